@@ -1,0 +1,5 @@
+"""Motion with friction and impacts: equations in SymPy, events that are never missed."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

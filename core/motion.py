@@ -1,0 +1,302 @@
+"""What a solver returns: piecewise polynomials in time, and the events between them.
+
+These are plain arrays and strings with no tie to a model, so that a file can hold them whole.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import ScenarioError
+from .scenario import state_key
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+
+EVEN_SAMPLES = 501
+"""Evenly spaced times that a trajectory holds beside its steps and events."""
+
+MAX_TRAJECTORY_VALUES = 20_000_000
+"""A trajectory larger than this is thinned; `Motion.at` keeps the full accuracy."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The names of a system's bodies, and of the states of each."""
+
+    bodies: tuple[str, ...]
+    states: tuple[tuple[str, ...], ...]
+    units: dict[str, str]
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        """Every name of a state, once."""
+        return tuple(dict.fromkeys(name for names in self.states for name in names))
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        """The name of each entry of a flat state vector."""
+        pairs = zip(self.bodies, self.states, strict=True)
+        return tuple(state_key(body, name) for body, names in pairs for name in names)
+
+    @cached_property
+    def columns(self) -> Ints:
+        """For each body and variable, its place in a flat state vector, or -1."""
+        columns = np.full((len(self.bodies), len(self.variables)), -1)
+        place = {name: i for i, name in enumerate(self.variables)}
+        start = 0
+        for body, names in enumerate(self.states):
+            columns[body, [place[name] for name in names]] = start + np.arange(len(names))
+            start += len(names)
+        return columns
+
+    def dataset(self, flat: Floats, *dims: str) -> "xr.Dataset":
+        """One variable per state from vectors along the last axis; NaN where a body lacks it."""
+        import xarray as xr
+
+        named = self.bodies != ("",)
+        variables = {}
+        for name, columns in zip(self.variables, self.columns.T, strict=True):
+            values = flat[..., columns]
+            values[..., columns < 0] = np.nan
+            attrs = {"units": self.units.get(name, "")}
+            variables[name] = (
+                ((*dims, "body"), values, attrs) if named else (dims, values[..., 0], attrs)
+            )
+        return xr.Dataset(variables, coords={"body": list(self.bodies)} if named else {})
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Polynomials in ``t - start``, each valid for one body until its next piece, or `until`.
+
+    Times count from the start of the run. A piece's coefficients begin at `offset`: one row for
+    each power up to `degree`, holding the body's states and then their derivatives, if any.
+    """
+
+    body: Ints
+    mode: Ints
+    start: Floats
+    until: Floats
+    degree: Ints
+    offset: Ints
+    coefficients: Floats
+
+
+@dataclass(frozen=True)
+class EventLog:
+    """The events in order. Times count from the start of the run.
+
+    `label` indexes `Motion.labels`, and `bodies` has -1 for a missing second body. `before` and
+    `after` have the axes event, party and the body's own states. `delay` is the derivative of the
+    time with respect to each of `Motion.wrt`.
+    """
+
+    time: Floats
+    label: Ints
+    bodies: Ints
+    before: Floats
+    after: Floats
+    delay: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """The computed motion of a system.
+
+    Attributes
+    ----------
+    duration
+        From `t_start` to the end of the run.
+    final
+        The flat state at the end, then a row with its derivative for each of `wrt`. If an event
+        ends the run, the derivative follows that event as it moves.
+    labels
+        The names of events and modes, which the arrays give by index.
+    samples
+        The only times, from the start, at which the motion was kept; None if all were.
+    wrt
+        The parameters and initial states whose derivatives were carried along.
+    kinks
+        For each of `wrt`, the first event at which the derivative does not exist, or -1.
+    """
+
+    layout: Layout
+    status: str
+    t_start: float
+    duration: float
+    final: Floats
+    final_modes: Ints
+    labels: tuple[str, ...]
+    pieces: Pieces
+    log: EventLog
+    steps: int
+    evaluations: int
+    samples: Floats | None = None
+    wrt: tuple[str, ...] = ()
+    kinks: tuple[int, ...] = field(default=())
+
+    @property
+    def t(self) -> float:
+        """The time at which the run ended."""
+        return self.t_start + self.duration
+
+    def sequence(self) -> list[tuple[str, tuple[str, ...]]]:
+        """The name and the bodies of each event."""
+        names = self.layout.bodies
+        return [
+            (self.labels[label], tuple(names[body] for body in bodies if body >= 0 and names[body]))
+            for label, bodies in zip(self.log.label.tolist(), self.log.bodies.tolist(), strict=True)
+        ]
+
+    def summary(self) -> dict[str, Any]:
+        """How the run ended and what happened on the way, as JSON can hold it."""
+        times = (self.t_start + self.log.time).tolist()
+        modes = (self.labels[mode] for mode in self.final_modes)
+        return {
+            "status": self.status,
+            "t": self.t,
+            "state": dict(zip(self.layout.keys, self.final[0].tolist(), strict=True)),
+            "modes": dict(zip(self.layout.bodies, modes, strict=True)),
+            "events": [
+                {"t": t, "name": name, "bodies": list(bodies)}
+                for t, (name, bodies) in zip(times, self.sequence(), strict=True)
+            ],
+            "steps": self.steps,
+            "evaluations": self.evaluations,
+        }
+
+    @cached_property
+    def trajectory(self) -> "xr.Dataset":
+        """The states at every step and event, and at evenly spaced times between."""
+        elapsed = self.samples
+        if elapsed is None:
+            even = np.linspace(0, self.duration, EVEN_SAMPLES)
+            elapsed = np.concatenate([self.pieces.start, self.log.time, even])
+        times = np.unique(self.t_start + np.clip(elapsed, 0, self.duration))
+        most = max(2, MAX_TRAJECTORY_VALUES // len(self.layout.keys))
+        if len(times) > most:
+            times = times[np.linspace(0, len(times) - 1, most).round().astype(int)]
+        return self.at(times)
+
+    @cached_property
+    def events(self) -> "xr.Dataset":
+        """Time, name and bodies of each event, with those bodies' states before and after."""
+        import xarray as xr
+
+        layout, log = self.layout, self.log
+        first = np.where(layout.columns < 0, len(layout.keys), layout.columns).min(axis=1)
+        own = np.where(layout.columns < 0, -1, layout.columns - first[:, None])[log.bodies]
+        present = (own >= 0) & (log.bodies >= 0)[..., None]
+        dims = ("event", "party", "state")
+        states = {
+            name: (dims, np.where(present, np.take_along_axis(values, own, axis=2), np.nan))
+            for name, values in (("before", log.before), ("after", log.after))
+        }
+        return xr.Dataset(
+            {
+                "time": ("event", self.t_start + log.time, {"units": "s"}),
+                "name": ("event", np.array(self.labels, dtype=str)[log.label]),
+                "bodies": (dims[:2], np.array([*layout.bodies, ""])[log.bodies]),
+                **states,
+            },
+            coords={"state": list(layout.variables)},
+        )
+
+    def at(self, times: ArrayLike) -> "xr.Dataset":
+        """The states at any times, to the solver's accuracy; held beyond both ends."""
+        instants = _instants(times)
+        dataset = self.layout.dataset(self.vectors(instants)[:, 0], "time")
+        return dataset.assign_coords(time=("time", instants, {"units": "s"}))
+
+    def vectors(self, times: ArrayLike) -> Floats:
+        """Like `final`, for each of `times`."""
+        instants = np.clip(_instants(times), self.t_start, self.t)
+        vectors = np.empty((len(instants), *self.final.shape))
+        column = 0
+        for names, index in zip(self.layout.states, self._current(instants), strict=True):
+            values = self._evaluate(index, instants, len(names) * len(self.final))
+            shape = (len(instants), len(self.final), len(names))
+            vectors[..., column : column + len(names)] = values.reshape(shape)
+            column += len(names)
+        return vectors
+
+    def modes_at(self, times: ArrayLike) -> NDArray[np.str_]:
+        """The name of each body's mode, with the axes time and body."""
+        index = self._current(np.clip(_instants(times), self.t_start, self.t))
+        return np.array(self.labels)[self.pieces.mode[np.transpose(index)]]
+
+    @cached_property
+    def _pieces_by_body(self) -> list[Ints]:
+        order = np.argsort(self.pieces.body, kind="stable")
+        counts = np.bincount(self.pieces.body, minlength=len(self.layout.bodies))
+        return np.split(order, np.cumsum(counts)[:-1])
+
+    def _current(self, instants: Floats) -> list[Ints]:
+        """For each body, the piece that holds at each instant: the later one at an event."""
+        starts = self.t_start + self.pieces.start
+        return [
+            own[np.maximum(np.searchsorted(starts[own], instants, side="right") - 1, 0)]
+            for own in self._pieces_by_body
+        ]
+
+    def _evaluate(self, index: Ints, instants: Floats, width: int) -> Floats:
+        pieces = self.pieces
+        elapsed = instants - (self.t_start + pieces.start[index])
+        if self.samples is not None:
+            margin = 1e-9 * self.duration + 4 * np.spacing(np.abs(instants))
+            if (elapsed > pieces.until[index] - pieces.start[index] + margin).any():
+                raise ScenarioError(
+                    "this run was kept only at the times of its trajectory; "
+                    "simulate it without solver.samples to read it at others."
+                )
+        degree = pieces.degree[index]
+        values = np.zeros((len(index), width))
+        for power in range(degree.max(initial=0), -1, -1):
+            values *= elapsed[:, None]
+            has = degree >= power
+            rows = pieces.offset[index[has]] + power * width
+            values[has] += pieces.coefficients[rows[:, None] + np.arange(width)]
+        return values
+
+
+def _instants(times: ArrayLike) -> Floats:
+    instants = np.atleast_1d(np.asarray(times, dtype=float))
+    if instants.ndim != 1 or np.isnan(instants).any():
+        raise ScenarioError("times must be a number or a flat list of numbers.")
+    return instants
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The ends of many runs of one scenario. Every array's first axis is the run.
+
+    Attributes
+    ----------
+    status
+        As in `Motion`, or ``invalid`` for a start that is refused, or ``failed``. Both leave NaN.
+    final, kinks
+        As in `Motion`.
+    sampled
+        Axes run, time, derivative (the state itself first) and the chosen states.
+    event_time, event_label, event_bodies
+        All runs' events end to end, `event_count` for each; empty unless asked for.
+    """
+
+    layout: Layout
+    labels: tuple[str, ...]
+    status: NDArray[np.str_]
+    t: Floats
+    event_count: Ints
+    final: Floats
+    kinks: Ints
+    sampled: Floats
+    event_time: Floats
+    event_label: Ints
+    event_bodies: Ints

@@ -1,0 +1,159 @@
+"""A problem to solve: a model, its bodies, the values of its parameters, and a span of time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import inf, isfinite
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import ScenarioError, suggestion
+from .model import Coupling, Expr, Kind, Model, Parameter
+from .scene import Shape
+from .settings import Settings
+
+Judge: TypeAlias = Callable[[Sequence[tuple[str, tuple[str, ...]]]], Mapping[str, Any]]
+"""From the name and bodies of each event to verdicts, such as whether a shot scored."""
+
+
+@dataclass(frozen=True)
+class Body:
+    """One body. The only body of a system may have the name ``""``.
+
+    `initial` gives states and memory by name, as numbers or expressions of parameters; the rest
+    start at zero. Without a `mode`, the kind's choices decide, or else its first mode.
+    """
+
+    name: str
+    kind: Kind
+    initial: Mapping[str, Expr] = field(default_factory=dict)
+    mode: str | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    """One coupling between two named bodies, with a number for each of its constants."""
+
+    coupling: Coupling
+    bodies: tuple[str, str]
+    constants: Mapping[str, float] = field(default_factory=dict)
+
+
+def state_key(body: str, state: str) -> str:
+    """The name of a body's state in summaries and overrides: ``white.x``, or a bare ``x``."""
+    return f"{body}.{state}" if body else state
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """Everything that a run needs.
+
+    Attributes
+    ----------
+    values
+        Parameters that differ from their default, and initial states (``white.vx``) that replace
+        the body's own.
+    setup
+        Further parameters that only initial values use, such as those of a stroke.
+    requirements
+        Conditions on the parameters, each with the complaint if it fails.
+    t_end
+        With None, the run goes on until every body is at rest.
+    exact
+        The closed form, if one is known: states (``white.x``) as expressions of ``t`` and the
+        parameters. It holds only for the bodies' own initial values.
+    name
+        Where the scenario came from, for messages and file names.
+    source
+        The tables of the scenario file, presets merged in; None for a model written in Python.
+    """
+
+    model: Model
+    bodies: tuple[Body, ...]
+    links: tuple[Link, ...] = ()
+    values: Mapping[str, float] = field(default_factory=dict)
+    setup: tuple[Parameter, ...] = ()
+    requirements: tuple[tuple[Expr, str], ...] = ()
+    t_start: float = 0.0
+    t_end: float | None = None
+    settings: Settings = field(default_factory=Settings)
+    exact: Mapping[str, Expr] = field(default_factory=dict)
+    scene: tuple[Shape, ...] = ()
+    judge: Judge | None = None
+    name: str = "scenario"
+    source: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.bodies:
+            raise ScenarioError("there are no bodies; give at least one.")
+        if not isfinite(self.t_start):
+            raise ScenarioError(f"t_start is {self.t_start}; give a finite number.")
+        if self.t_end is not None and not self.t_start <= self.t_end < inf:
+            raise ScenarioError(
+                f"t_end is {self.t_end}; give a finite time from t_start ({self.t_start}) on."
+            )
+        for name, value in self.values.items():
+            if self.checked(name, value).ndim:
+                raise ScenarioError(f"{name} is {value!r}; give one number.")
+
+    @cached_property
+    def declared(self) -> Mapping[str, Parameter]:
+        """Every parameter by name: the model's, then the set-up's."""
+        return {parameter.name: parameter for parameter in (*self.model.parameters, *self.setup)}
+
+    @cached_property
+    def parameters(self) -> Mapping[str, float]:
+        """The value of every parameter."""
+        return {name: float(self.values.get(name, p.default)) for name, p in self.declared.items()}
+
+    @cached_property
+    def state_keys(self) -> tuple[str, ...]:
+        """Every state of every body, in order."""
+        return tuple(state_key(b.name, s.name) for b in self.bodies for s in b.kind.states)
+
+    def with_values(self, values: Mapping[str, float]) -> "Scenario":
+        """This scenario with other parameters or initial states."""
+        return replace(self, values={**self.values, **values})
+
+    def with_settings(self, **changes: Any) -> "Scenario":
+        """This scenario with other solver settings; None leaves a setting as it is."""
+        return replace(self, settings=self.settings.updated(**changes))
+
+    def checked(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
+        """`values` as floats, if they are valid for the parameter or initial state `name`."""
+        parameter = self.declared.get(name)
+        if parameter is None and name not in self.state_keys:
+            hint = suggestion(name, [*self.declared, *self.state_keys])
+            raise ScenarioError(f"{name} is not a parameter or state of {self.model.name}. {hint}")
+        given = np.asarray(values)
+        if given.dtype.kind not in "iuf":
+            raise ScenarioError(f"{name} is {_brief(values)}; give a number.")
+        numbers = given.astype(float, copy=False)
+        low, high = (parameter.low, parameter.high) if parameter else (-inf, inf)
+        positive = parameter is not None and parameter.positive
+        valid = np.isfinite(numbers) & (low <= numbers) & (numbers <= high)
+        if positive:
+            valid &= numbers > 0
+        if not valid.all():
+            raise ScenarioError(
+                f"{name} is {numbers[~valid].flat[0]:g}; give {_range(low, high, positive)}."
+            )
+        return numbers
+
+
+def _brief(value: object) -> str:
+    text = " ".join(repr(value).split())
+    return text if len(text) <= 40 else text[:37] + "..."
+
+
+def _range(low: float, high: float, positive: bool) -> str:
+    bounds = []
+    if positive and low <= 0:
+        bounds.append("above 0")
+    elif low > -inf:
+        bounds.append(f"of at least {low:g}")
+    if high < inf:
+        bounds.append(f"at most {high:g}")
+    return f"a finite number {' and '.join(bounds)}".rstrip()

@@ -1,0 +1,73 @@
+"""How a scenario is to be solved."""
+
+from dataclasses import dataclass, fields, replace
+from math import inf
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from .errors import ScenarioError, suggestion
+
+EVENT_HANDLING = ("locate", "step-end")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The ``[solver]`` table. None means the solver's own default.
+
+    Attributes
+    ----------
+    solver
+        A solver's name, an `OdeSolver` subclass, or a Butcher tableau.
+    samples
+        Keep the motion only at this many evenly spaced times, to save memory.
+    """
+
+    solver: Any = "rk45"
+    rtol: float | None = None
+    atol: float | None = None
+    step: float | None = None
+    events: Literal["locate", "step-end"] = "locate"
+    max_steps: int = 2_000_000
+    max_events: int = 200_000
+    samples: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, high in (("rtol", 1.0), ("atol", inf), ("step", inf)):
+            value = getattr(self, name)
+            if value is not None and not (_is(value, Real) and 0 < value < high):
+                limit = " and below 1" if name == "rtol" else ""
+                raise ScenarioError(f"solver.{name} is {value!r}; give a number above 0{limit}.")
+        for name, low, most in (
+            ("max_steps", 1, 10**12),
+            ("max_events", 1, 10**9),
+            ("samples", 2, 10**6),
+        ):
+            value = getattr(self, name)
+            if value is not None and not (_is(value, Integral) and low <= value <= most):
+                raise ScenarioError(
+                    f"solver.{name} is {value!r}; give a whole number from {low} to {most:,}."
+                )
+        if self.events not in EVENT_HANDLING:
+            hint = suggestion(str(self.events), EVENT_HANDLING)
+            raise ScenarioError(f"solver.events cannot be {self.events!r}. {hint}")
+
+    @property
+    def name(self) -> str:
+        """The solver's name, also when it is a user's class or tableau."""
+        if isinstance(self.solver, str):
+            return self.solver
+        return str(getattr(self.solver, "name", None) or getattr(self.solver, "__name__", "custom"))
+
+    def updated(self, **changes: Any) -> "Settings":
+        """These settings with the `changes` that are not None."""
+        for name in changes.keys() - _NAMES:
+            raise ScenarioError(f"{name} is not a solver setting. {suggestion(name, _NAMES)}")
+        given = {name: value for name, value in changes.items() if value is not None}
+        return replace(self, **given) if given else self
+
+
+_NAMES = tuple(setting.name for setting in fields(Settings))
+
+
+def _is(value: object, number: type) -> bool:
+    return isinstance(value, number) and not isinstance(value, bool)

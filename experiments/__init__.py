@@ -1,0 +1,1 @@
+"""Scenario files, the catalogue and the studies."""

@@ -1,0 +1,1 @@
+"""Physics, in SymPy. No numerics."""

@@ -1,0 +1,1 @@
+"""Numerics. Knows no model."""

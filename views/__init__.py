@@ -1,0 +1,1 @@
+"""Figures, replays, reports and the interactive table."""
