@@ -1,9 +1,34 @@
-"""How a system is drawn: shapes whose coordinates are expressions of states and parameters."""
+"""How a system is drawn: shapes whose coordinates are expressions of states and parameters.
 
+`draw` evaluates them along a motion into a `Drawing` of plain arrays. A run's file holds that, so
+views need neither the model nor a solver.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from .model import Expr
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+from .errors import ScenarioError, suggestion
+from .model import OTHER, TIME, Expr
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from .motion import Floats, Ints, Motion
+    from .scenario import Scenario
+
+Form: TypeAlias = Literal["disc", "line", "polygon", "edges"]
+
+EVEN_FRAMES = 1201
+MAX_FRAMES = 6000
+MAX_VALUES = 4_000_000
+"""Large systems get fewer frames, so that their states at all frames are about this many."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +47,238 @@ class Shape:
         The unnamed body is ``""``. Scenery has none, and uses parameters alone.
     trace
         Draw the path of the first point too.
+    spin
+        The angular velocity of a disc that stands for a sphere, which then shows turning marks.
     """
 
-    form: Literal["disc", "line", "polygon", "edges"]
+    form: Form
     points: tuple[tuple[Expr, ...], ...]
     bodies: tuple[str, ...] = ()
     radius: Expr = 0
     colour: str | None = None
     trace: bool = False
+    spin: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """A `Shape` in numbers. It has one item for each of its bodies; scenery has one item.
+
+    Attributes
+    ----------
+    bodies
+        For each item, its place in `Layout.bodies`; -1 for scenery.
+    points
+        Axes frame, item, point and coordinate. What never moves has a single frame.
+    radius
+        For each item.
+    edges
+        The pairs of items to join.
+    spin
+        Axes frame, item and component; no components unless the shape has a spin.
+    colour
+        Empty if the view may choose.
+    """
+
+    form: Form
+    bodies: "Ints"
+    points: NDArray[np.float32]
+    radius: "Floats"
+    edges: "Ints"
+    spin: NDArray[np.float32]
+    colour: str
+    trace: bool
+
+
+_AXES = {
+    "bodies": ("item",),
+    "points": ("frame", "item", "point", "coordinate"),
+    "radius": ("item",),
+    "edges": ("edge", "end"),
+    "spin": ("spin_frame", "item", "component"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """A scene, and quantities such as the energy, at the `times` of its frames."""
+
+    times: "Floats"
+    layers: tuple[Layer, ...]
+    quantities: Mapping[str, "Floats"]
+
+    def to_groups(self) -> dict[str, "xr.Dataset"]:
+        """Datasets by the name of their group in a file; `from_groups` reads them back."""
+        import xarray as xr
+
+        series = {name: ("time", values) for name, values in self.quantities.items()}
+        groups = {"frames": xr.Dataset(series, coords={"time": self.times})}
+        for number, layer in enumerate(self.layers):
+            arrays = {name: (axes, getattr(layer, name)) for name, axes in _AXES.items()}
+            attrs = {"form": layer.form, "colour": layer.colour, "trace": int(layer.trace)}
+            groups[f"layer{number}"] = xr.Dataset(arrays, attrs=attrs)
+        return groups
+
+    @classmethod
+    def from_groups(cls, groups: Mapping[str, Any]) -> "Drawing":
+        """The drawing that gave `groups`, which may be datasets or the nodes of a tree."""
+        frames = groups["frames"]
+        layers = tuple(
+            Layer(
+                form=group.attrs["form"],
+                colour=str(group.attrs["colour"]),
+                trace=bool(group.attrs["trace"]),
+                **{name: group[name].to_numpy() for name in _AXES},
+            )
+            for group in (groups[f"layer{number}"] for number in range(len(groups) - 1))
+        )
+        series = {str(name): values.to_numpy() for name, values in frames.data_vars.items()}
+        return cls(frames["time"].to_numpy(), layers, series)
+
+
+def draw(scenario: "Scenario", motion: "Motion", times: "Floats | None" = None) -> Drawing:
+    """The scenario's scene and quantities along `motion`, by default at `frame_times`."""
+    sampler = _Sampler(scenario, motion, frame_times(motion) if times is None else times)
+    layers = tuple(sampler.layer(shape) for shape in scenario.scene)
+    return Drawing(sampler.times, layers, sampler.quantities())
+
+
+def quantities(scenario: "Scenario", motion: "Motion", times: "Floats") -> dict[str, "Floats"]:
+    """Each named quantity, such as ``energy``, summed over the bodies and links, at `times`."""
+    return _Sampler(scenario, motion, times).quantities()
+
+
+def frame_times(motion: "Motion") -> "Floats":
+    """Times between which straight lines follow the motion: even ones, events and steps."""
+    most = int(np.clip(MAX_VALUES // max(1, len(motion.layout.keys)), 2, MAX_FRAMES))
+    if motion.samples is not None:
+        elapsed = _thinned(motion.samples, most)
+    else:
+        even = np.linspace(0, motion.duration, min(most, EVEN_FRAMES))
+        events = _thinned(np.unique(motion.log.time), (most - len(even)) // 2)
+        steps = np.unique(motion.pieces.start)
+        # A step of high order spans a whole bend of the path.
+        inner = np.linspace(steps[:-1], steps[1:], 4, endpoint=False).T.ravel()
+        curved = motion.pieces.degree.max(initial=0) > 2
+        room = most - len(even) - len(events)
+        elapsed = np.concatenate([even, events, _thinned(inner, room if curved else 0)])
+    return np.unique(motion.t_start + np.clip(elapsed, 0, motion.duration))
+
+
+def _thinned(values: "Floats", most: int) -> "Floats":
+    if len(values) <= most:
+        return values
+    return values[np.linspace(0, len(values) - 1, most).round().astype(int)]
+
+
+@dataclass(frozen=True)
+class _Sampler:
+    """Evaluates an expression for many bodies at all times in one call: axes time and body."""
+
+    scenario: "Scenario"
+    motion: "Motion"
+    times: "Floats"
+
+    @cached_property
+    def states(self) -> "Floats":
+        return self.motion.vectors(self.times)[:, 0]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {body.name: place for place, body in enumerate(self.scenario.bodies)}
+
+    def layer(self, shape: Shape) -> Layer:
+        for name in set(shape.bodies) - self.places.keys():
+            hint = suggestion(name, self.places)
+            raise ScenarioError(f"the scene draws {name}, which is not a body. {hint}")
+        bodies = np.array([self.places[name] for name in shape.bodies] or [-1])
+        item = {name: number for number, name in enumerate(shape.bodies)}
+        links = self.scenario.links if shape.form == "edges" else ()
+        ends = [[item[end] for end in link.bodies if end in item] for link in links]
+        flat = self.stacked([value for point in shape.points for value in point], bodies)
+        return Layer(
+            form=shape.form,
+            bodies=bodies,
+            points=flat.reshape(*flat.shape[:2], len(shape.points), -1),
+            radius=self.stacked([shape.radius], bodies)[0, :, 0].astype(float),
+            edges=np.array([pair for pair in ends if len(pair) == 2], dtype=int).reshape(-1, 2),
+            spin=self.stacked(shape.spin, bodies),
+            colour=shape.colour or "",
+            trace=shape.trace,
+        )
+
+    def stacked(self, expressions: Sequence[Expr], bodies: "Ints") -> NDArray[np.float32]:
+        """Axes time (of length one if all are constant), body and expression."""
+        values = [self.evaluate(expression, bodies) for expression in expressions]
+        shape = np.broadcast_shapes((1, len(bodies)), *(value.shape for value in values))
+        stack = np.empty((*shape, len(values)), dtype=np.float32)
+        with np.errstate(over="ignore"):  # A run that blew up is drawn as far as it is finite.
+            for place, value in enumerate(values):
+                stack[..., place] = value
+        return stack
+
+    def quantities(self) -> dict[str, "Floats"]:
+        totals: dict[str, Floats] = {}
+
+        def add(name: str, values: "Floats", count: int) -> None:
+            summed = np.broadcast_to(values, (len(self.times), count)).sum(axis=1)
+            totals[name] = totals.get(name, 0) + summed
+
+        for kind in self.scenario.model.kinds:
+            bodies = np.flatnonzero([body.kind is kind for body in self.scenario.bodies])
+            for name, expression in kind.quantities.items() if len(bodies) else ():
+                add(name, self.evaluate(expression, bodies), len(bodies))
+        for coupling in self.scenario.model.couplings:
+            links = [link for link in self.scenario.links if link.coupling is coupling]
+            ends = np.array([[self.places[end] for end in link.bodies] for link in links])
+            constants = {
+                symbol.name: np.array([link.constants.get(symbol.name, 0.0) for link in links])
+                for symbol in coupling.constants
+            }
+            for name, expression in coupling.quantities.items() if links else ():
+                add(name, self.evaluate(expression, ends[:, 0], ends[:, 1], constants), len(links))
+        return totals
+
+    def evaluate(
+        self,
+        expression: Expr,
+        bodies: "Ints",
+        others: "Ints | None" = None,
+        constants: Mapping[str, "Floats"] | None = None,
+    ) -> "Floats":
+        def lookup(name: str) -> Any:
+            if constants and name in constants:
+                return constants[name]
+            if others is not None and name.startswith(OTHER):
+                return self.lookup(name.removeprefix(OTHER), others)
+            return self.lookup(name, bodies)
+
+        if isinstance(expression, Real):
+            return np.asarray(float(expression))
+        if expression.is_Symbol:
+            return np.asarray(lookup(expression.name))
+        symbols = list(expression.free_symbols)
+        function = sympy.lambdify(symbols, expression, dummify=True, cse=True, docstring_limit=0)
+        with np.errstate(all="ignore"):
+            return np.asarray(function(*(lookup(symbol.name) for symbol in symbols)), dtype=float)
+
+    def lookup(self, name: str, bodies: "Ints") -> Any:
+        """The value of time, a state, a parameter or a constant memory."""
+        layout = self.motion.layout
+        if name == TIME.name:
+            return self.times[:, None]
+        if name in layout.variables and bodies[0] >= 0:
+            columns = layout.columns[bodies, layout.variables.index(name)]
+            if (columns >= 0).all():
+                return self.states[:, columns]
+        if name in self.scenario.parameters:
+            return np.float64(self.scenario.parameters[name])
+        owners = [self.scenario.bodies[place] for place in bodies if place >= 0]
+        kinds = {owner.kind for owner in owners}
+        if not kinds or any(name not in {m.name for m in kind.memory} for kind in kinds):
+            raise ScenarioError(
+                f"the scene or a quantity uses {name}; "
+                "use only parameters, and the states and constant memory of its own bodies."
+            )
+        nobody = np.array([-1])
+        return np.array([self.evaluate(owner.initial.get(name, 0), nobody) for owner in owners])

@@ -1,0 +1,141 @@
+"""What all figures and exported tables share: their look, and users' text kept as text."""
+
+from collections.abc import Iterable, Mapping
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..core.errors import ScenarioError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+"""Okabe and Ito's colours, which stay apart under the common kinds of colour blindness."""
+
+COLOURMAP = "viridis"
+INK = "#22272e"
+GREY = "#8a929c"
+FORMATS = ("png", "svg", "pdf")
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def colour(number: int) -> str:
+    """The colour of the `number`-th series."""
+    return PALETTE[number % len(PALETTE)]
+
+
+def literal(text: object) -> str:
+    """`text` such that matplotlib shows it as it is: never as mathtext, and also in a legend."""
+    escaped = str(text).replace("$", r"\$")
+    # A legend leaves out labels that start with an underscore.
+    return f"\N{ZERO WIDTH SPACE}{escaped}" if escaped.startswith("_") else escaped
+
+
+def label(name: object, unit: object = "") -> str:
+    """An axis label, such as ``x (m)``."""
+    return literal(f"{name} ({unit})" if unit else name)
+
+
+def figure(width: float = 6.4, height: float = 4.0) -> Figure:
+    """An empty figure, sized in inches. It needs no display and leaves pyplot alone."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def styled(axes: Axes) -> Axes:
+    """Give `axes` the common look."""
+    axes.set_prop_cycle(color=PALETTE)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(GREY)
+    axes.tick_params(which="both", color=GREY, labelsize=9)
+    axes.grid(color=GREY, alpha=0.25, linewidth=0.5)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def subplots(
+    rows: int = 1, columns: int = 1, *, size: tuple[float, float] | None = None, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure and its styled axes, row by row; `options` are those of `Figure.subplots`."""
+    canvas = figure(*(size or (max(6.4, 3.6 * columns), max(4.0, 2.4 * rows))))
+    grid = canvas.subplots(rows, columns, squeeze=False, **options)
+    return canvas, [styled(axes) for axes in np.ravel(grid)]
+
+
+def rendered(canvas: Figure, form: str = "png", dpi: int = 150) -> bytes:
+    """The figure as the content of a file. The same figure gives the same bytes."""
+    if form not in FORMATS:
+        raise ScenarioError(f"figures cannot be saved as {form!r}; use {', '.join(FORMATS)}.")
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
+    buffer = BytesIO()
+    # Journals refuse the Type 3 fonts that matplotlib embeds by default.
+    with mpl.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "stickslip"}):
+        canvas.savefig(buffer, format=form, dpi=dpi, metadata=undated)
+    return buffer.getvalue()
+
+
+def csv(table: "pd.DataFrame") -> bytes:
+    """The table as a CSV file in which a spreadsheet finds no formula. Named indices are kept."""
+    flat = table.reset_index() if any(table.index.names) else table
+    safe = flat.map(_as_text).rename(columns=_as_text)
+    return bytes(safe.to_csv(index=False), "utf-8-sig")
+
+
+def _as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
+
+
+def write_files(contents: Mapping[Path, bytes], *, force: bool = False) -> list[Path]:
+    """Write each file, making its folder. Unless forced, write none if one exists."""
+    for path in contents:
+        try:
+            if path.exists() and not force:
+                raise ScenarioError(f"{path} exists; choose another --out, or add --force.")
+        except OSError as error:
+            raise _unwritable(path, error) from None
+    for path, content in contents.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise _unwritable(path, error) from None
+    return list(contents)
+
+
+def _unwritable(path: Path, error: OSError) -> ScenarioError:
+    return ScenarioError(f"{path} cannot be written: {error.strerror}. Choose another --out.")
+
+
+def save_figures(
+    figures: Mapping[str, Figure],
+    stem: Path,
+    formats: Iterable[str] = ("png",),
+    *,
+    force: bool = False,
+) -> list[Path]:
+    """Write each figure as ``STEM-NAME.FORMAT``, and return the paths."""
+    contents = {
+        Path(f"{stem}-{_file_name(name)}.{form}"): rendered(canvas, form)
+        for form in formats
+        for name, canvas in figures.items()
+    }
+    return write_files(contents, force=force)
+
+
+def save_tables(
+    tables: Mapping[str, "pd.DataFrame"], stem: Path, *, force: bool = False
+) -> list[Path]:
+    """Write each table as ``STEM-NAME.csv``, and return the paths."""
+    contents = {Path(f"{stem}-{_file_name(name)}.csv"): csv(t) for name, t in tables.items()}
+    return write_files(contents, force=force)
+
+
+def _file_name(name: str) -> str:
+    return "".join(letter if letter.isalnum() or letter in "._" else "-" for letter in name)
