@@ -1,0 +1,5 @@
+"""``python -m stickslip.cli``."""
+
+from .app import main
+
+raise SystemExit(main())

@@ -1,0 +1,70 @@
+"""The ``stickslip`` command: finds the subcommand, and turns errors into one line."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from importlib import import_module, metadata
+
+import typer
+
+from ..core.errors import ScenarioError, StickslipError
+
+COMMANDS: tuple[str, ...] = (
+    # Each is the function `command` in the module of that name, imported only when needed.
+    "list",
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for bad input, 1 if the solver failed."""
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    app = _app(words[:1] if words[0] in COMMANDS else COMMANDS)
+    try:
+        status = app(words, prog_name="stickslip", standalone_mode=False)
+        sys.stdout.flush()
+    except StickslipError as error:
+        return _fail(str(error), 2 if isinstance(error, ScenarioError) else 1)
+    except (KeyboardInterrupt, typer.Abort):
+        return _fail("Interrupted.", 130)
+    except typer.TyperException as error:
+        topic = f"{words[0]} " if words[0] in COMMANDS else ""
+        return _fail(f"{error.format_message()} See stickslip {topic}--help.", 2)
+    except MemoryError:
+        return _fail("Out of memory; ask for fewer runs, or set solver.samples.", 1)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status if isinstance(status, int) else 0
+
+
+def _app(names: Iterable[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name in names:
+        app.command(name)(import_module(f".{name}", __package__).command)
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"stickslip {metadata.version('stickslip')}")
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Motion with friction and impacts. Start with: stickslip list"""
+
+
+def _fail(message: str, status: int) -> int:
+    print(" ".join(message.splitlines()), file=sys.stderr)
+    return status

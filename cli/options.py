@@ -1,0 +1,113 @@
+"""What the commands share: their options, where results go, and how they are printed."""
+
+import re
+import sys
+import tomllib
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..core.errors import ScenarioError
+from ..storage.files import check_writable, unused
+
+if TYPE_CHECKING:
+    from ..core.scenario import Scenario
+
+RESULTS = Path("results")
+
+Source = Annotated[
+    str, typer.Argument(metavar="SCENARIO", help="A TOML file, or a name from `stickslip list`.")
+]
+Solver = Annotated[
+    str | None, typer.Option("--solver", metavar="NAME", help="Such as rk45, event or euler.")
+]
+Step = Annotated[
+    float | None, typer.Option("--step", help="The step of a fixed-step solver, in s.")
+]
+Rtol = Annotated[float | None, typer.Option("--rtol", help="Relative tolerance.")]
+Atol = Annotated[float | None, typer.Option("--atol", help="Absolute tolerance.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="Change a parameter, an initial state or a key of the scenario. Repeatable.",
+    ),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="FILE", help="Where to write. Default: a new name in results/."),
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+
+
+def load_scenario(source: str, assignments: Sequence[str] | None, **settings: Any) -> "Scenario":
+    """The scenario, with ``--set`` applied and those solver settings that are not None."""
+    from ..experiments.loading import load
+
+    return load(source, dict(map(_assignment, assignments or ()))).with_settings(**settings)
+
+
+def output_path(
+    out: Path | None, source: str | Path, label: str = "", *, force: bool, suffix: str = ".h5"
+) -> Path:
+    """Where a result may be written: `out`, or an unused ``results/<source>-<label><suffix>``.
+
+    Call it before the work, so that a taken name or an unwritable folder costs no time.
+    """
+    if out is None:
+        stem = re.sub(r"[^\w.+-]+", "-", f"{Path(source).stem}-{label}").strip("-.")
+        out = RESULTS / f"{stem or 'result'}{suffix}"
+        out = out if force else unused(out)
+    check_writable(out, overwrite=force)
+    return out
+
+
+def print_json(value: Any) -> None:
+    """Print strictly valid JSON: NaN and the infinities become null."""
+    from ..storage.record import to_json
+
+    print(to_json(value, indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print aligned columns, numbers to the right. Text is never read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    body = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column, heading in enumerate(headings):
+        numeric = any(isinstance(row[column], Real) for row in body)
+        table.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold")
+    for row in body:
+        table.add_row(*(Text(f"{c:.6g}" if isinstance(c, float) else str(c)) for c in row))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as capture:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def note(message: str) -> None:
+    """Say something on standard error, which leaves standard output to the result."""
+    print(message, file=sys.stderr)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    name, _, value = (part.strip() for part in text.rpartition("="))
+    if not name or not value:
+        raise ScenarioError(f"--set {text}: write NAME=VALUE, such as --set mu_roll=0.02.")
+    try:
+        return name, tomllib.loads(f"value = {value}")["value"]
+    except (ValueError, RecursionError):
+        pass
+    try:
+        return name, float(value)
+    except ValueError:
+        return name, value

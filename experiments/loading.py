@@ -1,0 +1,209 @@
+"""From a scenario file, or a name in the catalogue, to a `Scenario`."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict
+
+from ..core.errors import ScenarioError, suggestion
+from ..core.scenario import Scenario
+from ..core.settings import Settings
+from ..core.tables import Number, Table, brief, validate
+from . import catalogue
+
+MAX_FILE_BYTES = 4_000_000
+
+READERS: Mapping[str, str] = {
+    "carom": "carom",
+}
+"""For each value of ``model``, the module under models/ that has its ``read(tables)``."""
+
+_SOLVER_KEYS = ("name", *(field.name for field in fields(Settings) if field.name != "solver"))
+
+
+class _Common(Table):
+    """The keys of every scenario; the others belong to its model."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: str | None = None
+    t_start: Number | None = None
+    t_end: Number | None = None
+    preset: str | None = None
+    solver: dict[str, Any] = {}  # noqa: RUF012
+    parameters: dict[str, Any] = {}  # noqa: RUF012
+
+
+def load(source: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Scenario:
+    """Read a scenario.
+
+    Parameters
+    ----------
+    source
+        A TOML file, or a name from the catalogue.
+    changes
+        What ``--set`` takes: parameters and initial states (``white.vx``), or any key of the
+        file by its dotted path (``t_end``, ``laws.cushion``, ``solver.events``).
+
+    Raises
+    ------
+    ScenarioError
+        With the file, the key and the cure.
+    """
+    path, label = _find(source, Path(), catalogue.entries(), "scenario")
+    with _blame(label):
+        tables = _read_toml(path)
+    return from_tables(tables, label, folder=path.parent, changes=changes)
+
+
+def from_tables(
+    tables: Mapping[str, Any],
+    name: str = "scenario",
+    *,
+    folder: Path = Path(),
+    changes: Mapping[str, Any] | None = None,
+) -> Scenario:
+    """Like `load`, from a file's tables. A preset's file is looked for in `folder`."""
+    changes = dict(changes or {})
+    with _blame(name):
+        if "preset" in changes:
+            tables, folder = {**tables, "preset": changes.pop("preset")}, Path()
+        tables = _with_preset(tables, folder)
+        scenario = _build(tables, name)
+        values = {k: v for k, v in changes.items() if not _is_table_key(k, scenario, tables)}
+        if len(values) < len(changes):
+            for key in [key for key in changes if key not in values]:
+                tables = _merged(tables, _nested(key, changes[key]))
+            scenario = _build(tables, name)
+        return scenario.with_values(values) if values else scenario
+
+
+def _is_table_key(key: str, scenario: Scenario, tables: Mapping[str, Any]) -> bool:
+    if key in scenario.declared or key in scenario.state_keys:
+        return False
+    top = key.partition(".")[0]
+    return top in tables or top in (*_Common.model_fields, "laws")
+
+
+def _nested(dotted: str, value: Any) -> Any:
+    for key in reversed(dotted.split(".")):
+        value = {key: value}
+    return value
+
+
+def _build(tables: Mapping[str, Any], name: str) -> Scenario:
+    common = validate(_Common, tables)
+    own = dict(common.model_extra or {})
+    if common.model is None:
+        from ..models import equations
+
+        scenario = equations.read(own, common.parameters, until_rest=common.t_end is None)
+        values = {}
+    else:
+        scenario = _reader(common.model).read(own)
+        values = _values(scenario, common.parameters)
+    return replace(
+        scenario,
+        values={**scenario.values, **values},
+        t_start=scenario.t_start if common.t_start is None else common.t_start,
+        t_end=scenario.t_end if common.t_end is None else common.t_end,
+        settings=_settings(scenario.settings, common.solver),
+        name=name,
+        source=tables,
+    )
+
+
+def _reader(model: str) -> Any:
+    if model not in READERS:
+        raise ScenarioError(f"model cannot be {brief(model)}. {suggestion(model, READERS)}")
+    return import_module(f"..models.{READERS[model]}", __package__)
+
+
+def _values(scenario: Scenario, parameters: Mapping[str, Any]) -> dict[str, float]:
+    for key, value in parameters.items():
+        if key not in scenario.declared and key not in scenario.state_keys:
+            hint = suggestion(key, scenario.declared)
+            model = scenario.model.name
+            raise ScenarioError(f"parameters.{key} is not a parameter of {model}. {hint}")
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise ScenarioError(f"parameters.{key} is {brief(value)}; give a number.")
+        with _blame("parameters", joint="."):
+            scenario.checked(key, value)
+    return {key: float(value) for key, value in parameters.items()}
+
+
+def _settings(base: Settings, table: Mapping[str, Any]) -> Settings:
+    for key in table:
+        if key not in _SOLVER_KEYS:
+            raise ScenarioError(f"solver.{key} is not a setting. {suggestion(key, _SOLVER_KEYS)}")
+    if not isinstance(table.get("name", ""), str):
+        raise ScenarioError(f"solver.name is {brief(table['name'])}; give a name in quotes.")
+    return base.updated(**{"solver" if key == "name" else key: table[key] for key in table})
+
+
+def _with_preset(tables: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
+    name = validate(_Common, tables).preset
+    if name is None:
+        return tables
+    path, label = _find(name, folder, catalogue.presets(), "preset")
+    with _blame(f"preset {label}"):
+        preset = _read_toml(path)
+        for key in preset.keys() - {"model", "laws", "parameters"}:
+            raise ScenarioError(f"{key} has no place in a preset; keep to laws and parameters.")
+        if (model := preset.pop("model", tables.get("model"))) != tables.get("model"):
+            raise ScenarioError(f"it is for the model {model}; choose another preset.")
+    return _merged(preset, {key: value for key, value in tables.items() if key != "preset"})
+
+
+def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if both else value
+    return merged
+
+
+def _find(
+    source: str | os.PathLike[str], folder: Path, built_in: Mapping[str, Path], what: str
+) -> tuple[Path, str]:
+    """The file that `source` names, and its name for messages. A user's own file comes first."""
+    name = os.fspath(source)
+    path = folder / os.path.expanduser(name)
+    if name in built_in and not os.path.isfile(path):
+        return built_in[name], name
+    if not os.path.exists(path):
+        nearby = [str(Path(name).with_name(p.name)) for p in path.parent.glob("*.toml") if name]
+        hint = suggestion(name, [*built_in, *nearby])
+        raise ScenarioError(f"{name}: there is no such file or built-in {what}. {hint}")
+    return path, name
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise ScenarioError(f"the file is over {MAX_FILE_BYTES:,} bytes; is it a scenario?")
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise ScenarioError(f"cannot be read ({error.strerror}); give a TOML file.") from None
+    except UnicodeDecodeError:
+        raise ScenarioError("this is not UTF-8 text; give a TOML file saved as UTF-8.") from None
+    except RecursionError:
+        raise ScenarioError("its tables or lists are nested too deeply; flatten them.") from None
+    except ValueError as error:
+        raise ScenarioError(f"this is not valid TOML: {error}.") from None
+
+
+@contextmanager
+def _blame(place: str, joint: str = ": ") -> Iterator[None]:
+    try:
+        yield
+    except ScenarioError as error:
+        raise ScenarioError(f"{place}{joint}{error}") from None

@@ -1,0 +1,106 @@
+"""What a stored file says about where it came from: enough to repeat it, and all plain text."""
+
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import cache
+from importlib import metadata
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from ..core.scenario import Scenario
+from ..core.settings import Settings
+
+FORMAT_VERSION = 1
+
+_PACKAGES = ("stickslip", "numpy", "scipy", "sympy", "numba", "llvmlite", "xarray", "h5py")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A resolved scenario as plain data.
+
+    Attributes
+    ----------
+    source
+        The tables of the scenario file, presets merged in; None for a model written in Python.
+    values
+        The parameters and initial states that were set, on top of `source`.
+    parameters
+        The value of every parameter, set or not.
+    """
+
+    name: str
+    model: str
+    source: Mapping[str, Any] | None
+    values: Mapping[str, float]
+    parameters: Mapping[str, float]
+    t_start: float
+    t_end: float | None
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "Record":
+        return cls(
+            name=scenario.name,
+            model=scenario.model.name,
+            source=scenario.source,
+            values={name: float(value) for name, value in scenario.values.items()},
+            parameters=scenario.parameters,
+            t_start=scenario.t_start,
+            t_end=scenario.t_end,
+        )
+
+
+def provenance(
+    kind: str, scenario: Scenario, settings: Settings, arguments: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The attributes at the root of a stored file."""
+    solver = {field.name: getattr(settings, field.name) for field in fields(settings)}
+    return {
+        "format_version": FORMAT_VERSION,
+        "kind": kind,
+        "scenario": to_json(asdict(Record.of(scenario))),
+        "settings": to_json({**solver, "solver": settings.name}),
+        "arguments": to_json(arguments),
+        "equations": "",
+        "versions": to_json(_versions()),
+    }
+
+
+def record_of(attrs: Mapping[Any, Any]) -> Record:
+    """The scenario that the attributes of a run or study describe."""
+    return Record(**json.loads(attrs["scenario"]))
+
+
+def settings_of(attrs: Mapping[Any, Any]) -> Settings:
+    """The solver settings that the attributes of a run or study describe."""
+    return Settings(**json.loads(attrs["settings"]))
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """Strictly valid JSON: arrays become lists, and NaN and the infinities become null."""
+    return json.dumps(_plain(value), allow_nan=False, indent=indent, default=str)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not isfinite(value) else value
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            versions[package] = "unknown"
+    return versions

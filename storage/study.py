@@ -1,0 +1,59 @@
+"""Studies: xarray results that say what they are and how to repeat them."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from ..core.errors import ScenarioError
+from ..core.scenario import Scenario
+from .files import PathLike
+from .hdf5 import read_groups, reading, write_groups
+from .record import provenance
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Study: TypeAlias = "xr.Dataset | xr.DataTree"
+S = TypeVar("S", "xr.Dataset", "xr.DataTree")
+
+
+def as_study(result: S, kind: str, scenario: Scenario, arguments: Mapping[str, Any]) -> S:
+    """`result`, with the attributes that make it a study; a study's function returns this.
+
+    The function named `kind`, called as ``function(scenario, **arguments)``, must repeat the
+    study. `arguments` are stored as JSON.
+    """
+    result.attrs.update(provenance(kind, scenario, scenario.settings, arguments))
+    return result
+
+
+def arguments_of(study: Study) -> dict[str, Any]:
+    """The keyword arguments that repeat a study."""
+    return dict(json.loads(study.attrs["arguments"]))
+
+
+def save_study(study: Study, path: PathLike, *, overwrite: bool = False) -> None:
+    """Store what `compare`, `converge`, `sweep`, `sensitivity` or `fit` returned, as HDF5."""
+    if "format_version" not in study.attrs:
+        raise ScenarioError("this is not a study; save a study whole, or use to_netcdf.")
+    write_groups(groups_of(study), path, overwrite)
+
+
+def open_study(path: PathLike) -> Study:
+    """A stored study, in memory, as its function returned it."""
+    import xarray as xr
+
+    groups = read_groups(path)
+    if groups["/"].attrs["kind"] == "run":
+        raise ScenarioError(f"{path} holds a run, not a study; use open_run, plot or replay.")
+    with reading(path):
+        return groups["/"] if len(groups) == 1 else xr.DataTree.from_dict(groups)
+
+
+def groups_of(study: Study) -> dict[str, "xr.Dataset"]:
+    """The datasets of a study by the path of their group."""
+    import xarray as xr
+
+    if isinstance(study, xr.Dataset):
+        return {"/": study}
+    return {node.path: node.to_dataset(inherit=False) for node in study.subtree}
