@@ -1,0 +1,83 @@
+"""One step of a Runge-Kutta method, explicit or implicit."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import approx_fprime
+from scipy.sparse.linalg import splu
+
+from ...core.errors import SolverError
+from ...core.motion import Floats
+from .base import FixedStep
+
+NEWTON_ITERATIONS = 50
+NEWTON_TOLERANCE = 1e-10
+"""On the last correction; convergence is quadratic, so what remains is rounding error."""
+
+DIFFERENCE = float(np.sqrt(np.finfo(float).eps))
+
+
+class RungeKutta(FixedStep):
+    """An explicit method: each stage uses only those before it."""
+
+    a: ClassVar[Floats]
+    b: ClassVar[Floats]
+    c: ClassVar[tuple[float, ...]]
+
+    def advance(self, t: float, y: Floats, h: float) -> Floats:
+        slopes = np.zeros((len(self.c), self.n))
+        slopes[0] = self.rate(t, y)
+        for i in range(1, len(self.c)):
+            slopes[i] = self.fun(t + self.c[i] * h, y + h * self.a[i].dot(slopes))
+        return y + h * self.b.dot(slopes)  # type: ignore[no-any-return]
+
+
+class ImplicitRungeKutta(RungeKutta):
+    """The stages are solved for together, by Newton's method."""
+
+    needs_jacobian = True
+
+    def advance(self, t: float, y: Floats, h: float) -> Floats:
+        slopes = np.zeros((len(self.c), self.n))
+        previous = np.inf
+        for _ in range(NEWTON_ITERATIONS):
+            stages = list(zip([t + c * h for c in self.c], y + h * self.a @ slopes, strict=True))
+            residual = np.array([self.fun(*stage) for stage in stages]) - slopes
+            correction = self._correction(h, [self._jacobian(*s) for s in stages], residual)
+            slopes += correction
+            change, scale = np.abs(h * correction), np.abs(y) + np.abs(h * slopes)
+            largest = change.max()
+            if not np.isfinite(largest):
+                break
+            # A state that is zero but for rounding never settles at its own scale.
+            stalled = previous <= 2 * largest and largest <= NEWTON_TOLERANCE * scale.max()
+            if stalled or (change <= NEWTON_TOLERANCE * scale).all():
+                return y + h * self.b @ slopes
+            previous = largest
+        raise SolverError(
+            f"Newton's iteration in {self.name} did not converge; try a smaller step."
+        )
+
+    def _jacobian(self, t: float, y: Floats) -> Any:
+        self.njev += 1
+        if self.jac is not None:
+            return self.jac(t, y)
+        steps = DIFFERENCE * np.maximum(np.abs(y), np.abs(y).mean() or 1.0)
+        return approx_fprime(y, lambda state: self.fun(t, state), steps).reshape(self.n, self.n)
+
+    def _correction(self, h: float, jacobians: list[Any], residual: Floats) -> Floats:
+        """Newton's correction to the slopes; NaN if its matrix is singular."""
+        self.nlu += 1
+        try:
+            if sparse.issparse(jacobians[0]):
+                rows = [sparse.kron([a], j) for a, j in zip(self.a, jacobians, strict=True)]
+                matrix = sparse.eye_array(residual.size) - h * sparse.vstack(rows)
+                flat = splu(matrix.tocsc()).solve(residual.ravel())
+            else:
+                blocks = self.a[:, None, :, None] * np.array(jacobians)[:, :, None, :]
+                matrix = np.eye(residual.size) - h * blocks.reshape(residual.size, -1)
+                flat = np.linalg.solve(matrix, residual.ravel())
+        except (np.linalg.LinAlgError, RuntimeError):
+            return np.full_like(residual, np.nan)
+        return np.reshape(flat, residual.shape)

@@ -1,0 +1,71 @@
+"""The symbolic Jacobian, and the search for positions."""
+
+import numpy as np
+import pytest
+import sympy
+from scipy import sparse
+
+from stickslip import ScenarioError
+from stickslip.core.model import TIME, Coupling, Kind, Mode, Model, Parameter, other
+from stickslip.core.scenario import Body, Link, Scenario
+from stickslip.solvers.jacobian import jacobian, positions
+
+x, v, z, force, mass, k, drag = sympy.symbols("x v z force mass k drag")
+FREE = Mode({x: v, v: sympy.sin(force) / mass - drag * v * abs(v) * TIME})
+HELD = Mode()
+BEAD = Kind("bead", (x, v), {"free": FREE, "held": HELD}, memory=(mass,), inputs=(force,))
+PULL = k * (other(x) - x) ** 3 * other(mass)
+SPRING = Coupling("spring", (BEAD, BEAD), {force: PULL, other(force): -PULL}, constants=(k,))
+CHAIN = Model("chain", (BEAD,), (Parameter("drag", 0.3),), couplings=(SPRING,))
+
+
+@pytest.mark.parametrize("count", [1, 4, 10_000])
+def test_jacobian_of_a_chain_agrees_with_differences(count):
+    random = np.random.default_rng(0)
+    masses, stiffness = random.uniform(1, 2, count), random.uniform(1, 2, count - 1)
+    free = np.arange(count) != 2
+    scenario = Scenario(
+        CHAIN,
+        tuple(Body(f"b{i}", BEAD) for i in range(count)),
+        tuple(Link(SPRING, (f"b{i}", f"b{i + 1}"), {"k": s}) for i, s in enumerate(stiffness)),
+    )
+
+    def flow(y):
+        place, speed = y.reshape(-1, 2).T
+        pull = stiffness * np.diff(place) ** 3 * masses[1:]
+        load = np.diff(pull, prepend=0, append=0)
+        return (free * [speed, np.sin(load) / masses - 0.6 * speed * abs(speed)]).T.ravel()
+
+    y, direction = random.uniform(-0.5, 0.5, (2, 2 * count))
+    modes = [FREE if moves else HELD for moves in free]
+    matrix = jacobian(scenario, modes, scenario.parameters, masses[:, None])(2.0, y)
+    expected = (flow(y + 1e-6 * direction) - flow(y - 1e-6 * direction)) / 2e-6
+    assert sparse.issparse(matrix) == (count > 4)
+    np.testing.assert_allclose(matrix @ direction, expected, atol=1e-6)
+
+
+def found(flow):
+    mode = Mode(flow)
+    kind = Kind("body", tuple(flow), {"only": mode})
+    mask = positions(Scenario(Model("model", (kind,)), (Body("", kind),)), [mode])
+    return [state for state, chosen in zip(flow, mask, strict=True) if chosen]
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [
+        {v: -x, x: v},
+        {v: -k * x, x: v / mass},
+        {v: 1 - sympy.sin(x), x: 2 * v},
+        {x: v, v: z, z: -x * v},
+        {z: v**2, v: -v, x: v},
+    ],
+)
+def test_positions_are_found_in_any_order(flow):
+    assert found(flow) == [x]
+
+
+def test_a_flow_without_pairs_is_refused_but_a_mode_at_rest_is_not():
+    with pytest.raises(ScenarioError, match="no such pair"):
+        found({x: x - x * v, v: x * v - v})
+    assert not positions(Scenario(CHAIN, (Body("", BEAD),)), [HELD]).any()
