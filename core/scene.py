@@ -152,20 +152,21 @@ def frame_times(motion: "Motion") -> "Floats":
     """Times between which straight lines follow the motion: even ones, events and steps."""
     most = int(np.clip(MAX_VALUES // max(1, len(motion.layout.keys)), 2, MAX_FRAMES))
     if motion.samples is not None:
-        elapsed = _thinned(motion.samples, most)
-    else:
-        even = np.linspace(0, motion.duration, min(most, EVEN_FRAMES))
-        events = _thinned(np.unique(motion.log.time), (most - len(even)) // 2)
-        steps = np.unique(motion.pieces.start)
-        # A step of high order spans a whole bend of the path.
-        inner = np.linspace(steps[:-1], steps[1:], 4, endpoint=False).T.ravel()
-        curved = motion.pieces.degree.max(initial=0) > 2
-        room = most - len(even) - len(events)
-        elapsed = np.concatenate([even, events, _thinned(inner, room if curved else 0)])
-    return np.unique(motion.t_start + np.clip(elapsed, 0, motion.duration))
+        return np.unique(
+            motion.t_start + thinned(np.clip(motion.samples, 0, motion.duration), most)
+        )
+    even = np.linspace(0, motion.duration, min(most, EVEN_FRAMES))
+    events = thinned(np.unique(motion.log.time), (most - len(even)) // 3)
+    before = np.nextafter(motion.t_start + events, -np.inf)  # So that jumps are drawn as jumps.
+    # A step of high order spans a whole bend of the path.
+    steps = np.unique(motion.pieces.start) if motion.pieces.degree.max(initial=0) > 2 else even[:0]
+    inner = np.linspace(steps[:-1], steps[1:], 4, endpoint=False).T.ravel()
+    elapsed = np.concatenate([even, events, thinned(inner, most - len(even) - 2 * len(events))])
+    return np.unique(np.clip([*before, *motion.t_start + elapsed], motion.t_start, motion.t))
 
 
-def _thinned(values: "Floats", most: int) -> "Floats":
+def thinned(values: NDArray[Any], most: int) -> NDArray[Any]:
+    """At most `most` evenly spread rows of `values`, the first and the last among them."""
     if len(values) <= most:
         return values
     return values[np.linspace(0, len(values) - 1, most).round().astype(int)]

@@ -43,9 +43,15 @@ def label(name: object, unit: object = "") -> str:
     return literal(f"{name} ({unit})" if unit else name)
 
 
+class _NotebookFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Jupyter otherwise shows a figure only once pyplot has been used."""
+        return rendered(self, dpi=100)
+
+
 def figure(width: float = 6.4, height: float = 4.0) -> Figure:
     """An empty figure, sized in inches. It needs no display and leaves pyplot alone."""
-    return Figure(figsize=(width, height), layout="constrained")
+    return _NotebookFigure(figsize=(width, height), layout="constrained")
 
 
 def styled(axes: Axes) -> Axes:

@@ -1,0 +1,241 @@
+"""From a drawing in two or three dimensions to flat sprites, which any library can paint."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from matplotlib.colors import is_color_like, to_hex
+from numpy.typing import NDArray
+
+from ..core.motion import Floats, Ints
+from ..core.scene import Drawing, Layer
+from .style import GREY, INK, colour
+
+Points: TypeAlias = NDArray[np.floating[Any]]
+
+GAP = -1
+"""In `Sprite.order`, lifts the pen."""
+
+MAX_MARKED_SPHERES = 24
+"""Among more spheres than this, each is too small for its marks to be seen."""
+
+
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    """A parallel projection. The rows of `basis` point right, up, and towards the eye."""
+
+    name: str
+    basis: Floats
+    labels: tuple[str, str]
+
+    def project(self, points: Points) -> Points:
+        """Flat coordinates of `points`; those with two coordinates lie at z = 0."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            flat = points @ self.basis[:2, : points.shape[-1]].T.astype(np.float32)
+        return np.where(np.isfinite(flat), flat, np.nan)
+
+
+def _oblique(azimuth: float, elevation: float) -> Floats:
+    right = np.array([np.cos(azimuth), np.sin(azimuth), 0])
+    eye = np.cos(elevation) * np.cross(right, [0, 0, 1]) + [0, 0, np.sin(elevation)]
+    return np.array([right, np.cross(eye, right), eye])
+
+
+ABOVE = Viewpoint("scene", np.eye(3), ("x (m)", "y (m)"))
+FRONT = Viewpoint("side view", np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]), ("x (m)", "z (m)"))
+END = Viewpoint("side view", np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]]), ("y (m)", "z (m)"))
+OBLIQUE = Viewpoint("scene", _oblique(np.radians(30), np.radians(22)), ("", ""))
+
+
+def viewpoints(drawings: Sequence[Drawing]) -> list[Viewpoint]:
+    """The view that shows the scene best, then a side view if something leaves a flat scene."""
+    layers = [layer for drawing in drawings for layer in drawing.layers]
+    solid = [layer.points for layer in layers if layer.points.shape[-1] == 3]
+    if not solid:
+        return [ABOVE]
+    sizes = _spread(np.concatenate([points.reshape(-1, 3) for points in solid]))
+    if len(solid) == len(layers) and sizes[2] > 0.25 * sizes[:2].max():
+        return [replace(FRONT, name="scene") if sizes[1] <= 1e-6 * sizes.max() else OBLIQUE]
+    travel = np.max([_spread(points).reshape(-1, 3).max(axis=0) for points in solid], axis=0)
+    if travel[2] <= 1e-5 * sizes.max():
+        return [ABOVE]
+    aloft = np.sum([_travel_aloft(points) for points in solid], axis=0)
+    return [ABOVE, FRONT if aloft[0] >= aloft[1] else END]
+
+
+def _spread(values: Points) -> Points:
+    """The range of the finite values along the first axis."""
+    finite = np.isfinite(values)
+    high = values.max(axis=0, where=finite, initial=-np.inf).astype(float)
+    return np.asarray(np.maximum(high - values.min(axis=0, where=finite, initial=np.inf), 0))
+
+
+def _travel_aloft(points: Points) -> Points:
+    steps = np.abs(np.diff(np.nan_to_num(points).astype(float), axis=0))
+    return np.asarray(steps[steps[..., 2] > 0].sum(axis=0))
+
+
+@dataclass(frozen=True)
+class Box:
+    """The part of the plane that a panel shows."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+    @classmethod
+    def around(cls, clouds: Sequence[Points]) -> "Box":
+        """The smallest box that holds the finite points."""
+        points = np.concatenate([np.empty((0, 2)), *(cloud.reshape(-1, 2) for cloud in clouds)])
+        points = points[np.isfinite(points).all(axis=1)].clip(-1e300, 1e300)
+        if not len(points):
+            return cls(0, 0, 0, 0)
+        (left, bottom), (right, top) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+        return cls(left, right, bottom, top)
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+    @property
+    def size(self) -> float:
+        return max(self.width, self.height)
+
+    @property
+    def corners(self) -> Floats:
+        return np.array([[self.left, self.bottom], [self.right, self.top]])
+
+    def grown(self, across: float, up: float) -> "Box":
+        """This box with margins on all four sides."""
+        return Box(self.left - across, self.right + across, self.bottom - up, self.top + up)
+
+    def shaped(self, ratio: float) -> "Box":
+        """The smallest box about this one whose height is `ratio` times its width."""
+        width = max(self.width, self.height / ratio)
+        return self.grown((width - self.width) / 2, (width * ratio - self.height) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Sprite:
+    """Flat shapes of one form and colour, through time.
+
+    Attributes
+    ----------
+    form
+        A ``dot`` has a fixed size on the screen.
+    points
+        Axes frame, point and coordinate: a frame for each of `times`, or a single one.
+    order
+        The points to paint, in turn, with `GAP` between separate lines or polygons.
+    radius
+        For each point of a disc.
+    """
+
+    form: Literal["disc", "dot", "line", "polygon"]
+    times: Floats
+    points: Points
+    order: Ints
+    radius: Floats
+    fill: str
+    outline: str
+    opacity: float = 1.0
+    scenery: bool = False
+
+    @classmethod
+    def dot(cls, times: Floats, path: Points, fill: str) -> "Sprite":
+        """A dot that runs along `path`."""
+        return cls("dot", times, path[:, None], np.array([0]), np.zeros(1), fill, "#ffffff")
+
+    @property
+    def moves(self) -> bool:
+        return len(self.points) > 1
+
+    @property
+    def line_width(self) -> float:
+        """In pixels: bold for a rod, fine for a net."""
+        if self.form != "line":
+            return 1.0
+        return 2.0 if len(self.order) < 150 else 0.8
+
+    def at(self, time: float) -> Points:
+        """The points in `order` at any time, with NaN for each gap."""
+        place = np.interp(time, self.times, np.arange(len(self.times))) if self.moves else 0.0
+        frame, share = int(place), float(place % 1)
+        points = self.points[frame]
+        if share:
+            points = (1 - share) * points + share * self.points[frame + 1]
+        return np.where(self.order[:, None] == GAP, np.nan, points[self.order])
+
+    def box(self, frames: slice = slice(None)) -> Box:
+        """All that the sprite ever covers."""
+        reach = float(self.radius.max(initial=0))
+        return Box.around([self.points[frames]]).grown(reach, reach)
+
+
+def sprites(drawing: Drawing, viewpoint: Viewpoint) -> Iterator[Sprite]:
+    """The drawing as seen from `viewpoint`, from back to front."""
+    spheres = sum(len(layer.bodies) for layer in drawing.layers if layer.spin.size)
+    for layer in drawing.layers:
+        sprite = _sprite(layer, drawing.times, viewpoint)
+        yield sprite
+        if layer.spin.shape[-1] == 3 and spheres <= MAX_MARKED_SPHERES:
+            yield _spin_marks(layer, sprite, viewpoint)
+
+
+def _sprite(layer: Layer, times: Floats, viewpoint: Viewpoint) -> Sprite:
+    frames, items, corners, _ = layer.points.shape
+    points = viewpoint.project(layer.points).reshape(frames, items * corners, 2)
+    order = np.arange(items * corners).reshape(items, corners)
+    if layer.form == "edges":
+        order = order[layer.edges, 0]
+    if layer.form != "disc":
+        order = np.pad(order, ((0, 0), (0, 1)), constant_values=GAP)
+    scenery = bool(layer.bodies[0] < 0)
+    radius = np.repeat(np.abs(layer.radius), corners)
+    form: Any = {"edges": "line", "disc": "disc" if radius.any() else "dot"}.get(
+        layer.form, layer.form
+    )
+    plain = GREY if scenery else INK if form == "line" else colour(0)
+    fill = to_hex(layer.colour) if is_color_like(layer.colour) else plain
+    # Scenery is pale, so that paths of any colour can be read on it.
+    opacity = 1.0 if form != "polygon" else 0.22 if scenery else 0.7
+    outline = fill if form == "line" or scenery else INK
+    return Sprite(form, times, points, order.ravel(), radius, fill, outline, opacity, scenery)
+
+
+def _spin_marks(layer: Layer, sphere: Sprite, viewpoint: Viewpoint) -> Sprite:
+    """Six spots on each sphere, as on a training ball; those on the far side are NaN."""
+    axes = orientations(sphere.times, layer.spin).swapaxes(-1, -2)
+    spots = np.concatenate([axes, -axes], axis=2) @ viewpoint.basis.T
+    spots[spots[..., 2] < 0.15] = np.nan
+    points = sphere.points[:, :, None] + 0.8 * layer.radius[:, None, None] * spots[..., :2]
+    red, green, _ = bytes.fromhex(sphere.fill[1:])
+    fill = "#b3261e" if red + 2 * green > 420 else "#ffffff"
+    radius = np.repeat(0.17 * layer.radius, 6)
+    flat = points.reshape(len(points), -1, 2).astype(np.float32)
+    return Sprite("disc", sphere.times, flat, np.arange(len(radius)), radius, fill, fill)
+
+
+def orientations(times: Floats, spin: Points) -> Floats:
+    """Rotation matrices since the first time, from angular velocities with axes time and item."""
+    rates = np.broadcast_to(np.nan_to_num(spin), (len(times), *spin.shape[1:])).astype(float)
+    turns = (rates[1:] + rates[:-1]) / 2 * np.diff(times)[:, None, None]
+    angle = np.linalg.norm(turns, axis=-1)[..., None, None]
+    cross = np.cross(np.eye(3), turns[..., None, :])
+    # Rodrigues' formula, written with sinc so that it holds without a turn too.
+    steps = (
+        np.eye(3)
+        + np.sinc(angle / np.pi) * cross
+        + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
+    )
+    products = np.concatenate([np.broadcast_to(np.eye(3), (1, spin.shape[1], 3, 3)), steps])
+    for doubling in range(len(steps).bit_length()):  # A running product, in few array calls.
+        shift = 1 << doubling
+        products[shift:] = products[shift:] @ products[:-shift]
+    return np.asarray(products)
