@@ -1,0 +1,130 @@
+"""A ball as a rigid sphere: its states, and the Newton-Euler equations that every law uses."""
+
+from dataclasses import dataclass
+
+import sympy
+
+from ...core.model import Expr, Symbol, other
+from .parameters import GRAVITY, MASS, RADIUS, ROUNDING, TOUCHING
+from .vectors import ZERO, Vector, X, Z, above, assign, named, select
+
+INERTIA = 2 * MASS * RADIUS**2 / 5
+WEIGHT = MASS * GRAVITY
+BOTTOM = -Z * RADIUS
+"""From the centre to the point that touches the cloth."""
+
+
+@dataclass(frozen=True)
+class Twist:
+    """A velocity and an angular velocity; also a change in them, or their rates."""
+
+    velocity: Vector = ZERO
+    spin: Vector = ZERO
+
+    def __add__(self, other: "Twist") -> "Twist":
+        return Twist(self.velocity + other.velocity, self.spin + other.spin)
+
+    def __mul__(self, factor: Expr) -> "Twist":
+        return Twist(self.velocity * factor, self.spin * factor)
+
+    def at(self, arm: Vector) -> Vector:
+        """The velocity of the point at `arm` from the centre."""
+        return self.velocity + self.spin.cross(arm)
+
+    @property
+    def slip(self) -> Vector:
+        """The velocity of the lowest point over the cloth."""
+        return self.at(BOTTOM).level
+
+    @property
+    def held(self) -> "Twist":
+        """What remains of a change when the cloth takes up its vertical part."""
+        return Twist(self.velocity.level, self.spin)
+
+    def where(self, condition: Expr, otherwise: "Twist") -> "Twist":
+        """This twist if `condition` holds, else the other."""
+        return Twist(
+            select(condition, self.velocity, otherwise.velocity),
+            select(condition, self.spin, otherwise.spin),
+        )
+
+    def set_to(self, values: "Twist") -> dict[Symbol, Expr]:
+        """The symbols of this twist, each with its value."""
+        return assign(self.velocity, values.velocity) | assign(self.spin, values.spin)
+
+    def changed_to(self, values: "Twist") -> dict[Symbol, Expr]:
+        """Like `set_to`, without the symbols that keep their value."""
+        return {key: value for key, value in self.set_to(values).items() if key != value}
+
+
+def response(force: Vector = ZERO, at: Vector = ZERO, torque: Vector = ZERO) -> Twist:
+    """The accelerations under a force at an arm and a torque, or the jumps under such impulses."""
+    return Twist(force / MASS, (at.cross(force) + torque) / INERTIA)
+
+
+SLIP_MOBILITY = response(X, at=BOTTOM).slip.x
+"""The slip that a unit of tangential impulse gives to a free ball's surface."""
+
+
+def gripped(twist: Twist) -> Twist:
+    """`twist` together with the friction at the cloth that cancels its slip."""
+    return twist + response(-twist.slip / SLIP_MOBILITY, at=BOTTOM)
+
+
+@dataclass(frozen=True)
+class Ball:
+    """The symbols of one ball. `force` and `torque` come from its sustained contacts."""
+
+    position: Vector
+    twist: Twist
+    force: Vector
+    torque: Vector
+
+    @property
+    def states(self) -> tuple[Symbol, ...]:
+        return (*self.position, *self.twist.velocity, *self.twist.spin)
+
+    @property
+    def clearance(self) -> Expr:
+        """The height of the lowest point above the cloth."""
+        return self.position.z - RADIUS
+
+    @property
+    def airborne(self) -> Expr:
+        rising_or_falling = above(self.twist.velocity.z**2, ROUNDING**2)
+        return sympy.Or(above(self.clearance, TOUCHING), rising_or_falling)
+
+    @property
+    def energy(self) -> Expr:
+        kinetic = MASS * self.twist.velocity.squared + INERTIA * self.twist.spin.squared
+        return kinetic / 2 + WEIGHT * self.clearance
+
+    def moving(self, rates: Twist) -> dict[Symbol, Expr]:
+        """The flow of the ball under the accelerations `rates`."""
+        return assign(self.position, self.twist.velocity) | self.twist.set_to(rates)
+
+    def loaded(self, force: Vector, at: Vector) -> dict[Symbol, Expr]:
+        """What a force at an arm adds to the ball's inputs."""
+        return nonzero(assign(self.force, force) | assign(self.torque, at.cross(force)))
+
+
+def nonzero(changes: dict[Symbol, Expr]) -> dict[Symbol, Expr]:
+    return {key: value for key, value in changes.items() if value != 0}
+
+
+def _other(vector: Vector) -> Vector:
+    return Vector(*map(other, vector))
+
+
+BALL = Ball(
+    position=named("x", "y", "z"),
+    twist=Twist(named("vx", "vy", "vz"), named("wx", "wy", "wz")),
+    force=named("Fx", "Fy", "Fz"),
+    torque=named("Mx", "My", "Mz"),
+)
+OTHER_BALL = Ball(
+    position=_other(BALL.position),
+    twist=Twist(_other(BALL.twist.velocity), _other(BALL.twist.spin)),
+    force=_other(BALL.force),
+    torque=_other(BALL.torque),
+)

@@ -1,0 +1,44 @@
+"""A ball in the air: it falls, bounces on the cloth with friction, or leaves the table."""
+
+import sympy
+
+from ...core.model import Mode, Transition
+from .ball import BALL, BOTTOM, SLIP_MOBILITY, WEIGHT, Twist, nonzero, response
+from .friction import friction_impulse
+from .parameters import E_CLOTH, MASS, MU_SLIDE, RADIUS, SETTLE_SPEED
+from .rails import CLEARS_NOSE, RAILS
+from .vectors import Z, above, either, larger
+
+LOWEST_BOUNCE = 1e-6
+"""In m/s. A slower bounce is too low for the height to resolve, whatever `settle_speed` is."""
+
+
+def flight_modes() -> dict[str, Mode]:
+    """The modes of a ball off the cloth."""
+    leaves = (
+        Transition("off_table", rail.gap, -1, "off_table", condition=CLEARS_NOSE) for rail in RAILS
+    )
+    transitions = (_landing(), *leaves)
+    falling = response(-Z * WEIGHT)
+
+    def flying(rates: Twist) -> Mode:
+        return Mode(flow=nonzero(BALL.moving(rates)), transitions=transitions)
+
+    return {
+        "flying": flying(falling),
+        "pressed_flying": flying(falling + response(BALL.force, torque=BALL.torque)),
+        "off_table": Mode(ending="off_table"),
+        "sunk": Mode(failure="the ball starts inside the cloth; give z of at least the radius"),
+    }
+
+
+def _landing() -> Transition:
+    twist = BALL.twist
+    descent = -twist.velocity.z
+    rebounds = above(descent, larger(SETTLE_SPEED, LOWEST_BOUNCE))
+    rise = either(rebounds, E_CLOTH * descent, sympy.S.Zero)
+    normal = MASS * (descent + rise)
+    friction = friction_impulse(twist.slip, SLIP_MOBILITY, MU_SLIDE * normal)
+    after = twist + response(friction, at=BOTTOM)
+    reset = twist.changed_to(after) | {twist.velocity.z: rise, BALL.position.z: RADIUS}
+    return Transition("cloth_hit", BALL.clearance, -1, reset=reset)

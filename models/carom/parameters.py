@@ -1,0 +1,47 @@
+"""The parameters that every table has. A law with others of its own declares them itself."""
+
+from ...core.model import Parameter
+
+PARAMETERS = (
+    Parameter("length", 2.84, "m", "between the noses of the short cushions", positive=True),
+    Parameter("width", 1.42, "m", "between the noses of the long cushions", positive=True),
+    Parameter("cushion_height", 0.037, "m", "of the nose above the cloth", low=0),
+    Parameter("radius", 0.03075, "m", "of a ball", positive=True),
+    Parameter("mass", 0.21, "kg", "of a ball", positive=True),
+    Parameter("g", 9.81, "m/s^2", "gravity", low=0),
+    Parameter("mu_slide", 0.2, "", "sliding friction on the cloth", low=0, friction=True),
+    Parameter("mu_roll", 0.01, "", "rolling deceleration over g", low=0, friction=True),
+    Parameter("mu_spin", 0.01367, "", "torque against side spin over m g R", low=0, friction=True),
+    Parameter("e_ball", 0.95, "", "restitution between balls", low=0, high=1),
+    Parameter("mu_ball", 0.05, "", "friction between balls", low=0, friction=True),
+    Parameter("e_cushion", 0.85, "", "restitution at a cushion", low=0, high=1),
+    Parameter("mu_cushion", 0.15, "", "friction at a cushion", low=0, friction=True),
+    Parameter("cushion_wear", 0.0, "", "share of e_cushion lost mid-rail", low=0, high=1),
+    Parameter("e_cloth", 0.5, "", "restitution of a ball that lands", low=0, high=1),
+    Parameter("settle_speed", 1e-3, "m/s", "slower impacts do not rebound", low=0),
+)
+
+_SYMBOLS = {parameter.name: parameter.symbol for parameter in PARAMETERS}
+
+LENGTH = _SYMBOLS["length"]
+WIDTH = _SYMBOLS["width"]
+CUSHION_HEIGHT = _SYMBOLS["cushion_height"]
+RADIUS = _SYMBOLS["radius"]
+MASS = _SYMBOLS["mass"]
+GRAVITY = _SYMBOLS["g"]
+MU_SLIDE = _SYMBOLS["mu_slide"]
+MU_ROLL = _SYMBOLS["mu_roll"]
+MU_SPIN = _SYMBOLS["mu_spin"]
+E_BALL = _SYMBOLS["e_ball"]
+MU_BALL = _SYMBOLS["mu_ball"]
+E_CUSHION = _SYMBOLS["e_cushion"]
+MU_CUSHION = _SYMBOLS["mu_cushion"]
+CUSHION_WEAR = _SYMBOLS["cushion_wear"]
+E_CLOTH = _SYMBOLS["e_cloth"]
+SETTLE_SPEED = _SYMBOLS["settle_speed"]
+
+TOUCHING = 1e-9
+"""Gaps within this many metres of zero count as touching."""
+
+ROUNDING = 1e-12
+"""Speeds below this many m/s are rounding error."""

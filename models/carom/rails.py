@@ -1,0 +1,90 @@
+"""The four cushions, and the frame in which their laws are written.
+
+In a cushion's frame x runs along it, y points into it and z is up.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...core.model import Expr, Symbol
+from .ball import BALL, Twist
+from .parameters import CUSHION_HEIGHT, CUSHION_WEAR, E_CUSHION, LENGTH, RADIUS, WIDTH
+from .vectors import Vector, X, Y, Z, above, larger, root
+
+CLEARS_NOSE = above(BALL.clearance, CUSHION_HEIGHT)
+
+
+@dataclass(frozen=True)
+class Rail:
+    """A cushion whose nose lies in the plane ``point . outward == offset``."""
+
+    outward: Vector
+    offset: Expr
+
+    @cached_property
+    def along(self) -> Vector:
+        return self.outward.cross(Z)
+
+    @cached_property
+    def gap(self) -> Expr:
+        return self.offset - BALL.position.dot(self.outward) - RADIUS
+
+    @cached_property
+    def restitution(self) -> Expr:
+        """`e_cushion` in the corners, falling along a parabola to the worn middle."""
+        corner_to_corner = Vector(LENGTH, WIDTH).dot(self.along)
+        place = BALL.position.dot(self.along) / corner_to_corner
+        return E_CUSHION * (1 - CUSHION_WEAR * 4 * place * (1 - place))
+
+    @cached_property
+    def arrival(self) -> Twist:
+        """The ball's twist in this cushion's frame."""
+        axes = (self.along, self.outward, Z)
+        vectors = (BALL.twist.velocity, BALL.twist.spin)
+        return Twist(*(Vector(*map(vector.dot, axes)) for vector in vectors))
+
+    def to_table(self, twist: Twist) -> Twist:
+        vectors = (twist.velocity, twist.spin)
+        return Twist(*(self.along * v.x + self.outward * v.y + Z * v.z for v in vectors))
+
+    def leaving(self, twist: Twist) -> dict[Symbol, Expr]:
+        """The ball's states from its twist in this cushion's frame."""
+        return BALL.twist.changed_to(self.to_table(twist))
+
+
+RAILS = (Rail(-X, 0), Rail(X, LENGTH), Rail(-Y, 0), Rail(Y, WIDTH))
+
+
+@dataclass(frozen=True)
+class Nose:
+    """Where the nose touches a ball whose centre is at `height`, in the cushion's frame."""
+
+    height: Expr
+
+    @cached_property
+    def normal(self) -> Vector:
+        """From the centre towards the nose."""
+        sine = (CUSHION_HEIGHT - self.height) / RADIUS
+        return Vector(y=root(larger(1 - sine**2, 0)), z=sine)
+
+    @cached_property
+    def upward(self) -> Vector:
+        """The tangent across the rail."""
+        return X.cross(self.normal)
+
+    @cached_property
+    def arm(self) -> Vector:
+        return self.normal * RADIUS
+
+    def slip(self, twist: Twist) -> Vector:
+        """The velocity of the ball's surface over the nose: along the rail, and `upward`."""
+        velocity, rim = twist.velocity, twist.spin * RADIUS
+        return Vector(velocity.x - rim.dot(self.upward), velocity.dot(self.upward) + rim.x)
+
+    def tangent(self, components: Vector) -> Vector:
+        """The vector with `components` along the rail and `upward`."""
+        return X * components.x + self.upward * components.y
+
+
+NOSE = Nose(RADIUS)
+"""For a ball on the cloth."""
