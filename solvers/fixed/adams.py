@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.motion import Floats
+from .base import Complexes, spectral_radius
 from .tableau import RK4
 
 # Weights of the rates, the latest first.
@@ -27,3 +28,10 @@ class Adams(RK4.method()):  # type: ignore[misc]
             return self.advance(t, y, h), None
         predicted = self.fun(t + h, y + h * BASHFORTH.dot(self._rates))
         return y + h * MOULTON.dot((predicted, *self._rates[:3])), None
+
+    @classmethod
+    def growth(cls, z: Complexes) -> Floats:
+        past = np.multiply.outer(np.eye(len(BASHFORTH)), np.ones_like(z))
+        predicted = past[0] + z * np.tensordot(BASHFORTH, past, 1)
+        corrected = past[0] + z * np.tensordot(MOULTON, [predicted, *past[:3]], 1)
+        return spectral_radius([corrected, *past[:3]])

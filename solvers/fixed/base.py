@@ -6,13 +6,14 @@ from math import inf, ulp
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.integrate import OdeSolver
 
 from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats
 from .dense import MOST_POINTS, Point, Polynomial, hermite
 
+Complexes: TypeAlias = NDArray[np.complex128]
 Jacobian: TypeAlias = Callable[[float, Floats], Any]
 """From time and state to a dense or `scipy.sparse` matrix."""
 
@@ -81,6 +82,14 @@ class FixedStep(OdeSolver):  # type: ignore[misc]
         """
         return self.advance(self.t, self.y, self.h), None
 
+    @classmethod
+    def growth(cls, z: Complexes) -> Floats | None:
+        """How much a step multiplies solutions of ``y' = lambda y``, with ``z = h lambda``.
+
+        The method is stable where this is at most 1. None means that it is not known.
+        """
+        return None
+
     def rate(self, t: float, y: Floats) -> Floats:
         """The flow. At either end of the present step it is evaluated only once."""
         if y is self.y:
@@ -127,3 +136,9 @@ class FixedStep(OdeSolver):  # type: ignore[misc]
             ]
         others.append(Point(self.y, self.rate(self.t, self.y)))
         return Polynomial(t_old, self.t, hermite(h, start, others, inside=inside))
+
+
+def spectral_radius(rows: ArrayLike) -> Floats:
+    """The size of the largest eigenvalue of each matrix; the first two axes are the matrix's."""
+    matrices = np.moveaxis(np.asarray(rows), (0, 1), (-2, -1))
+    return np.asarray(np.abs(np.linalg.eigvals(matrices)).max(axis=-1))

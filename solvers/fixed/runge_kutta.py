@@ -9,7 +9,7 @@ from scipy.sparse.linalg import splu
 
 from ...core.errors import SolverError
 from ...core.motion import Floats
-from .base import FixedStep
+from .base import Complexes, FixedStep
 
 NEWTON_ITERATIONS = 50
 NEWTON_TOLERANCE = 1e-10
@@ -31,6 +31,13 @@ class RungeKutta(FixedStep):
         for i in range(1, len(self.c)):
             slopes[i] = self.fun(t + self.c[i] * h, y + h * self.a[i].dot(slopes))
         return y + h * self.b.dot(slopes)  # type: ignore[no-any-return]
+
+    @classmethod
+    def growth(cls, z: Complexes) -> Floats:
+        """The stability function: ``det(I - z (A - 1 b)) / det(I - z A)``, in size."""
+        above, below = (np.polyval(np.poly(m)[::-1], z) for m in (cls.a - cls.b, cls.a))
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.abs(above) / np.abs(below))
 
 
 class ImplicitRungeKutta(RungeKutta):
