@@ -1,10 +1,16 @@
 from .core.errors import ScenarioError as ScenarioError
 from .core.errors import SolverError as SolverError
 from .core.errors import StickslipError as StickslipError
+from .core.model import Mode as Mode
+from .core.model import Parameter as Parameter
+from .core.model import Transition as Transition
+from .core.model import Zeno as Zeno
 from .core.scenario import Scenario as Scenario
 from .experiments.loading import load as load
 from .experiments.simulation import simulate as simulate
 from .experiments.simulation import simulate_many as simulate_many
+from .models.equations.mechanics import lagrangian as lagrangian
+from .models.equations.python import from_equations as from_equations
 from .storage.run import Run as Run
 from .storage.study import open_study as open_study
 from .storage.study import save_study as save_study

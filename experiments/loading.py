@@ -74,7 +74,8 @@ def from_tables(
     with _blame(name):
         if "preset" in changes:
             tables, folder = {**tables, "preset": changes.pop("preset")}, Path()
-        tables = _with_preset(tables, folder)
+        span = {key: changes.pop(key) for key in ("t_start", "t_end") if key in changes}
+        tables = _with_preset({**tables, **span}, folder)
         scenario = _build(tables, name)
         values = {k: v for k, v in changes.items() if not _is_table_key(k, scenario, tables)}
         if len(values) < len(changes):
@@ -101,9 +102,14 @@ def _build(tables: Mapping[str, Any], name: str) -> Scenario:
     common = validate(_Common, tables)
     own = dict(common.model_extra or {})
     if common.model is None:
-        from ..models import equations
+        from ..models.equations.file import read
 
-        scenario = equations.read(own, common.parameters, until_rest=common.t_end is None)
+        if not own.keys() & {"initial", "modes"}:
+            raise ScenarioError(
+                f"there is no model; add model = one of {', '.join(READERS)}, "
+                "or equations under [initial] and [modes]."
+            )
+        scenario = read(own, common.parameters, common.t_start or 0.0, common.t_end)
         values = {}
     else:
         scenario = _reader(common.model).read(own)

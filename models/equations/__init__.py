@@ -1,0 +1,1 @@
+"""Users' own equations, from a scenario file or from Python."""

@@ -1,0 +1,191 @@
+"""The tables of a scenario file that gives its own equations."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf
+from typing import Annotated, Any, Literal
+
+import sympy
+from pydantic import Field, PlainValidator
+
+from ...core.errors import ScenarioError
+from ...core.expressions import number
+from ...core.model import TIME, Expr, Mode, Parameter, Transition, Zeno
+from ...core.scenario import Scenario
+from ...core.scene import Shape
+from ...core.tables import Flag, Number, Table, Whole, brief, validate
+from .assembly import MAX_TRANSITIONS, System
+from .symbols import symbol_of
+
+MAX_TEXT = 200_000
+"""Characters in all the expressions of a file."""
+
+
+def _formula(value: object) -> object:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError(f"{brief(value)} is not a number or an expression in quotes; give one.")
+    return value if isinstance(value, str) else repr(value)
+
+
+Formula = Annotated[str, PlainValidator(_formula)]
+Formulas = Annotated[dict[str, Formula], Field(default_factory=dict)]
+Name = Annotated[str, Field(min_length=1)]
+
+
+class _Parameter(Table):
+    value: Number
+    unit: str = ""
+    meaning: str = ""
+    low: Number = -inf
+    high: Number = inf
+    friction: Flag = False
+
+
+class _Transition(Table):
+    guard: Formula
+    direction: Whole
+    name: Name | None = None
+    to: str | None = None
+    condition: str | Flag = True
+    reset: Formulas
+
+
+class _Zeno(Table):
+    to: str
+    reset: Formulas
+
+
+class _Mode(Table):
+    flow: Formulas
+    transitions: tuple[_Transition, ...] = ()
+    zeno: _Zeno | None = None
+    entry: Formulas
+    ending: Name | None = None
+
+
+class _Timed(Table):
+    at: Formula
+    every: Formula | None = None
+    name: Name = "timed"
+    to: str | None = None
+    condition: str | Flag = True
+    reset: Formulas
+
+
+class _Shape(Table):
+    form: Literal["disc", "line", "polygon"]
+    points: Annotated[tuple[tuple[Formula, Formula], ...], Field(min_length=1, max_length=100)]
+    radius: Formula = "0"
+    colour: Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")] | None = None
+    trace: Flag = False
+
+
+class _Initial(Table):
+    state: dict[str, Formula]
+    mode: str | None = None
+
+
+class _File(Table):
+    initial: _Initial
+    modes: dict[str, _Mode]
+    timed: tuple[_Timed, ...] = ()
+    units: dict[str, str] = Field(default_factory=dict)
+    quantities: Formulas
+    invariants: Formulas
+    exact: Formulas
+    scene: tuple[_Shape, ...] = ()
+
+
+def read(
+    tables: Mapping[str, Any], parameters: Mapping[str, Any], t_start: float, t_end: float | None
+) -> Scenario:
+    """The scenario of a file with ``[initial]`` and ``[modes]``, which declares its parameters."""
+    file = validate(_File, tables)
+    if _length(tables) > MAX_TEXT:
+        raise ScenarioError(f"its expressions have over {MAX_TEXT:,} characters; use Python.")
+    if len(file.timed) * len(file.modes) > MAX_TRANSITIONS:
+        raise ScenarioError(f"timed events make over {MAX_TRANSITIONS:,} transitions; give fewer.")
+    system = System(
+        name="equations",
+        modes={name: _mode(mode) for name, mode in file.modes.items()},
+        initial=file.initial.state,
+        parameters=tuple(_parameter(name, given) for name, given in parameters.items()),
+        mode=file.initial.mode,
+        units=file.units,
+        quantities=file.quantities,
+        invariants=file.invariants,
+        exact=file.exact,
+    )
+    requirements: list[tuple[Expr, str]] = []
+    for index, timed in enumerate(file.timed):
+        system = _with_timed(system, timed, f"timed[{index}]", t_start, requirements)
+    return replace(
+        system.scenario(until_rest=t_end is None),
+        requirements=tuple(requirements),
+        scene=tuple(_shape(system, shape, f"scene[{i}]") for i, shape in enumerate(file.scene)),
+    )
+
+
+def _parameter(name: str, given: Any) -> Parameter:
+    if not isinstance(given, Mapping):
+        if isinstance(given, bool) or not isinstance(given, int | float):
+            raise ScenarioError(f"parameters.{name} is {brief(given)}; give a number.")
+        given = {"value": given}
+    table = validate(_Parameter, given, f"parameters.{name}")
+    return Parameter(name, table.value, **table.model_dump(exclude={"value"}))
+
+
+def _mode(table: _Mode) -> Mode:
+    return Mode(
+        flow=table.flow,
+        transitions=tuple(
+            Transition(**{**t.__dict__, "name": t.name or t.to or "event"})
+            for t in table.transitions
+        ),
+        entry=table.entry,
+        zeno=Zeno(table.zeno.to, table.zeno.reset) if table.zeno else None,
+        ending=table.ending,
+    )
+
+
+def _with_timed(
+    system: System, timed: _Timed, place: str, t_start: float, requirements: list[tuple[Expr, str]]
+) -> System:
+    """Add to every mode a transition on the clock. A periodic one counts its own turns."""
+    due, memory = system.constant(timed.at, f"{place}.at"), dict(system.memory)
+    event = Transition(timed.name, TIME - due, 1, timed.to, timed.reset, timed.condition)
+    added = [system.transition(event, place)]
+    if timed.every is not None:
+        period = system.constant(timed.every, f"{place}.every")
+        complaint = f"{place}.every is not above 0; give a period."
+        if period.is_positive is False:
+            raise ScenarioError(complaint)
+        requirements.append((period > 0, complaint))
+        turn = symbol_of(f"{place}.turn")
+        memory[turn] = sympy.Max(0, sympy.ceiling((number(t_start) - due) / period - 1e-9))
+        guard = TIME - due - turn * period
+        acts = replace(added[0], guard=guard, reset={**added[0].reset, turn: turn + 1})
+        added = [acts]
+        if acts.condition is not True:
+            skipped = sympy.Not(acts.condition)
+            added += [
+                Transition(timed.name, guard, 1, None, {turn: turn + 1}, skipped, silent=True)
+            ]
+    modes = {
+        name: replace(mode, transitions=(*mode.transitions, *added))
+        for name, mode in system.modes.items()
+    }
+    return replace(system, modes=modes, memory=memory)
+
+
+def _shape(system: System, table: _Shape, place: str) -> Shape:
+    points = tuple(tuple(system.value(x, f"{place}.points") for x in p) for p in table.points)
+    radius = system.constant(table.radius, f"{place}.radius")
+    moves = any(x.free_symbols - {p.symbol for p in system.parameters} for p in points for x in p)
+    return Shape(table.form, points, ("",) if moves else (), radius, table.colour, table.trace)
+
+
+def _length(value: Any) -> int:
+    if isinstance(value, Mapping | list | tuple):
+        return sum(map(_length, value.values() if isinstance(value, Mapping) else value))
+    return len(value) if isinstance(value, str) else 1

@@ -1,0 +1,152 @@
+"""A scenario from equations written in Python."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import sympy
+
+from ...core.errors import ScenarioError
+from ...core.model import Assignments, Expr, Mode, Parameter, Transition
+from ...core.scenario import Scenario
+from ...core.tables import brief
+from .assembly import System
+from .mechanics import Mechanics, mechanics
+from .reduction import first_order
+from .symbols import derivative, symbol_of
+
+CONSTRAINT_SLACK = 1e-8
+"""How far from zero a mechanical constraint may be at the start."""
+
+
+def from_equations(
+    equations: Any,
+    initial: Mapping[Any, Expr],
+    *,
+    parameters: Mapping[Any, float] | Iterable[Parameter] = (),
+    transitions: Iterable[Transition] = (),
+    t_start: float = 0.0,
+    t_end: float | None = None,
+    mode: str | None = None,
+    quantities: Mapping[str, Expr] | None = None,
+    invariants: Mapping[str, Expr] | None = None,
+    exact: Mapping[Any, Expr] | None = None,
+    units: Mapping[Any, str] | None = None,
+    name: str = "equations",
+) -> Scenario:
+    """A scenario from your own equations, for `simulate` and every study.
+
+    Symbols are matched by name. A function x(t) is the state ``x``, and its derivatives are
+    ``x_dot``, ``x_ddot`` and so on. Text may stand for any name or expression.
+
+    Parameters
+    ----------
+    equations
+        One flow: ``{state: rate}``; an `Eq` of any order, or a list of them; a `lagrangian`; or
+        a `KanesMethod`, `LagrangesMethod` or `System`. Or several: ``{name: Mode(flow, ...)}``.
+    initial
+        The start of every state, as a number or an expression of the parameters.
+    parameters
+        Their values, or `Parameter` objects, which add units and valid ranges.
+    transitions
+        Added to every mode.
+    t_end
+        With None, the run ends in a mode with no motion and no transitions.
+    mode
+        The mode at the start; by default the first.
+    quantities, invariants
+        Named expressions to follow along a run. Studies report the drift of invariants.
+    exact
+        The closed form of states, in ``t`` and the parameters, as the reference for studies.
+
+    Examples
+    --------
+    >>> x, v = sympy.symbols("x v")
+    >>> from_equations({x: v, v: -x}, {x: 1, v: 0}, t_end=10).state_keys
+    ('x', 'v')
+    """
+    modes, everywhere = _modes(equations), tuple(transitions)
+    derived = {key: mechanics(m.flow) for key, m in modes.items() if _is_mechanical(m.flow)}
+    first = derived.get(mode or next(iter(modes), ""))
+    named = {"quantities": dict(quantities or {}), "invariants": dict(invariants or {})}
+    if len(modes) == 1 and first and first.energy is not None:
+        _add_energy(first, **named)
+    system = System(
+        name=name,
+        modes={
+            key: replace(
+                m,
+                flow=derived[key].flow if key in derived else _flow(m.flow),
+                transitions=(*m.transitions, *everywhere),
+            )
+            for key, m in modes.items()
+        },
+        initial=initial,
+        parameters=_parameters(parameters),
+        mode=mode,
+        aliases=dict(zip(map(derivative, first.q), first.kinematics, strict=True)) if first else {},
+        units=units or {},
+        exact=exact or {},
+        quantities=named["quantities"],
+        invariants=named["invariants"],
+    )
+    return replace(
+        system.scenario(until_rest=t_end is None),
+        t_start=float(t_start),
+        t_end=None if t_end is None else float(t_end),
+        requirements=_consistent_start(first, system.start, t_start) if first else (),
+    )
+
+
+def _modes(equations: Any) -> Mapping[str, Mode]:
+    if isinstance(equations, Mapping) and any(isinstance(m, Mode) for m in equations.values()):
+        return {str(key): m if isinstance(m, Mode) else Mode(m) for key, m in equations.items()}
+    return {"main": equations if isinstance(equations, Mode) else Mode(equations)}
+
+
+def _is_mechanical(flow: Any) -> bool:
+    return isinstance(flow, Mechanics) or hasattr(type(flow), "mass_matrix_full")
+
+
+def _flow(given: Any) -> Assignments:
+    if isinstance(given, Mapping):
+        for key in given:
+            if isinstance(key, sympy.Derivative):
+                raise ScenarioError(
+                    f"{key} is a key of a flow; write {{state: rate}}, or Eq(derivative, rate)."
+                )
+        return given
+    if isinstance(given, list | tuple | sympy.MatrixBase):
+        return first_order(given)
+    return first_order([given])
+
+
+def _parameters(given: Mapping[Any, float] | Iterable[Parameter]) -> tuple[Parameter, ...]:
+    if not isinstance(given, Mapping):
+        for stranger in (item for item in given if not isinstance(item, Parameter)):
+            raise ScenarioError(f"{brief(stranger)} has no value; give parameters as a dict.")
+        return tuple(given)
+    return tuple(
+        Parameter(symbol_of(key).name, float(value) if getattr(value, "is_number", 0) else value)
+        for key, value in given.items()
+    )
+
+
+def _add_energy(
+    system: Mechanics, quantities: dict[str, Expr], invariants: dict[str, Expr]
+) -> None:
+    if "energy" not in quantities and "energy" not in invariants:
+        (invariants if system.conservative else quantities)["energy"] = system.energy
+
+
+def _consistent_start(
+    system: Mechanics, start: Mapping[str, Expr], t_start: float
+) -> tuple[tuple[Expr, str], ...]:
+    values = {symbol_of(name): sympy.S(value) for name, value in {**start, "t": t_start}.items()}
+    return tuple(
+        (
+            abs(zero.xreplace(values)) <= CONSTRAINT_SLACK,
+            f"the start breaks the constraint {brief(zero)} = 0; correct the initial values.",
+        )
+        for zero in system.constraints
+    )
