@@ -7,9 +7,12 @@ matched by name, whatever their assumptions, and ``t`` is time.
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import sympy
+
+if TYPE_CHECKING:
+    from .mechanism import Mechanism
 
 Expr: TypeAlias = Any
 """A SymPy expression or condition, or a plain number."""
@@ -255,6 +258,7 @@ class Model:
     """The physics of a system. Compiled code is kept per `Model` object, so build each once.
 
     `invariants` names the quantities that the exact motion conserves when nothing dissipates.
+    `mechanism` is the form that time stepping needs, if the model was declared with contacts.
     """
 
     name: str
@@ -263,3 +267,4 @@ class Model:
     contacts: tuple[Contact, ...] = ()
     couplings: tuple[Coupling, ...] = ()
     invariants: tuple[str, ...] = ()
+    mechanism: "Mechanism | None" = None
