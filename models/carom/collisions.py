@@ -66,8 +66,8 @@ def ball_contact(kind: Kind, law: Collision, hops: bool) -> Contact:
 
 def _slip(normal: Vector) -> Vector:
     """The first ball's surface over the second's; `normal` points from the second to the first."""
-    sliding = RELATIVE - normal * RELATIVE.dot(normal)
-    return sliding - (BALL.twist.spin + OTHER_BALL.twist.spin).cross(normal) * RADIUS
+    sliding = RELATIVE - normal.scaled(RELATIVE.dot(normal))
+    return sliding - (BALL.twist.spin + OTHER_BALL.twist.spin).cross(normal).scaled(RADIUS)
 
 
 def _impact(law: Collision, hops: bool) -> Assignments:
@@ -93,4 +93,4 @@ def _friction_on_cloth(slip: Vector, normal: Vector, limit: Expr) -> Vector:
     across = Z.cross(normal)
     mobilities = (2 * SLIP_MOBILITY, 2 * (SLIP_MOBILITY - 1 / MASS))
     sideways, vertical = uneven_friction_impulse((slip.dot(across), slip.z), mobilities, limit)
-    return across * sideways + Z * vertical
+    return across.scaled(sideways) + Z.scaled(vertical)

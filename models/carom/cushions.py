@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import sympy
 
 from ...core.model import NORMAL, Assignments, Contact, Expr, Kind, Parameter, Process
-from . import rebound
-from .ball import BALL, nonzero, response
+from . import compliant, mathavan, rebound
+from .ball import BALL, Twist, nonzero, response
 from .friction import sustained_friction
 from .parameters import CUSHION_HEIGHT, MU_CUSHION, RADIUS, SETTLE_SPEED, TOUCHING
 from .rails import RAILS, Rail
@@ -49,9 +49,23 @@ def impulse(rail: Rail, hops: bool) -> Assignments:
     return rail.leaving(after)
 
 
+def integrated(law: Callable[[Twist, Expr], rebound.Rebound]) -> Callable[[Rail, bool], Process]:
+    """An ODE for a ball on the cloth. One in the air rebounds by a single impulse."""
+
+    def impact(rail: Rail, hops: bool) -> Process:
+        ode = law(rail.arrival, rail.restitution)
+        in_flight = rebound.in_flight(rail.arrival, rail.restitution)
+        after = in_flight.where(BALL.airborne, ode.departure)
+        return Process(ode.kind, ode.start, rail.leaving(after))
+
+    return impact
+
+
 CUSHIONS = {
     "mirror": Cushion(mirror, friction=0, requirements=()),
     "impulse": Cushion(impulse),
+    "mathavan": Cushion(integrated(mathavan.rebound)),
+    "compliant": Cushion(integrated(compliant.rebound), parameters=compliant.PARAMETERS),
 }
 
 

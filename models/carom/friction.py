@@ -1,11 +1,10 @@
 """Coulomb friction at a point: in an impact, in a sustained contact, and as a slip dies out."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import sympy
 
-from ...core.model import NORMAL, Expr, Symbol, Transition
+from ...core.model import NORMAL, Assignments, Expr, Symbol, Transition
 from .parameters import ROUNDING
 from .vectors import Vector, above, assign, either, larger, root, smaller
 
@@ -18,7 +17,7 @@ def friction_impulse(slip: Vector, mobility: Expr, limit: Expr) -> Vector:
 
     `mobility` is the slip that a unit impulse gives.
     """
-    return -slip * smaller(1 / mobility, limit / larger(slip.length, ROUNDING))
+    return -slip.scaled(smaller(1 / mobility, limit / larger(slip.length, ROUNDING)))
 
 
 def uneven_friction_impulse(
@@ -53,7 +52,15 @@ def sustained_friction(slip: Vector, coefficient: Expr) -> Vector:
     """The friction force that goes with the normal force `NORMAL`."""
     if coefficient == 0:
         return Vector()
-    return -slip * (coefficient * NORMAL / root(slip.squared + CREEP_SPEED**2))
+    return -slip.scaled(coefficient * NORMAL / root(slip.squared + CREEP_SPEED**2))
+
+
+def breakaway(
+    name: str, needed: Vector, limit: Expr, to: str, reset: Assignments | None = None
+) -> Transition:
+    """Sticking ends when it needs more than `limit`, by a margin for rounding error."""
+    excess = needed.squared - (1 + 1e-6) * limit**2 - 1e-16
+    return Transition(name, excess, +1, to, reset or {}, eager=True)
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class Slip:
         return assign(self.heading, self.velocity.direction(fallback))
 
     def transitions(
-        self, name: str, mode: str, to: str | None, reset: Mapping[Symbol, Expr]
+        self, name: str, mode: str, to: str | None, reset: Assignments
     ) -> tuple[Transition, Transition]:
         """The end of the slip, and a return to `mode` for a new heading if it has only turned."""
         guard = self.along - self.small
@@ -88,6 +95,8 @@ class Slip:
         limit = (2 * self.small) ** 2
         ended = sympy.LessThan(aside, limit, evaluate=False)
         return (
-            Transition(name, guard, -1, to, reset, condition=ended),
-            Transition("turns", guard, -1, mode, condition=above(aside, limit), silent=True),
+            Transition(name, guard, -1, to, reset, condition=ended, eager=True),
+            Transition(
+                "turns", guard, -1, mode, condition=above(aside, limit), eager=True, silent=True
+            ),
         )

@@ -13,7 +13,7 @@ import sympy
 from ...core.model import Assignments, Expr, Mode, Symbol, Transition
 from .ball import BALL, BOTTOM, SLIP_MOBILITY, WEIGHT, Twist, gripped, nonzero, response
 from .cloth import Cloth
-from .friction import Slip
+from .friction import Slip, breakaway
 from .parameters import MASS, MU_SLIDE, MU_SPIN, RADIUS, ROUNDING
 from .vectors import ZERO, Vector, X, Z, above, assign, either, named
 
@@ -23,7 +23,7 @@ HEADING = named("heading_x", "heading_y")
 SENSE = sympy.Symbol("spin_sense", real=True)
 """The sign of the side spin, or 0 while the cloth holds it."""
 
-MEMORY = (HEADING.x, HEADING.y, SENSE)
+MEMORY = (*HEADING.symbols, SENSE)
 
 SMALL_SPEED = 1e-5
 """A slip or a roll that can turn ends at this speed, in m/s."""
@@ -124,9 +124,9 @@ def pressed_modes(cloth: Cloth) -> tuple[dict[str, Mode], list[tuple[Expr, str]]
     spin_urge = response(torque=Z * forces.torque.z).spin * ((1 - SENSE**2) * RADIUS)
     spin_limit = response(torque=Z * forces.spin_limit).spin.z * RADIUS
 
-    slips = _breakaway("slip_starts", slip_urge, slip_limit, "starting_to_slide")
-    rolls = _breakaway("roll_starts", roll_urge, roll_limit, "starting_to_roll")
-    spins = _breakaway("spin_starts", spin_urge, spin_limit, "pressed_spinning")
+    slips = breakaway("slip_starts", slip_urge, slip_limit, "starting_to_slide")
+    rolls = breakaway("roll_starts", roll_urge, roll_limit, "starting_to_roll")
+    spins = breakaway("spin_starts", spin_urge, spin_limit, "pressed_spinning")
 
     slide = forces.sliding(HEADING)
     roll = forces.rolling(HEADING, TRAVEL.along)
@@ -197,9 +197,3 @@ def _starting(
         ),
         entry=assign(HEADING, urge.direction(X)) | forces.spin_entry(),
     )
-
-
-def _breakaway(name: str, urge: Vector, limit: Expr, to: str) -> Transition:
-    """The margins keep rounding error from breaking a ball loose."""
-    excess = urge.squared - (1 + 1e-6) * limit**2 - 1e-16
-    return Transition(name, excess, +1, to, eager=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...core.model import Expr, Symbol
-from .ball import BALL, Twist
+from .ball import BALL, Twist, response
 from .parameters import CUSHION_HEIGHT, CUSHION_WEAR, E_CUSHION, LENGTH, RADIUS, WIDTH
 from .vectors import Vector, X, Y, Z, above, larger, root
 
@@ -72,18 +72,19 @@ class Nose:
         """The tangent across the rail."""
         return X.cross(self.normal)
 
-    @cached_property
-    def arm(self) -> Vector:
-        return self.normal * RADIUS
-
     def slip(self, twist: Twist) -> Vector:
         """The velocity of the ball's surface over the nose: along the rail, and `upward`."""
         velocity, rim = twist.velocity, twist.spin * RADIUS
         return Vector(velocity.x - rim.dot(self.upward), velocity.dot(self.upward) + rim.x)
 
-    def tangent(self, components: Vector) -> Vector:
-        """The vector with `components` along the rail and `upward`."""
-        return X * components.x + self.upward * components.y
+    def force(self, pressure: Expr, friction: Vector) -> Vector:
+        """The whole force on the ball; `friction` has components like those of `slip`."""
+        return X.scaled(friction.x) + self.upward.scaled(friction.y) - self.normal.scaled(pressure)
+
+    def response(self, pressure: Expr, friction: Vector) -> Twist:
+        """What that force, or such an impulse, does to a free ball."""
+        torque = (X * friction.y - self.upward * friction.x) * RADIUS
+        return response(self.force(pressure, friction), torque=torque)
 
 
 NOSE = Nose(RADIUS)

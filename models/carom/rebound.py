@@ -1,11 +1,22 @@
-"""Rebounds from a cushion by a single impulse, in the cushion's frame."""
+"""Rebounds from a cushion, in the cushion's frame."""
 
-from ...core.model import Expr
+from dataclasses import dataclass
+
+from ...core.model import Assignments, Expr, Kind
 from .ball import BALL, SLIP_MOBILITY, Twist, response
 from .friction import friction_impulse, uneven_friction_impulse
-from .parameters import MASS, MU_CUSHION, RADIUS
+from .parameters import MASS, MU_CUSHION
 from .rails import NOSE, Nose
 from .vectors import Vector, Y, larger
+
+
+@dataclass(frozen=True)
+class Rebound:
+    """A rebound that is an ODE: its equations, how it starts, and the ball's twist at its end."""
+
+    kind: Kind
+    start: Assignments
+    departure: Twist
 
 
 def mirrored(arrival: Twist, restitution: Expr) -> Twist:
@@ -32,7 +43,7 @@ def on_cloth(arrival: Twist, restitution: Expr) -> Twist:
         limit=MU_CUSHION * reversal / cosine,
         wedge=-MU_CUSHION * sine / cosine,
     )
-    spin = _turning(NOSE, Vector(along, upward))
+    spin = NOSE.response(0, Vector(along, upward)).spin
     return mirrored(arrival, restitution) + Twist(Vector(along / MASS), spin)
 
 
@@ -45,12 +56,5 @@ def in_flight(arrival: Twist, restitution: Expr) -> Twist:
     nose = Nose(BALL.position.z)
     pressure = MASS * (1 + restitution) * larger(arrival.velocity.dot(nose.normal), 0)
     friction = friction_impulse(nose.slip(arrival), SLIP_MOBILITY, MU_CUSHION * pressure)
-    push = response(nose.tangent(friction) - nose.normal * pressure).velocity
-    after = arrival + Twist(push, _turning(nose, friction))
+    after = arrival + nose.response(pressure, friction)
     return after + Twist(-Y * ((1 + restitution) * larger(after.velocity.y, 0)))
-
-
-def _turning(nose: Nose, friction: Vector) -> Vector:
-    """The spin from an impulse along the rail and upward."""
-    torque = (Vector(friction.y) - nose.upward * friction.x) * RADIUS
-    return response(torque=torque).spin

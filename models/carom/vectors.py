@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sympy
 
-from ...core.model import Expr
+from ...core.model import Expr, Symbol
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,13 @@ class Vector:
     def __neg__(self) -> "Vector":
         return Vector(-self.x, -self.y, -self.z)
 
-    def __mul__(self, factor: Expr) -> "Vector":
+    def scaled(self, factor: Expr) -> "Vector":
         return Vector(*(times(component, factor) for component in self))
 
+    __mul__ = scaled
+
     def __truediv__(self, divisor: Expr) -> "Vector":
-        return self * (sympy.S.One / divisor)
+        return self.scaled(sympy.S.One / divisor)
 
     def dot(self, other: "Vector") -> Expr:
         return sympy.Add(*map(times, self, other))
@@ -43,6 +45,10 @@ class Vector:
             times(self.z, other.x) - times(self.x, other.z),
             times(self.x, other.y) - times(self.y, other.x),
         )
+
+    @property
+    def symbols(self) -> tuple[Symbol, ...]:
+        return tuple(component for component in self if component.is_Symbol)
 
     @property
     def squared(self) -> Expr:
@@ -71,7 +77,7 @@ def named(*names: str) -> Vector:
     return Vector(*(sympy.Symbol(name, real=True) for name in names))
 
 
-def assign(symbols: Vector, values: Vector) -> dict[Expr, Expr]:
+def assign(symbols: Vector, values: Vector) -> dict[Symbol, Expr]:
     """Each symbol with its value, leaving out components that are no symbols."""
     return {key: value for key, value in zip(symbols, values, strict=True) if key.is_Symbol}
 
