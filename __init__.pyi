@@ -7,10 +7,12 @@ from .core.model import Transition as Transition
 from .core.model import Zeno as Zeno
 from .core.scenario import Scenario as Scenario
 from .experiments.loading import load as load
+from .experiments.rerun import rerun as rerun
 from .experiments.simulation import simulate as simulate
 from .experiments.simulation import simulate_many as simulate_many
 from .models.equations.mechanics import lagrangian as lagrangian
 from .models.equations.python import from_equations as from_equations
 from .storage.run import Run as Run
+from .storage.run import open_run as open_run
 from .storage.study import open_study as open_study
 from .storage.study import save_study as save_study

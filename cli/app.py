@@ -11,7 +11,11 @@ from ..core.errors import ScenarioError, StickslipError
 
 COMMANDS: tuple[str, ...] = (
     # Each is the function `command` in the module of that name, imported only when needed.
+    "run",
     "list",
+    "new",
+    "equations",
+    "rerun",
 )
 
 

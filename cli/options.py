@@ -49,7 +49,12 @@ def load_scenario(source: str, assignments: Sequence[str] | None, **settings: An
     """The scenario, with ``--set`` applied and those solver settings that are not None."""
     from ..experiments.loading import load
 
-    return load(source, dict(map(_assignment, assignments or ()))).with_settings(**settings)
+    return load(source, changes(assignments)).with_settings(**settings)
+
+
+def changes(assignments: Sequence[str] | None) -> dict[str, Any]:
+    """The value of each name in ``--set NAME=VALUE``: as TOML reads it, or else as text."""
+    return dict(map(_assignment, assignments or ()))
 
 
 def output_path(

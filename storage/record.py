@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.description import describe
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 
@@ -65,7 +66,7 @@ def provenance(
         "scenario": to_json(asdict(Record.of(scenario))),
         "settings": to_json({**solver, "solver": settings.name}),
         "arguments": to_json(arguments),
-        "equations": "",
+        "equations": describe(scenario.model),
         "versions": to_json(_versions()),
     }
 

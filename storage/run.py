@@ -1,30 +1,49 @@
 """A run: a computed motion together with where it came from."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from ..core.errors import ScenarioError
 from ..core.motion import Motion
 from ..core.scenario import Scenario
+from ..core.scene import Drawing, draw
 from ..core.settings import Settings
+from .files import PathLike
+from .hdf5 import read_groups, reading, write_groups
+from .motion import motion_from, motion_groups
+from .record import Record, provenance, record_of, settings_of, to_json
 
 if TYPE_CHECKING:
     import xarray as xr
 
+_DRAWING = "/drawing/"
+
 
 @dataclass(frozen=True, eq=False)
+class _Stored:
+    """What a file holds in place of the scenario, so that opening it derives nothing."""
+
+    attrs: Mapping[str, Any]
+    drawing: Drawing
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """The result of `simulate`."""
+    """The result of `simulate` or `open_run`."""
 
     motion: Motion
-    scenario: Scenario
+    _origin: Scenario | _Stored
     settings: Settings
 
     def summary(self) -> dict[str, Any]:
         """The dict that ``stickslip run --json`` prints."""
-        return self.motion.summary()
+        return {**self.motion.summary(), "solver": self.settings.name, **self.verdicts}
 
     @cached_property
     def trajectory(self) -> "xr.Dataset":
@@ -39,3 +58,87 @@ class Run:
     def at(self, times: ArrayLike) -> "xr.Dataset":
         """Like `trajectory`, at any times, to the solver's accuracy; held beyond both ends."""
         return self.motion.at(times)
+
+    @cached_property
+    def quantities(self) -> "xr.Dataset":
+        """The model's named quantities, such as ``energy``, over time."""
+        import xarray as xr
+
+        series = {name: ("time", values) for name, values in self.drawing.quantities.items()}
+        return xr.Dataset(series, coords={"time": ("time", self.drawing.times, {"units": "s"})})
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Store the run as HDF5, for `open_run`. The file appears whole or not at all."""
+        import xarray as xr
+
+        groups = {
+            "/": xr.Dataset(attrs=self.attrs),
+            "/trajectory": self.trajectory,
+            "/events": self.events,
+            **motion_groups(self.motion),
+            **{_DRAWING + name: group for name, group in self.drawing.to_groups().items()},
+        }
+        write_groups(groups, path, overwrite)
+
+    @property
+    def scenario(self) -> Scenario:
+        """The scenario that was solved. An opened run has only its `record`."""
+        if isinstance(self._origin, _Stored):
+            raise ScenarioError("a stored run holds no live model; use run.record, or rerun it.")
+        return self._origin
+
+    @cached_property
+    def record(self) -> Record:
+        """The scenario as plain data: its name, its file's tables and every parameter."""
+        origin = self._origin
+        return record_of(origin.attrs) if isinstance(origin, _Stored) else Record.of(origin)
+
+    @cached_property
+    def verdicts(self) -> Mapping[str, Any]:
+        """What the model makes of the events, such as whether a shot scored."""
+        origin = self._origin
+        if isinstance(origin, _Stored):
+            return dict(json.loads(origin.attrs["verdicts"]))
+        return json.loads(to_json(origin.judge(self.motion.sequence()))) if origin.judge else {}
+
+    @cached_property
+    def drawing(self) -> Drawing:
+        """The model's scene along the motion, for figures and replays."""
+        origin = self._origin
+        return origin.drawing if isinstance(origin, _Stored) else draw(origin, self.motion)
+
+    @cached_property
+    def attrs(self) -> Mapping[str, Any]:
+        """The provenance at the root of the run's file, as a study has it too."""
+        origin = self._origin
+        if isinstance(origin, _Stored):
+            return origin.attrs
+        return {**provenance("run", origin, self.settings, {}), "verdicts": to_json(self.verdicts)}
+
+    def __repr__(self) -> str:
+        motion = self.motion
+        return (
+            f"<Run of {self.record.name} with {self.settings.name}: {motion.status} "
+            f"at t = {motion.t:.6g} after {len(motion.log.time)} events>"
+        )
+
+    def _repr_html_(self) -> str:
+        tables = self.trajectory._repr_html_() + self.events._repr_html_()
+        return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{tables}"
+
+
+def open_run(path: PathLike) -> Run:
+    """A stored run, in memory. Nothing in the file is executed, and no model is needed."""
+    groups = read_groups(path)
+    attrs = groups["/"].attrs
+    if attrs["kind"] != "run":
+        raise ScenarioError(
+            f"{path} holds a {attrs['kind']} study, not a run; use report or open_study."
+        )
+    drawn = {k.removeprefix(_DRAWING): g for k, g in groups.items() if k.startswith(_DRAWING)}
+    with reading(path):
+        stored = _Stored(attrs, Drawing.from_groups(drawn))
+        run = Run(motion_from(groups), stored, settings_of(attrs))
+        # Parts that do not fit together should fail here, where the file has a name.
+        repr(run), run.summary(), run.motion.vectors(run.motion.t_start)
+    return run

@@ -163,14 +163,12 @@ def _with_timed(
         requirements.append((period > 0, complaint))
         turn = symbol_of(f"{place}.turn")
         memory[turn] = sympy.Max(0, sympy.ceiling((number(t_start) - due) / period - 1e-9))
-        guard = TIME - due - turn * period
-        acts = replace(added[0], guard=guard, reset={**added[0].reset, turn: turn + 1})
-        added = [acts]
-        if acts.condition is not True:
-            skipped = sympy.Not(acts.condition)
-            added += [
-                Transition(timed.name, guard, 1, None, {turn: turn + 1}, skipped, silent=True)
-            ]
+        # Counted from the clock, so that it holds whichever of these transitions fire.
+        count = {turn: sympy.floor((TIME - due) / period + sympy.Rational(3, 2))}
+        guard, condition = TIME - due - turn * period, added[0].condition
+        added = [replace(added[0], guard=guard, reset={**added[0].reset, **count})]
+        if condition is not True:
+            added += [Transition(timed.name, guard, 1, None, count, ~condition, silent=True)]
     modes = {
         name: replace(mode, transitions=(*mode.transitions, *added))
         for name, mode in system.modes.items()

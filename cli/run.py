@@ -1,0 +1,113 @@
+"""``stickslip run``."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import SolverError
+from . import options
+from .options import Atol, Force, Json, Out, Rtol, Set, Solver, Source, Step, print_table
+
+if TYPE_CHECKING:
+    from ..storage.run import Run
+
+MOST_ROWS = 30
+MOST_COLUMNS = 10
+
+
+def command(
+    source: Source,
+    solver: Solver = None,
+    step: Step = None,
+    rtol: Rtol = None,
+    atol: Atol = None,
+    assignments: Set = None,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Simulate a scenario, print what happened, and store the run."""
+    from ..experiments.simulation import simulate
+
+    scenario = options.load_scenario(
+        source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
+    )
+    path = options.output_path(out, source, scenario.settings.name, force=force)
+    try:
+        run = simulate(scenario)
+    except SolverError as error:
+        if error.run is None:
+            raise
+        error.run.save(path, overwrite=force)
+        if json:
+            options.print_json({**error.run.summary(), "error": str(error)})
+        raise SolverError(f"{error} The run so far is in {path}.", error.run) from None
+    run.save(path, overwrite=force)
+    if json:
+        options.print_json(run.summary())
+        options.note(f"Saved {path}")
+    else:
+        _print_run(run)
+        print(f"Saved {path}. See it with: stickslip plot {path}")
+
+
+def _print_run(run: "Run") -> None:
+    summary = run.summary()
+    events = summary["events"]
+    if events:
+        named = any(event["bodies"] for event in events)
+        rows = [
+            (
+                f"{e['t']:.6f}" if 1e-3 <= abs(e["t"]) < 1e9 else e["t"],
+                e["name"],
+                ", ".join(e["bodies"]),
+            )
+            for e in events
+        ]
+        _print_rows(["t", "Event", "Bodies"][: 2 + named], [row[: 2 + named] for row in rows])
+    _print_final(run, summary)
+    status = summary["status"].replace("_", " ")
+    print(
+        f"{run.record.name}, with {summary['solver']}: {status} at t = {summary['t']:.9g} "
+        f"after {len(events):,} event{'s' * (len(events) != 1)}."
+    )
+    for name, verdict in run.verdicts.items():
+        print(f"{name.replace('_', ' ').capitalize()}: {_in_words(verdict)}")
+
+
+def _print_final(run: "Run", summary: Mapping[str, Any]) -> None:
+    from ..core.scenario import state_key
+
+    layout, state = run.motion.layout, summary["state"]
+    if len(layout.bodies) == 1:
+        units = (layout.units.get(name, "") for name in layout.variables)
+        rows = [*zip(state, state.values(), units, strict=True)]
+        _print_rows(["State", "At the end", "Unit" if any(layout.units.values()) else ""], rows)
+        print(f"Mode at the end: {summary['modes'][layout.bodies[0]]}")
+        return
+    shown = layout.variables[:MOST_COLUMNS]
+    _print_rows(
+        ["Body", "Mode", *shown],
+        [
+            (body, mode, *(state.get(state_key(body, name), "") for name in shown))
+            for body, mode in summary["modes"].items()
+        ],
+    )
+
+
+def _print_rows(headings: list[str], rows: list[Any]) -> None:
+    if len(rows) > MOST_ROWS:
+        half = MOST_ROWS // 2
+        gap = ("...", f"{len(rows) - MOST_ROWS:,} more", *[""] * (len(headings) - 2))
+        rows = [*rows[:half], gap, *rows[-half:]]
+    print_table(headings, rows)
+    print()
+
+
+def _in_words(verdict: Any) -> str:
+    if isinstance(verdict, Mapping):
+        return ", ".join(f"{k.replace('_', ' ')} {_in_words(v)}" for k, v in verdict.items())
+    if isinstance(verdict, list):
+        return ", ".join(map(_in_words, verdict)) or "none"
+    if isinstance(verdict, bool):
+        return "yes" if verdict else "no"
+    return "none" if verdict is None else str(verdict)

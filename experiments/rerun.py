@@ -1,0 +1,187 @@
+"""Repeating a stored run or study from its file alone, and comparing the two."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import ScenarioError, SolverError
+from ..core.scenario import Scenario
+from ..storage.files import PathLike
+from ..storage.hdf5 import read_attributes, reading
+from ..storage.record import record_of, settings_of
+from ..storage.run import Run, open_run
+from ..storage.study import Study, arguments_of, groups_of, open_study
+from .loading import from_tables
+from .simulation import simulate
+
+TOLERANCE = 1e-6
+"""Numbers match if they differ by less than this fraction of their variable's largest size."""
+
+STUDIES = ("aim", "compare", "converge", "fit", "sensitivity", "sweep")
+"""The only functions that a file can name."""
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Repetition:
+    """The outcome of `rerun`.
+
+    Attributes
+    ----------
+    result
+        The new run or study.
+    identical
+        Whether every number came out bit for bit. Measured times are left out.
+    largest
+        The largest difference, as a fraction of its variable's largest size.
+    differences
+        A sentence for each variable that does not match.
+    versions
+        The stored and the present version of each package that has changed.
+    """
+
+    result: "Run | Study"
+    identical: bool
+    largest: float
+    differences: tuple[str, ...]
+    versions: Mapping[str, tuple[str, str]]
+
+    @property
+    def matches(self) -> bool:
+        """Whether names and counts are equal, and numbers agree to one part in a million."""
+        return not self.differences
+
+
+def rerun(
+    path: PathLike,
+    scenario: Scenario | None = None,
+    *,
+    changes: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Repetition:
+    """Repeat a stored run or study, and compare.
+
+    Parameters
+    ----------
+    scenario
+        Needed only for a model written in Python. The file supplies its parameters and span.
+    changes, settings
+        As for `load` and `simulate`, to see whether a result depends on them.
+    """
+    attrs = read_attributes(path)
+    settings = {name: value for name, value in settings.items() if value is not None}
+    scenario = _scenario(path, attrs, scenario, changes or {}).with_settings(**settings)
+    old: Run | Study
+    new: Run | Study
+    if attrs["kind"] == "run":
+        old = open_run(path)
+        new = _simulated(scenario)
+        times = old.trajectory["time"].to_numpy()
+        pair = _run_arrays(old, times), _run_arrays(new, times)
+    else:
+        old = open_study(path)
+        new = _studied(path, old, scenario, settings)
+        pair = _study_arrays(old), _study_arrays(new)
+    gaps = dict(_gaps(*pair))
+    with reading(path):
+        before, now = (json.loads(result.attrs["versions"]) for result in (old, new))
+    return Repetition(
+        result=new,
+        identical=not gaps,
+        largest=max(gaps.values(), default=0.0),
+        differences=tuple(_difference(name, gap) for name, gap in gaps.items() if gap > TOLERANCE),
+        versions={
+            name: (was, now[name]) for name, was in before.items() if now.get(name, was) != was
+        },
+    )
+
+
+def _scenario(
+    path: PathLike, attrs: Mapping[str, Any], given: Scenario | None, changes: Mapping[str, Any]
+) -> Scenario:
+    with reading(path):
+        record, settings = record_of(attrs), settings_of(attrs)
+    if given is None:
+        if record.source is None:
+            raise ScenarioError(
+                f"{path} needs the model {record.model!r}, which was written in Python; build its "
+                "scenario and call stickslip.rerun(path, scenario)."
+            )
+        given = from_tables(record.source, record.name)
+    if given.settings.name == settings.name:
+        settings = replace(settings, solver=given.settings.solver)
+    # A default may have changed since, so parameters are taken as they were resolved.
+    moved = {k: v for k, v in record.parameters.items() if given.parameters.get(k) != v}
+    kept = {k: v for k, v in given.values.items() if k in given.declared}
+    scenario = replace(
+        given,
+        values={**kept, **moved, **record.values},
+        t_start=record.t_start,
+        t_end=record.t_end,
+        settings=settings,
+    )
+    return scenario.with_values(changes)
+
+
+def _simulated(scenario: Scenario) -> Run:
+    """A run that failed is stored too, and should fail again."""
+    try:
+        return simulate(scenario)
+    except SolverError as error:
+        if isinstance(error.run, Run):
+            return error.run
+        raise
+
+
+def _studied(path: PathLike, old: Study, scenario: Scenario, settings: Mapping[str, Any]) -> Study:
+    kind = old.attrs["kind"]
+    if kind not in STUDIES:
+        raise ScenarioError(f"{path} holds an unknown kind of study, {kind!r}; upgrade stickslip.")
+    with reading(path):
+        arguments = arguments_of(old)
+    arguments |= {name: value for name, value in settings.items() if name in arguments}
+    study: Study = getattr(import_module("..", __package__), kind)(scenario, **arguments)
+    return study
+
+
+def _run_arrays(run: Run, times: NDArray[np.float64]) -> Arrays:
+    ends = {"status": np.array(run.motion.status), "t": np.array(run.motion.t)}
+    events = {f"events/{name}": run.events[name].to_numpy() for name in ("name", "bodies", "time")}
+    states = {f"trajectory/{k}": v.to_numpy() for k, v in run.at(times).data_vars.items()}
+    return ends | events | states
+
+
+def _study_arrays(study: Study) -> Arrays:
+    timings = str(study.attrs.get("timings", "")).split()
+    return {
+        f"{path}/{name}".lstrip("/"): variable.to_numpy()
+        for path, group in groups_of(study).items()
+        for name, variable in group.variables.items()
+        if name not in timings
+    }
+
+
+def _gaps(old: Arrays, new: Arrays) -> Iterator[tuple[str, float]]:
+    """The relative difference of each stored variable that differs; infinite if not a number."""
+    for name, a in old.items():
+        b = new.get(name)
+        if b is None or a.shape != b.shape:
+            yield name, np.inf
+        elif a.dtype.kind != "f" or b.dtype.kind != "f":
+            if (a.astype(str) != b.astype(str)).any():
+                yield name, np.inf
+        elif (unequal := (a != b) & ~(np.isnan(a) & np.isnan(b))).any():
+            both = np.append(a, b)
+            scale = np.abs(both[np.isfinite(both)]).max(initial=np.finfo(float).tiny)
+            gap = np.abs(a[unequal] - b[unequal]).max() / scale
+            yield name, float(gap) if np.isfinite(gap) else np.inf
+
+
+def _difference(name: str, gap: float) -> str:
+    return f"{name} differs" + (f" by {gap:.2g} of its size." if gap < np.inf else ".")

@@ -1,0 +1,81 @@
+"""A motion's own arrays as groups of a file, so that a stored run keeps the solver's accuracy."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ..core.motion import EventLog, Layout, Motion, Pieces
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_PIECES = {
+    **dict.fromkeys(("body", "mode", "start", "until", "degree", "offset"), ("piece",)),
+    "coefficients": ("coefficient",),
+}
+_LOG = {
+    "time": ("event",),
+    "label": ("event",),
+    "bodies": ("event", "party"),
+    "before": ("event", "party", "own_state"),
+    "after": ("event", "party", "own_state"),
+    "delay": ("event", "wrt"),
+}
+_ENDS = {"final": ("derivative", "key"), "final_modes": ("owner",), "samples": ("sample",)}
+
+
+def motion_groups(motion: Motion) -> dict[str, "xr.Dataset"]:
+    """Datasets by the path of their group; `motion_from` reads them back."""
+    layout = motion.layout
+    names = {
+        "bodies": layout.bodies,
+        "states": layout.states,
+        "units": layout.units,
+        "labels": motion.labels,
+        "wrt": motion.wrt,
+        "kinks": [int(kink) for kink in motion.kinks],
+    }
+    ends = _dataset(motion, _ENDS).assign_attrs(
+        status=motion.status,
+        t_start=float(motion.t_start),
+        duration=float(motion.duration),
+        steps=int(motion.steps),
+        evaluations=int(motion.evaluations),
+        names=json.dumps(names),
+    )
+    return {
+        "/motion": ends,
+        "/motion/pieces": _dataset(motion.pieces, _PIECES),
+        "/motion/log": _dataset(motion.log, _LOG),
+    }
+
+
+def motion_from(groups: Mapping[str, "xr.Dataset"]) -> Motion:
+    """The motion that gave `groups`."""
+    ends = groups["/motion"]
+    names = json.loads(ends.attrs["names"])
+    return Motion(
+        layout=Layout(tuple(names["bodies"]), tuple(map(tuple, names["states"])), names["units"]),
+        status=str(ends.attrs["status"]),
+        t_start=float(ends.attrs["t_start"]),
+        duration=float(ends.attrs["duration"]),
+        steps=int(ends.attrs["steps"]),
+        evaluations=int(ends.attrs["evaluations"]),
+        labels=tuple(names["labels"]),
+        wrt=tuple(names["wrt"]),
+        kinks=tuple(names["kinks"]),
+        pieces=Pieces(**_arrays(groups["/motion/pieces"], _PIECES)),
+        log=EventLog(**_arrays(groups["/motion/log"], _LOG)),
+        **_arrays(ends, _ENDS),
+    )
+
+
+def _dataset(owner: object, axes: Mapping[str, tuple[str, ...]]) -> "xr.Dataset":
+    import xarray as xr
+
+    arrays = {name: getattr(owner, name) for name in axes}
+    return xr.Dataset({name: (axes[name], a) for name, a in arrays.items() if a is not None})
+
+
+def _arrays(group: "xr.Dataset", axes: Mapping[str, tuple[str, ...]]) -> dict[str, Any]:
+    return {name: group[name].to_numpy() for name in axes if name in group}
