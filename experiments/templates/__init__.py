@@ -32,7 +32,7 @@ def commented(path: Path) -> str:
         heading = (
             "# Further parameters and their defaults. To change one, move it to [parameters]."
             if "parameters" in tables
-            else "# The parameters and their defaults. To change one, remove its # sign.\n[parameters]"
+            else "# The parameters' defaults. To change one, remove its # sign.\n[parameters]"
         )
         lines = (_parameter(p, scenario.parameters[p.name]) for p in unset)
         parts.append("\n".join([heading, *lines, ""]))
