@@ -5,7 +5,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from stickslip.solvers.fixed import METHODS
-from stickslip.solvers.stability import STABLE, growth_of, region
+from stickslip.solvers.theory import STABLE, growth_of, region
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -1,4 +1,4 @@
-"""Regions of absolute stability: where a method does not amplify solutions of y' = lambda y."""
+"""What theory says of each solver: its order, and its region of absolute stability."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +20,12 @@ POINTS = 60
 """A region's map has this many points on each side of the origin."""
 
 BDF_ORDER = 5
+"""SciPy's BDF varies its order. The highest has the smallest region."""
+
+_ORDERS = {"radau": 5.0, "moreau": 1.0}
+_SCIPY = {
+    name.lower(): getattr(integrate, name) for name in ("RK23", "RK45", "DOP853", "Radau", "BDF")
+}
 
 
 class Region(NamedTuple):
@@ -30,6 +36,13 @@ class Region(NamedTuple):
 
     reach: float
     growth: Floats
+
+
+def theoretical_order(solver: Any) -> float:
+    """A solver's order on a smooth flow; NaN if that varies or is not known."""
+    if isinstance(solver, str) and solver in _ORDERS:
+        return _ORDERS[solver]
+    return float(getattr(_method(solver), "order", None) or np.nan)
 
 
 def region(solver: Any) -> Region | None:
@@ -48,22 +61,20 @@ def region(solver: Any) -> Region | None:
 
 def growth_of(solver: Any) -> Callable[[Complexes], Floats | None] | None:
     """A solver's growth per step as a function of ``h lambda``, if it keeps to one formula."""
-    if isinstance(solver, str):
-        solver = METHODS.get(solver) or _SCIPY.get(solver)
+    solver = _method(solver)
     if solver is integrate.Radau:
         return _radau
     if solver is integrate.BDF:
         return partial(_backward_differences, BDF_ORDER)
     if all(hasattr(solver, name) for name in "ABC"):  # SciPy's explicit pairs, and their like
-        solver = Tableau(solver.A, solver.B, solver.C)
-    if isinstance(solver, Tableau):
-        solver = solver.method()
+        solver = Tableau(solver.A, solver.B, solver.C).method()
     return solver.growth if isinstance(solver, type) and issubclass(solver, FixedStep) else None
 
 
-_SCIPY = {
-    name.lower(): getattr(integrate, name) for name in ("RK23", "RK45", "DOP853", "Radau", "BDF")
-}
+def _method(solver: Any) -> Any:
+    if isinstance(solver, str):
+        return METHODS.get(solver) or _SCIPY.get(solver)
+    return solver.method() if isinstance(solver, Tableau) else solver
 
 
 def _upper_half(reach: float, points: int) -> Complexes:

@@ -1,0 +1,131 @@
+"""Trials as labelled arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...core.errors import ScenarioError
+from ...core.settings import Settings
+from ...solvers.theory import region
+from .reference import Reference
+from .trial import Trial
+
+RUNS = {
+    "status": "ok, diverged, failed, or refused by a solver that does not suit the model",
+    "message": "what went wrong",
+    "step": "of a fixed-step solver",
+    "rtol": "of an adaptive solver",
+    "atol": "of an adaptive solver",
+    "error": "largest error of any state at any time, but for the instants about an event",
+    "final_error": "largest error of any state at the end",
+    "event_error": "largest error of the time of a matched event",
+    "event_count": "number of events",
+    "events_matched": "number of events before the sequence departs from the reference's",
+    "sequence_agrees": "whether all events, and no others, came in the reference's order",
+    "departure": "the first event that differs",
+    "steps": "number of steps",
+    "evaluations": "evaluations of the flow",
+    "seconds": "wall time",
+}
+
+
+def groups(reference: Reference, trials: Sequence[Trial], dim: str) -> dict[str, xr.Dataset]:
+    """The groups that both studies have. `dim` is the dimension along which the trials lie."""
+    if all(trial.status == "refused" for trial in trials):
+        raise ScenarioError(trials[0].message)
+    rows = [_row(trial) for trial in trials]
+    names = {"solver": (dim, [trial.settings.name for trial in trials])}
+    runs = xr.Dataset(
+        {name: (dim, [row[name] for row in rows], {"long_name": RUNS[name]}) for name in RUNS},
+        coords=names,
+    )
+    found = {"runs": runs, "events": _events(trials), "reference": _reference(reference)}
+    found["/"] = xr.Dataset(attrs={"timings": "seconds"})
+    if invariants := list(reference.scenario.model.invariants):
+        series = np.array([trial.drift for trial in trials])
+        found["drift"] = xr.Dataset(
+            {"drift": ((dim, "invariant", "time"), series)},
+            coords={**names, "invariant": invariants, "time": reference.times},
+        )
+        largest = np.fmax.reduce(np.abs(series), axis=2)
+        meaning = {"long_name": "largest departure of the invariant from the reference's"}
+        found["runs"] = runs.assign(drift=((dim, "invariant"), largest, meaning)).assign_coords(
+            invariant=invariants
+        )
+    return found
+
+
+def stability(chosen: Sequence[Settings]) -> dict[str, xr.Dataset]:
+    """The group that maps the stability of those solvers that have a region."""
+    regions = {each.name: found for each in chosen if (found := region(each.solver))}
+    if not regions:
+        return {}
+    growth = np.array([np.minimum(each.growth, 1e30) for each in regions.values()])
+    axes = [np.linspace(-each.reach, each.reach, len(each.growth)) for each in regions.values()]
+    meaning = {"long_name": "growth per step of solutions of y' = lambda y, against h lambda"}
+    dataset = xr.Dataset(
+        {"growth": (("solver", "row", "column"), growth, meaning)},
+        coords={
+            "solver": list(regions),
+            "re": (("solver", "column"), axes),
+            "im": (("solver", "row"), axes),
+        },
+    )
+    return {"stability": dataset}
+
+
+def _row(trial: Trial) -> dict[str, Any]:
+    settings, events = trial.settings, trial.events
+    return {
+        "status": trial.status,
+        "message": trial.message,
+        "step": float(settings.step or np.nan),
+        "rtol": np.nan if settings.step else settings.rtol,
+        "atol": np.nan if settings.step else settings.atol,
+        "error": trial.error,
+        "final_error": trial.final_error,
+        "event_error": trial.event_error,
+        "event_count": len(trial.sequence),
+        "events_matched": len(events.found),
+        "sequence_agrees": trial.ok and not events.departure,
+        "departure": events.departure,
+        "steps": trial.steps,
+        "evaluations": trial.evaluations,
+        "seconds": trial.seconds,
+    }
+
+
+def _events(trials: Sequence[Trial]) -> xr.Dataset:
+    """Every run's events end to end; an unmatched event's error is NaN."""
+    errors = [np.full(len(trial.sequence), np.nan) for trial in trials]
+    for error, trial in zip(errors, trials, strict=True):
+        error[: len(trial.events.found)] = trial.events.found - trial.events.expected
+    times = np.concatenate([trial.event_times for trial in trials])
+    return _listed([event for trial in trials for event in trial.sequence], times).assign(
+        run=("event", np.repeat(range(len(trials)), [len(error) for error in errors])),
+        error=("event", np.concatenate(errors), {"units": "s"}),
+    )
+
+
+def _reference(reference: Reference) -> xr.Dataset:
+    motion = reference.motion
+    return _listed(motion.sequence(), motion.t_start + motion.log.time).assign_attrs(
+        description=reference.description,
+        status=motion.status,
+        t=motion.t,
+        error=reference.error,
+        event_error=reference.event_error,
+    )
+
+
+def _listed(sequence: Sequence[tuple[str, tuple[str, ...]]], times: Any) -> xr.Dataset:
+    bodies = np.array([(*parties, "", "")[:2] for _, parties in sequence], dtype=str)
+    return xr.Dataset(
+        {
+            "time": ("event", times, {"units": "s"}),
+            "name": ("event", np.array([name for name, _ in sequence], dtype=str)),
+            "bodies": (("event", "party"), bodies.reshape(-1, 2)),
+        }
+    )

@@ -1,0 +1,75 @@
+"""How far one motion's events lie from another's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.motion import Floats, Motion
+
+TIE = 1e-12
+"""Events this close, as a fraction of the run's duration, may come in either order."""
+
+MARGIN = 1e-9
+"""States are not compared this close to an event, as a fraction of the run's duration."""
+
+
+@dataclass(frozen=True)
+class Match:
+    """A motion's events beside the reference's, as far as their sequences agree.
+
+    Attributes
+    ----------
+    expected, found
+        The time of each matched event, from the start, in the reference and in the motion.
+    departure
+        What happened in place of the first unmatched event; empty if there is none.
+    """
+
+    expected: Floats
+    found: Floats
+    departure: str
+
+    @property
+    def error(self) -> float:
+        """The largest error of an event's time; NaN if no event is matched."""
+        return float(np.abs(self.found - self.expected).max()) if len(self.found) else np.nan
+
+    def comparable(self, elapsed: Floats) -> NDArray[np.bool_]:
+        """The times at which both motions are on the same side of every matched event.
+
+        In between, a state that jumps differs by its whole jump, however accurate the solver is.
+        """
+        margin = MARGIN * elapsed[-1]
+        opened = np.searchsorted(np.minimum(self.expected, self.found) - margin, elapsed, "right")
+        closed = np.searchsorted(np.maximum(self.expected, self.found) + margin, elapsed)
+        outside = opened == closed
+        return np.asarray(outside if outside[1:].any() else np.ones_like(outside))
+
+
+def match(motion: Motion, reference: Motion) -> Match:
+    """Pair the events of `motion` with those of `reference`, in order, until they differ."""
+    expected, found = reference.log.time, motion.log.time
+    instant = np.cumsum(np.diff(expected, prepend=-np.inf) > TIE * reference.duration).tolist()
+    ours, theirs = (
+        sorted(zip(instant, each.sequence(), range(len(instant)), strict=False))
+        for each in (motion, reference)
+    )
+    differing = (i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a[:2] != b[:2])
+    count = next(differing, len(ours))
+    departure = ""
+    if count < max(len(expected), len(found)):
+        got, wanted = (
+            _describe(each, listed[count][2] if count < len(listed) else count)
+            for each, listed in ((motion, ours), (reference, theirs))
+        )
+        departure = f"event {count + 1} is {got}; the reference has {wanted}"
+    return Match(expected[:count], found[:count], departure)
+
+
+def _describe(motion: Motion, index: int) -> str:
+    if index >= len(motion.log.time):
+        return "none"
+    name, bodies = motion.sequence()[index]
+    parties = f" ({', '.join(bodies)})" if bodies else ""
+    return f"{name}{parties} at t = {motion.t_start + motion.log.time[index]:.6g}"

@@ -1,0 +1,71 @@
+"""The order of convergence that a series of errors shows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+AGREEMENT = 0.1
+"""Slopes between successive runs that differ by less than this lie on one line."""
+
+LEAST_ORDER = 0.25
+"""Errors that fall more slowly than this are not converging."""
+
+TREND_RUNS = 6
+
+
+class Fit(NamedTuple):
+    """An observed order, how it was found, and which runs it rests on.
+
+    ================ ====================================================================
+    ``asymptotic``   at least three successive runs lie on one line
+    ``trend``        they do not; this is the slope through the finest runs
+    ``stalled``      the error does not fall
+    ``round-off``    too few runs are above the floor to give a slope
+    ``exact``        even the coarsest run is at the floor (set by the study)
+    ``undetermined`` too few runs gave an error
+    ================ ====================================================================
+    """
+
+    order: float
+    verdict: str
+    used: NDArray[np.bool_]
+
+
+def fit_order(sizes: ArrayLike, errors: ArrayLike, floors: ArrayLike, *, smooth: bool) -> Fit:
+    """Fit ``error = C size**order`` to runs listed from coarse to fine, ignoring NaN.
+
+    `smooth` says that the error should follow the power law run by run, as with a fixed step. An
+    adaptive solver's scatters about it, so there every run above the floor is used.
+    """
+    size, error, floor = np.broadcast_arrays(
+        *(np.asarray(a, float) for a in (sizes, errors, floors))
+    )
+    usable = np.flatnonzero((error > floor) & (size > 0))
+    used = np.zeros(len(error), dtype=bool)
+    if len(np.unique(size[usable])) < 2:
+        return Fit(np.nan, "round-off" if (error <= floor).any() else "undetermined", used)
+    x, y = np.log(size[usable]), np.log(error[usable])
+    line = _finest_line(np.diff(y) / np.diff(x)) if smooth else None
+    chosen = line or slice(-TREND_RUNS if smooth else 0, None)
+    used[usable[chosen]] = True
+    order = float(np.polyfit(x[chosen], y[chosen], 1)[0])
+    if order < LEAST_ORDER:
+        return Fit(np.nan, "stalled", used)
+    return Fit(order, "asymptotic" if line else "trend", used)
+
+
+def _finest_line(slopes: NDArray[np.float64]) -> slice | None:
+    """The runs at the fine end that lie on a line. Rounding may have spoilt the very last."""
+    for last in (len(slopes) - 1, len(slopes) - 2):
+        first = last
+        while first > 0 and abs(slopes[first - 1] - slopes[last]) < AGREEMENT:
+            first -= 1
+        # Two slopes can agree by chance, unless they are all there is or agree closely.
+        if last - first > 1 or (last > first and _convincing(slopes, first)):
+            return slice(first, last + 2)
+    return None
+
+
+def _convincing(slopes: NDArray[np.float64], first: int) -> bool:
+    return len(slopes) <= 4 or bool(abs(slopes[first] - slopes[first + 1]) < AGREEMENT / 2)
