@@ -4,9 +4,9 @@
 views need neither the model nor a solver.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -172,6 +172,13 @@ def thinned(values: NDArray[Any], most: int) -> NDArray[Any]:
     return values[np.linspace(0, len(values) - 1, most).round().astype(int)]
 
 
+@lru_cache(maxsize=512)
+def _compiled(expression: Expr) -> tuple[list[str], Callable[..., Any]]:
+    symbols = list(expression.free_symbols)
+    function = sympy.lambdify(symbols, expression, dummify=True, cse=True, docstring_limit=0)
+    return [symbol.name for symbol in symbols], function
+
+
 @dataclass(frozen=True)
 class _Sampler:
     """Evaluates an expression for many bodies at all times in one call: axes time and body."""
@@ -258,10 +265,9 @@ class _Sampler:
             return np.asarray(float(expression))
         if expression.is_Symbol:
             return np.asarray(lookup(expression.name))
-        symbols = list(expression.free_symbols)
-        function = sympy.lambdify(symbols, expression, dummify=True, cse=True, docstring_limit=0)
+        names, function = _compiled(expression)
         with np.errstate(all="ignore"):
-            return np.asarray(function(*(lookup(symbol.name) for symbol in symbols)), dtype=float)
+            return np.asarray(function(*map(lookup, names)), dtype=float)
 
     def lookup(self, name: str, bodies: "Ints") -> Any:
         """The value of time, a state, a parameter or a constant memory."""

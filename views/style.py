@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..core.errors import ScenarioError
+from ..storage.files import atomic_write, check_writable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,22 +102,11 @@ def _as_text(cell: object) -> object:
 def write_files(contents: Mapping[Path, bytes], *, force: bool = False) -> list[Path]:
     """Write each file, making its folder. Unless forced, write none if one exists."""
     for path in contents:
-        try:
-            if path.exists() and not force:
-                raise ScenarioError(f"{path} exists; choose another --out, or add --force.")
-        except OSError as error:
-            raise _unwritable(path, error) from None
+        check_writable(path, overwrite=force)
     for path, content in contents.items():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        except OSError as error:
-            raise _unwritable(path, error) from None
+        with atomic_write(path, overwrite=force) as temporary:
+            temporary.write_bytes(content)
     return list(contents)
-
-
-def _unwritable(path: Path, error: OSError) -> ScenarioError:
-    return ScenarioError(f"{path} cannot be written: {error.strerror}. Choose another --out.")
 
 
 def save_figures(

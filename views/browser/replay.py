@@ -1,0 +1,60 @@
+"""Runs as one HTML page that plays them."""
+
+from collections.abc import Sequence
+from math import log
+from typing import Any
+
+from bokeh.embed import components
+from bokeh.layouts import column, row
+from bokeh.resources import Resources
+
+from ..page import Page, page
+from ..panels import Panel, Take, legend, panels
+from .player import SPEEDS, Player, legend_html, text_block
+from .stage import Cast, frames_of, source
+
+WIDE, NARROW = 780, 250
+"""The widths of the plots in the two columns, in pixels."""
+
+
+def replay_page(takes: Sequence[Take], title: str, subtitle: str) -> Page:
+    """The page, with Bokeh's own scripts inside it."""
+    script, placeholder = components(_layout(takes))
+    libraries = Resources(mode="inline", components=["bokeh", "bokeh-widgets"], log_level="warn")
+    return page(title, subtitle, f"{placeholder}\n{script}", head=libraries.render_js())
+
+
+def _layout(takes: Sequence[Take]) -> Any:
+    shown = panels(takes)
+    casts = {panel: Cast(panel) for panel in shown if panel.centre is None}
+    left, right, timed, cameras = [], [], [], []
+    for panel in shown:
+        plot = casts.get(panel, casts[shown[0]]).plot(panel, *_size(panel))
+        (right if plot.frame_width == NARROW else left).append(plot)
+        if panel.kind == "series":
+            timed.append(plot)
+            plot.x_range = timed[0].x_range
+        if panel.centre is not None:
+            ranges = {"x": plot.x_range, "y": plot.y_range}
+            cameras.append({"frames": source(data=frames_of([panel.centre])), "ranges": ranges})
+    player = Player()
+    player.load(takes)
+    player.speed.value = str(_comfortable_speed(player.time.end - player.time.start))
+    player.drive(casts.values(), timed, cameras)
+    key = text_block(legend_html(legend(shown)), name="legend", width=WIDE + NARROW)
+    return column(player.bar(WIDE + NARROW + 180), key, row(column(*left), column(*right)))
+
+
+def _size(panel: Panel) -> tuple[int, int]:
+    if panel.kind == "portrait" or panel.centre is not None:
+        return NARROW, NARROW
+    if panel.kind == "series":
+        return WIDE, 110
+    return WIDE, round(min(430, max(70, WIDE * panel.box.height / panel.box.width)))
+
+
+def _comfortable_speed(duration: float) -> float:
+    """True time, unless the run would be over in a blink or take minutes."""
+    if 0.5 <= duration <= 120:
+        return 1
+    return min(SPEEDS, key=lambda speed: abs(log(duration / speed / 8)))

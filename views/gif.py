@@ -1,0 +1,57 @@
+"""Runs as an animated GIF."""
+
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from PIL import Image
+
+from .panels import Take, panels
+from .scene import paint_backdrop, paint_sprite, sheet
+from .style import INK
+
+FRAME_SECONDS = 0.04
+SHORTEST, LONGEST = 2.0, 16.0
+"""The film plays in true time if it then lasts between these many seconds."""
+
+
+def gif(takes: Sequence[Take]) -> bytes:
+    """The content of a GIF file that shows the scene and one graph, in a loop."""
+    first, *rest = _frames(takes)
+    buffer = BytesIO()
+    first.save(
+        buffer, "GIF", save_all=True, append_images=rest, duration=1e3 * FRAME_SECONDS, loop=0
+    )
+    return buffer.getvalue()
+
+
+def _frames(takes: Sequence[Take]) -> Iterator[Image.Image]:
+    start = min(take.drawing.times[0] for take in takes)
+    duration = max(take.drawing.times[-1] for take in takes) - start
+    length = float(np.clip(duration, SHORTEST, LONGEST))
+    shown = panels(takes)
+    shown = [panel for panel in shown[:-1] if panel.kind != "series" and not panel.centre] + shown[
+        -1:
+    ]
+    canvas, grid = sheet(shown, width=6.4)
+    movers = []
+    for axes, panel in zip(grid, shown, strict=True):
+        paint_backdrop(axes, panel)
+        movers += [paint_sprite(axes, sprite) for sprite in panel.sprites if sprite.moves]
+    clock = grid[0].set_title("t", loc="left", color=INK, fontsize=10)
+    for artist in (clock, *(move(start) for move in movers)):
+        artist.set_animated(True)
+    # Only what moves is painted again, on a copy of the rest.
+    screen = FigureCanvasAgg(canvas)
+    screen.draw()
+    backdrop = screen.copy_from_bbox(canvas.bbox)
+    palette = None
+    for time in start + np.linspace(0, duration, round(length / FRAME_SECONDS) + 1):
+        screen.restore_region(backdrop)
+        clock.set_text(f"t = {time:#.4g} s    {duration / length:.3g}\N{MULTIPLICATION SIGN} speed")
+        for artist in (clock, *(move(time) for move in movers)):
+            canvas.draw_artist(artist)
+        image = Image.fromarray(np.asarray(screen.buffer_rgba())).convert("RGB")
+        palette = palette or image.quantize(method=Image.Quantize.MAXCOVERAGE)
+        yield image.quantize(palette=palette, dither=Image.Dither.NONE)
