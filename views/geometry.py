@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from matplotlib.colors import is_color_like, to_hex
+from matplotlib.colors import is_color_like, to_hex, to_rgb
 from numpy.typing import NDArray
 
 from ..core.motion import Floats, Ints
@@ -203,9 +203,10 @@ def _sprite(layer: Layer, times: Floats, viewpoint: Viewpoint) -> Sprite:
     )
     plain = GREY if scenery else INK if form == "line" else colour(0)
     fill = to_hex(layer.colour) if is_color_like(layer.colour) else plain
-    # Scenery is pale, so that paths of any colour can be read on it.
-    opacity = 1.0 if form != "polygon" else 0.22 if scenery else 0.7
     outline = fill if form == "line" or scenery else INK
+    if scenery and form == "polygon":  # Pale, so that paths of any colour can be read on it.
+        fill = to_hex(0.25 * np.array(to_rgb(fill)) + 0.75)
+    opacity = 0.7 if form == "polygon" and not scenery else 1.0
     return Sprite(form, times, points, order.ravel(), radius, fill, outline, opacity, scenery)
 
 
@@ -215,8 +216,8 @@ def _spin_marks(layer: Layer, sphere: Sprite, viewpoint: Viewpoint) -> Sprite:
     spots = np.concatenate([axes, -axes], axis=2) @ viewpoint.basis.T
     spots[spots[..., 2] < 0.15] = np.nan
     points = sphere.points[:, :, None] + 0.8 * layer.radius[:, None, None] * spots[..., :2]
-    red, green, _ = bytes.fromhex(sphere.fill[1:])
-    fill = "#b3261e" if red + 2 * green > 420 else "#ffffff"
+    red, green, _ = to_rgb(sphere.fill)
+    fill = "#b3261e" if red + 2 * green > 1.65 else "#ffffff"
     radius = np.repeat(0.17 * layer.radius, 6)
     flat = points.reshape(len(points), -1, 2).astype(np.float32)
     return Sprite("disc", sphere.times, flat, np.arange(len(radius)), radius, fill, fill)

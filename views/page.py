@@ -21,7 +21,8 @@ class Page:
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 860px; border: 0"
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{escape(self.html)}"></iframe>'
+        content = escape(self.html)
+        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
 
 
 def page(title: str, subtitle: str, body: str, head: str = "") -> Page:
