@@ -127,7 +127,9 @@ class _Search:
         speed = np.interp(speed, (0, 1), SPEEDS)
         return _typeable(np.column_stack([speed, 360 * direction, offset.real, offset.imag]))
 
-    def scores(self, strokes: Floats, friction: dict[str, Floats] | None = None) -> NDArray[np.bool]:
+    def scores(
+        self, strokes: Floats, friction: dict[str, Floats] | None = None
+    ) -> NDArray[np.bool]:
         """Whether each stroke scores; one that miscues or cannot be computed does not."""
         if not len(strokes):
             return np.zeros(0, dtype=bool)

@@ -16,7 +16,7 @@ SHORTEST, LONGEST = 2.0, 16.0
 """The film plays in true time if it then lasts between these many seconds."""
 
 
-def gif(takes: Sequence[Take]) -> bytes:
+def animation(takes: Sequence[Take]) -> bytes:
     """The content of a GIF file that shows the scene and one graph, in a loop."""
     first, *rest = _frames(takes)
     buffer = BytesIO()

@@ -87,10 +87,15 @@ def rendered(canvas: Figure, form: str = "png", dpi: int = 150) -> bytes:
     return buffer.getvalue()
 
 
+def flat(table: "pd.DataFrame") -> "pd.DataFrame":
+    """The table with its index as columns, unless that only counts the rows."""
+    counts = not any(table.index.names) and table.index.dtype.kind == "i"
+    return table if counts else table.reset_index(allow_duplicates=True)
+
+
 def csv(table: "pd.DataFrame") -> bytes:
-    """The table as a CSV file in which a spreadsheet finds no formula. Named indices are kept."""
-    flat = table.reset_index() if any(table.index.names) else table
-    safe = flat.map(_as_text).rename(columns=_as_text)
+    """The table as a CSV file in which a spreadsheet finds no formula."""
+    safe = flat(table).map(_as_text).rename(columns=_as_text)
     return bytes(safe.to_csv(index=False), "utf-8-sig")
 
 
@@ -118,7 +123,7 @@ def save_figures(
 ) -> list[Path]:
     """Write each figure as ``STEM-NAME.FORMAT``, and return the paths."""
     contents = {
-        Path(f"{stem}-{_file_name(name)}.{form}"): rendered(canvas, form)
+        named(stem, name, form): rendered(canvas, form)
         for form in formats
         for name, canvas in figures.items()
     }
@@ -129,9 +134,11 @@ def save_tables(
     tables: Mapping[str, "pd.DataFrame"], stem: Path, *, force: bool = False
 ) -> list[Path]:
     """Write each table as ``STEM-NAME.csv``, and return the paths."""
-    contents = {Path(f"{stem}-{_file_name(name)}.csv"): csv(t) for name, t in tables.items()}
+    contents = {named(stem, name, "csv"): csv(t) for name, t in tables.items()}
     return write_files(contents, force=force)
 
 
-def _file_name(name: str) -> str:
-    return "".join(letter if letter.isalnum() or letter in "._" else "-" for letter in name)
+def named(stem: Path, name: str, form: str) -> Path:
+    """``STEM-NAME.FORM``, with only such letters of `name` as every file system takes."""
+    plain = "".join(letter if letter.isalnum() or letter in "._" else "-" for letter in name)
+    return Path(f"{stem}-{plain}.{form}")

@@ -1,0 +1,72 @@
+"""``stickslip aim``."""
+
+from typing import Annotated
+
+import typer
+
+from . import options
+from .options import Atol, Force, Json, Out, Rtol, Set, Solver, Source, Step
+
+
+def command(
+    source: Source,
+    game: Annotated[str, typer.Option(help="three-cushion or carom.")] = "three-cushion",
+    samples: Annotated[int, typer.Option(help="Random strokes to try first.")] = 20_000,
+    best: Annotated[int, typer.Option(help="The most strokes to list.")] = 5,
+    error: Annotated[float, typer.Option(help="Scales the errors to forgive.")] = 1.0,
+    seed: Annotated[int, typer.Option(help="Of the random strokes and errors.")] = 0,
+    workers: Annotated[int, typer.Option(min=1, help="Cores to use.")] = 1,
+    solver: Solver = "event",
+    step: Step = None,
+    rtol: Rtol = None,
+    atol: Atol = None,
+    assignments: Set = None,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Find carom strokes that score, ranked by how much error they forgive.
+
+    The chance is that of scoring with errors of 5% in speed, 0.5 degrees in direction, 0.05 radii
+    at the tip and 10% in each friction coefficient (standard deviations).
+    """
+    from ..experiments.aim import aim
+    from ..experiments.shot import STROKE_NAMES, Shot
+    from ..storage.study import save_study
+
+    scenario = options.load_scenario(
+        source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
+    )
+    cue_ball = Shot.of(scenario).cue_ball
+    path = options.output_path(out, source, "aim", force=force)
+    study = aim(
+        scenario,
+        game=game,
+        samples=samples,
+        best=best,
+        error=error,
+        seed=seed,
+        solver=scenario.settings.name,
+        workers=workers,
+    )
+    save_study(study, path, overwrite=force)
+    table = study.to_dataset().to_dataframe().reset_index()
+    strokes = table.to_dict("records")
+    if json:
+        options.print_json({"cue_ball": cue_ball, "game": game, "strokes": strokes, "file": path})
+        return
+    print(f"{study.attrs['found']:,} of {samples:,} random strokes on {cue_ball} score in {game}.")
+    if strokes:
+        names = [name for name in STROKE_NAMES if name in table]
+        chances = (
+            f"{s['chance']:.0%} \N{PLUS-MINUS SIGN} {s['chance_error']:.0%}" for s in strokes
+        )
+        options.print_table(
+            ["Rank", "Chance", *names],
+            ([s["rank"], c, *map(s.get, names)] for s, c in zip(strokes, chances, strict=True)),
+        )
+        best_stroke = ", ".join(f"{name} = {strokes[0][name]:g}" for name in names)
+        print(f"To play the first, give {cue_ball}: strike = {{ {best_stroke} }}")
+    else:
+        print("Try more --samples, or --game carom.")
+    print(f"Wrote {path}; stickslip plot draws it.")

@@ -1,0 +1,40 @@
+"""``stickslip play``."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import RESULTS, Atol, Rtol, Set, Solver, Source, Step, load_scenario
+
+
+def command(
+    source: Source = "three-cushion",
+    solver: Solver = "event",
+    step: Step = None,
+    rtol: Rtol = None,
+    atol: Atol = None,
+    assignments: Set = None,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="Where shots are saved; numbered if it exists.")
+    ] = RESULTS / "shot.toml",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the table in your browser.")] = True,
+) -> None:
+    """Play on a carom table in the browser, served to this machine only. Ctrl-C ends it."""
+    import asyncio
+    import webbrowser
+    from threading import Thread
+
+    from ..experiments.shot import Shot
+    from ..views.browser.server import serve
+
+    def announce(address: str) -> None:
+        print(f"The table is at {address} (Ctrl-C ends it).", flush=True)
+        if browser:  # Some browsers hold their caller until they close.
+            Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+    scenario = load_scenario(source, assignments, solver=solver, step=step, rtol=rtol, atol=atol)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(serve(Shot.of(scenario), out, port, announce))
