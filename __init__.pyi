@@ -6,6 +6,7 @@ from .core.model import Parameter as Parameter
 from .core.model import Transition as Transition
 from .core.model import Zeno as Zeno
 from .core.scenario import Scenario as Scenario
+from .experiments.aim import aim as aim
 from .experiments.loading import load as load
 from .experiments.rerun import rerun as rerun
 from .experiments.simulation import simulate as simulate
@@ -16,3 +17,6 @@ from .storage.run import Run as Run
 from .storage.run import open_run as open_run
 from .storage.study import open_study as open_study
 from .storage.study import save_study as save_study
+from .views.report import report as report
+from .views.results import plot as plot
+from .views.results import replay as replay

@@ -16,6 +16,11 @@ COMMANDS: tuple[str, ...] = (
     "new",
     "equations",
     "rerun",
+    "plot",
+    "replay",
+    "report",
+    "play",
+    "aim",
 )
 
 

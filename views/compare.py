@@ -15,7 +15,7 @@ MAX_STATES = 6
 def figures(study: xr.DataTree) -> dict[str, Figure]:
     """The paths, or for lack of a scene the states; then the errors, and any drift."""
     names = study["runs"]["solver"].values.tolist()
-    drawn = {"paths": _paths(study, names) if "drawings" in study.children else _states(study)}
+    drawn = {"paths": _paths(study) if "drawings" in study.children else _states(study)}
     drawn["errors"] = _errors(study, names)
     if "drift" in study.children:
         drawn["drift"] = drift_figure(study["drift"]["drift"], dict(enumerate(names)))
@@ -25,6 +25,13 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     """A row for each solver."""
     return {"runs": runs_table(study)}
+
+
+def drawings(study: xr.DataTree) -> dict[str, Drawing]:
+    """The scene as each solver moved it, for the picture of the paths and for a replay."""
+    names = study["runs"]["solver"].values.tolist()
+    nodes = study["drawings"].children if "drawings" in study.children else {}
+    return {names[int(i)]: Drawing.from_groups(nodes[i].children) for i in sorted(nodes, key=int)}
 
 
 def runs_table(study: xr.DataTree) -> pd.DataFrame:
@@ -65,13 +72,9 @@ def legend(canvas: Figure) -> None:
         canvas.legend(entries.values(), entries, ncols=columns, **options)
 
 
-def _paths(study: xr.DataTree, names: list[str]) -> Figure:
-    drawings = {
-        names[int(index)]: Drawing.from_groups(node.children)
-        for index, node in sorted(study["drawings"].children.items(), key=lambda x: int(x[0]))
-    }
+def _paths(study: xr.DataTree) -> Figure:
     canvas, (axes,) = subplots(size=(8.0, 5.0))
-    draw_paths(axes, drawings)
+    draw_paths(axes, drawings(study))
     legend(canvas)
     return canvas
 

@@ -46,10 +46,10 @@ def _frames(takes: Sequence[Take]) -> Iterator[Image.Image]:
     screen = FigureCanvasAgg(canvas)
     screen.draw()
     backdrop = screen.copy_from_bbox(canvas.bbox)
-    palette = None
+    palette, pace = None, f"{duration / length:.3g}\N{MULTIPLICATION SIGN} speed"
     for time in start + np.linspace(0, duration, round(length / FRAME_SECONDS) + 1):
         screen.restore_region(backdrop)
-        clock.set_text(f"t = {time:#.4g} s    {duration / length:.3g}\N{MULTIPLICATION SIGN} speed")
+        clock.set_text(f"t = {time:#.4g} {takes[0].unit('s')}    {pace}")
         for artist in (clock, *(move(time) for move in movers)):
             canvas.draw_artist(artist)
         image = Image.fromarray(np.asarray(screen.buffer_rgba())).convert("RGB")

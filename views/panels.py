@@ -25,6 +25,14 @@ class Take:
     drawing: Drawing
     motion: Motion | None = None
 
+    def unit(self, si: str) -> str:
+        """`si`, unless the model states no unit at all, and so may count in any."""
+        return si if self.motion is None or any(self.motion.layout.units.values()) else ""
+
+    @property
+    def time_label(self) -> str:
+        return _with_unit("time", self.unit("s"))
+
     @cached_property
     def events(self) -> list[tuple[float, str]]:
         """The time and description of the first `MAX_EVENTS` events."""
@@ -111,7 +119,11 @@ def panels(takes: Sequence[Take]) -> list[Panel]:
     result = [scene(drawn, viewpoint) for viewpoint in views]
     if drawn:
         result += _close_up(drawn[0], result[0], views[0])
-    energy = {take: {"energy (J)": e} for take in takes if (e := _energy(take)) is not None}
+    energy = {
+        take: {_with_unit("energy", takes[0].unit("J")): take.drawing.quantities["energy"]}
+        for take in takes
+        if "energy" in take.drawing.quantities
+    }
     if not drawn or not energy:
         result += _portrait(takes)
         result += _series(takes, {take: take.series for take in takes})
@@ -253,10 +265,6 @@ def _close_up(take: Take, whole: Panel, viewpoint: Viewpoint) -> list[Panel]:
     return [replace(whole, name="close-up", box=box, centre=centre, marks=())]
 
 
-def _energy(take: Take) -> Floats | None:
-    return take.drawing.quantities.get("energy")
-
-
 def _series(takes: Sequence[Take], values: Mapping[Take, Mapping[str, Floats]]) -> list[Panel]:
     """A panel against time for each of the names in `values`."""
     names = list(dict.fromkeys(name for own in values.values() for name in own))
@@ -268,7 +276,7 @@ def _series(takes: Sequence[Take], values: Mapping[Take, Mapping[str, Floats]]) 
                 for take, own in values.items()
                 if name in own
             },
-            Panel(name, "series", ("time (s)", name), Box(0, 0, 0, 0)),
+            Panel(name, "series", (takes[0].time_label, name), Box(0, 0, 0, 0)),
         )
         for name in names[:MAX_SERIES]
     ]

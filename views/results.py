@@ -38,7 +38,8 @@ STUDY_VIEWS: Mapping[str, str] = {
     "sensitivity": "sensitivity",
     "sweep": "sweep",
 }
-"""For each kind of study, the module here that has its ``figures`` and ``tables``."""
+"""For each kind of study, the module here that has its ``figures`` and ``tables``, and its
+``drawings`` if it can be replayed."""
 
 
 class Figures(dict[str, Figure]):
@@ -121,12 +122,13 @@ def takes(results: Sequence[Result]) -> list[Take]:
         pairs = zip(_labels(runs), runs, strict=True)
         return [Take(label, run.drawing, run.motion) for label, run in pairs]
     study = next(result for result in results if not isinstance(result, Run))
-    if len(results) > 1 or not hasattr(_view(study), "takes"):
+    drawings = _view(study).drawings(study) if hasattr(_view(study), "drawings") else {}
+    if len(results) > 1 or not drawings:
         raise ScenarioError(
             f"the {study.attrs['kind']} study of {title(study)} is not a run; "
             "show it alone, with plot or report."
         )
-    return list(_view(study).takes(study))
+    return [Take(label, drawing) for label, drawing in drawings.items()]
 
 
 def _labels(runs: Sequence[Run]) -> list[str]:
@@ -155,8 +157,9 @@ def _labels(runs: Sequence[Run]) -> list[str]:
 def _outcome(take: Take) -> str:
     if take.motion is None:
         return take.label
+    end = f"t = {take.motion.t:.4g} {take.unit('s')}".strip()
     status = take.motion.status.replace("_", " ")
-    return f"{take.label}: {status} at {take.motion.t:.4g} s, {len(take.motion.log.time):,} events"
+    return f"{take.label}: {status} at {end}, {len(take.motion.log.time):,} events"
 
 
 def _view(study: xr.Dataset | xr.DataTree) -> Any:

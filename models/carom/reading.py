@@ -1,6 +1,5 @@
 """The tables of a carom scenario file."""
 
-import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any, Self
@@ -20,6 +19,8 @@ from .scene import scene
 from .scoring import score
 from .stroke import END_MASS, MU_TIP, Stroke
 from .table import carom
+
+LAWS: Mapping[str, Mapping[str, Any]] = {"cloth": CLOTHS, "ball": COLLISIONS, "cushion": CUSHIONS}
 
 _Coordinates = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 _Offset = Annotated[Number, Field(ge=-1, le=1)]
@@ -43,7 +44,9 @@ class _Strike(Table):
 
 class _Ball(Table):
     position: _Coordinates
-    velocity: _Coordinates = ()
+    velocity: LAWS: Mapping[str, Mapping[str, Any]] = {"cloth": CLOTHS, "ball": COLLISIONS, "cushion": CUSHIONS}
+
+_Coordinates = ()
     spin: Triple = ()
     strike: _Strike | None = None
 
@@ -81,16 +84,21 @@ def read(tables: Mapping[str, Any]) -> Scenario:
     )
 
 
+def default_laws() -> dict[str, Any]:
+    """Every key of ``[laws]`` with its default."""
+    return _Laws().model_dump()
+
+
 def _check_names(laws: _Laws, balls: Mapping[str, _Ball]) -> None:
-    for key, known in (("cloth", CLOTHS), ("ball", COLLISIONS), ("cushion", CUSHIONS)):
+    for key, known in LAWS.items():
         if (name := getattr(laws, key)) not in known:
             raise ScenarioError(f"laws.{key} cannot be {brief(name)}. {suggestion(name, known)}")
     if not balls:
         raise ScenarioError("balls is empty; add a table such as [balls.white] with a position.")
     for name in balls:
-        if not re.fullmatch(r"\w([\w -]*\w)?", name):
+        if not (name and name.isprintable() and name == name.strip()):
             raise ScenarioError(
-                f"balls: {brief(name)} cannot be a name; use letters, digits, spaces, - and _."
+                f"balls: {brief(name)} cannot be a name; use visible text, with no space at its ends."
             )
 
 

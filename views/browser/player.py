@@ -43,9 +43,7 @@ class Player:
     def __init__(self) -> None:
         local: dict[str, Any] = {"syncable": False, "align": "end"}
         self.play = Toggle(label="Play", button_type="primary", width=76, name="play", **local)
-        self.time = Slider(
-            start=0, end=1, value=0, title="Time (s)", format="0.000", name="time", **local
-        )
+        self.time = Slider(start=0, end=1, value=0, format="0.000", name="time", **local)
         self.time.update(sizing_mode="stretch_width", bar_color="#9ccbe6", margin=(5, 14))
         self.speed = Select(
             title="Speed",
@@ -74,10 +72,13 @@ class Player:
         start = min(take.drawing.times[0] for take in takes)
         end = max(start + 1e-9 * max(1, abs(start)), *(take.drawing.times[-1] for take in takes))
         self.time.update(start=start, end=end, value=start, step=(end - start) / 2000)
+        self.time.title = takes[0].time_label.capitalize()
         texts: dict[float, list[str]] = {}
         for time, text in takes[0].events:
             texts.setdefault(time, []).append(text)
-        options = [(repr(time), f"{time:.4g} s  {'; '.join(own)}") for time, own in texts.items()]
+        options = [
+            (repr(time), f"{time:.4g} \N{EN DASH} {'; '.join(own)}") for time, own in texts.items()
+        ]
         self.events.options = [("", f"{len(takes[0].events) or 'no'} events"), *options]
 
     def drive(

@@ -147,7 +147,7 @@ class Cast:
         for troupe in self.troupes:
             if not troupe.scenery:
                 troupe.paint(plot)
-        tooltips = [("event", "@text"), ("time", "@time{0.0000} s")]
+        tooltips = [("event", "@text"), ("time", "@time{0.0000}")]
         plot.add_tools(
             HoverTool(renderers=[marks], tooltips=tooltips, visible=False),
             TapTool(renderers=[marks], visible=False),
