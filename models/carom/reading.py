@@ -44,9 +44,7 @@ class _Strike(Table):
 
 class _Ball(Table):
     position: _Coordinates
-    velocity: LAWS: Mapping[str, Mapping[str, Any]] = {"cloth": CLOTHS, "ball": COLLISIONS, "cushion": CUSHIONS}
-
-_Coordinates = ()
+    velocity: _Coordinates = ()
     spin: Triple = ()
     strike: _Strike | None = None
 
@@ -98,7 +96,7 @@ def _check_names(laws: _Laws, balls: Mapping[str, _Ball]) -> None:
     for name in balls:
         if not (name and name.isprintable() and name == name.strip()):
             raise ScenarioError(
-                f"balls: {brief(name)} cannot be a name; use visible text, with no space at its ends."
+                f"balls: {brief(name)} cannot be a name; use visible text, with no outer spaces."
             )
 
 
