@@ -53,7 +53,8 @@ _LOGIC = {ast.And: sympy.And, ast.BitAnd: sympy.And, ast.Or: sympy.Or, ast.BitOr
 _TRUTHS = {"True": sympy.true, "true": sympy.true, "False": sympy.false, "false": sympy.false}
 _KEYWORDS = ("and", "or", "not", "if", "else")
 _WORD = re.compile(
-    r"(?P<number>(?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|[^\W\d]\w*"
+    r"(?P<number>(?:[0-9][0-9_]*\.?[0-9_]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 )
 _TYPOGRAPHY = str.maketrans({"^": "**", "\N{MINUS SIGN}": "-"})
 

@@ -13,13 +13,16 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 @contextmanager
-def atomic_write(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
+def atomic_write(
+    path: PathLike, *, overwrite: bool = False, folder: Path | None = None
+) -> Iterator[Path]:
     """A temporary file to fill, with the suffix of `path`, whose place it then takes.
 
-    Missing folders are made. If the block fails, whatever was at `path` is still there.
+    It lies beside `path`, or in `folder`. Missing folders are made. If the block fails, whatever
+    was at `path` is still there.
     """
     target = Path(path)
-    with _temporary(target, overwrite) as temporary:
+    with _temporary(target, overwrite, folder) as temporary:
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
@@ -43,15 +46,15 @@ def unused(path: PathLike) -> Path:
 
 
 @contextmanager
-def _temporary(target: Path, overwrite: bool) -> Iterator[Path]:
+def _temporary(target: Path, overwrite: bool, folder: Path | None = None) -> Iterator[Path]:
     if os.path.exists(target) and not os.path.isfile(target):
         raise ScenarioError(f"{target} is a folder or a device; give the name of a file.")
     if not overwrite and os.path.lexists(target):
         raise _taken(target)
-    temporary = target.with_name(f".writing-{secrets.token_hex(6)}{target.suffix}")
+    temporary = (folder or target.parent) / f".writing-{secrets.token_hex(6)}{target.suffix}"
     try:
         with suppress(FileExistsError):
-            target.parent.mkdir(parents=True, exist_ok=True)
+            temporary.parent.mkdir(parents=True, exist_ok=True)
         temporary.touch(exist_ok=False)
         yield temporary
     except OSError as error:

@@ -86,9 +86,13 @@ def reading(path: PathLike) -> Iterator[None]:
         ) from error
 
 
+def escaped(name: str) -> str:
+    """What a variable is called in a file: HDF5 reads a slash in a name as a path."""
+    return name.translate(_ESCAPES)
+
+
 def _escaped(group: "xr.Dataset") -> "xr.Dataset":
-    """HDF5 reads a slash in a name as a path."""
-    names = {name: str(name).translate(_ESCAPES) for name in (*group.variables, *group.dims)}
+    names = {name: escaped(str(name)) for name in (*group.variables, *group.dims)}
     return group.drop_encoding().rename({old: new for old, new in names.items() if old != new})
 
 
