@@ -1,0 +1,37 @@
+"""Fitting an order to errors whose law is known."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stickslip.experiments.accuracy.order import fit_order
+
+STEPS = 0.5 ** np.arange(2, 16)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.integers(1, 4), st.floats(0.1, 100), st.floats(-3, 3), st.integers(0, 99))
+def test_the_order_is_found_between_the_coarse_steps_and_round_off(order, size, next_term, seed):
+    noise = np.random.default_rng(seed).uniform(-1e-14, 1e-14, len(STEPS))
+    errors = np.abs(size * STEPS**order * (1 + next_term * STEPS) + noise)
+    errors[:2] = np.nan, 7.0
+    fit = fit_order(STEPS, errors, 1e-12, smooth=True)
+    assert (fit.verdict, fit.order) == ("asymptotic", pytest.approx(order, abs=0.06))
+    assert not fit.used[:2].any()
+    assert (errors[fit.used] > 1e-12).all()
+
+
+@pytest.mark.parametrize(
+    ("errors", "verdict"),
+    [
+        (np.full(14, 1e-15), "round-off"),
+        (np.full(14, np.nan), "undetermined"),
+        (0.3 + STEPS, "stalled"),
+        (STEPS * (2 + np.sin(2.0 * np.arange(14))), "trend"),
+    ],
+)
+def test_errors_that_follow_no_power_law_are_told_apart(errors, verdict):
+    fit = fit_order(STEPS, errors, 1e-12, smooth=True)
+    assert fit.verdict == verdict
+    assert np.isnan(fit.order) == (verdict != "trend")
