@@ -23,7 +23,7 @@ from ..storage.study import open_study
 from .page import Page
 from .panels import Take, panels
 from .scene import still
-from .style import rendered
+from .style import counted, rendered
 
 Result: TypeAlias = Run | xr.Dataset | xr.DataTree
 
@@ -159,7 +159,7 @@ def _outcome(take: Take) -> str:
         return take.label
     end = f"t = {take.motion.t:.4g} {take.unit('s')}".strip()
     status = take.motion.status.replace("_", " ")
-    return f"{take.label}: {status} at {end}, {len(take.motion.log.time):,} events"
+    return f"{take.label}: {status} at {end}, {counted(len(take.motion.log.time), 'event')}"
 
 
 def _view(study: xr.Dataset | xr.DataTree) -> Any:

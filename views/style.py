@@ -39,6 +39,11 @@ def literal(text: object) -> str:
     return f"\N{ZERO WIDTH SPACE}{escaped}" if escaped.startswith("_") else escaped
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as ``1 event`` or ``1,200 events``."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def label(name: object, unit: object = "") -> str:
     """An axis label, such as ``x (m)``."""
     return literal(f"{name} ({unit})" if unit else name)

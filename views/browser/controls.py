@@ -187,7 +187,7 @@ class Controls:
 
 def heading(text: str) -> Any:
     """The title of a group of widgets."""
-    return text_block(text, styles={"font-weight": "600", "font-size": "15px"}, margin=(10, 5, 0))
+    return text_block(text, styles={"font-weight": "600", "font-size": "15px"}, margin=5)
 
 
 def _same(now: Outcome) -> Shot:

@@ -1,6 +1,6 @@
 """The controls that move plots through time. They run in the browser alone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -8,8 +8,8 @@ from typing import Any
 from bokeh.layouts import row
 from bokeh.models import Button, CustomJS, Div, Select, Slider, Span, Toggle
 
-from ..panels import Curve, Take
-from ..style import GREY, INK
+from ..panels import Panel, Take, legend
+from ..style import GREY
 from .stage import Cast
 
 SPEEDS = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 100, 1000)
@@ -79,7 +79,7 @@ class Player:
         options = [
             (repr(time), f"{time:.4g} \N{EN DASH} {'; '.join(own)}") for time, own in texts.items()
         ]
-        self.events.options = [("", f"{len(takes[0].events) or 'no'} events"), *options]
+        self.events.options = [("", "choose" if options else "none"), *options]
 
     def drive(
         self, casts: Iterable[Cast], timed: Iterable[Any] = (), cameras: Iterable[Any] = ()
@@ -114,14 +114,15 @@ def text_block(html: str = "", **options: Any) -> Any:
     return Div(text=html, disable_math=True, **options)
 
 
-def legend_html(curves: Mapping[str, Curve]) -> str:
+def legend_html(shown: Sequence[Panel]) -> str:
     """A key to the colours of the paths, and to the events' marker."""
     line = '<span style="display: inline-block; width: 22px; vertical-align: middle; border-top: '
     entries = [
         f'{line}3px {"dashed" if curve.dashed else "solid"} {curve.colour}"></span> {escape(label)}'
-        for label, curve in curves.items()
+        for label, curve in legend(shown).items()
     ]
-    entries.append(f'<span style="color: {INK}">\N{WHITE CIRCLE}</span> event (click to go there)')
+    if any(panel.marks for panel in shown):
+        entries.append("\N{WHITE CIRCLE} event")
     return "".join(f'<span style="margin-right: 18px">{entry}</span> ' for entry in entries)
 
 

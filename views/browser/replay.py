@@ -9,7 +9,7 @@ from bokeh.layouts import column, row
 from bokeh.resources import Resources
 
 from ..page import Page, page
-from ..panels import Panel, Take, legend, panels
+from ..panels import Panel, Take, panels
 from .player import SPEEDS, Player, legend_html, text_block
 from .stage import Cast, frames_of, source
 
@@ -41,7 +41,7 @@ def _layout(takes: Sequence[Take]) -> Any:
     player.load(takes)
     player.speed.value = str(_comfortable_speed(player.time.end - player.time.start))
     player.drive(casts.values(), timed, cameras)
-    key = text_block(legend_html(legend(shown)), name="legend", width=WIDE + NARROW)
+    key = text_block(legend_html(shown), name="legend", width=WIDE + NARROW)
     return column(player.bar(WIDE + NARROW + 180), key, row(column(*left), column(*right)))
 
 

@@ -15,6 +15,7 @@ from ...experiments.aim import LONGEST_SHOT, tip_limit
 from ...experiments.shot import Shot
 from ...experiments.simulation import simulate
 from ..panels import Take
+from ..style import counted
 
 MAX_UNDO = 500
 MAX_EVENTS = 2000
@@ -52,7 +53,7 @@ class Outcome:
         if self.failure or self.scenario.judge is None:
             return self.failure or ending
         score = self.scenario.judge(self.motion.sequence())
-        cushions = f"{score['cushions']} cushion{'s' * (score['cushions'] != 1)}"
+        cushions = counted(score["cushions"], "cushion")
         if score["three_cushion"]:
             return f"Scores in three-cushion: both balls, with {cushions}. {ending}"
         if score["carom"]:

@@ -169,7 +169,7 @@ def frame(plot: Any, panel: Panel) -> None:
 
 
 def _axes(panel: Panel, width: int, height: int) -> Any:
-    scene = panel.kind == "scene"
+    scene, main = panel.kind == "scene", panel.name == "scene"
     zoom = WheelZoomTool(zoom_on_axis=not scene)
     plot: Any = figure(
         name=panel.name,
@@ -182,8 +182,8 @@ def _axes(panel: Panel, width: int, height: int) -> Any:
         min_border_left=64,
         outline_line_color=None,
     )
-    plot.toolbar.update(logo=None, active_scroll=zoom if scene else None)
-    if panel.name != "scene" and panel.kind != "series":
+    plot.toolbar.update(logo=None, autohide=not main, active_scroll=zoom if main else None)
+    if not main and panel.kind != "series":
         plot.title.update(text=panel.name.capitalize(), text_color=INK, text_font_size="13px")
     for axis in plot.axis:
         axis.update(axis_line_color=GREY, major_tick_line_color=GREY, minor_tick_line_color=None)

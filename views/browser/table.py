@@ -10,7 +10,7 @@ from typing import Any
 from bokeh import events
 from bokeh.document import Document
 from bokeh.layouts import column, row
-from bokeh.models import Button, PanTool, RadioGroup, Select, TapTool
+from bokeh.models import BoxZoomTool, Button, PanTool, RadioGroup, Select, TapTool
 
 from ...core.errors import StickslipError
 from ...experiments.aim import GAMES, aim
@@ -18,7 +18,7 @@ from ...experiments.shot import Shot
 from ...storage.files import unused
 from .. import aim as aim_view
 from ..geometry import ABOVE, FRONT, viewpoints
-from ..panels import Panel, legend, scene
+from ..panels import Panel, scene
 from ..style import INK, colour, write_files
 from .controls import TOP_SPEED, Controls, Edit, heading
 from .player import Player, legend_html, text_block
@@ -26,6 +26,9 @@ from .session import Outcome, Session
 from .stage import Cast, frame, source
 
 WIDTH, HEIGHT, SIDE_HEIGHT = 780, 425, 70
+VERDICT_HEIGHT = 40
+"""Fixed, so that a long message does not move the table under the mouse."""
+
 GRIP = 14
 """How near, in pixels, a drag must start to pick a thing up."""
 
@@ -47,7 +50,8 @@ class Table:
         self.casts = [Cast(panel) for panel in self._panels()]
         self.handles, self.arrow = source(), source()
         self.plot, self.side_plot = self._plots()
-        self.verdict = text_block(name="verdict", styles={"font-size": "15px"}, width=WIDTH)
+        self.verdict = text_block(name="verdict", width=WIDTH + 60, height=VERDICT_HEIGHT)
+        self.verdict.styles = {"font-size": "14px", "overflow": "auto"}
         self.key = text_block(width=WIDTH)
         self.game = Select(options=list(GAMES), value=GAMES[0], width=140, name="game")
         self.found = RadioGroup(name="found", width=320)
@@ -88,7 +92,7 @@ class Table:
         self._show_handles(now)
         self.controls.show()
         self.undo.disabled = not self.session.past
-        self.key.text = legend_html(legend([above]))
+        self.key.text = legend_html([above])
         self._show_found(now)
         self._say(message or now.verdict(), shade)
         self.document.unhold()
@@ -122,7 +126,8 @@ class Table:
     def _plots(self) -> tuple[Any, Any]:
         above, side = self._panels()
         plot = self.casts[0].plot(above, WIDTH, HEIGHT)
-        plot.tools = [tool for tool in plot.tools if not isinstance(tool, PanTool | TapTool)]
+        taken = PanTool | BoxZoomTool | TapTool  # Here, drags and clicks edit the shot.
+        plot.tools = [tool for tool in plot.tools if not isinstance(tool, taken)]
         plot.toolbar.active_drag = None
         plot.circle("x", "y", "radius", fill_color=None, line_color=INK, source=self.handles)
         plot.line("x", "y", color=INK, line_width=2, source=self.arrow)
@@ -137,7 +142,9 @@ class Table:
 
     def _layout(self) -> Any:
         actions = row(
-            self._button("Play on", lambda: self.session.change(self.session.now.played_on())),
+            self._button(
+                "Play on from rest", lambda: self.session.change(self.session.now.played_on())
+            ),
             self.undo,
             self._button("Save scenario", self._save),
         )
