@@ -4,7 +4,8 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
-from math import inf, isfinite
+from math import isfinite
+from sys import float_info
 from typing import Any
 
 import sympy
@@ -40,6 +41,9 @@ FUNCTIONS: Mapping[str, tuple[Callable[..., Expr], int | None]] = {
     "max": (sympy.Max, None),
 }
 """Each function with its number of arguments; None is any number."""
+
+_KEPT = (sympy.Abs, sympy.sign, sympy.Mod, sympy.Min, sympy.Max)
+"""SymPy can take exponential time to simplify these, so they stay as they were written."""
 
 _COMPARISONS = {
     ast.Lt: sympy.Lt,
@@ -77,7 +81,7 @@ def parse_condition(
 
 def number(value: float) -> Expr:
     """A Python number as SymPy should hold it: whole numbers exact, and no digit lost."""
-    if not abs(value) < inf or abs(value) > 1.7976931348623157e308:
+    if not abs(value) <= float_info.max:
         raise ScenarioError("a number is not finite, or above 1.8e308; rescale the problem.")
     if abs(value) < 2**53 and value == int(value):
         return sympy.Integer(int(value))
@@ -92,7 +96,7 @@ def _read(text: Any, names: Iterable[str], place: str, read: Callable[..., Expr]
         complaint = str(error)
     except (RecursionError, MemoryError):
         complaint = "it has too many terms or levels; split it up."
-    except (TypeError, ValueError, ZeroDivisionError):
+    except (TypeError, ValueError, ArithmeticError):
         complaint = "a part of it has no real value; look for a division by zero."
     raise ScenarioError(f"{place + ' = ' if place else ''}{brief(text)}: {complaint}")
 
@@ -105,7 +109,8 @@ class _Reader:
     def tree(self, text: str) -> ast.expr:
         if len(text) > MAX_LENGTH:
             raise ScenarioError(f"it is longer than {MAX_LENGTH:,} characters; shorten it.")
-        source = _WORD.sub(self._placeholder, " ".join(text.translate(_TYPOGRAPHY).split()))
+        line = " ".join(re.sub("#.*", "", text).translate(_TYPOGRAPHY).split())
+        source = _WORD.sub(self._placeholder, line)
         try:
             return ast.parse(source.strip(), mode="eval").body
         except (SyntaxError, ValueError) as error:
@@ -145,7 +150,7 @@ class _Reader:
             case ast.BinOp(left, ast.Pow(), right):
                 return _checked(self.value(left, depth) ** _inexact(self.value(right, depth)))
             case ast.BinOp(left, ast.Mod(), right):
-                return sympy.Mod(self.value(left, depth), self.value(right, depth))
+                return self._call("Mod", [left, right], depth)
             case ast.IfExp(test, body, orelse):
                 chosen = (self.value(body, depth), self.condition(test, depth))
                 return sympy.Piecewise(chosen, (self.value(orelse, depth), True))
@@ -162,6 +167,8 @@ class _Reader:
                 return _TRUTHS[self._word(node)]
             case ast.Compare(left, signs, rest) if all(type(s) in _COMPARISONS for s in signs):
                 sides = [self.value(side, depth) for side in (left, *rest)]
+                if any(side.has(sympy.Piecewise) for side in sides):
+                    raise ScenarioError("a condition holds a choice; write it with and, or, not.")
                 pairs = zip(signs, sides, sides[1:], strict=False)
                 return sympy.And(*(_COMPARISONS[type(s)](a, b) for s, a, b in pairs))
             case ast.BoolOp(joint, parts):
@@ -207,6 +214,8 @@ class _Reader:
         if count not in (None, len(arguments)):
             raise ScenarioError(f"{name} takes {count} argument(s), not {len(arguments)}.")
         values = [self.value(argument, depth) for argument in arguments]
+        if function in _KEPT and not all(value.is_number for value in values):
+            return function(*values, evaluate=False)
         return function(*map(_inexact, values)) if name == "exp" else function(*values)
 
     def _piecewise(self, arguments: list[ast.expr], depth: int) -> Expr:

@@ -1,6 +1,6 @@
 """Checking the tables of a scenario file, with one-line complaints that name the key."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -18,6 +18,9 @@ Flag: TypeAlias = Annotated[bool, Field(strict=True)]
 Pair: TypeAlias = Annotated[tuple[Number, ...], Field(min_length=2, max_length=2)]
 Triple: TypeAlias = Annotated[tuple[Number, ...], Field(min_length=3, max_length=3)]
 
+COMMON_KEYS = ("model", "t_start", "t_end", "preset", "solver", "parameters")
+"""The keys at the top of any scenario file, whatever its model."""
+
 
 class Table(BaseModel):
     """Base of every table. It refuses unknown keys; a validator may raise `ValueError`."""
@@ -31,8 +34,7 @@ class Table(BaseModel):
         if isinstance(data, Mapping) and cls.model_config.get("extra") == "forbid":
             for key in data:
                 if key not in known:
-                    context = {"key": key, "hint": suggestion(str(key), known)}
-                    raise PydanticCustomError("unknown_key", "{hint}", context)
+                    raise PydanticCustomError("unknown_key", "", {"key": key, "known": known})
         return data
 
 
@@ -66,6 +68,15 @@ def validate(table: type[T], data: Any, place: str = "") -> T:
         raise ScenarioError(_complaint(error.errors()[0], data, place)) from None
 
 
+def unknown_key(place: str, key: str, known: Iterable[str], what: str = "a known key") -> str:
+    """The complaint about a `key` that the table at `place` does not have."""
+    if not place:
+        return f"{key} is not {what}. {suggestion(key, [*known, *COMMON_KEYS])}"
+    if key in COMMON_KEYS:
+        return f"{place}.{key} is not {what}; move {key} above the first [table] of the file."
+    return f"{place}.{key} is not {what}. {suggestion(key, known)}"
+
+
 def brief(value: object) -> str:
     """A value as a message quotes it: on one line, and short."""
     text = str(value).lower() if isinstance(value, bool) else " ".join(repr(value).split())
@@ -76,8 +87,7 @@ def _complaint(error: ErrorDetails, data: Any, prefix: str) -> str:
     kind, context = error["type"], error.get("ctx", {})
     place = _place(error, data, prefix)
     if kind == "unknown_key":
-        key = f"{place}.{context['key']}".lstrip(".")
-        return f"{key} is not a known key. {context['hint']}"
+        return unknown_key(place, str(context["key"]), context["known"])
     if kind == "missing":
         return f"{place} is missing; add it."
     if kind == "value_error":

@@ -14,7 +14,7 @@ from pydantic import ConfigDict
 from ..core.errors import ScenarioError, suggestion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
-from ..core.tables import Number, Table, brief, validate
+from ..core.tables import COMMON_KEYS, Number, Table, brief, unknown_key, validate
 from . import catalogue
 
 MAX_FILE_BYTES = 4_000_000
@@ -74,7 +74,9 @@ def from_tables(
     with _blame(name):
         if "preset" in changes:
             tables, folder = {**tables, "preset": changes.pop("preset")}, Path()
-        span = {key: changes.pop(key) for key in ("t_start", "t_end") if key in changes}
+        span: dict[str, Any] = {
+            key: changes.pop(key) for key in ("t_start", "t_end") if key in changes
+        }
         tables = _with_preset({**tables, **span}, folder)
         scenario = _build(tables, name)
         values = {k: v for k, v in changes.items() if not _is_table_key(k, scenario, tables)}
@@ -89,7 +91,7 @@ def _is_table_key(key: str, scenario: Scenario, tables: Mapping[str, Any]) -> bo
     if key in scenario.declared or key in scenario.state_keys:
         return False
     top = key.partition(".")[0]
-    return top in tables or top in (*_Common.model_fields, "laws")
+    return top in tables or top in (*COMMON_KEYS, "laws")
 
 
 def _nested(dotted: str, value: Any) -> Any:
@@ -106,8 +108,8 @@ def _build(tables: Mapping[str, Any], name: str) -> Scenario:
 
         if not own.keys() & {"initial", "modes"}:
             raise ScenarioError(
-                f"there is no model; add model = one of {', '.join(READERS)}, "
-                "or equations under [initial] and [modes]."
+                f'there is no model; start the file with model = "NAME" ({", ".join(READERS)}), '
+                "or give equations under [initial] and [modes]."
             )
         scenario = read(own, common.parameters, common.t_start or 0.0, common.t_end)
         values = {}
@@ -134,9 +136,8 @@ def _reader(model: str) -> Any:
 def _values(scenario: Scenario, parameters: Mapping[str, Any]) -> dict[str, float]:
     for key, value in parameters.items():
         if key not in scenario.declared and key not in scenario.state_keys:
-            hint = suggestion(key, scenario.declared)
-            model = scenario.model.name
-            raise ScenarioError(f"parameters.{key} is not a parameter of {model}. {hint}")
+            what = f"a parameter of {scenario.model.name}"
+            raise ScenarioError(unknown_key("parameters", key, scenario.declared, what))
         if isinstance(value, bool) or not isinstance(value, int | float):
             raise ScenarioError(f"parameters.{key} is {brief(value)}; give a number.")
         with _blame("parameters", joint="."):
@@ -147,7 +148,7 @@ def _values(scenario: Scenario, parameters: Mapping[str, Any]) -> dict[str, floa
 def _settings(base: Settings, table: Mapping[str, Any]) -> Settings:
     for key in table:
         if key not in _SOLVER_KEYS:
-            raise ScenarioError(f"solver.{key} is not a setting. {suggestion(key, _SOLVER_KEYS)}")
+            raise ScenarioError(unknown_key("solver", key, _SOLVER_KEYS, "a setting"))
     if not isinstance(table.get("name", ""), str):
         raise ScenarioError(f"solver.name is {brief(table['name'])}; give a name in quotes.")
     return base.updated(**{"solver" if key == "name" else key: table[key] for key in table})

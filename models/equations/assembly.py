@@ -229,7 +229,10 @@ def _resting(modes: Mapping[str, Mode]) -> dict[str, Mode]:
 
     modes = {name: replace(m, at_rest=m.at_rest or still(m)) for name, m in modes.items()}
     if not any(mode.at_rest or mode.ending for mode in modes.values()):
-        raise ScenarioError("t_end is missing, and no mode is at rest or ends the run; add t_end.")
+        raise ScenarioError(
+            "t_end is missing, and no mode is at rest or ends the run; give t_end (in a file, "
+            "above the first [table])."
+        )
     return modes
 
 

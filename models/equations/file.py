@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from math import inf
+from sys import float_info
 from typing import Annotated, Any, Literal
 
 import sympy
@@ -21,9 +22,15 @@ MAX_TEXT = 200_000
 """Characters in all the expressions of a file."""
 
 
+def _is_finite(value: Any) -> bool:
+    return (
+        isinstance(value, int | float) and type(value) is not bool and abs(value) <= float_info.max
+    )
+
+
 def _formula(value: object) -> object:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise ValueError(f"{brief(value)} is not a number or an expression in quotes; give one.")
+    if not isinstance(value, str) and not _is_finite(value):
+        raise ValueError(f"{brief(value)} is not a finite number or an expression in quotes.")
     return value if isinstance(value, str) else repr(value)
 
 
@@ -128,8 +135,8 @@ def read(
 
 def _parameter(name: str, given: Any) -> Parameter:
     if not isinstance(given, Mapping):
-        if isinstance(given, bool) or not isinstance(given, int | float):
-            raise ScenarioError(f"parameters.{name} is {brief(given)}; give a number.")
+        if not _is_finite(given):
+            raise ScenarioError(f"parameters.{name} is {brief(given)}; give a finite number.")
         given = {"value": given}
     table = validate(_Parameter, given, f"parameters.{name}")
     return Parameter(name, table.value, **table.model_dump(exclude={"value"}))

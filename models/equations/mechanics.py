@@ -68,7 +68,7 @@ def lagrangian(
     forces
         The generalised force Q on any coordinate, such as damping.
     """
-    single = isinstance(coordinates, sympy.Expr) and not coordinates.is_Matrix  # type: ignore[attr-defined]
+    single = isinstance(coordinates, sympy.Expr) and not coordinates.is_Matrix
     q = tuple(map(symbol_of, [coordinates] if single else coordinates))
     u = tuple(map(derivative, q))
     applied = {symbol_of(key): plain(force) for key, force in (forces or {}).items()}
