@@ -169,7 +169,7 @@ def thinned(values: NDArray[Any], most: int) -> NDArray[Any]:
     """At most `most` evenly spread rows of `values`, the first and the last among them."""
     if len(values) <= most:
         return values
-    return values[np.linspace(0, len(values) - 1, most).round().astype(int)]
+    return values.take(np.linspace(0, len(values) - 1, most).round().astype(int), axis=0)
 
 
 @lru_cache(maxsize=512)

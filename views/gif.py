@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -43,7 +44,7 @@ def _frames(takes: Sequence[Take]) -> Iterator[Image.Image]:
     for artist in (clock, *(move(start) for move in movers)):
         artist.set_animated(True)
     # Only what moves is painted again, on a copy of the rest.
-    screen = FigureCanvasAgg(canvas)
+    screen: Any = FigureCanvasAgg(canvas)
     screen.draw()
     backdrop = screen.copy_from_bbox(canvas.bbox)
     palette, pace = None, f"{duration / length:.3g}\N{MULTIPLICATION SIGN} speed"

@@ -96,7 +96,7 @@ def paint_sprite(axes: Axes, sprite: Sprite, fade: float = 1.0) -> Mover:
         if isinstance(artist, Line2D):
             artist.set_data(points.T)
         elif isinstance(artist, PolyCollection):
-            artist.set_verts(points.reshape((sprite.order == GAP).sum(), -1, 2)[:, :-1])
+            artist.set_verts([*points.reshape((sprite.order == GAP).sum(), -1, 2)[:, :-1]])
         else:
             artist.set_offsets(points)
         return artist

@@ -27,7 +27,9 @@ def replay_page(takes: Sequence[Take], title: str, subtitle: str) -> Page:
 def _layout(takes: Sequence[Take]) -> Any:
     shown = panels(takes)
     casts = {panel: Cast(panel) for panel in shown if panel.centre is None}
-    left, right, timed, cameras = [], [], [], []
+    left: list[Any] = []
+    right: list[Any] = []
+    timed, cameras = [], []
     for panel in shown:
         plot = casts.get(panel, casts[shown[0]]).plot(panel, *_size(panel))
         (right if plot.frame_width == NARROW else left).append(plot)
