@@ -144,14 +144,14 @@ class Mechanism:
         """The other rows of a contact."""
         return [k for k, row in enumerate(self.rows) if row.normal == normal != k]
 
-    def mode_name(self, phase: Sequence[Grip]) -> str:
+    def mode_name(self, phase: Sequence[Grip], *, at_rest: bool = False) -> str:
         """Such as ``free`` or ``left stick, right slip+``: the closed contacts and what they do."""
         closed = []
         for normal in self.normals:
             if phase[normal] != Grip.OPEN:
                 words = [_word(self.rows[k].role, phase[k]) for k in self.frictions(normal)]
                 closed.append(" ".join([self.rows[normal].contact, *(words or ["closed"])]))
-        return ", ".join(closed) or "free"
+        return ("at rest: " if at_rest else "") + (", ".join(closed) or "free")
 
 
 def _word(role: Role, grip: Grip) -> str:
