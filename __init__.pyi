@@ -11,6 +11,7 @@ from .experiments.loading import load as load
 from .experiments.rerun import rerun as rerun
 from .experiments.simulation import simulate as simulate
 from .experiments.simulation import simulate_many as simulate_many
+from .models.contacts.touch import Touch as Touch
 from .models.equations.mechanics import lagrangian as lagrangian
 from .models.equations.python import from_equations as from_equations
 from .storage.run import Run as Run

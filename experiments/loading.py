@@ -104,12 +104,14 @@ def _build(tables: Mapping[str, Any], name: str) -> Scenario:
     common = validate(_Common, tables)
     own = dict(common.model_extra or {})
     if common.model is None:
-        from ..models.equations.file import read
-
-        if not own.keys() & {"initial", "modes"}:
+        if own.keys() & {"lagrangian", "coordinates", "contacts"}:
+            from ..models.contacts.file import read
+        elif own.keys() & {"initial", "modes"}:
+            from ..models.equations.file import read
+        else:
             raise ScenarioError(
                 f'there is no model; start the file with model = "NAME" ({", ".join(READERS)}), '
-                "or give equations under [initial] and [modes]."
+                "or give a lagrangian, or equations under [initial] and [modes]."
             )
         scenario = read(own, common.parameters, common.t_start or 0.0, common.t_end)
         values = {}

@@ -92,10 +92,9 @@ class _Initial(Table):
     mode: str | None = None
 
 
-class _File(Table):
-    initial: _Initial
-    modes: dict[str, _Mode]
-    timed: tuple[_Timed, ...] = ()
+class Described(Table):
+    """The tables that describe a user's system, however its equations are given."""
+
     units: dict[str, str] = Field(default_factory=dict)
     quantities: Formulas
     invariants: Formulas
@@ -103,20 +102,25 @@ class _File(Table):
     scene: tuple[_Shape, ...] = ()
 
 
+class _File(Described):
+    initial: _Initial
+    modes: dict[str, _Mode]
+    timed: tuple[_Timed, ...] = ()
+
+
 def read(
     tables: Mapping[str, Any], parameters: Mapping[str, Any], t_start: float, t_end: float | None
 ) -> Scenario:
     """The scenario of a file with ``[initial]`` and ``[modes]``, which declares its parameters."""
     file = validate(_File, tables)
-    if _length(tables) > MAX_TEXT:
-        raise ScenarioError(f"its expressions have over {MAX_TEXT:,} characters; use Python.")
+    check_length(tables)
     if len(file.timed) * len(file.modes) > MAX_TRANSITIONS:
         raise ScenarioError(f"timed events make over {MAX_TRANSITIONS:,} transitions; give fewer.")
     system = System(
         name="equations",
         modes={name: _mode(mode) for name, mode in file.modes.items()},
         initial=file.initial.state,
-        parameters=tuple(_parameter(name, given) for name, given in parameters.items()),
+        parameters=tuple(parameter(name, given) for name, given in parameters.items()),
         mode=file.initial.mode,
         units=file.units,
         quantities=file.quantities,
@@ -129,11 +133,20 @@ def read(
     return replace(
         system.scenario(until_rest=t_end is None),
         requirements=tuple(requirements),
-        scene=tuple(_shape(system, shape, f"scene[{i}]") for i, shape in enumerate(file.scene)),
+        scene=shapes(system, file),
     )
 
 
-def _parameter(name: str, given: Any) -> Parameter:
+def check_length(tables: Mapping[str, Any]) -> None:
+    if _length(tables) > MAX_TEXT:
+        raise ScenarioError(f"its expressions have over {MAX_TEXT:,} characters; use Python.")
+
+
+def shapes(system: System, file: Described) -> tuple[Shape, ...]:
+    return tuple(_shape(system, shape, f"scene[{i}]") for i, shape in enumerate(file.scene))
+
+
+def parameter(name: str, given: Any) -> Parameter:
     if not isinstance(given, Mapping):
         if not _is_finite(given):
             raise ScenarioError(f"parameters.{name} is {brief(given)}; give a finite number.")

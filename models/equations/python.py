@@ -10,6 +10,8 @@ from ...core.errors import ScenarioError
 from ...core.model import Assignments, Expr, Mode, Parameter, Transition
 from ...core.scenario import Scenario
 from ...core.tables import brief
+from ..contacts.assembly import with_contacts
+from ..contacts.touch import Touch
 from .assembly import System
 from .mechanics import Mechanics, mechanics
 from .reduction import first_order
@@ -25,6 +27,7 @@ def from_equations(
     *,
     parameters: Mapping[Any, float] | Iterable[Parameter] = (),
     transitions: Iterable[Transition] = (),
+    contacts: Iterable[Touch] = (),
     t_start: float = 0.0,
     t_end: float | None = None,
     mode: str | None = None,
@@ -50,6 +53,8 @@ def from_equations(
         Their values, or `Parameter` objects, which add units and valid ranges.
     transitions
         Added to every mode.
+    contacts
+        On one Lagrangian or Kane model. Its modes and impacts are then derived from them.
     t_end
         With None, the run ends in a mode with no motion and no transitions.
     mode
@@ -65,7 +70,7 @@ def from_equations(
     >>> from_equations({x: v, v: -x}, {x: 1, v: 0}, t_end=10).state_keys
     ('x', 'v')
     """
-    modes, everywhere = _modes(equations), tuple(transitions)
+    modes, everywhere, touches = _modes(equations), tuple(transitions), tuple(contacts)
     derived = {key: mechanics(m.flow) for key, m in modes.items() if _is_mechanical(m.flow)}
     first = derived.get(mode or next(iter(modes), ""))
     named = {"quantities": dict(quantities or {}), "invariants": dict(invariants or {})}
@@ -90,12 +95,13 @@ def from_equations(
         quantities=named["quantities"],
         invariants=named["invariants"],
     )
-    return replace(
-        system.scenario(until_rest=t_end is None),
+    scenario = replace(
+        system.scenario(until_rest=t_end is None and not touches),
         t_start=float(t_start),
         t_end=None if t_end is None else float(t_end),
         requirements=_consistent_start(first, system.start, t_start) if first else (),
     )
+    return with_contacts(scenario, system, first, touches) if touches else scenario
 
 
 def _modes(equations: Any) -> Mapping[str, Mode]:

@@ -1,0 +1,1 @@
+"""Rigid contacts with Coulomb friction, declared on a Lagrangian or Kane model."""

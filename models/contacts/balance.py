@@ -1,0 +1,110 @@
+"""Signorini's and Coulomb's laws as guards: when a phase stops being possible, and what follows.
+
+Finding the phase that holds is a complementarity problem. Each guard here is one pivot of Murty's
+least-index method, so a body that follows them from mode to mode at one instant solves it.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy
+
+from ...core.mechanism import Grip, Phase, Row
+from ...core.model import Assignments, Expr, Symbol
+from .reactions import Dynamics, Reactions, Vector
+
+MARGIN = 1e-10
+"""A bound gives way once it is passed by this share of the loads, so rounding decides nothing."""
+
+
+def remembered(row: Row, what: str) -> Symbol:
+    """A memory that each row has."""
+    return sympy.Symbol(f"{row.contact}.{row.role}.{what}", real=True)
+
+
+def positive(expr: Expr) -> Expr:
+    """The condition ``expr > 0``, with no attempt by SymPy to prove it."""
+    return sympy.Gt(expr, 0, evaluate=False)
+
+
+def changed(phase: Phase, changes: Mapping[int, Grip]) -> Phase:
+    return tuple(changes.get(k, grip) for k, grip in enumerate(phase))
+
+
+@dataclass(frozen=True)
+class Pivot:
+    """`phase` takes over when `room` falls below zero while `condition` holds."""
+
+    room: Expr
+    phase: Phase
+    condition: Expr = True
+
+
+@dataclass(frozen=True)
+class Balance:
+    """The laws of contact in one phase, for forces or for the impulses of an impact.
+
+    Attributes
+    ----------
+    free
+        Each row's rate if no contact pushed.
+    limit
+        The coefficient that a row of friction must pass to move in the direction of a sign.
+    """
+
+    dynamics: Dynamics
+    phase: Phase
+    free: Vector
+    limit: Callable[[Row, int], Expr]
+
+    @cached_property
+    def reactions(self) -> Reactions:
+        rows = self.dynamics.mechanism.rows
+        ratios = {
+            k: -grip.sign * (rows[k].kinetic if grip.moving else self.limit(rows[k], grip.sign))
+            for k, grip in enumerate(self.phase)
+            if grip.sign
+        }
+        return self.dynamics.reactions(self.phase, self.free, ratios)
+
+    def margin(self, k: int) -> Symbol:
+        """The tolerance on a fixed row's force, or on any other row's rate."""
+        return remembered(self.dynamics.mechanism.rows[k], "margin")
+
+    def margins(self, load: Expr) -> Assignments:
+        """Their values, from the square of the load in the metric of the mass matrix."""
+        mobility = [row[k] + 1e-100 for k, row in enumerate(self.dynamics.delassus)]
+        loads = (rate * rate / own for rate, own in zip(self.free, mobility, strict=True))
+        size = MARGIN * _root(sympy.Add(load, *loads))
+        return {
+            self.margin(k): size / _root(own) if grip == Grip.FIXED else size * _root(own)
+            for k, (grip, own) in enumerate(zip(self.phase, mobility, strict=True))
+        }
+
+    def opened(self, normal: int) -> Phase:
+        rows = (normal, *self.dynamics.mechanism.frictions(normal))
+        return changed(self.phase, dict.fromkeys(rows, Grip.OPEN))
+
+    def release(self, normal: int) -> Pivot:
+        """A contact cannot pull."""
+        return Pivot(self.reactions.forces[normal] + self.margin(normal), self.opened(normal))
+
+    def friction(self, normal: int) -> Iterator[Pivot]:
+        """Friction stays within its cone, and at its edge it opposes the motion."""
+        rows = self.dynamics.mechanism.rows
+        forces, rates = self.reactions.forces, self.reactions.rates
+        for k in self.dynamics.mechanism.frictions(normal):
+            if self.phase[k] == Grip.FIXED:
+                for edge in (Grip.FORWARD_LIMIT, Grip.BACKWARD_LIMIT):
+                    bound = self.limit(rows[k], edge.sign) * forces[normal] + self.margin(k)
+                    resistance = -edge.sign * forces[k]
+                    yielded = changed(self.phase, {k: edge})
+                    yield Pivot(bound - resistance, yielded, positive(resistance))
+            elif self.phase[k].at_limit:
+                onward = self.phase[k].sign * rates[k] + self.margin(k)
+                yield Pivot(onward, changed(self.phase, {k: Grip.FIXED}))
+
+
+def _root(expr: Expr) -> Expr:
+    return sympy.Pow(expr, sympy.S.Half, evaluate=False)
