@@ -56,7 +56,8 @@ def _app(names: Iterable[str]) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        app.command(name)(import_module(f".{name}", __package__).command)
+        command = import_module(f".{name}", __package__).command
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app
 
 

@@ -1,7 +1,7 @@
 """Groups of labelled arrays in one HDF5 file, which h5py and xarray both open."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -14,14 +14,12 @@ from .record import FORMAT_VERSION
 if TYPE_CHECKING:
     import xarray as xr
 
-_ESCAPES = str.maketrans({"%": "%25", "/": "%2F"})
-
 
 def write_groups(groups: Mapping[str, "xr.Dataset"], path: PathLike, overwrite: bool) -> None:
     """Store datasets by the path of their group, ``/`` being the root."""
     import xarray as xr
 
-    tree = xr.DataTree.from_dict({name: _escaped(group) for name, group in groups.items()})
+    tree = xr.DataTree.from_dict({name: _renamed(g, _escaped) for name, g in groups.items()})
     # Checksums turn a damaged number into an error on opening.
     encoding = {
         node.path: {
@@ -45,7 +43,7 @@ def read_groups(path: PathLike) -> dict[str, "xr.Dataset"]:
             os.fspath(path), engine="h5netcdf", decode_times=False, decode_timedelta=False
         )
         try:
-            return {name: _restored(group.load()) for name, group in groups.items()}
+            return {name: _renamed(group.load(), unquote) for name, group in groups.items()}
         finally:
             for group in groups.values():
                 group.close()
@@ -91,11 +89,11 @@ def escaped(name: str) -> str:
     return name.translate(_ESCAPES)
 
 
-def _escaped(group: "xr.Dataset") -> "xr.Dataset":
-    names = {name: escaped(str(name)) for name in (*group.variables, *group.dims)}
-    return group.drop_encoding().rename({old: new for old, new in names.items() if old != new})
+def _escaped(name: str) -> str:
+    """HDF5 reads a slash in a name as a path, and a lone dot as the group itself."""
+    return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
 
 
-def _restored(group: "xr.Dataset") -> "xr.Dataset":
-    names = {name: unquote(str(name)) for name in (*group.variables, *group.dims)}
+def _renamed(group: "xr.Dataset", spell: Callable[[str], str]) -> "xr.Dataset":
+    names = {name: spell(str(name)) for name in (*group.variables, *group.dims)}
     return group.drop_encoding().rename({old: new for old, new in names.items() if old != new})

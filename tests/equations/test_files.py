@@ -108,7 +108,7 @@ def test_quantities_units_and_scene():
     [
         ('x = "v"', 'xx = "v"', "modes.brake.flow.xx is not a state .* Did you mean x"),
         ('"-a"', '"-aa"', "modes.brake.flow.v = '-aa': aa is not defined"),
-        ('"-a"', "true", "modes.brake.flow.v: true is not a number"),
+        ('"-a"', "true", "modes.brake.flow.v: true is not a finite number"),
         ('to = "rest"', 'to = "Rest"', r"transitions\[0\].to is 'Rest'.* Did you mean rest"),
         ("direction = -1", "direction = 2", r"transitions\[0\].direction is 2"),
         ("direction = -1,", "", r"transitions\[0\].direction is missing"),

@@ -67,7 +67,7 @@ def test_h5py_and_xarray_read_the_file(shot, stored):
 def test_opening_needs_no_model_and_no_solver(stored):
     code = (
         "import sys, stickslip; stickslip.open_run(sys.argv[1]).trajectory;"
-        "sys.exit(any(m.startswith(('stickslip.models', 'stickslip.solvers')) for m in sys.modules))"
+        "sys.exit(bool({'stickslip.models', 'stickslip.solvers'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code, stored], check=False).returncode == 0
 
