@@ -20,7 +20,11 @@ from . import catalogue
 MAX_FILE_BYTES = 4_000_000
 
 READERS: Mapping[str, str] = {
+    "car": "car",
     "carom": "carom",
+    "network": "network",
+    "particles": "particles",
+    "rigid": "rigid",
 }
 """For each value of ``model``, the module under models/ that has its ``read(tables)``."""
 

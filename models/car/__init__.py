@@ -1,0 +1,5 @@
+"""Cars on level ground: a chassis, four spinning wheels and an engine, among walls and others."""
+
+from .reading import read
+
+__all__ = ["read"]

@@ -1,0 +1,1 @@
+"""What particles, networks, rigid bodies and cars have in common."""

@@ -1,0 +1,134 @@
+"""The Newton-Euler equations of a rigid body, free or turning about a fixed pivot."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import sympy
+
+from ...core.model import Assignments, Expr, Kind, Mode, Parameter, Transition
+from ..elements.formulas import components, symbols, vector
+from ..elements.points import DRAG_LINEAR, MASS, G, Space
+
+SPACE = Space(3)
+POSITION, VELOCITY = SPACE.position, SPACE.velocity
+QUATERNION = vector(symbols("qw qx qy qz"))
+SPIN = vector(symbols("w1 w2 w3"))
+"""The angular velocity in the body's axes."""
+
+STATES = (*POSITION, *VELOCITY, *QUATERNION, *SPIN)
+
+MOMENTS = symbols("I11 I22 I33 I12 I13 I23")
+"""The inertia tensor in the body's axes, about the pivot, or else the centre of mass."""
+
+ARM = vector(symbols("arm_1 arm_2 arm_3"))
+"""From the pivot to the centre of mass, in the body's axes."""
+
+PIVOT = vector(symbols("pivot_x pivot_y pivot_z"))
+MEMORY = (MASS, *MOMENTS, *ARM, *PIVOT)
+
+DRAG_ANGULAR = Parameter(
+    "drag_angular", 0.0, "N m s", "torque per angular velocity", low=0, friction=True
+)
+PARAMETERS = (G, DRAG_LINEAR, DRAG_ANGULAR)
+
+_UNITS = SPACE.units | {symbol.name: "rad/s" for symbol in SPIN}
+
+
+def tensor(moments: tuple[Expr, ...]) -> Expr:
+    """The symmetric matrix with these entries, in the order of `MOMENTS`."""
+    xx, yy, zz, xy, xz, yz = moments
+    return sympy.Matrix([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+
+
+def entries(matrix: Expr) -> tuple[Expr, ...]:
+    """The inverse of `tensor`."""
+    return (*matrix.diagonal(), matrix[0, 1], matrix[0, 2], matrix[1, 2])
+
+
+def rotation(quaternion: Expr) -> Expr:
+    """From the body's axes to the world's. It is a rotation whatever the quaternion's length."""
+    scalar, axis = quaternion[0], quaternion[1:, 0]
+    cross = sympy.Matrix.hstack(*(axis.cross(sympy.eye(3)[:, k]) for k in range(3)))
+    return sympy.eye(3) + 2 / quaternion.dot(quaternion) * (scalar * cross + cross * cross)
+
+
+def solved(matrix: Expr, right: Expr) -> Expr:
+    """``matrix**-1 * right`` for a 3 by 3 matrix, by Cramer's rule, with nothing expanded."""
+    a, b, c = (matrix[:, k] for k in range(3))
+    return vector(n.dot(right) for n in (b.cross(c), c.cross(a), a.cross(b))) / a.dot(b.cross(c))
+
+
+TO_WORLD = rotation(QUATERNION)
+
+
+@dataclass(frozen=True)
+class Load:
+    """A force that acts at `arm` from the centre of mass, and a torque.
+
+    `arm` is in the body's axes. The other two are in the world's, or with `turns` the body's.
+    """
+
+    force: Expr
+    torque: Expr
+    arm: Expr
+    turns: bool = False
+
+    @property
+    def world_force(self) -> Expr:
+        return TO_WORLD * self.force if self.turns else self.force
+
+    def moment(self, offset: Expr) -> Expr:
+        """In the body's axes, about the point from which the centre of mass is at `offset`."""
+        to_body = sympy.eye(3) if self.turns else TO_WORLD.T
+        return to_body * self.torque + (offset + self.arm).cross(to_body * self.force)
+
+
+@cache
+def rigid_body(loads: tuple[Load, ...], marks: tuple[tuple[str, Expr], ...], pivoted: bool) -> Kind:
+    """A body under its weight, drag and `loads`. An event records each zero of the `marks`."""
+    zero = vector([0, 0, 0])
+    weight = -MASS * G.symbol * SPACE.up
+    loads = (
+        Load(weight - DRAG_LINEAR.symbol * VELOCITY, zero, zero),
+        Load(zero, -DRAG_ANGULAR.symbol * SPIN, zero, turns=True),
+        *loads,
+    )
+    arm = ARM if pivoted else zero
+    inertia = tensor(MOMENTS)
+    torque = sum((load.moment(arm) for load in loads), zero)
+    spin_rate = solved(inertia, torque - SPIN.cross(inertia * SPIN))
+    flow = components(SPIN, spin_rate) | _turning()
+    entry = components(QUATERNION, QUATERNION / sympy.sqrt(QUATERNION.dot(QUATERNION)))
+    if pivoted:
+        swing = SPIN.cross(arm)
+        acceleration = TO_WORLD * (spin_rate.cross(arm) + SPIN.cross(swing))
+        flow |= components(SPACE.states, [*VELOCITY, *acceleration])
+        entry |= components(SPACE.states, [*(PIVOT + TO_WORLD * arm), *(TO_WORLD * swing)])
+    else:
+        flow |= SPACE.newton(sum((load.world_force for load in loads), zero))
+    events = tuple(Transition(name, guard, 0) for name, guard in marks)
+    return Kind(
+        "rigid body",
+        STATES,
+        {"pivoted" if pivoted else "free": Mode(flow, events, entry)},
+        MEMORY,
+        units=_UNITS,
+        quantities=_quantities(inertia, arm),
+    )
+
+
+def _turning() -> Assignments:
+    """Half the quaternion product of the orientation and the spin."""
+    scalar, axis = QUATERNION[0], QUATERNION[1:, 0]
+    rate = [-axis.dot(SPIN), *(scalar * SPIN + axis.cross(SPIN))]
+    return components(QUATERNION, vector(rate) / 2)
+
+
+def _quantities(inertia: Expr, arm: Expr) -> dict[str, Expr]:
+    """The motion of the centre of mass and the motion about it add up (Koenig's theorem)."""
+    own = inertia * SPIN - MASS * arm.cross(SPIN.cross(arm))
+    kinetic = (MASS * VELOCITY.dot(VELOCITY) + SPIN.dot(own)) / 2
+    quantities = {"energy": kinetic + MASS * G.symbol * POSITION[2], **SPACE.momenta()}
+    for axis, value in zip("xyz", TO_WORLD * own, strict=True):
+        quantities[f"angular_momentum_{axis}"] += value
+    return quantities
