@@ -5,7 +5,7 @@ from functools import cache
 
 import sympy
 
-from ...core.model import Assignments, Expr, Kind, Mode, Parameter, Transition
+from ...core.model import Expr, Kind, Mode, Parameter, Symbol, Transition
 from ..elements.formulas import components, symbols, vector
 from ..elements.points import DRAG_LINEAR, MASS, G, Space
 
@@ -117,7 +117,7 @@ def rigid_body(loads: tuple[Load, ...], marks: tuple[tuple[str, Expr], ...], piv
     )
 
 
-def _turning() -> Assignments:
+def _turning() -> dict[Symbol, Expr]:
     """Half the quaternion product of the orientation and the spin."""
     scalar, axis = QUATERNION[0], QUATERNION[1:, 0]
     rate = [-axis.dot(SPIN), *(scalar * SPIN + axis.cross(SPIN))]
