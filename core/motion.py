@@ -74,7 +74,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Pieces:
-    """Polynomials in ``t - start``, each valid for one body until its next piece, or `until`.
+    """Polynomials in ``t - start``, each valid for one body until its next piece.
 
     Times count from the start of the run. A piece's coefficients begin at `offset`: one row for
     each power up to `degree`, holding the body's states and then their derivatives, if any.
@@ -83,7 +83,6 @@ class Pieces:
     body: Ints
     mode: Ints
     start: Floats
-    until: Floats
     degree: Ints
     offset: Ints
     coefficients: Floats
@@ -240,6 +239,14 @@ class Motion:
 
     def _current(self, instants: Floats) -> list[Ints]:
         """For each body, the piece that holds at each instant: the later one at an event."""
+        if self.samples is not None:
+            kept = self.t_start + self.samples
+            nearest = kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, instants)]
+            if (np.abs(instants - nearest) > 1e-12 * (abs(self.t_start) + self.duration)).any():
+                raise ScenarioError(
+                    "this run was kept only at the times of its trajectory; "
+                    "simulate it without solver.samples to read it at others."
+                )
         starts = self.t_start + self.pieces.start
         return [
             own[np.maximum(np.searchsorted(starts[own], instants, side="right") - 1, 0)]
@@ -249,13 +256,6 @@ class Motion:
     def _evaluate(self, index: Ints, instants: Floats, width: int) -> Floats:
         pieces = self.pieces
         elapsed = instants - (self.t_start + pieces.start[index])
-        if self.samples is not None:
-            margin = 1e-9 * self.duration + 4 * np.spacing(np.abs(instants))
-            if (elapsed > pieces.until[index] - pieces.start[index] + margin).any():
-                raise ScenarioError(
-                    "this run was kept only at the times of its trajectory; "
-                    "simulate it without solver.samples to read it at others."
-                )
         degree = pieces.degree[index]
         values = np.zeros((len(index), width))
         for power in range(degree.max(initial=0), -1, -1):

@@ -121,26 +121,31 @@ class Scenario:
         """This scenario with other solver settings; None leaves a setting as it is."""
         return replace(self, settings=self.settings.updated(**changes))
 
-    def checked(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
-        """`values` as floats, if they are valid for the parameter or initial state `name`."""
-        parameter = self.declared.get(name)
-        if parameter is None and name not in self.state_keys:
+    def numbers(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
+        """`values` as floats, if `name` is a parameter or an initial state."""
+        if name not in self.declared and name not in self.state_keys:
             hint = suggestion(name, [*self.declared, *self.state_keys])
             raise ScenarioError(f"{name} is not a parameter or state of {self.model.name}. {hint}")
         given = np.asarray(values)
         if given.dtype.kind not in "iuf":
             raise ScenarioError(f"{name} is {_brief(values)}; give a number.")
-        numbers = given.astype(float, copy=False)
-        low, high = (parameter.low, parameter.high) if parameter else (-inf, inf)
-        positive = parameter is not None and parameter.positive
-        valid = np.isfinite(numbers) & (low <= numbers) & (numbers <= high)
-        if positive:
-            valid &= numbers > 0
-        if not valid.all():
-            raise ScenarioError(
-                f"{name} is {numbers[~valid].flat[0]:g}; give {_range(low, high, positive)}."
-            )
+        return given.astype(float, copy=False)
+
+    def valid(self, name: str, numbers: NDArray[np.float64] | float) -> NDArray[np.bool_]:
+        """Which of `numbers` are within the range of `name`."""
+        limits = self.declared.get(name, _ANY)
+        inside = np.isfinite(numbers) & (limits.low <= numbers) & (numbers <= limits.high)
+        return np.asarray(inside & (numbers > 0) if limits.positive else inside)
+
+    def checked(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
+        """`values` as floats, if all are valid for the parameter or initial state `name`."""
+        numbers = self.numbers(name, values)
+        for wrong in numbers[~self.valid(name, numbers)].flat:
+            raise ScenarioError(f"{name} is {wrong:g}; give {_range(self.declared.get(name, _ANY))}.")
         return numbers
+
+
+_ANY = Parameter("", 0.0)
 
 
 def _brief(value: object) -> str:
@@ -148,7 +153,8 @@ def _brief(value: object) -> str:
     return text if len(text) <= 40 else text[:37] + "..."
 
 
-def _range(low: float, high: float, positive: bool) -> str:
+def _range(limits: Parameter) -> str:
+    low, high, positive = limits.low, limits.high, limits.positive
     bounds = []
     if positive and low <= 0:
         bounds.append("above 0")

@@ -13,7 +13,8 @@ from ..core.errors import ScenarioError, suggestion
 from ..core.motion import Floats
 from ..core.scenario import Scenario, state_key
 from ..core.scene import draw, frame_times, thinned
-from ..solvers.solve import solve, solve_many
+from ..solvers.batch import solve_many
+from ..solvers.solve import solve
 from ..storage.study import as_study
 from .shot import Shot
 

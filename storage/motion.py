@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _PIECES = {
-    **dict.fromkeys(("body", "mode", "start", "until", "degree", "offset"), ("piece",)),
+    **dict.fromkeys(("body", "mode", "start", "degree", "offset"), ("piece",)),
     "coefficients": ("coefficient",),
 }
 _LOG = {

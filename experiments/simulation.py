@@ -1,0 +1,80 @@
+"""Running a scenario, once or for many values."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.errors import ScenarioError, SolverError
+from ..core.scenario import Scenario
+from ..solvers.batch import solve_many
+from ..solvers.registry import resolve
+from ..solvers.solve import solve
+from ..storage.run import Run
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def simulate(scenario: Scenario, **settings: Any) -> Run:
+    """Solve a scenario. The same input gives the same bits.
+
+    Parameters
+    ----------
+    **settings
+        Override the scenario's ``[solver]`` table: `solver`, `rtol`, `atol`, `step`, `events`,
+        `max_steps`, `max_events` and `samples`.
+
+    Raises
+    ------
+    ScenarioError
+        If the scenario cannot start.
+    SolverError
+        If the motion cannot be continued. Its `run` is the run so far.
+    """
+    resolved = resolve(_checked(scenario).settings.updated(**settings))
+    try:
+        return Run(solve(scenario, resolved), scenario, resolved)
+    except SolverError as error:
+        error.run = Run(error.run, scenario, resolved)
+        raise
+
+
+def simulate_many(
+    scenario: Scenario, values: Mapping[str, ArrayLike], *, workers: int = 1, **settings: Any
+) -> "xr.Dataset":
+    """Solve a scenario once for each entry of some equally long arrays.
+
+    Parameters
+    ----------
+    values
+        Arrays of parameters (``mu_slide``) or initial states (``white.vx``), by name.
+    workers
+        How many cores the `event` solver uses. The results do not depend on it.
+    **settings
+        As for `simulate`.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over the dimension ``run``: the final states, ``t``, ``event_count`` and ``status``. A run
+        that cannot start, as when balls overlap, has the status ``invalid``; one that cannot be
+        continued has ``failed``. The states of both are NaN.
+    """
+    resolved = _checked(scenario).settings.updated(**settings)
+    for name in {"run", "event_count", "status"} & set(scenario.state_keys):
+        raise ScenarioError(f"{scenario.name}: the result has its own {name}; rename that state.")
+    columns = {name: scenario.checked(name, column) for name, column in values.items()}
+    batch = solve_many(scenario, columns, resolved, workers=workers)
+    return batch.layout.dataset(batch.final[:, 0], "run").assign(
+        t=("run", batch.t, {"units": "s"}),
+        event_count=("run", batch.event_count),
+        status=("run", batch.status),
+    ).assign_coords(run=np.arange(len(batch.t)))
+
+
+def _checked(scenario: Scenario) -> Scenario:
+    if not isinstance(scenario, Scenario):
+        raise ScenarioError(f"{scenario!r:.60} is not a Scenario; make one with stickslip.load.")
+    return scenario

@@ -1,0 +1,205 @@
+"""Solve one scenario for many values of its parameters and initial states."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.errors import ScenarioError, SolverError, suggestion
+from ..core.motion import Batch, EventLog, Floats, Ints
+from ..core.scenario import Scenario
+from ..core.settings import Settings
+from .kernel.layout import Entry, Status
+from .kernel.library import assign
+from .outcomes import FAILED, INVALID, status_name
+from .registry import EVENT, resolve
+from .solve import solve
+from .system import InvalidStart, System, Workspace, system_of
+
+CHUNK_NUMBERS = 1 << 17
+"""About how many initial values are prepared at a time."""
+
+
+def solve_many(
+    scenario: Scenario,
+    values: Mapping[str, ArrayLike],
+    settings: Settings | None = None,
+    *,
+    wrt: Sequence[str] = (),
+    times: ArrayLike = (),
+    states: Sequence[str] = (),
+    events: bool = False,
+    workers: int = 1,
+) -> Batch:
+    """One run for each entry of the equally long `values`. No run affects another's bits.
+
+    Parameters
+    ----------
+    times, states
+        Sample these states at these sorted times: one list for all runs, or a row for each.
+    events
+        Keep the time, name and bodies of every event.
+    workers
+        Threads. Only `event` runs outside Python's lock, so only it gains from several.
+    """
+    settings = resolve(settings or scenario.settings)
+    if not (isinstance(workers, int | np.integer) and workers >= 1):
+        raise ScenarioError(f"workers is {workers!r}; give a whole number of at least 1.")
+    columns, count = _columns(scenario, values)
+    system = system_of(scenario, wrt)
+    job = _Job(system, scenario, settings, columns, count, np.asarray(times, float), states, events)
+    size = max(1, min(CHUNK_NUMBERS // system.starts.width, -(-count // (4 * workers - 3))))
+    chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]
+    work = job.compiled if settings.solver == EVENT else job.one_by_one
+    logs = _map(work, chunks, min(workers, os.cpu_count() or 1), job.cancelled)
+    return job.result([log for part in logs for log in part])
+
+
+def _columns(scenario: Scenario, values: Mapping[str, ArrayLike]) -> tuple[dict[str, Floats], int]:
+    columns = {name: scenario.numbers(name, column) for name, column in values.items()}
+    shapes = {column.shape for column in columns.values()}
+    if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
+        found = ", ".join(f"{name} has shape {column.shape}" for name, column in columns.items())
+        raise ScenarioError(f"give flat arrays of one length; {found or 'there are none'}.")
+    return columns, shape[0]
+
+
+def _map(
+    work: Callable[[slice], list[EventLog]], chunks: list[slice], workers: int, cancelled: threading.Event
+) -> list[list[EventLog]]:
+    if workers == 1:
+        return [work(chunk) for chunk in chunks]
+    pool = ThreadPoolExecutor(workers)
+    try:
+        return list(pool.map(work, chunks))
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
+
+
+@dataclass
+class _Job:
+    """The arrays of a batch. Threads fill separate rows."""
+
+    system: System
+    scenario: Scenario
+    settings: Settings
+    columns: dict[str, Floats]
+    count: int
+    times: Floats
+    states: Sequence[str]
+    events: bool
+
+    def __post_init__(self) -> None:
+        keys, (blocks, size) = self.system.layout.keys, self.system.order.shape
+        for name in set(self.states) - set(keys):
+            raise ScenarioError(f"{name} is not a state. {suggestion(name, keys)}")
+        if self.times.shape[:-1] not in ((), (self.count,)) or not (np.diff(self.times) >= 0).all():
+            raise ScenarioError("times must be sorted: one list for all runs, or a row for each.")
+        self.cancelled = threading.Event()
+        self._chosen = np.array([keys.index(name) for name in self.states], dtype=np.int64)
+        self._status = np.full(self.count, INVALID, dtype=object)
+        self._t = np.full(self.count, self.scenario.t_start, dtype=float)
+        self._event_count = np.zeros(self.count, dtype=np.int64)
+        self._final = np.empty((self.count, blocks, size))
+        self._kinks = np.full((self.count, blocks - 1), -1)
+        self._sampled = np.empty((self.count, self.times.shape[-1], blocks, len(self.states)))
+        self._labels = self.system.program.labels
+
+    def compiled(self, chunk: slice) -> list[EventLog]:
+        """All of a chunk's runs inside the kernel."""
+        count = chunk.stop - chunk.start
+        values = {name: column[chunk] for name, column in self.columns.items()}
+        rows = self.system.starts.rows(self.scenario, values, count)
+        valid = np.ones(count, dtype=bool)
+        for name, column in values.items():
+            valid &= self.scenario.valid(name, column)
+        for _, broken in rows.refusals:
+            valid &= ~broken
+        own = slice(None) if valid.all() else np.flatnonzero(valid)
+        workspace = self.system.borrow()
+        log = self._run(workspace, chunk, own, rows.parameters[own], rows.starts[own])
+        self.system.give_back(workspace)
+        self._labels = self.system.program.labels
+        return [log]
+
+    def _run(
+        self, workspace: Workspace, chunk: slice, own: slice | Ints, parameters: Floats, starts: Floats
+    ) -> EventLog:
+        world, recorder, count = workspace.world, workspace.recorder, len(starts)
+        world.configure(self.scenario, self.settings, classical=False)
+        recorder.reset(events=self.events, motion=False)
+        times = self.times[chunk][own] if self.times.ndim == 2 else self.times
+        elapsed = np.maximum(times - self.scenario.t_start, 0.0, order="C")
+        sizes = np.array([len(names) for names in self.system.layout.states])
+        bodies = np.searchsorted(np.cumsum(sizes), self._chosen, side="right")
+        states = self._chosen - (np.cumsum(sizes) - sizes)[bodies]
+        assign(world.record, time_count=elapsed.shape[-1], sampled_count=len(states))
+        assign(world.record, sampled_bodies=bodies, sampled_states=states)
+        status, mode, events = np.zeros((3, count), dtype=np.int64)
+        duration, final = np.empty(count), np.empty((count, world.c.size))
+        kinks = np.empty((count, self._kinks.shape[1]), dtype=np.int64)
+        sampled = np.empty((count, *self._sampled.shape[1:]))
+        assign(world.batch, count=count, done=0, started=0, parameters=parameters, starts=starts)
+        assign(world.batch, status=status, mode=mode, events=events, duration=duration, final=final)
+        assign(world.batch, kinks=kinks, samples=sampled, times=elapsed)
+        assign(world.batch, time_stride=elapsed.shape[-1] * (elapsed.ndim == 2))
+        while world.batch.done < count and not self.cancelled.is_set():
+            if world.work(Entry.RUN_BATCH) == Status.FULL:
+                recorder.collect()
+
+        names = np.full(count, FAILED, dtype=object)
+        outcomes = status + len(Status) * mode * (status == Status.ENDED)
+        for outcome in np.flatnonzero(np.bincount(outcomes)).tolist():
+            names[outcomes == outcome] = status_name(world, *divmod(outcome, len(Status))[::-1])
+        self._status[chunk][own], self._event_count[chunk][own] = names, events
+        self._t[chunk][own] += duration
+        self._final[chunk][own] = final[:, self.system.order]
+        self._kinks[chunk][own], self._sampled[chunk][own] = kinks, sampled
+        return recorder.result()[1]
+
+    def one_by_one(self, chunk: slice) -> list[EventLog]:
+        logs = []
+        for run in range(chunk.start, chunk.stop):
+            if self.cancelled.is_set():
+                break
+            values = {name: float(column[run]) for name, column in self.columns.items()}
+            if not all(self.scenario.valid(name, value) for name, value in values.items()):
+                continue
+            try:
+                motion = solve(self.scenario.with_values(values), self.settings, self.system.wrt)
+            except SolverError as error:
+                motion = error.run
+            except InvalidStart:
+                continue
+            self._status[run], self._t[run] = motion.status, motion.t
+            self._event_count[run], self._final[run] = len(motion.log.time), motion.final
+            self._kinks[run] = motion.kinks
+            if self.times.size:
+                times = self.times[run] if self.times.ndim == 2 else self.times
+                self._sampled[run] = motion.vectors(times)[..., self._chosen]
+            self._labels = max(self._labels, motion.labels, key=len)
+            logs += [motion.log] * self.events
+        return logs
+
+    def result(self, logs: list[EventLog]) -> Batch:
+        lost = (self._status == INVALID) | (self._status == FAILED)
+        self._final[lost] = self._sampled[lost] = np.nan
+        times = [log.time for log in logs]
+        return Batch(
+            layout=self.system.layout,
+            labels=self._labels,
+            status=self._status.astype(str),
+            t=self._t,
+            event_count=self._event_count,
+            final=self._final,
+            kinks=self._kinks,
+            sampled=self._sampled,
+            event_time=self.scenario.t_start + np.concatenate([np.empty(0), *times]),
+            event_label=np.concatenate([np.empty(0, int), *(log.label for log in logs)]),
+            event_bodies=np.concatenate([np.empty((0, 2), int), *(log.bodies for log in logs)]),
+        )

@@ -1,0 +1,1 @@
+"""From SymPy expressions to machine code: graphs, their calculus, and LLVM."""

@@ -1,0 +1,243 @@
+"""Expressions as graphs of elementary operations, in which equal parts are one node."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import sympy
+
+from ...core.errors import ScenarioError
+from ...core.model import Expr
+
+FUNCTIONS = frozenset(
+    "exp log sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf floor".split()  # noqa: SIM905
+)
+RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh", "coth": "tanh"}
+STEPS = frozenset({"lt", "le", "eq", "floor"})
+"""Operations that are constant between jumps. Truth is 1.0 and falsehood 0.0."""
+
+LARGEST_UNROLLED_POWER = 64
+
+
+@dataclass(frozen=True)
+class Place:
+    """A number in one of a function's arrays. `stride` separates its Taylor coefficients."""
+
+    array: str
+    index: int
+    stride: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """One operation. It is `moving` if it can change between events."""
+
+    op: str
+    args: tuple["Node", ...]
+    data: Any
+    moving: bool
+
+    def equals(self, value: float) -> bool:
+        return self.op == "const" and self.data == value
+
+
+class Graph:
+    """Makes nodes, each once, and folds away zeros and ones."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[Any, ...], Node] = {}
+        self.zero, self.one = self.const(0), self.const(1)
+
+    def node(self, op: str, *args: Node, data: Any = None, moving: bool = False) -> Node:
+        key = (op, args, data)
+        if key not in self._nodes:
+            moving = moving or (op not in STEPS and any(arg.moving for arg in args))
+            self._nodes[key] = Node(op, args, data, moving)
+        return self._nodes[key]
+
+    def const(self, value: float) -> Node:
+        return self.node("const", data=float(value))
+
+    def load(self, place: Place) -> Node:
+        return self.node("load", data=place, moving=place.stride > 0)
+
+    def add(self, a: Node, b: Node) -> Node:
+        if a.equals(0) or b.equals(0):
+            return b if a.equals(0) else a
+        return self.node("add", a, b)
+
+    def sum(self, terms: Iterable[Node]) -> Node:
+        return reduce(self.add, terms, self.zero)
+
+    def neg(self, a: Node) -> Node:
+        if a.op == "const":
+            return self.const(0.0 - a.data)
+        return a.args[0] if a.op == "neg" else self.node("neg", a)
+
+    def sub(self, a: Node, b: Node) -> Node:
+        return self.add(a, self.neg(b))
+
+    def mul(self, a: Node, b: Node) -> Node:
+        for factor, rest in ((a, b), (b, a)):
+            if factor.equals(0):
+                return self.zero
+            if factor.equals(1):
+                return rest
+            if factor.equals(-1):
+                return self.neg(rest)
+        return self._nodes.get(("mul", (b, a), None)) or self.node("mul", a, b)
+
+    def div(self, a: Node, b: Node) -> Node:
+        return a if a.equals(0) or b.equals(1) else self.node("div", a, b)
+
+    def power(self, base: Node, exponent: Node) -> Node:
+        if exponent.moving:
+            return self.node("exp", self.mul(exponent, self.node("log", base)))
+        n = exponent.data if exponent.op == "const" else None
+        if n is None or abs(n) > LARGEST_UNROLLED_POWER or (2 * n) % 1:
+            return self.node("pow", base, exponent)
+        if n < 0:
+            return self.div(self.one, self.power(base, self.const(-n)))
+        if n % 1:
+            return self.node("sqrt", base) if n == 0.5 else self.node("pow", base, exponent)
+        if n <= 1:
+            return base if n else self.one
+        half = self.power(base, self.const(n // 2))
+        return self.mul(self.mul(half, half), base if n % 2 else self.one)
+
+    def select(self, condition: Node, yes: Node, no: Node) -> Node:
+        if condition.op == "const" or yes is no:
+            return no if condition.equals(0) else yes
+        return self.node("select", condition, yes, no)
+
+    def negation(self, condition: Node) -> Node:
+        return self.node("eq", condition, self.zero)
+
+    def sign(self, a: Node) -> Node:
+        return self.sub(self.node("lt", self.zero, a), self.node("lt", a, self.zero))
+
+
+def ordered(roots: Iterable[Node]) -> Iterator[Node]:
+    """The roots and all they depend on, each once and after its arguments."""
+    done: set[Node] = set()
+    stack = [(root, False) for root in reversed(list(roots))]
+    while stack:
+        node, ready = stack.pop()
+        if node in done:
+            continue
+        if ready:
+            done.add(node)
+            yield node
+        else:
+            stack.append((node, True))
+            stack.extend((arg, False) for arg in reversed(node.args))
+
+
+class Translator:
+    """Turns SymPy expressions into nodes; `variable` gives the node of a symbol's name."""
+
+    def __init__(self, graph: Graph, variable: Callable[[str], Node]) -> None:
+        self._graph = graph
+        self._variable = variable
+        self._done: dict[Expr, Node] = {}
+
+    def __call__(self, expr: Expr) -> Node:
+        if not isinstance(expr, sympy.Basic):
+            return self._graph.const(expr)
+        if expr not in self._done:
+            self._done[expr] = self._translate(expr)
+        return self._done[expr]
+
+    def _translate(self, expr: Expr) -> Node:
+        graph = self._graph
+        if expr.is_Symbol:
+            return self._variable(expr.name)
+        if expr.is_Number or expr.is_NumberSymbol:
+            return graph.const(expr)
+        if expr is sympy.true or expr is sympy.false:
+            return graph.const(bool(expr))
+        if expr.is_Add:
+            return graph.sum(_constants_first(map(self, expr.args)))
+        if expr.is_Mul:
+            return self._product(expr)
+        if expr.is_Pow:
+            return graph.power(self(expr.base), self(expr.exp))
+        if expr.is_Piecewise:
+            result = graph.const(float("nan"))
+            for value, condition in reversed(expr.args):
+                result = graph.select(self(condition), self(value), result)
+            return result
+        if expr.is_Relational or expr.is_Boolean:
+            return self._condition(expr)
+        return self._function(expr)
+
+    def _product(self, expr: Expr) -> Node:
+        graph = self._graph
+        above, below = [], []
+        for factor in expr.args:
+            if factor.is_Pow and factor.exp.is_Number and factor.exp < 0:
+                below.append(graph.power(self(factor.base), self(-factor.exp)))
+            else:
+                above.append(self(factor))
+        top, bottom = (reduce(graph.mul, _constants_first(f), graph.one) for f in (above, below))
+        return graph.div(top, bottom)
+
+    def _condition(self, expr: Expr) -> Node:
+        graph, args = self._graph, [self(arg) for arg in expr.args]
+        match getattr(expr, "rel_op", type(expr).__name__):
+            case "<" | ">" as op:
+                return graph.node("lt", *(args if op == "<" else args[::-1]))
+            case "<=" | ">=" as op:
+                return graph.node("le", *(args if op == "<=" else args[::-1]))
+            case "==":
+                return graph.node("eq", *args)
+            case "!=":
+                return graph.negation(graph.node("eq", *args))
+            case "Not":
+                return graph.negation(args[0])
+            case "And":
+                return reduce(graph.mul, args)
+            case "Or":
+                return graph.node("lt", graph.zero, graph.sum(args))
+            case "ITE":
+                return graph.select(*args)
+        raise _unsupported(expr)
+
+    def _function(self, expr: Expr) -> Node:
+        graph, name = self._graph, type(expr).__name__
+        if not (expr.is_Function or name in ("Min", "Max")):
+            raise _unsupported(expr)
+        args = [self(arg) for arg in expr.args]
+        if name in FUNCTIONS:
+            return graph.node(name, *args)
+        if name in RECIPROCALS:
+            return graph.div(graph.one, graph.node(RECIPROCALS[name], *args))
+        match name:
+            case "Abs":
+                return graph.node("fabs", *args)
+            case "sign":
+                return graph.sign(*args)
+            case "Min":
+                return reduce(lambda a, b: graph.select(graph.node("lt", b, a), b, a), args)
+            case "Max":
+                return reduce(lambda a, b: graph.select(graph.node("lt", a, b), b, a), args)
+            case "Heaviside":
+                step = graph.node("lt", graph.zero, args[0])
+                return graph.select(graph.negation(args[0]), args[1], step)
+            case "ceiling":
+                return graph.neg(graph.node("floor", graph.neg(*args)))
+            case "Mod":
+                return graph.sub(args[0], graph.mul(args[1], graph.node("floor", graph.div(*args))))
+        raise _unsupported(expr)
+
+
+def _constants_first(nodes: Iterable[Node]) -> list[Node]:
+    """Constants that are combined first cost nothing in a Taylor recurrence."""
+    return sorted(nodes, key=lambda node: node.moving)
+
+
+def _unsupported(expr: Expr) -> ScenarioError:
+    return ScenarioError(
+        f"{str(expr)[:60]} cannot be computed; write it with real numbers and elementary functions."
+    )

@@ -1,0 +1,219 @@
+"""Where a model's variables live in memory, and the functions generated over them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ...core.errors import ScenarioError, suggestion
+from ...core.model import PRESSED, TIME, Assignments, Expr, Kind, Symbol
+from . import calculus
+from .assembly import Module, Store
+from .graph import Graph, Node, Place, Translator, ordered
+
+Variables = Mapping[str, Sequence[Place]]
+"""For each name, the place of the value and then of its derivative in each direction."""
+
+QUADRATIC = 2
+"""Guards have an unrolled version for bodies whose series ends at this degree."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One order of a body's series: its states, then its inputs, then its memory.
+
+    Each of the three parts holds `blocks` copies: the values, then their derivatives.
+    """
+
+    kind: Kind
+    blocks: int
+
+    @cached_property
+    def _parts(self) -> tuple[tuple[Symbol, ...], ...]:
+        return self.kind.states, self.kind.inputs, (*self.kind.memory, PRESSED)
+
+    @cached_property
+    def width(self) -> int:
+        return self.blocks * sum(map(len, self._parts))
+
+    @cached_property
+    def columns(self) -> dict[str, range]:
+        """For each variable, its column in each block."""
+        columns, start = {}, 0
+        for part in self._parts:
+            end = start + self.blocks * len(part)
+            columns |= {s.name: range(start + i, end, len(part)) for i, s in enumerate(part)}
+            start = end
+        return columns
+
+    def variables(self, array: str, prefix: str = "") -> dict[str, list[Place]]:
+        moving = {symbol.name for symbol in (*self.kind.states, *self.kind.inputs)}
+        return {
+            prefix + name: [Place(array, i, self.width if name in moving else 0) for i in columns]
+            for name, columns in self.columns.items()
+        }
+
+
+def table(array: str, names: Sequence[str], blocks: int, moving: bool = False) -> Variables:
+    """Variables that stand side by side, block after block."""
+    width = len(names) * blocks
+    return {
+        name: [Place(array, i, width if moving else 0) for i in range(first, width, len(names))]
+        for first, name in enumerate(names)
+    }
+
+
+@dataclass(frozen=True)
+class Code:
+    """The names of the functions that give one expression's Taylor series. See `Formula`."""
+
+    values: str
+    term: str
+    work: int
+    polynomial: str | None = None
+    polynomial_degree: int = -1
+    degree: int = -1
+    loaded: bool = False
+
+
+class Scope:
+    """Generates functions of a fixed set of variables.
+
+    Time is the variable ``t``. Its place holds only its derivatives, which are not zero while
+    an event that moves with the parameters is applied.
+    """
+
+    def __init__(self, module: Module, variables: Variables, inputs: Iterable[str] = ()) -> None:
+        self._module = module
+        self._variables = variables
+        self._inputs = frozenset(inputs)
+        self._blocks = len(variables[TIME.name])
+        self._graph = g = Graph()
+        self._nodes = {name: [g.load(p) for p in places] for name, places in variables.items()}
+        self._nodes[TIME.name][0] = g.node("time", moving=True)
+        self._copies = {nodes[0]: nodes for nodes in self._nodes.values()}
+        self._translate = Translator(g, self._variable)
+        self._unloaded = Translator(g, lambda n: g.zero if n in self._inputs else self._variable(n))
+
+    def numbers(self, *exprs: Expr) -> str:
+        """A function that writes the values to ``out``."""
+        return self._module.function(_to_out([self._translate(expr) for expr in exprs]))
+
+    def choice(self, choices: Sequence[tuple[Expr, int]]) -> str:
+        """A function that writes the first number whose condition holds, or else the last."""
+        g = self._graph
+        chosen = g.const(choices[-1][1])
+        for condition, number in reversed(choices[:-1]):
+            chosen = g.select(self._translate(condition), g.const(number), chosen)
+        return self._module.function(_to_out([chosen]))
+
+    def variation(self, expr: Expr) -> str:
+        """A function that writes the value, and then its derivatives, to ``out``."""
+        return self._module.function(_to_out(self._with_tangents([self._translate(expr)])))
+
+    def noise(self, expr: Expr) -> str:
+        """A function for the scale of the rounding error, with that of each state in ``b``."""
+        g = self._graph
+        inputs = {self._nodes[name][0] for name in self._inputs}
+
+        def leaf(node: Node) -> Node:
+            if node.op == "load" and node.moving and node not in inputs:
+                return g.add(g.node("fabs", node), g.load(Place("b", node.data.index)))
+            return g.node("fabs", node)
+
+        return self._module.function(_to_out([calculus.magnitude(g, self._translate(expr), leaf)]))
+
+    def assignments(self, values: Assignments, adds: bool = False) -> str | None:
+        """A function that sets variables, or adds to them; None if there are none."""
+        return self._module.function(self._stores(values, adds)) if values else None
+
+    def loads(self, values: Assignments) -> Code:
+        """The series of what is added to inputs."""
+        return Code(*self._series(self._stores(values, adds=True)))
+
+    def series(self, expr: Expr) -> Code:
+        """The series of an expression and its derivatives."""
+        return Code(*self._series(_to_out(self._with_tangents([self._translate(expr)]))))
+
+    def guard(self, expr: Expr) -> Code:
+        """The series of an expression that is searched for roots."""
+        g, node = self._graph, self._translate(expr)
+
+        def leaf(variable: Node) -> list[Node]:
+            if variable.op == "time":
+                return [variable, g.one]
+            return [g.load(_row(variable.data, k)) if k else variable for k in range(QUADRATIC + 1)]
+
+        unrolled = calculus.polynomials(g, [self._unloaded(expr)], leaf)
+        degree = calculus.degree(node)
+        return Code(
+            *self._series(_to_out([node])),
+            polynomial=self._module.function(_to_out(unrolled[0])) if unrolled else None,
+            polynomial_degree=len(unrolled[0]) - 1 if unrolled else -1,
+            degree=-1 if degree is None else degree,
+            loaded=node is not self._unloaded(expr),
+        )
+
+    def flow(self, states: Sequence[Symbol], flow: Assignments) -> Code:
+        """The series of the rates, and the whole solution if it is a polynomial without loads."""
+        by_name = {symbol.name: rate for symbol, rate in flow.items()}
+        for name in by_name.keys() - {state.name for state in states}:
+            raise ScenarioError(f"a flow gives the rate of {name}, which is not a state.")
+        rates = [by_name.get(state.name, 0) for state in states]
+        general = self._series(_to_out(self._with_tangents([self._translate(r) for r in rates])))
+        g = self._graph
+        starts = [self._nodes[s.name][block] for block in range(self._blocks) for s in states]
+        free = self._with_tangents([self._unloaded(rate) for rate in rates])
+        solution = calculus.polynomial_solution(g, dict(zip(starts, free, strict=True)))
+        if solution is None:
+            return Code(*general)
+        degree = max(map(len, solution), default=1) - 1
+        stores = [
+            Store(_row(series[0].data, k), series[k] if k < len(series) else g.zero)
+            for k in range(1, degree + 1)
+            for series in solution
+        ]
+        return Code(*general, polynomial=self._module.function(stores), polynomial_degree=degree)
+
+    def names_in(self, *exprs: Expr) -> set[str]:
+        """The variables on which any of the expressions depends."""
+        used = set(ordered(self._translate(expr) for expr in exprs))
+        return {name for name, nodes in self._nodes.items() if nodes[0] in used}
+
+    def _variable(self, name: str) -> Node:
+        if name not in self._nodes:
+            hint = suggestion(name, (known for known in self._nodes if "." not in known))
+            raise ScenarioError(f"{name} is neither a state nor a parameter. {hint}")
+        return self._nodes[name][0]
+
+    def _with_tangents(self, roots: list[Node]) -> list[Node]:
+        nodes = list(roots)
+        for block in range(1, self._blocks):
+            nodes += calculus.tangents(self._graph, roots, lambda x: self._copies[x][block])  # noqa: B023
+        return nodes
+
+    def _stores(self, values: Assignments, adds: bool) -> list[Store]:
+        for symbol in values:
+            self._variable(symbol.name)
+            if self._variables[symbol.name][0].array == "p":
+                raise ScenarioError(f"{symbol.name} is not a state, so nothing can assign to it.")
+        nodes = self._with_tangents([self._translate(value) for value in values.values()])
+        places = [self._variables[s.name][block] for block in range(self._blocks) for s in values]
+        return [Store(place, node, adds) for place, node in zip(places, nodes, strict=True)]
+
+    def _series(self, stores: list[Store]) -> tuple[str, str, int]:
+        recurrence = calculus.Recurrence(self._graph)
+        terms = recurrence.terms([store.value for store in stores])
+        columns = recurrence.columns
+        width = len(columns)
+        first = [Store(Place("work", column), node) for node, column in columns.items()]
+        later = [Store(Place("work", columns[n], width), t) for n, t in recurrence.kept.items()]
+        later += [Store(s.place, term, s.adds) for s, term in zip(stores, terms, strict=True)]
+        return self._module.function(first + stores), self._module.function(later, width), width
+
+
+def _to_out(nodes: Sequence[Node]) -> list[Store]:
+    return [Store(Place("out", i), node) for i, node in enumerate(nodes)]
+
+
+def _row(place: Place, order: int) -> Place:
+    return Place(place.array, place.index + order * place.stride)

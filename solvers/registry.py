@@ -1,0 +1,75 @@
+"""The solvers by name, and their default settings."""
+
+import inspect
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from ..core.errors import ScenarioError, suggestion
+from ..core.settings import Settings
+
+EVENT, MOREAU = "event", "moreau"
+
+ADAPTIVE = {
+    "rk45": ("RK45", 4),
+    "rk23": ("RK23", 3),
+    "dop853": ("DOP853", 7),
+    "radau": ("Radau", 3),
+    "bdf": ("BDF", 5),
+    "lsoda": ("LSODA", 12),
+}
+"""SciPy's class for each name, and the degree of its dense output."""
+
+STEP = 1e-3
+TOLERANCES = 1e-9, 1e-12
+EVENT_TOLERANCES = 1e-15, 1e-17
+
+
+def solver_names() -> tuple[str, ...]:
+    from .fixed import METHODS
+
+    return (*ADAPTIVE, *METHODS, EVENT, MOREAU)
+
+
+def method_of(solver: Any) -> Any:
+    """The `OdeSolver` class of a name, a Butcher tableau, or such a class."""
+    from scipy import integrate
+
+    from .fixed import METHODS, Tableau
+
+    if isinstance(solver, Tableau):
+        return solver.method()
+    if isinstance(solver, type) and issubclass(solver, integrate.OdeSolver):
+        return solver
+    if not isinstance(solver, str):
+        raise ScenarioError(f"solver is {solver!r}; give a name, a Tableau or an OdeSolver class.")
+    if solver in ADAPTIVE:
+        return getattr(integrate, ADAPTIVE[solver][0])
+    if solver not in METHODS:
+        raise ScenarioError(f"{solver} is not a solver. {suggestion(solver, solver_names())}")
+    return METHODS[solver]
+
+
+def resolve(settings: Settings) -> Settings:
+    """The settings that the solver will use: `step` for fixed steps, else `rtol` and `atol`."""
+    return _by_name(settings) if isinstance(settings.solver, str) else _resolve(settings)
+
+
+def _resolve(settings: Settings) -> Settings:
+    solver = settings.solver
+    if isinstance(solver, str):
+        solver = solver.lower()
+    if solver == EVENT:  # it has no steps at whose end it could act
+        settings = replace(settings, events="locate")
+    elif solver == MOREAU or _takes_step(solver):
+        return replace(settings, solver=solver, step=settings.step or STEP, rtol=None, atol=None)
+    rtol, atol = EVENT_TOLERANCES if solver == EVENT else TOLERANCES
+    rtol, atol = settings.rtol or rtol, settings.atol or atol
+    return replace(settings, solver=solver, step=None, rtol=rtol, atol=atol)
+
+
+_by_name = lru_cache(maxsize=64)(_resolve)
+
+
+def _takes_step(solver: Any) -> bool:
+    return "step" in inspect.signature(method_of(solver)).parameters

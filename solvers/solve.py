@@ -1,0 +1,114 @@
+"""Solve one scenario with any solver."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.errors import ScenarioError, SolverError
+from ..core.motion import Motion
+from ..core.scenario import Scenario
+from ..core.settings import Settings
+from .kernel.layout import Entry, Status
+from .outcomes import FAILED, failure, overlap, status_name
+from .recorder import MAX_KEPT_NUMBERS
+from .registry import EVENT, MOREAU, resolve
+from .system import InvalidStart, System, Workspace, system_of
+from .world import Halt
+
+
+def solve(scenario: Scenario, settings: Settings | None = None, wrt: Sequence[str] = ()) -> Motion:
+    """The motion, and its derivatives with respect to the parameters or initial states `wrt`.
+
+    Raises
+    ------
+    SolverError
+        With the motion so far as its `run`.
+    """
+    settings = resolve(settings or scenario.settings)
+    if settings.solver == MOREAU:
+        from . import moreau
+
+        if wrt:
+            raise ScenarioError("moreau carries no derivatives; use event or rk45.")
+        return moreau.solve(scenario, settings)
+    try:
+        system = system_of(scenario, wrt)
+        workspace = system.borrow()
+        motion, complaint = _run(system, workspace, scenario, settings)
+    except ScenarioError as error:
+        place = f"{scenario.name}: "
+        raise type(error)(place + str(error).removeprefix(place)) from None
+    system.give_back(workspace)
+    if complaint:
+        raise SolverError(f"{scenario.name}: at t = {motion.t:.12g}, {complaint}", motion)
+    return motion
+
+
+def initial_values(scenario: Scenario) -> dict[str, float]:
+    """Every state as the scenario gives it."""
+    system = system_of(scenario)
+    start = system.own_start(scenario).starts[0]
+    return {key: float(start[columns[0]]) for key, columns in system.starts.columns.items()}
+
+
+def _run(
+    system: System, workspace: Workspace, scenario: Scenario, settings: Settings
+) -> tuple[Motion, str | None]:
+    world, recorder = workspace.world, workspace.recorder
+    c, classical = world.c, settings.solver != EVENT
+    world.configure(scenario, settings, classical)
+    if settings.samples and scenario.t_end is None:
+        raise ScenarioError("solver.samples needs t_end; give one.")
+    interval = c.duration / (settings.samples - 1) if settings.samples else 0.0
+    recorder.reset(events=True, motion=True, interval=interval)
+
+    def drive(entry: Entry) -> int:
+        while Status.RUNNING < (status := world.work(entry)) < Status.FINISHED:
+            recorder.collect()
+            if recorder.kept > MAX_KEPT_NUMBERS:
+                raise Halt(
+                    f"the run has grown past {MAX_KEPT_NUMBERS:,} numbers; "
+                    "set solver.samples to keep less of it, or an earlier t_end."
+                )
+        return status
+
+    world.start(system.own_start(scenario))
+    if c.status == Status.OVERLAP:
+        raise InvalidStart(overlap(world, system.layout.bodies))
+    driver = complaint = None
+    try:
+        if classical:
+            from .classical import Driver
+
+            driver = Driver(system, world, scenario, settings, drive)
+            driver.run()
+        else:
+            drive(Entry.ADVANCE)
+    except Halt as halt:
+        complaint = str(halt)
+        world.call(Entry.FINISH)
+    if c.status > Status.ENDED:
+        complaint = failure(world, system.layout.bodies)
+
+    pieces, log = recorder.result()
+    mode = world.bodies[c.culprit].mode_index
+    motion = Motion(
+        layout=system.layout,
+        status=FAILED if complaint else status_name(world, c.status, mode),
+        t_start=scenario.t_start,
+        duration=c.now,
+        final=pieces.coefficients[-c.size :][system.order],
+        final_modes=pieces.mode[-c.body_count :],
+        labels=system.program.labels,
+        pieces=pieces,
+        log=log,
+        steps=driver.steps if driver else c.steps,
+        evaluations=driver.evaluations if driver else c.evaluations,
+        wrt=system.wrt,
+        kinks=tuple(world.kinks[1:].tolist()),
+    )
+    if settings.samples:
+        times = np.linspace(0, c.duration, settings.samples)
+        motion = replace(motion, samples=np.append(times[times < c.now], c.now))
+    return motion, complaint
