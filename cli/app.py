@@ -12,6 +12,8 @@ from ..core.errors import ScenarioError, StickslipError
 COMMANDS: tuple[str, ...] = (
     # Each is the function `command` in the module of that name, imported only when needed.
     "run",
+    "compare",
+    "converge",
     "list",
     "new",
     "equations",

@@ -141,7 +141,9 @@ class Scenario:
         """`values` as floats, if all are valid for the parameter or initial state `name`."""
         numbers = self.numbers(name, values)
         for wrong in numbers[~self.valid(name, numbers)].flat:
-            raise ScenarioError(f"{name} is {wrong:g}; give {_range(self.declared.get(name, _ANY))}.")
+            raise ScenarioError(
+                f"{name} is {wrong:g}; give {_range(self.declared.get(name, _ANY))}."
+            )
         return numbers
 
 

@@ -67,11 +67,15 @@ def simulate_many(
         raise ScenarioError(f"{scenario.name}: the result has its own {name}; rename that state.")
     columns = {name: scenario.checked(name, column) for name, column in values.items()}
     batch = solve_many(scenario, columns, resolved, workers=workers)
-    return batch.layout.dataset(batch.final[:, 0], "run").assign(
-        t=("run", batch.t, {"units": "s"}),
-        event_count=("run", batch.event_count),
-        status=("run", batch.status),
-    ).assign_coords(run=np.arange(len(batch.t)))
+    return (
+        batch.layout.dataset(batch.final[:, 0], "run")
+        .assign(
+            t=("run", batch.t, {"units": "s"}),
+            event_count=("run", batch.event_count),
+            status=("run", batch.status),
+        )
+        .assign_coords(run=np.arange(len(batch.t)))
+    )
 
 
 def _checked(scenario: Scenario) -> Scenario:

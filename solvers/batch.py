@@ -69,7 +69,10 @@ def _columns(scenario: Scenario, values: Mapping[str, ArrayLike]) -> tuple[dict[
 
 
 def _map(
-    work: Callable[[slice], list[EventLog]], chunks: list[slice], workers: int, cancelled: threading.Event
+    work: Callable[[slice], list[EventLog]],
+    chunks: list[slice],
+    workers: int,
+    cancelled: threading.Event,
 ) -> list[list[EventLog]]:
     if workers == 1:
         return [work(chunk) for chunk in chunks]
@@ -128,7 +131,12 @@ class _Job:
         return [log]
 
     def _run(
-        self, workspace: Workspace, chunk: slice, own: slice | Ints, parameters: Floats, starts: Floats
+        self,
+        workspace: Workspace,
+        chunk: slice,
+        own: slice | Ints,
+        parameters: Floats,
+        starts: Floats,
     ) -> EventLog:
         world, recorder, count = workspace.world, workspace.recorder, len(starts)
         world.configure(self.scenario, self.settings, classical=False)

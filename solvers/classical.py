@@ -38,7 +38,12 @@ class Driver:
     """Integrates from event to event. `drive` calls the kernel and empties its record."""
 
     def __init__(
-        self, system: System, world: World, scenario: Scenario, settings: Settings, drive: Callable[[Entry], int]
+        self,
+        system: System,
+        world: World,
+        scenario: Scenario,
+        settings: Settings,
+        drive: Callable[[Entry], int],
     ) -> None:
         self.world, self._settings, self._drive = world, settings, drive
         self._system, self._scenario = system, scenario
@@ -173,7 +178,14 @@ class _Searched(integrate.OdeSolver):  # type: ignore[misc]
     """Takes another solver's steps, and ends each at its first event."""
 
     def __init__(
-        self, fun: Flow, t0: float, y0: Floats, t_bound: float, vectorized: bool, driver: Driver, stop: _Stop
+        self,
+        fun: Flow,
+        t0: float,
+        y0: Floats,
+        t_bound: float,
+        vectorized: bool,
+        driver: Driver,
+        stop: _Stop,
     ) -> None:
         super().__init__(fun, t0, y0, t_bound, vectorized)
         self._driver, self._stop = driver, stop

@@ -62,7 +62,9 @@ def _lambdified(program: Program, mode: int) -> Callable[..., list[float]]:
     functions = _LAMBDIFIED.setdefault(program, {})
     if mode not in functions:
         kind = program.kinds[program.named_modes[mode][0]]
-        constants = [s.name for s in (*kind.inputs, *kind.memory, PRESSED)] + [*program.parameters[1:]]
+        constants = [s.name for s in (*kind.inputs, *kind.memory, PRESSED)] + [
+            *program.parameters[1:]
+        ]
         moving = [program.parameters[0], *(state.name for state in kind.states)]
         safe = {name: f"v{i}" for i, name in enumerate([*constants, *moving])}
         rates = {state.name: rate for state, rate in program.mode(mode).flow.items()}

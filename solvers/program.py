@@ -156,7 +156,9 @@ class Program:
             names = [*kind.modes, *names]
         for name in dict.fromkeys(names):
             self._add_mode(self.mode_index(index, name))
-        own = [i for i, c in enumerate(self.contacts) if [self.index[k] for k in c.kinds] == [index]]
+        own = [
+            i for i, c in enumerate(self.contacts) if [self.index[k] for k in c.kinds] == [index]
+        ]
         struct = assign(
             self.kind_table[index],
             index=index,
@@ -210,7 +212,9 @@ class Program:
         kind, name = self.named_modes[mode_index]
         scope, guard, to = self._scopes[kind], transition.guard, transition.to
         watched = scope.names_in(guard)
-        rates = [rate for state, rate in self.mode(mode_index).flow.items() if state.name in watched]
+        rates = [
+            rate for state, rate in self.mode(mode_index).flow.items() if state.name in watched
+        ]
         steers = scope.names_in(*rates) & {symbol.name for symbol in transition.reset}
         stays = to == name or (to is None and not self.kinds[kind].choices)
         assign(

@@ -28,7 +28,9 @@ class Recorder:
         events = EVENTS + 2 * c.touch_limit + 8
         self._events = self._arena.ints(events, len(layout.Event.__annotations__))
         self._details = self._arena.floats(events, 4 * self._states + self._derivatives)
-        self._pieces = self._arena.ints(PIECES + 3 * c.body_count, len(layout.Piece.__annotations__))
+        self._pieces = self._arena.ints(
+            PIECES + 3 * c.body_count, len(layout.Piece.__annotations__)
+        )
         self._coefficients = self._arena.floats(COEFFICIENTS + 2 * (layout.ORDER + 2) * c.size)
         assign(
             world.record,

@@ -47,7 +47,9 @@ class Starts:
         computed: dict[Node, list[range]] = {}
         first = 0
         for body, row in zip(scenario.bodies, rows, strict=True):
-            own = {n: range(first + c.start, first + c.stop, c.step) for n, c in row.columns.items()}
+            own = {
+                n: range(first + c.start, first + c.stop, c.step) for n, c in row.columns.items()
+            }
             self.columns |= {state_key(body.name, s.name): own[s.name] for s in body.kind.states}
             for name, value in body.initial.items():
                 if name not in own:

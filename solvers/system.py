@@ -63,7 +63,9 @@ class System:
         self.layout = Layout(
             bodies=tuple(body.name for body in scenario.bodies),
             states=tuple(tuple(s.name for s in body.kind.states) for body in scenario.bodies),
-            units={name: unit for kind in scenario.model.kinds for name, unit in kind.units.items()},
+            units={
+                name: unit for kind in scenario.model.kinds for name, unit in kind.units.items()
+            },
         )
         sizes = [len(names) for names in self.layout.states]
         firsts = program.blocks * (np.cumsum(sizes) - sizes)
@@ -110,12 +112,16 @@ class System:
 
 def _check(scenario: Scenario, wrt: tuple[str, ...]) -> None:
     if len(wrt) > MAX_DERIVATIVES:
-        raise ScenarioError(f"{len(wrt)} derivatives are asked for; the limit is {MAX_DERIVATIVES}.")
+        raise ScenarioError(
+            f"{len(wrt)} derivatives are asked for; the limit is {MAX_DERIVATIVES}."
+        )
     known = [*scenario.declared, *scenario.state_keys] if wrt else []
     for name in wrt:
         if name not in known:
             hint = suggestion(name, known)
-            raise ScenarioError(f"{name} is not a parameter or state of {scenario.model.name}. {hint}")
+            raise ScenarioError(
+                f"{name} is not a parameter or state of {scenario.model.name}. {hint}"
+            )
     if len({body.name for body in scenario.bodies}) < len(scenario.bodies):
         raise ScenarioError("two bodies have the same name; give each its own.")
     for body in scenario.bodies:

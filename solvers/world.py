@@ -50,7 +50,9 @@ class World:
         Each body's series, as a flat array.
     """
 
-    def __init__(self, program: Program, bodies: Sequence[Body], links: Sequence[Link] = ()) -> None:
+    def __init__(
+        self, program: Program, bodies: Sequence[Body], links: Sequence[Link] = ()
+    ) -> None:
         self.program = program
         self._kernel = load_kernel()
         self._arena = arena = Arena()
@@ -196,7 +198,14 @@ class World:
             constants[i, : len(values)] = values
             first, second = (index[name] for name in link.bodies)
             load = couplings[link.coupling][0]
-            assign(table[i], load=load, first=first, second=second, constants=constants[i], work=work[i])
+            assign(
+                table[i],
+                load=load,
+                first=first,
+                second=second,
+                constants=constants[i],
+                work=work[i],
+            )
         assign(self.c, links=table, link_count=len(links))
 
     def _grid(self) -> Any:

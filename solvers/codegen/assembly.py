@@ -73,7 +73,9 @@ class _Writer:
         for store in stores:
             value, address = self._values[store.value], self._address(store.place, "%k")
             if store.adds:
-                value = self._let(f"fadd double {self._let(f'load double, ptr {address}')}, {value}")
+                value = self._let(
+                    f"fadd double {self._let(f'load double, ptr {address}')}, {value}"
+                )
             self._lines.append(f"store double {value}, ptr {address}")
         return "\n".join([*self._lines, "ret void"])
 

@@ -81,11 +81,15 @@ def _accelerate(world: World, k: int) -> None:
     for i in range(world.link_count):
         link = world.links[i]
         work = link.work if world.expanding else world.work
-        coefficient(world, link.load, k, bodies[link.first], bodies[link.second], link.constants, work)
+        coefficient(
+            world, link.load, k, bodies[link.first], bodies[link.second], link.constants, work
+        )
     for i in range(world.hold_count):
         hold = world.holds[i]
         load = world.contacts[hold.contact].load
-        coefficient(world, load, k, bodies[hold.first], bodies[hold.second], hold.normal, hold.load_work)
+        coefficient(
+            world, load, k, bodies[hold.first], bodies[hold.second], hold.normal, hold.load_work
+        )
     for i in range(world.group_count):
         integrate_order(world, bodies[world.group[i]], k)
 
@@ -96,7 +100,9 @@ def _speeds(world: World, k: int) -> None:
     for i in range(world.hold_count):
         hold = world.holds[i]
         a, b = world.bodies[hold.first], world.bodies[hold.second]
-        coefficient(world, world.contacts[hold.contact].speed, k, a, b, hold.normal, hold.speed_work)
+        coefficient(
+            world, world.contacts[hold.contact].speed, k, a, b, hold.normal, hold.speed_work
+        )
         for block in range(world.blocks):
             world.residual[block * world.hold_count + i] = world.out[block] * max(k, 1)
 

@@ -25,7 +25,11 @@ def conclude(world: World) -> None:
     batch = world.batch
     run = batch.done
     read_states(world, offset(batch.final, run * world.size), 0)
-    batch.status[run], batch.duration[run], batch.events[run] = world.status, world.now, world.events
+    batch.status[run], batch.duration[run], batch.events[run] = (
+        world.status,
+        world.now,
+        world.events,
+    )
     batch.mode[run] = world.bodies[world.culprit].mode_index
     for block in range(1, world.blocks):
         batch.kinks[run * (world.blocks - 1) + block - 1] = world.kinks[block]

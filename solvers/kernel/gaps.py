@@ -83,7 +83,9 @@ def watch_contact(
         return wait
     time = 0.0
     if action == Action.TOUCH:
-        time = next_root(c, degree, lead, 0.0, min(wait, limit), world.roots) if step.locates else inf
+        time = (
+            next_root(c, degree, lead, 0.0, min(wait, limit), world.roots) if step.locates else inf
+        )
     if time >= min(wait, limit):
         return wait
     owner.action, owner.which, owner.first, owner.second = action, index, a.index, b.index

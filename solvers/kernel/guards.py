@@ -127,7 +127,13 @@ def _departure(world: World, degree: int, band: float, limit: float) -> int:
 
 @kernel
 def _judge(
-    world: World, body: Body, transition: Transition, watch: Watch, side: int, heading: int, lead: int
+    world: World,
+    body: Body,
+    transition: Transition,
+    watch: Watch,
+    side: int,
+    heading: int,
+    lead: int,
 ) -> None:
     """Decide whether a guard has crossed, from where it is (`side`) and is going (`heading`)."""
     direction = transition.direction

@@ -22,9 +22,7 @@ def time_event(world: World, variation: Function, a: Body, b: Body, rate: float)
 
 
 @kernel
-def own_delay(
-    world: World, variation: Function, a: Body, b: Body, rate: float, tied: bool
-) -> None:
+def own_delay(world: World, variation: Function, a: Body, b: Body, rate: float, tied: bool) -> None:
     """There is no derivative at a graze, nor where tied events would come apart."""
     evaluate(world, variation, a, b)
     for block in range(1, world.blocks):
@@ -86,7 +84,7 @@ def enter(world: World, body: Body, target: int) -> None:
     """Put a body in a mode after a jump, and apply the mode's entry."""
     if target == CHOOSE and body.kind.choose != 0:
         target = int(evaluate(world, body.kind.choose, body, body))
-    if target == CHOOSE or target == body.mode_index:  # noqa: SIM109
+    if target == CHOOSE or target == body.mode_index:
         for i in range(body.mode.transition_count):
             body.watches[i].fresh = 1
     else:

@@ -21,7 +21,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 EPSILON = 2.0**-52
 
 
-OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+OPTIONS = {
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 """IEEE arithmetic in place of exceptions, and nothing that needs Python or a heap."""
 
 
@@ -51,7 +56,9 @@ def _numba_type(hint: Any) -> Any:
     if get_origin(hint) is Array:
         item = _numba_type(get_args(hint)[0])
         return item if isinstance(item, Pointer) else types.CPointer(item)
-    return {int: types.int64, Function: types.int64, float: types.float64}.get(hint) or Pointer(hint)
+    return {int: types.int64, Function: types.int64, float: types.float64}.get(hint) or Pointer(
+        hint
+    )
 
 
 def _field(context: Any, builder: Any, pointer: Pointer, base: Any, name: str) -> Any:
@@ -91,7 +98,9 @@ def _offset(_: Any, pointer: Any, count: Any) -> Any:
     return pointer(pointer, types.int64), generate
 
 
-def _call(_: Any, function: Any, t: Any, p: Any, a: Any, b: Any, c: Any, out: Any, work: Any, k: Any) -> Any:
+def _call(
+    _: Any, function: Any, t: Any, p: Any, a: Any, b: Any, c: Any, out: Any, work: Any, k: Any
+) -> Any:
     floats = types.CPointer(types.float64)
     return types.void(types.int64, types.float64, *[floats] * 6, types.int64), _call_address
 
@@ -111,7 +120,15 @@ if TYPE_CHECKING:
 
     def offset(pointer: Floats, count: int) -> Floats: ...
     def call(
-        function: Function, t: float, p: Floats, a: Floats, b: Floats, c: Floats, out: Floats, work: Floats, k: int
+        function: Function,
+        t: float,
+        p: Floats,
+        a: Floats,
+        b: Floats,
+        c: Floats,
+        out: Floats,
+        work: Floats,
+        k: int,
     ) -> None: ...
     def call_kernel(function: Function, world: World, entry: int) -> None: ...
 else:
