@@ -7,6 +7,8 @@ from .core.model import Transition as Transition
 from .core.model import Zeno as Zeno
 from .core.scenario import Scenario as Scenario
 from .experiments.aim import aim as aim
+from .experiments.compare import compare as compare
+from .experiments.converge import converge as converge
 from .experiments.loading import load as load
 from .experiments.rerun import rerun as rerun
 from .experiments.simulation import simulate as simulate
@@ -14,6 +16,7 @@ from .experiments.simulation import simulate_many as simulate_many
 from .models.contacts.touch import Touch as Touch
 from .models.equations.mechanics import lagrangian as lagrangian
 from .models.equations.python import from_equations as from_equations
+from .solvers.fixed.tableau import Tableau as Tableau
 from .storage.run import Run as Run
 from .storage.run import open_run as open_run
 from .storage.study import open_study as open_study

@@ -1,0 +1,139 @@
+"""compare and converge, from Python and from the command line."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray as xr
+from scipy.integrate import RK23
+
+import stickslip
+from stickslip import ScenarioError, SolverError, Tableau, Transition, from_equations
+from stickslip.cli.app import main
+from stickslip.solvers.fixed import METHODS
+
+WALL = Transition("impact", "theta + 0.3", -1, reset={"omega": "-0.9*omega"})
+
+
+def pendulum(*transitions):
+    flow, start = {"theta": "omega", "omega": "-sin(theta)"}, {"theta": 1, "omega": 0}
+    return from_equations(flow, start, transitions=transitions, t_end=7)
+
+
+def decay(rate=1, **options):
+    return from_equations({"x": "-k*x"}, {"x": 1}, parameters={"k": rate}, t_end=1, **options)
+
+
+@pytest.mark.parametrize("transitions", [(), (WALL,)], ids=["smooth", "impacts"])
+def test_every_fixed_step_method_shows_its_order(transitions):
+    steps = [1 / 20, 1 / 40, 1 / 80]
+    orders = stickslip.converge(pendulum(*transitions), list(METHODS), step=steps)["orders"]
+    theory = [method.order for method in METHODS.values()]
+    assert orders["order"].values == pytest.approx(theory, abs=0.15)
+    if transitions:
+        assert orders["event_order"].values == pytest.approx(theory, abs=0.15)
+
+
+def test_step_end_costs_a_method_its_order():
+    steps = 0.2 / 1.5 ** np.arange(8)
+    study = stickslip.converge(pendulum(WALL), "rk4", step=steps, events="step-end")
+    assert study["orders"]["order"].item() == pytest.approx(1, abs=0.5)
+
+
+def test_users_own_methods_are_studied():
+    ralston = Tableau(a=[[], [2 / 3]], b=[1 / 4, 3 / 4], name="ralston")
+    study = stickslip.converge(decay(), [ralston, RK23], rtol=[1e-5, 1e-6, 1e-7, 1e-8])
+    assert study["orders"]["order"].values == pytest.approx([2, 3], abs=0.2)
+    assert study["stability"]["solver"].values.tolist() == ["ralston", "RK23"]
+
+
+def test_an_exact_method_is_told_from_one_at_round_off():
+    exact = stickslip.converge(stickslip.load("bouncing-ball"), "heun,rk45", step=[0.02, 0.01])
+    assert {*exact["orders"]["verdict"].values, *exact["orders"]["event_verdict"].values} == {
+        "exact"
+    }
+    assert exact["reference"].attrs["description"].startswith("closed form;")
+    fine = stickslip.converge(decay(0.1), "rk4", step=[0.004, 0.002])
+    assert fine["orders"]["verdict"].item() == "round-off"
+
+
+def test_a_diverged_run_is_a_marked_row_and_stays_out_of_the_fit():
+    study = stickslip.converge(decay(40), "euler", step=[0.1, 0.002, 0.001, 0.0005])
+    assert study["runs"]["status"].values.tolist() == ["diverged", "ok", "ok", "ok"]
+    assert study["orders"]["order"].item() == pytest.approx(1, abs=0.05)
+
+
+def test_errors_are_those_of_eulers_formula():
+    study = stickslip.compare(decay(exact={"x": "exp(-k*t)"}), "euler,verlet", step=0.1)
+    assert study["reference"].attrs["description"] == "closed form"
+    assert study["runs"]["final_error"][0] == pytest.approx(np.exp(-1) - 0.9**10)
+    assert study["runs"]["status"].values.tolist() == ["ok", "refused"]
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [decay(exact={"x": "exp(-2*k*t)"}), decay(exact={"x": "exp(-k*t)"}).with_values({"x": 2})],
+    ids=["wrong", "other start"],
+)
+def test_a_closed_form_that_does_not_hold_is_not_used(scenario):
+    study = stickslip.compare(scenario, "rk4", step=0.05)
+    assert study["reference"].attrs["description"].startswith("event")
+    assert study["runs"]["error"].item() < 1e-6
+
+
+def test_the_first_departing_event_is_named():
+    """At the ends of its steps, the body is never inside the thin wall."""
+    transitions = [
+        Transition("mark", "x - 0.25", 1),
+        Transition("wall", "(x - 0.55)^2 - 0.01^2", -1, reset={"v": "-v"}),
+    ]
+    scenario = from_equations({"x": "v"}, {"x": 0, "v": 1}, transitions=transitions, t_end=1)
+    study = stickslip.compare(scenario, "euler,rk45", step=0.1, events="step-end")
+    runs = study["runs"]
+    assert runs["sequence_agrees"].values.tolist() == [False, True]
+    assert runs["departure"][0] == "event 2 is none; the reference has wall at t = 0.54"
+    assert runs["event_error"].values == pytest.approx([0.05, 0], abs=1e-12)
+    assert study["events"]["run"].values.tolist() == [0, 1, 1]
+
+
+def test_eulers_method_gains_energy_as_its_formula_says():
+    flow, energy = {"x": "v", "v": "-x"}, {"energy": "x^2 + v^2"}
+    scenario = from_equations(flow, {"x": 1, "v": 0}, invariants=energy, t_end=10)
+    drift = stickslip.compare(scenario, "euler", step=0.1)["drift"]["drift"]
+    assert drift[0, 0, -1] == pytest.approx(1.01**100 - 1)
+
+
+def test_studies_that_cannot_be_made_say_why():
+    with pytest.raises(SolverError, match="no reference"):
+        stickslip.compare(from_equations({"x": "x^2"}, {"x": 1}, t_end=2))
+    with pytest.raises(ScenarioError, match="takes no time"):
+        stickslip.converge(replace(decay(), t_end=0))
+    with pytest.raises(ScenarioError, match="no such pair"):
+        stickslip.converge(decay(), "verlet")
+    with pytest.raises(ScenarioError, match="rk4"):
+        stickslip.compare(decay(), "rk-4")
+    with pytest.raises(ScenarioError, match="above 0"):
+        stickslip.converge(decay(), step=[0.1, -1])
+
+
+def test_the_converge_command_stores_a_study_that_repeats(tmp_path, capsys):
+    path = tmp_path / "study.h5"
+    assert main(["converge", "pendulum", "--solver", "rk4", "--json", "--out", str(path)]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["solvers"]["rk4"]["order"] == pytest.approx(4, abs=0.15)
+    assert len(list(tmp_path.glob("study-*.png"))) == 4
+    with xr.open_datatree(path) as stored:
+        assert stored["orders"]["order"].item() == printed["solvers"]["rk4"]["order"]
+    assert stickslip.rerun(path).identical
+
+
+def test_the_compare_command_prints_a_table_and_draws_the_paths(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["compare", "three-cushion", "--step", "0.02"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert "error at rest" in lines[0]
+    assert [line.split()[0] for line in lines[2:5]] == ["euler", "rk45", "event"]
+    assert (tmp_path / "results/three-cushion-compare-paths.png").exists()
+    euler, *others = stickslip.open_study("results/three-cushion-compare.h5")["runs"]["final_error"]
+    assert max(others) < 1e-6 < euler
