@@ -11,8 +11,10 @@ from .experiments.compare import compare as compare
 from .experiments.converge import converge as converge
 from .experiments.loading import load as load
 from .experiments.rerun import rerun as rerun
+from .experiments.sensitivities.study import sensitivity as sensitivity
 from .experiments.simulation import simulate as simulate
 from .experiments.simulation import simulate_many as simulate_many
+from .experiments.sweeps.study import sweep as sweep
 from .models.contacts.touch import Touch as Touch
 from .models.equations.mechanics import lagrangian as lagrangian
 from .models.equations.python import from_equations as from_equations

@@ -17,6 +17,8 @@ COMMANDS: tuple[str, ...] = (
     "list",
     "new",
     "equations",
+    "sensitivity",
+    "sweep",
     "rerun",
     "plot",
     "replay",

@@ -1,0 +1,137 @@
+"""Accuracy and cost of derivatives, and the time of a Sobol study.
+
+    python benchmarks/sensitivity.py [accuracy] [laws] [cost] [sobol]
+
+pooltool takes part in `sobol` if POOLTOOL_PYTHON is set; see peer.py.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import peer
+from random_shots import BALLS, scattered, shots, table
+
+import stickslip
+from stickslip.models.carom.reading import LAWS
+from stickslip.solvers.solve import solve
+
+NAMES = ("mu_slide", "mu_roll", "mu_spin", "mu_ball", "mu_cushion", "e_cushion")
+SOLVERS = ("event", "rk45")
+PEER_SHOTS = 3000
+
+
+def random_scenarios(count: int, **laws: Any) -> list[stickslip.Scenario]:
+    rng = np.random.default_rng(5)
+    values, base = shots(rng, scattered(rng, count)), table(**laws)
+    return [base.with_values({k: v[shot] for k, v in values.items()}) for shot in range(count)]
+
+
+def errors(scenario: stickslip.Scenario, solver: str) -> list[float]:
+    """For each parameter whose sequence holds, the gradient's distance from central differences.
+
+    It is a share of the gradient's size, over the rest positions and the time of the end.
+    """
+    reference = stickslip.sensitivity(scenario, NAMES, solver="event")
+    study = stickslip.sensitivity(scenario, NAMES, solver=solver, ranges=False)
+    outputs = ["t", *(f"{ball}.{axis}" for axis in "xy" for ball in BALLS)]
+    found = []
+    for name in NAMES:
+        value = scenario.parameters[name]
+        room = float(abs(reference["range"].sel(parameter=name) - value).min())
+        if room < 1e-5 * value:
+            continue
+        # Near a graze the third derivative is large, so the step shrinks with the room.
+        step = min(1e-5 * value, 1e-3 * room)
+        ends = stickslip.simulate_many(
+            scenario, {name: [value - step, value + step]}, solver="event"
+        )
+        below, above = np.column_stack([ends["t"], ends["x"], ends["y"]])
+        expected = (above - below) / (2 * step)
+        gradient = study["gradient"].sel(parameter=name, output=outputs).to_numpy()
+        found.append(np.abs(gradient - expected).max() / max(np.abs(expected).max(), 1e-2 / value))
+    return found
+
+
+def agreement(title: str, count: int, **laws: Any) -> None:
+    scenarios = random_scenarios(count, **laws)
+    for solver in SOLVERS:
+        found = np.concatenate([errors(scenario, solver) for scenario in scenarios])
+        print(
+            f"{title:30} {solver:6} {len(found)} of {count * len(NAMES)} gradients: "
+            f"median {np.median(found):.1e}, worst {found.max():.1e}",
+            flush=True,
+        )
+
+
+def accuracy() -> None:
+    agreement("default laws", 100)
+
+
+def laws() -> None:
+    for part, choices in LAWS.items():
+        for law in choices:
+            agreement(f"{part} = {law}", 8, **{part: law})
+    agreement("hops", 8, hops=True)
+
+
+def cpu_seconds(
+    work: Callable[[stickslip.Scenario], object], each: list[Any], rounds: int
+) -> float:
+    """The least time of several rounds, for one of `each`."""
+    times = []
+    for _ in range(rounds):
+        start = time.process_time()
+        for scenario in each:
+            work(scenario)
+        times.append(time.process_time() - start)
+    return min(times) / len(each)
+
+
+def cost() -> None:
+    for solver, count, rounds in (("event", 100, 20), ("rk45", 20, 3)):
+        scenarios = [s.with_settings(solver=solver) for s in random_scenarios(count)]
+        plain = cpu_seconds(solve, scenarios, rounds)
+        gradient = cpu_seconds(partial(solve, wrt=NAMES), scenarios, rounds)
+        study = cpu_seconds(partial(stickslip.sensitivity, wrt=NAMES), scenarios[:10], 2)
+        print(
+            f"{solver:6} a run {plain * 1e3:.3f} ms, with six derivatives {gradient / plain:.1f} "
+            f"runs; the whole study with its ranges {study * 1e3:.0f} ms"
+        )
+
+
+def sobol() -> None:
+    shot = stickslip.load("three-cushion")
+    with tempfile.TemporaryDirectory() as folder:
+        wall, cpu = time.perf_counter(), time.process_time()
+        study = stickslip.sensitivity(
+            shot, method="sobol", samples=2**14, solver="event", workers=1, out=Path(folder, "a.h5")
+        )
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    runs = study["runs"]
+    print(
+        f"stickslip  {runs.sizes['run']:,} shots of {runs['event_count'].mean():.1f} events, "
+        f"{study.sizes['output']} outputs: {cpu:.1f} s of CPU, {wall:.1f} s in all"
+    )
+    if peer.available():
+        start = stickslip.simulate(shot, solver="event").at([0]).isel(time=0)
+        states = ("x", "y", "vx", "vy", "wx", "wy", "wz")
+        same = {ball: [start[name].sel(body=ball).item() for name in states] for ball in BALLS}
+        theirs = peer.simulate([same] * PEER_SHOTS, shot.parameters)
+        print(
+            f"pooltool   {PEER_SHOTS:,} shots of {theirs['events'][0]} events: "
+            f"{theirs['seconds']:.1f} s of CPU; ratio {theirs['seconds'] / cpu:.1f}"
+        )
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (accuracy, laws, cost, sobol)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART")
+    for name in parser.parse_args().parts or parts:
+        parts[name]()

@@ -1,0 +1,70 @@
+"""What the commands that make many runs share: their options, and a progress bar."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from ..core.errors import ScenarioError
+from .options import note
+
+Output = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--output",
+        metavar="[NAME=]EXPRESSION",
+        help="A result of your own, such as gap=red.x-white.x. Repeatable.",
+    ),
+]
+Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same samples.")]
+Workers = Annotated[
+    int | None, typer.Option("--workers", help="How many cores to use. Default: all.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
+]
+
+
+def varied(assignments: Sequence[str] | None) -> dict[str, str]:
+    """The ``--vary NAME=VALUES`` options, by name."""
+    specs: dict[str, str] = {}
+    for text in assignments or ():
+        name, _, spec = (part.strip() for part in text.rpartition("="))
+        if not name or not spec:
+            raise ScenarioError(f"--vary {text}: write NAME=VALUES, such as mu_roll=0.005:0.02.")
+        if name in specs:
+            raise ScenarioError(f"--vary names {name} twice; give it once.")
+        specs[name] = spec
+    return specs
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal. Elsewhere, as in a log, a line for each tenth of a long study."""
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.TextColumn("{task.completed:,} of {task.total:,} runs"),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+
+    def report(done: int, total: int) -> None:
+        if not bar.tasks:
+            if done:
+                note(f"Resuming: {done:,} of {total:,} runs are finished.")
+            bar.add_task("", total=total, completed=done)
+        (task,) = bar.tasks
+        tenth = 10 * done // total > 10 * task.completed // total
+        if bar.disable and tenth and (task.elapsed or 0) > 10:
+            note(f"{done:,} of {total:,} runs")
+        bar.update(task.id, completed=done)
+
+    with bar:
+        yield report

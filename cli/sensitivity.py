@@ -1,0 +1,221 @@
+"""``stickslip sensitivity``."""
+
+from math import isnan
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..core.errors import ScenarioError
+from . import many, options
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Wrt = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--wrt",
+        metavar="NAMES",
+        help="Parameters and initial states, with commas. Default: the friction coefficients.",
+    ),
+]
+Method = Annotated[
+    str, typer.Option("--method", metavar="NAME", help="local, sobol, morris or uncertainty.")
+]
+Times = Annotated[
+    str | None, typer.Option("--times", metavar="T1,T2", help="Differentiate at these times too.")
+]
+NoRanges = Annotated[
+    bool, typer.Option("--no-ranges", help="Do not search how far each derivative holds.")
+]
+Vary = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--vary",
+        metavar="NAME=RANGE",
+        help="LOW:HIGH, 5% or normal:MEAN:DEVIATION. Default: 10%. Repeatable.",
+    ),
+]
+Samples = Annotated[int | None, typer.Option("--samples", help="Default: 1024, and 64 for morris.")]
+
+_OUTPUTS = 24
+_BAR = 12
+
+
+def command(
+    source: options.Source,
+    wrt: Wrt = None,
+    method: Method = "local",
+    output: many.Output = None,
+    times: Times = None,
+    no_ranges: NoRanges = False,
+    vary: Vary = None,
+    samples: Samples = None,
+    seed: many.Seed = 0,
+    workers: many.Workers = None,
+    scheduler: many.Scheduler = None,
+    solver: options.Solver = None,
+    step: options.Step = None,
+    rtol: options.Rtol = None,
+    atol: options.Atol = None,
+    assignments: options.Set = None,
+    out: options.Out = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Find which parameter matters, and by how much."""
+    from ..experiments.sensitivities.study import sensitivity
+    from ..experiments.sensitivities.summary import summary
+
+    scenario = options.load_scenario(
+        source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
+    )
+    path = options.output_path(out, source, "sensitivity", force=force)
+    with many.progress_bar() as progress:
+        study = sensitivity(
+            scenario,
+            ",".join(wrt) if wrt else None,
+            method=method,
+            outputs=output or (),
+            times=_numbers(times),
+            ranges=not no_ranges,
+            vary=many.varied(vary),
+            samples=samples,
+            seed=seed,
+            out=path,
+            overwrite=force,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    result = summary(study)
+    if as_json:
+        options.print_json({**result, "file": str(path)})
+        return
+    from ..views.sensitivity import figures, shown
+    from ..views.style import save_figures
+
+    outputs = shown(study)
+    if not outputs:
+        print("No result responds to these parameters.")
+    (_print_local if method == "local" else _print_sampled)(study, result, outputs[:_OUTPUTS])
+    if len(outputs) > _OUTPUTS:
+        print(f"\n{len(outputs) - _OUTPUTS:,} more outputs are in the file; choose with --output.")
+    print(f"\nStored in {path}")
+    for picture in save_figures(figures(study), path.with_suffix(""), force=force):
+        print(f"Drawn in {picture}")
+
+
+def _numbers(text: str | None) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")] if text else []
+    except ValueError:
+        raise ScenarioError(f"--times {text}: give numbers with commas, such as 0.5,1,2.") from None
+
+
+def _print_local(study: "xr.DataTree", result: dict[str, Any], outputs: list[str]) -> None:
+    from ..views.sensitivity import ranked
+
+    rows: list[list[object]] = []
+    for output in outputs:
+        own = ranked(study, output)
+        effects = own["effect"].to_numpy()
+        largest = max((abs(effect) for effect in effects if not isnan(effect)), default=0)
+        title = f"{output} = {result['value'][output]:.6g} {own['unit'].item()}"
+        for name, effect in zip(own["parameter"].to_numpy(), effects, strict=True):
+            slope, elasticity = (result[key][output][name] for key in ("gradient", "elasticity"))
+            if isnan(slope):
+                rows.append([title, name, "none exists", "", ""])
+            else:
+                cells = [slope, "" if isnan(elasticity) else float(f"{elasticity:.4g}")]
+                rows.append([title, name, *cells, _bar(effect / largest if largest else 0)])
+            title = ""
+    if rows:
+        options.print_table(["output", "parameter", "derivative", "elasticity", "effect"], rows)
+    if "range" in result:
+        print("\nThe sequence of events, and so each derivative, holds:")
+        options.print_table(["parameter", "as far as", "by", "beyond which"], _ranges(result))
+    for name, note in result["note"].items():
+        if note:
+            missing = any(isnan(slopes[name]) for slopes in result["gradient"].values())
+            verdict = "Some derivatives do not exist" if missing else "Both sides agree"
+            print(f"\n{name}: {note}. {verdict}.")
+
+
+def _bar(share: float) -> str:
+    """One row of a tornado chart."""
+    length = round(_BAR * share)
+    return f"{'#' * -length:.>{_BAR}}|{'#' * length:.<{_BAR}}"
+
+
+def _ranges(result: dict[str, Any]) -> list[list[object]]:
+    rows: list[list[object]] = []
+    for name, value in result["nominal"].items():
+        title = f"{name} = {value:g}"
+        for side, edge in result["range"][name].items():
+            shift = f"{100 * (edge - value) / abs(value):+.3g}%" if value else ""
+            rows.append([title, edge, shift, result["change"][name][side] or "(not searched)"])
+            title = ""
+    return rows
+
+
+def _print_sampled(study: "xr.DataTree", result: dict[str, Any], outputs: list[str]) -> None:
+    from ..storage.study import arguments_of
+
+    laws = ", ".join(f"{name}={_rounded(law)}" for name, law in result["distribution"].items())
+    print(f"{result['runs']:,} runs with {laws}; intervals are at {result['confidence']:.0%}.")
+    if dropped := arguments_of(study)["samples"] - result["samples_used"]:
+        print(f"{dropped:,} samples had a run without a result, and are left out of the figures.")
+    if outputs and result["method"] != "uncertainty":
+        _print_indices(study, result, outputs)
+    if result["method"] == "morris":
+        return
+    print()
+    options.print_table(
+        ["output", "mean", "deviation", "2.5%", "median", "97.5%", "solver's error"],
+        [
+            [
+                *(name, result["mean"][name], result["deviation"][name]),
+                *result["quantiles"][name].values(),
+                f"{result['solver_error'][name]:.1e}",
+            ]
+            for name in outputs
+        ],
+    )
+    print()
+    options.print_table(
+        ["share", f"the commonest of {study['sequences'].sizes['sequence']:,} sequences"],
+        [[_percent(row, "share"), row["events"]] for row in result["sequences"][:5]],
+    )
+    for number, (verdict, row) in enumerate(result["chances"].items()):
+        print(f"{'' if number else chr(10)}Chance of {verdict}: {_percent(row, 'chance')}")
+
+
+def _print_indices(study: "xr.DataTree", result: dict[str, Any], outputs: list[str]) -> None:
+    from ..views.sensitivity import ranked
+
+    sobol = result["method"] == "sobol"
+    columns, form = (("total", "first_order"), ".3f") if sobol else (("mu_star", "sigma"), ".3g")
+    rows: list[list[object]] = []
+    for output in outputs:
+        title, error = output, f"{result['solver_error'][output]:.1e}"
+        error += f" of {result['deviation'][output]:.3g}"
+        for name in ranked(study, output)["parameter"].to_numpy():
+            cells = []
+            for column in columns:
+                keys = (key for key in (column, f"{column}_interval") if key in result)
+                numbers = [result[key][output][name] for key in keys]
+                text = " +- ".join(f"{number:z{form}}" for number in numbers)
+                cells.append("none" if isnan(numbers[0]) else text)
+            rows.append([title, name, *cells, error])
+            title = error = ""
+    print()
+    options.print_table(["output", "parameter", *columns, "solver's error of deviation"], rows)
+
+
+def _rounded(law: str) -> str:
+    return ":".join(part if part.isalpha() else f"{float(part):g}" for part in law.split(":"))
+
+
+def _percent(row: dict[str, float], key: str) -> str:
+    return f"{row[key]:.1%} ({row['low']:.1%} to {row['high']:.1%})"

@@ -1,0 +1,87 @@
+"""``stickslip sweep``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.errors import ScenarioError
+from . import many, options
+
+Vary = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--vary",
+        metavar="NAME=VALUES",
+        help="For a grid 0.1,0.2,0.3 or LOW:HIGH:COUNT; with --samples LOW:HIGH, 10% or "
+        "normal:MEAN:DEVIATION. Repeatable.",
+    ),
+]
+Rows = Annotated[
+    Path | None, typer.Option("--rows", metavar="FILE", help="A CSV file with a run in each row.")
+]
+Design = Annotated[
+    str | None,
+    typer.Option(
+        "--design", metavar="NAME", help="grid, sobol or lhs. Default: sobol with --samples."
+    ),
+]
+Samples = Annotated[int | None, typer.Option("--samples", help="How many runs to sample.")]
+KeepEvents = Annotated[bool, typer.Option("--keep-events", help="Store every event too.")]
+
+
+def command(
+    source: options.Source,
+    vary: Vary = None,
+    rows: Rows = None,
+    design: Design = None,
+    samples: Samples = None,
+    seed: many.Seed = 0,
+    output: many.Output = None,
+    keep_events: KeepEvents = False,
+    workers: many.Workers = None,
+    scheduler: many.Scheduler = None,
+    solver: options.Solver = None,
+    step: options.Step = None,
+    rtol: options.Rtol = None,
+    atol: options.Atol = None,
+    assignments: options.Set = None,
+    out: options.Out = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run a scenario at many values. After a crash, the same command resumes."""
+    from ..experiments.sweeps.study import sweep
+    from ..experiments.sweeps.summary import summary
+
+    if vary and rows:
+        raise ScenarioError("give --vary or --rows, not both.")
+    scenario = options.load_scenario(
+        source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
+    )
+    path = out or options.output_path(None, source, "sweep", force=force)
+    with many.progress_bar() as progress:
+        study = sweep(
+            scenario,
+            rows or many.varied(vary),
+            design=design,
+            samples=samples,
+            seed=seed,
+            outputs=output or (),
+            keep_events=keep_events,
+            out=path,
+            overwrite=force,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    with study:
+        result = summary(study, scenario)
+    if as_json:
+        options.print_json({**result, "file": str(path)})
+        return
+    counts = ", ".join(f"{count:,} {status}" for status, count in result["status"].items())
+    print(f"{result['runs']:,} runs: {counts}.")
+    if result["first_failure"]:
+        print(f"The first without a result is {result['first_failure']}")
+    print(f"Stored in {path}")

@@ -1,0 +1,1 @@
+"""Which parameter matters, and by how much: derivatives, global indices and uncertainty."""

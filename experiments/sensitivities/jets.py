@@ -1,0 +1,95 @@
+"""The results of a run with their derivatives, and their limits where the sequence changes.
+
+A *jet* is a value followed by its derivative with respect to each parameter.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ...core.errors import ScenarioError, SolverError
+from ...core.motion import Floats, Motion
+from ...core.scenario import Scenario
+from ...solvers.registry import resolve
+from ...solvers.solve import solve
+from ..sweeps.factors import bounds, nominal
+from .ranges import scale
+from .sequences import Event, course
+
+Jets: TypeAlias = dict[Hashable, Floats]
+"""By ``(key, None)`` for the end, ``(key, time)``, and ``(event, number of its kind before)``."""
+
+_PROBE = 1e-6
+_AGREEMENT = 1e-3
+
+
+def jets_of(motion: Motion, times: Sequence[float]) -> Jets:
+    """The end's time and states, the states at `times`, and the time of each event."""
+    keys, log = motion.layout.keys, motion.log
+    events = np.column_stack([motion.t_start + log.time, log.delay])
+    delay = np.full(len(motion.wrt), 0.0 if motion.status == "finished" else np.nan)
+    if motion.status != "finished" and motion.duration == (log.time[-1] if len(events) else 0):
+        delay = log.delay[-1] if len(events) else np.zeros_like(delay)
+    jets: Jets = {("t", None): np.array([motion.t, *delay])}
+    jets.update(zip(((key, None) for key in keys), motion.final.T, strict=True))
+    for time, vectors in zip(times, motion.vectors(times), strict=True):
+        held = motion.final if time > motion.t else vectors
+        jets.update(zip(((key, time) for key in keys), held.T, strict=True))
+    jets.update(zip(numbered(course(motion).events), events, strict=True))
+    return jets
+
+
+def numbered(events: Sequence[Event]) -> list[tuple[Hashable, int]]:
+    """Each event with the count of those like it before, which finds it again in a nearby run."""
+    seen: Counter[Hashable] = Counter()
+    keys: list[tuple[Hashable, int]] = []
+    for name, bodies, _ in events:
+        keys.append(((name, bodies), seen[name, bodies]))
+        seen[name, bodies] += 1
+    return keys
+
+
+def limits(scenario: Scenario, name: str, times: Sequence[float], centre: Jets) -> Floats:
+    """For each of `centre`, the derivative that both sides of a change of sequence agree on.
+
+    A ball without side spin gains an event if it is given the least of it, and yet its path is
+    differentiable. So the exact derivatives just above and just below are carried to the value
+    itself. Where they differ, or the result jumps, there is no derivative: NaN.
+    """
+    value, size = nominal(scenario, name), scale(scenario, name)
+    low, high = bounds(scenario, name)
+    middle = np.array([jet[0] for jet in centre.values()])
+    noise = 10 * max(resolve(scenario.settings).rtol or 1e-10, 1e-13)
+    noise = min(noise, _AGREEMENT * _PROBE) * np.maximum(np.abs(middle), np.abs(middle).mean())
+    sides = []
+    for step in (-_PROBE * size, _PROBE * size):
+        if low <= value + 2 * step <= high:
+            near, far = (_probe(scenario, name, value + n * step, times, centre) for n in (1, 2))
+            if near is not None and far is not None:
+                limit = 2 * near[:, 1] - far[:, 1]
+                secant = (near[:, 0] - middle) / step
+                slack = _AGREEMENT * np.abs(limit) + noise / abs(step)
+                joined = np.abs(secant - (limit + near[:, 1]) / 2) <= slack
+                sides.append(np.where(joined, limit, np.nan))
+    if not sides:
+        return np.full(len(centre), np.nan)
+    mean = np.mean(sides, axis=0)
+    agreed = np.ptp(sides, axis=0) <= _AGREEMENT * np.abs(mean) + noise / size
+    return np.where(agreed, np.where(np.abs(mean) > noise / size, mean, 0.0), np.nan)
+
+
+def _probe(
+    scenario: Scenario, name: str, value: float, times: Sequence[float], centre: Jets
+) -> Floats | None:
+    """The jets of a nearby run, in the order of `centre`; None if it has no valid start."""
+    missing = np.full(2, np.nan)
+    try:
+        motion = solve(scenario.with_values({name: value}), wrt=(name,))
+    except ScenarioError:
+        return None
+    except SolverError:
+        return np.tile(missing, (len(centre), 1))
+    jets = jets_of(motion, times) if motion.kinks[0] < 0 else {}
+    return np.array([jets.get(key, missing) for key in centre])

@@ -1,0 +1,119 @@
+"""Exact derivatives at the scenario's own values, and the range in which each holds."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.motion import Floats, Motion
+from ...core.scenario import Scenario
+from ...solvers.solve import solve
+from ..outputs import Output
+from ..sweeps.factors import nominal, unit
+from .jets import Jets, jets_of, limits, numbered
+from .ranges import NEAREST, Edge, Search, scale
+from .sequences import course
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def derivatives(
+    scenario: Scenario,
+    wrt: Sequence[str],
+    outputs: Sequence[Output],
+    times: Sequence[float],
+    *,
+    ranges: bool,
+) -> dict[str, "xr.Dataset"]:
+    """The groups of a local study."""
+    import xarray as xr
+
+    motion = solve(scenario, wrt=tuple(wrt))
+    jets = jets_of(motion, times)
+    search = Search.around(scenario, motion)
+    edges = [[search.edge(n, side, nearest_only=not ranges) for side in (-1, 1)] for n in wrt]
+    notes = [_doubt(scenario, motion, n, times, pair) for n, pair in zip(wrt, edges, strict=True)]
+    table = np.array(list(jets.values()))
+    for column, (name, note) in enumerate(zip(wrt, notes, strict=True), start=1):
+        if note:
+            table[:, column] = limits(scenario, name, times, jets)
+    jets = dict(zip(jets, table, strict=True))
+
+    results = _results(scenario, wrt, outputs, times, jets)
+    value, gradient = np.split(np.array([jet for jet, _ in results.values()]), [1], axis=1)
+    nominals = np.array([nominal(scenario, name) for name in wrt])
+    elasticity = gradient * nominals / np.where(value == 0, np.nan, value)
+    both = ("output", "parameter")
+    root = xr.Dataset(
+        {
+            "value": ("output", value[:, 0]),
+            "gradient": (both, gradient + 0.0),
+            "elasticity": (both, elasticity + 0.0),
+            "nominal": ("parameter", nominals),
+            "note": ("parameter", notes),
+        },
+        coords={
+            "output": list(results),
+            "parameter": list(wrt),
+            "unit": ("output", [own for _, own in results.values()]),
+        },
+    )
+    if ranges:
+        ends = ("parameter", "side")
+        root = root.assign_coords(side=["below", "above"]).assign(
+            range=(ends, [[edge.value for edge in pair] for pair in edges]),
+            change=(ends, [[edge.happens for edge in pair] for pair in edges]),
+        )
+    delays = np.array([jets[key][1:] for key in numbered(course(motion).events)])
+    events = motion.events[["time", "name", "bodies"]].assign(
+        gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0)
+    )
+    return {"/": root, "events": events}
+
+
+def _doubt(
+    scenario: Scenario, motion: Motion, name: str, times: Sequence[float], edges: Sequence[Edge]
+) -> str:
+    """Why the derivative carried along the run cannot be taken as it is, if it cannot."""
+    value, column = nominal(scenario, name), motion.wrt.index(name)
+    run = course(motion)
+    if (kink := motion.kinks[column]) >= 0:
+        at = min(kink, len(run.events) - 1)
+        place = f" at {run.events[at]}, t = {run.times[at]:.4g}" if run.events else ""
+        return f"the run has a tie or a graze{place}"
+    for edge in edges:
+        if edge.changes and edge.value == value:
+            return f"with the least change, {edge.happens}"
+    reach = NEAREST * scale(scenario, name) * np.abs(motion.log.delay[:, column])
+    for time in times:
+        for event in np.flatnonzero(np.abs(run.times - time) < reach):
+            return f"t = {time:g} is the very moment of {run.events[event]}"
+    return ""
+
+
+def _results(
+    scenario: Scenario,
+    wrt: Sequence[str],
+    outputs: Sequence[Output],
+    times: Sequence[float],
+    jets: Jets,
+) -> dict[str, tuple[Floats, str]]:
+    """The jet and unit of users' outputs, then of the states: at the end, then at `times`."""
+    constants = {
+        name: np.array([value, *(float(name == other) for other in wrt)])
+        for name, value in scenario.parameters.items()
+    }
+    scales = np.array([scale(scenario, name) for name in wrt])
+    units = {"t": "s", **{key: unit(scenario, key) for key in scenario.state_keys}}
+    results: dict[str, tuple[Floats, str]] = {}
+    for time in (None, *times):
+        suffix = "" if time is None else f"@{time!r}".removesuffix(".0")
+        states = {key: jets[key, time] for key in units if (key, time) in jets}
+        known = {**constants, "t": np.array([time or 0.0, *0 * scales]), **states}
+        for output in outputs:
+            value = output({name: jet[0] for name, jet in known.items()})
+            jet = np.array([value, *output.gradient(known, scales)])
+            results[output.name + suffix] = jet, units.get(output.text, "")
+        results.update({key + suffix: (jet, units[key]) for key, jet in states.items()})
+    return results

@@ -1,0 +1,135 @@
+"""How far each parameter can move before the sequence of events changes."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...core.errors import SolverError
+from ...core.motion import Floats, Motion
+from ...core.scenario import Scenario
+from ...core.settings import Settings
+from ...solvers.solve import initial_values, solve, solve_many
+from ..sweeps.factors import bounds, nominal, unit
+from .sequences import Course, Groups, change, course, courses, histories, linked_groups
+
+NEAREST = 1e-8
+"""A change of sequence within this share of a parameter's scale is one at its very value."""
+
+_CHEAP = 20_000
+"""Compiled runs of fewer steps times states than this are searched with fine strides."""
+
+
+@dataclass(frozen=True)
+class Edge:
+    """The last `value` known to keep the sequence, and what `happens` beyond it."""
+
+    value: float
+    happens: str
+    changes: bool = True
+
+
+@dataclass(frozen=True)
+class _Strides:
+    """Go outward by `ratio` a run, then cut the bracket into `runs` + 1 parts, `rounds` times."""
+
+    ratio: float
+    runs: int
+    rounds: int
+
+
+def scale(scenario: Scenario, name: str) -> float:
+    """The size that changes of `name` are measured against: its value, or 1 if that is zero.
+
+    For a state, it is the largest of the body's states with that unit.
+    """
+    sizes = [nominal(scenario, name)]
+    if name not in scenario.declared and (own := unit(scenario, name)):
+        body = name.rpartition(".")[0]
+        kin = (item for item in initial_values(scenario).items() if item[0].startswith(body))
+        sizes += [value for key, value in kin if unit(scenario, key) == own]
+    return max(map(abs, sizes)) or 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Runs near a scenario's own, compared with it."""
+
+    scenario: Scenario
+    settings: Settings
+    groups: Groups
+    centre: Course
+    strides: _Strides
+
+    @classmethod
+    def around(cls, scenario: Scenario, motion: Motion) -> "Search":
+        """Search with the solver ``event``, the fastest, if it finds the events of `motion`."""
+        groups = linked_groups(scenario)
+        budgets = {
+            "max_steps": 20 * motion.steps + 10_000,
+            "max_events": 4 * len(motion.log.time) + 1000,
+        }
+        own = replace(scenario.settings, **budgets)
+        search = cls(scenario, own, groups, course(motion), _Strides(4.0, 1, 12))
+        if own.name != "event":
+            fast = replace(own, solver="event", step=None, rtol=None, atol=None)
+            try:
+                motion = solve(scenario, fast)
+            except SolverError:
+                return search
+            if search._key(course(motion)) != search._key(search.centre):
+                return search
+            search = replace(search, settings=fast, centre=course(motion))
+        if motion.steps * len(scenario.state_keys) < _CHEAP:
+            return replace(search, strides=_Strides(1.03, 63, 3))
+        return search
+
+    def edge(self, name: str, side: int, *, nearest_only: bool = False) -> Edge:
+        """Where the sequence first changes below (-1) or above (+1) the value of `name`.
+
+        The search ends one `scale` away, or at the end of the valid range.
+        """
+        value, size = nominal(self.scenario, name), scale(self.scenario, name)
+        room = abs(bounds(self.scenario, name)[side > 0] - value)
+        reach = min(room, size * (NEAREST if nearest_only else 1))
+        ratio, runs = self.strides.ratio, self.strides.runs
+        ladder = NEAREST * size * ratio ** np.arange(1 - np.log(NEAREST) // np.log(ratio))
+        ladder = np.append(ladder[ladder < reach], reach) if reach else ladder[:0]
+        inside = value
+        for first in range(0, len(ladder), runs):
+            trials = self._within_bounds(name, value + side * ladder[first : first + runs])
+            inside, outside = self._first_change(name, inside, trials)
+            if outside is not None:
+                return self._refined(name, inside, *outside)
+        return Edge(inside, "its valid range ends" if room <= size else "", changes=False)
+
+    def _refined(self, name: str, inside: float, outside: float, beyond: Course) -> Edge:
+        at_centre = inside == nominal(self.scenario, name)
+        for _ in range(0 if at_centre else self.strides.rounds):
+            trials = np.linspace(inside, outside, self.strides.runs + 2)[1:-1]
+            inside, nearer = self._first_change(name, inside, trials)
+            outside, beyond = nearer or (outside, beyond)
+        (last,) = self._courses(name, np.array([inside]))
+        return Edge(inside, change(last, beyond, self.groups), beyond.status != "invalid")
+
+    def _first_change(
+        self, name: str, inside: float, trials: Floats
+    ) -> tuple[float, tuple[float, Course] | None]:
+        """The last of `trials` before the sequence changes, and the first after."""
+        centre = self._key(self.centre)
+        for trial, run in zip(trials.tolist(), self._courses(name, trials), strict=True):
+            if self._key(run) != centre:
+                return inside, (trial, run)
+            inside = trial
+        return inside, None
+
+    def _courses(self, name: str, values: Floats) -> list[Course]:
+        return courses(solve_many(self.scenario, {name: values}, self.settings, events=True))
+
+    def _within_bounds(self, name: str, values: Floats) -> Floats:
+        return np.clip(values, *bounds(self.scenario, name))
+
+    def _key(self, run: Course) -> Hashable:
+        """The time of the end has a corner where another body comes to be the last."""
+        last = {self.groups[body] for event in run.closing() for body in event.bodies}
+        return run.status, histories(run.events, self.groups), last

@@ -1,0 +1,141 @@
+"""When two runs have the same sequence of events, and how they differ if not.
+
+Events of bodies that have nothing to do with each other may come in either order: a ball that
+stops just before or just after another meets a cushion changes no derivative. So a sequence is
+the order of events *as each body meets them*. Bodies joined by links count as one.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ...core.motion import Batch, Floats, Ints, Layout, Motion
+from ...core.scenario import Scenario
+
+
+class Event(NamedTuple):
+    """`variant` tells apart events of one name, such as the impacts on different cushions."""
+
+    name: str
+    bodies: tuple[str, ...]
+    variant: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(self.bodies)})" if self.bodies else self.name
+
+
+Groups: TypeAlias = Mapping[str, int]
+Histories: TypeAlias = frozenset[tuple[int, tuple[Event, ...]]]
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """The events of one run, their times, and how it ended."""
+
+    events: Sequence[Event]
+    times: Floats
+    status: str
+
+    def closing(self) -> Sequence[Event]:
+        """The events that end the run; none if it ends by the clock."""
+        if self.status == "finished" or not len(self.times):
+            return ()
+        margin = 1e-11 * (self.times[-1] - self.times[0])
+        return self.events[int(np.searchsorted(self.times, self.times[-1] - margin)) :]
+
+
+def linked_groups(scenario: Scenario) -> Groups:
+    """For each body, a number that it shares with those that links join it to."""
+    number = {body.name: place for place, body in enumerate(scenario.bodies)}
+    if not scenario.links:
+        return number
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    ends = np.array([[number[name] for name in link.bodies] for link in scenario.links])
+    graph = coo_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(number), len(number)))
+    return dict(zip(number, connected_components(graph, directed=False)[1].tolist(), strict=True))
+
+
+def course(motion: Motion) -> Course:
+    """The course of one run."""
+    events = _events(motion.layout, motion.labels, motion.log.label, motion.log.bodies)
+    return Course(events, motion.t_start + motion.log.time, motion.status)
+
+
+def courses(batch: Batch) -> list[Course]:
+    """The course of each run of a batch that kept its events."""
+    events = _events(batch.layout, batch.labels, batch.event_label, batch.event_bodies)
+    ends = np.cumsum(batch.event_count).tolist()
+    return [
+        Course(events[start:end], batch.event_time[start:end], status)
+        for start, end, status in zip([0, *ends], ends, batch.status.tolist(), strict=False)
+    ]
+
+
+def histories(events: Sequence[Event], groups: Groups) -> Histories:
+    """What is equal for two runs with the same sequence: each group's events, in order."""
+    places = _places(events, groups)
+    return frozenset((group, tuple(events[i] for i in own)) for group, own in places.items())
+
+
+def change(old: Course, new: Course, groups: Groups) -> str:
+    """How `new` first departs from `old`, a run so close that their clocks can be compared."""
+    if new.status == "invalid":
+        return "the start is no longer valid"
+    if new.status == "failed":
+        return "the run fails, or does not end"
+    gone, come = _departed(old, new, groups), _departed(new, old, groups)
+    if not gone and not come:
+        last = " and ".join(map(str, new.closing()))
+        return f"the run ends with {last}" if last else f"the run ends as {new.status}"
+    if not come:
+        return f"{_cited(old, gone[0])} no longer happens"
+    arrival = f"a new {new.events[come[0]]} happens at t = {new.times[come[0]]:.4g}"
+    if not gone:
+        return arrival
+    first, rival = gone[0], come[0]
+    overtaker = next((i for i in gone[1:] if old.events[i] == new.events[rival]), None)
+    close = 1e-2 * (old.times[-1] - old.times[0])
+    if overtaker is not None and old.times[overtaker] - old.times[first] <= close:
+        return f"{_cited(old, first)} and {old.events[overtaker]} change order"
+    if old.times[first] < new.times[rival]:
+        return f"{_cited(old, first)} no longer happens"
+    return arrival
+
+
+def _cited(run: Course, index: int) -> str:
+    return f"{run.events[index]} at t = {run.times[index]:.4g}"
+
+
+def _departed(run: Course, other: Course, groups: Groups) -> list[int]:
+    """The events of `run` from where their group's history leaves that of `other`."""
+    theirs = _places(other.events, groups)
+    departed: set[int] = set()
+    for group, own in _places(run.events, groups).items():
+        pairs = list(zip(own, theirs.get(group, ()), strict=False))
+        differing = (n for n, (i, j) in enumerate(pairs) if run.events[i] != other.events[j])
+        departed.update(own[next(differing, len(pairs)) :])
+    return sorted(departed)
+
+
+def _places(events: Sequence[Event], groups: Groups) -> dict[int, list[int]]:
+    places: dict[int, list[int]] = {}
+    for index, event in enumerate(events):
+        for group in {groups[body] for body in event.bodies} or {0}:
+            places.setdefault(group, []).append(index)
+    return places
+
+
+def _events(layout: Layout, labels: Sequence[str], label: Ints, bodies: Ints) -> list[Event]:
+    names = (*layout.bodies, "")
+    rows = list(map(tuple, np.column_stack([label, bodies]).tolist()))
+    distinct = {
+        (own, *pair): Event(
+            labels[own], tuple(names[b] for b in pair if names[b]), labels[:own].count(labels[own])
+        )
+        for own, *pair in set(rows)
+    }
+    return [distinct[row] for row in rows]

@@ -1,0 +1,174 @@
+"""The sensitivity study: which parameter matters, and by how much."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core.errors import ScenarioError, suggestion
+from ...core.scenario import Scenario
+from ...storage.files import PathLike, check_writable
+from ...storage.record import provenance
+from ...storage.shards import Shards
+from ...storage.study import save_study
+from ..outputs import Outputs, read_outputs
+from ..sweeps.factors import Distribution, Spec, distribution, nominal
+from ..sweeps.plan import MAX_RUNS, Plan, Progress
+from ..sweeps.pool import Pool
+from ..sweeps.study import whole_number
+from .local import derivatives
+from .sampled import sampled
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+SAMPLES = {"sobol": 1024, "morris": 64, "uncertainty": 1024}
+"""The methods that sample, each with its default number of samples."""
+
+SPREAD = "10%"
+MAX_PARAMETERS = 200
+MAX_TIMES = 10_000
+
+
+def sensitivity(
+    scenario: Scenario,
+    wrt: str | Sequence[str] | None = None,
+    *,
+    method: str = "local",
+    outputs: Outputs = (),
+    times: float | Sequence[float] = (),
+    ranges: bool = True,
+    vary: Mapping[str, Spec] | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> "xr.DataTree":
+    """How the outcome of a scenario depends on its parameters and initial states.
+
+    Parameters
+    ----------
+    wrt
+        Their names. By default the model's friction coefficients, or all its parameters if it
+        marks none as such; with `vary`, those of `vary`.
+    method
+        ``local`` gives exact derivatives. ``sobol`` and ``morris`` give global indices, and
+        ``uncertainty`` the spread of the outcome, which ``sobol`` gives too.
+    outputs
+        Expressions of the states, the parameters and ``t``, such as ``"gap=red.x - white.x"``.
+    times
+        For ``local``: differentiate the states and outputs at these times too.
+    ranges
+        For ``local``: find how far each parameter can move before the sequence of events changes.
+    vary
+        For the others: by name, ``(low, high)``, ``"5%"`` or ``"normal:mean:deviation"``. The rest
+        of `wrt` varies by 10% either way.
+    samples, seed
+        With d parameters, a sample is d + 2 runs for ``sobol`` and d + 1 for ``morris``.
+    out, overwrite, workers, scheduler, progress
+        As for `sweep`.
+    **settings
+        Solver settings, as for `simulate`.
+
+    Returns
+    -------
+    xarray.DataTree
+        Over ``output`` and ``parameter``: ``gradient`` and ``elasticity``, NaN where no derivative
+        exists; ``first_order`` and ``total``; or ``mu_star`` and ``sigma``.
+    """
+    import xarray as xr
+
+    scenario = scenario.with_settings(**settings)
+    instants = _times(scenario, times)
+    _check_options(method, instants, vary, samples, scheduler)
+    pool = Pool(workers, scheduler)
+    names = _names(scenario, wrt, vary or {}, nonzero=method != "local")
+    read = read_outputs(scenario, outputs)
+    arguments = {"wrt": names, "method": method, "outputs": {o.name: o.text for o in read}}
+    if out is not None:
+        check_writable(out, overwrite=overwrite)
+    shards = None if out is None or method == "local" else Shards(Path(out))
+
+    def gather(plan: Plan) -> dict[str, "xr.Dataset"]:
+        if shards is not None:
+            shards.begin(plan.identity(attributes()), overwrite=overwrite)
+        return plan.gather(pool, progress, shards)
+
+    def attributes() -> dict[str, Any]:
+        return provenance("sensitivity", scenario, scenario.settings, arguments)
+
+    if method == "local":
+        arguments |= {"times": instants, "ranges": ranges}
+        groups = derivatives(scenario, names, read, instants, ranges=ranges)
+    else:
+        laws = _laws(scenario, names, vary or {})
+        count = whole_number(
+            "samples", SAMPLES[method] if samples is None else samples, 2, MAX_RUNS
+        )
+        seed = whole_number("seed", seed, 0, 2**32 - 1)
+        arguments |= {"vary": {n: str(laws[n]) for n in names}, "samples": count, "seed": seed}
+        groups = sampled(scenario, method, laws, read, count, seed, gather)
+    study = xr.DataTree.from_dict(groups)
+    study.attrs.update(attributes(), method=method)
+    if out is not None:
+        save_study(study, out, overwrite=overwrite)
+    if shards is not None:
+        shards.discard()
+    return study
+
+
+def _check_options(
+    method: str, times: Sequence[float], vary: object, samples: int | None, scheduler: str | None
+) -> None:
+    if method != "local" and method not in SAMPLES:
+        raise ScenarioError(f"{method} is not a method. {suggestion(method, ['local', *SAMPLES])}")
+    if method == "local" and (vary or samples is not None or scheduler):
+        raise ScenarioError(
+            "derivatives take no --vary, --samples or --scheduler; "
+            "add --method sobol, morris or uncertainty."
+        )
+    if method != "local" and times:
+        raise ScenarioError(f"{method} looks at the end of each run; set t_end instead of --times.")
+
+
+def _names(
+    scenario: Scenario, wrt: str | Sequence[str] | None, vary: Mapping[str, Spec], *, nonzero: bool
+) -> list[str]:
+    if wrt is None and not vary:
+        own = scenario.model.parameters
+        usual = [p.name for p in own if p.friction] or [p.name for p in own or scenario.setup]
+        wrt = [name for name in usual if not nonzero or nominal(scenario, name)]
+    given = [name.strip() for name in wrt.split(",")] if isinstance(wrt, str) else wrt or []
+    names = list(dict.fromkeys([*filter(None, given), *vary]))
+    if not 1 <= len(names) <= MAX_PARAMETERS:
+        raise ScenarioError(f"name from 1 to {MAX_PARAMETERS} parameters or states with --wrt.")
+    for name in names:
+        scenario.checked(name, [])
+    return names
+
+
+def _laws(
+    scenario: Scenario, names: Sequence[str], vary: Mapping[str, Spec]
+) -> dict[str, Distribution]:
+    return {name: distribution(scenario, name, vary.get(name, SPREAD)) for name in names}
+
+
+def _times(scenario: Scenario, times: float | Sequence[float]) -> list[float]:
+    try:
+        instants: list[float] = np.unique(np.asarray(times, dtype=float)).tolist()
+    except (TypeError, ValueError):
+        raise ScenarioError("times must be numbers, such as --times 0.5,1,2.") from None
+    if len(instants) > MAX_TIMES:
+        raise ScenarioError(f"give at most {MAX_TIMES:,} times.")
+    end = np.finfo(float).max if scenario.t_end is None else scenario.t_end
+    for time in instants:
+        if not scenario.t_start <= time <= end:
+            raise ScenarioError(
+                f"the time {time:g} is outside the run; keep from t_start to t_end."
+            )
+    return instants

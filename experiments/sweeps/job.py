@@ -1,0 +1,161 @@
+"""The work on one block of rows: simulate them, and lay the results out as a shard."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import ScenarioError, StickslipError
+from ...core.motion import Batch, Floats, Ints
+from ...core.scenario import Judge, Scenario
+from ...solvers.solve import solve, solve_many
+from ...storage.shards import Column, Shard
+from ..outputs import Output
+from .factors import unit
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+FAILURES = ("failed", "invalid")
+"""The statuses of runs that have no result."""
+
+_RESERVED = ("run", "body", "t", "status", "event_count")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Runs `scenario` with the values of `names` that each row gives. It can be pickled."""
+
+    scenario: Scenario
+    names: tuple[str, ...]
+    outputs: tuple[Output, ...] = ()
+    events: bool = False
+
+    def __call__(self, start: int, block: Floats) -> Shard:
+        """The shard of the rows from number `start` on."""
+        values = dict(zip(self.names, block.T, strict=True))
+        judge = self.scenario.judge
+        batch = solve_many(self.scenario, values, events=self.events or judge is not None)
+        columns = [*_ends(batch), *self._outputs(batch, values)]
+        if judge is not None:
+            columns += _verdicts(judge, batch)
+        for name, column in values.items():
+            # NetCDF lists a variable's coordinates with spaces between them.
+            label = not any(map(str.isspace, name))
+            units = {"units": unit(self.scenario, name)}
+            columns.append(Column("runs", self.label(name), ("run",), column, units, label))
+        return [*_distinct(columns), *(_events(batch, start) if self.events else ())]
+
+    def label(self, name: str) -> str:
+        """What a varied name is stored as: itself, unless a result is called so."""
+        states = {state.name for body in self.scenario.bodies for state in body.kind.states}
+        return f"initial.{name}" if name in states or name in _RESERVED else name
+
+    def complaint(self, runs: "xr.Dataset", row: int) -> str:
+        """Why a run has no result, found by repeating it."""
+        values = {name: float(runs[self.label(name)][row]) for name in self.names}
+        place = f"run {row} ({', '.join(f'{name} = {x:g}' for name, x in values.items())})"
+        try:
+            solve(self.scenario.with_values(values))
+        except StickslipError as error:
+            return f"{place}: {error}"
+        return f"{place} is marked as {runs['status'][row].item()}."
+
+    def _outputs(self, batch: Batch, values: dict[str, Floats]) -> Iterator[Column]:
+        final = dict(zip(batch.layout.keys, batch.final[:, 0].T, strict=True))
+        known = {**self.scenario.parameters, **values, **final, "t": batch.t}
+        failed = np.isin(batch.status, FAILURES)
+        for output in self.outputs:
+            if output.name not in (*final, "t", *values):
+                result = np.where(failed, np.nan, output(known))
+                yield Column("runs", output.name, ("run",), result, {"expression": output.text})
+
+
+def result_of(runs: "xr.Dataset", name: str) -> Floats:
+    """Each run's value of an output, a verdict, ``t`` or a final state such as ``white.x``."""
+    body, _, state = name.rpartition(".")
+    if name == "t" or (name in runs and name not in _RESERVED):
+        return runs[name].to_numpy()
+    values = runs[_stored(state)]
+    return (values.sel(body=body) if body else values).to_numpy()
+
+
+def sequences(counts: Ints, codes: NDArray[Any]) -> tuple[list[slice], Ints]:
+    """Where each distinct sequence first lies in the runs' `codes`, and which one each run has."""
+    content, width = np.ascontiguousarray(codes).tobytes(), codes[:1].nbytes
+    ends = np.cumsum(counts).tolist()
+    numbers: dict[bytes, int] = {}
+    spans, which = [], []
+    for first, end in zip([0, *ends], ends, strict=False):
+        which.append(numbers.setdefault(content[first * width : end * width], len(numbers)))
+        if len(spans) < len(numbers):
+            spans.append(slice(first, end))
+    return spans, np.array(which)
+
+
+def _stored(state: str) -> str:
+    return f"final.{state}" if state in _RESERVED else state
+
+
+def _ends(batch: Batch) -> Iterator[Column]:
+    layout = batch.layout
+    yield Column("runs", "t", ("run",), batch.t, {"units": "s"})
+    statuses, which = np.unique(batch.status, return_inverse=True)
+    yield Column("runs", "status", ("run",), _text(statuses.tolist())[which])
+    yield Column("runs", "event_count", ("run",), batch.event_count)
+    named = layout.bodies != ("",)
+    if named:
+        yield Column("runs", "body", ("body",), _text(layout.bodies), coordinate=True)
+    for name, places in zip(layout.variables, layout.columns.T, strict=True):
+        values = np.where(places < 0, np.nan, batch.final[:, 0, places])
+        yield Column(
+            "runs",
+            _stored(name),
+            ("run", "body") if named else ("run",),
+            values if named else values[:, 0],
+            {"units": layout.units.get(name, "")},
+        )
+
+
+def _verdicts(judge: Judge, batch: Batch) -> Iterator[Column]:
+    """The verdicts that are numbers, with yes as 1. Each distinct sequence is judged once."""
+    names = (*batch.layout.bodies, "")
+    shape = (len(batch.labels), len(names), len(names))
+    codes = np.ravel_multi_index((batch.event_label, *batch.event_bodies.T), shape, mode="wrap")
+    distinct, codes = np.unique(codes, return_inverse=True)
+    events = [
+        (batch.labels[label], tuple(names[body] for body in pair if names[body]))
+        for label, *pair in np.transpose(np.unravel_index(distinct, shape)).tolist()
+    ]
+    spans, which = sequences(batch.event_count, codes)
+    verdicts = [judge([events[code] for code in codes[span].tolist()]) for span in spans]
+    failed = np.isin(batch.status, FAILURES)
+    for name, example in judge([]).items():
+        if isinstance(example, int | float):
+            values = np.array([verdict.get(name, np.nan) for verdict in verdicts], dtype=float)
+            kind = {"verdict": "yes or no" if isinstance(example, bool) else "number"}
+            yield Column("runs", name, ("run",), np.where(failed, np.nan, values[which]), kind)
+
+
+def _events(batch: Batch, start: int) -> Iterator[Column]:
+    runs = np.repeat(start + np.arange(len(batch.t)), batch.event_count)
+    # The labels grow as modes are first entered, so only those in use may set the text's width.
+    used, which = np.unique(batch.event_label, return_inverse=True)
+    bodies = _text([*batch.layout.bodies, ""])[batch.event_bodies]
+    yield Column("events", "run", ("event",), runs)
+    yield Column("events", "time", ("event",), batch.event_time, {"units": "s"})
+    yield Column("events", "name", ("event",), _text([batch.labels[i] for i in used])[which])
+    yield Column("events", "bodies", ("event", "party"), bodies)
+
+
+def _distinct(columns: Sequence[Column]) -> Sequence[Column]:
+    names = ["run", *(column.name for column in columns)]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise ScenarioError(f"a sweep has a result called {name} already; choose another name.")
+    return columns
+
+
+def _text(words: Iterable[str]) -> NDArray[np.bytes_]:
+    return np.array([word.encode() for word in words], dtype=np.bytes_)

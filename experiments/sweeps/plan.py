@@ -1,0 +1,110 @@
+"""A job and its design, cut into shards that can be run in any order and resumed."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ...core.errors import ScenarioError
+from ...storage.shards import Shard, Shards, joined
+from .designs import Design
+from .job import Job
+from .pool import Pool
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Is told how many runs are finished, and of how many."""
+
+MAX_RUNS = 1_000_000_000
+MAX_VALUES_IN_MEMORY = 150_000_000
+
+_EVENT_VALUES = 100
+"""Room for the events of a run, as so many numbers."""
+
+_SHARDS = 64
+_SHARD_VALUES = 500_000
+_SHARD_ROWS = {True: 16_384, False: 256}
+"""The most rows of a shard for the compiled solver, and for the others."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What to run."""
+
+    job: Job
+    design: Design
+
+    def __post_init__(self) -> None:
+        if self.design.count > MAX_RUNS:
+            raise ScenarioError(
+                f"this is {self.design.count:,} runs, and the limit is {MAX_RUNS:,}; ask for fewer."
+            )
+
+    @property
+    def compiled(self) -> bool:
+        return self.job.scenario.settings.name == "event"
+
+    @cached_property
+    def size(self) -> int:
+        """The rows of a shard. It does not depend on the workers, who may change on resuming."""
+        most = min(_SHARD_ROWS[self.compiled], _SHARD_VALUES // len(self.job.scenario.state_keys))
+        return max(1, min(most, -(-self.design.count // _SHARDS)))
+
+    def identity(self, attrs: Mapping[str, Any]) -> dict[str, str]:
+        """What must be the same for shards to belong together, from the study's attributes."""
+        scenario = self.job.scenario
+        parts = {key: attrs[key] for key in ("settings", "arguments")}
+        # The text of the equations grows as modes are first entered; a file's tables do not.
+        parts["equations"] = attrs["equations"] if scenario.source is None else ""
+        # The record of a model written in Python holds neither its bodies nor its links.
+        parts["scenario"] = (
+            {**json.loads(attrs["scenario"]), "name": None},
+            [(body.name, body.mode, body.initial) for body in scenario.bodies],
+            [(link.bodies, link.constants) for link in scenario.links],
+        )
+        parts["versions"] = (attrs["versions"], self.size)
+        return {
+            key: hashlib.sha256(str(part).encode()).hexdigest()[:16] for key, part in parts.items()
+        }
+
+    def store(self, shards: Shards, pool: Pool, progress: Progress | None) -> None:
+        """Run and store the shards that are still missing."""
+        for start, shard in self._run(shards.finished(), pool, progress):
+            shards.write(start, shard)
+
+    def gather(
+        self, pool: Pool, progress: Progress | None, shards: Shards | None = None
+    ) -> dict[str, "xr.Dataset"]:
+        """All the results in memory, by group; through `shards`, if given."""
+        if shards is None:
+            results = dict(self._run(set(), pool, progress))
+            return joined(results[start] for start in sorted(results))
+        self.store(shards, pool, progress)
+        return joined(map(shards.read, sorted(shards.finished())))
+
+    def _run(
+        self, finished: set[int], pool: Pool, progress: Progress | None
+    ) -> Iterator[tuple[int, Shard]]:
+        total = self.design.count
+        starts = range(0, total, self.size)
+        every = zip(starts, self.design.blocks(self.size), strict=True)
+        blocks = ((start, block) for start, block in every if start not in finished)
+        done = sum(min(self.size, total - start) for start in finished)
+        report = progress or (lambda done, total: None)
+        report(done, total)
+        left = len(starts) - len(finished)
+        for start, shard in pool.run(self.job, blocks, left, compiled=self.compiled):
+            yield start, shard
+            done += min(self.size, total - start)
+            report(done, total)
+
+
+def check_fits_memory(job: Job, runs: int, cure: str) -> None:
+    """Refuse more runs than `Plan.gather` can hold."""
+    width = len(job.scenario.state_keys) + len(job.names) + (_EVENT_VALUES if job.events else 0)
+    if runs > (most := MAX_VALUES_IN_MEMORY // width):
+        raise ScenarioError(f"{runs:,} runs do not fit in memory (at most {most:,}); {cure}.")

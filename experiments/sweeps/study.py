@@ -1,0 +1,180 @@
+"""The sweep: one scenario at many values of its parameters and initial states."""
+
+import json
+import os
+from collections.abc import Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core.errors import ScenarioError, suggestion
+from ...core.scenario import Scenario
+from ...solvers.registry import resolve
+from ...storage.files import PathLike, check_writable
+from ...storage.hdf5 import read_attributes
+from ...storage.record import provenance
+from ...storage.rows import MAX_ROWS, read_rows
+from ...storage.shards import Shards
+from ..outputs import Outputs, read_outputs
+from .designs import Design, Grid, Sample, Table
+from .factors import Spec, distribution, levels
+from .job import Job
+from .plan import MAX_RUNS, Plan, Progress, check_fits_memory
+from .pool import Pool
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+DESIGNS = ("grid", "sobol", "lhs", "rows")
+
+
+def sweep(
+    scenario: Scenario,
+    vary: Mapping[str, Spec] | PathLike,
+    *,
+    design: str | None = None,
+    samples: int | None = None,
+    seed: int = 0,
+    outputs: Outputs = (),
+    keep_events: bool = False,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> "xr.DataTree":
+    """Run a scenario at many values of its parameters and initial states.
+
+    Parameters
+    ----------
+    vary
+        By name: a grid's levels, a range or distribution to sample, or a column of rows. Or the
+        path of a CSV file of rows.
+    design
+        ``grid``, ``sobol``, ``lhs`` (a Latin hypercube) or ``rows``. The default is ``rows`` for
+        a file, ``sobol`` if `samples` is given, and else ``grid``.
+    samples, seed
+        How many runs ``sobol`` or ``lhs`` makes, and from which random numbers.
+    outputs
+        Expressions of the final states, the parameters and ``t`` to keep for each run.
+    keep_events
+        Keep every event too, in the group ``events``.
+    out
+        An HDF5 file to write, a shard at a time. The same call then resumes after a crash.
+    workers, scheduler
+        How many of this machine's cores to use (all by default), or a Dask scheduler's address.
+    progress
+        Is called with the number of finished runs and the total.
+    **settings
+        Solver settings, as for `simulate`.
+
+    Returns
+    -------
+    xarray.DataTree
+        Its group ``runs`` has the final states, ``t``, ``status`` and ``event_count`` along
+        ``run``, labelled by the varied values. With `out`, it is read from the file as needed.
+    """
+    import xarray as xr
+
+    scenario = scenario.with_settings(**settings)
+    pool = Pool(workers, scheduler)
+    design = design or _default_design(vary, samples)
+    points = _design(scenario, vary, design, samples, seed)
+    job = Job(scenario, tuple(points.columns), read_outputs(scenario, outputs), keep_events)
+    plan = Plan(job, points)
+    arguments = {
+        "vary": {n: str(c) if isinstance(points, Sample) else c for n, c in points.columns.items()},
+        "design": design,
+        "samples": samples,
+        "seed": seed,
+        "outputs": {output.name: output.text for output in job.outputs},
+        "keep_events": keep_events,
+    }
+    resolve(scenario.settings)
+    attrs = provenance("sweep", scenario, scenario.settings, arguments)
+    identity = plan.identity(attrs)
+    attrs["identity"] = json.dumps(identity)
+    if out is None:
+        check_fits_memory(job, points.count, "give out= a file to write them to")
+        return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **plan.gather(pool, progress)})
+    shards = Shards(Path(out))
+    if not overwrite and _holds(shards.path, attrs["identity"]):
+        if shards.identity() == identity:
+            shards.discard()
+    else:
+        check_writable(shards.path, overwrite=overwrite)
+        shards.begin(identity, overwrite=overwrite)
+        plan.store(shards, pool, progress)
+        shards.merge(attrs, overwrite=overwrite)
+    return xr.open_datatree(out, engine="h5netcdf", decode_times=False, decode_timedelta=False)
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """`value`, if it is a whole number in the range."""
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ScenarioError(f"{name} is {value}; give a whole number from {low} to {high:,}.")
+    return int(value)
+
+
+def _default_design(vary: object, samples: int | None) -> str:
+    if isinstance(vary, str | os.PathLike):
+        return "rows"
+    return "grid" if samples is None else "sobol"
+
+
+def _design(
+    scenario: Scenario,
+    vary: Mapping[str, Spec] | PathLike,
+    design: str,
+    samples: int | None,
+    seed: int,
+) -> Design:
+    if design not in DESIGNS:
+        raise ScenarioError(f"{design} is not a design. {suggestion(design, DESIGNS)}")
+    if (samples is None) == (design in ("sobol", "lhs")):
+        cure = "needs --samples" if samples is None else "takes no --samples; sobol and lhs do"
+        raise ScenarioError(f"the design {design} {cure}.")
+    if isinstance(vary, str | os.PathLike):
+        if design != "rows":
+            raise ScenarioError(f"a file gives its own rows; leave out the design {design}.")
+        return Table(read_rows(vary, [*scenario.declared, *scenario.state_keys]))
+    specs = dict(vary.items())
+    if not specs:
+        raise ScenarioError("nothing varies; give --vary NAME=VALUES, or --rows FILE.")
+    if design == "rows":
+        return _table(scenario, specs)
+    if design == "grid":
+        return Grid({name: levels(scenario, name, spec) for name, spec in specs.items()})
+    return Sample(
+        {name: distribution(scenario, name, spec) for name, spec in specs.items()},
+        "sobol" if design == "sobol" else "lhs",
+        whole_number("samples", samples, 1, MAX_RUNS),
+        whole_number("seed", seed, 0, 2**32 - 1),
+    )
+
+
+def _table(scenario: Scenario, specs: Mapping[str, Spec]) -> Table:
+    """Values outside their valid range stay: their rows are marked as invalid."""
+    columns = {}
+    for name, spec in specs.items():
+        scenario.checked(name, [])
+        try:
+            given = levels(scenario, name, spec) if isinstance(spec, str) else spec
+            columns[name] = np.array(given, dtype=float, ndmin=1)
+        except (TypeError, ValueError):
+            raise ScenarioError(f"{name}: give a list of numbers, one for each row.") from None
+    shape, *others = {column.shape for column in columns.values()}
+    if others or len(shape) != 1 or not 1 <= shape[0] <= MAX_ROWS:
+        raise ScenarioError(f"give each name a flat list of one length, from 1 to {MAX_ROWS:,}.")
+    return Table(columns)
+
+
+def _holds(path: Path, identity: str) -> bool:
+    """Whether this very sweep is finished already, as after a kill at the last moment."""
+    try:
+        return read_attributes(path).get("identity") == identity
+    except ScenarioError:
+        return False

@@ -1,0 +1,137 @@
+"""Derivatives against closed forms and central differences."""
+
+import numpy as np
+import pytest
+import sympy
+
+import stickslip
+from stickslip.experiments.loading import from_tables
+from stickslip.models.carom.reading import LAWS
+
+BALL = stickslip.load("bouncing-ball")
+STUN = from_tables(
+    {"model": "carom", "balls": {"white": {"position": [0.2, 0.7], "velocity": [0.8, 0.0]}}}
+)
+SOLVERS = pytest.mark.parametrize("solver", ["event", "rk45"])
+
+
+def slopes(expression, values):
+    return [float(expression.diff(symbol).subs(values)) for symbol in values]
+
+
+def exactly(values):
+    return pytest.approx(values, rel=1e-9, abs=1e-11)
+
+
+@SOLVERS
+def test_a_bouncing_ball(solver):
+    g, e, height = sympy.symbols("g e height")
+    values = {g: 9.81, e: 0.8, height: 1.0}
+    fall = sympy.sqrt(2 * height / g)
+    bounces = [fall * (1 + 2 * sum(e**k for k in range(1, n + 1))) for n in range(6)]
+
+    def flight(t, n):
+        since, speed = t - bounces[n - 1], e**n * g * fall
+        return speed * since - g * since**2 / 2, speed - g * since
+
+    study = stickslip.sensitivity(BALL, times=1.0, outputs="energy=v^2/2 + g*y", solver=solver)
+    expected = dict(zip(["y", "v", "y@1", "v@1"], [*flight(3, 6), *flight(1, 1)], strict=True))
+    expected |= {"energy": g * height * e**12, "energy@1": g * height * e**2, "t": 0 * g}
+    for output, expression in expected.items():
+        assert study["gradient"].sel(output=output).to_numpy() == exactly(
+            slopes(expression, values)
+        )
+    assert study["events/gradient"].to_numpy() == exactly(
+        np.array([slopes(bounce, values) for bounce in bounces])
+    )
+    assert study["elasticity"].sel(output="energy").to_numpy() == exactly([1, 12, 1])
+
+
+@SOLVERS
+def test_the_ball_comes_to_rest_when_its_bounces_accumulate(solver):
+    g, e, height = sympy.symbols("g e height")
+    rest = sympy.sqrt(2 * height / g) * (1 + e) / (1 - e)
+    study = stickslip.sensitivity(stickslip.load("bouncing-ball", {"t_end": 5}), solver=solver)
+    expected = slopes(rest, {g: 9.81, e: 0.8, height: 1.0})
+    assert study["events/gradient"][-1].to_numpy() == pytest.approx(expected, rel=1e-6)
+
+
+@SOLVERS
+def test_the_stopping_distance_and_time_of_a_stun_shot(solver):
+    slide, roll, v, g = symbols = sympy.symbols("mu_slide mu_roll white.vx g")
+    values = dict(zip(symbols, [0.2, 0.01, 0.8, 9.81], strict=True))
+    distance = v**2 / g * (12 / (49 * slide) + 25 / (98 * roll))
+    duration = v / g * (2 / (7 * slide) + 5 / (7 * roll))
+    gradient = stickslip.sensitivity(STUN, list(map(str, symbols)), solver=solver)["gradient"]
+    assert gradient.sel(output="white.x").to_numpy() == exactly(slopes(distance, values))
+    assert gradient.sel(output="t").to_numpy() == exactly(slopes(duration, values))
+
+
+@SOLVERS
+@pytest.mark.parametrize(
+    "changes",
+    [
+        *({f"laws.{part}": law} for part, laws in LAWS.items() for law in laws),
+        {"laws.squirt": True},
+        {"laws.hops": True},
+        {"white.elevation_deg": 20},
+    ],
+    ids=str,
+)
+def test_every_law_agrees_with_central_differences(changes, solver):
+    shot = stickslip.load("three-cushion", {"t_end": 1.5, **changes})
+    names = ["mu_slide", "mu_cushion", "e_ball", "white.side", "yellow.y"]
+    study = stickslip.sensitivity(shot, names, ranges=False, solver=solver, rtol=1e-10)
+    assert {"ball_hit", "cushion_hit"} <= set(study["events/name"].to_numpy())
+    nominal, step = study["nominal"].to_numpy(), 1e-6
+    rows = nominal + step * np.concatenate([np.eye(len(names)), -np.eye(len(names))])
+    ends = stickslip.simulate_many(shot, dict(zip(names, rows.T, strict=True)), solver="event")
+    for state in ("x", "y", "wz"):
+        above, below = np.split(ends[state].to_numpy(), 2)
+        found = study["gradient"].sel(output=[f"{body}.{state}" for body in ends["body"].values])
+        expected = (above - below).T / (2 * step)
+        assert found.to_numpy() == pytest.approx(expected, abs=1e-5 * np.abs(expected).max())
+
+
+def test_the_default_parameters_are_the_friction_coefficients():
+    study = stickslip.sensitivity(STUN, solver="event", ranges=False)
+    assert set(study["parameter"].to_numpy()) == {
+        *("mu_slide", "mu_roll", "mu_spin", "mu_ball", "mu_cushion")
+    }
+
+
+@pytest.mark.parametrize(
+    ("expression", "slope"),
+    [
+        ("abs(height - 2) + max(height, 0.5)^2 + floor(2.5*height) + Mod(3*height, 2)", 4),
+        ("height if g > 5 else 0", 1),
+        ("abs(g - 9.81) + hypot(e - 0.8, 0)", 0),
+        ("abs(height - 1)", np.nan),
+        ("min(height, 1)", np.nan),
+        ("floor(height)", np.nan),
+        ("sqrt(height - 1)", np.nan),
+        ("1 if height > 1 else 0", np.nan),
+    ],
+)
+def test_an_output_has_no_derivative_at_its_own_corners(expression, slope):
+    study = stickslip.sensitivity(BALL, "height", outputs=expression, ranges=False, solver="event")
+    assert study["gradient"][0, 0].item() == pytest.approx(slope, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"wrt": "hieght"}, "Did you mean height"),
+        ({"wrt": []}, "--wrt"),
+        ({"method": "sobel"}, "Did you mean sobol"),
+        ({"samples": 8}, "--method"),
+        ({"times": [4]}, "outside the run"),
+        ({"times": 1, "method": "morris"}, "t_end"),
+        ({"outputs": "yy"}, "yy is not defined"),
+        ({"method": "morris", "vary": {"e": "normal:0.8:0.01"}}, "low:high"),
+        ({"method": "sobol", "samples": 10**8}, "fewer samples"),
+    ],
+)
+def test_refusals(options, complaint):
+    with pytest.raises(stickslip.ScenarioError, match=complaint):
+        stickslip.sensitivity(BALL, **options)

@@ -1,0 +1,227 @@
+"""Figures and tables of a sensitivity study."""
+
+from collections.abc import Callable, Iterator
+from textwrap import fill
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from ..core.scene import Drawing, thinned
+from ..experiments.sweeps.job import result_of
+from ..storage.study import arguments_of
+from .scene import draw_paths
+from .style import GREY, INK, colour, label, literal, subplots
+
+MAX_PANELS = 12
+MAX_BARS = 12
+STEP = 0.01
+"""The tornado shows the effect of moving each parameter by this share of its value."""
+
+_RANKED_BY = {"sobol": "total", "morris": "mu_star"}
+
+
+def shown(study: xr.DataTree) -> list[str]:
+    """The outputs worth a look: the user's own if there are any, else those that respond."""
+    own = tuple(arguments_of(study)["outputs"])
+    names = [str(name) for name in study["output"].to_numpy()]
+    if own:
+        return [name for name in names if name in own or name.rpartition("@")[0] in own]
+    if "gradient" not in study:
+        return names
+    sizes = np.abs(study["gradient"].to_numpy())
+    still = (sizes <= 1e-12 * np.nan_to_num(sizes).max(axis=0)).all(axis=1)
+    return [name for name, idle in zip(names, still, strict=True) if not idle]
+
+
+def ranked(study: xr.DataTree, output: str) -> xr.Dataset:
+    """One output's results, with the parameter that matters most first."""
+    own = study.to_dataset().sel(output=output)
+    if "gradient" in own:
+        own = own.assign(effect=STEP * own["gradient"] * abs(own["nominal"]))
+    weight = own[_RANKED_BY.get(study.attrs["method"], "effect")].to_numpy()
+    return own.isel(parameter=np.argsort(-np.abs(weight), kind="stable"))
+
+
+def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
+    """The study's tables by name."""
+    root, method = study.to_dataset(), study.attrs["method"]
+    result = {}
+    if method != "uncertainty" and (outputs := shown(study)):
+        columns = [name for name in root if root[name].dims == ("output", "parameter")]
+        parts = {name: ranked(study, name)[columns].to_pandas()[columns] for name in outputs}
+        result["derivatives" if method == "local" else "indices"] = pd.concat(
+            parts, names=["output"]
+        )
+    if method == "local":
+        return result | _local_tables(study)
+    spread = root[[name for name in root if root[name].dims == ("output",)]].to_dataframe()
+    if method == "morris":
+        return result | {"outputs": spread}
+    quantiles = root["quantiles"].to_pandas().rename(columns="{:.1%}".format)
+    groups = {name: study[name].to_dataset(inherit=False) for name in ("chances", "sequences")}
+    result["outputs"] = spread.join(quantiles)
+    return result | {name: g.to_dataframe() for name, g in groups.items() if g["low"].size}
+
+
+def _local_tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
+    root, events = study.to_dataset(), study["events"]
+    parameters = root[["nominal", "note"]].to_dataframe()
+    if "range" in root:
+        changes = root["change"].to_pandas().add_prefix("change_")
+        parameters = parameters.join([root["range"].to_pandas(), changes])
+    columns = [f"dt/d {name}" for name in events["parameter"].to_numpy()]
+    times = pd.DataFrame(events["gradient"].to_numpy(), columns=columns).rename_axis("event")
+    times.insert(0, "bodies", [" ".join(pair).strip() for pair in events["bodies"].to_numpy()])
+    times.insert(0, "name", events["name"].to_numpy())
+    times.insert(0, "t", events["time"].to_numpy())
+    return {"ranges": parameters, "events": times}
+
+
+def figures(study: xr.DataTree) -> dict[str, Figure]:
+    """The study's figures by name."""
+    method = study.attrs["method"]
+    result = {}
+    if method != "uncertainty" and shown(study):
+        name, paint, key = _CHARTS[method]
+        result[name] = canvas = _panels(study, paint)
+        handles = [Patch(label=text, **style) for text, style in key.items()]
+        canvas.legend(handles=handles, loc="outside upper center", ncols=3, frameon=False)
+    if "sequences" in study.children:
+        result["sequences"] = _sequences(study["sequences"].to_dataset())
+        runs = study["runs"].to_dataset()
+        runs = runs.isel(run=thinned(np.flatnonzero(runs["independent"]), 5000))
+        if "x" in runs and "y" in runs:
+            result["cloud"] = _cloud(study, runs)
+        if shown(study):
+            result["spread"] = _histograms(study, runs)
+    return result
+
+
+def _grid(study: xr.DataTree, height: float) -> tuple[Figure, Iterator[tuple[Axes, str]]]:
+    outputs = shown(study)[:MAX_PANELS]
+    columns = len(outputs) if len(outputs) <= 3 else 2 if len(outputs) == 4 else 3
+    rows = -(-len(outputs) // columns)
+    canvas, axes = subplots(rows, columns, size=(max(6.4, 3.8 * columns), 0.5 + height * rows))
+    for spare in axes[len(outputs) :]:
+        spare.remove()
+    return canvas, zip(axes, outputs, strict=False)
+
+
+def _panels(study: xr.DataTree, paint: Callable[[Axes, xr.Dataset], None]) -> Figure:
+    canvas, panels = _grid(study, 1.0 + 0.28 * min(MAX_BARS, study.sizes["parameter"]))
+    for axes, output in panels:
+        own = ranked(study, output).head(parameter=MAX_BARS)
+        count = own.sizes["parameter"]
+        axes.set_yticks(range(count), [literal(name) for name in own["parameter"].to_numpy()])
+        axes.set_ylim(count - 0.5, -0.5)
+        axes.grid(visible=False, axis="y")
+        axes.set_title(literal(output), fontsize=10, loc="left")
+        axes.locator_params(axis="x", nbins=5)
+        paint(axes, own)
+    return canvas
+
+
+def _tornado(axes: Axes, own: xr.Dataset) -> None:
+    effect, nominal = own["effect"].to_numpy(), own["nominal"].to_numpy()
+    rows = np.arange(len(effect))
+    for number, sign in enumerate((-1, 1)):
+        holds = np.ones(len(effect))
+        if "range" in own:
+            room = np.abs(own["range"].to_numpy()[:, number] - nominal)
+            holds = np.minimum(1, room / np.maximum(STEP * np.abs(nominal), 1e-300))
+        axes.barh(rows, sign * effect, 0.65, color=colour(1 - number), alpha=0.25)
+        axes.barh(rows, sign * effect * holds, 0.65, color=colour(1 - number))
+    for row in rows[np.isnan(effect)]:
+        axes.text(0, row, " no derivative", va="center", fontsize=9, color=INK)
+    reach = 1.08 * np.nan_to_num(np.abs(effect)).max() or 1
+    axes.set_xlim(-reach, reach)
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.ticklabel_format(axis="x", scilimits=(-3, 4))
+    axes.set_xlabel(label("change", own["unit"].item()), fontsize=9)
+
+
+def _paired(axes: Axes, own: xr.Dataset, names: tuple[str, str]) -> None:
+    for number, name in enumerate(names):
+        rows = np.arange(own.sizes["parameter"]) + 0.38 * (number - 0.5)
+        bars = {"ecolor": INK, "elinewidth": 0.9}
+        interval = own.get(f"{name}_interval")
+        axes.barh(rows, own[name], 0.38, xerr=interval, color=colour(number), error_kw=bars)
+
+
+def _sobol(axes: Axes, own: xr.Dataset) -> None:
+    _paired(axes, own, ("total", "first_order"))
+    axes.set_xlim(-0.05, 1.1)
+    axes.set_xlabel("share of the variance", fontsize=9)
+
+
+def _morris(axes: Axes, own: xr.Dataset) -> None:
+    _paired(axes, own, ("mu_star", "sigma"))
+    axes.set_xlabel(label("effect over the range", own["unit"].item()), fontsize=9)
+
+
+_CHARTS = {
+    "local": (
+        "tornado",
+        _tornado,
+        {
+            f"parameter {STEP:.0%} lower": {"color": colour(1)},
+            f"{STEP:.0%} higher": {"color": colour(0)},
+            "pale: the events change": {"color": GREY, "alpha": 0.3},
+        },
+    ),
+    "sobol": (
+        "indices",
+        _sobol,
+        {"total": {"color": colour(0)}, "first order": {"color": colour(1)}},
+    ),
+    "morris": (
+        "indices",
+        _morris,
+        {"mean size, mu*": {"color": colour(0)}, "deviation, sigma": {"color": colour(1)}},
+    ),
+}
+
+
+def _sequences(sequences: xr.Dataset) -> Figure:
+    top = sequences.head(sequence=8)
+    share = 100 * top["share"].to_numpy()
+    canvas, (axes,) = subplots(size=(8.0, 1.0 + 0.62 * len(share)))
+    rows = np.arange(len(share))
+    errors = np.abs(100 * np.array([top["low"], top["high"]]) - share)
+    axes.barh(rows, share, 0.3, xerr=errors, color=colour(0), ecolor=INK)
+    for row, text in zip(rows, top["events"].to_numpy(), strict=True):
+        lines = fill(text, 140, max_lines=2, placeholder=" ...")
+        axes.text(0, row - 0.2, literal(lines), fontsize=7.5, va="bottom", in_layout=False)
+    axes.set(xlim=(0, 100), ylim=(len(share) - 0.7, -0.8), yticks=[], xlabel="share of runs (%)")
+    axes.spines["left"].set_visible(False)
+    axes.set_title(f"The commonest of {sequences.sizes['sequence']:,} sequences", fontsize=10)
+    return canvas
+
+
+def _cloud(study: xr.DataTree, runs: xr.Dataset) -> Figure:
+    canvas, (axes,) = subplots(size=(8.0, 4.8))
+    if "scene" in study.children:
+        draw_paths(axes, {"nominal run": Drawing.from_groups(study["scene"].children)})
+    else:
+        axes.set(**{f"{n}label": label(n, runs[n].attrs.get("units")) for n in "xy"})
+    x, y = (runs[name].to_numpy().reshape(runs.sizes["run"], -1).T for name in "xy")
+    bodies = runs["body"].to_numpy() if "body" in runs.coords else ["ends"]
+    for number, body in enumerate(bodies):
+        name = literal(body) if len(bodies) <= 6 else None
+        style = {"color": colour(number + 1), "linewidths": 0, "zorder": 1.9, "rasterized": True}
+        axes.scatter(x[number], y[number], 4, alpha=0.5, label=name, **style)
+    canvas.legend(loc="outside upper center", ncols=7, frameon=False, markerscale=3)
+    return canvas
+
+
+def _histograms(study: xr.DataTree, runs: xr.Dataset) -> Figure:
+    canvas, panels = _grid(study, 2.0)
+    for axes, output in panels:
+        values = result_of(runs, output)
+        axes.hist(values[np.isfinite(values)], 40, color=colour(0))
+        axes.set(xlabel=label(output, study["unit"].sel(output=output).item()), ylabel="runs")
+    return canvas
