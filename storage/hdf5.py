@@ -19,7 +19,7 @@ def write_groups(groups: Mapping[str, "xr.Dataset"], path: PathLike, overwrite: 
     """Store datasets by the path of their group, ``/`` being the root."""
     import xarray as xr
 
-    tree = xr.DataTree.from_dict({name: _renamed(g, _escaped) for name, g in groups.items()})
+    tree = xr.DataTree.from_dict({name: _renamed(g, escaped) for name, g in groups.items()})
     # Checksums turn a damaged number into an error on opening.
     encoding = {
         node.path: {
@@ -85,11 +85,6 @@ def reading(path: PathLike) -> Iterator[None]:
 
 
 def escaped(name: str) -> str:
-    """What a variable is called in a file: HDF5 reads a slash in a name as a path."""
-    return name.translate(_ESCAPES)
-
-
-def _escaped(name: str) -> str:
     """HDF5 reads a slash in a name as a path, and a lone dot as the group itself."""
     return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
 

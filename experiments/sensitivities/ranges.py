@@ -9,7 +9,8 @@ from ...core.errors import SolverError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
-from ...solvers.solve import initial_values, solve, solve_many
+from ...solvers.batch import solve_many
+from ...solvers.solve import initial_values, solve
 from ..sweeps.factors import bounds, nominal, unit
 from .sequences import Course, Groups, change, course, courses, histories, linked_groups
 

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from ...core.errors import ScenarioError, StickslipError
 from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Judge, Scenario
-from ...solvers.solve import solve, solve_many
+from ...solvers.batch import solve_many
+from ...solvers.solve import solve
 from ...storage.shards import Column, Shard
 from ..outputs import Output
 from .factors import unit
