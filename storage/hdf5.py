@@ -51,6 +51,7 @@ def read_groups(path: PathLike) -> dict[str, "xr.Dataset"]:
 
 def read_attributes(path: PathLike) -> dict[str, Any]:
     """The attributes at the root of a stored file, if this version can read it."""
+    import h5netcdf
     import h5py
 
     if not os.path.isfile(path):
@@ -58,7 +59,7 @@ def read_attributes(path: PathLike) -> dict[str, Any]:
     with reading(path):
         if not h5py.is_hdf5(path):
             raise ScenarioError(f"{path} is not an HDF5 file; give one that stickslip wrote.")
-        with h5py.File(path, "r") as file:
+        with h5netcdf.File(os.fspath(path), "r") as file:
             attrs = dict(file.attrs)
     version = attrs.get("format_version")
     if not isinstance(version, Integral) or not isinstance(attrs.get("kind"), str):
@@ -85,7 +86,7 @@ def reading(path: PathLike) -> Iterator[None]:
 
 
 def escaped(name: str) -> str:
-    """HDF5 reads a slash in a name as a path, and a lone dot as the group itself."""
+    """A variable's name in a file: HDF5 reads a slash as a path, and a lone dot as the group."""
     return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
 
 
