@@ -103,7 +103,7 @@ class Row:
         return f"{self.contact}_{word}"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Mechanism:
     """Equations of motion and contacts. The states are the coordinates, then the speeds.
 
