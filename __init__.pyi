@@ -9,6 +9,7 @@ from .core.scenario import Scenario as Scenario
 from .experiments.aim import aim as aim
 from .experiments.compare import compare as compare
 from .experiments.converge import converge as converge
+from .experiments.fit import fit as fit
 from .experiments.loading import load as load
 from .experiments.rerun import rerun as rerun
 from .experiments.sensitivities.study import sensitivity as sensitivity

@@ -14,6 +14,7 @@ COMMANDS: tuple[str, ...] = (
     "run",
     "compare",
     "converge",
+    "fit",
     "list",
     "new",
     "equations",

@@ -1,0 +1,1 @@
+"""The parts of `fit`: comparing with a recording, searching, and calibrating."""

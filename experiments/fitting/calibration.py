@@ -1,0 +1,176 @@
+"""Parameters that all recordings share, fitted together with each recording's own unknowns.
+
+The loss is robust twice over. A recording counts by the logarithm of its mean square, as if each
+had noise of its own size, so one that no stroke explains hardly pulls. Within a recording, samples
+far off count by Cauchy's weight. A recording's own unknowns are eliminated from each step.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from ...core.errors import SolverError
+from ...core.motion import Floats
+from ...storage.tracks import Recording
+from .intervals import Evidence, Uncertainty, uncertainty
+from .problem import Problem
+from .search import POPULATION, descend
+from .trial import Fit, Trial, Unknown
+
+HORIZONS = (0.15, 0.4, 1.0, 1.0, 1.0)
+"""The share of each recording that counts, round by round. Each round searches anew."""
+
+STEPS = 12
+OUTLIER = 5.0
+"""A sample this many times the median distance off has half its weight."""
+
+CLIFF = 0.7
+"""A step is credited or charged at most this change in a recording's logarithm. A larger one is a
+hit gained or lost, which says little about the step, and which the next search mends."""
+
+SCOUTS = 5
+
+Mapper: TypeAlias = Callable[..., list[Fit]]
+"""Like `map`, with a list as its result."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The shared parameters, their uncertainty, and the fits that gave them."""
+
+    start: Mapping[str, float]
+    values: Mapping[str, float]
+    uncertainty: Uncertainty
+    fits: Mapping[str, Fit]
+
+
+@dataclass(frozen=True)
+class _Member:
+    """One recording in the joint fit."""
+
+    trial: Trial
+    point: Floats
+    mean_square: float
+
+    @classmethod
+    def of(cls, fit: Fit) -> "_Member":
+        """A fit with robust weights, in which the starts that a noisy sample gave may shift."""
+        trial, samples = fit.trial, fit.trial.samples
+        typical = max(float(np.median(fit.squares)), fit.rms**2 / 100, np.finfo(float).tiny)
+        weights = samples.weights / np.sqrt(1 + fit.squares / (OUTLIER**2 * typical))
+        if trial.anchored:
+            # A body's first sample ties its start, however poor the rest of the fit.
+            firsts = np.unique(samples.states[:, 0], return_index=True)[1]
+            weights[firsts] = max(1, np.sqrt(typical) / trial.anchored[0].spread)
+        freed = replace(trial, samples=replace(samples, weights=weights)).freeing(trial.anchored)
+        return cls.settled(freed, np.append(fit.point, freed.guess[len(fit.point) :]), steps=6)
+
+    @classmethod
+    def settled(cls, trial: Trial, point: Floats, steps: int) -> "_Member":
+        points, squares = descend(trial, trial.confined(point[None]), trial.samples, steps)
+        return cls(trial, points[0], float(squares[0]))
+
+    def evidence(self, shared: Sequence[Unknown], values: Floats, floor: float) -> Evidence:
+        freed = self.trial.freeing(shared)
+        residuals, slopes = freed.linearised(np.append(self.point, values)[None], freed.samples)
+        scale = np.sqrt(self.mean_square + floor)
+        slopes = slopes[0] * freed.spread[:, None, None]
+        return Evidence.of(residuals[0] / scale, slopes / scale, len(self.point), freed.samples)
+
+
+def calibrate(
+    problem: Problem,
+    recordings: Sequence[Recording],
+    names: Sequence[str],
+    mapped: Mapper,
+    progress: Callable[[str], None],
+) -> Calibration:
+    """Fit the parameters `names`, starting from the scenario's values."""
+    start = {unknown.name: unknown.guess for unknown in problem.shared(names)}
+    shared, horizons = problem.shared(names), HORIZONS
+    if not problem.is_billiards:
+        problem, horizons = _scouted(problem, recordings[:SCOUTS], names), HORIZONS[-2:]
+    fits: Sequence[Fit | None] = [None] * len(recordings)
+    for number, share in enumerate(horizons, start=1):
+        progress(f"Calibrating, round {number} of {len(horizons)}")
+        found = mapped(
+            lambda recording, known: problem.fit(recording, known, share, POPULATION // 4),  # noqa: B023
+            recordings,
+            fits,
+        )
+        members = {n: _Member.of(fit) for n, fit in enumerate(found) if np.isfinite(fit.rms)}
+        if not members:
+            raise SolverError("no recording can be simulated to its end; try other first values.")
+        values = np.array([problem.scenario.parameters[name] for name in names])
+        values, moved = _descend_jointly([*members.values()], shared, values)
+        problem = problem.with_values(dict(zip(names, values.tolist(), strict=True)))
+        for n, member in zip(members, moved, strict=True):
+            found[n] = Fit(found[n].trial, member.point[: len(found[n].point)])
+        fits = found
+    moved = [member for member in moved if np.isfinite(member.mean_square)]
+    evidence = [member.evidence(shared, values, _floor(moved)) for member in moved]
+    return Calibration(
+        start=start,
+        values=dict(zip(names, values.tolist(), strict=True)),
+        uncertainty=uncertainty(evidence, shared, values),
+        fits={recording.name: fit for recording, fit in zip(recordings, found, strict=True)},
+    )
+
+
+def _scouted(problem: Problem, recordings: Sequence[Recording], names: Sequence[str]) -> Problem:
+    """The problem at the median of what a global search finds in each recording alone."""
+    alone = replace(problem, free=(*problem.free, *names))
+    points = [alone.fit(recording).point[len(problem.free) :] for recording in recordings]
+    return problem.with_values(dict(zip(names, np.median(points, axis=0).tolist(), strict=True)))
+
+
+def _floor(members: Sequence[_Member]) -> float:
+    """Added to each mean square, lest one lucky recording outweigh the rest."""
+    return float(np.median([member.mean_square for member in members])) / 4 + 1e-100
+
+
+def _descend_jointly(
+    members: Sequence[_Member], shared: Sequence[Unknown], values: Floats
+) -> tuple[Floats, Sequence[_Member]]:
+    """Levenberg-Marquardt steps in the shared parameters, which each member's own follow."""
+    low, high, spread = np.array([(u.low, u.high, u.spread) for u in shared]).T
+    counts = np.array([len(member.trial.samples) for member in members])
+    floor, damping = _floor(members), 1e-5
+
+    def logarithms(members: Sequence[_Member]) -> Floats:
+        return np.log(np.minimum([member.mean_square for member in members], 1e100) + floor)
+
+    for _ in range(STEPS):
+        evidence = [member.evidence(shared, values, floor) for member in members]
+        gradient = np.sum([own.gradient for own in evidence], axis=0) / counts.sum()
+        curvature = np.sum([own.curvature for own in evidence], axis=0) / counts.sum()
+        held = np.where(gradient > 0, values <= low, values >= high)
+        curvature[held] = curvature[:, held] = gradient[held] = 0
+        for _ in range(5):
+            # The constant keeps a parameter that the data hardly feel within about its spread.
+            added = damping * (np.diag(curvature) + 1000) + 1e-9
+            step = -np.linalg.solve(curvature + np.diag(added), gradient)
+            tried = np.clip(values + step * spread, low, high)
+            named = {u.name: value for u, value in zip(shared, tried.tolist(), strict=True)}
+            moved = [
+                _Member.settled(
+                    member.trial.with_values(named),
+                    member.point
+                    + own.following @ ((tried - values) / spread) * member.trial.spread,
+                    steps=2,
+                )
+                for member, own in zip(members, evidence, strict=True)
+            ]
+            gains = np.clip(logarithms(members) - logarithms(moved), -CLIFF, CLIFF)
+            gain = np.average(gains, weights=counts)
+            damping *= 0.1 if gain > 0 else 20
+            if gain > 0:
+                values, members = tried, moved
+            if gain > -1e-9:
+                break
+        # Gains are weighed against what the noise would give, or against a fit's own roughness.
+        if gain < min(1e-3, 0.01 / len(members)):
+            break
+    return values, members

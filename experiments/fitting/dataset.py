@@ -1,0 +1,136 @@
+"""The groups of a `fit` study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import tomli_w
+import xarray as xr
+
+from ...core.motion import Floats
+from ...core.scenario import Scenario
+from ...solvers.solve import solve
+from .calibration import Calibration
+from .problem import Problem
+from .series import residual_unit, state_units
+from .strokes import table_parameters
+from .trial import START, Fit
+
+PATH_POINTS = 500
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One recording's fit and simulated path, or else the `message` that says why it has none."""
+
+    name: str
+    message: str = ""
+    fit: Fit | None = None
+    times: Floats | None = None
+    path: Floats | None = None
+
+    @classmethod
+    def of(cls, name: str, fit: Fit) -> "Outcome":
+        """Simulate a fit. The path has a point at each event, so that its corners are sharp."""
+        motion = solve(fit.scenario)
+        events = motion.t_start + motion.log.time[: PATH_POINTS // 4]
+        span = fit.trial.samples.times[[0, -1]]
+        times = np.sort(np.append(events, np.linspace(*span, PATH_POINTS - len(events))))
+        columns = [motion.layout.keys.index(key) for key in fit.trial.states]
+        return cls(name, "", fit, times, motion.vectors(times)[:, 0, columns])
+
+
+def groups(
+    problem: Problem, outcomes: Sequence[Outcome], roles: Mapping[str, str]
+) -> dict[str, xr.Dataset]:
+    """The table of shots, their samples and their paths."""
+    fits = {row: outcome.fit for row, outcome in enumerate(outcomes) if outcome.fit}
+    units = {k: state_units(f.trial.scenario)[k] for f in fits.values() for k in f.trial.states}
+    states = list(units)
+    times = np.full((len(outcomes), PATH_POINTS), np.nan)
+    paths = np.full((*times.shape, len(states)), np.nan)
+    samples = []
+    for row, fit in fits.items():
+        places = np.array([states.index(key) for key in fit.trial.states])
+        times[row], paths[row][:, places] = outcomes[row].times, outcomes[row].path
+        samples.append(_samples(row, fit, places))
+    shots = _shots(problem, outcomes, fits).assign(role=("shot", [*roles.values()]))
+    coords = {"shot": shots["shot"], "state": states, "unit": ("state", [*units.values()])}
+    variables = {"time": (("shot", "point"), times), "value": (("shot", "point", "state"), paths)}
+    return {
+        "shots": shots,
+        "paths": xr.Dataset(variables, coords),
+        "samples": xr.concat(samples, "sample"),
+    }
+
+
+def _shots(problem: Problem, outcomes: Sequence[Outcome], fits: Mapping[int, Fit]) -> xr.Dataset:
+    first = next(iter(fits.values())).trial
+    unknowns = [name.rpartition(".")[2] if problem.is_billiards else name for name in first.names]
+    values = np.full((len(outcomes), len(unknowns)), np.nan)
+    rms = np.full(len(outcomes), np.nan)
+    balls, files = [""] * len(outcomes), [""] * len(outcomes)
+    for row, fit in fits.items():
+        values[row], rms[row] = fit.point, fit.rms
+        files[row] = tomli_w.dumps(problem.tables(fit))
+        if START in fit.trial.names:
+            balls[row] = fit.trial.names[0].rpartition(".")[0]
+    unit = residual_unit(first.scenario, first.states) or ""
+    return xr.Dataset(
+        {
+            "rms": ("shot", rms, {"units": unit}),
+            "value": (("shot", "unknown"), values),
+            "ball": ("shot", balls),
+            "scenario": ("shot", files),
+            "message": ("shot", [outcome.message for outcome in outcomes]),
+        },
+        {"shot": [outcome.name for outcome in outcomes], "unknown": np.array(unknowns, dtype=str)},
+    )
+
+
+def _samples(row: int, fit: Fit, places: np.ndarray) -> xr.Dataset:
+    samples = fit.trial.samples
+    unweighted = replace(samples, weights=np.ones(len(samples)))
+    columns = {
+        "shot_index": row,
+        "state_index": places[samples.states],
+        "time": samples.times[:, None],
+        "measured": samples.measured,
+        "simulated": samples.measured + fit.trial.residuals(fit.point[None], unweighted)[0],
+    }
+    shape = samples.measured.shape
+    return xr.Dataset(
+        {k: ("sample", np.broadcast_to(v, shape).ravel()) for k, v in columns.items()}
+    )
+
+
+def calibration_group(problem: Problem, calibration: Calibration) -> xr.Dataset:
+    """The shared parameters; the attributes hold the warnings and the text of the preset."""
+    names, uncertainty = list(calibration.values), calibration.uncertainty
+    columns = {
+        "start": [*calibration.start.values()],
+        "value": [*calibration.values.values()],
+        "low": uncertainty.low,
+        "high": uncertainty.high,
+        "unit": [problem.scenario.declared[name].unit for name in names],
+    }
+    return xr.Dataset(
+        {name: ("parameter", column) for name, column in columns.items()}
+        | {"correlation": (("parameter", "other"), uncertainty.correlation)},
+        {"parameter": names, "other": names},
+        {
+            "warnings": "\n".join(uncertainty.warnings),
+            "preset": _preset(problem.scenario, len(calibration.fits)),
+        },
+    )
+
+
+def _preset(scenario: Scenario, count: int) -> str:
+    """The laws, and every parameter that was set or calibrated."""
+    source = scenario.source or {}
+    names = table_parameters(scenario) if scenario.model.name == "carom" else scenario.declared
+    tables = {key: source[key] for key in ("model", "laws") if key in source}
+    tables["parameters"] = {
+        name: scenario.values[name] for name in names if name in scenario.values
+    }
+    return f"# Calibrated by stickslip fit on {count} of its recordings.\n{tomli_w.dumps(tables)}"

@@ -1,0 +1,87 @@
+"""What is to be fitted to each recording: a billiard stroke, or named values of any scenario."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import ScenarioError, suggestion
+from ...core.scenario import Scenario
+from ...storage.tracks import Recording
+from . import series, strokes
+from .search import POPULATION, search
+from .trial import Fit, Trial, Unknown
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A scenario, and the names that are `free` in each recording.
+
+    With the model carom and no such names, the scenario is only a table and the stroke is free.
+    """
+
+    scenario: Scenario
+    free: tuple[str, ...]
+    seed: int
+
+    @property
+    def is_billiards(self) -> bool:
+        return self.scenario.model.name == "carom" and not self.free
+
+    @property
+    def quantities(self) -> Mapping[str, str]:
+        """The unit of each column that the tracks may have."""
+        return strokes.QUANTITIES if self.is_billiards else series.state_units(self.scenario)
+
+    def with_values(self, values: Mapping[str, float]) -> "Problem":
+        """The problem with other values of the shared parameters."""
+        return replace(self, scenario=self.scenario.with_values(values))
+
+    def check(self, recordings: Sequence[Recording]) -> None:
+        """Refuse what would spoil every recording alike."""
+        for name in self.free:
+            series.unknown(self.scenario, name, {})
+        if self.is_billiards:
+            strokes.check_scale(recordings, self.scenario)
+
+    def shared(self, names: Sequence[str]) -> list[Unknown]:
+        """The parameters to calibrate, starting from their present values."""
+        scenario = self.scenario
+        known = strokes.table_parameters(scenario) if self.is_billiards else scenario.declared
+        for name in names:
+            if name in self.free:
+                raise ScenarioError(f"{name} is both free and calibrated; keep it in one list.")
+            if name in scenario.state_keys and not self.is_billiards:
+                raise ScenarioError(f"{name} is a state; fit its initial value with --free.")
+            if name not in known:
+                hint = suggestion(name, known)
+                raise ScenarioError(f"{name} is not a parameter that can be calibrated. {hint}")
+        return [series.unknown(scenario, name, {}) for name in names]
+
+    def trials(self, recording: Recording) -> list[Trial]:
+        """One trial, or several if it is unclear which ball was struck."""
+        if self.is_billiards:
+            return strokes.stroke_trials(recording, self.scenario)
+        return [series.series_trial(recording, self.scenario, self.free)]
+
+    def fit(
+        self,
+        recording: Recording,
+        known: Fit | None = None,
+        share: float = 1.0,
+        population: int = POPULATION,
+    ) -> Fit:
+        """The best fit to the first `share` of a recording, given one that is `known` already."""
+        trials = self.trials(recording)
+        fits = []
+        for whole in trials:
+            trial = replace(whole, samples=whole.samples.early(share))
+            start = known.point if known and known.trial.names == trial.names else None
+            random = np.random.default_rng(self.seed)
+            fits.append(Fit(trial, search(trial, random, population // len(trials), start)))
+        return min(fits, key=lambda fit: fit.rms)
+
+    def tables(self, fit: Fit) -> dict[str, Any]:
+        """The tables of the scenario file that gives a fit's motion."""
+        return (strokes.shot_tables if self.is_billiards else series.series_tables)(fit.scenario)

@@ -1,0 +1,111 @@
+"""From measured states of any model to a trial."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import ScenarioError, suggestion
+from ...core.scenario import Scenario, state_key
+from ...solvers.solve import initial_values
+from ...storage.tracks import Recording
+from .trial import Samples, Trial, Unknown
+
+
+def state_units(scenario: Scenario) -> dict[str, str]:
+    """The unit of each state, by its key (``white.x``) and by its bare name."""
+    states = [(body, state.name) for body in scenario.bodies for state in body.kind.states]
+    keys = {state_key(body.name, name): body.kind.units.get(name, "") for body, name in states}
+    return keys | {name: body.kind.units.get(name, "") for body, name in states}
+
+
+def unknown(scenario: Scenario, name: str, measured: Mapping[str, np.ndarray]) -> Unknown:
+    """A parameter or initial state to be fitted, with the scenario's value as first guess."""
+    if parameter := scenario.declared.get(name):
+        value = scenario.parameters[name]
+        size = abs(value) or abs(parameter.default) or min(1.0, parameter.high - parameter.low)
+        low = max(parameter.low, 1e-9 * size) if parameter.positive else parameter.low
+        return Unknown(name, value, size or 1.0, low, parameter.high)
+    if name not in scenario.state_keys:
+        hint = suggestion(name, [*scenario.declared, *scenario.state_keys])
+        raise ScenarioError(f"{name} is not a parameter or state of {scenario.model.name}. {hint}")
+    if name in measured:
+        return Unknown(name, float(measured[name][0]), float(measured[name].std()) or 1.0)
+    value = initial_values(scenario)[name]
+    return Unknown(name, value, abs(value) or 1.0)
+
+
+def measured_states(recording: Recording, scenario: Scenario) -> dict[str, np.ndarray]:
+    """For each state key that was measured, its times and values as two rows."""
+    series = {}
+    for name, values in recording.values.items():
+        for body in np.unique(recording.bodies).tolist():
+            rows = (recording.bodies == body) & np.isfinite(values)
+            if rows.any():
+                series[_key(scenario, body, name)] = np.array([recording.times[rows], values[rows]])
+    return series
+
+
+def series_trial(recording: Recording, scenario: Scenario, free: Sequence[str]) -> Trial:
+    """The scenario beside the recording. States in different units count by their own spread."""
+    series = measured_states(recording, scenario)
+    if recording.times[0] < scenario.t_start:
+        raise ScenarioError(
+            f"its samples begin at t = {recording.times[0]:g}, before the scenario does; "
+            f"add --set t_start={recording.times[0]:g}."
+        )
+    times, values = np.hstack(list(series.values()))
+    states = np.repeat(np.arange(len(series)), [own.shape[1] for own in series.values()])
+    weights = np.ones(len(series))
+    if residual_unit(scenario, list(series)) is None:
+        weights /= [own[1].std() or 1.0 for own in series.values()]
+    samples = Samples(times, states[:, None], values[:, None], weights[states])
+    measured = {key: own[1] for key, own in series.items()}
+    return Trial(
+        recording.name,
+        replace(scenario, t_end=None),
+        states=tuple(series),
+        samples=samples[np.argsort(times, kind="stable")],
+        unknowns=tuple(unknown(scenario, name, measured) for name in free),
+    )
+
+
+def residual_unit(scenario: Scenario, keys: Sequence[str]) -> str | None:
+    """The unit that these states share, or None if they are not known to share one."""
+    units = {state_units(scenario)[key] for key in keys}
+    return units.pop() if len(keys) == 1 or (len(units) == 1 and "" not in units) else None
+
+
+def _key(scenario: Scenario, body: str, name: str) -> str:
+    if name in scenario.state_keys:
+        return name
+    bodies = [own.name for own in scenario.bodies]
+    if not body and len(bodies) > 1:
+        raise ScenarioError(f"whose is {name}? Head it {bodies[0]}.{name}, or add a column body.")
+    spelling = {own.casefold(): own for own in bodies}.get(body.casefold(), body)
+    if (key := state_key(spelling or bodies[0], name)) not in scenario.state_keys:
+        raise ScenarioError(f"{key} is not a state. {suggestion(key, scenario.state_keys)}")
+    return key
+
+
+def series_tables(scenario: Scenario) -> dict[str, Any]:
+    """The tables of the file of a fitted scenario; none for a model written in Python."""
+    if scenario.source is None:
+        return {}
+    tables = deepcopy(dict(scenario.source))
+    parameters = tables.setdefault("parameters", {})
+    for name, value in scenario.values.items():
+        if name not in scenario.declared and "model" not in tables:
+            tables.setdefault("initial", {}).setdefault("state", {})[name] = value
+        elif isinstance(parameters.get(name), dict):
+            parameters[name]["value"] = value
+        else:
+            parameters[name] = value
+    if "model" not in tables and scenario.values.keys() - scenario.declared.keys():
+        tables.pop("exact", None)  # it holds only for the file's own initial state
+    settings = {name: getattr(scenario.settings, name) for name in ("step", "rtol", "atol")}
+    given = {name: value for name, value in settings.items() if value is not None}
+    solver = tables.get("solver", {}) | {"name": scenario.settings.name} | given
+    return tables | {"t_start": scenario.t_start, "t_end": scenario.t_end, "solver": solver}

@@ -1,0 +1,181 @@
+"""One recording beside the scenario that is to reproduce it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+
+from ...core.motion import Floats, Ints
+from ...core.scenario import Scenario
+from ...solvers.batch import solve_many
+from ...solvers.solve import initial_values
+
+START = "t_start"
+"""The name of the unknown moment at which the motion begins."""
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A parameter, an initial state or `START`, with a first guess and its likely error."""
+
+    name: str
+    guess: float
+    spread: float
+    low: float = -np.inf
+    high: float = np.inf
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Measurements in order of time.
+
+    Attributes
+    ----------
+    states
+        For each sample, the places in `Trial.states` of the components of `measured`.
+    weights
+        Each residual is multiplied by its sample's weight.
+    """
+
+    times: Floats
+    states: Ints
+    measured: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, index: slice | Ints) -> "Samples":
+        return Samples(*(array[index] for array in vars(self).values()))
+
+    def thinned(self, most: int) -> "Samples":
+        """At most this many, evenly through the list."""
+        return self[np.linspace(0, len(self) - 1, min(most, len(self))).round().astype(np.int64)]
+
+    def early(self, share: float) -> "Samples":
+        """The first `share` of the samples."""
+        return self[: ceil(share * len(self))]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What to vary in a scenario, and what to compare it with.
+
+    A *point* has one value for each of `unknowns`.
+
+    Attributes
+    ----------
+    rates
+        The rate of each of `states`, where `START` is an unknown.
+    disc
+        Two unknowns that together must stay within a distance of zero, and that distance.
+    anchored
+        Initial states that were set from a first sample, and so carry its noise.
+    """
+
+    name: str
+    scenario: Scenario
+    states: tuple[str, ...]
+    samples: Samples
+    unknowns: tuple[Unknown, ...]
+    rates: tuple[str, ...] = ()
+    disc: tuple[int, int, float] | None = None
+    anchored: tuple[Unknown, ...] = ()
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(unknown.name for unknown in self.unknowns)
+
+    @cached_property
+    def guess(self) -> Floats:
+        return np.array([unknown.guess for unknown in self.unknowns])
+
+    @cached_property
+    def spread(self) -> Floats:
+        return np.array([unknown.spread for unknown in self.unknowns])
+
+    def with_values(self, values: Mapping[str, float]) -> "Trial":
+        """This trial with other parameters."""
+        return replace(self, scenario=self.scenario.with_values(values))
+
+    def freeing(self, unknowns: Sequence[Unknown]) -> "Trial":
+        """This trial with more unknowns, after its own."""
+        return replace(self, unknowns=(*self.unknowns, *unknowns))
+
+    def confined(self, points: Floats) -> Floats:
+        """The nearest points that are allowed."""
+        low, high = np.reshape([(u.low, u.high) for u in self.unknowns], (-1, 2)).T
+        points = np.clip(points, low, high)
+        if self.disc:
+            *pair, reach = self.disc
+            points[:, pair] /= np.maximum(np.hypot(*points[:, pair].T) / reach, 1)[:, None]
+        return points
+
+    def residuals(self, points: Floats, samples: Samples) -> Floats:
+        """Simulated less measured, by point, sample and component; NaN where a run failed."""
+        return self._compared(points, samples, derivatives=False)[:, 0]
+
+    def linearised(self, points: Floats, samples: Samples) -> tuple[Floats, Floats]:
+        """The `residuals`, and their exact derivatives with the unknown as second axis."""
+        both = self._compared(points, samples, derivatives=True)
+        return both[:, 0], both[:, 1:]
+
+    def mean_square(self, points: Floats, samples: Samples) -> Floats:
+        """The mean squared distance for each point; infinite where the run failed."""
+        squares = np.square(self.residuals(points, samples)).sum(axis=2).mean(axis=1)
+        return np.where(np.isfinite(squares), squares, np.inf)
+
+    def _compared(self, points: Floats, samples: Samples, derivatives: bool) -> Floats:
+        values = dict(zip(self.names, points.T, strict=True))
+        origin = self.scenario.t_start
+        # The laws do not depend on the time, so a later start is an earlier look.
+        delays = values.pop(START, np.full(len(points), origin)) - origin
+        times = samples.times - delays[:, None]
+        scenario = replace(self.scenario, t_end=max(origin, times.max()))
+        timed = derivatives and START in self.names
+        sampled = solve_many(
+            scenario,
+            # A batch takes its size from its values.
+            values or {key: [value] for key, value in initial_values(scenario).items()},
+            wrt=tuple(values) if derivatives else (),
+            times=times,
+            states=self.states + (self.rates if timed else ()),
+        ).sampled.transpose(0, 2, 1, 3)
+        rows = np.arange(len(samples))[:, None]
+        compared = sampled[:, :, rows, samples.states]
+        compared[:, 0] -= samples.measured
+        if timed:
+            rates = sampled[:, 0, rows, samples.states + len(self.states)]
+            moving = (times > origin)[..., None]
+            compared = np.insert(compared, 1 + self.names.index(START), -rates * moving, axis=1)
+        return compared * samples.weights[:, None]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A trial and the best point found for it."""
+
+    trial: Trial
+    point: Floats
+
+    @cached_property
+    def squares(self) -> Floats:
+        """The squared distance of each sample; NaN if the run fails."""
+        residuals = self.trial.residuals(self.point[None], self.trial.samples)[0]
+        return np.asarray(np.square(residuals).sum(axis=1))
+
+    @property
+    def rms(self) -> float:
+        """The root of the mean squared distance; infinite if the run fails."""
+        return float(np.nan_to_num(np.sqrt(self.squares.mean()), nan=np.inf, posinf=np.inf))
+
+    @property
+    def scenario(self) -> Scenario:
+        """The scenario with the unknowns at `point`, up to the last sample."""
+        scenario, values = self.trial.scenario, dict(zip(self.trial.names, self.point, strict=True))
+        start = float(values.pop(START, scenario.t_start))
+        end = max(start, float(self.trial.samples.times[-1]))
+        solved = scenario.with_values({name: float(value) for name, value in values.items()})
+        return replace(solved, t_start=start, t_end=end)
