@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from random_shots import BALLS, HIGH, LOW, RADIUS, Floats, scattered, shots, table, valid
 
 import stickslip
-from stickslip.solvers.solve import solve_many
+from stickslip.solvers.batch import solve_many
 
 BATCH = 5000
 OVERLAP = 1e-8
