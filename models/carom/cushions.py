@@ -90,5 +90,4 @@ def _contact(kind: Kind, rail: Rail, law: Cushion, hops: bool) -> Contact:
         settle_speed=SETTLE_SPEED,
         condition=BALL.clearance <= CUSHION_HEIGHT,
         slack=TOUCHING,
-        overlap="ball {0} is off the table or in a cushion; put its centre a radius or more inside",
     )

@@ -28,7 +28,6 @@ def flight_modes() -> dict[str, Mode]:
         "flying": flying(falling),
         "pressed_flying": flying(falling + response(BALL.force, torque=BALL.torque)),
         "off_table": Mode(ending="off_table"),
-        "sunk": Mode(failure="the ball starts inside the cloth; give z of at least the radius"),
     }
 
 

@@ -8,17 +8,18 @@ from pydantic import Field, model_validator
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import Expr, Kind
-from ...core.scenario import Body, Scenario
+from ...core.scenario import Body, Scenario, state_key
 from ...core.tables import Flag, NonNegative, Number, Table, Triple, brief, validate
 from .ball import BALL
 from .cloth import CLOTHS
 from .collisions import COLLISIONS
 from .cushions import CUSHIONS
-from .parameters import RADIUS
+from .parameters import LENGTH, RADIUS, TOUCHING, WIDTH
 from .scene import scene
 from .scoring import score
 from .stroke import END_MASS, MU_TIP, Stroke
 from .table import carom
+from .vectors import above, named, smaller
 
 LAWS: Mapping[str, Mapping[str, Any]] = {"cloth": CLOTHS, "ball": COLLISIONS, "cushion": CUSHIONS}
 
@@ -76,6 +77,7 @@ def read(tables: Mapping[str, Any]) -> Scenario:
         requirements=(
             *CUSHIONS[laws.cushion].requirements,
             *(stroke.requirement for stroke in strikes),
+            *(rule for name in balls for rule in _on_the_table(name)),
         ),
         scene=scene(list(balls)),
         judge=partial(score, _cue_ball(balls)) if len(balls) >= 3 else None,
@@ -111,6 +113,18 @@ def _body(name: str, ball: _Ball, kind: Kind, squirt: bool) -> Body:
     if ball.strike:
         initial |= BALL.twist.set_to(Stroke(name).twist(squirt))
     return Body(name, kind, {symbol.name: value for symbol, value in initial.items()})
+
+
+def _on_the_table(name: str) -> tuple[tuple[Expr, str], ...]:
+    x, y, z = named(*(state_key(name, axis.name) for axis in BALL.position))
+    least = RADIUS - TOUCHING
+    return (
+        (
+            above(smaller(smaller(x, LENGTH - x), smaller(y, WIDTH - y)), least),
+            f"ball {name} is off the table or in a cushion; put its centre a radius or more inside",
+        ),
+        (above(z, least), f"ball {name} is inside the cloth; give z of at least the radius"),
+    )
 
 
 def _cue_ball(balls: Mapping[str, _Ball]) -> str:

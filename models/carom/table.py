@@ -10,7 +10,7 @@ from .cloth import CLOTHS
 from .collisions import COLLISIONS, ball_contact
 from .cushions import CUSHIONS, cushion_contacts
 from .flight import flight_modes
-from .parameters import PARAMETERS, RADIUS, ROUNDING, TOUCHING
+from .parameters import PARAMETERS, RADIUS
 from .phases import MEMORY, free_modes, pressed_modes
 
 _UNITS = ("m",) * 3 + ("m/s",) * 3 + ("rad/s",) * 3
@@ -38,10 +38,7 @@ def _ball(cloth: str) -> Kind:
     free, free_choices = free_modes(CLOTHS[cloth])
     pressed, pressed_choices = pressed_modes(CLOTHS[cloth])
     is_pressed = PRESSED > 0
-    # A step that overshoots a landing leaves the ball falling; only a start can be sunk and still.
-    sunk = sympy.And(BALL.clearance < -TOUCHING, BALL.twist.velocity.z**2 <= ROUNDING**2)
     choices: list[tuple[Expr, str]] = [
-        (sunk, "sunk"),
         (sympy.And(is_pressed, BALL.airborne), "pressed_flying"),
         (BALL.airborne, "flying"),
         *((sympy.And(is_pressed, condition), mode) for condition, mode in pressed_choices),

@@ -69,9 +69,7 @@ def test_a_ball_too_weak_to_start_another_rolling_spins_in_place(carom):
 
 
 def test_a_masse_runs_along_the_rail_without_entering_it(carom):
-    run = carom.run(
-        {"white": {"position": [0.4, R + 0.002], "velocity": [1.2, 0], "spin": [90, 0, 0]}}
-    )
+    run = carom.run({"white": {"position": [0.4, R], "velocity": [1.2, 0], "spin": [90, 0, 0]}})
     assert "cushion_hold" in carom.names(run)
     assert run.trajectory.y.min() > R - 1e-9
     assert run.summary()["status"] == "at_rest"

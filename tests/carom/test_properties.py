@@ -110,7 +110,7 @@ def test_the_rebound_is_continuous_in_the_angle(carom, cushion, follow, side):
     ball = {"white": {"position": [1, 1.42 - R], "spin": [0, 0, side / R]}}
     starts = {"vx": vx, "vy": vy, "wx": -follow * vy / R, "wy": follow * vx / R}
     ends = stickslip.simulate_many(
-        carom.scenario(ball, {"cushion": cushion}, t_end=1e-12),
+        carom.scenario(ball, {"cushion": cushion}, t_end=1e-9),
         {f"white.{name}": column for name, column in starts.items()},
         solver="event",
     ).sel(body="white")
