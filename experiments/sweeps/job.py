@@ -159,4 +159,6 @@ def _distinct(columns: Sequence[Column]) -> Sequence[Column]:
 
 
 def _text(words: Iterable[str]) -> NDArray[np.bytes_]:
-    return np.array([word.encode() for word in words], dtype=np.bytes_)
+    """At least two bytes wide, since xarray joins single bytes along their last axis."""
+    text = np.array([word.encode() for word in words], dtype=np.bytes_)
+    return text.astype(np.promote_types(text.dtype, "S2"))
