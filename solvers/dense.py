@@ -8,14 +8,19 @@ from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 
 from ..core.motion import Floats
 
+SMALLEST_POWER = 1e-200
+"""Of a step's length. Very short first steps get a lower degree, lest coefficients overflow."""
+
 
 def polynomial(dense: Any, start: Floats, degree: int) -> Floats:
     """The coefficients, lowest power first, of a dense output that has at most this degree."""
     own = getattr(dense, "coefficients", None)
     if own is not None:
         return np.asarray(own)
-    nodes, to_chebyshev, to_powers, powers = _interpolation(degree)
     length = dense.t - dense.t_old
+    while length**degree < SMALLEST_POWER and degree > 1:
+        degree -= 1
+    nodes, to_chebyshev, to_powers, powers = _interpolation(degree)
     changes = dense(dense.t_old + length * nodes).T - start
     # One matrix for both changes of basis would lose up to eight digits.
     coefficients = to_powers @ (to_chebyshev @ changes) * length**-powers

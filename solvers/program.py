@@ -69,7 +69,7 @@ class Program:
         self.work = self.flow_work = self.contact_work = self.transitions = 0
         self.contacts_move = False
         self._arena = Arena()
-        self._module = Module()
+        self._module = Module(blocks - 1)
         self._unlinked: list[tuple[Any, str, str]] = []
 
         processes = [c.impact.kind for c in model.contacts if isinstance(c.impact, Process)]
@@ -204,19 +204,18 @@ class Program:
         if mode.zeno:
             target = self.mode_index(kind, mode.zeno.to)
             zeno = self._arena.new(layout.Transition, target=target, label=self._label("zeno"))
-            self._point(assign(zeno, enters=1), reset=scope.assignments(mode.zeno.reset))
+            self._point(zeno, reset=scope.assignments(mode.zeno.reset))
             assign(struct, zeno=zeno, has_zeno=1)
         self._point(struct, entry=scope.assignments(mode.entry))
 
     def _add_transition(self, mode_index: int, transition: Transition, struct: Any) -> None:
-        kind, name = self.named_modes[mode_index]
+        kind, _ = self.named_modes[mode_index]
         scope, guard, to = self._scopes[kind], transition.guard, transition.to
         watched = scope.names_in(guard)
         rates = [
             rate for state, rate in self.mode(mode_index).flow.items() if state.name in watched
         ]
         steers = scope.names_in(*rates) & {symbol.name for symbol in transition.reset}
-        stays = to == name or (to is None and not self.kinds[kind].choices)
         assign(
             struct,
             guard=self._formula(scope.guard(guard)),
@@ -225,7 +224,6 @@ class Program:
             label=self._label(transition.name),
             eager=transition.eager,
             silent=transition.silent,
-            enters=not (transition.silent and stays),
             steers=bool(steers) and not transition.silent,
             flips=transition.silent and transition.name.startswith(SWITCH),
             switched=any(variable.startswith(SIGN) for variable in watched),

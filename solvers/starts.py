@@ -21,7 +21,7 @@ from .codegen.vectorised import Vectorised
 
 @dataclass(frozen=True)
 class Rows:
-    """A row for each run. `refusals` holds the complaint of each rule and the runs that break it."""
+    """A row for each run. `refusals` holds each rule's complaint and the runs that break it."""
 
     parameters: Floats
     starts: Floats

@@ -6,11 +6,12 @@ Every function has one signature, so that the kernel can call any model through 
 
 `p` holds the parameters, `a` and `b` the series of two bodies, `c` whatever else the function
 needs, and `k` is the order of a Taylor coefficient. All reads come before all writes.
+Derivatives are written once, in a loop over their directions, so more of them cost no more code.
 """
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .graph import FUNCTIONS, Node, Place, ordered
 
@@ -35,12 +36,14 @@ class Store:
 class Module:
     """Collects functions, keeping equal ones once."""
 
-    def __init__(self) -> None:
+    def __init__(self, directions: int) -> None:
+        self.directions = directions
         self._names: dict[str, str] = {}
 
     def function(self, stores: Sequence[Store], work_stride: int = 0) -> str:
         """Add a function and return its name."""
-        return self._names.setdefault(_Writer(work_stride).body(stores), f"f{len(self._names)}")
+        body = _Writer(work_stride, self.directions).body(stores)
+        return self._names.setdefault(body, f"f{len(self._names)}")
 
     def take_text(self) -> str:
         """The functions added since the last call."""
@@ -58,26 +61,52 @@ class Module:
 
 
 class _Writer:
-    def __init__(self, work_stride: int) -> None:
-        self._work_stride = work_stride
+    def __init__(self, work_stride: int, directions: int) -> None:
+        self._work_stride, self._directions = work_stride, directions
         self._lines = ["entry:"]
         self._values: dict[Node, str] = {}
 
     def body(self, stores: Sequence[Store]) -> str:
         nodes = list(ordered(store.value for store in stores))
+        self._compute_all([node for node in nodes if not node.directed])
+        if derivatives := [store for store in stores if store.place.step]:
+            self._begin_loop("direction", 0)
+            self._compute_all([node for node in nodes if node.directed])
+            self._store_all(derivatives)
+            self._end_loop("direction", str(self._directions))
+        self._store_all([store for store in stores if not store.place.step])
+        return "\n".join([*self._lines, "ret void"])
+
+    def _compute_all(self, nodes: list[Node]) -> None:
         if sums := [node for node in nodes if node.op in HISTORY]:
             self._convolve(sums)
         for node in nodes:
             if node not in self._values:
                 self._values[node] = self._compute(node)
+
+    def _store_all(self, stores: list[Store]) -> None:
         for store in stores:
             value, address = self._values[store.value], self._address(store.place, "%k")
             if store.adds:
-                value = self._let(
-                    f"fadd double {self._let(f'load double, ptr {address}')}, {value}"
-                )
+                before = self._let(f"load double, ptr {address}")
+                value = self._let(f"fadd double {before}, {value}")
             self._lines.append(f"store double {value}, ptr {address}")
-        return "\n".join([*self._lines, "ret void"])
+
+    def _begin_loop(self, name: str, first: int) -> None:
+        """Count ``%name`` from `first`. The loop is entered from the block ``name.before``."""
+        self._lines += [
+            f"br label %{name}.before\n{name}.before:",
+            f"br label %{name}.loop\n{name}.loop:",
+            f"%{name} = phi i64 [{first}, %{name}.before], [%{name}.next, %{name}.latch]",
+        ]
+
+    def _end_loop(self, name: str, end: str) -> None:
+        self._lines += [
+            f"br label %{name}.latch\n{name}.latch:",
+            f"%{name}.next = add i64 %{name}, 1",
+            f"%{name}.more = icmp slt i64 %{name}.next, {end}",
+            f"br i1 %{name}.more, label %{name}.loop, label %{name}.done\n{name}.done:",
+        ]
 
     def _let(self, instruction: str) -> str:
         name = f"%v{len(self._lines)}"
@@ -88,6 +117,8 @@ class _Writer:
         base = f"%{place.array}"
         if row and place.stride:
             base = self._let(f"getelementptr [{place.stride} x double], ptr {base}, i64 {row}")
+        if place.step:
+            base = self._let(f"getelementptr [{place.step} x double], ptr {base}, i64 %direction")
         return self._let(f"getelementptr double, ptr {base}, i64 {place.index}")
 
     def _read(self, place: Place, row: str | None = None) -> str:
@@ -123,22 +154,29 @@ class _Writer:
 
     def _convolve(self, sums: list[Node]) -> None:
         """One loop over 0 < j < k that forms every sum; they are independent, so they overlap."""
-        lines = self._lines
-        lines += ["%any = icmp sgt i64 %k, 1", "br i1 %any, label %loop, label %done", "loop:"]
-        lines.append("%j = phi i64 [1, %entry], [%j.next, %loop]")
-        lines += [f"%s{i} = phi double [0.0, %entry], [%n{i}, %loop]" for i in range(len(sums))]
-        lines += ["%rest = sub i64 %k, %j", "%weight = sitofp i64 %j to double"]
+        j = f"j{len(self._lines)}"
+        self._lines += [
+            f"br label %{j}.test\n{j}.test:",
+            f"%{j}.any = icmp sgt i64 %k, 1",
+            f"br i1 %{j}.any, label %{j}.start, label %{j}.done\n{j}.start:",
+        ]
+        self._begin_loop(j, 1)
+        so_far = [
+            self._let(f"phi double [0.0, %{j}.before], [%{j}.sum{i}, %{j}.latch]")
+            for i in range(len(sums))
+        ]
+        rest, weight = self._let(f"sub i64 %k, %{j}"), self._let(f"sitofp i64 %{j} to double")
         for i, node in enumerate(sums):
-            first, second = (Place("work", column, self._work_stride) for column in node.data)
-            factor = self._read(first, "%j")
+            first, second = (replace(place, stride=self._work_stride) for place in node.data)
+            factor = self._read(first, f"%{j}")
             if node.op == "ramp":
-                factor = self._let(f"fmul double {factor}, %weight")
-            product = self._let(f"fmul double {factor}, {self._read(second, '%rest')}")
-            lines.append(f"%n{i} = fadd double %s{i}, {product}")
-        lines += ["%j.next = add i64 %j, 1", "%more = icmp slt i64 %j.next, %k"]
-        lines += ["br i1 %more, label %loop, label %done", "done:"]
+                factor = self._let(f"fmul double {factor}, {weight}")
+            product = self._let(f"fmul double {factor}, {self._read(second, rest)}")
+            self._lines.append(f"%{j}.sum{i} = fadd double {so_far[i]}, {product}")
+        self._end_loop(j, "%k")
         for i, node in enumerate(sums):
-            self._values[node] = self._let(f"phi double [0.0, %entry], [%n{i}, %loop]")
+            total = f"phi double [0.0, %{j}.test], [%{j}.sum{i}, %{j}.latch]"
+            self._values[node] = self._let(total)
         inverse = self._let(f"fdiv double 1.0, {self._let('sitofp i64 %k to double')}")
         for node in sums:
             if node.op == "ramp":

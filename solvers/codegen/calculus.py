@@ -79,10 +79,11 @@ def _propagate(
         else:
             terms = [g.mul(*pair) for pair in zip(partials(g, node), changes, strict=True)]
             if node.op in ("sqrt", "pow"):  # steep at zero: no change times infinity is no change
-                pairs = zip(changes, terms, strict=True)
-                terms = [g.select(g.negation(small), g.zero, term) for small, term in pairs]
-                if node.op == "pow":
-                    terms[1] = g.select(g.negation(node), g.zero, terms[1])
+                still = g.mul(g.negation(node.args[0]), g.negation(changes[0]))
+                terms[0] = g.select(still, g.zero, terms[0])
+            if node.op == "pow":  # the logarithm of the base need not exist
+                for factor in (node, changes[1]):
+                    terms[1] = g.select(g.negation(factor), g.zero, terms[1])
             change[node] = combine(node, terms)
     return [change[root] for root in roots]
 
@@ -186,11 +187,13 @@ class Recurrence:
 
     Coefficient k of a node is linear in coefficient k of its arguments, plus a convolution of
     lower ones (Jorba and Zou, 2005). All convolutions therefore share one loop. Lower orders live
-    in the work array: a row for each order, and a column for each node in `columns`.
+    in the work array: a row for each order, in which each node in `columns` has its place.
     """
 
     graph: Graph
-    columns: dict[Node, int] = field(default_factory=dict)
+    directions: int
+    width: int = 0
+    columns: dict[Node, Place] = field(default_factory=dict)
     kept: dict[Node, Node] = field(default_factory=dict)
     """The nodes that convolutions read, with their k-th coefficient."""
 
@@ -210,18 +213,22 @@ class Recurrence:
             if node not in self._terms:
                 self._terms[node] = self._term(node) if node.moving else self.graph.zero
 
-    def _column(self, node: Node) -> int:
-        return self.columns.setdefault(node, len(self.columns))
+    def _column(self, node: Node) -> Place:
+        if node not in self.columns:
+            self.columns[node] = Place("work", self.width, step=int(node.directed))
+            self.width += self.directions if node.directed else 1
+        return self.columns[node]
 
     def _value(self, node: Node) -> Node:
-        return node if node.op == "const" else self.graph.load(Place("work", self._column(node)))
+        return node if node.op == "const" else self.graph.load(self._column(node))
 
     def _history(self, op: str, a: Node, b: Node) -> Node:
         """Over 0 < j < k, the sum of a[j] b[k-j] (``plain``), or of j/k times it (``ramp``)."""
         if not (a.moving and b.moving):
             return self.graph.zero
         self._wanted += [node for node in (a, b) if node not in self.kept]
-        return self.graph.node(op, data=(self._column(a), self._column(b)))
+        columns = self._column(a), self._column(b)
+        return self.graph.node(op, data=columns, directed=a.directed or b.directed)
 
     def _scaled(self, factor: Node, term: Node) -> Node:
         return term if term.equals(0) else self.graph.mul(self._value(factor), term)
@@ -229,7 +236,7 @@ class Recurrence:
     def _term(self, node: Node) -> Node:
         g = self.graph
         if not node.args:
-            return g.node(f"{node.op}_term", data=node.data)
+            return g.node(f"{node.op}_term", data=node.data, directed=node.directed)
         terms = [self._terms[arg] for arg in node.args]
         a, b = node.args[0], node.args[-1]
         match node.op:

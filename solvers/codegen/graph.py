@@ -22,21 +22,30 @@ LARGEST_UNROLLED_POWER = 64
 
 @dataclass(frozen=True)
 class Place:
-    """A number in one of a function's arrays. `stride` separates its Taylor coefficients."""
+    """A number in one of a function's arrays.
+
+    `stride` separates its Taylor coefficients. A derivative has a `step`, which separates its
+    copies for the several directions.
+    """
 
     array: str
     index: int
     stride: int = 0
+    step: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """One operation. It is `moving` if it can change between events."""
+    """One operation. It is `moving` if it can change between events.
+
+    It is `directed` if it has a value of its own for each direction of differentiation.
+    """
 
     op: str
     args: tuple["Node", ...]
     data: Any
     moving: bool
+    directed: bool
 
     def equals(self, value: float) -> bool:
         return self.op == "const" and self.data == value
@@ -49,18 +58,21 @@ class Graph:
         self._nodes: dict[tuple[Any, ...], Node] = {}
         self.zero, self.one = self.const(0), self.const(1)
 
-    def node(self, op: str, *args: Node, data: Any = None, moving: bool = False) -> Node:
+    def node(
+        self, op: str, *args: Node, data: Any = None, moving: bool = False, directed: bool = False
+    ) -> Node:
         key = (op, args, data)
         if key not in self._nodes:
             moving = moving or (op not in STEPS and any(arg.moving for arg in args))
-            self._nodes[key] = Node(op, args, data, moving)
+            directed = directed or any(arg.directed for arg in args)
+            self._nodes[key] = Node(op, args, data, moving, directed)
         return self._nodes[key]
 
     def const(self, value: float) -> Node:
         return self.node("const", data=float(value))
 
     def load(self, place: Place) -> Node:
-        return self.node("load", data=place, moving=place.stride > 0)
+        return self.node("load", data=place, moving=place.stride > 0, directed=place.step > 0)
 
     def add(self, a: Node, b: Node) -> Node:
         if a.equals(0) or b.equals(0):

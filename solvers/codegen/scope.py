@@ -1,7 +1,7 @@
 """Where a model's variables live in memory, and the functions generated over them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ...core.errors import ScenarioError, suggestion
@@ -11,7 +11,7 @@ from .assembly import Module, Store
 from .graph import Graph, Node, Place, Translator, ordered
 
 Variables = Mapping[str, Sequence[Place]]
-"""For each name, the place of the value and then of its derivative in each direction."""
+"""For each name, the place of the value, and then of its derivatives if there are any."""
 
 QUADRATIC = 2
 """Guards have an unrolled version for bodies whose series ends at this degree."""
@@ -48,7 +48,7 @@ class Row:
     def variables(self, array: str, prefix: str = "") -> dict[str, list[Place]]:
         moving = {symbol.name for symbol in (*self.kind.states, *self.kind.inputs)}
         return {
-            prefix + name: [Place(array, i, self.width if name in moving else 0) for i in columns]
+            prefix + name: _places(array, columns, self.width if name in moving else 0)
             for name, columns in self.columns.items()
         }
 
@@ -57,9 +57,14 @@ def table(array: str, names: Sequence[str], blocks: int, moving: bool = False) -
     """Variables that stand side by side, block after block."""
     width = len(names) * blocks
     return {
-        name: [Place(array, i, width if moving else 0) for i in range(first, width, len(names))]
+        name: _places(array, range(first, width, len(names)), width if moving else 0)
         for first, name in enumerate(names)
     }
+
+
+def _places(array: str, columns: range, stride: int) -> list[Place]:
+    derivatives = [Place(array, column, stride, columns.step) for column in columns[1:2]]
+    return [Place(array, columns[0], stride), *derivatives]
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,7 @@ class Scope:
         self._module = module
         self._variables = variables
         self._inputs = frozenset(inputs)
-        self._blocks = len(variables[TIME.name])
+        self._parts = range(len(variables[TIME.name]))
         self._graph = g = Graph()
         self._nodes = {name: [g.load(p) for p in places] for name, places in variables.items()}
         self._nodes[TIME.name][0] = g.node("time", moving=True)
@@ -108,7 +113,7 @@ class Scope:
 
     def variation(self, expr: Expr) -> str:
         """A function that writes the value, and then its derivatives, to ``out``."""
-        return self._module.function(_to_out(self._with_tangents([self._translate(expr)])))
+        return self._module.function(self._results([expr]))
 
     def noise(self, expr: Expr) -> str:
         """A function for the scale of the rounding error, with that of each state in ``b``."""
@@ -132,7 +137,7 @@ class Scope:
 
     def series(self, expr: Expr) -> Code:
         """The series of an expression and its derivatives."""
-        return Code(*self._series(_to_out(self._with_tangents([self._translate(expr)]))))
+        return Code(*self._series(self._results([expr])))
 
     def guard(self, expr: Expr) -> Code:
         """The series of an expression that is searched for roots."""
@@ -159,9 +164,9 @@ class Scope:
         for name in by_name.keys() - {state.name for state in states}:
             raise ScenarioError(f"a flow gives the rate of {name}, which is not a state.")
         rates = [by_name.get(state.name, 0) for state in states]
-        general = self._series(_to_out(self._with_tangents([self._translate(r) for r in rates])))
+        general = self._series(self._results(rates))
         g = self._graph
-        starts = [self._nodes[s.name][block] for block in range(self._blocks) for s in states]
+        starts = [self._nodes[s.name][part] for part in self._parts for s in states]
         free = self._with_tangents([self._unloaded(rate) for rate in rates])
         solution = calculus.polynomial_solution(g, dict(zip(starts, free, strict=True)))
         if solution is None:
@@ -186,10 +191,15 @@ class Scope:
         return self._nodes[name][0]
 
     def _with_tangents(self, roots: list[Node]) -> list[Node]:
-        nodes = list(roots)
-        for block in range(1, self._blocks):
-            nodes += calculus.tangents(self._graph, roots, lambda x: self._copies[x][block])  # noqa: B023
-        return nodes
+        if not self._module.directions:
+            return roots
+        return roots + calculus.tangents(self._graph, roots, lambda x: self._copies[x][1])
+
+    def _results(self, exprs: Sequence[Expr]) -> list[Store]:
+        """Write the values to ``out``, and then their derivatives in each direction."""
+        nodes, count = self._with_tangents([self._translate(expr) for expr in exprs]), len(exprs)
+        places = [Place("out", i, step=count if i >= count else 0) for i in range(len(nodes))]
+        return [Store(place, node) for place, node in zip(places, nodes, strict=True)]
 
     def _stores(self, values: Assignments, adds: bool) -> list[Store]:
         for symbol in values:
@@ -197,16 +207,15 @@ class Scope:
             if self._variables[symbol.name][0].array == "p":
                 raise ScenarioError(f"{symbol.name} is not a state, so nothing can assign to it.")
         nodes = self._with_tangents([self._translate(value) for value in values.values()])
-        places = [self._variables[s.name][block] for block in range(self._blocks) for s in values]
+        places = [self._variables[s.name][part] for part in self._parts for s in values]
         return [Store(place, node, adds) for place, node in zip(places, nodes, strict=True)]
 
     def _series(self, stores: list[Store]) -> tuple[str, str, int]:
-        recurrence = calculus.Recurrence(self._graph)
+        recurrence = calculus.Recurrence(self._graph, self._module.directions)
         terms = recurrence.terms([store.value for store in stores])
-        columns = recurrence.columns
-        width = len(columns)
-        first = [Store(Place("work", column), node) for node, column in columns.items()]
-        later = [Store(Place("work", columns[n], width), t) for n, t in recurrence.kept.items()]
+        columns, width = recurrence.columns, recurrence.width
+        first = [Store(place, node) for node, place in columns.items()]
+        later = [Store(replace(columns[n], stride=width), t) for n, t in recurrence.kept.items()]
         later += [Store(s.place, term, s.adds) for s, term in zip(stores, terms, strict=True)]
         return self._module.function(first + stores), self._module.function(later, width), width
 
@@ -216,4 +225,4 @@ def _to_out(nodes: Sequence[Node]) -> list[Store]:
 
 
 def _row(place: Place, order: int) -> Place:
-    return Place(place.array, place.index + order * place.stride)
+    return replace(place, index=place.index + order * place.stride, stride=0)

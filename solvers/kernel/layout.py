@@ -113,9 +113,8 @@ class Transition(Struct):
     label: int
     eager: int
     silent: int
-    enters: int  # false for silent bookkeeping that stays in its mode
     steers: int  # the reset changes the guard's rate
-    flips: int  # it is a switch
+    flips: int  # it is a switch, which does not enter the mode anew
     switched: int  # its guard contains a switch
 
 

@@ -36,7 +36,7 @@ def fire(world: World, body: Body) -> None:
     event = -1 if transition.silent else open_event(world, transition.label, body, body)
     if transition.reset != 0:
         evaluate(world, transition.reset, body, body)
-    if transition.enters:
+    if not transition.flips:
         enter(world, body, transition.target)
     if event >= 0:
         close_event(world, event)
