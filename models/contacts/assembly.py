@@ -14,7 +14,7 @@ from ...core.scenario import Scenario
 from ...core.tables import brief
 from ..equations.assembly import System
 from ..equations.mechanics import Mechanics
-from .balance import positive
+from .decisions import positive
 from .modes import START, ContactModes
 from .reactions import factorise
 from .touch import Touch, rows, with_material

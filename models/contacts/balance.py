@@ -7,25 +7,19 @@ least-index method, so a body that follows them from mode to mode at one instant
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import sympy
 
 from ...core.mechanism import Grip, Phase, Row
-from ...core.model import Assignments, Expr, Symbol
+from ...core.model import Expr
 from .reactions import Dynamics, Reactions, Vector
 
 MARGIN = 1e-10
 """A bound gives way once it is passed by this share of the loads, so rounding decides nothing."""
 
-
-def remembered(row: Row, what: str) -> Symbol:
-    """A memory that each row has."""
-    return sympy.Symbol(f"{row.contact}.{row.role}.{what}", real=True)
-
-
-def positive(expr: Expr) -> Expr:
-    """The condition ``expr > 0``, with no attempt by SymPy to prove it."""
-    return sympy.Gt(expr, 0, evaluate=False)
+Margins: TypeAlias = Vector
+"""The tolerance on each fixed row's force, and on every other row's rate."""
 
 
 def changed(phase: Phase, changes: Mapping[int, Grip]) -> Phase:
@@ -34,11 +28,11 @@ def changed(phase: Phase, changes: Mapping[int, Grip]) -> Phase:
 
 @dataclass(frozen=True)
 class Pivot:
-    """`phase` takes over when `room` falls below zero while `condition` holds."""
+    """`phase` takes over when `room` falls below zero while all of `provided` are above it."""
 
     room: Expr
     phase: Phase
-    condition: Expr = True
+    provided: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,41 +62,34 @@ class Balance:
         }
         return self.dynamics.reactions(self.phase, self.free, ratios)
 
-    def margin(self, k: int) -> Symbol:
-        """The tolerance on a fixed row's force, or on any other row's rate."""
-        return remembered(self.dynamics.mechanism.rows[k], "margin")
-
-    def margins(self, load: Expr) -> Assignments:
-        """Their values, from the square of the load in the metric of the mass matrix."""
+    def margins(self, load: Expr) -> Margins:
+        """From the square of the load in the metric of the mass matrix."""
         mobility = [row[k] + 1e-100 for k, row in enumerate(self.dynamics.delassus)]
         loads = (rate * rate / own for rate, own in zip(self.free, mobility, strict=True))
         size = MARGIN * _root(sympy.Add(load, *loads))
-        return {
-            self.margin(k): size / _root(own) if grip == Grip.FIXED else size * _root(own)
-            for k, (grip, own) in enumerate(zip(self.phase, mobility, strict=True))
-        }
+        return [
+            size / _root(own) if grip == Grip.FIXED else size * _root(own)
+            for grip, own in zip(self.phase, mobility, strict=True)
+        ]
 
-    def opened(self, normal: int) -> Phase:
-        rows = (normal, *self.dynamics.mechanism.frictions(normal))
-        return changed(self.phase, dict.fromkeys(rows, Grip.OPEN))
-
-    def release(self, normal: int) -> Pivot:
+    def release(self, normal: int, margins: Margins) -> Pivot:
         """A contact cannot pull."""
-        return Pivot(self.reactions.forces[normal] + self.margin(normal), self.opened(normal))
+        rows = (normal, *self.dynamics.mechanism.frictions(normal))
+        opened = changed(self.phase, dict.fromkeys(rows, Grip.OPEN))
+        return Pivot(self.reactions.forces[normal] + margins[normal], opened)
 
-    def friction(self, normal: int) -> Iterator[Pivot]:
+    def friction(self, normal: int, margins: Margins) -> Iterator[Pivot]:
         """Friction stays within its cone, and at its edge it opposes the motion."""
         rows = self.dynamics.mechanism.rows
         forces, rates = self.reactions.forces, self.reactions.rates
         for k in self.dynamics.mechanism.frictions(normal):
             if self.phase[k] == Grip.FIXED:
                 for edge in (Grip.FORWARD_LIMIT, Grip.BACKWARD_LIMIT):
-                    bound = self.limit(rows[k], edge.sign) * forces[normal] + self.margin(k)
+                    bound = self.limit(rows[k], edge.sign) * forces[normal] + margins[k]
                     resistance = -edge.sign * forces[k]
-                    yielded = changed(self.phase, {k: edge})
-                    yield Pivot(bound - resistance, yielded, positive(resistance))
+                    yield Pivot(bound - resistance, changed(self.phase, {k: edge}), (resistance,))
             elif self.phase[k].at_limit:
-                onward = self.phase[k].sign * rates[k] + self.margin(k)
+                onward = self.phase[k].sign * rates[k] + margins[k]
                 yield Pivot(onward, changed(self.phase, {k: Grip.FIXED}))
 
 
