@@ -6,13 +6,20 @@ numba's own arrays and records are counted references, which cost more than an e
 import operator
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from types import NoneType
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin, get_type_hints
 
 from llvmlite import ir
 from numba import types
-from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
-from numba.core.typing.templates import AttributeTemplate, infer_getattr
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.core import cgutils
+from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import (
+    AttributeTemplate,
+    ConcreteTemplate,
+    infer_getattr,
+    infer_global,
+)
+from numba.extending import intrinsic, models, register_model, type_callable
 
 from .layout import Array, Function, Struct, World
 
@@ -20,19 +27,40 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 EPSILON = 2.0**-52
 
-
-OPTIONS = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "_nrt": False,
+_SCALARS: dict[Any, Any] = {
+    int: types.int64,
+    Function: types.int64,
+    float: types.float64,
+    bool: types.boolean,
+    NoneType: types.none,
 }
-"""IEEE arithmetic in place of exceptions, and nothing that needs Python or a heap."""
+
+SIGNATURES: dict[Callable[..., Any], Any] = {}
+"""Every function of the kernel, with its types as numba knows them."""
 
 
 def kernel(function: F) -> F:
-    """Let compiled code call this function."""
-    return cast(F, register_jitable(**OPTIONS)(function))
+    """Let compiled code call this function, whose annotations give its types.
+
+    Callers only name it, and `build` links them. numba would instead copy each function into every
+    caller and compile it there again, which takes several times as long.
+    """
+    *arguments, result = map(_numba_type, get_type_hints(function).values())
+    SIGNATURES[function] = signature = result(*arguments)
+    template = type("Call", (ConcreteTemplate,), {"key": function, "cases": [signature]})
+    infer_global(function, types.Function(template))
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        prototype = context.call_conv.get_function_type(result, arguments)
+        callee = cgutils.get_or_insert_function(builder.module, prototype, symbol(function))
+        return context.call_conv.call_function(builder, callee, result, arguments, args)[1]
+
+    lower_builtin(function, *arguments)(lower)
+    return function
+
+
+def symbol(function: Callable[..., Any]) -> str:
+    return f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
 
 class Pointer(types.Type):  # type: ignore[misc]
@@ -56,9 +84,9 @@ def _numba_type(hint: Any) -> Any:
     if get_origin(hint) is Array:
         item = _numba_type(get_args(hint)[0])
         return item if isinstance(item, Pointer) else types.CPointer(item)
-    return {int: types.int64, Function: types.int64, float: types.float64}.get(hint) or Pointer(
-        hint
-    )
+    if get_origin(hint) is tuple:
+        return types.BaseTuple.from_types([_numba_type(item) for item in get_args(hint)])
+    return _SCALARS.get(hint) or Pointer(hint)
 
 
 def _field(context: Any, builder: Any, pointer: Pointer, base: Any, name: str) -> Any:
@@ -90,12 +118,7 @@ lower_setattr_generic(Pointer)(_set)
 
 
 def _offset(_: Any, pointer: Any, count: Any) -> Any:
-    size = 8 * len(_fields(pointer.struct)) if isinstance(pointer, Pointer) else 1
-
-    def generate(_: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.gep(args[0], [builder.mul(args[1], args[1].type(size))])
-
-    return pointer(pointer, types.int64), generate
+    return pointer(pointer, types.int64), _advance
 
 
 def _call(
@@ -135,8 +158,15 @@ else:
     offset, call, call_kernel = map(intrinsic, (_offset, _call, _call_kernel))
 
 
-def _item(pointer: Any, index: Any) -> Any:
-    return (lambda pointer, index: offset(pointer, index)) if isinstance(pointer, Pointer) else None
+def _type_item(_: Any) -> Any:
+    return lambda pointer, index: pointer if isinstance(pointer, Pointer) else None
 
 
-overload(operator.getitem, strict=False, jit_options=OPTIONS)(_item)
+def _advance(_: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pointer = signature.args[0]
+    size = 8 * len(_fields(pointer.struct)) if isinstance(pointer, Pointer) else 1
+    return builder.gep(args[0], [builder.mul(args[1], args[1].type(size))])
+
+
+type_callable(operator.getitem)(_type_item)
+lower_builtin(operator.getitem, Pointer, types.Integer)(_advance)
