@@ -18,7 +18,7 @@ class StepFunction:
     """From the time, the parameters, the state (`a`) and the step (`b`) to `stepper.Terms`."""
 
     def __init__(self, mechanism: Mechanism, parameters: Sequence[str]) -> None:
-        module = Module()
+        module = Module(directions=0)
         terms = _terms(mechanism, parameters)
         name = module.function([Store(Place("out", i), term) for i, term in enumerate(terms)])
         text = module.take_text()
