@@ -10,6 +10,9 @@ import typer
 from ..core.errors import ScenarioError
 from .options import note
 
+_PATIENCE = 10
+"""Seconds after which a study counts as long."""
+
 Output = Annotated[
     list[str] | None,
     typer.Option(
@@ -41,7 +44,7 @@ def varied(assignments: Sequence[str] | None) -> dict[str, str]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(solver: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal. Elsewhere, as in a log, a line for each tenth of a long study."""
     from rich import progress
     from rich.console import Console
@@ -55,15 +58,22 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
         disable=not sys.stderr.isatty(),
     )
 
+    hint = "" if solver == "event" else f"{solver} is slow for many runs; try --solver event."
+
     def report(done: int, total: int) -> None:
+        nonlocal hint
         if not bar.tasks:
             if done:
                 note(f"Resuming: {done:,} of {total:,} runs are finished.")
             bar.add_task("", total=total, completed=done)
         (task,) = bar.tasks
         tenth = 10 * done // total > 10 * task.completed // total
-        if bar.disable and tenth and (task.elapsed or 0) > 10:
-            note(f"{done:,} of {total:,} runs")
+        if (task.elapsed or 0) > _PATIENCE:
+            if hint and 2 * done < total:
+                note(hint)
+            hint = ""
+            if bar.disable and tenth:
+                note(f"{done:,} of {total:,} runs")
         bar.update(task.id, completed=done)
 
     with bar:

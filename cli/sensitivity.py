@@ -40,6 +40,10 @@ Samples = Annotated[int | None, typer.Option("--samples", help="Default: 1024, a
 
 _OUTPUTS = 24
 _BAR = 12
+_RANGES = {
+    "": "The sequence of events, and so each derivative, holds:",
+    "impact_": "The impacts alone keep their order:",
+}
 
 
 def command(
@@ -71,7 +75,7 @@ def command(
         source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
     )
     path = options.output_path(out, source, "sensitivity", force=force)
-    with many.progress_bar() as progress:
+    with many.progress_bar(scenario.settings.name) as progress:
         study = sensitivity(
             scenario,
             ",".join(wrt) if wrt else None,
@@ -132,9 +136,12 @@ def _print_local(study: "xr.DataTree", result: dict[str, Any], outputs: list[str
             title = ""
     if rows:
         options.print_table(["output", "parameter", "derivative", "elasticity", "effect"], rows)
-    if "range" in result:
-        print("\nThe sequence of events, and so each derivative, holds:")
-        options.print_table(["parameter", "as far as", "by", "beyond which"], _ranges(result))
+    for prefix, heading in _RANGES.items():
+        if f"{prefix}range" in result:
+            print(f"\n{heading}")
+            options.print_table(
+                ["parameter", "as far as", "by", "beyond which"], _ranges(result, prefix)
+            )
     for name, note in result["note"].items():
         if note:
             missing = any(isnan(slopes[name]) for slopes in result["gradient"].values())
@@ -148,13 +155,14 @@ def _bar(share: float) -> str:
     return f"{'#' * -length:.>{_BAR}}|{'#' * length:.<{_BAR}}"
 
 
-def _ranges(result: dict[str, Any]) -> list[list[object]]:
+def _ranges(result: dict[str, Any], prefix: str) -> list[list[object]]:
     rows: list[list[object]] = []
     for name, value in result["nominal"].items():
         title = f"{name} = {value:g}"
-        for side, edge in result["range"][name].items():
+        for side, edge in result[f"{prefix}range"][name].items():
             shift = f"{100 * (edge - value) / abs(value):+.3g}%" if value else ""
-            rows.append([title, edge, shift, result["change"][name][side] or "(not searched)"])
+            beyond = result[f"{prefix}change"][name][side] or "(the search ends here)"
+            rows.append([title, edge, shift, beyond])
             title = ""
     return rows
 
@@ -177,18 +185,20 @@ def _print_sampled(study: "xr.DataTree", result: dict[str, Any], outputs: list[s
             [
                 *(name, result["mean"][name], result["deviation"][name]),
                 *result["quantiles"][name].values(),
-                f"{result['solver_error'][name]:.1e}",
+                f"{result['solver_error'][name]:.2g}",
             ]
             for name in outputs
         ],
     )
     print()
     options.print_table(
-        ["share", f"the commonest of {study['sequences'].sizes['sequence']:,} sequences"],
+        ["share", f"commonest sequences, of {study['sequences'].sizes['sequence']:,}"],
         [[_percent(row, "share"), row["events"]] for row in result["sequences"][:5]],
     )
-    for number, (verdict, row) in enumerate(result["chances"].items()):
-        print(f"{'' if number else chr(10)}Chance of {verdict}: {_percent(row, 'chance')}")
+    if result["chances"]:
+        print()
+    for verdict, row in result["chances"].items():
+        print(f"Chance of {verdict}: {_percent(row, 'chance')}")
 
 
 def _print_indices(study: "xr.DataTree", result: dict[str, Any], outputs: list[str]) -> None:
@@ -198,7 +208,7 @@ def _print_indices(study: "xr.DataTree", result: dict[str, Any], outputs: list[s
     columns, form = (("total", "first_order"), ".3f") if sobol else (("mu_star", "sigma"), ".3g")
     rows: list[list[object]] = []
     for output in outputs:
-        title, error = output, f"{result['solver_error'][output]:.1e}"
+        title, error = output, f"{result['solver_error'][output]:.2g}"
         error += f" of {result['deviation'][output]:.3g}"
         for name in ranked(study, output)["parameter"].to_numpy():
             cells = []

@@ -60,7 +60,7 @@ def command(
         source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
     )
     path = out or options.output_path(None, source, "sweep", force=force)
-    with many.progress_bar() as progress:
+    with many.progress_bar(scenario.settings.name) as progress:
         study = sweep(
             scenario,
             rows or many.varied(vary),

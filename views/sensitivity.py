@@ -70,9 +70,9 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 def _local_tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     root, events = study.to_dataset(), study["events"]
     parameters = root[["nominal", "note"]].to_dataframe()
-    if "range" in root:
-        changes = root["change"].to_pandas().add_prefix("change_")
-        parameters = parameters.join([root["range"].to_pandas(), changes])
+    for name in root:
+        if root[name].dims == ("parameter", "side"):
+            parameters = parameters.join(root[name].to_pandas().add_prefix(f"{name} "))
     columns = [f"dt/d {name}" for name in events["parameter"].to_numpy()]
     times = pd.DataFrame(events["gradient"].to_numpy(), columns=columns).rename_axis("event")
     times.insert(0, "bodies", [" ".join(pair).strip() for pair in events["bodies"].to_numpy()])

@@ -12,10 +12,11 @@ import numpy as np
 from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
+from ...solvers.batch import solve_many
 from ...solvers.registry import resolve
 from ...solvers.solve import solve
 from ..sweeps.factors import bounds, nominal
-from .ranges import scale
+from .ranges import NEAREST, scale
 from .sequences import Event, course
 
 Jets: TypeAlias = dict[Hashable, Floats]
@@ -33,10 +34,10 @@ def jets_of(motion: Motion, times: Sequence[float]) -> Jets:
     if motion.status != "finished" and motion.duration == (log.time[-1] if len(events) else 0):
         delay = log.delay[-1] if len(events) else np.zeros_like(delay)
     jets: Jets = {("t", None): np.array([motion.t, *delay])}
-    jets.update(zip(((key, None) for key in keys), motion.final.T, strict=True))
+    jets.update(zip(((key, None) for key in keys), motion.final.T.copy(), strict=True))
     for time, vectors in zip(times, motion.vectors(times), strict=True):
         held = motion.final if time > motion.t else vectors
-        jets.update(zip(((key, time) for key in keys), held.T, strict=True))
+        jets.update(zip(((key, time) for key in keys), held.T.copy(), strict=True))
     jets.update(zip(numbered(course(motion).events), events, strict=True))
     return jets
 
@@ -51,6 +52,29 @@ def numbered(events: Sequence[Event]) -> list[tuple[Hashable, int]]:
     return keys
 
 
+def unconfirmed(scenario: Scenario, motion: Motion, name: str) -> str | None:
+    """A final state whose derivative the differences to one side or the other do not bear out.
+
+    A corner inside a formula, such as that of ``min`` in a reset, is no event; it shows only so.
+    """
+    value, step = nominal(scenario, name), NEAREST * scale(scenario, name)
+    near, far = np.split(
+        solve_many(scenario, {name: value + step * np.array([-1, 1, -2, 2])}).final[:, 0], 2
+    )
+    middle, slope = motion.final[0], motion.final[1 + motion.wrt.index(name)]
+    secants = (4 * (near - middle) - (far - middle)) / [[-2 * step], [2 * step]]
+    size = np.abs(slope) + _AGREEMENT * np.abs(slope).max()
+    wrong = np.abs(secants - slope) > _AGREEMENT * size + _noise(scenario, middle) / step
+    wrong |= ~np.isfinite(slope)
+    return motion.layout.keys[wrong.any(axis=0).argmax()] if wrong.any() else None
+
+
+def _noise(scenario: Scenario, values: Floats) -> Floats:
+    """How much results may differ between nearby runs for no reason but the solver's."""
+    share = min(10 * max(resolve(scenario.settings).rtol or 1e-10, 1e-13), _AGREEMENT * _PROBE)
+    return share * np.maximum(np.abs(values), np.abs(values).mean())
+
+
 def limits(scenario: Scenario, name: str, times: Sequence[float], centre: Jets) -> Floats:
     """For each of `centre`, the derivative that both sides of a change of sequence agree on.
 
@@ -61,8 +85,7 @@ def limits(scenario: Scenario, name: str, times: Sequence[float], centre: Jets) 
     value, size = nominal(scenario, name), scale(scenario, name)
     low, high = bounds(scenario, name)
     middle = np.array([jet[0] for jet in centre.values()])
-    noise = 10 * max(resolve(scenario.settings).rtol or 1e-10, 1e-13)
-    noise = min(noise, _AGREEMENT * _PROBE) * np.maximum(np.abs(middle), np.abs(middle).mean())
+    noise = _noise(scenario, middle)
     sides = []
     for step in (-_PROBE * size, _PROBE * size):
         if low <= value + 2 * step <= high:

@@ -1,7 +1,8 @@
 """Exact derivatives at the scenario's own values, and the range in which each holds."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,9 +11,9 @@ from ...core.scenario import Scenario
 from ...solvers.solve import solve
 from ..outputs import Output
 from ..sweeps.factors import nominal, unit
-from .jets import Jets, jets_of, limits, numbered
-from .ranges import NEAREST, Edge, Search, scale
-from .sequences import course
+from .jets import Jets, jets_of, limits, numbered, unconfirmed
+from .ranges import NEAREST, Search, scale
+from .sequences import course, impact_names
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -32,13 +33,14 @@ def derivatives(
     motion = solve(scenario, wrt=tuple(wrt))
     jets = jets_of(motion, times)
     search = Search.around(scenario, motion)
-    edges = [[search.edge(n, side, nearest_only=not ranges) for side in (-1, 1)] for n in wrt]
-    notes = [_doubt(scenario, motion, n, times, pair) for n, pair in zip(wrt, edges, strict=True)]
-    table = np.array(list(jets.values()))
+    notes = [_doubt(search, name, times) for name in wrt]
     for column, (name, note) in enumerate(zip(wrt, notes, strict=True), start=1):
         if note:
-            table[:, column] = limits(scenario, name, times, jets)
-    jets = dict(zip(jets, table, strict=True))
+            centre = jets_of(search.motion, times)
+            for key, limit in zip(
+                centre, limits(search.scenario, name, times, centre), strict=True
+            ):
+                jets[key][column] = limit
 
     results = _results(scenario, wrt, outputs, times, jets)
     value, gradient = np.split(np.array([jet for jet, _ in results.values()]), [1], axis=1)
@@ -60,11 +62,9 @@ def derivatives(
         },
     )
     if ranges:
-        ends = ("parameter", "side")
-        root = root.assign_coords(side=["below", "above"]).assign(
-            range=(ends, [[edge.value for edge in pair] for pair in edges]),
-            change=(ends, [[edge.happens for edge in pair] for pair in edges]),
-        )
+        root = root.assign_coords(side=["below", "above"]).assign(_ranges(search, wrt, ""))
+        if impacts := impact_names(scenario):
+            root = root.assign(_ranges(replace(search, only=impacts), wrt, "impact_"))
     delays = np.array([jets[key][1:] for key in numbered(course(motion).events)])
     events = motion.events[["time", "name", "bodies"]].assign(
         gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0)
@@ -72,23 +72,34 @@ def derivatives(
     return {"/": root, "events": events}
 
 
-def _doubt(
-    scenario: Scenario, motion: Motion, name: str, times: Sequence[float], edges: Sequence[Edge]
-) -> str:
+def _ranges(search: Search, wrt: Sequence[str], prefix: str) -> dict[str, Any]:
+    edges = [[search.edge(name, side) for side in (-1, 1)] for name in wrt]
+    ends = ("parameter", "side")
+    return {
+        f"{prefix}range": (ends, [[edge.value for edge in pair] for pair in edges]),
+        f"{prefix}change": (ends, [[edge.happens for edge in pair] for pair in edges]),
+    }
+
+
+def _doubt(search: Search, name: str, times: Sequence[float]) -> str:
     """Why the derivative carried along the run cannot be taken as it is, if it cannot."""
+    scenario, motion = search.scenario, search.motion
     value, column = nominal(scenario, name), motion.wrt.index(name)
     run = course(motion)
     if (kink := motion.kinks[column]) >= 0:
         at = min(kink, len(run.events) - 1)
         place = f" at {run.events[at]}, t = {run.times[at]:.4g}" if run.events else ""
         return f"the run has a tie or a graze{place}"
-    for edge in edges:
+    for side in (-1, 1):
+        edge = search.edge(name, side, nearest_only=True)
         if edge.changes and edge.value == value:
             return f"with the least change, {edge.happens}"
     reach = NEAREST * scale(scenario, name) * np.abs(motion.log.delay[:, column])
     for time in times:
         for event in np.flatnonzero(np.abs(run.times - time) < reach):
             return f"t = {time:g} is the very moment of {run.events[event]}"
+    if state := unconfirmed(scenario, motion, name):
+        return f"nearby runs show a corner or a jump in {state}"
     return ""
 
 

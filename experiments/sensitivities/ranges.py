@@ -1,15 +1,16 @@
 """How far each parameter can move before the sequence of events changes."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ...core.errors import SolverError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
-from ...core.settings import Settings
 from ...solvers.batch import solve_many
+from ...solvers.registry import EVENT
 from ...solvers.solve import initial_values, solve
 from ..sweeps.factors import bounds, nominal, unit
 from .sequences import Course, Groups, change, course, courses, histories, linked_groups
@@ -54,36 +55,42 @@ def scale(scenario: Scenario, name: str) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Runs near a scenario's own, compared with it."""
+    """Runs near `motion`, the scenario's own, compared with it in all events or `only` some."""
 
     scenario: Scenario
-    settings: Settings
-    groups: Groups
-    centre: Course
-    strides: _Strides
+    motion: Motion
+    only: Collection[str] = ()
 
     @classmethod
     def around(cls, scenario: Scenario, motion: Motion) -> "Search":
         """Search with the solver ``event``, the fastest, if it finds the events of `motion`."""
-        groups = linked_groups(scenario)
-        budgets = {
-            "max_steps": 20 * motion.steps + 10_000,
-            "max_events": 4 * len(motion.log.time) + 1000,
-        }
-        own = replace(scenario.settings, **budgets)
-        search = cls(scenario, own, groups, course(motion), _Strides(4.0, 1, 12))
-        if own.name != "event":
-            fast = replace(own, solver="event", step=None, rtol=None, atol=None)
-            try:
-                motion = solve(scenario, fast)
-            except SolverError:
-                return search
-            if search._key(course(motion)) != search._key(search.centre):
-                return search
-            search = replace(search, settings=fast, centre=course(motion))
-        if motion.steps * len(scenario.state_keys) < _CHEAP:
-            return replace(search, strides=_Strides(1.03, 63, 3))
-        return search
+        budgeted = scenario.with_settings(
+            max_steps=20 * motion.steps + 10_000, max_events=4 * len(motion.log.time) + 1000
+        )
+        own = cls(budgeted, motion)
+        if scenario.settings.name == EVENT:
+            return own
+        defaults = replace(budgeted.settings, step=None, rtol=None, atol=None, events="locate")
+        fast = replace(budgeted, settings=replace(defaults, solver=EVENT))
+        try:
+            other = cls(fast, solve(fast, wrt=motion.wrt))
+        except SolverError:
+            return own
+        return other if other._centre == own._centre else own
+
+    @cached_property
+    def strides(self) -> _Strides:
+        cheap = self.motion.steps * len(self.scenario.state_keys) < _CHEAP
+        fine = cheap and self.scenario.settings.name == EVENT
+        return _Strides(1.03, 63, 3) if fine else _Strides(4.0, 1, 12)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return linked_groups(self.scenario)
+
+    @cached_property
+    def _centre(self) -> Hashable:
+        return self._key(self._seen(course(self.motion)))
 
     def edge(self, name: str, side: int, *, nearest_only: bool = False) -> Edge:
         """Where the sequence first changes below (-1) or above (+1) the value of `name`.
@@ -117,20 +124,24 @@ class Search:
         self, name: str, inside: float, trials: Floats
     ) -> tuple[float, tuple[float, Course] | None]:
         """The last of `trials` before the sequence changes, and the first after."""
-        centre = self._key(self.centre)
         for trial, run in zip(trials.tolist(), self._courses(name, trials), strict=True):
-            if self._key(run) != centre:
+            if self._key(run) != self._centre:
                 return inside, (trial, run)
             inside = trial
         return inside, None
 
     def _courses(self, name: str, values: Floats) -> list[Course]:
-        return courses(solve_many(self.scenario, {name: values}, self.settings, events=True))
+        batch = solve_many(self.scenario, {name: values}, events=True)
+        return [self._seen(run) for run in courses(batch)]
+
+    def _seen(self, run: Course) -> Course:
+        return run.only(self.only) if self.only else run
 
     def _within_bounds(self, name: str, values: Floats) -> Floats:
         return np.clip(values, *bounds(self.scenario, name))
 
     def _key(self, run: Course) -> Hashable:
         """The time of the end has a corner where another body comes to be the last."""
-        last = {self.groups[body] for event in run.closing() for body in event.bodies}
+        closing = () if self.only else run.closing()
+        last = {self.groups[body] for event in closing for body in event.bodies}
         return run.status, histories(run.events, self.groups), last

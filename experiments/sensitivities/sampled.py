@@ -12,7 +12,6 @@ from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...core.scene import draw
 from ...core.settings import Settings
-from ...solvers.registry import resolve
 from ...solvers.solve import solve
 from ...storage.shards import joined
 from ..outputs import Output
@@ -124,7 +123,7 @@ def _solver_error(job: Job, runs: "xr.Dataset", rows: Ints, names: Iterable[str]
     """The root mean square change of each output when some runs are repeated more accurately."""
     some = runs.isel(run=rows[:_CHECKED_RUNS])
     block = np.column_stack([some[job.label(name)] for name in job.names])
-    tight = replace(job.scenario, settings=_tightened(resolve(job.scenario.settings)))
+    tight = replace(job.scenario, settings=_tightened(job.scenario.settings))
     again = joined([replace(job, scenario=tight, events=False)(0, block)])["runs"]
     first, second = _results(job, some), _results(job, again)
     return np.array([np.sqrt(np.mean((first[name] - second[name]) ** 2)) for name in names])

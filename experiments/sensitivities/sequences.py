@@ -5,8 +5,9 @@ stops just before or just after another meets a cushion changes no derivative. S
 the order of events *as each body meets them*. Bodies joined by links count as one.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -38,12 +39,22 @@ class Course:
     times: Floats
     status: str
 
+    def only(self, names: Collection[str]) -> "Course":
+        """This course with just the events of these names."""
+        kept = [index for index, event in enumerate(self.events) if event.name in names]
+        return Course([self.events[index] for index in kept], self.times[kept], self.status)
+
     def closing(self) -> Sequence[Event]:
         """The events that end the run; none if it ends by the clock."""
         if self.status == "finished" or not len(self.times):
             return ()
         margin = 1e-11 * (self.times[-1] - self.times[0])
         return self.events[int(np.searchsorted(self.times, self.times[-1] - margin)) :]
+
+
+def impact_names(scenario: Scenario) -> set[str]:
+    """The events that are impacts on the model's contacts."""
+    return {contact.name for contact in scenario.model.contacts}
 
 
 def linked_groups(scenario: Scenario) -> Groups:
@@ -97,13 +108,19 @@ def change(old: Course, new: Course, groups: Groups) -> str:
     if not gone:
         return arrival
     first, rival = gone[0], come[0]
-    overtaker = next((i for i in gone[1:] if old.events[i] == new.events[rival]), None)
-    close = 1e-2 * (old.times[-1] - old.times[0])
-    if overtaker is not None and old.times[overtaker] - old.times[first] <= close:
-        return f"{_cited(old, first)} and {old.events[overtaker]} change order"
-    if old.times[first] < new.times[rival]:
+    close = 2e-3 * (old.times[-1] - old.times[0])
+    stays, was_there = _lag(old, first, new, come) <= close, _lag(new, rival, old, gone) <= close
+    if stays and was_there:
+        return f"{_cited(old, first)} and {new.events[rival]} change order"
+    if was_there or (not stays and old.times[first] < new.times[rival]):
         return f"{_cited(old, first)} no longer happens"
     return arrival
+
+
+def _lag(run: Course, index: int, other: Course, among: Sequence[int]) -> float:
+    """The time between an event of `run` and the nearest like it `among` those of `other`."""
+    alike = (i for i in among if other.events[i] == run.events[index])
+    return min((abs(other.times[i] - run.times[index]) for i in alike), default=inf)
 
 
 def _cited(run: Course, index: int) -> str:

@@ -11,7 +11,7 @@ from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ..sweeps.job import FAILURES, sequences
 from .indices import CONFIDENCE
-from .sequences import Event, histories, linked_groups
+from .sequences import Event, histories, impact_names, linked_groups
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -50,7 +50,7 @@ def shares(
     """
     import xarray as xr
 
-    if impacts := [contact.name for contact in scenario.model.contacts]:
+    if impacts := sorted(impact_names(scenario)):
         events = events.isel(event=np.isin(events["name"], impacts))
     rows = np.column_stack([events["name"], events["bodies"]])
     counts = np.bincount(events["run"], minlength=runs.sizes["run"])

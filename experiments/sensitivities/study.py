@@ -16,7 +16,7 @@ from ..outputs import Outputs, read_outputs
 from ..sweeps.factors import Distribution, Spec, distribution, nominal
 from ..sweeps.plan import MAX_RUNS, Plan, Progress
 from ..sweeps.pool import Pool
-from ..sweeps.study import whole_number
+from ..sweeps.study import resolved, whole_number
 from .local import derivatives
 from .sampled import sampled
 
@@ -83,7 +83,7 @@ def sensitivity(
     """
     import xarray as xr
 
-    scenario = scenario.with_settings(**settings)
+    scenario = resolved(scenario, settings)
     instants = _times(scenario, times)
     _check_options(method, instants, vary, samples, scheduler)
     pool = Pool(workers, scheduler)

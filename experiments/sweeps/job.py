@@ -77,9 +77,9 @@ class Job:
 def result_of(runs: "xr.Dataset", name: str) -> Floats:
     """Each run's value of an output, a verdict, ``t`` or a final state such as ``white.x``."""
     body, _, state = name.rpartition(".")
-    if name == "t" or (name in runs and name not in _RESERVED):
+    if name in runs:
         return runs[name].to_numpy()
-    values = runs[_stored(state)]
+    values = runs[state]
     return (values.sel(body=body) if body else values).to_numpy()
 
 
@@ -96,10 +96,6 @@ def sequences(counts: Ints, codes: NDArray[Any]) -> tuple[list[slice], Ints]:
     return spans, np.array(which)
 
 
-def _stored(state: str) -> str:
-    return f"final.{state}" if state in _RESERVED else state
-
-
 def _ends(batch: Batch) -> Iterator[Column]:
     layout = batch.layout
     yield Column("runs", "t", ("run",), batch.t, {"units": "s"})
@@ -113,7 +109,7 @@ def _ends(batch: Batch) -> Iterator[Column]:
         values = np.where(places < 0, np.nan, batch.final[:, 0, places])
         yield Column(
             "runs",
-            _stored(name),
+            name,
             ("run", "body") if named else ("run",),
             values if named else values[:, 0],
             {"units": layout.units.get(name, "")},

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,7 +80,7 @@ def sweep(
     """
     import xarray as xr
 
-    scenario = scenario.with_settings(**settings)
+    scenario = resolved(scenario, settings)
     pool = Pool(workers, scheduler)
     design = design or _default_design(vary, samples)
     points = _design(scenario, vary, design, samples, seed)
@@ -93,7 +94,6 @@ def sweep(
         "outputs": {output.name: output.text for output in job.outputs},
         "keep_events": keep_events,
     }
-    resolve(scenario.settings)
     attrs = provenance("sweep", scenario, scenario.settings, arguments)
     identity = plan.identity(attrs)
     attrs["identity"] = json.dumps(identity)
@@ -110,6 +110,13 @@ def sweep(
         plan.store(shards, pool, progress)
         shards.merge(attrs, overwrite=overwrite)
     return xr.open_datatree(out, engine="h5netcdf", decode_times=False, decode_timedelta=False)
+
+
+def resolved(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
+    """The scenario with the settings that its solver will use."""
+    if not isinstance(scenario, Scenario):
+        raise ScenarioError(f"{scenario!r:.60} is not a Scenario; make one with stickslip.load.")
+    return replace(scenario, settings=resolve(scenario.settings.updated(**settings)))
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

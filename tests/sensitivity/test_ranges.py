@@ -55,8 +55,9 @@ def test_unrelated_events_may_change_order():
 
 def test_the_range_ends_where_two_cushions_change_order():
     study = stickslip.sensitivity(carom(white=([0.3, 0.31], {"velocity": [-0.5, -0.5]})), "white.y")
-    assert study["range"][0, 0].item() == pytest.approx(0.3, abs=1e-6)
-    assert "cushion_hit" in study["change"][0, 0].item()
+    assert study["range"][0, 0] >= study["impact_range"][0, 0]
+    assert study["impact_range"][0, 0].item() == pytest.approx(0.3, abs=1e-6)
+    assert study["impact_change"][0, 0].item().endswith("and cushion_hit(white) change order")
 
 
 def test_a_graze_has_no_derivative_but_a_bystander_has():
@@ -88,11 +89,31 @@ def test_a_tie_has_no_derivative_for_what_breaks_it(ranges):
     assert slope(study, "red.x", "mu_slide") == pytest.approx(difference, rel=1e-5)
 
 
-def test_a_derivative_that_both_sides_agree_on_exists():
-    # Any other speed makes the ball slide first, after which it has 5/7 of the difference.
+def test_a_derivative_exists_only_if_both_sides_agree():
+    # The least side spin adds an event, and changes nothing. Any other speed makes the ball slide,
+    # free of rolling resistance, for a time in proportion to the size of the difference: a corner.
     study = stickslip.sensitivity(carom(white=([0.5, 0.7], rolling(0.5))), "white.vx,white.wz")
-    assert slope(study, "white.x", "white.vx") == pytest.approx(5 / 7 * 0.5 / 0.0981, rel=1e-8)
-    assert slope(study, "white.wz", "white.wz") == 0
+    assert "a new slip_ends" in study["note"][0].item()
+    assert np.isnan(slope(study, "white.x", "white.vx"))
+    assert "a new spin_ends" in study["note"][1].item()
+    assert slope(study, "white.x", "white.wz") == 0
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+@pytest.mark.parametrize(
+    ("kick", "expected"), [("min(a, 1)", np.nan), ("sign(a - 1)*abs(a - 1)", 1)]
+)
+def test_a_corner_inside_a_reset_is_no_event_and_yet_is_found(kick, expected, solver):
+    jump = {"name": "kick", "guard": "t - 1", "direction": 1, "reset": {"x": kick}}
+    tables = {
+        "t_end": 2.0,
+        "parameters": {"a": 1},
+        "initial": {"mode": "only", "state": {"x": 0, "y": 0}},
+        "modes": {"only": {"flow": {"x": "0", "y": "a"}, "transitions": [jump]}},
+    }
+    study = stickslip.sensitivity(from_tables(tables), solver=solver)
+    assert slope(study, "x", "a") == pytest.approx(expected, nan_ok=True)
+    assert slope(study, "y", "a") == pytest.approx(2)
 
 
 def test_a_state_has_no_derivative_at_the_moment_of_an_impact():

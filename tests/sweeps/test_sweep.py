@@ -64,10 +64,10 @@ def test_runs_without_a_result_are_marked_rows():
 
 
 def test_users_names_do_not_displace_the_sweeps_own():
-    scenario = one_mode({"status": "run"}, {"status": 0}, run=1)
-    runs = stickslip.sweep(scenario, {"run": [2.0, 3.0]})["runs"]
+    scenario = one_mode({"x": "status"}, {"x": 0}, status=1)
+    runs = stickslip.sweep(scenario, {"status": [2.0, 3.0]})["runs"]
     assert runs["status"].to_numpy().tolist() == ["finished"] * 2
-    np.testing.assert_allclose(runs["final.status"], runs["initial.run"])
+    np.testing.assert_allclose(runs["x"], runs["initial.status"])
 
 
 @pytest.mark.parametrize(
