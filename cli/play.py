@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from .options import RESULTS, Atol, Rtol, Set, Solver, Source, Step, load_scenario
+from .options import RESULTS, Atol, Rtol, Set, Solver, Source, Step, load_scenario, note
 
 
 def command(
@@ -28,6 +28,7 @@ def command(
     from threading import Thread
 
     from ..experiments.shot import Shot
+    from ..solvers.solve import initial_values
     from ..views.browser.server import serve
 
     def announce(address: str) -> None:
@@ -36,5 +37,9 @@ def command(
             Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     scenario = load_scenario(source, assignments, solver=solver, step=step, rtol=rtol, atol=atol)
+    shot = Shot.of(scenario)
+    given, played = initial_values(scenario), initial_values(shot.scenario())
+    if changed := [key for key in given if abs(given[key] - played[key]) > 1e-9]:
+        note(f"A shot starts from rest with one stroke, so this changes: {', '.join(changed)}.")
     with suppress(KeyboardInterrupt):
-        asyncio.run(serve(Shot.of(scenario), out, port, announce))
+        asyncio.run(serve(shot, out, port, announce))

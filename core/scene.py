@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .motion import Floats, Ints, Motion
     from .scenario import Scenario
 
-Form: TypeAlias = Literal["disc", "line", "polygon", "edges"]
+Form: TypeAlias = Literal["disc", "line", "polygon", "solid", "edges", "wall"]
 
 EVEN_FRAMES = 1201
 MAX_FRAMES = 6000
@@ -38,8 +38,10 @@ class Shape:
     Attributes
     ----------
     form
-        A ``disc`` about the one point, an open ``line``, a filled ``polygon``, or ``edges``: a
-        segment from the one point of a body to that of each body it is linked with.
+        A ``disc`` about the one point, an open ``line`` or a filled ``polygon``. A ``solid`` is a
+        line in space with its convex hull shaded. ``edges`` join the one point of a body to that of
+        each body it is linked with. A ``wall`` is a fixed half-plane without end, given by a point
+        on its face and one straight in front of that.
     points
         Two coordinates each, or three with z up.
     bodies

@@ -192,7 +192,7 @@ class _Search:
             },
             coords={"rank": np.arange(1, len(strokes) + 1)},
         )
-        groups = {"/": ranking}
+        groups = {"/": ranking, "drawings": xr.Dataset()}
         for rank, stroke in enumerate(strokes, 1):
             shot = self.table.with_values(self.values(stroke))
             motion = solve(shot)

@@ -78,6 +78,20 @@ class Shot:
         }
         return {key: value for key, value in tables.items() if value not in (None, {})}
 
+    def values(self) -> dict[str, float]:
+        """The numbers that turn the scenario of any shot with the same `setting` into this one."""
+        places = {
+            state_key(ball, axis): value
+            for ball, position in self.positions.items()
+            for axis, value in zip("xy", position, strict=True)
+        }
+        stroke = {state_key(self.cue_ball, name): value for name, value in self.stroke.items()}
+        return {**self.parameters, **places, **stroke}
+
+    def setting(self) -> tuple[object, ...]:
+        """All but the `values`."""
+        return [*self.positions], self.cue_ball, self.laws, self.solver, self.t_end
+
     def scenario(self, name: str = "shot") -> Scenario:
         """The scenario that `toml` describes."""
         return from_tables(self.tables(), name)

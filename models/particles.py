@@ -201,7 +201,7 @@ def _scene(
     centre, reach = region([*places, *(tuple(wall.point) for wall in around.walls)], scope)
     free = tuple(name for name, point in points.items() if not point.pinned)
     pins = tuple(name for name, point in points.items() if point.pinned)
-    shapes = [Shape("line", wall.outline(centre, reach), colour="grey") for wall in around.walls]
+    shapes = [wall.shape_near(centre, reach) for wall in around.walls]
     if springs:
         shapes.append(Shape("edges", (space.drawn,), tuple(points), colour="grey"))
     if pins:

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from ..core.motion import Floats, Ints
 from ..core.scene import Drawing, Layer
-from .style import GREY, INK, colour
+from .style import GREY, INK, PALE, colour
 
 Points: TypeAlias = NDArray[np.floating[Any]]
 
 GAP = -1
 """In `Sprite.order`, lifts the pen."""
+
+_NONE = np.zeros(0)
 
 MAX_MARKED_SPHERES = 24
 """Among more spheres than this, each is too small for its marks to be seen."""
@@ -45,7 +47,7 @@ def _oblique(azimuth: float, elevation: float) -> Floats:
 ABOVE = Viewpoint("scene", np.eye(3), ("x (m)", "y (m)"))
 FRONT = Viewpoint("side view", np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]), ("x (m)", "z (m)"))
 END = Viewpoint("side view", np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]]), ("y (m)", "z (m)"))
-OBLIQUE = Viewpoint("scene", _oblique(np.radians(30), np.radians(22)), ("", ""))
+OBLIQUE = Viewpoint("scene", _oblique(np.radians(62), np.radians(20)), ("", ""))
 
 
 def viewpoints(drawings: Sequence[Drawing]) -> list[Viewpoint]:
@@ -57,11 +59,22 @@ def viewpoints(drawings: Sequence[Drawing]) -> list[Viewpoint]:
     sizes = _spread(np.concatenate([points.reshape(-1, 3) for points in solid]))
     if len(solid) == len(layers) and sizes[2] > 0.25 * sizes[:2].max():
         return [replace(FRONT, name="scene") if sizes[1] <= 1e-6 * sizes.max() else OBLIQUE]
-    travel = np.max([_spread(points).reshape(-1, 3).max(axis=0) for points in solid], axis=0)
-    if travel[2] <= 1e-5 * sizes.max():
-        return [ABOVE]
-    aloft = np.sum([_travel_aloft(points) for points in solid], axis=0)
-    return [ABOVE, FRONT if aloft[0] >= aloft[1] else END]
+    return [ABOVE, *side_views(drawings)]
+
+
+def side_views(drawings: Sequence[Drawing]) -> list[Viewpoint]:
+    """The side from which rises and falls are best seen; none if nothing rises or falls."""
+    moving = [
+        layer.points
+        for drawing in drawings
+        for layer in drawing.layers
+        if layer.points.shape[-1] == 3 and len(layer.points) > 1
+    ]
+    travel = [_spread(points).reshape(-1, 3).max(axis=0) for points in moving]
+    if not moving or np.max(travel, axis=0)[2] <= 1e-5 * np.max(travel):
+        return []
+    aloft = np.sum([_travel_aloft(points) for points in moving], axis=0)
+    return [FRONT if aloft[0] >= aloft[1] else END]
 
 
 def _spread(values: Points) -> Points:
@@ -88,12 +101,12 @@ class Box:
     @classmethod
     def around(cls, clouds: Sequence[Points]) -> "Box":
         """The smallest box that holds the finite points."""
-        points = np.concatenate([np.empty((0, 2)), *(cloud.reshape(-1, 2) for cloud in clouds)])
-        points = points[np.isfinite(points).all(axis=1)].clip(-1e300, 1e300)
-        if not len(points):
+        x, y = np.concatenate([np.empty((0, 2)), *(cloud.reshape(-1, 2) for cloud in clouds)]).T
+        finite = np.isfinite(x) & np.isfinite(y)
+        if not finite.any():
             return cls(0, 0, 0, 0)
-        (left, bottom), (right, top) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
-        return cls(left, right, bottom, top)
+        x, y = x[finite], y[finite]
+        return cls(*np.clip([x.min(), x.max(), y.min(), y.max()], -1e300, 1e300).tolist())
 
     @property
     def width(self) -> float:
@@ -157,6 +170,11 @@ class Sprite:
         return len(self.points) > 1
 
     @property
+    def is_body(self) -> bool:
+        """Whether this is neither scenery nor, having no outline of its own, a body's shading."""
+        return not self.scenery and (self.form == "line" or self.outline != self.fill)
+
+    @property
     def line_width(self) -> float:
         """In pixels: bold for a rod, fine for a net."""
         if self.form != "line":
@@ -179,13 +197,51 @@ class Sprite:
 
 
 def sprites(drawing: Drawing, viewpoint: Viewpoint) -> Iterator[Sprite]:
-    """The drawing as seen from `viewpoint`, from back to front."""
+    """The drawing as seen from `viewpoint`, from back to front, without its `walls`."""
     spheres = sum(len(layer.bodies) for layer in drawing.layers if layer.spin.size)
     for layer in drawing.layers:
+        if layer.form == "wall":
+            continue
         sprite = _sprite(layer, drawing.times, viewpoint)
+        if layer.form == "solid":
+            yield _silhouettes(sprite, len(layer.bodies))
         yield sprite
         if layer.spin.shape[-1] == 3 and spheres <= MAX_MARKED_SPHERES:
             yield _spin_marks(layer, sprite, viewpoint)
+
+
+def walls(drawing: Drawing, box: Box) -> tuple[list[Sprite], Box]:
+    """The walls as far as anyone will zoom out from `box`, and the box grown to show near ones."""
+    centre, reach = box.corners.mean(axis=0), box.size or 1.0
+    painted, seen = [], [box.corners]
+    for layer in drawing.layers:
+        if layer.form == "wall":
+            face, ahead = layer.points[0, 0].astype(float)
+            normal = (ahead - face) / np.linalg.norm(ahead - face)
+            distance = normal @ (centre - face)
+            foot, along = centre - distance * normal, np.array([-normal[1], normal[0]])
+            corners = foot + 30 * reach * np.array([along, along - normal, -along - normal, -along])
+            order = np.array([0, 1, 2, 3, GAP])
+            painted.append(
+                Sprite("polygon", drawing.times, corners[None], order, _NONE, PALE, PALE, 1.0, True)
+            )
+            if distance < 3 * reach:
+                seen.append(foot)
+    return painted, Box.around(seen)
+
+
+def _silhouettes(frame: Sprite, items: int) -> Sprite:
+    """The convex hull of each item of a wire frame: its farthest point in each direction."""
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False, dtype=np.float32)
+    points = frame.points.reshape(len(frame.points), items, -1, 2)
+    farthest = np.stack([(points @ [np.cos(a), np.sin(a)]).argmax(axis=2) for a in angles], axis=2)
+    hulls = np.take_along_axis(points, farthest[..., None], axis=2).reshape(len(points), -1, 2)
+    order = _separated(np.arange(hulls.shape[1]).reshape(items, -1))
+    return Sprite("polygon", frame.times, hulls, order, _NONE, colour(0), colour(0), 0.25)
+
+
+def _separated(rows: Ints) -> Ints:
+    return np.pad(rows, ((0, 0), (0, 1)), constant_values=GAP).ravel()
 
 
 def _sprite(layer: Layer, times: Floats, viewpoint: Viewpoint) -> Sprite:
@@ -195,17 +251,15 @@ def _sprite(layer: Layer, times: Floats, viewpoint: Viewpoint) -> Sprite:
     if layer.form == "edges":
         order = order[layer.edges, 0]
     if layer.form != "disc":
-        order = np.pad(order, ((0, 0), (0, 1)), constant_values=GAP)
+        order = _separated(order)
     scenery = bool(layer.bodies[0] < 0)
     radius = np.repeat(np.abs(layer.radius), corners)
-    form: Any = {"edges": "line", "disc": "disc" if radius.any() else "dot"}.get(
-        layer.form, layer.form
-    )
-    plain = GREY if scenery else INK if form == "line" else colour(0)
+    forms = {"polygon": "polygon", "disc": "disc" if radius.any() else "dot"}
+    form: Any = forms.get(layer.form, "line")
+    still, moving = {"line": (GREY, INK), "polygon": (PALE, colour(0))}.get(form, (GREY, colour(0)))
+    plain = still if scenery else moving
     fill = to_hex(layer.colour) if is_color_like(layer.colour) else plain
     outline = fill if form == "line" or scenery else INK
-    if scenery and form == "polygon":  # Pale, so that paths of any colour can be read on it.
-        fill = to_hex(0.25 * np.array(to_rgb(fill)) + 0.75)
     opacity = 0.7 if form == "polygon" and not scenery else 1.0
     return Sprite(form, times, points, order.ravel(), radius, fill, outline, opacity, scenery)
 

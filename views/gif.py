@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from .panels import Take, panels
+from .panels import Take, overview, panels
 from .scene import paint_backdrop, paint_sprite, sheet
 from .style import INK
 
@@ -31,10 +31,7 @@ def _frames(takes: Sequence[Take]) -> Iterator[Image.Image]:
     start = min(take.drawing.times[0] for take in takes)
     duration = max(take.drawing.times[-1] for take in takes) - start
     length = float(np.clip(duration, SHORTEST, LONGEST))
-    shown = panels(takes)
-    shown = [panel for panel in shown[:-1] if panel.kind != "series" and not panel.centre] + shown[
-        -1:
-    ]
+    shown = overview(panels(takes))
     canvas, grid = sheet(shown, width=6.4)
     movers = []
     for axes, panel in zip(grid, shown, strict=True):

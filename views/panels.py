@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.motion import Floats, Ints, Motion
 from ..core.scene import Drawing
-from .geometry import Box, Points, Sprite, Viewpoint, sprites, viewpoints
+from .geometry import Box, Points, Sprite, Viewpoint, sprites, viewpoints, walls
 from .style import PALETTE, colour
 
 MAX_EVENTS = 500
@@ -113,26 +113,34 @@ class Panel:
 
 
 def panels(takes: Sequence[Take]) -> list[Panel]:
-    """The scene and the energy; for lack of either, the states and a phase portrait."""
+    """The scene and the energy. Plain equations get their states and a phase portrait too."""
     drawn = [take for take in takes if take.drawing.layers]
     views = viewpoints([take.drawing for take in drawn]) if drawn else []
     result = [scene(drawn, viewpoint) for viewpoint in views]
     if drawn:
-        result += _close_up(drawn[0], result[0], views[0])
+        result[:1] = _with_close_up(drawn[0], result[0], views[0])
     energy = {
         take: {_with_unit("energy", takes[0].unit("J")): take.drawing.quantities["energy"]}
         for take in takes
         if "energy" in take.drawing.quantities
     }
-    if not drawn or not energy:
-        result += _portrait(takes)
-        result += _series(takes, {take: take.series for take in takes})
-    return [*result, *_series(takes, energy)]
+    motion = takes[0].motion
+    if drawn and energy and (motion is None or motion.layout.bodies != ("",)):
+        return [*result, *_series(takes, energy)]
+    states = _series(takes, {take: take.series for take in takes})
+    return [*result, *_portrait(takes), *_series(takes, energy), *states]
+
+
+def overview(shown: Sequence[Panel]) -> list[Panel]:
+    """For a small picture: the whole scene, or else the phase portrait; then the first series."""
+    scenes = [panel for panel in shown if panel.kind == "scene" and panel.centre is None]
+    series = [panel for panel in shown if panel.kind == "series"]
+    return [*(scenes or [panel for panel in shown if panel.kind == "portrait"]), *series[:1]]
 
 
 def legend(shown: Iterable[Panel]) -> dict[str, Curve]:
-    """A sample curve for each label."""
-    return {curve.label: curve for panel in shown for curve in panel.curves if curve.label}
+    """A sample curve for each label that is to be seen."""
+    return {c.label: c for panel in shown for c in panel.curves if c.label and len(c.points)}
 
 
 def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
@@ -144,10 +152,8 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
         own = list(sprites(take.drawing, viewpoint))
         boxes.append(Box.around([sprite.box().corners for sprite in own]))
         for sprite in own:
-            if len(takes) > 1 and not sprite.scenery and sprite.outline != sprite.fill:
+            if len(takes) > 1 and sprite.is_body:
                 sprite = replace(sprite, outline=colour(number), opacity=0.75 * sprite.opacity)
-            elif len(takes) > 1 and not sprite.scenery and sprite.form == "line":
-                sprite = replace(sprite, outline=colour(number))
             if number == 0 or not sprite.scenery:
                 painted.append(sprite)
         traced = [layer for layer in take.drawing.layers if layer.trace and len(layer.points) > 1]
@@ -159,7 +165,7 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
             )
         ]
         curves += _curves(takes, take, paths[:MAX_PATHS])
-    box = _union(boxes)
+    backdrop, box = walls(takes[0].drawing, _union(boxes))
     margin = 0.03 * box.size or 1.0
     return Panel(
         viewpoint.name,
@@ -167,7 +173,7 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
         viewpoint.labels,
         box.grown(margin, margin),
         tuple(curves),
-        tuple(painted),
+        (*backdrop, *painted),
         tuple(_scene_marks(takes[0], viewpoint)),
     )
 
@@ -240,11 +246,11 @@ def _point_at(take: Take, path: Points, time: float) -> Points:
     return np.array([np.interp(time, take.drawing.times, values) for values in path.T])
 
 
-def _close_up(take: Take, whole: Panel, viewpoint: Viewpoint) -> list[Panel]:
-    """A panel that follows the first body to move, if the whole scene shows it too small."""
+def _with_close_up(take: Take, whole: Panel, viewpoint: Viewpoint) -> list[Panel]:
+    """The scene, and a panel that follows the first body to move if that is too small in it."""
     moving = [layer for layer in take.drawing.layers if len(layer.points) > 1]
     if not any(layer.trace for layer in moving):
-        return []
+        return [whole]
     early = 1 + len(take.drawing.times) // 200
     _, body = max(
         (float(np.abs(np.nan_to_num(layer.points[:early, item, 0])).std(axis=0).sum()), body)
@@ -259,10 +265,12 @@ def _close_up(take: Take, whole: Panel, viewpoint: Viewpoint) -> list[Panel]:
         for item in np.flatnonzero(layer.bodies == body)
     )
     if not 0 < reach < 0.025 * whole.box.size:
-        return []
+        return [whole]
     box = Box(0, 0, 0, 0).grown(3 * reach, 3 * reach)
-    centre = Sprite.dot(take.drawing.times, path, "")
-    return [replace(whole, name="close-up", box=box, centre=centre, marks=())]
+    centre = Sprite.dot(take.drawing.times, path, colour(0))
+    if reach < 0.003 * whole.box.size:  # Less than a few pixels.
+        whole = replace(whole, sprites=(*whole.sprites, centre))
+    return [whole, replace(whole, name="close-up", box=box, centre=centre, marks=())]
 
 
 def _series(takes: Sequence[Take], values: Mapping[Take, Mapping[str, Floats]]) -> list[Panel]:

@@ -39,8 +39,8 @@ def paint_still(axes: Axes, panel: Panel) -> None:
         return
     for sprite in panel.sprites:
         if sprite.moves:
-            if panel.centre is None and (sprite.form == "line" or sprite.outline != sprite.fill):
-                paint_sprite(axes, sprite, fade=0.35)(sprite.times[0])
+            if panel.centre is None and sprite.is_body:
+                paint_sprite(axes, sprite, fade=0.45)(sprite.times[0])
             paint_sprite(axes, sprite)(sprite.times[-1])
 
 
@@ -105,18 +105,27 @@ def paint_sprite(axes: Axes, sprite: Sprite, fade: float = 1.0) -> Mover:
 
 
 def sheet(shown: Sequence[Panel], width: float = WIDTH) -> tuple[Figure, list[Axes]]:
-    """A figure with empty axes for the panels, one below the other, and their legend."""
-    heights = [
-        min(4.6, (width - 0.8) * _ratio(panel))
-        if panel.kind == "scene"
-        else {"portrait": 3.6, "series": 2.2 if len(shown) == 1 else 1.2}[panel.kind]
-        for panel in shown
-    ]
+    """A figure with empty axes for the panels, and their legend. Series share their time axis."""
+    rows = [[panel] for panel in shown]
+    if [panel.kind for panel in shown[:2]] == ["scene", "portrait"] and _ratio(shown[0]) > 0.5:
+        rows[:2] = [[*shown[:2]]]
+    heights = [_height(row[-1], width, alone=len(shown) == 1) for row in rows]
     curves = legend(shown)
     columns = max(1, min(5, int(11 * width) // (8 + max(map(len, curves), default=0))))
-    legend_height = 0.25 * -(-len(curves) // columns)
-    canvas = figure(width, sum(heights) + 0.55 * len(shown) + legend_height)
-    grid = canvas.subplots(len(shown), 1, squeeze=False, height_ratios=heights)
+    margins = sum(0.15 if row[0].kind == "series" else 0.55 for row in rows[:-1]) + 0.55
+    canvas = figure(width, sum(heights) + margins + 0.25 * -(-len(curves) // columns))
+    places = canvas.add_gridspec(len(rows), 2, height_ratios=heights)
+    grid = [
+        styled(canvas.add_subplot(places[number, column if len(row) > 1 else slice(None)]))
+        for number, row in enumerate(rows)
+        for column in range(len(row))
+    ]
+    timed = [axes for axes, panel in zip(grid, shown, strict=True) if panel.kind == "series"]
+    for axes in timed[:-1]:
+        axes.sharex(timed[-1])
+        axes.tick_params(labelbottom=False)
+        axes.xaxis.label.set_visible(False)
+    canvas.align_ylabels(timed)
     if curves:
         canvas.legend(
             handles=[_line(curve) for curve in curves.values()],
@@ -125,7 +134,7 @@ def sheet(shown: Sequence[Panel], width: float = WIDTH) -> tuple[Figure, list[Ax
             frameon=False,
             fontsize=9,
         )
-    return canvas, [styled(axes) for axes in grid[:, 0]]
+    return canvas, grid
 
 
 def still(shown: Sequence[Panel], width: float = WIDTH) -> Figure:
@@ -134,6 +143,12 @@ def still(shown: Sequence[Panel], width: float = WIDTH) -> Figure:
     for axes, panel in zip(grid, shown, strict=True):
         paint_still(axes, panel)
     return canvas
+
+
+def _height(panel: Panel, width: float, *, alone: bool) -> float:
+    if panel.kind == "scene":
+        return min(0.6 * width, (width - 0.8) * _ratio(panel))
+    return 0.42 * width if alone or panel.kind == "portrait" else 1.05
 
 
 def _ratio(panel: Panel) -> float:

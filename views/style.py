@@ -22,6 +22,7 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 COLOURMAP = "viridis"
 INK = "#22272e"
 GREY = "#8a929c"
+PALE = "#d5d9de"
 FORMATS = ("png", "svg", "pdf")
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

@@ -13,7 +13,7 @@ from ...core.scenario import Body, Scenario
 from ...core.scene import Shape
 from ...core.tables import Number, Table, validate
 from ..elements.formulas import NAMED, Formula, Formulas, Scope, exact, named, vector
-from ..elements.impacts import Wall, WallTable, region
+from ..elements.impacts import Wall, WallTable
 from . import parameters as p
 from .chassis import INERTIA, LOADS, MASS, POSITION, SPINS, TO_WORLD, VELOCITY, WHEELS, YAW
 from .controls import Controls
@@ -62,7 +62,7 @@ def read(tables: Mapping[str, Any]) -> Scenario:
         _model(kind, walls, len(bodies) > 1, scope.parameters),
         tuple(bodies),
         requirements=scope.requirements,
-        scene=_scene(bodies, walls, steering(distinct), scope),
+        scene=_scene(bodies, walls, steering(distinct)),
     )
 
 
@@ -111,15 +111,9 @@ def _start(
     }
 
 
-def _scene(
-    bodies: list[Body], walls: tuple[Wall, ...], steer: Expr, scope: Scope
-) -> tuple[Shape, ...]:
+def _scene(bodies: list[Body], walls: tuple[Wall, ...], steer: Expr) -> tuple[Shape, ...]:
     names = tuple(body.name for body in bodies)
-    places = [(body.initial["x"], body.initial["y"]) for body in bodies]
-    centre, reach = region([*places, *(tuple(wall.point) for wall in walls)], scope)
-    shapes = [
-        Shape("line", wall.outline(centre, reach + p.LENGTH), colour="grey") for wall in walls
-    ]
+    shapes = [wall.shape() for wall in walls]
     shapes.append(Shape("polygon", tuple(map(tuple, CORNERS)), names))
     for wheel in WHEELS:
         half = wheel.to_car(steer) * vector([p.WHEEL_RADIUS, 0])

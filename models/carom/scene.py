@@ -39,7 +39,8 @@ def scene(balls: Sequence[str]) -> tuple[Shape, ...]:
         )
         for colour, names in groups.items()
     )
-    table = _slab(4 * RADIUS, "#5a3a22"), _slab(3 * RADIUS / 2, "#17603f"), _slab(0, "#217a52")
+    # The cloth is pale, so that paths of any colour can be read on it.
+    table = _slab(4 * RADIUS, "#7a5236"), _slab(3 * RADIUS / 2, "#5c9e7f"), _slab(0, "#d3eadc")
     return (*table, *discs)
 
 

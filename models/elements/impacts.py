@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from ...core.model import NORMAL, Contact, Expr, Kind, Parameter, Symbol, other
+from ...core.scene import Shape
 from ...core.tables import Table
 from .formulas import Formulas, Scope, vector
 
@@ -89,20 +90,21 @@ class Wall:
         """How far `position` is in front of the wall."""
         return self.normal.dot(position - self.point)
 
-    def outline(self, centre: Expr, reach: Expr) -> tuple[tuple[Expr, ...], ...]:
-        """The corners of the piece of wall within `reach` of the point opposite `centre`."""
+    def shape(self) -> Shape:
+        """The picture of a wall on a line or in a plane."""
+        return Shape("wall", tuple((*p, 0)[:2] for p in (self.point, self.point + self.normal)))
+
+    def shape_near(self, centre: Expr, reach: Expr) -> Shape:
+        """Like `shape`; in space, the square within `reach` of the point opposite `centre`."""
+        if len(centre) < 3:
+            return self.shape()
         foot = centre - self.distance(centre) * self.normal
-        if len(foot) == 1:
-            return ((foot[0], -reach / 4), (foot[0], reach / 4))
-        if len(foot) == 2:
-            along = reach * vector([-self.normal[1], self.normal[0]])
-            return (tuple(foot - along), tuple(foot + along))
         level = self.normal[0] == 0 and self.normal[1] == 0
         along = self.normal.cross(vector([0, 1, 0] if level else [0, 0, 1]))
         along *= reach / sympy.sqrt(along.dot(along))
         across = self.normal.cross(along)
         turns = (along + across, along - across, -along - across, -along + across)
-        return tuple(tuple(foot + corner) for corner in (*turns, turns[0]))
+        return Shape("line", tuple(tuple(foot + corner) for corner in (*turns, turns[0])))
 
 
 def region(places: Sequence[tuple[Expr, ...]], scope: Scope) -> tuple[Expr, float]:

@@ -96,6 +96,5 @@ def _scene(
         shapes.append(Shape("disc", (space.drawn,), pins, colour="black"))
     if floor is not None:
         centre, reach = region([point.position for point in points.values()], scope)
-        outline = Wall("floor", floor * space.up, space.up).outline(centre, 3 * reach)
-        shapes.insert(0, Shape("line", outline, colour="grey"))
+        shapes.insert(0, Wall("floor", floor * space.up, space.up).shape_near(centre, 3 * reach))
     return tuple(shapes)

@@ -213,5 +213,10 @@ def _shapes(name: str, outlines: list[list[Expr]], centre: Expr) -> list[Shape]:
         if len(points) == 1:
             shapes.append(Shape("disc", (points[0],), (name,)))
             points.append(tuple(POSITION))
-        shapes.append(Shape("line", tuple(points), (name,)))
+        shapes.append(Shape("solid", tuple(points), (name,)))
+    # The body's own axes, which show how it has turned even if it is symmetric.
+    for axis, colour in enumerate(("#D55E00", "#009E73", "#CC79A7")):
+        reach = sympy.Max(*{abs((c - centre)[axis]) for path in outlines for c in path})
+        ends = (tuple(POSITION), tuple(POSITION + 1.5 * reach * TO_WORLD[:, axis]))
+        shapes.append(Shape("line", ends, (name,), colour=colour))
     return shapes

@@ -14,7 +14,7 @@ from ...experiments.shot import Shot
 from ...models.carom.reading import LAWS, default_laws
 from ...solvers.registry import resolve, solver_names
 from ..style import GREY, INK, colour
-from .player import text_block
+from .player import FLUID, text_block, wrapped
 from .session import Outcome, Session
 from .stage import source
 
@@ -105,8 +105,9 @@ class Controls:
         self._readers.append(lambda now: step.update(visible=step.value is not None))
         return column(
             heading("Table and physics"),
-            row(*(self._parameter(name, *look) for name, look in _PARAMETERS.items())),
-            row(solver, step, *(self._law(key) for key in default_laws())),
+            wrapped(*(self._parameter(name, *look) for name, look in _PARAMETERS.items())),
+            wrapped(solver, step, *(self._law(key) for key in default_laws())),
+            **FLUID,
         )
 
     def _parameter(self, name: str, title: str, step: float) -> Any:

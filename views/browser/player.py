@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
+from math import ceil, log10
 from typing import Any
 
 from bokeh.layouts import row
-from bokeh.models import Button, CustomJS, Div, Select, Slider, Span, Toggle
+from bokeh.models import Button, CustomJS, Div, Row, Select, Slider, Span, Toggle
 
 from ..panels import Panel, Take, legend
 from ..style import GREY
 from .stage import Cast
 
 SPEEDS = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 100, 1000)
+
+FLUID: dict[str, Any] = {"sizing_mode": "stretch_width"}
 
 _NEIGHBOUR = """
 const times = events.options.slice(1).map(([value]) => Number(value));
@@ -43,8 +46,8 @@ class Player:
     def __init__(self) -> None:
         local: dict[str, Any] = {"syncable": False, "align": "end"}
         self.play = Toggle(label="Play", button_type="primary", width=76, name="play", **local)
-        self.time = Slider(start=0, end=1, value=0, format="0.000", name="time", **local)
-        self.time.update(sizing_mode="stretch_width", bar_color="#9ccbe6", margin=(5, 14))
+        self.time = Slider(start=0, end=1, value=0, name="time", **local)
+        self.time.update(bar_color="#9ccbe6", margin=(5, 14), **FLUID)
         self.speed = Select(
             title="Speed",
             options=[(str(speed), f"{speed}\N{MULTIPLICATION SIGN}") for speed in SPEEDS],
@@ -62,22 +65,24 @@ class Player:
         self.earlier.js_on_click(self._script(_EARLIER))
         self.later.js_on_click(self._script(_LATER))
 
-    def bar(self, width: int) -> Any:
+    def bar(self) -> Any:
         """The controls in a row."""
         parts = (self.play, self.speed, self.time, self.events, self.earlier, self.later)
-        return row(*parts, width=width, sizing_mode="fixed", height=62)
+        return row(*parts, **FLUID)
 
     def load(self, takes: Sequence[Take]) -> None:
         """Span the runs' times, and list the first one's events."""
         start = min(take.drawing.times[0] for take in takes)
         end = max(start + 1e-9 * max(1, abs(start)), *(take.drawing.times[-1] for take in takes))
         self.time.update(start=start, end=end, value=start, step=(end - start) / 2000)
+        self.time.format = "0." + "0" * max(1, 4 - ceil(log10(end - start)))
         self.time.title = takes[0].time_label.capitalize()
         texts: dict[float, list[str]] = {}
         for time, text in takes[0].events:
             texts.setdefault(time, []).append(text)
-        options = [
-            (repr(time), f"{time:.4g} \N{EN DASH} {'; '.join(own)}") for time, own in texts.items()
+        options = [  # Numbered, since Bokeh tells options apart by their labels.
+            (repr(time), f"{number}. {'; '.join(own)}, at {time:.4g}")
+            for number, (time, own) in enumerate(texts.items(), 1)
         ]
         self.events.options = [("", "choose" if options else "none"), *options]
 
@@ -107,6 +112,11 @@ class Player:
 
     def _script(self, code: str, **arguments: Any) -> CustomJS:
         return CustomJS(code=code, args={**self._controls, **arguments}, module=False)
+
+
+def wrapped(*parts: Any) -> Any:
+    """A row that breaks where the window is too narrow for it."""
+    return Row(children=list(parts), styles={"flex-wrap": "wrap"}, **FLUID)
 
 
 def text_block(html: str = "", **options: Any) -> Any:

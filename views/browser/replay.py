@@ -5,15 +5,15 @@ from math import log
 from typing import Any
 
 from bokeh.embed import components
-from bokeh.layouts import column, row
+from bokeh.layouts import column
 from bokeh.resources import Resources
 
 from ..page import Page, page
 from ..panels import Panel, Take, panels
-from .player import SPEEDS, Player, legend_html, text_block
+from .player import FLUID, SPEEDS, Player, legend_html, text_block, wrapped
 from .stage import Cast, frames_of, source
 
-WIDE, NARROW = 780, 250
+WIDE, NARROW = 780, 230
 """The widths of the plots in the two columns, in pixels."""
 
 
@@ -39,19 +39,21 @@ def _layout(takes: Sequence[Take]) -> Any:
         if panel.centre is not None:
             ranges = {"x": plot.x_range, "y": plot.y_range}
             cameras.append({"frames": source(data=frames_of([panel.centre])), "ranges": ranges})
+    for plot in timed[:-1]:
+        plot.xaxis.update(axis_label=None, major_label_text_font_size="0px")
     player = Player()
     player.load(takes)
     player.speed.value = str(_comfortable_speed(player.time.end - player.time.start))
     player.drive(casts.values(), timed, cameras)
-    key = text_block(legend_html(shown), name="legend", width=WIDE + NARROW)
-    return column(player.bar(WIDE + NARROW + 180), key, row(column(*left), column(*right)))
+    key = text_block(legend_html(shown), name="legend", **FLUID)
+    return column(player.bar(), key, wrapped(column(*left), column(*right)), **FLUID)
 
 
 def _size(panel: Panel) -> tuple[int, int]:
     if panel.kind == "portrait" or panel.centre is not None:
         return NARROW, NARROW
     if panel.kind == "series":
-        return WIDE, 110
+        return WIDE, 105
     return WIDE, round(min(430, max(70, WIDE * panel.box.height / panel.box.width)))
 
 

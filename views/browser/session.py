@@ -34,9 +34,15 @@ class Outcome:
     failure: str = ""
 
     @classmethod
-    def of(cls, shot: Shot) -> "Outcome":
-        """Raises `ScenarioError` for a shot that cannot be played."""
-        scenario = replace(shot, t_end=shot.t_end or LONGEST_SHOT).scenario()
+    def of(cls, shot: Shot, last: "Outcome | None" = None) -> "Outcome":
+        """Raises `ScenarioError` for a shot that cannot be played.
+
+        If only numbers differ from the `last` outcome, its equations are used again.
+        """
+        if last is not None and last.shot.setting() == shot.setting():
+            scenario = replace(last.scenario, values=shot.values())
+        else:
+            scenario = replace(shot, t_end=shot.t_end or LONGEST_SHOT).scenario()
         try:
             run, failure = simulate(scenario, max_events=MAX_EVENTS, max_steps=MAX_STEPS), ""
         except SolverError as error:
@@ -129,7 +135,7 @@ class Session:
         """Go to `shot`, unless it is refused. A whole drag is undone in one step."""
         if shot == self.now.shot:
             return
-        before, self.now = self.now, Outcome.of(shot)
+        before, self.now = self.now, Outcome.of(shot, self.now)
         if not (dragging and self._dragging):
             self.past.append(before.shot)
         self._dragging = dragging
@@ -141,5 +147,5 @@ class Session:
     def undo(self) -> None:
         """Go back one step, if there is one."""
         if self.past:
-            self.now = Outcome.of(self.past.pop())
+            self.now = Outcome.of(self.past.pop(), self.now)
         self.release()

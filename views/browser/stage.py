@@ -8,6 +8,7 @@ import numpy as np
 from bokeh.models import (
     BoxZoomTool,
     ColumnDataSource,
+    CustomJSTickFormatter,
     HoverTool,
     PanTool,
     PlainText,
@@ -28,6 +29,11 @@ MIN_FRAMES = 60
 """A sprite of many points gets fewer frames, but no fewer than this."""
 
 _FORMS = ("polygon", "line", "disc", "dot")
+
+_TICK = """
+const value = Number(tick.toPrecision(12)), plain = Math.abs(Math.log10(Math.abs(value) || 1)) < 5;
+return (plain ? String(value) : value.toExponential()).replace("-", "\N{MINUS SIGN}");
+"""
 
 
 def source(**options: Any) -> Any:
@@ -188,6 +194,8 @@ def _axes(panel: Panel, width: int, height: int) -> Any:
     for axis in plot.axis:
         axis.update(axis_line_color=GREY, major_tick_line_color=GREY, minor_tick_line_color=None)
         axis.update(axis_label_text_font_style="normal", visible=any(panel.labels))
+        axis.formatter = CustomJSTickFormatter(code=_TICK)
+    plot.xaxis.ticker.desired_num_ticks = max(3, width // 110)
     plot.yaxis.ticker.desired_num_ticks = max(2, min(6, height // 40))
     plot.grid.visible = not scene or panel.centre is not None
     frame(plot, panel)

@@ -17,11 +17,11 @@ from ...experiments.aim import GAMES, aim
 from ...experiments.shot import Shot
 from ...storage.files import unused
 from .. import aim as aim_view
-from ..geometry import ABOVE, FRONT, viewpoints
+from ..geometry import ABOVE, FRONT, Viewpoint, side_views
 from ..panels import Panel, scene
 from ..style import INK, colour, write_files
 from .controls import TOP_SPEED, Controls, Edit, heading
-from .player import Player, legend_html, text_block
+from .player import FLUID, Player, legend_html, text_block, wrapped
 from .session import Outcome, Session
 from .stage import Cast, frame, source
 
@@ -47,7 +47,7 @@ class Table:
         self.session = Session(shot)
         self.controls = Controls(self.session, self.request)
         self.player = Player()
-        self.casts = [Cast(panel) for panel in self._panels()]
+        self.casts = [Cast(self._panel(view)) for view in (ABOVE, FRONT)]
         self.handles, self.arrow = source(), source()
         self.plot, self.side_plot = self._plots()
         self.verdict = text_block(name="verdict", width=WIDTH + 60, height=VERDICT_HEIGHT)
@@ -75,12 +75,11 @@ class Table:
     def show(self, message: str = "", shade: str = INK) -> None:
         """Bring the whole page up to date, with `message` in place of the verdict."""
         now = self.session.now
-        above, side = self._panels()
-        self.document.hold("combine")
+        above, *sides = map(self._panel, [ABOVE, *side_views([now.take.drawing])])
         self.player.load([now.take])
         self.casts[0].load(above)
-        self.side_plot.visible = viewpoints([now.take.drawing]) != [ABOVE]
-        if self.side_plot.visible:
+        self.side_plot.visible = bool(sides)
+        for side in sides:
             self.casts[1].load(side)
             self.side_plot.frame_height = round(
                 min(HEIGHT, max(SIDE_HEIGHT, WIDTH * side.box.height / side.box.width))
@@ -95,7 +94,6 @@ class Table:
         self.key.text = legend_html([above])
         self._show_found(now)
         self._say(message or now.verdict(), shade)
-        self.document.unhold()
 
     def _catch_up(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -118,13 +116,11 @@ class Table:
     def _say(self, text: str, shade: str = INK) -> None:
         self.verdict.text = f'<b style="color: {shade}">{escape(text)}</b>'
 
-    def _panels(self) -> tuple[Panel, Panel]:
-        takes = [self.session.now.take]
-        views = viewpoints([takes[0].drawing])
-        return scene(takes, ABOVE), scene(takes, views[1] if len(views) > 1 else FRONT)
+    def _panel(self, viewpoint: Viewpoint) -> Panel:
+        return scene([self.session.now.take], viewpoint)
 
     def _plots(self) -> tuple[Any, Any]:
-        above, side = self._panels()
+        above, side = self._panel(ABOVE), self._panel(FRONT)
         plot = self.casts[0].plot(above, WIDTH, HEIGHT)
         taken = PanTool | BoxZoomTool | TapTool  # Here, drags and clicks edit the shot.
         plot.tools = [tool for tool in plot.tools if not isinstance(tool, taken)]
@@ -154,7 +150,7 @@ class Table:
         right = column(
             self.controls.stroke(), actions, heading("Search"), row(find, self.game), self.found
         )
-        return column(self.player.bar(WIDTH + 420), row(left, right), self.controls.physics())
+        return column(self.player.bar(), wrapped(left, right), self.controls.physics(), **FLUID)
 
     def _button(self, label: str, action: Callable[[], str | None]) -> Any:
         button = Button(label=label, name=label)
