@@ -29,7 +29,9 @@ def _names(flag: str, meaning: str) -> Any:
 
 
 def command(
-    tracks: Annotated[Path, typer.Argument(metavar="TRACKS", help="A CSV file of samples.")],
+    tracks: Annotated[
+        Path, typer.Argument(metavar="TRACKS", help="A CSV file, or the example synthetic-shots.")
+    ],
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="The table: a preset or its file.")
     ] = None,

@@ -1,8 +1,10 @@
 """Fit a scenario to recorded tracks, and calibrate the parameters that they share."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import xarray as xr
@@ -20,6 +22,8 @@ from .fitting.trial import Fit
 
 MAX_NAMES = 40
 """Of free values and calibrated parameters together."""
+
+EXAMPLE = Path(__file__).with_name("catalogue") / "synthetic-shots.csv"
 
 Names: TypeAlias = str | Iterable[Any]
 T = TypeVar("T")
@@ -47,7 +51,8 @@ def fit(
         With the model carom and nothing `free`, only its table counts: the balls come from the
         tracks, and each shot's stroke is fitted.
     tracks
-        A CSV file, or columns by name such as a `pandas.DataFrame`.
+        A CSV file, or columns by name such as a `pandas.DataFrame`. The name
+        ``synthetic-shots`` gives the example that comes with stickslip.
     shots
         Fit only the recordings of these names.
     free
@@ -72,7 +77,7 @@ def fit(
     scenario = scenario.with_settings(solver=solver, **settings)
     problem, names = Problem(scenario, _names(free), seed), _names(calibrate)
     _check_names(problem, names)
-    recordings = _chosen(read_tracks(tracks, problem.quantities), _names(shots))
+    recordings = _chosen(read_tracks(_found(tracks), problem.quantities), _names(shots))
     problem.check(recordings)
 
     def mapped(function: Callable[..., T], *lists: Sequence[Any]) -> list[T]:
@@ -102,6 +107,12 @@ def fit(
     if problem.is_billiards:
         study.attrs["table"] = [problem.scenario.parameters[name] for name in ("length", "width")]
     return as_study(study, "fit", scenario, arguments)
+
+
+def _found(tracks: PathLike | Mapping[str, Any]) -> PathLike | Mapping[str, Any]:
+    """A user's own file comes before the example."""
+    named = isinstance(tracks, str | os.PathLike) and os.fspath(tracks) == EXAMPLE.stem
+    return EXAMPLE if named and not os.path.isfile(EXAMPLE.stem) else tracks
 
 
 def _names(given: Names) -> tuple[str, ...]:

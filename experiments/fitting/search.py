@@ -9,19 +9,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.motion import Floats
+from ...core.motion import Floats, Ints
 from .trial import Samples, Trial
 
-POPULATION = 32
-FIRST_HORIZON = 16
-GROWTH = 1.7
-"""The samples of the first horizon, and the factor from each horizon to the next."""
-
-SAMPLES_IN_SEARCH = 64
-MUTANTS = 8
+POPULATION = 96
+MUTANTS = 12
 """For each place in the population, this many random points are tried."""
 
-SURVIVORS = 8
+FIRST_HORIZON = 16
+GROWTH = 1.8
+"""The samples of the first horizon, and the factor from each horizon to the next."""
+
+LAST_ROUNDS = 3
+"""The whole recording is the horizon so many times."""
+
+SAMPLES_IN_SEARCH = 40
+SAMPLES_AT_LAST = 64
 
 
 def search(
@@ -30,42 +33,49 @@ def search(
     """The point with the least mean square that was found; never worse than the `known` one."""
     if not trial.unknowns:
         return trial.guess
-    horizons = _horizons(trial.samples)
-    drawn = _scattered(trial, np.tile(trial.guess, (population * MUTANTS, 1)), random, 0.3, 3)
-    points = _best(trial, np.vstack([trial.guess, drawn]), horizons[0], population)
-    for samples, longer in zip(horizons, [*horizons[1:], horizons[-1]], strict=True):
-        points, _ = descend(trial, points, samples, steps=4)
-        parents = points[: max(SURVIVORS, 3 * len(points) // 4) // 2]
-        drawn = _scattered(trial, np.repeat(parents, MUTANTS * 2, axis=0), random, 0.01, 0.7)
-        points = np.vstack([parents, _best(trial, drawn, longer, len(parents))])
-    if known is not None:
-        points = np.vstack([known, points])
-    points, _ = descend(trial, points, horizons[-1], steps=8)
-    finalists = points[:2] if known is None else np.vstack([known, points[:2]])
-    return np.asarray(descend(trial, finalists, trial.samples, steps=10)[0][0])
+    first, *later = _horizons(trial.samples)
+    given = trial.confined(np.reshape([] if known is None else known, (-1, len(trial.guess))))
+    centres = np.tile(trial.guess, (population * MUTANTS, 1))
+    drawn = centres + _scattered(random, centres.shape, 0.3, 3) * trial.spread
+    points = _best(trial, np.vstack([trial.guess, drawn]), first, population)
+    model = _descended(trial, points, first, steps=3)
+    for samples in later:
+        parents = model.distinct()[: population // 2]
+        count = population - len(parents)
+        drawn = model.mutants(np.resize(parents, count * MUTANTS), trial.spread, random)
+        points = np.vstack([given, model.points[parents], _best(trial, drawn, samples, count)])
+        model = _descended(trial, points, samples, steps=3)
+    finalists = np.vstack([given, model.points[model.distinct()[:3]]])
+    return np.asarray(descend(trial, finalists, trial.samples, steps=12)[0][0])
 
 
 def descend(trial: Trial, points: Floats, samples: Samples, steps: int) -> tuple[Floats, Floats]:
-    """Levenberg-Marquardt steps from every point at once: the results and their mean squares.
-
-    The best comes first.
-    """
+    """The points after some steps downhill, and their mean squares. The best comes first."""
     if not trial.unknowns:
         return points, trial.mean_square(points, samples)
+    model = _descended(trial, points, samples, steps)
+    order = np.argsort(model.cost, kind="stable")
+    return model.points[order], model.cost[order] / len(samples)
+
+
+def _descended(trial: Trial, points: Floats, samples: Samples, steps: int) -> "_Quadratic":
+    """Levenberg-Marquardt steps from every point at once."""
     model = _Quadratic.at(trial, points, samples)
-    damping = np.full(len(points), 1e-3)
+    damping = np.full(len(points), 1e-2)
     moving = np.flatnonzero(np.isfinite(model.cost))
     for _ in range(steps):
         if not len(moving):
             break
-        moved = trial.confined(model.points[moving] + model.step(moving, damping) * trial.spread)
+        step = np.linalg.solve(
+            model.damped(moving, damping[moving]), model.gradient[moving, :, None]
+        )
+        moved = trial.confined(model.points[moving] - step[..., 0] * trial.spread)
         tried = _Quadratic.at(trial, moved, samples)
         gain = model.cost[moving] - tried.cost
         model.adopt(moving[gain > 0], tried, gain > 0)
-        damping[moving] *= np.where(gain > 0, 0.1, 20)
-        moving = moving[np.abs(gain) > 1e-6 * model.cost[moving]]
-    order = np.argsort(model.cost, kind="stable")
-    return model.points[order], model.cost[order] / len(samples)
+        damping[moving] *= np.where(gain > 0, 0.1, 30)
+        moving = moving[np.abs(gain) > 1e-5 * model.cost[moving]]
+    return model
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ class _Quadratic:
         residuals = residuals.reshape(len(points), -1)
         slopes = slopes.reshape(*points.shape, residuals.shape[1]) * trial.spread[:, None]
         # A point without derivatives, such as an exact graze, can still be the best.
-        slopes[~np.isfinite(slopes)] = 0
+        slopes[~(np.abs(slopes) < 1e100)] = 0
         cost = np.square(residuals).sum(axis=1)
         return cls(
             points.copy(),
@@ -92,33 +102,50 @@ class _Quadratic:
             slopes @ slopes.transpose(0, 2, 1),
         )
 
-    def step(self, rows: np.ndarray, damping: Floats) -> Floats:
+    def damped(self, rows: Ints, damping: Floats) -> Floats:
+        """The curvature, plus what keeps an unknown that the samples hardly feel near its spread."""
         curvature = self.curvature[rows]
         diagonal = np.diagonal(curvature, axis1=1, axis2=2)
-        # An unknown that the samples hardly feel yet stays within about its spread.
-        added = damping[rows, None] * (diagonal + 100 * self.cost[rows, None])
-        added += 1e-12 * diagonal + np.finfo(float).tiny
-        damped = curvature + added[..., None] * np.eye(diagonal.shape[1])
-        return np.asarray(-np.linalg.solve(damped, self.gradient[rows, :, None])[..., 0])
+        added = (damping * np.minimum(self.cost[rows], 1e100))[:, None] + 1e-12 * diagonal + 1e-200
+        return np.asarray(curvature + added[..., None] * np.eye(diagonal.shape[1]))
 
-    def adopt(self, rows: np.ndarray, other: "_Quadratic", chosen: np.ndarray) -> None:
+    def adopt(self, rows: Ints, other: "_Quadratic", chosen: np.ndarray) -> None:
         for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True):
             mine[rows] = theirs[chosen]
 
+    def distinct(self) -> Ints:
+        """The rows from the best on, without those that have found the same minimum as another."""
+        order = np.argsort(self.cost, kind="stable")
+        cost = self.cost[order]
+        return np.asarray(order[np.append(True, cost[1:] > 1.003 * cost[:-1])])
+
+    def mutants(self, rows: Ints, spread: Floats, random: np.random.Generator) -> Floats:
+        """A point near each of `rows`: most along its valley, and some in any direction."""
+        every = np.arange(len(self.cost))
+        shapes = np.linalg.inv(np.linalg.cholesky(self.damped(every, np.ones(len(every)))))
+        shapes *= np.sqrt(np.minimum(self.cost, 1e100))[:, None, None]
+        size = (len(rows), len(spread))
+        along = np.einsum("pvu,pv->pu", shapes[rows], _scattered(random, size, 0.5, 6))
+        anywhere = _scattered(random, size, 0.05, 1)
+        chosen = np.where(random.random((len(rows), 1)) < 0.7, along, anywhere)
+        return np.asarray(self.points[rows] + chosen * spread)
+
 
 def _horizons(samples: Samples) -> list[Samples]:
-    count = 1 + int(np.log(max(len(samples) / FIRST_HORIZON, 1)) / np.log(GROWTH))
-    shares = GROWTH ** np.arange(1.0 - count, 1)
-    return [samples.early(share).thinned(SAMPLES_IN_SEARCH) for share in shares]
+    count = int(np.log(max(len(samples) / FIRST_HORIZON, 1)) / np.log(GROWTH))
+    shares = GROWTH ** np.arange(-float(count), 0)
+    early = [samples.early(share).thinned(SAMPLES_IN_SEARCH) for share in shares]
+    return early + [samples.thinned(SAMPLES_AT_LAST)] * LAST_ROUNDS
 
 
 def _scattered(
-    trial: Trial, centres: Floats, random: np.random.Generator, least: float, most: float
+    random: np.random.Generator, size: tuple[int, ...], least: float, most: float
 ) -> Floats:
-    """A point near each centre, at distances of every scale from `least` to `most` spreads."""
-    scales = np.exp(random.uniform(np.log(least), np.log(most), (len(centres), 1)))
-    return trial.confined(centres + random.normal(size=centres.shape) * scales * trial.spread)
+    """Rows of normal numbers, with deviations of every scale from `least` to `most`."""
+    scales = np.exp(random.uniform(np.log(least), np.log(most), (size[0], 1)))
+    return np.asarray(random.normal(size=size) * scales)
 
 
 def _best(trial: Trial, points: Floats, samples: Samples, count: int) -> Floats:
+    points = trial.confined(points)
     return points[np.argsort(trial.mean_square(points, samples), kind="stable")[:count]]
