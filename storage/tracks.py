@@ -177,10 +177,9 @@ def _size(unit: str) -> tuple[str, float] | None:
     if slash:
         top, bottom = _size(above), _size(below)
         return (f"{top[0]}/{bottom[0]}", top[1] / bottom[1]) if top and bottom else None
-    for base, sizes in _UNITS.items():
-        if size := sizes.get(above) or sizes.get(above.removesuffix("s")):
-            return base, size
-    return None
+    spellings = (above, above.removesuffix("s"))
+    found = ((base, own[s]) for s in spellings for base, own in _UNITS.items() if s in own)
+    return next(found, None)
 
 
 def _factor(column: _Column, wanted: str) -> float:

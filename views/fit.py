@@ -87,7 +87,7 @@ def _on_table(
     )
     table.grid(False)
     apart.set(xlabel="time (s)", ylabel="distance (mm)", ylim=(0, None))
-    apart.legend(loc="upper left", ncols=6, fontsize=8, frameon=False, markerscale=2)
+    apart.legend(loc=(0, 1), ncols=3, fontsize=8, frameon=False, markerscale=2, columnspacing=1)
     return canvas
 
 

@@ -34,7 +34,7 @@ class Outcome:
         """Simulate a fit. The path has a point at each event, so that its corners are sharp."""
         motion = solve(fit.scenario)
         events = motion.t_start + motion.log.time[: PATH_POINTS // 4]
-        span = fit.trial.samples.times[[0, -1]]
+        span = min(motion.t_start, fit.trial.samples.times[0]), fit.trial.samples.times[-1]
         times = np.sort(np.append(events, np.linspace(*span, PATH_POINTS - len(events))))
         columns = [motion.layout.keys.index(key) for key in fit.trial.states]
         return cls(name, "", fit, times, motion.vectors(times)[:, 0, columns])

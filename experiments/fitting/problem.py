@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
+from ...solvers.registry import EVENT
 from ...storage.tracks import Recording
 from . import series, strokes
 from .search import POPULATION, search
@@ -74,12 +75,15 @@ class Problem:
     ) -> Fit:
         """The best fit to the first `share` of a recording, given one that is `known` already."""
         trials = self.trials(recording)
+        # The other solvers take their steps in Python, which leaves time for fewer runs.
+        slowness = 1 if self.scenario.settings.name.lower() == EVENT else 16
+        population = max(4, population // (slowness * len(trials)))
         fits = []
         for whole in trials:
             trial = replace(whole, samples=whole.samples.early(share))
             start = known.point if known and known.trial.names == trial.names else None
             random = np.random.default_rng(self.seed)
-            fits.append(Fit(trial, search(trial, random, population // len(trials), start)))
+            fits.append(Fit(trial, search(trial, random, population, start)))
         return min(fits, key=lambda fit: fit.rms)
 
     def tables(self, fit: Fit) -> dict[str, Any]:

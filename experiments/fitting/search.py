@@ -93,7 +93,7 @@ class _Quadratic:
         residuals = residuals.reshape(len(points), -1)
         slopes = slopes.reshape(*points.shape, residuals.shape[1]) * trial.spread[:, None]
         # A point without derivatives, such as an exact graze, can still be the best.
-        slopes[~(np.abs(slopes) < 1e100)] = 0
+        slopes[np.isnan(slopes)] = 0
         cost = np.square(residuals).sum(axis=1)
         return cls(
             points.copy(),

@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import ScenarioError, suggestion
+from ...core.errors import ScenarioError, SolverError, suggestion
 from ...core.scenario import Scenario, state_key
-from ...solvers.solve import initial_values
+from ...solvers.solve import initial_values, solve
 from ...storage.tracks import Recording
 from .trial import Samples, Trial, Unknown
+
+EFFORT = 100
+"""A search gives up on values that need this many times the steps or events of the first guess."""
 
 
 def state_units(scenario: Scenario) -> dict[str, str]:
@@ -65,10 +68,21 @@ def series_trial(recording: Recording, scenario: Scenario, free: Sequence[str]) 
     measured = {key: own[1] for key, own in series.items()}
     return Trial(
         recording.name,
-        replace(scenario, t_end=None),
+        _budgeted(replace(scenario, t_end=float(times.max()))),
         states=tuple(series),
         samples=samples[np.argsort(times, kind="stable")],
         unknowns=tuple(unknown(scenario, name, measured) for name in free),
+    )
+
+
+def _budgeted(scenario: Scenario) -> Scenario:
+    try:
+        motion = solve(scenario)
+    except SolverError as error:
+        motion = error.run
+    return scenario.with_settings(
+        max_steps=min(scenario.settings.max_steps, EFFORT * (motion.steps + 100)),
+        max_events=min(scenario.settings.max_events, EFFORT * (len(motion.log.time) + 10)),
     )
 
 

@@ -24,8 +24,8 @@ EVENTS_PER_BALL = 100
 MIN_SAMPLES = 5
 """Of the struck ball in motion."""
 
-FASTEST = 20.0
-"""No stroke gives a ball more m/s than this."""
+SLOWEST, FASTEST = 0.15, 20.0
+"""Tracks whose usual stroke is not between these m/s have times in another unit."""
 
 AT_REST = 0.25
 """A ball within this many radii of its first sample has not moved; the rest is noise."""
@@ -64,6 +64,13 @@ def check_scale(recordings: Sequence[Recording], table: Scenario) -> None:
             f"cannot be metres on a table of {size[0]:g} by {size[1]:g} m; measure from a corner "
             "with x along the length, give the unit as in x (mm), or set length and width."
         )
+    radius = table.parameters["radius"]
+    found = (_departures(_tracks(recording), radius) for recording in recordings[:20])
+    speeds = [departures[0].speed for departures in found if departures]
+    if speeds and not SLOWEST < (usual := np.median(speeds)) < FASTEST:
+        raise ScenarioError(
+            f"strokes start at {usual:.3g} m/s; give t in seconds, or its unit as in t (ms)."
+        )
 
 
 def stroke_trials(recording: Recording, table: Scenario) -> list[Trial]:
@@ -77,7 +84,7 @@ def stroke_trials(recording: Recording, table: Scenario) -> list[Trial]:
         raise ScenarioError(
             f"{balls[off[0]]} is off the table at t = {times[off[0]]:g}; drop that row."
         )
-    tracks = {str(name): (times[balls == name], centres[balls == name]) for name in names}
+    tracks = _tracks(recording)
     for name, (own, _) in tracks.items():
         if (twice := own[1:][np.diff(own) == 0]).size:
             raise ScenarioError(
@@ -87,7 +94,8 @@ def stroke_trials(recording: Recording, table: Scenario) -> list[Trial]:
     first = {name: track[1][0] for name, track in tracks.items()}
     positions = placed(first, table)
     samples = Samples(times, 2 * owners[:, None] + np.arange(2), centres, np.ones(len(times)))
-    departures = _first_departures(tracks, table.parameters["radius"])
+    if not (departures := _departures(tracks, table.parameters["radius"])):
+        raise ScenarioError(f"no ball moves for {MIN_SAMPLES} samples; record the whole shot.")
     return [_trial(recording.name, table, positions, d, samples) for d in departures]
 
 
@@ -123,30 +131,29 @@ def _centres(recording: Recording) -> tuple[np.ndarray, Floats]:
     return rows, centres[rows]
 
 
+def _tracks(recording: Recording) -> dict[str, tuple[Floats, Floats]]:
+    """Each ball's times and centres."""
+    rows, centres = _centres(recording)
+    times, balls = recording.times[rows], recording.bodies[rows]
+    return {str(ball): (times[balls == ball], centres[balls == ball]) for ball in np.unique(balls)}
+
+
 def _off_table(centres: Floats, table: Scenario) -> np.ndarray:
     return np.asarray(((centres < 0) | (centres > _size(table))).any(axis=1))
 
 
-def _first_departures(
-    tracks: Mapping[str, tuple[Floats, Floats]], radius: float
-) -> list[_Departure]:
+def _departures(tracks: Mapping[str, tuple[Floats, Floats]], radius: float) -> list[_Departure]:
+    """Of the ball that is first seen to move, and of those that follow within about a sample."""
     found = [_departure(name, *track, radius) for name, track in tracks.items()]
-    departures = sorted(filter(None, found), key=lambda departure: departure.seen)
-    if not departures:
-        raise ScenarioError(f"no ball moves for {MIN_SAMPLES} samples; record the whole shot.")
-    first = departures[0]
-    if first.speed > FASTEST:
-        raise ScenarioError(
-            f"{first.ball} starts at {first.speed:.3g} m/s; give t in seconds, or its unit."
-        )
-    return [d for d in departures[:3] if d.seen <= first.seen + 1.5 * first.interval]
+    early = sorted(filter(None, found), key=lambda departure: departure.seen)[:3]
+    return [d for d in early if d.seen <= early[0].seen + 1.5 * early[0].interval]
 
 
 def _departure(ball: str, times: Floats, centres: Floats, radius: float) -> _Departure | None:
     away = np.hypot(*(centres - centres[0]).T) > AT_REST * radius
     # One stray sample is no departure.
     lasting = np.flatnonzero(away[:-1] & away[1:])
-    if not lasting.size or len(times) - lasting[0] < MIN_SAMPLES:
+    if not lasting.size or not np.diff(times).all() or len(times) - lasting[0] < MIN_SAMPLES:
         return None
     at = lasting[0]
     offset, interval = centres[at] - centres[0], times[at + 1] - times[at]
@@ -177,7 +184,7 @@ def _trial(
     )
     grip = scenario.parameters["mu_tip"]
     unknowns = (
-        Unknown(state_key(ball, "speed"), speed, 0.12 * speed, 1e-3, FASTEST),
+        Unknown(state_key(ball, "speed"), speed, 0.12 * speed, 1e-3, 2 * FASTEST),
         Unknown(state_key(ball, "direction_deg"), departure.direction_deg, 1.5),
         Unknown(state_key(ball, "side"), 0.0, 0.3),
         Unknown(state_key(ball, "height"), 0.0, 0.3),

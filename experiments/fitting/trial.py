@@ -150,7 +150,8 @@ class Trial:
             rates = sampled[:, 0, rows, samples.states + len(self.states)]
             moving = (times > origin)[..., None]
             compared = np.insert(compared, 1 + self.names.index(START), -rates * moving, axis=1)
-        return compared * samples.weights[:, None]
+        # A run that blows up is as good as failed, and its squares would overflow.
+        return np.where(np.abs(compared) < 1e50, compared, np.nan) * samples.weights[:, None]
 
 
 @dataclass(frozen=True)

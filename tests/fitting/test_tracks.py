@@ -1,0 +1,89 @@
+"""Tracks as people save them give the clean file's samples, or a message that names the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stickslip import ScenarioError
+from stickslip.storage.tracks import as_columns, read_tracks
+
+XY = {"x": "m", "y": "m"}
+HEADER = "shot,ball,t,x,y"
+ROWS = ["2,white,0,0.5,0.25", "2,red,0,1.5,1", "2,white,0.02,0.54,0.26", "10,red,0.5,2.125,0.75"]
+CLEAN = "\n".join([HEADER, *ROWS]) + "\n"
+EXPECTED = {
+    "shot": ["2", "2", "2", "10"],
+    "t": [0, 0, 0.02, 0.5],
+    "body": ["red", "white", "white", "red"],
+    "x": [1.5, 0.5, 0.54, 2.125],
+    "y": [1, 0.25, 0.26, 0.75],
+}
+SAVED = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "capitals": CLEAN.replace(HEADER, "Shot, BALL, Time, X, Y"),
+    "columns reversed": "\n".join(",".join(row.split(",")[::-1]) for row in [HEADER, *ROWS]),
+    "title": "Final, table 2; t in s\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,\n"),
+    "empty cells": CLEAN + "2,red,0.02,,\n2,red,0.04,NaN,n/a\n",
+    "unsorted": "\n".join([HEADER, *ROWS[::-1]]),
+    "repeated": CLEAN + CLEAN,
+    "extra columns": "\n".join([f"{HEADER},x_error,note", *(f'{row},1,"a, b"' for row in ROWS)]),
+    "units": "shot,ball,t [ms],x (mm),y_cm\n"
+    "2,white,0,500,25\n2,red,0,1500,100\n2,white,20,540,26\n10,red,500,2125,75",
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def call(text, quantities=XY, encoding="utf-8"):
+        (tmp_path / "a.csv").write_bytes(text.encode(encoding))
+        return as_columns(read_tracks(tmp_path / "a.csv", quantities))
+
+    return call
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_same_samples(read, form):
+    assert read(SAVED[form]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no header names a column of times"),
+        ("\n".join(ROWS), "no header names a column of times"),
+        (HEADER, "no samples"),
+        (CLEAN.replace(".", ","), "line 2 has 7 cells.*semicolons"),
+        (CLEAN.replace("0.54", "far"), "line 4: 'x' is 'far'"),
+        (CLEAN.replace("0.54", "1e999"), "line 4: 'x' is '1e999'"),
+        (CLEAN.replace("0.54", '"0,54"'), "line 4: the comma"),
+        (CLEAN.replace(",x,", ",x (px),"), "cannot be converted; give it in m"),
+        (CLEAN.replace(",y", ",X"), "rivals"),
+        (CLEAN.replace("10,red", "10,"), "line 5: 'ball' is ''"),
+    ],
+)
+def test_a_refusal_names_the_cause(read, text, cause):
+    with pytest.raises(ScenarioError, match=rf"a\.csv: .*{cause}"):
+        read(text)
+
+
+def test_other_encodings_are_named(read):
+    with pytest.raises(ScenarioError, match="not UTF-8"):
+        read(CLEAN, encoding="utf-16")
+
+
+def test_angles_are_converted_and_case_tells_states_apart(read):
+    columns = read("time,T,theta (deg)\n0,300,180", {"T": "K", "theta": "rad"})
+    assert (columns["t"], columns["T"], columns["theta"]) == ([0], [300], [np.pi])
+
+
+@settings(derandomize=True, max_examples=30, deadline=None, database=None)
+@given(st.lists(st.floats(-1e30, 1e30), min_size=1, max_size=5))
+def test_a_data_frame_keeps_every_bit(numbers):
+    frame = pd.DataFrame({"t": range(len(numbers)), "x": numbers})
+    assert read_tracks(frame, XY)[0].values["x"].tolist() == numbers
