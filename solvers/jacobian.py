@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, wraps
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 from weakref import finalize
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..core.errors import ScenarioError
 from ..core.model import TIME, Assignments, Coupling, Expr, Kind, Mode, Symbol, other
 from ..core.motion import Floats, Ints
 from ..core.scenario import Scenario
+from .codegen.slopes import Slopes, are_linear
 
 DENSE_STATES = 100
 """Larger systems get a sparse Jacobian."""
@@ -45,7 +46,7 @@ def jacobian(
     def matrix(t: float, y: Floats) -> Any:
         values = np.concatenate([y, np.zeros(inputs), constants])
         for group in system.loads:
-            np.add.at(values, group.rows, group.evaluate(group.law.values, t, values, parameters))
+            np.add.at(values, group.rows, group.law.values(t, values[group.arguments], parameters))
         slopes = _assemble([*flows, *system.loads], t, values, parameters, states, inputs)
         direct = slopes[:states, :states]
         if not system.loads:
@@ -90,33 +91,20 @@ def _positions(kind: Kind, mode: Mode) -> NDArray[np.bool_]:
     """A position's rate is a constant combination of other states, which are its velocities."""
     states = [_real(state) for state in kind.states]
     varying = {TIME, *states, *map(_real, kind.inputs)}
-    rates = dict(zip(states, _listed(mode.flow, kind.states), strict=True))
+    given = _listed(mode.flow, kind.states)
+    linear = are_linear(given, [symbol.name for symbol in varying])
+    rates = {s: _real(rate) for s, rate, keep in zip(states, given, linear, strict=True) if keep}
     chosen: set[Symbol] = set()
     velocities: set[Symbol] = set()
     # In x' = v, v' = -k x either could be the position; the plainer, positive rate decides.
     for state in sorted(
-        states, key=lambda s: (not rates[s].is_Symbol, rates[s].could_extract_minus_sign())
+        rates, key=lambda s: (not rates[s].is_Symbol, rates[s].could_extract_minus_sign())
     ):
         used = rates[state].free_symbols & varying
-        if (
-            used
-            and state not in velocities
-            and used <= set(states) - chosen - {state}
-            and not any(rates[state].diff(symbol).free_symbols & varying for symbol in used)
-        ):
+        if used and state not in velocities and used <= set(states) - chosen - {state}:
             chosen.add(state)
             velocities |= used
     return np.array([state in chosen for state in states], dtype=bool)
-
-
-class _Law(NamedTuple):
-    """Expressions and their nonzero derivatives, as functions of time, symbols and parameters."""
-
-    values: Callable[..., list[Any]]
-    slopes: Callable[..., list[Any]]
-    rows: Ints
-    columns: Ints
-    parameters: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -127,23 +115,9 @@ class _Group:
     values: all states, then all inputs, all memory and the links' constants.
     """
 
-    law: _Law
+    law: Slopes
     arguments: Ints
     rows: Ints
-
-    def evaluate(
-        self,
-        function: Callable[..., list[Any]],
-        t: float,
-        values: Floats,
-        parameters: Mapping[str, float],
-    ) -> Floats:
-        own = (np.float64(parameters[name]) for name in self.law.parameters)
-        results = function(np.float64(t), *values[self.arguments], *own)
-        table = np.empty((len(results), self.arguments.shape[1]))
-        for row, result in zip(table, results, strict=True):
-            row[:] = result
-        return table
 
 
 class _System:
@@ -199,11 +173,11 @@ def _assemble(
     inputs: int,
 ) -> Any:
     """The derivatives of the rates and the inputs with respect to the states and the inputs."""
-    entries = np.concatenate([g.evaluate(g.law.slopes, t, values, parameters).flat for g in groups])
+    entries = np.concatenate([g.law(t, values[g.arguments], parameters).ravel() for g in groups])
     # An infinite slope (a square root at zero) would stop Newton's iteration, which can do without.
     entries[~np.isfinite(entries)] = 0
-    rows = np.concatenate([g.rows[g.law.rows].flat for g in groups])
-    columns = np.concatenate([g.arguments[g.law.columns].flat for g in groups])
+    rows = np.concatenate([g.rows[g.law.rows].ravel() for g in groups])
+    columns = np.concatenate([g.arguments[g.law.columns].ravel() for g in groups])
     size = states + inputs
     if states > DENSE_STATES:
         return sparse.csc_array((entries, (rows, columns)), shape=(size, size))
@@ -211,50 +185,28 @@ def _assemble(
 
 
 @_kept_with_mode
-def _flow_law(kind: Kind, mode: Mode) -> _Law:
-    return _law(_listed(mode.flow, kind.states), [*kind.states, *kind.inputs], kind.memory)
+def _flow_law(kind: Kind, mode: Mode) -> Slopes:
+    return Slopes(_listed(mode.flow, kind.states), [*kind.states, *kind.inputs], kind.memory)
 
 
 @lru_cache(maxsize=64)
-def _load_law(coupling: Coupling) -> _Law:
+def _load_law(coupling: Coupling) -> Slopes:
     first, second = coupling.kinds
-    return _law(
+    return Slopes(
         _listed(coupling.load, [*first.inputs, *map(other, second.inputs)]),
         [*first.states, *map(other, second.states)],
         [*first.memory, *map(other, second.memory), *coupling.constants],
     )
 
 
-def _law(results: Sequence[Expr], variables: Iterable[Symbol], fixed: Iterable[Symbol]) -> _Law:
-    column = {_real(symbol): j for j, symbol in enumerate(variables)}
-    arguments = [TIME, *column, *map(_real, fixed)]
-    used = set().union(*(result.free_symbols for result in results))
-    parameters = sorted(used - set(arguments), key=str)
-    slopes = {
-        (i, column[symbol]): result.diff(symbol).replace(sympy.DiracDelta, lambda *_: sympy.S.Zero)
-        for i, result in enumerate(results)
-        for symbol in sorted(result.free_symbols & column.keys(), key=str)
-    }
-    rows, columns = np.array(list(slopes), dtype=np.int64).reshape(-1, 2).T
-    # Users' names may be no identifiers, or those of NumPy's functions.
-    plain = {s: sympy.Symbol(f"_{i}", real=True) for i, s in enumerate([*arguments, *parameters])}
-
-    def compiled(expressions: Iterable[Expr]) -> Any:
-        renamed = [expression.xreplace(plain) for expression in expressions]
-        return sympy.lambdify(list(plain.values()), renamed, "scipy", cse=True, docstring_limit=0)
-
-    names = tuple(symbol.name for symbol in parameters)
-    return _Law(compiled(results), compiled(slopes.values()), rows, columns, names)
-
-
 def _listed(assignments: Assignments, symbols: Iterable[Symbol]) -> list[Expr]:
     """What is assigned to each of `symbols`, or zero."""
     named = {symbol.name: value for symbol, value in assignments.items()}
-    return [_real(named.get(symbol.name, 0)) for symbol in symbols]
+    return [named.get(symbol.name, 0) for symbol in symbols]
 
 
 def _real(expression: Expr) -> Expr:
-    """With every symbol real, so that symbols match by name and ``Abs`` has a plain derivative."""
+    """With every symbol real, so that symbols match by name."""
     expression = sympy.sympify(expression, strict=True)
     return expression.xreplace(
         {s: sympy.Symbol(s.name, real=True) for s in expression.free_symbols}
