@@ -1,0 +1,106 @@
+"""How spring networks scale, and how long a step three methods can take on them.
+
+    python benchmarks/networks.py [scaling] [stability]
+
+Each size of cloth runs in a fresh process, so that its time to the first step includes imports,
+derivation and compilation of the model. Times are CPU times.
+"""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import NamedTuple
+
+import numpy as np
+
+import stickslip
+
+SIDES = (32, 100)
+STEP = 1e-3
+STEPS = {"verlet": 400, "implicit-euler": 20, "event": 40}
+ROUNDS = 3
+
+METHODS = ("euler", "verlet", "implicit-euler")
+SHORTEST, LONGEST = 1e-4, 0.1
+DURATION = 5.0
+
+
+class Cost(NamedTuple):
+    ready: float
+    megabytes: float
+    step: float
+
+
+def cloth_cost(side: int, solver: str) -> Cost:
+    """The cost of a step is the difference between a long run and a run of one step."""
+
+    def run(steps: int) -> tuple[float, int]:
+        scenario = short if steps == 1 else long
+        start = time.process_time()
+        taken = stickslip.simulate(scenario).motion.steps
+        return time.process_time() - start, taken
+
+    def cloth(steps: int) -> stickslip.Scenario:
+        scenario = stickslip.load("cloth", {"grid.shape": [side, side], "t_end": steps * STEP})
+        return scenario.with_settings(solver=solver, step=STEP, samples=2)
+
+    short = cloth(1)
+    run(1)
+    ready = time.process_time()
+    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    long = cloth(STEPS[solver])
+    (base, few), (total, many) = (min(run(n) for _ in range(ROUNDS)) for n in (1, STEPS[solver]))
+    return Cost(ready, megabytes, (total - base) / (many - few))
+
+
+def scaling() -> None:
+    for solver in STEPS:
+        costs = []
+        for side in SIDES:
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                costs.append(cost := fresh.submit(cloth_cost, side, solver).result())
+            print(
+                f"{solver:15}{side:4} x {side:<4} ready in {cost.ready:5.1f} s and "
+                f"{cost.megabytes:4.0f} MB; a step takes {1e3 * cost.step:8.3f} ms",
+                flush=True,
+            )
+        small, large = costs
+        ratio = large.step / small.step
+        met = large.ready < 30 and large.megabytes < 1000 and ratio <= 15
+        print(f"{solver:15} ratio of steps {ratio:.1f}: {'target met' if met else 'TARGET MISSED'}")
+
+
+def is_stable(scenario: stickslip.Scenario, solver: str, step: float) -> bool:
+    """These networks only lose energy, so a run that ends with more than it began is unstable."""
+    try:
+        run = stickslip.simulate(scenario, solver=solver, step=step, samples=2, max_events=20_000)
+    except stickslip.SolverError:
+        return False
+    energy = run.drawing.quantities["energy"]
+    return bool(energy[-1] <= energy[0])
+
+
+def longest_step(scenario: stickslip.Scenario, solver: str) -> float:
+    """The last of a rising series of steps, 10% apart, before the first that is unstable."""
+    stable, step = 0.0, SHORTEST
+    for factor in (2.0, 1.1):
+        while step <= LONGEST and is_stable(scenario, solver, step):
+            stable, step = step, step * factor
+        step = max(stable, SHORTEST) * 1.1
+    return stable if stable * 1.1 <= LONGEST else np.inf
+
+
+def stability() -> None:
+    print(f"longest stable step in ms over {DURATION:g} s; inf is stable up to {1e3 * LONGEST:g}")
+    for name in ("rope", "cloth", "jelly"):
+        scenario = stickslip.load(name, {"t_end": DURATION})
+        steps = (f"{solver} {1e3 * longest_step(scenario, solver):.2g}" for solver in METHODS)
+        print(f"{name:6}", *steps, sep="   ", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {"scaling": scaling, "stability": stability}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,0 +1,172 @@
+"""The car against closed forms, and against runs of commonroad-vehicle-models 3.0.2 (TU Munich).
+
+Its single-track drift model is STD below, and its multi-body model MB. They have no drag or
+rolling resistance.
+"""
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+
+import stickslip
+from stickslip.core.scene import quantities
+from stickslip.models.car.chassis import WHEELS
+
+G, MASS, RADIUS = 9.81, 1093.3, 0.344
+
+ALONE = """
+model = "car"
+t_end = 5.0
+constants = { start = 15.0, lock = 0.0, ramp = 0.5, gas = 0.0, hold = 0.0, pedal = 0.0 }
+[cars.car]
+speed = "start"
+steer = "lock*min(t/ramp, 1)"
+throttle = "gas + hold*(start - speed)"
+brake = "pedal"
+"""
+IDEAL = {"drag_area": 0, "mu_roll": 0}
+COASTING = IDEAL | {"clutch_torque": 0}
+
+TWO = """
+model = "car"
+t_end = 0.3
+constants = { aside = 0.5, heading = 1.2, heavy = 2000 }
+cars.a = { position = [-6, "aside"], speed = 15 }
+cars.b = { yaw = "heading", mass = "heavy" }
+walls.wall = { point = [-20, 0], normal = [1, 0] }
+"""
+
+
+def path(run, times):
+    return run.at(times).sel(body="car")
+
+
+@pytest.mark.parametrize(
+    ("steer", "yaw_rate", "side_slip", "tolerance"),
+    [
+        (0.005, 0.029000, 0.000699, 0.1),
+        (0.02, 0.116171, 0.002811, 0.1),
+        (0.04, 0.231824, 0.005166, 0.15),
+    ],
+)
+def test_steady_cornering_matches_std(solved, steer, yaw_rate, side_slip, tolerance):
+    end = path(solved(ALONE, IDEAL | {"lock": steer, "hold": 5, "gas": 0.07}), 5).squeeze()
+    assert float(end.yaw_rate) == pytest.approx(yaw_rate, rel=0.02)
+    assert float(np.arctan2(end.vy, end.vx) - end.yaw) == pytest.approx(side_slip, rel=tolerance)
+
+
+def test_a_step_of_the_steering_matches_std(solved):
+    run = solved(ALONE, COASTING | {"lock": 0.02, "ramp": 0.05})
+    early, late = path(run, [0.05, 0.1, 0.15, 0.2]), path(run, [0.3, 0.5, 1, 3])
+    final = 0.1159
+    assert early.yaw_rate.values == pytest.approx(
+        [0.0328, 0.0749, 0.0959, 0.1062], abs=0.06 * final
+    )
+    assert late.yaw_rate.values == pytest.approx([0.1137, 0.1160, 0.1161, final], abs=0.02 * final)
+    assert late.y.values[-1] == pytest.approx(7.396, rel=0.02)
+
+
+@pytest.mark.parametrize(("demand", "distance"), [(2, 58.969), (8, 14.774)])
+def test_braking_distance_matches_mb(solved, demand, distance):
+    run = solved(ALONE, COASTING | {"pedal": MASS * RADIUS * demand / 8000, "t_end": 8})
+    slow = brentq(lambda t: path(run, t).vx.item() - 1, 0, 8)
+    assert path(run, slow).x.item() == pytest.approx(distance, rel=0.01)
+
+
+def test_top_speed_balances_power_and_drag(solved):
+    power = [[rpm, 80_000 / (rpm * np.pi / 30)] for rpm in range(4000, 7001, 250)]
+    text = ALONE + f"[powertrain]\ntorque = {power}\ngears = [1.0]"
+    run = solved(text, {"start": 50, "gas": 1, "t_end": 150}, rtol=1e-6)
+    resisting = np.polynomial.Polynomial([0, 0.012 * MASS * G, 0, 1.2 * 0.7 / 2])
+    balanced = brentq(resisting - 0.9 * 80_000, 1, 100)
+    end = path(run, 150).squeeze()
+    assert float(end.vx) == pytest.approx(balanced, rel=0.01)
+    # What little is missing is lost in the slip of the driven tyres.
+    delivered = 0.9 * 80_000 * float(end.vx / (RADIUS * end.spin_rl))
+    assert resisting(float(end.vx)) == pytest.approx(delivered, rel=2e-3)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_held_on_the_brake_it_does_not_creep(solved, solver):
+    run = solved(ALONE, {"start": 0, "gas": 0.5, "pedal": 1, "lock": 0.3, "t_end": 100}, solver)
+    assert path(run, 100).engine > 150
+    assert not run.trajectory[["x", "y", "yaw", "spin_rl"]].to_dataarray().any()
+
+
+def test_locked_wheels_skid_at_the_sliding_grip_and_the_car_stays_stopped(solved, times_of):
+    run = solved("car-braking", IDEAL)
+    assert run.summary()["status"] == "at_rest"
+    assert all(times_of(run, f"{wheel}_lock") for wheel in ("fl", "fr", "rl", "rr"))
+    skid = path(run, [1.6, 2.6])
+    assert not skid.spin_fl.any()
+    assert -np.diff(skid.vx) == pytest.approx(0.7 * 1.1739 * G, rel=0.07)
+    assert run.trajectory.vx.min() > -0.01
+
+
+def test_locked_front_wheels_do_not_steer(solved):
+    run = solved(ALONE, {"lock": 0.1, "pedal": 1, "brake_share_front": 1})
+    assert abs(run.trajectory.yaw).max() < 0.01
+
+
+def test_braking_and_cornering_move_the_load():
+    values = stickslip.load("car-braking").parameters | {"own_mass": MASS, "ax": -5, "ay": 3}
+
+    def numbers(expression):
+        return float(expression.subs({s: values[s.name] for s in expression.free_symbols}))
+
+    loads = np.array([numbers(wheel.load) for wheel in WHEELS])
+    arms = np.array([[numbers(entry) for entry in wheel.arm] for wheel in WHEELS])
+    assert loads.sum() == pytest.approx(MASS * G)
+    assert loads @ arms == pytest.approx(-MASS * 0.5749 * np.array([-5, 3]))
+
+
+def test_a_launch_goes_up_through_the_gears(solved, times_of):
+    run = solved("car-launch")
+    assert times_of(run, "pull_away")[0] == pytest.approx(1.1, abs=0.1)
+    shifts = path(run, times_of(run, "shift_up"))
+    assert shifts.gear.values.tolist() == [2, 3]
+    rpm = shifts.vx.values / RADIUS * 3.45 * np.array([3.83, 2.2]) * 30 / np.pi
+    assert rpm == pytest.approx(5900)
+
+
+def test_it_reverses_round_ackermanns_centre_and_the_differential_lets_it(solved):
+    changes = {"start": 0, "gas": 0.1, "lock": 0.4, "cars.car.gear": [[0, 0], [1, -1]]}
+    end = path(solved(ALONE, changes), 5).squeeze()
+    radius = 2.5789 / np.tan(0.4)
+    assert end.spin_rl < 0
+    expected = (radius - 1.364 / 2) / (radius + 1.364 / 2)
+    assert float(end.spin_rl / end.spin_rr) == pytest.approx(expected, rel=0.01)
+
+
+def test_a_tall_car_tips_over(solved):
+    assert solved(ALONE, {"lock": 0.2, "cg_height": 1.2}).summary()["status"] == "tipped_over"
+
+
+@pytest.mark.parametrize(("aside", "heading"), [(0.5, 1.2), (-1.5, 1.7), (0, 0), (0, np.pi)])
+@pytest.mark.parametrize("e", [0.3, 1])
+def test_crashes_conserve(solved, times_of, aside, heading, e):
+    run = solved(TWO, {"aside": aside, "heading": heading, "e_crash": e})
+    hit = times_of(run, "car_hit")[0]
+    totals = quantities(run.scenario, run.motion, np.array([hit - 1e-11, hit]))
+    before, after = totals.pop("energy")
+    assert after == pytest.approx(before, rel=1e-9) if e == 1 else after < 0.9 * before
+    assert max(np.ptp(values) for values in totals.values()) < 1e-5
+    assert (abs(run.at(hit).yaw_rate).max() > 0.1) == (aside != 0)
+
+
+def test_a_corner_on_a_wall_gives_the_textbook_spin(solved):
+    yaw = np.pi - 0.3
+    run = solved(TWO, {"cars.a.yaw": yaw, "cars.a.position": [-16, 0]})
+    hit = run.events.isel(event=list(run.events.name.values).index("wall_hit"), party=0)
+    before, after = (states.to_series() for states in (hit.before, hit.after))
+    lever = (4.508 + 1.1562 - 1.4227) / 2 * np.sin(yaw) + 1.61 / 2 * np.cos(yaw)
+    impulse = -1.3 * before.vx / (1 / MASS + lever**2 / 1791.6)
+    assert after.vx == pytest.approx(before.vx + impulse / MASS)
+    assert after.yaw_rate == pytest.approx(-lever * impulse / 1791.6)
+
+
+def test_a_car_pushes_a_parked_one(solved):
+    changes = {"aside": 0, "heading": 0, "cars.a.speed": 0, "cars.a.throttle": 0.4, "t_end": 5}
+    end = solved(TWO, changes | {"e_crash": 0}).at(5).squeeze()
+    assert end.vx.min() > 1
+    assert np.diff(end.x) == pytest.approx(4.508, abs=1e-6)

@@ -1,0 +1,134 @@
+"""Networks against normal modes, Coulomb's law and the stability limits of three methods."""
+
+import numpy as np
+import pytest
+
+import stickslip
+
+G = 9.81
+FREE, STIFFNESS, MASS = 6, 100.0, 0.01
+
+CHAIN = f"""
+model = "network"
+t_end = 0.5
+forces = []
+grid = {{ shape = [{FREE + 2}], steps = [[0.1]], pinned = [[0], [-1]] }}
+"""
+
+NODE = """
+model = "network"
+t_end = 2.0
+floor = 0.0
+constants = { push = 0.0 }
+nodes.a = { position = [0, 0, 0], force = ["0.6*push*mass*t", "0.8*push*mass*t", 0] }
+"""
+
+
+def frequency(mode):
+    return 2 * np.sqrt(STIFFNESS / MASS) * np.sin(mode * np.pi / (2 * (FREE + 1)))
+
+
+def plucked(mode):
+    shape = np.sin(mode * np.pi * np.arange(1, FREE + 1) / (FREE + 1))
+    return {f"n{node}.vx": speed for node, speed in enumerate(shape, 1)}
+
+
+@pytest.mark.parametrize("steps", [[[0.1]], [[-0.1]], [[0.1, 0.0, 0.0]]])
+@pytest.mark.parametrize("mode", [1, 3, FREE])
+def test_a_chains_normal_modes(solved, steps, mode):
+    start = plucked(mode)
+    state = solved(CHAIN, {"grid.steps": steps, **start}).summary()["state"]
+    expected = np.array(list(start.values())) * np.cos(frequency(mode) * 0.5)
+    assert [state[key] for key in start] == pytest.approx(expected, abs=1e-8)
+
+
+def test_a_damped_rope_hangs_by_hookes_law(solved):
+    changes = {"grid.steps": [[0, -0.1]], "grid.shape": [4], "damping": 0.5, "t_end": 6}
+    heights = solved("rope", changes).at(6).y.values[0]
+    assert -np.diff(heights) == pytest.approx(0.1 + MASS * G / STIFFNESS * np.array([3, 2, 1]))
+
+
+def test_a_free_jelly_conserves(solved):
+    text = """
+    model = "network"
+    t_end = 0.3
+    forces = []
+    grid = { shape = [2, 2, 2], steps = [[0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1]] }
+    nodes.bob = { position = [0.3, 0, 0], velocity = [1, 2, -1], mass = 0.03 }
+    springs = [{ between = ["bob", "n1_1_1"], stiffness = "stiffness/4", length = 0.2 }]
+    """
+    run = solved(text)
+    assert len(run.scenario.links) == 12 + 12 + 1
+    assert len(run.scenario.model.invariants) == 7
+    assert max(np.ptp(values) for values in run.drawing.quantities.values()) < 1e-9
+
+
+def test_all_springs_of_a_grid_share_one_coupling():
+    cloth = stickslip.load("cloth", {"grid.shape": [5, 7], "grid.bending": 0.1})
+    assert len(cloth.links) == (4 * 7 + 5 * 6) + 2 * 4 * 6 + (3 * 7 + 5 * 5)
+    assert len(cloth.model.couplings) == 1
+
+
+@pytest.mark.parametrize(
+    ("solver", "damping", "limit"),
+    [("euler", 0.2, 0.2 / STIFFNESS), ("verlet", 0, 2 / frequency(FREE))],
+)
+def test_explicit_methods_are_stable_up_to_their_limit(solved, solver, damping, limit):
+    def growth(step):
+        changes = {"damping": damping, "t_end": 100 * step, **plucked(FREE)}
+        speeds = solved(CHAIN, changes, solver, step=step).at(np.arange(80, 101) * step).vx
+        return float(abs(speeds).max())
+
+    assert growth(0.95 * limit) < 1.001
+    assert growth(1.05 * limit) > 1.2
+
+
+def test_implicit_euler_is_stable_far_beyond_them(solved):
+    energy = solved(CHAIN, plucked(FREE), "implicit-euler", step=0.1).drawing.quantities["energy"]
+    assert energy[-1] < 1e-6 * energy[0]
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_a_sliding_node_stops_and_stays(solved, solver):
+    summary = solved(NODE, {"a.vx": 3, "a.vy": -4}, solver).summary()
+    distance = 5**2 / (2 * 0.5 * G)
+    assert summary["modes"] == {"a": "stuck"}
+    expected = [0.6 * distance, -0.8 * distance, 0, 0, 0, 0]
+    assert list(summary["state"].values()) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_node_breaks_away_when_the_push_leaves_the_friction_cone(solved, times_of):
+    run = solved(NODE, {"push": G})
+    assert times_of(run, "floor_slip") == pytest.approx([0.5], abs=1e-6)
+    assert run.summary()["state"]["a.vy"] == pytest.approx(0.8 * G * 1.5**2 / 2)
+
+
+def test_a_node_lifts_off_when_the_pull_exceeds_its_weight(solved, times_of):
+    run = solved(NODE, {"nodes.a.force": [0, 0, "mass*g*t"]})
+    assert times_of(run, "floor_release") == pytest.approx([1], abs=1e-6)
+    assert run.summary()["state"]["a.z"] == pytest.approx(G / 6)
+
+
+def test_a_bounce_loses_slip_in_proportion_to_its_impulse(solved):
+    start = {"a.z": 1e-3, "a.vz": -2, "a.vx": 3, "e_floor": 0.5, "g": 0}
+    state = solved(NODE, start).summary()["state"]
+    assert [state["a.vx"], state["a.vz"]] == pytest.approx([3 - 0.5 * 3, 1])
+
+
+def test_the_jelly_stays_above_the_floor_and_loses_energy(solved):
+    run = solved("jelly")
+    assert {"floor_hit", "floor_stick", "floor_slip", "floor_release"} <= set(
+        run.events.name.values
+    )
+    assert run.trajectory.y.min() > -1e-9
+    assert np.diff(run.drawing.quantities["energy"]).max() < 1e-7
+
+
+def test_more_nodes_lie_on_the_floor_than_contacts_could(solved):
+    text = """
+    model = "network"
+    t_end = 0.1
+    floor = 0.0
+    grid = { shape = [14, 14], steps = [[0.1, 0, 0], [0, 0.1, 0]], origin = [0, 0, 0.01] }
+    """
+    assert set(solved(text).summary()["modes"].values()) == {"stuck"}
