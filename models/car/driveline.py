@@ -120,10 +120,8 @@ class Driveline:
         """Whatever is clearly slipping, at the start or after a gear change, has that sign."""
         slips = {wheel.turning: wheel.spin for wheel in WHEELS}
         slips[CLUTCH] = ENGINE - self.powertrain.ratio(GEAR) * self.powertrain.axle_speed
-        return self.gearing() | {
-            sign: sympy.Piecewise((sympy.sign(slip), slip**2 > SAME_SPEED**2), (sign, True))
-            for sign, slip in slips.items()
-        }
+        clear = {sign: _clear_sign(slip) for sign, slip in slips.items()}
+        return self.gearing() | {sign: new + (1 - new**2) * sign for sign, new in clear.items()}
 
     def transitions(self) -> tuple[Transition, ...]:
         shaft = RATIO * self.powertrain.axle_speed
@@ -155,6 +153,12 @@ class Driveline:
     def _spin_rate(self, wheel: Wheel, clutch_torque: Expr) -> Expr:
         friction = wheel.turning * wheel.holding_torque(self.brake, wheel.load)
         return wheel.turning**2 * (self._applied(wheel, clutch_torque) - friction) / p.WHEEL_INERTIA
+
+
+def _clear_sign(slip: Expr) -> Expr:
+    """The sign of `slip`, or 0 if it may be a rounding error."""
+    up, down = (sympy.Heaviside(way * slip - SAME_SPEED, 0, evaluate=False) for way in (1, -1))
+    return up - down
 
 
 def _dry_friction(

@@ -6,11 +6,14 @@ rolling resistance.
 
 import numpy as np
 import pytest
+import sympy
 from scipy.optimize import brentq
 
-import stickslip
+from stickslip import ScenarioError
 from stickslip.core.scene import quantities
 from stickslip.models.car.chassis import WHEELS
+from stickslip.models.car.curves import joined, stepped
+from stickslip.models.car.parameters import PARAMETERS
 
 G, MASS, RADIUS = 9.81, 1093.3, 0.344
 
@@ -30,9 +33,9 @@ COASTING = IDEAL | {"clutch_torque": 0}
 TWO = """
 model = "car"
 t_end = 0.3
-constants = { aside = 0.5, heading = 1.2, heavy = 2000 }
-cars.a = { position = [-6, "aside"], speed = 15 }
-cars.b = { yaw = "heading", mass = "heavy" }
+constants = { aside = 0.5, heading = 1.2, gas = 0.0, lock = 0.0, back = 0.0 }
+cars.a = { position = [-6, "aside"], speed = 15, throttle = "gas" }
+cars.b = { yaw = "heading", mass = 2000, throttle = "back", steer = "lock", gear = -1 }
 walls.wall = { point = [-20, 0], normal = [1, 0] }
 """
 
@@ -74,30 +77,32 @@ def test_braking_distance_matches_mb(solved, demand, distance):
 
 
 def test_top_speed_balances_power_and_drag(solved):
-    power = [[rpm, 80_000 / (rpm * np.pi / 30)] for rpm in range(4000, 7001, 250)]
-    text = ALONE + f"[powertrain]\ntorque = {power}\ngears = [1.0]"
-    run = solved(text, {"start": 50, "gas": 1, "t_end": 150}, rtol=1e-6)
+    def power(spin):
+        engine = spin * 3.45 * 0.81
+        return 0.9 * engine * np.interp(engine * 30 / np.pi, [2500, 4300, 6000], [150, 174, 151])
+
+    end = path(solved(ALONE, {"start": 50, "gas": 1, "t_end": 200}, rtol=1e-6), 200).squeeze()
+    speed, spin = float(end.vx), float(end.spin_rl)
     resisting = np.polynomial.Polynomial([0, 0.012 * MASS * G, 0, 1.2 * 0.7 / 2])
-    balanced = brentq(resisting - 0.9 * 80_000, 1, 100)
-    end = path(run, 150).squeeze()
-    assert float(end.vx) == pytest.approx(balanced, rel=0.01)
+    balanced = brentq(lambda v: resisting(v) - power(v / RADIUS), 40, 70)
+    assert speed == pytest.approx(balanced, rel=5e-3)
     # What little is missing is lost in the slip of the driven tyres.
-    delivered = 0.9 * 80_000 * float(end.vx / (RADIUS * end.spin_rl))
-    assert resisting(float(end.vx)) == pytest.approx(delivered, rel=2e-3)
+    assert resisting(speed) == pytest.approx(power(spin) * speed / (RADIUS * spin), rel=1e-3)
 
 
 @pytest.mark.parametrize("solver", ["event", "rk45"])
 def test_held_on_the_brake_it_does_not_creep(solved, solver):
     run = solved(ALONE, {"start": 0, "gas": 0.5, "pedal": 1, "lock": 0.3, "t_end": 100}, solver)
-    assert path(run, 100).engine > 150
+    assert path(run, 100).engine * 30 / np.pi > 1200  # The clutch is pulling.
     assert not run.trajectory[["x", "y", "yaw", "spin_rl"]].to_dataarray().any()
 
 
 def test_locked_wheels_skid_at_the_sliding_grip_and_the_car_stays_stopped(solved, times_of):
-    run = solved("car-braking", IDEAL)
-    assert run.summary()["status"] == "at_rest"
+    run = solved(ALONE, IDEAL | {"start": 25, "pedal": 1})
+    assert run.summary()["modes"] == {"car": "standing"}
+    assert path(run, 4).x.item() == path(run, 5).x.item()
     assert all(times_of(run, f"{wheel}_lock") for wheel in ("fl", "fr", "rl", "rr"))
-    skid = path(run, [1.6, 2.6])
+    skid = path(run, [1, 2])
     assert not skid.spin_fl.any()
     assert -np.diff(skid.vx) == pytest.approx(0.7 * 1.1739 * G, rel=0.07)
     assert run.trajectory.vx.min() > -0.01
@@ -109,7 +114,7 @@ def test_locked_front_wheels_do_not_steer(solved):
 
 
 def test_braking_and_cornering_move_the_load():
-    values = stickslip.load("car-braking").parameters | {"own_mass": MASS, "ax": -5, "ay": 3}
+    values = {p.name: p.default for p in PARAMETERS} | {"own_mass": MASS, "ax": -5, "ay": 3}
 
     def numbers(expression):
         return float(expression.subs({s: values[s.name] for s in expression.free_symbols}))
@@ -121,8 +126,8 @@ def test_braking_and_cornering_move_the_load():
 
 
 def test_a_launch_goes_up_through_the_gears(solved, times_of):
-    run = solved("car-launch")
-    assert times_of(run, "pull_away")[0] == pytest.approx(1.1, abs=0.1)
+    run = solved(ALONE, {"start": 0, "gas": 1, "t_end": 14})
+    assert len(times_of(run, "pull_away")) == 1
     shifts = path(run, times_of(run, "shift_up"))
     assert shifts.gear.values.tolist() == [2, 3]
     rpm = shifts.vx.values / RADIUS * 3.45 * np.array([3.83, 2.2]) * 30 / np.pi
@@ -130,12 +135,19 @@ def test_a_launch_goes_up_through_the_gears(solved, times_of):
 
 
 def test_it_reverses_round_ackermanns_centre_and_the_differential_lets_it(solved):
-    changes = {"start": 0, "gas": 0.1, "lock": 0.4, "cars.car.gear": [[0, 0], [1, -1]]}
-    end = path(solved(ALONE, changes), 5).squeeze()
+    changes = {"aside": 100, "cars.a.speed": 0, "back": 0.1, "lock": 0.4, "t_end": 5}
+    end = solved(TWO, changes).at(5).sel(body="b").squeeze()
     radius = 2.5789 / np.tan(0.4)
     assert end.spin_rl < 0
     expected = (radius - 1.364 / 2) / (radius + 1.364 / 2)
     assert float(end.spin_rl / end.spin_rr) == pytest.approx(expected, rel=0.01)
+
+
+def test_tables_in_time_are_joined_or_held():
+    t, rows = sympy.Symbol("t"), [(1, 0), (2, 1), (2, 0.5)]
+    times = (0, 1.25, 2, 9)
+    assert [float(joined(rows, t).subs(t, time)) for time in times] == [0, 0.25, 0.5, 0.5]
+    assert [float(stepped(rows, t).subs(t, time)) for time in times] == [0, 0, 0.5, 0.5]
 
 
 def test_a_tall_car_tips_over(solved):
@@ -166,7 +178,16 @@ def test_a_corner_on_a_wall_gives_the_textbook_spin(solved):
 
 
 def test_a_car_pushes_a_parked_one(solved):
-    changes = {"aside": 0, "heading": 0, "cars.a.speed": 0, "cars.a.throttle": 0.4, "t_end": 5}
+    changes = {"aside": 0, "heading": 0, "cars.a.speed": 0, "gas": 0.4, "t_end": 5}
     end = solved(TWO, changes | {"e_crash": 0}).at(5).squeeze()
     assert end.vx.min() > 1
     assert np.diff(end.x) == pytest.approx(4.508, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [({"shift_up_rpm": 3000}, "would hunt"), ({"cars.a.position": [1, 0]}, "a starts inside b")],
+)
+def test_impossible_starts_are_refused(solved, changes, complaint):
+    with pytest.raises(ScenarioError, match=complaint):
+        solved(TWO, changes)

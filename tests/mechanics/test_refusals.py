@@ -38,8 +38,6 @@ CASES = [
     ("car-launch", {"cars.car.steer": [[1, 0], [0, 0.1]]}, "cars.car.steer: 0 comes after 1"),
     ("car-launch", {"cars.car.gear": 6}, "keep it from -1 to 5"),
     ("car-launch", {"cars.car.gear": 1.5}, "give whole numbers"),
-    ("car-launch", {"shift_up_rpm": 3000}, "the gearbox would hunt"),
-    ("car-crash", {"cars.blue.position": [0, -1]}, "blue starts inside orange"),
 ]
 
 
