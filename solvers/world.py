@@ -12,7 +12,7 @@ from ..core.motion import Floats
 from ..core.scenario import Body, Link, Scenario
 from ..core.settings import Settings
 from .kernel import layout
-from .kernel.layout import HISTORY, MAX_COUPLED, ORDER, Entry, Status
+from .kernel.layout import HISTORY, MAX_COUPLED, ORDER, SPARE, Entry, Status
 from .kernel.library import Arena, address, assign, c_type, load_kernel
 from .program import Program
 from .starts import Rows
@@ -153,7 +153,7 @@ class World:
     def _add_bodies(self, bodies: Sequence[Body]) -> list[Floats]:
         arena, program, count = self._arena, self.program, len(bodies)
         width = max(row.width for row in program.rows)
-        series = arena.floats(count, (ORDER + 1) * width)
+        series = arena.floats(count, (SPARE + 2) * width)
         scales, delays = arena.floats(count, self.c.largest), arena.floats(count, program.blocks)
         self._rhythms = rhythms = arena.table(layout.Rhythm, count, HISTORY)
         for index, (body, kind) in enumerate(zip(bodies, self.kinds, strict=True)):

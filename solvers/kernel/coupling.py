@@ -5,12 +5,10 @@ are unknowns that keep each contact's speed constant; at every order they enter 
 the same matrix, which is found by applying unit forces.
 """
 
-from math import inf
-
 from .basics import coefficient, mark_stale
 from .layout import Array, World
 from .machine import kernel, offset
-from .series import check_progress, integrate_order, move_state, reach, row, set_degree, shift
+from .series import integrate_order, move_state, row, set_degree, shift
 
 REDUNDANT = 1e-9
 """A contact whose pivot is this much below the largest adds nothing to the others."""
@@ -30,14 +28,6 @@ def expand_group(world: World) -> None:
         _restore(world)
     for k in range(world.order):
         solve_order(world, k)
-    horizon, stiff = inf, False
-    for i in range(world.group_count):
-        own, bound = reach(world, world.bodies[world.group[i]])
-        if own < horizon:
-            horizon, stiff = own, bound
-    for i in range(world.group_count):
-        world.bodies[world.group[i]].horizon = horizon
-    check_progress(world, world.bodies[world.group[0]], stiff)
 
 
 @kernel

@@ -3,10 +3,11 @@
 from math import inf, isfinite
 
 from .basics import coefficient, fail, holds
-from .layout import ORDER, Action, Body, Formula, Status, Transition, Watch, World
+from .layout import ORDER, SPARE, Action, Body, Formula, Status, Transition, Watch, World
 from .machine import EPSILON, call, kernel
+from .reach import LOOKS_PER_SPAN, shrinkage, trusted
 from .roots import BAND, just_before, leading, next_root
-from .series import trusted
+from .series import look_ahead, row
 
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""
@@ -42,13 +43,41 @@ def _general_series(
     order = degree
     while degree > 0 and c[degree] == 0:
         degree -= 1
-    if degree < max(order - 3, 1):
-        return degree, max(world.span, world.now) / 50
-    step = min(a.horizon, b.horizon, abs(c[(degree + 1) // 2] / c[degree]) ** (2.0 / degree))
+    ends = degree < max(order - 3, 1)
+    if ends:
+        step = max(world.span, world.now) / LOOKS_PER_SPAN
+    else:
+        step = min(a.horizon, b.horizon, abs(c[(degree + 1) // 2] / c[degree]) ** (2.0 / degree))
     size = max(abs(c[0]), abs(c[1]) * step, abs(c[2]) * step * step)
     tolerance = max(0.25 * band, (world.rtol if loaded else EPSILON) * size, 1e-200)
-    last, previous, middle = abs(c[degree]), abs(c[degree - 1]), abs(c[(degree + 1) // 2])
-    return degree, trusted(last / tolerance, previous / tolerance, middle / tolerance, degree)
+    if not ends:
+        last, previous, middle = abs(c[degree]), abs(c[degree - 1]), abs(c[(degree + 1) // 2])
+        step = trusted(last / tolerance, previous / tolerance, middle / tolerance, degree)
+    if not loaded:
+        for _ in range(100):
+            ahead = min(step, a.horizon, b.horizon)
+            excess = _excess(world, guard, a, b, degree, ahead, tolerance)
+            if excess <= 1e4:  # rounding errors ahead may well exceed those of the present
+                break
+            step = ahead * shrinkage(excess, order)
+    return degree, step
+
+
+@kernel
+def _excess(
+    world: World, guard: Formula, a: Body, b: Body, degree: int, dt: float, tolerance: float
+) -> float:
+    """By how many tolerances a guard's series misses the guard itself after `dt`."""
+    look_ahead(a, dt)
+    if b.index != a.index:
+        look_ahead(b, dt)
+    p, out, first, second = world.parameters, world.out, row(a, SPARE), row(b, SPARE)
+    call(guard.values, world.clock + dt, p, first, second, out, out, world.work, 0)
+    value, size = 0.0, 0.0
+    for k in range(degree, -1, -1):
+        value = value * dt + world.guard[k]
+        size = size * dt + abs(world.guard[k])
+    return abs(value - out[0]) / (tolerance + EPSILON * size)
 
 
 @kernel

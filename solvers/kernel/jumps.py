@@ -64,7 +64,7 @@ def begin_group_jump(world: World) -> None:
 def _follow_event(world: World, body: Body) -> None:
     move(world, body)
     mark_stale(world, body)
-    body.instant, body.stride = world.instant, 0.0
+    body.instant = world.instant
     if world.blocks > 1 and not body.shifted:
         for block in range(1, world.blocks):
             body.delay[block] = world.delay[block]

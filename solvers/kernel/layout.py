@@ -10,6 +10,9 @@ T = TypeVar("T")
 ORDER = 24
 """The highest power in any series."""
 
+SPARE = ORDER + 1
+"""The first of two rows after a body's series, in which a state ahead is tried."""
+
 MAX_COUPLED = 128
 """The most contacts that can be closed, or take an impact, together."""
 
@@ -208,7 +211,6 @@ class Body(Struct):
     time: float
     time_low: float
     horizon: float  # how long after `time` the series holds
-    stride: float  # the last step taken on a series that seemed to end
     scale: Array[float]  # of the rounding error in each state
     work: Array[float]
     watches: Array[Watch]

@@ -8,7 +8,8 @@ from .grid import anchor
 from .guards import watch_transitions
 from .jumps import set_time_delay
 from .layout import Action, Body, Status, World
-from .machine import kernel
+from .machine import kernel, offset
+from .reach import limit_horizon
 from .record import has_room, keep_piece, sample
 from .series import expand, move_state
 from .start import finish
@@ -111,9 +112,11 @@ def _refresh(world: World) -> None:
         coupled |= body.coupled
         if not body.coupled:
             move_state(world, body)
-            expand(world, body)
+            if expand(world, body):
+                limit_horizon(world, offset(world.stale, i), 1)
     if coupled:
         expand_group(world)
+        limit_horizon(world, world.group, world.group_count)
     world.group_jumped = 0
     if world.status == Status.RUNNING:
         predict_stale(world)

@@ -21,7 +21,7 @@ from numba.core.typing.templates import (
 )
 from numba.extending import intrinsic, models, register_model, type_callable
 
-from .layout import Array, Function, Struct, World
+from .layout import Array, Function, Struct, T, World
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -141,7 +141,7 @@ def _call_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 if TYPE_CHECKING:
     Floats = Array[float]
 
-    def offset(pointer: Floats, count: int) -> Floats: ...
+    def offset(pointer: Array[T], count: int) -> Array[T]: ...
     def call(
         function: Function,
         t: float,

@@ -1,16 +1,10 @@
-"""Each body's Taylor series in time: how it is made, how far it holds, and how it is moved."""
+"""Each body's Taylor series in time: how it is made, and how it is moved."""
 
-from math import inf, isfinite
+from math import isfinite
 
-from .basics import coefficient, evaluate, fail, since
-from .layout import Array, Body, Status, World
-from .machine import EPSILON, kernel, offset
-
-STIFF_STEPS = 20_000
-"""So many steps in a row that are bound by stability, with many more to come, mean stiffness."""
-
-SHORT_STEPS = 2_000
-"""So many steps in a row that are too short for the clock mean a singularity."""
+from .basics import coefficient, evaluate, since
+from .layout import SPARE, Array, Body, World
+from .machine import kernel, offset
 
 
 @kernel
@@ -75,6 +69,17 @@ def _horner(body: Body, dt: float, low: int, columns: int) -> None:
 
 
 @kernel
+def look_ahead(body: Body, dt: float) -> None:
+    """Write the body's first row, as it will be after `dt`, to its first spare row."""
+    ahead, states = row(body, SPARE), body.kind.states
+    for i in range(body.kind.width):
+        ahead[i] = row(body, body.degree)[i] if i < states else body.series[i]
+    for k in range(body.degree - 1, -1, -1):
+        for i in range(states):
+            ahead[i] = ahead[i] * dt + row(body, k)[i]
+
+
+@kernel
 def integrate_order(world: World, body: Body, k: int) -> None:
     """Row k + 1 of the series, from order k of the flow."""
     work = body.work if world.expanding else world.work
@@ -101,8 +106,8 @@ def shift(body: Body, sign: float, blocks: int) -> None:
 
 
 @kernel
-def expand(world: World, body: Body) -> None:
-    """The series of a body on which no other acts."""
+def expand(world: World, body: Body) -> bool:
+    """The series of a body on which no other acts; whether it is truncated, and needs a horizon."""
     flow = body.mode.flow
     world.evaluations += 1
     body.broken = 0
@@ -119,17 +124,16 @@ def expand(world: World, body: Body) -> None:
         for k in range(body.degree + 1):
             total += _sum(row(body, k), body.kind.size)
         if not isfinite(total):
-            body.horizon = _break(world, body)
-        return
+            body.horizon = give_up(world, body)
+        return False
     set_degree(body, world.order)
     for k in range(world.order):
         integrate_order(world, body, k)
-    body.horizon, stiff = reach(world, body)
-    check_progress(world, body, stiff)
+    return True
 
 
 @kernel
-def _break(world: World, body: Body) -> float:
+def give_up(world: World, body: Body) -> float:
     """A flow that is not finite is no failure yet: the body may leave its mode at once."""
     set_degree(body, 0)
     body.broken = 1
@@ -142,68 +146,3 @@ def _sum(values: Array[float], count: int) -> float:
     for i in range(count):
         total += values[i]
     return total
-
-
-@kernel
-def _size(world: World, body: Body, k: int) -> float:
-    """The largest coefficient of order k, in units of its state's tolerance; or infinity."""
-    state, values, largest = body.series, row(body, k), 0.0
-    for i in range(body.kind.size):
-        size = abs(values[i]) / (world.atol + world.rtol * abs(state[i]))
-        if not size <= largest:
-            largest = size if size < inf else inf
-    return largest
-
-
-@kernel
-def reach(world: World, body: Body) -> tuple[float, bool]:
-    """How long a truncated series holds, and whether stability and not accuracy decides that."""
-    top = body.degree
-    if _size(world, body, top) + _size(world, body, top - 1) == inf:
-        # Overflow, or a point with no series, as where x**1.5 starts: use the orders that exist.
-        top = -1
-        while _size(world, body, top + 1) < inf:
-            top += 1
-        if top < 1:
-            return _break(world, body), False
-        set_degree(body, top)
-    while top > 0 and _size(world, body, top) == 0:
-        top -= 1
-    last = _size(world, body, top)
-    if top == 0 or (top < body.degree - 3 and last > 1e-200):
-        # The series seems to end. Only a look from elsewhere can tell that from, say, t**30.
-        longest = max(world.span, world.now) / 50
-        body.stride = min(max(16 * body.stride, 1e-5 * world.span), longest)
-        return body.stride, False
-    middle = _size(world, body, (top + 1) // 2)
-    step = trusted(last, _size(world, body, top - 1), middle, top)
-    return step, world.rtol < 1e-5 and middle * step ** ((top + 1) // 2) < 300
-
-
-@kernel
-def trusted(last: float, previous: float, middle: float, top: int) -> float:
-    """The step over which the two highest terms, in units of the tolerance, stay below one.
-
-    It also keeps the terms from growing, lest a pulse that is still tiny be stepped over.
-    """
-    step = last ** (-1.0 / top)
-    if top > 2 and previous * step ** (top - 1) > 1:
-        step = previous ** (-1.0 / (top - 1))
-    if top > 2 and 0 < middle < last * (0.5 * step) ** (top // 2):
-        step = 2 * (middle / last) ** (1.0 / (top // 2))
-    return step
-
-
-@kernel
-def check_progress(world: World, body: Body, stiff: bool) -> None:
-    world.effort += 10
-    if world.classical:
-        return
-    short = body.horizon < EPSILON * world.now
-    world.short_steps = world.short_steps + 1 if short else 0
-    if world.short_steps > SHORT_STEPS:
-        fail(world, Status.STEP_COLLAPSED, body.index, 0)
-    world.stiff_steps = world.stiff_steps + 1 if stiff else max(world.stiff_steps - 1, 0)
-    remaining = 0.0 if world.open_ended else world.duration - world.now
-    if world.stiff_steps > STIFF_STEPS and remaining > 10 * STIFF_STEPS * body.horizon:
-        fail(world, Status.STIFF, body.index, 0)

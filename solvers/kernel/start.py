@@ -47,7 +47,7 @@ def begin(world: World) -> None:
 
 @kernel
 def _begin_body(world: World, body: Body) -> None:
-    body.time = body.time_low = body.stride = 0.0
+    body.time = body.time_low = 0.0
     body.stale = body.shifted = 0
     body.coupled, body.instant = body.linked, world.instant
     if body.linked:
@@ -89,10 +89,11 @@ def _refuse_overlap(world: World, index: int, a: Body, b: Body) -> None:
 @kernel
 def finish(world: World) -> None:
     """Bring every body to the present and write down where it ends."""
+    by_event = world.status in (Status.AT_REST, Status.ENDED)
     for index in range(world.body_count):
         body = world.bodies[index]
         move(world, body)
-        if world.status == Status.ENDED and world.blocks > 1 and not body.shifted:
+        if by_event and world.blocks > 1 and not body.shifted:
             for block in range(1, world.blocks):
                 body.delay[block] = world.delay[block]
             shift(body, 1.0, world.blocks)

@@ -1,0 +1,96 @@
+"""The event-based solver on smooth flows, against closed forms."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from scipy import special
+
+from stickslip import SolverError, from_equations, load, simulate
+
+t = sympy.Symbol("t")
+
+
+def final(flow, initial, t_end, solver="event", **more):
+    scenario = from_equations(flow, initial=initial, t_end=t_end, **more)
+    return simulate(scenario, solver=solver).summary()["state"]
+
+
+def test_every_function_has_the_right_series():
+    u = t / 3 + sympy.Rational(1, 10)
+    names = "exp log sin cos tan asin acos atan sinh cosh tanh asinh atanh erf sqrt sec cot"
+    exact = [getattr(sympy, name)(u) for name in names.split()]
+    exact += [sympy.acosh(u + 2), sympy.atan2(u, 1 - u), u**-2.5, 2**u, u**u, 1 / (1 + u**2)]
+    flow = {f"y{i}": each for i, each in enumerate(exact)}
+    found = final(flow, dict.fromkeys(flow, 0), 2)
+    for name, rate in flow.items():
+        integral = mpmath.quad(sympy.lambdify(t, rate, "mpmath"), [0, 0.5, 2])
+        assert found[name] == pytest.approx(float(integral), rel=1e-13), rate
+
+
+@pytest.mark.parametrize(
+    ("rate", "exact"),
+    [
+        ("t^30", 2**31 / 31),
+        ("cos(t) + t^30", math.sin(2) + 2**31 / 31),
+        ("1 + (t/2)^60", 2 + 2 / 61),
+        ("cos(t^4)", float(mpmath.quad(lambda s: mpmath.cos(s**4), [0, 1, 1.5, 2]))),
+        ("t^1.5", 2**2.5 / 2.5),
+        ("sqrt(t)", 2**1.5 / 1.5),
+        ("exp(-((t - 1)/0.01)^2)", 0.01 * math.sqrt(math.pi)),
+        ("atan2(sin(2*t), cos(2*t))", math.pi**2 / 4 + ((4 - 2 * math.pi) ** 2 - math.pi**2) / 4),
+    ],
+)
+def test_terms_that_the_first_series_cannot_show(rate, exact):
+    assert final({"x": rate}, {"x": 0}, 2)["x"] == pytest.approx(exact, rel=1e-10)
+
+
+def test_a_release_from_the_horizontal_has_gaps_in_its_series():
+    scenario = load("double-pendulum")
+    ours = simulate(scenario, solver="event").at([0.5, 3])
+    theirs = simulate(scenario, solver="dop853", rtol=1e-12, atol=1e-13).at([0.5, 3])
+    np.testing.assert_allclose(ours.to_dataarray(), theirs.to_dataarray(), atol=1e-9)
+
+
+@pytest.mark.parametrize("rtol", [1e-5, 1e-9, 1e-13])
+def test_the_error_follows_the_tolerance_between_steps_too(rtol):
+    scenario = from_equations(
+        {"a": "b*c", "b": "-a*c", "c": "-a*b/2"}, initial={"a": 0, "b": 1, "c": 1}, t_end=20
+    )
+    times = np.linspace(0, 20, 97)
+    found = simulate(scenario, solver="event", rtol=rtol, atol=rtol).at(times)
+    assert abs(found.a - special.ellipj(times, 0.5)[0]).max() < 20 * rtol
+
+
+def test_a_polynomial_flow_takes_one_step():
+    scenario = from_equations({"x": "v", "v": "t"}, initial={"x": 0, "v": 1}, t_end=6)
+    summary = simulate(scenario, solver="event").summary()
+    assert summary["state"] == {"x": 42, "v": 19}
+    assert summary["steps"] <= 1
+
+
+@pytest.mark.parametrize("scale", [1e-18, 1e15])
+@pytest.mark.parametrize("solver", ["event", "dop853", "lsoda"])
+def test_any_scale_of_time(scale, solver):
+    flow, initial = {"x": "y/s", "y": "-x/s"}, {"x": 0, "y": 1}
+    found = final(flow, initial, 5 * scale, solver, parameters={"s": scale})
+    assert found["x"] == pytest.approx(math.sin(5), abs=1e-7)
+
+
+def test_a_stiff_problem_stops_and_names_radau():
+    flow = {"x": "-1e9*(x - cos(t))"}
+    with pytest.raises(SolverError, match=r"stiff.*radau"):
+        final(flow, {"x": 1}, 10)
+    assert final(flow, {"x": 1}, 10, "radau")["x"] == pytest.approx(math.cos(10), abs=1e-7)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45", "radau", "bdf", "lsoda", "rk4"])
+@pytest.mark.parametrize(("rate", "end"), [("x^2", 1), ("sqrt(1 - t)", 1), ("log(-x)", 0)])
+def test_a_flow_that_stops_being_finite_fails_with_the_run_so_far(solver, rate, end):
+    with pytest.raises(SolverError) as caught:
+        final({"x": rate}, {"x": 1}, 3, solver)
+    summary = caught.value.run.summary()
+    assert summary["status"] == "failed"
+    assert summary["t"] == pytest.approx(end, abs=0.01)
