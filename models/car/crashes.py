@@ -12,13 +12,22 @@ from .chassis import FREEDOMS, POSITION, TO_WORLD, YAW
 
 MIDDLE = vector([(p.FRONT - p.REAR) / 2, 0])
 HALF = vector([p.LENGTH / 2, p.WIDTH / 2])
-CORNERS = tuple(
-    POSITION + TO_WORLD * (MIDDLE + vector([along * HALF[0], across * HALF[1]]))
-    for along, across in ((1, 1), (-1, 1), (-1, -1), (1, -1))
-)
 
-EDGE = 1e-6
-"""Sides reach this many metres past their ends, so that corner can meet corner."""
+ROUNDING = p.WIDTH / 16
+"""The radius of the corners between cars. Sharp ones have no normal where they meet each other."""
+
+BLEND = ROUNDING / 8
+"""The length over which a side's straight line passes into a corner's arc."""
+
+
+def _corners(inset: Expr) -> tuple[Expr, ...]:
+    return tuple(
+        POSITION + TO_WORLD * (MIDDLE + vector([x * (HALF[0] - inset), y * (HALF[1] - inset)]))
+        for x, y in ((1, 1), (-1, 1), (-1, -1), (1, -1))
+    )
+
+
+CORNERS = _corners(0)
 
 _SECOND = {symbol: other(symbol) for symbol in (*POSITION, YAW)}
 
@@ -36,15 +45,11 @@ def wall_contacts(kind: Kind, wall: Wall) -> Iterator[Contact]:
 
 
 def car_contacts(kind: Kind) -> Iterator[Contact]:
-    """A corner can touch only the side that it is furthest outside of."""
-    for corner in CORNERS:
-        gaps = _gaps(corner)
-        for gap in gaps:
-            rivals = (rival for rival in gaps if rival is not gap)
-            nearest = sympy.And(*(sympy.Ge(gap + EDGE, r, evaluate=False) for r in rivals))
-            yield frictionless_contact(
-                "car_hit", (kind, kind), gap, FREEDOMS, p.E_CRASH, condition=nearest, ordered=True
-            )
+    """One smooth gap from each corner to the whole of the other car, so it can slide round it."""
+    for centre in _corners(ROUNDING):
+        beyond = vector(map(_beyond, _seen(centre), (half - ROUNDING for half in HALF)))
+        gap = (beyond.dot(beyond) - (2 * ROUNDING) ** 2) / (4 * ROUNDING)
+        yield frictionless_contact("car_hit", (kind, kind), gap, FREEDOMS, p.E_CRASH, ordered=True)
 
 
 def apart(first: Mapping[str, Expr], second: Mapping[str, Expr]) -> Expr:
@@ -60,7 +65,19 @@ def apart(first: Mapping[str, Expr], second: Mapping[str, Expr]) -> Expr:
     return sympy.Or(*separating, evaluate=False)
 
 
+def _seen(point: Expr) -> Expr:
+    """From the middle of the second car, in its frame."""
+    return TO_WORLD.xreplace(_SECOND).T * (point - POSITION.xreplace(_SECOND)) - MIDDLE
+
+
 def _gaps(corner: Expr) -> list[Expr]:
     """How far a point is outside each side of the second car."""
-    seen = TO_WORLD.xreplace(_SECOND).T * (corner - POSITION.xreplace(_SECOND)) - MIDDLE
-    return [way * seen[axis] - HALF[axis] for axis in (0, 1) for way in (1, -1)]
+    return [
+        way * at - half for at, half in zip(_seen(corner), HALF, strict=True) for way in (1, -1)
+    ]
+
+
+def _beyond(at: Expr, half: Expr) -> Expr:
+    """How far `at` is outside the range from `-half` to `half`, with both kinks smoothed."""
+    below, above = (sympy.sqrt((at + end) ** 2 + BLEND**2) for end in (half, -half))
+    return at - (below - above) / 2
