@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from matplotlib.colors import is_color_like, to_hex, to_rgb
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
 from ..core.motion import Floats, Ints
 from ..core.scene import Drawing, Layer
@@ -34,7 +35,7 @@ class Viewpoint:
     def project(self, points: Points) -> Points:
         """Flat coordinates of `points`; those with two coordinates lie at z = 0."""
         with np.errstate(invalid="ignore", over="ignore"):
-            flat = points @ self.basis[:2, : points.shape[-1]].T.astype(np.float32)
+            flat = np.tensordot(points, self.basis[:2, : points.shape[-1]].T.astype(np.float32), 1)
         return np.where(np.isfinite(flat), flat, np.nan)
 
 
@@ -259,7 +260,7 @@ def _sprite(layer: Layer, times: Floats, viewpoint: Viewpoint) -> Sprite:
     still, moving = {"line": (GREY, INK), "polygon": (PALE, colour(0))}.get(form, (GREY, colour(0)))
     plain = still if scenery else moving
     fill = to_hex(layer.colour) if is_color_like(layer.colour) else plain
-    outline = fill if form == "line" or scenery else INK
+    outline = fill if form == "line" else to_hex(0.75 * np.array(to_rgb(fill))) if scenery else INK
     opacity = 0.7 if form == "polygon" and not scenery else 1.0
     return Sprite(form, times, points, order.ravel(), radius, fill, outline, opacity, scenery)
 
@@ -267,7 +268,7 @@ def _sprite(layer: Layer, times: Floats, viewpoint: Viewpoint) -> Sprite:
 def _spin_marks(layer: Layer, sphere: Sprite, viewpoint: Viewpoint) -> Sprite:
     """Six spots on each sphere, as on a training ball; those on the far side are NaN."""
     axes = orientations(sphere.times, layer.spin).swapaxes(-1, -2)
-    spots = np.concatenate([axes, -axes], axis=2) @ viewpoint.basis.T
+    spots = np.tensordot(np.concatenate([axes, -axes], axis=2), viewpoint.basis.T, 1)
     spots[spots[..., 2] < 0.15] = np.nan
     points = sphere.points[:, :, None] + 0.8 * layer.radius[:, None, None] * spots[..., :2]
     red, green, _ = to_rgb(sphere.fill)
@@ -280,17 +281,17 @@ def _spin_marks(layer: Layer, sphere: Sprite, viewpoint: Viewpoint) -> Sprite:
 def orientations(times: Floats, spin: Points) -> Floats:
     """Rotation matrices since the first time, from angular velocities with axes time and item."""
     rates = np.broadcast_to(np.nan_to_num(spin), (len(times), *spin.shape[1:])).astype(float)
-    turns = (rates[1:] + rates[:-1]) / 2 * np.diff(times)[:, None, None]
-    angle = np.linalg.norm(turns, axis=-1)[..., None, None]
-    cross = np.cross(np.eye(3), turns[..., None, :])
-    # Rodrigues' formula, written with sinc so that it holds without a turn too.
-    steps = (
-        np.eye(3)
-        + np.sinc(angle / np.pi) * cross
-        + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
-    )
-    products = np.concatenate([np.broadcast_to(np.eye(3), (1, spin.shape[1], 3, 3)), steps])
-    for doubling in range(len(steps).bit_length()):  # A running product, in few array calls.
-        shift = 1 << doubling
-        products[shift:] = products[shift:] @ products[:-shift]
-    return np.asarray(products)
+    before = np.maximum(np.arange(len(times)) - 1, 0)
+    x, y, z = ((rates + rates[before]) / 4 * (times - times[before])[:, None, None]).T
+    half = np.sqrt(x**2 + y**2 + z**2)
+    # Each turn as the quaternion a + b j, whose products are quick in complex numbers.
+    a, b = np.cos(half) + 1j * x * np.sinc(half / np.pi), (y + 1j * z) * np.sinc(half / np.pi)
+    for doubling in range((len(times) - 1).bit_length()):  # A running product, in few array calls.
+        late, early = np.s_[:, 1 << doubling :], np.s_[:, : -(1 << doubling)]
+        a[late], b[late] = (
+            a[late] * a[early] - b[late] * b[early].conj(),
+            a[late] * b[early] + b[late] * a[early].conj(),
+        )
+    quaternions = np.array([a.imag, b.real, b.imag, a.real]).T
+    turned = Rotation.from_quat(quaternions.reshape(-1, 4)).as_matrix()
+    return np.asarray(turned.reshape(*rates.shape, 3))

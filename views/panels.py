@@ -207,11 +207,12 @@ def _curves(takes: Sequence[Take], take: Take, paths: Sequence[tuple[int, Points
 
 
 def _phase_colours(take: Take, bodies: Sequence[int]) -> dict[str, str]:
-    """Colours in order of first appearance, so that a phase has the same one in every panel."""
-    names, first = np.unique(take.phases.T, return_index=True)
-    present = set(np.unique(take.phases[:, bodies]).tolist())
-    ordered = enumerate(names[np.argsort(first)].tolist())
-    return {name: colour(number) for number, name in ordered if name in present}
+    """Colours in the model's order, so that a phase keeps its own from one panel to the next."""
+    assert take.motion is not None
+    modes = np.unique(take.motion.pieces.mode[np.isin(take.motion.pieces.body, bodies)])
+    own = {take.motion.labels[mode] for mode in modes}
+    names = dict.fromkeys(take.motion.labels[mode] for mode in np.unique(take.motion.pieces.mode))
+    return {name: colour(number) for number, name in enumerate(names) if name in own}
 
 
 def _joined(stretches: Iterable[tuple[Points, np.ndarray]]) -> Points:

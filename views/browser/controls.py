@@ -16,7 +16,7 @@ from ...solvers.registry import resolve, solver_names
 from ..style import GREY, INK, colour
 from .player import FLUID, text_block, wrapped
 from .session import Outcome, Session
-from .stage import source
+from .stage import refill, source
 
 Edit: TypeAlias = Callable[[Outcome], Shot]
 Request: TypeAlias = Callable[[Edit, bool], None]
@@ -85,7 +85,7 @@ class Controls:
                 x, y = now.shot.positions[chosen.value]
                 return now.moved(chosen.value, *((x, value) if axis else (value, y)))
 
-            field = _field("xy"[axis], f"{'xy'[axis]} (m)", 0.01)
+            field = _field("xy"[axis], f"{'xy'[axis]} (m)", 0.01, width=116)
             return self._tied(field, lambda now: now.shot.positions[chosen.value][axis], write)
 
         return row(cue_ball, chosen, coordinate(0), coordinate(1))
@@ -160,7 +160,7 @@ class Controls:
 
         def read(now: Outcome) -> None:
             offsets = {name: [now.shot.stroke[name]] for name in ("side", "height")}
-            tip.data = {**offsets, "limit": [tip_limit(now.scenario)]}
+            refill(tip, {**offsets, "limit": [tip_limit(now.scenario)]})
 
         def place(event: Any) -> None:
             self._request(lambda now: now.tipped(event.x, event.y), isinstance(event, events.Pan))

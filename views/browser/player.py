@@ -98,7 +98,9 @@ class Player:
         for cast in casts:
             cast.marks.selected.js_on_change("indices", self._script(_TAPPED, marks=cast.marks))
             troupes += [
-                {"frames": t.frames, "shown": t.shown, "flat": t.flat} for t in cast.troupes
+                {"frames": troupe.frames, "shown": troupe.shown, "flat": troupe.flat}
+                for troupe in cast.troupes
+                if not troupe.scenery
             ]
         show = self._script(
             _read("show.js"), troupes=troupes, cursors=cursors, cameras=list(cameras)

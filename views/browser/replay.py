@@ -54,7 +54,7 @@ def _size(panel: Panel) -> tuple[int, int]:
         return NARROW, NARROW
     if panel.kind == "series":
         return WIDE, 105
-    return WIDE, round(min(430, max(70, WIDE * panel.box.height / panel.box.width)))
+    return WIDE, round(min(442, max(70, WIDE * panel.box.height / panel.box.width)))
 
 
 def _comfortable_speed(duration: float) -> float:

@@ -1,5 +1,6 @@
 """Panels as Bokeh plots. All that a plot shows is in data sources, so it can be replaced whole."""
 
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -39,6 +40,12 @@ return (plain ? String(value) : value.toExponential()).replace("-", "\N{MINUS SI
 def source(**options: Any) -> Any:
     """A data source whose changes in the browser stay there."""
     return ColumnDataSource(syncable=False, **options)
+
+
+def refill(data_source: Any, columns: dict[str, Any]) -> None:
+    """Replace a source's data unless they are the same, since each message takes time."""
+    if pickle.dumps(dict(data_source.data)) != pickle.dumps(columns):  # As bytes, NaN equals NaN.
+        data_source.data = columns
 
 
 def frames_of(sprites: Sequence[Sprite]) -> dict[str, list[Any]]:
@@ -92,8 +99,9 @@ class Troupe:
                 name: np.concatenate(column) if np.ndim(column[0]) else np.repeat(column, counts)
                 for name, column in rows.items()
             }
-        self.shown.data = rows
-        self.frames.data = frames_of(own)
+        refill(self.shown, rows)
+        if not self.scenery:
+            refill(self.frames, frames_of(own))
 
     def paint(self, plot: Any) -> None:
         line = {"line_color": "outline", "line_width": "line_width", "source": self.shown}

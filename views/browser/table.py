@@ -23,9 +23,9 @@ from ..style import INK, colour, write_files
 from .controls import TOP_SPEED, Controls, Edit, heading
 from .player import FLUID, Player, legend_html, text_block, wrapped
 from .session import Outcome, Session
-from .stage import Cast, frame, source
+from .stage import Cast, frame, refill, source
 
-WIDTH, HEIGHT, SIDE_HEIGHT = 780, 425, 70
+WIDTH, HEIGHT, SIDE_HEIGHT = 780, 442, 70
 VERDICT_HEIGHT = 40
 """Fixed, so that a long message does not move the table under the mouse."""
 
@@ -76,8 +76,9 @@ class Table:
         """Bring the whole page up to date, with `message` in place of the verdict."""
         now = self.session.now
         above, *sides = map(self._panel, [ABOVE, *side_views([now.take.drawing])])
-        self.player.load([now.take])
         self.casts[0].load(above)
+        self._show_handles(now)
+        self.player.load([now.take])
         self.side_plot.visible = bool(sides)
         for side in sides:
             self.casts[1].load(side)
@@ -88,7 +89,6 @@ class Table:
         if now.size != self._framed:
             frame(self.plot, above)
             self._framed = now.size
-        self._show_handles(now)
         self.controls.show()
         self.undo.disabled = not self.session.past
         self.key.text = legend_html([above])
@@ -159,7 +159,8 @@ class Table:
 
     def _show_handles(self, now: Outcome) -> None:
         x, y = zip(*now.shot.positions.values(), strict=True)
-        self.handles.data = {"x": x, "y": y, "radius": [now.scenario.parameters["radius"]] * len(x)}
+        radii = [now.scenario.parameters["radius"]] * len(x)
+        refill(self.handles, {"x": x, "y": y, "radius": radii})
         x, y = zip(now.shot.positions[now.shot.cue_ball], _arrow_tip(now), strict=True)
         angle = radians(now.shot.stroke["direction_deg"] - 90)
         self.arrow.data = {"x": x, "y": y, "size": [0, 15], "angle": [angle, angle]}
