@@ -46,15 +46,22 @@ def reference_line(study: "xr.DataTree") -> str:
     """What the errors are measured against, and how good that is."""
     reference = study["reference"].attrs
     late = reference["event_error"]
-    events = "" if isnan(late) else f", {late:.0e} in the times of events"
-    return (
-        f"Reference: {reference['description']}.\n"
-        f"Its own error is about {reference['error']:.0e} in the states{events}."
-    )
+    events = "" if isnan(late) else f", {late:.1g} in the times of events"
+    lines = [
+        f"Reference: {reference['description']}.",
+        f"Its own error is about {reference['error']:.1g} in the states{events}.",
+    ]
+    if not isnan(parting := reference["parts_at"]):
+        lines.append(
+            f"The two part at t = {parting:.3g}, so the motion is too sensitive to measure errors "
+            "beyond that; set t_end before it."
+        )
+    return "\n".join(lines)
 
 
 class Shown(float):
     """A number that a table aligns as one, and prints with few digits; NaN is a dash."""
 
     def __format__(self, _: str) -> str:
-        return "-" if isnan(self) else float.__format__(self, ".3g")
+        digits = ".0f" if 999 < self < 1e6 else ".3g"
+        return "-" if isnan(self) else float.__format__(self, digits)

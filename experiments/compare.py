@@ -10,11 +10,14 @@ from ..core.motion import Motion
 from ..core.scenario import Scenario
 from ..core.scene import draw
 from ..storage.study import as_study
-from .accuracy.dataset import groups
+from .accuracy.dataset import groups, time_axis
 from .accuracy.reference import Reference, reference_for
 from .accuracy.trial import attempt, settings_for
 
 SOLVERS = ("euler", "rk45", "event")
+
+FEWEST_STEPS = 2000
+"""Unless a step is given, it is the largest power of ten that makes so many."""
 
 
 def compare(
@@ -35,24 +38,28 @@ def compare(
     xarray.DataTree
         ``runs`` is the table, over ``solver``: errors of the states and of the times of events,
         where the sequence of events departs from the reference's, and the work done. A run that
-        fails is a marked row. The other groups are ``events``, ``trajectory``, ``reference``,
-        ``drift`` if the model has invariants, and ``drawings`` if it has a scene.
+        fails is a marked row. The other groups are ``events``, ``errors``, ``trajectory``,
+        ``reference``, ``reference_trajectory``, ``drift`` if the model has invariants, and
+        ``drawings`` if it has a scene.
     """
     scenario = scenario.with_settings(**settings)
     chosen = settings_for(scenario, solvers)
     reference = reference_for(scenario)
+    if scenario.settings.step is None and reference.motion.duration:
+        step = 10.0 ** np.floor(np.log10(reference.motion.duration / FEWEST_STEPS))
+        chosen = settings_for(scenario.with_settings(step=float(step)), solvers)
     trials, motions = zip(*(attempt(reference, each) for each in chosen), strict=True)
     found = groups(reference, trials, "solver")
-    found["trajectory"] = _trajectories(reference, motions).assign_coords(
-        found["runs"].solver.coords
-    )
+    names = {"solver": [each.name for each in chosen]}
+    errors = {"error": (("solver", "time"), np.array([trial.errors for trial in trials]))}
+    found["errors"] = xr.Dataset(errors, coords={**names, "time": time_axis(reference)})
+    found["trajectory"] = _trajectories(reference, motions).assign_coords(names)
     found["reference_trajectory"] = _states(reference, reference.states, "time")
     for index, (trial, motion) in enumerate(zip(trials, motions, strict=True)):
         if scenario.scene and motion is not None and trial.status != "diverged":
             drawing = draw(scenario, motion).to_groups()
             found |= {f"drawings/{index}/{name}": group for name, group in drawing.items()}
-    arguments = {"solvers": [each.name for each in chosen]}
-    return as_study(xr.DataTree.from_dict(found), "compare", scenario, arguments)
+    return as_study(xr.DataTree.from_dict(found), "compare", scenario, {"solvers": names["solver"]})
 
 
 def _trajectories(reference: Reference, motions: Sequence[Motion | None]) -> xr.Dataset:
@@ -68,4 +75,4 @@ def _trajectories(reference: Reference, motions: Sequence[Motion | None]) -> xr.
 
 def _states(reference: Reference, flat: Any, *dims: str) -> xr.Dataset:
     dataset = reference.motion.layout.dataset(flat, *dims)
-    return dataset.assign_coords(time=("time", reference.times, {"units": "s"}))
+    return dataset.assign_coords(time=time_axis(reference))

@@ -10,11 +10,11 @@ import xarray as xr
 from ..core.errors import ScenarioError
 from ..core.scenario import Scenario
 from ..core.settings import Settings
-from ..solvers.theory import theoretical_order
+from ..solvers.theory import VARIABLE_ORDER, theoretical_order
 from ..storage.study import as_study
 from .accuracy.dataset import groups, stability
 from .accuracy.order import Fit, fit_order
-from .accuracy.reference import Reference, reference_for, tolerances
+from .accuracy.reference import Reference, reference_for
 from .accuracy.trial import Trial, attempt, settings_for
 
 Ladder: TypeAlias = float | Sequence[float] | None
@@ -118,8 +118,10 @@ def _coarsest(reference: Reference, settings: Settings) -> float:
 
 
 def _trial(reference: Reference, settings: Settings, value: float) -> Trial:
-    changes = {"step": value} if settings.step else tolerances(settings, value)
-    return attempt(reference, settings.updated(**changes))[0]
+    if settings.rtol is None or settings.atol is None:
+        return attempt(reference, settings.updated(step=value))[0]
+    atol = float(f"{value * settings.atol / settings.rtol:.12g}")
+    return attempt(reference, settings.updated(rtol=value, atol=atol))[0]
 
 
 def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
@@ -150,7 +152,7 @@ def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
 def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     """Of the states and of the event times, against the step or an adaptive solver's mean step."""
     fixed = bool(trials[0].settings.step)
-    sizes = [t.settings.step or reference.motion.duration / max(t.steps, 1) for t in trials]
+    sizes = [t.settings.step or t.mean_step for t in trials]
     floors = [(reference.floor(t.steps), reference.event_floor(t.steps)) for t in trials]
     errors = [(t.error, t.event_error) for t in trials]
     states, events = (
@@ -173,9 +175,19 @@ def _fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
         states = states._replace(verdict="exact")
     if all(t.event_error <= reference.event_floor(t.steps) for t in trials):
         events = events._replace(verdict="exact")
+    states, events = (_qualified(fit, reference, settings) for fit in (states, events))
     if not len(reference.motion.log.time):
         events = events._replace(verdict="no events")
     return states, events
+
+
+def _qualified(fit: Fit, reference: Reference, settings: Settings) -> Fit:
+    """`fit`, without an order or a verdict that would mean nothing."""
+    if not np.isnan(reference.parts_at) and fit.verdict != "asymptotic":
+        return fit._replace(order=np.nan, verdict="unresolved")
+    if settings.solver in VARIABLE_ORDER and fit.verdict == "trend":
+        return fit._replace(order=np.nan, verdict="variable")
+    return fit
 
 
 def _orders(chosen: Sequence[Settings], fits: Sequence[tuple[Fit, Fit]]) -> xr.Dataset:

@@ -22,6 +22,9 @@ POINTS = 60
 BDF_ORDER = 5
 """SciPy's BDF varies its order. The highest has the smallest region."""
 
+VARIABLE_ORDER = ("bdf", "event", "lsoda")
+"""These choose their order to suit the tolerance."""
+
 _ORDERS = {"radau": 5.0, "moreau": 1.0}
 _SCIPY = {
     name.lower(): getattr(integrate, name) for name in ("RK23", "RK45", "DOP853", "Radau", "BDF")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from io import BytesIO
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -29,8 +30,11 @@ def write_groups(groups: Mapping[str, "xr.Dataset"], path: PathLike, overwrite: 
         }
         for node in tree.subtree
     }
+    # HDF5 does not recover from a failed write, as on a full disk, so it writes to memory.
+    image = BytesIO()
+    tree.to_netcdf(image, engine="h5netcdf", encoding=encoding)
     with atomic_write(path, overwrite=overwrite) as temporary:
-        tree.to_netcdf(temporary, engine="h5netcdf", encoding=encoding)
+        temporary.write_bytes(image.getbuffer())
 
 
 def read_groups(path: PathLike) -> dict[str, "xr.Dataset"]:

@@ -54,7 +54,7 @@ def drift_figure(drift: xr.DataArray, labels: dict[int, str]) -> Figure:
                 shown = literal(text if np.nanmax(size) else f"{text}: none")
                 axes.plot(drift["time"], positive(size), color=colour(number), label=shown)
         axes.set(yscale="log", ylabel=literal(f"|drift of {name}|"))
-    grid[-1].set_xlabel("time")
+    grid[-1].set_xlabel(_time_label(drift))
     legend(canvas)
     return canvas
 
@@ -91,28 +91,36 @@ def _states(study: xr.DataTree) -> Figure:
                 style = {"color": colour(number), "linewidth": max(1.0, 2.6 - 0.7 * number)}
                 axes.plot(series["time"], series, label=literal(series["solver"].item()), **style)
         axes.set_ylabel(label(name, trajectory[name].attrs.get("units")))
-    grid[-1].set_xlabel("time")
+    grid[-1].set_xlabel(_time_label(trajectory))
     legend(canvas)
     return canvas
 
 
 def _errors(study: xr.DataTree, names: list[str]) -> Figure:
-    trajectory, events = study["trajectory"].to_dataset(), study["events"]
-    gaps = abs(trajectory - study["reference_trajectory"].to_dataset()).to_dataarray("state axis")
-    flat = gaps.transpose("solver", "time", ...).values.reshape(len(names), gaps.sizes["time"], -1)
+    errors, events = study["errors"]["error"], study["events"]
     canvas, grid = subplots(2 if events.sizes["event"] else 1, sharex=True)
     for number, name in enumerate(names):
         style = {"color": colour(number), "label": literal(name)}
-        grid[0].plot(trajectory["time"], positive(np.fmax.reduce(flat[number], axis=1)), **style)
+        grid[0].plot(errors["time"], positive(errors.values[number]), **style)
         own = events["run"].values == number
         for axes in grid[1:]:
             late = positive(np.abs(events["error"].values[own]))
-            axes.plot(events["time"].values[own], late, "o", markersize=4, **style)
-    for axes, title in zip(grid, ("largest error of a state", "error of event time"), strict=False):
+            axes.plot(events["time"].values[own], late, "o", ms=max(2.5, 6 - 1.5 * number), **style)
+    for axes, title in zip(grid, error_labels(study).values(), strict=False):
         axes.set(yscale="log", ylabel=title)
-    grid[-1].set_xlabel("time")
+    grid[-1].set_xlabel(_time_label(errors))
     legend(canvas)
     return canvas
+
+
+def error_labels(study: xr.DataTree) -> dict[str, str]:
+    """For the errors of states and of events, by the prefix of their variables."""
+    unit = study["reference"].attrs["time_unit"]
+    return {"": "largest error of a state", "event_": label("error of event time", unit)}
+
+
+def _time_label(series: xr.DataArray | xr.Dataset) -> str:
+    return label("time", series["time"].attrs.get("units"))
 
 
 def positive(values: np.ndarray) -> np.ndarray:

@@ -9,11 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..solvers.theory import STABLE
-from .compare import drift_figure, legend, positive, runs_table
-from .style import GREY, colour, literal, subplots
-
-ERRORS = {"": "largest error of a state", "event_": "largest error of an event's time"}
-"""By the prefix of their variables."""
+from .compare import drift_figure, error_labels, legend, positive, runs_table
+from .style import GREY, colour, label, literal, subplots
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
@@ -41,7 +38,9 @@ def _by_solver(study: xr.DataTree) -> Iterator[tuple[int, str, pd.DataFrame]]:
 
 
 def _errors(study: xr.DataTree, across: list[str]) -> Figure:
-    prefixes = list(ERRORS)[: 2 if study["reference"].sizes["event"] else 1]
+    up, unit = error_labels(study), study["reference"].attrs["time_unit"]
+    below = {"step": label("step", unit), "seconds": "wall time (s)"}
+    prefixes = list(up)[: 2 if study["reference"].sizes["event"] else 1]
     size = (max(6.4, 4.4 * len(across)), 1.2 + 3.0 * len(prefixes))
     canvas, grid = subplots(len(prefixes), len(across), size=size, sharex="col", sharey="row")
     places = [(prefix, column) for prefix in prefixes for column in across]
@@ -51,7 +50,7 @@ def _errors(study: xr.DataTree, across: list[str]) -> Figure:
                 _series(axes, runs, column, prefix, colour(number), literal(name))
                 if column == "step":
                     _slope(axes, runs, prefix, study["orders"][f"{prefix}order"][number].item())
-        axes.set(xscale="log", yscale="log", xlabel=column, ylabel=ERRORS[prefix])
+        axes.set(xscale="log", yscale="log", xlabel=below.get(column, column), ylabel=up[prefix])
         axes.label_outer()
     grid[0].plot([], [], "o", color=GREY, mfc="white", label="at round-off")
     if (study["runs"]["status"] != "ok").any():
@@ -69,8 +68,8 @@ def _series(
     axes.plot(x, y, "o-", color=shade, markersize=4, linewidth=1.2, label=name)
     axes.plot(x[error <= floor], y[error <= floor], "o", color=shade, mfc="white", markersize=4)
     lost = x[(runs["status"] != "ok").to_numpy()]
-    top = axes.get_xaxis_transform()
-    axes.plot(lost, np.ones_like(lost), "x", color=shade, transform=top, clip_on=False)
+    at_top = {"transform": axes.get_xaxis_transform(), "clip_on": False, "in_layout": False}
+    axes.plot(lost, np.ones_like(lost), "x", color=shade, **at_top)
 
 
 def _slope(axes: Axes, runs: pd.DataFrame, prefix: str, order: float) -> None:

@@ -26,6 +26,7 @@ RUNS = {
     "sequence_agrees": "whether all events, and no others, came in the reference's order",
     "departure": "the first event that differs",
     "steps": "number of steps",
+    "mean_step": "mean length of the steps, each weighted by its length",
     "evaluations": "evaluations of the flow",
     "seconds": "wall time",
 }
@@ -47,7 +48,7 @@ def groups(reference: Reference, trials: Sequence[Trial], dim: str) -> dict[str,
         series = np.array([trial.drift for trial in trials])
         found["drift"] = xr.Dataset(
             {"drift": ((dim, "invariant", "time"), series)},
-            coords={**names, "invariant": invariants, "time": reference.times},
+            coords={**names, "invariant": invariants, "time": time_axis(reference)},
         )
         largest = np.fmax.reduce(np.abs(series), axis=2)
         meaning = {"long_name": "largest departure of the invariant from the reference's"}
@@ -55,6 +56,11 @@ def groups(reference: Reference, trials: Sequence[Trial], dim: str) -> dict[str,
             invariant=invariants
         )
     return found
+
+
+def time_axis(reference: Reference) -> xr.Variable:
+    """The times at which runs are compared."""
+    return xr.Variable("time", reference.times, {"units": reference.time_unit})
 
 
 def stability(chosen: Sequence[Settings]) -> dict[str, xr.Dataset]:
@@ -92,6 +98,7 @@ def _row(trial: Trial) -> dict[str, Any]:
         "sequence_agrees": trial.ok and not events.departure,
         "departure": events.departure,
         "steps": trial.steps,
+        "mean_step": trial.mean_step,
         "evaluations": trial.evaluations,
         "seconds": trial.seconds,
     }
@@ -117,6 +124,8 @@ def _reference(reference: Reference) -> xr.Dataset:
         t=motion.t,
         error=reference.error,
         event_error=reference.event_error,
+        parts_at=reference.parts_at,
+        time_unit=reference.time_unit,
     )
 
 

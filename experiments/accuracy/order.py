@@ -25,6 +25,9 @@ class Fit(NamedTuple):
     ``exact``        even the coarsest run is at the floor (set by the study)
     ``undetermined`` too few runs gave an error
     ================ ====================================================================
+
+    The study also sets ``variable`` for a solver that changes its order, ``no events``, and
+    ``unresolved`` where the reference itself is too uncertain.
     """
 
     order: float
@@ -36,7 +39,7 @@ def fit_order(sizes: ArrayLike, errors: ArrayLike, floors: ArrayLike, *, smooth:
     """Fit ``error = C size**order`` to runs listed from coarse to fine, ignoring NaN.
 
     `smooth` says that the error should follow the power law run by run, as with a fixed step. An
-    adaptive solver's scatters about it, so there every run above the floor is used.
+    adaptive solver's scatters about it, so there the finest runs give a trend.
     """
     size, error, floor = np.broadcast_arrays(
         *(np.asarray(a, float) for a in (sizes, errors, floors))
@@ -47,7 +50,7 @@ def fit_order(sizes: ArrayLike, errors: ArrayLike, floors: ArrayLike, *, smooth:
         return Fit(np.nan, "round-off" if (error <= floor).any() else "undetermined", used)
     x, y = np.log(size[usable]), np.log(error[usable])
     line = _finest_line(np.diff(y) / np.diff(x)) if smooth else None
-    chosen = line or slice(-TREND_RUNS if smooth else 0, None)
+    chosen = line or slice(-TREND_RUNS, None)
     used[usable[chosen]] = True
     order = float(np.polyfit(x[chosen], y[chosen], 1)[0])
     if order < LEAST_ORDER:

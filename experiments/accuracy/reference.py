@@ -1,6 +1,7 @@
 """The motion that solvers are measured against, and how far it can be trusted."""
 
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 import sympy
@@ -11,7 +12,7 @@ from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.scene import quantities
 from ...core.settings import Settings
-from ...solvers.registry import resolve
+from ...solvers.registry import TOLERANCES
 from ...solvers.solve import solve
 from .deviation import match
 
@@ -25,7 +26,12 @@ SAMPLES = 400
 MAX_VALUES = 2_000_000
 """Large systems are compared at fewer times, so that their samples hold about this many numbers."""
 
+TRUSTED = 1e-5
+"""The reference and its check have parted once they differ by this share of the largest state."""
+
 EPSILON = float(np.finfo(float).eps)
+
+_Solved: TypeAlias = tuple[Settings, Motion]
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class Reference:
 
     Attributes
     ----------
-    motion
+    settings, motion
         A tight run. It gives the events, and the states that have no closed form.
     elapsed
         The times, from the start, at which states are compared. The last is the end.
@@ -42,16 +48,23 @@ class Reference:
         At those times.
     error, event_error
         Estimates of the reference's own error in the states and in the times of events.
+    parts_at
+        The time from which the tight run and its check disagree, as in chaos; NaN if they never do.
+    check
+        That second run, unless a closed form stands in for it.
     """
 
     scenario: Scenario
+    settings: Settings
     motion: Motion
     description: str
     elapsed: Floats
     states: Floats
     invariants: Floats
-    error: float
-    event_error: float
+    error: float = np.nan
+    event_error: float = np.nan
+    parts_at: float = np.nan
+    check: "Reference | None" = None
 
     @property
     def times(self) -> Floats:
@@ -61,6 +74,17 @@ class Reference:
     def scale(self) -> float:
         """The size of the largest state."""
         return float(np.abs(self.states).max(initial=0)) or 1.0
+
+    @property
+    def time_unit(self) -> str:
+        """A model that states no unit at all may count time in any."""
+        return "s" if any(self.motion.layout.units.values()) else ""
+
+    def independent_of(self, settings: Settings) -> "Reference":
+        """What to measure a run against: the check, if the run only repeats the tight one."""
+        own = self.settings
+        repeats = settings.solver == own.solver and (settings.rtol or 1) <= (own.rtol or 0)
+        return self.check if repeats and self.check else self
 
     def floor(self, steps: int) -> float:
         """The error below which a run of so many steps shows only rounding, or the reference's."""
@@ -75,20 +99,35 @@ class Reference:
 
 def reference_for(scenario: Scenario) -> Reference:
     """A closed form where the scenario has one, else a tight run checked by another solver."""
-    motion, check, description = _tight_runs(scenario)
+    (settings, motion), (second, check) = _tight_runs(scenario)
     count = int(np.clip(MAX_VALUES // max(1, len(scenario.state_keys)), 20, SAMPLES))
     # The irrational offset keeps the samples off every grid of steps.
     elapsed = motion.duration * np.array([0, *(np.arange(count) + 0.5**0.5) / count, 1])
     times = motion.t_start + elapsed
-    states = motion.vectors(times)[:, 0]
+    tight, checking = (
+        Reference(
+            scenario,
+            chosen,
+            run,
+            f"{chosen.name} at rtol {chosen.rtol:g}",
+            elapsed,
+            run.vectors(times)[:, 0],
+            invariants_of(scenario, run, times),
+        )
+        for chosen, run in ((settings, motion), (second, check))
+    )
     events = match(check, motion)
-    valid = events.comparable(elapsed)
-    error = float(np.abs(check.vectors(times)[:, 0] - states)[valid].max(initial=0))
+    description = f"{tight.description}, checked by {checking.description}"
     if events.departure:
         description += f", whose events agree up to number {len(events.found)}"
-    invariants = invariants_of(scenario, motion, times)
-    tight = Reference(
-        scenario, motion, description, elapsed, states, invariants, error, events.error
+    gaps = np.abs(checking.states - tight.states).max(axis=1) * events.comparable(elapsed)
+    tight = replace(
+        tight,
+        description=description,
+        error=float(gaps.max()),
+        event_error=events.error,
+        parts_at=float(min(times[gaps > TRUSTED * tight.scale], default=np.nan)),
+        check=checking,
     )
     own_start = scenario.values.keys() <= scenario.declared.keys()
     return _with_closed_form(tight) if scenario.exact and own_start else tight
@@ -101,38 +140,29 @@ def invariants_of(scenario: Scenario, motion: Motion, times: Floats) -> Floats:
     return np.reshape([values.get(name, 0 * times) for name in names], (len(names), len(times)))
 
 
-def tolerances(settings: Settings, rtol: float) -> dict[str, float]:
-    """`rtol`, and an absolute tolerance in the same proportion to it as in `settings`."""
-    usual = resolve(replace(settings, solver="rk45", step=None, events="locate"))
-    assert usual.rtol is not None
-    assert usual.atol is not None
-    return {"rtol": rtol, "atol": rtol * usual.atol / usual.rtol}
+def _tight_runs(scenario: Scenario) -> tuple[_Solved, _Solved]:
+    given = scenario.settings
+    usual_rtol, usual_atol = TOLERANCES
+    # A small atol tells of small states. A loose one must not spoil the reference.
+    size = min(given.atol or usual_atol, usual_atol) / usual_rtol
 
-
-def _tight_runs(scenario: Scenario) -> tuple[Motion, Motion, str]:
-    def attempt(solver: str, rtol: float) -> Motion:
-        base = replace(scenario.settings, step=None, events="locate", samples=None)
-        return solve(scenario, base.updated(solver=solver, **tolerances(base, rtol)))
+    def attempt(solver: str, rtol: float, max_steps: int) -> _Solved:
+        settings = Settings(solver, rtol, rtol * size, None, "locate", max_steps, given.max_events)
+        return settings, solve(scenario, settings)
 
     failures = []
     for (solver, rtol), second in CANDIDATES:
         try:
-            motion = attempt(solver, rtol)
+            tight = attempt(solver, rtol, given.max_steps)
         except SolverError as error:
             failures.append(error)
             continue
         for checker, looser in (second, (solver, 100 * rtol)):
             try:
-                check = attempt(checker, looser)
+                return tight, attempt(checker, looser, 20 * tight[1].steps + 10_000)
             except SolverError as error:
                 failures.append(error)
-            else:
-                return (
-                    motion,
-                    check,
-                    f"{solver} at rtol {rtol:g}, checked by {checker} at {looser:g}",
-                )
-    raise SolverError(f"there is no reference to measure against, since {failures[0]}")
+    raise SolverError(f"{failures[0]} So there is no reference to measure against.")
 
 
 def _with_closed_form(tight: Reference) -> Reference:
@@ -158,4 +188,5 @@ def _with_closed_form(tight: Reference) -> Reference:
         return replace(tight, states=states, description=description)
     events = f"; events from {tight.description}" if len(tight.motion.log.time) else ""
     error = min(tight.error, float(gap))
-    return replace(tight, states=states, description=f"closed form{events}", error=error)
+    description = f"closed form{events}"
+    return replace(tight, states=states, description=description, error=error, check=None)

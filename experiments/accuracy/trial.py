@@ -37,8 +37,10 @@ class Trial:
     events: Match
     sequence: Sequence[tuple[str, tuple[str, ...]]]
     event_times: Floats
+    errors: Floats
     drift: Floats
     error: float = np.nan
+    mean_step: float = np.nan
     final_error: float = np.nan
     steps: int = 0
     evaluations: int = 0
@@ -63,10 +65,9 @@ def settings_for(scenario: Scenario, solvers: Any) -> list[Settings]:
     chosen: dict[str, Settings] = {}
     for solver in solvers if isinstance(solvers, Sequence) else [solvers]:
         settings = replace(scenario.settings, solver=solver, samples=None)
-        if resolve(replace(settings, step=None, events="locate")).step is None:
-            settings = resolve(replace(settings, step=None, events="locate"))
-        else:
-            settings = resolve(replace(settings, rtol=None, atol=None))
+        settings = resolve(settings)
+        if settings.step is None:
+            settings = replace(settings, events="locate")
         if chosen.setdefault(settings.name, settings) != settings:
             raise ScenarioError(f"two solvers are called {settings.name}; give each its own name.")
     if not chosen:
@@ -89,20 +90,24 @@ def attempt(reference: Reference, settings: Settings) -> tuple[Trial, Motion | N
         seconds.append(perf_counter() - start)
 
     nothing = np.empty(0)
-    unknown = np.full_like(reference.invariants, np.nan)
+    unknown = np.full_like(reference.times, np.nan), np.full_like(reference.invariants, np.nan)
     events = Match(nothing, nothing, "")
-    trial = Trial(settings, status, message, min(seconds), events, (), nothing, unknown)
+    trial = Trial(settings, status, message, min(seconds), events, (), nothing, *unknown)
     if motion is None:
         return trial, None
+    standard = reference.independent_of(settings)
+    if standard is not reference and trial.ok:
+        message = f"this run is the reference, so it is measured against {standard.description}."
+        trial = replace(trial, message=message)
     with np.errstate(all="ignore"):
-        return _measured(trial, motion, reference), motion
+        return _measured(trial, motion, standard), motion
 
 
 def _solve(scenario: Scenario, settings: Settings) -> tuple[Motion | None, str, str]:
     try:
         return solve(scenario, settings), "ok", ""
     except SolverError as error:
-        return error.run, "failed", str(error)
+        return error.run, "failed", str(error).removeprefix(f"{scenario.name}: ")
     except ScenarioError as error:
         return None, "refused", str(error)
 
@@ -127,8 +132,18 @@ def _measured(trial: Trial, motion: Motion, reference: Reference) -> Trial:
         return trial
     drift = invariants_of(reference.scenario, motion, reference.times) - reference.invariants
     drift[:, ~valid] = np.nan
-    message = ""
+    errors[~valid] = np.nan
+    message = trial.message
     if motion.status != reference.motion.status:
         message = f"it ends as {motion.status}, and the reference as {reference.motion.status}."
-    error = float(errors[valid].max())
-    return replace(trial, message=message, error=error, final_error=final_error, drift=drift)
+    # Weighted by length, the short steps with which a solver starts after each event hardly count.
+    lengths = np.diff(np.unique(motion.pieces.start))
+    return replace(
+        trial,
+        message=message,
+        errors=errors,
+        drift=drift,
+        error=float(np.nanmax(errors)),
+        final_error=final_error,
+        mean_step=float(lengths @ lengths / lengths.sum()),
+    )

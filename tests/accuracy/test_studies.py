@@ -18,7 +18,7 @@ WALL = Transition("impact", "theta + 0.3", -1, reset={"omega": "-0.9*omega"})
 
 def pendulum(*transitions):
     flow, start = {"theta": "omega", "omega": "-sin(theta)"}, {"theta": 1, "omega": 0}
-    return from_equations(flow, start, transitions=transitions, t_end=7)
+    return from_equations(flow, start, transitions=transitions, t_end=3)
 
 
 def decay(rate=1, **options):
@@ -27,7 +27,7 @@ def decay(rate=1, **options):
 
 @pytest.mark.parametrize("transitions", [(), (WALL,)], ids=["smooth", "impacts"])
 def test_every_fixed_step_method_shows_its_order(transitions):
-    steps = [1 / 20, 1 / 40, 1 / 80]
+    steps = [1 / 40, 1 / 80, 1 / 160]
     orders = stickslip.converge(pendulum(*transitions), list(METHODS), step=steps)["orders"]
     theory = [method.order for method in METHODS.values()]
     assert orders["order"].values == pytest.approx(theory, abs=0.15)
@@ -104,9 +104,28 @@ def test_eulers_method_gains_energy_as_its_formula_says():
     assert drift[0, 0, -1] == pytest.approx(1.01**100 - 1)
 
 
+def test_the_reference_is_not_measured_against_itself():
+    runs = stickslip.compare(pendulum(WALL), "event")["runs"]
+    assert 0 < runs["error"].item() < 1e-11
+    assert "dop853" in runs["message"].item()
+
+
+def test_a_loose_tolerance_does_not_loosen_the_reference():
+    study = stickslip.compare(pendulum(), "rk45", atol=1e-2)
+    assert study["reference"].attrs["error"] < 1e-11 < 1e-5 < study["runs"]["error"].item()
+
+
+def test_no_order_is_claimed_where_the_motion_has_no_reference():
+    """A pendulum that only just reaches the top magnifies any error."""
+    flow, start = {"theta": "omega", "omega": "-sin(theta)"}, {"theta": 0, "omega": 2}
+    study = stickslip.converge(from_equations(flow, start, t_end=50), "rk4,event", step=[0.5, 0.2])
+    assert study["orders"]["verdict"].values.tolist() == ["unresolved"] * 2
+    assert 15 < study["reference"].attrs["parts_at"] < 35
+
+
 def test_studies_that_cannot_be_made_say_why():
     with pytest.raises(SolverError, match="no reference"):
-        stickslip.compare(from_equations({"x": "x^2"}, {"x": 1}, t_end=2))
+        stickslip.compare(from_equations({"x": "1/x"}, {"x": 0}, t_end=2))
     with pytest.raises(ScenarioError, match="takes no time"):
         stickslip.converge(replace(decay(), t_end=0))
     with pytest.raises(ScenarioError, match="no such pair"):
