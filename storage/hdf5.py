@@ -33,8 +33,17 @@ def write_groups(groups: Mapping[str, "xr.Dataset"], path: PathLike, overwrite: 
     # HDF5 does not recover from a failed write, as on a full disk, so it writes to memory.
     image = BytesIO()
     tree.to_netcdf(image, engine="h5netcdf", encoding=encoding)
+    stamp(image)
     with atomic_write(path, overwrite=overwrite) as temporary:
         temporary.write_bytes(image.getbuffer())
+
+
+def stamp(file: PathLike | BytesIO) -> None:
+    """Make the version a plain number for h5py's users, where netCDF writes an array of one."""
+    import h5py
+
+    with h5py.File(file, "r+") as opened:
+        opened.attrs["format_version"] = FORMAT_VERSION
 
 
 def read_groups(path: PathLike) -> dict[str, "xr.Dataset"]:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import ScenarioError, StickslipError
 from .files import atomic_write
-from .hdf5 import escaped
+from .hdf5 import escaped, stamp
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -151,6 +151,7 @@ class Shards:
                         first = 0 if column.is_index else filled[number]
                         filled[number] = first + len(column.values)
                         variables[number][first : filled[number]] = column.values
+            stamp(temporary)
         self.discard()
 
     def discard(self) -> None:

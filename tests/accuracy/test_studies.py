@@ -37,7 +37,8 @@ def test_every_fixed_step_method_shows_its_order(transitions):
 
 def test_step_end_costs_a_method_its_order():
     steps = 0.2 / 1.5 ** np.arange(8)
-    study = stickslip.converge(pendulum(WALL), "rk4", step=steps, events="step-end")
+    scenario = replace(pendulum(WALL), t_end=7)
+    study = stickslip.converge(scenario, "rk4", step=steps, events="step-end")
     assert study["orders"]["order"].item() == pytest.approx(1, abs=0.5)
 
 

@@ -54,7 +54,7 @@ def test_an_opened_run_equals_the_saved_one_and_saves_again(shot, stored, tmp_pa
 
 def test_h5py_and_xarray_read_the_file(shot, stored):
     with h5py.File(stored) as file:
-        assert file.attrs["format_version"] == 1
+        assert int(file.attrs["format_version"]) == 1
         assert json.loads(file.attrs["scenario"])["parameters"] == shot.scenario.parameters
         assert json.loads(file.attrs["versions"])["numpy"] == np.__version__
         assert "Mode sliding of ball" in file.attrs["equations"]
