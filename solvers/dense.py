@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial, chebyshev
+from scipy.integrate._ivp.rk import RkDenseOutput
 
 from ..core.motion import Floats
 
 SMALLEST_POWER = 1e-200
 """Of a step's length. Very short first steps get a lower degree, lest coefficients overflow."""
+
+_FALLING = -np.arange(1.0, 20.0)[:, None]
 
 
 def polynomial(dense: Any, start: Floats, degree: int) -> Floats:
@@ -18,6 +21,11 @@ def polynomial(dense: Any, start: Floats, degree: int) -> Floats:
     if own is not None:
         return np.asarray(own)
     length = dense.t - dense.t_old
+    if type(dense) is RkDenseOutput:  # already a polynomial, and the commonest
+        coefficients = np.empty((dense.Q.shape[1] + 1, len(start)))
+        coefficients[0], coefficients[1:] = start, dense.Q.T
+        coefficients[2:] *= length ** _FALLING[: len(coefficients) - 2]
+        return coefficients
     while length**degree < SMALLEST_POWER and degree > 1:
         degree -= 1
     nodes, to_chebyshev, to_powers, powers = _interpolation(degree)

@@ -117,6 +117,8 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     side = 0 if abs(c[0]) <= band else 1 if c[0] > 0 else -1
     if watch.leaving and not watch.fresh and side != watch.side:
         side = 0  # a solver's own error has put it on the side that the flow is leaving
+    elif body.instant == world.instant and abs(abs(c[0]) - body.residual) <= band:
+        side = 0  # that error outlasts the event
     lead, heading = 0, side
     if side == 0:
         lead = _departure(world, degree, band, min(body.horizon, trust))
@@ -188,6 +190,7 @@ def _judge(
     if watch.due:
         plain = lead == 1 or (side != 0 and body.instant != world.instant)
         watch.rate = world.guard[1] if plain else 0.0
+        watch.residual = abs(world.guard[0]) if side == 0 and world.step.locates else 0.0
 
     if heading != 0:
         watch.side, watch.leaving = heading, side == 0

@@ -185,6 +185,7 @@ class Watch(Struct):
     due: int
     fired: int  # at this instant
     rate: float  # at the crossing that is due; 0 if that is not a plain crossing
+    residual: float  # the size of the guard there, which counts as zero
 
 
 class Rhythm(Struct):
@@ -215,6 +216,7 @@ class Body(Struct):
     work: Array[float]
     watches: Array[Watch]
     rhythms: Array[Rhythm]
+    residual: float  # of the guard that fired last
     column: int  # in the flat state vector
     stale: int
     broken: int  # its flow is not finite here

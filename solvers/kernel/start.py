@@ -47,7 +47,7 @@ def begin(world: World) -> None:
 
 @kernel
 def _begin_body(world: World, body: Body) -> None:
-    body.time = body.time_low = 0.0
+    body.time = body.time_low = body.residual = 0.0
     body.stale = body.shifted = 0
     body.coupled, body.instant = body.linked, world.instant
     if body.linked:

@@ -23,7 +23,7 @@ def fire(world: World, body: Body) -> None:
         return
     if _lacks_target(world, transition) or (mode.has_zeno and _lacks_target(world, mode.zeno)):
         return
-    watch.due, watch.fired = 0, 1
+    watch.due, watch.fired, body.residual = 0, 1, watch.residual
     time_event(world, transition.variation, body, body, watch.rate)
     if endless or _accumulates(world, body, transition):
         if not mode.has_zeno:
