@@ -19,10 +19,13 @@ class Cloth:
     nap
         Friction, sliding or rolling, acts along ``nap - direction`` where it would act along
         ``-direction``. Shorter than 1, so that it always takes energy.
+    sliding_spin
+        The share of the torque against side spin that acts while the ball slides.
     """
 
     rolling: Callable[[Expr], Expr]
     nap: Vector = ZERO
+    sliding_spin: Expr = 1
     parameters: tuple[Parameter, ...] = ()
 
 
@@ -40,6 +43,8 @@ SPEED_DEPENDENT = Cloth(rolling=lambda speed: MU_ROLL + SLOPE.symbol * speed, pa
 
 CLOTHS = {
     "coulomb": COULOMB,
+    # Friction that opposes a fast slip has none left against a twist (Contensou's effect).
+    "contensou": replace(COULOMB, sliding_spin=0),
     "speed-dependent": SPEED_DEPENDENT,
     "nap": napped(COULOMB),
     "speed-dependent-nap": napped(SPEED_DEPENDENT),

@@ -1,15 +1,15 @@
 """Laws of one ball against another. To add one, add a `Collision` to `COLLISIONS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy
 
 from ...core.model import NORMAL, Assignments, Contact, Expr, Kind, Parameter
-from .ball import BALL, OTHER_BALL, SLIP_MOBILITY, Twist, nonzero, response
+from .ball import BALL, BOTTOM, OTHER_BALL, SLIP_MOBILITY, Twist, nonzero, response
 from .friction import friction_impulse, sustained_friction, uneven_friction_impulse
 from .parameters import E_BALL, MASS, MU_BALL, RADIUS, SETTLE_SPEED, TOUCHING
-from .vectors import ZERO, Vector, Z, root, select
+from .vectors import ZERO, Vector, Z, larger, root, select
 
 
 @dataclass(frozen=True)
@@ -17,24 +17,30 @@ class Collision:
     """Newton's restitution along the line of centres, and Coulomb's friction across it.
 
     `friction` gives the coefficient from the speed at which the surfaces slip as they meet.
+    That friction drives one ball into the cloth, which then drags it with the coefficient `grip`.
     """
 
     friction: Callable[[Expr], Expr]
     parameters: tuple[Parameter, ...] = ()
+    grip: Expr = 0
 
 
 FAST = Parameter("mu_ball_fast", 0.009951, "", "ball friction at fast slip", low=0, friction=True)
 EXTRA = Parameter("mu_ball_extra", 0.108, "", "added at slow slip", low=0, friction=True)
 DECAY = Parameter("mu_ball_decay", 1.088, "s/m", "rate at which the extra falls", low=0)
+GRIP = Parameter("mu_dent", 0.9, "", "of the cloth on a ball driven into it", low=0, friction=True)
+
+# The defaults are Alciatore's fit to Marlow's measurements.
+SPEED_DEPENDENT = Collision(
+    friction=lambda slip: FAST.symbol + EXTRA.symbol * sympy.exp(-DECAY.symbol * slip),
+    parameters=(FAST, EXTRA, DECAY),
+)
 
 COLLISIONS = {
     "frictionless": Collision(friction=lambda slip: 0),
     "coulomb": Collision(friction=lambda slip: MU_BALL),
-    # The defaults are Alciatore's fit to Marlow's measurements.
-    "speed-dependent": Collision(
-        friction=lambda slip: FAST.symbol + EXTRA.symbol * sympy.exp(-DECAY.symbol * slip),
-        parameters=(FAST, EXTRA, DECAY),
-    ),
+    "speed-dependent": SPEED_DEPENDENT,
+    "denting": replace(SPEED_DEPENDENT, parameters=(FAST, EXTRA, DECAY, GRIP), grip=GRIP.symbol),
 }
 
 APART = BALL.position - OTHER_BALL.position
@@ -84,8 +90,17 @@ def _impact(law: Collision, hops: bool) -> Assignments:
     # Equal and opposite impulses at opposite arms turn both balls alike.
     spin = response(friction, at=-normal * RADIUS).spin
     velocity = response(normal * pressure + friction.level + lift).velocity
-    first = BALL.twist.changed_to(BALL.twist + Twist(velocity, spin))
-    return first | OTHER_BALL.twist.changed_to(OTHER_BALL.twist + Twist(-velocity, spin))
+    held = friction.z - lift.z
+    first = _dragged(BALL.twist + Twist(velocity, spin), -law.grip * held)
+    second = _dragged(OTHER_BALL.twist + Twist(-velocity, spin), law.grip * held)
+    return BALL.twist.changed_to(first) | OTHER_BALL.twist.changed_to(second)
+
+
+def _dragged(twist: Twist, limit: Expr) -> Twist:
+    """`twist` after a friction impulse at the cloth of up to `limit`, if that is positive."""
+    if limit == 0:
+        return twist
+    return twist + response(friction_impulse(twist.slip, SLIP_MOBILITY, larger(limit, 0)), BOTTOM)
 
 
 def _friction_on_cloth(slip: Vector, normal: Vector, limit: Expr) -> Vector:
