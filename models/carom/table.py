@@ -37,11 +37,10 @@ def carom(cloth: str, ball: str, cushion: str, hops: bool) -> Model:
 def _ball(cloth: str) -> Kind:
     free, free_choices = free_modes(CLOTHS[cloth])
     pressed, pressed_choices = pressed_modes(CLOTHS[cloth])
-    is_pressed = PRESSED > 0
     choices: list[tuple[Expr, str]] = [
-        (sympy.And(is_pressed, BALL.airborne), "pressed_flying"),
+        (sympy.And(PRESSED > 0, BALL.airborne), "pressed_flying"),
         (BALL.airborne, "flying"),
-        *((sympy.And(is_pressed, condition), mode) for condition, mode in pressed_choices),
+        *pressed_choices,
         *free_choices,
     ]
     units = {state.name: unit for state, unit in zip(BALL.states, _UNITS, strict=True)}
