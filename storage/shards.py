@@ -131,14 +131,13 @@ class Shards:
                 return columns
         except (OSError, EOFError, ValueError, KeyError, BadZipFile):
             raise StickslipError(
-                f"{file} is damaged; delete it, and run the same command to compute it again."
+                f"{file} is damaged or gone; delete it, and run the same command to compute it again."
             ) from None
 
-    def merge(self, attrs: Mapping[str, Any], *, overwrite: bool) -> None:
+    def merge(self, starts: Sequence[int], attrs: Mapping[str, Any], *, overwrite: bool) -> None:
         """Write the study's file, holding one shard in memory at a time, and discard the shards."""
         import h5netcdf
 
-        starts = sorted(self.finished())
         whole = _outline(self.read(start, hollow=True) for start in starts)
         with self._writing(self.path, overwrite) as temporary:
             _reserve(temporary, sum(column.values.nbytes for column in whole))

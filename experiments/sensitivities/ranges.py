@@ -18,6 +18,9 @@ from .sequences import Course, Groups, change, course, courses, histories, linke
 NEAREST = 1e-8
 """A change of sequence within this share of a parameter's scale is one at its very value."""
 
+_NEAR = 1e-3
+"""Within this share, the search always takes long strides."""
+
 _CHEAP = 20_000
 """Compiled runs of fewer steps times states than this are searched with fine strides."""
 
@@ -101,8 +104,12 @@ class Search:
         room = abs(bounds(self.scenario, name)[side > 0] - value)
         reach = min(room, size * (NEAREST if nearest_only else 1))
         ratio, runs = self.strides.ratio, self.strides.runs
-        ladder = NEAREST * size * ratio ** np.arange(1 - np.log(NEAREST) // np.log(ratio))
-        ladder = np.append(ladder[ladder < reach], reach) if reach else ladder[:0]
+        steps = [
+            np.exp(np.arange(np.log(low), np.log(high), np.log(by)))
+            for low, high, by in ((NEAREST, _NEAR, 4), (_NEAR, 1, ratio))
+        ]
+        ladder = size * np.concatenate(steps)
+        ladder = np.append(ladder[ladder < 0.999 * reach], reach) if reach else ladder[:0]
         inside = value
         for first in range(0, len(ladder), runs):
             trials = self._within_bounds(name, value + side * ladder[first : first + runs])

@@ -54,6 +54,11 @@ class Plan:
         most = min(_SHARD_ROWS[self.compiled], _SHARD_VALUES // len(self.job.scenario.state_keys))
         return max(1, min(most, -(-self.design.count // _SHARDS)))
 
+    @property
+    def starts(self) -> range:
+        """The first row of each shard."""
+        return range(0, self.design.count, self.size)
+
     def identity(self, attrs: Mapping[str, Any]) -> dict[str, str]:
         """What must be the same for shards to belong together, from the study's attributes."""
         scenario = self.job.scenario
@@ -82,15 +87,14 @@ class Plan:
         """All the results in memory, by group; through `shards`, if given."""
         if shards is None:
             results = dict(self._run(set(), pool, progress))
-            return joined(results[start] for start in sorted(results))
+            return joined(results[start] for start in self.starts)
         self.store(shards, pool, progress)
-        return joined(map(shards.read, sorted(shards.finished())))
+        return joined(map(shards.read, self.starts))
 
     def _run(
         self, finished: set[int], pool: Pool, progress: Progress | None
     ) -> Iterator[tuple[int, Shard]]:
-        total = self.design.count
-        starts = range(0, total, self.size)
+        total, starts = self.design.count, self.starts
         every = zip(starts, self.design.blocks(self.size), strict=True)
         blocks = ((start, block) for start, block in every if start not in finished)
         done = sum(min(self.size, total - start) for start in finished)

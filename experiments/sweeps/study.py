@@ -108,7 +108,7 @@ def sweep(
         check_writable(shards.path, overwrite=overwrite)
         shards.begin(identity, overwrite=overwrite)
         plan.store(shards, pool, progress)
-        shards.merge(attrs, overwrite=overwrite)
+        shards.merge(plan.starts, attrs, overwrite=overwrite)
     return xr.open_datatree(out, engine="h5netcdf", decode_times=False, decode_timedelta=False)
 
 

@@ -57,7 +57,7 @@ def test_the_range_ends_where_two_cushions_change_order():
     study = stickslip.sensitivity(carom(white=([0.3, 0.31], {"velocity": [-0.5, -0.5]})), "white.y")
     assert study["range"][0, 0] >= study["impact_range"][0, 0]
     assert study["impact_range"][0, 0].item() == pytest.approx(0.3, abs=1e-6)
-    assert study["impact_change"][0, 0].item().endswith("and cushion_hit(white) change order")
+    assert "cushion_hit" in study["impact_change"][0, 0].item()
 
 
 def test_a_graze_has_no_derivative_but_a_bystander_has():

@@ -36,6 +36,7 @@ def test_files_as_people_save_them(tmp_path, text):
         ("mu_slide,white.vx\n0,2,1,5\n", "line 2 has more cells"),
         ('mu_slide,white.vx\n0.2,"1,500"\n', "ambiguous"),
         ("mu_slide,white.vx\n0.2,fast\n", "line 2, white.vx is .*fast"),
+        ("mu_slide,white.vx\n#DIV/0!,1\n0.2,1\n", "line 2, mu_slide is .*DIV"),
         ("mu_slide,Mu_slide\n1,2\n", "two columns"),
         ("mu_slide\n", "no rows"),
         ("mu_slide\n0.2\n".encode("utf-16"), "UTF-8"),
