@@ -17,12 +17,6 @@ Solvers = Annotated[
     list[str] | None,
     typer.Option("--solver", metavar="A,B,C", help="The solvers, such as euler,rk4,rk45."),
 ]
-Events = Annotated[
-    str | None,
-    typer.Option(
-        "--events", metavar="HOW", help="For fixed-step solvers: locate (default) or step-end."
-    ),
-]
 
 
 def store(

@@ -4,7 +4,7 @@ from math import isnan
 from typing import TYPE_CHECKING, Any
 
 from . import options
-from .accuracy import Events, Shown, Solvers, reference_line, store
+from .accuracy import Shown, Solvers, reference_line, store
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -16,7 +16,7 @@ def command(
     step: options.Step = None,
     rtol: options.Rtol = None,
     atol: options.Atol = None,
-    events: Events = None,
+    events: options.Events = None,
     assignments: options.Set = None,
     out: options.Out = None,
     force: options.Force = False,

@@ -7,7 +7,7 @@ import typer
 
 from ..core.errors import ScenarioError
 from . import options
-from .accuracy import Events, Shown, Solvers, reference_line, store
+from .accuracy import Shown, Solvers, reference_line, store
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,7 +28,7 @@ def command(
     step: Steps = None,
     rtol: Rtols = None,
     atol: options.Atol = None,
-    events: Events = None,
+    events: options.Events = None,
     assignments: options.Set = None,
     out: options.Out = None,
     force: options.Force = False,

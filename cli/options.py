@@ -29,6 +29,12 @@ Step = Annotated[
 ]
 Rtol = Annotated[float | None, typer.Option("--rtol", help="Relative tolerance.")]
 Atol = Annotated[float | None, typer.Option("--atol", help="Absolute tolerance.")]
+Events = Annotated[
+    str | None,
+    typer.Option(
+        "--events", metavar="HOW", help="For fixed-step solvers: locate (default) or step-end."
+    ),
+]
 Set = Annotated[
     list[str] | None,
     typer.Option(

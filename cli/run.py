@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.errors import SolverError
 from . import options
-from .options import Atol, Force, Json, Out, Rtol, Set, Solver, Source, Step, print_table
+from .options import Atol, Events, Force, Json, Out, Rtol, Set, Solver, Source, Step, print_table
 
 if TYPE_CHECKING:
     from ..storage.run import Run
@@ -20,6 +20,7 @@ def command(
     step: Step = None,
     rtol: Rtol = None,
     atol: Atol = None,
+    events: Events = None,
     assignments: Set = None,
     out: Out = None,
     force: Force = False,
@@ -28,9 +29,8 @@ def command(
     """Simulate a scenario, print what happened, and store the run."""
     from ..experiments.simulation import simulate
 
-    scenario = options.load_scenario(
-        source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
-    )
+    accuracy = {"step": step, "rtol": rtol, "atol": atol}
+    scenario = options.load_scenario(source, assignments, solver=solver, events=events, **accuracy)
     path = options.output_path(out, source, scenario.settings.name, force=force)
     try:
         run = simulate(scenario)
@@ -42,6 +42,9 @@ def command(
             options.print_json({**error.run.summary(), "error": str(error)})
         raise SolverError(f"{error} The run so far is in {path}.", error.run) from None
     run.save(path, overwrite=force)
+    for name, value in accuracy.items():
+        if value is not None and getattr(run.settings, name) is None:
+            options.note(f"--{name} had no effect, since {run.settings.name} takes no {name}.")
     if json:
         options.print_json(run.summary())
         options.note(f"Saved {path}")

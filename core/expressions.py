@@ -97,7 +97,7 @@ def _read(text: Any, names: Iterable[str], place: str, read: Callable[..., Expr]
     except (RecursionError, MemoryError):
         complaint = "it has too many terms or levels; split it up."
     except (TypeError, ValueError, ArithmeticError):
-        complaint = "a part of it has no real value; look for a division by zero."
+        complaint = "a part of it has no real value, as 1/0 or sqrt(-1); correct it."
     raise ScenarioError(f"{place + ' = ' if place else ''}{brief(text)}: {complaint}")
 
 
@@ -158,6 +158,8 @@ class _Reader:
                 return _checked(self._call(self._word(function), arguments, depth))
             case ast.Compare() | ast.BoolOp():
                 raise ScenarioError("a condition stands for a number; write a - b for a > b.")
+            case ast.Tuple():
+                raise ScenarioError("a comma is out of place; write decimals with a point.")
         raise ScenarioError("only numbers, names, + - * / ^ and the listed functions are allowed.")
 
     def condition(self, node: ast.expr, depth: int) -> Expr:

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, field_validator
 
 from ..core.errors import ScenarioError, suggestion
 from ..core.scenario import Scenario
@@ -42,6 +42,13 @@ class _Common(Table):
     preset: str | None = None
     solver: dict[str, Any] = {}  # noqa: RUF012
     parameters: dict[str, Any] = {}  # noqa: RUF012
+
+    @field_validator("solver", mode="before")
+    @classmethod
+    def _refuse_name_alone(cls, solver: Any) -> Any:
+        if isinstance(solver, str):
+            raise ValueError(f"this is a table; set solver.name to {brief(solver)}.")
+        return solver
 
 
 def load(source: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Scenario:
@@ -157,7 +164,11 @@ def _settings(base: Settings, table: Mapping[str, Any]) -> Settings:
             raise ScenarioError(unknown_key("solver", key, _SOLVER_KEYS, "a setting"))
     if not isinstance(table.get("name", ""), str):
         raise ScenarioError(f"solver.name is {brief(table['name'])}; give a name in quotes.")
-    return base.updated(**{"solver" if key == "name" else key: table[key] for key in table})
+    changes = {"solver" if key == "name" else key: value for key, value in table.items()}
+    for key in ("max_steps", "max_events", "samples"):  # TOML reads 1e6 as a decimal
+        if isinstance(count := changes.get(key), float) and count.is_integer():
+            changes[key] = int(count)
+    return base.updated(**changes)
 
 
 def _with_preset(tables: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
@@ -211,7 +222,10 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise ScenarioError("its tables or lists are nested too deeply; flatten them.") from None
     except ValueError as error:
-        raise ScenarioError(f"this is not valid TOML: {error}.") from None
+        raise ScenarioError(
+            f'this is not valid TOML: {error}. Write numbers as 0.5, text and expressions as "a*b" '
+            "in straight quotes, and each key once."
+        ) from None
 
 
 @contextmanager

@@ -72,7 +72,8 @@ def rerun(
     scenario
         Needed only for a model written in Python. The file supplies its parameters and span.
     changes, settings
-        As for `load` and `simulate`, to see whether a result depends on them.
+        Other parameters or initial states, and other solver settings, to see whether a result
+        depends on them. A solver written in Python must be given again, as ``solver``.
     """
     attrs = read_attributes(path)
     settings = {name: value for name, value in settings.items() if value is not None}
@@ -145,6 +146,8 @@ def _studied(path: PathLike, old: Study, scenario: Scenario, settings: Mapping[s
         raise ScenarioError(f"{path} holds an unknown kind of study, {kind!r}; upgrade stickslip.")
     with reading(path):
         arguments = arguments_of(old)
+    if "solver" in settings:
+        settings = {**settings, "solvers": settings["solver"]}
     arguments |= {name: value for name, value in settings.items() if name in arguments}
     study: Study = getattr(import_module("..", __package__), kind)(scenario, **arguments)
     return study

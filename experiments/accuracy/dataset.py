@@ -68,7 +68,7 @@ def stability(chosen: Sequence[Settings]) -> dict[str, xr.Dataset]:
     regions = {each.name: found for each in chosen if (found := region(each.solver))}
     if not regions:
         return {}
-    growth = np.array([np.minimum(each.growth, 1e30) for each in regions.values()])
+    growth = np.array([np.minimum(each.growth, 1e30) for each in regions.values()], np.float32)
     axes = [np.linspace(-each.reach, each.reach, len(each.growth)) for each in regions.values()]
     meaning = {"long_name": "growth per step of solutions of y' = lambda y, against h lambda"}
     dataset = xr.Dataset(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cached_property, lru_cache
 from math import nan
-from typing import Any
+from typing import Any, cast
 
 import sympy
 
@@ -174,6 +174,8 @@ class System:
             raise ScenarioError(f"{name} is both a quantity and an invariant; keep one.")
 
     def _mode(self, mode: Mode, place: str) -> Mode:
+        if mode.ending in ("failed", "invalid"):
+            raise ScenarioError(f"{place}.ending is {mode.ending}, which results use; rename it.")
         return replace(
             mode,
             flow=self._assignments(mode.flow, f"{place}.flow"),
@@ -187,13 +189,14 @@ class System:
 
     def transition(self, transition: Transition, place: str) -> Transition:
         """A transition with its names checked and its expressions read."""
-        if transition.direction not in (-1, 0, 1):
+        if isinstance(transition.direction, bool) or transition.direction not in (-1, 0, 1):
             raise ScenarioError(
                 f"{place}.direction is {brief(transition.direction)}; "
                 "give 1 (rising), -1 (falling) or 0 (both)."
             )
         return replace(
             transition,
+            direction=cast(Any, int(transition.direction)),
             guard=self.value(transition.guard, f"{place}.guard"),
             to=self._target(transition.to, f"{place}.to"),
             reset=self._assignments(transition.reset, f"{place}.reset"),

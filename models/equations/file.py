@@ -14,7 +14,7 @@ from ...core.expressions import number
 from ...core.model import TIME, Expr, Mode, Parameter, Transition, Zeno
 from ...core.scenario import Scenario
 from ...core.scene import Shape
-from ...core.tables import Flag, Number, Table, Whole, brief, validate
+from ...core.tables import Flag, Number, Table, brief, validate
 from .assembly import MAX_TRANSITIONS, System
 from .symbols import symbol_of
 
@@ -50,7 +50,7 @@ class _Parameter(Table):
 
 class _Transition(Table):
     guard: Formula
-    direction: Whole
+    direction: Any
     name: Name | None = None
     to: str | None = None
     condition: str | Flag = True

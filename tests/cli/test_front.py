@@ -66,6 +66,13 @@ def test_bad_input_gets_one_line_and_status_2(cli, words, complaint):
     assert complaint in err
 
 
+def test_a_flag_without_effect_is_pointed_out(cli):
+    Path("a.toml").write_text('solver.name = "rk4"\n' + BLOW_UP)
+    words = ("--set", "t_end=0.5", "--step", "0.1", "--rtol", "0.1", "--events", "step-end")
+    status, _, err = cli("run", "a.toml", *words)
+    assert (status, err) == (0, "--rtol had no effect, since rk4 takes no rtol.\n")
+
+
 def test_a_solver_failure_gets_status_1_and_keeps_the_run_so_far(cli):
     Path("a.toml").write_text(BLOW_UP)
     status, out, err = cli("run", "a.toml", "--json", "--out", "a.h5")

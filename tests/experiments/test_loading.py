@@ -46,6 +46,11 @@ def test_a_preset_is_found_beside_its_scenario(tmp_path):
     assert stickslip.load(tmp_path / "shot.toml").parameters["mu_roll"] == 0.02
 
 
+def test_a_file_saved_by_notepad_and_a_count_written_as_a_power(load):
+    text = SHOT.format("[solver]\nmax_steps = 1e7").replace("\n", "\r\n")
+    assert load(text.encode("utf-8-sig")).settings.max_steps == 10_000_000
+
+
 def test_changes_reach_any_key(load):
     changes = {"t_end": 2, "solver.events": "step-end", "laws.cushion": "mirror", "white.vx": 3}
     scenario = load(SHOT.format('[solver]\nname = "euler"'), changes)
@@ -69,7 +74,7 @@ def test_changes_reach_any_key(load):
         (SHOT.format("t_end = inf"), "t_end is inf; give a finite number"),
         (SHOT.format("[solver]\nrtoll = 1e-3"), "solver.rtoll .* Did you mean rtol"),
         (SHOT.format("[solver]\nstep = 0"), "solver.step is 0"),
-        (SHOT.format('solver = "rk45"'), "solver is 'rk45'; give a table"),
+        (SHOT.format('solver = "rk45"'), "solver: .* set solver.name to 'rk45'"),
         (SHOT.format('preset = "nowhere"'), "nowhere: there is no such file or built-in preset"),
         (SHOT.format('preset = "shot.toml"'), "preset shot.toml: .* no place in a preset"),
         (SHOT.format("").replace("[1.0, 0.7]", '[1.0, "a"]'), r"balls.white.position\[1\] is 'a'"),
