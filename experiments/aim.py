@@ -52,6 +52,7 @@ def aim(
     seed: int = 0,
     solver: str = "event",
     workers: int = 1,
+    **settings: Any,
 ) -> xr.DataTree:
     """Search for strokes that score from the position of a carom scenario.
 
@@ -66,6 +67,8 @@ def aim(
     error
         Scales the errors that a stroke should forgive: 5% in speed, 0.5 degrees in direction,
         0.05 radii at the tip and 10% in each friction coefficient, as standard deviations.
+    **settings
+        As for `simulate`.
 
     Returns
     -------
@@ -80,7 +83,8 @@ def aim(
     table = replace(level, t_end=shot.t_end or LONGEST_SHOT).scenario(scenario.name)
     if table.judge is None:
         raise ScenarioError(f"{scenario.name}: a shot needs three balls to score; add some.")
-    search = _Search(table.with_settings(solver=solver), shot.cue_ball, game, error, workers)
+    settings["solver"] = solver
+    search = _Search(table.with_settings(**settings), shot.cue_ball, game, error, workers)
     solve(search.table.with_values(search.values(np.zeros(len(VARIED)))))  # Refuses a bad start.
     random = np.random.default_rng(seed)
     strokes = search.random_strokes(random, samples)
@@ -94,7 +98,7 @@ def aim(
     order = np.argsort(-chance, kind="stable")
     tree = search.tree(strokes[order], chance[order])
     tree.attrs.update(cue_ball=shot.cue_ball, found=found)
-    return as_study(tree, "aim", scenario, {**arguments, "solver": solver})
+    return as_study(tree, "aim", scenario, {**arguments, **settings})
 
 
 def _check(game: str, samples: int, best: int, error: float, seed: int) -> None:
