@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite, nan, pi
@@ -36,6 +37,7 @@ _UNITS = {
 }
 _WITH_UNIT = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\]|(?:\sin\s|[_/\s])\s*([^_\s]+))")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+_NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,200}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -289,19 +291,20 @@ def _numbers(body: Sequence[_Row], column: _Column) -> Floats:
 
 
 def _labels(body: Sequence[_Row], column: _Column | None, default: str) -> NDArray[np.str_]:
-    """The names in a column. Those that differ only in case are one, in its commonest spelling."""
+    """The names in a column. Variants such as ``Red.`` and ``red`` take the commonest spelling."""
     if column is None:
         return np.full(len(body), default)
     for line, cells in body:
-        if not 0 < len(cells[column.place]) <= 200:
+        if not _NAME.fullmatch(cells[column.place]):
             raise ScenarioError(
                 f"line {line}: {brief(column.heading)} is {brief(cells[column.place])}; "
-                "give a name of up to 200 letters in every row."
+                "give a name of up to 200 visible letters in every row."
             )
     cells = [row[column.place] for _, row in body]
     names, index, counts = np.unique(cells, return_inverse=True, return_counts=True)
-    spelling = {name.casefold(): name for name in names[np.argsort(counts, kind="stable")]}
-    return np.array([spelling[name.casefold()] for name in names])[index]
+    keys = np.array([unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names])
+    spelling = {keys[n]: names[n] for n in np.argsort(counts, kind="stable")}
+    return np.array([spelling[key] for key in keys])[index]
 
 
 def _natural(name: str) -> list[Any]:

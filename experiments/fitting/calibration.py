@@ -26,9 +26,8 @@ STEPS = 12
 OUTLIER = 5.0
 """A sample this many times the median distance off has half its weight."""
 
-CLIFF = 0.7
-"""A step is credited or charged at most this change in a recording's logarithm. A larger one is a
-hit gained or lost, which says little about the step, and which the next search mends."""
+SETTLED = 0.02
+"""No further round follows one that lowered whole recordings' mean squares by a lesser share."""
 
 SCOUTS = 5
 
@@ -94,7 +93,7 @@ def calibrate(
         problem, horizons = _scouted(problem, recordings[:SCOUTS], names), HORIZONS[-2:]
     fits: Sequence[Fit | None] = [None] * len(recordings)
     for number, share in enumerate(horizons, start=1):
-        progress(f"Calibrating, round {number} of {len(horizons)}")
+        progress(f"Calibrating, round {number} of at most {len(horizons)}")
         found = mapped(
             lambda recording, known: problem.fit(recording, known, share, POPULATION // 4),  # noqa: B023
             recordings,
@@ -109,6 +108,8 @@ def calibrate(
         for n, member in zip(members, moved, strict=True):
             found[n] = Fit(found[n].trial, member.point[: len(found[n].point)])
         fits = found
+        if share == 1 and _gain([*members.values()], moved, _floor(moved)) < SETTLED:
+            break
     moved = [member for member in moved if np.isfinite(member.mean_square)]
     evidence = [member.evidence(shared, values, _floor(moved)) for member in moved]
     return Calibration(
@@ -131,21 +132,31 @@ def _floor(members: Sequence[_Member]) -> float:
     return float(np.median([member.mean_square for member in members])) / 4 + 1e-100
 
 
+def _gain(before: Sequence[_Member], after: Sequence[_Member], floor: float) -> float:
+    """The mean fall in the logarithm of the mean squares.
+
+    A change far beyond the usual is a hit gained or lost, which the next search mends. It says
+    little about the shared parameters, and is cut short.
+    """
+    squares = [[member.mean_square for member in members] for members in (before, after)]
+    gains = np.subtract(*np.log(np.minimum(squares, 1e100) + floor))
+    limit = 3 * np.quantile(np.abs(gains), 0.75)
+    counts = [len(member.trial.samples) for member in before]
+    return float(np.average(np.clip(gains, -limit, limit), weights=counts))
+
+
 def _descend_jointly(
     members: Sequence[_Member], shared: Sequence[Unknown], values: Floats
 ) -> tuple[Floats, Sequence[_Member]]:
     """Levenberg-Marquardt steps in the shared parameters, which each member's own follow."""
     low, high, spread = np.array([(u.low, u.high, u.spread) for u in shared]).T
-    counts = np.array([len(member.trial.samples) for member in members])
+    count = sum(len(member.trial.samples) for member in members)
     floor, damping = _floor(members), 1e-5
-
-    def logarithms(members: Sequence[_Member]) -> Floats:
-        return np.log(np.minimum([member.mean_square for member in members], 1e100) + floor)
 
     for _ in range(STEPS):
         evidence = [member.evidence(shared, values, floor) for member in members]
-        gradient = np.sum([own.gradient for own in evidence], axis=0) / counts.sum()
-        curvature = np.sum([own.curvature for own in evidence], axis=0) / counts.sum()
+        gradient = np.sum([own.gradient for own in evidence], axis=0) / count
+        curvature = np.sum([own.curvature for own in evidence], axis=0) / count
         held = np.where(gradient > 0, values <= low, values >= high)
         curvature[held] = curvature[:, held] = gradient[held] = 0
         for _ in range(5):
@@ -163,8 +174,7 @@ def _descend_jointly(
                 )
                 for member, own in zip(members, evidence, strict=True)
             ]
-            gains = np.clip(logarithms(members) - logarithms(moved), -CLIFF, CLIFF)
-            gain = np.average(gains, weights=counts)
+            gain = _gain(members, moved, floor)
             damping *= 0.1 if gain > 0 else 20
             if gain > 0:
                 values, members = tried, moved

@@ -103,7 +103,7 @@ class _Quadratic:
         )
 
     def damped(self, rows: Ints, damping: Floats) -> Floats:
-        """The curvature, plus what keeps an unknown that the samples hardly feel near its spread."""
+        """The curvature, plus what keeps a hardly felt unknown within about its spread."""
         curvature = self.curvature[rows]
         diagonal = np.diagonal(curvature, axis1=1, axis2=2)
         added = (damping * np.minimum(self.cost[rows], 1e100))[:, None] + 1e-12 * diagonal + 1e-200

@@ -31,6 +31,7 @@ SAVED = {
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n"),
     "empty cells": CLEAN + "2,red,0.02,,\n2,red,0.04,NaN,n/a\n",
     "unsorted": "\n".join([HEADER, *ROWS[::-1]]),
+    "a name typed otherwise": CLEAN + "2,White.,0,0.5,0.25",
     "repeated": CLEAN + CLEAN,
     "extra columns": "\n".join([f"{HEADER},x_error,note", *(f'{row},1,"a, b"' for row in ROWS)]),
     "units": "shot,ball,t [ms],x (mm),y_cm\n"
