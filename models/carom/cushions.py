@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sympy
 
 from ...core.model import NORMAL, Assignments, Contact, Expr, Kind, Parameter, Process
-from . import compliant, mathavan, rebound
+from . import compliant, gripping, mathavan, rebound
 from .ball import BALL, Twist, nonzero, response
 from .friction import sustained_friction
 from .parameters import CUSHION_HEIGHT, MU_CUSHION, RADIUS, SETTLE_SPEED, TOUCHING
@@ -66,6 +66,7 @@ CUSHIONS = {
     "impulse": Cushion(impulse),
     "mathavan": Cushion(integrated(mathavan.rebound)),
     "compliant": Cushion(integrated(compliant.rebound), parameters=compliant.PARAMETERS),
+    "gripping": Cushion(gripping.impact, parameters=gripping.PARAMETERS),
 }
 
 
