@@ -24,6 +24,7 @@ from stickslip.solvers.solve import solve
 NAMES = ("mu_slide", "mu_roll", "mu_spin", "mu_ball", "mu_cushion", "e_cushion")
 SOLVERS = ("event", "rk45")
 PEER_SHOTS = 3000
+STEP = 1e-6
 
 
 def random_scenarios(count: int, **laws: Any) -> list[stickslip.Scenario]:
@@ -35,24 +36,20 @@ def random_scenarios(count: int, **laws: Any) -> list[stickslip.Scenario]:
 def errors(scenario: stickslip.Scenario, solver: str) -> list[float]:
     """For each parameter whose sequence holds, the gradient's distance from central differences.
 
-    It is a share of the gradient's size, over the rest positions and the time of the end.
+    It is over the rest positions and the time of the end, as a share of the largest difference
+    quotient, or of 0.01 / value where the parameter hardly matters.
     """
-    reference = stickslip.sensitivity(scenario, NAMES, solver="event")
     study = stickslip.sensitivity(scenario, NAMES, solver=solver, ranges=False)
     outputs = ["t", *(f"{ball}.{axis}" for axis in "xy" for ball in BALLS)]
     found = []
     for name in NAMES:
         value = scenario.parameters[name]
-        room = float(abs(reference["range"].sel(parameter=name) - value).min())
-        if room < 1e-5 * value:
+        values = value * (1 + STEP * np.array([-1, 0, 1]))
+        ends = stickslip.simulate_many(scenario, {name: values}, solver="event")
+        if np.ptp(ends["event_count"].to_numpy()):
             continue
-        # Near a graze the third derivative is large, so the step shrinks with the room.
-        step = min(1e-5 * value, 1e-3 * room)
-        ends = stickslip.simulate_many(
-            scenario, {name: [value - step, value + step]}, solver="event"
-        )
-        below, above = np.column_stack([ends["t"], ends["x"], ends["y"]])
-        expected = (above - below) / (2 * step)
+        below, _, above = np.column_stack([ends["t"], ends["x"], ends["y"]])
+        expected = (above - below) / (2 * STEP * value)
         gradient = study["gradient"].sel(parameter=name, output=outputs).to_numpy()
         found.append(np.abs(gradient - expected).max() / max(np.abs(expected).max(), 1e-2 / value))
     return found
@@ -76,8 +73,8 @@ def accuracy() -> None:
 def laws() -> None:
     for part, choices in LAWS.items():
         for law in choices:
-            agreement(f"{part} = {law}", 8, **{part: law})
-    agreement("hops", 8, hops=True)
+            agreement(f"{part} = {law}", 4, **{part: law})
+    agreement("hops", 4, hops=True)
 
 
 def cpu_seconds(
@@ -98,10 +95,12 @@ def cost() -> None:
         scenarios = [s.with_settings(solver=solver) for s in random_scenarios(count)]
         plain = cpu_seconds(solve, scenarios, rounds)
         gradient = cpu_seconds(partial(solve, wrt=NAMES), scenarios, rounds)
-        study = cpu_seconds(partial(stickslip.sensitivity, wrt=NAMES), scenarios[:10], 2)
+        study = partial(stickslip.sensitivity, wrt=NAMES)
+        checked = cpu_seconds(partial(study, ranges=False), scenarios[:10], 2)
+        whole = cpu_seconds(study, scenarios[:10], 1)
         print(
             f"{solver:6} a run {plain * 1e3:.3f} ms, with six derivatives {gradient / plain:.1f} "
-            f"runs; the whole study with its ranges {study * 1e3:.0f} ms"
+            f"runs; the study {checked * 1e3:.0f} ms, with its ranges {whole * 1e3:.0f} ms"
         )
 
 

@@ -51,6 +51,12 @@ class Column:
 Shard: TypeAlias = Sequence[Column]
 
 
+def text(words: Iterable[str]) -> NDArray[np.bytes_]:
+    """A column's words. At least two bytes wide, since xarray joins single bytes along an axis."""
+    encoded = np.array([word.encode() for word in words], dtype=np.bytes_)
+    return encoded.astype(np.promote_types(encoded.dtype, "S2"))
+
+
 def joined(shards: Iterable[Shard]) -> dict[str, "xr.Dataset"]:
     """Shards, in order, as one dataset in memory for each group."""
     import xarray as xr
@@ -60,7 +66,8 @@ def joined(shards: Iterable[Shard]) -> dict[str, "xr.Dataset"]:
         first = parts[0]
         values = first.values if first.is_index else np.concatenate([p.values for p in parts])
         if values.dtype.kind == "S":
-            values = np.strings.decode(values, "utf-8")
+            words, which = np.unique(values, return_inverse=True)
+            values = np.strings.decode(words, "utf-8")[which]
         group = groups.setdefault(first.group, xr.Dataset())
         (group.coords if first.coordinate else group)[first.name] = first.dims, values, first.attrs
     return groups
@@ -131,7 +138,7 @@ class Shards:
                 return columns
         except (OSError, EOFError, ValueError, KeyError, BadZipFile):
             raise StickslipError(
-                f"{file} is damaged or gone; delete it, and run the same command to compute it again."
+                f"{file} is damaged or gone; delete it, and run the same command again."
             ) from None
 
     def merge(self, starts: Sequence[int], attrs: Mapping[str, Any], *, overwrite: bool) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.motion import Floats, Motion
+from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...solvers.solve import solve
 from ..outputs import Output

@@ -45,7 +45,8 @@ def sampled(
 
     indices = METHODS.get(method)
     width = len(laws) + indices.extra if indices else 1
-    job = Job(scenario, tuple(laws), outputs, events=method != "morris")
+    digest = None if method == "morris" else spread.sequence_columns
+    job = Job(scenario, tuple(laws), outputs, digest=digest)
     check_fits_memory(job, samples * width, "ask for fewer samples")
     if method == "morris" and any(isinstance(law, Normal) for law in laws.values()):
         raise ScenarioError("morris steps from end to end of each range; give low:high or 10%.")
@@ -85,10 +86,12 @@ def sampled(
     if method == "morris":
         return {"/": root.drop_vars(["mean", "quantiles", "quantile"]), "runs": runs}
     chosen = rows[:, draws].ravel()
+    sequences, places = spread.shares(runs["sequence"].to_numpy(), groups["sequences"], chosen)
+    independent = np.isin(rows.ravel(), chosen)
     return {
         "/": root,
-        "runs": runs.assign(independent=("run", np.isin(rows.ravel(), chosen))),
-        "sequences": spread.shares(scenario, runs, groups["events"], chosen),
+        "runs": runs.assign(sequence=("run", places), independent=("run", independent)),
+        "sequences": sequences,
         "chances": spread.chances(runs.isel(run=chosen)),
         **_nominal_scene(scenario),
     }
@@ -124,7 +127,7 @@ def _solver_error(job: Job, runs: "xr.Dataset", rows: Ints, names: Iterable[str]
     some = runs.isel(run=rows[:_CHECKED_RUNS])
     block = np.column_stack([some[job.label(name)] for name in job.names])
     tight = replace(job.scenario, settings=_tightened(job.scenario.settings))
-    again = joined([replace(job, scenario=tight, events=False)(0, block)])["runs"]
+    again = joined([replace(job, scenario=tight, digest=None)(0, block)])["runs"]
     first, second = _results(job, some), _results(job, again)
     return np.array([np.sqrt(np.mean((first[name] - second[name]) ** 2)) for name in names])
 

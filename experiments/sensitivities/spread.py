@@ -1,14 +1,17 @@
 """What uncertain parameters do to the outcome: the share of each sequence, and chances."""
 
-from collections import Counter
+from collections.abc import Iterator
+from hashlib import blake2b
 from itertools import groupby
 from statistics import NormalDist
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.motion import Floats, Ints
+from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Scenario
+from ...storage.shards import Column, text
 from ..sweeps.job import FAILURES, sequences
 from .indices import CONFIDENCE
 from .sequences import Event, histories, impact_names, linked_groups
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
     import xarray as xr
 
 QUANTILES = (0.025, 0.5, 0.975)
+
+_TEXT_WIDTH = 500
 
 
 def statistics(values: Floats) -> dict[str, Any]:
@@ -41,49 +46,49 @@ def chances(runs: "xr.Dataset") -> "xr.Dataset":
     )
 
 
-def shares(
-    scenario: Scenario, runs: "xr.Dataset", events: "xr.Dataset", chosen: Ints
-) -> "xr.Dataset":
-    """The sequences of the `chosen` runs, the commonest first, each with one run that has it.
+def sequence_columns(scenario: Scenario, batch: Batch) -> Iterator[Column]:
+    """A key for each run's sequence, and the text of each key. Events themselves are too many.
 
     In a model with contacts only the impacts count, since changes of phase blur the picture.
     """
+    distinct, which = sequences(batch, impact_names(scenario))
+    groups = linked_groups(scenario)
+    listed = [[Event(*event) for event in sequence] for sequence in distinct]
+    keys = np.array([_key(sorted(histories(sequence, groups))) for sequence in listed])[which]
+    for failure in FAILURES:
+        keys[batch.status == failure] = _key(failure)
+    known, examples = np.unique(keys, return_index=True)
+    pairs = zip(batch.status[examples].tolist(), which[examples].tolist(), strict=True)
+    texts = (status if status in FAILURES else _brief(listed[own]) for status, own in pairs)
+    yield Column("runs", "sequence", ("run",), keys)
+    yield Column("sequences", "key", ("entry",), known)
+    yield Column("sequences", "events", ("entry",), text(texts))
+
+
+def shares(keys: Ints, texts: "xr.Dataset", chosen: Ints) -> tuple["xr.Dataset", Ints]:
+    """The sequences, commonest among the `chosen` runs first, and each run's place among them."""
     import xarray as xr
 
-    if impacts := sorted(impact_names(scenario)):
-        events = events.isel(event=np.isin(events["name"], impacts))
-    rows = np.column_stack([events["name"], events["bodies"]])
-    counts = np.bincount(events["run"], minlength=runs.sizes["run"])
-    spans, which = sequences(counts, rows)
-    groups, status = linked_groups(scenario), runs["status"].to_numpy().tolist()
-    listed = {
-        number: [
-            Event(name, tuple(filter(None, two))) for name, *two in rows[spans[number]].tolist()
-        ]
-        for number in np.unique(which[chosen]).tolist()
+    known, entries = np.unique(texts["key"], return_index=True)
+    own = np.searchsorted(known, keys)
+    counts = np.bincount(own[chosen], minlength=len(known))
+    order = np.argsort(-counts, kind="stable")
+    table = {
+        **_shares("share", "sequence", counts[order], len(chosen)),
+        "events": ("sequence", texts["events"].to_numpy()[entries[order]]),
     }
-    kinds = {number: histories(sequence, groups) for number, sequence in listed.items()}
-    first: dict[object, int] = {}
-    tally = Counter(
-        first.setdefault(status[run] if status[run] in FAILURES else kinds[which[run]], run)
-        for run in chosen.tolist()
-    )
-    examples, tallies = np.array(tally.most_common()).T
-    texts = [
-        status[run] if status[run] in FAILURES else _brief(listed[which[run]]) for run in examples
-    ]
-    return xr.Dataset(
-        {
-            **_shares("share", "sequence", tallies, len(chosen)),
-            "events": ("sequence", texts),
-            "example": ("sequence", examples),
-        }
-    )
+    return xr.Dataset(table), np.argsort(order)[own]
+
+
+def _key(value: object) -> int:
+    """Unlike `hash`, the same in every process."""
+    return int.from_bytes(blake2b(repr(value).encode(), digest_size=7).digest())
 
 
 def _brief(sequence: list[Event]) -> str:
     repeats = ((str(event), len(list(run))) for event, run in groupby(sequence))
-    return ", ".join(text if n == 1 else f"{n} x {text}" for text, n in repeats) or "none"
+    words = ", ".join(event if n == 1 else f"{n} x {event}" for event, n in repeats)
+    return shorten(words, _TEXT_WIDTH, placeholder=" ...") or "none"
 
 
 def _shares(name: str, dim: str, counts: Ints, total: int) -> dict[str, Any]:

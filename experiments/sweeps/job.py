@@ -1,18 +1,19 @@
 """The work on one block of rows: simulate them, and lay the results out as a shard."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.errors import ScenarioError, StickslipError
 from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Judge, Scenario
 from ...solvers.batch import solve_many
 from ...solvers.solve import solve
-from ...storage.shards import Column, Shard
+from ...storage.shards import Column, Shard, text
 from ..outputs import Output
 from .factors import unit
 
@@ -22,26 +23,32 @@ if TYPE_CHECKING:
 FAILURES = ("failed", "invalid")
 """The statuses of runs that have no result."""
 
-_RESERVED = ("run", "body", "t", "status", "event_count")
+_RESERVED = ("run", "body", "t", "status", "event_count", "sequence", "independent")
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """Runs `scenario` with the values of `names` that each row gives. It can be pickled."""
+    """Runs `scenario` with the values of `names` that each row gives. It can be pickled.
+
+    With `events` all events are kept. `digest` makes further columns from them.
+    """
 
     scenario: Scenario
     names: tuple[str, ...]
     outputs: tuple[Output, ...] = ()
     events: bool = False
+    digest: Callable[[Scenario, Batch], Iterable[Column]] | None = None
 
     def __call__(self, start: int, block: Floats) -> Shard:
         """The shard of the rows from number `start` on."""
         values = dict(zip(self.names, block.T, strict=True))
         judge = self.scenario.judge
-        batch = solve_many(self.scenario, values, events=self.events or judge is not None)
+        batch = solve_many(self.scenario, values, events=bool(self.events or judge or self.digest))
         columns = [*_ends(batch), *self._outputs(batch, values)]
         if judge is not None:
             columns += _verdicts(judge, batch)
+        if self.digest is not None:
+            columns += self.digest(self.scenario, batch)
         for name, column in values.items():
             # NetCDF lists a variable's coordinates with spaces between them.
             label = not any(map(str.isspace, name))
@@ -83,28 +90,39 @@ def result_of(runs: "xr.Dataset", name: str) -> Floats:
     return (values.sel(body=body) if body else values).to_numpy()
 
 
-def sequences(counts: Ints, codes: NDArray[Any]) -> tuple[list[slice], Ints]:
-    """Where each distinct sequence first lies in the runs' `codes`, and which one each run has."""
-    content, width = np.ascontiguousarray(codes).tobytes(), codes[:1].nbytes
-    ends = np.cumsum(counts).tolist()
-    numbers: dict[bytes, int] = {}
-    spans, which = [], []
-    for first, end in zip([0, *ends], ends, strict=False):
-        which.append(numbers.setdefault(content[first * width : end * width], len(numbers)))
-        if len(spans) < len(numbers):
-            spans.append(slice(first, end))
-    return spans, np.array(which)
+def sequences(
+    batch: Batch, only: Collection[str] = ()
+) -> tuple[list[list[tuple[str, tuple[str, ...]]]], Ints]:
+    """The distinct sequences of all events, or of `only` some, and which one each run has."""
+    names = (*batch.layout.bodies, "")
+    shape = (len(batch.labels), len(names), len(names))
+    codes = np.ravel_multi_index((batch.event_label, *batch.event_bodies.T), shape, mode="wrap")
+    ends = np.cumsum([0, *batch.event_count.tolist()])
+    if only:
+        kept = np.flatnonzero(np.isin(batch.labels, list(only))[batch.event_label])
+        codes, ends = codes[kept], np.searchsorted(kept, ends)
+    content, numbers = codes.tobytes(), dict[bytes, int]()
+    spans = pairwise((ends * codes.itemsize).tolist())
+    which = [numbers.setdefault(content[first:end], len(numbers)) for first, end in spans]
+
+    @cache
+    def event(code: int) -> tuple[str, tuple[str, ...]]:
+        label, *pair = np.unravel_index(code, shape)
+        return batch.labels[label], tuple(names[body] for body in pair if names[body])
+
+    listed = (np.frombuffer(sequence, codes.dtype).tolist() for sequence in numbers)
+    return [list(map(event, sequence)) for sequence in listed], np.array(which)
 
 
 def _ends(batch: Batch) -> Iterator[Column]:
     layout = batch.layout
     yield Column("runs", "t", ("run",), batch.t, {"units": "s"})
     statuses, which = np.unique(batch.status, return_inverse=True)
-    yield Column("runs", "status", ("run",), _text(statuses.tolist())[which])
+    yield Column("runs", "status", ("run",), text(statuses.tolist())[which])
     yield Column("runs", "event_count", ("run",), batch.event_count)
     named = layout.bodies != ("",)
     if named:
-        yield Column("runs", "body", ("body",), _text(layout.bodies), coordinate=True)
+        yield Column("runs", "body", ("body",), text(layout.bodies), coordinate=True)
     for name, places in zip(layout.variables, layout.columns.T, strict=True):
         values = np.where(places < 0, np.nan, batch.final[:, 0, places])
         yield Column(
@@ -118,16 +136,8 @@ def _ends(batch: Batch) -> Iterator[Column]:
 
 def _verdicts(judge: Judge, batch: Batch) -> Iterator[Column]:
     """The verdicts that are numbers, with yes as 1. Each distinct sequence is judged once."""
-    names = (*batch.layout.bodies, "")
-    shape = (len(batch.labels), len(names), len(names))
-    codes = np.ravel_multi_index((batch.event_label, *batch.event_bodies.T), shape, mode="wrap")
-    distinct, codes = np.unique(codes, return_inverse=True)
-    events = [
-        (batch.labels[label], tuple(names[body] for body in pair if names[body]))
-        for label, *pair in np.transpose(np.unravel_index(distinct, shape)).tolist()
-    ]
-    spans, which = sequences(batch.event_count, codes)
-    verdicts = [judge([events[code] for code in codes[span].tolist()]) for span in spans]
+    distinct, which = sequences(batch)
+    verdicts = list(map(judge, distinct))
     failed = np.isin(batch.status, FAILURES)
     for name, example in judge([]).items():
         if isinstance(example, int | float):
@@ -140,21 +150,15 @@ def _events(batch: Batch, start: int) -> Iterator[Column]:
     runs = np.repeat(start + np.arange(len(batch.t)), batch.event_count)
     # The labels grow as modes are first entered, so only those in use may set the text's width.
     used, which = np.unique(batch.event_label, return_inverse=True)
-    bodies = _text([*batch.layout.bodies, ""])[batch.event_bodies]
+    bodies = text([*batch.layout.bodies, ""])[batch.event_bodies]
     yield Column("events", "run", ("event",), runs)
     yield Column("events", "time", ("event",), batch.event_time, {"units": "s"})
-    yield Column("events", "name", ("event",), _text([batch.labels[i] for i in used])[which])
+    yield Column("events", "name", ("event",), text([batch.labels[i] for i in used])[which])
     yield Column("events", "bodies", ("event", "party"), bodies)
 
 
 def _distinct(columns: Sequence[Column]) -> Sequence[Column]:
-    names = ["run", *(column.name for column in columns)]
+    names = ["run", *(column.name for column in columns if column.group == "runs")]
     for name in {name for name in names if names.count(name) > 1}:
         raise ScenarioError(f"a sweep has a result called {name} already; choose another name.")
     return columns
-
-
-def _text(words: Iterable[str]) -> NDArray[np.bytes_]:
-    """At least two bytes wide, since xarray joins single bytes along their last axis."""
-    text = np.array([word.encode() for word in words], dtype=np.bytes_)
-    return text.astype(np.promote_types(text.dtype, "S2"))

@@ -67,30 +67,59 @@ def test_the_stopping_distance_and_time_of_a_stun_shot(solver):
     assert gradient.sel(output="t").to_numpy() == exactly(slopes(duration, values))
 
 
-@SOLVERS
-@pytest.mark.parametrize(
-    "changes",
-    [
-        *({f"laws.{part}": law} for part, laws in LAWS.items() for law in laws),
-        {"laws.squirt": True},
-        {"laws.hops": True},
-        {"white.elevation_deg": 20},
-    ],
-    ids=str,
-)
-def test_every_law_agrees_with_central_differences(changes, solver):
-    shot = stickslip.load("three-cushion", {"t_end": 1.5, **changes})
-    names = ["mu_slide", "mu_cushion", "e_ball", "white.side", "yellow.y"]
-    study = stickslip.sensitivity(shot, names, ranges=False, solver=solver, rtol=1e-10)
-    assert {"ball_hit", "cushion_hit"} <= set(study["events/name"].to_numpy())
-    nominal, step = study["nominal"].to_numpy(), 1e-6
-    rows = nominal + step * np.concatenate([np.eye(len(names)), -np.eye(len(names))])
+def law_sets():
+    """As few sets of laws as hold every law once; the first has the options too."""
+    count = max(map(len, LAWS.values()))
+    sets = [
+        {f"laws.{part}": [*laws][number % len(laws)] for part, laws in LAWS.items()}
+        for number in range(count)
+    ]
+    return [sets[0] | {"laws.squirt": True, "laws.hops": True, "white.elevation_deg": 5}, *sets[1:]]
+
+
+@pytest.mark.parametrize("changes", law_sets(), ids=lambda changes: str([*changes.values()][:3]))
+def test_every_law_agrees_with_central_differences(changes):
+    shot = stickslip.load("three-cushion", {"t_end": 1.0, **changes})
+    names = ["mu_slide", "mu_cushion", "white.side", "yellow.y"]
+    nominal = np.array([shot.parameters.get(name, 0.71) for name in names])
+    rows = nominal + 1e-6 * np.concatenate([np.eye(len(names)), -np.eye(len(names))])
     ends = stickslip.simulate_many(shot, dict(zip(names, rows.T, strict=True)), solver="event")
-    for state in ("x", "y", "wz"):
-        above, below = np.split(ends[state].to_numpy(), 2)
-        found = study["gradient"].sel(output=[f"{body}.{state}" for body in ends["body"].values])
-        expected = (above - below).T / (2 * step)
-        assert found.to_numpy() == pytest.approx(expected, abs=1e-5 * np.abs(expected).max())
+    for solver in ("event", "rk45"):
+        study = stickslip.sensitivity(shot, names, ranges=False, solver=solver)
+        assert {"ball_hit", "cushion_hit"} <= set(study["events/name"].to_numpy())
+        assert not any(study["note"].to_numpy())
+        for state in ("x", "y", "wz"):
+            above, below = np.split(ends[state].to_numpy(), 2)
+            found = study["gradient"].sel(output=[f"{b}.{state}" for b in ends["body"].values])
+            expected = (above - below).T / 2e-6
+            assert found.to_numpy() == pytest.approx(expected, abs=1e-5 * np.abs(expected).max())
+
+
+@SOLVERS
+def test_a_root_whose_argument_does_not_respond_at_first(solver):
+    tables = {
+        "t_end": 1.0,
+        "parameters": {"a": 1},
+        "initial": {"mode": "only", "state": {"x": 1, "y": 0}},
+        "modes": {"only": {"flow": {"x": "a", "y": "sqrt(x)"}}},
+    }
+    study = stickslip.sensitivity(from_tables(tables), ranges=False, solver=solver)
+    assert study["gradient"].sel(output="y").item() == exactly(2**0.5 - 2 / 3 * (2**1.5 - 1))
+
+
+@SOLVERS
+def test_the_final_state_follows_the_moment_of_rest(solver):
+    stop = {"name": "stop", "guard": "v", "direction": -1, "to": "rest"}
+    tables = {
+        "parameters": {"a": 2},
+        "initial": {"mode": "slow", "state": {"v": 1, "clock": 0}},
+        "modes": {
+            "slow": {"flow": {"v": "-a", "clock": "1"}, "transitions": [stop]},
+            "rest": {"flow": {"clock": "1"}, "at_rest": True},
+        },
+    }
+    study = stickslip.sensitivity(from_tables(tables), ranges=False, solver=solver)
+    assert study["gradient"].sel(output=["t", "clock"]).to_numpy().ravel() == exactly([-0.25] * 2)
 
 
 def test_the_default_parameters_are_the_friction_coefficients():

@@ -79,11 +79,11 @@ def test_the_share_of_runs_that_reach_the_cushion():
     assert sequences["events"].to_numpy().tolist() == ["none", "cushion_hit(white)"]
     assert sequences["share"][1] == pytest.approx((reaching - 0.004) / 0.004, abs=2e-3)
     assert (sequences["low"] < sequences["share"]).all()
-    assert study["runs/mu_roll"][sequences["example"][1]] < reaching
+    assert ((study["runs/sequence"] == 1) == (study["runs/mu_roll"] < reaching)).all()
 
 
 def test_the_chance_of_scoring_is_that_of_the_runs_one_by_one():
-    vary = {"white.direction_deg": "normal:5.3:0.1"}
+    vary = {"white.direction_deg": "normal:5.9:0.2"}
     study = stickslip.sensitivity(SHOT, method="uncertainty", vary=vary, samples=64)
     shots = (SHOT.with_values({n: x}) for n in vary for x in study["runs"][n].to_numpy())
     scored = [SHOT.judge(stickslip.simulate(s).motion.sequence())["three_cushion"] for s in shots]
