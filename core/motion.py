@@ -63,7 +63,7 @@ class Layout:
         named = self.bodies != ("",)
         variables = {}
         for name, columns in zip(self.variables, self.columns.T, strict=True):
-            values = flat[..., columns]
+            values = np.take(flat, columns, axis=-1)
             values[..., columns < 0] = np.nan
             attrs = {"units": self.units.get(name, "")}
             variables[name] = (

@@ -105,7 +105,8 @@ class _Job:
             raise ScenarioError("times must be sorted: one list for all runs, or a row for each.")
         self.cancelled = threading.Event()
         self._chosen = np.array([keys.index(name) for name in self.states], dtype=np.int64)
-        self._status = np.full(self.count, INVALID, dtype=object)
+        self._statuses = [INVALID, FAILED]
+        self._status = np.zeros(self.count, dtype=np.intp)
         self._t = np.full(self.count, self.scenario.t_start, dtype=float)
         self._event_count = np.zeros(self.count, dtype=np.int64)
         self._final = np.empty((self.count, blocks, size))
@@ -160,11 +161,12 @@ class _Job:
             if world.work(Entry.RUN_BATCH) == Status.FULL:
                 recorder.collect()
 
-        names = np.full(count, FAILED, dtype=object)
+        codes = np.empty(count, dtype=np.intp)
         outcomes = status + len(Status) * mode * (status == Status.ENDED)
         for outcome in np.flatnonzero(np.bincount(outcomes)).tolist():
-            names[outcomes == outcome] = status_name(world, *divmod(outcome, len(Status))[::-1])
-        self._status[chunk][own], self._event_count[chunk][own] = names, events
+            name = status_name(world, *divmod(outcome, len(Status))[::-1])
+            codes[outcomes == outcome] = self._code(name)
+        self._status[chunk][own], self._event_count[chunk][own] = codes, events
         self._t[chunk][own] += duration
         self._final[chunk][own] = final[:, self.system.order]
         self._kinks[chunk][own], self._sampled[chunk][own] = kinks, sampled
@@ -184,7 +186,7 @@ class _Job:
                 motion = error.run
             except InvalidStart:
                 continue
-            self._status[run], self._t[run] = motion.status, motion.t
+            self._status[run], self._t[run] = self._code(motion.status), motion.t
             self._event_count[run], self._final[run] = len(motion.log.time), motion.final
             self._kinks[run] = motion.kinks
             if self.times.size:
@@ -194,14 +196,19 @@ class _Job:
             logs += [motion.log] * self.events
         return logs
 
+    def _code(self, status: str) -> int:
+        if status not in self._statuses:
+            self._statuses.append(status)  # if two threads both add it, the first entry serves
+        return self._statuses.index(status)
+
     def result(self, logs: list[EventLog]) -> Batch:
-        lost = (self._status == INVALID) | (self._status == FAILED)
+        lost = np.flatnonzero(self._status <= self._code(FAILED))
         self._final[lost] = self._sampled[lost] = np.nan
         times = [log.time for log in logs]
         return Batch(
             layout=self.system.layout,
             labels=self._labels,
-            status=self._status.astype(str),
+            status=np.array(self._statuses)[self._status],
             t=self._t,
             event_count=self._event_count,
             final=self._final,

@@ -19,6 +19,7 @@ from ..core.motion import Floats
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from .dense import polynomial
+from .fixed.dense import Polynomial
 from .flows import Flow, flow_of
 from .jacobian import jacobian, positions
 from .kernel.layout import Entry, Status
@@ -32,6 +33,9 @@ HIGHEST_DEGREE = 12
 
 SMALLEST_RTOL = 100 * np.finfo(float).eps
 """SciPy accepts none below this."""
+
+EDGE = 1e-12
+"""A guard that is this share of the time away counts as reached by a solver that gives up."""
 
 
 class Driver:
@@ -103,24 +107,35 @@ class Driver:
         except (ValueError, RuntimeError, np.linalg.LinAlgError) as error:  # NaN in a Jacobian
             raise Halt(_explained(f"its linear algebra failed ({error})")) from error
         if solver.status == "failed":
-            raise Halt(_explained(message))
+            return self._step_to_edge(solver, message)
         if solver.t == solver.t_old:
             raise Halt(_explained("it no longer advances"))
         dense = solver.dense_output()
         coefficients = polynomial(dense, self._reached, self._degree)
         if not isfinite(coefficients.sum()):
             raise Halt(_explained("the solution is no longer finite"))
+        if self._meets_event(coefficients, solver.t - solver.t_old, solver.status == "finished"):
+            return dense, min(solver.t_old + self.world.step.progress, solver.t)
+        self._reached = solver.y.copy()
+        return dense, None
+
+    def _step_to_edge(self, solver: Any, message: str | None) -> tuple[Any, float]:
+        """A solver cannot reach a guard beyond which the flow has no value; a straight line can."""
+        line = np.array([self._reached, solver.fun(solver.t, self._reached)])
+        length = EDGE * solver.t
+        if not (length > 0 and isfinite(line.sum()) and self._meets_event(line, length, False)):
+            raise Halt(_explained(message))
+        return Polynomial(solver.t, solver.t + length, line), solver.t + length
+
+    def _meets_event(self, coefficients: Floats, length: float, last: bool) -> bool:
+        """Let the kernel go along a step, to its end or to the first event or ending."""
         c, step = self.world.c, self.world.step
         self._coefficients[: len(coefficients)] = coefficients
-        step.degree, step.length = len(coefficients) - 1, solver.t - solver.t_old
-        step.last = solver.status == "finished"
+        step.degree, step.length, step.last = len(coefficients) - 1, length, last
         step.progress = step.looks = c.jumped = 0
         self.steps += 1
         c.steps += 1
-        if self._drive(Entry.FOLLOW) >= Status.FINISHED or c.jumped:
-            return dense, min(solver.t_old + step.progress, solver.t)
-        self._reached = solver.y.copy()
-        return dense, None
+        return self._drive(Entry.FOLLOW) >= Status.FINISHED or bool(c.jumped)
 
     def _options(self) -> dict[str, Any]:
         settings, method, accepted = self._settings, self._method, _keywords(self._method)

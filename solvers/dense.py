@@ -39,7 +39,7 @@ def polynomial(dense: Any, start: Floats, degree: int) -> Floats:
 @cache
 def _interpolation(degree: int) -> tuple[Floats, Floats, Floats, Floats]:
     points = chebyshev.chebpts2(degree + 1)
-    to_chebyshev = np.linalg.inv(chebyshev.chebvander(points, degree))[:, 1:]
+    to_chebyshev = np.linalg.inv(chebyshev.chebvander(points, degree))[:, 1:].astype(float)
     to_powers = np.zeros((degree + 1, degree + 1))
     for k in range(degree + 1):
         to_powers[: k + 1, k] = Chebyshev.basis(k, domain=[0, 1]).convert(kind=Polynomial).coef

@@ -17,7 +17,7 @@ def status_name(world: World, status: int, mode: int) -> str:
 
 def overlap(world: World, names: tuple[str, ...]) -> str:
     index, second = divmod(world.c.detail, len(names))
-    contact = world.program.contacts[index]
+    contact = world.program.contacts[int(index)]
     other = names[second] if len(contact.kinds) == 2 else "an obstacle"
     return contact.overlap.format(names[world.c.culprit] or "the body", other)
 

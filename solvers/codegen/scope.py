@@ -38,7 +38,8 @@ class Row:
     @cached_property
     def columns(self) -> dict[str, range]:
         """For each variable, its column in each block."""
-        columns, start = {}, 0
+        columns: dict[str, range] = {}
+        start = 0
         for part in self._parts:
             end = start + self.blocks * len(part)
             columns |= {s.name: range(start + i, end, len(part)) for i, s in enumerate(part)}

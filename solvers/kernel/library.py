@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from ...core.errors import StickslipError
 from ..codegen.native import Library
-from .layout import Struct
 
 _LOCK = threading.Lock()
 
@@ -59,7 +58,7 @@ def _build() -> str:
 
 
 @cache
-def c_type(struct: type[Struct]) -> Any:
+def c_type(struct: type) -> Any:
     """The ctypes twin of a structure. Pointers are plain addresses."""
     fields = [
         (name, ctypes.c_double if hint == "float" else ctypes.c_int64)
@@ -91,13 +90,13 @@ class Arena:
         self._kept.append(item)
         return item
 
-    def new(self, struct: type[Struct], /, **fields: Any) -> Any:
+    def new(self, struct: type, /, **fields: Any) -> Any:
         return assign(self.keep(c_type(struct)()), **fields)
 
-    def array(self, struct: type[Struct], count: int) -> Any:
+    def array(self, struct: type, count: int) -> Any:
         return self.keep((c_type(struct) * count)())
 
-    def table(self, struct: type[Struct], *shape: int) -> NDArray[Any]:
+    def table(self, struct: type, *shape: int) -> NDArray[Any]:
         """Structures as a NumPy array, for reading or writing many at once."""
         return self._zeros(shape, np.dtype(c_type(struct)))
 

@@ -21,7 +21,7 @@ from numba.core.typing.templates import (
 )
 from numba.extending import intrinsic, models, register_model, type_callable
 
-from .layout import Array, Function, Struct, T, World
+from .layout import Array, Function, T, World
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -66,7 +66,7 @@ def symbol(function: Callable[..., Any]) -> str:
 class Pointer(types.Type):  # type: ignore[misc]
     """Points to a structure, or to the first of an array of them."""
 
-    def __init__(self, struct: type[Struct]) -> None:
+    def __init__(self, struct: type) -> None:
         self.struct = struct
         super().__init__(struct.__name__)
 
@@ -75,7 +75,7 @@ register_model(Pointer)(models.OpaqueModel)
 
 
 @cache
-def _fields(struct: type[Struct]) -> dict[str, tuple[int, Any]]:
+def _fields(struct: type) -> dict[str, tuple[int, Any]]:
     hints = get_type_hints(struct)
     return {name: (i, _numba_type(hint)) for i, (name, hint) in enumerate(hints.items())}
 

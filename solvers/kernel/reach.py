@@ -40,7 +40,8 @@ def limit_horizon(world: World, members: Array[int], count: int) -> None:
         allowed = max(10.0, NOISE / world.rtol)
         for _ in range(100):
             excess = _defect(world, members, count, horizon)
-            if excess <= allowed:
+            # Where the flow has no value just ahead, a guard may mark that very edge.
+            if excess <= allowed or (excess == inf and horizon < 16 * EPSILON * world.now):
                 break
             horizon *= shrinkage(excess, first.degree)
     for i in range(count):

@@ -7,7 +7,7 @@ from .machine import EPSILON, kernel
 from .record import close_event, open_event
 
 VANISHING = 1e-9
-"""Intervals that have shrunk steadily to this share of their sum have reached their limit."""
+"""Shrinking intervals are at their limit once all to come add only this share to their sum."""
 
 HANDOVERS, HANDOVERS_WITHOUT_CLAUSE = 50, 5_000
 """So many firings of one transition at one instant are taken to go on for ever."""
@@ -76,6 +76,7 @@ def _beat(world: World, rhythm: Rhythm) -> None:
     rhythm.repeats = 0
     if interval >= rhythm.interval:
         rhythm.shrinking_since, rhythm.vanishing = rhythm.last, 0
-    elif interval < VANISHING * (world.now - rhythm.shrinking_since):
-        rhythm.vanishing += 1
+    else:
+        to_come = interval * rhythm.interval / (rhythm.interval - interval)  # as a geometric series
+        rhythm.vanishing += to_come < VANISHING * (world.now - rhythm.shrinking_since)
     rhythm.interval = interval

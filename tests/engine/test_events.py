@@ -116,13 +116,34 @@ def test_a_reset_that_moves_its_own_guard(solver):
 def test_accumulating_impacts_end_at_their_limit(solver, e):
     found = run(ball(t_end=30).with_values({"e": e}), solver)
     assert found["modes"] == {"": "rest"}
-    assert times(found)[-1] == pytest.approx((1 + e) / (1 - e), abs=1e-6)
+    assert times(found)[-1] == pytest.approx((1 + e) / (1 - e), rel=3e-7)
 
 
 @every_solver
 def test_accumulation_without_a_clause_names_the_transition(solver):
     with pytest.raises(SolverError, match=r"t = (3|2\.9999).*impact.*zeno"):
         run(ball(zeno=False, t_end=5), solver)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_impacts_accumulate_on_a_slope(solver):
+    kick = "1.8*(0.6*u + 0.8*v)"
+    bounce = {"u": f"u - 0.6*{kick}", "v": f"v - 0.8*{kick}"}
+    flight = Mode(
+        flow={"x": "u", "y": "v", "v": -2.5},
+        transitions=[Transition("impact", "0.6*x + 0.8*y", -1, reset=bounce)],
+        zeno=Zeno("rest"),
+    )
+    start = {"x": 0, "y": 1.25, "u": 0, "v": 0}
+    found = run(from_equations({"flight": flight, "rest": Mode()}, initial=start), solver)
+    assert found["t"] == pytest.approx(9, abs=2e-5)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45", "dop853"])
+def test_a_guard_beyond_which_the_flow_has_no_value(solver):
+    draining = Mode({"h": "-sqrt(h) - 1"}, [Transition("empty", "h", -1, to="dry")])
+    found = run(from_equations({"wet": draining, "dry": Mode()}, initial={"h": 1}), solver)
+    assert times(found) == pytest.approx([2 - 2 * math.log(2)], abs=1e-8)
 
 
 @every_solver
