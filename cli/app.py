@@ -1,5 +1,6 @@
 """The ``stickslip`` command: finds the subcommand, and turns errors into one line."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -28,9 +29,13 @@ COMMANDS: tuple[str, ...] = (
     "aim",
 )
 
+YOUNG_OBJECTS = 100_000
+"""Imports and derivations make little garbage, and looking for it less often saves a fifth."""
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 if the solver failed."""
+    gc.set_threshold(YOUNG_OBJECTS)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     app = _app(words[:1] if words[0] in COMMANDS else COMMANDS)
     try:

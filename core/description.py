@@ -8,6 +8,7 @@ from typing import Any
 import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
+from sympy.simplify.cse_main import tree_cse
 
 from .model import Assignments, Contact, Coupling, Expr, Kind, Mode, Model, Process, Transition
 
@@ -144,7 +145,7 @@ def _compact(lines: list[_Line]) -> list[_Line]:
         return lines
     taken = {symbol.name for symbol in _symbols(line.expr for line in lines)}
     names = (symbol for symbol in sympy.numbered_symbols("c", start=1) if symbol.name not in taken)
-    shared, reduced = sympy.cse(list(long.values()), symbols=names, order="none")
+    shared, reduced = tree_cse(list(long.values()), names, order="none")
     short = dict(zip(long, reduced, strict=True))
     return [
         *(_Line(**{**vars(line), "expr": short.get(i, line.expr)}) for i, line in enumerate(lines)),

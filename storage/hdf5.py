@@ -1,7 +1,7 @@
 """Groups of labelled arrays in one HDF5 file, which h5py and xarray both open."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from numbers import Integral
@@ -15,30 +15,56 @@ from .record import FORMAT_VERSION
 if TYPE_CHECKING:
     import xarray as xr
 
+_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
+
 
 def write_groups(groups: Mapping[str, "xr.Dataset"], path: PathLike, overwrite: bool) -> None:
     """Store datasets by the path of their group, ``/`` being the root."""
-    import xarray as xr
+    import h5py
 
-    tree = xr.DataTree.from_dict({name: _renamed(g, escaped) for name, g in groups.items()})
-    # Checksums turn a damaged number into an error on opening.
-    encoding = {
-        node.path: {
-            name: {"fletcher32": True}
-            for name, variable in node.to_dataset(inherit=False).variables.items()
-            if variable.dtype.kind in "fiu" and variable.ndim and variable.size
-        }
-        for node in tree.subtree
-    }
     # HDF5 does not recover from a failed write, as on a full disk, so it writes to memory.
     image = BytesIO()
-    tree.to_netcdf(image, engine="h5netcdf", encoding=encoding)
-    stamp(image)
+    with h5py.File(image, "w", track_order=True) as file:
+        for name, dataset in sorted(groups.items(), key=lambda item: item[0].count("/")):
+            group = file if name == "/" else file.create_group(name, track_order=True)
+            _write(group, _renamed(dataset, escaped))
     with atomic_write(path, overwrite=overwrite) as temporary:
         temporary.write_bytes(image.getbuffer())
 
 
-def stamp(file: PathLike | BytesIO) -> None:
+def _write(group: Any, dataset: "xr.Dataset") -> None:
+    """Follow netCDF's conventions. xarray's own writer takes longer than most runs do."""
+    labels = {c: str(c).replace(" ", "%20") for c in dataset.coords if c not in dataset.dims}
+    group.attrs.update(
+        dataset.attrs | ({"coordinates": " ".join(labels.values())} if labels else {})
+    )
+    arrays = {k: _array(group, labels.get(k, k), v) for k, v in dataset.variables.items()}
+    scales = {}
+    for dim, size in dataset.sizes.items():
+        scales[dim] = arrays[dim] if dim in arrays else group.create_dataset(dim, (size,), "f4")
+        scales[dim].make_scale(dim if dim in arrays else f"{_BARE_DIMENSION}{size:10}")
+    for name, array in arrays.items():
+        for axis, dim in enumerate(dataset.variables[name].dims if name not in scales else ()):
+            array.dims[axis].attach_scale(scales[dim])
+
+
+def _array(group: Any, name: Hashable, variable: "xr.Variable") -> Any:
+    import h5py
+
+    values, attrs = variable.to_numpy(), variable.attrs
+    if values.dtype.kind == "b":
+        values, attrs = values.astype("i1"), {**attrs, "dtype": "bool"}
+    if values.dtype.kind in "OU":
+        array = group.create_dataset(name, data=values.astype(object), dtype=h5py.string_dtype())
+    else:  # a checksum turns a damaged number into an error on opening
+        array = group.create_dataset(
+            name, data=values, fletcher32=bool(values.ndim and values.size)
+        )
+    array.attrs.update(attrs)
+    return array
+
+
+def stamp(file: PathLike) -> None:
     """Make the version a plain number for h5py's users, where netCDF writes an array of one."""
     import h5py
 

@@ -31,7 +31,7 @@ MAX_PARAMETERS = 10_000
 MAX_MODES = 1000
 MAX_TRANSITIONS = 10_000
 
-RESERVED = ("t", "time", "body", "run", "status", "event_count")
+RESERVED = ("t", "time", "body", "run", "solver", "status", "event_count")
 """Results use these names beside those of the states."""
 
 
