@@ -4,7 +4,7 @@ Finding the phase that holds is a complementarity problem. Each guard here is on
 least-index method, so a body that follows them from mode to mode at one instant solves it.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -17,6 +17,9 @@ from .reactions import Dynamics, Reactions, Vector
 
 MARGIN = 1e-10
 """A bound gives way once it is passed by this share of the loads, so rounding decides nothing."""
+
+CONTRADICTION = 1e-3
+"""The share of the loads that may be left in the fixed rows, by drift and rounding."""
 
 Margins: TypeAlias = Vector
 """The tolerance on each fixed row's force, and on every other row's rate."""
@@ -64,13 +67,21 @@ class Balance:
 
     def margins(self, load: Expr) -> Margins:
         """From the square of the load in the metric of the mass matrix."""
-        mobility = [row[k] + 1e-100 for k, row in enumerate(self.dynamics.delassus)]
-        loads = (rate * rate / own for rate, own in zip(self.free, mobility, strict=True))
-        size = MARGIN * _root(sympy.Add(load, *loads))
+        size = MARGIN * _root(load + self._square(self.free, range(len(self.free))))
         return [
             size / _root(own) if grip == Grip.FIXED else size * _root(own)
-            for grip, own in zip(self.phase, mobility, strict=True)
+            for grip, own in zip(self.phase, self.dynamics.mobilities, strict=True)
         ]
+
+    def agreement(self, load: Expr) -> Iterator[Expr]:
+        """Negative if several contacts ask for motions that contradict each other."""
+        fixed = self.dynamics.fixed(self.phase)
+        if len({self.dynamics.mechanism.rows[k].normal for k in fixed}) > 1:
+            allowed = CONTRADICTION**2 * (load + self._square(self.free, range(len(self.free))))
+            yield allowed - self._square(self.reactions.rates, fixed)
+
+    def _square(self, rates: Vector, rows: Iterable[int]) -> Expr:
+        return sympy.Add(*(rates[k] * rates[k] / self.dynamics.mobilities[k] for k in rows))
 
     def release(self, normal: int, margins: Margins) -> Pivot:
         """A contact cannot pull."""

@@ -6,7 +6,7 @@ a phase's forces obey the laws. Changes of mode are silent; once a phase is foun
 changed since the last one is announced as events.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import product
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from typing import NamedTuple
 import sympy
 
 from ...core.mechanism import SLACK, Grip, Mechanism, Phase, Row
-from ...core.model import Expr, LazyModes, Mode, Symbol, Transition, Zeno
+from ...core.model import TIME, Expr, LazyModes, Mode, Symbol, Transition, Zeno
 from .balance import Balance, Margins, changed
 from .decisions import CHOICE, Tests, decide, indicator, positive, when
 from .reactions import Dynamics, dot
@@ -35,6 +35,9 @@ BREAKAWAY = 0.03
 
 _SEEN = {Grip.OPEN: 1, Grip.FIXED: 2, Grip.FORWARD: 3, Grip.BACKWARD: 4}
 """How a row's last announced state is remembered. At the start it is 0, and nothing is news."""
+
+_WEDGED = sympy.Symbol("contacts.wedged", real=True)
+"""1 during an impact in which friction wedges the contacts together, so that none can rebound."""
 
 _USE_MOREAU = "or use the solver moreau, which goes on by an impulse"
 
@@ -62,6 +65,7 @@ class ContactModes:
         self._jump = {speed: _memory(f"jump.{speed}") for speed in mechanism.speeds}
         self.memory = (
             CHOICE,
+            _WEDGED,
             *self._margins,
             *self._seen,
             *self._unnamed.values(),
@@ -77,6 +81,9 @@ class ContactModes:
 
     def _to_trial(self, phase: Phase) -> str:
         return self._to(self._trial, phase, "trial: ")
+
+    def _to_holding(self, phase: Phase) -> str:
+        return self._to(self._holding, phase, "holding: ")
 
     def _to_impact(self, phase: Phase) -> str:
         return self._to(self._impact, phase, "impact: ")
@@ -100,8 +107,9 @@ class ContactModes:
         """Positive if so, like the two that follow."""
         return SLACK - self._rows[normal].gap
 
-    def _struck(self, normal: int) -> tuple[Expr, Expr]:
-        return self._touching(normal), -self._rows[normal].speed - self._mechanism.settle_speed
+    def _struck(self, normal: int) -> Expr:
+        approach = -self._rows[normal].speed - self._mechanism.settle_speed
+        return indicator(self._touching(normal), approach)
 
     def _closings(
         self, phase: Phase, normal: int, slow: Expr
@@ -126,16 +134,24 @@ class ContactModes:
         if phase == self._free:
             for k, flag in self._unnamed.items():
                 decisions.append(decide(positive(flag), None, {flag: 0}, self._rows[k].hit))
-            struck = sympy.Add(*(indicator(*self._struck(k)) for k in normals))
-            decisions.append(decide(tests.first(struck), self._to_impact(phase)))
+            decisions.append(self._any_impact(phase, tests))
         decisions += [
             decide(tests.first(*speeds), self._to_sorting(closed))
             for k in normals
             if k > last
             for speeds, closed in self._closings(phase, k, self._mechanism.settle_speed)
         ]
-        decisions.append(decide(True, self._to_trial(phase), self._dynamics.projection(phase)))
+        decisions.append(decide(True, self._to_holding(phase)))
         return Mode(transitions=tuple(decisions), entry=tests.entry, zeno=self._undecided())
+
+    def _any_impact(self, phase: Phase, tests: Tests) -> Transition:
+        struck = (self._struck(k) for k in self._mechanism.normals if phase[k] == Grip.OPEN)
+        return decide(tests.first(sympy.Add(*struck)), self._to_impact(self._free))
+
+    def _holding(self, phase: Phase) -> Mode:
+        """Remove what is left of the gaps and slips that now count as zero."""
+        onward = decide(True, self._to_trial(phase))
+        return Mode({}, (onward,), self._dynamics.projection(phase), self._undecided())
 
     def _impact(self, phase: Phase) -> Mode:
         """Newton's restitution with Coulomb friction, at all touching contacts together."""
@@ -145,10 +161,16 @@ class ContactModes:
             slips = indicator(sign * row.speed - mechanism.settle_speed)
             return row.static + (row.kinetic - row.static) * slips
 
-        free = [row.speed * (1 + row.restitution * indicator(-row.speed)) for row in self._rows]
+        free = [
+            row.speed * (1 + (1 - _WEDGED) * row.restitution * indicator(-row.speed))
+            for row in self._rows
+        ]
         balance = Balance(self._dynamics, phase, free, limit)
-        exits = [*self._impact_exits(balance, balance.margins(0)), *self._energy_check(balance)]
-        transitions = [decide(tests.first(-e.room, *e.provided), e.to) for e in exits]
+        transitions = _tested(self._impact_exits(balance, balance.margins(0)), tests)
+        for room in balance.agreement(0):
+            again = self._to_impact(self._free)
+            transitions.append(decide(tests.first(-room, 1 - _WEDGED), again, {_WEDGED: 1}))
+        transitions += _tested((*self._jam(balance, 0), *self._energy_check(balance)), tests)
         transitions += self._jumps(phase, tests)
         moved = self._dynamics.projection(phase)
         entry = {q: moved[q] for q in mechanism.coordinates if q in moved}
@@ -183,8 +205,8 @@ class ContactModes:
 
     def _jumps(self, phase: Phase, tests: Tests) -> Iterator[Transition]:
         """Apply the impulses under the first struck contact's name. Sorting names the others."""
-        jump = {speed: speed + change for speed, change in self._jump.items()}
-        struck = {k: indicator(*self._struck(k)) for k in self._mechanism.normals}
+        jump = {speed: speed + change for speed, change in self._jump.items()} | {_WEDGED: 0}
+        struck = {k: self._struck(k) for k in self._mechanism.normals}
         to = self._to_sorting(self._free)
         for first in (k for k in struck if phase[k] == Grip.FIXED):
             others = {flag: struck[k] for k, flag in self._unnamed.items() if k != first}
@@ -197,9 +219,11 @@ class ContactModes:
     def _trial(self, phase: Phase) -> Mode:
         """Most phases fail at once, and this costs a fraction of their motion to compile."""
         balance, tests = self._forces(phase), Tests()
-        margins = balance.margins(dot(self._mechanism.forcing, self._dynamics.free_acceleration))
-        exits = (*self._standstills(balance, margins), *self._exits(balance, margins))
-        transitions = [decide(tests.first(-e.room, *e.provided), e.to) for e in exits]
+        margins = balance.margins(self._dynamics.load)
+        transitions = [self._any_impact(phase, tests)]
+        transitions += _tested(self._standstills(balance, margins), tests)
+        transitions += _tested(self._exits(balance, margins), tests)
+        transitions += _tested(self._jam(balance, self._dynamics.load), tests)
         transitions += self._rest(phase, tests)
         transitions.append(decide(True, self._to(self._motion, phase)))
         entry = dict(zip(self._margins, margins, strict=True))
@@ -209,7 +233,9 @@ class ContactModes:
         mechanism, dynamics, balance = self._mechanism, self._dynamics, self._forces(phase)
         pairs = zip(dynamics.free_acceleration, balance.reactions.change, strict=True)
         rates = (*mechanism.kinematics, *(free + change for free, change in pairs))
-        exits = (*self._arrivals(phase), *self._exits(balance, self._margins))
+        exits = [*self._arrivals(phase), *self._exits(balance, self._margins)]
+        if any(self._rows[k].speed.has(TIME) for k in dynamics.fixed(phase)):
+            exits += self._jam(balance, dynamics.load)
         # Integration lets constraints drift, so they are restored on entering and on leaving.
         steady = dynamics.projection(phase)
         return Mode(
@@ -228,7 +254,7 @@ class ContactModes:
             if row.role == "normal" and grip == Grip.OPEN:
                 yield _Exit(row.gap + ROUNDING, self._to_impact(self._free), (-row.speed,))
             elif grip.moving:
-                stuck = self._to_trial(changed(phase, {k: Grip.FIXED}))
+                stuck = self._to_holding(changed(phase, {k: Grip.FIXED}))
                 yield _Exit(grip.sign * row.speed + ROUNDING, stuck)
 
     def _standstills(self, balance: Balance, margins: Margins) -> Iterator[_Exit]:
@@ -271,6 +297,16 @@ class ContactModes:
                 room = BREAKAWAY * margins[k] - grip.sign * reactions.rates[k]
                 yield _Exit(room, self._to_trial(changed(phase, {k: Grip(grip.sign)})))
 
+    def _jam(self, balance: Balance, load: Expr) -> Iterator[_Exit]:
+        closed = [k for k in self._mechanism.normals if balance.phase[k] == Grip.FIXED]
+        explanation = (
+            f"the contacts {' and '.join(self._rows[k].contact for k in closed)} jam: no finite "
+            "force keeps them all; leave the bodies room, and masses within 1e6 of each other."
+        )
+        for room in balance.agreement(load):
+            name = f"jam: {self._mechanism.mode_name(balance.phase)}"
+            yield _Exit(room, self._to_failure(name, explanation))
+
     def _to_paradox(self, phase: Phase, slipping: list[int]) -> str:
         return self._to_failure(
             f"paradox: {self._mechanism.mode_name(phase)}",
@@ -290,6 +326,7 @@ class ContactModes:
 
     def _rest(self, phase: Phase, tests: Tests) -> Iterator[Transition]:
         """With every motion held and nothing changing in time, the run is over."""
+        phase = tuple(grip.seen for grip in phase)
         mechanism, fixed = self._mechanism, self._dynamics.fixed(phase)
         freedoms = len(mechanism.speeds)
         if mechanism.autonomous and len(fixed) >= freedoms and not any(g.moving for g in phase):
@@ -300,9 +337,13 @@ class ContactModes:
             yield decide(tests.first(held, still), to, stop)
 
     def _stopping(self, phase: Phase) -> Mode:
-        name = self._mechanism.mode_name([grip.seen for grip in phase], at_rest=True)
+        name = self._mechanism.mode_name(phase, at_rest=True)
         rest = decide(True, self._named(name, partial(Mode, at_rest=True)))
         return Mode(transitions=(*self._announcements(phase), rest))
+
+
+def _tested(exits: Iterable[_Exit], tests: Tests) -> list[Transition]:
+    return [decide(tests.first(-room, *provided), to) for room, to, provided in exits]
 
 
 def _memory(name: str) -> Symbol:

@@ -4,7 +4,7 @@ Nothing here is expanded or simplified: results share their subexpressions, whic
 evaluates once.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -48,10 +48,8 @@ class Factors:
         return dot(self.pivots, self.inverses)
 
 
-def factorise(
-    matrix: Sequence[Vector], invert: Callable[[Expr, Expr], Expr] = lambda pivot, _: 1 / pivot
-) -> Factors:
-    """`invert` is given each pivot and the diagonal entry that it came from."""
+def factorise(matrix: Sequence[Vector], sizes: Vector = ()) -> Factors:
+    """With the `sizes` against which to judge its pivots, the matrix may be singular."""
     lower: list[Vector] = []
     pivots: list[Expr] = []
     inverses: list[Expr] = []
@@ -61,22 +59,20 @@ def factorise(
             reduced.append(row[j] - dot(reduced, lower[j]))
         lower.append([dot([a], [b]) for a, b in zip(reduced, inverses, strict=True)])
         pivots.append(row[i] - dot(reduced, lower[i]))
-        inverses.append(invert(pivots[i], row[i]))
+        inverses.append(_tolerant_inverse(pivots[i], sizes[i]) if sizes else 1 / pivots[i])
     return Factors(lower, pivots, inverses)
 
 
-def _tolerant_inverse(pivot: Expr, diagonal: Expr) -> Expr:
+def _tolerant_inverse(pivot: Expr, size: Expr) -> Expr:
     """1/pivot to rounding error, yet finite where contacts hold the same motion twice.
 
-    This is Tikhonov's regularisation, refined once. Redundant rows that agree leave the motion
+    This is Tikhonov's regularisation, refined thrice. Redundant rows that agree leave the motion
     exact. Those that disagree get huge forces, which then break the bound of one of them.
     """
-    if diagonal == 0:
-        return REDUNDANT**-2
-    if pivot == diagonal:
-        return 1 / pivot
-    inverse = 1 / (pivot + REDUNDANT * diagonal)
-    return inverse * (1 + REDUNDANT * diagonal * inverse)
+    shift = REDUNDANT * size
+    inverse = 1 / (pivot + shift)
+    error = shift * inverse
+    return inverse * (1 + error) * (1 + error**2)
 
 
 def _adjugate(matrix: Sequence[Vector]) -> tuple[list[list[Expr]], Expr]:
@@ -124,11 +120,18 @@ class Dynamics:
         mass = factorise(mechanism.mass_matrix.tolist())
         gradients = mechanism.gradients.tolist()
         self.free_acceleration = mass.solve(mechanism.forcing)
+        self.load = dot(mechanism.forcing, self.free_acceleration)
         self.responses = [mass.solve(gradient) for gradient in gradients]
         places = range(len(gradients))
         # Delassus's matrix: the acceleration of each row under a unit force in each other.
         self.delassus = [
             [dot(gradients[min(i, j)], self.responses[max(i, j)]) for j in places] for i in places
+        ]
+        # A slip can have no mobility at all, as where a pendulum meets a wall head on.
+        own = [self.delassus[k][k] for k in places]
+        self.mobilities = [
+            own[k] + (0 if k == row.normal else own[row.normal] / 10**6) + 1e-100
+            for k, row in enumerate(mechanism.rows)
         ]
         self._factors: dict[tuple[int, ...], Factors] = {}
 
@@ -159,7 +162,7 @@ class Dynamics:
     def factors(self, rows: tuple[int, ...]) -> Factors:
         if rows not in self._factors:
             block = [[self.delassus[i][j] for j in rows] for i in rows]
-            self._factors[rows] = factorise(block, _tolerant_inverse)
+            self._factors[rows] = factorise(block, [self.mobilities[k] for k in rows])
         return self._factors[rows]
 
     def reactions(self, phase: Phase, free: Vector, ratios: Mapping[int, Expr]) -> Reactions:

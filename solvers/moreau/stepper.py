@@ -109,7 +109,7 @@ def advance(
         evaluate(t_start + steps.times[k], p, before.ctypes.data, span.ctypes.data, p, out, p, 0)
         _choose_contacts(terms, contacts)
         _respond(terms, contacts, h)
-        if not _find_impulses(contacts):
+        if not (_find_impulses(contacts) or _find_without_rebound(contacts)):
             return k, UNSOLVED
         still = _move(terms, contacts, h, before, after)
         for value in after:
@@ -172,6 +172,14 @@ def _find_impulses(c: Contacts) -> bool:
         if not change > CONVERGED * scale + ROUNDING:
             return True
     return change <= ACCEPTABLE * scale
+
+
+@_compiled
+def _find_without_rebound(c: Contacts) -> bool:
+    """Contacts that friction wedges together cannot part, whatever their restitution."""
+    for k in range(len(c.impulse)):
+        c.rebound[k] = c.impulse[k] = 0
+    return _find_impulses(c)
 
 
 @_compiled
