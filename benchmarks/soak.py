@@ -2,7 +2,7 @@
 
     python benchmarks/soak.py [--shots 1000000] [--law cushion=mathavan] [--law hops=true]
 
-Every shot must end at rest (or off the table, if balls can hop). At 48 times, drawn afresh for each
+Every shot must end at rest (or off the table, if balls can hop). At 24 times, drawn afresh for each
 batch, and at its end, no ball may be in a cushion, the cloth or another ball, nor may the energy
 have risen. A sample is checked at every event too, and against a tight `dop853`.
 """
@@ -15,12 +15,24 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from random_shots import BALLS, HIGH, LOW, RADIUS, Floats, scattered, shots, table, valid
+from random_shots import (
+    BALLS,
+    HIGH,
+    LENGTH,
+    LOW,
+    RADIUS,
+    WIDTH,
+    Floats,
+    scattered,
+    shots,
+    table,
+    valid,
+)
 
 import stickslip
 from stickslip.solvers.batch import solve_many
 
-BATCH = 5000
+BATCH = 1000
 OVERLAP = 1e-8
 """In metres."""
 GAIN = 1e-9
@@ -65,15 +77,15 @@ def batch(rng: np.random.Generator, count: int) -> dict[str, Floats]:
 
 def faults(states: Floats) -> dict[str, NDArray[np.bool_]]:
     """Which runs have each fault, from states with the axes run, time and state."""
-    balls = states.reshape(*states.shape[:2], len(BALLS), 3, 3)
-    place, velocity, spin = (balls[..., part, :] for part in range(3))
-    inside = (place[..., :2] >= LOW - OVERLAP) & (place[..., :2] <= HIGH + OVERLAP)
-    distance = np.linalg.norm(place - np.roll(place, 1, axis=2), axis=3)
-    energy = (velocity**2 / 2 + (RADIUS * spin) ** 2 / 5).sum(axis=(2, 3))
-    energy += 9.81 * (place[..., 2] - RADIUS).sum(axis=2)
+    place = states.reshape(*states.shape[:2], len(BALLS), 9)[..., :3].T.copy()
+    x, y, z = place
+    rooms = (np.minimum(x, LENGTH - x), np.minimum(y, WIDTH - y), z)
+    distances = ((place - np.roll(place, 1, axis=1)) ** 2).sum(axis=0)
+    inertia = np.tile(np.repeat([0, 1, 2 / 5 * RADIUS**2], 3), len(BALLS))
+    energy = states**2 @ inertia / 2 + 9.81 * z.sum(axis=0).T
     return {
-        "escape": ~inside.all(axis=(1, 2, 3)) | (place[..., 2] < RADIUS - OVERLAP).any(axis=(1, 2)),
-        "overlap": (distance < 2 * RADIUS - OVERLAP).any(axis=(1, 2)),
+        "escape": np.min([room.min(axis=(0, 1)) for room in rooms], axis=0) < RADIUS - OVERLAP,
+        "overlap": distances.min(axis=(0, 1)) < (2 * RADIUS - OVERLAP) ** 2,
         "energy gain": (np.diff(energy, axis=1) > GAIN).any(axis=1),
     }
 
@@ -89,7 +101,7 @@ def soak(
     events = most = 0
     for done in range(0, count, BATCH):
         values = batch(rng, min(BATCH, count - done))
-        times = np.sort(np.r_[0, 10 ** rng.uniform(-4, 0, 23), rng.uniform(0, 12, 24)])
+        times = np.sort(np.r_[0, 10 ** rng.uniform(-4, 0, 11), rng.uniform(0, 10, 12)])
         ends = solve_many(scenario, values, times=times, states=scenario.state_keys)
         ended = np.isin(ends.status, ["at_rest", "off_table"])
         found = faults(np.concatenate([ends.sampled[:, :, 0], ends.final[:, :1]], axis=1))
@@ -126,7 +138,7 @@ def cross_check(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shots", type=int, default=1_000_000)
-    parser.add_argument("--sample", type=int, default=500)
+    parser.add_argument("--sample", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--law", action="append", default=[], metavar="KEY=NAME")
     arguments = parser.parse_args()

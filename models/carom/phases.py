@@ -32,7 +32,7 @@ SMALL_SPEED = 1e-5
 """A slip or a roll that can turn ends at this speed, in m/s."""
 
 CREEP = 1e-4
-"""In sustained contact, resistance to rolling and to side spin builds up over this speed, in m/s."""
+"""Under a load, resistance to rolling and to side spin builds up over this speed, in m/s."""
 
 LINGER = 0.01
 """A ball keeps the laws of sustained contact for so many seconds after it is released."""
@@ -116,7 +116,7 @@ def pressed_modes(cloth: Cloth) -> tuple[dict[str, Mode], list[tuple[Expr, str]]
     speed = root(TRAVEL.velocity.squared + CREEP**2)
     direction = TRAVEL.velocity / speed
     rolling = forces.rolling(direction, speed, nap_share=direction.squared)
-    # The urge is the acceleration of the slip that friction must cancel, apart from the nap's share.
+    # The acceleration of the slip that friction must cancel, apart from the nap's share.
     urge = forces.sliding(ZERO).slip
     limit = MU_SLIDE * forces.support * SLIP_MOBILITY
     slips = breakaway("slip_starts", urge, limit, "starting_to_slide")
