@@ -102,7 +102,8 @@ def _is_table_key(key: str, scenario: Scenario, tables: Mapping[str, Any]) -> bo
     if key in scenario.declared or key in scenario.state_keys:
         return False
     top = key.partition(".")[0]
-    return top in tables or top in (*COMMON_KEYS, "laws")
+    optional = getattr(_reader(tables["model"]), "KEYS", ()) if "model" in tables else ()
+    return top in (*tables, *COMMON_KEYS, *optional, "laws")
 
 
 def _nested(dotted: str, value: Any) -> Any:

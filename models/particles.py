@@ -65,6 +65,9 @@ class _Surroundings:
         return (*(wall for wall, _ in self.bouncing), *self.ending)
 
 
+KEYS = tuple(_Tables.model_fields)
+
+
 def read(tables: Mapping[str, Any]) -> Scenario:
     """The scenario that the tables of a ``particles`` file describe."""
     given = validate(_Tables, tables)

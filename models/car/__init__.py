@@ -1,5 +1,5 @@
 """Cars on level ground: a chassis, four spinning wheels and an engine, among walls and others."""
 
-from .reading import read
+from .reading import KEYS, read
 
-__all__ = ["read"]
+__all__ = ["KEYS", "read"]

@@ -39,6 +39,9 @@ class _Tables(Table):
     powertrain: Powertrain = Field(default_factory=Powertrain)
 
 
+KEYS = tuple(_Tables.model_fields)
+
+
 def read(tables: Mapping[str, Any]) -> Scenario:
     """The scenario that the tables of a ``car`` file describe."""
     given = validate(_Tables, tables)

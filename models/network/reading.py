@@ -36,6 +36,9 @@ class _Tables(PointsTables):
     floor: Number | None = None
 
 
+KEYS = tuple(_Tables.model_fields)
+
+
 def read(tables: Mapping[str, Any]) -> Scenario:
     """The scenario that the tables of a ``network`` file describe."""
     given = validate(_Tables, tables)

@@ -1,5 +1,5 @@
 """Rigid bodies in three dimensions, built from simple parts, under forces applied anywhere."""
 
-from .reading import read
+from .reading import KEYS, read
 
-__all__ = ["read"]
+__all__ = ["KEYS", "read"]

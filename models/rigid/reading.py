@@ -102,6 +102,9 @@ class _Tables(Table):
     bodies: Annotated[dict[str, _BodyTable], NAMED, Field(min_length=1, max_length=MAX_BODIES)]
 
 
+KEYS = tuple(_Tables.model_fields)
+
+
 def read(tables: Mapping[str, Any]) -> Scenario:
     """The scenario that the tables of a ``rigid`` file describe."""
     given = validate(_Tables, tables)
