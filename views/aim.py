@@ -26,8 +26,8 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
     canvas, grid = subplots(rows, columns, size=(8, 4.8 / columns * rows))
     for axes, (rank, stroke) in zip(grid, strokes.iterrows(), strict=False):
         draw_paths(axes, {"": Drawing.from_groups(study[f"drawings/{rank}"].children)})
-        axes.set_title(describe(rank, stroke), fontsize=8, loc="left")
-    for axes in grid[len(strokes) :]:
+        axes.set_title(describe(rank, stroke), fontsize=9, loc="left")
+    for axes in grid:
         axes.set_axis_off()
     return {"strokes": canvas}
 

@@ -142,7 +142,7 @@ class Sprite:
     Attributes
     ----------
     form
-        A ``dot`` has a fixed size on the screen.
+        A ``dot`` has a fixed size on the screen, and a ``name`` is `text` above its one point.
     points
         Axes frame, point and coordinate: a frame for each of `times`, or a single one.
     order
@@ -151,7 +151,7 @@ class Sprite:
         For each point of a disc.
     """
 
-    form: Literal["disc", "dot", "line", "polygon"]
+    form: Literal["disc", "dot", "line", "polygon", "name"]
     times: Floats
     points: Points
     order: Ints
@@ -160,11 +160,17 @@ class Sprite:
     outline: str
     opacity: float = 1.0
     scenery: bool = False
+    text: str = ""
 
     @classmethod
     def dot(cls, times: Floats, path: Points, fill: str) -> "Sprite":
         """A dot that runs along `path`."""
         return cls("dot", times, path[:, None], np.array([0]), np.zeros(1), fill, "#ffffff")
+
+    @classmethod
+    def name(cls, times: Floats, path: Points, text: str) -> "Sprite":
+        """A name that runs along `path`."""
+        return replace(cls.dot(times, path, INK), form="name", outline=INK, text=text)
 
     @property
     def moves(self) -> bool:

@@ -15,6 +15,7 @@ from .style import PALETTE, colour
 MAX_EVENTS = 500
 MAX_SERIES = 6
 MAX_PATHS = 200
+MAX_NAMES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,9 +174,27 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
         viewpoint.labels,
         box.grown(margin, margin),
         tuple(curves),
-        (*backdrop, *painted),
+        (*backdrop, *painted, *_names(takes[0], viewpoint)),
         tuple(_scene_marks(takes[0], viewpoint)),
     )
+
+
+def _names(take: Take, viewpoint: Viewpoint) -> list[Sprite]:
+    """The name above each body that leaves a path, if there are several but not many."""
+    tops = {
+        int(body): (layer.points[:, item, 0], np.float32([0, layer.radius[item]]))
+        for layer in take.drawing.layers
+        if layer.trace
+        for item, body in enumerate(layer.bodies)
+        if body >= 0
+    }
+    if take.motion is None or not 2 <= len(tops) <= MAX_NAMES:
+        return []
+    names = take.motion.layout.bodies
+    return [
+        Sprite.name(take.drawing.times, viewpoint.project(path) + above, names[body])
+        for body, (path, above) in tops.items()
+    ]
 
 
 def _union(boxes: Sequence[Box]) -> Box:
@@ -187,6 +206,8 @@ def _union(boxes: Sequence[Box]) -> Box:
 def _curves(takes: Sequence[Take], take: Take, paths: Sequence[tuple[int, Points]]) -> list[Curve]:
     """The paths of some bodies of `take`, each with a point for every frame."""
     everywhere = np.ones(len(take.drawing.times), dtype=bool)
+    if not take.label and take.motion is None:
+        return [Curve(path, colour(body)) for body, path in paths]
     if len(takes) > 1 or take.motion is None:
         number = takes.index(take)
         # Runs that agree lie on top of each other, so each is thinner than the one before.

@@ -30,7 +30,7 @@ def report(result: Result | PathLike) -> Page:
     kind, model = result.attrs["kind"], record_of(result.attrs).model
     return page(
         title(result),
-        f"Report on stickslip {kind}, with the model {model}",
+        f"stickslip {kind} \N{MIDDLE DOT} model: {model}",
         "\n".join([*sections, *_provenance(result.attrs)]),
     )
 

@@ -94,7 +94,11 @@ def tables(result: Result) -> dict[str, pd.DataFrame]:
         "states": pd.DataFrame(states),
     }
     unnamed = ["body"] if layout.bodies == ("",) else []
-    return {name: table.drop(columns=unnamed) for name, table in both.items()}
+    outcome = {key: value for key, value in summary.items() if not isinstance(value, dict | list)}
+    return {
+        "outcome": pd.DataFrame([outcome]),
+        **{name: table.drop(columns=unnamed) for name, table in both.items()},
+    }
 
 
 def opened(result: Result | PathLike) -> Result:

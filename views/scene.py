@@ -9,6 +9,7 @@ from matplotlib.collections import EllipseCollection, PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Annotation
 
 from ..core.scene import Drawing
 from .geometry import GAP, Sprite, viewpoints
@@ -26,7 +27,8 @@ Mover = Callable[[float], Artist]
 def draw_paths(axes: Axes, drawings: Mapping[str, Drawing]) -> None:
     """Draw the scene with the paths of one or several runs, in the palette's colours in turn.
 
-    The keys label the paths, for `Axes.legend`. Bodies are pale at the start and solid at the end.
+    The keys label the paths, for `Axes.legend`; with the empty key, each body has its own colour.
+    Bodies are pale at the start and solid at the end.
     """
     takes = [Take(label, drawing) for label, drawing in drawings.items()]
     paint_still(axes, scene(takes, viewpoints(list(drawings.values()))[0]))
@@ -41,7 +43,7 @@ def paint_still(axes: Axes, panel: Panel) -> None:
         if sprite.moves:
             if panel.centre is None and sprite.is_body:
                 paint_sprite(axes, sprite, fade=0.45)(sprite.times[0])
-            paint_sprite(axes, sprite)(sprite.times[-1])
+            paint_sprite(axes, sprite)(sprite.times[0 if sprite.form == "name" else -1])
 
 
 def paint_backdrop(axes: Axes, panel: Panel) -> None:
@@ -75,9 +77,12 @@ def paint_sprite(axes: Axes, sprite: Sprite, fade: float = 1.0) -> Mover:
     """Add the sprite to `axes`; it appears once it is moved to a time."""
     fill, outline = to_rgba(sprite.fill, fade * sprite.opacity), to_rgba(sprite.outline, fade)
     width, zorder = POINTS_PER_PIXEL * sprite.line_width, 1 if sprite.scenery else 4
-    artist: Line2D | EllipseCollection | PolyCollection
+    artist: Line2D | EllipseCollection | PolyCollection | Annotation
     if sprite.form == "line":
         artist = axes.add_line(Line2D([], [], color=outline, linewidth=width))
+    elif sprite.form == "name":
+        artist = axes.annotate(literal(sprite.text), (0, 0), (0, 2), textcoords="offset points")
+        artist.set(ha="center", va="bottom", fontsize=8, color=fill, in_layout=False)
     elif sprite.form == "dot":
         artist = axes.add_line(Line2D([], [], ls="", marker="o", mfc=fill, mec=outline, mew=width))
     else:
@@ -95,6 +100,8 @@ def paint_sprite(axes: Axes, sprite: Sprite, fade: float = 1.0) -> Mover:
         points = sprite.at(time)
         if isinstance(artist, Line2D):
             artist.set_data(points.T)
+        elif isinstance(artist, Annotation):
+            artist.xy = tuple(points[0])
         elif isinstance(artist, PolyCollection):
             artist.set_verts([*points.reshape((sprite.order == GAP).sum(), -1, 2)[:, :-1]])
         else:

@@ -101,6 +101,7 @@ def test_the_replay(named_shot, names, tmp_path):
         assert f"ball_hit: {names[0]}, {names[1]}" in "".join(
             page.locator("option").all_inner_texts()
         )
+        assert page.evaluate("[...model('scene name').data.text]") == [*names]
 
         press(page, "Play")
         page.wait_for_function("model('time').value > 0.2")

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from html import escape
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -46,7 +47,7 @@ def test_a_report_and_its_exports_keep_names_as_text(stored, names, tmp_path):
     assert not re.search("<b>|<i>|<script|(src|href)=.(?!data:)", page)
     assert "mu_slide = 0.2" in page
     assert (tmp_path / "paper/run-motion.pdf").read_bytes().startswith(b"%PDF")
-    assert {"x (m)", "energy (J)"} <= svg_texts((tmp_path / "paper/run-motion.svg").read_bytes())
+    assert {"x (m)", "energy (J)", *names} <= svg_texts(Path("paper/run-motion.svg").read_bytes())
     with open("paper/run-states.csv", encoding="utf-8-sig", newline="") as file:
         assert {row["body"] for row in csv.DictReader(file)} == {names[0], "'=1+1", names[2]}
 

@@ -29,7 +29,7 @@ MAX_SPRITE_VALUES = 150_000
 MIN_FRAMES = 60
 """A sprite of many points gets fewer frames, but no fewer than this."""
 
-_FORMS = ("polygon", "line", "disc", "dot")
+_FORMS = ("polygon", "line", "disc", "dot", "name")
 
 _TICK = """
 const value = Number(tick.toPrecision(12)), plain = Math.abs(Math.log10(Math.abs(value) || 1)) < 5;
@@ -81,7 +81,7 @@ class Troupe:
     @property
     def flat(self) -> bool:
         """Whether `shown` has a row for each point, and not for each sprite."""
-        return self.form in ("disc", "dot")
+        return self.form in ("disc", "dot", "name")
 
     def load(self, panel: Panel) -> None:
         own = [s for s in panel.sprites if (s.form, s.scenery) == (self.form, self.scenery)]
@@ -90,7 +90,7 @@ class Troupe:
             "x": [np.ascontiguousarray(points[:, 0]) for points in starts],
             "y": [np.ascontiguousarray(points[:, 1]) for points in starts],
         }
-        for name in ("fill", "outline", "opacity", "line_width"):
+        for name in ("fill", "outline", "opacity", "line_width", "text"):
             rows[name] = [getattr(sprite, name) for sprite in own]
         if self.flat and own:
             counts = [len(points) for points in starts]
@@ -112,6 +112,9 @@ class Troupe:
             plot.patches("x", "y", **line, **fill)
         elif self.form == "disc":
             plot.circle("x", "y", radius="radius", **line, **fill)
+        elif self.form == "name":
+            look = {"text_align": "center", "text_font_size": "11px", "text_color": "fill"}
+            plot.text("x", "y", "text", y_offset=-2, source=self.shown, **look)
         else:
             plot.scatter("x", "y", size=9, **line, **fill)
 
