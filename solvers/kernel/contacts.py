@@ -183,6 +183,7 @@ def _close(world: World, index: int, a: Body, b: Body) -> None:
     hold = world.holds[0]
     hold.contact, hold.first, hold.second = index, a.index, b.index
     world.hold_count += 1
+    world.closed_at = world.instant
     _end_change(world, event, a, b)
 
 
@@ -199,6 +200,7 @@ def open_contact(world: World, index: int) -> None:
     a, b = world.bodies[hold.first], world.bodies[hold.second]
     event = _begin_change(world, world.contacts[hold.contact].release_label, a, b)
     world.hold_count -= 1
+    world.closed_at = -1
     for i in range(index, world.hold_count):
         _swap_holds(world.holds[i], world.holds[i + 1])
     _end_change(world, event, a, b)

@@ -1,17 +1,20 @@
 """When open contacts touch, and when closed ones open."""
 
-from math import inf
+from math import inf, pow
 
 from .basics import holds, wait_of
 from .grid import neighbours
 from .guards import guard_series
-from .layout import Action, Body, Contact, Hold, World
+from .layout import Action, Body, Contact, World
 from .machine import kernel
 from .roots import leading, next_root
 from .series import move
 
 GRAIN = 1e-4
 """A touching contact that moves less than this share of its slack in a second is still."""
+
+DISPUTE = 300
+"""After so many actions at one instant, contacts may be opening and closing in a circle."""
 
 
 @kernel
@@ -101,19 +104,21 @@ def watch_holds(world: World, body: Body, wait: float) -> float:
             if world.step.following:
                 world.step.doubt = world.step.blind = 1
             else:
-                wait = min(wait, _time_to_release(world, hold, body, wait))
+                wait = min(wait, _time_to_release(world, i, body, wait))
                 if wait == 0:
                     body.action, body.which = Action.RELEASE, i
     return wait
 
 
 @kernel
-def _time_to_release(world: World, hold: Hold, body: Body, wait: float) -> float:
+def _time_to_release(world: World, index: int, body: Body, wait: float) -> float:
     """A contact opens when the gap that it prevents would grow.
 
-    Closing asks the same of the real gap, so rounding errors cannot make the two disagree.
+    Closing asks the same of the real gap. Where the two still disagree, the contact stays closed
+    for as long as that makes no difference beyond the grain.
     """
-    c, degree = world.guard, body.degree + 1
+    c, degree, hold = world.guard, body.degree + 1, world.holds[index]
+    disputed = (index == 0 and world.closed_at == world.instant) or world.actions_now > DISPUTE
     grain, limit = GRAIN * world.contacts[hold.contact].slack, min(body.horizon, 1.0)
     c[1], size, power = 0.0, 0.0, 1.0
     for k in range(body.degree):
@@ -123,9 +128,9 @@ def _time_to_release(world: World, hold: Hold, body: Body, wait: float) -> float
         power *= limit
     lead = leading(c, degree, grain, limit)
     if lead == 0:
-        return 0.0 if size < 0.1 * grain else inf
+        return 0.0 if size < 0.1 * grain and not disputed else inf
     if c[lead] > 0:
-        return 0.0
+        return pow(grain / c[lead], 1.0 / lead) if disputed else 0.0
     for k in range(body.degree):
         c[k] = hold.normal[k * world.blocks]
     return next_root(c, body.degree - 1, lead - 2, 0.0, wait, world.roots)

@@ -2,7 +2,7 @@
 
 from math import inf, isfinite
 
-from .basics import coefficient, fail, holds
+from .basics import coefficient, fail, holds, later, since
 from .layout import ORDER, SPARE, Action, Body, Formula, Status, Transition, Watch, World
 from .machine import EPSILON, call, kernel
 from .reach import LOOKS_PER_SPAN, shrinkage, trusted
@@ -137,11 +137,27 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if heading == 0 or watch.due or not step.locates:
         return wait
     root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, world.roots)
-    if root < wait and lead == 0 and transition.guard.degree != 1:
+    if root < wait and lead == 0 and transition.guard.loaded and body.coupled:
+        root = _insist(world, watch, root)
+    elif root < wait and lead == 0 and transition.guard.degree != 1:
         while c[degree] == 0:
             degree -= 1
         root = just_before(c, degree, root)
     return min(wait, root)
+
+
+@kernel
+def _insist(world: World, watch: Watch, root: float) -> float:
+    """Aim ever further beyond a root that comes no closer.
+
+    A guard's band omits the rounding error inside its loads. The way to its root can then be too
+    short to change any state.
+    """
+    stalled = 0 <= since(world, watch.aim, watch.aim_low) < root and root > 0.75 * watch.distance
+    watch.urge = 2 * watch.urge if stalled and root < 1e-6 * world.span else 1.0
+    watch.aim, watch.aim_low = later(world, watch.urge * root)
+    watch.distance = root
+    return watch.urge * root
 
 
 @kernel

@@ -1,5 +1,7 @@
 """What every event does to a body: its derivatives follow the event, and it enters a mode."""
 
+from math import inf
+
 from .basics import evaluate, mark_stale
 from .layout import CHOOSE, Array, Body, Function, World
 from .machine import kernel
@@ -103,7 +105,7 @@ def set_mode(world: World, body: Body, index: int) -> None:
     for i in range(body.mode.transition_count):
         watch = body.watches[i]
         watch.side = watch.leaving = watch.due = watch.fired = 0
-        watch.fresh = 1
+        watch.fresh, watch.aim = 1, -inf
 
 
 @kernel

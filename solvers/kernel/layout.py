@@ -186,6 +186,11 @@ class Watch(Struct):
     fired: int  # at this instant
     rate: float  # at the crossing that is due; 0 if that is not a plain crossing
     residual: float  # the size of the guard there, which counts as zero
+    # The last root that was aimed at, for a guard that reads inputs
+    aim: float
+    aim_low: float
+    distance: float
+    urge: float
 
 
 class Rhythm(Struct):
@@ -423,6 +428,7 @@ class World(Struct):
     group_jumped: int
     holds: Array[Hold]
     hold_count: int
+    closed_at: int  # the instant at which the first hold closed, if none has opened since
     touches: Array[Touch]
     touch_limit: int
     island: Array[int]
