@@ -13,8 +13,8 @@ from ..core.errors import ScenarioError, SolverError, suggestion
 from ..core.motion import Batch, EventLog, Floats, Ints
 from ..core.scenario import Scenario
 from ..core.settings import Settings
-from .kernel.layout import Entry, Status
 from .kernel.library import assign
+from .kernel.terms import Entry, Status
 from .outcomes import FAILED, INVALID, status_name
 from .registry import EVENT, resolve
 from .solve import solve

@@ -22,8 +22,8 @@ from .dense import polynomial
 from .fixed.dense import Polynomial
 from .flows import Flow, flow_of
 from .jacobian import jacobian, positions
-from .kernel.layout import Entry, Status
 from .kernel.library import assign
+from .kernel.terms import Entry, Status
 from .registry import ADAPTIVE, method_of
 from .system import System
 from .world import Halt, World

@@ -11,7 +11,7 @@ from sympy.printing.pycode import PythonCodePrinter
 
 from ..core.model import PRESSED, Expr
 from ..core.motion import Floats
-from .kernel.layout import Entry
+from .kernel.terms import Entry
 from .program import Program
 from .world import World
 

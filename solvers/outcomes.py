@@ -1,6 +1,6 @@
 """How a run ended, in words: its status, or the cause of its failure and the cure."""
 
-from .kernel.layout import MAX_COUPLED, Status
+from .kernel.terms import MAX_COUPLED, Status
 from .switches import SWITCH
 from .world import TIME_LIMIT, World
 

@@ -26,7 +26,7 @@ from ..core.model import (
 from .codegen.assembly import Module
 from .codegen.native import Library
 from .codegen.scope import Code, Row, Scope, Variables, table
-from .kernel import layout
+from .kernel import tables, terms
 from .kernel.library import Arena, assign
 from .switches import SIGN, SWITCH, moving_names, require_smooth, smoothed
 
@@ -81,9 +81,9 @@ class Program:
 
         lazy = any(isinstance(kind.modes, LazyModes) for kind in self.kinds)
         count = sum(len(kind.modes) for kind in self.kinds) + lazy * MAX_LAZY_MODES
-        self.modes = self._arena.array(layout.Mode, count)
-        self.kind_table = self._arena.array(layout.Kind, len(self.kinds))
-        self.contact_table = self._arena.array(layout.Contact, len(self.contacts))
+        self.modes = self._arena.array(tables.Mode, count)
+        self.kind_table = self._arena.array(tables.Kind, len(self.kinds))
+        self.contact_table = self._arena.array(tables.Contact, len(self.contacts))
         for index in range(len(self.kinds)):
             self._add_kind(index)
         for contact, struct in zip(self.contacts, self.contact_table, strict=True):
@@ -141,7 +141,7 @@ class Program:
     def _formula(self, code: Code) -> Any:
         self.work = max(self.work, code.work)
         formula = self._arena.new(
-            layout.Formula,
+            tables.Formula,
             polynomial_degree=code.polynomial_degree,
             degree=code.degree,
             loaded=code.loaded,
@@ -188,10 +188,10 @@ class Program:
         flow = scope.flow(self.kinds[kind].states, mode.flow)
         self.flow_work = max(self.flow_work, flow.work)
         self.transitions = max(self.transitions, len(mode.transitions))
-        transitions = self._arena.array(layout.Transition, len(mode.transitions))
+        transitions = self._arena.array(tables.Transition, len(mode.transitions))
         for transition, struct in zip(mode.transitions, transitions, strict=True):
             self._add_transition(index, transition, struct)
-        ends = layout.Status.ENDED if mode.ending else 0
+        ends = terms.Status.ENDED if mode.ending else 0
         struct = assign(
             self.modes[index],
             label=self._label(name),
@@ -199,11 +199,11 @@ class Program:
             transitions=transitions,
             transition_count=len(transitions),
             at_rest=mode.at_rest,
-            ends=layout.Status.MODE_FAILURE if mode.failure else ends,
+            ends=terms.Status.MODE_FAILURE if mode.failure else ends,
         )
         if mode.zeno:
             target = self.mode_index(kind, mode.zeno.to)
-            zeno = self._arena.new(layout.Transition, target=target, label=self._label("zeno"))
+            zeno = self._arena.new(tables.Transition, target=target, label=self._label("zeno"))
             self._point(zeno, reset=scope.assignments(mode.zeno.reset))
             assign(struct, zeno=zeno, has_zeno=1)
         self._point(struct, entry=scope.assignments(mode.entry))
@@ -220,7 +220,7 @@ class Program:
             struct,
             guard=self._formula(scope.guard(guard)),
             direction=transition.direction,
-            target=layout.CHOOSE if to is None else self.mode_index(kind, to),
+            target=terms.CHOOSE if to is None else self.mode_index(kind, to),
             label=self._label(transition.name),
             eager=transition.eager,
             silent=transition.silent,

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.motion import EventLog, Pieces
-from .kernel import layout
+from .kernel import layout, terms
 from .kernel.library import Arena, assign
 from .world import World
 
@@ -31,7 +31,7 @@ class Recorder:
         self._pieces = self._arena.ints(
             PIECES + 3 * c.body_count, len(layout.Piece.__annotations__)
         )
-        self._coefficients = self._arena.floats(COEFFICIENTS + 2 * (layout.ORDER + 2) * c.size)
+        self._coefficients = self._arena.floats(COEFFICIENTS + 2 * (terms.ORDER + 2) * c.size)
         assign(
             world.record,
             events=self._events,
@@ -85,5 +85,5 @@ class Recorder:
         )
 
 
-def _column(table: NDArray[Any], struct: type[layout.Struct], field: str) -> NDArray[Any]:
+def _column(table: NDArray[Any], struct: type[terms.Struct], field: str) -> NDArray[Any]:
     return table[:, list(struct.__annotations__).index(field)]

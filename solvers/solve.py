@@ -9,7 +9,7 @@ from ..core.errors import ScenarioError, SolverError
 from ..core.motion import Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
-from .kernel.layout import Entry, Status
+from .kernel.terms import Entry, Status
 from .outcomes import FAILED, failure, overlap, status_name
 from .recorder import MAX_KEPT_NUMBERS
 from .registry import EVENT, MOREAU, resolve

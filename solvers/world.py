@@ -11,9 +11,9 @@ from ..core.errors import ScenarioError, suggestion
 from ..core.motion import Floats
 from ..core.scenario import Body, Link, Scenario
 from ..core.settings import Settings
-from .kernel import layout
-from .kernel.layout import HISTORY, MAX_COUPLED, ORDER, SPARE, Entry, Status
+from .kernel import layout, tables
 from .kernel.library import Arena, address, assign, c_type, load_kernel
+from .kernel.terms import HISTORY, MAX_COUPLED, ORDER, SPARE, Entry, Status
 from .program import Program
 from .starts import Rows
 
@@ -72,7 +72,7 @@ class World:
         self.kinks = arena.ints(blocks)
         self.step, self.batch = arena.new(layout.Step, locates=1), arena.new(layout.Batch)
         self.record = arena.new(layout.Record, event_limit=1, piece_limit=1, coefficient_limit=1)
-        self._modes = arena.array(layout.Mode, len(program.modes))
+        self._modes = arena.array(tables.Mode, len(program.modes))
         self.c = arena.new(
             layout.World,
             kinds=program.kind_table,

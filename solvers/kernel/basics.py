@@ -1,7 +1,9 @@
 """The clock, the queue of scheduled actions, and calls into a model's functions."""
 
-from .layout import Array, Body, Formula, Function, Status, World
+from .layout import Body, World
 from .machine import call, kernel
+from .tables import Formula
+from .terms import Array, Function, Status
 
 
 @kernel

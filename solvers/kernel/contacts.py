@@ -10,10 +10,11 @@ from .gaps import GRAIN, applies, is_closed, watch_contact
 from .grid import neighbours
 from .impulses import rebound, strike_together
 from .jumps import begin_group_jump, begin_jump, enter_after_contact, own_delay, time_event
-from .layout import MAX_COUPLED, NO_FUNCTION, Action, Body, Hold, Status, Touch, World
+from .layout import Body, Hold, Touch, World
 from .machine import kernel
 from .record import close_event, open_event
 from .series import move, row
+from .terms import MAX_COUPLED, NO_FUNCTION, Action, Status
 
 CREEP = 0.1
 """Beside closed contacts, one slower than this share of its settling speed just joins them."""

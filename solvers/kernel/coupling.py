@@ -6,9 +6,10 @@ the same matrix, which is found by applying unit forces.
 """
 
 from .basics import coefficient, mark_stale
-from .layout import Array, World
+from .layout import World
 from .machine import kernel, offset
 from .series import integrate_order, move_state, row, set_degree, shift
+from .terms import Array
 
 REDUNDANT = 1e-9
 """A contact whose pivot is this much below the largest adds nothing to the others."""

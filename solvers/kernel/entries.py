@@ -1,10 +1,11 @@
 """What Python can ask of the kernel."""
 
-from .layout import Entry, Status, World
+from .layout import World
 from .loop import advance
 from .machine import kernel, offset
 from .start import begin, finish, load_start, read_states
 from .steps import follow, rates
+from .terms import Entry, Status
 
 
 @kernel

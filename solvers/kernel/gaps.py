@@ -5,10 +5,12 @@ from math import inf, pow
 from .basics import holds, wait_of
 from .grid import neighbours
 from .guards import guard_series
-from .layout import Action, Body, Contact, World
+from .layout import Body, World
 from .machine import kernel
 from .roots import leading, next_root
 from .series import move
+from .tables import Contact
+from .terms import Action
 
 GRAIN = 1e-4
 """A touching contact that moves less than this share of its slack in a second is still."""

@@ -3,11 +3,13 @@
 from math import inf, isfinite
 
 from .basics import coefficient, fail, holds, later, since
-from .layout import ORDER, SPARE, Action, Body, Formula, Status, Transition, Watch, World
+from .layout import Body, Watch, World
 from .machine import EPSILON, call, kernel
 from .reach import LOOKS_PER_SPAN, shrinkage, trusted
 from .roots import BAND, just_before, leading, next_root
 from .series import look_ahead, row
+from .tables import Formula, Transition
+from .terms import ORDER, SPARE, Action, Status
 
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""

@@ -4,10 +4,11 @@ from math import inf
 
 from .basics import evaluate, fail
 from .jumps import note_kink
-from .layout import MAX_COUPLED, Array, Body, Entry, Status, Touch, World
+from .layout import Body, Touch, World
 from .machine import EPSILON, call, call_kernel, kernel, offset
 from .series import set_degree
 from .start import begin
+from .terms import MAX_COUPLED, Array, Entry, Status
 
 SWEEPS = 20_000
 

@@ -3,9 +3,10 @@
 from math import inf
 
 from .basics import evaluate, mark_stale
-from .layout import CHOOSE, Array, Body, Function, World
+from .layout import Body, World
 from .machine import kernel
 from .series import move, shift
+from .terms import CHOOSE, Array, Function
 
 
 @kernel

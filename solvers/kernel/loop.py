@@ -7,12 +7,13 @@ from .gaps import watch_contacts, watch_holds
 from .grid import anchor
 from .guards import watch_transitions
 from .jumps import set_time_delay
-from .layout import Action, Body, Status, World
+from .layout import Body, World
 from .machine import kernel, offset
 from .reach import limit_horizon
 from .record import has_room, keep_piece, sample
 from .series import expand, move_state
 from .start import finish
+from .terms import Action, Status
 from .transitions import fire
 
 EFFORT = 200_000

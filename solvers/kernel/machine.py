@@ -1,4 +1,4 @@
-"""Teaches numba the structures of `layout`: named fields behind plain pointers.
+"""Teaches numba the kernel's structures: named fields behind plain pointers.
 
 numba's own arrays and records are counted references, which cost more than an event does.
 """
@@ -21,7 +21,8 @@ from numba.core.typing.templates import (
 )
 from numba.extending import intrinsic, models, register_model, type_callable
 
-from .layout import Array, Function, T, World
+from .layout import World
+from .terms import Array, Function, T
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -8,9 +8,10 @@ from math import inf
 
 from .basics import fail
 from .coupling import solve_order
-from .layout import ORDER, SPARE, Array, Body, Status, World
+from .layout import Body, World
 from .machine import EPSILON, kernel, offset
 from .series import give_up, integrate_order, look_ahead, row, set_degree
+from .terms import ORDER, SPARE, Array, Status
 
 STIFF_STEPS = 20_000
 """So many steps in a row that are bound by stability, with many more to come, mean stiffness."""

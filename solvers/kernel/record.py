@@ -2,9 +2,10 @@
 
 from math import ceil
 
-from .layout import Array, Body, World
+from .layout import Body, World
 from .machine import kernel, offset
 from .series import row
+from .terms import Array
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 from math import inf, sqrt
 
-from .layout import Array
 from .machine import EPSILON, kernel
+from .terms import Array
 
 BAND = 4 * EPSILON
 """Within this times its own scale, a quantity is zero."""

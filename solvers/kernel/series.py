@@ -3,8 +3,9 @@
 from math import isfinite
 
 from .basics import coefficient, evaluate, since
-from .layout import SPARE, Array, Body, World
+from .layout import Body, World
 from .machine import kernel, offset
+from .terms import SPARE, Array
 
 
 @kernel

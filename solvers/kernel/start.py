@@ -6,10 +6,11 @@ from .basics import evaluate, fail, holds, mark_stale, set_time
 from .gaps import applies
 from .grid import lay_out, neighbours
 from .jumps import enter, set_mode
-from .layout import Array, Body, Status, World
+from .layout import Body, World
 from .machine import kernel
 from .record import keep_piece, sample
 from .series import move, set_degree, shift
+from .terms import Array, Status
 
 
 @kernel

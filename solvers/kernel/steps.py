@@ -9,12 +9,13 @@ from math import inf
 
 from .basics import earliest, later, set_time, since, wait_of
 from .coupling import solve_order
-from .layout import Array, Body, Status, World
+from .layout import Body, World
 from .loop import mark_all_stale, may_go_on, predict_stale, resume, settle
 from .machine import kernel, offset
 from .record import keep_piece
 from .series import integrate_order, move, row, set_degree, widen_scale
 from .start import finish, read_states
+from .terms import Array, Status
 
 LOOKS = 200
 """After so many looks at the flow within one step, they are spaced out."""

@@ -2,9 +2,11 @@
 
 from .basics import evaluate, fail, holds, since
 from .jumps import begin_jump, enter, time_event
-from .layout import HISTORY, Action, Body, Rhythm, Status, Transition, World
+from .layout import Body, Rhythm, World
 from .machine import EPSILON, kernel
 from .record import close_event, open_event
+from .tables import Transition
+from .terms import HISTORY, Action, Status
 
 VANISHING = 1e-9
 """Shrinking intervals are at their limit once all to come add only this share to their sum."""

@@ -115,7 +115,7 @@ def test_the_final_state_follows_the_moment_of_rest(solver):
         "initial": {"mode": "slow", "state": {"v": 1, "clock": 0}},
         "modes": {
             "slow": {"flow": {"v": "-a", "clock": "1"}, "transitions": [stop]},
-            "rest": {"flow": {"clock": "1"}, "at_rest": True},
+            "rest": {"flow": {"clock": "1"}, "ending": "stopped"},
         },
     }
     study = stickslip.sensitivity(from_tables(tables), ranges=False, solver=solver)
