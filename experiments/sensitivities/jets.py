@@ -8,6 +8,7 @@ from collections.abc import Hashable, Sequence
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats, Motion
@@ -56,17 +57,25 @@ def unconfirmed(scenario: Scenario, motion: Motion, name: str) -> str | None:
     """A final state whose derivative the differences to one side or the other do not bear out.
 
     A corner inside a formula, such as that of ``min`` in a reset, is no event; it shows only so.
+    It shows at every small step, whereas the solver's noise fades at a longer one.
     """
-    value, step = nominal(scenario, name), NEAREST * scale(scenario, name)
-    near, far = np.split(
-        solve_many(scenario, {name: value + step * np.array([-1, 1, -2, 2])}).final[:, 0], 2
-    )
-    middle, slope = motion.final[0], motion.final[1 + motion.wrt.index(name)]
+    wrong = np.ones(motion.final.shape[1], dtype=bool)
+    for share in (NEAREST, _PROBE, 100 * _PROBE):
+        wrong &= _differs(scenario, motion, name, share * scale(scenario, name))
+        if not wrong.any():
+            return None
+    return motion.layout.keys[wrong.argmax()]
+
+
+def _differs(scenario: Scenario, motion: Motion, name: str, step: float) -> NDArray[np.bool_]:
+    # The middle is run again, since a run that carries derivatives takes other steps.
+    values = nominal(scenario, name) + step * np.array([0, -1, 1, -2, 2])
+    (middle,), near, far = np.split(solve_many(scenario, {name: values}).final[:, 0], [1, 3])
+    slope = motion.final[1 + motion.wrt.index(name)]
     secants = (4 * (near - middle) - (far - middle)) / [[-2 * step], [2 * step]]
     size = np.abs(slope) + _AGREEMENT * np.abs(slope).max()
     wrong = np.abs(secants - slope) > _AGREEMENT * size + _noise(scenario, middle) / step
-    wrong |= ~np.isfinite(slope)
-    return motion.layout.keys[wrong.any(axis=0).argmax()] if wrong.any() else None
+    return np.asarray(wrong.any(axis=0) | ~np.isfinite(slope))
 
 
 def _noise(scenario: Scenario, values: Floats) -> Floats:

@@ -44,10 +44,10 @@ LIMIT = MU_CUSHION * PRESSURE
 
 def rebound(arrival: Twist, restitution: Expr) -> Rebound:
     slip = NOSE.slip(arrival)
-    # Under no pressure the force would turn infinitely fast. It is slowed to a hundredth of the
+    # Under no pressure the force would turn infinitely fast. It is slowed to a thousandth of the
     # impact's time scale, which takes no part in the balance of energy.
     speed = root(slip.squared + arrival.velocity.y**2)
-    lag = SHEAR_STIFFNESS * speed * root(MASS / STIFFNESS) / 100
+    lag = SHEAR_STIFFNESS * speed * root(MASS / STIFFNESS) / 1000
     start = {RESTITUTION: restitution, STEEPER: 1, LAG: lag}
     return Rebound(
         _kind(), start | TWIST.set_to(arrival) | assign(PULL, (-slip).direction(X)), TWIST

@@ -1,9 +1,9 @@
 """The modes of a mechanism with contacts, each derived when a run first needs it.
 
 Time passes only in the modes of motion. The others take no time: *sorting* reads from the state
-which contacts are closed and which slip, an *impact* finds the impulses, and a *trial* finds whether
-a phase's forces obey the laws. Changes of mode are silent; once a phase is found to hold, what has
-changed since the last one is announced as events.
+which contacts are closed and which slip, an *impact* finds the impulses, and a *trial* finds
+whether a phase's forces obey the laws. Changes of mode are silent; once a phase is found to hold,
+what has changed since the last one is announced as events.
 """
 
 from collections.abc import Callable, Iterable, Iterator

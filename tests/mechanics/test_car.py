@@ -179,9 +179,11 @@ def test_a_corner_on_a_wall_gives_the_textbook_spin(solved):
 
 def test_a_car_pushes_a_parked_one(solved):
     changes = {"aside": 0, "heading": 0, "cars.a.speed": 0, "gas": 0.4, "t_end": 5}
-    end = solved(TWO, changes | {"e_crash": 0}).at(5).squeeze()
-    assert end.vx.min() > 1
-    assert np.diff(end.x) == pytest.approx(4.508, abs=1e-6)
+    later = solved(TWO, changes | {"e_crash": 0}).at([4.5, 5])
+    assert later.vx.min() > 1
+    apart = later.x.diff("body").to_numpy().ravel()
+    assert apart[0] == pytest.approx(4.508, abs=5e-4)  # the outline is smoothed by that much
+    assert apart[1] == pytest.approx(apart[0], abs=1e-8)
 
 
 @pytest.mark.parametrize(

@@ -164,3 +164,10 @@ def test_an_output_has_no_derivative_at_its_own_corners(expression, slope):
 def test_refusals(options, complaint):
     with pytest.raises(stickslip.ScenarioError, match=complaint):
         stickslip.sensitivity(BALL, **options)
+
+
+@SOLVERS
+def test_errors_that_an_unstable_motion_magnifies_are_not_taken_for_corners(solver):
+    study = stickslip.sensitivity(stickslip.load("tumbling"), ranges=False, solver=solver)
+    assert not any(study["note"].to_numpy())
+    assert study["gradient"].sel(output="box.w1", parameter="drag_linear").item() == 0
