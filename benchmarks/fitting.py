@@ -31,7 +31,7 @@ def fitted(words: list[str]) -> tuple[float, list[stickslip.Scenario]]:
     """The CPU time of one command, and the scenarios that it wrote."""
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()) as printed:
         start = time.process_time()
-        if main(["fit", *words, "--out", folder, "--json"]):
+        if main(["fit", *words, "--workers", "1", "--out", folder, "--json"]):
             raise SystemExit(1)
         seconds = time.process_time() - start
         shots = json.loads(printed.getvalue())["shots"]

@@ -24,7 +24,8 @@ from stickslip.solvers.solve import solve
 NAMES = ("mu_slide", "mu_roll", "mu_spin", "mu_ball", "mu_cushion", "e_cushion")
 SOLVERS = ("event", "rk45")
 PEER_SHOTS = 3000
-STEP = 1e-6
+STEPS = (1e-5, 1e-6, 1e-7)
+"""Differences have errors of their own, which depend on the step, so the closest counts."""
 
 
 def random_scenarios(count: int, **laws: Any) -> list[stickslip.Scenario]:
@@ -44,14 +45,17 @@ def errors(scenario: stickslip.Scenario, solver: str) -> list[float]:
     found = []
     for name in NAMES:
         value = scenario.parameters[name]
-        values = value * (1 + STEP * np.array([-1, 0, 1]))
-        ends = stickslip.simulate_many(scenario, {name: values}, solver="event")
-        if np.ptp(ends["event_count"].to_numpy()):
-            continue
-        below, _, above = np.column_stack([ends["t"], ends["x"], ends["y"]])
-        expected = (above - below) / (2 * STEP * value)
         gradient = study["gradient"].sel(parameter=name, output=outputs).to_numpy()
-        found.append(np.abs(gradient - expected).max() / max(np.abs(expected).max(), 1e-2 / value))
+        gaps = []
+        for step in value * np.array(STEPS):
+            values = value + step * np.array([-1, 0, 1])
+            ends = stickslip.simulate_many(scenario, {name: values}, solver="event")
+            if not np.ptp(ends["event_count"].to_numpy()):
+                below, _, above = np.column_stack([ends["t"], ends["x"], ends["y"]])
+                expected = (above - below) / (2 * step)
+                size = max(np.abs(expected).max(), 1e-2 / value)
+                gaps.append(np.abs(gradient - expected).max() / size)
+        found += [np.min(gaps)] if gaps else []
     return found
 
 

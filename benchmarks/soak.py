@@ -126,7 +126,7 @@ def cross_check(
             yield f"error in the sample ({error})", shot
             continue
         for motion in (ours, tight):
-            found = faults(motion.vectors(motion.trajectory.time)[None, :, 0])
+            found = faults(motion.vectors(motion.trajectory().coords["time"].values)[None, :, 0])
             yield from ((f"{name} in the sample", shot) for name in found if found[name].any())
         gaps.append(np.abs(ours.final[0] - tight.final[0]).reshape(-1, 9)[:, :3].max())
         if gaps[-1] > AGREEMENT:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import options
+from . import many, options
 from .options import Atol, Force, Json, Out, Rtol, Set, Solver, Source, Step
 
 
@@ -14,8 +14,8 @@ def command(
     samples: Annotated[int, typer.Option(help="Random strokes to try first.")] = 20_000,
     best: Annotated[int, typer.Option(help="The most strokes to list.")] = 5,
     error: Annotated[float, typer.Option(help="Scales the errors to forgive.")] = 1.0,
-    seed: Annotated[int, typer.Option(help="Of the random strokes and errors.")] = 0,
-    workers: Annotated[int, typer.Option(min=1, help="Cores to use.")] = 1,
+    seed: many.Seed = 0,
+    workers: many.Workers = None,
     solver: Solver = "event",
     step: Step = None,
     rtol: Rtol = None,

@@ -1,10 +1,11 @@
 """The ``stickslip`` command: finds the subcommand, and turns errors into one line."""
 
+import atexit
 import gc
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from importlib import import_module, metadata
+from importlib import import_module
 
 import typer
 
@@ -36,6 +37,7 @@ YOUNG_OBJECTS = 100_000
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 if the solver failed."""
     gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # or Python would look once more, as it leaves
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     app = _app(words[:1] if words[0] in COMMANDS else COMMANDS)
     try:
@@ -73,6 +75,8 @@ def _app(names: Iterable[str]) -> typer.Typer:
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib import metadata
+
         print(f"stickslip {metadata.version('stickslip')}")
         raise typer.Exit
 

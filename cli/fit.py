@@ -10,7 +10,7 @@ import typer
 
 from ..core.errors import ScenarioError
 from ..storage.files import check_writable, unused
-from . import options
+from . import many, options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,8 +48,8 @@ def command(
     hold_out: Annotated[
         int, typer.Option(metavar="N", help="Test a calibration on every Nth shot; 0 on none.")
     ] = 3,
-    seed: Annotated[int, typer.Option(help="Of the search.")] = 0,
-    workers: Annotated[int, typer.Option(min=1, help="Cores to use.")] = 1,
+    seed: many.Seed = 0,
+    workers: many.Workers = None,
     solver: options.Solver = "event",
     step: options.Step = None,
     rtol: options.Rtol = None,

@@ -21,7 +21,7 @@ Output = Annotated[
         help="A result of your own, such as gap=red.x-white.x. Repeatable.",
     ),
 ]
-Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same samples.")]
+Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 Workers = Annotated[
     int | None, typer.Option("--workers", help="How many cores to use. Default: all.")
 ]

@@ -1,20 +1,21 @@
 """A model's equations as they were derived, in plain text or LaTeX."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
-from sympy.simplify.cse_main import tree_cse
 
 from .model import Assignments, Contact, Coupling, Expr, Kind, Mode, Model, Process, Transition
 
 LONG = 40
 """A block with an expression of more nodes than this gives names to its shared parts."""
 
+_WHERE = "where"
 _CROSSING = {-1: "falls through 0", 0: "crosses 0", 1: "rises through 0"}
 _LATEX_TEXT = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -143,13 +144,26 @@ def _compact(lines: list[_Line]) -> list[_Line]:
     long = {i: line.expr for i, line in enumerate(lines) if _is_long(line.expr)}
     if not long:
         return lines
-    taken = {symbol.name for symbol in _symbols(line.expr for line in lines)}
+    taken = {node.name for node in _uses(line.expr for line in lines) if node.is_Symbol}
     names = (symbol for symbol in sympy.numbered_symbols("c", start=1) if symbol.name not in taken)
-    shared, reduced = tree_cse(list(long.values()), names, order="none")
-    short = dict(zip(long, reduced, strict=True))
+    uses = _uses(long.values())
+    shared: dict[Any, Expr] = {}
+
+    # SymPy's own `cse` evaluates each part again, which takes longer than deriving it did.
+    @cache
+    def shortened(node: Any) -> Any:
+        parts = tuple(map(shortened, node.args))
+        plain = {} if isinstance(node, sympy.Tuple) else {"evaluate": False}
+        short = node if parts == node.args else node.func(*parts, **plain)
+        if uses[node] > 1 and parts and isinstance(node, sympy.Expr) and not _is_negation(node):
+            shared[name := next(names)] = short
+            return name
+        return short
+
+    short = {i: shortened(expr) for i, expr in long.items()}
     return [
         *(_Line(**{**vars(line), "expr": short.get(i, line.expr)}) for i, line in enumerate(lines)),
-        *_assignments(1, "where", dict(shared), "="),
+        *_assignments(1, _WHERE, shared, "="),
     ]
 
 
@@ -159,16 +173,20 @@ def _is_long(expr: Expr) -> bool:
     return any(count > LONG for count, _ in enumerate(sympy.preorder_traversal(expr)))
 
 
-def _symbols(expressions: Iterable[Expr]) -> Iterator[Any]:
-    """Unlike `free_symbols`, this visits a shared part once."""
-    seen, waiting = set(), [expr for expr in expressions if isinstance(expr, sympy.Basic)]
+def _is_negation(expr: Expr) -> bool:
+    return bool(expr.is_Mul and len(expr.args) == 2 and expr.args[0] == -1 and expr.args[1].is_Atom)
+
+
+def _uses(expressions: Iterable[Expr]) -> Counter[Any]:
+    """How often each part is used, if a shared part is written once."""
+    uses: Counter[Any] = Counter()
+    waiting = [expr for expr in expressions if isinstance(expr, sympy.Basic)]
     while waiting:
         node = waiting.pop()
-        if node not in seen:
-            seen.add(node)
+        uses[node] += 1
+        if uses[node] == 1:
             waiting.extend(node.args)
-            if node.is_Symbol:
-                yield node
+    return uses
 
 
 class _Text(StrPrinter):  # type: ignore[misc]
@@ -190,7 +208,8 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
 
 
 def _as_text(title: str, lines: list[_Line]) -> str:
-    printer = _Text()
+    # Sorting the terms of a long block would take longer than a run does.
+    printer = _Text({"order": "none" if any(line.words == _WHERE for line in lines) else None})
 
     def written(line: _Line) -> str:
         relation = "' = " if line.relation == "'" else f" {line.relation} "

@@ -5,16 +5,14 @@ These are plain arrays and strings with no tie to a model, so that a file can ho
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .errors import ScenarioError
+from .group import Group, Variable
 from .scenario import state_key
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -56,20 +54,18 @@ class Layout:
             start += len(names)
         return columns
 
-    def dataset(self, flat: Floats, *dims: str) -> "xr.Dataset":
+    def group(self, flat: Floats, *dims: str) -> Group:
         """One variable per state from vectors along the last axis; NaN where a body lacks it."""
-        import xarray as xr
-
         named = self.bodies != ("",)
         variables = {}
         for name, columns in zip(self.variables, self.columns.T, strict=True):
             values = np.take(flat, columns, axis=-1)
             values[..., columns < 0] = np.nan
             attrs = {"units": self.units.get(name, "")}
-            variables[name] = (
-                ((*dims, "body"), values, attrs) if named else (dims, values[..., 0], attrs)
-            )
-        return xr.Dataset(variables, coords={"body": list(self.bodies)} if named else {})
+            own = ((*dims, "body"), values) if named else (dims, values[..., 0])
+            variables[name] = Variable(*own, attrs)
+        bodies = {"body": Variable(("body",), np.array(self.bodies))}
+        return Group(variables, bodies if named else {})
 
 
 @dataclass(frozen=True)
@@ -171,8 +167,7 @@ class Motion:
             "evaluations": self.evaluations,
         }
 
-    @cached_property
-    def trajectory(self) -> "xr.Dataset":
+    def trajectory(self) -> Group:
         """The states at every step and event, and at evenly spaced times between."""
         elapsed = self.samples
         if elapsed is None:
@@ -184,35 +179,33 @@ class Motion:
             times = times[np.linspace(0, len(times) - 1, most).round().astype(int)]
         return self.at(times)
 
-    @cached_property
-    def events(self) -> "xr.Dataset":
+    def events(self) -> Group:
         """Time, name and bodies of each event, with those bodies' states before and after."""
-        import xarray as xr
-
         layout, log = self.layout, self.log
         first = np.where(layout.columns < 0, len(layout.keys), layout.columns).min(axis=1)
         own = np.where(layout.columns < 0, -1, layout.columns - first[:, None])[log.bodies]
         present = (own >= 0) & (log.bodies >= 0)[..., None]
         dims = ("event", "party", "state")
         states = {
-            name: (dims, np.where(present, np.take_along_axis(values, own, axis=2), np.nan))
+            name: Variable(dims, np.where(present, np.take_along_axis(values, own, 2), np.nan))
             for name, values in (("before", log.before), ("after", log.after))
         }
-        return xr.Dataset(
+        return Group(
             {
-                "time": ("event", self.t_start + log.time, {"units": "s"}),
-                "name": ("event", np.array(self.labels, dtype=str)[log.label]),
-                "bodies": (dims[:2], np.array([*layout.bodies, ""])[log.bodies]),
+                "time": Variable(dims[:1], self.t_start + log.time, {"units": "s"}),
+                "name": Variable(dims[:1], np.array(self.labels, dtype=str)[log.label]),
+                "bodies": Variable(dims[:2], np.array([*layout.bodies, ""])[log.bodies]),
                 **states,
             },
-            coords={"state": list(layout.variables)},
+            coords={"state": Variable(dims[2:], np.array(layout.variables))},
         )
 
-    def at(self, times: ArrayLike) -> "xr.Dataset":
+    def at(self, times: ArrayLike) -> Group:
         """The states at any times, to the solver's accuracy; held beyond both ends."""
         instants = _instants(times)
-        dataset = self.layout.dataset(self.vectors(instants)[:, 0], "time")
-        return dataset.assign_coords(time=("time", instants, {"units": "s"}))
+        states = self.layout.group(self.vectors(instants)[:, 0], "time")
+        clock = {"time": Variable(("time",), instants, {"units": "s"})}
+        return Group(states.variables, {**states.coords, **clock})
 
     def vectors(self, times: ArrayLike) -> Floats:
         """Like `final`, for each of `times`."""

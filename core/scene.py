@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 import sympy
 from numpy.typing import NDArray
+from sympy.printing.numpy import SciPyPrinter
 
 from .errors import ScenarioError, suggestion
+from .group import Group, Variable, as_typed, variable_name
 from .model import OTHER, TIME, Expr
 
 if TYPE_CHECKING:
-    import xarray as xr
-
     from .motion import Floats, Ints, Motion
     from .scenario import Scenario
 
@@ -109,16 +109,14 @@ class Drawing:
     layers: tuple[Layer, ...]
     quantities: Mapping[str, "Floats"]
 
-    def to_groups(self) -> dict[str, "xr.Dataset"]:
-        """Datasets by the name of their group in a file; `from_groups` reads them back."""
-        import xarray as xr
-
-        series = {name: ("time", values) for name, values in self.quantities.items()}
-        groups = {"frames": xr.Dataset(series, coords={"time": self.times})}
+    def to_groups(self) -> dict[str, Group]:
+        """Groups by their name in a file; `from_groups` reads them back."""
+        series = {variable_name(k): Variable(("time",), v) for k, v in self.quantities.items()}
+        groups = {"frames": Group(series, {"time": Variable(("time",), self.times)})}
         for number, layer in enumerate(self.layers):
-            arrays = {name: (axes, getattr(layer, name)) for name, axes in _AXES.items()}
+            arrays = {name: Variable(axes, getattr(layer, name)) for name, axes in _AXES.items()}
             attrs = {"form": layer.form, "colour": layer.colour, "trace": int(layer.trace)}
-            groups[f"layer{number}"] = xr.Dataset(arrays, attrs=attrs)
+            groups[f"layer{number}"] = Group(arrays, attrs=attrs)
         return groups
 
     @classmethod
@@ -134,7 +132,7 @@ class Drawing:
             )
             for group in (groups[f"layer{number}"] for number in range(len(groups) - 1))
         )
-        series = {str(name): values.to_numpy() for name, values in frames.data_vars.items()}
+        series = {as_typed(name): values.to_numpy() for name, values in frames.data_vars.items()}
         return cls(frames["time"].to_numpy(), layers, series)
 
 
@@ -177,7 +175,11 @@ def thinned(values: NDArray[Any], most: int) -> NDArray[Any]:
 @lru_cache(maxsize=512)
 def _compiled(expression: Expr) -> tuple[list[str], Callable[..., Any]]:
     symbols = list(expression.free_symbols)
-    function = sympy.lambdify(symbols, expression, dummify=True, cse=True, docstring_limit=0)
+    # With a printer of its own, lambdify imports what the expression uses, and not all of SciPy.
+    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True})
+    function = sympy.lambdify(
+        symbols, expression, [{}], printer, dummify=True, cse=True, docstring_limit=0
+    )
     return [symbol.name for symbol in symbols], function
 
 

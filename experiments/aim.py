@@ -17,6 +17,7 @@ from ..solvers.batch import solve_many
 from ..solvers.solve import solve
 from ..storage.study import as_study
 from .shot import Shot
+from .sweeps.pool import Pool
 
 GAMES = ("three-cushion", "carom")
 VARIED = {"speed": "m/s", "direction_deg": "deg", "side": "", "height": ""}
@@ -51,7 +52,7 @@ def aim(
     error: float = 1.0,
     seed: int = 0,
     solver: str = "event",
-    workers: int = 1,
+    workers: int | None = None,
     **settings: Any,
 ) -> xr.DataTree:
     """Search for strokes that score from the position of a carom scenario.
@@ -67,6 +68,8 @@ def aim(
     error
         Scales the errors that a stroke should forgive: 5% in speed, 0.5 degrees in direction,
         0.05 radii at the tip and 10% in each friction coefficient, as standard deviations.
+    workers
+        How many cores to use; by default all. The results do not depend on it.
     **settings
         As for `simulate`.
 
@@ -76,15 +79,16 @@ def aim(
         Over ``rank``, each stroke and its ``chance`` to score under those errors, with the standard
         error of that; none if no stroke was found. The children hold their drawings.
     """
+    _check(game, samples, best, error, seed)
     arguments = {"game": game, "samples": samples, "best": best, "error": error, "seed": seed}
-    _check(**arguments)
     shot = Shot.of(scenario)
     level = replace(shot, stroke={**shot.stroke, "elevation_deg": 0.0})
     table = replace(level, t_end=shot.t_end or LONGEST_SHOT).scenario(scenario.name)
     if table.judge is None:
         raise ScenarioError(f"{scenario.name}: a shot needs three balls to score; add some.")
     settings["solver"] = solver
-    search = _Search(table.with_settings(**settings), shot.cue_ball, game, error, workers)
+    cores = Pool(workers).cores
+    search = _Search(table.with_settings(**settings), shot.cue_ball, game, error, cores)
     solve(search.table.with_values(search.values(np.zeros(len(VARIED)))))  # Refuses a bad start.
     random = np.random.default_rng(seed)
     strokes = search.random_strokes(random, samples)
@@ -152,7 +156,7 @@ class _Search:
         events, ends = spelled[index].tolist(), np.cumsum([0, *batch.event_count]).tolist()
         verdict = self.game.replace("-", "_")
         scored = [self.table.judge(events[start:end])[verdict] for start, end in pairwise(ends)]
-        return np.array(scored) & np.isfinite(batch.t)
+        return np.asarray(np.isfinite(batch.t) & scored)
 
     def trials(
         self, strokes: Floats, random: np.random.Generator, count: int
@@ -202,7 +206,7 @@ class _Search:
             motion = solve(shot)
             times = np.union1d(thinned(frame_times(motion), 150), motion.log.time)
             for name, group in draw(shot, motion, times).to_groups().items():
-                groups[f"drawings/{rank}/{name}"] = group
+                groups[f"drawings/{rank}/{name}"] = group.dataset()
         return xr.DataTree.from_dict(groups)
 
 

@@ -58,7 +58,7 @@ def compare(
     for index, (trial, motion) in enumerate(zip(trials, motions, strict=True)):
         if scenario.scene and motion is not None and trial.status != "diverged":
             drawing = draw(scenario, motion).to_groups()
-            found |= {f"drawings/{index}/{name}": group for name, group in drawing.items()}
+            found |= {f"drawings/{index}/{name}": own.dataset() for name, own in drawing.items()}
     return as_study(xr.DataTree.from_dict(found), "compare", scenario, {"solvers": names["solver"]})
 
 
@@ -74,5 +74,5 @@ def _trajectories(reference: Reference, motions: Sequence[Motion | None]) -> xr.
 
 
 def _states(reference: Reference, flat: Any, *dims: str) -> xr.Dataset:
-    dataset = reference.motion.layout.dataset(flat, *dims)
+    dataset = reference.motion.layout.group(flat, *dims).dataset()
     return dataset.assign_coords(time=time_axis(reference))

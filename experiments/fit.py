@@ -19,6 +19,7 @@ from .fitting import calibration
 from .fitting.dataset import Outcome, calibration_group, groups
 from .fitting.problem import Problem
 from .fitting.trial import Fit
+from .sweeps.pool import Pool
 
 MAX_NAMES = 40
 """Of free values and calibrated parameters together."""
@@ -38,7 +39,7 @@ def fit(
     calibrate: Names = (),
     hold_out: int = 3,
     seed: int = 0,
-    workers: int = 1,
+    workers: int | None = None,
     progress: Callable[[str], None] = lambda message: None,
     solver: Any = EVENT,
     **settings: Any,
@@ -61,6 +62,8 @@ def fit(
         Parameters to fit to all recordings together.
     hold_out
         Leave every so many-th recording out of the calibration, to test it; 0 leaves none out.
+    workers
+        How many cores to use; by default all. The results do not depend on it.
     progress
         Is called with a line of text as the work goes on.
     settings
@@ -73,7 +76,8 @@ def fit(
         file, or the ``message`` that says why it has none. ``samples`` and ``paths`` hold the
         measured and simulated motion, and ``calibration`` the shared parameters.
     """
-    _check_counts(hold_out=(hold_out, 0), seed=(seed, 0), workers=(workers, 1))
+    _check_counts(hold_out=(hold_out, 0), seed=(seed, 0))
+    cores = Pool(workers).cores
     scenario = scenario.with_settings(solver=solver, **settings)
     problem, names = Problem(scenario, _names(free), seed), _names(calibrate)
     _check_names(problem, names)
@@ -81,7 +85,7 @@ def fit(
     problem.check(recordings)
 
     def mapped(function: Callable[..., T], *lists: Sequence[Any]) -> list[T]:
-        return list(_mapped(workers, function, *lists))
+        return list(_mapped(cores, function, *lists))
 
     roles = dict.fromkeys((recording.name for recording in recordings), "fitted")
     known: Mapping[str, Fit] = {}
@@ -95,7 +99,7 @@ def fit(
         found["calibration"] = calibration_group(problem, calibrated)
 
     outcomes = []
-    for outcome in _mapped(workers, lambda r: _outcome(problem, r, known.get(r.name)), recordings):
+    for outcome in _mapped(cores, lambda r: _outcome(problem, r, known.get(r.name)), recordings):
         outcomes.append(outcome)
         progress(f"Fitting, {len(outcomes)} of {len(recordings)} done")
     roles |= {outcome.name: "failed" for outcome in outcomes if outcome.fit is None}

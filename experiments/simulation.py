@@ -68,7 +68,8 @@ def simulate_many(
     columns = {name: scenario.checked(name, column) for name, column in values.items()}
     batch = solve_many(scenario, columns, resolved, workers=workers)
     return (
-        batch.layout.dataset(batch.final[:, 0], "run")
+        batch.layout.group(batch.final[:, 0], "run")
+        .dataset()
         .assign(
             t=("run", batch.t, {"units": "s"}),
             event_count=("run", batch.event_count),

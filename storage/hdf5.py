@@ -1,14 +1,16 @@
 """Groups of labelled arrays in one HDF5 file, which h5py and xarray both open."""
 
 import os
-from collections.abc import Callable, Hashable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from ..core.errors import ScenarioError
+from ..core.group import Group, Variable
 from .files import PathLike, atomic_write
 from .record import FORMAT_VERSION
 
@@ -18,40 +20,42 @@ if TYPE_CHECKING:
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
 
 
-def write_groups(groups: Mapping[str, "xr.Dataset"], path: PathLike, overwrite: bool) -> None:
-    """Store datasets by the path of their group, ``/`` being the root."""
+def write_groups(groups: Mapping[str, Group], path: PathLike, overwrite: bool) -> None:
+    """Store groups by their path, ``/`` being the root."""
     import h5py
 
     # HDF5 does not recover from a failed write, as on a full disk, so it writes to memory.
     image = BytesIO()
     with h5py.File(image, "w", track_order=True) as file:
-        for name, dataset in sorted(groups.items(), key=lambda item: item[0].count("/")):
-            group = file if name == "/" else file.create_group(name, track_order=True)
-            _write(group, _renamed(dataset, escaped))
+        for name, group in sorted(groups.items(), key=lambda item: item[0].count("/")):
+            _write(file if name == "/" else file.create_group(name, track_order=True), group)
     with atomic_write(path, overwrite=overwrite) as temporary:
         temporary.write_bytes(image.getbuffer())
 
 
-def _write(group: Any, dataset: "xr.Dataset") -> None:
+def _write(target: Any, group: Group) -> None:
     """Follow netCDF's conventions. xarray's own writer takes longer than most runs do."""
-    labels = {c: str(c).replace(" ", "%20") for c in dataset.coords if c not in dataset.dims}
-    group.attrs.update(
-        dataset.attrs | ({"coordinates": " ".join(labels.values())} if labels else {})
-    )
-    arrays = {k: _array(group, labels.get(k, k), v) for k, v in dataset.variables.items()}
+    variables = {**group.variables, **group.coords}
+    sizes = {d: n for v in variables.values() for d, n in zip(v.dims, v.values.shape, strict=True)}
+    labels = {name: as_label(escaped(name)) for name in group.coords if name not in sizes}
+    target.attrs.update(group.attrs)
+    if labels:
+        target.attrs["coordinates"] = " ".join(labels.values())
+    arrays = {k: _array(target, labels.get(k, escaped(k)), v) for k, v in variables.items()}
     scales = {}
-    for dim, size in dataset.sizes.items():
-        scales[dim] = arrays[dim] if dim in arrays else group.create_dataset(dim, (size,), "f4")
-        scales[dim].make_scale(dim if dim in arrays else f"{_BARE_DIMENSION}{size:10}")
+    for dim, size in sizes.items():
+        name = escaped(dim)
+        scales[dim] = arrays[dim] if dim in arrays else target.create_dataset(name, (size,), "f4")
+        scales[dim].make_scale(name if dim in arrays else f"{_BARE_DIMENSION}{size:10}")
     for name, array in arrays.items():
-        for axis, dim in enumerate(dataset.variables[name].dims if name not in scales else ()):
+        for axis, dim in enumerate(variables[name].dims if name not in scales else ()):
             array.dims[axis].attach_scale(scales[dim])
 
 
-def _array(group: Any, name: Hashable, variable: "xr.Variable") -> Any:
+def _array(group: Any, name: str, variable: Variable) -> Any:
     import h5py
 
-    values, attrs = variable.to_numpy(), variable.attrs
+    _, values, attrs = variable
     if values.dtype.kind == "b":
         values, attrs = values.astype("i1"), {**attrs, "dtype": "bool"}
     if values.dtype.kind in "OU":
@@ -74,18 +78,38 @@ def stamp(file: PathLike) -> None:
 
 def read_groups(path: PathLike) -> dict[str, "xr.Dataset"]:
     """Every group of a stored file, in memory."""
-    import xarray as xr
-
     read_attributes(path)
     with reading(path):
-        groups = xr.open_groups(
-            os.fspath(path), engine="h5netcdf", decode_times=False, decode_timedelta=False
-        )
+        groups, close = _opened(path)
         try:
-            return {name: _renamed(group.load(), unquote) for name, group in groups.items()}
+            return {name: group.load() for name, group in groups.items()}
         finally:
-            for group in groups.values():
-                group.close()
+            close()
+
+
+def open_tree(path: PathLike) -> "xr.DataTree":
+    """A stored file whose arrays are read as they are needed, until it is closed."""
+    import xarray as xr
+
+    with reading(path):
+        groups, close = _opened(path)
+        tree = xr.DataTree.from_dict(groups)
+    tree.set_close(close)
+    return tree
+
+
+def _opened(path: PathLike) -> tuple[dict[str, "xr.Dataset"], Callable[[], None]]:
+    import xarray as xr
+
+    groups = xr.open_groups(
+        os.fspath(path), engine="h5netcdf", decode_times=False, decode_timedelta=False
+    )
+
+    def close() -> None:
+        for group in groups.values():
+            group.close()
+
+    return {name: _unescaped(group) for name, group in groups.items()}, close
 
 
 def read_attributes(path: PathLike) -> dict[str, Any]:
@@ -129,6 +153,11 @@ def escaped(name: str) -> str:
     return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
 
 
-def _renamed(group: "xr.Dataset", spell: Callable[[str], str]) -> "xr.Dataset":
-    names = {name: spell(str(name)) for name in (*group.variables, *group.dims)}
+def as_label(name: str) -> str:
+    """An `escaped` name for netCDF's list of coordinates, in which spaces part the names."""
+    return re.sub(r"\s", lambda space: quote(space[0]), name)
+
+
+def _unescaped(group: "xr.Dataset") -> "xr.Dataset":
+    names = {name: unquote(str(name)) for name in (*group.variables, *group.dims)}
     return group.drop_encoding().rename({old: new for old, new in names.items() if old != new})

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from ..core.group import Group, Variable
 from ..core.motion import EventLog, Layout, Motion, Pieces
 
 if TYPE_CHECKING:
@@ -24,8 +25,8 @@ _LOG = {
 _ENDS = {"final": ("derivative", "key"), "final_modes": ("owner",), "samples": ("sample",)}
 
 
-def motion_groups(motion: Motion) -> dict[str, "xr.Dataset"]:
-    """Datasets by the path of their group; `motion_from` reads them back."""
+def motion_groups(motion: Motion) -> dict[str, Group]:
+    """Groups by their path; `motion_from` reads them back."""
     layout = motion.layout
     names = {
         "bodies": layout.bodies,
@@ -35,7 +36,9 @@ def motion_groups(motion: Motion) -> dict[str, "xr.Dataset"]:
         "wrt": motion.wrt,
         "kinks": [int(kink) for kink in motion.kinks],
     }
-    ends = _dataset(motion, _ENDS).assign_attrs(
+    ends = _group(
+        motion,
+        _ENDS,
         status=motion.status,
         t_start=float(motion.t_start),
         duration=float(motion.duration),
@@ -45,8 +48,8 @@ def motion_groups(motion: Motion) -> dict[str, "xr.Dataset"]:
     )
     return {
         "/motion": ends,
-        "/motion/pieces": _dataset(motion.pieces, _PIECES),
-        "/motion/log": _dataset(motion.log, _LOG),
+        "/motion/pieces": _group(motion.pieces, _PIECES),
+        "/motion/log": _group(motion.log, _LOG),
     }
 
 
@@ -70,11 +73,9 @@ def motion_from(groups: Mapping[str, "xr.Dataset"]) -> Motion:
     )
 
 
-def _dataset(owner: object, axes: Mapping[str, tuple[str, ...]]) -> "xr.Dataset":
-    import xarray as xr
-
+def _group(owner: object, axes: Mapping[str, tuple[str, ...]], **attrs: Any) -> Group:
     arrays = {name: getattr(owner, name) for name in axes}
-    return xr.Dataset({name: (axes[name], a) for name, a in arrays.items() if a is not None})
+    return Group({k: Variable(axes[k], a) for k, a in arrays.items() if a is not None}, attrs=attrs)
 
 
 def _arrays(group: "xr.Dataset", axes: Mapping[str, tuple[str, ...]]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from ..core.errors import ScenarioError
+from ..core.group import Group
 from ..core.motion import Motion
 from ..core.scenario import Scenario
 from ..core.scene import Drawing, draw
@@ -48,16 +49,16 @@ class Run:
     @cached_property
     def trajectory(self) -> "xr.Dataset":
         """One variable per state, over time and, where bodies are named, body."""
-        return self.motion.trajectory
+        return self.motion.trajectory().dataset()
 
     @cached_property
     def events(self) -> "xr.Dataset":
         """Time, name and bodies of each event, with those bodies' states before and after."""
-        return self.motion.events
+        return self.motion.events().dataset()
 
     def at(self, times: ArrayLike) -> "xr.Dataset":
         """Like `trajectory`, at any times, to the solver's accuracy; held beyond both ends."""
-        return self.motion.at(times)
+        return self.motion.at(times).dataset()
 
     @cached_property
     def quantities(self) -> "xr.Dataset":
@@ -69,12 +70,10 @@ class Run:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Store the run as HDF5, for `open_run`. The file appears whole or not at all."""
-        import xarray as xr
-
         groups = {
-            "/": xr.Dataset(attrs=self.attrs),
-            "/trajectory": self.trajectory,
-            "/events": self.events,
+            "/": Group(attrs=self.attrs),
+            "/trajectory": self.motion.trajectory(),
+            "/events": self.motion.events(),
             **motion_groups(self.motion),
             **{_DRAWING + name: group for name, group in self.drawing.to_groups().items()},
         }

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import ScenarioError, StickslipError
 from .files import atomic_write
-from .hdf5 import escaped, stamp
+from .hdf5 import as_label, escaped, stamp
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -221,12 +221,17 @@ def _create(file: Any, column: Column, whole: Shard) -> Any:
     rows = min(len(values), _CHUNK_VALUES * len(values) // max(1, values.size))
     checked = {"chunks": (max(1, rows), *values.shape[1:]), "fletcher32": True}
     variable = group.create_variable(
-        escaped(column.name), tuple(column.dims), values.dtype, **(checked if values.size else {})
+        _name(column), tuple(column.dims), values.dtype, **(checked if values.size else {})
     )
     variable.attrs.update(column.attrs)
     if values.dtype.kind == "S":
         variable.attrs["_Encoding"] = "utf-8"
     labels = [c for c in whole if c.group == column.group and c.coordinate and not c.is_index]
     if labels and not column.coordinate:
-        variable.attrs["coordinates"] = " ".join(escaped(label.name) for label in labels)
+        variable.attrs["coordinates"] = " ".join(map(_name, labels))
     return variable
+
+
+def _name(column: Column) -> str:
+    name = escaped(column.name)
+    return as_label(name) if column.coordinate and not column.is_index else name

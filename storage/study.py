@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..core.errors import ScenarioError
+from ..core.group import Group
 from ..core.scenario import Scenario
 from .files import PathLike
 from .hdf5 import read_groups, reading, write_groups
@@ -13,11 +14,10 @@ from .record import provenance
 if TYPE_CHECKING:
     import xarray as xr
 
-Study: TypeAlias = "xr.Dataset | xr.DataTree"
-S = TypeVar("S", "xr.Dataset", "xr.DataTree")
+Study: TypeAlias = "xr.DataTree"
 
 
-def as_study(result: S, kind: str, scenario: Scenario, arguments: Mapping[str, Any]) -> S:
+def as_study(result: Study, kind: str, scenario: Scenario, arguments: Mapping[str, Any]) -> Study:
     """`result`, with the attributes that make it a study; a study's function returns this.
 
     The function named `kind`, called as ``function(scenario, **arguments)``, must repeat the
@@ -33,10 +33,10 @@ def arguments_of(study: Study) -> dict[str, Any]:
 
 
 def save_study(study: Study, path: PathLike, *, overwrite: bool = False) -> None:
-    """Store what `compare`, `converge`, `sweep`, `sensitivity` or `fit` returned, as HDF5."""
-    if "format_version" not in study.attrs:
+    """Store what a study's function, such as `compare`, returned as HDF5, for `open_study`."""
+    if not hasattr(study, "subtree") or "format_version" not in study.attrs:
         raise ScenarioError("this is not a study; save a study whole, or use to_netcdf.")
-    write_groups(groups_of(study), path, overwrite)
+    write_groups({name: Group.of(own) for name, own in groups_of(study).items()}, path, overwrite)
 
 
 def open_study(path: PathLike) -> Study:
@@ -47,13 +47,9 @@ def open_study(path: PathLike) -> Study:
     if groups["/"].attrs["kind"] == "run":
         raise ScenarioError(f"{path} holds a run, not a study; use open_run, plot or replay.")
     with reading(path):
-        return groups["/"] if len(groups) == 1 else xr.DataTree.from_dict(groups)
+        return xr.DataTree.from_dict(groups)
 
 
 def groups_of(study: Study) -> dict[str, "xr.Dataset"]:
     """The datasets of a study by the path of their group."""
-    import xarray as xr
-
-    if isinstance(study, xr.Dataset):
-        return {"/": study}
     return {node.path: node.to_dataset(inherit=False) for node in study.subtree}

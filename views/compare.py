@@ -1,5 +1,7 @@
 """The figures and tables of a comparison of solvers."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -14,11 +16,11 @@ MAX_STATES = 6
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
     """The paths, or for lack of a scene the states; then the errors, and any drift."""
-    names = study["runs"]["solver"].values.tolist()
+    names = study["runs"].to_dataset()["solver"].values.tolist()
     drawn = {"paths": _paths(study) if "drawings" in study.children else _states(study)}
     drawn["errors"] = _errors(study, names)
     if "drift" in study.children:
-        drawn["drift"] = drift_figure(study["drift"]["drift"], dict(enumerate(names)))
+        drawn["drift"] = drift_figure(study["drift"].to_dataset()["drift"], dict(enumerate(names)))
     return drawn
 
 
@@ -29,7 +31,7 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 
 def drawings(study: xr.DataTree) -> dict[str, Drawing]:
     """The scene as each solver moved it, for the picture of the paths and for a replay."""
-    names = study["runs"]["solver"].values.tolist()
+    names = study["runs"].to_dataset()["solver"].values.tolist()
     nodes = study["drawings"].children if "drawings" in study.children else {}
     return {names[int(i)]: Drawing.from_groups(nodes[i].children) for i in sorted(nodes, key=int)}
 
@@ -68,7 +70,7 @@ def legend(canvas: Figure) -> None:
     }
     if entries:
         columns = max(1, int(11 * canvas.get_figwidth()) // (8 + max(map(len, entries))))
-        options = {"loc": "outside lower center", "frameon": False, "fontsize": 9}
+        options: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "fontsize": 9}
         canvas.legend(entries.values(), entries, ncols=columns, **options)
 
 
@@ -84,11 +86,14 @@ def _states(study: xr.DataTree) -> Figure:
     trajectory = study["trajectory"].to_dataset().isel(body=0, missing_dims="ignore")
     shown = list(trajectory.data_vars)[:MAX_STATES]
     canvas, grid = subplots(len(shown), sharex=True, size=(6.4, 1.6 + 1.3 * len(shown)))
-    statuses = study["runs"]["status"].values
+    statuses = study["runs"].to_dataset()["status"].values
     for axes, name in zip(grid, shown, strict=True):
         for number, series in enumerate(trajectory[name]):
             if statuses[number] in ("ok", "failed"):
-                style = {"color": colour(number), "linewidth": max(1.0, 2.6 - 0.7 * number)}
+                style: dict[str, Any] = {
+                    "color": colour(number),
+                    "linewidth": max(1.0, 2.6 - 0.7 * number),
+                }
                 axes.plot(series["time"], series, label=literal(series["solver"].item()), **style)
         axes.set_ylabel(label(name, trajectory[name].attrs.get("units")))
     grid[-1].set_xlabel(_time_label(trajectory))
@@ -97,10 +102,10 @@ def _states(study: xr.DataTree) -> Figure:
 
 
 def _errors(study: xr.DataTree, names: list[str]) -> Figure:
-    errors, events = study["errors"]["error"], study["events"]
+    errors, events = study["errors"].to_dataset()["error"], study["events"].to_dataset()
     canvas, grid = subplots(2 if events.sizes["event"] else 1, sharex=True)
     for number, name in enumerate(names):
-        style = {"color": colour(number), "label": literal(name)}
+        style: dict[str, Any] = {"color": colour(number), "label": literal(name)}
         grid[0].plot(errors["time"], positive(errors.values[number]), **style)
         own = events["run"].values == number
         for axes in grid[1:]:

@@ -1,6 +1,7 @@
 """The figures and tables of a convergence study."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 
 def _by_solver(study: xr.DataTree) -> Iterator[tuple[int, str, pd.DataFrame]]:
     runs = runs_table(study).reset_index()
-    for number, name in enumerate(study["orders"]["solver"].values.tolist()):
+    for number, name in enumerate(study["orders"].to_dataset()["solver"].values.tolist()):
         yield number, name, runs[runs["solver"] == name]
 
 
@@ -49,11 +50,16 @@ def _errors(study: xr.DataTree, across: list[str]) -> Figure:
             if (runs[column] > 0).any():
                 _series(axes, runs, column, prefix, colour(number), literal(name))
                 if column == "step":
-                    _slope(axes, runs, prefix, study["orders"][f"{prefix}order"][number].item())
+                    _slope(
+                        axes,
+                        runs,
+                        prefix,
+                        study["orders"].to_dataset()[f"{prefix}order"][number].item(),
+                    )
         axes.set(xscale="log", yscale="log", xlabel=below.get(column, column), ylabel=up[prefix])
         axes.label_outer()
     grid[0].plot([], [], "o", color=GREY, mfc="white", label="at round-off")
-    if (study["runs"]["status"] != "ok").any():
+    if (study["runs"].to_dataset()["status"] != "ok").any():
         grid[0].plot([], [], "x", color=GREY, label="diverged or failed")
     legend(canvas)
     return canvas
@@ -68,7 +74,11 @@ def _series(
     axes.plot(x, y, "o-", color=shade, markersize=4, linewidth=1.2, label=name)
     axes.plot(x[error <= floor], y[error <= floor], "o", color=shade, mfc="white", markersize=4)
     lost = x[(runs["status"] != "ok").to_numpy()]
-    at_top = {"transform": axes.get_xaxis_transform(), "clip_on": False, "in_layout": False}
+    at_top: dict[str, Any] = {
+        "transform": axes.get_xaxis_transform(),
+        "clip_on": False,
+        "in_layout": False,
+    }
     axes.plot(lost, np.ones_like(lost), "x", color=shade, **at_top)
 
 
@@ -91,12 +101,12 @@ def _drift(study: xr.DataTree) -> Figure:
         control, wanted = ("step", common) if runs["step"].notna().any() else ("rtol", 1e-6)
         rows.append(np.log(runs[control] / wanted).abs().idxmin())
         labels[number] = f"{name}, {control} {runs.at[rows[-1], control]:.3g}"
-    return drift_figure(study["drift"]["drift"].isel(run=rows), labels)
+    return drift_figure(study["drift"].to_dataset()["drift"].isel(run=rows), labels)
 
 
 def _stability(study: xr.DataTree) -> Figure:
-    growth = study["stability"]["growth"]
-    names = study["orders"]["solver"].values.tolist()
+    growth = study["stability"].to_dataset()["growth"]
+    names = study["orders"].to_dataset()["solver"].values.tolist()
     rows = -(-len(growth) // 4)
     columns = -(-len(growth) // rows)
     canvas, grid = subplots(rows, columns, size=(max(4.0, 2.5 * columns), 0.7 + 2.5 * rows))

@@ -182,7 +182,7 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
 def _names(take: Take, viewpoint: Viewpoint) -> list[Sprite]:
     """The name above each body that leaves a path, if there are several but not many."""
     tops = {
-        int(body): (layer.points[:, item, 0], np.float32([0, layer.radius[item]]))
+        int(body): (layer.points[:, item, 0], np.array([0, layer.radius[item]], np.float32))
         for layer in take.drawing.layers
         if layer.trace
         for item, body in enumerate(layer.bodies)

@@ -25,7 +25,7 @@ from .panels import Take, panels
 from .scene import still
 from .style import counted, rendered
 
-Result: TypeAlias = Run | xr.Dataset | xr.DataTree
+Result: TypeAlias = Run | xr.DataTree
 
 MAX_RUNS = 8
 """As many as there are colours."""
@@ -105,7 +105,7 @@ def opened(result: Result | PathLike) -> Result:
     """`result` itself, or what the file of that name holds."""
     if isinstance(result, str | os.PathLike):
         return open_run(result) if read_attributes(result)["kind"] == "run" else open_study(result)
-    if isinstance(result, Run) or "format_version" in getattr(result, "attrs", {}):
+    if isinstance(result, Run | xr.DataTree) and "format_version" in result.attrs:
         return result
     raise ScenarioError(
         f"a {type(result).__name__} cannot be shown; give a run, a whole study, or the file of one."
@@ -166,7 +166,7 @@ def _outcome(take: Take) -> str:
     return f"{take.label}: {status} at {end}, {counted(len(take.motion.log.time), 'event')}"
 
 
-def _view(study: xr.Dataset | xr.DataTree) -> Any:
+def _view(study: xr.DataTree) -> Any:
     kind = study.attrs["kind"]
     if kind not in STUDY_VIEWS:
         raise ScenarioError(f"a study of the kind {kind!r} cannot be shown; upgrade stickslip.")

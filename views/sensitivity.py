@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,9 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     if method == "morris":
         return result | {"outputs": spread}
     quantiles = root["quantiles"].to_pandas().rename(columns="{:.1%}".format)
-    groups = {name: study[name].to_dataset(inherit=False) for name in ("chances", "sequences")}
+    groups = {
+        name: study.children[name].to_dataset(inherit=False) for name in ("chances", "sequences")
+    }
     result["outputs"] = spread.join(quantiles)
     return result | {name: g.to_dataframe() for name, g in groups.items() if g["low"].size}
 
@@ -163,7 +166,7 @@ def _morris(axes: Axes, own: xr.Dataset) -> None:
     axes.set_xlabel(label("effect over the range", own["unit"].item()), fontsize=9)
 
 
-_CHARTS = {
+_CHARTS: dict[str, tuple[str, Any, dict[str, dict[str, Any]]]] = {
     "local": (
         "tornado",
         _tornado,
@@ -212,8 +215,8 @@ def _cloud(study: xr.DataTree, runs: xr.Dataset) -> Figure:
     bodies = runs["body"].to_numpy() if "body" in runs.coords else ["ends"]
     for number, body in enumerate(bodies):
         name = literal(body) if len(bodies) <= 6 else None
-        style = {"color": colour(number + 1), "linewidths": 0, "zorder": 1.9, "rasterized": True}
-        axes.scatter(x[number], y[number], 4, alpha=0.5, label=name, **style)
+        dots = axes.scatter(x[number], y[number], 4, color=colour(number + 1), label=name)
+        dots.set(alpha=0.5, linewidths=0, zorder=1.9, rasterized=True)
     canvas.legend(loc="outside upper center", ncols=7, frameon=False, markerscale=3)
     return canvas
 

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ..core.group import as_typed, variable_name
 from ..core.motion import Floats
 from ..experiments.sweeps.summary import statuses
 from ..storage.study import arguments_of
@@ -50,7 +51,8 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
 
 def _inputs(study: xr.DataTree) -> list[str]:
     runs, varied = study["runs"], arguments_of(study)["vary"]
-    return [f"initial.{name}" if f"initial.{name}" in runs.variables else name for name in varied]
+    names = map(variable_name, varied)
+    return [f"initial.{name}" if f"initial.{name}" in runs.variables else name for name in names]
 
 
 def _sample(runs: xr.Dataset) -> xr.Dataset:
@@ -78,7 +80,7 @@ def _results(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
 
 def _label(variable: xr.DataArray, prefix: str = "") -> str:
     unit = variable.attrs.get("units")
-    return f"{prefix}{variable.name}{f' ({unit})' if unit else ''}"
+    return f"{prefix}{as_typed(variable.name)}{f' ({unit})' if unit else ''}"
 
 
 def _maps(inputs: dict[str, Floats], results: dict[str, Floats], shape: Sequence[int]) -> Figure:

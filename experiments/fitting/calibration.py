@@ -19,7 +19,7 @@ from .problem import Problem
 from .search import POPULATION, descend
 from .trial import Fit, Trial, Unknown
 
-HORIZONS = (0.15, 0.4, 1.0, 1.0, 1.0)
+HORIZONS: tuple[float, ...] = (0.15, 0.4, 1.0, 1.0, 1.0)
 """The share of each recording that counts, round by round. Each round searches anew."""
 
 STEPS = 12

@@ -61,7 +61,7 @@ class Evidence:
         return cls(
             gradient=residuals.ravel() @ reduced,
             curvature=reduced.T @ reduced,
-            following=following,
+            following=following.astype(float),
             sensitivity=np.square(shared).sum(axis=0),
             variance=float(np.square(residuals).sum() / freedom * _repetition(residuals, samples)),
             freedom=freedom,

@@ -81,7 +81,7 @@ def _differs(scenario: Scenario, motion: Motion, name: str, step: float) -> NDAr
 def _noise(scenario: Scenario, values: Floats) -> Floats:
     """How much results may differ between nearby runs for no reason but the solver's."""
     share = min(10 * max(resolve(scenario.settings).rtol or 1e-10, 1e-13), _AGREEMENT * _PROBE)
-    return share * np.maximum(np.abs(values), np.abs(values).mean())
+    return np.asarray(share * np.maximum(np.abs(values), np.abs(values).mean()))
 
 
 def limits(scenario: Scenario, name: str, times: Sequence[float], centre: Jets) -> Floats:

@@ -66,8 +66,10 @@ def derivatives(
         if impacts := impact_names(scenario):
             root = root.assign(_ranges(replace(search, only=impacts), wrt, "impact_"))
     delays = np.array([jets[key][1:] for key in numbered(course(motion).events)])
-    events = motion.events[["time", "name", "bodies"]].assign(
-        gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0)
+    events = (
+        motion.events()
+        .dataset()[["time", "name", "bodies"]]
+        .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
     return {"/": root, "events": events}
 
@@ -96,7 +98,7 @@ def _doubt(search: Search, name: str, times: Sequence[float]) -> str:
             return f"with the least change, {edge.happens}"
     reach = NEAREST * scale(scenario, name) * np.abs(motion.log.delay[:, column])
     for time in times:
-        for event in np.flatnonzero(np.abs(run.times - time) < reach):
+        for event in np.flatnonzero(np.abs(run.times - time) < reach).tolist():
             return f"t = {time:g} is the very moment of {run.events[event]}"
     if state := unconfirmed(scenario, motion, name):
         return f"nearby runs show a corner or a jump in {state}"

@@ -150,5 +150,5 @@ class Search:
     def _key(self, run: Course) -> Hashable:
         """The time of the end has a corner where another body comes to be the last."""
         closing = () if self.only else run.closing()
-        last = {self.groups[body] for event in closing for body in event.bodies}
+        last = frozenset(self.groups[body] for event in closing for body in event.bodies)
         return run.status, histories(run.events, self.groups), last

@@ -144,5 +144,5 @@ def _nominal_scene(scenario: Scenario) -> dict[str, "xr.Dataset"]:
     if scenario.scene:
         with suppress(SolverError):
             groups = draw(scenario, solve(scenario)).to_groups()
-            return {f"scene/{name}": group for name, group in groups.items()}
+            return {f"scene/{name}": group.dataset() for name, group in groups.items()}
     return {}

@@ -89,7 +89,8 @@ def sensitivity(
     pool = Pool(workers, scheduler)
     names = _names(scenario, wrt, vary or {}, nonzero=method != "local")
     read = read_outputs(scenario, outputs)
-    arguments = {"wrt": names, "method": method, "outputs": {o.name: o.text for o in read}}
+    arguments: dict[str, Any] = {"wrt": names, "method": method}
+    arguments["outputs"] = {output.name: output.text for output in read}
     if out is not None:
         check_writable(out, overwrite=overwrite)
     shards = None if out is None or method == "local" else Shards(Path(out))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...core.errors import ScenarioError, StickslipError
+from ...core.group import variable_name
 from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Judge, Scenario
 from ...solvers.batch import solve_many
@@ -50,16 +51,14 @@ class Job:
         if self.digest is not None:
             columns += self.digest(self.scenario, batch)
         for name, column in values.items():
-            # NetCDF lists a variable's coordinates with spaces between them.
-            label = not any(map(str.isspace, name))
             units = {"units": unit(self.scenario, name)}
-            columns.append(Column("runs", self.label(name), ("run",), column, units, label))
+            columns.append(Column("runs", self.label(name), ("run",), column, units, True))
         return [*_distinct(columns), *(_events(batch, start) if self.events else ())]
 
     def label(self, name: str) -> str:
         """What a varied name is stored as: itself, unless a result is called so."""
         states = {state.name for body in self.scenario.bodies for state in body.kind.states}
-        return f"initial.{name}" if name in states or name in _RESERVED else name
+        return f"initial.{name}" if name in states or name in _RESERVED else variable_name(name)
 
     def complaint(self, runs: "xr.Dataset", row: int) -> str:
         """Why a run has no result, found by repeating it."""
@@ -78,14 +77,15 @@ class Job:
         for output in self.outputs:
             if output.name not in (*final, "t", *values):
                 result = np.where(failed, np.nan, output(known))
-                yield Column("runs", output.name, ("run",), result, {"expression": output.text})
+                name, origin = variable_name(output.name), {"expression": output.text}
+                yield Column("runs", name, ("run",), result, origin)
 
 
 def result_of(runs: "xr.Dataset", name: str) -> Floats:
     """Each run's value of an output, a verdict, ``t`` or a final state such as ``white.x``."""
     body, _, state = name.rpartition(".")
-    if name in runs:
-        return runs[name].to_numpy()
+    if variable_name(name) in runs:
+        return runs[variable_name(name)].to_numpy()
     values = runs[state]
     return (values.sel(body=body) if body else values).to_numpy()
 

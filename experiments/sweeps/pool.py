@@ -40,6 +40,13 @@ class Pool:
                 f"workers is {self.workers}; give a whole number from 1 to {MAX_WORKERS}."
             )
 
+    @property
+    def cores(self) -> int:
+        """How many of this machine's cores are to be used."""
+        import loky
+
+        return int(self.workers or loky.cpu_count())
+
     def run(self, work: Work, blocks: Blocks, count: int, *, compiled: bool) -> Results:
         """Do `work` on `count` blocks, each with its first row; yield results as they finish.
 
@@ -48,8 +55,6 @@ class Pool:
         if self.scheduler is not None:
             yield from _on_cluster(work, blocks, self.scheduler)
             return
-        import loky
-
         # The first block compiles the model, once, and the second shows what a block costs.
         seconds = 0.0
         for start, block in islice(blocks, 1 if compiled else 2):
@@ -57,7 +62,7 @@ class Pool:
             shard = work(start, block)
             seconds, count = time.perf_counter() - began, count - 1
             yield start, shard
-        workers = min(int(self.workers or loky.cpu_count()), count)
+        workers = min(self.cores, count)
         if workers > 1 and compiled:
             with Threads(workers) as threads:
                 yield from _as_finished(threads, work, blocks, lambda: workers)

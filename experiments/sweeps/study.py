@@ -14,7 +14,7 @@ from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
 from ...solvers.registry import resolve
 from ...storage.files import PathLike, check_writable
-from ...storage.hdf5 import read_attributes
+from ...storage.hdf5 import open_tree, read_attributes
 from ...storage.record import provenance
 from ...storage.rows import MAX_ROWS, read_rows
 from ...storage.shards import Shards
@@ -109,7 +109,7 @@ def sweep(
         shards.begin(identity, overwrite=overwrite)
         plan.store(shards, pool, progress)
         shards.merge(plan.starts, attrs, overwrite=overwrite)
-    return xr.open_datatree(out, engine="h5netcdf", decode_times=False, decode_timedelta=False)
+    return open_tree(out)
 
 
 def resolved(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:

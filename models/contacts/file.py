@@ -44,7 +44,7 @@ class _Initial(Table):
 class _File(Described):
     coordinates: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_COORDINATES)]
     lagrangian: Formula
-    initial: _Initial = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    initial: _Initial = Field(default_factory=dict, validate_default=True)
     forces: Formulas
     contacts: dict[str, _Touch] = Field(default_factory=dict)
 

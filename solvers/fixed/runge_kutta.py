@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from scipy.optimize import approx_fprime
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import gmres, splu
 
 from ...core.errors import SolverError
 from ...core.motion import Floats
@@ -14,6 +14,9 @@ from .base import Complexes, FixedStep
 NEWTON_ITERATIONS = 50
 NEWTON_TOLERANCE = 1e-10
 """On the last correction; convergence is quadratic, so what remains is rounding error."""
+
+LARGE, KRYLOV_ITERATIONS = 500, 40
+"""Beyond so many unknowns, Newton's correction is first sought in so many iterations."""
 
 DIFFERENCE = float(np.sqrt(np.finfo(float).eps))
 
@@ -44,6 +47,7 @@ class ImplicitRungeKutta(RungeKutta):
     """The stages are solved for together, by Newton's method."""
 
     needs_jacobian = True
+    _iterations_suffice = True
 
     def advance(self, t: float, y: Floats, h: float) -> Floats:
         slopes = np.zeros((len(self.c), self.n))
@@ -80,7 +84,7 @@ class ImplicitRungeKutta(RungeKutta):
             if sparse.issparse(jacobians[0]):
                 rows = [sparse.kron([a], j) for a, j in zip(self.a, jacobians, strict=True)]
                 matrix = sparse.eye_array(residual.size) - h * sparse.vstack(rows)
-                flat = splu(matrix.tocsc()).solve(residual.ravel())
+                flat = self._solved(matrix, residual.ravel())
             else:
                 blocks = self.a[:, None, :, None] * np.array(jacobians)[:, :, None, :]
                 matrix = np.eye(residual.size) - h * blocks.reshape(residual.size, -1)
@@ -88,3 +92,16 @@ class ImplicitRungeKutta(RungeKutta):
         except (np.linalg.LinAlgError, RuntimeError):
             return np.full_like(residual, np.nan)
         return np.reshape(flat, residual.shape)
+
+    def _solved(self, matrix: Any, right: Floats) -> Any:
+        """Iterations cost in proportion to the size, but only factors cope with a stiff step."""
+        if len(right) > LARGE and self._iterations_suffice:
+            found, failed = gmres(
+                matrix.tocsr(), right, rtol=1e-8, restart=KRYLOV_ITERATIONS, maxiter=1
+            )
+            if not failed:
+                return found
+            self._iterations_suffice = False
+        # Pivots off the diagonal would undo the ordering, and fill the factors.
+        factors = splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=1e-6)
+        return factors.solve(right)

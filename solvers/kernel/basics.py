@@ -67,15 +67,25 @@ def mark_stale(world: World, body: Body) -> None:
 
 
 @kernel
-def schedule(world: World, body: Body, wait: float) -> None:
-    """Enter a body's next action in the queue: a tournament tree, whose root is the earliest."""
-    body.next, body.next_low = later(world, wait)
-    queue, node = world.queue, (world.leaves + body.index) >> 1
-    while node > 0:
-        left, right = world.bodies[queue[2 * node]], world.bodies[queue[2 * node + 1]]
-        sooner = (right.next - left.next) + (right.next_low - left.next_low) < 0
-        queue[node] = right.index if sooner else left.index
-        node >>= 1
+def schedule_stale(world: World) -> None:
+    """Enter the stale bodies' actions in the queue: a tournament tree, with the earliest on top."""
+    if 2 * world.stale_count >= world.leaves:
+        for node in range(world.leaves - 1, 0, -1):
+            _play(world, node)
+        return
+    for i in range(world.stale_count):
+        node = (world.leaves + world.stale[i]) >> 1
+        while node > 0:
+            _play(world, node)
+            node >>= 1
+
+
+@kernel
+def _play(world: World, node: int) -> None:
+    queue = world.queue
+    left, right = world.bodies[queue[2 * node]], world.bodies[queue[2 * node + 1]]
+    sooner = (right.next - left.next) + (right.next_low - left.next_low) < 0
+    queue[node] = right.index if sooner else left.index
 
 
 @kernel

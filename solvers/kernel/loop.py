@@ -1,6 +1,6 @@
 """The event loop: predict, take the earliest action, and predict again for whom it touched."""
 
-from .basics import earliest, fail, mark_stale, schedule, set_time, wait_of
+from .basics import earliest, fail, later, mark_stale, schedule_stale, set_time, wait_of
 from .contacts import release, touch
 from .coupling import expand_group
 from .gaps import watch_contacts, watch_holds
@@ -139,7 +139,8 @@ def predict_stale(world: World) -> None:
         if body.broken and wait > 0:
             fail(world, Status.NOT_FINITE, body.index, 0)
         body.stale = 0
-        schedule(world, body, wait)
+        body.next, body.next_low = later(world, wait)
         if wait > 0 and world.record.keeps_motion and not world.classical:
             keep_piece(world, body, wait)
+    schedule_stale(world)
     world.stale_count = 0

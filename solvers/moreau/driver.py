@@ -62,7 +62,7 @@ def solve(scenario: Scenario, settings: Settings) -> Motion:
                 f"{settings.max_steps:,} steps are spent; raise solver.max_steps or solver.step."
             )
         last = min(record.count + BATCH, needed, settings.max_steps)
-        times = float(step) * np.arange(record.count, last + 1)
+        times: Floats = step * np.arange(record.count, last + 1, dtype=np.float64)
         if last == needed:
             times[-1] = duration
         steps = _steps(times, record.state, len(mechanism.rows))
@@ -98,8 +98,7 @@ def _contacts(mechanism: Mechanism, start: Terms) -> Contacts:
         starting_grips(start, normals),
         np.zeros_like(normals),
         *np.zeros((5, len(rows))),
-        responses=np.zeros((len(rows), len(mechanism.speeds))),
-        delassus=np.zeros((len(rows), len(rows))),
+        *(np.zeros((len(rows), width)) for width in (len(mechanism.speeds), len(rows))),
     )
 
 

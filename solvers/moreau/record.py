@@ -40,7 +40,7 @@ class Record:
             return
         times, states = steps.times[: count + 1], steps.states[: count + 1]
         grips, hits = steps.grips[:count], steps.hits[:count]
-        fresh = hits.any(axis=1)
+        fresh = np.asarray(hits.any(axis=1))
         fresh[1:] |= (grips[1:] != grips[:-1]).any(axis=1)
         fresh[0] |= not self.count or tuple(grips[0]) != self._phase
         modes = [self._mode()]

@@ -208,6 +208,6 @@ def test_a_thrown_plank_never_gains_energy_or_sinks(tilt, speed, spin, friction,
     values = {"y": 1, "a": tilt, "x_dot": speed, "a_dot": spin, "e": bounce}
     scenario = body("plank").with_values(values | {"mu": friction, "static": 1.1 * friction})
     motion = stickslip.simulate(scenario, solver="event").motion
-    path = motion.trajectory
+    path = motion.trajectory().dataset()
     assert (path.y - abs(np.sin(path.a))).min() > -1e-9
     assert np.diff(quantities(scenario, motion, path.time.values)["energy"]).max() < 1e-8

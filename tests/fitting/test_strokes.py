@@ -112,7 +112,7 @@ def test_tracks_in_other_units_are_refused(change, cause):
         ({"calibrate": "white.speed"}, "not a parameter that can be calibrated"),
         ({"shots": [77]}, "no shot 77"),
         ({"hold_out": 1}, "nothing to calibrate on"),
-        ({"workers": 0}, "at least 1"),
+        ({"workers": 0}, "from 1 to"),
     ],
 )
 def test_bad_arguments_are_refused(arguments, cause):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import stickslip
+from stickslip.experiments.loading import from_tables
 
 G = 9.81
 FREE, STIFFNESS, MASS = 6, 100.0, 0.01
@@ -132,3 +133,21 @@ def test_more_nodes_lie_on_the_floor_than_contacts_could(solved):
     grid = { shape = [14, 14], steps = [[0.1, 0, 0], [0, 0.1, 0]], origin = [0, 0, 0.01] }
     """
     assert set(solved(text).summary()["modes"].values()) == {"stuck"}
+
+
+@pytest.mark.parametrize("step", [1e-3, 0.1], ids=["by iterations", "by factors"])
+def test_implicit_steps_of_a_large_network_solve_their_equation(step):
+    changes = {"grid.shape": [10, 10], "t_end": 2 * step}
+    run = stickslip.simulate(stickslip.load("cloth", changes), solver="implicit-euler", step=step)
+    states = run.at([step, 2 * step])
+    moved = states.z.diff("time").squeeze()
+    assert moved.min() < -(step**2)
+    assert moved.to_numpy() == pytest.approx(step * states.vz[1].to_numpy(), abs=1e-12)
+
+
+def test_a_rope_settles_on_the_floor_without_stalling():
+    grid = {"shape": [12], "steps": [[0.1, 0]], "pinned": [[0]]}
+    tables = {"t_end": 2, "floor": -0.4, "parameters": {"damping": 0.05}, "grid": grid}
+    rope = from_tables({"model": "network", **tables})
+    run = stickslip.simulate(rope, solver="event", max_steps=4000)
+    assert run.trajectory.y.min() == pytest.approx(-0.4, abs=1e-8)

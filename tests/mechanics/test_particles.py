@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+
+import stickslip
+from stickslip.experiments.loading import from_tables
 
 G = 9.81
 
@@ -133,3 +137,23 @@ def test_elastic_discs_in_a_box_keep_their_energy(solved):
     run = solved("collision", {"e_particle": 1, "t_end": 30})
     assert len(run.summary()["events"]) > 20
     assert run.drawing.quantities["energy"] == pytest.approx(0.5, rel=1e-11)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3, 4])
+def test_a_pile_in_a_box_neither_stalls_nor_sinks(seed):
+    rng = np.random.default_rng(seed)
+    balls = {
+        f"b{i}": {"position": [rng.uniform(0.11, 0.59), 0.2 + 0.25 * i], "radius": 0.1}
+        | {"mass": rng.uniform(0.5, 2)}
+        for i in range(6)
+    }
+    walls = {
+        "floor": {"normal": [0, 1]},
+        "left": {"normal": [1, 0]},
+        "right": {"normal": [-1, 0], "point": [0.7, 0]},
+    }
+    tables = {"parameters": {"e_particle": 0.5, "e_wall": 0.5}, "walls": walls, "particles": balls}
+    pile = from_tables({"model": "particles", "t_end": 4, **tables})
+    end = stickslip.simulate(pile, solver="event", max_events=20_000).at(4).squeeze()
+    assert pdist(np.column_stack([end.x, end.y])).min() > 0.2 - 1e-7
+    assert min(end.y.min(), end.x.min(), 0.7 - end.x.max()) > 0.1 - 1e-7

@@ -108,15 +108,18 @@ def test_every_kind_of_variable_comes_back(tmp_path):
         coords={"cue ball.x": ("run", [0.5, np.nan]), "none": np.array([], dtype=str)},
     )
     scenario = stickslip.from_equations({"x": 1}, {"x": 0}, t_end=1)
-    stickslip.save_study(as_study(data, "sweep", scenario, {}), tmp_path / "study.h5")
+    data = as_study(xr.DataTree(data), "sweep", scenario, {})
+    stickslip.save_study(data, tmp_path / "study.h5")
     opened = stickslip.open_study(tmp_path / "study.h5")
     xr.testing.assert_identical(opened, data)
     assert opened["flag"].dtype == bool
 
 
 def test_a_study_comes_back_as_it_was(shot, tmp_path):
-    data = xr.Dataset({"d/dt": ("run", [1.0, np.nan]), "ok": ("run", [True, False])})
-    for number, result in enumerate([data, xr.DataTree.from_dict({"runs": data[["ok"]]})]):
+    data = xr.Dataset({"d%2Fdt": ("run", [1.0, np.nan]), "ok": ("run", [True, False])})
+    for number, result in enumerate(
+        [xr.DataTree(data), xr.DataTree.from_dict({"runs": data[["ok"]]})]
+    ):
         study = as_study(result, "sweep", shot.scenario, {"seed": 1})
         stickslip.save_study(study, path := tmp_path / f"{number}.h5")
         xr.testing.assert_identical(stickslip.open_study(path), study)

@@ -107,3 +107,16 @@ def test_the_command_says_why_a_row_failed(tmp_path, capsys):
 def test_figures(vary, name):
     figure = stickslip.plot(stickslip.sweep(BALL, {"e": "0.7:0.9:3", **vary}))[name]
     assert "e" in {axes.get_xlabel() for axes in figure.axes}
+
+
+def test_any_name_of_a_ball_labels_the_runs(tmp_path):
+    name = "<b>cue ball</b>"
+    ball = {"position": [1, 1], "strike": {"speed": 1}}
+    shot = from_tables({"model": "carom", "balls": {name: ball}}).with_settings(solver="event")
+    vary, path = {f"{name}.speed": [1, 2]}, tmp_path / "a.h5"
+    with stickslip.sweep(shot, vary, outputs=["t/2"], out=path) as study:
+        for tree in (study, stickslip.open_study(path)):
+            runs = tree["runs"].to_dataset()
+            assert runs.coords["<b>cue ball<%2Fb>.speed"].values.tolist() == [1, 2]
+            assert (2 * runs["t%2F2"] == runs["t"]).all()
+    assert stickslip.plot(path)["scatter"].axes[-1].get_xlabel() == f"{name}.speed (m/s)"
