@@ -1,9 +1,11 @@
 """Labelled arrays without xarray, whose import takes longer than most runs do."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from numpy.typing import NDArray
 
@@ -41,9 +43,9 @@ class Group:
 
 def variable_name(text: str) -> str:
     """A user's name as that of a study's variable: an `xarray.DataTree` reads a slash as a path."""
-    return text.replace("/", "%2F")
+    return re.sub("/|%(?=2[F5])", lambda sign: quote(sign[0], safe=""), text)
 
 
 def as_typed(name: object) -> str:
     """The text that gave a `variable_name`."""
-    return str(name).replace("%2F", "/")
+    return re.sub("%2[F5]", lambda code: unquote(code[0]), str(name))
