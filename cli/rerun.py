@@ -39,7 +39,7 @@ def command(
             again.result.save(out, overwrite=force)
         else:
             save_study(again.result, out, overwrite=force)
-        options.note(f"Saved {out}")
+        options.note(f"Wrote {out}")
     if json:
         keys = ("matches", "identical", "largest", "differences", "versions")
         options.print_json({key: getattr(again, key) for key in keys})

@@ -47,10 +47,10 @@ def command(
             options.note(f"--{name} had no effect, since {run.settings.name} takes no {name}.")
     if json:
         options.print_json(run.summary())
-        options.note(f"Saved {path}")
+        options.note(f"Wrote {path}")
     else:
         _print_run(run)
-        print(f"Saved {path}. See it with: stickslip plot {path}")
+        print(f"Wrote {path}. See it with: stickslip plot {path}")
 
 
 def _print_run(run: "Run") -> None:

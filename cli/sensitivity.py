@@ -105,9 +105,9 @@ def command(
     (_print_local if method == "local" else _print_sampled)(study, result, outputs[:_OUTPUTS])
     if len(outputs) > _OUTPUTS:
         print(f"\n{len(outputs) - _OUTPUTS:,} more outputs are in the file; choose with --output.")
-    print(f"\nStored in {path}")
+    print(f"\nWrote {path}")
     for picture in save_figures(figures(study), path.with_suffix(""), force=force):
-        print(f"Drawn in {picture}")
+        print(f"Wrote {picture}")
 
 
 def _numbers(text: str | None) -> list[float]:

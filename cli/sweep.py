@@ -84,4 +84,4 @@ def command(
     print(f"{result['runs']:,} runs: {counts}.")
     if result["first_failure"]:
         print(f"The first without a result is {result['first_failure']}")
-    print(f"Stored in {path}")
+    print(f"Wrote {path}")

@@ -118,7 +118,7 @@ def _results(
         for name, value in scenario.parameters.items()
     }
     scales = np.array([scale(scenario, name) for name in wrt])
-    units = {"t": "s", **{key: unit(scenario, key) for key in scenario.state_keys}}
+    units = {key: unit(scenario, key) for key in ("t", *scenario.state_keys)}
     results: dict[str, tuple[Floats, str]] = {}
     for time in (None, *times):
         suffix = "" if time is None else f"@{time!r}".removesuffix(".0")

@@ -12,6 +12,7 @@ from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...core.scene import draw
 from ...core.settings import Settings
+from ...solvers.registry import EVENT
 from ...solvers.solve import solve
 from ...storage.shards import joined
 from ..outputs import Output
@@ -135,7 +136,10 @@ def _solver_error(job: Job, runs: "xr.Dataset", rows: Ints, names: Iterable[str]
 def _tightened(settings: Settings) -> Settings:
     if settings.step is not None:
         return replace(settings, step=settings.step / 8, max_steps=8 * settings.max_steps)
-    rtol = settings.rtol and min(settings.rtol, max(settings.rtol / 100, _FINEST))
+    if (rtol := (settings.rtol or 0) / 100) < _FINEST:
+        # No finer run can be had, so an unrelated solver checks this one.
+        other = "dop853" if settings.name == EVENT else EVENT
+        return replace(settings, solver=other, rtol=_FINEST, atol=_FINEST / 100)
     return replace(settings, rtol=rtol, atol=settings.atol and settings.atol / 100)
 
 
