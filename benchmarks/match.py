@@ -3,7 +3,8 @@
     python benchmarks/match.py TRACKS.csv [ROW ...] [--residuals]
 
 Every third shot is held out. Each row of `ROWS` is calibrated on every fourth of the other shots,
-starting from the preset match-2022, and then the held-out strokes are fitted.
+starting from the preset match-2022, and then the held-out strokes are fitted. The row `preset` is
+match-2022 as it is.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from stickslip.storage.tracks import read_tracks
 
 PRESET = tomllib.loads(catalogue.presets()["match-2022"].read_text(encoding="utf-8"))
 ROWS = {
+    "preset": {},
     "simplest": {"cloth": "coulomb", "ball": "frictionless", "cushion": "mirror"},
     "default": {"cloth": "coulomb", "ball": "coulomb", "cushion": "impulse"},
     "best": {},
@@ -113,8 +115,10 @@ def main() -> None:
     used = [shot for shot in shots if shot not in held][::4]
     for row in arguments.rows or ROWS:
         scenario, names = table(ROWS[row])
-        study = stickslip.fit(scenario, arguments.tracks, shots=used, calibrate=names, hold_out=0)
-        values = study["calibration"]["value"].to_series().to_dict()
+        values = {}
+        if row != "preset":
+            fit = stickslip.fit(scenario, arguments.tracks, shots=used, calibrate=names, hold_out=0)
+            values = fit["calibration"]["value"].to_series().to_dict()
         test = stickslip.fit(scenario.with_values(values), arguments.tracks, shots=held)
         quartiles = np.quantile(1000 * test["shots"]["rms"].fillna(np.inf), [0.25, 0.5, 0.75])
         print(f"{row:24} quartiles {quartiles.round(1)} mm", flush=True)

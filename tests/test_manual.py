@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+import stickslip
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LINK = re.compile(r"\]\((?!https?:|#)([^)#\s]+)")
+LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)")
 
 
 def text_of(page):
@@ -33,8 +35,21 @@ def test_examples_run(page, tmp_path, monkeypatch):
             Path(named[1]).write_text(code, encoding="utf-8")
 
 
+def leads_somewhere(page, file, anchor):
+    target = page.parent / (file or page.name)
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", text_of(target).lower(), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
 def test_links_lead_somewhere():
     prose = {page: re.sub("```.*?```|`.*?`", "", text_of(page), flags=re.DOTALL) for page in PAGES}
-    links = [(page, link) for page, text in prose.items() for link in LINK.findall(text)]
+    links = [(page, *link) for page, text in prose.items() for link in LINK.findall(text)]
     assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert [link for link in links if not leads_somewhere(*link)] == []
+
+
+def test_the_api_page_lists_every_export():
+    page = text_of(ROOT / "docs" / "api.md")
+    assert [name for name in stickslip.__all__ if not re.search(rf"`{name}[`(]", page)] == []
