@@ -1,6 +1,7 @@
 """The commands run, list, new, equations and rerun, and what all commands share."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -118,3 +119,11 @@ def test_help_imports_no_heavy_library():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.endswith("set()\n")
+
+
+def test_a_terminal_without_the_letters_still_gets_the_result(tmp_path):
+    command = [sys.executable, "-m", "stickslip.cli", *SHOT]
+    plain = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "ball_hit" in done.stdout
