@@ -19,7 +19,8 @@ import stickslip
 
 SIDES = (32, 100)
 STEP = 1e-3
-STEPS = {"verlet": 400, "implicit-euler": 20, "event": 40}
+STEPS = {"verlet": 400, "implicit-euler": 10, "event": 300}
+"""The length of the long run, in units of `STEP`; `event` chooses its own steps."""
 ROUNDS = 3
 
 METHODS = ("euler", "verlet", "implicit-euler")

@@ -16,7 +16,8 @@ NEWTON_TOLERANCE = 1e-10
 """On the last correction; convergence is quadratic, so what remains is rounding error."""
 
 LARGE, KRYLOV_ITERATIONS = 500, 40
-"""Beyond so many unknowns, Newton's correction is first sought in so many iterations."""
+"""Beyond so many unknowns, a step keeps its Jacobian while that converges quickly, and each
+correction is first sought in so many iterations."""
 
 DIFFERENCE = float(np.sqrt(np.finfo(float).eps))
 
@@ -51,11 +52,12 @@ class ImplicitRungeKutta(RungeKutta):
 
     def advance(self, t: float, y: Floats, h: float) -> Floats:
         slopes = np.zeros((len(self.c), self.n))
-        previous = np.inf
+        previous, jacobians = np.inf, []
         for _ in range(NEWTON_ITERATIONS):
             stages = list(zip([t + c * h for c in self.c], y + h * self.a @ slopes, strict=True))
             residual = np.array([self.fun(*stage) for stage in stages]) - slopes
-            correction = self._correction(h, [self._jacobian(*s) for s in stages], residual)
+            jacobians = jacobians or [self._jacobian(*stage) for stage in stages]
+            correction = self._correction(h, jacobians, residual)
             slopes += correction
             change, scale = np.abs(h * correction), np.abs(y) + np.abs(h * slopes)
             largest = change.max()
@@ -65,6 +67,8 @@ class ImplicitRungeKutta(RungeKutta):
             stalled = previous <= 2 * largest and largest <= NEWTON_TOLERANCE * scale.max()
             if stalled or (change <= NEWTON_TOLERANCE * scale).all():
                 return y + h * self.b @ slopes
+            if self.n <= LARGE or largest > previous / 100:
+                jacobians = []
             previous = largest
         raise SolverError(
             f"Newton's iteration in {self.name} did not converge; try a smaller step."
