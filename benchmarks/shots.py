@@ -23,10 +23,12 @@ PEER_SHOTS = 500
 PEER_STATES = ("x", "y", "vx", "vy", "wx", "wy", "wz")
 
 
-def best_time(job: Callable[[], object], clock: Callable[[], float] = time.process_time) -> float:
-    """The least of three timings."""
+def best_time(
+    job: Callable[[], object], clock: Callable[[], float] = time.process_time, rounds: int = 3
+) -> float:
+    """The least of some timings."""
     seconds = []
-    for _ in range(3):
+    for _ in range(rounds):
         start = clock()
         job()
         seconds.append(clock() - start)
@@ -50,7 +52,7 @@ def for_peer(values: dict[str, Floats]) -> list[peer.Shot]:
 
 def speed() -> None:
     """The same shots through both programs; stickslip repeats them to fill a measurable time."""
-    sample, repeats = random_shots(PEER_SHOTS), 100
+    sample, repeats = random_shots(PEER_SHOTS), 400
     values = {key: np.tile(column, repeats) for key, column in sample.items()}
     count = PEER_SHOTS * repeats
     for name, laws in LAWS.items():
@@ -58,7 +60,9 @@ def speed() -> None:
         job = partial(stickslip.simulate_many, scenario, values, solver="event")
         events = float(job().event_count.mean())
         each = best_time(job) / count
-        one, two = (best_time(partial(job, workers=n), time.perf_counter) for n in (1, 2))
+        # The two take turns, so that a change of load meets both alike.
+        walls = [best_time(partial(job, workers=n), time.perf_counter, 1) for n in (1, 2) * 7]
+        one, two = min(walls[::2]), min(walls[1::2])
         print(f"{name} laws")
         print(f"  stickslip  {each * 1e6:8.1f} us a shot, {events:.1f} events")
         print(f"  two cores  {one / two:8.2f} times as many shots a second")
