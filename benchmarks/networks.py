@@ -19,12 +19,12 @@ import stickslip
 
 SIDES = (32, 100)
 STEP = 1e-3
-STEPS = {"verlet": 400, "implicit-euler": 10, "event": 300}
+STEPS = {"verlet": 400, "implicit-euler": 10, "event": 40}
 """The length of the long run, in units of `STEP`; `event` chooses its own steps."""
 ROUNDS = 3
 
-METHODS = ("euler", "verlet", "implicit-euler")
-SHORTEST, LONGEST = 1e-4, 0.1
+SHORTEST = {"euler": 1e-4, "verlet": 1e-3, "implicit-euler": 1e-2}
+LONGEST = 0.1
 DURATION = 5.0
 
 
@@ -35,10 +35,9 @@ class Cost(NamedTuple):
 
 
 def cloth_cost(side: int, solver: str) -> Cost:
-    """The cost of a step is the difference between a long run and a run of one step."""
+    """The cost of a step is the difference between a long run and a run of no length."""
 
-    def run(steps: int) -> tuple[float, int]:
-        scenario = short if steps == 1 else long
+    def run(scenario: stickslip.Scenario) -> tuple[float, int]:
         start = time.process_time()
         taken = stickslip.simulate(scenario).motion.steps
         return time.process_time() - start, taken
@@ -47,12 +46,11 @@ def cloth_cost(side: int, solver: str) -> Cost:
         scenario = stickslip.load("cloth", {"grid.shape": [side, side], "t_end": steps * STEP})
         return scenario.with_settings(solver=solver, step=STEP, samples=2)
 
-    short = cloth(1)
-    run(1)
+    run(cloth(1))
     ready = time.process_time()
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    long = cloth(STEPS[solver])
-    (base, few), (total, many) = (min(run(n) for _ in range(ROUNDS)) for n in (1, STEPS[solver]))
+    both = cloth(0), cloth(STEPS[solver])
+    (base, few), (total, many) = (min(run(scenario) for _ in range(ROUNDS)) for scenario in both)
     return Cost(ready, megabytes, (total - base) / (many - few))
 
 
@@ -85,11 +83,11 @@ def is_stable(scenario: stickslip.Scenario, solver: str, step: float) -> bool:
 
 def longest_step(scenario: stickslip.Scenario, solver: str) -> float:
     """The last of a rising series of steps, 10% apart, before the first that is unstable."""
-    stable, step = 0.0, SHORTEST
+    stable, step = 0.0, SHORTEST[solver]
     for factor in (2.0, 1.1):
         while step <= LONGEST and is_stable(scenario, solver, step):
             stable, step = step, step * factor
-        step = max(stable, SHORTEST) * 1.1
+        step = max(stable, SHORTEST[solver]) * 1.1
     return stable if stable * 1.1 <= LONGEST else np.inf
 
 
@@ -97,7 +95,7 @@ def stability() -> None:
     print(f"longest stable step in ms over {DURATION:g} s; inf is stable up to {1e3 * LONGEST:g}")
     for name in ("rope", "cloth", "jelly"):
         scenario = stickslip.load(name, {"t_end": DURATION})
-        steps = (f"{solver} {1e3 * longest_step(scenario, solver):.2g}" for solver in METHODS)
+        steps = (f"{solver} {1e3 * longest_step(scenario, solver):.2g}" for solver in SHORTEST)
         print(f"{name:6}", *steps, sep="   ", flush=True)
 
 
