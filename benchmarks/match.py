@@ -124,7 +124,7 @@ def main() -> None:
         print(f"{row:24} quartiles {quartiles.round(1)} mm", flush=True)
         print("   ", *(f"{name}={value:.3g}" for name, value in values.items()))
         if arguments.residuals:
-            print_residuals(study)
+            print_residuals(test)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,14 @@ the same matrix, which is found by applying unit forces.
 from .basics import coefficient, mark_stale
 from .layout import World
 from .machine import kernel, offset
-from .series import integrate_order, move_state, row, set_degree, shift
+from .series import (
+    in_turn,
+    integrate_order,
+    move_state,
+    row,
+    set_degree,
+    shift,
+)
 from .terms import Array
 
 REDUNDANT = 1e-9
@@ -65,7 +72,7 @@ def solve_order(world: World, k: int) -> None:
 def _accelerate(world: World, k: int) -> None:
     bodies = world.bodies
     for i in range(world.group_count):
-        body = bodies[world.group[i]]
+        body = in_turn(world, world.group[i], 1)
         inputs = row(body, k)
         for column in range(body.kind.size, body.kind.moving):
             inputs[column] = 0.0
@@ -82,7 +89,7 @@ def _accelerate(world: World, k: int) -> None:
             world, load, k, bodies[hold.first], bodies[hold.second], hold.normal, hold.load_work
         )
     for i in range(world.group_count):
-        integrate_order(world, bodies[world.group[i]], k)
+        integrate_order(world, in_turn(world, world.group[i], 2), k)
 
 
 @kernel

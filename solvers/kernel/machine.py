@@ -133,6 +133,18 @@ def _call_kernel(_: Any, function: Any, world: Any, entry: Any) -> Any:
     return types.void(types.int64, world, types.int64), _call_address
 
 
+def _prefetch(_: Any, pointer: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        for_writing, keep, data = map(ir.IntType(32), (1, 3, 1))
+        arguments = [builder.bitcast(args[0], cgutils.voidptr_t), for_writing, keep, data]
+        prototype = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        hint = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(hint, arguments)
+        return context.get_dummy_value()
+
+    return types.void(pointer), lower
+
+
 def _call_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     prototype = ir.FunctionType(ir.VoidType(), [arg.type for arg in args[1:]])
     builder.call(builder.inttoptr(args[0], prototype.as_pointer()), args[1:])
@@ -155,8 +167,9 @@ if TYPE_CHECKING:
         k: int,
     ) -> None: ...
     def call_kernel(function: Function, world: World, entry: int) -> None: ...
+    def prefetch(pointer: Floats) -> None: ...
 else:
-    offset, call, call_kernel = map(intrinsic, (_offset, _call, _call_kernel))
+    offset, call, call_kernel, prefetch = map(intrinsic, (_offset, _call, _call_kernel, _prefetch))
 
 
 def _type_item(_: Any) -> Any:

@@ -4,13 +4,26 @@ from math import isfinite
 
 from .basics import coefficient, evaluate, since
 from .layout import Body, World
-from .machine import kernel, offset
+from .machine import kernel, offset, prefetch
 from .terms import SPARE, Array
+
+CACHED_BODIES = 2000
+"""The series of more bodies than this do not stay in the processor's cache."""
 
 
 @kernel
 def row(body: Body, k: int) -> Array[float]:
     return offset(body.series, k * body.kind.width)
+
+
+@kernel
+def in_turn(world: World, index: int, rows: int) -> Body:
+    """One body of a pass over all. The first `rows` of a later one are sent for meanwhile."""
+    if world.body_count > max(CACHED_BODIES, index + 8):
+        ahead = world.bodies[index + 8]
+        for i in range(0, rows * ahead.kind.width + 8, 8):  # eight numbers to a line of the cache
+            prefetch(offset(ahead.series, i))
+    return world.bodies[index]
 
 
 @kernel

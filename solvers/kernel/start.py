@@ -9,7 +9,7 @@ from .jumps import enter, set_mode
 from .layout import Body, World
 from .machine import kernel
 from .record import keep_piece, sample
-from .series import move, set_degree, shift
+from .series import in_turn, move, set_degree, shift
 from .terms import Array, Status
 
 
@@ -107,6 +107,6 @@ def finish(world: World) -> None:
 def read_states(world: World, vector: Array[float], order: int) -> None:
     """Write one row of the bodies' series, end to end."""
     for index in range(world.body_count):
-        body = world.bodies[index]
+        body = in_turn(world, index, order + 1)
         for i in range(body.kind.size):
             vector[body.column + i] = body.series[order * body.kind.width + i]

@@ -13,7 +13,7 @@ from .layout import Body, World
 from .loop import mark_all_stale, may_go_on, predict_stale, resume, settle
 from .machine import kernel, offset
 from .record import keep_piece
-from .series import integrate_order, move, row, set_degree, widen_scale
+from .series import in_turn, integrate_order, move, row, set_degree, widen_scale
 from .start import finish, read_states
 from .terms import Array, Status
 
@@ -71,7 +71,7 @@ def _load(world: World) -> None:
     """Make the step, seen from the present, every body's series; and predict along it."""
     step = world.step
     for index in range(world.body_count):
-        body = world.bodies[index]
+        body = in_turn(world, index, step.degree + 1)
         set_degree(body, step.degree)
         for k in range(step.degree + 1):
             _load_row(body, k, offset(step.coefficients, k * world.size))
@@ -113,7 +113,7 @@ def _go_on(world: World) -> None:
     else:
         wait, step.progress = remaining, step.length
     for index in range(world.body_count):
-        widen_scale(world.bodies[index], wait)
+        widen_scale(in_turn(world, index, 2), wait)
     time, low = later(world, wait)
     if step.last and step.progress == step.length:
         time, low, world.arrived = world.duration, 0.0, 1
@@ -127,7 +127,7 @@ def rates(world: World) -> None:
     step, clock = world.step, world.clock
     world.clock, world.expanding = step.time, 0
     for index in range(world.body_count):
-        body = world.bodies[index]
+        body = in_turn(world, index, 4)
         set_degree(body, 1)
         _load_row(body, 0, step.vector)
         if not body.coupled:
