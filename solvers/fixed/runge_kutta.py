@@ -52,7 +52,8 @@ class ImplicitRungeKutta(RungeKutta):
 
     def advance(self, t: float, y: Floats, h: float) -> Floats:
         slopes = np.zeros((len(self.c), self.n))
-        previous, jacobians = np.inf, []
+        previous = np.inf
+        jacobians: list[Any] = []
         for _ in range(NEWTON_ITERATIONS):
             stages = list(zip([t + c * h for c in self.c], y + h * self.a @ slopes, strict=True))
             residual = np.array([self.fun(*stage) for stage in stages]) - slopes
