@@ -165,6 +165,9 @@ class Kind:
     extent
         Two coordinates of the centre, and a radius that depends on parameters and constant memory
         alone. Bodies whose discs are apart are never tested for contact with each other.
+    shared
+        So many transitions at the end of every mode are the same ones. A change of mode then
+        neither drops one that is due, nor fires one again for the same crossing.
     """
 
     name: str
@@ -176,6 +179,7 @@ class Kind:
     units: Mapping[str, str] = field(default_factory=dict)
     quantities: Mapping[str, Expr] = field(default_factory=dict)
     extent: tuple[Symbol, Symbol, Expr] | None = None
+    shared: int = 0
 
 
 @dataclass(frozen=True)

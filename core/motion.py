@@ -3,6 +3,7 @@
 These are plain arrays and strings with no tie to a model, so that a file can hold them whole.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -260,10 +261,11 @@ class Motion:
 
 
 def _instants(times: ArrayLike) -> Floats:
-    instants = np.atleast_1d(np.asarray(times, dtype=float))
-    if instants.ndim != 1 or np.isnan(instants).any():
-        raise ScenarioError("times must be a number or a flat list of numbers.")
-    return instants
+    with suppress(TypeError, ValueError):
+        instants = np.atleast_1d(np.asarray(times, dtype=float))
+        if instants.ndim == 1 and not np.isnan(instants).any():
+            return instants
+    raise ScenarioError("times must be a number or a flat list of numbers.")
 
 
 @dataclass(frozen=True)

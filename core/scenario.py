@@ -113,6 +113,13 @@ class Scenario:
         """Every state of every body, in order."""
         return tuple(state_key(b.name, s.name) for b in self.bodies for s in b.kind.states)
 
+    def __repr__(self) -> str:
+        end = "rest" if self.t_end is None else f"{self.t_end:g}"
+        return (
+            f"<Scenario {self.name}: model {self.model.name}, {len(self.state_keys)} states, "
+            f"t from {self.t_start:g} to {end}, with {self.settings.name}>"
+        )
+
     def with_values(self, values: Mapping[str, float]) -> "Scenario":
         """This scenario with other parameters or initial states."""
         return replace(self, values={**self.values, **values})
@@ -148,6 +155,13 @@ class Scenario:
 
 
 _ANY = Parameter("", 0.0)
+
+
+def as_scenario(given: object) -> Scenario:
+    """What a user passed as a scenario, if it is one."""
+    if not isinstance(given, Scenario):
+        raise ScenarioError(f"{given!r:.60} is not a Scenario; make one with stickslip.load.")
+    return given
 
 
 def _brief(value: object) -> str:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import ScenarioError, suggestion
 from ..core.motion import Floats
-from ..core.scenario import Scenario, state_key
+from ..core.scenario import Scenario, as_scenario, state_key
 from ..core.scene import draw, frame_times, thinned
 from ..solvers.batch import solve_many
 from ..solvers.solve import solve
@@ -81,7 +81,7 @@ def aim(
     """
     _check(game, samples, best, error, seed)
     arguments = {"game": game, "samples": samples, "best": best, "error": error, "seed": seed}
-    shot = Shot.of(scenario)
+    shot = Shot.of(as_scenario(scenario))
     level = replace(shot, stroke={**shot.stroke, "elevation_deg": 0.0})
     table = replace(level, t_end=shot.t_end or LONGEST_SHOT).scenario(scenario.name)
     if table.judge is None:

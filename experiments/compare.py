@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.motion import Motion
-from ..core.scenario import Scenario
+from ..core.scenario import Scenario, as_scenario
 from ..core.scene import draw
 from ..storage.study import as_study
 from .accuracy.dataset import groups, time_axis
@@ -42,7 +42,7 @@ def compare(
         ``reference``, ``reference_trajectory``, ``drift`` if the model has invariants, and
         ``drawings`` if it has a scene.
     """
-    scenario = scenario.with_settings(**settings)
+    scenario = as_scenario(scenario).with_settings(**settings)
     chosen = settings_for(scenario, solvers)
     reference = reference_for(scenario)
     if scenario.settings.step is None and reference.motion.duration:

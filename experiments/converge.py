@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import ScenarioError
-from ..core.scenario import Scenario
+from ..core.scenario import Scenario, as_scenario
 from ..core.settings import Settings
 from ..solvers.theory import VARIABLE_ORDER, theoretical_order
 from ..storage.study import as_study
@@ -67,7 +67,7 @@ def converge(
     steps, rtols = _listed("step", step), _listed("rtol", rtol)
     if settings.get("atol") is not None:
         settings["rtol"] = rtols[0] if rtols else LOOSEST
-    scenario = scenario.with_settings(**settings)
+    scenario = as_scenario(scenario).with_settings(**settings)
     chosen = settings_for(scenario, solvers)
     reference = reference_for(scenario)
     if reference.motion.duration == 0:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import xarray as xr
 
 from ..core.errors import ScenarioError, SolverError, StickslipError, suggestion
-from ..core.scenario import Scenario
+from ..core.scenario import Scenario, as_scenario
 from ..solvers.registry import EVENT
 from ..storage.files import PathLike
 from ..storage.study import as_study
@@ -78,7 +78,7 @@ def fit(
     """
     _check_counts(hold_out=(hold_out, 0), seed=(seed, 0))
     cores = Pool(workers).cores
-    scenario = scenario.with_settings(solver=solver, **settings)
+    scenario = as_scenario(scenario).with_settings(solver=solver, **settings)
     problem, names = Problem(scenario, _names(free), seed), _names(calibrate)
     _check_names(problem, names)
     recordings = _chosen(read_tracks(_found(tracks), problem.quantities), _names(shots))

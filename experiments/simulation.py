@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import ScenarioError, SolverError
-from ..core.scenario import Scenario
+from ..core.scenario import Scenario, as_scenario
 from ..solvers.batch import solve_many
 from ..solvers.registry import resolve
 from ..solvers.solve import solve
@@ -33,7 +33,7 @@ def simulate(scenario: Scenario, **settings: Any) -> Run:
     SolverError
         If the motion cannot be continued. Its `run` is the run so far.
     """
-    resolved = resolve(_checked(scenario).settings.updated(**settings))
+    resolved = resolve(as_scenario(scenario).settings.updated(**settings))
     try:
         return Run(solve(scenario, resolved), scenario, resolved)
     except SolverError as error:
@@ -62,7 +62,7 @@ def simulate_many(
         that cannot start, as when balls overlap, has the status ``invalid``; one that cannot be
         continued has ``failed``. The states of both are NaN.
     """
-    resolved = _checked(scenario).settings.updated(**settings)
+    resolved = as_scenario(scenario).settings.updated(**settings)
     for name in {"run", "event_count", "status"} & set(scenario.state_keys):
         raise ScenarioError(f"{scenario.name}: the result has its own {name}; rename that state.")
     columns = {name: scenario.checked(name, column) for name, column in values.items()}
@@ -77,9 +77,3 @@ def simulate_many(
         )
         .assign_coords(run=np.arange(len(batch.t)))
     )
-
-
-def _checked(scenario: Scenario) -> Scenario:
-    if not isinstance(scenario, Scenario):
-        raise ScenarioError(f"{scenario!r:.60} is not a Scenario; make one with stickslip.load.")
-    return scenario

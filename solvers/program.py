@@ -169,6 +169,7 @@ class Program:
             width=row.width,
             pressed=row.columns[PRESSED.name][0],
             first_mode=self.mode_index(index, names[0]) if names else -1,
+            shared=kind.shared,
             first_obstacle=min(own, default=0),
             end_obstacle=max(own, default=-1) + 1,
         )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
-from ...core.scenario import Scenario
+from ...core.scenario import Scenario, as_scenario
 from ...solvers.registry import resolve
 from ...storage.files import PathLike, check_writable
 from ...storage.hdf5 import open_tree, read_attributes
@@ -114,9 +114,8 @@ def sweep(
 
 def resolved(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
     """The scenario with the settings that its solver will use."""
-    if not isinstance(scenario, Scenario):
-        raise ScenarioError(f"{scenario!r:.60} is not a Scenario; make one with stickslip.load.")
-    return replace(scenario, settings=resolve(scenario.settings.updated(**settings)))
+    chosen = as_scenario(scenario).settings.updated(**settings)
+    return replace(scenario, settings=resolve(chosen))
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -40,7 +40,8 @@ class System:
     """A user's equations as given: names may be text, and so may expressions.
 
     `memory` has unreported values with their start; `aliases` are symbols that stand for
-    expressions; `invariants` and `quantities` are named expressions.
+    expressions; `invariants` and `quantities` are named expressions. `shared` transitions belong
+    to every mode.
     """
 
     name: str
@@ -54,6 +55,7 @@ class System:
     quantities: Mapping[str, Any] = field(default_factory=dict)
     invariants: Mapping[str, Any] = field(default_factory=dict)
     exact: Mapping[Any, Any] = field(default_factory=dict)
+    shared: tuple[Transition, ...] = ()
 
     def scenario(self, *, until_rest: bool) -> Scenario:
         """With `until_rest`, a mode in which nothing moves and nothing can happen ends the run."""
@@ -67,6 +69,7 @@ class System:
             states=tuple(self._states.values()),
             modes=modes,
             memory=tuple(self.memory),
+            shared=len(self.shared),
             units={self._state(key, "units").name: unit for key, unit in self.units.items()},
             quantities={
                 str(name): self.value(expr, f"{table}.{name}")
@@ -145,7 +148,7 @@ class System:
         return {**self._states, **{p.name: p.symbol for p in self.parameters}}
 
     def _check_size(self) -> None:
-        transitions = sum(len(mode.transitions) for mode in self.modes.values())
+        transitions = sum(len(mode.transitions) + len(self.shared) for mode in self.modes.values())
         for what, count, least, most in (
             ("states", len(self.initial), 1, MAX_STATES),
             ("modes", len(self.modes), 1, MAX_MODES),
@@ -182,7 +185,7 @@ class System:
             entry=self._assignments(mode.entry, f"{place}.entry"),
             transitions=tuple(
                 self.transition(transition, f"{place}.transitions[{index}]")
-                for index, transition in enumerate(mode.transitions)
+                for index, transition in enumerate((*mode.transitions, *self.shared))
             ),
             zeno=mode.zeno and self._zeno(mode.zeno, f"{place}.zeno"),
         )

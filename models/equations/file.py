@@ -189,11 +189,7 @@ def _with_timed(
         added = [replace(added[0], guard=guard, reset={**added[0].reset, **count})]
         if condition is not True:
             added += [Transition(timed.name, guard, 1, None, count, ~condition, silent=True)]
-    modes = {
-        name: replace(mode, transitions=(*mode.transitions, *added))
-        for name, mode in system.modes.items()
-    }
-    return replace(system, modes=modes, memory=memory)
+    return replace(system, shared=(*system.shared, *added), memory=memory)
 
 
 def _shape(system: System, table: _Shape, place: str) -> Shape:

@@ -70,7 +70,7 @@ def from_equations(
     >>> from_equations({x: v, v: -x}, {x: 1, v: 0}, t_end=10).state_keys
     ('x', 'v')
     """
-    modes, everywhere, touches = _modes(equations), tuple(transitions), tuple(contacts)
+    modes, touches = _modes(equations), tuple(contacts)
     derived = {key: mechanics(m.flow) for key, m in modes.items() if _is_mechanical(m.flow)}
     first = derived.get(mode or next(iter(modes), ""))
     named = {"quantities": dict(quantities or {}), "invariants": dict(invariants or {})}
@@ -82,10 +82,10 @@ def from_equations(
             key: replace(
                 m,
                 flow=derived[key].flow if key in derived else _flow(m.flow),
-                transitions=(*m.transitions, *everywhere),
             )
             for key, m in modes.items()
         },
+        shared=tuple(transitions),
         initial=initial,
         parameters=_parameters(parameters),
         mode=mode,

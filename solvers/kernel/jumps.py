@@ -3,7 +3,7 @@
 from math import inf
 
 from .basics import evaluate, mark_stale
-from .layout import Body, World
+from .layout import Body, Watch, World
 from .machine import kernel
 from .series import move, shift
 from .terms import CHOOSE, Array, Function
@@ -92,7 +92,7 @@ def enter(world: World, body: Body, target: int) -> None:
             body.watches[i].fresh = 1
     else:
         world.restless += body.mode.at_rest
-        set_mode(world, body, target)
+        set_mode(world, body, target, body.kind.shared)
         world.restless -= body.mode.at_rest
     if body.mode.entry != 0:
         evaluate(world, body.mode.entry, body, body)
@@ -101,12 +101,25 @@ def enter(world: World, body: Body, target: int) -> None:
 
 
 @kernel
-def set_mode(world: World, body: Body, index: int) -> None:
+def set_mode(world: World, body: Body, index: int, kept: int) -> None:
+    """The body forgets its guards, but for the last `kept`, which both modes have."""
+    old = body.mode.transition_count - kept if kept else 0
     body.mode_index, body.mode = index, world.modes[index]
-    for i in range(body.mode.transition_count):
+    new = body.mode.transition_count - kept
+    for turn in range(kept):
+        i = turn if new < old else kept - 1 - turn  # so that none is overwritten unread
+        _copy_watch(body.watches[old + i], body.watches[new + i])
+    for i in range(new + kept):
         watch = body.watches[i]
-        watch.side = watch.leaving = watch.due = watch.fired = 0
         watch.fresh, watch.aim = 1, -inf
+        if i < new:
+            watch.side = watch.leaving = watch.due = watch.fired = 0
+
+
+@kernel
+def _copy_watch(source: Watch, target: Watch) -> None:
+    target.side, target.leaving, target.due = source.side, source.leaving, source.due
+    target.fired, target.rate, target.residual = source.fired, source.rate, source.residual
 
 
 @kernel

@@ -62,7 +62,7 @@ def _begin_body(world: World, body: Body) -> None:
     if mode < 0:
         choose = body.kind.choose
         mode = int(evaluate(world, choose, body, body)) if choose != 0 else body.kind.first_mode
-    set_mode(world, body, mode)
+    set_mode(world, body, mode, 0)
     world.restless += 1 - body.mode.at_rest
     enter(world, body, mode)
     mark_stale(world, body)

@@ -76,6 +76,7 @@ class Kind(Struct):
     pressed: int  # column
     choose: Function
     first_mode: int
+    shared: int  # transitions at the end of every mode
     energy: Function
     radius: Function
     across: int  # columns of the centre

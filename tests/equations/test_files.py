@@ -134,3 +134,26 @@ def test_quantities_units_and_scene():
 def test_refusals(old, new, complaint):
     with pytest.raises(ScenarioError, match=complaint):
         read(BRAKING.replace(old, new))
+
+
+HANDOVER = """
+t_end = 2
+initial.state = { n = 0 }
+modes.a.transitions = [{ name = "own", guard = "t - %s", direction = 1, to = "b" }]
+modes.b.transitions = [
+    { name = "never", guard = "t - 5", direction = 1 },
+    { name = "nor this", guard = "t - 6", direction = 1 },
+]
+timed = [
+    { name = "first", at = 1, reset = { n = "n + 1" }, to = "%s" },
+    { name = "second", at = 1, reset = { n = "n + 10" } },
+]
+"""
+
+
+@pytest.mark.parametrize("solver", ["rk45", "event", "euler"])
+@pytest.mark.parametrize("own", [0.5, 1, 3], ids=["before", "with it", "never"])
+@pytest.mark.parametrize("to", ["a", "b"])
+def test_a_timed_event_fires_once_whatever_the_mode_does(own, to, solver):
+    scenario = read(HANDOVER % (own, to), {"solver.step": 0.3})
+    assert stickslip.simulate(scenario, solver=solver).summary()["state"] == {"n": 11}

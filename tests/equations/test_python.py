@@ -132,3 +132,17 @@ def test_a_start_off_the_constraint_is_refused():
 def test_refusals(equations, complaint):
     with pytest.raises(ScenarioError, match=complaint):
         from_equations(equations, {x: 1}, t_end=1)
+
+
+@pytest.mark.parametrize("solver", ["rk45", "event"])
+@pytest.mark.parametrize("direction", [0, 1])
+def test_a_shared_transition_outlives_a_change_of_mode_at_its_instant(direction, solver):
+    turn = Transition("turn", "x - 1", 1, "fast")
+    scenario = stickslip.from_equations(
+        {"slow": Mode({"x": 1}, (turn,)), "fast": Mode({"x": 2})},
+        {"x": 0, "n": 0},
+        transitions=[Transition("count", "x - 1", direction, reset={"n": "n + 1"})],
+        t_end=2,
+    )
+    end = stickslip.simulate(scenario, solver=solver).summary()["state"]
+    assert end == pytest.approx({"x": 3, "n": 1})

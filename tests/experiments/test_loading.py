@@ -97,3 +97,19 @@ def test_bad_input_gets_one_line_with_place_and_cause(load, text, complaint):
 def test_a_misspelt_name_gets_the_nearest():
     with pytest.raises(ScenarioError, match=r"no such file .* Did you mean three-cushion"):
         stickslip.load("three_cushion")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["simulate", "compare", "converge", "sensitivity", "aim", "simulate_many", "sweep", "fit"],
+)
+def test_a_name_in_place_of_a_scenario_is_told_the_cure(name):
+    more = [{}] if name in ("simulate_many", "sweep", "fit") else []
+    with pytest.raises(stickslip.ScenarioError, match=r"make one with stickslip\.load"):
+        getattr(stickslip, name)("pendulum", *more)
+
+
+def test_a_scenario_shows_itself_in_a_line():
+    assert repr(stickslip.load("three-cushion")) == (
+        "<Scenario three-cushion: model carom, 27 states, t from 0 to rest, with rk45>"
+    )
