@@ -45,7 +45,7 @@ def table(laws: dict[str, str]) -> tuple[stickslip.Scenario, list[str]]:
     scenario = from_tables({"model": "carom", "laws": PRESET["laws"] | laws, "balls": balls})
     values = {k: v for k, v in PRESET["parameters"].items() if k in scenario.declared}
     names = [name for name in (*values, *OTHERS) if name in scenario.declared and name not in KEPT]
-    return scenario.with_values(values), names
+    return scenario.with_values(values).with_settings(rtol=1e-7, atol=1e-9), names
 
 
 def rebounds(study: xr.DataTree) -> Iterator[dict[str, Any]]:
