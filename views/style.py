@@ -1,6 +1,6 @@
 """What all figures and exported tables share: their look, and users' text kept as text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -120,27 +120,9 @@ def write_files(contents: Mapping[Path, bytes], *, force: bool = False) -> list[
     return list(contents)
 
 
-def save_figures(
-    figures: Mapping[str, Figure],
-    stem: Path,
-    formats: Iterable[str] = ("png",),
-    *,
-    force: bool = False,
-) -> list[Path]:
-    """Write each figure as ``STEM-NAME.FORMAT``, and return the paths."""
-    contents = {
-        named(stem, name, form): rendered(canvas, form)
-        for form in formats
-        for name, canvas in figures.items()
-    }
-    return write_files(contents, force=force)
-
-
-def save_tables(
-    tables: Mapping[str, "pd.DataFrame"], stem: Path, *, force: bool = False
-) -> list[Path]:
-    """Write each table as ``STEM-NAME.csv``, and return the paths."""
-    contents = {named(stem, name, "csv"): csv(t) for name, t in tables.items()}
+def save_figures(figures: Mapping[str, Figure], stem: Path, *, force: bool = False) -> list[Path]:
+    """Write each figure as ``STEM-NAME.png``, and return the paths."""
+    contents = {named(stem, name, "png"): rendered(own, "png") for name, own in figures.items()}
     return write_files(contents, force=force)
 
 
