@@ -43,8 +43,11 @@ def table(laws: dict[str, str]) -> tuple[stickslip.Scenario, list[str]]:
     """A table under the preset's laws with these changes, and the parameters to calibrate."""
     balls = {"white": {"position": [1, 1], "strike": {"speed": 1}}}
     scenario = from_tables({"model": "carom", "laws": PRESET["laws"] | laws, "balls": balls})
-    values = {k: v for k, v in PRESET["parameters"].items() if k in scenario.declared}
-    names = [name for name in (*values, *OTHERS) if name in scenario.declared and name not in KEPT]
+    start = PRESET["parameters"] | {"nap": 0.0}  # as the preset has none
+    values = {k: v for k, v in start.items() if k in scenario.declared}
+    names = [
+        n for n in dict.fromkeys([*values, *OTHERS]) if n in scenario.declared and n not in KEPT
+    ]
     return scenario.with_values(values).with_settings(rtol=1e-7, atol=1e-9), names
 
 
