@@ -114,6 +114,10 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if not isfinite(c[0]):
         fail(world, Status.GUARD_NOT_FINITE, body.index, transition.label)
         return wait
+    step, loaded = world.step, transition.guard.loaded and body.coupled
+    if step.following and loaded:  # a step's polynomial has no loads, so only the flow can tell
+        step.doubt = step.blind = 1
+        return wait
     wait = min(wait, trust)
 
     side = 0 if abs(c[0]) <= band else 1 if c[0] > 0 else -1
@@ -126,10 +130,8 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         lead = _departure(world, degree, band, min(body.horizon, trust))
         heading = 0 if lead == 0 else 1 if c[lead] > 0 else -1
 
-    step = world.step
     if step.following:
-        loaded = transition.guard.loaded and body.coupled
-        if loaded or heading != watch.side:
+        if heading != watch.side:
             step.doubt = step.blind = 1
             return wait
         step.doubt |= side == 0
@@ -139,7 +141,7 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if heading == 0 or watch.due or not step.locates:
         return wait
     root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, world.roots)
-    if root < wait and lead == 0 and transition.guard.loaded and body.coupled:
+    if root < wait and lead == 0 and loaded:
         root = _insist(world, watch, root)
     elif root < wait and lead == 0 and transition.guard.degree != 1:
         while c[degree] == 0:

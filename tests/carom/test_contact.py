@@ -82,3 +82,12 @@ def test_a_frozen_line_passes_the_blow_on(carom):
     balls["a"]["velocity"] = [1, 0]
     run = carom.run(balls, t_end=1e-9, e_ball=1)
     assert carom.balls(run)[:, 1, 0] == pytest.approx(np.array([0, 0, 0, 1]), abs=1e-8)
+
+
+def test_euler_pushes_one_ball_with_another(carom):
+    balls = {
+        "white": {"position": [1, 0.7], "spin": [0, 60, 0]},
+        "red": {"position": [1 + 2 * R, 0.7]},
+    }
+    run = carom.run(balls, t_end=1, solver="euler", mu_ball=0, mu_roll=0)
+    assert carom.balls(run)[:, 1, 0] == pytest.approx([60 * R / 7] * 2, abs=2e-5)

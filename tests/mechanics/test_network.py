@@ -151,3 +151,13 @@ def test_a_rope_settles_on_the_floor_without_stalling():
     rope = from_tables({"model": "network", **tables})
     run = stickslip.simulate(rope, solver="event", max_steps=4000)
     assert run.trajectory.y.min() == pytest.approx(-0.4, abs=1e-8)
+
+
+@pytest.mark.parametrize("solver", ["euler", "symplectic-euler", "implicit-euler"])
+def test_first_order_steps_follow_a_floor_that_bears_springs(solved, times_of, solver):
+    """The floor's guards read the springs' loads, of which a straight line knows nothing."""
+    exact, stepped = (solved("jelly", {"t_end": 0.2}, s, step=1e-3) for s in ("event", solver))
+    assert times_of(stepped, "floor_hit")[0] == pytest.approx(
+        times_of(exact, "floor_hit")[0], abs=1e-3
+    )
+    assert stepped.motion.final == pytest.approx(exact.motion.final, abs=0.1)
