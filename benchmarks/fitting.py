@@ -24,7 +24,6 @@ from stickslip.storage.tracks import read_tracks
 
 SHOTS = 12
 PEER_RUNS = 600
-PEER_STATES = ("x", "y", "vx", "vy", "wx", "wy", "wz")
 
 
 def fitted(words: list[str]) -> tuple[float, list[stickslip.Scenario]]:
@@ -40,7 +39,7 @@ def fitted(words: list[str]) -> tuple[float, list[stickslip.Scenario]]:
 
 def for_peer(scenario: stickslip.Scenario) -> peer.Shot:
     start = initial_values(scenario)
-    return {b.name: [start[f"{b.name}.{state}"] for state in PEER_STATES] for b in scenario.bodies}
+    return {b.name: [start[f"{b.name}.{state}"] for state in peer.STATES] for b in scenario.bodies}
 
 
 if __name__ == "__main__":

@@ -19,8 +19,10 @@ from typing import Any, Literal
 
 VARIABLE = "POOLTOOL_PYTHON"
 
+STATES = ("x", "y", "vx", "vy", "wx", "wy", "wz")
+
 Shot = Mapping[str, Sequence[float]]
-"""For each ball: x, y, vx, vy, wx, wy, wz."""
+"""For each ball, its `STATES`."""
 
 
 def available() -> bool:

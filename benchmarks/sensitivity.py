@@ -123,8 +123,7 @@ def sobol() -> None:
     )
     if peer.available():
         start = stickslip.simulate(shot, solver="event").at([0]).isel(time=0)
-        states = ("x", "y", "vx", "vy", "wx", "wy", "wz")
-        same = {ball: [start[name].sel(body=ball).item() for name in states] for ball in BALLS}
+        same = {ball: [start[name].sel(body=ball).item() for name in peer.STATES] for ball in BALLS}
         theirs = peer.simulate([same] * PEER_SHOTS, shot.parameters)
         print(
             f"pooltool   {PEER_SHOTS:,} shots of {theirs['events'][0]} events: "

@@ -20,7 +20,6 @@ from stickslip.experiments.loading import from_tables
 
 LAWS = {"simplest": {"ball": "frictionless", "cushion": "mirror"}, "default": {}}
 PEER_SHOTS = 500
-PEER_STATES = ("x", "y", "vx", "vy", "wx", "wy", "wz")
 
 
 def best_time(
@@ -45,7 +44,7 @@ def for_peer(values: dict[str, Floats]) -> list[peer.Shot]:
         return float(values[key][shot]) if key in values else 0.0
 
     return [
-        {ball: [state(f"{ball}.{name}", shot) for name in PEER_STATES] for ball in BALLS}
+        {ball: [state(f"{ball}.{name}", shot) for name in peer.STATES] for ball in BALLS}
         for shot in range(PEER_SHOTS)
     ]
 

@@ -1,7 +1,6 @@
 """Strokes that score, ranked by how much error in the stroke and in friction they forgive."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,6 +16,7 @@ from ..solvers.batch import solve_many
 from ..solvers.solve import solve
 from ..storage.study import as_study
 from .shot import Shot
+from .sweeps.job import sequences
 from .sweeps.pool import Pool
 
 GAMES = ("three-cushion", "carom")
@@ -145,18 +145,10 @@ class _Search:
         assert self.table.judge is not None
         values = {**self.values(strokes), **(friction or {})}
         batch = solve_many(self.table, values, events=True, workers=self.workers)
-        # Few kinds of event occur, so each is spelled out once.
-        sizes = (len(batch.labels), *2 * [len(batch.layout.bodies) + 1])
-        codes = np.ravel_multi_index((batch.event_label, *batch.event_bodies.T + 1), sizes)
-        kinds, index = np.unique(codes, return_inverse=True)
-        spelled = np.empty(len(kinds), dtype=object)
-        for place, (label, *bodies) in enumerate(zip(*np.unravel_index(kinds, sizes), strict=True)):
-            names = tuple(batch.layout.bodies[body - 1] for body in bodies if body)
-            spelled[place] = (batch.labels[label], names)
-        events, ends = spelled[index].tolist(), np.cumsum([0, *batch.event_count]).tolist()
+        distinct, which = sequences(batch)
         verdict = self.game.replace("-", "_")
-        scored = [self.table.judge(events[start:end])[verdict] for start, end in pairwise(ends)]
-        return np.asarray(np.isfinite(batch.t) & scored)
+        scored = np.array([self.table.judge(events)[verdict] for events in distinct])
+        return np.asarray(np.isfinite(batch.t) & scored[which])
 
     def trials(
         self, strokes: Floats, random: np.random.Generator, count: int

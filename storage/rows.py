@@ -16,7 +16,7 @@ from .files import PathLike
 MAX_ROWS = 1_000_000
 
 _TITLE_LINES = 100
-_COMMENT = re.compile(r"#(\s|$)")
+COMMENT = re.compile(r"#(\s|$)")
 """A space must follow, or a spreadsheet's ``#DIV/0!`` would silently drop its row."""
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
@@ -88,7 +88,7 @@ def _rows(
     header = [name.lower() for name in names]
     reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
     for cells in map(_stripped, reader):
-        if any(cells) and not _COMMENT.match(cells[0]) and list(map(str.lower, cells)) != header:
+        if any(cells) and not COMMENT.match(cells[0]) and list(map(str.lower, cells)) != header:
             yield header_line + reader.line_num, cells
 
 

@@ -17,6 +17,7 @@ from ..core.errors import ScenarioError
 from ..core.motion import Floats
 from ..core.tables import brief
 from .files import PathLike
+from .rows import COMMENT
 
 MAX_FILE_BYTES = 50_000_000
 HEADER_WITHIN = 100
@@ -251,7 +252,7 @@ def _recordings(rows: list[_Row], quantities: Mapping[str, str], name: str) -> l
 def _body(rows: Sequence[_Row], header: list[str]) -> Iterator[_Row]:
     """The rows that hold data, each as long as the header."""
     for line, cells in rows:
-        if not any(cells) or cells == header or re.match(r"#(\s|$)", cells[0]):
+        if not any(cells) or cells == header or COMMENT.match(cells[0]):
             continue
         if any(cells[len(header) :]):
             raise ScenarioError(

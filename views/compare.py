@@ -16,7 +16,7 @@ MAX_STATES = 6
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
     """The paths, or for lack of a scene the states; then the errors, and any drift."""
-    names = study["runs"].to_dataset()["solver"].values.tolist()
+    names = solver_names(study["runs"])
     drawn = {"paths": _paths(study) if "drawings" in study.children else _states(study)}
     drawn["errors"] = _errors(study, names)
     if "drift" in study.children:
@@ -31,9 +31,14 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 
 def drawings(study: xr.DataTree) -> dict[str, Drawing]:
     """The scene as each solver moved it, for the picture of the paths and for a replay."""
-    names = study["runs"].to_dataset()["solver"].values.tolist()
+    names = solver_names(study["runs"])
     nodes = study["drawings"].children if "drawings" in study.children else {}
     return {names[int(i)]: Drawing.from_groups(nodes[i].children) for i in sorted(nodes, key=int)}
+
+
+def solver_names(group: xr.DataTree | xr.DataArray) -> list[str]:
+    """The solvers in the order of their colours, from a group with a row for each."""
+    return list(group.to_dataset()["solver"].to_numpy().tolist())
 
 
 def runs_table(study: xr.DataTree) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..solvers.theory import STABLE
-from .compare import drift_figure, error_labels, legend, positive, runs_table
+from .compare import drift_figure, error_labels, legend, positive, runs_table, solver_names
 from .style import GREY, colour, label, literal, subplots
 
 
@@ -34,7 +34,7 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 
 def _by_solver(study: xr.DataTree) -> Iterator[tuple[int, str, pd.DataFrame]]:
     runs = runs_table(study).reset_index()
-    for number, name in enumerate(study["orders"].to_dataset()["solver"].values.tolist()):
+    for number, name in enumerate(solver_names(study["orders"])):
         yield number, name, runs[runs["solver"] == name]
 
 
@@ -45,17 +45,13 @@ def _errors(study: xr.DataTree, across: list[str]) -> Figure:
     size = (max(6.4, 4.4 * len(across)), 1.2 + 3.0 * len(prefixes))
     canvas, grid = subplots(len(prefixes), len(across), size=size, sharex="col", sharey="row")
     places = [(prefix, column) for prefix in prefixes for column in across]
+    solvers, orders = list(_by_solver(study)), study["orders"].to_dataset()
     for axes, (prefix, column) in zip(grid, places, strict=True):
-        for number, name, runs in _by_solver(study):
+        for number, name, runs in solvers:
             if (runs[column] > 0).any():
                 _series(axes, runs, column, prefix, colour(number), literal(name))
                 if column == "step":
-                    _slope(
-                        axes,
-                        runs,
-                        prefix,
-                        study["orders"].to_dataset()[f"{prefix}order"][number].item(),
-                    )
+                    _slope(axes, runs, prefix, orders[f"{prefix}order"][number].item())
         axes.set(xscale="log", yscale="log", xlabel=below.get(column, column), ylabel=up[prefix])
         axes.label_outer()
     grid[0].plot([], [], "o", color=GREY, mfc="white", label="at round-off")
@@ -106,7 +102,7 @@ def _drift(study: xr.DataTree) -> Figure:
 
 def _stability(study: xr.DataTree) -> Figure:
     growth = study["stability"].to_dataset()["growth"]
-    names = study["orders"].to_dataset()["solver"].values.tolist()
+    names = solver_names(study["orders"])
     rows = -(-len(growth) // 4)
     columns = -(-len(growth) // rows)
     canvas, grid = subplots(rows, columns, size=(max(4.0, 2.5 * columns), 0.7 + 2.5 * rows))

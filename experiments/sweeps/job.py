@@ -52,7 +52,9 @@ class Job:
             columns += self.digest(self.scenario, batch)
         for name, column in values.items():
             units = {"units": unit(self.scenario, name)}
-            columns.append(Column("runs", self.label(name), ("run",), column, units, True))
+            columns.append(
+                Column("runs", self.label(name), ("run",), column, units, coordinate=True)
+            )
         return [*_distinct(columns), *(_events(batch, start) if self.events else ())]
 
     def label(self, name: str) -> str:

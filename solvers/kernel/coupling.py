@@ -8,14 +8,7 @@ the same matrix, which is found by applying unit forces.
 from .basics import coefficient, mark_stale
 from .layout import World
 from .machine import kernel, offset
-from .series import (
-    in_turn,
-    integrate_order,
-    move_state,
-    row,
-    set_degree,
-    shift,
-)
+from .series import in_turn, integrate_order, move_state, row, set_degree, shift
 from .terms import Array
 
 REDUNDANT = 1e-9
