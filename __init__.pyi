@@ -19,7 +19,7 @@ from .experiments.sweeps.study import sweep as sweep
 from .models.contacts.touch import Touch as Touch
 from .models.equations.mechanics import lagrangian as lagrangian
 from .models.equations.python import from_equations as from_equations
-from .solvers.fixed.tableau import Tableau as Tableau
+from .solvers.methods.fixed.tableau import Tableau as Tableau
 from .storage.run import Run as Run
 from .storage.run import open_run as open_run
 from .storage.study import open_study as open_study

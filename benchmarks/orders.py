@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ellipk
 
 import stickslip
-from stickslip.solvers.fixed import METHODS
+from stickslip.solvers.methods.fixed import METHODS
 
 ORDER_TOLERANCE = 0.15
 ANGLES = (0.1, 1, 10, 60)

@@ -10,7 +10,7 @@ import xarray as xr
 from ..core.errors import ScenarioError
 from ..core.scenario import Scenario, as_scenario
 from ..core.settings import Settings
-from ..solvers.theory import VARIABLE_ORDER, theoretical_order
+from ..solvers.methods.theory import VARIABLE_ORDER, theoretical_order
 from ..storage.study import as_study
 from .accuracy.dataset import groups, stability
 from .accuracy.order import Fit, fit_order

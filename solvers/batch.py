@@ -13,12 +13,12 @@ from ..core.errors import ScenarioError, SolverError, suggestion
 from ..core.motion import Batch, EventLog, Floats, Ints
 from ..core.scenario import Scenario
 from ..core.settings import Settings
-from .kernel.library import assign
-from .kernel.terms import Entry, Status
-from .outcomes import FAILED, INVALID, status_name
 from .registry import EVENT, resolve
+from .runtime.constants import Entry, Status
+from .runtime.library import assign
+from .runtime.outcomes import FAILED, INVALID, status_name
+from .runtime.system import InvalidStart, System, Workspace, system_of
 from .solve import solve
-from .system import InvalidStart, System, Workspace, system_of
 
 CHUNK_NUMBERS = 1 << 17
 """About how many initial values are prepared at a time."""

@@ -26,7 +26,7 @@ EVENT_TOLERANCES = 1e-15, 1e-17
 
 
 def solver_names() -> tuple[str, ...]:
-    from .fixed import METHODS
+    from .methods.fixed import METHODS
 
     return (*ADAPTIVE, *METHODS, EVENT, MOREAU)
 
@@ -35,7 +35,7 @@ def method_of(solver: Any) -> Any:
     """The `OdeSolver` class of a name, a Butcher tableau, or such a class."""
     from scipy import integrate
 
-    from .fixed import METHODS, Tableau
+    from .methods.fixed import METHODS, Tableau
 
     if isinstance(solver, Tableau):
         return solver.method()

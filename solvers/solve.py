@@ -9,12 +9,12 @@ from ..core.errors import ScenarioError, SolverError
 from ..core.motion import Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
-from .kernel.terms import Entry, Status
-from .outcomes import FAILED, failure, overlap, status_name
-from .recorder import MAX_KEPT_NUMBERS
 from .registry import EVENT, MOREAU, resolve
-from .system import InvalidStart, System, Workspace, system_of
-from .world import Halt
+from .runtime.constants import Entry, Status
+from .runtime.outcomes import FAILED, failure, overlap, status_name
+from .runtime.recorder import MAX_KEPT_NUMBERS
+from .runtime.system import InvalidStart, System, Workspace, system_of
+from .runtime.world import Halt
 
 
 def solve(scenario: Scenario, settings: Settings | None = None, wrt: Sequence[str] = ()) -> Motion:
@@ -27,7 +27,7 @@ def solve(scenario: Scenario, settings: Settings | None = None, wrt: Sequence[st
     """
     settings = resolve(settings or scenario.settings)
     if settings.solver == MOREAU:
-        from . import moreau
+        from .methods import moreau
 
         if wrt:
             raise ScenarioError("moreau carries no derivatives; use event or rk45.")
@@ -79,7 +79,7 @@ def _run(
     driver = complaint = None
     try:
         if classical:
-            from .classical import Driver
+            from .methods.classical import Driver
 
             driver = Driver(system, world, scenario, settings, drive)
             driver.run()

@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..solvers.theory import STABLE
+from ..solvers.methods.theory import STABLE
 from .compare import drift_figure, error_labels, legend, positive, runs_table, solver_names
 from .style import GREY, colour, label, literal, subplots
 

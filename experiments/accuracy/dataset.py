@@ -8,7 +8,7 @@ import xarray as xr
 
 from ...core.errors import ScenarioError
 from ...core.settings import Settings
-from ...solvers.theory import region
+from ...solvers.methods.theory import region
 from .reference import Reference
 from .trial import Trial
 

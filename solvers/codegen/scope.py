@@ -7,8 +7,8 @@ from functools import cached_property
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import PRESSED, TIME, Assignments, Expr, Kind, Symbol
 from . import calculus
-from .assembly import Module, Store
 from .graph import Graph, Node, Place, Translator, ordered
+from .llvm import Module, Store
 
 Variables = Mapping[str, Sequence[Place]]
 """For each name, the place of the value, and then of its derivatives if there are any."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...core.model import TIME, Expr, Symbol
 from ...core.motion import Floats
-from .assembly import Module, Store
 from .calculus import degree, tangents
 from .graph import Graph, Node, Place, Translator
+from .llvm import Module, Store
 from .native import Library
 
 _PROTOTYPE = ctypes.CFUNCTYPE(None, ctypes.c_double, *[ctypes.c_void_p] * 6, ctypes.c_int64)

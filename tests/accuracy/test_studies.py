@@ -11,7 +11,7 @@ from scipy.integrate import RK23
 import stickslip
 from stickslip import ScenarioError, SolverError, Tableau, Transition, from_equations
 from stickslip.cli.app import main
-from stickslip.solvers.fixed import METHODS
+from stickslip.solvers.methods.fixed import METHODS
 
 WALL = Transition("impact", "theta + 0.3", -1, reset={"omega": "-0.9*omega"})
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from stickslip import ScenarioError
 from stickslip.core.model import TIME, Coupling, Kind, Mode, Model, Parameter, other
 from stickslip.core.scenario import Body, Link, Scenario
-from stickslip.solvers.jacobian import jacobian, positions
+from stickslip.solvers.methods.jacobian import jacobian, positions
 
 x, v, z, force, mass, k, drag = sympy.symbols("x v z force mass k drag")
 FREE = Mode({x: v, v: sympy.sin(force) / mass - drag * v * abs(v) * TIME})

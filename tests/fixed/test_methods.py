@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.integrate import DOP853, solve_ivp
 
 from stickslip import ScenarioError
-from stickslip.solvers.fixed import METHODS, Tableau
+from stickslip.solvers.methods.fixed import METHODS, Tableau
 
 ROOT = np.sqrt(3) / 6
 GAUSS = Tableau(a=[[1 / 4, 1 / 4 - ROOT], [1 / 4 + ROOT, 1 / 4]], b=[1 / 2, 1 / 2], name="gauss")

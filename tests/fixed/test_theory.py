@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from stickslip.solvers.fixed import METHODS
-from stickslip.solvers.theory import STABLE, growth_of, region
+from stickslip.solvers.methods.fixed import METHODS
+from stickslip.solvers.methods.theory import STABLE, growth_of, region
 
 
 @pytest.mark.parametrize("name", METHODS)

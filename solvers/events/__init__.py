@@ -1,0 +1,1 @@
+"""What an event is and when it comes: series, roots, guards, transitions and the schedule."""

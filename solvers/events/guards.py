@@ -1,0 +1,219 @@
+"""When a body's transitions fire: the rules of `docs/architecture.md`, "What an event means"."""
+
+from math import inf, isfinite
+
+from ..methods.step_size import LOOKS_PER_SPAN, shrinkage, trusted
+from ..runtime.constants import ORDER, SPARE, Action, Status
+from ..runtime.layout import Body, Watch, World
+from ..runtime.pointers import EPSILON, call, kernel
+from ..runtime.tables import Formula, Transition
+from .roots import BAND, just_before, leading, next_root
+from .schedule import coefficient, fail, holds, later, since
+from .series import look_ahead, row
+
+FIRES, ACCUMULATES = 1, 2
+"""What a watch can be due for."""
+
+
+@kernel
+def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) -> tuple[int, float]:
+    """Write a guard's series along the bodies' motion; its degree, and how long it holds."""
+    c, top = world.guard, max(a.degree, b.degree)
+    loaded = guard.loaded and (a.coupled or b.coupled)
+    if guard.polynomial != 0 and top <= 2 and not loaded:
+        call(guard.polynomial, world.clock, world.parameters, a.series, b.series, c, c, c, 0)
+        return guard.polynomial_degree, inf
+    return _general_series(world, guard, a, b, band, loaded != 0)
+
+
+@kernel
+def _general_series(
+    world: World, guard: Formula, a: Body, b: Body, band: float, loaded: bool
+) -> tuple[int, float]:
+    c, top = world.guard, max(a.degree, b.degree, 1)
+    exact = not loaded and 0 <= guard.degree * top <= ORDER
+    degree = guard.degree * top if exact else top - 1 if loaded else ORDER
+    for k in range(degree + 1):
+        c[k] = coefficient(world, guard, k, a, b, c, world.work)
+        if not isfinite(c[k]):
+            degree, exact = k - 1, False
+            break
+    if exact:
+        return degree, inf
+    if degree < 2:  # a point with no series, such as the tip of a cone
+        return max(degree, 0), 1e-10 * world.span
+    order = degree
+    while degree > 0 and c[degree] == 0:
+        degree -= 1
+    ends = degree < max(order - 3, 1)
+    if ends:
+        step = max(world.span, world.now) / LOOKS_PER_SPAN
+    else:
+        step = min(a.horizon, b.horizon, abs(c[(degree + 1) // 2] / c[degree]) ** (2.0 / degree))
+    size = max(abs(c[0]), abs(c[1]) * step, abs(c[2]) * step * step)
+    tolerance = max(0.25 * band, (world.rtol if loaded else EPSILON) * size, 1e-200)
+    if not ends:
+        last, previous, middle = abs(c[degree]), abs(c[degree - 1]), abs(c[(degree + 1) // 2])
+        step = trusted(last / tolerance, previous / tolerance, middle / tolerance, degree)
+    if not loaded:
+        for _ in range(100):
+            ahead = min(step, a.horizon, b.horizon)
+            excess = _excess(world, guard, a, b, degree, ahead, tolerance)
+            if excess <= 1e4:  # rounding errors ahead may well exceed those of the present
+                break
+            step = ahead * shrinkage(excess, order)
+    return degree, step
+
+
+@kernel
+def _excess(
+    world: World, guard: Formula, a: Body, b: Body, degree: int, dt: float, tolerance: float
+) -> float:
+    """By how many tolerances a guard's series misses the guard itself after `dt`."""
+    look_ahead(a, dt)
+    if b.index != a.index:
+        look_ahead(b, dt)
+    p, out, first, second = world.parameters, world.out, row(a, SPARE), row(b, SPARE)
+    call(guard.values, world.clock + dt, p, first, second, out, out, world.work, 0)
+    value, size = 0.0, 0.0
+    for k in range(degree, -1, -1):
+        value = value * dt + world.guard[k]
+        size = size * dt + abs(world.guard[k])
+    return abs(value - out[0]) / (tolerance + EPSILON * size)
+
+
+@kernel
+def watch_transitions(world: World, body: Body, wait: float) -> float:
+    """`wait`, shortened to the next root of a guard; or 0, with the action that is due."""
+    mode = body.mode
+    flip = fire = accumulate = -1
+    for i in range(mode.transition_count):
+        transition, watch = mode.transitions[i], body.watches[i]
+        # Switches are listed first. Until one has flipped, what depends on it is not known.
+        if flip < 0 or transition.flips or not (watch.fresh or transition.switched):
+            wait = _watch(world, body, i, wait)
+        if watch.due == ACCUMULATES:
+            accumulate = i
+        elif watch.due and transition.flips:
+            flip = i if flip < 0 else flip
+        elif watch.due and fire < 0:
+            fire = i
+    if max(flip, fire, accumulate) < 0:
+        return wait
+    body.which = fire if fire >= 0 else flip if flip >= 0 else accumulate
+    body.action = Action.FIRE if max(fire, flip) >= 0 else Action.ACCUMULATE
+    return 0.0
+
+
+@kernel
+def _watch(world: World, body: Body, index: int, wait: float) -> float:
+    transition, watch, c = body.mode.transitions[index], body.watches[index], world.guard
+    call(transition.noise, world.clock, world.parameters, body.series, body.scale, c, c, c, 0)
+    band = BAND * c[0] if c[0] < inf else 0.0
+    degree, trust = guard_series(world, transition.guard, body, body, band)
+    if not isfinite(c[0]):
+        fail(world, Status.GUARD_NOT_FINITE, body.index, transition.label)
+        return wait
+    step, loaded = world.step, transition.guard.loaded and body.coupled
+    if step.following and loaded:  # a step's polynomial has no loads, so only the flow can tell
+        step.doubt = step.blind = 1
+        return wait
+    wait = min(wait, trust)
+
+    side = 0 if abs(c[0]) <= band else 1 if c[0] > 0 else -1
+    if watch.leaving and not watch.fresh and side != watch.side:
+        side = 0  # a solver's own error has put it on the side that the flow is leaving
+    elif body.instant == world.instant and abs(abs(c[0]) - body.residual) <= band:
+        side = 0  # that error outlasts the event
+    lead, heading = 0, side
+    if side == 0:
+        lead = _departure(world, degree, band, min(body.horizon, trust))
+        heading = 0 if lead == 0 else 1 if c[lead] > 0 else -1
+
+    if step.following:
+        if heading != watch.side:
+            step.doubt = step.blind = 1
+            return wait
+        step.doubt |= side == 0
+        watch.leaving &= side == 0
+    else:
+        _judge(world, body, transition, watch, side, heading, lead)
+    if heading == 0 or watch.due or not step.locates:
+        return wait
+    root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, world.roots)
+    if root < wait and lead == 0 and loaded:
+        root = _insist(world, watch, root)
+    elif root < wait and lead == 0 and transition.guard.degree != 1:
+        while c[degree] == 0:
+            degree -= 1
+        root = just_before(c, degree, root)
+    return min(wait, root)
+
+
+@kernel
+def _insist(world: World, watch: Watch, root: float) -> float:
+    """Aim ever further beyond a root that comes no closer.
+
+    A guard's band omits the rounding error inside its loads. The way to its root can then be too
+    short to change any state.
+    """
+    stalled = 0 <= since(world, watch.aim, watch.aim_low) < root and root > 0.75 * watch.distance
+    watch.urge = 2 * watch.urge if stalled and root < 1e-6 * world.span else 1.0
+    watch.aim, watch.aim_low = later(world, watch.urge * root)
+    watch.distance = root
+    return watch.urge * root
+
+
+@kernel
+def _departure(world: World, degree: int, band: float, limit: float) -> int:
+    """The power by which a guard that is zero leaves zero; 0 if it stays."""
+    if band == 0:  # an exact zero has no scale of its own, but its rates have rounding errors
+        power = 1.0
+        for k in range(1, degree + 1):
+            power *= min(limit, world.span)
+            band = max(band, BAND * BAND * abs(world.guard[k]) * power)
+    # A parabola dips a quarter as far as its linear term grows, and a touch must not count.
+    return leading(world.guard, degree, 8 * band, limit)
+
+
+@kernel
+def _judge(
+    world: World,
+    body: Body,
+    transition: Transition,
+    watch: Watch,
+    side: int,
+    heading: int,
+    lead: int,
+) -> None:
+    """Decide whether a guard has crossed, from where it is (`side`) and is going (`heading`)."""
+    direction = transition.direction
+    watch.fired &= body.instant == world.instant
+    onwards = heading != 0 and heading == direction
+    if transition.eager:
+        crossing = onwards and holds(world, transition.condition, body, body)
+        watch.due = 0
+    elif watch.fresh:
+        spent = (watch.leaving or watch.fired) and watch.side == heading
+        crossing = onwards and side == 0 and not spent
+    elif direction == 0:
+        crossing = heading * watch.side < 0
+    else:
+        crossing = onwards and heading != watch.side
+
+    if crossing:
+        watch.due = FIRES
+    elif watch.due != FIRES:
+        # The reset stopped the crossing, yet the flow renews it: the limit of ever smaller hops.
+        stuck = watch.fired and transition.steers and onwards and lead > 1
+        watch.due = ACCUMULATES if stuck else 0
+    if watch.due:
+        plain = lead == 1 or (side != 0 and body.instant != world.instant)
+        watch.rate = world.guard[1] if plain else 0.0
+        watch.residual = abs(world.guard[0]) if side == 0 and world.step.locates else 0.0
+
+    if heading != 0:
+        watch.side, watch.leaving = heading, side == 0
+    elif watch.fresh and not (watch.fired and not transition.steers):
+        watch.side = watch.leaving = 0
+    watch.fresh = 0

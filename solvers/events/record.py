@@ -1,0 +1,99 @@
+"""Writing down the motion and the events."""
+
+from math import ceil
+
+from ..runtime.constants import Array
+from ..runtime.layout import Body, World
+from ..runtime.pointers import kernel, offset
+from .series import row
+
+
+@kernel
+def has_room(world: World) -> bool:
+    """Whether the record can take any one action, and then the end of the run."""
+    record = world.record
+    return (
+        record.event_count < record.event_limit
+        and record.piece_count < record.piece_limit
+        and record.coefficient_count < record.coefficient_limit
+    )
+
+
+@kernel
+def open_event(world: World, label: int, a: Body, b: Body) -> int:
+    """Note an event with the states before it; its place in the record, for `close_event`."""
+    record = world.record
+    index = record.event_count
+    world.events += 1
+    if record.keeps_events:
+        event = record.events[index]
+        event.time, event.label = world.now, label
+        event.first, event.second = a.index, b.index if b.index != a.index else -1
+        record.event_count += 1
+        _note_states(world, index, 0)
+    return index
+
+
+@kernel
+def close_event(world: World, index: int) -> None:
+    record = world.record
+    if record.keeps_motion:
+        _note_states(world, index, 1)
+        delays = offset(_details(world, index), 4 * record.states)
+        for block in range(1, world.blocks):
+            delays[block - 1] = world.delay[block]
+
+
+@kernel
+def _details(world: World, index: int) -> Array[float]:
+    return offset(world.record.details, index * (4 * world.record.states + world.blocks - 1))
+
+
+@kernel
+def _note_states(world: World, index: int, moment: int) -> None:
+    record = world.record
+    if record.keeps_motion:
+        event = record.events[index]
+        for party in range(2):
+            body = world.bodies[max(event.first if party == 0 else event.second, 0)]
+            states = offset(_details(world, index), (2 * moment + party) * record.states)
+            known = body.kind.states if party == 0 or event.second >= 0 else 0
+            for i in range(record.states):
+                states[i] = body.series[i] if i < known else 0.0
+
+
+@kernel
+def keep_piece(world: World, body: Body, length: float) -> None:
+    """Keep a body's series, which holds for `length` from now."""
+    record = world.record
+    if record.interval > 0 and length > 0:
+        sample = ceil(world.now / record.interval - 1e-6)
+        if (sample - 1e-6) * record.interval > world.now + length:
+            return
+    piece, size = record.pieces[record.piece_count], body.kind.size
+    piece.body, piece.mode, piece.start = body.index, body.mode.label, world.now
+    piece.degree, piece.offset = body.degree if length > 0 else 0, record.coefficient_count
+    for k in range(piece.degree + 1):
+        kept, values = offset(record.coefficients, piece.offset + k * size), row(body, k)
+        for i in range(size):
+            kept[i] = values[i]
+    record.piece_count += 1
+    record.coefficient_count += (piece.degree + 1) * size
+
+
+@kernel
+def sample(world: World, until: float, held: bool) -> None:
+    """Sample the chosen states at the times before `until`; `held` keeps them as they are."""
+    record = world.record
+    while record.times_done < record.time_count and record.times[record.times_done] < until:
+        time = record.times[record.times_done]
+        values = offset(record.samples, record.times_done * world.blocks * record.sampled_count)
+        for i in range(record.sampled_count):
+            body = world.bodies[record.sampled_bodies[i]]
+            dt = 0.0 if held else (time - body.time) - body.time_low
+            for block in range(world.blocks):
+                column, value = block * body.kind.states + record.sampled_states[i], 0.0
+                for k in range(body.degree, -1, -1):
+                    value = value * dt + row(body, k)[column]
+                values[block * record.sampled_count + i] = value
+        record.times_done += 1

@@ -1,0 +1,162 @@
+"""Each body's Taylor series in time: how it is made, and how it is moved."""
+
+from math import isfinite
+
+from ..runtime.constants import SPARE, Array
+from ..runtime.layout import Body, World
+from ..runtime.pointers import kernel, offset, prefetch
+from .schedule import coefficient, evaluate, since
+
+CACHED_BODIES = 2000
+"""The series of more bodies than this do not stay in the processor's cache."""
+
+
+@kernel
+def row(body: Body, k: int) -> Array[float]:
+    return offset(body.series, k * body.kind.width)
+
+
+@kernel
+def in_turn(world: World, index: int, rows: int) -> Body:
+    """One body of a pass over all. The first `rows` of a later one are sent for meanwhile."""
+    if world.body_count > max(CACHED_BODIES, index + 8):
+        ahead = world.bodies[index + 8]
+        for i in range(0, rows * ahead.kind.width + 8, 8):  # eight numbers to a line of the cache
+            prefetch(offset(ahead.series, i))
+    return world.bodies[index]
+
+
+@kernel
+def set_degree(body: Body, degree: int) -> None:
+    """Rows above the degree must be zero, for guards read them."""
+    if degree < body.degree:
+        width = body.kind.width
+        for i in range((degree + 1) * width, (body.degree + 1) * width):
+            body.series[i] = 0.0
+    body.degree = degree
+
+
+@kernel
+def move(world: World, body: Body) -> None:
+    """Re-centre the series on the present."""
+    dt = _step_to_now(world, body)
+    if dt != 0:
+        columns = body.kind.moving if body.coupled else body.kind.size
+        for low in range(body.degree):
+            _horner(body, dt, low, columns)
+
+
+@kernel
+def move_state(world: World, body: Body) -> None:
+    """Bring only the state to the present: the rest of the series is about to be replaced."""
+    dt = _step_to_now(world, body)
+    if dt != 0:
+        _horner(body, dt, 0, body.kind.size)
+
+
+@kernel
+def _step_to_now(world: World, body: Body) -> float:
+    dt = since(world, body.time, body.time_low)
+    body.time, body.time_low = world.now, world.now_low
+    body.horizon -= dt
+    if dt == 0 or body.degree == 0:
+        return 0.0
+    widen_scale(body, dt)
+    return dt
+
+
+@kernel
+def widen_scale(body: Body, dt: float) -> None:
+    """A state that nears zero keeps the rounding error of the numbers it came from."""
+    state, rate, scale = body.series, row(body, 1), body.scale
+    for i in range(body.kind.states):
+        fading = scale[i] if rate[i] == 0 else 0.5 * scale[i]
+        scale[i] = max(fading, max(abs(state[i]), abs(rate[i] * dt)))
+
+
+@kernel
+def _horner(body: Body, dt: float, low: int, columns: int) -> None:
+    for k in range(body.degree - 1, low - 1, -1):
+        this, above = row(body, k), row(body, k + 1)
+        for i in range(columns):
+            this[i] += dt * above[i]
+
+
+@kernel
+def look_ahead(body: Body, dt: float) -> None:
+    """Write the body's first row, as it will be after `dt`, to its first spare row."""
+    ahead, states = row(body, SPARE), body.kind.states
+    for i in range(body.kind.width):
+        ahead[i] = row(body, body.degree)[i] if i < states else body.series[i]
+    for k in range(body.degree - 1, -1, -1):
+        for i in range(states):
+            ahead[i] = ahead[i] * dt + row(body, k)[i]
+
+
+@kernel
+def integrate_order(world: World, body: Body, k: int) -> None:
+    """Row k + 1 of the series, from order k of the flow."""
+    work = body.work if world.expanding else world.work
+    coefficient(world, body.mode.flow, k, body, body, world.impulse, work)
+    above, factor = row(body, k + 1), 1.0 / (k + 1)
+    for i in range(body.kind.size):
+        above[i] = world.out[i] * factor
+
+
+@kernel
+def shift(body: Body, sign: float, blocks: int) -> None:
+    """Add the motion during the last event's delay to the derivatives, or take it away.
+
+    Adding before an event and taking away after it, at the new rates, is the saltation matrix.
+    """
+    kind, state, rate = body.kind, body.series, row(body, 1)
+    for block in range(1, blocks):
+        delay = sign * body.delay[block]
+        for i in range(kind.states):
+            state[block * kind.states + i] += delay * rate[i]
+        for i in range(kind.size, kind.size + kind.inputs):
+            state[block * kind.inputs + i] += delay * rate[i]
+    body.shifted = sign > 0
+
+
+@kernel
+def expand(world: World, body: Body) -> bool:
+    """The series of a body on which no other acts; whether it is truncated, and needs a horizon."""
+    flow = body.mode.flow
+    world.evaluations += 1
+    body.broken = 0
+    if body.shifted:
+        set_degree(body, max(body.degree, 1))
+        integrate_order(world, body, 0)
+        if isfinite(_sum(row(body, 1), body.kind.states)):
+            shift(body, -1.0, world.blocks)
+    if flow.polynomial != 0:
+        set_degree(body, flow.polynomial_degree)
+        evaluate(world, flow.polynomial, body, body)
+        body.horizon = 2 * max(world.duration, world.span)
+        total = 0.0
+        for k in range(body.degree + 1):
+            total += _sum(row(body, k), body.kind.size)
+        if not isfinite(total):
+            body.horizon = give_up(world, body)
+        return False
+    set_degree(body, world.order)
+    for k in range(world.order):
+        integrate_order(world, body, k)
+    return True
+
+
+@kernel
+def give_up(world: World, body: Body) -> float:
+    """A flow that is not finite is no failure yet: the body may leave its mode at once."""
+    set_degree(body, 0)
+    body.broken = 1
+    return world.span
+
+
+@kernel
+def _sum(values: Array[float], count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += values[i]
+    return total

@@ -1,0 +1,84 @@
+"""Firing a transition, and noticing when firings accumulate."""
+
+from ..runtime.constants import HISTORY, Action, Status
+from ..runtime.layout import Body, Rhythm, World
+from ..runtime.pointers import EPSILON, kernel
+from ..runtime.tables import Transition
+from .record import close_event, open_event
+from .saltation import begin_jump, enter, time_event
+from .schedule import evaluate, fail, holds, since
+
+VANISHING = 1e-9
+"""Shrinking intervals are at their limit once all to come add only this share to their sum."""
+
+HANDOVERS, HANDOVERS_WITHOUT_CLAUSE = 50, 5_000
+"""So many firings of one transition at one instant are taken to go on for ever."""
+
+
+@kernel
+def fire(world: World, body: Body) -> None:
+    mode = body.mode
+    transition, watch = mode.transitions[body.which], body.watches[body.which]
+    endless = body.action == Action.ACCUMULATE
+    if not endless and not holds(world, transition.condition, body, body):
+        watch.due = 0
+        return
+    if _lacks_target(world, transition) or (mode.has_zeno and _lacks_target(world, mode.zeno)):
+        return
+    watch.due, watch.fired, body.residual = 0, 1, watch.residual
+    time_event(world, transition.variation, body, body, watch.rate)
+    if endless or _accumulates(world, body, transition):
+        if not mode.has_zeno:
+            fail(world, Status.ACCUMULATION, body.index, transition.label)
+            return
+        transition = mode.zeno
+        for i in range(HISTORY):
+            body.rhythms[i].run = -1
+    begin_jump(world, body)
+    event = -1 if transition.silent else open_event(world, transition.label, body, body)
+    if transition.reset != 0:
+        evaluate(world, transition.reset, body, body)
+    if not transition.flips:
+        enter(world, body, transition.target)
+    if event >= 0:
+        close_event(world, event)
+
+
+@kernel
+def _lacks_target(world: World, transition: Transition) -> bool:
+    """A lazy mode is derived by the caller, who then resumes at this same action."""
+    if transition.target < 0 or world.modes[transition.target].compiled:
+        return False
+    world.status, world.detail = Status.NEEDS_MODE, transition.target
+    return True
+
+
+@kernel
+def _accumulates(world: World, body: Body, transition: Transition) -> bool:
+    rhythm = body.rhythms[transition.label % HISTORY]
+    if rhythm.run != world.run or rhythm.label != transition.label:
+        rhythm.run, rhythm.label = world.run, transition.label
+        rhythm.interval, rhythm.vanishing, rhythm.repeats = 0.0, 0, 0
+        rhythm.shrinking_since = world.now
+    else:
+        _beat(world, rhythm)
+    rhythm.last, rhythm.last_low = world.now, world.now_low
+    if body.mode.has_zeno:
+        return rhythm.vanishing >= 3 or rhythm.repeats >= HANDOVERS
+    # Another mode of the same cycle may have a clause, so give it time to come round.
+    return rhythm.vanishing >= 6 or rhythm.repeats >= HANDOVERS_WITHOUT_CLAUSE
+
+
+@kernel
+def _beat(world: World, rhythm: Rhythm) -> None:
+    interval = since(world, rhythm.last, rhythm.last_low)
+    if interval <= 64 * EPSILON * world.now:
+        rhythm.repeats += 1
+        return
+    rhythm.repeats = 0
+    if interval >= rhythm.interval:
+        rhythm.shrinking_since, rhythm.vanishing = rhythm.last, 0
+    else:
+        to_come = interval * rhythm.interval / (rhythm.interval - interval)  # as a geometric series
+        rhythm.vanishing += to_come < VANISHING * (world.now - rhythm.shrinking_since)
+    rhythm.interval = interval

@@ -1,0 +1,232 @@
+"""SciPy's solvers, and the fixed-step ones, through `solve_ivp`.
+
+`solve_ivp` compares an event function's sign only at the ends of steps, so it misses whatever
+begins and ends within one. Here each step is therefore searched by the kernel and cut at its
+first event, where the event function then sees it.
+"""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from functools import cache
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from scipy import integrate
+
+from ...core.motion import Floats
+from ...core.scenario import Scenario
+from ...core.settings import Settings
+from ..registry import ADAPTIVE, method_of
+from ..runtime.constants import Entry, Status
+from ..runtime.library import assign
+from ..runtime.system import System
+from ..runtime.world import Halt, World
+from .dense import polynomial
+from .fixed.dense import Polynomial
+from .flows import Flow, flow_of
+from .jacobian import jacobian, positions
+
+HIGHEST_DEGREE = 12
+"""Of a dense output. A user's solver is taken to have this one."""
+
+SMALLEST_RTOL = 100 * np.finfo(float).eps
+"""SciPy accepts none below this."""
+
+EDGE = 1e-12
+"""A guard that is this share of the time away counts as reached by a solver that gives up."""
+
+
+class Driver:
+    """Integrates from event to event. `drive` calls the kernel and empties its record."""
+
+    def __init__(
+        self,
+        system: System,
+        world: World,
+        scenario: Scenario,
+        settings: Settings,
+        drive: Callable[[Entry], int],
+    ) -> None:
+        self.world, self._settings, self._drive = world, settings, drive
+        self._system, self._scenario = system, scenario
+        self._method = method_of(settings.solver)
+        degrees = {getattr(integrate, name): degree for name, degree in ADAPTIVE.values()}
+        self._degree = degrees.get(self._method, HIGHEST_DEGREE)
+        self._coefficients = np.zeros((HIGHEST_DEGREE + 1, world.c.size))
+        self._vector, self._rates = np.zeros((2, world.c.size))
+        self._reached = self._vector.copy()
+        self.evaluations = self.steps = 0
+        assign(world.step, coefficients=self._coefficients, vector=self._vector, rates=self._rates)
+
+    def run(self) -> None:
+        """To the end of the run, or to a `Halt`; the bodies are left where they got to."""
+        c = self.world.c
+        self._drive(Entry.FOLLOW)
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="scipy")  # what matters fails the step too
+            try:
+                while c.status < Status.FINISHED:
+                    self._reached = self._vector.copy()
+                    self._integrate((c.duration - c.now) - c.now_low)
+            except Halt:
+                self._vector[:] = self._reached
+                self.world.call(Entry.RATES)
+                raise
+
+    def _integrate(self, length: float) -> None:
+        flow = flow_of(self.world, self._vector, self._rates)
+        if not np.isfinite(self._reached).all():
+            raise Halt("the state is not finite; check the reset of the last event.")
+        stop = _Stop()
+        integrate.solve_ivp(
+            flow,
+            (0.0, length),
+            self._reached,
+            method=_Searched,
+            t_eval=(),
+            events=stop,
+            driver=self,
+            stop=stop,
+        )
+
+    def start_solver(self, flow: Flow, length: float) -> Any:
+        def guarded(t: float, y: Floats) -> Floats:
+            self.evaluations += 1
+            if t != t:  # SciPy would go on halving a step that is NaN for ever
+                raise Halt("the flow is not finite; look for a division by zero.")
+            return flow(t, y)
+
+        return self._method(guarded, 0.0, self._reached, length, **self._options())
+
+    def take_step(self, solver: Any) -> tuple[Any, float | None]:
+        """One step: its dense output, and the time of the event or ending that cuts it short."""
+        try:
+            message = solver.step()
+        except (ValueError, RuntimeError, np.linalg.LinAlgError) as error:  # NaN in a Jacobian
+            raise Halt(_explained(f"its linear algebra failed ({error})")) from error
+        if solver.status == "failed":
+            return self._step_to_edge(solver, message)
+        if solver.t == solver.t_old:
+            raise Halt(_explained("it no longer advances"))
+        dense = solver.dense_output()
+        coefficients = polynomial(dense, self._reached, self._degree)
+        if not isfinite(coefficients.sum()):
+            raise Halt(_explained("the solution is no longer finite"))
+        if self._meets_event(coefficients, solver.t - solver.t_old, solver.status == "finished"):
+            return dense, min(solver.t_old + self.world.step.progress, solver.t)
+        self._reached = solver.y.copy()
+        return dense, None
+
+    def _step_to_edge(self, solver: Any, message: str | None) -> tuple[Any, float]:
+        """A solver cannot reach a guard beyond which the flow has no value; a straight line can."""
+        line = np.array([self._reached, solver.fun(solver.t, self._reached)])
+        length = EDGE * solver.t
+        if not (length > 0 and isfinite(line.sum()) and self._meets_event(line, length, False)):
+            raise Halt(_explained(message))
+        return Polynomial(solver.t, solver.t + length, line), solver.t + length
+
+    def _meets_event(self, coefficients: Floats, length: float, last: bool) -> bool:
+        """Let the kernel go along a step, to its end or to the first event or ending."""
+        c, step = self.world.c, self.world.step
+        self._coefficients[: len(coefficients)] = coefficients
+        step.degree, step.length, step.last = len(coefficients) - 1, length, last
+        step.progress = step.looks = c.jumped = 0
+        self.steps += 1
+        c.steps += 1
+        return self._drive(Entry.FOLLOW) >= Status.FINISHED or bool(c.jumped)
+
+    def _options(self) -> dict[str, Any]:
+        settings, method, accepted = self._settings, self._method, _keywords(self._method)
+        options: dict[str, Any] = {}
+        if settings.step is not None:
+            options["step"] = settings.step
+        elif settings.rtol is not None:
+            options = {"rtol": max(settings.rtol, SMALLEST_RTOL), "atol": settings.atol}
+            options = {k: v for k, v in options.items() if k in accepted or "**" in accepted}
+        if getattr(method, "needs_jacobian", "jac" in accepted):
+            options["jac"] = self._jacobian()
+        if getattr(method, "needs_pairs", False):
+            options["positions"] = self._positions()
+        return options
+
+    def _in_present_modes(self) -> tuple[Scenario, list[Any]]:
+        """The scenario with its switches located, and each body's mode in it."""
+        world = self.world
+        return self._system.smoothed, [world.program.mode(body.mode_index) for body in world.bodies]
+
+    def _positions(self) -> Any:
+        mask = positions(*self._in_present_modes())
+        blocks, sizes = self.world.c.blocks, [len(b.kind.states) for b in self._scenario.bodies]
+        return np.concatenate([np.tile(own, blocks) for own in np.split(mask, np.cumsum(sizes))])
+
+    def _jacobian(self) -> Callable[[float, Floats], Any] | None:
+        """None, for differences, where closed contacts or derivatives add to the flow."""
+        world, origin = self.world, self.world.c.clock
+        if world.c.hold_count or world.c.blocks > 1:
+            return None
+        scenario, modes = self._in_present_modes()
+        memory = [
+            series[len(body.kind.states) + len(body.kind.inputs) :][: len(body.kind.memory)].copy()
+            for body, series in zip(scenario.bodies, world.series, strict=True)
+        ]
+        matrix = jacobian(scenario, modes, self._scenario.parameters, memory)
+        if self._method is integrate.LSODA:  # it takes no sparse matrix
+            return lambda t, y: getattr(m := matrix(origin + t, y), "toarray", m.copy)()
+        return lambda t, y: matrix(origin + t, y)
+
+
+class _Stop:
+    """The terminal event function: negative until the kernel has found an event."""
+
+    terminal, direction = True, 1
+
+    def __init__(self) -> None:
+        self.time: float | None = None
+
+    def __call__(self, t: float, y: Floats) -> float:
+        return -1.0 if self.time is None else t - self.time
+
+
+class _Searched(integrate.OdeSolver):  # type: ignore[misc]
+    """Takes another solver's steps, and ends each at its first event."""
+
+    def __init__(
+        self,
+        fun: Flow,
+        t0: float,
+        y0: Floats,
+        t_bound: float,
+        vectorized: bool,
+        driver: Driver,
+        stop: _Stop,
+    ) -> None:
+        super().__init__(fun, t0, y0, t_bound, vectorized)
+        self._driver, self._stop = driver, stop
+        self._solver = driver.start_solver(fun, t_bound)
+
+    def _step_impl(self) -> tuple[bool, None]:
+        self._dense, self._stop.time = self._driver.take_step(self._solver)
+        self.t = self._solver.t if self._stop.time is None else self._stop.time
+        self.y = self._solver.y
+        return True, None
+
+    def _dense_output_impl(self) -> Any:
+        return self._dense
+
+
+@cache
+def _keywords(method: type) -> frozenset[str]:
+    parameters = inspect.signature(method).parameters.values()
+    return frozenset("**" if p.kind is p.VAR_KEYWORD else p.name for p in parameters)
+
+
+def _explained(reason: str | None) -> str:
+    cause = (reason or "the solver gave up").rstrip(".")
+    if ";" in cause:  # our own methods give their cure
+        return f"{cause}."
+    return (
+        f"the step failed: {cause[0].lower()}{cause[1:]}; the solution may blow up here, "
+        "or need a smaller step or radau."
+    )

@@ -1,0 +1,46 @@
+"""The dense output of any `OdeSolver`, as a polynomial in the time since the step began."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial, chebyshev
+from scipy.integrate._ivp.rk import RkDenseOutput
+
+from ...core.motion import Floats
+
+SMALLEST_POWER = 1e-200
+"""Of a step's length. Very short first steps get a lower degree, lest coefficients overflow."""
+
+_FALLING = -np.arange(1.0, 20.0)[:, None]
+
+
+def polynomial(dense: Any, start: Floats, degree: int) -> Floats:
+    """The coefficients, lowest power first, of a dense output that has at most this degree."""
+    own = getattr(dense, "coefficients", None)
+    if own is not None:
+        return np.asarray(own)
+    length = dense.t - dense.t_old
+    if type(dense) is RkDenseOutput:  # already a polynomial, and the commonest
+        coefficients = np.empty((dense.Q.shape[1] + 1, len(start)))
+        coefficients[0], coefficients[1:] = start, dense.Q.T
+        coefficients[2:] *= length ** _FALLING[: len(coefficients) - 2]
+        return coefficients
+    while length**degree < SMALLEST_POWER and degree > 1:
+        degree -= 1
+    nodes, to_chebyshev, to_powers, powers = _interpolation(degree)
+    changes = dense(dense.t_old + length * nodes).T - start
+    # One matrix for both changes of basis would lose up to eight digits.
+    coefficients = to_powers @ (to_chebyshev @ changes) * length**-powers
+    coefficients[0] = start
+    return np.asarray(coefficients)
+
+
+@cache
+def _interpolation(degree: int) -> tuple[Floats, Floats, Floats, Floats]:
+    points = chebyshev.chebpts2(degree + 1)
+    to_chebyshev = np.linalg.inv(chebyshev.chebvander(points, degree))[:, 1:].astype(float)
+    to_powers = np.zeros((degree + 1, degree + 1))
+    for k in range(degree + 1):
+        to_powers[: k + 1, k] = Chebyshev.basis(k, domain=[0, 1]).convert(kind=Polynomial).coef
+    return (points[1:] + 1) / 2, to_chebyshev, to_powers, np.arange(degree + 1.0)[:, None]

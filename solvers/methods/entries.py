@@ -1,0 +1,73 @@
+"""What Python can ask of the kernel."""
+
+from ..runtime.constants import Entry, Status
+from ..runtime.layout import World
+from ..runtime.pointers import kernel, offset
+from .interpolant import follow, rates
+from .start import begin, finish, load_start, read_states
+from .taylor import advance
+
+
+@kernel
+def start(world: World) -> None:
+    """Begin the batch's next run."""
+    batch, count = world.batch, world.parameter_count
+    for i in range(count):
+        world.parameters[i] = batch.parameters[batch.done * count + i]
+    for block in range(1, world.blocks):
+        world.parameters[block * count] = 0.0
+    load_start(world, offset(batch.starts, batch.done * batch.start_width))
+    begin(world)
+
+
+@kernel
+def conclude(world: World) -> None:
+    """Enter the run that has ended in the batch."""
+    batch = world.batch
+    run = batch.done
+    read_states(world, offset(batch.final, run * world.size), 0)
+    batch.status[run], batch.duration[run], batch.events[run] = (
+        world.status,
+        world.now,
+        world.events,
+    )
+    batch.mode[run] = world.bodies[world.culprit].mode_index
+    for block in range(1, world.blocks):
+        batch.kinks[run * (world.blocks - 1) + block - 1] = world.kinks[block]
+    batch.done += 1
+
+
+@kernel
+def run_batch(world: World) -> None:
+    """Solve the batch with the event-based solver, to its end or to a pause."""
+    batch, record = world.batch, world.record
+    samples = record.time_count * world.blocks * record.sampled_count
+    while batch.done < batch.count:
+        if not batch.started:
+            record.samples = offset(batch.samples, batch.done * samples)
+            record.times = offset(batch.times, batch.done * batch.time_stride)
+            start(world)
+            batch.started = 1
+        advance(world)
+        if world.status < Status.FINISHED:
+            return
+        batch.started = 0
+        conclude(world)
+
+
+@kernel
+def dispatch(world: World, entry: int) -> None:
+    if entry == Entry.RUN_BATCH:
+        run_batch(world)
+    elif entry == Entry.ADVANCE:
+        advance(world)
+    elif entry == Entry.FOLLOW:
+        follow(world)
+    elif entry == Entry.RATES:
+        rates(world)
+    elif entry == Entry.START:
+        start(world)
+    elif entry == Entry.FINISH:
+        finish(world)
+    else:
+        conclude(world)

@@ -1,0 +1,65 @@
+"""Methods that update velocities and positions in turn.
+
+They are symplectic when forces depend on positions alone. With friction or other forces that
+depend on velocity they stay explicit and keep their order. Their stability is that on the damped
+oscillator whose eigenvalues are z and its conjugate.
+"""
+
+import numpy as np
+
+from ....core.motion import Floats
+from .base import Complexes, FixedStep, spectral_radius
+
+
+class SymplecticEuler(FixedStep):
+    """Velocities first, then positions with the new velocities."""
+
+    name = "symplectic-euler"
+    order = 1
+    needs_pairs = True
+
+    def advance(self, t: float, y: Floats, h: float) -> Floats:
+        kicked = np.where(self.positions, y, y + h * self.fun(t, y))
+        return np.where(self.positions, y + h * self.fun(t + h, kicked), kicked)
+
+    @classmethod
+    def growth(cls, z: Complexes) -> Floats:
+        x, v = np.multiply.outer(np.eye(2), np.ones(z.shape))
+        kicked = v + _oscillator(z, x, v)
+        return spectral_radius([x + kicked, kicked])
+
+
+class Verlet(FixedStep):
+    """Velocity Verlet: half a kick, a drift, and half a kick.
+
+    The second kick takes its force at the velocity that Euler's method predicts.
+    """
+
+    name = "verlet"
+    order = 2
+    needs_pairs = True
+
+    def advance(self, t: float, y: Floats, h: float) -> Floats:
+        return self._kick_drift_kick(t, y, h)[0]
+
+    def advance_on_grid(self) -> tuple[Floats, Floats]:
+        return self._kick_drift_kick(self.t, self.y, self.h)
+
+    @classmethod
+    def growth(cls, z: Complexes) -> Floats:
+        x, v, first = np.multiply.outer(np.eye(3), np.ones(z.shape))
+        drifted = x + v + first / 2
+        last = _oscillator(z, drifted, v + first)
+        return spectral_radius([drifted, v + (first + last) / 2, last])
+
+    def _kick_drift_kick(self, t: float, y: Floats, h: float) -> tuple[Floats, Floats]:
+        rate = self.rate(t, y)
+        middle = y + h / 2 * rate
+        drifted = y + h * np.where(self.positions, self.fun(t + h / 2, middle), rate)
+        last = self.fun(t + h, drifted).copy()
+        return np.where(self.positions, drifted, middle + h / 2 * last), last
+
+
+def _oscillator(z: Complexes, x: Floats, v: Floats) -> Floats:
+    """The acceleration of the test problem, with the step as the unit of time."""
+    return np.asarray(2 * z.real * v - np.abs(z) ** 2 * x)

@@ -1,0 +1,138 @@
+"""The event loop on the steps of a classical solver.
+
+A step's dense output takes the place of the bodies' series, and is searched for roots in the same
+way. Wherever a guard is at zero, the flow's own series decides what fires, since a solver's
+interpolant can leave a guard on the wrong side.
+"""
+
+from math import inf
+
+from ..contact.forces import solve_order
+from ..events.record import keep_piece
+from ..events.schedule import earliest, later, set_time, since, wait_of
+from ..events.series import in_turn, integrate_order, move, row, set_degree, widen_scale
+from ..runtime.constants import Array, Status
+from ..runtime.layout import Body, World
+from ..runtime.pointers import kernel, offset
+from .start import finish, read_states
+from .taylor import mark_all_stale, may_go_on, predict_stale, resume, settle
+
+LOOKS = 200
+"""After so many looks at the flow within one step, they are spaced out."""
+
+
+@kernel
+def follow(world: World) -> None:
+    """Go along a step to its end, or to its first event. In that case `jumped` is set."""
+    resume(world)
+    step = world.step
+    while may_go_on(world):
+        if world.jumped or step.asking:
+            if not _ask_flow(world):
+                break
+            if world.jumped:
+                read_states(world, step.vector, 0)
+                if world.arrived or world.duration - world.now <= 0:
+                    _arrive(world)
+                break
+        _load(world)
+        if step.doubt and not step.settled:
+            step.asking = 1
+        elif step.progress < step.length:
+            _go_on(world)
+        else:
+            if step.last:
+                _arrive(world)
+            break
+    if world.status >= Status.FINISHED:
+        finish(world)
+
+
+@kernel
+def _arrive(world: World) -> None:
+    world.status = Status.NEVER_RESTS if world.open_ended else Status.FINISHED
+
+
+@kernel
+def _ask_flow(world: World) -> bool:
+    step = world.step
+    if not step.settling:
+        mark_all_stale(world)
+    step.settling = 1
+    if not settle(world):
+        return False
+    step.asking = step.settling = 0
+    step.settled, step.next_look = 1, earliest(world).next
+    return True
+
+
+@kernel
+def _load(world: World) -> None:
+    """Make the step, seen from the present, every body's series; and predict along it."""
+    step = world.step
+    for index in range(world.body_count):
+        body = in_turn(world, index, step.degree + 1)
+        set_degree(body, step.degree)
+        for k in range(step.degree + 1):
+            _load_row(body, k, offset(step.coefficients, k * world.size))
+        for k in range(1, step.degree + 1):
+            for column in range(body.kind.size, body.kind.moving):
+                row(body, k)[column] = 0.0
+        body.time, body.time_low = later(world, -step.progress)
+        move(world, body)
+        body.horizon = step.length
+        if step.progress == 0 and step.looks == 0 and world.record.keeps_motion:
+            keep_piece(world, body, step.length)
+    step.looks += 1
+    step.doubt = step.blind = 0
+    step.following = 1
+    mark_all_stale(world)
+    predict_stale(world)
+    step.following = 0
+
+
+@kernel
+def _load_row(body: Body, k: int, vector: Array[float]) -> None:
+    values = row(body, k)
+    for i in range(body.kind.size):
+        values[i] = vector[body.column + i]
+
+
+@kernel
+def _go_on(world: World) -> None:
+    step = world.step
+    wait = wait_of(world, earliest(world)) if step.locates else inf
+    if step.blind and step.locates:
+        soonest = step.length / 50 if step.looks > LOOKS else 1e-15 * world.now
+        wait = min(wait, max(-since(world, step.next_look, 0.0), soonest))
+    remaining = step.length - step.progress
+    if wait < remaining:
+        before = step.progress
+        step.progress += max(wait, 2e-16 * step.length)
+        wait = step.progress - before
+    else:
+        wait, step.progress = remaining, step.length
+    for index in range(world.body_count):
+        widen_scale(in_turn(world, index, 2), wait)
+    time, low = later(world, wait)
+    if step.last and step.progress == step.length:
+        time, low, world.arrived = world.duration, 0.0, 1
+    set_time(world, time, low)
+    step.settled = 0
+
+
+@kernel
+def rates(world: World) -> None:
+    """The flow at `step.time` and `step.vector`, as `step.rates`."""
+    step, clock = world.step, world.clock
+    world.clock, world.expanding = step.time, 0
+    for index in range(world.body_count):
+        body = in_turn(world, index, 4)
+        set_degree(body, 1)
+        _load_row(body, 0, step.vector)
+        if not body.coupled:
+            integrate_order(world, body, 0)
+    if world.group_count > 0:
+        solve_order(world, 0)
+    read_states(world, step.rates, 1)
+    world.clock, world.expanding = clock, 1

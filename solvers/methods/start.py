@@ -1,0 +1,112 @@
+"""The beginning and the end of a run."""
+
+from math import inf
+
+from ..contact.gaps import applies
+from ..contact.grid import lay_out, neighbours
+from ..events.record import keep_piece, sample
+from ..events.saltation import enter, set_mode
+from ..events.schedule import evaluate, fail, holds, mark_stale, set_time
+from ..events.series import in_turn, move, set_degree, shift
+from ..runtime.constants import Array, Status
+from ..runtime.layout import Body, World
+from ..runtime.pointers import kernel
+
+
+@kernel
+def load_start(world: World, start: Array[float]) -> None:
+    """Give each body its first row, from all of them end to end."""
+    column = 0
+    for index in range(world.body_count):
+        body = world.bodies[index]
+        set_degree(body, 0)
+        for i in range(body.kind.width):
+            body.series[i] = start[column + i]
+        column += body.kind.width
+
+
+@kernel
+def begin(world: World) -> None:
+    """Start the clock and put each body, whose first row is loaded, in its mode."""
+    set_time(world, 0.0, 0.0)
+    world.run += 1
+    world.status = Status.RUNNING
+    world.steps = world.evaluations = world.events = world.arrived = 0
+    world.short_steps = world.stiff_steps = world.stale_count = 0
+    world.hold_count = world.group_count = world.group_jumped = world.restless = 0
+    world.record.times_done = world.step.asking = world.step.settling = 0
+    world.expanding = world.jumped = 1
+    for block in range(1, world.blocks):
+        world.kinks[block], world.delay[block] = -1, 0.0
+    for index in range(world.body_count):
+        _begin_body(world, world.bodies[index])
+    if world.grid.used:
+        lay_out(world)
+    for index in range(world.body_count):
+        _refuse_overlaps(world, world.bodies[index])
+
+
+@kernel
+def _begin_body(world: World, body: Body) -> None:
+    body.time = body.time_low = body.residual = 0.0
+    body.stale = body.shifted = 0
+    body.coupled, body.instant = body.linked, world.instant
+    if body.linked:
+        world.group[world.group_count] = body.index
+        world.group_count += 1
+    for i in range(body.kind.states):
+        body.scale[i] = 0.0
+    for block in range(1, world.blocks):
+        body.delay[block] = 0.0
+    mode = body.start_mode
+    if mode < 0:
+        choose = body.kind.choose
+        mode = int(evaluate(world, choose, body, body)) if choose != 0 else body.kind.first_mode
+    set_mode(world, body, mode, 0)
+    world.restless += 1 - body.mode.at_rest
+    enter(world, body, mode)
+    mark_stale(world, body)
+
+
+@kernel
+def _refuse_overlaps(world: World, body: Body) -> None:
+    for contact in range(body.kind.first_obstacle, body.kind.end_obstacle):
+        _refuse_overlap(world, contact, body, body)
+    for i in range(neighbours(world, body)):
+        other = world.bodies[world.grid.near[i]]
+        for contact in range(world.first_pair, world.contact_count):
+            if other.index != body.index and applies(world.contacts[contact], body, other):
+                _refuse_overlap(world, contact, body, other)
+
+
+@kernel
+def _refuse_overlap(world: World, index: int, a: Body, b: Body) -> None:
+    contact = world.contacts[index]
+    inside = evaluate(world, contact.gap.values, a, b) < -contact.slack
+    if inside and holds(world, contact.condition, a, b):
+        fail(world, Status.OVERLAP, a.index, index * world.body_count + b.index)
+
+
+@kernel
+def finish(world: World) -> None:
+    """Bring every body to the present and write down where it ends."""
+    by_event = world.status in (Status.AT_REST, Status.ENDED)
+    for index in range(world.body_count):
+        body = world.bodies[index]
+        move(world, body)
+        if by_event and world.blocks > 1 and not body.shifted:
+            for block in range(1, world.blocks):
+                body.delay[block] = world.delay[block]
+            shift(body, 1.0, world.blocks)
+        if world.record.keeps_motion:
+            keep_piece(world, body, 0.0)
+    sample(world, inf, True)
+
+
+@kernel
+def read_states(world: World, vector: Array[float], order: int) -> None:
+    """Write one row of the bodies' series, end to end."""
+    for index in range(world.body_count):
+        body = in_turn(world, index, order + 1)
+        for i in range(body.kind.size):
+            vector[body.column + i] = body.series[order * body.kind.width + i]

@@ -1,0 +1,166 @@
+"""How far a truncated series holds.
+
+Its last terms give an estimate. They cannot see what begins at a higher power, as a start from
+rest often does, so the end of every step is then held against the flow itself.
+"""
+
+from math import inf
+
+from ..contact.forces import solve_order
+from ..events.schedule import fail
+from ..events.series import give_up, integrate_order, look_ahead, row, set_degree
+from ..runtime.constants import ORDER, SPARE, Array, Status
+from ..runtime.layout import Body, World
+from ..runtime.pointers import EPSILON, kernel, offset
+
+STIFF_STEPS = 20_000
+"""So many steps in a row that are bound by stability, with many more to come, mean stiffness."""
+
+SHORT_STEPS = 2_000
+"""So many steps in a row that are too short for the clock mean a singularity."""
+
+LOOKS_PER_SPAN = 50
+"""A series that seems to end is renewed this often, since a pulse may lie ahead."""
+
+NOISE = 1e-12
+"""A relative defect below this may be the flow's own rounding error."""
+
+
+@kernel
+def limit_horizon(world: World, members: Array[int], count: int) -> None:
+    """Give the horizon to some bodies whose series were made together."""
+    horizon, stiff, broken = inf, False, 0
+    for i in range(count):
+        body = world.bodies[members[i]]
+        own, bound = _estimate(world, body)
+        broken |= body.broken
+        if own < horizon:
+            horizon, stiff = own, bound
+    first = world.bodies[members[0]]
+    if not (world.classical or broken):
+        allowed = max(10.0, NOISE / world.rtol)
+        for _ in range(100):
+            excess = _defect(world, members, count, horizon)
+            # Where the flow has no value just ahead, a guard may mark that very edge.
+            if excess <= allowed or (excess == inf and horizon < 16 * EPSILON * world.now):
+                break
+            horizon *= shrinkage(excess, first.degree)
+    for i in range(count):
+        world.bodies[members[i]].horizon = horizon
+    _check_progress(world, first, stiff)
+
+
+@kernel
+def shrinkage(excess: float, degree: int) -> float:
+    """The factor on a step that removes an error of `excess` tolerances, made above `degree`."""
+    return max(excess ** (-1.0 / (degree + 1)), 0.1) if excess < inf else 0.1
+
+
+@kernel
+def _defect(world: World, members: Array[int], count: int, step: float) -> float:
+    """The error at the end of a step, in tolerances, from how the series' slope misses the flow."""
+    clock = world.clock
+    world.clock += step
+    for i in range(count):
+        look_ahead(world.bodies[members[i]], step)
+    _turn_to_spare_rows(world, members, count, 1)
+    if world.bodies[members[0]].coupled:
+        solve_order(world, 0)
+    else:
+        integrate_order(world, world.bodies[members[0]], 0)
+    _turn_to_spare_rows(world, members, count, -1)
+    world.clock = clock
+
+    worst = 0.0
+    for i in range(count):
+        body = world.bodies[members[i]]
+        state, flow, slope = row(body, SPARE), row(body, SPARE + 1), world.out
+        for j in range(body.kind.states):
+            slope[j] = 0.0
+        for k in range(body.degree, 0, -1):
+            for j in range(body.kind.states):
+                slope[j] = slope[j] * step + k * row(body, k)[j]
+        for j in range(body.kind.states):
+            tolerance = world.atol + world.rtol * max(abs(state[j]), abs(body.series[j]))
+            worst = _larger(worst, abs(slope[j] - flow[j]) * step / (body.degree + 1) / tolerance)
+    return worst
+
+
+@kernel
+def _turn_to_spare_rows(world: World, members: Array[int], count: int, sign: int) -> None:
+    for i in range(count):
+        body = world.bodies[members[i]]
+        body.series = row(body, sign * SPARE)
+    for i in range(world.hold_count):
+        hold = world.holds[i]
+        hold.normal = offset(hold.normal, sign * (ORDER - 2) * world.blocks)
+
+
+@kernel
+def _larger(largest: float, size: float) -> float:
+    """NaN counts as infinity."""
+    return largest if size <= largest else size if size < inf else inf
+
+
+@kernel
+def _size(world: World, body: Body, k: int) -> float:
+    """The largest coefficient of order k, in units of its state's tolerance; or infinity."""
+    state, values, largest = body.series, row(body, k), 0.0
+    for i in range(body.kind.size):
+        largest = _larger(largest, abs(values[i]) / (world.atol + world.rtol * abs(state[i])))
+    return largest
+
+
+@kernel
+def _estimate(world: World, body: Body) -> tuple[float, bool]:
+    """How long a series seems to hold, and whether stability and not accuracy decides that."""
+    top = body.degree
+    last, previous = _size(world, body, top), _size(world, body, top - 1)
+    if not 0 < last + previous < inf:
+        if last + previous == inf:
+            # Overflow, or no series, as where x**1.5 starts: use the orders that exist.
+            top = -1
+            while _size(world, body, top + 1) < inf:
+                top += 1
+            if top < 1:
+                return give_up(world, body), False
+            set_degree(body, top)
+        while top > 0 and _size(world, body, top) == 0:
+            top -= 1
+        last, previous = _size(world, body, top), _size(world, body, max(top - 1, 0))
+        if top == 0 or (top < body.degree - 3 and last > 1e-200):
+            return max(world.span, world.now) / LOOKS_PER_SPAN, False
+    elif last == 0:
+        top, last, previous = top - 1, previous, _size(world, body, top - 2)
+    middle = _size(world, body, (top + 1) // 2)
+    step = trusted(last, previous, middle, top)
+    return step, world.rtol < 1e-5 and middle * step ** ((top + 1) // 2) < 300
+
+
+@kernel
+def trusted(last: float, previous: float, middle: float, top: int) -> float:
+    """The step over which the two highest terms, in units of the tolerance, stay below one.
+
+    It also keeps the terms from growing, lest a pulse that is still tiny be stepped over.
+    """
+    step: float = last ** (-1.0 / top)
+    if top > 2 and previous * step ** (top - 1) > 1:
+        step = previous ** (-1.0 / (top - 1))
+    if top > 2 and 0 < middle < last * (0.5 * step) ** (top // 2):
+        step = 2 * (middle / last) ** (1.0 / (top // 2))
+    return step
+
+
+@kernel
+def _check_progress(world: World, body: Body, stiff: bool) -> None:
+    world.effort += 10
+    if world.classical:
+        return
+    short = body.horizon < EPSILON * world.now
+    world.short_steps = world.short_steps + 1 if short else 0
+    if world.short_steps > SHORT_STEPS:
+        fail(world, Status.STEP_COLLAPSED, body.index, 0)
+    world.stiff_steps = world.stiff_steps + 1 if stiff else max(world.stiff_steps - 1, 0)
+    remaining = 0.0 if world.open_ended else world.duration - world.now
+    if world.stiff_steps > STIFF_STEPS and remaining > 10 * STIFF_STEPS * body.horizon:
+        fail(world, Status.STIFF, body.index, 0)

@@ -1,0 +1,146 @@
+"""The event loop: predict, take the earliest action, and predict again for whom it touched."""
+
+from ..contact.forces import expand_group
+from ..contact.gaps import watch_contacts, watch_holds
+from ..contact.grid import anchor
+from ..contact.islands import release, touch
+from ..events.guards import watch_transitions
+from ..events.record import has_room, keep_piece, sample
+from ..events.saltation import set_time_delay
+from ..events.schedule import earliest, fail, later, mark_stale, schedule_stale, set_time, wait_of
+from ..events.series import expand, move_state
+from ..events.transitions import fire
+from ..runtime.constants import Action, Status
+from ..runtime.layout import Body, World
+from ..runtime.pointers import kernel, offset
+from .start import finish
+from .step_size import limit_horizon
+
+EFFORT = 200_000
+"""Work between pauses, in which Python can see Ctrl-C: about a tenth of a second."""
+
+ACTIONS_AT_ONCE = 20_000
+"""With so many actions at one instant, and a hundred more per body, contacts go in circles."""
+
+
+@kernel
+def advance(world: World) -> None:
+    """The event-based solver: run on the bodies' own series, to the end or to a pause."""
+    resume(world)
+    while settle(world):
+        body = earliest(world)
+        if world.arrived:
+            world.status = Status.NEVER_RESTS if world.open_ended else Status.FINISHED
+        elif body.next < world.duration:
+            sample(world, body.next, False)
+            set_time(world, body.next, body.next_low)
+        else:
+            sample(world, world.duration, False)
+            set_time(world, world.duration, 0.0)
+            world.arrived = 1
+            mark_all_stale(world)
+    if world.status >= Status.FINISHED:
+        finish(world)
+
+
+@kernel
+def resume(world: World) -> None:
+    if world.status == Status.PAUSED:
+        world.effort = 0
+    if world.status < Status.FINISHED:
+        world.status = Status.RUNNING
+
+
+@kernel
+def mark_all_stale(world: World) -> None:
+    for index in range(world.body_count):
+        mark_stale(world, world.bodies[index])
+
+
+@kernel
+def may_go_on(world: World) -> bool:
+    if world.events > world.max_events:
+        fail(world, Status.TOO_MANY_EVENTS, 0, 0)
+    elif world.steps > world.max_steps:
+        fail(world, Status.TOO_MANY_STEPS, 0, 0)
+    elif world.status == Status.RUNNING:
+        if not has_room(world):
+            world.status = Status.FULL
+        elif world.effort > EFFORT:
+            world.status = Status.PAUSED
+    return world.status == Status.RUNNING
+
+
+@kernel
+def settle(world: World) -> bool:
+    """Take every action that is due now; whether the run then goes on."""
+    while may_go_on(world):
+        _refresh(world)
+        body = earliest(world)
+        if world.status != Status.RUNNING:
+            break
+        if wait_of(world, body) > 0:
+            if world.restless == 0:
+                world.status = Status.AT_REST
+            break
+        _act(world, body)
+    return world.status == Status.RUNNING
+
+
+@kernel
+def _act(world: World, body: Body) -> None:
+    world.actions_now += 1
+    if world.actions_now > ACTIONS_AT_ONCE + 100 * world.body_count:
+        fail(world, Status.UNDECIDED, body.index, 0)
+    elif body.action == Action.LOOK:
+        world.steps += 1
+    elif body.action == Action.RELEASE:
+        release(world, body.which)
+    elif body.action >= Action.TOUCH:
+        world.steps += body.action == Action.TOUCH
+        touch(world, body)
+    else:
+        fire(world, body)
+    mark_stale(world, body)
+
+
+@kernel
+def _refresh(world: World) -> None:
+    set_time_delay(world, world.delay, 0.0)
+    coupled = 0
+    for i in range(world.stale_count):
+        body = world.bodies[world.stale[i]]
+        coupled |= body.coupled
+        if not body.coupled:
+            move_state(world, body)
+            if expand(world, body):
+                limit_horizon(world, offset(world.stale, i), 1)
+    if coupled:
+        expand_group(world)
+        limit_horizon(world, world.group, world.group_count)
+    world.group_jumped = 0
+    if world.status == Status.RUNNING:
+        predict_stale(world)
+
+
+@kernel
+def predict_stale(world: World) -> None:
+    world.effort += world.stale_count
+    for i in range(world.stale_count):
+        body = world.bodies[world.stale[i]]
+        body.action, wait = Action.LOOK, body.horizon
+        if world.grid.used:
+            wait = anchor(world, body, wait)
+        wait = watch_transitions(world, body, wait)
+        if body.coupled:
+            wait = watch_holds(world, body, wait)
+        if wait > 0 and world.contact_count > 0:
+            wait = watch_contacts(world, body, wait)
+        if body.broken and wait > 0:
+            fail(world, Status.NOT_FINITE, body.index, 0)
+        body.stale = 0
+        body.next, body.next_low = later(world, wait)
+        if wait > 0 and world.record.keeps_motion and not world.classical:
+            keep_piece(world, body, wait)
+    schedule_stale(world)
+    world.stale_count = 0

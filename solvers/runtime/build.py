@@ -1,0 +1,63 @@
+"""Compiles the kernel with numba, and prints it as LLVM text.
+
+This runs as a process of its own, and only when the cache lacks the kernel. A user's program then
+never imports numba, and numba can be told to leave the optimising to one pass over the whole.
+"""
+
+import gc
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core import compiler, registry
+
+from ..methods.entries import dispatch
+from .pointers import SIGNATURES, symbol
+
+# numba's functions return a status, and take pointers for their result and for an exception.
+WRAPPER = """
+declare i32 @"{name}"(ptr, ptr, ptr, i64)
+
+define void @kernel(ptr %world, i64 %entry_point) {{
+  %result = alloca ptr
+  %exception = alloca ptr
+  call i32 @"{name}"(ptr %result, ptr %exception, ptr %world, i64 %entry_point)
+  ret void
+}}
+"""
+
+
+def assembly() -> str:
+    module = llvm.parse_assembly(WRAPPER.format(name=symbol(dispatch)))
+    helpers: dict[Any, None] = {}
+    for function, signature in SIGNATURES.items():
+        own, needed = _lowered(function, signature)
+        module.link_in(own)
+        helpers |= dict.fromkeys(needed)
+    for helper in helpers:
+        module.link_in(helper._get_module_for_linking(), preserve=True)
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != "kernel":
+            value.linkage = "internal"
+    return str(module)
+
+
+def _lowered(function: Callable[..., Any], signature: Any) -> tuple[Any, list[Any]]:
+    """One function as an LLVM module, and the libraries of numba's own that it calls."""
+    flags = compiler.Flags()
+    # IEEE arithmetic in place of exceptions, and nothing that needs Python or a heap.
+    flags.error_model, flags.nrt = "numpy", False
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
+    contexts = registry.cpu_target.typing_context, registry.cpu_target.target_context
+    result = compiler.compile_extra(
+        *contexts, function, signature.args, signature.return_type, flags, {}
+    )
+    module = result.library._final_module
+    module.get_function(result.fndesc.mangled_name).name = symbol(function)
+    return module, result.library._linking_libraries
+
+
+if __name__ == "__main__":
+    gc.disable()  # the process is short, and makes millions of objects
+    sys.stdout.write(assembly())

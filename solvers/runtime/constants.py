@@ -1,0 +1,92 @@
+"""The terms in which Python and the kernel speak: sizes, codes, and the forms of their data."""
+
+from enum import IntEnum
+from typing import Generic, NewType, TypeVar
+
+T = TypeVar("T")
+
+ORDER = 24
+"""The highest power in any series."""
+
+SPARE = ORDER + 1
+"""The first of two rows after a body's series, in which a state ahead is tried."""
+
+MAX_COUPLED = 128
+"""The most contacts that can be closed, or take an impact, together."""
+
+HISTORY = 61
+"""How many of its transitions a body watches for accumulation."""
+
+CHOOSE = -1
+"""The target of a transition that names no mode."""
+
+Function = NewType("Function", int)
+"""The address of a generated function (see `codegen.llvm`)."""
+
+NO_FUNCTION = Function(0)
+
+
+class Struct:
+    """A C structure, whose fields are the annotations of the subclass.
+
+    Each field is eight bytes: a number, or a pointer to a structure or an array.
+    """
+
+
+class Array(Generic[T]):
+    """A pointer to numbers or structures."""
+
+    def __getitem__(self, index: int) -> T:
+        raise NotImplementedError
+
+    def __setitem__(self, index: int, value: T) -> None:
+        raise NotImplementedError
+
+
+class Status(IntEnum):
+    """Why the kernel returned. From `FINISHED` on the run is over; from `OVERLAP` on it failed."""
+
+    RUNNING = 0
+    PAUSED = 1
+    FULL = 2
+    NEEDS_MODE = 3
+    FINISHED = 4
+    AT_REST = 5
+    ENDED = 6
+    OVERLAP = 7
+    MODE_FAILURE = 8
+    NOT_FINITE = 9
+    GUARD_NOT_FINITE = 10
+    STEP_COLLAPSED = 11
+    STIFF = 12
+    ACCUMULATION = 13
+    TOO_MANY_STEPS = 14
+    TOO_MANY_EVENTS = 15
+    TOO_MANY_CONTACTS = 16
+    CANNOT_HOLD = 17
+    UNDECIDED = 18
+    IMPACT_FAILED = 19
+    NEVER_RESTS = 20
+
+
+class Entry(IntEnum):
+    """What the kernel is called for."""
+
+    RUN_BATCH = 0
+    ADVANCE = 1
+    FOLLOW = 2
+    RATES = 3
+    START = 4
+    FINISH = 5
+    CONCLUDE = 6
+
+
+class Action(IntEnum):
+    """What a body has scheduled."""
+
+    LOOK = 0  # renew the series and the prediction
+    FIRE = 1
+    ACCUMULATE = 2
+    TOUCH = 3
+    PRESS = 4
+    RELEASE = 5

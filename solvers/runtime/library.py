@@ -1,0 +1,119 @@
+"""The compiled kernel, and its structures as Python sees them."""
+
+import ctypes
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import StickslipError
+from ..codegen.native import Library
+
+_LOCK = threading.Lock()
+_DATA = ("build", "constants", "layout", "pointers", "tables")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    library: Library
+    address: int
+    call: Callable[[int, int], None]
+    """Takes the address of a world and an `Entry`. Other threads run meanwhile."""
+
+
+def load_kernel() -> Kernel:
+    with _LOCK:
+        return _load()
+
+
+@cache
+def _load() -> Kernel:
+    library = Library(_source(), _build)
+    address = library.address("kernel")
+    return Kernel(library, address, ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)(address))
+
+
+def _source() -> str:
+    """The text of the kernel's functions, of their data, and of what compiles them."""
+    paths = sorted(Path(__file__).parents[1].glob("*/*.py"))
+    texts = {path: path.read_text(encoding="utf-8") for path in paths}
+    return "".join(t for path, t in texts.items() if "\n@kernel" in t or path.stem in _DATA)
+
+
+def _build() -> str:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("Compiling the solver's kernel. This happens once.", file=sys.stderr)
+    settings = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(
+        [sys.executable, "-m", f"{__package__}.build"],
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        raise StickslipError(f"numba could not compile the solver's kernel:\n{done.stderr}")
+    return done.stdout
+
+
+@cache
+def c_type(struct: type) -> Any:
+    """The ctypes twin of a structure. Pointers are plain addresses."""
+    fields = [
+        (name, ctypes.c_double if hint == "float" else ctypes.c_int64)
+        for name, hint in struct.__annotations__.items()
+    ]
+    return type(struct.__name__, (ctypes.Structure,), {"_fields_": fields})
+
+
+def address(item: Any) -> int:
+    return int(item.ctypes.data) if isinstance(item, np.ndarray) else ctypes.addressof(item)
+
+
+def assign(struct: Any, **fields: Any) -> Any:
+    """Set fields; arrays and structures are pointed to, and must be kept alive by the caller."""
+    for name, value in fields.items():
+        getattr(struct, name)  # ctypes would accept a misspelt field in silence
+        number = isinstance(value, int | float | np.number)
+        setattr(struct, name, value if number else address(value))
+    return struct
+
+
+class Arena:
+    """Allocates zeroed memory for the kernel, and keeps it alive."""
+
+    def __init__(self) -> None:
+        self._kept: list[Any] = []
+
+    def keep(self, item: Any) -> Any:
+        self._kept.append(item)
+        return item
+
+    def new(self, struct: type, /, **fields: Any) -> Any:
+        return assign(self.keep(c_type(struct)()), **fields)
+
+    def array(self, struct: type, count: int) -> Any:
+        return self.keep((c_type(struct) * count)())
+
+    def table(self, struct: type, *shape: int) -> NDArray[Any]:
+        """Structures as a NumPy array, for reading or writing many at once."""
+        return self._zeros(shape, np.dtype(c_type(struct)))
+
+    def floats(self, *shape: int) -> NDArray[np.float64]:
+        return self._zeros(shape, np.dtype(np.float64))
+
+    def ints(self, *shape: int) -> NDArray[np.int64]:
+        return self._zeros(shape, np.dtype(np.int64))
+
+    def _zeros(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        array = np.zeros(shape, dtype)
+        self.keep(array)
+        return array

@@ -1,0 +1,89 @@
+"""Collects what the kernel writes down, as the arrays of a `Motion`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.motion import EventLog, Pieces
+from . import constants, layout
+from .library import Arena, assign
+from .world import World
+
+MAX_KEPT_NUMBERS = 100_000_000
+"""The most that one run may keep: 800 MB."""
+
+EVENTS, PIECES, COEFFICIENTS = 1024, 4096, 65_536
+"""How many the kernel writes before they are collected."""
+
+
+class Recorder:
+    """Owns the buffers of one world's record."""
+
+    def __init__(self, world: World) -> None:
+        c, self._arena = world.c, Arena()
+        self._record, self._derivatives = world.record, c.blocks - 1
+        self._states = c.largest // c.blocks
+        # Beyond each limit there is room for the largest single action, and the end of the run.
+        events = EVENTS + 2 * c.touch_limit + 8
+        self._events = self._arena.ints(events, len(layout.Event.__annotations__))
+        self._details = self._arena.floats(events, 4 * self._states + self._derivatives)
+        self._pieces = self._arena.ints(
+            PIECES + 3 * c.body_count, len(layout.Piece.__annotations__)
+        )
+        self._coefficients = self._arena.floats(COEFFICIENTS + 2 * (constants.ORDER + 2) * c.size)
+        assign(
+            world.record,
+            events=self._events,
+            event_limit=EVENTS,
+            details=self._details,
+            states=self._states,
+            pieces=self._pieces,
+            piece_limit=PIECES,
+            coefficients=self._coefficients,
+            coefficient_limit=COEFFICIENTS,
+        )
+        self.reset(events=False, motion=False)
+
+    def reset(self, *, events: bool, motion: bool, interval: float = 0.0) -> None:
+        record = self._record
+        record.keeps_events, record.keeps_motion, record.interval = events, motion, interval
+        record.event_count = record.piece_count = record.coefficient_count = record.time_count = 0
+        self._parts: list[tuple[NDArray[Any], ...]] = []
+        self._offset = self.kept = 0
+
+    def collect(self) -> None:
+        """Empty the kernel's buffers."""
+        record = self._record
+        pieces = self._pieces[: record.piece_count].copy()
+        if self._offset:
+            _column(pieces, layout.Piece, "offset")[:] += self._offset
+        part = (
+            self._events[: record.event_count].copy(),
+            self._details[: record.event_count * record.keeps_motion].copy(),
+            pieces,
+            self._coefficients[: record.coefficient_count].copy(),
+        )
+        self._parts.append(part)
+        self._offset += record.coefficient_count
+        self.kept += sum(array.size for array in part)
+        record.event_count = record.piece_count = record.coefficient_count = 0
+
+    def result(self) -> tuple[Pieces, EventLog]:
+        """All that was written down since the last reset."""
+        self.collect()
+        parts, self._parts = self._parts, []
+        joined = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        events, details, pieces, coefficients = joined
+        time, label = events[:, 0].view(float), events[:, 1]
+        body, mode, start, degree, offset = pieces.T
+        states = details[:, : 4 * self._states].reshape(len(details), 2, 2, self._states)
+        delay = details[:, 4 * self._states :]
+        return (
+            Pieces(body, mode, start.view(float), degree, offset, coefficients),
+            EventLog(time, label, events[:, 2:], states[:, 0], states[:, 1], delay),
+        )
+
+
+def _column(table: NDArray[Any], struct: type[constants.Struct], field: str) -> NDArray[Any]:
+    return table[:, list(struct.__annotations__).index(field)]

@@ -1,0 +1,266 @@
+"""The memory in which the kernel runs one system, and the calls that drive it."""
+
+import ctypes
+from collections.abc import Sequence
+from math import ceil, log
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import ScenarioError, suggestion
+from ...core.motion import Floats
+from ...core.scenario import Body, Link, Scenario
+from ...core.settings import Settings
+from . import layout, tables
+from .constants import HISTORY, MAX_COUPLED, ORDER, SPARE, Entry, Status
+from .library import Arena, address, assign, c_type, load_kernel
+from .program import Program
+from .starts import Rows
+
+TIME_LIMIT = 10_000.0
+"""How long a run with no `t_end` may take to come to rest, in seconds."""
+
+GRID_BODIES = 20
+"""With fewer bodies, testing every pair is faster than a grid."""
+
+CLASSICAL_ORDER = 12
+"""Of the series with which classical solvers decide what fires."""
+
+PROCESS_TOLERANCE = 1e-12
+PROCESS_STEPS = 100_000
+
+
+class Halt(Exception):
+    """Python's side of a solver cannot go on; the message gives the cause and the cure."""
+
+
+def taylor_order(rtol: float) -> int:
+    """Near the order that costs least for a tolerance (Jorba and Zou, 2005)."""
+    return min(max(ceil(-log(rtol) / 2) + 2, 8), 20)
+
+
+class World:
+    """A system's bodies in the kernel's memory. It serves one run after another, in one thread.
+
+    Attributes
+    ----------
+    c
+        The kernel's structure; see `layout.World`.
+    series
+        Each body's series, as a flat array.
+    """
+
+    def __init__(
+        self, program: Program, bodies: Sequence[Body], links: Sequence[Link] = ()
+    ) -> None:
+        self.program = program
+        self._kernel = load_kernel()
+        self._arena = arena = Arena()
+        self._watches = arena.table(layout.Watch, len(bodies), 0)
+        count, blocks = len(bodies), program.blocks
+        self.kinds = [program.index[body.kind] for body in bodies]
+        largest = blocks * max(len(kind.states) for kind in program.kinds)
+        touches = (8 * count + 16) * bool(program.contacts)
+        leaves = 1 << max(count - 1, 1).bit_length()
+        queue = arena.ints(2 * leaves)
+        queue[leaves:] = np.minimum(np.arange(leaves), count - 1)
+        for node in range(leaves - 1, 0, -1):
+            queue[node] = queue[2 * node]
+
+        self.bodies = arena.array(layout.Body, count)
+        self.parameters = arena.floats(blocks, len(program.parameters))
+        self.kinks = arena.ints(blocks)
+        self.step, self.batch = arena.new(layout.Step, locates=1), arena.new(layout.Batch)
+        self.record = arena.new(layout.Record, event_limit=1, piece_limit=1, coefficient_limit=1)
+        self._modes = arena.array(tables.Mode, len(program.modes))
+        self.c = arena.new(
+            layout.World,
+            kinds=program.kind_table,
+            modes=self._modes,
+            contacts=program.contact_table,
+            first_pair=sum(len(contact.kinds) == 1 for contact in program.contacts),
+            contact_count=len(program.contacts),
+            contacts_move=program.contacts_move,
+            blocks=blocks,
+            parameters=self.parameters,
+            parameter_count=len(program.parameters),
+            bodies=self.bodies,
+            body_count=count,
+            queue=queue,
+            leaves=leaves,
+            stale=arena.ints(count),
+            group=arena.ints(count),
+            island=arena.ints(count + 1),
+            touches=arena.array(layout.Touch, touches),
+            touch_limit=touches,
+            delay=arena.floats(blocks),
+            kinks=self.kinks,
+            out=arena.floats(largest + blocks),
+            guard=arena.floats(ORDER + 2),
+            roots=arena.floats(ORDER + 2),
+            impulse=arena.keep(np.eye(1, blocks)),
+            largest=largest,
+            record=self.record,
+            step=self.step,
+            batch=self.batch,
+            grid=self._grid(),
+            runner=self._kernel.address,
+        )
+        self.series = self._add_bodies(bodies)
+        self._add_links(bodies, links)
+        self.inner = self._add_contacts() if touches else None
+        self._address = address(self.c)
+        self._take_modes()
+
+    def configure(self, scenario: Scenario, settings: Settings, classical: bool) -> None:
+        """Set the span and the tolerances, for the runs to come."""
+        c, end = self.c, scenario.t_end
+        c.t_start, c.open_ended = scenario.t_start, end is None
+        c.duration = TIME_LIMIT if end is None else end - scenario.t_start
+        c.span = 10.0 if end is None else c.duration or 1.0
+        c.rtol, c.atol = settings.rtol or 1e-9, settings.atol or 1e-12
+        c.order = CLASSICAL_ORDER if classical else taylor_order(c.rtol)
+        c.max_steps, c.max_events, c.classical = settings.max_steps, settings.max_events, classical
+        self.step.locates = settings.events == "locate"
+        if self.inner:
+            self.inner.c.rtol = self.inner.c.atol = min(max(c.rtol, PROCESS_TOLERANCE), 1e-6)
+            self.inner.c.order = taylor_order(self.inner.c.rtol)
+
+    def call(self, entry: Entry) -> None:
+        self._kernel.call(self._address, entry)
+
+    def start(self, rows: Rows) -> None:
+        """Begin a single run."""
+        self.batch.parameters, self.batch.starts = rows.addresses
+        self.batch.done = 0
+        self.call(Entry.START)
+
+    def work(self, entry: Entry) -> int:
+        """Call the kernel, and compile the mode that it may then ask for; its status."""
+        self._kernel.call(self._address, entry)
+        status: int = self.c.status
+        if status == Status.NEEDS_MODE:
+            self.program.compile_mode(self.c.detail)
+            self._take_modes()
+        return status
+
+    def accumulating(self) -> list[str]:
+        """The transitions of the failed body that have been firing in ever quicker succession."""
+        own = self._rhythms[self.c.culprit]
+        racing = own[(own["run"] == self.c.run) & (own["repeats"] + own["vanishing"] > 0)]
+        return [self.program.labels[label] for label in racing["label"]]
+
+    def _add_bodies(self, bodies: Sequence[Body]) -> list[Floats]:
+        arena, program, count = self._arena, self.program, len(bodies)
+        width = max(row.width for row in program.rows)
+        series = arena.floats(count, (SPARE + 2) * width)
+        scales, delays = arena.floats(count, self.c.largest), arena.floats(count, program.blocks)
+        self._rhythms = rhythms = arena.table(layout.Rhythm, count, HISTORY)
+        for index, (body, kind) in enumerate(zip(bodies, self.kinds, strict=True)):
+            assign(
+                self.bodies[index],
+                index=index,
+                kind=program.kind_table[kind],
+                start_mode=self._start_mode(body, kind),
+                series=series[index],
+                scale=scales[index],
+                delay=delays[index],
+                rhythms=rhythms[index],
+                column=self.c.size,
+            )
+            self.c.size += program.kind_table[kind].size
+        return list(series)
+
+    def _start_mode(self, body: Body, kind: int) -> int:
+        if body.mode is None:
+            if self.program.kind_table[kind].first_mode < 0:
+                raise ScenarioError(f"the {body.kind.name} {body.name} needs a mode to start in.")
+            return -1
+        with self.program.lock:
+            mode = self.program.mode_index(kind, body.mode)
+            self.program.compile_mode(mode)
+        return mode
+
+    def _add_links(self, bodies: Sequence[Body], links: Sequence[Link]) -> None:
+        arena, couplings = self._arena, self.program.couplings
+        index = {body.name: i for i, body in enumerate(bodies)}
+        table = arena.array(layout.Link, len(links))
+        width = max((len(coupling.constants) for coupling in couplings), default=0)
+        constants = arena.floats(len(links), width * self.program.blocks)
+        work = arena.floats(len(links), ORDER * max((w for _, w in couplings.values()), default=0))
+        for i, link in enumerate(links):
+            for name, kind in zip(link.bodies, link.coupling.kinds, strict=True):
+                if name not in index or bodies[index[name]].kind is not kind:
+                    hint = suggestion(name, (body.name for body in bodies if body.kind is kind))
+                    raise ScenarioError(f"a link names {name}, which is no {kind.name}. {hint}")
+                self.bodies[index[name]].linked = 1
+            values = [link.constants[symbol.name] for symbol in link.coupling.constants]
+            constants[i, : len(values)] = values
+            first, second = (index[name] for name in link.bodies)
+            load = couplings[link.coupling][0]
+            assign(
+                table[i],
+                load=load,
+                first=first,
+                second=second,
+                constants=constants[i],
+                work=work[i],
+            )
+        assign(self.c, links=table, link_count=len(links))
+
+    def _grid(self) -> Any:
+        program, count = self.program, len(self.kinds)
+        paired = any(len(contact.kinds) == 2 for contact in program.contacts)
+        bounded = all(program.kinds[kind].extent for kind in set(self.kinds))
+        buckets = 1 << (4 * count).bit_length()
+        return self._arena.new(
+            layout.Grid,
+            used=paired and bounded and count >= GRID_BODIES,
+            buckets=self._arena.ints(buckets),
+            mask=buckets - 1,
+            near=self._arena.keep(np.arange(count, dtype=np.int64)),
+        )
+
+    def _add_contacts(self) -> "World | None":
+        """Make room for coupled contacts; the world for impacts that are processes, if any."""
+        arena, program = self._arena, self.program
+        holds = arena.array(layout.Hold, MAX_COUPLED)
+        normals = arena.floats(MAX_COUPLED, ORDER * program.blocks)
+        work = arena.floats(MAX_COUPLED, 2, ORDER * program.contact_work)
+        for hold, normal, (load, speed) in zip(holds, normals, work, strict=True):
+            assign(hold, normal=normal, load_work=load, speed_work=speed)
+        assign(
+            self.c,
+            holds=holds,
+            matrix=arena.floats(MAX_COUPLED, MAX_COUPLED),
+            residual=arena.floats(program.blocks, MAX_COUPLED),
+            unknown=arena.floats(MAX_COUPLED),
+            weights=arena.floats(MAX_COUPLED),
+            changes=arena.floats(MAX_COUPLED + 1, 2, self.c.largest),
+        )
+        kinds = list(program.index)
+        processes = [kinds[c.process_kind] for c in program.contact_table if c.process_kind >= 0]
+        if not processes or kinds[self.kinds[0]] in processes:
+            return None
+        inner = World(program, [Body("", processes[0])])
+        assign(inner.c, contact_count=0, first_pair=0, duration=1e9, span=1.0, open_ended=1)
+        assign(inner.c, max_steps=PROCESS_STEPS, max_events=PROCESS_STEPS)
+        assign(self.c, inner=inner.c)
+        return inner
+
+    def _take_modes(self) -> None:
+        """Copy the compiled modes, and make room for them.
+
+        Other threads may compile more at any time; the kernel must not see them before this.
+        """
+        program, count = self.program, len(self.bodies)
+        with program.lock:
+            ctypes.memmove(self._modes, program.modes, ctypes.sizeof(self._modes))
+            self._work = np.zeros((ORDER + 1, program.work))
+            self._flow_work = np.zeros((count, ORDER * program.flow_work))
+            watches = np.zeros((count, program.transitions), c_type(layout.Watch))
+        watches[:, : self._watches.shape[1]] = self._watches
+        self._watches = watches
+        assign(self.c, work=self._work)
+        for body, own, work in zip(self.bodies, watches, self._flow_work, strict=True):
+            assign(body, watches=own, work=work)
