@@ -7,29 +7,28 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
 from ..core.errors import ScenarioError, StickslipError
+from ..experiments.studies import STUDIES
+from .study import command_of
 
 COMMANDS: tuple[str, ...] = (
-    # Each is the function `command` in the module of that name, imported only when needed.
-    "run",
-    "compare",
-    "converge",
-    "fit",
     "list",
     "new",
     "equations",
-    "sensitivity",
-    "sweep",
-    "rerun",
+    "run",
+    *STUDIES,
     "plot",
     "replay",
     "report",
     "play",
-    "aim",
+    "rerun",
 )
+"""Each is the function `command` in the module of that name, imported only when needed. A study
+without such a module has its command derived."""
 
 YOUNG_OBJECTS = 100_000
 """Imports and derivations make little garbage, and looking for it less often saves a fifth."""
@@ -71,7 +70,8 @@ def _app(names: Iterable[str]) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        command = import_module(f".{name}", __package__).command
+        own = find_spec(f".{name}", __package__)
+        command = import_module(own.name).command if own else command_of(name)
         app.command(name, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app
 

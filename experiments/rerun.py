@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,10 @@ from ..storage.run import Run, open_run
 from ..storage.study import Study, arguments_of, groups_of, open_study
 from .loading import from_tables
 from .simulation import simulate
+from .studies import check_arguments, function_of
 
 TOLERANCE = 1e-6
 """Numbers match if they differ by less than this fraction of their variable's largest size."""
-
-STUDIES = ("aim", "compare", "converge", "fit", "sensitivity", "sweep")
-"""The only functions that a file can name."""
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -142,14 +139,16 @@ def _simulated(scenario: Scenario) -> Run:
 
 def _studied(path: PathLike, old: Study, scenario: Scenario, settings: Mapping[str, Any]) -> Study:
     kind = old.attrs["kind"]
-    if kind not in STUDIES:
-        raise ScenarioError(f"{path} holds an unknown kind of study, {kind!r}; upgrade stickslip.")
     with reading(path):
         arguments = arguments_of(old)
+    try:
+        check_arguments(kind, arguments)
+    except ScenarioError as error:
+        raise ScenarioError(f"{path}: {error}") from None
     if "solver" in settings:
         settings = {**settings, "solvers": settings["solver"]}
     arguments |= {name: value for name, value in settings.items() if name in arguments}
-    study: Study = getattr(import_module("..", __package__), kind)(scenario, **arguments)
+    study: Study = function_of(kind)(scenario, **arguments)
     return study
 
 

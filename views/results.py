@@ -4,9 +4,10 @@ import json
 import os
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from html import escape
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ..core.errors import ScenarioError
+from ..experiments.studies import entry_of
 from ..storage.files import PathLike
 from ..storage.hdf5 import read_attributes
 from ..storage.record import record_of
@@ -29,17 +31,6 @@ Result: TypeAlias = Run | xr.DataTree
 
 MAX_RUNS = 8
 """As many as there are colours."""
-
-STUDY_VIEWS: Mapping[str, str] = {
-    "aim": "aim",
-    "compare": "compare",
-    "converge": "converge",
-    "fit": "fit",
-    "sensitivity": "sensitivity",
-    "sweep": "sweep",
-}
-"""For each kind of study, the module here that has its ``figures`` and ``tables``, and its
-``drawings`` if it can be replayed."""
 
 
 class Figures(dict[str, Figure]):
@@ -167,10 +158,10 @@ def _outcome(take: Take) -> str:
 
 
 def _view(study: xr.DataTree) -> Any:
+    """The module with a study's ``figures`` and ``tables``, and ``drawings`` if it has any."""
     kind = study.attrs["kind"]
-    if kind not in STUDY_VIEWS:
-        raise ScenarioError(f"a study of the kind {kind!r} cannot be shown; upgrade stickslip.")
-    return import_module(f".{STUDY_VIEWS[kind]}", __package__)
+    entry_of(kind)  # refuses a kind that is no study
+    return import_module(f".{kind if find_spec(f'.{kind}', __package__) else 'plain'}", __package__)
 
 
 def image(name: str, canvas: Figure) -> str:

@@ -12,7 +12,7 @@ import pytest
 import xarray as xr
 
 import stickslip
-from stickslip.experiments.rerun import STUDIES
+from stickslip.experiments.studies import STUDIES
 
 FOLDER = Path(__file__).with_name("format-1")
 FILES = sorted(FOLDER.glob("*.h5"))

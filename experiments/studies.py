@@ -1,0 +1,120 @@
+"""The registry of studies. A new study is one module and one entry in `STUDIES`.
+
+The module has a function of the study's name, which takes a scenario and returns `as_study` of its
+result. Storing it, `rerun`, its command and its report then follow from the entry. Two modules of
+the same name are optional: one in ``views``, with ``figures`` and ``tables``, and one in ``cli``,
+with a ``command`` that replaces the derived one.
+
+Every command imports this file, so it imports a study only when that is called.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from importlib import import_module
+from typing import Any
+
+from ..core.errors import ScenarioError, suggestion
+from ..core.settings import Settings
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is known of a study without importing it.
+
+    Attributes
+    ----------
+    module
+        Where its function is, below ``experiments``. The module's ``summary(study)``, if it has
+        one, is what the derived command prints with ``--json``.
+    arguments
+        The type of each argument that describes the computation. A stored file may hold only
+        these, so it never chooses what to read, where to write or what to connect to.
+    purpose, options
+        For the derived command: its line of help, and each argument's placeholder and help.
+    """
+
+    module: str
+    arguments: Mapping[str, Any]
+    purpose: str = ""
+    options: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+
+
+_SAMPLING = {"samples": int | None, "seed": int, "outputs": dict[str, str]}
+
+STUDIES: Mapping[str, Entry] = {
+    "compare": Entry("compare", {"solvers": list[str]}),
+    "converge": Entry("converge", {"solvers": list[str], "step": list[float], "rtol": list[float]}),
+    "sweep": Entry(
+        "sweeps.study",
+        {
+            "vary": dict[str, str | list[float | None]],
+            "design": str,
+            "keep_events": bool,
+            **_SAMPLING,
+        },
+    ),
+    "sensitivity": Entry(
+        "sensitivities.study",
+        {
+            "wrt": list[str],
+            "method": str,
+            "times": list[float],
+            "ranges": bool,
+            "vary": dict[str, str],
+            **_SAMPLING,
+        },
+    ),
+    "fit": Entry(
+        "fit",
+        {
+            "tracks": dict[str, list[str | float | None]],
+            "free": list[str],
+            "calibrate": list[str],
+            "hold_out": int,
+            "seed": int,
+        },
+    ),
+    "aim": Entry("aim", {"game": str, "samples": int, "best": int, "error": float, "seed": int}),
+}
+
+
+def entry_of(kind: str) -> Entry:
+    """The entry of the study that a file names."""
+    if kind not in STUDIES:
+        raise ScenarioError(f"{kind!r} is an unknown kind of study; upgrade stickslip.")
+    return STUDIES[kind]
+
+
+def module_of(kind: str) -> Any:
+    return import_module(f".{entry_of(kind).module}", __package__)
+
+
+def function_of(kind: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = getattr(module_of(kind), kind)
+    return function
+
+
+def check_arguments(kind: str, arguments: Mapping[str, Any]) -> None:
+    """Refuse stored arguments that do more, or less, than describe a study of this kind."""
+    from pydantic import TypeAdapter, ValidationError
+
+    settings = {setting.name: Any for setting in fields(Settings)}  # `Settings` checks these
+    types = settings | dict(entry_of(kind).arguments)
+    for name, value in arguments.items():
+        if name not in types:
+            hint = suggestion(name, entry_of(kind).arguments)
+            raise ScenarioError(f"its argument {name} does not describe a {kind} study. {hint}")
+        try:
+            TypeAdapter(types[name]).validate_python(value, strict=True)
+        except ValidationError:
+            raise ScenarioError(
+                f"its argument {name} cannot be {value!r:.60}; use the file as it was stored."
+            ) from None
+    _, *parameters = inspect.signature(function_of(kind)).parameters.values()
+    for parameter in parameters:
+        required = parameter.default is parameter.empty and parameter.kind != parameter.VAR_KEYWORD
+        if required and parameter.name not in arguments:
+            raise ScenarioError(
+                f"its argument {parameter.name} is missing; use the file as it was stored."
+            )
