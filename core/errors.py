@@ -1,6 +1,7 @@
 """The errors a user can meet. Each names the place, the cause and the cure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
@@ -25,6 +26,15 @@ class SolverError(StickslipError):
     def __init__(self, message: str, run: Any = None) -> None:
         super().__init__(message)
         self.run = run
+
+
+@contextmanager
+def blame(place: str, joint: str = ": ") -> Iterator[None]:
+    """Put `place` before the message of any `ScenarioError` from the block."""
+    try:
+        yield
+    except ScenarioError as error:
+        raise ScenarioError(f"{place}{joint}{error}") from None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -2,8 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 
 from pydantic import ConfigDict, field_validator
 
-from ..core.errors import ScenarioError, suggestion
+from ..core.errors import ScenarioError, blame, suggestion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from ..core.tables import COMMON_KEYS, Number, Table, brief, unknown_key, validate
@@ -68,7 +67,7 @@ def load(source: str | os.PathLike[str], changes: Mapping[str, Any] | None = Non
         With the file, the key and the cure.
     """
     path, label = _find(source, Path(), catalogue.entries(), "scenario")
-    with _blame(label):
+    with blame(label):
         tables = _read_toml(path)
     return from_tables(tables, label, folder=path.parent, changes=changes)
 
@@ -82,7 +81,7 @@ def from_tables(
 ) -> Scenario:
     """Like `load`, from a file's tables. A preset's file is looked for in `folder`."""
     changes = dict(changes or {})
-    with _blame(name):
+    with blame(name):
         if "preset" in changes:
             tables, folder = {**tables, "preset": changes.pop("preset")}, Path()
         span: dict[str, Any] = {
@@ -154,7 +153,7 @@ def _values(scenario: Scenario, parameters: Mapping[str, Any]) -> dict[str, floa
             raise ScenarioError(unknown_key("parameters", key, scenario.declared, what))
         if isinstance(value, bool) or not isinstance(value, int | float):
             raise ScenarioError(f"parameters.{key} is {brief(value)}; give a number.")
-        with _blame("parameters", joint="."):
+        with blame("parameters", joint="."):
             scenario.checked(key, value)
     return {key: float(value) for key, value in parameters.items()}
 
@@ -177,7 +176,7 @@ def _with_preset(tables: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
     if name is None:
         return tables
     path, label = _find(name, folder, catalogue.presets(), "preset")
-    with _blame(f"preset {label}"):
+    with blame(f"preset {label}"):
         preset = _read_toml(path)
         for key in preset.keys() - {"model", "laws", "parameters"}:
             raise ScenarioError(f"{key} has no place in a preset; keep to laws and parameters.")
@@ -227,11 +226,3 @@ def _read_toml(path: Path) -> dict[str, Any]:
             f'this is not valid TOML: {error}. Write numbers as 0.5, text and expressions as "a*b" '
             "in straight quotes, and each key once."
         ) from None
-
-
-@contextmanager
-def _blame(place: str, joint: str = ": ") -> Iterator[None]:
-    try:
-        yield
-    except ScenarioError as error:
-        raise ScenarioError(f"{place}{joint}{error}") from None

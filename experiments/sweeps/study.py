@@ -20,7 +20,7 @@ from ...storage.rows import MAX_ROWS, read_rows
 from ...storage.shards import Shards
 from ..outputs import Outputs, read_outputs
 from .designs import Design, Grid, Sample, Table
-from .factors import Spec, distribution, levels
+from .factors import Spec, distribution, levels, unit
 from .job import Job
 from .plan import MAX_RUNS, Plan, Progress, check_fits_memory
 from .pool import Pool
@@ -146,7 +146,10 @@ def _design(
     if isinstance(vary, str | os.PathLike):
         if design != "rows":
             raise ScenarioError(f"a file gives its own rows; leave out the design {design}.")
-        return Table(read_rows(vary, [*scenario.declared, *scenario.state_keys]))
+        known = [*scenario.declared, *scenario.state_keys]
+        return Table(
+            read_rows(vary, known, {name: unit(scenario, name) for name in scenario.declared})
+        )
     specs = dict(vary.items())
     if not specs:
         raise ScenarioError("nothing varies; give --vary NAME=VALUES, or --rows FILE.")

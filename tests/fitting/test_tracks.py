@@ -32,6 +32,9 @@ SAVED = {
     "empty cells": CLEAN + "2,red,0.02,,\n2,red,0.04,NaN,n/a\n",
     "unsorted": "\n".join([HEADER, *ROWS[::-1]]),
     "a name typed otherwise": CLEAN + "2,White.,0,0.5,0.25",
+    "a total": CLEAN + "Total,,0.52,4.665,2.26\nMean,,0.13,1.2,0.6",
+    "subtotals": "\n".join([HEADER, *ROWS[:3], "2 Total,,0.02,2.54,1.51", ROWS[3]]),
+    "spaces": "The x and y of each ball at time t\n" + CLEAN.replace(",", "  "),
     "repeated": CLEAN + CLEAN,
     "extra columns": "\n".join([f"{HEADER},x_error,note", *(f'{row},1,"a, b"' for row in ROWS)]),
     "units": "shot,ball,t [ms],x (mm),y_cm\n"
@@ -59,18 +62,22 @@ def test_every_form_gives_the_same_samples(read, form):
         ("", "no header names a column of times"),
         ("\n".join(ROWS), "no header names a column of times"),
         (HEADER, "no samples"),
-        (CLEAN.replace(".", ","), "line 2 has 7 cells.*semicolons"),
-        (CLEAN.replace("0.54", "far"), "line 4: 'x' is 'far'"),
-        (CLEAN.replace("0.54", "1e999"), "line 4: 'x' is '1e999'"),
-        (CLEAN.replace("0.54", '"0,54"'), "line 4: the comma"),
+        (CLEAN.replace(".", ","), "line 2 has more cells.*semicolons"),
+        (CLEAN.replace("0.54", "far"), "line 4, x is 'far'"),
+        (CLEAN.replace("0.54", "1e999"), "line 4, x is '1e999'"),
+        (CLEAN.replace("0.54", '"0,54"'), "line 5, x is .2.125.; the comma in 0,54"),
         (CLEAN.replace(",x,", ",x (px),"), "cannot be converted; give it in m"),
         (CLEAN.replace(",y", ",X"), "rivals"),
-        (CLEAN.replace("10,red", "10,"), "line 5: 'ball' is ''"),
+        (CLEAN.replace("10,red", "10,"), "line 5, ball is empty"),
     ],
 )
 def test_a_refusal_names_the_cause(read, text, cause):
     with pytest.raises(ScenarioError, match=rf"a\.csv: .*{cause}"):
         read(text)
+
+
+def test_a_recording_may_be_called_total(read):
+    assert read("trial,t,x\nTotal,0,1\nTotal,1,2")["shot"] == ["Total", "Total"]
 
 
 def test_other_encodings_are_named(read):

@@ -19,6 +19,8 @@ def read(tmp_path, text):
         "\ufeffmu_slide;white.vx\r\n0,2;-1,5\r\n0,25;2\r\n;\r\n",
         "MU_SLIDE\tWhite.VX\n0.2\t\u22121.5\n\n2.5E-1\t+2",
         'My runs, March\n\n"white.vx", "mu_slide"\n"-1.5", ".2"\n# faster\n2, 0.25\n',
+        "Run,mu_slide,white.vx,Remarks\n1,0.2,-1.5,as built\n2,0.25,2,\nTotal,0.45,0.5,\n",
+        "case,mu_slide,white.vx\nlow,0.2,-1.5\nmean,0.25,2\n",
         ",mu_slide,white.vx,\n0,0.2,-1.5,\n1,0.25,2,\n",
         'mu_slide,white.vx\n"0,2","-1,5"\nmu_slide,white.vx\n"0,25",2\n',
     ],
@@ -31,6 +33,9 @@ def test_files_as_people_save_them(tmp_path, text):
     ("text", "complaint"),
     [
         ("mu_slid,white.vx\n1,2\n", "line 1.*Did you mean mu_slide"),
+        ("friction,white.vx\n1,2\n", "line 1: the column 'friction'"),
+        ("mu_slid,white.vx\n1 or so,2\n", "line 1.*Did you mean mu_slide"),
+        ("white.vx (km/h)\n36\n", "cannot be converted"),
         ("mu_slid\n1\n", "no header.*Did you mean mu_slide"),
         ("mu_slide,white.vx\n0.2,1\n0.2\n", "line 3, white.vx is empty"),
         ("mu_slide,white.vx\n0,2,1,5\n", "line 2 has more cells"),
