@@ -32,6 +32,11 @@ NORMAL = sympy.Symbol("contact.normal", real=True)
 OTHER = "other."
 
 
+def time_unit(units: Mapping[str, str]) -> str:
+    """The unit given for ``t``; else seconds, unless no unit at all is given."""
+    return units.get(TIME.name, "s" if any(units.values()) else "")
+
+
 def other(symbol: Symbol) -> Symbol:
     """A state, input or memory of the second body in a contact or coupling."""
     return sympy.Symbol(OTHER + symbol.name, real=True)
@@ -272,3 +277,8 @@ class Model:
     couplings: tuple[Coupling, ...] = ()
     invariants: tuple[str, ...] = ()
     mechanism: "Mechanism | None" = None
+
+    @property
+    def time_unit(self) -> str:
+        """The unit in which this model counts time; empty if it does not say."""
+        return time_unit({name: unit for kind in self.kinds for name, unit in kind.units.items()})

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .errors import ScenarioError
 from .group import Group, Variable
+from .model import time_unit
 from .scenario import state_key
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -32,6 +33,11 @@ class Layout:
     bodies: tuple[str, ...]
     states: tuple[tuple[str, ...], ...]
     units: dict[str, str]
+
+    @property
+    def time_unit(self) -> str:
+        """The unit in which the model counts time; empty if it does not say."""
+        return time_unit(self.units)
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -193,7 +199,7 @@ class Motion:
         }
         return Group(
             {
-                "time": Variable(dims[:1], self.t_start + log.time, {"units": "s"}),
+                "time": Variable(dims[:1], self.t_start + log.time, {"units": layout.time_unit}),
                 "name": Variable(dims[:1], np.array(self.labels, dtype=str)[log.label]),
                 "bodies": Variable(dims[:2], np.array([*layout.bodies, ""])[log.bodies]),
                 **states,
@@ -205,7 +211,7 @@ class Motion:
         """The states at any times, to the solver's accuracy; held beyond both ends."""
         instants = _instants(times)
         states = self.layout.group(self.vectors(instants)[:, 0], "time")
-        clock = {"time": Variable(("time",), instants, {"units": "s"})}
+        clock = {"time": Variable(("time",), instants, {"units": self.layout.time_unit})}
         return Group(states.variables, {**states.coords, **clock})
 
     def vectors(self, times: ArrayLike) -> Floats:

@@ -23,10 +23,17 @@ if TYPE_CHECKING:
     from .motion import Floats, Ints, Motion
     from .scenario import Scenario
 
-Form: TypeAlias = Literal["disc", "line", "polygon", "solid", "edges", "wall"]
+SolidForm: TypeAlias = Literal["box", "sphere", "cylinder", "cone", "capsule"]
+Form: TypeAlias = Literal["disc", "line", "polygon", "edges", "wall", "solid"] | SolidForm
 
 EVEN_FRAMES = 1201
-MAX_FRAMES = 6000
+MAX_FRAMES = 40_000
+STEP_FRAMES = 4800
+"""The most frames that are spent on following the solver's steps."""
+
+EVENT_FRAMES = 8
+"""Frames from one event to the next, enough to show the arc of a bounce."""
+
 MAX_VALUES = 4_000_000
 """Large systems get fewer frames, so that their states at all frames are about this many."""
 
@@ -38,10 +45,11 @@ class Shape:
     Attributes
     ----------
     form
-        A ``disc`` about the one point, an open ``line`` or a filled ``polygon``. A ``solid`` is a
-        line in space with its convex hull shaded. ``edges`` join the one point of a body to that of
-        each body it is linked with. A ``wall`` is a fixed half-plane without end, given by a point
-        on its face and one straight in front of that.
+        A ``disc`` about the one point, an open ``line`` or a filled ``polygon``. ``edges`` join
+        the one point of a body to that of each body it is linked with. A ``wall`` is a fixed line
+        or plane without end, given by a point on its face and one straight in front of that. A
+        ``solid`` is the convex hull of points that move as one. For the forms of `SolidForm`, see
+        `solid`.
     points
         Two coordinates each, or three with z up.
     bodies
@@ -51,6 +59,9 @@ class Shape:
         Draw the path of the first point too.
     spin
         The angular velocity of a disc that stands for a sphere, which then shows turning marks.
+    label, striped
+        A short text on a disc, such as a pool ball's number; and whether the disc is white, with
+        only a band of its colour.
     """
 
     form: Form
@@ -60,6 +71,19 @@ class Shape:
     colour: str | None = None
     trace: bool = False
     spin: tuple[Expr, ...] = ()
+    label: str = ""
+    striped: bool = False
+
+
+def solid(form: SolidForm, body: str, origin: Expr, axes: Expr, reach: Sequence[Expr]) -> Shape:
+    """A shaded solid that moves with `body`.
+
+    The columns of the matrix `axes` are its own axes, and `reach` is how far it extends from
+    `origin` along each. Round solids turn about their third axis. A cone has its tip at the
+    origin; the others are centred on it.
+    """
+    ends = (origin + length * axes[:, axis] for axis, length in enumerate(reach))
+    return Shape(form, tuple(tuple(point) for point in (origin, *ends)), (body,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +114,8 @@ class Layer:
     spin: NDArray[np.float32]
     colour: str
     trace: bool
+    label: str = ""
+    striped: bool = False
 
 
 _AXES = {
@@ -116,6 +142,8 @@ class Drawing:
         for number, layer in enumerate(self.layers):
             arrays = {name: Variable(axes, getattr(layer, name)) for name, axes in _AXES.items()}
             attrs = {"form": layer.form, "colour": layer.colour, "trace": int(layer.trace)}
+            if layer.label or layer.striped:
+                attrs |= {"label": layer.label, "striped": int(layer.striped)}
             groups[f"layer{number}"] = Group(arrays, attrs=attrs)
         return groups
 
@@ -128,6 +156,8 @@ class Drawing:
                 form=group.attrs["form"],
                 colour=str(group.attrs["colour"]),
                 trace=bool(group.attrs["trace"]),
+                label=str(group.attrs.get("label", "")),
+                striped=bool(group.attrs.get("striped")),
                 **{name: group[name].to_numpy() for name in _AXES},
             )
             for group in (groups[f"layer{number}"] for number in range(len(groups) - 1))
@@ -160,9 +190,18 @@ def frame_times(motion: "Motion") -> "Floats":
     before = np.nextafter(motion.t_start + events, -np.inf)  # So that jumps are drawn as jumps.
     # A step of high order spans a whole bend of the path.
     steps = np.unique(motion.pieces.start) if motion.pieces.degree.max(initial=0) > 2 else even[:0]
-    inner = np.linspace(steps[:-1], steps[1:], 4, endpoint=False).T.ravel()
-    elapsed = np.concatenate([even, events, thinned(inner, most - len(even) - 2 * len(events))])
+    room = most - len(even) - 2 * len(events)
+    bends = thinned(_divided(steps, 4), min(room // 2, STEP_FRAMES))
+    parts = min(EVENT_FRAMES, 1 + (room - len(bends)) // max(1, len(events)))
+    # Where events are rare, the even frames already lie close enough between them.
+    arcs = _divided(events, parts) if len(events) * EVENT_FRAMES > len(even) / 2 else even[:0]
+    elapsed = np.concatenate([even, events, bends, arcs])
     return np.unique(np.clip([*before, *motion.t_start + elapsed], motion.t_start, motion.t))
+
+
+def _divided(times: "Floats", parts: int) -> "Floats":
+    """Times that divide each interval between `times` into equal parts."""
+    return np.linspace(times[:-1], times[1:], parts, endpoint=False).T.ravel()
 
 
 def thinned(values: NDArray[Any], most: int) -> NDArray[Any]:
@@ -217,6 +256,8 @@ class _Sampler:
             spin=self.stacked(shape.spin, bodies),
             colour=shape.colour or "",
             trace=shape.trace,
+            label=shape.label,
+            striped=shape.striped,
         )
 
     def stacked(self, expressions: Sequence[Expr], bodies: "Ints") -> NDArray[np.float32]:

@@ -71,7 +71,7 @@ def simulate_many(
         batch.layout.group(batch.final[:, 0], "run")
         .dataset()
         .assign(
-            t=("run", batch.t, {"units": "s"}),
+            t=("run", batch.t, {"units": batch.layout.time_unit}),
             event_count=("run", batch.event_count),
             status=("run", batch.status),
         )

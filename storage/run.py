@@ -66,7 +66,8 @@ class Run:
         import xarray as xr
 
         series = {name: ("time", values) for name, values in self.drawing.quantities.items()}
-        return xr.Dataset(series, coords={"time": ("time", self.drawing.times, {"units": "s"})})
+        unit = {"units": self.motion.layout.time_unit}
+        return xr.Dataset(series, coords={"time": ("time", self.drawing.times, unit)})
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Store the run as HDF5, for `open_run`. The file appears whole or not at all."""

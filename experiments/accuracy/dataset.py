@@ -43,6 +43,8 @@ def groups(reference: Reference, trials: Sequence[Trial], dim: str) -> dict[str,
         coords=names,
     )
     found = {"runs": runs, "events": _events(trials), "reference": _reference(reference)}
+    for group, name in (("events", "time"), ("events", "error"), ("reference", "time")):
+        found[group][name].attrs["units"] = reference.time_unit
     found["/"] = xr.Dataset(attrs={"timings": "seconds"})
     if invariants := list(reference.scenario.model.invariants):
         series = np.array([trial.drift for trial in trials])
@@ -112,7 +114,7 @@ def _events(trials: Sequence[Trial]) -> xr.Dataset:
     times = np.concatenate([trial.event_times for trial in trials])
     return _listed([event for trial in trials for event in trial.sequence], times).assign(
         run=("event", np.repeat(range(len(trials)), [len(error) for error in errors])),
-        error=("event", np.concatenate(errors), {"units": "s"}),
+        error=("event", np.concatenate(errors)),
     )
 
 
@@ -133,7 +135,7 @@ def _listed(sequence: Sequence[tuple[str, tuple[str, ...]]], times: Any) -> xr.D
     bodies = np.array([(*parties, "", "")[:2] for _, parties in sequence], dtype=str)
     return xr.Dataset(
         {
-            "time": ("event", times, {"units": "s"}),
+            "time": ("event", times),
             "name": ("event", np.array([name for name, _ in sequence], dtype=str)),
             "bodies": (("event", "party"), bodies.reshape(-1, 2)),
         }

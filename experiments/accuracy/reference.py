@@ -77,8 +77,7 @@ class Reference:
 
     @property
     def time_unit(self) -> str:
-        """A model that states no unit at all may count time in any."""
-        return "s" if any(self.motion.layout.units.values()) else ""
+        return self.motion.layout.time_unit
 
     def independent_of(self, settings: Settings) -> "Reference":
         """What to measure a run against: the check, if the run only repeats the tight one."""

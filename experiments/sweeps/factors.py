@@ -76,7 +76,7 @@ def bounds(scenario: Scenario, name: str) -> tuple[float, float]:
 def unit(scenario: Scenario, name: str) -> str:
     """The unit of a parameter, a state or ``t``."""
     if name == "t":
-        return "s"
+        return scenario.model.time_unit or "s"
     if name in scenario.declared:
         return scenario.declared[name].unit
     body, _, state = name.rpartition(".")

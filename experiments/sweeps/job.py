@@ -118,7 +118,7 @@ def sequences(
 
 def _ends(batch: Batch) -> Iterator[Column]:
     layout = batch.layout
-    yield Column("runs", "t", ("run",), batch.t, {"units": "s"})
+    yield Column("runs", "t", ("run",), batch.t, {"units": batch.layout.time_unit})
     statuses, which = np.unique(batch.status, return_inverse=True)
     yield Column("runs", "status", ("run",), text(statuses.tolist())[which])
     yield Column("runs", "event_count", ("run",), batch.event_count)
@@ -154,7 +154,7 @@ def _events(batch: Batch, start: int) -> Iterator[Column]:
     used, which = np.unique(batch.event_label, return_inverse=True)
     bodies = text([*batch.layout.bodies, ""])[batch.event_bodies]
     yield Column("events", "run", ("event",), runs)
-    yield Column("events", "time", ("event",), batch.event_time, {"units": "s"})
+    yield Column("events", "time", ("event",), batch.event_time, {"units": batch.layout.time_unit})
     yield Column("events", "name", ("event",), text([batch.labels[i] for i in used])[which])
     yield Column("events", "bodies", ("event", "party"), bodies)
 

@@ -70,7 +70,7 @@ class System:
             modes=modes,
             memory=tuple(self.memory),
             shared=len(self.shared),
-            units={self._state(key, "units").name: unit for key, unit in self.units.items()},
+            units={self._measured(key): unit for key, unit in self.units.items()},
             quantities={
                 str(name): self.value(expr, f"{table}.{name}")
                 for table in ("quantities", "invariants")
@@ -221,6 +221,10 @@ class System:
             hint = suggestion(name, self._states)
             raise ScenarioError(f"{place}.{name} is not a state with an initial value. {hint}")
         return self._states[name]
+
+    def _measured(self, key: Any) -> str:
+        """The name of what a unit is given for: a state, or time."""
+        return str((TIME if symbol_of(key).name == TIME.name else self._state(key, "units")).name)
 
     def _target(self, name: str | None, place: str) -> str | None:
         if name is not None and name not in self.modes:
