@@ -1,4 +1,4 @@
-"""Balls on a billiard table without pockets."""
+"""Balls on a billiard table, with or without pockets."""
 
 from .reading import read
 

@@ -1,17 +1,13 @@
 """A ball as a rigid sphere: its states, and the Newton-Euler equations that every law uses."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import sympy
 
 from ...core.model import Expr, Symbol, other
 from .parameters import GRAVITY, MASS, RADIUS, ROUNDING, TOUCHING
 from .vectors import ZERO, Vector, X, Z, above, assign, named, select
-
-INERTIA = 2 * MASS * RADIUS**2 / 5
-WEIGHT = MASS * GRAVITY
-BOTTOM = -Z * RADIUS
-"""From the centre to the point that touches the cloth."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +30,7 @@ class Twist:
     @property
     def slip(self) -> Vector:
         """The velocity of the lowest point over the cloth."""
-        return self.at(BOTTOM).level
+        return SPHERE.slip(self)
 
     @property
     def held(self) -> "Twist":
@@ -57,13 +53,42 @@ class Twist:
         return {key: value for key, value in self.set_to(values).items() if key != value}
 
 
-def response(force: Vector = ZERO, at: Vector = ZERO, torque: Vector = ZERO) -> Twist:
-    """The accelerations under a force at an arm and a torque, or the jumps under such impulses."""
-    return Twist(force / MASS, (at.cross(force) + torque) / INERTIA)
+@dataclass(frozen=True)
+class Sphere:
+    """The size of a uniform ball, and how it gives way to a force."""
+
+    mass: Expr
+    radius: Expr
+
+    @cached_property
+    def inertia(self) -> Expr:
+        return 2 * self.mass * self.radius**2 / 5
+
+    @cached_property
+    def bottom(self) -> Vector:
+        """From the centre to the point that touches the cloth."""
+        return -Z.scaled(self.radius)
+
+    @cached_property
+    def slip_mobility(self) -> Expr:
+        """The slip that a unit of tangential impulse gives to the surface of the free ball."""
+        return self.slip(self.response(X, at=self.bottom)).x
+
+    def slip(self, twist: Twist) -> Vector:
+        """The velocity of the lowest point over the cloth."""
+        return twist.at(self.bottom).level
+
+    def response(self, force: Vector = ZERO, at: Vector = ZERO, torque: Vector = ZERO) -> Twist:
+        """The accelerations under a force at an arm and a torque, or the jumps under impulses."""
+        return Twist(force / self.mass, (at.cross(force) + torque) / self.inertia)
 
 
-SLIP_MOBILITY = response(X, at=BOTTOM).slip.x
-"""The slip that a unit of tangential impulse gives to a free ball's surface."""
+SPHERE = Sphere(MASS, RADIUS)
+"""The ball that a law is written for."""
+
+INERTIA, BOTTOM, SLIP_MOBILITY = SPHERE.inertia, SPHERE.bottom, SPHERE.slip_mobility
+WEIGHT = MASS * GRAVITY
+response = SPHERE.response
 
 
 def gripped(twist: Twist) -> Twist:
@@ -75,6 +100,7 @@ def gripped(twist: Twist) -> Twist:
 class Ball:
     """The symbols of one ball. `force` and `torque` come from its sustained contacts."""
 
+    sphere: Sphere
     position: Vector
     twist: Twist
     force: Vector
@@ -87,7 +113,7 @@ class Ball:
     @property
     def clearance(self) -> Expr:
         """The height of the lowest point above the cloth."""
-        return self.position.z - RADIUS
+        return self.position.z - self.sphere.radius
 
     @property
     def airborne(self) -> Expr:
@@ -96,8 +122,9 @@ class Ball:
 
     @property
     def energy(self) -> Expr:
-        kinetic = MASS * self.twist.velocity.squared + INERTIA * self.twist.spin.squared
-        return kinetic / 2 + WEIGHT * self.clearance
+        mass, inertia = self.sphere.mass, self.sphere.inertia
+        kinetic = mass * self.twist.velocity.squared + inertia * self.twist.spin.squared
+        return kinetic / 2 + mass * GRAVITY * self.clearance
 
     def moving(self, rates: Twist) -> dict[Symbol, Expr]:
         """The flow of the ball under the accelerations `rates`."""
@@ -117,12 +144,14 @@ def _other(vector: Vector) -> Vector:
 
 
 BALL = Ball(
+    sphere=SPHERE,
     position=named("x", "y", "z"),
     twist=Twist(named("vx", "vy", "vz"), named("wx", "wy", "wz")),
     force=named("Fx", "Fy", "Fz"),
     torque=named("Mx", "My", "Mz"),
 )
 OTHER_BALL = Ball(
+    sphere=Sphere(other(MASS), other(RADIUS)),
     position=_other(BALL.position),
     twist=Twist(_other(BALL.twist.velocity), _other(BALL.twist.spin)),
     force=_other(BALL.force),

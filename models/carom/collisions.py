@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import sympy
 
-from ...core.model import NORMAL, Assignments, Contact, Expr, Kind, Parameter
-from .ball import BALL, BOTTOM, OTHER_BALL, SLIP_MOBILITY, Twist, nonzero, response
+from ...core.model import NORMAL, Assignments, Contact, Expr, Kind, Parameter, Symbol
+from .ball import BALL, OTHER_BALL, Ball, nonzero
 from .friction import friction_impulse, sustained_friction, uneven_friction_impulse
-from .parameters import E_BALL, MASS, MU_BALL, RADIUS, SETTLE_SPEED, TOUCHING
+from .parameters import E_BALL, MU_BALL, SETTLE_SPEED, TOUCHING
 from .vectors import ZERO, Vector, Z, larger, root, select
 
 
@@ -45,67 +45,102 @@ COLLISIONS = {
 
 APART = BALL.position - OTHER_BALL.position
 RELATIVE = BALL.twist.velocity - OTHER_BALL.twist.velocity
+FIRST, SECOND = BALL.sphere, OTHER_BALL.sphere
+CONTACT_DISTANCE = FIRST.radius + SECOND.radius
+
+MOBILITY = 1 / FIRST.mass + 1 / SECOND.mass
+"""The relative speed that a unit impulse between the centres gives."""
+
+SLIP_MOBILITY = FIRST.slip_mobility + SECOND.slip_mobility
 
 
-def ball_contact(kind: Kind, law: Collision, hops: bool) -> Contact:
-    """The contact of each pair of balls."""
-    normal = APART / (2 * RADIUS)
-    arm = -normal * RADIUS
-    slip = _slip(normal)
+def ball_contact(kind: Kind, law: Collision, hops: bool, condition: Expr = True) -> Contact:
+    """The contact of each pair of balls. Its normal points from the second to the first."""
+    normal = APART / CONTACT_DISTANCE
+    slip = _slip(RELATIVE, normal)
     # The speed in the law is kept off zero, where a length has no derivative.
     coefficient = law.friction(root(slip.squared + 1e-8))
     force = normal * NORMAL + sustained_friction(slip, coefficient)
-    push = response(normal * NORMAL)
+    free = sympy.true if hops else sympy.Or(BALL.airborne, OTHER_BALL.airborne)
+    push = select(free, normal, normal.level) * NORMAL
     return Contact(
         name="ball_hit",
         kinds=(kind, kind),
-        gap=(APART.squared - 4 * RADIUS**2) / (4 * RADIUS),
+        gap=(APART.squared - CONTACT_DISTANCE**2) / (2 * CONTACT_DISTANCE),
         speed=RELATIVE.dot(normal),
-        impact=_impact(law, hops),
-        kick=nonzero(BALL.twist.set_to(push) | OTHER_BALL.twist.set_to(push * -1)),
-        load=BALL.loaded(force, at=arm) | OTHER_BALL.loaded(-force, at=-arm),
+        impact=_impact(law, free),
+        kick=nonzero(
+            BALL.twist.set_to(FIRST.response(push))
+            | OTHER_BALL.twist.set_to(SECOND.response(-push))
+        ),
+        load=BALL.loaded(force, at=-normal * FIRST.radius)
+        | OTHER_BALL.loaded(-force, at=normal * SECOND.radius),
         settle_speed=SETTLE_SPEED,
+        condition=condition,
         slack=TOUCHING,
         overlap="balls {0} and {1} overlap; put their centres at least two radii apart",
     )
 
 
-def _slip(normal: Vector) -> Vector:
-    """The first ball's surface over the second's; `normal` points from the second to the first."""
-    sliding = RELATIVE - normal.scaled(RELATIVE.dot(normal))
-    return sliding - (BALL.twist.spin + OTHER_BALL.twist.spin).cross(normal).scaled(RADIUS)
+def _slip(relative: Vector, normal: Vector) -> Vector:
+    """The first ball's surface over the second's, if their centres move by `relative`."""
+    rims = BALL.twist.spin.scaled(FIRST.radius) + OTHER_BALL.twist.spin.scaled(SECOND.radius)
+    return relative - normal.scaled(relative.dot(normal)) - rims.cross(normal)
 
 
-def _impact(law: Collision, hops: bool) -> Assignments:
+def _impact(law: Collision, free: Expr) -> Assignments:
+    """Unless the balls are `free` to rise and fall, the cloth takes up the vertical impulse."""
     normal = APART / APART.length
-    pressure = -(1 + E_BALL) * RELATIVE.dot(normal) * MASS / 2
-    slip = _slip(normal)
-    limit = law.friction(slip.length) * pressure
-    friction, lift = ZERO, ZERO
-    if limit != 0:
-        free = sympy.true if hops else sympy.Or(BALL.airborne, OTHER_BALL.airborne)
-        in_flight = friction_impulse(slip, 2 * SLIP_MOBILITY, limit)
-        friction = select(free, in_flight, _friction_on_cloth(slip, normal, limit))
-        lift = select(free, Z * in_flight.z, ZERO)
-    # Equal and opposite impulses at opposite arms turn both balls alike.
-    spin = response(friction, at=-normal * RADIUS).spin
-    velocity = response(normal * pressure + friction.level + lift).velocity
-    held = friction.z - lift.z
-    first = _dragged(BALL.twist + Twist(velocity, spin), -law.grip * held)
-    second = _dragged(OTHER_BALL.twist + Twist(-velocity, spin), law.grip * held)
-    return BALL.twist.changed_to(first) | OTHER_BALL.twist.changed_to(second)
+    coefficient = law.friction(_slip(RELATIVE, normal).length)
+    push, friction = (
+        select(free, *parts)
+        for parts in zip(_in_flight(normal, coefficient), _on_cloth(coefficient), strict=True)
+    )
+    impulse = push + friction
+    borne = select(free, ZERO, Z * impulse.z)
+
+    def struck(ball: Ball, sign: int) -> dict[Symbol, Expr]:
+        sphere = ball.sphere
+        torque = friction.cross(normal).scaled(sphere.radius)
+        moving = select(free, impulse, impulse.level).scaled(sign)
+        twist = ball.twist + sphere.response(moving, torque=torque)
+        if (limit := -sign * law.grip * borne.z) != 0:
+            drag = friction_impulse(sphere.slip(twist), sphere.slip_mobility, larger(limit, 0))
+            twist += sphere.response(drag, at=sphere.bottom)
+        return ball.twist.changed_to(twist)
+
+    return struck(BALL, 1) | struck(OTHER_BALL, -1)
 
 
-def _dragged(twist: Twist, limit: Expr) -> Twist:
-    """`twist` after a friction impulse at the cloth of up to `limit`, if that is positive."""
-    if limit == 0:
-        return twist
-    return twist + response(friction_impulse(twist.slip, SLIP_MOBILITY, larger(limit, 0)), BOTTOM)
+def _in_flight(normal: Vector, coefficient: Expr) -> tuple[Vector, Vector]:
+    """The normal and the frictional impulse on the first of two free balls."""
+    pressure = -(1 + E_BALL) * RELATIVE.dot(normal) / MOBILITY
+    if coefficient == 0:
+        return normal.scaled(pressure), ZERO
+    friction = friction_impulse(_slip(RELATIVE, normal), SLIP_MOBILITY, coefficient * pressure)
+    return normal.scaled(pressure), friction
 
 
-def _friction_on_cloth(slip: Vector, normal: Vector, limit: Expr) -> Vector:
-    """The cloth holds both balls at their height, so vertical friction can only turn them."""
-    across = Z.cross(normal)
-    mobilities = (2 * SLIP_MOBILITY, 2 * (SLIP_MOBILITY - 1 / MASS))
-    sideways, vertical = uneven_friction_impulse((slip.dot(across), slip.z), mobilities, limit)
-    return across.scaled(sideways) + Z.scaled(vertical)
+def _on_cloth(coefficient: Expr) -> tuple[Vector, Vector]:
+    """The same for balls that the cloth holds at their heights.
+
+    Their level speed of approach is reversed, and friction up or down can only turn them. Unequal
+    balls meet on a slope, as a ball meets a cushion's nose; see `rebound.on_cloth`.
+    """
+    level = APART.level / APART.level.length
+    cosine, sine = APART.level.length / APART.length, APART.z / APART.length
+    normal, upward = level.scaled(cosine) + Z * sine, Z * cosine - level.scaled(sine)
+    approach = -RELATIVE.dot(level)
+    reversal = (1 + E_BALL) * approach / MOBILITY
+    if coefficient == 0:
+        return normal.scaled(reversal / cosine), ZERO
+    across = Z.cross(level)
+    slip = _slip(RELATIVE + level.scaled((1 + E_BALL) * approach / 2), normal)
+    sideways, rising = uneven_friction_impulse(
+        slips=(slip.dot(across), slip.dot(upward)),
+        mobilities=(SLIP_MOBILITY, SLIP_MOBILITY - MOBILITY),
+        limit=coefficient * reversal / cosine,
+        wedge=coefficient * sine / cosine,
+    )
+    pressure = (reversal + rising * sine) / cosine
+    return normal.scaled(pressure), across.scaled(sideways) + upward.scaled(rising)

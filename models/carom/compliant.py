@@ -12,9 +12,9 @@ import sympy
 from ...core.model import Expr, Kind, Mode, Parameter, Symbol, Transition
 from .ball import Twist
 from .friction import breakaway
-from .parameters import MASS, MU_CUSHION
-from .rails import NOSE
-from .rebound import Rebound
+from .parameters import MASS, MU_CUSHION, RADIUS
+from .rails import Nose
+from .rebound import BALL_SIZE, REBOUNDING_BALL, Rebound
 from .vectors import Vector, X, Z, above, assign, larger, named, root
 
 PARAMETERS = (
@@ -36,6 +36,7 @@ RESTITUTION, STEEPER, REBOUNDING, LAG = sympy.symbols(
     "restitution steeper rebounding lag", real=True
 )
 
+NOSE = Nose(REBOUNDING_BALL.radius, REBOUNDING_BALL)
 SQUEEZE = TWIST.velocity.dot(NOSE.normal)
 SLIP = NOSE.slip(TWIST)
 PRESSURE = SPRING * (1 + DAMPING * SQUEEZE)
@@ -43,12 +44,12 @@ LIMIT = MU_CUSHION * PRESSURE
 
 
 def rebound(arrival: Twist, restitution: Expr) -> Rebound:
-    slip = NOSE.slip(arrival)
+    slip = Nose(RADIUS).slip(arrival)
     # Under no pressure the force would turn infinitely fast. It is slowed to a thousandth of the
     # impact's time scale, which takes no part in the balance of energy.
     speed = root(slip.squared + arrival.velocity.y**2)
     lag = SHEAR_STIFFNESS * speed * root(MASS / STIFFNESS) / 1000
-    start = {RESTITUTION: restitution, STEEPER: 1, LAG: lag}
+    start = BALL_SIZE | {RESTITUTION: restitution, STEEPER: 1, LAG: lag}
     return Rebound(
         _kind(), start | TWIST.set_to(arrival) | assign(PULL, (-slip).direction(X)), TWIST
     )
@@ -75,7 +76,7 @@ def _kind() -> Kind:
     return Kind(
         name="compliant",
         states=(*(symbol for vector in moving for symbol in vector.symbols), SPRING),
-        memory=(RESTITUTION, STEEPER, REBOUNDING, LAG),
+        memory=(*BALL_SIZE, RESTITUTION, STEEPER, REBOUNDING, LAG),
         modes=modes,
         choices=((above(sliding_speed, 0), "slipping"), (True, "sticking")),
     )

@@ -10,12 +10,7 @@ from . import compliant, gripping, mathavan, rebound
 from .ball import BALL, Twist, nonzero, response
 from .friction import sustained_friction
 from .parameters import CUSHION_HEIGHT, MU_CUSHION, RADIUS, SETTLE_SPEED, TOUCHING
-from .rails import RAILS, Rail
-
-NOSE_ON_BALL = (
-    sympy.And(CUSHION_HEIGHT > 0, CUSHION_HEIGHT < 2 * RADIUS),
-    "the cushion's nose misses the ball; give a cushion_height between 0 and two radii",
-)
+from .rails import Rail
 
 
 @dataclass(frozen=True)
@@ -28,14 +23,14 @@ class Cushion:
         From a rail, and whether balls on the cloth may hop, to the rebound.
     friction
         The coefficient while a ball stays pressed against the cushion.
-    requirements
-        Conditions on the parameters, each with the complaint if it fails.
+    has_nose
+        Whether the ball is touched at `cushion_height`, and not at its equator.
     """
 
     impact: Callable[[Rail, bool], Assignments | Process]
     friction: Expr = MU_CUSHION
     parameters: tuple[Parameter, ...] = ()
-    requirements: tuple[tuple[Expr, str], ...] = (NOSE_ON_BALL,)
+    has_nose: bool = True
 
 
 def mirror(rail: Rail, hops: bool) -> Assignments:
@@ -43,10 +38,8 @@ def mirror(rail: Rail, hops: bool) -> Assignments:
 
 
 def impulse(rail: Rail, hops: bool) -> Assignments:
-    after = rebound.in_flight(rail.arrival, rail.restitution)
-    if not hops:
-        after = after.where(BALL.airborne, rebound.on_cloth(rail.arrival, rail.restitution))
-    return rail.leaving(after)
+    grounded = rebound.on_cloth(rail.arrival, rail.restitution)
+    return rail.leaving(rebound.at_any_height(rail.arrival, rail.restitution, grounded, hops))
 
 
 def integrated(law: Callable[[Twist, Expr], rebound.Rebound]) -> Callable[[Rail, bool], Process]:
@@ -54,15 +47,14 @@ def integrated(law: Callable[[Twist, Expr], rebound.Rebound]) -> Callable[[Rail,
 
     def impact(rail: Rail, hops: bool) -> Process:
         ode = law(rail.arrival, rail.restitution)
-        in_flight = rebound.in_flight(rail.arrival, rail.restitution)
-        after = in_flight.where(BALL.airborne, ode.departure)
+        after = rebound.at_any_height(rail.arrival, rail.restitution, ode.departure, hops)
         return Process(ode.kind, ode.start, rail.leaving(after))
 
     return impact
 
 
 CUSHIONS = {
-    "mirror": Cushion(mirror, friction=0, requirements=()),
+    "mirror": Cushion(mirror, friction=0, has_nose=False),
     "impulse": Cushion(impulse),
     "mathavan": Cushion(integrated(mathavan.rebound)),
     "compliant": Cushion(integrated(compliant.rebound), parameters=compliant.PARAMETERS),
@@ -70,12 +62,10 @@ CUSHIONS = {
 }
 
 
-def cushion_contacts(kind: Kind, law: Cushion, hops: bool) -> tuple[Contact, ...]:
-    """The contacts of each ball with the four cushions."""
-    return tuple(_contact(kind, rail, law, hops) for rail in RAILS)
-
-
-def _contact(kind: Kind, rail: Rail, law: Cushion, hops: bool) -> Contact:
+def cushion_contact(
+    kind: Kind, rail: Rail, law: Cushion, hops: bool, condition: Expr = True
+) -> Contact:
+    """The contact of each ball with one cushion."""
     arm = rail.outward * RADIUS
     surface = BALL.twist.at(arm)
     slip = surface - rail.outward * surface.dot(rail.outward)
@@ -89,6 +79,6 @@ def _contact(kind: Kind, rail: Rail, law: Cushion, hops: bool) -> Contact:
         kick=nonzero(BALL.twist.set_to(response(push))),
         load=BALL.loaded(push + sustained_friction(slip, law.friction), at=arm),
         settle_speed=SETTLE_SPEED,
-        condition=BALL.clearance <= CUSHION_HEIGHT,
+        condition=sympy.And(condition, BALL.clearance <= CUSHION_HEIGHT),
         slack=TOUCHING,
     )

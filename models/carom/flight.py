@@ -1,22 +1,24 @@
 """A ball in the air: it falls, bounces on the cloth with friction, or leaves the table."""
 
+from collections.abc import Iterable
+
 import sympy
 
 from ...core.model import Mode, Transition
 from .ball import BALL, BOTTOM, SLIP_MOBILITY, WEIGHT, Twist, nonzero, response
 from .friction import friction_impulse
 from .parameters import E_CLOTH, MASS, MU_SLIDE, RADIUS, SETTLE_SPEED
-from .rails import CLEARS_NOSE, RAILS
+from .rails import CLEARS_NOSE, Rail
 from .vectors import Z, above, either, larger
 
 LOWEST_BOUNCE = 1e-6
 """In m/s. A slower bounce is too low for the height to resolve, whatever `settle_speed` is."""
 
 
-def flight_modes() -> dict[str, Mode]:
+def flight_modes(rails: Iterable[Rail]) -> dict[str, Mode]:
     """The modes of a ball off the cloth."""
     leaves = (
-        Transition("off_table", rail.gap, -1, "off_table", condition=CLEARS_NOSE) for rail in RAILS
+        Transition("off_table", rail.gap, -1, "off_table", condition=CLEARS_NOSE) for rail in rails
     )
     transitions = (_landing(), *leaves)
     falling = response(-Z * WEIGHT)

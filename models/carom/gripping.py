@@ -7,11 +7,11 @@ torque against twisting on the nose, and friction at the cloth, into which the n
 import sympy
 
 from ...core.model import Assignments, Expr, Parameter
-from .ball import BALL, BOTTOM, INERTIA, SLIP_MOBILITY, Twist, response
+from .ball import BOTTOM, INERTIA, SLIP_MOBILITY, Twist, response
 from .friction import friction_impulse
 from .parameters import MASS, MU_CUSHION, MU_SLIDE, RADIUS, ROUNDING
 from .rails import NOSE, Rail
-from .rebound import in_flight, mirrored
+from .rebound import at_any_height, mirrored
 from .vectors import Vector, larger, root
 
 PARAMETERS = (
@@ -27,8 +27,8 @@ def impact(rail: Rail, hops: bool) -> Assignments:
     """A ball in the air rebounds by a single impulse."""
     # Rubber loses less the more gently it is pressed.
     loss = (1 - rail.restitution) * (1 - sympy.exp(-rail.arrival.velocity.y / SOFT_SPEED))
-    flying, grounded = (law(rail.arrival, 1 - loss) for law in (in_flight, _on_cloth))
-    return rail.leaving(flying.where(BALL.airborne, grounded))
+    grounded = _on_cloth(rail.arrival, 1 - loss)
+    return rail.leaving(at_any_height(rail.arrival, 1 - loss, grounded, hops))
 
 
 def _on_cloth(arrival: Twist, restitution: Expr) -> Twist:

@@ -13,16 +13,20 @@ from functools import cache
 import sympy
 
 from ...core.model import Expr, Kind, Mode, Symbol, Transition
-from .ball import BOTTOM, SLIP_MOBILITY, Twist, response
+from .ball import Sphere, Twist
 from .friction import Slip, breakaway
-from .parameters import MASS, MU_CUSHION, MU_SLIDE
-from .rails import NOSE
-from .rebound import Rebound
+from .parameters import MU_CUSHION, MU_SLIDE, RADIUS
+from .rails import Nose
+from .rebound import REBOUNDING_BALL, Rebound
 from .vectors import ZERO, Vector, X, Y, above, assign, larger, named, select
 
 SMALL = 1e-6
 """A slip ends at this speed, and starts at four times as much."""
 
+SPHERE = Sphere(1, REBOUNDING_BALL.radius)
+"""Of unit mass, since impulses are over the mass."""
+
+NOSE = Nose(SPHERE.radius, SPHERE)
 TWIST = Twist(named("v_along", "v_into"), named("w_along", "w_into", "w_up"))
 WORK, RESTITUTION, REBOUNDING = sympy.symbols("work restitution rebounding", real=True)
 
@@ -37,9 +41,9 @@ NOSE_LEAVING, CLOTH_LEAVING = Y * (4 * SMALL), -Y * (4 * SMALL)
 def rebound(arrival: Twist, restitution: Expr) -> Rebound:
     approach = arrival.velocity.y
     scaled = arrival * (1 / approach)
-    start = TWIST.set_to(scaled) | {RESTITUTION: restitution}
+    start = TWIST.set_to(scaled) | {SPHERE.radius: RADIUS, RESTITUTION: restitution}
     for slip, value, seed in (
-        (AT_NOSE, NOSE.slip(scaled), NOSE_LEAVING),
+        (AT_NOSE, Nose(RADIUS).slip(scaled), NOSE_LEAVING),
         (AT_CLOTH, scaled.slip, CLOTH_LEAVING),
     ):
         start |= assign(slip.velocity, select(above(value.squared, seed.squared), value, seed))
@@ -49,6 +53,7 @@ def rebound(arrival: Twist, restitution: Expr) -> Rebound:
 @cache
 def _kind() -> Kind:
     slips = (AT_NOSE, AT_CLOTH)
+    headings = (symbol for slip in slips for symbol in slip.heading.symbols)
     modes = {
         "sliding": _sliding(),
         "nose_sticks": _nose_sticks(),
@@ -59,15 +64,14 @@ def _kind() -> Kind:
     return Kind(
         name="mathavan",
         states=(*(symbol for vector in moving for symbol in vector.symbols), WORK),
-        memory=(RESTITUTION, REBOUNDING, *(s for slip in slips for s in slip.heading.symbols)),
+        memory=(SPHERE.radius, RESTITUTION, REBOUNDING, *headings),
         modes=modes,
     )
 
 
 def _rates(at_nose: Vector, at_cloth: Vector) -> Twist:
     """The change for each unit of normal impulse, with these frictions beside it."""
-    rates: Twist = (NOSE.response(1, at_nose) + response(at_cloth, at=BOTTOM)) * MASS
-    return rates.held
+    return (NOSE.response(1, at_nose) + SPHERE.response(at_cloth, at=SPHERE.bottom)).held
 
 
 def _support(at_nose: Vector) -> Expr:
@@ -85,7 +89,7 @@ def _sliding() -> Mode:
     return Mode(
         flow=_flow(rates)
         | assign(AT_NOSE.velocity, NOSE.slip(rates))
-        | assign(AT_CLOTH.velocity, rates.slip),
+        | assign(AT_CLOTH.velocity, SPHERE.slip(rates)),
         transitions=(
             *_progress("sliding"),
             *AT_NOSE.transitions("nose_grips", "sliding", "nose_sticks", {}),
@@ -98,7 +102,7 @@ def _sliding() -> Mode:
 def _nose_sticks() -> Mode:
     def needed(support: Expr) -> Vector:
         urge = NOSE.slip(_rates(ZERO, _opposing(AT_CLOTH, MU_SLIDE * support)))
-        along, upward = (NOSE.slip(NOSE.response(0, axis).held * MASS).dot(axis) for axis in (X, Y))
+        along, upward = (NOSE.slip(NOSE.response(0, axis).held).dot(axis) for axis in (X, Y))
         return Vector(-urge.x / along, -urge.y / upward)
 
     # The support and the friction at the nose depend linearly on each other. With mu_slide near 1
@@ -109,7 +113,7 @@ def _nose_sticks() -> Mode:
     rates = _rates(at_nose, _opposing(AT_CLOTH, MU_SLIDE * support))
     swap = assign(AT_NOSE.velocity, NOSE_LEAVING)
     return Mode(
-        flow=_flow(rates) | assign(AT_CLOTH.velocity, rates.slip),
+        flow=_flow(rates) | assign(AT_CLOTH.velocity, SPHERE.slip(rates)),
         transitions=(
             *_progress("nose_sticks"),
             *AT_CLOTH.transitions("cloth_grips", "nose_sticks", "cloth_sticks", swap),
@@ -121,7 +125,7 @@ def _nose_sticks() -> Mode:
 
 def _cloth_sticks() -> Mode:
     at_nose = _opposing(AT_NOSE, MU_CUSHION)
-    at_cloth = -_rates(at_nose, ZERO).slip / (SLIP_MOBILITY * MASS)
+    at_cloth = -SPHERE.slip(_rates(at_nose, ZERO)) / SPHERE.slip_mobility
     rates = _rates(at_nose, at_cloth)
     swap = assign(AT_CLOTH.velocity, CLOTH_LEAVING)
     return Mode(

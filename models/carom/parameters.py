@@ -1,5 +1,7 @@
 """The parameters that every table has. A law with others of its own declares them itself."""
 
+import sympy
+
 from ...core.model import Parameter
 
 PARAMETERS = (
@@ -26,8 +28,8 @@ _SYMBOLS = {parameter.name: parameter.symbol for parameter in PARAMETERS}
 LENGTH = _SYMBOLS["length"]
 WIDTH = _SYMBOLS["width"]
 CUSHION_HEIGHT = _SYMBOLS["cushion_height"]
-RADIUS = _SYMBOLS["radius"]
-MASS = _SYMBOLS["mass"]
+STANDARD_RADIUS = _SYMBOLS["radius"]
+STANDARD_MASS = _SYMBOLS["mass"]
 GRAVITY = _SYMBOLS["g"]
 MU_SLIDE = _SYMBOLS["mu_slide"]
 MU_ROLL = _SYMBOLS["mu_roll"]
@@ -39,6 +41,9 @@ MU_CUSHION = _SYMBOLS["mu_cushion"]
 CUSHION_WEAR = _SYMBOLS["cushion_wear"]
 E_CLOTH = _SYMBOLS["e_cloth"]
 SETTLE_SPEED = _SYMBOLS["settle_speed"]
+
+MASS, RADIUS = sympy.symbols("m R", real=True)
+"""Each ball's own, as its constant memory. They are the standard ones unless the ball says."""
 
 TOUCHING = 1e-9
 """Gaps within this many metres of zero count as touching."""

@@ -1,4 +1,4 @@
-"""The four cushions, and the frame in which their laws are written.
+"""The face of a cushion, and the frame in which its laws are written.
 
 In a cushion's frame x runs along it, y points into it and z is up.
 """
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ...core.model import Expr, Symbol
-from .ball import BALL, Twist, response
+from .ball import BALL, SPHERE, Sphere, Twist
 from .parameters import CUSHION_HEIGHT, CUSHION_WEAR, E_CUSHION, LENGTH, RADIUS, WIDTH
 from .vectors import Vector, X, Y, Z, above, larger, root
 
@@ -16,25 +16,15 @@ CLEARS_NOSE = above(BALL.clearance, CUSHION_HEIGHT)
 
 @dataclass(frozen=True)
 class Rail:
-    """A cushion whose nose lies in the plane ``point . outward == offset``."""
+    """A cushion as the ball sees it: `gap` away, in the level direction `outward`."""
 
     outward: Vector
-    offset: Expr
+    gap: Expr
+    restitution: Expr
 
     @cached_property
     def along(self) -> Vector:
         return self.outward.cross(Z)
-
-    @cached_property
-    def gap(self) -> Expr:
-        return self.offset - BALL.position.dot(self.outward) - RADIUS
-
-    @cached_property
-    def restitution(self) -> Expr:
-        """`e_cushion` in the corners, falling along a parabola to the worn middle."""
-        corner_to_corner = Vector(LENGTH, WIDTH).dot(self.along)
-        place = BALL.position.dot(self.along) / corner_to_corner
-        return E_CUSHION * (1 - CUSHION_WEAR * 4 * place * (1 - place))
 
     @cached_property
     def arrival(self) -> Twist:
@@ -52,7 +42,17 @@ class Rail:
         return BALL.twist.changed_to(self.to_table(twist))
 
 
-RAILS = (Rail(-X, 0), Rail(X, LENGTH), Rail(-Y, 0), Rail(Y, WIDTH))
+def worn_restitution(along: Vector) -> Expr:
+    """`e_cushion` in the corners, falling along a parabola to the worn middle of a rail."""
+    place = BALL.position.dot(along) / Vector(LENGTH, WIDTH).dot(along)
+    return E_CUSHION * (1 - CUSHION_WEAR * 4 * place * (1 - place))
+
+
+RAILS = tuple(
+    Rail(outward, offset - BALL.position.dot(outward) - RADIUS, worn_restitution(outward.cross(Z)))
+    for outward, offset in ((-X, 0), (X, LENGTH), (-Y, 0), (Y, WIDTH))
+)
+"""Of a table without pockets."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,12 @@ class Nose:
     """Where the nose touches a ball whose centre is at `height`, in the cushion's frame."""
 
     height: Expr
+    sphere: Sphere = SPHERE
 
     @cached_property
     def normal(self) -> Vector:
         """From the centre towards the nose."""
-        sine = (CUSHION_HEIGHT - self.height) / RADIUS
+        sine = (CUSHION_HEIGHT - self.height) / self.sphere.radius
         return Vector(y=root(larger(1 - sine**2, 0)), z=sine)
 
     @cached_property
@@ -74,7 +75,7 @@ class Nose:
 
     def slip(self, twist: Twist) -> Vector:
         """The velocity of the ball's surface over the nose: along the rail, and `upward`."""
-        velocity, rim = twist.velocity, twist.spin * RADIUS
+        velocity, rim = twist.velocity, twist.spin * self.sphere.radius
         return Vector(velocity.x - rim.dot(self.upward), velocity.dot(self.upward) + rim.x)
 
     def force(self, pressure: Expr, friction: Vector) -> Vector:
@@ -83,8 +84,8 @@ class Nose:
 
     def response(self, pressure: Expr, friction: Vector) -> Twist:
         """What that force, or such an impulse, does to a free ball."""
-        torque = (X * friction.y - self.upward * friction.x) * RADIUS
-        return response(self.force(pressure, friction), torque=torque)
+        torque = (X * friction.y - self.upward * friction.x) * self.sphere.radius
+        return self.sphere.response(self.force(pressure, friction), torque=torque)
 
 
 NOSE = Nose(RADIUS)

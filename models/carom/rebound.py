@@ -2,12 +2,22 @@
 
 from dataclasses import dataclass
 
-from ...core.model import Assignments, Expr, Kind
-from .ball import BALL, SLIP_MOBILITY, Twist, response
+import sympy
+
+from ...core.model import Assignments, Expr, Kind, Parameter
+from .ball import BALL, SLIP_MOBILITY, Sphere, Twist, response
 from .friction import friction_impulse, uneven_friction_impulse
-from .parameters import MASS, MU_CUSHION
+from .parameters import MASS, MU_CUSHION, RADIUS, TOUCHING
 from .rails import NOSE, Nose
-from .vectors import Vector, Y, larger
+from .vectors import Vector, Y, Z, above, either, larger, root
+
+CUSHION_TIME = Parameter("cushion_time", 0.003, "s", "for which a cushion's impact lasts", low=0)
+
+REBOUNDING_BALL = Sphere(*sympy.symbols("ball_mass ball_radius", real=True))
+"""The ball in a rebound that is an ODE, which has its own memory of it."""
+
+BALL_SIZE = {REBOUNDING_BALL.mass: MASS, REBOUNDING_BALL.radius: RADIUS}
+"""How that memory starts."""
 
 
 @dataclass(frozen=True)
@@ -58,3 +68,21 @@ def in_flight(arrival: Twist, restitution: Expr) -> Twist:
     friction = friction_impulse(nose.slip(arrival), SLIP_MOBILITY, MU_CUSHION * pressure)
     after = arrival + nose.response(pressure, friction)
     return after + Twist(-Y * ((1 + restitution) * larger(after.velocity.y, 0)))
+
+
+def at_any_height(arrival: Twist, restitution: Expr, grounded: Twist, hops: bool) -> Twist:
+    """The rebound under a law that gives `grounded` for a ball on the cloth.
+
+    With `hops`, the nose drives a low ball down only until it lands, and the slate bears the rest
+    of the impulse. A steady force takes the ball the `drop` within `cushion_time`, so it lands
+    after the share sqrt(clearance/drop) of that time. Neither rebound adds energy, so no mean does.
+    """
+    flying = in_flight(arrival, restitution)
+    if not hops:
+        return flying.where(BALL.airborne, grounded)
+    drop = -flying.velocity.z * CUSHION_TIME.symbol / 2
+    clearance = larger(BALL.clearance, 0)
+    share = either(above(clearance, TOUCHING), root(clearance / drop), 0)
+    borne = Twist(grounded.velocity.level + Z * arrival.velocity.z, grounded.spin)
+    mean: Twist = flying * share + borne * (1 - share)
+    return mean.where(above(drop, clearance), flying)
