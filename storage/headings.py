@@ -77,6 +77,10 @@ class Vocabulary:
         cure = f"give it in {wanted}" if wanted else f"if the model works in {unit}, head it {name}"
         raise ScenarioError(f"the unit of the column {brief(heading)} cannot be converted; {cure}.")
 
+    def is_unit(self, text: str) -> bool:
+        """Whether `text` is a unit that can be converted, or one that is wanted."""
+        return bool(text) and (_in_si(text) is not None or text in self.units.values())
+
     def _name(self, text: str) -> str | None:
         return text if text in self.units else self._spellings.get(_plain(text))
 

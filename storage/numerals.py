@@ -28,11 +28,14 @@ class Notation:
     ----------
     decimal_mark
         The mark that is sure to set off decimals in a numeral such as 1,234 or 1.234, if one is.
+    grouped
+        Whether a numeral such as 1,234.5 shows that the other mark sets off thousands.
     comma
         One of the table's numerals that has a comma, for messages.
     """
 
     decimal_mark: str | None
+    grouped: bool = False
     comma: str = ""
 
     @classmethod
@@ -44,15 +47,18 @@ class Notation:
             return cls(".")
         shown = {_decimal_mark(cell) for cell in cells if not _AMBIGUOUS.fullmatch(cell)} - {None}
         if not shown and separator == ";" and not any("." in cell for cell in cells):
-            return cls(",", commas[0])
-        return cls(shown.pop() if len(shown) == 1 else None, commas[0])
+            return cls(",", comma=commas[0])
+        if len(shown) != 1:
+            return cls(None, comma=commas[0])
+        return cls(shown.pop(), any("." in cell for cell in commas), commas[0])
 
     def value(self, cell: str) -> float:
         """The number in a cell, or NaN if it is empty. A `ValueError` says what to write."""
         if cell.lower() in _MISSING:
             return nan
         if _AMBIGUOUS.fullmatch(cell):
-            if (mark := cell[-4]) != self.decimal_mark:
+            mark = self.decimal_mark
+            if mark != cell[-4] and not self.grouped:
                 raise ValueError(
                     f"the comma in {self.comma} makes it ambiguous which mark sets off decimals "
                     "and which thousands; use one decimal mark throughout, and no grouping"

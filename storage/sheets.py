@@ -98,8 +98,9 @@ def read_sheet(
 ) -> Sheet:
     """A table, whose header is the line that names the most of `vocabulary`.
 
-    A title above the header, empty rows, comments, repeated headers and totals are left out. If no
-    line names anything, the sheet has no `places`, and its header is the best guess.
+    A title above the header, empty rows, comments, repeated headers and totals are left out.
+    Units may stand in a row of their own. If no line names anything,
+    the sheet has no `places`, and its header is the best guess.
     """
     if isinstance(source, str | OsPath):
         separator, rows = _file_rows(_text(source, max_bytes), vocabulary)
@@ -110,6 +111,8 @@ def read_sheet(
     data = list(islice(_data(rows, header), max_rows + 1)) if places else []
     if len(data) > max_rows:
         raise ScenarioError(f"it has more than {max_rows:,} rows; split it.")
+    if data and (with_units := _with_units(header, data[0], places, vocabulary)):
+        header, data = with_units, data[1:]
     return Sheet(header, _without_summaries(data, places), places, vocabulary, separator)
 
 
@@ -209,6 +212,23 @@ def _data(rows: Iterable[Row], header: Row) -> Iterator[Row]:
                 "with decimal commas, separate the cells by semicolons."
             )
         yield Row(line, (cells + [""] * width)[:width])
+
+
+def _with_units(
+    header: Row, below: Row, places: Mapping[str, int], vocabulary: Vocabulary
+) -> Row | None:
+    """The header with the units of the row `below` it, if that is a row of units."""
+    units = {place: below.cells[place].strip("()[]-") for place in places.values()}
+    bracketed = (below.cells[place].startswith(("(", "[")) for place in units)
+    if any(map(is_numeral, units.values())):
+        return None
+    if not any(bracketed) and not any(map(vocabulary.is_unit, units.values())):
+        return None
+    headings = list(header.cells)
+    for name, place in places.items():
+        if units[place]:
+            headings[place] = f"{name} ({units[place]})"
+    return Row(header.line, headings)
 
 
 def _without_summaries(rows: Sequence[Row], places: Mapping[str, int]) -> list[Row]:

@@ -24,6 +24,7 @@ def read(tmp_path):
         "time,force\n0,1250.5\n0.5,-3\n",
         "Force against time\n\nForce (N);Time [s];Who\n1.250,5;0;me\n;;you\n-3;0,5;\n",
         'time,force\n0,"1,250.5"\n0.5,-3\nTotal,1247.5\n',
+        "time,force\ns,N\n0,1250.5\n0.5,-3\n",
         "time force\n0 1250.5\n.5 -3e0\n",
         "sep=;\ntime;force\n0;1\u202f250,5\n0,500;\u22123\n",
     ],
@@ -46,6 +47,10 @@ def test_forms_of_one_table(read, text):
 def test_a_refusal_names_the_cause(read, text, cause):
     with pytest.raises(ScenarioError, match=rf"a\.csv: .*{cause}"):
         read(text)
+
+
+def test_one_numeral_with_both_marks_settles_the_others(read):
+    assert read("time;force\n0,5;1.250,5\n1,125;12.000\n") == [[0.5, 1.125], [1250.5, 12000]]
 
 
 def test_a_heading_named_in_full_is_read_as_written(read):
