@@ -13,6 +13,7 @@ import typer
 
 from ..core.errors import ScenarioError, StickslipError
 from ..experiments.studies import STUDIES
+from .options import CLAIMS
 from .study import command_of
 
 COMMANDS: tuple[str, ...] = (
@@ -30,6 +31,8 @@ COMMANDS: tuple[str, ...] = (
 """Each is the function `command` in the module of that name, imported only when needed. A study
 without such a module has its command derived."""
 
+INTERRUPTED = 130
+
 YOUNG_OBJECTS = 100_000
 """Imports and derivations make little garbage, and looking for it less often saves a fifth."""
 
@@ -41,14 +44,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows lacks most letters
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    app = _app(words[:1] if words[0] in COMMANDS else COMMANDS)
     try:
-        status = app(words, prog_name="stickslip", standalone_mode=False)
+        app = _app(words[:1] if words[0] in COMMANDS else COMMANDS)
+        with CLAIMS:
+            status = app(words, prog_name="stickslip", standalone_mode=False)
+        if status == INTERRUPTED:  # which is what typer makes of Ctrl-C
+            raise KeyboardInterrupt
         sys.stdout.flush()
     except StickslipError as error:
         return _fail(str(error), 2 if isinstance(error, ScenarioError) else 1)
     except (KeyboardInterrupt, typer.Abort):
-        return _fail("Interrupted.", 130)
+        return _fail("Interrupted: stopped by Ctrl-C before it was finished.", INTERRUPTED)
     except typer.TyperException as error:
         topic = f"{words[0]} " if words[0] in COMMANDS else ""
         return _fail(f"{error.format_message()} See stickslip {topic}--help.", 2)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import ScenarioError
-from ..storage.files import check_writable, unused
+from ..storage.files import check_writable
 from . import many, options
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def command(
 def _folder(out: Path | None, tracks: Path, force: bool) -> Path:
     """The folder for the results, checked before the work."""
     folder = out or options.RESULTS / f"{next(iter(file_names([tracks.stem])))}-fit"
-    folder = folder if out or force else unused(folder)
+    folder = folder if out else options.default_name(folder, force=force)
     if not force and (taken := sorted([*folder.glob("*.toml"), *folder.glob("*.png")])):
         raise ScenarioError(
             f"{folder} already holds {taken[0].name}; choose another folder, or add --force."

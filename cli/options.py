@@ -1,9 +1,11 @@
 """What the commands share: their options, where results go, and how they are printed."""
 
+import os
 import re
 import sys
 import tomllib
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,12 +13,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..core.errors import ScenarioError
-from ..storage.files import check_writable, unused
+from ..storage.claims import claim
+from ..storage.files import check_writable, numbered
 
 if TYPE_CHECKING:
     from ..core.scenario import Scenario
 
 RESULTS = Path("results")
+
+CLAIMS = ExitStack()
+"""The names that the running command will write to. It gives them up when it ends."""
 
 Source = Annotated[
     str, typer.Argument(metavar="SCENARIO", help="A TOML file, or a name from `stickslip list`.")
@@ -72,9 +78,30 @@ def output_path(
     """
     if out is None:
         stem = re.sub(r"[^\w.+-]+", "-", f"{Path(source).stem}-{label}").strip("-.")
-        out = RESULTS / f"{stem or 'result'}{suffix}"
-        out = out if force else unused(out)
+        out = default_name(RESULTS / f"{stem or 'result'}{suffix}", force=force)
+    else:
+        claimed(out)
     check_writable(out, overwrite=force)
+    return out
+
+
+def default_name(first: Path, *, force: bool) -> Path:
+    """`first`, or the next numbered name that neither a file nor a running command has."""
+
+    def is_free(name: Path) -> bool:
+        with ExitStack() as attempt:
+            free = attempt.enter_context(claim(name)) and (force or not os.path.lexists(name))
+            if free:
+                CLAIMS.push(attempt.pop_all())
+            return free
+
+    return next(filter(is_free, numbered(first)))
+
+
+def claimed(out: Path) -> Path:
+    """`out`, which no other command may choose until this one ends."""
+    if not CLAIMS.enter_context(claim(out)):
+        raise ScenarioError(f"another command is writing {out}; wait, or choose another --out.")
     return out
 
 

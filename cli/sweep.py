@@ -59,7 +59,8 @@ def command(
     scenario = options.load_scenario(
         source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
     )
-    path = out or options.output_path(None, source, "sweep", force=force)
+    # An `out` that exists may hold this very sweep, which is then finished.
+    path = options.claimed(out) if out else options.output_path(None, source, "sweep", force=force)
     with many.progress_bar(scenario.settings.name) as progress:
         study = sweep(
             scenario,

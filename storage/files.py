@@ -4,12 +4,15 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TypeAlias
 
 from ..core.errors import ScenarioError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+_IN_USE = "is open, and so cannot be replaced; close it (in Python, study.close())"
 
 
 @contextmanager
@@ -32,17 +35,23 @@ def atomic_write(
 def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
     """Refuse now, before any long work, what `atomic_write` would refuse afterwards."""
     with _temporary(Path(path), overwrite):
-        pass
+        try:
+            os.rename(path, path)  # changes nothing, but on Windows fails if the file is open
+        except FileNotFoundError:
+            pass
+        except PermissionError:
+            raise ScenarioError(f"{path} {_IN_USE}, or choose another name.") from None
 
 
 def unused(path: PathLike) -> Path:
     """`path`, or if that is taken the first free one of ``name-2.h5``, ``name-3.h5``, ..."""
-    first = candidate = Path(path)
-    count = 1
-    while os.path.lexists(candidate):
-        count += 1
-        candidate = first.with_stem(f"{first.stem}-{count}")
-    return candidate
+    return next(name for name in numbered(path) if not os.path.lexists(name))
+
+
+def numbered(path: PathLike) -> Iterator[Path]:
+    """`path`, and then ``name-2.h5``, ``name-3.h5``, ..."""
+    yield (first := Path(path))
+    yield from (first.with_stem(f"{first.stem}-{number}") for number in count(2))
 
 
 @contextmanager
@@ -50,7 +59,9 @@ def _temporary(target: Path, overwrite: bool, folder: Path | None = None) -> Ite
     if os.path.exists(target) and not os.path.isfile(target):
         raise ScenarioError(f"{target} is a folder or a device; give the name of a file.")
     if not overwrite and os.path.lexists(target):
-        raise _taken(target)
+        raise ScenarioError(
+            f"{target} exists; choose another name, or replace it with --force (overwrite=True)."
+        )
     temporary = (folder or target.parent) / f".writing-{secrets.token_hex(6)}{target.suffix}"
     try:
         with suppress(FileExistsError):
@@ -74,11 +85,13 @@ def _publish(temporary: Path, target: Path, overwrite: bool) -> None:
             os.link(temporary, target)
             return
         if os.path.lexists(target):
-            raise _taken(target)
-    os.replace(temporary, target)
+            raise ScenarioError(f"{target} exists by now. {_set_aside(temporary, target)}")
+    try:
+        os.replace(temporary, target)
+    except PermissionError:
+        raise ScenarioError(f"{target} {_IN_USE}. {_set_aside(temporary, target)}") from None
 
 
-def _taken(path: Path) -> ScenarioError:
-    return ScenarioError(
-        f"{path} exists; choose another name, or replace it with --force (overwrite=True)."
-    )
+def _set_aside(temporary: Path, target: Path) -> str:
+    """Keep a finished file that cannot have its name, and say where."""
+    return f"The new result is in {temporary.rename(unused(target))}."

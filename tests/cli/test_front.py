@@ -12,6 +12,7 @@ import stickslip
 from stickslip.cli.app import COMMANDS, main
 from stickslip.cli.options import print_json
 from stickslip.experiments import catalogue
+from stickslip.storage.claims import claim
 
 BLOW_UP = 't_end = 2\n[initial.state]\ny = 1\n[modes.a.flow]\ny = "y^2"\n'
 SHOT = ("run", "three-cushion", "--solver", "event")
@@ -127,3 +128,22 @@ def test_a_terminal_without_the_letters_still_gets_the_result(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=plain, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "ball_hit" in done.stdout
+
+
+def test_a_name_that_another_command_will_write_to_is_left_to_it(cli):
+    first = Path("results/three-cushion-event.h5")
+    with claim(first):
+        assert "three-cushion-event-2.h5" in cli(*SHOT)[1]
+        status, _, error = cli(*SHOT, "--out", str(first))
+    assert (status, "another command is writing" in error) == (2, True)
+    assert str(first) in cli(*SHOT)[1]
+    assert len(list(first.parent.iterdir())) == 2
+
+
+def test_ctrl_c_says_that_it_stopped(cli, monkeypatch):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("stickslip.experiments.simulation.simulate", interrupted)
+    status, _, error = cli(*SHOT)
+    assert (status, "stopped" in error) == (130, True)

@@ -1,7 +1,9 @@
+import os
+
 import pytest
 
 from stickslip import ScenarioError
-from stickslip.storage.files import atomic_write, unused
+from stickslip.storage.files import atomic_write, check_writable, unused
 
 
 def write(path, text, meanwhile=lambda: None, **options):
@@ -35,6 +37,21 @@ def test_a_file_that_appears_meanwhile_is_kept(tmp_path):
     with pytest.raises(ScenarioError, match="exists"):
         write(path, "mine", lambda: path.write_text("theirs"))
     assert path.read_text() == "theirs"
+    assert (tmp_path / "a-2.txt").read_text() == "mine"
+
+
+def test_a_file_that_is_open_on_windows_costs_no_result(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    write(path := tmp_path / "a.txt", "old")
+    monkeypatch.setattr(os, "replace", refuse)
+    with pytest.raises(ScenarioError, match=r"is open.*a-2\.txt"):
+        write(path, "new", overwrite=True)
+    assert (path.read_text(), (tmp_path / "a-2.txt").read_text()) == ("old", "new")
+    monkeypatch.setattr(os, "rename", refuse)
+    with pytest.raises(ScenarioError, match="is open"):
+        check_writable(path, overwrite=True)
 
 
 def test_places_that_cannot_hold_a_file(tmp_path):
