@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import fields, replace
 from importlib import import_module
 from pathlib import Path
@@ -87,13 +87,15 @@ def from_tables(
         span: dict[str, Any] = {
             key: changes.pop(key) for key in ("t_start", "t_end") if key in changes
         }
-        tables = _with_preset({**tables, **span}, folder)
-        scenario = _build(tables, name)
+        own = {**tables, **span}
+        tables = _with_preset(own, folder)
+        spare = _spare_parameters(own, tables)
+        scenario = _build(tables, name, spare)
         values = {k: v for k, v in changes.items() if not _is_table_key(k, scenario, tables)}
         if len(values) < len(changes):
             for key in [key for key in changes if key not in values]:
                 tables = _merged(tables, _nested(key, changes[key]))
-            scenario = _build(tables, name)
+            scenario = _build(tables, name, spare)
         return scenario.with_values(values) if values else scenario
 
 
@@ -111,7 +113,8 @@ def _nested(dotted: str, value: Any) -> Any:
     return value
 
 
-def _build(tables: Mapping[str, Any], name: str) -> Scenario:
+def _build(tables: Mapping[str, Any], name: str, spare: Set[str]) -> Scenario:
+    """The scenario, less those of the `spare` parameters that it has no use for."""
     common = validate(_Common, tables)
     own = dict(common.model_extra or {})
     if common.model is None:
@@ -128,7 +131,10 @@ def _build(tables: Mapping[str, Any], name: str) -> Scenario:
         values = {}
     else:
         scenario = _reader(common.model).read(own)
-        values = _values(scenario, common.parameters)
+        unused = spare - scenario.declared.keys()
+        used = {key: value for key, value in common.parameters.items() if key not in unused}
+        values = _values(scenario, used)
+        tables = {**tables, "parameters": used} if unused else tables
     return replace(
         scenario,
         values={**scenario.values, **values},
@@ -183,6 +189,15 @@ def _with_preset(tables: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
         if (model := preset.pop("model", tables.get("model"))) != tables.get("model"):
             raise ScenarioError(f"it is for the model {model}; choose another preset.")
     return _merged(preset, {key: value for key, value in tables.items() if key != "preset"})
+
+
+def _spare_parameters(own: Mapping[str, Any], with_preset: Mapping[str, Any]) -> set[str]:
+    """Those that only the preset gives, and that the model has only under some laws or tables."""
+    if "model" not in own:
+        return set()
+    optional = getattr(_reader(own["model"]), "OPTIONAL_PARAMETERS", ())
+    given = validate(_Common, with_preset).parameters.keys() - own.get("parameters", {}).keys()
+    return {parameter.name for parameter in optional if parameter.name in given}
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 """Balls on a billiard table, with or without pockets."""
 
-from .reading import read
+from .reading import OPTIONAL_PARAMETERS, read
 
-__all__ = ["read"]
+__all__ = ["OPTIONAL_PARAMETERS", "read"]

@@ -30,7 +30,7 @@ from .parameters import CUSHION_HEIGHT, LENGTH, MASS, PARAMETERS, RADIUS, TOUCHI
 from .rack import GAMES, rack
 from .scene import scene
 from .scoring import score, score_pots
-from .stroke import Stroke
+from .stroke import CUE_MASS, E_TIP, END_MASS, MU_TIP, Stroke
 from .table import carom
 from .vectors import Vector, above, named, smaller
 
@@ -40,6 +40,13 @@ KEYS = ("rack", "balls")
 LAWS: Mapping[str, Mapping[str, Any]] = {"cloth": CLOTHS, "ball": COLLISIONS, "cushion": CUSHIONS}
 
 _SIZES = tuple(p for name in ("mass", "radius") for p in PARAMETERS if p.name == name)
+
+OPTIONAL_PARAMETERS = (
+    *(p for laws in LAWS.values() for law in laws.values() for p in law.parameters),
+    *pockets.PARAMETERS,
+    *(MU_TIP, END_MASS, CUE_MASS, E_TIP),
+)
+"""Those that only some scenarios have. A preset may give them to a scenario that does not."""
 
 _Coordinates = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 _Offset = Annotated[Number, Field(ge=-1, le=1)]

@@ -113,3 +113,19 @@ def test_a_scenario_shows_itself_in_a_line():
     assert repr(stickslip.load("three-cushion")) == (
         "<Scenario three-cushion: model carom, 27 states, t from 0 to rest, with rk45>"
     )
+
+
+def test_a_presets_unused_parameters_are_no_error(load):
+    text = SHOT.format('preset = "match-2022"\n[laws]\ncushion = "mirror"')
+    scenario = load(text)
+    assert scenario.parameters["mu_dent"] == 0.9048
+    assert not {"mu_tip", "e_along"} & {*scenario.parameters, *scenario.source["parameters"]}
+    assert load(text, {"laws.cushion": "gripping"}).parameters["e_along"] == 0.2527
+
+
+def test_a_misspelt_parameter_of_a_preset_and_an_unused_one_of_a_scenario_are(load, tmp_path):
+    (tmp_path / "mine.toml").write_text("[parameters]\nmu_rol = 0.02")
+    with pytest.raises(ScenarioError, match="Did you mean mu_roll"):
+        load(SHOT.format('preset = "mine.toml"'))
+    with pytest.raises(ScenarioError, match="mu_tip is not a parameter"):
+        load(SHOT.format('preset = "match-2022"\n[parameters]\nmu_tip = 1'))
