@@ -16,8 +16,8 @@ from ..solvers.batch import solve_many
 from ..solvers.solve import solve
 from ..storage.study import as_study
 from .shot import Shot
-from .sweeps.job import sequences
 from .sweeps.pool import Pool
+from .sweeps.verdicts import sequences
 
 GAMES = ("three-cushion", "carom")
 VARIED = {"speed": "m/s", "direction_deg": "deg", "side": "", "height": ""}

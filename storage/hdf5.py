@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
+_CHUNK_BYTES = 2**18
 
 
 def write_groups(groups: Mapping[str, Group], path: PathLike, overwrite: bool) -> None:
@@ -28,52 +29,59 @@ def write_groups(groups: Mapping[str, Group], path: PathLike, overwrite: bool) -
     image = BytesIO()
     with h5py.File(image, "w", track_order=True) as file:
         for name, group in sorted(groups.items(), key=lambda item: item[0].count("/")):
-            _write(file if name == "/" else file.create_group(name, track_order=True), group)
+            write_group(file, name, group)
     with atomic_write(path, overwrite=overwrite) as temporary:
         temporary.write_bytes(image.getbuffer())
 
 
-def _write(target: Any, group: Group) -> None:
-    """Follow netCDF's conventions. xarray's own writer takes longer than most runs do."""
+def write_group(file: Any, path: str, group: Group, *, hollow: bool = False) -> dict[str, Any]:
+    """Add a group to an `h5py.File` by netCDF's conventions, and give its arrays by name.
+
+    If `hollow`, only the labels of axes are written, and the caller fills the rest a part at a
+    time. xarray's own writer takes longer than most runs do.
+    """
+    target = file if path == "/" else file.create_group(path, track_order=True)
     variables = {**group.variables, **group.coords}
     sizes = {d: n for v in variables.values() for d, n in zip(v.dims, v.values.shape, strict=True)}
-    labels = {name: as_label(escaped(name)) for name in group.coords if name not in sizes}
+    labels = {name: _as_label(_escaped(name)) for name in group.coords if name not in sizes}
     target.attrs.update(group.attrs)
     if labels:
         target.attrs["coordinates"] = " ".join(labels.values())
-    arrays = {k: _array(target, labels.get(k, escaped(k)), v) for k, v in variables.items()}
+    arrays = {
+        key: _array(target, labels.get(key, _escaped(key)), variable, hollow and key not in sizes)
+        for key, variable in variables.items()
+    }
     scales = {}
     for dim, size in sizes.items():
-        name = escaped(dim)
+        name = _escaped(dim)
         scales[dim] = arrays[dim] if dim in arrays else target.create_dataset(name, (size,), "f4")
         scales[dim].make_scale(name if dim in arrays else f"{_BARE_DIMENSION}{size:10}")
     for name, array in arrays.items():
         for axis, dim in enumerate(variables[name].dims if name not in scales else ()):
             array.dims[axis].attach_scale(scales[dim])
+    return arrays
 
 
-def _array(group: Any, name: str, variable: Variable) -> Any:
+def _array(group: Any, name: str, variable: Variable, hollow: bool) -> Any:
     import h5py
 
     _, values, attrs = variable
     if values.dtype.kind == "b":
         values, attrs = values.astype("i1"), {**attrs, "dtype": "bool"}
+    # A checksum turns a damaged number into an error on opening.
+    checked = bool(values.ndim and values.size)
     if values.dtype.kind in "OU":
         array = group.create_dataset(name, data=values.astype(object), dtype=h5py.string_dtype())
-    else:  # a checksum turns a damaged number into an error on opening
+    elif hollow:
+        rows = min(len(values), _CHUNK_BYTES * len(values) // max(1, values.nbytes))
+        chunks = (max(1, rows), *values.shape[1:]) if checked else None
         array = group.create_dataset(
-            name, data=values, fletcher32=bool(values.ndim and values.size)
+            name, values.shape, values.dtype, chunks=chunks, fletcher32=checked
         )
+    else:
+        array = group.create_dataset(name, data=values, fletcher32=checked)
     array.attrs.update(attrs)
     return array
-
-
-def stamp(file: PathLike) -> None:
-    """Make the version a plain number for h5py's users, where netCDF writes an array of one."""
-    import h5py
-
-    with h5py.File(file, "r+") as opened:
-        opened.attrs["format_version"] = FORMAT_VERSION
 
 
 def read_groups(path: PathLike) -> dict[str, "xr.Dataset"]:
@@ -148,13 +156,13 @@ def reading(path: PathLike) -> Iterator[None]:
         ) from error
 
 
-def escaped(name: str) -> str:
+def _escaped(name: str) -> str:
     """A variable's name in a file: HDF5 reads a slash as a path, and a lone dot as the group."""
     return "%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F")
 
 
-def as_label(name: str) -> str:
-    """An `escaped` name for netCDF's list of coordinates, in which spaces part the names."""
+def _as_label(name: str) -> str:
+    """An `_escaped` name for netCDF's list of coordinates, in which spaces part the names."""
     return re.sub(r"\s", lambda space: quote(space[0]), name)
 
 

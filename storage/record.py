@@ -68,7 +68,7 @@ def provenance(
         "arguments": to_json(arguments),
         "time_unit": scenario.model.time_unit,
         "equations": describe(scenario.model),
-        "versions": to_json(_versions()),
+        "versions": to_json(versions()),
     }
 
 
@@ -98,11 +98,12 @@ def _plain(value: Any) -> Any:
 
 
 @cache
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
+def versions() -> dict[str, str]:
+    """Of Python, stickslip and the numerical libraries."""
+    found = {"python": platform.python_version()}
     for package in _PACKAGES:
         try:
-            versions[package] = metadata.version(package)
+            found[package] = metadata.version(package)
         except metadata.PackageNotFoundError:
-            versions[package] = "unknown"
-    return versions
+            found[package] = "unknown"
+    return found

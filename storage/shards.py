@@ -8,25 +8,28 @@ import errno
 import json
 import os
 import shutil
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ..core.errors import ScenarioError, StickslipError
+from ..core.group import Group, Variable
 from .files import atomic_write
-from .hdf5 import as_label, escaped, stamp
+from .hdf5 import write_group
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_CHUNK_VALUES = 32_768
+_MERGED_BYTES = 2**24
+"""About how much is written to the study's file at once."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,7 @@ def joined(shards: Iterable[Shard]) -> dict[str, "xr.Dataset"]:
     for parts in zip(*shards, strict=True):
         first = parts[0]
         values = first.values if first.is_index else np.concatenate([p.values for p in parts])
-        if values.dtype.kind == "S":
-            words, which = np.unique(values, return_inverse=True)
-            values = np.strings.decode(words, "utf-8")[which]
+        values = _decoded(values)
         group = groups.setdefault(first.group, xr.Dataset())
         (group.coords if first.coordinate else group)[first.name] = first.dims, values, first.attrs
     return groups
@@ -116,24 +117,27 @@ class Shards:
         return {int(name) for name in names if name.isdecimal()}
 
     def write(self, start: int, shard: Shard) -> None:
-        """Store a shard whole, or not at all."""
+        """Store a shard whole, or not at all: the columns' bytes end to end, and their schema."""
         schema = [
             {**vars(column), "values": (column.values.shape, column.values.dtype.str)}
             for column in shard
         ]
+        content = np.frombuffer(b"".join(column.values.tobytes() for column in shard), np.uint8)
         with self._writing(self._file(start)) as temporary:
-            np.savez(temporary, *(column.values for column in shard), schema=json.dumps(schema))
+            np.savez(temporary, content=content, schema=json.dumps(schema).encode())
 
     def read(self, start: int, *, hollow: bool = False) -> Shard:
         """A stored shard; if `hollow`, only the shapes and types of its values are right."""
         file = self._file(start)
         try:
             with file.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
+                content = BytesIO(b"" if hollow else _content(arrays))
                 columns = []
-                for number, entry in enumerate(json.loads(str(arrays["schema"]))):
+                for entry in json.loads(arrays["schema"].item()):
                     shape, kind = entry.pop("values")
-                    blank = np.broadcast_to(np.zeros((), kind), shape)
-                    values = blank if hollow else arrays[f"arr_{number}"]
+                    values = _hollow(shape, kind)
+                    if not hollow:
+                        values = np.frombuffer(content.read(values.nbytes), kind).reshape(shape)
                     columns.append(Column(**entry, values=values))
                 return columns
         except (OSError, EOFError, ValueError, KeyError, BadZipFile):
@@ -142,22 +146,28 @@ class Shards:
             ) from None
 
     def merge(self, starts: Sequence[int], attrs: Mapping[str, Any], *, overwrite: bool) -> None:
-        """Write the study's file, holding one shard in memory at a time, and discard the shards."""
-        import h5netcdf
+        """Write the study's file, holding a few shards in memory at a time, and discard them."""
+        import h5py
 
         whole = _outline(self.read(start, hollow=True) for start in starts)
+        size = sum(column.values.nbytes for column in whole)
+        together = max(1, _MERGED_BYTES * len(starts) // size)
         with self._writing(self.path, overwrite) as temporary:
-            _reserve(temporary, sum(column.values.nbytes for column in whole))
-            with h5netcdf.File(temporary, "w") as file:
-                file.attrs.update(attrs)
-                variables = [_create(file, column, whole) for column in whole]
-                filled: Counter[int] = Counter()
-                for start in starts:
-                    for number, column in enumerate(self.read(start)):
-                        first = 0 if column.is_index else filled[number]
-                        filled[number] = first + len(column.values)
-                        variables[number][first : filled[number]] = column.values
-            stamp(temporary)
+            _reserve(temporary, size)
+            with h5py.File(temporary, "w", track_order=True) as file:
+                write_group(file, "/", Group(attrs=attrs))
+                groups = _groups(whole, self.read(starts[0])).items()
+                arrays = {path: write_group(file, path, g, hollow=True) for path, g in groups}
+                filled = [0] * len(whole)
+                for first in range(0, len(starts), together):
+                    shards = map(self.read, starts[first : first + together])
+                    for number, parts in enumerate(zip(*shards, strict=True)):
+                        if not (column := whole[number]).is_index:
+                            kind = column.values.dtype
+                            values = _stored(np.concatenate([p.values for p in parts], dtype=kind))
+                            rows = slice(filled[number], filled[number] + len(values))
+                            arrays[column.group][column.name][rows] = values
+                            filled[number] = rows.stop
         self.discard()
 
     def discard(self) -> None:
@@ -193,8 +203,8 @@ def _outline(shards: Iterable[Shard]) -> Shard:
 
     def grown(whole: Column, part: Column) -> Column:
         rows = len(whole.values) + (0 if part.is_index else len(part.values))
-        blank = np.zeros((), np.promote_types(whole.values.dtype, part.values.dtype))
-        return replace(whole, values=np.broadcast_to(blank, (rows, *part.values.shape[1:])))
+        kind = np.promote_types(whole.values.dtype, part.values.dtype)
+        return replace(whole, values=_hollow((rows, *part.values.shape[1:]), kind))
 
     parts = iter(shards)
     columns = next(parts)
@@ -211,27 +221,40 @@ def _reserve(file: Path, size: int) -> None:
     os.truncate(file, size)
 
 
-def _create(file: Any, column: Column, whole: Shard) -> Any:
-    """An empty variable that xarray reads lazily: hence text of a fixed width."""
-    group = file.groups.get(column.group) or file.create_group(column.group)
-    values = column.values
-    for dim, length in zip(column.dims, values.shape, strict=True):
-        if dim not in group.dimensions:
-            group.dimensions[dim] = length
-    rows = min(len(values), _CHUNK_VALUES * len(values) // max(1, values.size))
-    checked = {"chunks": (max(1, rows), *values.shape[1:]), "fletcher32": True}
-    variable = group.create_variable(
-        _name(column), tuple(column.dims), values.dtype, **(checked if values.size else {})
-    )
-    variable.attrs.update(column.attrs)
-    if values.dtype.kind == "S":
-        variable.attrs["_Encoding"] = "utf-8"
-    labels = [c for c in whole if c.group == column.group and c.coordinate and not c.is_index]
-    if labels and not column.coordinate:
-        variable.attrs["coordinates"] = " ".join(map(_name, labels))
-    return variable
+def _content(arrays: Any) -> bytes:
+    """Version 0.1.0 kept each column as an array of its own, and its sweeps can be resumed."""
+    return b"".join(arrays[name].tobytes() for name in arrays if name != "schema")
 
 
-def _name(column: Column) -> str:
-    name = escaped(column.name)
-    return as_label(name) if column.coordinate and not column.is_index else name
+def _hollow(shape: Sequence[int], kind: DTypeLike) -> NDArray[Any]:
+    """An array that takes no memory."""
+    return np.ndarray(shape, kind, bytes(np.dtype(kind).itemsize), strides=(0,) * len(shape))
+
+
+def _groups(whole: Shard, first: Shard) -> dict[str, Group]:
+    """The file's groups, of hollow columns but for the indices, which the `first` shard has."""
+    variables: dict[tuple[str, bool], dict[str, Variable]] = defaultdict(dict)
+    for column, part in zip(whole, first, strict=True):
+        dims, values, attrs = tuple(column.dims), column.values, column.attrs
+        if column.is_index:
+            values = _decoded(part.values)
+        elif values.dtype.kind == "S":
+            dims, attrs = (*dims, f"string{values.itemsize}"), {**attrs, "_Encoding": "utf-8"}
+            values = _hollow((*values.shape, values.itemsize), "S1")
+        variables[column.group, column.coordinate][column.name] = Variable(dims, values, attrs)
+    paths = dict.fromkeys(column.group for column in whole)
+    return {path: Group(variables[path, False], variables[path, True]) for path in paths}
+
+
+def _stored(values: NDArray[Any]) -> NDArray[Any]:
+    """Text as netCDF's arrays of characters, the only text that every engine reads lazily."""
+    if values.dtype.kind != "S":
+        return values
+    return values.view("S1").reshape(*values.shape, values.itemsize)
+
+
+def _decoded(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind != "S":
+        return values
+    words, which = np.unique(values, return_inverse=True)
+    return np.strings.decode(words, "utf-8")[which]

@@ -13,6 +13,7 @@ import numpy as np
 from ...core.motion import Floats
 
 CONFIDENCE = 0.95
+RESAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,12 @@ class Method:
     """A method whose runs come in groups of one per parameter and `extra` more.
 
     `points` takes SALib's problem, the number of groups and a seed. `indices` takes the problem,
-    the points, one output's values and a seed, and gives what `names` renames.
+    the points, one output's values and a seed, and gives what `names` renames. Its
+    `bootstrap` for the intervals holds so many numbers for each group.
     """
 
     extra: int
+    bootstrap: int
     points: Callable[[dict[str, Any], int, int], Floats]
     indices: Callable[[dict[str, Any], Floats, Floats, int], Mapping[str, Any]]
     names: Mapping[str, str]
@@ -49,7 +52,12 @@ def _sobol_indices(cube: dict[str, Any], _: Floats, values: Floats, seed: int) -
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return dict(
             sobol.analyze(
-                cube, values, calc_second_order=False, conf_level=CONFIDENCE, seed=seed + 1
+                cube,
+                values,
+                calc_second_order=False,
+                num_resamples=RESAMPLES,
+                conf_level=CONFIDENCE,
+                seed=seed + 1,
             )
         )
 
@@ -65,12 +73,17 @@ def _morris_indices(
 ) -> Mapping[str, Any]:
     from SALib.analyze import morris
 
-    return dict(morris.analyze(cube, points, values, conf_level=CONFIDENCE, seed=seed))
+    return dict(
+        morris.analyze(
+            cube, points, values, num_resamples=RESAMPLES, conf_level=CONFIDENCE, seed=seed
+        )
+    )
 
 
 METHODS = {
     "sobol": Method(
         extra=2,
+        bootstrap=8 * RESAMPLES,
         points=_sobol_points,
         indices=_sobol_indices,
         names={
@@ -82,6 +95,7 @@ METHODS = {
     ),
     "morris": Method(
         extra=1,
+        bootstrap=3 * RESAMPLES,
         points=_morris_points,
         indices=_morris_indices,
         names={

@@ -48,7 +48,10 @@ def sampled(
     width = len(laws) + indices.extra if indices else 1
     digest = None if method == "morris" else spread.sequence_columns
     job = Job(scenario, tuple(laws), outputs, digest=digest)
-    check_fits_memory(job, samples * width, "ask for fewer samples")
+    bootstrap = indices.bootstrap // width if indices else 0
+    check_fits_memory(
+        job, samples * width, f"each sample is {width} runs, so ask for fewer samples", bootstrap
+    )
     if method == "morris" and any(isinstance(law, Normal) for law in laws.values()):
         raise ScenarioError("morris steps from end to end of each range; give low:high or 10%.")
     if indices:

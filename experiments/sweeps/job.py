@@ -1,22 +1,22 @@
 """The work on one block of rows: simulate them, and lay the results out as a shard."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.errors import ScenarioError, StickslipError
 from ...core.group import variable_name
-from ...core.motion import Batch, Floats, Ints
-from ...core.scenario import Judge, Scenario
+from ...core.motion import Batch, Floats
+from ...core.scenario import Scenario
 from ...solvers.batch import solve_many
 from ...solvers.solve import solve
 from ...storage.shards import Column, Shard, text
 from ..outputs import Output
 from .factors import unit
+from .verdicts import Verdicts
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,8 +46,8 @@ class Job:
         judge = self.scenario.judge
         batch = solve_many(self.scenario, values, events=bool(self.events or judge or self.digest))
         columns = [*_ends(batch), *self._outputs(batch, values)]
-        if judge is not None:
-            columns += _verdicts(judge, batch)
+        if self._verdicts is not None:
+            columns += self._verdicts.columns(batch, np.isin(batch.status, FAILURES))
         if self.digest is not None:
             columns += self.digest(self.scenario, batch)
         for name, column in values.items():
@@ -72,6 +72,10 @@ class Job:
             return f"{place}: {error}"
         return f"{place} is marked as {runs['status'][row].item()}."
 
+    @cached_property
+    def _verdicts(self) -> Verdicts | None:
+        return None if self.scenario.judge is None else Verdicts(self.scenario.judge)
+
     def _outputs(self, batch: Batch, values: dict[str, Floats]) -> Iterator[Column]:
         final = dict(zip(batch.layout.keys, batch.final[:, 0].T, strict=True))
         known = {**self.scenario.parameters, **values, **final, "t": batch.t}
@@ -92,30 +96,6 @@ def result_of(runs: "xr.Dataset", name: str) -> Floats:
     return (values.sel(body=body) if body else values).to_numpy()
 
 
-def sequences(
-    batch: Batch, only: Collection[str] = ()
-) -> tuple[list[list[tuple[str, tuple[str, ...]]]], Ints]:
-    """The distinct sequences of all events, or of `only` some, and which one each run has."""
-    names = (*batch.layout.bodies, "")
-    shape = (len(batch.labels), len(names), len(names))
-    codes = np.ravel_multi_index((batch.event_label, *batch.event_bodies.T), shape, mode="wrap")
-    ends = np.cumsum([0, *batch.event_count.tolist()])
-    if only:
-        kept = np.flatnonzero(np.isin(batch.labels, list(only))[batch.event_label])
-        codes, ends = codes[kept], np.searchsorted(kept, ends)
-    content, numbers = codes.tobytes(), dict[bytes, int]()
-    spans = pairwise((ends * codes.itemsize).tolist())
-    which = [numbers.setdefault(content[first:end], len(numbers)) for first, end in spans]
-
-    @cache
-    def event(code: int) -> tuple[str, tuple[str, ...]]:
-        label, *pair = np.unravel_index(code, shape)
-        return batch.labels[label], tuple(names[body] for body in pair if names[body])
-
-    listed = (np.frombuffer(sequence, codes.dtype).tolist() for sequence in numbers)
-    return [list(map(event, sequence)) for sequence in listed], np.array(which)
-
-
 def _ends(batch: Batch) -> Iterator[Column]:
     layout = batch.layout
     yield Column("runs", "t", ("run",), batch.t, {"units": batch.layout.time_unit})
@@ -134,18 +114,6 @@ def _ends(batch: Batch) -> Iterator[Column]:
             values if named else values[:, 0],
             {"units": layout.units.get(name, "")},
         )
-
-
-def _verdicts(judge: Judge, batch: Batch) -> Iterator[Column]:
-    """The verdicts that are numbers, with yes as 1. Each distinct sequence is judged once."""
-    distinct, which = sequences(batch)
-    verdicts = list(map(judge, distinct))
-    failed = np.isin(batch.status, FAILURES)
-    for name, example in judge([]).items():
-        if isinstance(example, int | float):
-            values = np.array([verdict.get(name, np.nan) for verdict in verdicts], dtype=float)
-            kind = {"verdict": "yes or no" if isinstance(example, bool) else "number"}
-            yield Column("runs", name, ("run",), np.where(failed, np.nan, values[which]), kind)
 
 
 def _events(batch: Batch, start: int) -> Iterator[Column]:

@@ -107,8 +107,8 @@ class Plan:
             report(done, total)
 
 
-def check_fits_memory(job: Job, runs: int, cure: str) -> None:
-    """Refuse more runs than `Plan.gather` can hold."""
+def check_fits_memory(job: Job, runs: int, cure: str, analysis: int = 0) -> None:
+    """Refuse more runs than `Plan.gather` can hold, beside `analysis` more numbers for each."""
     width = len(job.scenario.state_keys) + len(job.names) + (_EVENT_VALUES if job.events else 0)
-    if runs > (most := MAX_VALUES_IN_MEMORY // width):
+    if runs > (most := MAX_VALUES_IN_MEMORY // (width + analysis)):
         raise ScenarioError(f"{runs:,} runs do not fit in memory (at most {most:,}); {cure}.")

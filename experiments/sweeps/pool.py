@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from concurrent.futures import ThreadPoolExecutor as Threads
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import islice
+from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeAlias
 
 from ...core.errors import ScenarioError, StickslipError
 from ...core.motion import Floats
 from ...storage.shards import Shard
+from .cluster import connected, on_same_software, software
 
 Work: TypeAlias = Callable[[int, Floats], Shard]
 Blocks: TypeAlias = Iterator[tuple[int, Floats]]
@@ -84,7 +86,8 @@ def _as_finished(
                 pending[executor.submit(work, start, block)] = start
             if not pending:
                 return
-            for future in wait(pending, return_when=FIRST_COMPLETED).done:
+            # Waking each second notices workers that come or go, and on Windows Ctrl-C.
+            for future in wait(pending, timeout=1, return_when=FIRST_COMPLETED).done:
                 yield pending.pop(future), future.result()
     finally:
         for future in pending:
@@ -97,57 +100,48 @@ def _processes(workers: int) -> Iterator[Executor]:
     import loky
 
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    executor = loky.ProcessPoolExecutor(
-        workers, initializer=_follow_parent, initargs=(os.getpid(),), env=one_thread
-    )
+    lifeline, own_end = Pipe(duplex=False)
+    with lifeline, own_end, _safe_path():
+        executor = loky.ProcessPoolExecutor(
+            workers, initializer=_follow_parent, initargs=(lifeline,), env=one_thread
+        )
+        try:
+            yield executor
+        except BrokenExecutor as error:
+            raise StickslipError(
+                "a worker process died, perhaps for lack of memory; run the same command to resume."
+            ) from error
+        finally:
+            executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _safe_path() -> Iterator[None]:
+    """Keep the Pythons that start meanwhile from importing files in the working folder."""
+    was_set = "PYTHONSAFEPATH" in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
     try:
-        yield executor
-    except BrokenExecutor as error:
-        raise StickslipError(
-            "a worker process died, perhaps for lack of memory; run the same command to resume."
-        ) from error
+        yield
     finally:
-        executor.shutdown(kill_workers=True)
+        if not was_set:
+            os.environ.pop("PYTHONSAFEPATH", None)
 
 
-def _follow_parent(parent: int) -> None:
-    """End this worker when the sweep's own process is killed."""
+def _follow_parent(lifeline: Connection) -> None:
+    """End this worker when the sweep's own process is killed, which closes the pipe."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(work: Work, blocks: Blocks, address: str) -> Results:
-    """The scheduler gives the blocks of a worker that dies to another."""
-    try:
-        import distributed
-    except ImportError:
-        raise ScenarioError(
-            "--scheduler needs Dask; install it with pip install 'stickslip[cluster]'."
-        ) from None
-    try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError):
-        raise ScenarioError(
-            f"no Dask scheduler answers at {address}; "
-            "start one with `dask scheduler`, and give the address that it prints."
-        ) from None
-    with client:
-        executor = client.get_executor(pure=False)
-        threads = lambda: max(1, sum(client.nthreads().values()))  # noqa: E731
-        try:
-            yield from _as_finished(executor, _portable(work), blocks, threads)
-        except StickslipError:
-            raise
-        except Exception as error:
-            raise StickslipError(
-                f"the cluster at {address} failed ({type(error).__name__}: {error}); check that "
-                "its workers have this version of stickslip, and run the same command to resume."
-            ) from error
+    with connected(address) as cluster:
+        checked = partial(on_same_software, software(), _portable(work))
+        yield from _as_finished(cluster.executor, checked, blocks, cluster.threads)
 
 
 def _portable(work: Work) -> Work:

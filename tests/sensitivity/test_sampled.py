@@ -129,3 +129,9 @@ def test_the_command(method, key, heading, tmp_path, capsys):
     assert main([*words, "--out", str(tmp_path / "b.h5")]) == 0
     assert heading in capsys.readouterr().out
     assert list(tmp_path.glob("b-*.png"))
+
+
+def test_the_bootstrap_counts_against_the_memory():
+    decay = stickslip.from_equations({"x": "-k*x"}, {"x": 1}, parameters={"k": 1}, t_end=1)
+    with pytest.raises(stickslip.ScenarioError, match="do not fit in memory"):
+        stickslip.sensitivity(decay, method="sobol", samples=2**20)

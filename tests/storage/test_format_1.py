@@ -38,7 +38,10 @@ def test_all_that_was_stored_comes_back(path, tmp_path):
         stickslip.open_run(path).save(tmp_path / "again.h5")
     else:
         stickslip.save_study(stickslip.open_study(path), tmp_path / "again.h5")
-    with xr.open_datatree(path) as old, xr.open_datatree(tmp_path / "again.h5") as new:
+    with (
+        xr.open_datatree(path, engine="h5netcdf") as old,
+        xr.open_datatree(tmp_path / "again.h5") as new,
+    ):
         xr.testing.assert_identical(old, new)
     assert attributes(path)["equations"].splitlines()[0] in stickslip.report(path).html
 

@@ -1,13 +1,15 @@
 import errno
+import json
 import os
 import signal
 import sys
 
+import numpy as np
 import pytest
 import xarray as xr
 
 import stickslip
-from stickslip.experiments.sweeps import pool
+from stickslip.experiments.sweeps import cluster, pool
 from stickslip.storage import shards
 
 BALL = stickslip.load("bouncing-ball").with_settings(solver="event")
@@ -90,7 +92,45 @@ def test_a_damaged_shard_is_named(crashed):
         sweep(out=crashed)
 
 
-def test_processes_give_the_same_bits(monkeypatch):
+def test_shards_with_an_array_for_each_column_are_resumed(crashed):
+    stored = shards.Shards(crashed)
+    columns = stored.read(0)
+    schema = [{**vars(c), "values": (c.values.shape, c.values.dtype.str)} for c in columns]
+    np.savez(stored._file(0), *(c.values for c in columns), schema=json.dumps(schema))
+    xr.testing.assert_identical(sweep(out=crashed)[0], sweep()[0])
+
+
+@pytest.mark.parametrize("engine", ["h5netcdf", "netcdf4"])
+def test_every_engine_of_xarray_opens_a_sweep(tmp_path, engine):
+    pytest.importorskip({"netcdf4": "netCDF4"}.get(engine, engine))
+    own, _ = sweep(out=tmp_path / "sweep.h5")
+    with xr.open_datatree(tmp_path / "sweep.h5", engine=engine) as tree:
+        xr.testing.assert_equal(tree.load(), own)
+
+
+def test_a_cluster_without_workers_or_with_other_software_says_so(monkeypatch, caplog):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "WAIT_FOR_WORKERS", 0.1)
+    monkeypatch.setattr(pool, "software", lambda: {"scipy": "0.9"})
+    options = {
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(n_workers=0, silence_logs=50, **options) as local:
+        with pytest.raises(stickslip.StickslipError, match=r"no workers.*dask worker"):
+            sweep(scheduler=local.scheduler_address)
+        assert "Waiting" in caplog.text
+        local.scale(1)
+        local.wait_for_workers(1)
+        with pytest.raises(stickslip.StickslipError, match=r"worker has scipy .* machine 0.9"):
+            sweep(scheduler=local.scheduler_address)
+
+
+def test_processes_give_the_same_bits_and_import_no_file_of_the_users(monkeypatch, tmp_path):
+    (tmp_path / "random.py").write_text("raise SystemExit('imported')")
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(pool, "START_SECONDS", 0.0)
     xr.testing.assert_identical(*(sweep(solver="rk45", workers=n)[0] for n in (1, 2)))
 
@@ -99,13 +139,13 @@ def test_processes_give_the_same_bits(monkeypatch):
 def test_a_cluster_gives_the_same_bits_although_a_worker_is_killed():
     distributed = pytest.importorskip("distributed")
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(n_workers=2, silence_logs=50, **options) as cluster:
-        victim = cluster.workers[0].pid
+    with distributed.LocalCluster(n_workers=2, silence_logs=50, **options) as local:
+        victim = local.workers[0].pid
 
         def kill(done, _):
             if done == 2:
                 os.kill(victim, signal.SIGKILL)
 
-        remote, _ = sweep(scheduler=cluster.scheduler_address, progress=kill)
-        assert cluster.workers[0].pid != victim
+        remote, _ = sweep(scheduler=local.scheduler_address, progress=kill)
+        assert local.workers[0].pid != victim
     xr.testing.assert_identical(remote, sweep()[0])
