@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 LAYERS := cli views experiments storage models solvers core
 
-.PHONY: demo test check results clean
+.PHONY: demo test check lowest results clean
 
 demo: .venv/installed ## One shot with euler, rk45 and event, side by side.
 	$(BIN)/stickslip compare three-cushion
@@ -24,11 +24,19 @@ check: .venv/installed-dev ## Style, types, and that imports point down.
 		-m stickslip $(LAYERS:%=-p stickslip.%)
 	cd .venv/types && ../bin/lint-imports --config stickslip/pyproject.toml
 
+lowest: $(BIN)/pip ## The tests on the oldest versions that pyproject.toml allows.
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct \
+		-e ".[browser,cluster]"
+	$(BIN)/uv pip install --quiet --python .venv-lowest hypothesis netCDF4 pytest pytest-xdist
+	.venv-lowest/bin/pytest -n 2 -q -rs
+
 results: .venv/installed-dev ## The gallery in results/.
 	$(BIN)/python docs/gallery.py
 
 clean: ## Remove the environment and build products; results stay.
-	rm -rf .venv build dist *.egg-info
+	rm -rf .venv .venv-lowest build dist *.egg-info solvers/runtime/*.code
 
 $(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "Python 3.11 or later was not found; install it, or give PYTHON=path."; exit 1; }

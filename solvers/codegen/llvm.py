@@ -49,7 +49,7 @@ class Module:
         """The functions added since the last call."""
         declarations = [
             f"declare double @{callee}({'double, double' if op in ('pow', 'atan2') else 'double'})"
-            " nounwind willreturn memory(none)"
+            " nounwind willreturn readnone"
             for op, callee in sorted(CALLS.items())
         ]
         functions = [

@@ -3,9 +3,12 @@
 import contextlib
 import hashlib
 import os
+import platform
+import sys
 import threading
 import uuid
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -31,18 +34,17 @@ class Library:
         Any text that changes whenever the code does.
     source
         Gives the LLVM text; called only if the cache lacks the code.
+    shipped
+        A folder in which `ship` may have left the code.
     """
 
-    def __init__(self, identity: str, source: Callable[[], str]) -> None:
+    def __init__(
+        self, identity: str, source: Callable[[], str], shipped: Path | None = None
+    ) -> None:
         with _LOCK:
-            llvm.initialize_native_target()
-            llvm.initialize_native_asmprinter()
-            cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-            target = llvm.Target.from_triple(llvm.get_process_triple())
-            machine = target.create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
-            key = "\n".join([llvmlite.__version__, machine.triple, cpu, features, identity])
-            path = cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.code"
-            code = _read(path)
+            machine = _machine(*_host())
+            path = cache_folder() / _file_name(llvmlite.__version__, *_host(), identity)
+            code = (shipped and _read(shipped / _file_name(identity))) or _read(path)
             if code is None:
                 code = _compile(source(), machine)
                 _write(path, code)
@@ -55,8 +57,42 @@ class Library:
             return int(self._engine.get_function_address(name))
 
 
+def ship(identity: str, source: str, folder: Path) -> None:
+    """Compile for every processor of this machine's architecture, in place of any earlier code."""
+    for earlier in folder.glob("*.code"):
+        earlier.unlink()
+    with _LOCK:
+        _write(folder / _file_name(identity), _compile(source, _machine(cpu="", features="")))
+
+
+def _file_name(*parts: str) -> str:
+    key = "\n".join([sys.platform, platform.machine(), *parts])
+    return f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.code"
+
+
+@cache
+def _host() -> tuple[str, str]:
+    """The name and the features of this processor."""
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+@cache
+def _context() -> Any:
+    """One that reads pointers without types, which before LLVM 16 is not the default."""
+    if llvm.llvm_version_info < (16,):
+        return llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
+    return llvm.create_context()
+
+
+def _machine(cpu: str, features: str) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
+
+
 def _compile(text: str, machine: Any) -> bytes:
-    module = llvm.parse_assembly(text)
+    module = llvm.parse_assembly(text, _context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     options = llvm.create_pipeline_tuning_options(speed_level=3)

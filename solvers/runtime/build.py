@@ -16,13 +16,14 @@ from ..methods.entries import dispatch
 from .pointers import SIGNATURES, symbol
 
 # numba's functions return a status, and take pointers for their result and for an exception.
+# LLVM 15 needs the pointers typed; later versions read them as plain.
 WRAPPER = """
-declare i32 @"{name}"(ptr, ptr, ptr, i64)
+declare i32 @"{name}"(i8*, i8*, i8*, i64)
 
-define void @kernel(ptr %world, i64 %entry_point) {{
-  %result = alloca ptr
-  %exception = alloca ptr
-  call i32 @"{name}"(ptr %result, ptr %exception, ptr %world, i64 %entry_point)
+define void @kernel(i8* %world, i64 %entry_point) {{
+  %result = alloca i8, i64 8, align 8
+  %exception = alloca i8, i64 8, align 8
+  call i32 @"{name}"(i8* %result, i8* %exception, i8* %world, i64 %entry_point)
   ret void
 }}
 """

@@ -15,10 +15,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import StickslipError
-from ..codegen.native import Library
+from ..codegen.native import Library, ship
 
 _LOCK = threading.Lock()
 _DATA = ("build", "constants", "layout", "pointers", "tables")
+_FOLDER = Path(__file__).resolve().parent
+
+_BUILD = """
+import runpy, sys, types
+sys.modules["stickslip"] = package = types.ModuleType("stickslip")
+package.__path__ = sys.argv[1:]
+runpy.run_module("stickslip.solvers.runtime.build", run_name="__main__")
+"""
+"""Runs build.py from this very copy of the package, wherever it lies and whatever its name."""
 
 
 @dataclass(frozen=True)
@@ -36,24 +45,30 @@ def load_kernel() -> Kernel:
 
 @cache
 def _load() -> Kernel:
-    library = Library(_source(), _build)
+    library = Library(_source(), _build, shipped=_FOLDER)
     address = library.address("kernel")
     return Kernel(library, address, ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)(address))
 
 
 def _source() -> str:
     """The text of the kernel's functions, of their data, and of what compiles them."""
-    paths = sorted(Path(__file__).parents[1].glob("*/*.py"))
+    paths = sorted(_FOLDER.parent.glob("*/*.py"))
     texts = {path: path.read_text(encoding="utf-8") for path in paths}
     return "".join(t for path, t in texts.items() if "\n@kernel" in t or path.stem in _DATA)
+
+
+def ship_kernel(folder: Path) -> None:
+    """Compile the kernel into the folder that will be this one, when the package is built."""
+    ship(_source(), _build(), folder)
 
 
 def _build() -> str:
     if sys.stderr is not None and sys.stderr.isatty():
         print("Compiling the solver's kernel. This happens once.", file=sys.stderr)
-    settings = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+    settings = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "PYTHONPATH": _library_path()}
     done = subprocess.run(
-        [sys.executable, "-m", f"{__package__}.build"],
+        [sys.executable, "-P", "-c", _BUILD, str(_FOLDER.parents[1])],
+        cwd=_FOLDER,
         env=os.environ | settings,
         capture_output=True,
         text=True,
@@ -62,6 +77,13 @@ def _build() -> str:
     if done.returncode:
         raise StickslipError(f"numba could not compile the solver's kernel:\n{done.stderr}")
     return done.stdout
+
+
+def _library_path() -> str:
+    """`sys.path` less the user's own folders, whose files may be named like a library."""
+    own = {Path.cwd(), Path(sys.argv[0] if sys.argv else "").resolve().parent}
+    folders = (Path(entry).resolve() for entry in sys.path)
+    return os.pathsep.join(str(folder) for folder in folders if folder not in own)
 
 
 @cache

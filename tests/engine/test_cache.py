@@ -1,8 +1,10 @@
 """Compiled code on disk."""
 
 import ctypes
+import sys
 
-from stickslip.solvers.codegen.native import Library
+from stickslip.solvers.codegen.native import Library, ship
+from stickslip.solvers.runtime import library
 
 SOURCE = "define i64 @answer() {\nret i64 42\n}"
 
@@ -29,3 +31,20 @@ def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("STICKSLIP_CACHE", str(tmp_path / "file" / "cache"))
     assert answer([]) == 42
+
+
+def test_shipped_code_is_used_only_for_its_own_source(tmp_path, monkeypatch):
+    monkeypatch.setenv("STICKSLIP_CACHE", str(tmp_path / "cache"))
+    ship("old", SOURCE, tmp_path)
+    for identity, expected in (("old", 42), ("new", 43)):
+        code = Library(identity, lambda: SOURCE.replace("42", "43"), shipped=tmp_path)
+        assert ctypes.CFUNCTYPE(ctypes.c_int64)(code.address("answer"))() == expected
+
+
+def test_compiling_the_kernel_imports_none_of_the_users_files(tmp_path, monkeypatch):
+    for name in ("numba", "random"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('imported')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", ["", str(tmp_path), *sys.path])
+    monkeypatch.setattr(library, "_BUILD", "import numba, random; print('clean')")
+    assert library._build() == "clean\n"

@@ -124,4 +124,4 @@ def test_bad_input_gets_one_line(words, complaint, stored, tmp_path, capsys):
 def test_without_bokeh_the_message_says_how_to_install_it():
     code = "import sys; sys.modules['bokeh'] = None; import stickslip.views.browser"
     failure = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install "stickslip[browser]"' in failure.stderr
+    assert "pip install bokeh" in failure.stderr

@@ -6,5 +6,5 @@ from ...core.errors import ScenarioError
 
 if find_spec("bokeh") is None:
     raise ScenarioError(
-        'pages that move need Bokeh, which is not installed; run: pip install "stickslip[browser]"'
+        "pages that move need Bokeh, which is not installed; run: pip install bokeh"
     )
