@@ -284,6 +284,8 @@ class Batch:
         As in `Motion`, or ``invalid`` for a start that is refused, or ``failed``. Both leave NaN.
     final, kinks
         As in `Motion`.
+    end_delay
+        The derivatives of `t`.
     sampled
         Axes run, time, derivative (the state itself first) and the chosen states.
     event_time, event_label, event_bodies
@@ -297,6 +299,7 @@ class Batch:
     event_count: Ints
     final: Floats
     kinks: Ints
+    end_delay: Floats
     sampled: Floats
     event_time: Floats
     event_label: Ints

@@ -1,12 +1,13 @@
 """Running a scenario, once or for many values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import ScenarioError, SolverError
+from ..core.motion import Batch
 from ..core.scenario import Scenario, as_scenario
 from ..solvers.batch import solve_many
 from ..solvers.registry import resolve
@@ -42,7 +43,12 @@ def simulate(scenario: Scenario, **settings: Any) -> Run:
 
 
 def simulate_many(
-    scenario: Scenario, values: Mapping[str, ArrayLike], *, workers: int = 1, **settings: Any
+    scenario: Scenario,
+    values: Mapping[str, ArrayLike],
+    *,
+    wrt: str | Sequence[str] = (),
+    workers: int = 1,
+    **settings: Any,
 ) -> "xr.Dataset":
     """Solve a scenario once for each entry of some equally long arrays.
 
@@ -50,6 +56,8 @@ def simulate_many(
     ----------
     values
         Arrays of parameters (``mu_slide``) or initial states (``white.vx``), by name.
+    wrt
+        Parameters or initial states to take derivatives by, whether or not they are in `values`.
     workers
         How many cores the `event` solver uses. The results do not depend on it.
     **settings
@@ -60,18 +68,34 @@ def simulate_many(
     xarray.Dataset
         Over the dimension ``run``: the final states, ``t``, ``event_count`` and ``status``. A run
         that cannot start, as when balls overlap, has the status ``invalid``; one that cannot be
-        continued has ``failed``. The states of both are NaN.
+        continued has ``failed``. The states of both are NaN. With `wrt` there is also
+        ``gradient`` over ``run``, ``output`` and ``parameter``, NaN where no derivative exists.
     """
-    resolved = as_scenario(scenario).settings.updated(**settings)
-    for name in {"run", "event_count", "status"} & set(scenario.state_keys):
+    scenario = as_scenario(scenario).with_settings(**settings)
+    given = map(str.strip, wrt.split(",")) if isinstance(wrt, str) else map(str, wrt)
+    names = list(dict.fromkeys(filter(None, given)))
+    own = {"run", "event_count", "status", *(("gradient", "output", "parameter") if names else ())}
+    for name in own & set(scenario.state_keys):
         raise ScenarioError(f"{scenario.name}: the result has its own {name}; rename that state.")
     columns = {name: scenario.checked(name, column) for name, column in values.items()}
-    batch = solve_many(scenario, columns, resolved, workers=workers)
+    if not names:
+        return _ends(solve_many(scenario, columns, workers=workers))
+    from .sensitivities.batched import with_gradients
+
+    batch, gradient = with_gradients(scenario, columns, names, workers)
+    return (
+        _ends(batch)
+        .assign(gradient=(("run", "output", "parameter"), gradient))
+        .assign_coords(output=["t", *batch.layout.keys], parameter=names)
+    )
+
+
+def _ends(batch: Batch) -> "xr.Dataset":
     return (
         batch.layout.group(batch.final[:, 0], "run")
         .dataset()
         .assign(
-            t=("run", batch.t, {"units": batch.layout.time_unit}),
+            t=("run", batch.t, {"units": "s"}),
             event_count=("run", batch.event_count),
             status=("run", batch.status),
         )

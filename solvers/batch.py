@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import ScenarioError, SolverError, suggestion
-from ..core.motion import Batch, EventLog, Floats, Ints
+from ..core.motion import Batch, EventLog, Floats, Ints, Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from .registry import EVENT, resolve
@@ -57,6 +57,21 @@ def solve_many(
     work = job.compiled if settings.solver == EVENT else job.one_by_one
     logs = _map(work, chunks, min(workers, os.cpu_count() or 1), job.cancelled)
     return job.result([log for part in logs for log in part])
+
+
+def initial_states(scenario: Scenario, values: Mapping[str, ArrayLike]) -> dict[str, Floats]:
+    """Every state at the start of each run."""
+    starts = system_of(scenario).starts
+    rows = starts.rows(scenario, *_columns(scenario, values))
+    return {key: rows.starts[:, columns[0]] for key, columns in starts.columns.items()}
+
+
+def end_delay(motion: Motion) -> Floats:
+    """The derivatives of the time at which a run ended; NaN if no event ended it early."""
+    log, none = motion.log, np.zeros(len(motion.wrt))
+    if motion.status == "finished" or (motion.duration == 0 and not len(log.time)):
+        return none
+    return log.delay[-1] if len(log.time) and motion.duration == log.time[-1] else none + np.nan
 
 
 def _columns(scenario: Scenario, values: Mapping[str, ArrayLike]) -> tuple[dict[str, Floats], int]:
@@ -111,6 +126,7 @@ class _Job:
         self._event_count = np.zeros(self.count, dtype=np.int64)
         self._final = np.empty((self.count, blocks, size))
         self._kinks = np.full((self.count, blocks - 1), -1)
+        self._delay = np.zeros((self.count, blocks - 1))
         self._sampled = np.empty((self.count, self.times.shape[-1], blocks, len(self.states)))
         self._labels = self.system.program.labels
 
@@ -152,10 +168,11 @@ class _Job:
         status, mode, events = np.zeros((3, count), dtype=np.int64)
         duration, final = np.empty(count), np.empty((count, world.c.size))
         kinks = np.empty((count, self._kinks.shape[1]), dtype=np.int64)
+        delays = np.empty(kinks.shape)
         sampled = np.empty((count, *self._sampled.shape[1:]))
         assign(world.batch, count=count, done=0, started=0, parameters=parameters, starts=starts)
         assign(world.batch, status=status, mode=mode, events=events, duration=duration, final=final)
-        assign(world.batch, kinks=kinks, samples=sampled, times=elapsed)
+        assign(world.batch, kinks=kinks, delays=delays, samples=sampled, times=elapsed)
         assign(world.batch, time_stride=elapsed.shape[-1] * (elapsed.ndim == 2))
         while world.batch.done < count and not self.cancelled.is_set():
             if world.work(Entry.RUN_BATCH) == Status.FULL:
@@ -170,6 +187,7 @@ class _Job:
         self._t[chunk][own] += duration
         self._final[chunk][own] = final[:, self.system.order]
         self._kinks[chunk][own], self._sampled[chunk][own] = kinks, sampled
+        self._delay[chunk][own] = np.where((status == Status.FINISHED)[:, None], 0.0, delays)
         return recorder.result()[1]
 
     def one_by_one(self, chunk: slice) -> list[EventLog]:
@@ -188,7 +206,7 @@ class _Job:
                 continue
             self._status[run], self._t[run] = self._code(motion.status), motion.t
             self._event_count[run], self._final[run] = len(motion.log.time), motion.final
-            self._kinks[run] = motion.kinks
+            self._kinks[run], self._delay[run] = motion.kinks, end_delay(motion)
             if self.times.size:
                 times = self.times[run] if self.times.ndim == 2 else self.times
                 self._sampled[run] = motion.vectors(times)[..., self._chosen]
@@ -203,7 +221,7 @@ class _Job:
 
     def result(self, logs: list[EventLog]) -> Batch:
         lost = np.flatnonzero(self._status <= self._code(FAILED))
-        self._final[lost] = self._sampled[lost] = np.nan
+        self._final[lost] = self._sampled[lost] = self._delay[lost] = np.nan
         times = [log.time for log in logs]
         return Batch(
             layout=self.system.layout,
@@ -213,6 +231,7 @@ class _Job:
             event_count=self._event_count,
             final=self._final,
             kinks=self._kinks,
+            end_delay=self._delay,
             sampled=self._sampled,
             event_time=self.scenario.t_start + np.concatenate([np.empty(0), *times]),
             event_label=np.concatenate([np.empty(0, int), *(log.label for log in logs)]),

@@ -48,12 +48,17 @@ def scale(scenario: Scenario, name: str) -> float:
 
     For a state, it is the largest of the body's states with that unit.
     """
-    sizes = [nominal(scenario, name)]
-    if name not in scenario.declared and (own := unit(scenario, name)):
-        body = name.rpartition(".")[0]
-        kin = (item for item in initial_values(scenario).items() if item[0].startswith(body))
-        sizes += [value for key, value in kin if unit(scenario, key) == own]
-    return max(map(abs, sizes)) or 1.0
+    if name in scenario.declared:
+        return abs(nominal(scenario, name)) or 1.0
+    start = initial_values(scenario)
+    return max(abs(start[key]) for key in alike(scenario, name)) or 1.0
+
+
+def alike(scenario: Scenario, name: str) -> list[str]:
+    """A state, and the others of its body that have its unit."""
+    body, own = name.rpartition(".")[0], unit(scenario, name)
+    others = (key for key in scenario.state_keys if key.rpartition(".")[0] == body)
+    return [name, *(key for key in others if own and unit(scenario, key) == own)]
 
 
 @dataclass(frozen=True, eq=False)

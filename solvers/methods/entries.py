@@ -34,6 +34,7 @@ def conclude(world: World) -> None:
     batch.mode[run] = world.bodies[world.culprit].mode_index
     for block in range(1, world.blocks):
         batch.kinks[run * (world.blocks - 1) + block - 1] = world.kinks[block]
+        batch.delays[run * (world.blocks - 1) + block - 1] = world.delay[block]
     batch.done += 1
 
 

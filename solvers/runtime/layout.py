@@ -195,6 +195,7 @@ class Batch(Struct):
     duration: Array[float]
     events: Array[int]
     kinks: Array[int]
+    delays: Array[float]  # of the last event
     times: Array[float]
     time_stride: int  # 0 if all runs share their times
     samples: Array[float]

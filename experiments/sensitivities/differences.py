@@ -1,0 +1,77 @@
+"""Holding a carried derivative against nearby runs.
+
+The results of a run lie along the last axis. An axis before it, if there is one, is over runs.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.motion import Floats
+from ...core.scenario import Scenario
+from ...solvers.registry import resolve
+from .ranges import NEAREST
+
+_PROBE = 1e-6
+_AGREEMENT = 1e-3
+
+SHARES = (NEAREST, _PROBE, 100 * _PROBE)
+"""Steps, as shares of a parameter's scale. A corner shows at every one, whereas the solver's noise
+fades at a longer one."""
+
+STENCIL = np.array([0.0, -1.0, 1.0, -2.0, 2.0])
+"""In steps. The middle is run again, since a run that carries derivatives takes other steps."""
+
+PROBES = _PROBE * np.array([[-1.0, -2.0], [1.0, 2.0]])
+"""Below and above a value, near it and twice as far, as shares of its scale."""
+
+
+def contradicted(
+    scenario: Scenario, slope: Floats, ends: Floats, step: float | Floats
+) -> NDArray[np.bool_]:
+    """Which slopes the results at the `STENCIL` do not bear out, to one side or the other."""
+    middle, near, far = ends[0], ends[1:3], ends[3:]
+    below, above = (4 * (near - middle) - (far - middle)) / (2 * step)
+    size = np.abs(slope) + _AGREEMENT * np.abs(slope).max(axis=-1, keepdims=True)
+    slack = _AGREEMENT * size + _noise(scenario, middle) / step
+    wrong = (np.abs(below + slope) > slack) | (np.abs(above - slope) > slack)
+    return np.asarray(wrong | ~np.isfinite(slope))
+
+
+def common_limit(
+    scenario: Scenario,
+    middle: Floats,
+    probes: Floats,
+    valid: NDArray[np.bool_],
+    size: float | Floats,
+) -> Floats:
+    """The derivatives that both sides of a change of sequence agree on.
+
+    A ball without side spin gains an event if it is given the least of it, and yet its path is
+    differentiable. So the exact derivatives just above and just below are carried to the value
+    itself. Where they differ, or the result jumps, there is no derivative: NaN.
+
+    Parameters
+    ----------
+    probes
+        The results at the `PROBES`, with one more axis for a value and its derivative.
+    valid
+        Which of those runs could start. At the end of a parameter's range one side decides.
+    """
+    noise, sides = _noise(scenario, middle), []
+    for (near, far), step in zip(probes, (-_PROBE * size, _PROBE * size), strict=True):
+        limit = 2 * near[..., 1] - far[..., 1]
+        secant = (near[..., 0] - middle) / step
+        slack = _AGREEMENT * np.abs(limit) + noise / np.abs(step)
+        joined = np.abs(secant - (limit + near[..., 1]) / 2) <= slack
+        sides.append(np.where(joined, limit, np.nan))
+    below, above = np.where(np.expand_dims(valid.all(axis=1), -1), sides, sides[::-1])
+    mean = (below + above) / 2
+    agreed = np.abs(above - below) <= _AGREEMENT * np.abs(mean) + noise / size
+    return np.where(agreed, np.where(np.abs(mean) > noise / size, mean, 0.0), np.nan)
+
+
+def _noise(scenario: Scenario, values: Floats) -> Floats:
+    """How much results may differ between nearby runs for no reason but the solver's."""
+    share = min(10 * max(resolve(scenario.settings).rtol or 1e-10, 1e-13), _AGREEMENT * _PROBE)
+    sizes = np.abs(values)
+    return np.asarray(share * np.maximum(sizes, sizes.mean(axis=-1, keepdims=True)))
