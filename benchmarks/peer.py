@@ -73,7 +73,7 @@ def _engine(laws: str) -> Any:
 
 def _system(shot: Shot, p: Mapping[str, float]) -> Any:
     import pooltool
-    from pooltool.objects.table.specs import BilliardTableSpecs
+    from pooltool.objects.table.specs import BilliardTableSpecs, PocketTableSpecs
 
     constants = {
         "m": p["mass"],
@@ -94,7 +94,12 @@ def _system(shot: Shot, p: Mapping[str, float]) -> Any:
         ball.state.rvw[1:] = (-vy, vx, 0), (-wy, wx, wz)
         if ball.state.rvw[1:].any():
             ball.state.s = pooltool.constants.sliding
-    specs = BilliardTableSpecs(l=p["length"], w=p["width"], cushion_height=p["cushion_height"])
+    size = {"l": p["length"], "w": p["width"], "cushion_height": p["cushion_height"]}
+    if "corner_mouth" in p:
+        mouths = {"corner_pocket_width": p["corner_mouth"], "side_pocket_width": p["side_mouth"]}
+        specs = PocketTableSpecs(**size, **mouths)
+    else:
+        specs = BilliardTableSpecs(**size)
     cue = pooltool.Cue(cue_ball_id=next(iter(balls)), V0=0)
     return pooltool.System(cue=cue, table=pooltool.Table.from_table_specs(specs), balls=balls)
 

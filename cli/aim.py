@@ -10,7 +10,10 @@ from .options import Atol, Force, Json, Out, Rtol, Set, Solver, Source, Step
 
 def command(
     source: Source,
-    game: Annotated[str, typer.Option(help="three-cushion or carom.")] = "three-cushion",
+    game: Annotated[
+        str | None, typer.Option(help="three-cushion (the default) or carom; with pockets, pot.")
+    ] = None,
+    pot: Annotated[str | None, typer.Option(help="The ball to pot; by default any.")] = None,
     samples: Annotated[int, typer.Option(help="Random strokes to try first.")] = 20_000,
     best: Annotated[int, typer.Option(help="The most strokes to list.")] = 5,
     error: Annotated[float, typer.Option(help="Scales the errors to forgive.")] = 1.0,
@@ -25,7 +28,7 @@ def command(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Find carom strokes that score, ranked by how much error they forgive.
+    """Find strokes that score or pot a ball, ranked by how much error they forgive.
 
     The chance is that of scoring with errors of 5% in speed, 0.5 degrees in direction, 0.05 radii
     at the tip and 10% in each friction coefficient (standard deviations).
@@ -42,6 +45,7 @@ def command(
     study = aim(
         scenario,
         game=game,
+        pot=pot,
         samples=samples,
         best=best,
         error=error,
@@ -50,12 +54,14 @@ def command(
         workers=workers,
     )
     save_study(study, path, overwrite=force)
+    game = study.attrs["game"]
     table = study.to_dataset().to_dataframe().reset_index()
     strokes = table.to_dict("records")
     if json:
         options.print_json({"cue_ball": cue_ball, "game": game, "strokes": strokes, "file": path})
         return
-    print(f"{study.attrs['found']:,} of {samples:,} random strokes on {cue_ball} score in {game}.")
+    goal = f"pot {pot or 'a ball'}" if game == "pot" else f"score in {game}"
+    print(f"{study.attrs['found']:,} of {samples:,} random strokes on {cue_ball} {goal}.")
     if strokes:
         names = [name for name in STROKE_NAMES if name in table]
         chances = (
@@ -68,5 +74,5 @@ def command(
         best_stroke = ", ".join(f"{name} = {strokes[0][name]:g}" for name in names)
         print(f"To play the first, give {cue_ball}: strike = {{ {best_stroke} }}")
     else:
-        print("Try more --samples, or --game carom.")
+        print("Try more --samples" + (", or --game carom." if game == "three-cushion" else "."))
     print(f"Wrote {path}; stickslip plot draws it.")

@@ -1,5 +1,6 @@
 """Strokes that score, ranked by how much error in the stroke and in friction they forgive."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from ..core.errors import ScenarioError, suggestion
+from ..core.errors import ScenarioError, blame, suggestion
 from ..core.motion import Floats
 from ..core.scenario import Scenario, as_scenario, state_key
 from ..core.scene import draw, frame_times, thinned
@@ -19,7 +20,9 @@ from .shot import Shot
 from .sweeps.pool import Pool
 from .sweeps.verdicts import sequences
 
-GAMES = ("three-cushion", "carom")
+GAMES, POCKET_GAMES = ("three-cushion", "carom"), ("pot",)
+"""Those of a table without pockets, and with. The first is the default."""
+
 VARIED = {"speed": "m/s", "direction_deg": "deg", "side": "", "height": ""}
 """The columns of a stroke, with their units. The cue is level."""
 
@@ -46,7 +49,8 @@ DISTINCT = 6.0
 def aim(
     scenario: Scenario,
     *,
-    game: str = "three-cushion",
+    game: str | None = None,
+    pot: str | None = None,
     samples: int = 20_000,
     best: int = 5,
     error: float = 1.0,
@@ -60,7 +64,10 @@ def aim(
     Parameters
     ----------
     game
-        ``three-cushion``, or ``carom`` for which the two balls are enough.
+        On a table without pockets, ``three-cushion`` (the default), or ``carom`` for which the two
+        balls are enough. With pockets it is ``pot``: an object ball drops, without a scratch.
+    pot
+        The ball that must drop; by default any.
     samples
         How many random strokes to try first.
     best
@@ -79,16 +86,18 @@ def aim(
         Over ``rank``, each stroke and its ``chance`` to score under those errors, with the standard
         error of that; none if no stroke was found. The children hold their drawings.
     """
-    _check(game, samples, best, error, seed)
-    arguments = {"game": game, "samples": samples, "best": best, "error": error, "seed": seed}
+    _check(samples, best, error, seed)
     shot = Shot.of(as_scenario(scenario))
+    with blame(scenario.name):
+        goal = _Goal.of(shot, game, pot)
+    arguments = {"game": goal.game, "samples": samples, "best": best, "error": error, "seed": seed}
+    if pot is not None:
+        arguments["pot"] = pot
     level = replace(shot, stroke={**shot.stroke, "elevation_deg": 0.0})
     table = replace(level, t_end=shot.t_end or LONGEST_SHOT).scenario(scenario.name)
-    if table.judge is None:
-        raise ScenarioError(f"{scenario.name}: a shot needs three balls to score; add some.")
     settings["solver"] = solver
     cores = Pool(workers).cores
-    search = _Search(table.with_settings(**settings), shot.cue_ball, game, error, cores)
+    search = _Search(table.with_settings(**settings), shot, goal, error, cores)
     solve(search.table.with_values(search.values(np.zeros(len(VARIED)))))  # Refuses a bad start.
     random = np.random.default_rng(seed)
     strokes = search.random_strokes(random, samples)
@@ -101,13 +110,11 @@ def aim(
     chance = search.trials(strokes, random, FINAL_TRIALS)[1].mean(axis=1)
     order = np.argsort(-chance, kind="stable")
     tree = search.tree(strokes[order], chance[order])
-    tree.attrs.update(cue_ball=shot.cue_ball, found=found)
+    tree.attrs.update(cue_ball=shot.cue_ball, game=goal.game, found=found)
     return as_study(tree, "aim", scenario, {**arguments, **settings})
 
 
-def _check(game: str, samples: int, best: int, error: float, seed: int) -> None:
-    if game not in GAMES:
-        raise ScenarioError(f"game cannot be {game!r}. {suggestion(str(game), GAMES)}")
+def _check(samples: int, best: int, error: float, seed: int) -> None:
     limits = {"samples": (samples, 1, MAX_SAMPLES), "best": (best, 1, 50), "seed": (seed, 0, 2**63)}
     for name, (value, low, high) in limits.items():
         if not (isinstance(value, Integral) and low <= value <= high):
@@ -117,24 +124,72 @@ def _check(game: str, samples: int, best: int, error: float, seed: int) -> None:
 
 
 @dataclass(frozen=True)
+class _Goal:
+    """What a stroke must do. In ``pot``, one of the `targets` must drop."""
+
+    game: str
+    targets: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, shot: Shot, game: str | None, pot: str | None) -> "_Goal":
+        has_pockets = shot.laws.get("pockets", False)
+        playable = POCKET_GAMES if has_pockets else GAMES
+        game = playable[0] if game is None else game
+        if game not in (*GAMES, *POCKET_GAMES):
+            raise ScenarioError(f"game cannot be {game!r}. {suggestion(str(game), playable)}")
+        if not has_pockets and (pot is not None or game not in playable):
+            raise ScenarioError(
+                'the table has no pockets to pot a ball in; give preset = "pool-pockets", '
+                "or pockets = true under [laws]."
+            )
+        if game not in playable:
+            raise ScenarioError(f"{game} is played without pockets; leave the game out to pot.")
+        others = tuple(ball for ball in shot.positions if ball != shot.cue_ball)
+        if len(others) < (1 if has_pockets else 2):
+            needed = "two" if has_pockets else "three"
+            raise ScenarioError(f"a shot needs {needed} balls to score; add some.")
+        if pot is None:
+            return cls(game, others if has_pockets else ())
+        if pot not in others:
+            raise ScenarioError(f"{pot!r} is no object ball to pot. {suggestion(str(pot), others)}")
+        return cls(game, (pot,))
+
+    def met(self, verdict: Mapping[str, Any]) -> bool:
+        if self.targets:
+            return not verdict["scratch"] and any(b in self.targets for b in verdict["pocketed"])
+        return bool(verdict[self.game.replace("-", "_")])
+
+
+@dataclass(frozen=True)
 class _Search:
     """Strokes are rows with the columns of `VARIED`."""
 
     table: Scenario
-    cue_ball: str
-    game: str
+    shot: Shot
+    goal: _Goal
     error: float
     workers: int
 
     def values(self, strokes: Floats) -> dict[str, Any]:
-        names = (state_key(self.cue_ball, name) for name in VARIED)
+        names = (state_key(self.shot.cue_ball, name) for name in VARIED)
         return dict(zip(names, strokes.T, strict=True))
 
     def random_strokes(self, random: np.random.Generator, count: int) -> Floats:
         speed, direction, area, turn = random.random((4, count))
         offset = TIP_REACH * tip_limit(self.table) * np.sqrt(area) * np.exp(2j * np.pi * turn)
         speed = np.interp(speed, (0, 1), SPEEDS)
-        return _typeable(np.column_stack([speed, 360 * direction, offset.real, offset.imag]))
+        direction *= 360
+        if self.goal.targets:  # A pot is far too narrow to be found by chance alone.
+            direction[::2] = self._at_targets(random, len(direction[::2]))
+        return _typeable(np.column_stack([speed, direction, offset.real, offset.imag]))
+
+    def _at_targets(self, random: np.random.Generator, count: int) -> Floats:
+        """Directions in which the cue ball hits a target, from full to as thin as can be."""
+        places = {ball: complex(*at) for ball, at in self.shot.positions.items()}
+        lines = [places[ball] - places[self.shot.cue_ball] for ball in self.goal.targets]
+        line = random.choice(lines, count)
+        aside = 2 * self.table.parameters["radius"] * random.uniform(-1, 1, count)
+        return np.asarray(np.degrees(np.angle(line) + np.arcsin((aside / abs(line)).clip(-1, 1))))
 
     def scores(
         self, strokes: Floats, friction: dict[str, Floats] | None = None
@@ -146,8 +201,7 @@ class _Search:
         values = {**self.values(strokes), **(friction or {})}
         batch = solve_many(self.table, values, events=True, workers=self.workers)
         distinct, which = sequences(batch)
-        verdict = self.game.replace("-", "_")
-        scored = np.array([self.table.judge(events)[verdict] for events in distinct])
+        scored = np.array([self.goal.met(self.table.judge(events)) for events in distinct])
         return np.asarray(np.isfinite(batch.t) & scored[which])
 
     def trials(

@@ -75,7 +75,9 @@ STUDIES: Mapping[str, Entry] = {
             "seed": int,
         },
     ),
-    "aim": Entry("aim", {"game": str, "samples": int, "best": int, "error": float, "seed": int}),
+    "aim": Entry(
+        "aim", {"game": str, "pot": str, "samples": int, "best": int, "error": float, "seed": int}
+    ),
 }
 
 

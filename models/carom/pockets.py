@@ -16,7 +16,7 @@ from ...core.model import Expr, Kind, Mode, Parameter, Symbol, Transition
 from .ball import BALL, Twist
 from .parameters import E_CUSHION, LENGTH, RADIUS, TOUCHING, WIDTH
 from .rails import CLEARS_NOSE, Rail, worn_restitution
-from .vectors import Vector, X, Y, above, assign, either, larger, named, select, smaller
+from .vectors import Vector, X, Y, above, assign, larger, named, pick, positive, smaller
 
 PARAMETERS = (
     Parameter("corner_mouth", 0.1143, "m", "between the tips of the jaws", positive=True),
@@ -71,13 +71,13 @@ class CushionEnd:
         tip = direction(self.tip) + Vector((1 - x_sign) * LENGTH / 2, (1 - y_sign) * WIDTH / 2)
         return CushionEnd(tip, direction(self.nose), direction(self.behind_nose), self.jaw_deg)
 
-    def where(self, condition: Expr, otherwise: "CushionEnd") -> "CushionEnd":
-        """This end if `condition` holds, else the other."""
+    def where(self, flag: Expr, otherwise: "CushionEnd") -> "CushionEnd":
+        """This end if `flag` is 1, and the other if it is 0."""
         return CushionEnd(
-            select(condition, self.tip, otherwise.tip),
-            select(condition, self.nose, otherwise.nose),
-            select(condition, self.behind_nose, otherwise.behind_nose),
-            either(condition, self.jaw_deg, otherwise.jaw_deg),
+            pick(flag, self.tip, otherwise.tip),
+            pick(flag, self.nose, otherwise.nose),
+            pick(flag, self.behind_nose, otherwise.behind_nose),
+            pick(flag, self.jaw_deg, otherwise.jaw_deg),
         )
 
 
@@ -87,10 +87,6 @@ ON_SHORT_RAIL = CushionEnd(Y * CORNER_TO_TIP, Y, -X, CORNER_JAW)
 """The three ends in the quarter of the table at the origin. All others are their mirror images."""
 
 
-def _sign(value: Expr) -> Expr:
-    return either(above(value, 0), 1, -1)
-
-
 HALFWAY = {
     sympy.Symbol("past_head_string", real=True): BALL.position.x - LENGTH / 4,
     sympy.Symbol("past_foot_string", real=True): BALL.position.x - 3 * LENGTH / 4,
@@ -98,8 +94,8 @@ HALFWAY = {
 }
 """The lines at which another pocket becomes the nearest, and the memory of the ball's side."""
 
-PAST_HEAD, PAST_FOOT, PAST_MIDDLE = (above(line, 0) for line in HALFWAY.values())
-Y_SIGN = either(PAST_MIDDLE, -1, 1)
+PAST_HEAD, PAST_FOOT, PAST_MIDDLE = map(positive, HALFWAY.values())
+Y_SIGN = 1 - 2 * PAST_MIDDLE
 
 
 def _nearest_ends() -> tuple[CushionEnd, ...]:
@@ -116,10 +112,10 @@ def _nearest_ends() -> tuple[CushionEnd, ...]:
 
 def _nearest_drop(tip: Vector) -> tuple[Vector, Expr]:
     """The direction out of the pocket that has this tip, and the drop's place along it."""
-    x_sign = either(PAST_FOOT, -1, either(PAST_HEAD, 0, 1))
-    at_corner = above(x_sign**2, 0)
-    axis = select(at_corner, Vector(x_sign, Y_SIGN) / sympy.sqrt(2), Y * Y_SIGN)
-    return axis, tip.dot(axis) - either(at_corner, CORNER_SHELF, SIDE_SHELF)
+    x_sign = 1 - PAST_HEAD - PAST_FOOT
+    at_corner = x_sign**2
+    axis = pick(at_corner, Vector(x_sign, Y_SIGN) / sympy.sqrt(2), Y.scaled(Y_SIGN))
+    return axis, tip.dot(axis) - pick(at_corner, CORNER_SHELF, SIDE_SHELF)
 
 
 @dataclass(frozen=True)
@@ -133,7 +129,7 @@ class NearestPart:
     behind
         Leads into the rubber behind the nearer of those two.
     beside_nose, beside_jaw
-        1 if the ball is beside that part, and -1 if not. Beside neither, the tip is nearest.
+        1 if the ball is beside that part, and 0 if not. Beside neither, the tip is nearest.
     """
 
     tip: Vector
@@ -146,16 +142,16 @@ class NearestPart:
     @classmethod
     def of(cls, end: CushionEnd, position: Vector) -> "NearestPart":
         along_nose, along_jaw = ((position - end.tip).dot(part) for part in (end.nose, end.jaw))
-        behind = select(above(along_jaw, along_nose), end.behind_jaw, end.behind_nose)
-        return cls(end.tip, end.nose, end.jaw, behind, _sign(along_nose), _sign(along_jaw))
+        behind = pick(positive(along_jaw - along_nose), end.behind_jaw, end.behind_nose)
+        return cls(end.tip, end.nose, end.jaw, behind, positive(along_nose), positive(along_jaw))
 
     @classmethod
     def remembered(cls, name: str) -> "NearestPart":
         """Symbols for a ball's memory."""
         vectors = ("tip", "nose", "jaw", "behind")
         tip, nose, jaw, behind = (named(f"{name}_{v}_x", f"{name}_{v}_y") for v in vectors)
-        signs = named(f"{name}_beside_nose", f"{name}_beside_jaw")
-        return cls(tip, nose, jaw, behind, signs.x, signs.y)
+        flags = named(f"{name}_beside_nose", f"{name}_beside_jaw")
+        return cls(tip, nose, jaw, behind, flags.x, flags.y)
 
     def __iter__(self) -> Iterator[Expr]:
         for vector in (self.tip, self.nose, self.jaw, self.behind):
@@ -164,24 +160,31 @@ class NearestPart:
 
     @cached_property
     def is_tip(self) -> Expr:
-        return above(0, larger(self.beside_nose, self.beside_jaw))
+        return (1 - self.beside_nose) * (1 - self.beside_jaw)
 
     def gap(self, position: Vector, radius: Expr) -> Expr:
         ahead = self.tip - position.level
         from_tip = (ahead.squared - radius**2) / (2 * radius)
-        return either(self.is_tip, from_tip, ahead.dot(self.behind) - radius)
+        return pick(self.is_tip, from_tip, ahead.dot(self.behind) - radius)
 
     def rail(self) -> Rail:
         """Only a nose is worn."""
         ahead = self.tip - BALL.position.level
-        outward = select(self.is_tip, ahead / ahead.length, self.behind)
-        restitution = either(above(self.beside_nose, 0), worn_restitution(self.nose), E_CUSHION)
+        outward = pick(self.is_tip, ahead / ahead.length, self.behind)
+        restitution = pick(self.beside_nose, worn_restitution(self.nose), E_CUSHION)
         return Rail(outward, self.gap(BALL.position, RADIUS), restitution)
 
     def borders(self) -> tuple[Expr, Expr]:
         """Both are positive while this part stays the nearest."""
         away = BALL.position - self.tip
-        return self.beside_nose * away.dot(self.nose), self.beside_jaw * away.dot(self.jaw)
+        return _inside(self.beside_nose, away.dot(self.nose)), _inside(
+            self.beside_jaw, away.dot(self.jaw)
+        )
+
+
+def _inside(side: Expr, line: Expr) -> Expr:
+    """Positive while `line` has the sign that the flag `side` remembers."""
+    return (2 * side - 1) * line
 
 
 NEAREST = (NearestPart.remembered("first"), NearestPart.remembered("second"))
@@ -198,7 +201,7 @@ def rails() -> tuple[Rail, ...]:
 def among_pockets(kind: Kind) -> Kind:
     """The same ball, which in every mode keeps track of its surroundings, and may drop."""
     surroundings = _surroundings()
-    borders = [side * line for side, line in HALFWAY.items()]
+    borders = [_inside(side, line) for side, line in HALFWAY.items()]
     borders += [border for part in NEAREST for border in part.borders()]
     to_drop = BALL.position.dot(POCKET_AXIS) - DROP
     drops = (
@@ -229,7 +232,7 @@ def _surroundings() -> dict[Symbol, Expr]:
     """The ball's memory of the table, from its position."""
     ends = _nearest_ends()
     axis, drop = _nearest_drop(ends[0].tip)
-    memory = {side: _sign(line) for side, line in HALFWAY.items()}
+    memory = {side: positive(line) for side, line in HALFWAY.items()}
     memory |= assign(POCKET_AXIS, axis) | {DROP: drop}
     for symbols, end in zip(NEAREST, ends, strict=True):
         memory |= dict(zip(symbols, NearestPart.of(end, BALL.position), strict=True))
@@ -242,8 +245,8 @@ def requirements(name: str, position: Vector, radius: Expr) -> Iterator[tuple[Ex
     yield above(room, radius), "the pockets are too wide for the table; give smaller mouths"
     # Mirrored into the quarter of the table at the origin.
     x, y = smaller(position.x, LENGTH - position.x), smaller(position.y, WIDTH - position.y)
-    folded, at_side = Vector(x, y), above(x, LENGTH / 4)
-    depth = either(at_side, -y - SIDE_SHELF, (CORNER_TO_TIP - x - y) / sympy.sqrt(2) - CORNER_SHELF)
+    folded, at_side = Vector(x, y), positive(x - LENGTH / 4)
+    depth = pick(at_side, -y - SIDE_SHELF, (CORNER_TO_TIP - x - y) / sympy.sqrt(2) - CORNER_SHELF)
     yield above(0, depth), f"ball {name} is in a pocket or off the table; put it on the cloth"
     long, short = (
         NearestPart.of(end, folded).gap(folded, radius)

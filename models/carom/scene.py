@@ -31,10 +31,9 @@ COLOURS = {
 NUMBERED = ("yellow", "blue", "red", "purple", "orange", "green", "brown", "black")
 """The colours of the balls 1 to 8 of pool, and again of the stripes from 9 on."""
 
-# The cloth is pale, so that paths of any colour can be read on it.
-WOOD, RUBBER, CLOTH, HOLE = "#7a5236", "#5c9e7f", "#d3eadc", "#26282b"
+WOOD, RUBBER, CLOTH, HOLE, IVORY = "#6b4429", "#1f6247", "#2a7a58", "#17181a", "#efe8d2"
 
-CUSHION_WIDTH = 3 * STANDARD_RADIUS / 2
+CUSHION_WIDTH, RAIL_WIDTH, DIAMOND_RADIUS = (STANDARD_RADIUS * n for n in (1.6, 5, 0.27))
 
 
 def scene(balls: Sequence[str], has_pockets: bool) -> tuple[Shape, ...]:
@@ -51,10 +50,16 @@ def scene(balls: Sequence[str], has_pockets: bool) -> tuple[Shape, ...]:
             colour=colour,
             trace=True,
             spin=tuple(BALL.twist.spin),
+            label=str(number or ""),
+            striped=number > len(NUMBERED),
         )
         for (colour, number), names in groups.items()
     )
-    return (*(_table_with_pockets() if has_pockets else _closed_table()), *discs)
+    return (
+        *(_table_with_pockets() if has_pockets else _closed_table()),
+        *_diamonds(has_pockets),
+        *discs,
+    )
 
 
 def _look(name: str) -> tuple[str | None, int]:
@@ -66,12 +71,12 @@ def _look(name: str) -> tuple[str | None, int]:
 
 
 def _closed_table() -> tuple[Shape, ...]:
-    return _slab(4 * STANDARD_RADIUS, WOOD), _slab(CUSHION_WIDTH, RUBBER), _slab(0, CLOTH)
+    return _slab(RAIL_WIDTH, WOOD), _slab(CUSHION_WIDTH, RUBBER), _slab(0, CLOTH)
 
 
 def _table_with_pockets() -> Iterator[Shape]:
     """Each hole's near edge is the drop, and the cushions lie over the holes' sides."""
-    yield _slab(larger(4 * STANDARD_RADIUS, pockets.SIDE_SHELF + pockets.SIDE_MOUTH), WOOD)
+    yield _slab(RAIL_WIDTH, WOOD)
     yield _slab(CUSHION_WIDTH, CLOTH)
     corner, side, short = pockets.AT_CORNER, pockets.AT_SIDE, pockets.ON_SHORT_RAIL
     cushions = []
@@ -85,6 +90,16 @@ def _table_with_pockets() -> Iterator[Shape]:
         if y_sign > 0:
             cushions.append(_cushion(ends[2], short.mirrored(x_sign, -1)))
     yield from cushions
+
+
+def _diamonds(has_pockets: bool) -> Iterator[Shape]:
+    """At eighths of the length and quarters of the width, but not at a side pocket."""
+    out = (CUSHION_WIDTH + RAIL_WIDTH) / 2
+    eighths = [n for n in range(1, 8) if not (has_pockets and n == 4)]
+    long = product((n * LENGTH / 8 for n in eighths), (-out, WIDTH + out))
+    short = product((-out, LENGTH + out), (n * WIDTH / 4 for n in range(1, 4)))
+    for x, y in (*long, *short):
+        yield Shape("disc", ((x, y, 0),), radius=DIAMOND_RADIUS, colour=IVORY)
 
 
 def _hole(left: Vector, right: Vector, inward: Vector, shelf: Expr) -> Shape:

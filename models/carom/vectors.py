@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import sympy
 
@@ -68,6 +69,8 @@ class Vector:
         return select(above(self.squared, 0), self / self.length, fallback)
 
 
+T = TypeVar("T", Vector, Expr)
+
 X, Y, Z = Vector(x=sympy.S.One), Vector(y=sympy.S.One), Vector(z=sympy.S.One)
 ZERO = Vector()
 
@@ -113,3 +116,16 @@ def either(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
 
 def select(condition: Expr, then: Vector, otherwise: Vector) -> Vector:
     return Vector(*(either(condition, a, b) for a, b in zip(then, otherwise, strict=True)))
+
+
+# SymPy multiplies out a choice within the condition of another, which takes minutes. A flag that is
+# 0 or 1 makes the same choice, exactly, between two finite values.
+
+
+def positive(value: Expr) -> Expr:
+    return sympy.Heaviside(value, 0, evaluate=False)
+
+
+def pick(flag: Expr, then: T, otherwise: T) -> T:
+    chosen: T = then * flag + otherwise * (1 - flag)
+    return chosen
