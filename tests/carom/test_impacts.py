@@ -115,6 +115,19 @@ def test_without_friction_every_cushion_is_a_mirror(rebound, law, e):
     assert after == pytest.approx(np.array([[1, -2 * e, 0], [3, 4, 5]]), abs=1e-6 if e else 1e-3)
 
 
+def test_with_hops_the_slate_bears_a_low_ball_that_the_nose_drives_down(carom):
+    def after(clearance, hops):
+        ball = {"white": {"position": [1, WIDTH - R, R + clearance], "velocity": [1, 5]}}
+        return carom.balls(carom.run(ball, {"hops": hops}, t_end=1e-12))[0, 1:]
+
+    assert after(0, True) == pytest.approx(after(0, False))
+    assert after(1e-8, True)[0] == pytest.approx(after(0, True)[0], abs=0.01)
+    assert after(0.004, True) == pytest.approx(after(0.004, False))
+    # Under a steady force, the speed at which it lands is that of any uniform acceleration.
+    acceleration = -after(1e-4, False)[0, 2] / 0.003
+    assert after(1e-4, True)[0, 2] == pytest.approx(-np.sqrt(2 * acceleration * 1e-4))
+
+
 def test_a_worn_rail_is_slowest_in_the_middle(rebound):
     speeds = [rebound("impulse", [0, 1], x=x, cushion_wear=0.2)[0, 1] for x in (0.71, 1.42, 2.13)]
     assert speeds == pytest.approx([-0.85 * 0.85, -0.85 * 0.8, -0.85 * 0.85])

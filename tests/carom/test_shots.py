@@ -40,6 +40,21 @@ def test_squirt_sends_the_ball_away_from_the_tip(struck):
     assert velocity == pytest.approx([1, 2.5 * side * depth / (1 + ratio + 2.5 * depth**2), 0])
 
 
+def test_a_swung_cue_gives_less_speed_off_centre(struck):
+    velocity, _ = struck(None, {"cue_mass": 0.5, "e_tip": 0.7}, cue_speed=2, side=0.3, height=-0.4)
+    assert velocity == pytest.approx([2 * 1.7 / (1 + 0.21 / 0.5 + 2.5 * 0.25), 0, 0])
+
+
+def test_a_masse_ends_on_the_same_course_however_high_it_hops():
+    """No impulse at the cloth changes the angular momentum about that point (Coriolis, 1835)."""
+    held = stickslip.load("masse", {"t_end": 0.9, "mu_roll": 0, "yellow.y": 1.3, "red.x": 0.2})
+    runs = [stickslip.simulate(held.with_values({"e_cloth": e}), solver="event") for e in (0, 0.5)]
+    hops = [run.trajectory.z.max().item() - R for run in runs]
+    assert hops == pytest.approx([0, (0.5 * 2.5 * np.sin(np.radians(55))) ** 2 / 19.62], abs=1e-4)
+    ends = [[run.summary()["state"][f"white.{v}"] for v in ("vx", "vy")] for run in runs]
+    assert ends[0] == pytest.approx(ends[1])
+
+
 def test_a_stroke_can_be_varied_but_not_into_a_miscue():
     scenario = stickslip.load("three-cushion")
     ends = stickslip.simulate_many(scenario, {"white.side": [0, 0.3, 0.9]}, solver="event")
@@ -105,6 +120,10 @@ AT = {"position": [1, 0.7]}
         ({"balls": {"a": {"position": [1, 0.7, 0], "velocity": [0, 0, -1]}}}, "inside the cloth"),
         ({"balls": {"a": {"position": [-1, 0.7, 0.5]}}}, "a is off the table"),
         ({"balls": {"a": AT | {"strike": {"speed": 1}, "spin": [0, 0, 1]}}}, "either it or them"),
+        ({"balls": {"a": AT | {"strike": {"speed": 1, "cue_speed": 1}}}}, "either speed"),
+        ({"balls": {"a": AT | {"strike": {"side": 0.1}}}}, "either speed"),
+        ({"balls": {"a": AT | {"radius": 0.018}}}, "nose misses the ball"),
+        ({"balls": {"a": AT | {"mass": 0}}}, r"balls\.a\.mass"),
         ({"balls": {"a": AT}, "laws": {"cushion": "matavan"}}, "Did you mean mathavan"),
         ({"balls": {"a": AT}, "parameters": {"cushion_height": 0.07}}, "nose misses the ball"),
     ],
