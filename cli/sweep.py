@@ -28,6 +28,9 @@ Design = Annotated[
 ]
 Samples = Annotated[int | None, typer.Option("--samples", help="How many runs to sample.")]
 KeepEvents = Annotated[bool, typer.Option("--keep-events", help="Store every event too.")]
+KeepStates = Annotated[
+    bool, typer.Option("--keep-states", help="Store every event, with the states at it.")
+]
 
 
 def command(
@@ -39,6 +42,7 @@ def command(
     seed: many.Seed = 0,
     output: many.Output = None,
     keep_events: KeepEvents = False,
+    keep_states: KeepStates = False,
     workers: many.Workers = None,
     scheduler: many.Scheduler = None,
     solver: options.Solver = None,
@@ -70,6 +74,7 @@ def command(
             seed=seed,
             outputs=output or (),
             keep_events=keep_events,
+            keep_states=keep_states,
             out=path,
             overwrite=force,
             workers=workers,

@@ -61,6 +61,13 @@ class Layout:
             start += len(names)
         return columns
 
+    def by_variable(self, bodies: Ints, states: Floats) -> Floats:
+        """Each party's own states at events, spread over `variables`; NaN where it lacks one."""
+        first = np.where(self.columns < 0, len(self.keys), self.columns).min(axis=1)
+        own = np.where(self.columns < 0, -1, self.columns - first[:, None])[bodies]
+        present = (own >= 0) & (bodies >= 0)[..., None]
+        return np.where(present, np.take_along_axis(states, own, 2), np.nan)
+
     def group(self, flat: Floats, *dims: str) -> Group:
         """One variable per state from vectors along the last axis; NaN where a body lacks it."""
         named = self.bodies != ("",)
@@ -189,12 +196,9 @@ class Motion:
     def events(self) -> Group:
         """Time, name and bodies of each event, with those bodies' states before and after."""
         layout, log = self.layout, self.log
-        first = np.where(layout.columns < 0, len(layout.keys), layout.columns).min(axis=1)
-        own = np.where(layout.columns < 0, -1, layout.columns - first[:, None])[log.bodies]
-        present = (own >= 0) & (log.bodies >= 0)[..., None]
         dims = ("event", "party", "state")
         states = {
-            name: Variable(dims, np.where(present, np.take_along_axis(values, own, 2), np.nan))
+            name: Variable(dims, layout.by_variable(log.bodies, values))
             for name, values in (("before", log.before), ("after", log.after))
         }
         return Group(
@@ -290,6 +294,8 @@ class Batch:
         Axes run, time, derivative (the state itself first) and the chosen states.
     event_time, event_label, event_bodies
         All runs' events end to end, `event_count` for each; empty unless asked for.
+    event_states
+        For each of those, `EventLog.before` and `EventLog.after`; empty unless asked for.
     """
 
     layout: Layout
@@ -304,3 +310,4 @@ class Batch:
     event_time: Floats
     event_label: Ints
     event_bodies: Ints
+    event_states: Floats

@@ -51,6 +51,7 @@ STUDIES: Mapping[str, Entry] = {
             "vary": dict[str, str | list[float | None]],
             "design": str,
             "keep_events": bool,
+            "keep_states": bool,
             **_SAMPLING,
         },
     ),

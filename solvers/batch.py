@@ -33,6 +33,7 @@ def solve_many(
     times: ArrayLike = (),
     states: Sequence[str] = (),
     events: bool = False,
+    event_states: bool = False,
     workers: int = 1,
 ) -> Batch:
     """One run for each entry of the equally long `values`. No run affects another's bits.
@@ -41,8 +42,8 @@ def solve_many(
     ----------
     times, states
         Sample these states at these sorted times: one list for all runs, or a row for each.
-    events
-        Keep the time, name and bodies of every event.
+    events, event_states
+        Keep the time, name and bodies of every event; and with those, the states at each.
     workers
         Threads. Only `event` runs outside Python's lock, so only it gains from several.
     """
@@ -51,7 +52,17 @@ def solve_many(
         raise ScenarioError(f"workers is {workers!r}; give a whole number of at least 1.")
     columns, count = _columns(scenario, values)
     system = system_of(scenario, wrt)
-    job = _Job(system, scenario, settings, columns, count, np.asarray(times, float), states, events)
+    job = _Job(
+        system,
+        scenario,
+        settings,
+        columns,
+        count,
+        np.asarray(times, float),
+        states,
+        events,
+        event_states,
+    )
     size = max(1, min(CHUNK_NUMBERS // system.starts.width, -(-count // (4 * workers - 3))))
     chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]
     work = job.compiled if settings.solver == EVENT else job.one_by_one
@@ -111,6 +122,7 @@ class _Job:
     times: Floats
     states: Sequence[str]
     events: bool
+    event_states: bool
 
     def __post_init__(self) -> None:
         keys, (blocks, size) = self.system.layout.keys, self.system.order.shape
@@ -157,7 +169,8 @@ class _Job:
     ) -> EventLog:
         world, recorder, count = workspace.world, workspace.recorder, len(starts)
         world.configure(self.scenario, self.settings, classical=False)
-        recorder.reset(events=self.events, motion=False)
+        # The states at events are kept with the motion, of which so long an interval keeps little.
+        recorder.reset(events=self.events, motion=self.event_states, interval=2 * world.c.duration)
         times = self.times[chunk][own] if self.times.ndim == 2 else self.times
         elapsed = np.maximum(times - self.scenario.t_start, 0.0, order="C")
         sizes = np.array([len(names) for names in self.system.layout.states])
@@ -222,7 +235,9 @@ class _Job:
     def result(self, logs: list[EventLog]) -> Batch:
         lost = np.flatnonzero(self._status <= self._code(FAILED))
         self._final[lost] = self._sampled[lost] = self._delay[lost] = np.nan
-        times = [log.time for log in logs]
+        times, width = [log.time for log in logs], max(map(len, self.system.layout.states))
+        kept = logs if self.event_states else []
+        states = [np.stack([log.before, log.after], axis=1)[..., :width] for log in kept]
         return Batch(
             layout=self.system.layout,
             labels=self._labels,
@@ -236,4 +251,5 @@ class _Job:
             event_time=self.scenario.t_start + np.concatenate([np.empty(0), *times]),
             event_label=np.concatenate([np.empty(0, int), *(log.label for log in logs)]),
             event_bodies=np.concatenate([np.empty((0, 2), int), *(log.bodies for log in logs)]),
+            event_states=np.concatenate([np.empty((0, 2, 2, width)), *states]),
         )

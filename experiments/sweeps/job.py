@@ -31,7 +31,8 @@ _RESERVED = ("run", "body", "t", "status", "event_count", "sequence", "independe
 class Job:
     """Runs `scenario` with the values of `names` that each row gives. It can be pickled.
 
-    With `events` all events are kept. `digest` makes further columns from them.
+    With `events` all events are kept, and with `states` the states at them too. `digest` makes
+    further columns from the events.
     """
 
     scenario: Scenario
@@ -39,12 +40,13 @@ class Job:
     outputs: tuple[Output, ...] = ()
     events: bool = False
     digest: Callable[[Scenario, Batch], Iterable[Column]] | None = None
+    states: bool = False
 
     def __call__(self, start: int, block: Floats) -> Shard:
         """The shard of the rows from number `start` on."""
         values = dict(zip(self.names, block.T, strict=True))
-        judge = self.scenario.judge
-        batch = solve_many(self.scenario, values, events=bool(self.events or judge or self.digest))
+        events = bool(self.events or self.scenario.judge or self.digest)
+        batch = solve_many(self.scenario, values, events=events, event_states=self.states)
         columns = [*_ends(batch), *self._outputs(batch, values)]
         if self._verdicts is not None:
             columns += self._verdicts.columns(batch, np.isin(batch.status, FAILURES))
@@ -55,7 +57,9 @@ class Job:
             columns.append(
                 Column("runs", self.label(name), ("run",), column, units, coordinate=True)
             )
-        return [*_distinct(columns), *(_events(batch, start) if self.events else ())]
+        columns += _events(batch, start) if self.events else ()
+        columns += _event_states(batch) if self.states else ()
+        return _distinct(columns)
 
     def label(self, name: str) -> str:
         """What a varied name is stored as: itself, unless a result is called so."""
@@ -125,6 +129,13 @@ def _events(batch: Batch, start: int) -> Iterator[Column]:
     yield Column("events", "time", ("event",), batch.event_time, {"units": batch.layout.time_unit})
     yield Column("events", "name", ("event",), text([batch.labels[i] for i in used])[which])
     yield Column("events", "bodies", ("event", "party"), bodies)
+
+
+def _event_states(batch: Batch) -> Iterator[Column]:
+    yield Column("events", "state", ("state",), text(batch.layout.variables), coordinate=True)
+    for moment, name in enumerate(("before", "after")):
+        states = batch.layout.by_variable(batch.event_bodies, batch.event_states[:, moment])
+        yield Column("events", name, ("event", "party", "state"), states)
 
 
 def _distinct(columns: Sequence[Column]) -> Sequence[Column]:

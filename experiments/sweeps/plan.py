@@ -110,5 +110,6 @@ class Plan:
 def check_fits_memory(job: Job, runs: int, cure: str, analysis: int = 0) -> None:
     """Refuse more runs than `Plan.gather` can hold, beside `analysis` more numbers for each."""
     width = len(job.scenario.state_keys) + len(job.names) + (_EVENT_VALUES if job.events else 0)
+    width += job.states * _EVENT_VALUES * max(len(kind.states) for kind in job.scenario.model.kinds)
     if runs > (most := MAX_VALUES_IN_MEMORY // (width + analysis)):
         raise ScenarioError(f"{runs:,} runs do not fit in memory (at most {most:,}); {cure}.")

@@ -40,6 +40,7 @@ def sweep(
     seed: int = 0,
     outputs: Outputs = (),
     keep_events: bool = False,
+    keep_states: bool = False,
     out: PathLike | None = None,
     overwrite: bool = False,
     workers: int | None = None,
@@ -63,6 +64,8 @@ def sweep(
         Expressions of the final states, the parameters and ``t`` to keep for each run.
     keep_events
         Keep every event too, in the group ``events``.
+    keep_states
+        Keep the events with the states ``before`` and ``after`` each.
     out
         An HDF5 file to write, a shard at a time. The same call then resumes after a crash.
     workers, scheduler
@@ -84,7 +87,8 @@ def sweep(
     pool = Pool(workers, scheduler)
     design = design or _default_design(vary, samples)
     points = _design(scenario, vary, design, samples, seed)
-    job = Job(scenario, tuple(points.columns), read_outputs(scenario, outputs), keep_events)
+    read, events = read_outputs(scenario, outputs), keep_events or keep_states
+    job = Job(scenario, tuple(points.columns), read, events, states=keep_states)
     plan = Plan(job, points)
     arguments = {
         "vary": {n: str(c) if isinstance(points, Sample) else c for n, c in points.columns.items()},
@@ -93,6 +97,7 @@ def sweep(
         "seed": seed,
         "outputs": {output.name: output.text for output in job.outputs},
         "keep_events": keep_events,
+        **({"keep_states": True} if keep_states else {}),
     }
     attrs = provenance("sweep", scenario, scenario.settings, arguments)
     identity = plan.identity(attrs)
