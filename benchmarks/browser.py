@@ -3,61 +3,52 @@
 Run: python benchmarks/browser.py
 """
 
-import asyncio
+import json
 import shutil
 import tempfile
 import threading
 import time
 from pathlib import Path
-from queue import Queue
 
 import numpy as np
-from bokeh.document import Document
-from bokeh.protocol import Protocol
 from playwright.sync_api import sync_playwright
 
 import stickslip
 from stickslip.experiments.shot import Shot
-from stickslip.views.browser.server import serve
-from stickslip.views.browser.table import Table
+from stickslip.views.browser.server import TableServer
+from stickslip.views.browser.session import Session
 
 DIRECTIONS = np.random.default_rng(0).uniform(0, 360, 100).round(1).tolist()
 
 ROUND_TRIP = """async (direction) => {
-  const model = (name) => Bokeh.documents[0].get_model_by_name(name);
-  const arrived = new Promise((done) => model("scene paths").properties.data.change.connect(done));
-  const start = performance.now();
-  model("direction_deg").value = direction;
-  await arrived;
+  const field = document.getElementById("field-direction_deg"), start = performance.now();
+  field.value = direction;
+  field.dispatchEvent(new Event("change"));
+  const busy = {attributeFilter: ["aria-busy"]};
+  await new Promise((done) => new MutationObserver(done).observe(document.body, busy));
   return performance.now() - start;
 }"""
 
 
 def server_times(shot: Shot, out: Path) -> list[float]:
-    """CPU milliseconds to read the changed shot, solve it, draw it and encode the messages."""
-    document, changes, times = Document(), [], []
-    table = Table(document, shot, out)
-    document.on_change(lambda event: changes.append(event))
+    """CPU milliseconds to read the changed shot, solve it, draw it and encode the answer."""
+    session, times = Session(shot, out), []
     for direction in DIRECTIONS:
-        changes.clear()
         start = time.process_time()
-        table.session.change(table.session.now.struck(direction_deg=direction))
-        table.show()
-        for change in changes:
-            assert Protocol().create("PATCH-DOC", [change]).content_json
+        session.strike({"direction_deg": direction})
+        json.dumps(session.state())
         times.append(1e3 * (time.process_time() - start))
     return times
 
 
 def browser_times(shot: Shot, out: Path) -> list[float]:
-    """Milliseconds by the browser's clock, from a change of aim to the arrival of the new path."""
-    addresses: Queue[str] = Queue()
-    server = serve(shot, out, 0, addresses.put)
-    threading.Thread(target=asyncio.run, args=(server,), daemon=True).start()
+    """Milliseconds by the browser's clock, from a change of aim until the new path is drawn."""
+    server = TableServer(Session(shot, out))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
     with sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(addresses.get())
-        page.wait_for_function("window.Bokeh?.documents?.[0]?.is_idle")
+        page.goto(server.address)
+        page.get_by_label("Aim").wait_for()
         times = []
         for direction in DIRECTIONS:
             times.append(page.evaluate(ROUND_TRIP, direction))

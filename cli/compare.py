@@ -24,7 +24,8 @@ def command(
 ) -> None:
     """Run several solvers side by side (by default euler, rk45 and event)."""
     from ..experiments.compare import SOLVERS, compare
-    from ..views.compare import figures, runs_table
+    from ..views.accuracy import runs_table
+    from ..views.compare import figures
 
     settings = {"step": step, "rtol": rtol, "atol": atol, "events": events}
     scenario = options.load_scenario(source, assignments, **settings)

@@ -7,7 +7,8 @@ from PIL import Image
 
 import stickslip
 from stickslip.experiments import catalogue
-from stickslip.views.panels import Take, overview, panels
+from stickslip.views.motion.panels import overview, panels
+from stickslip.views.overlay import takes_of
 from stickslip.views.scene import still
 from stickslip.views.style import rendered
 
@@ -24,7 +25,7 @@ small circles mark events. To watch one, use `stickslip run NAME --out run.h5` a
 def draw(name: str, path: Path, width: float, dpi: int) -> None:
     """Saved with a palette, which makes the file a third of the size."""
     run = stickslip.simulate(stickslip.load(name))
-    figure = still(overview(panels([Take(name, run.drawing, run.motion)])), width)
+    figure = still(overview(panels(takes_of([run]))), width)
     picture = Image.open(BytesIO(rendered(figure, dpi=dpi))).convert("RGB")
     small = picture.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
     small.save(path, optimize=True)

@@ -8,10 +8,38 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ..core.scene import Drawing
-from .scene import draw_paths
-from .style import colour, label, literal, subplots
+from .accuracy import (
+    DRIFT,
+    about_reference,
+    drift_figure,
+    error_labels,
+    positive,
+    quickest,
+    runs_table,
+    solver_names,
+    time_label,
+)
+from .motion.scenes import scenes
+from .motion.take import Distance, Events, Take, changing
+from .overlay import solver_label
+from .scene import still
+from .sections import Section, amount, figure_sections, headed, listed, with_unit
+from .style import colour, counted, label, legend, literal, subplots
 
 MAX_STATES = 6
+
+CAPTIONS = {
+    "paths": (
+        "The motion by each solver",
+        "Each solver has a colour. Where they agree, the thinner lines lie on the thicker.",
+    ),
+    "errors": (
+        "Errors",
+        "The largest error of any state at each time and, if there are events, the error of each "
+        "event's time. An error of exactly zero has no place on the logarithmic axis.",
+    ),
+    "drift": DRIFT,
+}
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
@@ -29,61 +57,92 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     return {"runs": runs_table(study)}
 
 
-def drawings(study: xr.DataTree) -> dict[str, Drawing]:
-    """The scene as each solver moved it, for the picture of the paths and for a replay."""
-    names = solver_names(study["runs"])
-    nodes = study["drawings"].children if "drawings" in study.children else {}
-    return {names[int(i)]: Drawing.from_groups(nodes[i].children) for i in sorted(nodes, key=int)}
+def findings(study: xr.DataTree) -> list[str]:
+    """Which solver is best at which accuracy, and which lost the motion."""
+    runs, unit = runs_table(study), study["reference"].attrs["time_unit"]
+    done = runs[(runs["status"] == "ok") & np.isfinite(runs["error"])].sort_values("error")
+    errors = [
+        f"{amount(run['error'], digits=2)} for {name}"
+        + (f" at a step of {amount(run['step'], unit)}" if np.isfinite(run["step"]) else "")
+        for name, run in done.iterrows()
+    ]
+    ranking = f"The largest error over the run is {listed(errors, most=20)}. " if errors else ""
+    sentences = [ranking + quickest(runs)]
+    same = done.index[done["sequence_agrees"].astype(bool)]
+    if (count := study["reference"].sizes["event"]) and len(same):
+        events = counted(count, "event")
+        sentences.append(f"The reference has {events}, found in order by {listed(same, most=20)}.")
+    for name, run in runs.iterrows():
+        if run["status"] != "ok":
+            sentences.append(f"{name} gave no result ({run['status']}): {run['message']}")
+        elif not run["sequence_agrees"]:
+            sentences.append(f"With {name} the events differ: {run['departure']}.")
+    return [*sentences, about_reference(study)]
 
 
-def solver_names(group: xr.DataTree | xr.DataArray) -> list[str]:
-    """The solvers in the order of their colours, from a group with a row for each."""
-    return list(group.to_dataset()["solver"].to_numpy().tolist())
-
-
-def runs_table(study: xr.DataTree) -> pd.DataFrame:
-    """The ``runs`` of `compare` or `converge`, with a column for each invariant's drift."""
-    runs = study["runs"].to_dataset()
-    table = runs.drop_dims("invariant", errors="ignore").to_dataframe()
-    table = table.reset_index(drop="solver" not in runs.dims).set_index("solver")
-    for name in runs["invariant"].values if "drift" in runs else ():
-        table[f"drift of {name}"] = runs["drift"].sel(invariant=name).values
-    return table
-
-
-def drift_figure(drift: xr.DataArray, labels: dict[int, str]) -> Figure:
-    """Each invariant's departure from the reference's; `labels` names the runs by colour."""
-    canvas, grid = subplots(drift.sizes["invariant"], sharex=True)
-    for axes, name in zip(grid, drift["invariant"].values, strict=True):
-        for (number, text), series in zip(labels.items(), drift.sel(invariant=name), strict=True):
-            size = np.abs(series.values)
-            if np.isfinite(size).any():
-                shown = literal(text if np.nanmax(size) else f"{text}: none")
-                axes.plot(drift["time"], positive(size), color=colour(number), label=shown)
-        axes.set(yscale="log", ylabel=literal(f"|drift of {name}|"))
-    grid[-1].set_xlabel(_time_label(drift))
-    legend(canvas)
-    return canvas
-
-
-def legend(canvas: Figure) -> None:
-    """One legend below the figure, with each label of its axes once."""
-    entries = {
-        text: handle
-        for axes in canvas.axes
-        for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
+def sections(study: xr.DataTree) -> list[Section]:
+    """The accuracy and the work of each solver, then the figures."""
+    runs, unit = runs_table(study), study["reference"].attrs["time_unit"]
+    accuracy = {
+        "solver": "solver",
+        "status": "result",
+        "error": "largest error",
+        "final_error": "error at the end",
+        "event_error": with_unit("largest error of an event's time", unit),
+        "sequence_agrees": "same events",
+        **{name: f"largest {name}" for name in runs if name.startswith("drift of")},
     }
-    if entries:
-        columns = max(1, int(11 * canvas.get_figwidth()) // (8 + max(map(len, entries))))
-        options: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "fontsize": 9}
-        canvas.legend(entries.values(), entries, ncols=columns, **options)
+    work = {
+        "solver": "solver",
+        "step": with_unit("step", unit),
+        "rtol": "relative tolerance",
+        "atol": "absolute tolerance",
+        "steps": "steps",
+        "evaluations": "evaluations of the flow",
+        "seconds": "wall time (s)",
+    }
+    timing = "Each solver ran once, so its time is rough. An evaluation of event is a whole series."
+    return [
+        Section("Accuracy", "Each run against the reference.", headed(runs, accuracy)),
+        Section("Work", timing, headed(runs, work)),
+        *figure_sections(figures(study), CAPTIONS),
+    ]
+
+
+def takes(study: xr.DataTree) -> list[Take]:
+    """The runs that reached their end or failed on the way, as a replay shows them."""
+    runs, events = runs_table(study), study["events"].to_dataset()
+    trajectory, unit = study["trajectory"].to_dataset(), study["reference"].attrs["time_unit"]
+    reference = study["reference_trajectory"].to_dataset()
+    bodies = tuple(trajectory["body"].values.tolist()) if "body" in trajectory.dims else ("",)
+    found = []
+    for number, (name, run) in enumerate(runs.iterrows()):
+        if run["status"] not in ("ok", "failed"):
+            continue
+        states, own = trajectory.isel(solver=number, drop=True), events["run"].values == number
+        times = states["time"].values
+        node = study["drawings"].get(str(number)) if "drawings" in study.children else None
+        drawing = Drawing(times, (), {}) if node is None else Drawing.from_groups(node.children)
+        first = states.isel(body=0, missing_dims="ignore").data_vars
+        names = [with_unit(str(key), first[key].attrs.get("units")) for key in first]
+        columns = [np.interp(drawing.times, times, values) for values in first.values()]
+        sequence = zip(events["name"].values[own], events["bodies"].values[own], strict=True)
+        found.append(
+            Take(
+                solver_label(name, run["step"], run["rtol"], unit),
+                drawing,
+                bodies,
+                unit,
+                Events.of(events["time"].values[own], sequence, bodies),
+                changing(names, np.column_stack(columns)),
+                distance=Distance.between(states, reference, "the reference"),
+            )
+        )
+    return found
 
 
 def _paths(study: xr.DataTree) -> Figure:
-    canvas, (axes,) = subplots(size=(8.0, 5.0))
-    draw_paths(axes, drawings(study))
-    legend(canvas)
-    return canvas
+    return still(scenes(takes(study))[:1], 8.0)
 
 
 def _states(study: xr.DataTree) -> Figure:
@@ -101,7 +160,7 @@ def _states(study: xr.DataTree) -> Figure:
                 }
                 axes.plot(series["time"], series, label=literal(series["solver"].item()), **style)
         axes.set_ylabel(label(name, trajectory[name].attrs.get("units")))
-    grid[-1].set_xlabel(_time_label(trajectory))
+    grid[-1].set_xlabel(time_label(trajectory))
     legend(canvas)
     return canvas
 
@@ -118,21 +177,6 @@ def _errors(study: xr.DataTree, names: list[str]) -> Figure:
             axes.plot(events["time"].values[own], late, "o", ms=max(2.5, 6 - 1.5 * number), **style)
     for axes, title in zip(grid, error_labels(study).values(), strict=False):
         axes.set(yscale="log", ylabel=title)
-    grid[-1].set_xlabel(_time_label(errors))
+    grid[-1].set_xlabel(time_label(errors))
     legend(canvas)
     return canvas
-
-
-def error_labels(study: xr.DataTree) -> dict[str, str]:
-    """For the errors of states and of events, by the prefix of their variables."""
-    unit = study["reference"].attrs["time_unit"]
-    return {"": "largest error of a state", "event_": label("error of event time", unit)}
-
-
-def _time_label(series: xr.DataArray | xr.Dataset) -> str:
-    return label("time", series["time"].attrs.get("units"))
-
-
-def positive(values: np.ndarray) -> np.ndarray:
-    """`values` with gaps where a logarithmic axis has no place for them."""
-    return np.where((values > 0) & (values < 1e100), values, np.nan)

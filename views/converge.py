@@ -10,8 +10,51 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..solvers.methods.theory import STABLE
-from .compare import drift_figure, error_labels, legend, positive, runs_table, solver_names
-from .style import GREY, colour, label, literal, subplots
+from .accuracy import (
+    DRIFT,
+    about_reference,
+    drift_figure,
+    error_labels,
+    positive,
+    quickest,
+    runs_table,
+    solver_names,
+)
+from .sections import Section, figure_sections, headed, listed, with_unit
+from .style import GREY, colour, label, legend, literal, subplots
+
+AGREEMENT = 0.25
+"""An order this near the theory's agrees with it. An adaptive solver is allowed twice as much."""
+
+VERDICTS = {
+    "asymptotic": "runs lie on a line",
+    "trend": "runs scatter about a line",
+    "exact": "exact but for round-off",
+    "round-off": "too few runs above round-off",
+    "variable": "the solver varies its order",
+    "stalled": "the error does not fall",
+    "unresolved": "the reference is too uncertain",
+    "undetermined": "too few runs gave an error",
+    "no events": "",
+}
+
+CAPTIONS = {
+    "convergence": (
+        "Error against step and tolerance",
+        "On these logarithmic axes a method of order p falls with the slope p. A grey band covers "
+        "the runs through which the order beside it was fitted. Hollow points are at round-off.",
+    ),
+    "work-precision": (
+        "Error against work",
+        "The same runs by their cost. At any accuracy, the solver farthest left is the cheapest.",
+    ),
+    "drift": DRIFT,
+    "stability": (
+        "Regions of stability",
+        "With the step h, a solution of y' = \N{GREEK SMALL LETTER LAMDA}y stays bounded where "
+        "h\N{GREEK SMALL LETTER LAMDA} lies in the shaded region.",
+    ),
+}
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
@@ -30,6 +73,72 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     """A row for each solver, and one for each run."""
     return {"orders": study["orders"].to_dataset().to_dataframe(), "runs": runs_table(study)}
+
+
+def findings(study: xr.DataTree) -> list[str]:
+    """Each order against the theory's, and which solver is best at which accuracy."""
+    orders, runs = tables(study)["orders"], runs_table(study)
+    sentences = [" ".join(_order_in_words(name, row) for name, row in orders.iterrows())]
+    timed = [f"{o:.2f} for {name}" for name, o in orders["event_order"].dropna().items()]
+    if timed:
+        sentences.append(f"The times of events converge with order {listed(timed, most=20)}.")
+    sentences.append(quickest(runs))
+    if len(lost := runs[runs["status"] != "ok"]):
+        sentences.append(
+            f"{len(lost)} of the {len(runs)} runs diverged or failed, with "
+            f"{listed(lost.index.unique())}; no order rests on them."
+        )
+    return [*sentences, about_reference(study)]
+
+
+def sections(study: xr.DataTree) -> list[Section]:
+    """The orders, the figures, and every run."""
+    orders, unit = tables(study)["orders"], study["reference"].attrs["time_unit"]
+    worded = orders.round(2).replace({"verdict": VERDICTS, "event_verdict": VERDICTS})
+    order_headings = {
+        "solver": "solver",
+        "theory": "order in theory",
+        "order": "order of the states",
+        "verdict": "fit of the states",
+        "event_order": "order of event times",
+        "event_verdict": "fit of event times",
+    }
+    run_headings = {
+        "solver": "solver",
+        "step": with_unit("step", unit),
+        "rtol": "relative tolerance",
+        "status": "result",
+        "error": "largest error",
+        "event_error": with_unit("error of event times", unit),
+        "evaluations": "evaluations of the flow",
+        "seconds": "wall time (s)",
+        "fitted": "used for the order",
+    }
+    meaning = (
+        "Halving the step of a method of order p divides its error by 2 to the power p. "
+        "For an adaptive solver the order is fitted against its mean step."
+    )
+    every = headed(runs_table(study), run_headings)
+    return [
+        Section("Orders", meaning, headed(worded, order_headings)),
+        *figure_sections(figures(study), CAPTIONS),
+        Section("All runs", "Each solver's runs, from coarse to fine.", every),
+    ]
+
+
+def _order_in_words(name: str, row: pd.Series) -> str:
+    order, theory, verdict = row["order"], row["theory"], row["verdict"]
+    if verdict == "exact":
+        return f"{name} solves this motion exactly, but for round-off."
+    if not np.isfinite(order):
+        return f"{name} shows no order: {VERDICTS.get(verdict, verdict)}."
+    seen = f"order {order:.2f}" if verdict == "asymptotic" else f"order about {order:.1f}"
+    if not np.isfinite(theory):
+        return f"{name} converges with {seen}."
+    if abs(order - theory) <= AGREEMENT * (1 if verdict == "asymptotic" else 2):
+        return f"{name} converges with {seen}, as the theory's {theory:g} predicts."
+    side = "below" if order < theory else "above"
+    return f"{name} converges with {seen}, {side} the theory's {theory:g}."
 
 
 def _by_solver(study: xr.DataTree) -> Iterator[tuple[int, str, pd.DataFrame]]:

@@ -8,9 +8,11 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from .panels import Take, overview, panels
-from .scene import paint_backdrop, paint_sprite, sheet
-from .style import INK
+from .motion.painter import paint
+from .motion.panels import overview, panels
+from .motion.take import Take
+from .scene import paint_backdrop, sheet
+from .style import INK, legend
 
 FRAME_SECONDS = 0.04
 SHORTEST, LONGEST = 2.0, 16.0
@@ -33,23 +35,25 @@ def _frames(takes: Sequence[Take]) -> Iterator[Image.Image]:
     length = float(np.clip(duration, SHORTEST, LONGEST))
     shown = overview(panels(takes))
     canvas, grid = sheet(shown, width=6.4)
-    movers = []
     for axes, panel in zip(grid, shown, strict=True):
         paint_backdrop(axes, panel)
-        movers += [paint_sprite(axes, sprite) for sprite in panel.sprites if sprite.moves]
+    legend(canvas)
     clock = grid[0].set_title("t", loc="left", color=INK, fontsize=10)
-    for artist in (clock, *(move(start) for move in movers)):
-        artist.set_animated(True)
+    clock.set_animated(True)
     # Only what moves is painted again, on a copy of the rest.
     screen: Any = FigureCanvasAgg(canvas)
     screen.draw()
     backdrop = screen.copy_from_bbox(canvas.bbox)
-    palette, pace = None, f"{duration / length:.3g}\N{MULTIPLICATION SIGN} speed"
+    palette, pace = None, takes[0].pace(duration / length)
     for time in start + np.linspace(0, duration, round(length / FRAME_SECONDS) + 1):
         screen.restore_region(backdrop)
-        clock.set_text(f"t = {time:#.4g} {takes[0].unit('s')}    {pace}")
-        for artist in (clock, *(move(time) for move in movers)):
-            canvas.draw_artist(artist)
+        clock.set_text(f"t = {time:#.4g} {takes[0].time_unit}    {pace}")
+        canvas.draw_artist(clock)
+        for axes, panel in zip(grid, shown, strict=True):
+            moving = [sprite for sprite in panel.sprites if sprite.moves]
+            for artist in paint(axes, moving, panel.viewpoint, time):
+                canvas.draw_artist(artist)
+                artist.remove()
         image = Image.fromarray(np.asarray(screen.buffer_rgba())).convert("RGB")
         palette = palette or image.quantize(method=Image.Quantize.MAXCOVERAGE)
         yield image.quantize(palette=palette, dither=Image.Dither.NONE)

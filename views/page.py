@@ -1,9 +1,14 @@
-"""Self-contained HTML pages."""
+"""Self-contained HTML pages, from the templates beside this file."""
 
+from base64 import b64encode
 from dataclasses import dataclass, field
+from functools import cache
 from html import escape
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..storage.files import PathLike
 from .style import write_files
@@ -25,24 +30,28 @@ class Page:
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
 
 
-def page(title: str, subtitle: str, body: str, head: str = "") -> Page:
-    """A page in the common style. The titles are plain text; `body` and `head` are HTML."""
-    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
-    return Page(
-        f"""<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>{escape(title)} - stickslip</title>
-<style>{style}</style>
-{head}
-</head>
-<body>
-<header><h1>{escape(title)}</h1><p>{escape(subtitle)}</p></header>
-{body}
-</body>
-</html>
-"""
+def page(template: str, title: str, subtitle: str = "", **values: Any) -> Page:
+    """The page of a template. All text in `values` stays text."""
+    return Page(_templates().get_template(template).render(values, title=title, subtitle=subtitle))
+
+
+def data_address(content: bytes, kind: str) -> str:
+    """An address that holds the file itself."""
+    return f"data:{kind};base64,{b64encode(content).decode()}"
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    # An import map lets the scripts of a single file import each other by name.
+    templates.globals["scripts"] = {
+        script.name.removesuffix(".js"): data_address(script.read_bytes(), "text/javascript")
+        for script in files(__package__).joinpath("browser/scripts").iterdir()
+    }
+    return templates

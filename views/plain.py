@@ -5,6 +5,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ..storage.study import groups_of
+from .sections import Section
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
@@ -19,3 +20,11 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
         for path, group in groups_of(study).items()
         if group.data_vars
     }
+
+
+def findings(study: xr.DataTree) -> list[str]:
+    return []
+
+
+def sections(study: xr.DataTree) -> list[Section]:
+    return [Section(name, "As it is stored.", table) for name, table in tables(study).items()]

@@ -1,87 +1,132 @@
-"""One page with a result's figures, its tables and where it came from."""
+"""One page with a result's findings, its figures and tables, and where it came from."""
 
 import json
-from collections.abc import Iterator, Mapping
-from html import escape
-from numbers import Real
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil
+from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import tomli_w
+from matplotlib.figure import Figure
 
 from ..storage.files import PathLike
 from ..storage.record import record_of
 from .page import Page, page
-from .results import Result, image, opened, plot, tables, title
+from .results import Result, image, opened, title, view_of
+from .sections import Section, amount, listed, time_unit_of
 from .style import flat
 
 MAX_ROWS = 200
+MAX_COLUMNS = 9
+"""A wider table is cut into several, each with its first column, so that all fit a page."""
+
+_SETTINGS = {
+    "step": "step",
+    "rtol": "relative tolerance",
+    "atol": "absolute tolerance",
+    "events": "events:",
+    "samples": "times kept:",
+}
+
+
+@dataclass(frozen=True)
+class _Column:
+    heading: str
+    kind: str
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A section as the template lays it out."""
+
+    title: str
+    number: str
+    caption: str
+    picture: str = ""
+    tables: Sequence[Sequence[_Column]] = ()
+    note: str = ""
 
 
 def report(result: Result | PathLike) -> Page:
     """A self-contained page for a run or a study, given as the object or the path of its file."""
     result = opened(result)
-    figures = {name: image(name, canvas) for name, canvas in plot(result).items()}
-    listed = {name: _table(table) for name, table in tables(result).items()}
-    sections = (
-        f"<h2>{escape(name.replace('_', ' '))}</h2>{figures.get(name, '')}{listed.get(name, '')}"
-        for name in {**figures, **listed}
-    )
-    kind, model = result.attrs["kind"], record_of(result.attrs).model
+    view, record = view_of(result), record_of(result.attrs)
     return page(
+        "report.html",
         title(result),
-        f"stickslip {kind} \N{MIDDLE DOT} model: {model}",
-        "\n".join([*sections, *_provenance(result.attrs)]),
+        f"stickslip {result.attrs['kind']} \N{MIDDLE DOT} model: {record.model}",
+        findings=view.findings(result),
+        parts=list(_parts(view.sections(result))),
+        provenance=_provenance(result.attrs),
+        sources={
+            "The scenario's file": tomli_w.dumps(record.source or {}),
+            "Equations": result.attrs.get("equations"),
+        },
     )
 
 
-def _provenance(attrs: Mapping[Any, Any]) -> Iterator[str]:
-    record = record_of(attrs)
-    yield "<h2>Provenance</h2>"
-    yield '<p class="note"><code>stickslip rerun FILE</code> repeats this from its file.</p>'
-    facts = {
-        "scenario": record.name,
-        "time": f"from {record.t_start:g} s to "
-        + ("rest" if record.t_end is None else f"{record.t_end:g} s"),
-        "solver settings": _pairs(json.loads(attrs["settings"])),
-        "arguments": _pairs(json.loads(attrs["arguments"])),
-        "parameters": _pairs({**record.parameters, **record.values}),
-        "versions": _pairs(json.loads(attrs["versions"])),
-        "format version": attrs["format_version"],
-    }
-    yield _table(pd.DataFrame([f for f in facts.items() if f[1]], columns=["", "as stored"]))
-    texts = {
-        "The scenario's file": tomli_w.dumps(record.source or {}),
-        "Equations": attrs.get("equations"),
-    }
-    for heading, text in texts.items():
-        if text:
-            yield f"<details><summary>{heading}</summary><pre>{escape(text)}</pre></details>"
+def _parts(sections: Sequence[Section]) -> Iterator[_Part]:
+    counts = Counter[str]()
+    for section in sections:
+        content, caption = section.content, section.caption
+        counts[kind := "Figure" if isinstance(content, Figure) else "Table"] += 1
+        number = f"{kind} {counts[kind]}"
+        if isinstance(content, Figure):
+            yield _Part(section.title, number, caption, picture=image(section.title, content))
+        elif content.empty:
+            yield _Part(section.title, number, caption, note="None.")
+        else:
+            cut = f"These are {MAX_ROWS} of {len(content):,} rows; --export writes them all."
+            note = cut if len(content) > MAX_ROWS else ""
+            yield _Part(section.title, number, caption, tables=_tables(content), note=note)
 
 
-def _pairs(values: Mapping[str, Any]) -> str:
-    texts = (f"{name} = {value}" for name, value in values.items() if value is not None)
-    return ", ".join(text if len(text) <= 200 else f"{text[:200]}..." for text in texts)
+def _tables(table: pd.DataFrame) -> list[list[_Column]]:
+    first, *rest = (_column(name, cells) for name, cells in flat(table.head(MAX_ROWS)).items())
+    count = max(1, ceil(len(rest) / (MAX_COLUMNS - 1)))
+    return [[first, *(rest[n] for n in own)] for own in np.array_split(range(len(rest)), count)]
 
 
-def _table(table: pd.DataFrame) -> str:
-    if table.empty:
-        return '<p class="note">None.</p>'
-    shown = flat(table.head(MAX_ROWS))
-    styles = [' class="number"' if dtype.kind in "iuf" else "" for dtype in shown.dtypes]
-
-    def line(tag: str, cells: Any) -> str:
-        pairs = zip(styles, cells, strict=True)
-        return "".join(f"<{tag}{style}>{escape(_text(cell))}</{tag}>" for style, cell in pairs)
-
-    rows = [line("th", shown.columns), *(line("td", row) for row in shown.itertuples(index=False))]
-    html = f'<div class="scroll"><table>{"".join(f"<tr>{row}</tr>" for row in rows)}</table></div>'
-    if len(table) > MAX_ROWS:
-        html += f'<p class="note">{MAX_ROWS} of {len(table):,} rows; --export writes them all.</p>'
-    return html
+def _column(name: object, cells: pd.Series) -> _Column:
+    texts = [*map(_text, cells)]
+    kind = "number" if cells.dtype.kind in "iuf" else "prose" if max(map(len, texts)) > 20 else ""
+    return _Column(str(name), kind, texts)
 
 
 def _text(cell: object) -> str:
     if pd.isna(cell) is True:
         return "\N{EN DASH}"
-    return f"{cell:.6g}" if isinstance(cell, Real) and not isinstance(cell, int) else str(cell)
+    if isinstance(cell, bool | np.bool_):
+        return "yes" if cell else "no"
+    if isinstance(cell, Integral):
+        return f"{cell:,}"
+    return amount(float(cell), digits=4) if isinstance(cell, Real) else str(cell)
+
+
+def _provenance(attrs: Mapping[Any, Any]) -> dict[str, object]:
+    record, unit = record_of(attrs), time_unit_of(attrs)
+    arguments, settings = json.loads(attrs["arguments"]), json.loads(attrs["settings"])
+    # What a study was told to run takes the place of the scenario's own solver.
+    solvers = arguments.pop("solvers", None) or [arguments.pop("solver", settings["solver"])]
+    given = (f"{words} {settings[n]}" for n, words in _SETTINGS.items() if settings.get(n))
+    end = "rest" if record.t_end is None else amount(record.t_end, unit, 6)
+    return {
+        "Scenario": record.name,
+        "Time": f"from {amount(record.t_start, unit, 6)} to {end}",
+        "Solver" if len(solvers) == 1 else "Solvers": listed(solvers, most=100),
+        "Settings": ", ".join(given),
+        "Arguments": _pairs(arguments),
+        "Parameters": _pairs({**record.parameters, **record.values}),
+        "Versions": _pairs(json.loads(attrs["versions"])),
+        "File format": attrs["format_version"],
+    }
+
+
+def _pairs(values: Mapping[str, Any]) -> str:
+    texts = (f"{name} = {value}" for name, value in values.items() if value not in (None, [], {}))
+    return ", ".join(text if len(text) <= 200 else f"{text[:200]}..." for text in texts)

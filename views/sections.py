@@ -1,13 +1,15 @@
 """What a report is made of, and the wording that all reports share.
 
-The view of a study is the module named after its kind. It has four functions of the study:
+The view of a run or a study is the module named after its kind. It has four functions of the study:
 ``figures`` and ``tables`` give what is plotted and exported, by name; ``findings`` gives the answer
-in a few sentences; and ``sections`` gives the rest of the report.
+in a few sentences; and ``sections`` gives the rest of the report. A study whose runs can be
+replayed has ``takes`` too.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import isfinite
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -45,6 +47,11 @@ def headed(table: pd.DataFrame, headings: Mapping[str, str]) -> pd.DataFrame:
 def with_unit(name: str, unit: object) -> str:
     """A heading such as ``step (s)``."""
     return f"{name} ({unit})" if unit else name
+
+
+def time_unit_of(attrs: Mapping[Any, Any]) -> str:
+    """The unit of time of a stored result. Older files do not say, and are in seconds."""
+    return str(attrs.get("time_unit", "s"))
 
 
 def amount(value: float, unit: object = "", digits: int = 3) -> str:

@@ -1,6 +1,6 @@
 """What all figures and exported tables share: their look, and users' text kept as text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from ..core.errors import ScenarioError
@@ -31,6 +32,12 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def colour(number: int) -> str:
     """The colour of the `number`-th series."""
     return PALETTE[number % len(PALETTE)]
+
+
+def mixed(shade: str, other: str, share: float) -> str:
+    """`shade` with a share of another colour."""
+    red, green, blue = np.average([to_rgb(shade), to_rgb(other)], 0, [1 - share, share])
+    return to_hex((red, green, blue))
 
 
 def literal(text: object) -> str:
@@ -79,6 +86,24 @@ def subplots(
     canvas = figure(*(size or (max(6.4, 3.6 * columns), max(4.0, 2.4 * rows))))
     grid = canvas.subplots(rows, columns, squeeze=False, **options)
     return canvas, [styled(axes) for axes in np.ravel(grid)]
+
+
+def legend(canvas: Figure) -> None:
+    """One legend below the figure, with each label of its axes once."""
+    entries = {
+        text: handle
+        for axes in canvas.axes
+        for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        columns = legend_columns(list(entries), canvas.get_figwidth())
+        options: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "fontsize": 9}
+        canvas.legend(entries.values(), entries, ncols=columns, **options)
+
+
+def legend_columns(labels: Sequence[str], width: float) -> int:
+    """How many of `labels` fit side by side in so many inches."""
+    return max(1, int(11 * width) // (8 + max(map(len, labels), default=0)))
 
 
 def rendered(canvas: Figure, form: str = "png", dpi: int = 150) -> bytes:

@@ -12,11 +12,19 @@ from ..core.group import as_typed, variable_name
 from ..core.motion import Floats
 from ..experiments.sweeps.summary import statuses
 from ..storage.study import arguments_of
-from .style import COLOURMAP, colour, label, subplots
+from .motion.take import in_words
+from .sections import Section, amount, figure_sections, headed, listed
+from .style import COLOURMAP, colour, counted, label, subplots
 
 MAX_POINTS = 20_000
 MAX_PIXELS = 1_000_000
 MAX_PANELS = 6
+MAX_TOLD = 4
+
+CAPTIONS = {
+    "maps": ("Maps", "Each result as a colour, over the two values that were varied."),
+    "scatter": ("Results", "Each result against each value that was varied. A dot is one run."),
+}
 
 
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
@@ -47,6 +55,58 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
         if is_map
         else {"scatter": _scatter(inputs, results)}
     )
+
+
+def findings(study: xr.DataTree) -> list[str]:
+    """What was varied, how far the first results move and with what, and how the runs ended."""
+    runs, names = study["runs"].to_dataset(), _inputs(study)
+    sample = _sample(runs)
+    inputs = pd.DataFrame({as_typed(name): sample[name].to_numpy() for name in names})
+    spans = (f"{n} from {amount(own.min())} to {amount(own.max())}" for n, own in inputs.items())
+    results = _results(sample, names)
+    moves = [_how_it_moves(name, results[name], inputs) for name in list(results)[:MAX_TOLD]]
+    endings = (f"{count:,} {in_words(status)}" for status, count in statuses(runs)[0].items())
+    sentences = [
+        f"Over {counted(runs.sizes['run'], 'run')} with {listed(spans)}, "
+        + (f"{counted(len(results), 'result')} changed." if results else "no result changed."),
+        *moves,
+        f"The runs ended as follows: {listed(endings)}.",
+    ]
+    if sample is not runs:
+        sentences.append(f"Ranges and figures rest on {MAX_POINTS:,} runs, drawn at random.")
+    return sentences
+
+
+def sections(study: xr.DataTree) -> list[Section]:
+    """The figure, and the spread of every result."""
+    found = figure_sections(figures(study), CAPTIONS)
+    if (spread := tables(study).get("results")) is None:
+        return found
+    headings = {
+        "result": "result",
+        "count": "runs",
+        "min": "least",
+        "50%": "median",
+        "max": "greatest",
+        "mean": "mean",
+        "std": "standard deviation",
+    }
+    caption = "The values at the end of the runs; t is the time of that end. A yes counts as 1."
+    return [*found, Section("Spread of the results", caption, headed(spread, headings))]
+
+
+def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame) -> str:
+    result = pd.Series(values).where(np.isfinite(values))
+    if set(result.dropna()) == {0, 1}:
+        span = f"{name} is 1 in {result.mean():.0%} of the runs and 0 in the rest"
+    else:
+        span = f"{name} ranges from {amount(result.min())} to {amount(result.max())}"
+    ranks = inputs.loc[:, inputs.nunique() > 1].rank().corrwith(result.rank()).dropna()
+    if ranks.empty or ranks.abs().max() < 0.5:
+        return f"{span}, with no steady trend."
+    driver = ranks.abs().idxmax()
+    trend = "rise" if ranks[driver] > 0 else "fall"
+    return f"{span}, and tends to {trend} with {driver} (rank correlation {ranks[driver]:.2f})."
 
 
 def _inputs(study: xr.DataTree) -> list[str]:

@@ -1,8 +1,7 @@
-"""The search for strokes, and the edits of the interactive table."""
+"""The search for strokes."""
 
 import json
 import tomllib
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +10,6 @@ import stickslip
 from stickslip.cli.app import main
 from stickslip.experiments.loading import from_tables
 from stickslip.experiments.shot import Shot
-from stickslip.views.browser.session import Session
 
 STROKE = ("speed", "direction_deg", "side", "height")
 
@@ -74,33 +72,3 @@ def test_a_saved_shot_repeats_the_scenario_with_its_changes(named_shot, names):
     changed = changed.with_settings(solver="event")
     saved = from_tables(tomllib.loads(Shot.of(changed).toml()))
     assert stickslip.simulate(saved).summary() == stickslip.simulate(changed).summary()
-
-
-def test_a_drag_is_undone_whole_and_a_refused_move_changes_nothing(scenario):
-    session = Session(start := Shot.of(scenario))
-    for x in (1.0, 1.1, 99.0):
-        session.change(session.now.moved("red", x, 1.0), dragging=True)
-    assert session.now.shot.positions["red"] == (2.84 - 0.03075, 1.0)
-    with pytest.raises(stickslip.ScenarioError):
-        session.change(session.now.moved("red", *start.positions["white"]))
-    session.undo()
-    assert session.now.shot == start
-    assert not session.past
-
-
-def test_play_goes_on_from_rest_and_not_from_motion(scenario, shot):
-    session = Session(Shot.of(scenario))
-    end = shot.summary()["state"]
-    assert session.now.played_on().positions["red"] == (end["red.x"], end["red.y"])
-    session.change(replace(session.now.shot, t_end=1.0))
-    with pytest.raises(stickslip.ScenarioError, match="come to rest"):
-        session.now.played_on()
-
-
-def test_edits_stay_playable(scenario):
-    session = Session(Shot.of(scenario))
-    session.change(session.now.tipped(3.0, -4.0))
-    assert [session.now.shot.stroke[name] for name in ("side", "height")] == [0.34, -0.45]
-    session.change(session.now.with_parameter("length", 1.5))
-    assert session.now.size == (1.5, 1.42)
-    assert all(x < 1.5 for x, _ in session.now.shot.positions.values())

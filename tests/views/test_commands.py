@@ -2,8 +2,6 @@
 
 import csv
 import re
-import subprocess
-import sys
 from html import escape
 from pathlib import Path
 from xml.etree import ElementTree
@@ -43,7 +41,7 @@ def test_a_stored_run_gives_the_same_picture_as_a_computed_one(named_shot, store
 def test_a_report_and_its_exports_keep_names_as_text(stored, names, tmp_path):
     assert main(["report", stored, "--out", "page.html", "--export", "paper"]) == 0
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert all(f"<td>{escape(name)}</td>" in page for name in names)
+    assert all(f">{escape(name)}</td>" in page for name in names)
     assert not re.search("<b>|<i>|<script|(src|href)=.(?!data:)", page)
     assert "mu_slide = 0.2" in page
     assert (tmp_path / "paper/run-motion.pdf").read_bytes().startswith(b"%PDF")
@@ -73,7 +71,7 @@ def test_overlaid_runs_are_labelled_by_what_differs(oscillator):
     runs = [stickslip.simulate(oscillator.scenario, solver="euler", step=h) for h in (0.1, 0.2)]
     (legend,) = stickslip.plot(oscillator, *runs)["motion"].legends
     labels = [text.get_text() for text in legend.get_texts()]
-    assert labels == ["rk45", "euler, step = 0.1", "euler, step = 0.2"]
+    assert labels == ["rk45, tolerance 1e-9", "euler, step 0.1", "euler, step 0.2"]
 
 
 def test_a_gif_moves_in_true_time():
@@ -119,9 +117,3 @@ def test_bad_input_gets_one_line(words, complaint, stored, tmp_path, capsys):
     (line,) = capsys.readouterr().err.splitlines()
     assert complaint in line
     assert (tmp_path / "taken.png").read_text() == "mine"
-
-
-def test_without_bokeh_the_message_says_how_to_install_it():
-    code = "import sys; sys.modules['bokeh'] = None; import stickslip.views.browser"
-    failure = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "pip install bokeh" in failure.stderr

@@ -11,15 +11,26 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 import stickslip
-from stickslip.core.scene import Drawing, Layer, Shape, draw
+from stickslip.core.scene import Drawing, Layer, Shape, draw, solid
 from stickslip.experiments.loading import from_tables
-from stickslip.views.geometry import OBLIQUE, orientations, sprites
-from stickslip.views.panels import Take, legend, panels
+from stickslip.views.browser.film import opening_speed
+from stickslip.views.motion.geometry import OBLIQUE
+from stickslip.views.motion.painter import lit
+from stickslip.views.motion.panels import panels
+from stickslip.views.motion.scenes import scenes
+from stickslip.views.motion.solids import orientations, surface
+from stickslip.views.motion.sprites import sprites
+from stickslip.views.motion.take import Take
+from stickslip.views.overlay import takes_of
 
 
 def panels_of(*runs):
-    takes = [Take(str(number), run.drawing, run.motion) for number, run in enumerate(runs)]
-    return {panel.name: panel for panel in panels(takes)}
+    return {panel.name: panel for panel in panels(takes_of(runs))}
+
+
+def layer_of(form, points, body=0):
+    none = np.zeros((0, 0))
+    return Layer(form, np.array([body]), np.float32(points), np.zeros(1), none, none, "", False)
 
 
 def test_a_pendulum_is_drawn_at_its_angle_with_its_energy():
@@ -62,11 +73,13 @@ def test_orientation_is_the_product_of_the_turns(frames, seed):
     assert orientations(times, spin)[-1, 0] == pytest.approx(expected.as_matrix(), abs=1e-12)
 
 
-def test_paths_are_coloured_by_phase_and_cover_the_whole_way(shot):
+def test_paths_have_their_balls_colours_show_their_phases_and_cover_the_whole_way(shot):
     scene = panels_of(shot)["scene"]
-    curves = legend([scene])
-    assert {"sliding", "rolling"} <= curves.keys()
-    assert len({curve.colour for curve in curves.values()}) == len(curves)
+    dashes = {key.label: key.pen.dashes for key in scene.keys}
+    assert dashes["sliding"] != dashes["rolling"] == ()
+    balls = {sprite.fill for sprite in scene.sprites if sprite.form == "ball"}
+    assert {curve.pen.colour for curve in scene.curves} == balls
+    assert len(balls) == 3
     drawn = sum(np.nansum(np.hypot(*np.diff(c.points, axis=0).T)) for c in scene.curves)
     path = shot.at(np.linspace(0, shot.motion.t, 50_000))
     travelled = float(np.hypot(path.x.diff("time"), path.y.diff("time")).sum())
@@ -75,15 +88,15 @@ def test_paths_are_coloured_by_phase_and_cover_the_whole_way(shot):
 
 def test_events_are_marked_where_they_happen(shot):
     marks = panels_of(shot)["scene"].marks
-    for mark, event in zip(marks, shot.summary()["events"], strict=True):
+    for point, event in zip(marks.points, shot.summary()["events"], strict=True):
         ball = shot.at(event["t"]).sel(body=event["bodies"][0])
-        assert mark.point == pytest.approx([ball.x.item(), ball.y.item()], abs=1e-5)
+        assert point[:2] == pytest.approx([ball.x.item(), ball.y.item()], abs=1e-5)
 
 
 def test_only_a_jump_gets_a_side_view(shot, named_shot):
     assert [*panels_of(shot)] == ["scene", "close-up", "energy (J)"]
     side = panels_of(named_shot)["side view"]
-    top = max(np.nanmax(curve.points[:, 1], initial=0) for curve in side.curves)
+    top = max(np.nanmax(side.viewpoint.project(curve.points)[:, 1]) for curve in side.curves)
     assert top == pytest.approx(float(named_shot.trajectory.z.max()), rel=1e-2)
 
 
@@ -114,18 +127,93 @@ def test_walls_lie_behind_their_faces_all_along_the_motion():
         "walls": {"floor": {"normal": [0, 2]}, "far": {"normal": [-1, 0], "point": [1e4, 0]}},
     }
     scene = panels_of(stickslip.simulate(from_tables(tables)))["scene"]
-    floor = scene.sprites[0].box()
+    floor = scene.sprites[0].box(scene.viewpoint)
     assert floor.top == 0 > scene.box.bottom > floor.bottom
     assert floor.left < scene.box.left < scene.box.right < min(floor.right, 70)
 
 
-def test_a_solid_is_shaded_within_its_outline():
-    corners = tuple(itertools.product((0, 1), (0, 2), (0, 3)))
-    none = np.zeros((0, 0))
-    layer = Layer(
-        "solid", np.array([0]), np.float32([[corners]]), np.zeros(1), none, none, "", False
+def test_a_long_run_has_its_arcs_drawn_and_its_marks_on_the_floor():
+    tables = {
+        "t_end": 4000.5,
+        "initial": {"state": {"y": 1.0, "v": 0.0}},
+        "modes": {
+            "flight": {
+                "flow": {"y": "v", "v": -2},
+                "transitions": [{"guard": "y", "direction": -1, "reset": {"v": "-v"}}],
+            }
+        },
+    }
+    height = panels_of(stickslip.simulate(from_tables(tables), solver="event"))["y"]
+    assert height.marks.times[[0, -1]] == pytest.approx([1, 3999])
+    assert height.marks.points[:, 1] == pytest.approx(0, abs=1e-9)
+    assert height.keys[-1].label == "event (500 of 2,000)"
+    times, heights = height.curves[0].points[:-1].T
+    assert np.interp(np.arange(0, 4000, 2), times, heights) == pytest.approx(1, abs=1e-6)
+
+
+def test_an_overlay_plots_the_distance_between_its_runs(oscillator, shot):
+    ball = stickslip.load("draw").with_settings(solver="event")
+    far, near = (stickslip.simulate(ball.with_values({"mu_slide": mu})) for mu in (0.2, 0.25))
+    apart = panels_of(far, near)["distance"]
+    time, height = apart.curves[0].points[-1]
+    gap = far.at(time) - near.at(time)
+    assert 10**height == pytest.approx(np.hypot(gap.x, gap.y).max().item())
+    assert apart.labels[1] == "distance from the first run (m)"
+    assert "distance" not in panels_of(oscillator, oscillator) | panels_of(shot)
+
+
+@given(st.floats(-9, 9))
+def test_any_run_opens_at_a_speed_that_can_be_watched(power):
+    assert 3 <= 10**power / opening_speed(10**power) <= 60
+
+
+def test_a_model_counts_time_in_its_own_unit(tmp_path):
+    stickslip.simulate(stickslip.load("rabbits")).save(tmp_path / "run.h5")
+    run = stickslip.open_run(tmp_path / "run.h5")
+    assert (
+        run.trajectory.time.units == run.events.time.units == run.quantities.time.units == "month"
     )
-    shade, _ = sprites(Drawing(np.zeros(1), (layer,), {}), OBLIQUE)
-    x, y = shade.points[0].T
-    area = (x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
-    assert area == pytest.approx(np.abs(OBLIQUE.basis[2]) @ [6, 3, 2], rel=1e-5)
+    assert panels_of(run)["rabbits"].labels[0] == "time (month)"
+    assert "from 0 month to 24.5 month" in stickslip.report(run).html
+
+
+@pytest.mark.parametrize(
+    ("form", "reach", "volume"),
+    [
+        ("box", (1, 2, 3), 48),
+        ("sphere", (2, 2, 2), 32 * np.pi / 3),
+        ("cylinder", (1, 1, 3), 6 * np.pi),
+        ("cone", (1, 1, 3), np.pi),
+        ("capsule", (1, 1, 3), 4 * np.pi + 4 * np.pi / 3),
+    ],
+)
+def test_a_solids_surface_faces_outward_and_encloses_its_volume(form, reach, volume):
+    turned = sympy.Matrix(Rotation.from_rotvec([1, 2, 3]).as_matrix())
+    shape = solid(form, "", sympy.Matrix([5, 6, 7]), turned, reach)
+    mesh, poses = surface(layer_of(form, [[shape.points]]), 0)
+    corners = mesh.placed(poses[0])
+    areas = np.cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]) / 2
+    assert (areas * corners.mean(axis=1)).sum() / 3 == pytest.approx(volume, rel=0.02)
+
+
+def test_the_hull_of_stored_points_is_shaded_over_its_whole_outline():
+    corners = np.array([*itertools.product((0, 1), (0, 2), (0, 3))])
+    layer = layer_of("solid", [[corners], [np.roll(corners, 1, axis=1)]])
+    (box,) = sprites(Drawing(np.arange(2.0), (layer,), {}))
+    for time, faces in enumerate([(6, 3, 2), (2, 6, 3)]):
+        x, y, _ = lit(box, OBLIQUE.seen(box.at(time)))[0].T
+        area = (x * np.roll(y, -1, axis=0) - y * np.roll(x, -1, axis=0)).sum() / 2
+        assert area == pytest.approx(np.abs(OBLIQUE.basis[2]) @ faces, rel=1e-5)
+
+
+def test_a_solid_stands_on_its_floor_with_its_shadow_below_it():
+    pose = np.vstack([np.zeros(3), np.eye(3)])
+    cube = layer_of("box", [[pose + np.array([x, 0, z])] for x, z in ((0, 9), (7, 3))])
+    floor = layer_of("wall", [[[(50, 50, 2), (50, 50, 3)]]], body=-1)
+    (scene,) = scenes([Take("", Drawing(np.arange(2.0), (floor, cube), {}))])
+    shown = {sprite.form: sprite for sprite in scene.sprites}
+    assert scene.viewpoint.turns
+    assert shown["shadow"].at(1)[0, 0] == pytest.approx([7, 0, 2])
+    x, _, z = shown["polygon"].cloud().T
+    assert z == pytest.approx(2)
+    assert -3 < x.min() < -1 < 8 < x.max() < 10

@@ -1,60 +1,92 @@
-"""Serving the interactive table to a browser on this machine, and to no other."""
+"""Serving the table to a browser on this machine, and to no other."""
 
-import asyncio
-from collections.abc import Callable
-from pathlib import Path
+import json
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Lock
+from typing import Any
+from urllib.parse import urlsplit
 
-from bokeh.application import Application
-from bokeh.application.handlers import FunctionHandler
-from bokeh.document import Document
-from bokeh.server.server import BaseServer
-from bokeh.server.tornado import BokehTornado
-from jinja2 import Template
-from tornado.httpserver import HTTPServer
-from tornado.ioloop import IOLoop
-from tornado.netutil import bind_sockets
+from pydantic import TypeAdapter, ValidationError, validate_call
 
 from ...core.errors import ScenarioError
-from ...experiments.shot import Shot
 from ..page import page
-from .session import Outcome
-from .table import Table
+from .session import Session
 
 LOOPBACK = "127.0.0.1"
-
-_PAGE = page(
-    "Carom table",
-    "Drag a ball to move it. Click the cloth to aim there, or drag the arrow's tip to set aim and "
-    "speed. Every value can also be typed.",
-    body="{{ plot_div }}{{ plot_script }}",
-    head="{{ bokeh_js }}",
-)
+MAX_REQUEST_BYTES = 100_000
 
 
-async def serve(shot: Shot, out: Path, port: int, ready: Callable[[str], object]) -> None:
-    """Serve until cancelled; port 0 is any free one. `ready` gets the table's address."""
-    Outcome.of(shot)  # Refuses a bad start, and compiles before the first visit.
-    try:
-        sockets = bind_sockets(port, LOOPBACK)
-    except OSError as error:
-        raise ScenarioError(
-            f"port {port} cannot be used ({error.strerror}); choose another --port."
-        ) from None
-    port = sockets[0].getsockname()[1]
+class TableServer(ThreadingHTTPServer):
+    """Gives the page at ``/``, and the session's state after each action that is posted to it.
 
-    def fill(document: Document) -> None:
-        document.template = Template(_PAGE.html)
-        Table(document, shot, out)
+    Port 0 is any free one.
+    """
 
-    # Pages from any other origin are refused, so no web site can drive the table.
-    origins = [f"{LOOPBACK}:{port}", f"localhost:{port}"]
-    tornado = BokehTornado(Application(FunctionHandler(fill)), extra_websocket_origins=origins)
-    listener = HTTPServer(tornado)
-    listener.add_sockets(sockets)
-    server = BaseServer(IOLoop.current(), tornado, listener)
-    server.start()
-    try:
-        ready(f"http://{LOOPBACK}:{port}/")
-        await asyncio.Event().wait()
-    finally:
-        listener.stop()
+    def __init__(self, session: Session, port: int = 0) -> None:
+        try:
+            super().__init__((LOOPBACK, port), _Handler)
+        except OSError as error:
+            raise ScenarioError(
+                f"port {port} cannot be used ({error.strerror}); choose another --port."
+            ) from None
+        self.session, self.lock = session, Lock()
+
+    @property
+    def address(self) -> str:
+        return f"http://{LOOPBACK}:{self.server_port}/"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: TableServer
+    disable_nagle_algorithm = True
+
+    def do_GET(self) -> None:
+        if self._is_foreign():
+            self.send_error(HTTPStatus.FORBIDDEN)
+        elif self.path.partition("?")[0] != "/":
+            self.send_error(HTTPStatus.NOT_FOUND)
+        else:
+            self._send(page("table.html", "Billiard table").html, "text/html")
+
+    def do_POST(self) -> None:
+        action, size = self.path.removeprefix("/"), self.headers.get("Content-Length", "")
+        if self._is_foreign():
+            self.send_error(HTTPStatus.FORBIDDEN)
+        elif action not in Session.ACTIONS:
+            self.send_error(HTTPStatus.NOT_FOUND)
+        elif not size.isdecimal() or int(size) > MAX_REQUEST_BYTES:
+            self.send_error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        else:
+            self._act(action, self.rfile.read(int(size)))
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        """Requests are not worth a line each."""
+
+    def _act(self, action: str, request: bytes) -> None:
+        session = self.server.session
+        try:
+            arguments = TypeAdapter(dict[str, Any]).validate_json(request)
+            with self.server.lock:
+                validate_call(getattr(session, action))(**arguments)
+                state = session.state()
+        except ValidationError:
+            self.send_error(HTTPStatus.BAD_REQUEST)
+        else:
+            self._send(json.dumps(state), "application/json")
+
+    def _is_foreign(self) -> bool:
+        """Whether the request comes from some web site, which must not drive the table."""
+        host = self.headers.get("Host", "")
+        is_own = urlsplit(f"//{host}").hostname in (LOOPBACK, "localhost")
+        return not is_own or self.headers.get("Origin", f"http://{host}") != f"http://{host}"
+
+    def _send(self, text: str, kind: str) -> None:
+        content = text.encode()
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        with suppress(ConnectionError):  # The page was closed meanwhile.
+            self.wfile.write(content)

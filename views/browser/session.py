@@ -1,151 +1,208 @@
-"""What the interactive table remembers: the shot, its motion, and the shots before it."""
+"""What the table remembers. It lives in the server, so a page can be reloaded or closed."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from math import atan2, degrees, hypot
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ...core.errors import ScenarioError, SolverError
-from ...core.motion import Motion
-from ...core.scenario import Scenario, state_key
-from ...core.scene import draw
-from ...experiments.aim import LONGEST_SHOT, tip_limit
+from ...core.errors import ScenarioError, StickslipError
+from ...experiments.aim import GAMES, aim, tip_limit
 from ...experiments.shot import Shot
-from ...experiments.simulation import simulate
-from ..panels import Take
-from ..style import counted
+from ...storage.files import unused
+from .. import aim as aim_view
+from ..motion.geometry import ABOVE, Box, side_views
+from ..motion.panel import Marks, Panel
+from ..motion.scenes import scene
+from ..motion.take import Take
+from ..style import write_files
+from .fields import Field, fields, in_form_words
+from .film import film
+from .outcome import Outcome
 
 MAX_UNDO = 500
-MAX_EVENTS = 2000
-MAX_STEPS = 200_000
-"""Budgets that keep the table responsive."""
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """A shot and what comes of it. `failure` says why the motion stops short, if it does."""
+@dataclass(frozen=True)
+class Refusal:
+    """Why a change was not made, and the text of the field that asked for it, if one did."""
 
-    shot: Shot
-    scenario: Scenario
-    motion: Motion
-    take: Take
-    failure: str = ""
-
-    @classmethod
-    def of(cls, shot: Shot, last: "Outcome | None" = None) -> "Outcome":
-        """Raises `ScenarioError` for a shot that cannot be played.
-
-        If only numbers differ from the `last` outcome, its equations are used again.
-        """
-        if last is not None and last.shot.setting() == shot.setting():
-            scenario = replace(last.scenario, values=shot.values())
-        else:
-            scenario = replace(shot, t_end=shot.t_end or LONGEST_SHOT).scenario()
-        try:
-            run, failure = simulate(scenario, max_events=MAX_EVENTS, max_steps=MAX_STEPS), ""
-        except SolverError as error:
-            if error.run is None:
-                raise
-            run, failure = error.run, str(error)
-        take = Take(run.settings.name, draw(scenario, run.motion), run.motion)
-        return cls(shot, scenario, run.motion, take, failure)
-
-    def verdict(self) -> str:
-        """The outcome in a sentence or two."""
-        endings = {"at_rest": "At rest", "off_table": "Off the table", "finished": "Still moving"}
-        ending = f"{endings.get(self.motion.status, 'Stopped')} after {self.motion.t:.1f} s."
-        if self.failure or self.scenario.judge is None:
-            return self.failure or ending
-        score = self.scenario.judge(self.motion.sequence())
-        cushions = counted(score["cushions"], "cushion")
-        if score["three_cushion"]:
-            return f"Scores in three-cushion: both balls, with {cushions}. {ending}"
-        if score["carom"]:
-            return f"Scores as a plain carom: both balls, but {cushions}. {ending}"
-        return f"No score. {ending}"
-
-    @property
-    def size(self) -> tuple[float, float]:
-        """The length and the width of the table."""
-        return self.scenario.parameters["length"], self.scenario.parameters["width"]
-
-    def moved(self, ball: str, x: float, y: float) -> Shot:
-        """The shot with a ball at the point on the cloth that is nearest to (x, y)."""
-        radius = self.scenario.parameters["radius"]
-        x, y = np.clip(np.round([x, y], 3), radius, np.subtract(self.size, radius)).tolist()
-        return replace(self.shot, positions={**self.shot.positions, ball: (x, y)})
-
-    def struck(self, **stroke: float) -> Shot:
-        """The shot with another stroke."""
-        return replace(self.shot, stroke={**self.shot.stroke, **stroke})
-
-    def towards(self, x: float, y: float) -> tuple[float, float]:
-        """The distance of a point from the cue ball, and its direction in degrees."""
-        across, up = np.subtract((x, y), self.shot.positions[self.shot.cue_ball])
-        return hypot(across, up), round(degrees(atan2(up, across)) % 360, 2)
-
-    def tipped(self, side: float, height: float) -> Shot:
-        """The shot with the tip at the nearest place that does not miscue."""
-        limit = tip_limit(self.scenario)
-        scale = limit / max(limit, hypot(side, height)) if limit else 0.0
-        side, height = (int(100 * scale * offset) / 100 for offset in (side, height))
-        return self.struck(side=side, height=height)
-
-    def with_parameter(self, name: str, value: float) -> Shot:
-        """The shot with another parameter. On a resized table the balls keep their places."""
-        positions = np.array([*self.shot.positions.values()])
-        if name in ("length", "width"):
-            axis, radius = int(name == "width"), self.scenario.parameters["radius"]
-            stretch = (value - 2 * radius) / ((self.size[axis] - 2 * radius) or 1.0)
-            positions[:, axis] = radius + stretch * (positions[:, axis] - radius)
-        return replace(
-            self.shot,
-            parameters={**self.shot.parameters, name: value},
-            positions=dict(zip(self.shot.positions, map(tuple, positions.tolist()), strict=True)),
-        )
-
-    def with_law(self, key: str, law: Any) -> Shot:
-        """The shot under another law, without the parameters that only the old one had."""
-        shot = replace(self.shot, laws={**self.shot.laws, key: law})
-        known = replace(shot, parameters={}).scenario().declared
-        return replace(shot, parameters={n: v for n, v in shot.parameters.items() if n in known})
-
-    def played_on(self) -> Shot:
-        """The same stroke from where the balls have stopped."""
-        if self.motion.status != "at_rest":
-            raise ScenarioError("the balls do not all come to rest on the table; change the shot.")
-        end = dict(zip(self.motion.layout.keys, self.motion.final[0].tolist(), strict=True))
-        positions = {
-            b: (end[state_key(b, "x")], end[state_key(b, "y")]) for b in self.shot.positions
-        }
-        return replace(self.shot, positions=positions)
+    reason: str
+    typed: str | None = None
 
 
 class Session:
-    """The present outcome, and the way back."""
+    """The present outcome, and the way back. Its `ACTIONS` are what a page may ask for.
 
-    def __init__(self, shot: Shot) -> None:
-        self.now = Outcome.of(shot)
+    Changes that share a `gesture`, as those of one drag do, are undone in one step. Shots are saved
+    to `out`, or a numbered name beside it.
+    """
+
+    ACTIONS = ("look", "set", "strike", "move", "undo", "play_on", "save", "find", "choose")
+
+    def __init__(self, shot: Shot, out: Path) -> None:
+        self.now, self.out = Outcome.of(shot), out
         self.past: deque[Shot] = deque(maxlen=MAX_UNDO)
-        self._dragging = False
+        self.refusals: dict[str, Refusal] = {}
+        self.notice = ""
+        self._ball, self._gesture = shot.cue_ball, ""
+        self._found: dict[str, Shot] = {}
+        self._solvers = self.now.solvers()
 
-    def change(self, shot: Shot, *, dragging: bool = False) -> None:
-        """Go to `shot`, unless it is refused. A whole drag is undone in one step."""
-        if shot == self.now.shot:
-            return
-        before, self.now = self.now, Outcome.of(shot, self.now)
-        if not (dragging and self._dragging):
-            self.past.append(before.shot)
-        self._dragging = dragging
+    def look(self) -> None:
+        """Change nothing."""
 
-    def release(self) -> None:
-        """End a drag."""
-        self._dragging = False
+    def set(self, name: str, value: str | bool, gesture: str = "") -> None:
+        """Give a field of the form another value. A number that is refused stays in its field."""
+        if (field := self._fields().get(name)) is None:
+            return  # It has left the form since the page asked.
+        with self._attempt(name, field.title, str(value) if field.step else None):
+            self._go_to(field.shot_with(value), gesture)
+            if name == "ball":
+                self._select(str(value))
+
+    def strike(self, stroke: dict[str, float], gesture: str = "") -> None:
+        """Change several values of the stroke at once."""
+        own = {name: stroke[name] for name in self.now.shot.stroke if name in stroke}
+        self._forget(*own)
+        with self._attempt("stroke", "The stroke"):
+            self._go_to(self.now.struck(**own), gesture)
+
+    def move(self, ball: str, x: float, y: float, gesture: str = "") -> None:
+        """Drag a ball."""
+        if ball in self.now.shot.positions:
+            self._select(ball)
+            with self._attempt("move", f"Moving {ball}"):
+                self._go_to(self.now.dragged(ball, x, y), gesture)
 
     def undo(self) -> None:
-        """Go back one step, if there is one."""
-        if self.past:
+        """Take back what was refused; or else go back one step, if there is one."""
+        typed = any(refusal.typed is not None for refusal in self.refusals.values())
+        if self.past and not typed:
             self.now = Outcome.of(self.past.pop(), self.now)
-        self.release()
+        self.refusals, self.notice, self._gesture = {}, "", ""
+
+    def play_on(self) -> None:
+        """Start the next shot where the balls have stopped."""
+        with self._attempt("play_on", "Playing on"):
+            self._go_to(self.now.played_on())
+
+    def save(self) -> None:
+        """Write the shot as a scenario file."""
+        with self._attempt("save", "Saving"):
+            (path,) = write_files({unused(self.out): self.now.shot.toml().encode()})
+            self.notice = f"Saved. Repeat it with: stickslip run {path}"
+
+    def find(self, goal: int) -> None:
+        """Search for strokes that meet one of the goals on offer, and take the best."""
+        for arguments in [*self._goals().values()][goal:][:1]:
+            with self._attempt("find", "The search"):
+                study = aim(self.now.shot.scenario(), **arguments)
+                self._found = {
+                    aim_view.describe(rank, row): self.now.struck(
+                        **{name: float(row.get(name, 0)) for name in self.now.shot.stroke}
+                    )
+                    for rank, row in aim_view.tables(study)["strokes"].iterrows()
+                }
+                if not self._found:
+                    raise ScenarioError("no stroke was found that scores; move a ball.")
+                self._go_to(next(iter(self._found.values())))
+
+    def choose(self, label: str) -> None:
+        """Take one of the strokes that were found."""
+        if label in self._on_offer():
+            self.strike(dict(self._found[label].stroke))
+
+    def state(self) -> dict[str, Any]:
+        """All that the page shows, as JSON can hold it."""
+        now = self.now
+        typed = {name: r.typed for name, r in self.refusals.items() if r.typed is not None}
+        return {
+            "film": film([now.take], _panels(now.take)),
+            "balls": [
+                {"name": ball, "x": x, "y": y, "radius": now.radius(ball)}
+                for ball, (x, y) in now.shot.positions.items()
+            ],
+            "cueBall": now.shot.cue_ball,
+            "stroke": dict(now.shot.stroke),
+            "length": now.size[0],
+            "tipLimit": tip_limit(now.scenario),
+            "fields": [
+                {**vars(field), "write": None, "refused": typed.get(name)}
+                for name, field in self._fields().items()
+            ],
+            "refusals": [refusal.reason for refusal in self.refusals.values()],
+            "verdict": self.notice or now.verdict(),
+            "canUndo": bool(self.past or self.refusals),
+            "goals": list(self._goals()),
+            "found": [(label, shot == now.shot) for label, shot in self._on_offer().items()],
+        }
+
+    @contextmanager
+    def _attempt(self, name: str, title: str, typed: str | None = None) -> Iterator[None]:
+        """Keep the reason if the action is refused. If it is not, try refused fields again."""
+        self.notice = ""
+        self._forget(name)
+        try:
+            yield
+        except StickslipError as error:
+            reason = in_form_words(str(error), self.now).replace(f"{title.lower()} is ", "it is ")
+            self.refusals[name] = Refusal(f"{title}: {reason}", typed)
+            return
+        waiting, self.refusals = self.refusals, {}
+        for name, refusal in waiting.items():
+            if refusal.typed is not None and (field := self._fields().get(name)):
+                try:
+                    self._go_to(field.shot_with(refusal.typed), self._gesture)
+                except StickslipError:
+                    self.refusals[name] = refusal
+
+    def _go_to(self, shot: Shot, gesture: str = "") -> None:
+        if shot != self.now.shot:
+            before, self.now = self.now, Outcome.of(shot, self.now)
+            if not gesture or gesture != self._gesture:
+                self.past.append(before.shot)
+            self._gesture = gesture
+
+    def _select(self, ball: str) -> None:
+        self._ball = ball
+        self._forget("x", "y")
+
+    def _forget(self, *names: str) -> None:
+        for name in names:
+            self.refusals.pop(name, None)
+
+    def _fields(self) -> dict[str, Field]:
+        shot = self.now.shot
+        ball = self._ball if self._ball in shot.positions else shot.cue_ball
+        return fields(self.now, ball, self._solvers)
+
+    def _goals(self) -> dict[str, dict[str, Any]]:
+        """What can be searched for on this table, with the arguments of `aim` for each."""
+        shot = self.now.shot
+        if not shot.laws.get("pockets"):
+            return {game: {"game": game} for game in GAMES}
+        pots = {f"pot {ball}": {"pot": ball} for ball in shot.positions if ball != shot.cue_ball}
+        return {"pot any ball": {}, **pots}
+
+    def _on_offer(self) -> dict[str, Shot]:
+        """The strokes that were found hold while nothing but the stroke changes."""
+        shot = self.now.shot
+        return {
+            k: own for k, own in self._found.items() if replace(own, stroke=shot.stroke) == shot
+        }
+
+
+def _panels(take: Take) -> list[Panel]:
+    """The bare table, which keeps its place whatever the balls do; then any side view."""
+    whole = scene([take], ABOVE)
+    box = Box.around([sprite.box(ABOVE).corners for sprite in whole.sprites if sprite.scenery])
+    table = replace(
+        whole,
+        box=box.grown(0.02 * box.width, 0.02 * box.width),
+        labels=("", ""),
+        marks=Marks(),
+        keys=tuple(key for key in whole.keys if key.form == "line"),
+    )
+    return [table, *(replace(scene([take], side), keys=()) for side in side_views([take.drawing]))]

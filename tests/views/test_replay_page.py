@@ -1,0 +1,94 @@
+"""The replay, used with the mouse in Chromium."""
+
+import numpy as np
+import pytest
+
+import stickslip
+from stickslip.experiments.loading import from_tables
+
+
+@pytest.fixture
+def replay(browse, tmp_path):
+    def opened(*results):
+        stickslip.replay(*results).save(tmp_path / "run.html", overwrite=True)
+        return browse((tmp_path / "run.html").as_uri(), "replay")
+
+    return opened
+
+
+def test_it_plays_and_tells_what_happens(replay, named_shot, names, tmp_path):
+    named_shot.save(tmp_path / "run.h5")
+    user, events = replay(tmp_path / "run.h5"), named_shot.summary()["events"]
+    assert user.text("h1") == "<i>mine.toml"
+    user.press("Play")
+    user.page.wait_for_function("script.player.time > 0.2")
+    user.press("Pause")
+    balls = named_shot.at(user.time).isel(time=0)
+    assert user.balls() == pytest.approx(np.column_stack([balls.x, balls.y]), abs=1e-3)
+    phases = named_shot.motion.modes_at(user.time)[0]
+    assert user.text("#phases").split("\n") == np.ravel([names, phases], "F").tolist()
+
+    hit = next(event["t"] for event in events if event["name"] == "ball_hit")
+    for _ in range(2):  # The same entry again, after the clock has moved on.
+        user.page.locator("#events button", has_text="ball hit").first.click()
+        assert user.time == hit
+        assert f"at {hit:.3f} s: ball hit: {names[0]} and {names[1]}" in user.text("#last-event")
+        assert user.text("#clock") == f"t = {hit:.3f} s"
+        assert np.hypot(*user.balls()[0] - user.balls()[1]) <= 2 * 0.03075 + 1e-5
+        user.press("Next event")
+
+    last = named_shot.at(events[-1]["t"]).sel(body=events[-1]["bodies"][0])
+    user.page.mouse.click(*user.pixel(last.x.item(), last.y.item()))
+    assert user.time == events[-1]["t"]
+
+
+def test_previous_and_next_miss_no_event_of_a_long_run(replay):
+    clock = {"initial": {"state": {"n": 0}}, "modes": {"waiting": {}}, "t_end": 1e6 + 0.7}
+    ticks = [{"at": 1e6, "every": 1e-3, "reset": {"n": "n + 1"}}]
+    run = stickslip.simulate(from_tables({**clock, "timed": ticks}), solver="event")
+    user, times = replay(run), run.events.time.values.tolist()
+    steps = """([id, count]) => Array.from({length: count}, () => {
+      document.getElementById(id).click();
+      return script.player.time;
+    })"""
+    assert user.page.evaluate(steps, ["next", len(times)]) == times
+    assert user.page.locator("#events [aria-current]").count() == 1
+    assert user.page.evaluate(steps, ["previous", len(times)]) == [*times[-2::-1], 0]
+
+
+def test_a_comparison_names_its_steps_and_lists_each_solvers_events(replay):
+    study = stickslip.compare(stickslip.load("draw"), ["euler", "event"], step=0.05)
+    user, events = replay(study), study["events"].to_dataset()
+    assert "euler, step 0.05 s" in user.text("figcaption")
+    assert user.page.get_by_role("img", name="distance").is_visible()
+    for number in (0, 1):
+        user.page.get_by_label("Events of").select_option(index=number)
+        user.page.locator("#events button").last.click()
+        assert user.time == events["time"].values[events["run"] == number][-1]
+
+
+def test_a_solid_opens_slowly_and_its_view_turns(replay):
+    user = replay(stickslip.simulate(stickslip.load("gyroscope"), solver="event"))
+    assert user.page.locator("#playback :checked").inner_text().startswith("0.05")
+    picture = "script.views[0].canvas.toDataURL()"
+    azimuth = "script.views[0].camera.angles.azimuth"
+    first, angle = user.page.evaluate(picture), user.page.evaluate(azimuth)
+    user.drag((0, 0), (0.05, 0))
+    assert user.page.evaluate(azimuth) < angle - 5
+    assert user.page.evaluate(picture) != first
+    user.page.get_by_role("button", name="Reset").first.click()
+    assert user.page.evaluate(picture) == first
+
+
+def test_the_wheel_scrolls_and_zooms_only_with_ctrl(replay, named_shot):
+    user, span = replay(named_shot), "script.views[0].camera.span[0]"
+    whole = user.page.evaluate(span)
+    user.page.mouse.move(*user.pixel(1.4, 0.4))
+    user.page.mouse.wheel(0, 50)
+    user.page.wait_for_function("scrollY > 0")
+    assert user.page.evaluate(span) == whole
+    user.page.keyboard.down("Control")
+    user.page.mouse.wheel(0, -300)
+    user.page.wait_for_function(f"{span} < {whole / 2}")
+    for width in (1366, 880, 360):
+        assert user.misfits(width) == []

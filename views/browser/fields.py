@@ -1,0 +1,149 @@
+"""The fields of the table's form: how each reads its value from a shot, and changes it."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import isfinite
+from typing import Any, Literal
+
+from ...core.errors import ScenarioError
+from ...experiments.shot import Shot
+from ...models.carom.reading import LAWS, default_laws
+from ...solvers.registry import resolve
+from .outcome import Outcome
+
+TOP_SPEED = 12.0
+
+_STROKE = {
+    "direction_deg": ("Aim", "degrees", 0.1, 360.0),
+    "speed": ("Speed", "m/s", 0.05, TOP_SPEED),
+    "elevation_deg": ("Cue elevation", "degrees", 1, 90.0),
+    "side": ("Side", "radii", 0.05, None),
+    "height": ("Height", "radii", 0.05, None),
+}
+"""The title, the unit, the step and the end of the slider for each value of the stroke."""
+
+_PARAMETERS = {
+    "mu_slide": ("Sliding friction", "", 0.01),
+    "mu_roll": ("Rolling friction", "", 0.001),
+    "mu_spin": ("Spin friction", "", 0.001),
+    "mu_ball": ("Ball friction", "", 0.01),
+    "mu_cushion": ("Cushion friction", "", 0.01),
+    "e_ball": ("Ball restitution", "", 0.01),
+    "e_cushion": ("Cushion restitution", "", 0.01),
+    "length": ("Length", "m", 0.01),
+    "width": ("Width", "m", 0.01),
+}
+
+_FLAGS = {"hops": "Balls can hop", "squirt": "Squirt from the cue", "pockets": "Pockets"}
+
+
+@dataclass(frozen=True)
+class Field:
+    """One value of the form: a number, one of `options`, or a tick.
+
+    Attributes
+    ----------
+    step
+        What an arrow key adds.
+    top
+        The end of its slider, if it has one.
+    """
+
+    name: str
+    title: str
+    group: Literal["stroke", "tip", "balls", "table", "laws"]
+    value: Any
+    write: Callable[[Any], Shot]
+    unit: str = ""
+    step: float = 0.0
+    top: float | None = None
+    options: Sequence[str] = ()
+
+    def shot_with(self, given: str | float) -> Shot:
+        """The shot with what was typed or chosen. A comma is read as a decimal mark."""
+        if self.options:
+            if given not in self.options:
+                raise ScenarioError(f"choose from {', '.join(self.options)}.")
+            return self.write(given)
+        if isinstance(self.value, bool):
+            return self.write(bool(given))
+        try:
+            number = float(str(given).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            number = float("nan")
+        if not isfinite(number):
+            what = f'"{given}" is not a number' if str(given).strip() else "it is empty"
+            raise ScenarioError(f"{what}; type a number such as {self.value:g}.")
+        return self.write(number)
+
+
+def fields(now: Outcome, ball: str, solvers: Sequence[str]) -> dict[str, Field]:
+    """The form for a shot, by name. `ball` is the one whose position it shows."""
+    found = (*_stroke(now), *_balls(now, ball), *_physics(now), *_solver(now, solvers))
+    return {field.name: field for field in found}
+
+
+def in_form_words(message: str, now: Outcome) -> str:
+    """A refusal with the form's own titles in place of the names in a scenario file."""
+    titles = {name: name.replace("_", " ") for name in now.scenario.declared}
+    titles |= {name: title.lower() for name, (title, *_) in _PARAMETERS.items()}
+    for ball in now.shot.positions:
+        for owner in (ball, f"balls.{ball}.strike"):
+            titles |= {f"{owner}.{name}": title.lower() for name, (title, *_) in _STROKE.items()}
+    titles |= {f"solver.{name}": f"the {name}" for name in ("step", "rtol", "atol")}
+    names = "|".join(map(re.escape, sorted(titles, key=len, reverse=True)))
+    pattern = rf"(?<![\w.])(?:parameters\.)?({names})(?!\w)"
+    return re.sub(pattern, lambda found: titles[found[1]], message.removeprefix("shot: "))
+
+
+def _stroke(now: Outcome) -> Iterator[Field]:
+    def field(name: str, title: str, unit: str, step: float, top: float | None) -> Field:
+        def write(value: float) -> Shot:
+            return now.struck(**{name: value % 360 if name == "direction_deg" else value})
+
+        value = write(now.shot.stroke[name]).stroke[name]
+        return Field(name, title, "stroke" if top else "tip", value, write, unit, step, top)
+
+    return (field(name, *look) for name, look in _STROKE.items())
+
+
+def _balls(now: Outcome, ball: str) -> Iterator[Field]:
+    shot, names = now.shot, list(now.shot.positions)
+    x, y = shot.positions[ball]
+
+    def strike(name: str) -> Shot:
+        return replace(shot, cue_ball=name)
+
+    yield Field("cue_ball", "Cue ball", "balls", shot.cue_ball, strike, options=names)
+    yield Field("ball", "Place ball", "balls", ball, lambda name: shot, options=names)
+    yield Field("x", "x", "balls", x, lambda new: now.placed(ball, new, y), "m", 0.01)
+    yield Field("y", "y", "balls", y, lambda new: now.placed(ball, x, new), "m", 0.01)
+
+
+def _physics(now: Outcome) -> Iterator[Field]:
+    for name, (title, unit, step) in _PARAMETERS.items():
+        value = now.scenario.parameters[name]
+        yield Field(name, title, "table", value, partial(now.with_parameter, name), unit, step)
+    for key, law in {**default_laws(), **now.shot.laws}.items():
+        change = partial(now.with_law, key)
+        if key in LAWS:
+            title = f"{key.capitalize()} law"
+            yield Field(f"laws.{key}", title, "laws", law, change, options=list(LAWS[key]))
+        elif key in _FLAGS:
+            yield Field(f"laws.{key}", _FLAGS[key], "laws", law, change)
+
+
+def _solver(now: Outcome, solvers: Sequence[str]) -> Iterator[Field]:
+    shot, settings = now.shot, resolve(now.scenario.settings)
+
+    def choose(name: str) -> Shot:
+        return replace(shot, solver={"name": name})
+
+    def stepped(step: float) -> Shot:
+        return replace(shot, solver={**shot.solver, "step": step})
+
+    yield Field("solver", "Solver", "laws", settings.name, choose, options=solvers)
+    if settings.step is not None:
+        yield Field("step", "Step", "laws", settings.step, stepped, "s", 0.001)

@@ -1,0 +1,101 @@
+// A run in words: the last event, each body's phase, and the list of events.
+
+import {byId, element, refill} from "dom";
+import {countWhile} from "film";
+
+const LISTED = 200; // A longer list shows only so many events about the present one.
+const FEW_BODIES = 6, NAMED_BODIES = 32;
+
+export class Story {
+  /** `goTo` is called with the time of an event that is chosen from the list. */
+  constructor(goTo) {
+    this.goTo = goTo;
+  }
+
+  load({start, end, unit}, run) {
+    const count = run.events.times.length;
+    Object.assign(this, {run, unit, sense: end < start ? -1 : 1, current: null, first: null});
+    this.decimals = Math.min(20, Math.max(0, 4 - Math.ceil(Math.log10(Math.abs(end - start) || 1))));
+    byId("event-count").textContent = `${count.toLocaleString("en")} event${count === 1 ? "" : "s"}`;
+  }
+
+  timeText(time) {
+    return `${time.toFixed(this.decimals)} ${this.unit}`.trim();
+  }
+
+  /** The time of the last event before `time`, if there is one. */
+  before(time) {
+    const {times} = this.run.events;
+    return times[countWhile(times, (t) => this.sense * (t - time) < 0) - 1];
+  }
+
+  after(time) {
+    const {times} = this.run.events;
+    return times[this.#countUpTo(times, time)];
+  }
+
+  /** All that happens at `time`. */
+  eventsAt(time) {
+    const {times, which, texts} = this.run.events, last = this.#countUpTo(times, time);
+    const first = countWhile(times, (t) => this.sense * (t - time) < 0);
+    const told = Array.from(which.subarray(first, last).subarray(0, 3), (text) => texts[text]);
+    return told.join("; ") + (last - first > 3 ? `; and ${last - first - 3} more` : "");
+  }
+
+  show(time) {
+    this.#showPhases(time);
+    const {times} = this.run.events, current = this.#countUpTo(times, time) - 1;
+    if (current === this.current) return;
+    this.current = current;
+    byId("last-event").textContent = current < 0
+      ? "No event yet."
+      : `Last event, at ${this.timeText(times[current])}: ${this.eventsAt(times[current])}`;
+    this.#showList();
+  }
+
+  #countUpTo(times, time) {
+    return countWhile(times, (t) => this.sense * (t - time) <= 0);
+  }
+
+  #showList() {
+    const list = byId("events"), {times, which, texts} = this.run.events, half = LISTED / 2;
+    const centred = half * Math.round(this.current / half - 1);
+    const first = Math.max(0, Math.min(times.length - LISTED, centred));
+    if (first !== this.first) {
+      list.replaceChildren(...Array.from(times.subarray(first, first + LISTED), (time, i) => {
+        const when = element("time", {}, time.toFixed(this.decimals));
+        return element("button", {onclick: () => this.goTo(time)}, when, texts[which[first + i]]);
+      }));
+    }
+    this.first = first;
+    list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    const row = list.children[this.current - first];
+    if (!row) return list.scrollTo(0, 0);
+    row.ariaCurrent = "true";
+    const below = row.offsetTop + row.offsetHeight - list.clientHeight;
+    list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, below));
+  }
+
+  /** A few bodies have a line each. Many are gathered by their phase. */
+  #showPhases(time) {
+    const {bodies, phases} = this.run, now = [];
+    for (let i = 0, count = phases ? this.#countUpTo(phases.times, time) : 0; i < count; i++) {
+      now[phases.bodies[i]] = phases.texts[phases.which[i]];
+    }
+    const line = (term, text) => [element("dt", {}, ...term), element("dd", {}, text)];
+    refill(byId("phases"), [now, bodies.slice(0, NAMED_BODIES)], () => {
+      if (bodies.length <= FEW_BODIES) {
+        return now.flatMap((phase, body) => line(named(bodies[body]), phase));
+      }
+      return [...new Set(now)].flatMap((phase) => {
+        const names = bodies.filter((_, body) => now[body] === phase).map(({name}) => name);
+        const isNamed = bodies.length <= NAMED_BODIES;
+        return line([phase], isNamed ? names.join(", ") : `${names.length} of ${bodies.length}`);
+      });
+    });
+  }
+}
+
+function named({name, colour}) {
+  return colour ? [element("i", {style: `background: ${colour}`}), name || "phase"] : [name || "phase"];
+}

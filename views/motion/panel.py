@@ -1,0 +1,81 @@
+"""A panel: one pair of axes, with all that is painted on it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from ...core.motion import Floats
+from ..style import INK
+from .geometry import ABOVE, Box, Points, Viewpoint
+from .sprites import Mark, Sprite
+
+DASHES: tuple[tuple[float, ...], ...] = ((), (3, 2), (0.8, 1.6), (5, 1.5, 1, 1.5))
+"""The lengths of dashes and gaps, in widths of the line."""
+
+
+@dataclass(frozen=True)
+class Pen:
+    """How a line is drawn; `width` is in pixels. A `cased` line has a dark edge."""
+
+    colour: str = INK
+    width: float = 1.6
+    dashes: tuple[float, ...] = ()
+    cased: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A line that NaN breaks."""
+
+    points: Points
+    pen: Pen
+
+
+@dataclass(frozen=True)
+class Key:
+    """One entry of a legend."""
+
+    label: str
+    pen: Pen = field(default_factory=Pen)
+    form: Literal["line", "arrow"] | Mark = "line"
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Where a panel marks events, and their times."""
+
+    points: Points = field(default_factory=lambda: np.zeros((0, 2)))
+    times: Floats = field(default_factory=lambda: np.zeros(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One pair of axes.
+
+    Attributes
+    ----------
+    kind
+        A ``scene`` has equal scales, and a ``series`` has time across.
+    box
+        What is shown, as it is seen from `viewpoint`.
+    pivot
+        The point about which a view turns.
+    centre
+        A dot that the panel follows; `box` is then measured from it.
+    logarithmic
+        The heights are logarithms, to be labelled as powers of ten.
+    """
+
+    name: str
+    kind: Literal["scene", "series", "portrait"]
+    labels: tuple[str, str]
+    box: Box
+    curves: tuple[Curve, ...] = ()
+    sprites: tuple[Sprite, ...] = ()
+    marks: Marks = field(default_factory=Marks)
+    keys: tuple[Key, ...] = ()
+    viewpoint: Viewpoint = ABOVE
+    pivot: tuple[float, ...] = (0.0, 0.0, 0.0)
+    centre: Sprite | None = None
+    logarithmic: bool = False

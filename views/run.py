@@ -1,0 +1,112 @@
+"""The figures, tables and findings of a run."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..storage.run import Run
+from .motion import graphs
+from .motion.panels import panels
+from .motion.take import in_words
+from .overlay import solver_label, takes_of
+from .scene import still
+from .sections import Section, amount, figure_sections, headed, listed, with_unit
+from .style import counted
+from .verdicts import shot_verdict
+
+ENDINGS = {
+    "finished": "reaches the end of its time",
+    "at_rest": "comes to rest",
+    "stopped": "stops at the event that was asked for",
+    "failed": "cannot be continued",
+}
+
+CAPTIONS = {
+    "normal_force": ("Normal forces", "The force that presses each contact together."),
+    "friction_force": ("Friction", "The size of the friction force at each contact."),
+    "reaction": ("Reactions", "The force with which each constraint is held."),
+}
+
+
+def figures(*runs: Run) -> dict[str, Figure]:
+    """The motion of one run or of several; and for one, its forces."""
+    takes = takes_of(runs)
+    drawn = {"motion": still([panel for panel in panels(takes) if panel.centre is None])}
+    return drawn | {panel.name.replace(" ", "_"): still([panel]) for panel in graphs.forces(takes)}
+
+
+def tables(run: Run) -> dict[str, pd.DataFrame]:
+    """How the run ended, its events, and the states at both ends."""
+    summary, layout = run.summary(), run.motion.layout
+    events = [(e["t"], e["name"], ", ".join(e["bodies"])) for e in summary["events"]]
+    first, last = run.motion.vectors([run.motion.t_start, run.motion.t])[:, 0]
+    states = {
+        "body": [body for body, own in zip(layout.bodies, layout.states, strict=True) for _ in own],
+        "state": (names := [name for own in layout.states for name in own]),
+        "unit": [layout.units.get(name, "") for name in names],
+        "start": first,
+        "end": last,
+    }
+    time = with_unit("time", layout.time_unit)
+    both = {
+        "events": pd.DataFrame(events, columns=[time, "event", "body"]),
+        "states": pd.DataFrame(states),
+    }
+    unnamed = ["body"] if layout.bodies == ("",) else []
+    outcome = {key: value for key, value in summary.items() if not isinstance(value, dict | list)}
+    return {
+        "outcome": pd.DataFrame([outcome]),
+        **{name: table.drop(columns=unnamed) for name, table in both.items()},
+    }
+
+
+def findings(run: Run) -> list[str]:
+    """How the run ended, what happened on the way, and what it warned of."""
+    motion, settings, unit = run.motion, run.settings, run.motion.layout.time_unit
+    ending = ENDINGS.get(motion.status, f"ends as {in_words(motion.status)}")
+    outcome = f"The motion {ending} at t = {amount(motion.t, unit, 4)}"
+    solver = solver_label(settings.name, settings.step, settings.rtol, unit)
+    sentences = [
+        f"{outcome}, {_events([name for name, _ in motion.sequence()])}.",
+        shot_verdict(run.verdicts),
+        *(f"Warning: {warning}" for warning in run.summary().get("warnings", ())),
+        _energy(run),
+        f"It was solved in {counted(motion.steps, 'step')} by {solver}.",
+    ]
+    return [*filter(None, sentences)]
+
+
+def sections(run: Run) -> list[Section]:
+    """The figures, the events and the states."""
+    own = tables(run)
+    drawn = "Bodies are pale where they start and solid where they end, and lines are their paths. "
+    marked = " Small circles mark events." if len(own["events"]) else ""
+    caption = f"{drawn if run.drawing.layers else ''}The graphs cover the whole run.{marked}"
+    events = own["events"].assign(event=own["events"]["event"].map(in_words))
+    ends = {"body": "body", "state": "state", "unit": "unit", "start": "at the start"}
+    states = headed(own["states"], {**ends, "end": "at the end"})
+    return [
+        *figure_sections(figures(run), {"motion": ("The motion", caption), **CAPTIONS}),
+        Section("Events", "Each impact and change of phase, in order.", events),
+        Section("States", "Every state at both ends of the run.", states),
+    ]
+
+
+def _events(names: Sequence[str]) -> str:
+    kinds = [f'{count:,} "{in_words(name)}"' for name, count in Counter(names).most_common()]
+    return f"after {counted(len(names), 'event')}: {listed(kinds)}" if names else "with no event"
+
+
+def _energy(run: Run) -> str:
+    energy = run.drawing.quantities.get("energy")
+    if energy is None or not np.isfinite(energy).all():
+        return ""
+    unit = "J" if run.motion.layout.time_unit == "s" else ""
+    first, last = energy[[0, -1] if run.motion.t >= run.motion.t_start else [-1, 0]]
+    if np.ptp(energy) <= 1e-3 * abs(first):
+        spread = amount(np.abs(energy - first).max(), unit, 2)
+        return f"The energy stays within {spread} of its first value, {amount(first, unit, 4)}."
+    return f"The energy goes from {amount(first, unit, 4)} to {amount(last, unit, 4)}."

@@ -1,0 +1,233 @@
+"""A sensitivity study in words: which parameter matters, and over what range."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ..motion.take import in_words
+from ..sections import Section, amount, figure_sections, headed, listed, time_unit_of, with_unit
+from ..style import counted
+from .charts import figures
+from .ranking import RANKED_BY, STEP, ranked, shown, tables
+
+MAX_TOLD = 3
+
+CAPTIONS = {
+    "tornado": (
+        "Effect of each parameter",
+        f"How far each result moves if one parameter is {STEP:.0%} lower or higher, by its "
+        "derivative. Where a bar is pale, the events have changed before that, and the derivative "
+        "no longer holds.",
+    ),
+    "sequences": (
+        "Sequences of events",
+        "The share of the runs that follow each sequence, with its 95% interval. Where bodies "
+        "collide, only the impacts count.",
+    ),
+    "cloud": ("Where the bodies end", "A dot is the place of one body at the end of one run."),
+    "spread": ("Spread of the results", "How many runs end with each value."),
+}
+
+INDICES = {
+    "sobol": "The share of each result's variance that a parameter causes alone (first order), and "
+    "together with the others (total). The intervals have 95% confidence.",
+    "morris": "How far each result moves when one parameter crosses its whole range: the mean size "
+    "of that effect, and its deviation, which is large if the effect depends on where it is taken.",
+    "local": "The derivative is in the result's unit for each unit of the parameter. The "
+    "elasticity is the percent by which the result moves for one percent of the parameter.",
+}
+
+HEADINGS = {
+    "output": "result",
+    "unit": "unit",
+    "parameter": "parameter",
+    "gradient": "derivative",
+    "elasticity": "elasticity",
+    "total": "total share",
+    "total_interval": "\N{PLUS-MINUS SIGN} of the total",
+    "first_order": "first-order share",
+    "first_order_interval": "\N{PLUS-MINUS SIGN} of the first order",
+    "mu_star": "mean size of the effect",
+    "mu_star_interval": "\N{PLUS-MINUS SIGN} of that",
+    "mu": "mean effect",
+    "sigma": "deviation of the effect",
+    "mean": "mean",
+    "deviation": "standard deviation",
+    "2.5%": "2.5% lie below",
+    "50.0%": "median",
+    "97.5%": "97.5% lie below",
+    "solver_error": "solver's error",
+}
+
+RANGES = (
+    "A derivative describes one sequence of events. Each parameter was moved down and up, with the "
+    "others held, until that sequence changed: a derivative holds only between these two values."
+)
+
+
+def findings(study: xr.DataTree) -> list[str]:
+    """Which parameter matters most, for which results, and over what range."""
+    method = study.attrs["method"]
+    leaders = {} if method == "uncertainty" else _leaders(study)
+    sentences = [] if method == "uncertainty" else [_overall(study, leaders)]
+    told = sorted(leaders, key=lambda name: -_weight(leaders[name]))[:MAX_TOLD]
+    sentences.append(" ".join(_effect(method, name, leaders[name]) for name in told))
+    if method == "local":
+        sentences += _validity(study, [*_counts(leaders)][:2])
+    else:
+        sentences += [*_outcomes(study), _sampling(study)]
+    return [*filter(None, sentences)]
+
+
+def sections(study: xr.DataTree) -> list[Section]:
+    """The figures, then the numbers behind them."""
+    method, own = study.attrs["method"], tables(study)
+    captions = {**CAPTIONS, "indices": ("Effect of each parameter", INDICES.get(method, ""))}
+    found = figure_sections(figures(study), captions)
+    if method == "local" and "range" in study:
+        found.append(Section("How far the derivatives hold", RANGES, _ranges(study, "")))
+    if method == "local" and "impact_range" in study:
+        caption = "The same, counting only a change in the impacts, not in the phases between them."
+        found.append(
+            Section("How far the impacts stay the same", caption, _ranges(study, "impact_"))
+        )
+    for name in own.keys() & {"derivatives", "indices"}:
+        table = own[name].reset_index()
+        table["unit"] = study["unit"].to_series()[table["output"]].to_numpy()
+        found.append(Section(name.capitalize(), INDICES[method], headed(table, HEADINGS)))
+    if method == "local" and len(own["events"]):
+        caption = "The derivative of each event's time with respect to each parameter."
+        found.append(Section("Times of events", caption, _event_times(study, own["events"])))
+    if "outputs" in own:
+        caption = "The solver's error is the change when some of the runs are repeated more finely."
+        found.append(Section("The results", caption, headed(own["outputs"], HEADINGS)))
+    return found
+
+
+def _leaders(study: xr.DataTree) -> dict[str, xr.Dataset]:
+    """For each result that responds, the row of the parameter that moves it most."""
+    measure = RANKED_BY.get(study.attrs["method"], "effect")
+    rows = {name: ranked(study, name).isel(parameter=0) for name in shown(study)}
+    return {name: row for name, row in rows.items() if abs(row[measure].item()) > 0}
+
+
+def _counts(leaders: dict[str, xr.Dataset]) -> dict[str, int]:
+    return dict(Counter(row["parameter"].item() for row in leaders.values()).most_common())
+
+
+def _weight(row: xr.Dataset) -> float:
+    """How much a result is worth telling: by its relative change, or its leader's share."""
+    for name in ("elasticity", "total"):
+        if name in row:
+            return float(np.nan_to_num(abs(row[name].item())))
+    return 0.0
+
+
+def _overall(study: xr.DataTree, leaders: dict[str, xr.Dataset]) -> str:
+    count = study.sizes["parameter"]
+    if not leaders:
+        return f"No result responds to a share of the {counted(count, 'parameter')} studied."
+    counts = _counts(leaders)
+    most = max(counts.values())
+    first = [name for name in counts if counts[name] == most]
+    leads = (
+        f"{name} on {listed(k for k, row in leaders.items() if row['parameter'].item() == name)}"
+        for name in list(counts)[:4]
+    )
+    verb = "matters" if len(first) == 1 else "matter"
+    return (
+        f"Of the {counted(count, 'parameter')} studied, {listed(first)} {verb} most. "
+        f"The largest effect is that of {'; of '.join(leads)}."
+    )
+
+
+def _effect(method: str, output: str, row: xr.Dataset) -> str:
+    name, unit = row["parameter"].item(), row["unit"].item()
+    if method == "sobol":
+        total, margin = row["total"].item(), row["total_interval"].item()
+        return (
+            f"{name} has a part in {total:.0%} \N{PLUS-MINUS SIGN} {margin:.0%} of the variance of "
+            f"{output}."
+        )
+    if method == "morris":
+        return f"Over its range, {name} moves {output} by {amount(row['mu_star'].item(), unit)}."
+    effect = row["effect"].item()
+    return (
+        f"Raising {name} by {STEP:.0%} {'raises' if effect > 0 else 'lowers'} {output} by "
+        f"{amount(abs(effect), unit)}, from {amount(row['value'].item(), unit)}."
+    )
+
+
+def _validity(study: xr.DataTree, names: list[str]) -> Iterator[str]:
+    root = study.to_dataset()
+    for name in names if "range" in root else ():
+        own = root.sel(parameter=name)
+        (low, high), (below, above) = own["range"].values, own["change"].values
+        yield (
+            f"The derivatives by {name}, which is {amount(own['nominal'].item(), digits=4)}, hold "
+            f"from {amount(low, digits=4)} to {amount(high, digits=4)}. "
+            f"Below that: {below}. Above: {above}."
+        )
+    for name, note in root["note"].to_series().items():
+        if note:
+            yield f"The derivatives by {name} are one-sided or missing: {note}."
+    if zero := [name for name, value in root["nominal"].to_series().items() if value == 0]:
+        yield f"A share of zero is no change, so the ranking leaves out {listed(zero)}."
+
+
+def _outcomes(study: xr.DataTree) -> Iterator[str]:
+    if "sequences" not in study.children:
+        return
+    if study.attrs["method"] == "uncertainty":
+        spans = []
+        for name in shown(study)[: 2 * MAX_TOLD]:
+            low, _, high = study.to_dataset()["quantiles"].sel(output=name).values
+            unit = study["unit"].sel(output=name).item()
+            spans.append(f"{name} between {amount(low)} and {amount(high, unit)}")
+        yield f"95% of the runs end with {listed(spans)}." if spans else "No result varies."
+    own = tables(study)
+    for name, (chance, low, high) in own.get("chances", pd.DataFrame()).iterrows():
+        yield f'"{in_words(name)}" holds in {chance:.0%} of the runs ({low:.0%} to {high:.0%}).'
+    if len(shares := own["sequences"]["share"]) > 1:
+        yield (
+            f"The runs follow {len(shares):,} different sequences of events, and the commonest "
+            f"has {shares.iloc[0]:.0%} of them."
+        )
+
+
+def _sampling(study: xr.DataTree) -> str:
+    laws = []
+    for name, law in study["distribution"].to_series().items():
+        *kind, first, second = law.split(":")
+        one, other = amount(float(first)), amount(float(second))
+        words = (
+            f"normally about {one} with the deviation {other}" if kind else f"from {one} to {other}"
+        )
+        laws.append(f"{name} {words}")
+    runs = counted(study["runs"].sizes["run"], "run")
+    return f"This rests on {runs}, with {listed(laws, most=12)}. It says nothing of other values."
+
+
+def _ranges(study: xr.DataTree, prefix: str) -> pd.DataFrame:
+    ends, changes = (study[f"{prefix}{name}"].to_pandas() for name in ("range", "change"))
+    columns = {
+        "value": study["nominal"].to_series(),
+        "holds from": ends["below"],
+        "up to": ends["above"],
+        "what happens below": changes["below"],
+        "what happens above": changes["above"],
+    }
+    return pd.DataFrame(columns)
+
+
+def _event_times(study: xr.DataTree, table: pd.DataFrame) -> pd.DataFrame:
+    headings = {
+        "name": "event",
+        "bodies": "bodies",
+        "t": with_unit("time", time_unit_of(study.attrs)),
+    }
+    headings |= {n: f"by {n.removeprefix('dt/d ')}" for n in table if n.startswith("dt/d ")}
+    return headed(table.assign(name=table["name"].map(in_words)), headings)
