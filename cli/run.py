@@ -75,6 +75,8 @@ def _print_run(run: "Run") -> None:
     )
     for name, verdict in run.verdicts.items():
         print(f"{name.replace('_', ' ').capitalize()}: {_in_words(verdict)}")
+    for warning in summary["warnings"]:
+        print(f"Warning: {warning}")
 
 
 def _print_final(run: "Run", summary: Mapping[str, Any]) -> None:

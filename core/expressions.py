@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy
 
+from . import functions
 from .errors import ScenarioError, suggestion
 from .model import TIME, Expr
 from .tables import brief
@@ -23,11 +24,12 @@ _DIGITS = 30
 """Decimals carry more digits than a double, so that printing and folding them loses nothing."""
 
 _UNARY = (
-    *("sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
+    *("sqrt", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
     *("asinh", "acosh", "atanh", "erf", "Abs", "sign", "Heaviside", "floor", "ceiling"),
 )
 FUNCTIONS: Mapping[str, tuple[Callable[..., Expr], int | None]] = {
     **{name: (getattr(sympy, name), 1) for name in _UNARY},
+    "exp": (lambda x: sympy.exp(x) if x.is_number else functions.exp(x), 1),
     "abs": (sympy.Abs, 1),
     "ceil": (sympy.ceiling, 1),
     "ln": (sympy.log, 1),

@@ -79,6 +79,9 @@ class Transition:
         Evaluated before the reset. If false, the crossing is ignored.
     eager
         Fire also whenever the guard is found beyond zero, as after a jump in a force.
+    if_past
+        Fire also if the guard is already past zero at the start, on entering the mode, or after
+        another transition's reset. Without it, such a transition is skipped with a warning.
     silent
         Leave no event in the record: for bookkeeping that is no physical event.
     """
@@ -91,6 +94,12 @@ class Transition:
     condition: Expr = True
     eager: bool = False
     silent: bool = False
+    if_past: bool = False
+
+
+@dataclass(frozen=True)
+class Timed(Transition):
+    """A transition whose guard is the time since it was due. One before the start never fires."""
 
 
 @dataclass(frozen=True)

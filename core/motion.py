@@ -3,6 +3,7 @@
 These are plain arrays and strings with no tie to a model, so that a file can hold them whole.
 """
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -38,6 +39,9 @@ class Layout:
     def time_unit(self) -> str:
         """The unit in which the model counts time; empty if it does not say."""
         return time_unit(self.units)
+
+    memory: tuple[str, ...] = ()
+    """The keys of the unreported values that events change."""
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -115,6 +119,26 @@ class EventLog:
     delay: Floats
 
 
+@dataclass(frozen=True)
+class Checkpoint:
+    """What a run needs, beside its states, to go on where another ended.
+
+    Attributes
+    ----------
+    modes
+        Of each body.
+    memory
+        By `state_key`; what it leaves out starts as the scenario gives it. With None, each body
+        enters its mode anew.
+    fired
+        The index of the body and the name of each event at the very end. They do not fire again.
+    """
+
+    modes: tuple[str, ...]
+    memory: Mapping[str, float] | None = None
+    fired: tuple[tuple[int, str], ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Motion:
     """The computed motion of a system.
@@ -122,7 +146,8 @@ class Motion:
     Attributes
     ----------
     duration
-        From `t_start` to the end of the run.
+        From `t_start` to the end of the run. Like every time in `pieces` and `log`, it is negative
+        if the run went backwards.
     final
         The flat state at the end, then a row with its derivative for each of `wrt`. If an event
         ends the run, the derivative follows that event as it moves.
@@ -134,6 +159,10 @@ class Motion:
         The parameters and initial states whose derivatives were carried along.
     kinks
         For each of `wrt`, the first event at which the derivative does not exist, or -1.
+    warnings
+        Sentences on where the answer may not be what the user meant.
+    memory
+        The values of `Layout.memory` at the end, which a run needs to go on.
     """
 
     layout: Layout
@@ -150,11 +179,30 @@ class Motion:
     samples: Floats | None = None
     wrt: tuple[str, ...] = ()
     kinks: tuple[int, ...] = field(default=())
+    warnings: tuple[str, ...] = ()
+    memory: Floats | None = None
 
     @property
     def t(self) -> float:
         """The time at which the run ended."""
         return self.t_start + self.duration
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The earliest and the latest time of the run."""
+        return min(self.t_start, self.t), max(self.t_start, self.t)
+
+    @property
+    def checkpoint(self) -> "Checkpoint":
+        """How the run ended, apart from its states."""
+        last = np.flatnonzero(self.log.time == self.duration)
+        fired = tuple(
+            (int(body), self.labels[self.log.label[i]]) for i in last for body in self.log.bodies[i]
+        )
+        memory = None
+        if self.memory is not None:
+            memory = dict(zip(self.layout.memory, self.memory.tolist(), strict=True))
+        return Checkpoint(tuple(self.labels[mode] for mode in self.final_modes), memory, fired)
 
     def sequence(self) -> list[tuple[str, tuple[str, ...]]]:
         """The name and the bodies of each event."""
@@ -179,6 +227,7 @@ class Motion:
             ],
             "steps": self.steps,
             "evaluations": self.evaluations,
+            "warnings": list(self.warnings),
         }
 
     def trajectory(self) -> Group:
@@ -187,7 +236,7 @@ class Motion:
         if elapsed is None:
             even = np.linspace(0, self.duration, EVEN_SAMPLES)
             elapsed = np.concatenate([self.pieces.start, self.log.time, even])
-        times = np.unique(self.t_start + np.clip(elapsed, 0, self.duration))
+        times = np.unique(np.clip(self.t_start + elapsed, *self.span))
         most = max(2, MAX_TRAJECTORY_VALUES // len(self.layout.keys))
         if len(times) > most:
             times = times[np.linspace(0, len(times) - 1, most).round().astype(int)]
@@ -220,7 +269,7 @@ class Motion:
 
     def vectors(self, times: ArrayLike) -> Floats:
         """Like `final`, for each of `times`."""
-        instants = np.clip(_instants(times), self.t_start, self.t)
+        instants = np.clip(_instants(times), *self.span)
         vectors = np.empty((len(instants), *self.final.shape))
         column = 0
         for names, index in zip(self.layout.states, self._current(instants), strict=True):
@@ -232,7 +281,7 @@ class Motion:
 
     def modes_at(self, times: ArrayLike) -> NDArray[np.str_]:
         """The name of each body's mode, with the axes time and body."""
-        index = self._current(np.clip(_instants(times), self.t_start, self.t))
+        index = self._current(np.clip(_instants(times), *self.span))
         return np.array(self.labels)[self.pieces.mode[np.transpose(index)]]
 
     @cached_property
@@ -244,14 +293,15 @@ class Motion:
     def _current(self, instants: Floats) -> list[Ints]:
         """For each body, the piece that holds at each instant: the later one at an event."""
         if self.samples is not None:
-            kept = self.t_start + self.samples
+            kept = np.sort(self.t_start + self.samples)
             nearest = kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, instants)]
-            if (np.abs(instants - nearest) > 1e-12 * (abs(self.t_start) + self.duration)).any():
+            if (np.abs(instants - nearest) > 1e-12 * np.abs(self.span).sum()).any():
                 raise ScenarioError(
                     "this run was kept only at the times of its trajectory; "
                     "simulate it without solver.samples to read it at others."
                 )
-        starts = self.t_start + self.pieces.start
+        sense = -1 if self.duration < 0 else 1
+        starts, instants = sense * (self.t_start + self.pieces.start), sense * instants
         return [
             own[np.maximum(np.searchsorted(starts[own], instants, side="right") - 1, 0)]
             for own in self._pieces_by_body

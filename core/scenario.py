@@ -60,7 +60,7 @@ class Scenario:
     requirements
         Conditions on the parameters, each with the complaint if it fails.
     t_end
-        With None, the run goes on until every body is at rest.
+        With None, the run goes on until every body is at rest. Before `t_start`, it runs backwards.
     exact
         The closed form, if one is known: states (``white.x``) as expressions of ``t`` and the
         parameters. It holds only for the bodies' own initial values.
@@ -90,10 +90,8 @@ class Scenario:
             raise ScenarioError("there are no bodies; give at least one.")
         if not isfinite(self.t_start):
             raise ScenarioError(f"t_start is {self.t_start}; give a finite number.")
-        if self.t_end is not None and not self.t_start <= self.t_end < inf:
-            raise ScenarioError(
-                f"t_end is {self.t_end}; give a finite time from t_start ({self.t_start}) on."
-            )
+        if self.t_end is not None and not isfinite(self.t_end):
+            raise ScenarioError(f"t_end is {self.t_end}; give a finite time.")
         for name, value in self.values.items():
             if self.checked(name, value).ndim:
                 raise ScenarioError(f"{name} is {value!r}; give one number.")
@@ -112,6 +110,11 @@ class Scenario:
     def state_keys(self) -> tuple[str, ...]:
         """Every state of every body, in order."""
         return tuple(state_key(b.name, s.name) for b in self.bodies for s in b.kind.states)
+
+    @property
+    def sense(self) -> int:
+        """1 if time runs forwards, -1 if backwards."""
+        return -1 if self.t_end is not None and self.t_end < self.t_start else 1
 
     def __repr__(self) -> str:
         end = "rest" if self.t_end is None else f"{self.t_end:g}"

@@ -182,9 +182,7 @@ def frame_times(motion: "Motion") -> "Floats":
     """Times between which straight lines follow the motion: even ones, events and steps."""
     most = int(np.clip(MAX_VALUES // max(1, len(motion.layout.keys)), 2, MAX_FRAMES))
     if motion.samples is not None:
-        return np.unique(
-            motion.t_start + thinned(np.clip(motion.samples, 0, motion.duration), most)
-        )
+        return np.unique(motion.t_start + thinned(motion.samples, most))
     even = np.linspace(0, motion.duration, min(most, EVEN_FRAMES))
     events = thinned(np.unique(motion.log.time), (most - len(even)) // 3)
     before = np.nextafter(motion.t_start + events, -np.inf)  # So that jumps are drawn as jumps.
@@ -196,7 +194,7 @@ def frame_times(motion: "Motion") -> "Floats":
     # Where events are rare, the even frames already lie close enough between them.
     arcs = _divided(events, parts) if len(events) * EVENT_FRAMES > len(even) / 2 else even[:0]
     elapsed = np.concatenate([even, events, bends, arcs])
-    return np.unique(np.clip([*before, *motion.t_start + elapsed], motion.t_start, motion.t))
+    return np.unique(np.clip([*before, *motion.t_start + elapsed], *motion.span))
 
 
 def _divided(times: "Floats", parts: int) -> "Floats":

@@ -20,6 +20,10 @@ class Settings:
         A solver's name, an `OdeSolver` subclass, or a Butcher tableau.
     samples
         Keep the motion only at this many evenly spaced times, to save memory.
+    until
+        End the run just after an event: ``"impact"``, or ``"impact:3"`` for the third.
+    max_seconds
+        A budget of wall time for each run.
     """
 
     solver: Any = "rk45"
@@ -30,9 +34,11 @@ class Settings:
     max_steps: int = 2_000_000
     max_events: int = 200_000
     samples: int | None = None
+    until: str | None = None
+    max_seconds: float | None = None
 
     def __post_init__(self) -> None:
-        for name, high in (("rtol", 1.0), ("atol", inf), ("step", inf)):
+        for name, high in (("rtol", 1.0), ("atol", inf), ("step", inf), ("max_seconds", inf)):
             value = getattr(self, name)
             if value is not None and not (_is(value, Real) and 0 < value < high):
                 limit = " and below 1" if name == "rtol" else ""
@@ -50,6 +56,21 @@ class Settings:
         if self.events not in EVENT_HANDLING:
             hint = suggestion(str(self.events), EVENT_HANDLING)
             raise ScenarioError(f"solver.events cannot be {self.events!r}. {hint}")
+        if self.until is not None and not (isinstance(self.until, str) and all(self.last_event)):
+            raise ScenarioError(
+                f'solver.until is {self.until!r}; give the name of an event, such as "impact", '
+                'or "impact:3" for the third.'
+            )
+
+    @property
+    def last_event(self) -> tuple[str, int]:
+        """The name in `until`, and how many such events end the run."""
+        name, colon, count = (self.until or "").rpartition(":")
+        return (
+            (name.strip(), int(count))
+            if colon and count.strip().isdecimal()
+            else (name + colon + count, 1)
+        )
 
     @property
     def name(self) -> str:

@@ -25,7 +25,7 @@ def simulate(scenario: Scenario, **settings: Any) -> Run:
     ----------
     **settings
         Override the scenario's ``[solver]`` table: `solver`, `rtol`, `atol`, `step`, `events`,
-        `max_steps`, `max_events` and `samples`.
+        `max_steps`, `max_events`, `max_seconds`, `samples` and `until`.
 
     Raises
     ------
@@ -34,9 +34,10 @@ def simulate(scenario: Scenario, **settings: Any) -> Run:
     SolverError
         If the motion cannot be continued. Its `run` is the run so far.
     """
-    resolved = resolve(as_scenario(scenario).settings.updated(**settings))
+    asked = as_scenario(scenario).settings.updated(**settings)
+    resolved = resolve(asked)
     try:
-        return Run(solve(scenario, resolved), scenario, resolved)
+        return Run(solve(scenario, asked), scenario, resolved)
     except SolverError as error:
         error.run = Run(error.run, scenario, resolved)
         raise

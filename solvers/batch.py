@@ -65,7 +65,7 @@ def solve_many(
     )
     size = max(1, min(CHUNK_NUMBERS // system.starts.width, -(-count // (4 * workers - 3))))
     chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]
-    work = job.compiled if settings.solver == EVENT else job.one_by_one
+    work = job.compiled if settings.solver == EVENT and scenario.sense > 0 else job.one_by_one
     logs = _map(work, chunks, min(workers, os.cpu_count() or 1), job.cancelled)
     return job.result([log for part in logs for log in part])
 

@@ -20,6 +20,12 @@ ADAPTIVE = {
 }
 """SciPy's class for each name, and the degree of its dense output."""
 
+STABILITY_EDGES = {"rk45": 3.3, "rk23": 2.5, "dop853": 6.1}
+"""Where each explicit method's region of stability ends on the negative real axis."""
+
+SMALLEST_RTOL = 100 * 2.0**-52
+"""SciPy accepts none below this."""
+
 STEP = 1e-3
 TOLERANCES = 1e-9, 1e-12
 EVENT_TOLERANCES = 1e-15, 1e-17
@@ -65,6 +71,8 @@ def _resolve(settings: Settings) -> Settings:
         return replace(settings, solver=solver, step=settings.step or STEP, rtol=None, atol=None)
     rtol, atol = EVENT_TOLERANCES if solver == EVENT else TOLERANCES
     rtol, atol = settings.rtol or rtol, settings.atol or atol
+    if solver != EVENT:
+        rtol = max(rtol, SMALLEST_RTOL)
     return replace(settings, solver=solver, step=None, rtol=rtol, atol=atol)
 
 

@@ -6,26 +6,43 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.errors import ScenarioError, SolverError
-from ..core.motion import Motion
+from ..core.motion import Checkpoint, Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from .registry import EVENT, MOREAU, resolve
+from .runtime.backwards import in_true_time
 from .runtime.constants import Entry, Status
 from .runtime.outcomes import FAILED, failure, overlap, status_name
 from .runtime.recorder import MAX_KEPT_NUMBERS
 from .runtime.system import InvalidStart, System, Workspace, system_of
+from .runtime.warnings import STIFF, kernel_warnings, raised_tolerance
 from .runtime.world import Halt
 
 
-def solve(scenario: Scenario, settings: Settings | None = None, wrt: Sequence[str] = ()) -> Motion:
+def solve(
+    scenario: Scenario,
+    settings: Settings | None = None,
+    wrt: Sequence[str] = (),
+    *,
+    start: Checkpoint | None = None,
+    switches: bool = False,
+) -> Motion:
     """The motion, and its derivatives with respect to the parameters or initial states `wrt`.
+
+    Parameters
+    ----------
+    start
+        Go on from the end of an earlier run. The states and `t_start` are still the scenario's.
+    switches
+        Record an event wherever a sign, a choice or a kink in the flow switches.
 
     Raises
     ------
     SolverError
         With the motion so far as its `run`.
     """
-    settings = resolve(settings or scenario.settings)
+    asked = settings or scenario.settings
+    settings = resolve(asked)
     if settings.solver == MOREAU:
         from .methods import moreau
 
@@ -35,11 +52,18 @@ def solve(scenario: Scenario, settings: Settings | None = None, wrt: Sequence[st
     try:
         system = system_of(scenario, wrt)
         workspace = system.borrow()
-        motion, complaint = _run(system, workspace, scenario, settings)
+        workspace.world.c.logs_switches = switches
+        motion, complaint = _run(system, workspace, scenario, settings, start)
+        workspace.world.c.logs_switches = False
     except ScenarioError as error:
         place = f"{scenario.name}: "
         raise type(error)(place + str(error).removeprefix(place)) from None
     system.give_back(workspace)
+    if asked.rtol and settings.rtol and settings.rtol > asked.rtol:
+        raised = raised_tolerance(asked.rtol, settings.rtol)
+        motion = replace(motion, warnings=(raised, *motion.warnings))
+    if scenario.sense < 0:
+        motion = in_true_time(motion)
     if complaint:
         raise SolverError(f"{scenario.name}: at t = {motion.t:.12g}, {complaint}", motion)
     return motion
@@ -53,7 +77,11 @@ def initial_values(scenario: Scenario) -> dict[str, float]:
 
 
 def _run(
-    system: System, workspace: Workspace, scenario: Scenario, settings: Settings
+    system: System,
+    workspace: Workspace,
+    scenario: Scenario,
+    settings: Settings,
+    start: Checkpoint | None,
 ) -> tuple[Motion, str | None]:
     world, recorder = workspace.world, workspace.recorder
     c, classical = world.c, settings.solver != EVENT
@@ -73,7 +101,11 @@ def _run(
                 )
         return status
 
-    world.start(system.own_start(scenario))
+    rows = system.own_start(scenario)
+    if start:
+        world.go_on_from(start)
+        rows = system.with_memory(rows, start.memory or {})
+    world.start(rows)
     if c.status == Status.OVERLAP:
         raise InvalidStart(overlap(world, system.layout.bodies))
     driver = complaint = None
@@ -107,6 +139,8 @@ def _run(
         evaluations=driver.evaluations if driver else c.evaluations,
         wrt=system.wrt,
         kinks=tuple(world.kinks[1:].tolist()),
+        warnings=(*kernel_warnings(world), *[STIFF] * bool(driver and driver.stiffness.stiff)),
+        memory=world.series[system.memory],
     )
     if settings.samples:
         times = np.linspace(0, c.duration, settings.samples)

@@ -22,7 +22,12 @@ _LOG = {
     "after": ("event", "party", "own_state"),
     "delay": ("event", "wrt"),
 }
-_ENDS = {"final": ("derivative", "key"), "final_modes": ("owner",), "samples": ("sample",)}
+_ENDS = {
+    "memory": ("remembered",),
+    "final": ("derivative", "key"),
+    "final_modes": ("owner",),
+    "samples": ("sample",),
+}
 
 
 def motion_groups(motion: Motion) -> dict[str, Group]:
@@ -34,6 +39,8 @@ def motion_groups(motion: Motion) -> dict[str, Group]:
         "units": layout.units,
         "labels": motion.labels,
         "wrt": motion.wrt,
+        "memory": layout.memory,
+        "warnings": motion.warnings,
         "kinks": [int(kink) for kink in motion.kinks],
     }
     ends = _group(
@@ -58,7 +65,12 @@ def motion_from(groups: Mapping[str, "xr.Dataset"]) -> Motion:
     ends = groups["/motion"]
     names = json.loads(ends.attrs["names"])
     return Motion(
-        layout=Layout(tuple(names["bodies"]), tuple(map(tuple, names["states"])), names["units"]),
+        layout=Layout(
+            tuple(names["bodies"]),
+            tuple(map(tuple, names["states"])),
+            names["units"],
+            tuple(names.get("memory", ())),
+        ),
         status=str(ends.attrs["status"]),
         t_start=float(ends.attrs["t_start"]),
         duration=float(ends.attrs["duration"]),
@@ -66,6 +78,7 @@ def motion_from(groups: Mapping[str, "xr.Dataset"]) -> Motion:
         evaluations=int(ends.attrs["evaluations"]),
         labels=tuple(names["labels"]),
         wrt=tuple(names["wrt"]),
+        warnings=tuple(names.get("warnings", ())),
         kinks=tuple(names["kinks"]),
         pieces=Pieces(**_arrays(groups["/motion/pieces"], _PIECES)),
         log=EventLog(**_arrays(groups["/motion/log"], _LOG)),

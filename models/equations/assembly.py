@@ -197,6 +197,10 @@ class System:
                 f"{place}.direction is {brief(transition.direction)}; "
                 "give 1 (rising), -1 (falling) or 0 (both)."
             )
+        if transition.if_past and transition.direction == 0:
+            raise ScenarioError(
+                f"{place} has if_past, but with direction = 0 no side is past; give 1 or -1."
+            )
         return replace(
             transition,
             direction=cast(Any, int(transition.direction)),

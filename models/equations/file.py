@@ -11,7 +11,7 @@ from pydantic import Field, PlainValidator
 
 from ...core.errors import ScenarioError
 from ...core.expressions import number
-from ...core.model import TIME, Expr, Mode, Parameter, Transition, Zeno
+from ...core.model import TIME, Expr, Mode, Parameter, Timed, Transition, Zeno
 from ...core.scenario import Scenario
 from ...core.scene import Shape
 from ...core.tables import Flag, Number, Table, brief, validate
@@ -54,6 +54,7 @@ class _Transition(Table):
     name: Name | None = None
     to: str | None = None
     condition: str | Flag = True
+    if_past: Flag = False
     reset: Formulas
 
 
@@ -173,7 +174,7 @@ def _with_timed(
 ) -> System:
     """Add to every mode a transition on the clock. A periodic one counts its own turns."""
     due, memory = system.constant(timed.at, f"{place}.at"), dict(system.memory)
-    event = Transition(timed.name, TIME - due, 1, timed.to, timed.reset, timed.condition)
+    event = Timed(timed.name, TIME - due, 1, timed.to, timed.reset, timed.condition)
     added = [system.transition(event, place)]
     if timed.every is not None:
         period = system.constant(timed.every, f"{place}.every")

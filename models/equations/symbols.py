@@ -8,6 +8,7 @@ from sympy.core.function import AppliedUndef
 
 from ...core.errors import ScenarioError
 from ...core.expressions import number
+from ...core.functions import whole_exponentials
 from ...core.model import TIME, Expr, Symbol
 from ...core.tables import brief
 
@@ -20,6 +21,7 @@ def plain(expr: Any) -> Expr:
         if isinstance(expr, Real):
             return number(float(expr))
         raise ScenarioError(f"{brief(expr)} is not an expression; give a number or SymPy's.")
+    expr = whole_exponentials(expr)
     expr = expr.xreplace({rate: rate.doit() for rate in expr.atoms(sympy.Derivative)})
     named = expr.atoms(sympy.Symbol, sympy.Derivative, AppliedUndef)
     return expr.xreplace(

@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy
 
+from ...core.curve import Cell, Curve, Segment
 from ...core.errors import ScenarioError
 from ...core.model import Expr
 
@@ -14,7 +15,7 @@ FUNCTIONS = frozenset(
     "exp log sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf floor".split()  # noqa: SIM905
 )
 RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh", "coth": "tanh"}
-STEPS = frozenset({"lt", "le", "eq", "floor"})
+STEPS = frozenset({"lt", "le", "eq", "floor", "segment", "cell"})
 """Operations that are constant between jumps. Truth is 1.0 and falsehood 0.0."""
 
 LARGEST_UNROLLED_POWER = 64
@@ -103,6 +104,18 @@ class Graph:
     def div(self, a: Node, b: Node) -> Node:
         return a if a.equals(0) or b.equals(1) else self.node("div", a, b)
 
+    def fraction(self, a: Node, b: Node) -> Node:
+        """Like `div`, but plain zero where an exponential in `b` is about to overflow.
+
+        The derivatives and the series of a logistic function would be infinity times zero there.
+        """
+        quotient = self.div(a, b)
+        if not any(node.op in ("exp", "cosh", "sinh") for node in ordered([b])):
+            return quotient
+        size, least = self.node("fabs", b), self.mul(self.const(1e100), self.node("fabs", a))
+        vast = self.mul(self.node("lt", self.const(1e100), size), self.node("lt", least, size))
+        return self.select(vast, self.zero, quotient)
+
     def power(self, base: Node, exponent: Node) -> Node:
         if exponent.moving:
             return self.node("exp", self.mul(exponent, self.node("log", base)))
@@ -110,7 +123,7 @@ class Graph:
         if n is None or abs(n) > LARGEST_UNROLLED_POWER or (2 * n) % 1:
             return self.node("pow", base, exponent)
         if n < 0:
-            return self.div(self.one, self.power(base, self.const(-n)))
+            return self.fraction(self.one, self.power(base, self.const(-n)))
         if n % 1:
             return self.node("sqrt", base) if n == 0.5 else self.node("pow", base, exponent)
         if n <= 1:
@@ -193,7 +206,7 @@ class Translator:
             else:
                 above.append(self(factor))
         top, bottom = (reduce(graph.mul, _constants_first(f), graph.one) for f in (above, below))
-        return graph.div(top, bottom)
+        return graph.fraction(top, bottom)
 
     def _condition(self, expr: Expr) -> Node:
         graph, args = self._graph, [self(arg) for arg in expr.args]
@@ -220,12 +233,21 @@ class Translator:
         graph, name = self._graph, type(expr).__name__
         if not (expr.is_Function or name in ("Min", "Max")):
             raise _unsupported(expr)
+        if isinstance(expr, Curve):
+            samples, _, x = expr.args
+            return self(expr.within(Segment(samples, x), x))
+        if isinstance(expr, Segment | Cell):
+            return graph.node(name.lower(), self(expr.args[-1]), data=expr.args[:-1])
         args = [self(arg) for arg in expr.args]
         if name in FUNCTIONS:
             return graph.node(name, *args)
         if name in RECIPROCALS:
-            return graph.div(graph.one, graph.node(RECIPROCALS[name], *args))
+            return graph.fraction(graph.one, graph.node(RECIPROCALS[name], *args))
         match name:
+            case "Select":
+                return graph.select(graph.node("lt", graph.zero, args[0]), *args[1:])
+            case "frac":
+                return graph.sub(args[0], graph.node("floor", *args))
             case "Abs":
                 return graph.node("fabs", *args)
             case "sign":

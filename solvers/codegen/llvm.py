@@ -13,6 +13,9 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from llvmlite.binding import add_symbol
+
+from ...core.curve import CONSTANT, FROM, Samples
 from .graph import FUNCTIONS, Node, Place, ordered
 
 SIGNATURE = "double %t, ptr %p, ptr %a, ptr %b, ptr %c, ptr %out, ptr %work, i64 %k"
@@ -22,6 +25,30 @@ CALLS = {name: name for name in FUNCTIONS | {"pow"}} | {
     name: f"llvm.{name}.f64" for name in ("sqrt", "fabs", "floor")
 }
 HISTORY = ("plain", "ramp")
+
+CURVE_ROW = f"[{CONSTANT + 4} x double]"
+BISECTION = f"""
+define internal double @interval(ptr %table, i64 %rows, double %x) nounwind {{
+entry:
+  br label %halve
+halve:
+  %low = phi i64 [0, %entry], [%low.next, %halve]
+  %high = phi i64 [%rows, %entry], [%high.next, %halve]
+  %sum = add i64 %low, %high
+  %middle = lshr i64 %sum, 1
+  %place = getelementptr {CURVE_ROW}, ptr %table, i64 %middle, i64 {FROM}
+  %knot = load double, ptr %place
+  %beyond = fcmp oge double %x, %knot
+  %low.next = select i1 %beyond, i64 %middle, i64 %low
+  %high.next = select i1 %beyond, i64 %high, i64 %middle
+  %width = sub i64 %high.next, %low.next
+  %more = icmp sgt i64 %width, 1
+  br i1 %more, label %halve, label %done
+done:
+  %row = sitofp i64 %low.next to double
+  ret double %row
+}}"""
+"""Finds the row of a curve's table that holds at x."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +66,13 @@ class Module:
     def __init__(self, directions: int) -> None:
         self.directions = directions
         self._names: dict[str, str] = {}
+        self._curves: dict[str, Samples] = {}
 
     def function(self, stores: Sequence[Store], work_stride: int = 0) -> str:
         """Add a function and return its name."""
-        body = _Writer(work_stride, self.directions).body(stores)
+        writer = _Writer(work_stride, self.directions)
+        body = writer.body(stores)
+        self._curves |= {samples.key: samples for samples in writer.curves}
         return self._names.setdefault(body, f"f{len(self._names)}")
 
     def take_text(self) -> str:
@@ -52,6 +82,10 @@ class Module:
             " nounwind willreturn readnone"
             for op, callee in sorted(CALLS.items())
         ]
+        for key, samples in self._curves.items():
+            add_symbol(key, samples.table.ctypes.data)
+            declarations.append(f"@{key} = external constant double")
+        declarations += [BISECTION] * bool(self._curves)
         functions = [
             f"define void @{name}({SIGNATURE}) nounwind {{\n{body}\n}}"
             for body, name in self._names.items()
@@ -65,9 +99,11 @@ class _Writer:
         self._work_stride, self._directions = work_stride, directions
         self._lines = ["entry:"]
         self._values: dict[Node, str] = {}
+        self.curves: list[Samples] = []
 
     def body(self, stores: Sequence[Store]) -> str:
         nodes = list(ordered(store.value for store in stores))
+        self.curves = [node.data[0] for node in nodes if node.op in ("segment", "cell")]
         self._compute_all([node for node in nodes if not node.directed])
         if derivatives := [store for store in stores if store.place.step]:
             self._begin_loop("direction", 0)
@@ -122,7 +158,10 @@ class _Writer:
         return self._let(f"getelementptr double, ptr {base}, i64 {place.index}")
 
     def _read(self, place: Place, row: str | None = None) -> str:
-        return self._let(f"load double, ptr {self._address(place, row)}")
+        return self._read_at(self._address(place, row))
+
+    def _read_at(self, address: str) -> str:
+        return self._let(f"load double, ptr {address}")
 
     def _truth(self, comparison: str) -> str:
         return self._let(f"uitofp i1 {self._let(comparison)} to double")
@@ -140,6 +179,15 @@ class _Writer:
                 return self._read(node.data)
             case "load_term":
                 return self._read(node.data, "%k")
+            case "segment":
+                table, rows = f"@{node.data[0].key}", len(node.data[0].table)
+                return self._let(
+                    f"call double @interval(ptr {table}, i64 {rows}, double {args[0]})"
+                )
+            case "cell":
+                row, (samples, column) = self._let(f"fptosi double {args[0]} to i64"), node.data
+                place = f"getelementptr {CURVE_ROW}, ptr @{samples.key}, i64 {row}, i64 {column}"
+                return self._read_at(self._let(place))
             case "neg":
                 return self._let(f"fneg double {args[0]}")
             case "select":

@@ -1,25 +1,46 @@
 """Kinks and jumps inside a flow or guard, turned into events so that no step crosses one.
 
-Each switching expression gets a sign in the body's memory. Between events the sign is constant,
-so the flow is smooth; two silent transitions flip it where the expression crosses zero.
+Each switching expression gets a number in the body's memory: its sign, its whole part, or the
+interval of a curve in which it lies. Between events that number is constant, so the flow is smooth.
+Two silent transitions change it where the expression leaves its range.
 """
 
-from collections.abc import Iterable
-from dataclasses import replace
-from functools import reduce
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import sympy
 
+from ...core.curve import FROM, UNTIL, Cell, Curve, Segment
 from ...core.errors import ScenarioError
+from ...core.functions import Select
 from ...core.model import TIME, Expr, Kind, LazyModes, Mode, Symbol, Transition
 
 SWITCH = "switch at "
-"""The start of the name of every transition made here."""
+"""The start of the name of every transition at which a sign changes."""
 
-SIGN = "switch."
-"""The start of the name of every sign."""
+MEMORY = "switch."
+"""The start of the name of every number in memory."""
 
 SIGNS_FOR_LAZY_MODES = 32
+
+
+@dataclass(frozen=True)
+class Flip(Transition):
+    """A transition that changes a switch's number, and does not enter the mode anew.
+
+    One that is `series_only` has a guard that only a Taylor series carries through zero.
+    """
+
+    series_only: bool = False
+
+
+@dataclass(frozen=True)
+class _Switch:
+    """A number in memory, its `value` worked out from the state, and what keeps it up to date."""
+
+    symbol: Symbol
+    value: Expr
+    flips: tuple[Flip, ...]
 
 
 def smoothed(kind: Kind) -> Kind:
@@ -28,19 +49,12 @@ def smoothed(kind: Kind) -> Kind:
     modes: LazyModes | dict[str, Mode]
     if isinstance(kind.modes, LazyModes):
         count = SIGNS_FOR_LAZY_MODES
-
-        def make(name: str) -> Mode:
-            mode, used = _smoothed_mode(name, kind.modes[name], moving)
-            if used > count:
-                raise ScenarioError(f"mode {name} has {used} switches; the limit is {count}.")
-            return mode
-
-        modes = LazyModes(make)
+        modes = LazyModes(lambda name: _smoothed_mode(kind.modes[name], moving)[0])
     else:
-        made = {name: _smoothed_mode(name, mode, moving) for name, mode in kind.modes.items()}
+        made = {name: _smoothed_mode(mode, moving) for name, mode in kind.modes.items()}
         modes = {name: mode for name, (mode, _) in made.items()}
         count = max((used for _, used in made.values()), default=0)
-    return replace(kind, modes=modes, memory=(*kind.memory, *map(_sign, range(count))))
+    return replace(kind, modes=modes, memory=(*kind.memory, *map(_memory, range(count))))
 
 
 def moving_names(kind: Kind) -> frozenset[str]:
@@ -52,15 +66,15 @@ def require_smooth(place: str, exprs: Iterable[Expr], moving: frozenset[str]) ->
     switches = _Switches(moving)
     for expr in exprs:
         switches.smooth(expr)
-    for found in switches.signs:
+    for found in switches.found.values():
         raise ScenarioError(
-            f"{place} has a kink or jump at {_brief(found)} = 0, where no event can be placed; "
+            f"{place} has a kink or jump in {_brief(found.value)}, where no event can be placed; "
             "write it as a contact, or as modes of a body."
         )
 
 
-def _sign(index: int) -> Symbol:
-    return sympy.Symbol(f"{SIGN}{index}", real=True)
+def _memory(index: int) -> Symbol:
+    return sympy.Symbol(f"{MEMORY}{index}", real=True)
 
 
 def _brief(expr: Expr) -> str:
@@ -69,38 +83,30 @@ def _brief(expr: Expr) -> str:
     return "an inner expression" if any(i > 40 for i, _ in enumerate(parts)) else str(expr)
 
 
-def _smoothed_mode(name: str, mode: Mode, moving: frozenset[str]) -> tuple[Mode, int]:
+def _smoothed_mode(mode: Mode, moving: frozenset[str]) -> tuple[Mode, int]:
     switches = _Switches(moving)
     flow = {state: switches.smooth(rate) for state, rate in mode.flow.items()}
     own = tuple(replace(t, guard=switches.smooth(t.guard)) for t in mode.transitions)
-    if not switches.signs:
+    found = switches.found.values()
+    if not found:
         return mode, 0
-    flips = tuple(
-        Transition(
-            f"{SWITCH}{_brief(expr)} = 0",
-            switches.smooth(expr),
-            direction,
-            to=name,
-            reset={sign: direction},
-            condition=sympy.Ne(sign, direction),
-            eager=True,
-            silent=True,
-        )
-        for expr, sign in switches.signs.items()
-        for direction in (1, -1)
-    )
+    flips = tuple(flip for switch in found for flip in switch.flips)
     entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
-    signs = {
-        sign: sympy.sign(expr.xreplace(entered), evaluate=False)
-        for expr, sign in switches.signs.items()
-    }
-    smooth = replace(mode, flow=flow, transitions=flips + own, entry={**mode.entry, **signs})
-    return smooth, len(signs)
+    entry = {switch.symbol: switch.value.xreplace(entered) for switch in found}
+    smooth = replace(mode, flow=flow, transitions=flips + own, entry={**mode.entry, **entry})
+    return smooth, len(found)
+
+
+def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Expr = True) -> Flip:
+    direction = 1 if way > 0 else -1
+    return Flip(name, guard, direction, None, reset, when, eager=True, silent=True)  # type: ignore[arg-type]
 
 
 class _Switches:
+    """Smooths expressions, and collects the switches in them, inner ones first."""
+
     def __init__(self, moving: frozenset[str]) -> None:
-        self.signs: dict[Expr, Symbol] = {}
+        self.found: dict[Expr, _Switch] = {}
         self._names = moving
         self._moves: dict[Expr, bool] = {}
         self._smooth: dict[Expr, Expr] = {}
@@ -119,36 +125,107 @@ class _Switches:
         return self._moves[expr]
 
     def _sign_of(self, expr: Expr) -> Expr:
-        self.smooth(expr)  # inner switches come first
+        value = sympy.sign(expr, evaluate=False)
         if not self._moving(expr):
-            return sympy.sign(expr)
-        return self.signs.setdefault(expr, _sign(len(self.signs)))
+            return value
+        if expr.could_extract_minus_sign():  # so that v < 0 and 0 < v share their switch
+            return -self._sign_of(-expr)
+        if value not in self.found:
+            guard, name = self.smooth(expr), f"{SWITCH}{_brief(expr)} = 0"
+            sign = _memory(len(self.found))
+            flips = (_flip(name, guard, way, {sign: way}, sympy.Ne(sign, way)) for way in (1, -1))
+            self.found[value] = _Switch(sign, value, tuple(flips))
+        return self.found[value].symbol
+
+    def _counter(self, value: Expr, expr: Expr, ends: Sequence[sympy.Lambda]) -> Expr:
+        """The number of the range that holds `expr`; `ends` give the two ends from that number."""
+        if value not in self.found:
+            inner = self.smooth(expr)
+            count = _memory(len(self.found))
+            flips = (
+                _flip(f"step of {_brief(value)}", inner - end(count), way, {count: count + way})
+                for end, way in zip(ends, (-1, 1), strict=True)
+            )
+            self.found[value] = _Switch(count, value, tuple(flips))
+        return self.found[value].symbol
+
+    def _floor(self, expr: Expr) -> Expr:
+        return self._counter(
+            sympy.floor(expr, evaluate=False), expr, (lambda n: n, lambda n: n + 1)
+        )
 
     def _rewrite(self, expr: Expr) -> Expr:
-        name = type(expr).__name__
         if expr.is_Relational:
             return expr.func(self._sign_of(expr.lhs - expr.rhs), 0)
-        if name in ("floor", "ceiling", "Mod", "frac"):
-            raise ScenarioError(
-                f"{_brief(expr)} jumps without end inside a flow or guard; "
-                "count with a state that a transition resets."
-            )
-        if name == "Abs":
-            return self._sign_of(expr.args[0]) * self.smooth(expr.args[0])
-        if name == "sign":
-            return self._sign_of(expr.args[0])
-        if name == "Heaviside":
-            sign = self._sign_of(expr.args[0])
-            return sympy.Piecewise((1, sign > 0), (0, sign < 0), (expr.args[1], True))
-        if name in ("Min", "Max"):
-            first, rest = expr.args[0], reduce(expr.func, expr.args[1:])
-            sign = self._sign_of(first - rest)
-            wins = sign > 0 if name == "Max" else sign < 0
-            return sympy.Piecewise((self.smooth(first), wins), (self.smooth(rest), True))
+        if isinstance(expr, Curve):
+            samples, _, x = expr.args
+            ends = [lambda row, end=end: Cell(samples, end, row) for end in (FROM, UNTIL)]
+            return expr.within(self._counter(Segment(samples, x), x, ends), self.smooth(x))
+        first, last = (expr.args[0], expr.args[-1]) if expr.args else (expr, expr)
+        match type(expr).__name__:
+            case "floor":
+                return self._floor(first)
+            case "ceiling":
+                return -self._floor(-first)
+            case "frac":
+                return self.smooth(first) - self._floor(first)
+            case "Mod":
+                return self.smooth(first) - self.smooth(last) * self._floor(first / last)
+            case "Abs":
+                return self._sign_of(first) * self.smooth(first)
+            case "sign":
+                return self._sign_of(first)
+            case "Heaviside":
+                sign = self._sign_of(first)
+                return Select(sign, 1, Select(-sign, 0, last))
+            case "Min" | "Max":
+                return self._extreme(expr)
+            case "atan2":
+                return self._angle(first, last)
         args = [self.smooth(arg) for arg in expr.args]
         if all(new is old for new, old in zip(args, expr.args, strict=True)):
             return expr
         if expr.is_Pow and not expr.exp.is_integer and args[0] is not expr.base:
+            self._let_run_dry(expr)
             # A trial step may pass the switch that keeps this base from being negative.
             return sympy.Abs(args[0], evaluate=False) ** args[1]
         return expr.func(*args)
+
+    def _let_run_dry(self, power: Expr) -> None:
+        """Under ``h' = -sqrt(Max(h, 0))``, h only touches zero, but its root crosses it."""
+        if not (power.exp.is_Number and 0 < power.exp < 1):
+            return
+        for factor in sympy.Mul.make_args(power.base):
+            if isinstance(factor, sympy.Max) and len(factor.args) == 2 and 0 in factor.args:
+                level = sum(factor.args)
+                way, sign = self._sign_of(level).as_coeff_Mul()
+                switch = next(found for found in self.found.values() if found.symbol == sign)
+                root = sympy.Abs(self.smooth(level), evaluate=False) ** (1 - power.exp)
+                dry = _flip(switch.flips[0].name, root, -1, {sign: -way}, way * sign > 0)
+                dry = replace(dry, series_only=True)
+                self.found[switch.value] = replace(switch, flips=(*switch.flips, dry))
+
+    def _extreme(self, expr: Expr) -> Expr:
+        """The last argument against the winner among the others."""
+        *others, last = expr.args
+        rest = expr.func(*others, evaluate=False)
+        sign = self._sign_of(last - rest)
+        wins = sign if isinstance(expr, sympy.Max) else -sign
+        return Select(wins, self.smooth(last), self.smooth(rest))
+
+    def _angle(self, y: Expr, x: Expr) -> Expr:
+        """Left of the origin, the branch for the remembered sign of y, continued over the cut."""
+        side, x, y = Select(-self._sign_of(y), -1, 1), self.smooth(x), self.smooth(y)
+        left = side * sympy.pi / 2 + sympy.atan2(-side * x, side * y, evaluate=False)
+        return Select(x, sympy.atan2(y, x, evaluate=False), left)
+
+
+def parts_of(exprs: Iterable[Expr]) -> Iterator[Expr]:
+    """Every part of some expressions, a shared one only once."""
+    seen: set[Expr] = set()
+    waiting = [expr for expr in exprs if isinstance(expr, sympy.Basic)]
+    while waiting:
+        if (part := waiting.pop()) not in seen:
+            seen.add(part)
+            waiting += part.args
+            yield part

@@ -35,6 +35,10 @@ class Vectorised:
                     values[node] = node.data
                 elif node.op == "load":
                     values[node] = variable(node.data.array)
+                elif node.op == "segment":
+                    values[node] = node.data[0].interval(values[node.args[0]])
+                elif node.op == "cell":
+                    values[node] = node.data[0].table[values[node.args[0]], int(node.data[1])]
                 else:
                     operation = _OPERATIONS.get(node.op) or getattr(np, node.op)
                     values[node] = operation(*(values[arg] for arg in node.args))

@@ -3,16 +3,20 @@
 from math import inf, isfinite
 
 from ..methods.step_size import LOOKS_PER_SPAN, shrinkage, trusted
-from ..runtime.constants import ORDER, SPARE, Action, Status
+from ..runtime.constants import ORDER, SPARE, Action, Doubt, Past, Status
 from ..runtime.layout import Body, Watch, World
 from ..runtime.pointers import EPSILON, call, kernel
 from ..runtime.tables import Formula, Transition
+from .doubts import is_approximate, is_real, note, note_near_miss
 from .roots import BAND, just_before, leading, next_root
 from .schedule import coefficient, fail, holds, later, since
 from .series import look_ahead, row
 
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""
+
+POLE = 1e-10
+"""A guard that doubles within this share of the run, and ever faster, is at a pole."""
 
 
 @kernel
@@ -89,6 +93,8 @@ def watch_transitions(world: World, body: Body, wait: float) -> float:
     flip = fire = accumulate = -1
     for i in range(mode.transition_count):
         transition, watch = mode.transitions[i], body.watches[i]
+        if transition.series_only and world.classical:
+            continue
         # Switches are listed first. Until one has flipped, what depends on it is not known.
         if flip < 0 or transition.flips or not (watch.fresh or transition.switched):
             wait = _watch(world, body, i, wait)
@@ -118,10 +124,15 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if step.following and loaded:  # a step's polynomial has no loads, so only the flow can tell
         step.doubt = step.blind = 1
         return wait
+    pole = _time_to_pole(world, degree)
+    if pole < inf:
+        watch.fresh = watch.at_pole = 1
+        return min(wait, 16 * pole)
     wait = min(wait, trust)
 
     side = 0 if abs(c[0]) <= band else 1 if c[0] > 0 else -1
-    if watch.leaving and not watch.fresh and side != watch.side:
+    leapt = transition.switched and not transition.flips and body.flipped == world.instant
+    if watch.leaving and not (watch.fresh or leapt) and side != watch.side:
         side = 0  # a solver's own error has put it on the side that the flow is leaving
     elif body.instant == world.instant and abs(abs(c[0]) - body.residual) <= band:
         side = 0  # that error outlasts the event
@@ -130,6 +141,9 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         lead = _departure(world, degree, band, min(body.horizon, trust))
         heading = 0 if lead == 0 else 1 if c[lead] > 0 else -1
 
+    watch.slope = c[1] if degree > 0 else 0.0
+    if step.following and watch.at_pole:
+        watch.side, watch.fresh, watch.at_pole = heading, 0, 0
     if step.following:
         if heading != watch.side:
             step.doubt = step.blind = 1
@@ -137,7 +151,9 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         step.doubt |= side == 0
         watch.leaving &= side == 0
     else:
-        _judge(world, body, transition, watch, side, heading, lead)
+        _judge(world, body, transition, watch, side, heading, lead, degree)
+    if world.approximate and side != 0 and not transition.silent:
+        note_near_miss(world, body, transition, degree, wait)
     if heading == 0 or watch.due or not step.locates:
         return wait
     root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, world.roots)
@@ -148,6 +164,16 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
             degree -= 1
         root = just_before(c, degree, root)
     return min(wait, root)
+
+
+@kernel
+def _time_to_pole(world: World, degree: int) -> float:
+    """About how soon a guard passes through infinity, if the clock can come no nearer to that."""
+    c = world.guard
+    if degree < 2 or not (c[0] * c[1] > 0 and abs(c[0]) < POLE * abs(c[1]) * world.span):
+        return inf
+    doubling = c[0] / c[1]
+    return doubling if c[2] / c[1] * doubling > 0.6 and abs(c[0]) > 1e3 else inf
 
 
 @kernel
@@ -185,6 +211,7 @@ def _judge(
     side: int,
     heading: int,
     lead: int,
+    degree: int,
 ) -> None:
     """Decide whether a guard has crossed, from where it is (`side`) and is going (`heading`)."""
     direction = transition.direction
@@ -196,16 +223,23 @@ def _judge(
     elif watch.fresh:
         spent = (watch.leaving or watch.fired) and watch.side == heading
         crossing = onwards and side == 0 and not spent
-    elif direction == 0:
-        crossing = heading * watch.side < 0
+        if onwards and side != 0 and not (watch.fired or watch.at_pole or watch.due):
+            crossing = _fires_past_zero(world, body, transition, watch)
     else:
-        crossing = onwards and heading != watch.side
+        crossing = heading * watch.side < 0 if direction == 0 else onwards and heading != watch.side
+        located = (
+            is_approximate(world, body) and world.step.locates and body.instant != world.instant
+        )
+        doubtful = crossing and located and not transition.silent
+        if doubtful and not is_real(world, body, transition, degree, heading):
+            return
 
     if crossing:
         watch.due = FIRES
     elif watch.due != FIRES:
         # The reset stopped the crossing, yet the flow renews it: the limit of ever smaller hops.
-        stuck = watch.fired and transition.steers and onwards and lead > 1
+        renewed = onwards or (direction == 0 and heading == watch.side)
+        stuck = watch.fired and transition.steers and renewed and lead > 1
         watch.due = ACCUMULATES if stuck else 0
     if watch.due:
         plain = lead == 1 or (side != 0 and body.instant != world.instant)
@@ -216,4 +250,13 @@ def _judge(
         watch.side, watch.leaving = heading, side == 0
     elif watch.fresh and not (watch.fired and not transition.steers):
         watch.side = watch.leaving = 0
-    watch.fresh = 0
+    watch.fresh = watch.at_pole = 0
+
+
+@kernel
+def _fires_past_zero(world: World, body: Body, transition: Transition, watch: Watch) -> bool:
+    """The start or a jump has left a one-way guard beyond zero."""
+    newly = watch.side != transition.direction
+    if transition.past == Past.WARNS and newly and holds(world, transition.condition, body, body):
+        note(world, Doubt.SKIPPED, transition.label, 0.0)
+    return transition.past == Past.FIRES

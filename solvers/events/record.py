@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from ..runtime.constants import Array
+from ..runtime.constants import Array, Mark, Status
 from ..runtime.layout import Body, World
 from ..runtime.pointers import kernel, offset
 from .series import row
@@ -25,6 +25,10 @@ def open_event(world: World, label: int, a: Body, b: Body) -> int:
     record = world.record
     index = record.event_count
     world.events += 1
+    if world.marks[label] & Mark.STOPS:
+        world.marked_events += 1
+        if world.marked_events == world.until and world.status == Status.RUNNING:
+            world.status = Status.STOPPED
     if record.keeps_events:
         event = record.events[index]
         event.time, event.label = world.now, label

@@ -3,10 +3,19 @@
 from math import inf, sqrt
 
 from ..runtime.constants import Array
+from ..runtime.layout import World
 from ..runtime.pointers import EPSILON, kernel
 
 BAND = 4 * EPSILON
 """Within this times its own scale, a quantity is zero."""
+
+
+@kernel
+def value_at(c: Array[float], degree: int, time: float) -> float:
+    value = 0.0
+    for k in range(degree, -1, -1):
+        value = value * time + c[k]
+    return value
 
 
 @kernel
@@ -52,6 +61,17 @@ def next_root(
     if degree == 2:
         return _quadratic_root(c[0], c[1], c[2], band)
     return _isolated_root(c, degree, band, limit, scratch)
+
+
+@kernel
+def time_to_reach(world: World, degree: int, level: float, limit: float) -> float:
+    """When the polynomial in `world.guard`, which is left as it is, first passes `level`."""
+    for k in range(degree + 1):
+        world.shifted[k] = world.guard[k]
+    world.shifted[0] -= level
+    if world.shifted[0] == 0:
+        return 0.0
+    return next_root(world.shifted, degree, 0, 0.0, limit, world.roots)
 
 
 @kernel

@@ -113,7 +113,7 @@ def set_mode(world: World, body: Body, index: int, kept: int) -> None:
         watch = body.watches[i]
         watch.fresh, watch.aim = 1, -inf
         if i < new:
-            watch.side = watch.leaving = watch.due = watch.fired = 0
+            watch.side = watch.leaving = watch.due = watch.fired = watch.at_pole = 0
 
 
 @kernel

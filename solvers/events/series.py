@@ -7,6 +7,9 @@ from ..runtime.layout import Body, World
 from ..runtime.pointers import kernel, offset, prefetch
 from .schedule import coefficient, evaluate, since
 
+BRIDGE = 1e-11
+"""The share of the run over which a flow may be missing at a switch."""
+
 CACHED_BODIES = 2000
 """The series of more bodies than this do not stay in the processor's cache."""
 
@@ -152,6 +155,29 @@ def give_up(world: World, body: Body) -> float:
     set_degree(body, 0)
     body.broken = 1
     return world.span
+
+
+@kernel
+def keep_rates(world: World, body: Body) -> None:
+    """Before a switch flips, keep the rates in the second spare row, for `bridge`."""
+    if not body.broken:
+        body.flipped = world.instant
+        for i in range(body.kind.size):
+            row(body, SPARE + 1)[i] = row(body, 1)[i] if body.degree > 0 else 0.0
+
+
+@kernel
+def bridge(world: World, body: Body) -> float:
+    """Leave a point at which only the other branch of a choice has a value, as in sin(t)/t.
+
+    That branch's rates carry the body over a very short time, which is returned.
+    """
+    set_degree(body, 1)
+    for i in range(body.kind.size):
+        row(body, 1)[i] = row(body, SPARE + 1)[i]
+    body.broken, body.horizon = 0, BRIDGE * world.span
+    world.bridging = 1
+    return body.horizon
 
 
 @kernel

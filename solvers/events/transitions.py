@@ -4,9 +4,11 @@ from ..runtime.constants import HISTORY, Action, Status
 from ..runtime.layout import Body, Rhythm, World
 from ..runtime.pointers import EPSILON, kernel
 from ..runtime.tables import Transition
+from .doubts import is_approximate, note_ties
 from .record import close_event, open_event
 from .saltation import begin_jump, enter, time_event
 from .schedule import evaluate, fail, holds, since
+from .series import keep_rates
 
 VANISHING = 1e-9
 """Shrinking intervals are at their limit once all to come add only this share to their sum."""
@@ -25,6 +27,8 @@ def fire(world: World, body: Body) -> None:
         return
     if _lacks_target(world, transition) or (mode.has_zeno and _lacks_target(world, mode.zeno)):
         return
+    if world.approximate and not transition.silent and is_approximate(world, body):
+        note_ties(world, body, transition)
     watch.due, watch.fired, body.residual = 0, 1, watch.residual
     time_event(world, transition.variation, body, body, watch.rate)
     if endless or _accumulates(world, body, transition):
@@ -35,7 +39,11 @@ def fire(world: World, body: Body) -> None:
         for i in range(HISTORY):
             body.rhythms[i].run = -1
     begin_jump(world, body)
-    event = -1 if transition.silent else open_event(world, transition.label, body, body)
+    if transition.flips:
+        watch.leaving = 0
+        keep_rates(world, body)
+    silent = transition.silent and not (transition.surface and world.logs_switches)
+    event = -1 if silent else open_event(world, transition.label, body, body)
     if transition.reset != 0:
         evaluate(world, transition.reset, body, body)
     if not transition.flips:

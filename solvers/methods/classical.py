@@ -9,7 +9,7 @@ import inspect
 import warnings
 from collections.abc import Callable
 from functools import cache
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from scipy import integrate
 from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...core.settings import Settings
-from ..registry import ADAPTIVE, method_of
+from ..registry import ADAPTIVE, STABILITY_EDGES, method_of
 from ..runtime.constants import Entry, Status
 from ..runtime.library import assign
 from ..runtime.system import System
@@ -27,12 +27,10 @@ from .dense import polynomial
 from .fixed.dense import Polynomial
 from .flows import Flow, flow_of
 from .jacobian import jacobian, positions
+from .stiffness import StiffnessTest
 
 HIGHEST_DEGREE = 12
 """Of a dense output. A user's solver is taken to have this one."""
-
-SMALLEST_RTOL = 100 * np.finfo(float).eps
-"""SciPy accepts none below this."""
 
 EDGE = 1e-12
 """A guard that is this share of the time away counts as reached by a solver that gives up."""
@@ -58,6 +56,8 @@ class Driver:
         self._vector, self._rates = np.zeros((2, world.c.size))
         self._reached = self._vector.copy()
         self.evaluations = self.steps = 0
+        self.stiffness = StiffnessTest(STABILITY_EDGES.get(settings.name, inf))
+        self._to_the_end = True
         assign(world.step, coefficients=self._coefficients, vector=self._vector, rates=self._rates)
 
     def run(self) -> None:
@@ -67,16 +67,24 @@ class Driver:
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="scipy")  # what matters fails the step too
             try:
+                allowed = inf
                 while c.status < Status.FINISHED:
-                    self._reached = self._vector.copy()
-                    self._integrate((c.duration - c.now) - c.now_low)
+                    if c.jumped:
+                        self._reached = self._vector.copy()
+                    remaining = (c.duration - c.now) - c.now_low
+                    self._to_the_end = remaining <= allowed
+                    try:
+                        self._integrate(min(remaining, allowed))
+                        allowed = inf
+                    except _TooLong:
+                        allowed = 0.9 * self.world.step.allowed
             except Halt:
                 self._vector[:] = self._reached
                 self.world.call(Entry.RATES)
                 raise
 
     def _integrate(self, length: float) -> None:
-        flow = flow_of(self.world, self._vector, self._rates)
+        flow = self._flow = flow_of(self.world, self._vector, self._rates)
         if not np.isfinite(self._reached).all():
             raise Halt("the state is not finite; check the reset of the last event.")
         stop = _Stop()
@@ -114,9 +122,12 @@ class Driver:
         coefficients = polynomial(dense, self._reached, self._degree)
         if not isfinite(coefficients.sum()):
             raise Halt(_explained("the solution is no longer finite"))
-        if self._meets_event(coefficients, solver.t - solver.t_old, solver.status == "finished"):
+        length, last = solver.t - solver.t_old, solver.status == "finished" and self._to_the_end
+        if self._meets_event(coefficients, length, last):
             return dense, min(solver.t_old + self.world.step.progress, solver.t)
         self._reached = solver.y.copy()
+        if self._settings.name in STABILITY_EDGES and not self.world.c.hold_count:
+            self.stiffness.see(self._flow, solver.t, self._reached, length)
         return dense, None
 
     def _step_to_edge(self, solver: Any, message: str | None) -> tuple[Any, float]:
@@ -132,10 +143,13 @@ class Driver:
         c, step = self.world.c, self.world.step
         self._coefficients[: len(coefficients)] = coefficients
         step.degree, step.length, step.last = len(coefficients) - 1, length, last
-        step.progress = step.looks = c.jumped = 0
+        step.progress = step.allowed = step.looks = c.jumped = 0
         self.steps += 1
         c.steps += 1
-        return self._drive(Entry.FOLLOW) >= Status.FINISHED or bool(c.jumped)
+        status = self._drive(Entry.FOLLOW)
+        if step.allowed and status < Status.FINISHED:
+            raise _TooLong
+        return status >= Status.FINISHED or bool(c.jumped)
 
     def _options(self) -> dict[str, Any]:
         settings, method, accepted = self._settings, self._method, _keywords(self._method)
@@ -143,7 +157,7 @@ class Driver:
         if settings.step is not None:
             options["step"] = settings.step
         elif settings.rtol is not None:
-            options = {"rtol": max(settings.rtol, SMALLEST_RTOL), "atol": settings.atol}
+            options = {"rtol": settings.rtol, "atol": settings.atol}
             options = {k: v for k, v in options.items() if k in accepted or "**" in accepted}
         if getattr(method, "needs_jacobian", "jac" in accepted):
             options["jac"] = self._jacobian()
@@ -175,6 +189,10 @@ class Driver:
         if self._method is integrate.LSODA:  # it takes no sparse matrix
             return lambda t, y: getattr(m := matrix(origin + t, y), "toarray", m.copy)()
         return lambda t, y: matrix(origin + t, y)
+
+
+class _TooLong(Exception):
+    """The step may have passed over a pulse, so it is taken again in parts."""
 
 
 class _Stop:

@@ -8,6 +8,7 @@ from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 from scipy.integrate._ivp.rk import RkDenseOutput
 
 from ...core.motion import Floats
+from .fixed import dense as fixed
 
 SMALLEST_POWER = 1e-200
 """Of a step's length. Very short first steps get a lower degree, lest coefficients overflow."""
@@ -17,9 +18,8 @@ _FALLING = -np.arange(1.0, 20.0)[:, None]
 
 def polynomial(dense: Any, start: Floats, degree: int) -> Floats:
     """The coefficients, lowest power first, of a dense output that has at most this degree."""
-    own = getattr(dense, "coefficients", None)
-    if own is not None:
-        return np.asarray(own)
+    if isinstance(dense, fixed.Polynomial):
+        return dense.coefficients
     length = dense.t - dense.t_old
     if type(dense) is RkDenseOutput:  # already a polynomial, and the commonest
         coefficients = np.empty((dense.Q.shape[1] + 1, len(start)))

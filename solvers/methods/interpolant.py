@@ -8,6 +8,7 @@ interpolant can leave a guard on the wrong side.
 from math import inf
 
 from ..contact.forces import solve_order
+from ..events.pulses import resolving_step
 from ..events.record import keep_piece
 from ..events.schedule import earliest, later, set_time, since, wait_of
 from ..events.series import in_turn, integrate_order, move, row, set_degree, widen_scale
@@ -36,6 +37,8 @@ def follow(world: World) -> None:
                     _arrive(world)
                 break
         _load(world)
+        if step.allowed > 0:
+            break
         if step.doubt and not step.settled:
             step.asking = 1
         elif step.progress < step.length:
@@ -59,8 +62,14 @@ def _ask_flow(world: World) -> bool:
     if not step.settling:
         mark_all_stale(world)
     step.settling = 1
+    world.bridging = 0
     if not settle(world):
         return False
+    if world.bridging:  # no solver can start here, so go on along the series
+        set_time(world, earliest(world).next, earliest(world).next_low)
+        mark_all_stale(world)
+        if not settle(world):
+            return False
     step.asking = step.settling = 0
     step.settled, step.next_look = 1, earliest(world).next
     return True
@@ -81,14 +90,30 @@ def _load(world: World) -> None:
         body.time, body.time_low = later(world, -step.progress)
         move(world, body)
         body.horizon = step.length
-        if step.progress == 0 and step.looks == 0 and world.record.keeps_motion:
-            keep_piece(world, body, step.length)
+    if step.looks == 0 and not _accept(world):
+        return
     step.looks += 1
+    world.steps += step.looks > LOOKS
     step.doubt = step.blind = 0
     step.following = 1
     mark_all_stale(world)
     predict_stale(world)
     step.following = 0
+
+
+@kernel
+def _accept(world: World) -> bool:
+    """Keep a new step, unless it is long enough to have passed over a pulse."""
+    step = world.step
+    allowed = step.length
+    for index in range(world.body_count if step.adaptive else 0):
+        allowed = resolving_step(world, world.bodies[index], allowed)
+    if allowed < step.length:
+        step.allowed = allowed
+        return False
+    for index in range(world.body_count if world.record.keeps_motion else 0):
+        keep_piece(world, world.bodies[index], step.length)
+    return True
 
 
 @kernel

@@ -8,7 +8,7 @@ from ..events.record import keep_piece, sample
 from ..events.saltation import enter, set_mode
 from ..events.schedule import evaluate, fail, holds, mark_stale, set_time
 from ..events.series import in_turn, move, set_degree, shift
-from ..runtime.constants import Array, Status
+from ..runtime.constants import Array, Mark, Status
 from ..runtime.layout import Body, World
 from ..runtime.pointers import kernel
 
@@ -31,7 +31,7 @@ def begin(world: World) -> None:
     set_time(world, 0.0, 0.0)
     world.run += 1
     world.status = Status.RUNNING
-    world.steps = world.evaluations = world.events = world.arrived = 0
+    world.steps = world.evaluations = world.events = world.marked_events = world.arrived = 0
     world.short_steps = world.stiff_steps = world.stale_count = 0
     world.hold_count = world.group_count = world.group_jumped = world.restless = 0
     world.record.times_done = world.step.asking = world.step.settling = 0
@@ -64,8 +64,26 @@ def _begin_body(world: World, body: Body) -> None:
         mode = int(evaluate(world, choose, body, body)) if choose != 0 else body.kind.first_mode
     set_mode(world, body, mode, 0)
     world.restless += 1 - body.mode.at_rest
-    enter(world, body, mode)
+    if body.resumes:
+        _go_on(world, body)
+    else:
+        enter(world, body, mode)
     mark_stale(world, body)
+
+
+@kernel
+def _go_on(world: World, body: Body) -> None:
+    """The mode's entry has been applied, and so have the transitions that ended the earlier run."""
+    if body.mode.ends:
+        world.status, world.culprit = body.mode.ends, body.index
+    for i in range(body.mode.transition_count):
+        transition, watch = body.mode.transitions[i], body.watches[i]
+        guard = evaluate(world, transition.guard.values, body, body)
+        if body.resumes > 1 and world.marks[transition.label] & Mark.SPENT:
+            watch.fired, watch.side = 1, transition.direction
+            body.residual = abs(guard) if abs(guard) < 1e-6 else body.residual
+        elif guard * transition.direction > 0 and not transition.eager:
+            watch.side = transition.direction
 
 
 @kernel
@@ -90,7 +108,7 @@ def _refuse_overlap(world: World, index: int, a: Body, b: Body) -> None:
 @kernel
 def finish(world: World) -> None:
     """Bring every body to the present and write down where it ends."""
-    by_event = world.status in (Status.AT_REST, Status.ENDED)
+    by_event = world.status in (Status.AT_REST, Status.STOPPED, Status.ENDED)
     for index in range(world.body_count):
         body = world.bodies[index]
         move(world, body)

@@ -20,7 +20,7 @@ SHORT_STEPS = 2_000
 """So many steps in a row that are too short for the clock mean a singularity."""
 
 LOOKS_PER_SPAN = 50
-"""A series that seems to end is renewed this often, since a pulse may lie ahead."""
+"""A series that seems to end is renewed this often, since higher powers may follow."""
 
 NOISE = 1e-12
 """A relative defect below this may be the flow's own rounding error."""

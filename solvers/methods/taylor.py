@@ -5,10 +5,11 @@ from ..contact.gaps import watch_contacts, watch_holds
 from ..contact.grid import anchor
 from ..contact.islands import release, touch
 from ..events.guards import watch_transitions
+from ..events.pulses import resolving_step
 from ..events.record import has_room, keep_piece, sample
 from ..events.saltation import set_time_delay
 from ..events.schedule import earliest, fail, later, mark_stale, schedule_stale, set_time, wait_of
-from ..events.series import expand, move_state
+from ..events.series import bridge, expand, move_state
 from ..events.transitions import fire
 from ..runtime.constants import Action, Status
 from ..runtime.layout import Body, World
@@ -131,12 +132,16 @@ def predict_stale(world: World) -> None:
         body.action, wait = Action.LOOK, body.horizon
         if world.grid.used:
             wait = anchor(world, body, wait)
+        if not world.classical:
+            wait = resolving_step(world, body, wait)
         wait = watch_transitions(world, body, wait)
         if body.coupled:
             wait = watch_holds(world, body, wait)
         if wait > 0 and world.contact_count > 0:
             wait = watch_contacts(world, body, wait)
-        if body.broken and wait > 0:
+        if body.broken and wait > 0 and body.flipped == world.instant:
+            wait = bridge(world, body)
+        elif body.broken and wait > 0:
             fail(world, Status.NOT_FINITE, body.index, 0)
         body.stale = 0
         body.next, body.next_low = later(world, wait)

@@ -52,21 +52,49 @@ class Status(IntEnum):
     NEEDS_MODE = 3
     FINISHED = 4
     AT_REST = 5
-    ENDED = 6
-    OVERLAP = 7
-    MODE_FAILURE = 8
-    NOT_FINITE = 9
-    GUARD_NOT_FINITE = 10
-    STEP_COLLAPSED = 11
-    STIFF = 12
-    ACCUMULATION = 13
-    TOO_MANY_STEPS = 14
-    TOO_MANY_EVENTS = 15
-    TOO_MANY_CONTACTS = 16
-    CANNOT_HOLD = 17
-    UNDECIDED = 18
-    IMPACT_FAILED = 19
-    NEVER_RESTS = 20
+    STOPPED = 6
+    ENDED = 7
+    OVERLAP = 8
+    MODE_FAILURE = 9
+    NOT_FINITE = 10
+    GUARD_NOT_FINITE = 11
+    STEP_COLLAPSED = 12
+    STIFF = 13
+    ACCUMULATION = 14
+    TOO_MANY_STEPS = 15
+    TOO_MANY_EVENTS = 16
+    TOO_MANY_CONTACTS = 17
+    CANNOT_HOLD = 18
+    UNDECIDED = 19
+    IMPACT_FAILED = 20
+    NEVER_RESTS = 21
+    OUT_OF_TIME = 22
+
+
+class Doubt(IntEnum):
+    """Why a transition gives a warning."""
+
+    SKIPPED = 0  # its guard was already past zero
+    MARGINAL = 1  # whether it fires is within the solver's error
+    TIED = 2  # so is whether it fires before another
+
+
+DOUBTS = len(Doubt)
+
+
+class Mark(IntEnum):
+    """What a run is told about a label; each is a bit."""
+
+    STOPS = 1  # it counts towards `Settings.until`
+    SPENT = 2  # it fired at the end of the run that this one continues
+
+
+class Past(IntEnum):
+    """What a transition does if a jump leaves its guard past zero."""
+
+    WAITS = 0
+    WARNS = 1
+    FIRES = 2
 
 
 class Entry(IntEnum):

@@ -14,6 +14,8 @@ class Watch(Struct):
     leaving: int  # `side` is a heading that has not been confirmed
     due: int
     fired: int  # at this instant
+    at_pole: int  # the guard has just passed through infinity
+    slope: float  # when the guard was last seen
     rate: float  # at the crossing that is due; 0 if that is not a plain crossing
     residual: float  # the size of the guard there, which counts as zero
     # The last root that was aimed at, for a guard that reads inputs
@@ -42,6 +44,7 @@ class Body(Struct):
     mode: Mode
     mode_index: int
     start_mode: int
+    resumes: int  # 1 if it goes on from an earlier run; 2 if it had an event at that run's end
     series: Array[float]  # ORDER + 1 rows, in powers of the time since `time`; zero above `degree`
     degree: int
     time: float
@@ -55,6 +58,7 @@ class Body(Struct):
     column: int  # in the flat state vector
     stale: int
     broken: int  # its flow is not finite here
+    flipped: int  # the instant at which one of its switches last did
     linked: int
     coupled: int
     visited: int
@@ -167,6 +171,8 @@ class Step(Struct):
     progress: float
     last: int  # it reaches the end of the run
     looks: int
+    adaptive: int  # the solver has a tolerance, and can take the step again
+    allowed: float  # the longest step that can hide no pulse, if this one is longer; else 0
     locates: int
     following: int  # the bodies' series are this polynomial's, and not the flow's
     doubt: int  # a guard is at or beyond zero, so the flow must be asked
@@ -229,6 +235,10 @@ class World(Struct):
     max_steps: int
     max_events: int
     classical: int
+    marks: Array[int]  # for each label
+    until: int  # so many marked events end the run
+    logs_switches: int
+    approximate: int  # the tolerance is well above rounding error
     # Progress. The time since the start is now + now_low, so that short intervals stay exact.
     run: int
     now: float
@@ -241,6 +251,10 @@ class World(Struct):
     steps: int
     evaluations: int
     events: int
+    bridging: int
+    marked_events: int
+    doubts: Array[float]  # for each label and `Doubt`, when it first arose, or -1
+    doubted: int
     jumped: int
     effort: int  # since the last pause
     restless: int  # bodies that are not at rest
@@ -271,6 +285,7 @@ class World(Struct):
     out: Array[float]
     work: Array[float]
     guard: Array[float]
+    shifted: Array[float]  # a polynomial derived from `guard`
     roots: Array[float]
     impulse: Array[float]
     matrix: Array[float]

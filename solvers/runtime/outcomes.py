@@ -11,7 +11,12 @@ def status_name(world: World, status: int, mode: int) -> str:
     """`mode` is that of the body which ended the run."""
     if status == Status.ENDED:
         return str(world.program.mode(mode).ending)
-    names = {Status.FINISHED: "finished", Status.AT_REST: "at_rest", Status.OVERLAP: INVALID}
+    names = {
+        Status.FINISHED: "finished",
+        Status.AT_REST: "at_rest",
+        Status.STOPPED: "stopped",
+        Status.OVERLAP: INVALID,
+    }
     return names.get(Status(status), FAILED)
 
 
@@ -52,6 +57,8 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         "rigid contact may have no solution here.",
         Status.IMPACT_FAILED: f"the law of {label} could not be integrated through this impact "
         f"of {who}; check its parameters, or choose another law.",
+        Status.OUT_OF_TIME: "the budget of wall time is spent; raise solver.max_seconds, loosen "
+        "the tolerances, or set an earlier t_end.",
         Status.NEVER_RESTS: f"nothing has ended the run within {TIME_LIMIT:,.0f} s; set t_end.",
     }[Status(c.status)]
 

@@ -21,28 +21,31 @@ from ...core.model import (
     Mode,
     Model,
     Process,
+    Timed,
     Transition,
 )
 from ..codegen.llvm import Module
 from ..codegen.native import Library
+from ..codegen.pulses import arguments
 from ..codegen.scope import Code, Row, Scope, Variables, table
-from ..codegen.switches import SIGN, SWITCH, moving_names, require_smooth, smoothed
+from ..codegen.switches import MEMORY, SWITCH, Flip, moving_names, require_smooth, smoothed
 from . import constants, tables
+from .backwards import mirrored, mirrored_values, require_reversible
 from .library import Arena, assign
 
 MAX_LAZY_MODES = 4096
 
-_PROGRAMS: WeakKeyDictionary[Model, dict[int, "Program"]] = WeakKeyDictionary()
+_PROGRAMS: WeakKeyDictionary[Model, dict[tuple[int, int], "Program"]] = WeakKeyDictionary()
 _LOCK = threading.Lock()
 
 
-def program_of(model: Model, blocks: int) -> "Program":
-    """The compiled model, with `blocks` - 1 derivatives of every state."""
+def program_of(model: Model, blocks: int, sense: int = 1) -> "Program":
+    """The compiled model, with `blocks` - 1 derivatives; `sense` -1 runs backwards in time."""
     with _LOCK:
         programs = _PROGRAMS.setdefault(model, {})
-        if blocks not in programs:
-            programs[blocks] = Program(model, blocks)
-        return programs[blocks]
+        if (blocks, sense) not in programs:
+            programs[blocks, sense] = Program(model, blocks, sense)
+        return programs[blocks, sense]
 
 
 class Program:
@@ -60,10 +63,13 @@ class Program:
         The most that any compiled function or mode needs of the world's arrays.
     """
 
-    def __init__(self, model: Model, blocks: int) -> None:
-        self.blocks = blocks
+    def __init__(self, model: Model, blocks: int, sense: int) -> None:
+        if sense < 0:
+            require_reversible(model)
+        self.blocks, self.sense = blocks, sense
         self.parameters = (TIME.name, *(parameter.name for parameter in model.parameters))
         self.labels: tuple[str, ...] = ()
+        self.events: set[str] = set()
         self.named_modes: list[tuple[int, str]] = []
         self.lock = threading.RLock()
         self.work = self.flow_work = self.contact_work = self.transitions = 0
@@ -74,7 +80,7 @@ class Program:
 
         processes = [c.impact.kind for c in model.contacts if isinstance(c.impact, Process)]
         self.index = {kind: i for i, kind in enumerate(dict.fromkeys([*model.kinds, *processes]))}
-        self.kinds = [smoothed(kind) for kind in self.index]
+        self.kinds = [smoothed(mirrored(kind) if sense < 0 else kind) for kind in self.index]
         self.rows = [Row(kind, blocks) for kind in self.kinds]
         self._scopes = [self._scope([kind]) for kind in self.index]
         self.contacts = sorted(model.contacts, key=lambda c: (len(c.kinds), self.index[c.kinds[0]]))
@@ -106,6 +112,13 @@ class Program:
         kind, name = self.named_modes[index]
         return self.kinds[kind].modes[name]
 
+    def remembered(self, kind: int) -> list[str]:
+        """The names of a kind's memory that its events can change."""
+        modes = self.kinds[kind].modes.values()
+        resets = [t.reset for mode in modes for t in (*mode.transitions, mode.zeno) if t]
+        changed = {s.name for values in (*resets, *(m.entry for m in modes)) for s in values}
+        return [symbol.name for symbol in self.kinds[kind].memory if symbol.name in changed]
+
     def compile_mode(self, index: int) -> None:
         """Derive and compile a lazy mode."""
         with self.lock:
@@ -121,8 +134,9 @@ class Program:
             inputs += [prefix + symbol.name for symbol in kind.inputs]
         return Scope(self._module, {**variables, **(extra or {})}, inputs)
 
-    def _label(self, name: str) -> int:
+    def _label(self, name: str, *, event: bool = True) -> int:
         self.labels += (name,)
+        self.events |= {name} if event else set()
         return len(self.labels) - 1
 
     def _point(self, struct: Any, **functions: str | None) -> None:
@@ -192,13 +206,16 @@ class Program:
         transitions = self._arena.array(tables.Transition, len(mode.transitions))
         for transition, struct in zip(mode.transitions, transitions, strict=True):
             self._add_transition(index, transition, struct)
+        arguments = self._arguments(kind, mode)
         ends = constants.Status.ENDED if mode.ending else 0
         struct = assign(
             self.modes[index],
-            label=self._label(name),
+            label=self._label(name, event=False),
             flow=self._formula(flow),
             transitions=transitions,
             transition_count=len(transitions),
+            arguments=arguments,
+            argument_count=len(arguments),
             at_rest=mode.at_rest,
             ends=constants.Status.MODE_FAILURE if mode.failure else ends,
         )
@@ -208,6 +225,21 @@ class Program:
             self._point(zeno, reset=scope.assignments(mode.zeno.reset))
             assign(struct, zeno=zeno, has_zeno=1)
         self._point(struct, entry=scope.assignments(mode.entry))
+
+    def _arguments(self, kind: int, mode: Mode) -> Any:
+        scope, inputs = self._scopes[kind], {symbol.name for symbol in self.kinds[kind].inputs}
+        moving = moving_names(self.kinds[kind]) - inputs
+        found = [
+            argument
+            for argument in arguments([*mode.flow.values(), *(t.guard for t in mode.transitions)])
+            if (names := scope.names_in(argument.expr)) & moving and not names & inputs
+        ]
+        structs = self._arena.array(tables.Argument, len(found))
+        for argument, struct in zip(found, structs, strict=True):
+            assign(struct, value=self._formula(scope.guard(argument.expr)))
+            assign(struct, sampled_only=argument.sampled_only, divides=argument.divides)
+            self._point(struct, bounds=scope.numbers(argument.low, argument.high))
+        return structs
 
     def _add_transition(self, mode_index: int, transition: Transition, struct: Any) -> None:
         kind, _ = self.named_modes[mode_index]
@@ -222,12 +254,16 @@ class Program:
             guard=self._formula(scope.guard(guard)),
             direction=transition.direction,
             target=constants.CHOOSE if to is None else self.mode_index(kind, to),
-            label=self._label(transition.name),
+            label=self._label(transition.name, event=not transition.silent),
             eager=transition.eager,
             silent=transition.silent,
             steers=bool(steers) and not transition.silent,
-            flips=transition.silent and transition.name.startswith(SWITCH),
-            switched=any(variable.startswith(SIGN) for variable in watched),
+            flips=isinstance(transition, Flip),
+            surface=isinstance(transition, Flip) and transition.name.startswith(SWITCH),
+            series_only=isinstance(transition, Flip) and transition.series_only,
+            acts=_acts(transition),
+            past=_past(transition),
+            switched=any(variable.startswith(MEMORY) for variable in watched),
         )
         self._point(
             struct,
@@ -281,8 +317,20 @@ class Program:
         place = f"the coupling {coupling.name}"
         require_smooth(place, coupling.load.values(), _moving(coupling.kinds))
         constants = table("c", [symbol.name for symbol in coupling.constants], self.blocks)
-        load = self._scope(coupling.kinds, constants).loads(coupling.load)
+        values = mirrored_values(coupling.load) if self.sense < 0 else coupling.load
+        load = self._scope(coupling.kinds, constants).loads(values)
         return self._formula(load), load.work
+
+
+def _acts(transition: Transition) -> bool:
+    return bool(transition.reset) or transition.to is not None
+
+
+def _past(transition: Transition) -> constants.Past:
+    if transition.if_past:
+        return constants.Past.FIRES
+    quiet = transition.silent or isinstance(transition, Timed) or not _acts(transition)
+    return constants.Past.WAITS if quiet else constants.Past.WARNS
 
 
 def _condition(scope: Scope, condition: Expr) -> str | None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.motion import Layout
-from ...core.scenario import Scenario
+from ...core.scenario import Scenario, state_key
 from .library import assign
 from .program import program_of
 from .recorder import Recorder
@@ -41,7 +41,11 @@ class Workspace:
 def system_of(scenario: Scenario, wrt: Sequence[str] = ()) -> "System":
     """Scenarios that differ only in values, span or settings share their system."""
     parts = scenario.model, scenario.bodies, scenario.links, scenario.setup, scenario.requirements
-    key = (*map(id, parts), *wrt)  # the system keeps these alive, so no id is used again
+    key = (
+        *map(id, parts),
+        scenario.sense,
+        *wrt,
+    )  # the system keeps these alive, so no id is used again
     with _LOCK:
         if key not in _SYSTEMS:
             _SYSTEMS[key] = System(scenario, tuple(wrt))
@@ -57,12 +61,20 @@ class System:
     def __init__(self, scenario: Scenario, wrt: tuple[str, ...]) -> None:
         _check(scenario, wrt)
         self.scenario, self.wrt = scenario, wrt
-        self.program = program = program_of(scenario.model, 1 + len(wrt))
+        self.program = program = program_of(scenario.model, 1 + len(wrt), scenario.sense)
         rows = [program.rows[program.index[body.kind]] for body in scenario.bodies]
         self.starts = Starts(scenario, rows, wrt)
+        kinds = [program.index[body.kind] for body in scenario.bodies]
+        names = {kind: program.remembered(kind) for kind in set(kinds)}
+        memory = [(i, name) for i, kind in enumerate(kinds) for name in names[kind]]
+        places = [(i, rows[i].columns[name][0]) for i, name in memory]
+        self.memory = tuple(np.array(places, dtype=np.intp).reshape(-1, 2).T)
+        """The body and the column of each of `Layout.memory`."""
+        self._first_columns = np.cumsum([0, *(row.width for row in rows)])
         self.layout = Layout(
             bodies=tuple(body.name for body in scenario.bodies),
             states=tuple(tuple(s.name for s in body.kind.states) for body in scenario.bodies),
+            memory=tuple(state_key(scenario.bodies[i].name, name) for i, name in memory),
             units={
                 name: unit for kind in scenario.model.kinds for name, unit in kind.units.items()
             },
@@ -94,6 +106,15 @@ class System:
         for complaint, _ in rows.refusals:
             raise InvalidStart(complaint)
         return rows
+
+    def with_memory(self, rows: Rows, memory: Mapping[str, float]) -> Rows:
+        """A start in which `memory` replaces the scenario's."""
+        starts, (bodies, columns) = rows.starts.copy(), self.memory
+        for key, column in zip(
+            self.layout.memory, self._first_columns[bodies] + columns, strict=True
+        ):
+            starts[0, column] = memory.get(key, starts[0, column])
+        return Rows(rows.parameters, starts, [])
 
     def borrow(self) -> Workspace:
         try:

@@ -30,6 +30,19 @@ class Transition(Struct):
     steers: int  # the reset changes the guard's rate
     flips: int  # it is a switch, which does not enter the mode anew
     switched: int  # its guard contains a switch
+    acts: int  # it has a reset or a target
+    past: int
+    surface: int  # it is the switch of a sign
+    series_only: int
+
+
+class Argument(Struct):
+    """An expression that no step may take out of its bounds; see `codegen.pulses`."""
+
+    value: Formula
+    bounds: Function
+    sampled_only: int
+    divides: int
 
 
 class Mode(Struct):
@@ -39,6 +52,8 @@ class Mode(Struct):
     entry: Function
     transitions: Array[Transition]
     transition_count: int
+    arguments: Array[Argument]
+    argument_count: int
     zeno: Transition
     has_zeno: int
     at_rest: int

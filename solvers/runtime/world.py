@@ -3,16 +3,17 @@
 import ctypes
 from collections.abc import Sequence
 from math import ceil, log
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
-from ...core.motion import Floats
+from ...core.motion import Checkpoint, Floats
 from ...core.scenario import Body, Link, Scenario
 from ...core.settings import Settings
 from . import layout, tables
-from .constants import HISTORY, MAX_COUPLED, ORDER, SPARE, Entry, Status
+from .constants import DOUBTS, HISTORY, MAX_COUPLED, ORDER, SPARE, Entry, Mark, Status
 from .library import Arena, address, assign, c_type, load_kernel
 from .program import Program
 from .starts import Rows
@@ -47,7 +48,7 @@ class World:
     c
         The kernel's structure; see `layout.World`.
     series
-        Each body's series, as a flat array.
+        Each body's series, as a row.
     """
 
     def __init__(
@@ -97,6 +98,7 @@ class World:
             kinks=self.kinks,
             out=arena.floats(largest + blocks),
             guard=arena.floats(ORDER + 2),
+            shifted=arena.floats(ORDER + 2),
             roots=arena.floats(ORDER + 2),
             impulse=arena.keep(np.eye(1, blocks)),
             largest=largest,
@@ -110,21 +112,61 @@ class World:
         self._add_links(bodies, links)
         self.inner = self._add_contacts() if touches else None
         self._address = address(self.c)
+        self._start_modes = [body.start_mode for body in self.bodies]
+        self._resumed = False
+        self._budget: float | None = None
+        self._marks = arena.ints(len(program.labels) + 200_000 * (len(program.modes) > 4000))
+        self.doubts = arena.keep(np.full((len(self._marks), DOUBTS), -1.0))
+        assign(self.c, marks=self._marks, doubts=self.doubts)
         self._take_modes()
 
     def configure(self, scenario: Scenario, settings: Settings, classical: bool) -> None:
         """Set the span and the tolerances, for the runs to come."""
         c, end = self.c, scenario.t_end
-        c.t_start, c.open_ended = scenario.t_start, end is None
-        c.duration = TIME_LIMIT if end is None else end - scenario.t_start
+        c.t_start, c.open_ended = scenario.sense * scenario.t_start, end is None
+        c.duration = TIME_LIMIT if end is None else abs(end - scenario.t_start)
         c.span = 10.0 if end is None else c.duration or 1.0
         c.rtol, c.atol = settings.rtol or 1e-9, settings.atol or 1e-12
         c.order = CLASSICAL_ORDER if classical else taylor_order(c.rtol)
         c.max_steps, c.max_events, c.classical = settings.max_steps, settings.max_events, classical
         self.step.locates = settings.events == "locate"
+        self.step.adaptive = classical and settings.rtol is not None
+        c.approximate = settings.rtol is not None and settings.rtol > 1e-13
+        self._budget, self._timed_run = settings.max_seconds, -1
+        if c.doubted:
+            self.doubts[:], c.doubted = -1, 0
+        if c.until or settings.until or self._resumed:
+            self._mark(settings)
         if self.inner:
             self.inner.c.rtol = self.inner.c.atol = min(max(c.rtol, PROCESS_TOLERANCE), 1e-6)
             self.inner.c.order = taylor_order(self.inner.c.rtol)
+
+    def _mark(self, settings: Settings) -> None:
+        self._marks[:] = self.c.until = 0
+        for body, mode in zip(self.bodies, self._start_modes, strict=True):
+            body.start_mode, body.resumes = mode, 0
+        self._resumed = False
+        if settings.until:
+            name, self.c.until = settings.last_event
+            if name not in self.program.events:
+                hint = suggestion(name, self.program.events)
+                raise ScenarioError(f"solver.until: no event is named {name}. {hint}")
+            self._marks[self._labelled(name)] = Mark.STOPS
+
+    def _labelled(self, name: str) -> list[int]:
+        return [i for i, label in enumerate(self.program.labels) if label == name]
+
+    def go_on_from(self, checkpoint: Checkpoint) -> None:
+        """Let the next run continue another, after `configure`."""
+        self._resumed = True
+        for body, kind, name in zip(self.bodies, self.kinds, checkpoint.modes, strict=True):
+            if name in self.program.kinds[kind].modes:
+                body.start_mode = self.program.mode_index(kind, name)
+            body.resumes = checkpoint.memory is not None
+        for index, name in checkpoint.fired:
+            self._marks[self._labelled(name)] |= Mark.SPENT
+            if index >= 0 and checkpoint.memory is not None:
+                self.bodies[index].resumes = 2
 
     def call(self, entry: Entry) -> None:
         self._kernel.call(self._address, entry)
@@ -138,11 +180,21 @@ class World:
     def work(self, entry: Entry) -> int:
         """Call the kernel, and compile the mode that it may then ask for; its status."""
         self._kernel.call(self._address, entry)
+        if self._budget and self.c.status < Status.FINISHED:
+            self._keep_budget(self._budget)
         status: int = self.c.status
         if status == Status.NEEDS_MODE:
             self.program.compile_mode(self.c.detail)
             self._take_modes()
         return status
+
+    def _keep_budget(self, seconds: float) -> None:
+        """A run is timed from its first pause, which comes within a tenth of a second."""
+        if self._timed_run != self.c.run:
+            self._timed_run, self._deadline = self.c.run, monotonic() + seconds
+        elif monotonic() > self._deadline:
+            self.c.status = Status.OUT_OF_TIME
+            self.call(Entry.FINISH)
 
     def accumulating(self) -> list[str]:
         """The transitions of the failed body that have been firing in ever quicker succession."""
@@ -150,7 +202,7 @@ class World:
         racing = own[(own["run"] == self.c.run) & (own["repeats"] + own["vanishing"] > 0)]
         return [self.program.labels[label] for label in racing["label"]]
 
-    def _add_bodies(self, bodies: Sequence[Body]) -> list[Floats]:
+    def _add_bodies(self, bodies: Sequence[Body]) -> Floats:
         arena, program, count = self._arena, self.program, len(bodies)
         width = max(row.width for row in program.rows)
         series = arena.floats(count, (SPARE + 2) * width)
@@ -169,7 +221,7 @@ class World:
                 column=self.c.size,
             )
             self.c.size += program.kind_table[kind].size
-        return list(series)
+        return series
 
     def _start_mode(self, body: Body, kind: int) -> int:
         if body.mode is None:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stickslip import Mode, ScenarioError, SolverError, Transition, Zeno, from_equations, simulate
+from stickslip import Mode, SolverError, Transition, Zeno, from_equations, simulate
 
 SOLVERS = ["event", "rk45", "dop853", "radau", "lsoda", "rk4"]
 every_solver = pytest.mark.parametrize("solver", SOLVERS)
@@ -170,11 +170,6 @@ def test_dry_friction_as_a_sign_is_refused_with_the_cure(solver):
     scenario = from_equations({"v": "-sign(v)"}, initial={"v": 1}, t_end=2)
     with pytest.raises(SolverError, match="sticking and slipping as modes"):
         run(scenario, solver)
-
-
-def test_endless_jumps_in_a_flow_are_refused():
-    with pytest.raises(ScenarioError, match="floor"):
-        simulate(from_equations({"x": "floor(t)"}, initial={"x": 0}, t_end=2))
 
 
 def test_step_end_acts_late_and_tunnels():

@@ -1,0 +1,90 @@
+"""Where a pulse could hide in a flow, and how far one step may go so that it cannot.
+
+A solver judges its step by what the flow does at a few points, or by its series at one. Both are
+blind to a term that is flat there and rises in between. Such a term is a function that saturates,
+or a fraction whose denominator nearly vanishes. Its *argument* is plain, though, so the kernel
+bounds that over the whole step, and ends the step before the function can have changed by more
+than a modest factor.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from math import exp
+
+import sympy
+
+from ...core.functions import Select
+from ...core.model import TIME, Expr
+from ..runtime.constants import ORDER
+from .switches import parts_of
+
+FOLDS = 4
+"""By how many factors of e a term may grow within one step."""
+
+NEGLIGIBLE = 80
+"""So many factors of e below 1, an exponential is taken to have no effect."""
+
+SATURATING = {
+    **dict.fromkeys(("exp", "cosh", "sinh"), (NEGLIGIBLE, FOLDS)),
+    "tanh": (20, FOLDS / 2),
+    "erf": (7, 1),
+}
+"""For each function, the size of argument beyond which it is flat, and the change per step."""
+
+_FAR = 1e300
+
+
+@dataclass(frozen=True)
+class Argument:
+    """An expression that a step must keep between `low` and `high`, as they are at its start.
+
+    Attributes
+    ----------
+    sampled_only
+        A Taylor series sees this one coming, so only methods that sample the flow need it.
+    divides
+        It is a denominator. If it passes through zero, that is a singularity and no pulse.
+    """
+
+    expr: Expr
+    low: Expr
+    high: Expr
+    sampled_only: bool = False
+    divides: bool = False
+
+
+def arguments(exprs: Iterable[Expr]) -> list[Argument]:
+    """The arguments to bound in some smooth expressions."""
+    found = (argument for part in parts_of(exprs) for argument in _of(part))
+    return list(dict.fromkeys(argument for argument in found if not argument.expr.is_number))
+
+
+def _of(part: Expr) -> Iterator[Argument]:
+    name = type(part).__name__
+    if name in SATURATING:
+        yield _saturating(part.args[0], *SATURATING[name])
+    elif name in ("sin", "cos") and part.has(TIME):
+        yield Argument(phase := part.args[0], phase - 3, phase + 3, sampled_only=True)
+    elif name in ("atan", "asinh"):
+        yield _denominator(1 + part.args[0] ** 2)
+    elif part.is_Pow and not part.exp.is_Number:
+        if part.base.is_Number and part.base > 0:
+            yield _saturating(part.exp * sympy.log(part.base), *SATURATING["exp"])
+    elif part.is_Pow and part.exp < 0:
+        yield _denominator(part.base)
+    elif part.is_Pow and part.exp > ORDER / 2:
+        size = sympy.Abs(part.base, evaluate=False) + exp(-NEGLIGIBLE / part.exp)
+        bound = size * exp(FOLDS / part.exp)
+        yield Argument(part.base, -bound, bound)
+
+
+def _saturating(expr: Expr, flat: float, change: float) -> Argument:
+    def above(value: Expr) -> Expr:
+        return Select(value - flat, _FAR, Select(value + flat, value, -flat) + change)
+
+    return Argument(expr, -above(-expr), above(expr))
+
+
+def _denominator(expr: Expr) -> Argument:
+    least = expr * exp(-FOLDS)
+    return Argument(expr, Select(expr, least, -_FAR), Select(-expr, least, _FAR), True, True)

@@ -1,0 +1,40 @@
+"""Sentences on where a run's answer may not be what its user meant."""
+
+import numpy as np
+
+from .constants import Doubt
+from .world import World
+
+STIFF = (
+    "the problem is stiff: stability, and not accuracy, keeps this solver's steps short. "
+    "radau or lsoda would be much faster."
+)
+
+STIFF_STEPS = 2_000
+"""So many steps of `event` in a row that stability bounds are worth a warning."""
+
+_CAUSES = {
+    Doubt.SKIPPED: "{name} did not fire at t = {t:.9g}, because its guard was already past zero "
+    "there. If it should fire at once in that case, give it if_past = true.",
+    Doubt.MARGINAL: "whether {name} happens near t = {t:.9g} is within the solver's error, since "
+    "its guard turns back so close to zero. Lower rtol and atol, or use the solver event.",
+    Doubt.TIED: "whether {name} comes before or after another event at t = {t:.9g} is within the "
+    "solver's error. Lower rtol and atol, or use the solver event.",
+}
+
+
+def kernel_warnings(world: World) -> list[str]:
+    """One sentence for each name of a transition and each cause, in the order they arose."""
+    c = world.c
+    found: dict[object, str] = {STIFF: STIFF} if c.stiff_steps > STIFF_STEPS else {}
+    if c.doubted:
+        places = np.argwhere(world.doubts >= 0).tolist()
+        for label, doubt in sorted(places, key=lambda place: world.doubts[*place]):
+            name, time = world.program.labels[label], c.t_start + world.doubts[label, doubt]
+            sentence = _CAUSES[Doubt(doubt)].format(name=name, t=world.program.sense * time)
+            found.setdefault((name, doubt), sentence)
+    return list(found.values())
+
+
+def raised_tolerance(asked: float, used: float) -> str:
+    return f"rtol = {asked:g} is below what SciPy's solvers can keep, so {used:.3g} was used."
