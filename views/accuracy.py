@@ -95,14 +95,15 @@ def quickest(runs: pd.DataFrame) -> str:
     best = best_by_accuracy(runs)
     if not best:
         return "No run reached the end, so no solver can be recommended."
-    steps = [
-        f"{run['solver']} for errors down to {amount(bound)} ({amount(run['seconds'], 's', 2)})"
-        for bound, run in best
-    ]
-    if len(best) > 1:
-        return f"The quickest solver is {', then '.join(steps)}."
-    bound, run = best[0]
+    (bound, run), *finer = best
+    reached = f"an error of {amount(bound)} ({amount(run['seconds'], 's', 2)})"
+    if not finer:
+        return f"At every accuracy the quickest solver is {run['solver']}, down to {reached}."
+    steps = (
+        f"{run['solver']} down to {amount(bound)} ({amount(run['seconds'], 's', 2)})"
+        for bound, run in finer
+    )
     return (
-        f"{run['solver']} is the quickest at every accuracy that was reached: "
-        f"an error within {amount(bound)} takes it {amount(run['seconds'], 's', 2)}."
+        f"The quickest solver is {run['solver']} as long as {reached} is good enough. "
+        f"Below that it is {', then '.join(steps)}."
     )

@@ -78,9 +78,16 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 def findings(study: xr.DataTree) -> list[str]:
     """Each order against the theory's, and which solver is best at which accuracy."""
     orders, runs = tables(study)["orders"], runs_table(study)
-    sentences = [" ".join(_order_in_words(name, row) for name, row in orders.iterrows())]
-    timed = [f"{o:.2f} for {name}" for name, o in orders["event_order"].dropna().items()]
-    if timed:
+    exact = orders["verdict"] == "exact"
+    told = [_order_in_words(name, row) for name, row in orders[~exact].iterrows()]
+    if exact.any():
+        told.append(f"This motion is solved exactly by {listed(orders.index[exact], most=20)}.")
+    sentences = [" ".join(told)]
+    if timed := [
+        f"{row['event_order']:.2f} for {name}"
+        + (f" (in theory {row['theory']:g})" if np.isfinite(row["theory"]) else "")
+        for name, row in orders.dropna(subset="event_order").iterrows()
+    ]:
         sentences.append(f"The times of events converge with order {listed(timed, most=20)}.")
     sentences.append(quickest(runs))
     if len(lost := runs[runs["status"] != "ok"]):
@@ -128,8 +135,6 @@ def sections(study: xr.DataTree) -> list[Section]:
 
 def _order_in_words(name: str, row: pd.Series) -> str:
     order, theory, verdict = row["order"], row["theory"], row["verdict"]
-    if verdict == "exact":
-        return f"{name} solves this motion exactly, but for round-off."
     if not np.isfinite(order):
         return f"{name} shows no order: {VERDICTS.get(verdict, verdict)}."
     seen = f"order {order:.2f}" if verdict == "asymptotic" else f"order about {order:.1f}"

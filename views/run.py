@@ -74,7 +74,7 @@ def findings(run: Run) -> list[str]:
         shot_verdict(run.verdicts),
         *(f"Warning: {warning}" for warning in run.summary().get("warnings", ())),
         _energy(run),
-        f"It was solved in {counted(motion.steps, 'step')} by {solver}.",
+        f"It was solved in {counted(motion.steps, 'step')} by the solver {solver}.",
     ]
     return [*filter(None, sentences)]
 

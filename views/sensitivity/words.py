@@ -62,6 +62,8 @@ HEADINGS = {
     "solver_error": "solver's error",
 }
 
+UNCHANGED = "the search ends without finding a change"
+
 RANGES = (
     "A derivative describes one sequence of events. Each parameter was moved down and up, with the "
     "others held, until that sequence changed: a derivative holds only between these two values."
@@ -71,12 +73,14 @@ RANGES = (
 def findings(study: xr.DataTree) -> list[str]:
     """Which parameter matters most, for which results, and over what range."""
     method = study.attrs["method"]
-    leaders = {} if method == "uncertainty" else _leaders(study)
-    sentences = [] if method == "uncertainty" else [_overall(study, leaders)]
-    told = sorted(leaders, key=lambda name: -_weight(leaders[name]))[:MAX_TOLD]
-    sentences.append(" ".join(_effect(method, name, leaders[name]) for name in told))
+    weights = pd.DataFrame() if method == "uncertainty" else _weights(study)
+    sentences = [] if method == "uncertainty" else [_overall(study, weights)]
+    if not weights.empty:
+        told = weights.max(axis=1).nlargest(MAX_TOLD).index
+        effects = (_effect(method, name, ranked(study, name).isel(parameter=0)) for name in told)
+        sentences.append(" ".join(effects))
     if method == "local":
-        sentences += _validity(study, [*_counts(leaders)][:2])
+        sentences += _validity(study, [*weights.sum().nlargest(2).index])
     else:
         sentences += [*_outcomes(study), _sampling(study)]
     return [*filter(None, sentences)]
@@ -107,51 +111,49 @@ def sections(study: xr.DataTree) -> list[Section]:
     return found
 
 
-def _leaders(study: xr.DataTree) -> dict[str, xr.Dataset]:
-    """For each result that responds, the row of the parameter that moves it most."""
-    measure = RANKED_BY.get(study.attrs["method"], "effect")
-    rows = {name: ranked(study, name).isel(parameter=0) for name in shown(study)}
-    return {name: row for name, row in rows.items() if abs(row[measure].item()) > 0}
+def _weights(study: xr.DataTree) -> pd.DataFrame:
+    """The size of each effect, by result and parameter, such that results can be compared.
+
+    An effect is measured against the largest result of its unit, since a result's own size depends
+    on where its origin lies. A share of the variance is a pure number already.
+    """
+    root, method = study.to_dataset(), study.attrs["method"]
+    if method == "local":
+        effects, sizes = abs(root["gradient"] * root["nominal"]), abs(root["value"])
+    else:
+        effects, sizes = root[RANKED_BY[method]].clip(0), root["deviation"]
+    weights = effects.to_pandas()
+    if method != "sobol":
+        sizes = sizes.to_series().groupby(root["unit"].to_series()).transform("max")
+        weights = weights.div(sizes.where(sizes > 0, 1.0), axis=0)
+    weights = weights.loc[shown(study)].fillna(0)
+    return weights.loc[weights.any(axis=1), weights.any(axis=0)]
 
 
-def _counts(leaders: dict[str, xr.Dataset]) -> dict[str, int]:
-    return dict(Counter(row["parameter"].item() for row in leaders.values()).most_common())
-
-
-def _weight(row: xr.Dataset) -> float:
-    """How much a result is worth telling: by its relative change, or its leader's share."""
-    for name in ("elasticity", "total"):
-        if name in row:
-            return float(np.nan_to_num(abs(row[name].item())))
-    return 0.0
-
-
-def _overall(study: xr.DataTree, leaders: dict[str, xr.Dataset]) -> str:
-    count = study.sizes["parameter"]
-    if not leaders:
-        return f"No result responds to a share of the {counted(count, 'parameter')} studied."
-    counts = _counts(leaders)
-    most = max(counts.values())
-    first = [name for name in counts if counts[name] == most]
-    leads = (
-        f"{name} on {listed(k for k, row in leaders.items() if row['parameter'].item() == name)}"
-        for name in list(counts)[:4]
-    )
-    verb = "matters" if len(first) == 1 else "matter"
-    return (
-        f"Of the {counted(count, 'parameter')} studied, {listed(first)} {verb} most. "
-        f"The largest effect is that of {'; of '.join(leads)}."
-    )
+def _overall(study: xr.DataTree, weights: pd.DataFrame) -> str:
+    studied = counted(study.sizes["parameter"], "parameter")
+    if weights.empty:
+        return f"No result responds to a small change in the {studied} studied."
+    order, leaders = weights.sum().sort_values(ascending=False).index, weights.idxmax(axis=1)
+    then = f", then {order[1]}" if len(order) > 1 else ""
+    overall = f"Of the {studied} studied, {order[0]} matters most{then}"
+    if len(weights) == 1:
+        return f"{overall}, for {weights.index[0]}."
+    leads = [
+        f"{name} has the largest effect on {listed(leaders.index[leaders == name])}"
+        for name in order
+        if name in leaders.to_numpy()
+    ]
+    return f"{overall}, taking all results together. One by one, {'; '.join(leads[:4])}."
 
 
 def _effect(method: str, output: str, row: xr.Dataset) -> str:
     name, unit = row["parameter"].item(), row["unit"].item()
     if method == "sobol":
         total, margin = row["total"].item(), row["total_interval"].item()
-        return (
-            f"{name} has a part in {total:.0%} \N{PLUS-MINUS SIGN} {margin:.0%} of the variance of "
-            f"{output}."
-        )
+        share = "nearly all" if total > 0.95 else f"{total:.0%}"
+        index = f"total share {total:.2f} \N{PLUS-MINUS SIGN} {margin:.2f}"
+        return f"{name} has a part in {share} of the variance of {output} ({index})."
     if method == "morris":
         return f"Over its range, {name} moves {output} by {amount(row['mu_star'].item(), unit)}."
     effect = row["effect"].item()
@@ -169,7 +171,7 @@ def _validity(study: xr.DataTree, names: list[str]) -> Iterator[str]:
         yield (
             f"The derivatives by {name}, which is {amount(own['nominal'].item(), digits=4)}, hold "
             f"from {amount(low, digits=4)} to {amount(high, digits=4)}. "
-            f"Below that: {below}. Above: {above}."
+            f"At the lower end, {below or UNCHANGED}. At the upper, {above or UNCHANGED}."
         )
     for name, note in root["note"].to_series().items():
         if note:
@@ -213,6 +215,7 @@ def _sampling(study: xr.DataTree) -> str:
 
 def _ranges(study: xr.DataTree, prefix: str) -> pd.DataFrame:
     ends, changes = (study[f"{prefix}{name}"].to_pandas() for name in ("range", "change"))
+    changes = changes.replace("", UNCHANGED)
     columns = {
         "value": study["nominal"].to_series(),
         "holds from": ends["below"],
