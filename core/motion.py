@@ -34,14 +34,13 @@ class Layout:
     bodies: tuple[str, ...]
     states: tuple[tuple[str, ...], ...]
     units: dict[str, str]
+    memory: tuple[str, ...] = ()
+    """The keys of the unreported values that events change."""
 
     @property
     def time_unit(self) -> str:
         """The unit in which the model counts time; empty if it does not say."""
         return time_unit(self.units)
-
-    memory: tuple[str, ...] = ()
-    """The keys of the unreported values that events change."""
 
     @cached_property
     def variables(self) -> tuple[str, ...]:

@@ -185,7 +185,8 @@ def frame_times(motion: "Motion") -> "Floats":
         return np.unique(motion.t_start + thinned(motion.samples, most))
     even = np.linspace(0, motion.duration, min(most, EVEN_FRAMES))
     events = thinned(np.unique(motion.log.time), (most - len(even)) // 3)
-    before = np.nextafter(motion.t_start + events, -np.inf)  # So that jumps are drawn as jumps.
+    # A frame just before each event, so that jumps are drawn as jumps.
+    before = np.nextafter(motion.t_start + events, motion.t_start)
     # A step of high order spans a whole bend of the path.
     steps = np.unique(motion.pieces.start) if motion.pieces.degree.max(initial=0) > 2 else even[:0]
     room = most - len(even) - 2 * len(events)

@@ -66,6 +66,7 @@ def provenance(
         "scenario": to_json(asdict(Record.of(scenario))),
         "settings": to_json({**solver, "solver": settings.name}),
         "arguments": to_json(arguments),
+        "meanings": to_json({p.name: p.meaning for p in scenario.declared.values() if p.meaning}),
         "time_unit": scenario.model.time_unit,
         "equations": describe(scenario.model),
         "versions": to_json(versions()),

@@ -120,6 +120,7 @@ def takes(study: xr.DataTree) -> list[Take]:
         if run["status"] not in ("ok", "failed"):
             continue
         states, own = trajectory.isel(solver=number, drop=True), events["run"].values == number
+        states = states.sortby("time")
         times = states["time"].values
         node = study["drawings"].get(str(number)) if "drawings" in study.children else None
         drawing = Drawing(times, (), {}) if node is None else Drawing.from_groups(node.children)
@@ -136,6 +137,7 @@ def takes(study: xr.DataTree) -> list[Take]:
                 Events.of(events["time"].values[own], sequence, bodies),
                 changing(names, np.column_stack(columns)),
                 distance=Distance.between(states, reference, "the reference"),
+                backwards=bool(reference["time"][0] > reference["time"][-1]),
             )
         )
     return found

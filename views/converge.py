@@ -167,6 +167,7 @@ def _errors(study: xr.DataTree, across: list[str]) -> Figure:
                 if column == "step":
                     _slope(axes, runs, prefix, orders[f"{prefix}order"][number].item())
         axes.set(xscale="log", yscale="log", xlabel=below.get(column, column), ylabel=up[prefix])
+        axes.margins(y=0.1)
         axes.label_outer()
     grid[0].plot([], [], "o", color=GREY, mfc="white", label="at round-off")
     if (study["runs"].to_dataset()["status"] != "ok").any():

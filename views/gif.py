@@ -10,7 +10,7 @@ from PIL import Image
 
 from .motion.painter import paint
 from .motion.panels import overview, panels
-from .motion.take import Take
+from .motion.take import Take, span
 from .scene import paint_backdrop, sheet
 from .style import INK, legend
 
@@ -30,8 +30,8 @@ def animation(takes: Sequence[Take]) -> bytes:
 
 
 def _frames(takes: Sequence[Take]) -> Iterator[Image.Image]:
-    start = min(take.drawing.times[0] for take in takes)
-    duration = max(take.drawing.times[-1] for take in takes) - start
+    start, end = span(takes)
+    duration = abs(end - start)
     length = float(np.clip(duration, SHORTEST, LONGEST))
     shown = overview(panels(takes))
     canvas, grid = sheet(shown, width=6.4)
@@ -45,7 +45,7 @@ def _frames(takes: Sequence[Take]) -> Iterator[Image.Image]:
     screen.draw()
     backdrop = screen.copy_from_bbox(canvas.bbox)
     palette, pace = None, takes[0].pace(duration / length)
-    for time in start + np.linspace(0, duration, round(length / FRAME_SECONDS) + 1):
+    for time in np.linspace(start, end, round(length / FRAME_SECONDS) + 1):
         screen.restore_region(backdrop)
         clock.set_text(f"t = {time:#.4g} {takes[0].time_unit}    {pace}")
         canvas.draw_artist(clock)

@@ -107,7 +107,9 @@ def _text(cell: object) -> str:
         return "yes" if cell else "no"
     if isinstance(cell, Integral):
         return f"{cell:,}"
-    return amount(float(cell), digits=4) if isinstance(cell, Real) else str(cell)
+    if isinstance(cell, Real):
+        return amount(float(cell), digits=3 if abs(float(cell)) < 1e-4 else 4)
+    return str(cell)
 
 
 def _provenance(attrs: Mapping[Any, Any]) -> dict[str, object]:

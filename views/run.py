@@ -24,18 +24,21 @@ ENDINGS = {
     "failed": "cannot be continued",
 }
 
-CAPTIONS = {
-    "normal_force": ("Normal forces", "The force that presses each contact together."),
-    "friction_force": ("Friction", "The size of the friction force at each contact."),
-    "reaction": ("Reactions", "The force with which each constraint is held."),
-}
+FORCES = (
+    "Forces",
+    "The normal force and the size of the friction at each contact, and the reaction that holds "
+    "each constraint. Of more than eight, the most heavily loaded are drawn. Impacts are impulses, "
+    "and do not show as forces.",
+)
 
 
 def figures(*runs: Run) -> dict[str, Figure]:
     """The motion of one run or of several; and for one, its forces."""
     takes = takes_of(runs)
     drawn = {"motion": still([panel for panel in panels(takes) if panel.centre is None])}
-    return drawn | {panel.name.replace(" ", "_"): still([panel]) for panel in graphs.forces(takes)}
+    if forces := graphs.forces(takes):
+        drawn["forces"] = still(forces)
+    return drawn
 
 
 def tables(run: Run) -> dict[str, pd.DataFrame]:
@@ -72,7 +75,7 @@ def findings(run: Run) -> list[str]:
     sentences = [
         f"{outcome}, {_events([name for name, _ in motion.sequence()])}.",
         shot_verdict(run.verdicts),
-        *(f"Warning: {warning}" for warning in run.summary().get("warnings", ())),
+        *(f"Warning: {warning}" for warning in motion.warnings),
         _energy(run),
         f"It was solved in {counted(motion.steps, 'step')} by the solver {solver}.",
     ]
@@ -89,7 +92,7 @@ def sections(run: Run) -> list[Section]:
     ends = {"body": "body", "state": "state", "unit": "unit", "start": "at the start"}
     states = headed(own["states"], {**ends, "end": "at the end"})
     return [
-        *figure_sections(figures(run), {"motion": ("The motion", caption), **CAPTIONS}),
+        *figure_sections(figures(run), {"motion": ("The motion", caption), "forces": FORCES}),
         Section("Events", "Each impact and change of phase, in order.", events),
         Section("States", "Every state at both ends of the run.", states),
     ]
@@ -105,7 +108,7 @@ def _energy(run: Run) -> str:
     if energy is None or not np.isfinite(energy).all():
         return ""
     unit = "J" if run.motion.layout.time_unit == "s" else ""
-    first, last = energy[[0, -1] if run.motion.t >= run.motion.t_start else [-1, 0]]
+    first, last = energy[[-1, 0] if run.motion.duration < 0 else [0, -1]]
     if np.ptp(energy) <= 1e-3 * abs(first):
         spread = amount(np.abs(energy - first).max(), unit, 2)
         return f"The energy stays within {spread} of its first value, {amount(first, unit, 4)}."

@@ -1,6 +1,7 @@
 """Runs on matplotlib axes: the scene, the paths, the energy and the states."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from textwrap import fill
 from typing import Any
 
@@ -13,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ..core.motion import Floats
 from ..core.scene import Drawing
+from .motion.forces import AT_CONTACTS
 from .motion.geometry import Points, viewpoints
 from .motion.painter import MARKERS, POINTS_PER_PIXEL, paint
 from .motion.panel import Key, Panel, Pen
@@ -40,16 +42,19 @@ def draw_paths(axes: Axes, drawings: Mapping[str, Drawing]) -> None:
 
 def paint_still(axes: Axes, panel: Panel) -> None:
     """Paint a panel's whole motion in one picture."""
-    paint_backdrop(axes, panel)
-    if panel.kind != "scene":
-        return
+    start, end = panel.span
     moving = [sprite for sprite in panel.sprites if sprite.moves]
     names = [sprite for sprite in moving if sprite.form == "name"]
-    bodies = [s for s in moving if s.form not in ("name", "arrow", "stuck", "slipping")]
-    for time in _earlier_poses(bodies):
+    bodies = [sprite for sprite in moving if sprite.form not in ("name", *AT_CONTACTS)]
+    # Contacts are shown as they are at the end, and the legend has only those that are left.
+    gone = {s.form for s in moving if s.form in AT_CONTACTS and np.isnan(s.at(end)).all()}
+    paint_backdrop(axes, replace(panel, keys=tuple(k for k in panel.keys if k.form not in gone)))
+    if panel.kind != "scene":
+        return
+    for time in (start, *_between(bodies)):
         paint(axes, bodies, panel.viewpoint, time, PALE)
-    paint(axes, names, panel.viewpoint, -np.inf)
-    paint(axes, [sprite for sprite in moving if sprite not in names], panel.viewpoint, np.inf)
+    paint(axes, names, panel.viewpoint, start)
+    paint(axes, [sprite for sprite in moving if sprite not in names], panel.viewpoint, end)
 
 
 def paint_backdrop(axes: Axes, panel: Panel) -> None:
@@ -107,19 +112,16 @@ def still(shown: Sequence[Panel], width: float = WIDTH) -> Figure:
     return canvas
 
 
-def _earlier_poses(bodies: Sequence[Sprite]) -> Floats:
-    """The start; and for a solid that travels, further times at which it is clear of itself."""
-    for sprite in bodies:
-        if sprite.form == "solid":
-            poses = np.nan_to_num(sprite.points[:, 0])
-            gone = np.linalg.norm(
-                np.diff(poses[:, 0], axis=0, prepend=poses[:1, 0]), axis=1
-            ).cumsum()
-            size = 2 * np.linalg.norm(poses[0, 1:] - poses[0, 0])
-            count = int(np.clip(gone[-1] / size, 1, MAX_POSES))
-            frames = np.searchsorted(gone, np.arange(count) / count * gone[-1])
-            return np.asarray(sprite.times[frames])
-    return np.array([-np.inf])
+def _between(bodies: Sequence[Sprite]) -> Floats:
+    """Times on the way at which a lone solid body is clear of itself, if it travels so far."""
+    parts = [sprite for sprite in bodies if sprite.form == "solid"]
+    if len({part.bodies for part in parts}) != 1:
+        return np.zeros(0)
+    poses = np.nan_to_num(parts[0].points[:, 0])
+    gone = np.linalg.norm(np.diff(poses[:, 0], axis=0, prepend=poses[:1, 0]), axis=1).cumsum()
+    size = 2 * np.linalg.norm(poses[0, 1:] - poses[0, 0])
+    count = int(np.clip(gone[-1] / size, 1, MAX_POSES))
+    return np.asarray(parts[0].times[np.searchsorted(gone, np.arange(1, count) / count * gone[-1])])
 
 
 def _height(panel: Panel, width: float, *, alone: bool) -> float:
@@ -141,7 +143,7 @@ def _line(points: Points, pen: Pen) -> Line2D:
     width = POINTS_PER_PIXEL * pen.width
     line = Line2D(*points.T, color=pen.colour, lw=width, ls=(0, pen.dashes or None), zorder=2)
     if pen.cased:
-        line.set_path_effects([withStroke(linewidth=width + 1, foreground="black", alpha=0.25)])
+        line.set_path_effects([withStroke(linewidth=width + 1, foreground="black", alpha=0.35)])
     return line
 
 

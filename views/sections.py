@@ -6,6 +6,7 @@ in a few sentences; and ``sections`` gives the rest of the report. A study whose
 replayed has ``takes`` too.
 """
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import isfinite
@@ -52,6 +53,11 @@ def with_unit(name: str, unit: object) -> str:
 def time_unit_of(attrs: Mapping[Any, Any]) -> str:
     """The unit of time of a stored result. Older files do not say, and are in seconds."""
     return str(attrs.get("time_unit", "s"))
+
+
+def explained(parameter: str, attrs: Mapping[Any, Any]) -> str:
+    """A parameter's name with its meaning, if the stored result knows one."""
+    return with_unit(parameter, json.loads(attrs.get("meanings", "{}")).get(parameter))
 
 
 def amount(value: float, unit: object = "", digits: int = 3) -> str:

@@ -13,7 +13,7 @@ from ..core.motion import Floats
 from ..experiments.sweeps.summary import statuses
 from ..storage.study import arguments_of
 from .motion.take import in_words
-from .sections import Section, amount, figure_sections, headed, listed
+from .sections import Section, amount, explained, figure_sections, headed, listed
 from .style import COLOURMAP, colour, counted, label, subplots
 
 MAX_POINTS = 20_000
@@ -62,7 +62,10 @@ def findings(study: xr.DataTree) -> list[str]:
     runs, names = study["runs"].to_dataset(), _inputs(study)
     sample = _sample(runs)
     inputs = pd.DataFrame({as_typed(name): sample[name].to_numpy() for name in names})
-    spans = (f"{n} from {amount(own.min())} to {amount(own.max())}" for n, own in inputs.items())
+    spans = (
+        f"{explained(n, study.attrs)} from {amount(own.min())} to {amount(own.max())}"
+        for n, own in inputs.items()
+    )
     results = _results(sample, names)
     moves = [_how_it_moves(name, results[name], inputs) for name in list(results)[:MAX_TOLD]]
     endings = (f"{count:,} {in_words(status)}" for status, count in statuses(runs)[0].items())

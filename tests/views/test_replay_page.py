@@ -92,3 +92,15 @@ def test_the_wheel_scrolls_and_zooms_only_with_ctrl(replay, named_shot):
     user.page.wait_for_function(f"{span} < {whole / 2}")
     for width in (1366, 880, 360):
         assert user.misfits(width) == []
+
+
+def test_a_run_backwards_in_time_is_played_backwards(replay):
+    flips = [{"guard": "sin(x)", "direction": 0, "name": "zero"}]
+    modes = {"turning": {"flow": {"x": 1}, "transitions": flips}}
+    tables = {"initial": {"state": {"x": -1}}, "modes": modes, "t_end": -7.0}
+    user = replay(stickslip.simulate(from_tables(tables), solver="event"))
+    assert (user.time, user.text("#last-event")) == (0, "No event yet.")
+    user.press("Next event")
+    assert user.time == pytest.approx(1 - np.pi)
+    user.press("Play")
+    user.page.wait_for_function("script.player.time < -2.2")

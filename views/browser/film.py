@@ -10,9 +10,8 @@ import numpy as np
 
 from ...core.scene import thinned
 from ..motion.panel import Panel
-from ..motion.paths import traced
-from ..motion.sprites import Sprite
-from ..motion.take import Take, in_words
+from ..motion.sprites import Sprite, body_colours
+from ..motion.take import Take, in_words, span
 
 MAX_SPRITE_VALUES = 500_000
 MIN_FRAMES = 60
@@ -25,9 +24,8 @@ IDEAL_SECONDS = 10.0
 
 def film(takes: Sequence[Take], shown: Sequence[Panel]) -> dict[str, Any]:
     """The panels, the span of time, and each run's events and phases, as JSON can hold them."""
-    start = min(float(take.drawing.times[0]) for take in takes)
-    end = max(float(take.drawing.times[-1]) for take in takes)
-    opening = opening_speed(end - start)
+    start, end = span(takes)
+    opening = opening_speed(abs(end - start))
     lean = {sprite: _lean(sprite) for panel in shown for sprite in panel.sprites}
     content = {
         "start": start,
@@ -64,7 +62,7 @@ def _round_numbers(low: float, high: float) -> list[float]:
 def _story(take: Take) -> dict[str, Any]:
     """What a page says of a run in words: its events, and each change of a body's phase."""
     texts, which = np.unique(np.array(take.events.texts, dtype=str), return_inverse=True)
-    colours = {path.body: path.colour for path in traced(take)}
+    colours = body_colours(take.drawing)
     story = {
         "label": take.label,
         "bodies": [{"name": name, "colour": colours.get(n)} for n, name in enumerate(take.bodies)],
@@ -75,7 +73,7 @@ def _story(take: Take) -> dict[str, Any]:
     pieces = take.motion.pieces
     by_body = np.argsort(pieces.body, kind="stable")
     differs = np.diff([pieces.body[by_body], pieces.mode[by_body]], prepend=-1).any(axis=0)
-    changes = by_body[differs][np.argsort(pieces.start[by_body[differs]], kind="stable")]
+    changes = by_body[differs][np.argsort(abs(pieces.start[by_body[differs]]), kind="stable")]
     phases = {
         "times": take.motion.t_start + pieces.start[changes],
         "bodies": pieces.body[changes],

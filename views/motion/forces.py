@@ -15,6 +15,8 @@ LONGEST_ARROW = 0.22
 
 STATUSES: dict[Mark, str] = {"stuck": "#000000", "slipping": PALETTE[4]}
 ARROW = "#c1121f"
+AT_CONTACTS = ("arrow", *STATUSES)
+"""The forms of the sprites that this module makes."""
 
 
 def contact_sprites(take: Take, size: float) -> tuple[list[Sprite], list[Key]]:

@@ -9,7 +9,7 @@ from ...core.motion import Floats
 from ..sections import with_unit
 from ..style import INK, PALETTE, colour
 from .geometry import Box, Points
-from .panel import Curve, Key, Marks, Panel, Pen
+from .panel import DASHES, Curve, Key, Marks, Panel, Pen
 from .paths import Path, by_run, curves, run_pen
 from .scenes import event_key, tame_among
 from .sprites import Sprite
@@ -62,7 +62,8 @@ def forces(takes: Sequence[Take]) -> list[Panel]:
         loads = abs(take.forces["normal" if name == "friction" else name]).fillna(0).max("time")
         order = np.argsort(-loads.to_numpy(), kind="stable")[: np.count_nonzero(loads)]
         chosen = np.sort(order[: len(PALETTE)])
-        pens = [Pen(colour(n), max(1.1, 2.2 - 0.4 * n)) for n in range(len(chosen))]
+        dashes = DASHES[name == "reaction"]
+        pens = [Pen(colour(n), max(1.1, 2.4 - 0.6 * n), dashes) for n in range(len(chosen))]
         lines = [np.column_stack([times, own]) for own in values.to_numpy().T[chosen]]
         names = map(str, values[values.dims[1]].to_numpy()[chosen])
         label = with_unit(title, values.attrs.get("units"))

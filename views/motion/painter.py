@@ -13,6 +13,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 
 from ..style import INK, literal
+from .forces import AT_CONTACTS
 from .geometry import Points, Viewpoint
 from .sprites import Sprite
 
@@ -46,7 +47,7 @@ def paint(
             own = [*_flat(axes, sprite, viewpoint.seen(sprite.at(time)), fade)]
         for artist in own:
             level = 1 if sprite.scenery or sprite.form == "shadow" else 4
-            artist.set(zorder=level + (sprite.form in ("name", "arrow", "stuck", "slipping")))
+            artist.set(zorder=level + (sprite.form in ("name", *AT_CONTACTS)))
             artist.set_in_layout(False)
         artists += own
     return artists

@@ -59,6 +59,8 @@ class Panel:
         A ``scene`` has equal scales, and a ``series`` has time across.
     box
         What is shown, as it is seen from `viewpoint`.
+    span
+        The times at which the motion starts and ends.
     pivot
         The point about which a view turns.
     centre
@@ -76,6 +78,7 @@ class Panel:
     marks: Marks = field(default_factory=Marks)
     keys: tuple[Key, ...] = ()
     viewpoint: Viewpoint = ABOVE
+    span: tuple[float, float] = (0.0, 0.0)
     pivot: tuple[float, ...] = (0.0, 0.0, 0.0)
     centre: Sprite | None = None
     logarithmic: bool = False

@@ -9,10 +9,10 @@ from ...core.scene import Drawing
 from ..style import INK, colour, mixed
 from .forces import contact_sprites
 from .geometry import Box, Points, Viewpoint, in_space, viewpoints
-from .panel import Curve, Key, Marks, Panel
+from .panel import Curve, Key, Marks, Panel, Pen
 from .paths import MAX_PATHS, by_run, curves, traced
-from .sprites import Sprite, sprites
-from .take import Take
+from .sprites import Sprite, body_colours, solid_bodies, sprites
+from .take import Take, span
 from .walls import walls_in_plane, walls_in_space
 
 MAX_NAMES = 8
@@ -42,6 +42,7 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
     for take in reversed(takes):
         found, named = curves(takes, take, traced(take))
         lines, keys = [*found, *lines], [*named, *keys]
+    solids = [] if by_run(takes) or not viewpoint.turns else _solid_keys(first)
     marks, margin = _marks(first), 0.03 * box.size or 1.0
     return Panel(
         viewpoint.name,
@@ -51,8 +52,9 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
         tuple(lines),
         (*flat, *room, *(sprite for each in own for sprite in each), *contacts, *_names(first)),
         marks,
-        (*keys, *event_key(first, marks)),
+        (*solids, *keys, *event_key(first, marks)),
         viewpoint,
+        span(takes),
         _middle(room) if viewpoint.turns else (0.0, 0.0, 0.0),
     )
 
@@ -92,12 +94,13 @@ def _middle(room: Sequence[Sprite]) -> tuple[float, ...]:
 
 def _names(take: Take) -> list[Sprite]:
     """The name above each body that leaves a path, if its look does not tell it from the others."""
+    solid = solid_bodies(take.drawing)
     named = {
         body: (layer.points[:, item : item + 1, :1], layer.radius[item : item + 1])
         for layer in take.drawing.layers
         if layer.trace and not (layer.colour and layer.spin.size)
         for item, body in enumerate(layer.bodies.tolist())
-        if body >= 0
+        if body >= 0 and body not in solid
     }
     if not 2 <= len(take.bodies) <= MAX_NAMES:
         return []
@@ -105,6 +108,12 @@ def _names(take: Take) -> list[Sprite]:
         Sprite("name", take.drawing.times, points, INK, radius=radius, text=take.bodies[body])
         for body, (points, radius) in named.items()
     ]
+
+
+def _solid_keys(take: Take) -> list[Key]:
+    """A name would hide a solid, so the legend gives it by the solid's colour."""
+    colours = body_colours(take.drawing) if 2 <= len(take.bodies) <= MAX_NAMES else {}
+    return [Key(take.bodies[body], Pen(fill), "dot") for body, fill in colours.items()]
 
 
 def _anchor(drawing: Drawing, body: int) -> Points | None:

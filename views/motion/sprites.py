@@ -89,26 +89,41 @@ class Sprite:
 def sprites(drawing: Drawing) -> Iterator[Sprite]:
     """All of the drawing but its walls, in the order of painting."""
     few_balls = sum(len(layer.bodies) for layer in drawing.layers if layer.spin.size) <= MAX_BALLS
-    solid = {body for layer in drawing.layers if is_solid(layer) for body in layer.bodies}
+    solid = solid_bodies(drawing)
     for layer in drawing.layers:
         if layer.form == "disc" and layer.trace and solid.issuperset(layer.bodies):
             continue  # It only marks the centre of a solid, to give it a path.
         if is_solid(layer):
-            for item, body in enumerate(layer.bodies):
+            for item, body in enumerate(layer.bodies.tolist()):
                 mesh, poses = surface(layer, item)
-                fill = own_colour(layer, body) or mixed(colour(body), "white", 0.3)
-                yield Sprite("solid", drawing.times, poses[:, None], fill, mesh=mesh)
+                own = Sprite("solid", drawing.times, poses[:, None], own_colour(layer, body))
+                yield replace(own, mesh=mesh, bodies=(body,))
         elif layer.spin.shape[-1] == 3 and few_balls:
             yield from _balls(layer, drawing.times)
         elif layer.form != "wall":
             yield _flat(layer, drawing.times)
 
 
+def solid_bodies(drawing: Drawing) -> set[int]:
+    """The places of the bodies that are drawn as solids."""
+    return {body for layer in drawing.layers if is_solid(layer) for body in layer.bodies.tolist()}
+
+
 def own_colour(layer: Layer, body: int) -> str:
-    """The colour that tells this body from others, if it has one. Every ball has."""
+    """The colour that tells this body from others, if it has one. Balls and solids have."""
     if is_color_like(layer.colour):
         return to_hex(layer.colour)
-    return mixed(colour(body), "white", 0.45) if layer.spin.size else ""
+    return mixed(colour(body), "white", 0.35) if layer.spin.size or is_solid(layer) else ""
+
+
+def body_colours(drawing: Drawing) -> dict[int, str]:
+    """The colour of each ball and solid, by the place of its body."""
+    return {
+        body: own_colour(layer, body)
+        for layer in drawing.layers
+        if layer.spin.size or is_solid(layer)
+        for body in layer.bodies.tolist()
+    }
 
 
 def _flat(layer: Layer, times: Floats) -> Sprite:

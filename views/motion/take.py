@@ -1,7 +1,7 @@
 """A run as it is shown, whether it comes from a run's file or from a study's."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -88,6 +88,7 @@ class Take:
     motion: Motion | None = None
     forces: xr.Dataset | None = None
     distance: Distance | None = None
+    backwards: bool = False
 
     @classmethod
     def of(cls, label: str, drawing: Drawing, motion: Motion) -> "Take":
@@ -97,7 +98,8 @@ class Take:
         units = [layout.units.get(name, "") for own in layout.states for name in own]
         names = [*map(with_unit, layout.keys, units)]
         series = changing(names, motion.vectors(drawing.times)[:, 0])
-        return cls(label, drawing, layout.bodies, layout.time_unit, events, series, motion)
+        take = cls(label, drawing, layout.bodies, layout.time_unit, events, series, motion)
+        return replace(take, backwards=motion.duration < 0)
 
     @property
     def time_label(self) -> str:
@@ -128,6 +130,13 @@ class Take:
         frames = self.drawing.times
         chosen = thinned(np.flatnonzero(np.isin(self.events.times, frames)), MAX_MARKS)
         return chosen, np.searchsorted(frames, self.events.times[chosen])
+
+
+def span(takes: Sequence[Take]) -> tuple[float, float]:
+    """The times at which a film of the runs starts and ends."""
+    earliest = min(float(take.drawing.times[0]) for take in takes)
+    latest = max(float(take.drawing.times[-1]) for take in takes)
+    return (latest, earliest) if takes[0].backwards else (earliest, latest)
 
 
 def changing(names: Sequence[str], states: Floats) -> dict[str, Floats]:

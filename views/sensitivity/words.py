@@ -1,14 +1,21 @@
 """A sensitivity study in words: which parameter matters, and over what range."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from ..motion.take import in_words
-from ..sections import Section, amount, figure_sections, headed, listed, time_unit_of, with_unit
+from ..sections import (
+    Section,
+    amount,
+    explained,
+    figure_sections,
+    headed,
+    listed,
+    time_unit_of,
+    with_unit,
+)
 from ..style import counted
 from .charts import figures
 from .ranking import RANKED_BY, STEP, ranked, shown, tables
@@ -34,7 +41,7 @@ CAPTIONS = {
 INDICES = {
     "sobol": "The share of each result's variance that a parameter causes alone (first order), and "
     "together with the others (total). The intervals have 95% confidence.",
-    "morris": "How far each result moves when one parameter crosses its whole range: the mean size "
+    "morris": "How far each result moves with one parameter, scaled to its range: the mean size "
     "of that effect, and its deviation, which is large if the effect depends on where it is taken.",
     "local": "The derivative is in the result's unit for each unit of the parameter. The "
     "elasticity is the percent by which the result moves for one percent of the parameter.",
@@ -135,8 +142,8 @@ def _overall(study: xr.DataTree, weights: pd.DataFrame) -> str:
     if weights.empty:
         return f"No result responds to a small change in the {studied} studied."
     order, leaders = weights.sum().sort_values(ascending=False).index, weights.idxmax(axis=1)
-    then = f", then {order[1]}" if len(order) > 1 else ""
-    overall = f"Of the {studied} studied, {order[0]} matters most{then}"
+    then = f", then {explained(order[1], study.attrs)}" if len(order) > 1 else ""
+    overall = f"Of the {studied} studied, {explained(order[0], study.attrs)} matters most{then}"
     if len(weights) == 1:
         return f"{overall}, for {weights.index[0]}."
     leads = [
@@ -155,7 +162,7 @@ def _effect(method: str, output: str, row: xr.Dataset) -> str:
         index = f"total share {total:.2f} \N{PLUS-MINUS SIGN} {margin:.2f}"
         return f"{name} has a part in {share} of the variance of {output} ({index})."
     if method == "morris":
-        return f"Over its range, {name} moves {output} by {amount(row['mu_star'].item(), unit)}."
+        return f"The mean effect of {name} on {output} is {amount(row['mu_star'].item(), unit)}."
     effect = row["effect"].item()
     return (
         f"Raising {name} by {STEP:.0%} {'raises' if effect > 0 else 'lowers'} {output} by "
@@ -223,7 +230,7 @@ def _ranges(study: xr.DataTree, prefix: str) -> pd.DataFrame:
         "what happens below": changes["below"],
         "what happens above": changes["above"],
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).rename(lambda name: explained(name, study.attrs))
 
 
 def _event_times(study: xr.DataTree, table: pd.DataFrame) -> pd.DataFrame:

@@ -41,7 +41,7 @@ export function draw(context, path, {fill, outline, width = 1, opacity = 1}) {
 export function drawLine(context, line, {colour, width, dashes, cased}) {
   const path = pathOf([line]);
   context.setLineDash(dashes.map((length) => length * width));
-  if (cased) draw(context, path, {outline: "#00000040", width: width + 1.4});
+  if (cased) draw(context, path, {outline: "#00000059", width: width + 1.4});
   draw(context, path, {outline: colour, width});
   context.setLineDash([]);
 }

@@ -1,0 +1,145 @@
+"""What reports find, held to problems whose answers are known."""
+
+import re
+from html import unescape
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import stickslip
+from stickslip.experiments.loading import from_tables
+from stickslip.views.accuracy import best_by_accuracy
+from stickslip.views.results import view_of
+from stickslip.views.sections import amount, listed
+
+STORED = sorted((Path(__file__).parents[1] / "storage/format-1").glob("*.h5"))
+
+
+@pytest.fixture(scope="module")
+def tank():
+    """It fills at 3 a + b/100, and overflows at the level 4 if a is above 1.33."""
+    tables = {
+        "t_end": 1.0,
+        "parameters": {"b": 1.0, "a": {"value": 1.0, "meaning": "the tap"}},
+        "units": {"t": "h", "level": "m"},
+        "initial": {"state": {"level": 0.0}},
+        "modes": {
+            "filling": {
+                "flow": {"level": "3*a + b/100"},
+                "transitions": [{"guard": "level - 4", "direction": 1, "to": "full"}],
+            },
+            "full": {},
+        },
+    }
+    return from_tables(tables).with_settings(solver="event")
+
+
+@pytest.fixture(scope="module")
+def orders(oscillator):
+    steps = [0.04, 0.02, 0.01, 0.005]
+    return stickslip.converge(oscillator.scenario, ["euler", "heun"], step=steps)
+
+
+def findings(result):
+    return " ".join(view_of(result).findings(result))
+
+
+def number(pattern, text):
+    return float(re.search(pattern.replace("#", r"([-\d.e]*\d)"), text)[1])
+
+
+def test_orders_are_set_against_the_theory(orders):
+    text = findings(orders)
+    assert number("euler converges with order #, as the theory's 1", text) == pytest.approx(1, 0.1)
+    assert number("heun converges with order #, as the theory's 2", text) == pytest.approx(2, 0.1)
+    assert "this reference: event at rtol 1e-15" in text
+
+
+def test_an_order_that_is_lost_is_said_to_be():
+    drain = {"initial": {"state": {"x": 0}}, "modes": {"on": {"flow": {"x": "t^1.5"}}}, "t_end": 1}
+    study = stickslip.converge(from_tables(drain), ["rk4"], step=[0.1, 0.05, 0.025, 0.0125])
+    assert number("order #, below the theory's 4", findings(study)) == pytest.approx(2.5, 0.05)
+
+
+def test_the_provenance_names_the_solvers_that_ran(orders):
+    provenance = stickslip.report(orders).html.partition("Provenance")[2]
+    assert "euler and heun" in provenance
+    assert "rk45" not in provenance
+
+
+def test_the_quickest_solver_is_found_for_each_accuracy():
+    runs = pd.DataFrame(
+        [
+            ("cheap", "ok", 0.5, 1),
+            ("cheap", "ok", 0.05, 10),
+            ("cheap", "ok", 0.005, 100),
+            ("fine", "ok", 2e-4, 20),
+            ("fine", "ok", 2e-8, 200),
+            ("broken", "failed", 0.0, 0),
+        ],
+        columns=["solver", "status", "error", "seconds"],
+    )
+    best = [(bound, run["solver"]) for bound, run in best_by_accuracy(runs)]
+    assert best == [(pytest.approx(0.1), "cheap"), (pytest.approx(1e-7), "fine")]
+
+
+def test_a_comparison_gives_each_error_and_the_step(oscillator):
+    study = stickslip.compare(oscillator.scenario, ["euler", "event"], step=0.01)
+    error = study["runs"]["error"][0].item()
+    assert number("# for euler at a step of 0.01", findings(study)) == pytest.approx(error, 0.05)
+
+
+def test_a_sensitivity_names_the_parameter_its_effect_and_its_range(tank):
+    text = findings(stickslip.sensitivity(tank))
+    assert "a (the tap) matters most, then b" in text
+    assert "Raising a by 1% raises level by 0.03 m, from 3.01 m." in text
+    assert number("by a, which is 1, hold from [^ ]+ to #", text) == pytest.approx(1.33, abs=1e-3)
+
+
+def test_a_sampled_sensitivity_says_over_what_range(tank):
+    text = findings(stickslip.sensitivity(tank, method="sobol", samples=64, workers=1))
+    assert "a has a part in nearly all of the variance of level" in text
+    assert "a from 0.9 to 1.1" in text
+
+
+def test_a_sweep_says_how_its_results_move(tank):
+    text = findings(stickslip.sweep(tank, {"a": [0.5, 0.75, 1.0]}, workers=1))
+    assert "ranges from 1.51 to 3.01, and tends to rise with a" in text
+
+
+def test_a_run_tells_its_end_and_its_warnings(tank):
+    run = stickslip.simulate(tank.with_values({"a": 2}), solver="rk45", rtol=1e-18)
+    (warning,) = run.summary()["warnings"]
+    page = unescape(stickslip.report(run).html)
+    assert 'at t = 1 h, after 1 event: 1 "full".' in page
+    assert f"Warning: {warning}" in page
+    assert "time (h)" in page
+
+
+@given(st.floats(allow_nan=False, min_value=-1e300, max_value=1e300, allow_subnormal=False))
+def test_an_amount_reads_back_to_its_digits(value):
+    assert float(amount(value).replace(",", "")) == pytest.approx(value, rel=5.01e-3, abs=0)
+
+
+def test_a_long_list_counts_the_rest():
+    assert [listed("abcd"[:n], 3) for n in (0, 1, 3, 4)] == [
+        "",
+        "a",
+        "a, b and c",
+        "a, b and 2 others",
+    ]
+
+
+@pytest.mark.parametrize("name", ["converge", "sensitivity"])
+def test_a_report_opens_with_findings_and_fits_screen_and_paper(name, browse, tmp_path):
+    stickslip.report(next(p for p in STORED if p.stem == name)).save(tmp_path / "report.html")
+    user = browse((tmp_path / "report.html").as_uri())
+    assert user.text("h2") == "Findings"
+    assert user.page.locator("figure").count() == user.page.locator("figcaption").count() > 2
+    assert not any("_" in text for text in user.page.locator("th").all_inner_texts())
+    assert user.misfits(1366) == []
+    user.page.emulate_media(media="print")
+    assert user.misfits(700) == []  # A4, within its margins
