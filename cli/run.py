@@ -1,11 +1,15 @@
 """``stickslip run``."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from ..core.errors import SolverError
 from . import options
-from .options import Atol, Events, Force, Json, Out, Rtol, Set, Solver, Source, Step, print_table
+from .options import Atol, Events, Force, Json, Out, Rtol, Set, Solver, Step, print_table
 
 if TYPE_CHECKING:
     from ..storage.run import Run
@@ -14,13 +18,27 @@ MOST_ROWS = 30
 MOST_COLUMNS = 10
 
 
+Start = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO",
+        help="A TOML file, a name from `stickslip list`, or a stored run (.h5) to go on from.",
+    ),
+]
+Until = Annotated[
+    str | None,
+    typer.Option("--until", metavar="EVENT[:N]", help="Stop just after an event, or its N-th."),
+]
+
+
 def command(
-    source: Source,
+    source: Start,
     solver: Solver = None,
     step: Step = None,
     rtol: Rtol = None,
     atol: Atol = None,
     events: Events = None,
+    until: Until = None,
     assignments: Set = None,
     out: Out = None,
     force: Force = False,
@@ -30,10 +48,15 @@ def command(
     from ..experiments.simulation import simulate
 
     accuracy = {"step": step, "rtol": rtol, "atol": atol}
-    scenario = options.load_scenario(source, assignments, solver=solver, events=events, **accuracy)
-    path = options.output_path(out, source, scenario.settings.name, force=force)
+    settings: dict[str, Any] = {"solver": solver, "events": events, "until": until, **accuracy}
+    if _is_stored(source):
+        work, label = _resumption(source, options.changes(assignments), settings), "resumed"
+    else:
+        scenario = options.load_scenario(source, assignments, **settings)
+        work, label = partial(simulate, scenario), scenario.settings.name
+    path = options.output_path(out, source, label, force=force)
     try:
-        run = simulate(scenario)
+        run = work()
     except SolverError as error:
         if error.run is None:
             raise
@@ -51,6 +74,25 @@ def command(
     else:
         _print_run(run)
         print(f"Wrote {path}. See it with: stickslip plot {path}")
+
+
+def _is_stored(source: str) -> bool:
+    import h5py
+
+    return source.lower().endswith(".h5") or (os.path.isfile(source) and h5py.is_hdf5(source))
+
+
+def _resumption(
+    file: str, changes: dict[str, Any], settings: Mapping[str, Any]
+) -> Callable[[], "Run"]:
+    """``--set`` then takes ``t_end``, parameters, states and the keys of ``[solver]``."""
+    from ..storage.run import open_run
+
+    t_end = changes.pop("t_end", None)
+    keys = [key for key in changes if key.startswith("solver.")]
+    own = {key.removeprefix("solver.").replace("name", "solver"): changes.pop(key) for key in keys}
+    own |= {name: value for name, value in settings.items() if value is not None}
+    return partial(open_run(file).resume, t_end, changes=changes, **own)
 
 
 def _print_run(run: "Run") -> None:

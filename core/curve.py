@@ -61,6 +61,10 @@ class Samples(sympy.AtomicExpr):  # type: ignore[misc]
     def _hashable_content(self) -> tuple[str]:
         return (self.key,)
 
+    def as_table(self) -> dict[str, Any]:
+        """The curve as a scenario file lists it."""
+        return {"x": self.x.tolist(), "y": self.y.tolist(), "between": self.between}
+
     def interval(self, x: ArrayLike) -> Any:
         """The row of `table` that holds at `x`."""
         return np.searchsorted(self.x, x, side="right")

@@ -3,7 +3,9 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from math import isfinite
 from sys import float_info
 from typing import Any
@@ -63,6 +65,27 @@ _WORD = re.compile(
     r"|[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 )
 _TYPOGRAPHY = str.maketrans({"^": "**", "\N{MINUS SIGN}": "-"})
+
+
+_CURVES: ContextVar[Mapping[str, Callable[..., Expr]]] = ContextVar("curves")
+
+
+@contextmanager
+def calling(curves: Mapping[str, Callable[..., Expr]]) -> Iterator[None]:
+    """Every expression that is read meanwhile, by whatever model, may call these curves too."""
+    for name in curves:
+        if not name.isidentifier() or name in (*FUNCTIONS, "Piecewise", *_KEYWORDS):
+            raise ScenarioError(f"a curve is named {brief(name)}; give it a word of its own.")
+    token = _CURVES.set({**known_curves(), **curves})
+    try:
+        yield
+    finally:
+        _CURVES.reset(token)
+
+
+def known_curves() -> Mapping[str, Callable[..., Expr]]:
+    """The curves that an expression may call now."""
+    return _CURVES.get({})
 
 
 def parse(text: str | float, names: Iterable[str] | Mapping[str, Expr], *, place: str = "") -> Expr:
@@ -202,6 +225,8 @@ class _Reader:
             return sympy.Symbol(word, real=True) if meaning is None else meaning
         if word in ("t", "pi"):
             return TIME if word == "t" else sympy.pi
+        if word in known_curves():
+            raise ScenarioError(f"{word} is a curve; say where to read it, as in {word}(t).")
         raise ScenarioError(f"{word} is not defined. {suggestion(word, [*self.names, 't', 'pi'])}")
 
     def _call(self, name: str, arguments: list[ast.expr], depth: int) -> Expr:
@@ -209,12 +234,13 @@ class _Reader:
             raise ScenarioError(f"give {name} from 1 to {MAX_ARGUMENTS} arguments.")
         if name == "Piecewise":
             return self._piecewise(arguments, depth)
-        if name not in FUNCTIONS:
-            hint = suggestion(name, [*FUNCTIONS, "Piecewise"])
+        functions = dict(FUNCTIONS) | {key: (curve, 1) for key, curve in known_curves().items()}
+        if name not in functions:
+            hint = suggestion(name, [*known_curves(), *FUNCTIONS, "Piecewise"])
             if name in self.names or not name.isidentifier():
                 hint = f"For a product, write {name}*(...)."
             raise ScenarioError(f"{name} is not a function. {hint}")
-        function, count = FUNCTIONS[name]
+        function, count = functions[name]
         if count not in (None, len(arguments)):
             raise ScenarioError(f"{name} takes {count} argument(s), not {len(arguments)}.")
         values = [self.value(argument, depth) for argument in arguments]

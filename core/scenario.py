@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .curve import Samples
 from .errors import ScenarioError, suggestion
 from .model import Coupling, Expr, Kind, Model, Parameter
 from .scene import Shape
@@ -64,6 +65,8 @@ class Scenario:
     exact
         The closed form, if one is known: states (``white.x``) as expressions of ``t`` and the
         parameters. It holds only for the bodies' own initial values.
+    curves
+        The measured curves that its expressions may call, by name.
     name
         Where the scenario came from, for messages and file names.
     source
@@ -84,6 +87,7 @@ class Scenario:
     judge: Judge | None = None
     name: str = "scenario"
     source: Mapping[str, Any] | None = None
+    curves: Mapping[str, Samples] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.bodies:

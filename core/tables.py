@@ -18,7 +18,7 @@ Flag: TypeAlias = Annotated[bool, Field(strict=True)]
 Pair: TypeAlias = Annotated[tuple[Number, ...], Field(min_length=2, max_length=2)]
 Triple: TypeAlias = Annotated[tuple[Number, ...], Field(min_length=3, max_length=3)]
 
-COMMON_KEYS = ("model", "t_start", "t_end", "preset", "solver", "parameters")
+COMMON_KEYS = ("model", "t_start", "t_end", "preset", "solver", "parameters", "curves")
 """The keys at the top of any scenario file, whatever its model."""
 
 

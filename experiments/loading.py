@@ -11,9 +11,11 @@ from typing import Any
 from pydantic import ConfigDict, field_validator
 
 from ..core.errors import ScenarioError, blame, suggestion
+from ..core.expressions import calling
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from ..core.tables import COMMON_KEYS, Number, Table, brief, unknown_key, validate
+from ..storage.record import record_of, settings_of
 from . import catalogue
 
 MAX_FILE_BYTES = 4_000_000
@@ -41,6 +43,7 @@ class _Common(Table):
     preset: str | None = None
     solver: dict[str, Any] = {}  # noqa: RUF012
     parameters: dict[str, Any] = {}  # noqa: RUF012
+    curves: dict[str, Any] = {}  # noqa: RUF012
 
     @field_validator("solver", mode="before")
     @classmethod
@@ -79,24 +82,54 @@ def from_tables(
     folder: Path = Path(),
     changes: Mapping[str, Any] | None = None,
 ) -> Scenario:
-    """Like `load`, from a file's tables. A preset's file is looked for in `folder`."""
-    changes = dict(changes or {})
+    """Like `load`, from a file's tables. Files that they name are looked for in `folder`."""
+    changes, presets = dict(changes or {}), folder
     with blame(name):
         if "preset" in changes:
-            tables, folder = {**tables, "preset": changes.pop("preset")}, Path()
+            tables, presets = {**tables, "preset": changes.pop("preset")}, Path()
+        for key in changes:  # like a preset, a file that a command names is not beside the scenario
+            if key.startswith("curves.") and key.endswith(".file"):
+                changes[key] = os.path.abspath(os.path.expanduser(str(changes[key])))
         span: dict[str, Any] = {
             key: changes.pop(key) for key in ("t_start", "t_end") if key in changes
         }
         own = {**tables, **span}
-        tables = _with_preset(own, folder)
+        tables = _with_preset(own, presets)
         spare = _spare_parameters(own, tables)
-        scenario = _build(tables, name, spare)
+        scenario = _build(tables, name, spare, folder)
         values = {k: v for k, v in changes.items() if not _is_table_key(k, scenario, tables)}
         if len(values) < len(changes):
             for key in [key for key in changes if key not in values]:
                 tables = _merged(tables, _nested(key, changes[key]))
-            scenario = _build(tables, name, spare)
+            scenario = _build(tables, name, spare, folder)
         return scenario.with_values(values) if values else scenario
+
+
+def stored_scenario(attrs: Mapping[str, Any], given: Scenario | None = None) -> Scenario:
+    """The scenario of a stored result. A model that was written in Python must be `given`."""
+    record, settings = record_of(attrs), settings_of(attrs)
+    if given is None:
+        if record.source is None:
+            raise ScenarioError(
+                f"it needs the model {record.model!r}, which was written in Python; build its "
+                "scenario, and give that as scenario= to rerun or resume."
+            )
+        curves = validate(_Common, record.source).curves.values()
+        if "preset" in record.source or any("file" in curve for curve in curves):
+            raise ScenarioError("its scenario names another file; use the result as it was stored.")
+        given = from_tables(record.source, record.name)
+    if given.settings.name == settings.name:
+        settings = replace(settings, solver=given.settings.solver)
+    # A default may have changed since, so parameters are taken as they were resolved.
+    moved = {k: v for k, v in record.parameters.items() if given.parameters.get(k) != v}
+    kept = {k: v for k, v in given.values.items() if k in given.declared}
+    return replace(
+        given,
+        values={**kept, **moved, **record.values},
+        t_start=record.t_start,
+        t_end=record.t_end,
+        settings=settings,
+    )
 
 
 def _is_table_key(key: str, scenario: Scenario, tables: Mapping[str, Any]) -> bool:
@@ -113,7 +146,19 @@ def _nested(dotted: str, value: Any) -> Any:
     return value
 
 
-def _build(tables: Mapping[str, Any], name: str, spare: Set[str]) -> Scenario:
+def _build(tables: Mapping[str, Any], name: str, spare: Set[str], folder: Path) -> Scenario:
+    """The scenario, whose `source` lists the numbers of its curves and so needs no other file."""
+    if not (given := validate(_Common, tables).curves):
+        return _modelled(tables, name, spare)
+    from .curves import read_curves
+
+    curves = read_curves(given, folder)
+    listed = {key: curve.as_table() for key, curve in curves.items()}
+    with calling(curves):
+        return replace(_modelled({**tables, "curves": listed}, name, spare), curves=curves)
+
+
+def _modelled(tables: Mapping[str, Any], name: str, spare: Set[str]) -> Scenario:
     """The scenario, less those of the `spare` parameters that it has no use for."""
     common = validate(_Common, tables)
     own = dict(common.model_extra or {})

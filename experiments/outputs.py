@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from ..core.errors import ScenarioError
-from ..core.expressions import parse
+from ..core.expressions import calling, parse
 from ..core.model import Expr
 from ..core.motion import Floats
 from ..core.scenario import Scenario
@@ -90,7 +90,8 @@ def read_outputs(scenario: Scenario, outputs: Outputs) -> tuple[Output, ...]:
         if name in read or (name in known and name != text) or not name:
             raise ScenarioError(f"an output cannot be called {name!r} too; give it another name.")
         names = [*scenario.state_keys, *scenario.declared]
-        read[name] = Output(name, text, parse(text, names, place="output"))
+        with calling(scenario.curves):
+            read[name] = Output(name, text, parse(text, names, place="output"))
     return tuple(read.values())
 
 

@@ -2,21 +2,22 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import ScenarioError, SolverError
+from ..core.errors import SolverError, blame
 from ..core.scenario import Scenario
 from ..storage.files import PathLike
 from ..storage.hdf5 import read_attributes, reading
 from ..storage.record import record_of, settings_of
-from ..storage.run import Run, open_run
+from ..storage.run import Prelude, Run, open_run
 from ..storage.study import Study, arguments_of, groups_of, open_study
-from .loading import from_tables
-from .simulation import simulate
+from .loading import stored_scenario
+from .resume import repeated_start
+from .simulation import simulate_from
 from .studies import check_arguments, function_of
 
 TOLERANCE = 1e-6
@@ -74,12 +75,16 @@ def rerun(
     """
     attrs = read_attributes(path)
     settings = {name: value for name, value in settings.items() if value is not None}
-    scenario = _scenario(path, attrs, scenario, changes or {}).with_settings(**settings)
+    with reading(path):
+        record_of(attrs), settings_of(attrs)
+    with blame(str(path)):
+        scenario = stored_scenario(attrs, scenario)
+    scenario = scenario.with_values(changes or {}).with_settings(**settings)
     old: Run | Study
     new: Run | Study
     if attrs["kind"] == "run":
         old = open_run(path)
-        new = _simulated(scenario)
+        new = _simulated(repeated_start(scenario) if old.prelude else scenario, old.prelude)
         times = old.trajectory["time"].to_numpy()
         pair = _run_arrays(old, times), _run_arrays(new, times)
     else:
@@ -100,37 +105,10 @@ def rerun(
     )
 
 
-def _scenario(
-    path: PathLike, attrs: Mapping[str, Any], given: Scenario | None, changes: Mapping[str, Any]
-) -> Scenario:
-    with reading(path):
-        record, settings = record_of(attrs), settings_of(attrs)
-    if given is None:
-        if record.source is None:
-            raise ScenarioError(
-                f"{path} needs the model {record.model!r}, which was written in Python; build its "
-                "scenario and call stickslip.rerun(path, scenario)."
-            )
-        given = from_tables(record.source, record.name)
-    if given.settings.name == settings.name:
-        settings = replace(settings, solver=given.settings.solver)
-    # A default may have changed since, so parameters are taken as they were resolved.
-    moved = {k: v for k, v in record.parameters.items() if given.parameters.get(k) != v}
-    kept = {k: v for k, v in given.values.items() if k in given.declared}
-    scenario = replace(
-        given,
-        values={**kept, **moved, **record.values},
-        t_start=record.t_start,
-        t_end=record.t_end,
-        settings=settings,
-    )
-    return scenario.with_values(changes)
-
-
-def _simulated(scenario: Scenario) -> Run:
+def _simulated(scenario: Scenario, prelude: Prelude | None) -> Run:
     """A run that failed is stored too, and should fail again."""
     try:
-        return simulate(scenario)
+        return simulate_from(scenario, prelude)
     except SolverError as error:
         if isinstance(error.run, Run):
             return error.run
@@ -141,10 +119,8 @@ def _studied(path: PathLike, old: Study, scenario: Scenario, settings: Mapping[s
     kind = old.attrs["kind"]
     with reading(path):
         arguments = arguments_of(old)
-    try:
+    with blame(str(path)):
         check_arguments(kind, arguments)
-    except ScenarioError as error:
-        raise ScenarioError(f"{path}: {error}") from None
     if "solver" in settings:
         settings = {**settings, "solvers": settings["solver"]}
     arguments |= {name: value for name, value in settings.items() if name in arguments}

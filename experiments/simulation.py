@@ -12,7 +12,7 @@ from ..core.scenario import Scenario, as_scenario
 from ..solvers.batch import solve_many
 from ..solvers.registry import resolve
 from ..solvers.solve import solve
-from ..storage.run import Run
+from ..storage.run import Prelude, Run
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -34,12 +34,17 @@ def simulate(scenario: Scenario, **settings: Any) -> Run:
     SolverError
         If the motion cannot be continued. Its `run` is the run so far.
     """
-    asked = as_scenario(scenario).settings.updated(**settings)
-    resolved = resolve(asked)
+    return simulate_from(as_scenario(scenario), None, **settings)
+
+
+def simulate_from(scenario: Scenario, prelude: Prelude | None, **settings: Any) -> Run:
+    """Like `simulate`, going on from an earlier run if there is a `prelude`."""
+    asked = scenario.settings.updated(**settings)
+    resolved, start = resolve(asked), prelude.checkpoint if prelude else None
     try:
-        return Run(solve(scenario, asked), scenario, resolved)
+        return Run(solve(scenario, asked, start=start), scenario, resolved, prelude)
     except SolverError as error:
-        error.run = Run(error.run, scenario, resolved)
+        error.run = Run(error.run, scenario, resolved, prelude)
         raise
 
 

@@ -3,7 +3,7 @@
 import json
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import cache
 from importlib import metadata
 from math import isfinite
@@ -60,10 +60,13 @@ def provenance(
 ) -> dict[str, Any]:
     """The attributes at the root of a stored file."""
     solver = {field.name: getattr(settings, field.name) for field in fields(settings)}
+    # A file's curves are among its tables.
+    curves = {} if scenario.source else {k: own.as_table() for k, own in scenario.curves.items()}
     return {
+        **({"curves": to_json(curves)} if curves else {}),
         "format_version": FORMAT_VERSION,
         "kind": kind,
-        "scenario": to_json(asdict(Record.of(scenario))),
+        "scenario": to_json(vars(Record.of(scenario))),
         "settings": to_json({**solver, "solver": settings.name}),
         "arguments": to_json(arguments),
         "meanings": to_json({p.name: p.meaning for p in scenario.declared.values() if p.meaning}),

@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from html import escape
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from ..core.errors import ScenarioError
 from ..core.group import Group
-from ..core.motion import Motion
+from ..core.motion import Checkpoint, Motion
 from ..core.scenario import Scenario
 from ..core.scene import Drawing, draw
 from ..core.settings import Settings
@@ -34,6 +35,17 @@ class _Stored:
     drawing: Drawing
 
 
+@dataclass(frozen=True)
+class Prelude:
+    """What a resumed run takes over from those before it, beside the time and the states.
+
+    The names and bodies of their `events` are kept if the model judges a run by its events.
+    """
+
+    checkpoint: Checkpoint | None
+    events: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
     """The result of `simulate` or `open_run`."""
@@ -41,6 +53,7 @@ class Run:
     motion: Motion
     _origin: Scenario | _Stored
     settings: Settings
+    prelude: Prelude | None = None
 
     def summary(self) -> dict[str, Any]:
         """The dict that ``stickslip run --json`` prints."""
@@ -68,6 +81,35 @@ class Run:
         series = {name: ("time", values) for name, values in self.drawing.quantities.items()}
         unit = {"units": self.motion.layout.time_unit}
         return xr.Dataset(series, coords={"time": ("time", self.drawing.times, unit)})
+
+    def resume(
+        self,
+        t_end: float | None = None,
+        *,
+        changes: Mapping[str, float] | None = None,
+        scenario: Scenario | None = None,
+        **settings: Any,
+    ) -> "Run":
+        """The run that goes on from the end of this one, with modes and contacts as they were.
+
+        Parameters
+        ----------
+        t_end
+            By default the scenario's own, for a run that stopped before it.
+        changes, **settings
+            Other parameters or states, and other solver settings, from here on.
+        scenario
+            Needed only for an opened run of a model that was written in Python.
+        """
+        # Reading a scenario and solving it belong to a layer above, which only this call needs.
+        work = import_module("..experiments.resume", __package__)
+        run: Run = work.resume(self, t_end, changes or {}, scenario, settings)
+        return run
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the run was computed here, and so has its `scenario`."""
+        return isinstance(self._origin, Scenario)
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Store the run as HDF5, for `open_run`. The file appears whole or not at all."""
@@ -99,7 +141,10 @@ class Run:
         origin = self._origin
         if isinstance(origin, _Stored):
             return dict(json.loads(origin.attrs["verdicts"]))
-        return json.loads(to_json(origin.judge(self.motion.sequence()))) if origin.judge else {}
+        if origin.judge is None:
+            return {}
+        events = [*(self.prelude.events if self.prelude else ()), *self.motion.sequence()]
+        return dict(json.loads(to_json(origin.judge(events))))
 
     @cached_property
     def drawing(self) -> Drawing:
@@ -113,7 +158,9 @@ class Run:
         origin = self._origin
         if isinstance(origin, _Stored):
             return origin.attrs
-        return {**provenance("run", origin, self.settings, {}), "verdicts": to_json(self.verdicts)}
+        resumed = {"prelude": to_json(asdict(self.prelude))} if self.prelude else {}
+        own = {"verdicts": to_json(self.verdicts), **resumed}
+        return {**provenance("run", origin, self.settings, {}), **own}
 
     def __repr__(self) -> str:
         motion = self.motion
@@ -138,7 +185,15 @@ def open_run(path: PathLike) -> Run:
     drawn = {k.removeprefix(_DRAWING): g for k, g in groups.items() if k.startswith(_DRAWING)}
     with reading(path):
         stored = _Stored(attrs, Drawing.from_groups(drawn))
-        run = Run(motion_from(groups), stored, settings_of(attrs))
+        run = Run(motion_from(groups), stored, settings_of(attrs), _prelude(attrs))
         # Parts that do not fit together should fail here, where the file has a name.
         repr(run), run.summary(), run.motion.vectors(run.motion.t_start)
     return run
+
+
+def _prelude(attrs: Mapping[Any, Any]) -> Prelude | None:
+    if "prelude" not in attrs:
+        return None
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Prelude).validate_json(attrs["prelude"])

@@ -66,7 +66,7 @@ def report(result: Result | PathLike) -> Page:
         parts=list(_parts(view.sections(result))),
         provenance=_provenance(result.attrs),
         sources={
-            "The scenario's file": tomli_w.dumps(record.source or {}),
+            "The scenario's file": tomli_w.dumps(_without_long_curves(record.source or {})),
             "Equations": result.attrs.get("equations"),
         },
     )
@@ -134,3 +134,13 @@ def _provenance(attrs: Mapping[Any, Any]) -> dict[str, object]:
 def _pairs(values: Mapping[str, Any]) -> str:
     texts = (f"{name} = {value}" for name, value in values.items() if value not in (None, [], {}))
     return ", ".join(text if len(text) <= 200 else f"{text[:200]}..." for text in texts)
+
+
+def _without_long_curves(tables: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A record of thousands of points would bury the rest of the file."""
+    long = {
+        name: {**curve, **dict.fromkeys("xy", f"{len(curve['x']):,} numbers, in the stored file")}
+        for name, curve in tables.get("curves", {}).items()
+        if len(curve["x"]) > 50
+    }
+    return {**tables, "curves": {**tables["curves"], **long}} if long else tables

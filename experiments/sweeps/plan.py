@@ -65,6 +65,7 @@ class Plan:
         parts = {key: attrs[key] for key in ("settings", "arguments")}
         # The text of the equations grows as modes are first entered; a file's tables do not.
         parts["equations"] = attrs["equations"] if scenario.source is None else ""
+        parts["equations"] += attrs.get("curves", "")
         # The record of a model written in Python holds neither its bodies nor its links.
         parts["scenario"] = (
             {**json.loads(attrs["scenario"]), "name": None},

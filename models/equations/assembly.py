@@ -9,7 +9,7 @@ from typing import Any, cast
 import sympy
 
 from ...core.errors import ScenarioError, suggestion
-from ...core.expressions import parse, parse_condition
+from ...core.expressions import known_curves, parse, parse_condition
 from ...core.model import (
     TIME,
     Assignments,
@@ -133,6 +133,8 @@ class System:
         except ScenarioError as error:
             raise ScenarioError(f"{place}: {error}") from None
         for name in sorted(symbol.name for symbol in expr.free_symbols - {TIME, *self.memory}):
+            if name not in self._symbols and name.removesuffix("_dot") in known_curves():
+                raise ScenarioError(f"{place} uses the curve {name}; give lagrangian curves= too.")
             if name not in self._symbols:
                 raise ScenarioError(f"{place} uses {name}; give it in parameters or in initial.")
         if expr.has(sympy.I, sympy.nan, sympy.zoo):

@@ -10,7 +10,6 @@ import sympy
 from pydantic import Field, PlainValidator
 
 from ...core.errors import ScenarioError
-from ...core.expressions import number
 from ...core.model import TIME, Expr, Mode, Parameter, Timed, Transition, Zeno
 from ...core.scenario import Scenario
 from ...core.scene import Shape
@@ -130,7 +129,7 @@ def read(
     )
     requirements: list[tuple[Expr, str]] = []
     for index, timed in enumerate(file.timed):
-        system = _with_timed(system, timed, f"timed[{index}]", t_start, requirements)
+        system = _with_timed(system, timed, f"timed[{index}]", requirements)
     return replace(
         system.scenario(until_rest=t_end is None),
         requirements=tuple(requirements),
@@ -170,7 +169,7 @@ def _mode(table: _Mode) -> Mode:
 
 
 def _with_timed(
-    system: System, timed: _Timed, place: str, t_start: float, requirements: list[tuple[Expr, str]]
+    system: System, timed: _Timed, place: str, requirements: list[tuple[Expr, str]]
 ) -> System:
     """Add to every mode a transition on the clock. A periodic one counts its own turns."""
     due, memory = system.constant(timed.at, f"{place}.at"), dict(system.memory)
@@ -183,7 +182,7 @@ def _with_timed(
             raise ScenarioError(complaint)
         requirements.append((period > 0, complaint))
         turn = symbol_of(f"{place}.turn")
-        memory[turn] = sympy.Max(0, sympy.ceiling((number(t_start) - due) / period - 1e-9))
+        memory[turn] = sympy.Max(0, sympy.ceiling((TIME - due) / period - 1e-9))
         # Counted from the clock, so that it holds whichever of these transitions fire.
         count = {turn: sympy.floor((TIME - due) / period + sympy.Rational(3, 2))}
         guard, condition = TIME - due - turn * period, added[0].condition

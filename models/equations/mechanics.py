@@ -9,6 +9,7 @@ import sympy
 
 from ...core.errors import ScenarioError
 from ...core.model import TIME, Assignments, Expr, Symbol
+from .curves import Curves, with_curves
 from .symbols import derivative, plain, symbol_of
 
 
@@ -54,8 +55,13 @@ class Mechanics:
         return plain(expr).xreplace(dict(rates))
 
 
+@with_curves
 def lagrangian(
-    function: Expr, coordinates: Iterable[Any], forces: Mapping[Any, Expr] | None = None
+    function: Expr,
+    coordinates: Iterable[Any],
+    forces: Mapping[Any, Expr] | None = None,
+    *,
+    curves: Curves | None = None,
 ) -> Mechanics:
     """Lagrange's equations, d/dt dL/dq' - dL/dq = Q, ready for `from_equations`.
 
@@ -67,6 +73,8 @@ def lagrangian(
         Those functions, q.
     forces
         The generalised force Q on any coordinate, such as damping.
+    curves
+        As for `from_equations`, if L or a force calls any.
     """
     single = isinstance(coordinates, sympy.Expr) and not coordinates.is_Matrix
     q = tuple(map(symbol_of, [coordinates] if single else coordinates))

@@ -13,6 +13,7 @@ from ...core.tables import brief
 from ..contacts.assembly import with_contacts
 from ..contacts.touch import Touch
 from .assembly import System
+from .curves import Curves, with_curves
 from .mechanics import Mechanics, mechanics
 from .reduction import first_order
 from .symbols import derivative, symbol_of
@@ -21,6 +22,7 @@ CONSTRAINT_SLACK = 1e-8
 """How far from zero a mechanical constraint may be at the start."""
 
 
+@with_curves
 def from_equations(
     equations: Any,
     initial: Mapping[Any, Expr],
@@ -28,6 +30,7 @@ def from_equations(
     parameters: Mapping[Any, float] | Iterable[Parameter] = (),
     transitions: Iterable[Transition] = (),
     contacts: Iterable[Touch] = (),
+    curves: Curves | None = None,
     t_start: float = 0.0,
     t_end: float | None = None,
     mode: str | None = None,
@@ -55,6 +58,9 @@ def from_equations(
         Added to every mode.
     contacts
         On one Lagrangian or Kane model. Its modes and impacts are then derived from them.
+    curves
+        Measured functions by name, as ``(x, y)`` or ``(x, y, between)``. Text calls one as
+        ``ground(t)``, and SymPy as ``Function("ground")(t)``.
     t_end
         With None, the run ends in a mode with no motion and no transitions.
     mode

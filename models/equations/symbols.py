@@ -7,7 +7,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from ...core.errors import ScenarioError
-from ...core.expressions import number
+from ...core.expressions import known_curves, number
 from ...core.functions import whole_exponentials
 from ...core.model import TIME, Expr, Symbol
 from ...core.tables import brief
@@ -22,6 +22,11 @@ def plain(expr: Any) -> Expr:
             return number(float(expr))
         raise ScenarioError(f"{brief(expr)} is not an expression; give a number or SymPy's.")
     expr = whole_exponentials(expr)
+    if curves := known_curves():
+        expr = expr.replace(
+            lambda part: isinstance(part, AppliedUndef) and part.name in curves,
+            lambda call: curves[call.name](*call.args),
+        )
     expr = expr.xreplace({rate: rate.doit() for rate in expr.atoms(sympy.Derivative)})
     named = expr.atoms(sympy.Symbol, sympy.Derivative, AppliedUndef)
     return expr.xreplace(
@@ -40,7 +45,7 @@ def symbol_of(item: Any) -> Symbol:
         return symbol_of(item.name)
     raise ScenarioError(
         f"{brief(item)} is neither a symbol nor a function of t alone; write it out, "
-        "and call the independent variable t."
+        "and call the independent variable t. For a measured function, give curves=."
     )
 
 

@@ -1,0 +1,37 @@
+"""Measured curves in equations that are written in Python."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import wraps
+from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
+
+from ...core.curve import Samples
+from ...core.errors import ScenarioError
+from ...core.expressions import calling
+from ...core.scenario import Scenario
+
+Curves: TypeAlias = Mapping[str, Sequence[Any]]
+"""By name, ``(x, y)`` or ``(x, y, between)``."""
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def with_curves(function: Callable[P, T]) -> Callable[P, T]:
+    """Let the expressions that `function` reads call those of its keyword ``curves``."""
+
+    @wraps(function)
+    def wrapped(*arguments: P.args, **keywords: P.kwargs) -> T:
+        given: Any = keywords.get("curves") or {}
+        curves = {str(name): _samples(str(name), parts) for name, parts in given.items()}
+        with calling(curves):
+            made: Any = function(*arguments, **keywords)
+        return cast(T, replace(made, curves=curves) if isinstance(made, Scenario) else made)
+
+    return wrapped
+
+
+def _samples(name: str, parts: Any) -> Samples:
+    if not isinstance(parts, tuple | list) or len(parts) not in (2, 3):
+        raise ScenarioError(f'curves.{name}: give (x, y), or (x, y, "cubic").')
+    return Samples(name, *parts)
