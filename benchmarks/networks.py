@@ -1,6 +1,6 @@
 """How spring networks scale, and how long a step three methods can take on them.
 
-    python benchmarks/networks.py [scaling] [stability]
+    python benchmarks/networks.py [scaling] [steps] [stability]
 
 Each size of cloth runs in a fresh process, so that its time to the first step includes imports,
 derivation and compilation of the model. Times are CPU times.
@@ -9,10 +9,15 @@ derivation and compilation of the model. Times are CPU times.
 import resource
 import sys
 import time
+import timeit
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 import stickslip
@@ -71,6 +76,59 @@ def scaling() -> None:
         print(f"{solver:15} ratio of steps {ratio:.1f}: {'target met' if met else 'TARGET MISSED'}")
 
 
+@numba.njit
+def spring_forces(position, velocity, ends, stiffness, damping, length, force):
+    """The peer: one plain loop that sums the forces of damped springs."""
+    force[:] = 0.0
+    for spring in range(len(ends)):
+        a, b = ends[spring]
+        square = parting = 0.0
+        for axis in range(3):
+            span = position[b, axis] - position[a, axis]
+            square += span * span
+            parting += span * (velocity[b, axis] - velocity[a, axis])
+        distance = np.sqrt(square)
+        tension = stiffness[spring] * (distance - length[spring])
+        tension += damping[spring] * parting / distance
+        for axis in range(3):
+            pull = tension / distance * (position[b, axis] - position[a, axis])
+            force[a, axis] += pull
+            force[b, axis] -= pull
+
+
+def least_seconds(work: Callable[[], object], rounds: int) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, repeat=rounds, number=1))
+
+
+def steps() -> None:
+    """A step of the largest cloth, over one sum of its springs' forces."""
+    cloth = stickslip.load("cloth", {"grid.shape": [SIDES[-1]] * 2})
+    index = {body.name: number for number, body in enumerate(cloth.bodies)}
+    ends = np.array([[index[name] for name in link.bodies] for link in cloth.links])
+    constants = np.array([list(link.constants.values()) for link in cloth.links]).T.copy()
+    position, velocity, force = np.random.default_rng(0).random((3, len(index), 3))
+    peer = partial(spring_forces, position, velocity, ends, *constants, force)
+    for solver, samples, count in (
+        ("verlet", 2, 200),
+        ("verlet", None, 100),
+        ("implicit-euler", 2, 10),
+    ):
+        settings = {"solver": solver, "step": STEP, "samples": samples}
+        short, long = (
+            least_seconds(
+                partial(stickslip.simulate, replace(cloth, t_end=n * STEP), **settings), ROUNDS
+            )
+            for n in (1, 1 + count)
+        )
+        step, loop = (long - short) / count, least_seconds(peer, 200)
+        kept = "its ends" if samples else "every step"
+        print(
+            f"{solver:15} keeping {kept:11} a step takes {1e3 * step:6.2f} ms: "
+            f"{step / loop:5.1f} plain loops of {1e3 * loop:.2f} ms",
+            flush=True,
+        )
+
+
 def is_stable(scenario: stickslip.Scenario, solver: str, step: float) -> bool:
     """These networks only lose energy, so a run that ends with more than it began is unstable."""
     try:
@@ -100,6 +158,6 @@ def stability() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"scaling": scaling, "stability": stability}
+    parts = {"scaling": scaling, "steps": steps, "stability": stability}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -69,6 +69,14 @@ def _note_states(world: World, index: int, moment: int) -> None:
 @kernel
 def keep_piece(world: World, body: Body, length: float) -> None:
     """Keep a body's series, which holds for `length` from now."""
+    keep_rows(world, body, length, body.degree, body.series, body.kind.width)
+
+
+@kernel
+def keep_rows(
+    world: World, body: Body, length: float, degree: int, rows: Array[float], stride: int
+) -> None:
+    """Keep a polynomial of a body's states, whose rows of coefficients are `stride` apart."""
     record = world.record
     if record.interval > 0 and length > 0:
         sample = ceil(world.now / record.interval - 1e-6)
@@ -76,9 +84,12 @@ def keep_piece(world: World, body: Body, length: float) -> None:
             return
     piece, size = record.pieces[record.piece_count], body.kind.size
     piece.body, piece.mode, piece.start = body.index, body.mode.label, world.now
-    piece.degree, piece.offset = body.degree if length > 0 else 0, record.coefficient_count
+    piece.degree, piece.offset = degree if length > 0 else 0, record.coefficient_count
     for k in range(piece.degree + 1):
-        kept, values = offset(record.coefficients, piece.offset + k * size), row(body, k)
+        kept, values = (
+            offset(record.coefficients, piece.offset + k * size),
+            offset(rows, k * stride),
+        )
         for i in range(size):
             kept[i] = values[i]
     record.piece_count += 1

@@ -8,7 +8,7 @@ first event, where the event function then sees it.
 import inspect
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from math import inf, isfinite
 from typing import Any
 
@@ -25,7 +25,7 @@ from ..runtime.system import System
 from ..runtime.world import Halt, World
 from .dense import polynomial
 from .fixed.dense import Polynomial
-from .flows import Flow, flow_of
+from .flows import Flow, Linked, flow_of, memory_of, modes_of
 from .jacobian import jacobian, positions
 from .stiffness import StiffnessTest
 
@@ -84,7 +84,9 @@ class Driver:
                 raise
 
     def _integrate(self, length: float) -> None:
-        flow = self._flow = flow_of(self.world, self._vector, self._rates)
+        flow = self._flow = flow_of(
+            self.world, self._system, self._scenario, self._vector, self._rates
+        )
         if not np.isfinite(self._reached).all():
             raise Halt("the state is not finite; check the reset of the last event.")
         stop = _Stop()
@@ -100,13 +102,16 @@ class Driver:
         )
 
     def start_solver(self, flow: Flow, length: float) -> Any:
-        def guarded(t: float, y: Floats) -> Floats:
+        def guarded(t: float, y: Floats, flow: Flow = flow) -> Floats:
             self.evaluations += 1
             if t != t:  # SciPy would go on halving a step that is NaN for ever
                 raise Halt("the flow is not finite; look for a division by zero.")
             return flow(t, y)
 
-        return self._method(guarded, 0.0, self._reached, length, **self._options())
+        options = self._options()
+        if isinstance(flow, Linked) and "drift" in _keywords(self._method):
+            options["drift"] = partial(guarded, flow=flow.drift)
+        return self._method(guarded, 0.0, self._reached, length, **options)
 
     def take_step(self, solver: Any) -> tuple[Any, float | None]:
         """One step: its dense output, and the time of the event or ending that cuts it short."""
@@ -165,13 +170,10 @@ class Driver:
             options["positions"] = self._positions()
         return options
 
-    def _in_present_modes(self) -> tuple[Scenario, list[Any]]:
-        """The scenario with its switches located, and each body's mode in it."""
-        world = self.world
-        return self._system.smoothed, [world.program.mode(body.mode_index) for body in world.bodies]
-
     def _positions(self) -> Any:
-        mask = positions(*self._in_present_modes())
+        mask = positions(self._system.smoothed, modes_of(self.world))
+        if self.world.c.blocks == 1:
+            return mask
         blocks, sizes = self.world.c.blocks, [len(b.kind.states) for b in self._scenario.bodies]
         return np.concatenate([np.tile(own, blocks) for own in np.split(mask, np.cumsum(sizes))])
 
@@ -180,12 +182,8 @@ class Driver:
         world, origin = self.world, self.world.c.clock
         if world.c.hold_count or world.c.blocks > 1:
             return None
-        scenario, modes = self._in_present_modes()
-        memory = [
-            series[len(body.kind.states) + len(body.kind.inputs) :][: len(body.kind.memory)].copy()
-            for body, series in zip(scenario.bodies, world.series, strict=True)
-        ]
-        matrix = jacobian(scenario, modes, self._scenario.parameters, memory)
+        smoothed, parameters = self._system.smoothed, self._scenario.parameters
+        matrix = jacobian(smoothed, modes_of(world), parameters, memory_of(world, smoothed))
         if self._method is integrate.LSODA:  # it takes no sparse matrix
             return lambda t, y: getattr(m := matrix(origin + t, y), "toarray", m.copy)()
         return lambda t, y: matrix(origin + t, y)

@@ -1,6 +1,7 @@
 """The flow of a whole system in its present modes, as the function that `solve_ivp` takes."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
@@ -9,25 +10,60 @@ import numpy as np
 import sympy
 from sympy.printing.pycode import PythonCodePrinter
 
-from ...core.model import PRESSED, Expr
+from ...core.model import PRESSED, Expr, Mode
 from ...core.motion import Floats
+from ...core.scenario import Scenario
 from ..runtime.constants import Entry
 from ..runtime.program import Program
+from ..runtime.system import System
 from ..runtime.world import World
+from .linked import LinkedFlow
 
 Flow: TypeAlias = Callable[[float, Floats], Floats]
 
 FEW_BODIES = 8
 """Beyond this, a call into the kernel is cheaper than one into Python for each body."""
 
+MANY_LINKS = 1000
+"""From here on, loops of their own repay what they cost to set up after each event."""
+
 _LAMBDIFIED: WeakKeyDictionary[Program, dict[int, Callable[..., list[float]]]] = WeakKeyDictionary()
 
 
-def flow_of(world: World, vector: Floats, rates: Floats) -> Flow:
+@dataclass(frozen=True)
+class Linked:
+    """The flow of a large network, in the time since `origin`."""
+
+    flow: LinkedFlow
+    origin: float
+
+    def __call__(self, t: float, y: Floats) -> Floats:
+        return self.flow(self.origin + t, y)
+
+    def drift(self, t: float, y: Floats) -> Floats:
+        return self.flow.drift(self.origin + t, y)
+
+
+def modes_of(world: World) -> list[Mode]:
+    """Each body's present mode, with its switches located."""
+    return [world.program.mode(body.mode_index) for body in world.bodies]
+
+
+def memory_of(world: World, smoothed: Scenario) -> list[Floats]:
+    """Each body's present memory, as a view."""
+    return [
+        series[len(body.kind.states) + len(body.kind.inputs) :][: len(body.kind.memory)]
+        for body, series in zip(smoothed.bodies, world.series, strict=True)
+    ]
+
+
+def flow_of(
+    world: World, system: System, scenario: Scenario, vector: Floats, rates: Floats
+) -> Flow:
     """The flow in the time since now. `vector` and `rates` are the kernel's buffers.
 
-    A few free bodies use lambdified flows. Loads, derivatives and crowds are assembled by the
-    kernel, from the same expressions.
+    A few free bodies use lambdified flows, and many links compiled loops. Contacts, derivatives and
+    crowds are assembled by the kernel. All come from the same expressions.
     """
     c, step, origin = world.c, world.step, world.c.clock
 
@@ -36,6 +72,10 @@ def flow_of(world: World, vector: Floats, rates: Floats) -> Flow:
         world.call(Entry.RATES)
         return rates.copy()
 
+    if c.link_count >= MANY_LINKS and not c.hold_count and c.blocks == 1:
+        smoothed = system.smoothed
+        memory = memory_of(world, smoothed)
+        return Linked(LinkedFlow(smoothed, modes_of(world), scenario.parameters, memory), origin)
     if c.group_count or c.blocks > 1 or c.body_count > FEW_BODIES:
         return assembled
     parameters = world.parameters[0, 1:].tolist()

@@ -9,7 +9,7 @@ from math import inf
 
 from ..contact.forces import solve_order
 from ..events.pulses import resolving_step
-from ..events.record import keep_piece
+from ..events.record import keep_piece, keep_rows
 from ..events.schedule import earliest, later, set_time, since, wait_of
 from ..events.series import in_turn, integrate_order, move, row, set_degree, widen_scale
 from ..runtime.constants import Array, Status
@@ -36,6 +36,9 @@ def follow(world: World) -> None:
                 if world.arrived or world.duration - world.now <= 0:
                     _arrive(world)
                 break
+        if _is_uneventful(world):
+            _pass_step(world)
+            break
         _load(world)
         if step.allowed > 0:
             break
@@ -49,6 +52,39 @@ def follow(world: World) -> None:
             break
     if world.status >= Status.FINISHED:
         finish(world)
+
+
+@kernel
+def _is_uneventful(world: World) -> bool:
+    """Whether a new fixed step, not the last, has no event to be searched for."""
+    step = world.step
+    if step.looks or step.last or step.adaptive or world.contact_count:
+        return False
+    for index in range(world.body_count):  # noqa: SIM110, as numba has no generators
+        if world.bodies[index].mode.transition_count:
+            return False
+    return True
+
+
+@kernel
+def _pass_step(world: World) -> None:
+    """Keep a step and go to its end, in one pass over the bodies."""
+    step = world.step
+    end, end_low = later(world, step.length)
+    for index in range(world.body_count):
+        body = in_turn(world, index, 1)
+        own = offset(step.coefficients, body.column)
+        if world.record.keeps_motion:
+            keep_rows(world, body, step.length, step.degree, own, world.size)
+        set_degree(body, 0)
+        for i in range(body.kind.size):
+            value = 0.0
+            for k in range(step.degree, -1, -1):
+                value = value * step.length + own[k * world.size + i]
+            body.series[i] = value
+        body.time, body.time_low = end, end_low
+    set_time(world, end, end_low)
+    step.progress, step.settled = step.length, 0
 
 
 @kernel

@@ -43,38 +43,43 @@ class Recorder:
             coefficients=self._coefficients,
             coefficient_limit=COEFFICIENTS,
         )
+        self._buffers: list[NDArray[Any]] = [
+            self._events,
+            self._details,
+            self._pieces,
+            self._coefficients,
+        ]
         self.reset(events=False, motion=False)
 
     def reset(self, *, events: bool, motion: bool, interval: float = 0.0) -> None:
         record = self._record
         record.keeps_events, record.keeps_motion, record.interval = events, motion, interval
         record.event_count = record.piece_count = record.coefficient_count = record.time_count = 0
-        self._parts: list[tuple[NDArray[Any], ...]] = []
+        # These grow in place, whereas joining parts at the end would need the memory twice.
+        self._collected = [bytearray() for _ in self._buffers]
         self._offset = self.kept = 0
 
     def collect(self) -> None:
         """Empty the kernel's buffers."""
         record = self._record
-        pieces = self._pieces[: record.piece_count].copy()
         if self._offset:
-            _column(pieces, layout.Piece, "offset")[:] += self._offset
-        part = (
-            self._events[: record.event_count].copy(),
-            self._details[: record.event_count * record.keeps_motion].copy(),
-            pieces,
-            self._coefficients[: record.coefficient_count].copy(),
-        )
-        self._parts.append(part)
+            _column(self._pieces[: record.piece_count], layout.Piece, "offset")[:] += self._offset
+        details = record.event_count * record.keeps_motion
+        counts = record.event_count, details, record.piece_count, record.coefficient_count
+        for collected, buffer, count in zip(self._collected, self._buffers, counts, strict=True):
+            collected.extend(part := buffer[:count])
+            self.kept += part.size
         self._offset += record.coefficient_count
-        self.kept += sum(array.size for array in part)
         record.event_count = record.piece_count = record.coefficient_count = 0
 
     def result(self) -> tuple[Pieces, EventLog]:
         """All that was written down since the last reset."""
         self.collect()
-        parts, self._parts = self._parts, []
-        joined = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        events, details, pieces, coefficients = joined
+        events, details, pieces, coefficients = (
+            np.frombuffer(collected, buffer.dtype).reshape(-1, *buffer.shape[1:])
+            for collected, buffer in zip(self._collected, self._buffers, strict=True)
+        )
+        self._collected = [bytearray() for _ in self._buffers]
         time, label = events[:, 0].view(float), events[:, 1]
         body, mode, start, degree, offset = pieces.T
         states = details[:, : 4 * self._states].reshape(len(details), 2, 2, self._states)

@@ -31,6 +31,8 @@ class FixedStep(OdeSolver):  # type: ignore[misc]
         The flow's Jacobian, for methods that set `needs_jacobian`. None means differences.
     positions
         Which states are positions, for methods that set `needs_pairs`.
+    drift
+        A cheaper `fun` that is right only for the positions, if there is one.
     """
 
     name: ClassVar[str]
@@ -52,6 +54,7 @@ class FixedStep(OdeSolver):  # type: ignore[misc]
         step: float,
         jac: Jacobian | None = None,
         positions: ArrayLike | None = None,
+        drift: Callable[[float, Floats], Floats] | None = None,
     ) -> None:
         if not 0 < step < inf:
             raise ScenarioError(f"{self.name}: step is {step!r}; give a number above 0.")
@@ -61,6 +64,7 @@ class FixedStep(OdeSolver):  # type: ignore[misc]
         self.h = float(self.direction * step)
         self.jac = jac
         self.positions = np.asarray(positions, dtype=bool)
+        self.drift = drift or self.fun
         self._t0, self._taken, self._cut = t0, 0, False
         self._y_old = self.y
         self._rate: Floats | None = None

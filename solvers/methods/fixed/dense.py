@@ -39,6 +39,8 @@ def hermite(h: float, start: Point, others: Sequence[Point], *, inside: bool) ->
     The last of `others` ends the step. The rest come in order of time: evenly spaced `inside` the
     step, or else at the starts of the equal steps before it.
     """
+    if len(others) == 1:
+        return _cubic(h, start, others[0])
     # With the tangent taken off, rounding errors scale with the curvature and not with the state.
     nodes, weights, powers = _basis(len(others), inside)
     points = np.array(others)
@@ -49,6 +51,23 @@ def hermite(h: float, start: Point, others: Sequence[Point], *, inside: bool) ->
     curve = weights @ points.reshape(len(weights), -1)
     curve[-1] += points[-1, 0] - curve.sum(axis=0)  # meet the end of the step to rounding
     return np.concatenate((start, curve / h**powers))
+
+
+def _cubic(h: float, start: Point, end: Point) -> Floats:
+    """The commonest case, in place and in closed form."""
+    coefficients = np.empty((4, len(start.y)))
+    coefficients[0], coefficients[1], square, cube = *start, *coefficients[2:]
+    np.subtract(end.y, start.y, out=square)
+    square /= h
+    square -= start.rate  # by how much the mean rate exceeds the first
+    np.subtract(end.rate, start.rate, out=cube)
+    cube -= square
+    cube -= square
+    square -= cube
+    square /= h
+    cube /= h
+    cube /= h
+    return coefficients
 
 
 @cache

@@ -1,23 +1,29 @@
 """One step of a Runge-Kutta method, explicit or implicit."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import approx_fprime
-from scipy.sparse.linalg import gmres, splu
+from scipy.sparse.linalg import LinearOperator, gmres, splu
 
 from ....core.errors import SolverError
 from ....core.motion import Floats
 from .base import Complexes, FixedStep
 
+Solve: TypeAlias = Callable[[Floats], Floats]
+
 NEWTON_ITERATIONS = 50
 NEWTON_TOLERANCE = 1e-10
 """On the last correction; convergence is quadratic, so what remains is rounding error."""
 
-LARGE, KRYLOV_ITERATIONS = 500, 40
-"""Beyond so many unknowns, a step keeps its Jacobian while that converges quickly, and each
-correction is first sought in so many iterations."""
+LARGE = 500
+"""Beyond so many states, corrections are first sought without a matrix, and a step that needs one
+keeps it while Newton's iteration converges quickly."""
+
+KRYLOV_ITERATIONS, KRYLOV_TOLERANCE = 40, 1e-4
 
 DIFFERENCE = float(np.sqrt(np.finfo(float).eps))
 
@@ -51,29 +57,48 @@ class ImplicitRungeKutta(RungeKutta):
     _iterations_suffice = True
 
     def advance(self, t: float, y: Floats, h: float) -> Floats:
-        slopes = np.zeros((len(self.c), self.n))
-        previous = np.inf
-        jacobians: list[Any] = []
+        # Iterations cost in proportion to the size, but only factors cope with a stiff step.
+        if self.n > LARGE and self._iterations_suffice:
+            if (slopes := self._newton(t, y, h, factoring=False)) is not None:
+                return y + h * self.b @ slopes
+            self._iterations_suffice = False
+        if (slopes := self._newton(t, y, h, factoring=True)) is not None:
+            return y + h * self.b @ slopes
+        raise SolverError(
+            f"Newton's iteration in {self.name} did not converge; try a smaller step."
+        )
+
+    def _newton(self, t: float, y: Floats, h: float, *, factoring: bool) -> Floats | None:
+        """The slope of each stage, if the iteration converges."""
+        times = [t + c * h for c in self.c]
+        slopes = np.zeros((len(times), self.n))
+        previous, solve = np.inf, None
         for _ in range(NEWTON_ITERATIONS):
-            stages = list(zip([t + c * h for c in self.c], y + h * self.a @ slopes, strict=True))
-            residual = np.array([self.fun(*stage) for stage in stages]) - slopes
-            jacobians = jacobians or [self._jacobian(*stage) for stage in stages]
-            correction = self._correction(h, jacobians, residual)
+            states = y + np.dot(h * self.a, slopes)
+            rates = self._rates(times, states)
+            try:
+                if not factoring:
+                    solve = self._iterating(h, times, states, rates)
+                solve = solve or self._factored(h, list(map(self._jacobian, times, states)))
+                correction = solve((rates - slopes).ravel()).reshape(slopes.shape)
+            except (np.linalg.LinAlgError, RuntimeError):  # the matrix is singular
+                return None
             slopes += correction
             change, scale = np.abs(h * correction), np.abs(y) + np.abs(h * slopes)
             largest = change.max()
             if not np.isfinite(largest):
-                break
+                return None
             # A state that is zero but for rounding never settles at its own scale.
             stalled = previous <= 2 * largest and largest <= NEWTON_TOLERANCE * scale.max()
             if stalled or (change <= NEWTON_TOLERANCE * scale).all():
-                return y + h * self.b @ slopes
-            if self.n <= LARGE or largest > previous / 100:
-                jacobians = []
+                return slopes
+            if self.n <= LARGE or largest > previous / 10:
+                solve = None
             previous = largest
-        raise SolverError(
-            f"Newton's iteration in {self.name} did not converge; try a smaller step."
-        )
+        return None
+
+    def _rates(self, times: Sequence[float], states: Floats) -> Floats:
+        return np.array(list(map(self.fun, times, states)))
 
     def _jacobian(self, t: float, y: Floats) -> Any:
         self.njev += 1
@@ -82,31 +107,40 @@ class ImplicitRungeKutta(RungeKutta):
         steps = DIFFERENCE * np.maximum(np.abs(y), np.abs(y).mean() or 1.0)
         return approx_fprime(y, lambda state: self.fun(t, state), steps).reshape(self.n, self.n)
 
-    def _correction(self, h: float, jacobians: list[Any], residual: Floats) -> Floats:
-        """Newton's correction to the slopes; NaN if its matrix is singular."""
+    def _factored(self, h: float, jacobians: list[Any]) -> Solve:
+        """Solves with Newton's matrix, ``I - h A J``."""
         self.nlu += 1
-        try:
-            if sparse.issparse(jacobians[0]):
-                rows = [sparse.kron([a], j) for a, j in zip(self.a, jacobians, strict=True)]
-                matrix = sparse.eye_array(residual.size) - h * sparse.vstack(rows)
-                flat = self._solved(matrix, residual.ravel())
-            else:
-                blocks = self.a[:, None, :, None] * np.array(jacobians)[:, :, None, :]
-                matrix = np.eye(residual.size) - h * blocks.reshape(residual.size, -1)
-                flat = np.linalg.solve(matrix, residual.ravel())
-        except (np.linalg.LinAlgError, RuntimeError):
-            return np.full_like(residual, np.nan)
-        return np.reshape(flat, residual.shape)
-
-    def _solved(self, matrix: Any, right: Floats) -> Any:
-        """Iterations cost in proportion to the size, but only factors cope with a stiff step."""
-        if len(right) > LARGE and self._iterations_suffice:
-            found, failed = gmres(
-                matrix.tocsr(), right, rtol=1e-8, restart=KRYLOV_ITERATIONS, maxiter=1
-            )
-            if not failed:
-                return found
-            self._iterations_suffice = False
+        size = len(jacobians) * self.n
+        if not sparse.issparse(jacobians[0]):
+            blocks = self.a[:, None, :, None] * np.array(jacobians)[:, :, None, :]
+            return partial(np.linalg.solve, np.eye(size) - h * blocks.reshape(size, size))
+        rows = [[a * j for a in row] for row, j in zip(self.a, jacobians, strict=True)]
+        matrix = sparse.eye_array(size, format="csc") - h * sparse.block_array(rows, format="csc")
         # Pivots off the diagonal would undo the ordering, and fill the factors.
-        factors = splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=1e-6)
-        return factors.solve(right)
+        solve: Solve = splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=1e-6).solve
+        return solve
+
+    def _iterating(self, h: float, times: Sequence[float], states: Floats, rates: Floats) -> Solve:
+        """Solves with Newton's matrix by GMRES, or gives NaN.
+
+        A product with the Jacobian is a difference of the flow (Knoll and Keyes, 2004). Its error
+        slows the convergence a little, and does not change what it converges to.
+        """
+        reach = DIFFERENCE * (float(np.linalg.norm(states)) or 1.0)
+
+        def product(vector: Floats) -> Floats:
+            moves = np.dot(self.a, vector.reshape(states.shape))
+            if not (length := np.linalg.norm(moves)):
+                return vector.copy()
+            change = self._rates(times, states + reach / length * moves) - rates
+            return np.asarray(vector - h * length / reach * change.ravel())
+
+        matrix = LinearOperator((states.size, states.size), product, dtype=float)
+
+        def solve(right: Floats) -> Floats:
+            found, failed = gmres(
+                matrix, right, rtol=KRYLOV_TOLERANCE, restart=KRYLOV_ITERATIONS, maxiter=2
+            )
+            return np.asarray(found * np.nan if failed else found)
+
+        return solve

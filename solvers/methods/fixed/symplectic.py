@@ -20,7 +20,7 @@ class SymplecticEuler(FixedStep):
 
     def advance(self, t: float, y: Floats, h: float) -> Floats:
         kicked = np.where(self.positions, y, y + h * self.fun(t, y))
-        return np.where(self.positions, y + h * self.fun(t + h, kicked), kicked)
+        return np.where(self.positions, y + h * self.drift(t + h, kicked), kicked)
 
     @classmethod
     def growth(cls, z: Complexes) -> Floats:
@@ -53,11 +53,17 @@ class Verlet(FixedStep):
         return spectral_radius([drifted, v + (first + last) / 2, last])
 
     def _kick_drift_kick(self, t: float, y: Floats, h: float) -> tuple[Floats, Floats]:
+        # A large system's step is bound by memory, so each array is made once and then updated.
         rate = self.rate(t, y)
-        middle = y + h / 2 * rate
-        drifted = y + h * np.where(self.positions, self.fun(t + h / 2, middle), rate)
+        middle = h / 2 * rate
+        middle += y
+        drifted = np.where(self.positions, self.drift(t + h / 2, middle), rate)
+        drifted *= h
+        drifted += y
         last = self.fun(t + h, drifted).copy()
-        return np.where(self.positions, drifted, middle + h / 2 * last), last
+        middle += h / 2 * last
+        np.putmask(middle, self.positions, drifted)
+        return middle, last
 
 
 def _oscillator(z: Complexes, x: Floats, v: Floats) -> Floats:
