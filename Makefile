@@ -28,7 +28,7 @@ lowest: $(BIN)/pip ## The tests on the oldest versions that pyproject.toml allow
 	$(INSTALL) uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct \
-		-e ".[browser,cluster]"
+		-e ".[cluster]"
 	$(BIN)/uv pip install --quiet --python .venv-lowest hypothesis netCDF4 pytest pytest-xdist
 	.venv-lowest/bin/pytest -n 2 -q -rs
 

@@ -1,6 +1,6 @@
 """Accuracy and cost of derivatives, and the time of a Sobol study.
 
-    python benchmarks/sensitivity.py [accuracy] [laws] [cost] [sobol]
+    python benchmarks/sensitivity.py [accuracy] [laws] [cost] [many] [sobol]
 
 pooltool takes part in `sobol` if POOLTOOL_PYTHON is set; see peer.py.
 """
@@ -108,6 +108,25 @@ def cost() -> None:
         )
 
 
+def many(count: int = 10_000) -> None:
+    """Many runs with six derivatives each, over the same runs without."""
+    rng = np.random.default_rng(5)
+    shot = stickslip.load("three-cushion")
+    sides, frictions = np.meshgrid(np.arange(1, 51) / 125, np.arange(150, 250) / 1000)
+    for title, scenario, values in (
+        ("random shots", table(), shots(rng, scattered(rng, count))),
+        ("one shot, random tables", shot, {"mu_slide": rng.uniform(0.15, 0.25, count)}),
+        (
+            "one shot, a round grid",
+            shot,
+            {"white.side": sides.ravel(), "mu_slide": frictions.ravel()},
+        ),
+    ):
+        run = partial(stickslip.simulate_many, values=values, solver="event")
+        plain, derived = (cpu_seconds(partial(run, wrt=wrt), [scenario], 4) for wrt in ((), NAMES))
+        print(f"{title:24} with six derivatives {derived / plain:.1f} times the runs without")
+
+
 def sobol() -> None:
     shot = stickslip.load("three-cushion")
     with tempfile.TemporaryDirectory() as folder:
@@ -132,7 +151,7 @@ def sobol() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, laws, cost, sobol)}
+    parts = {part.__name__: part for part in (accuracy, laws, cost, many, sobol)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
     for name in parser.parse_args().parts or parts:

@@ -1,8 +1,9 @@
-"""Whole commands, from the start of the process to its end, beside importing pooltool.
+"""Whole commands, from the start of the process to its end, beside importing libraries.
 
     python benchmarks/startup.py
 
-The first run has an empty cache, so it compiles everything. See peer.py for pooltool.
+A first run has an empty cache, so it compiles its model. It compiles the kernel too if that has
+changed since the package was installed. See peer.py for pooltool.
 """
 
 import os
@@ -17,6 +18,7 @@ import peer
 
 REPEATS = 5
 STICKSLIP = (sys.executable, "-m", "stickslip.cli")
+IMPORTS = "import scipy.integrate, sympy, xarray, h5py"
 SHOT = (*STICKSLIP, "run", "three-cushion")
 
 
@@ -35,6 +37,7 @@ def _cpu_of_children() -> float:
 
 def main() -> None:
     commands = {
+        "import four libraries": (sys.executable, "-c", IMPORTS),
         "stickslip --help": (*STICKSLIP, "--help"),
         "stickslip run, event": (*SHOT, "--solver", "event"),
         "stickslip run, rk45": (*SHOT, "--solver", "rk45"),
@@ -43,17 +46,25 @@ def main() -> None:
         commands["import pooltool"] = (os.environ[peer.VARIABLE], "-c", "import pooltool")
     else:
         print(f"{peer.VARIABLE} is not set, so pooltool is left out.")
+
+    def first_run() -> tuple[float, float]:
+        with tempfile.TemporaryDirectory() as empty:
+            return seconds(commands["stickslip run, event"], empty)
+
     with tempfile.TemporaryDirectory() as folder:
-        rows = {"first run, event": seconds(commands["stickslip run, event"], folder)}
         # The commands take turns, so that a change of load meets all alike. Round 0 warms up.
-        rounds = [[seconds(c, folder) for c in commands.values()] for _ in range(1 + REPEATS)]
-    for name, *times in zip(commands, *rounds[1:], strict=True):
-        cpu, wall = map(statistics.median, zip(*times, strict=True))
-        rows[name] = cpu, wall
-    print(f"{'':24}{'CPU, s':>8}{'wall, s':>9}{'CPU over pooltool':>19}")
+        rounds = [
+            [*(seconds(command, folder) for command in commands.values()), first_run()]
+            for _ in range(1 + REPEATS)
+        ]
+    rows = {}
+    for name, *times in zip([*commands, "first run, event"], *rounds[1:], strict=True):
+        rows[name] = tuple(map(statistics.median, zip(*times, strict=True)))
+    print(f"{'':24}{'CPU, s':>8}{'wall, s':>9}{'over the libraries':>20}{'over pooltool':>15}")
     for name, (cpu, wall) in rows.items():
         ratio = f"{cpu / rows['import pooltool'][0]:.2f}" if peer.available() else ""
-        print(f"{name:24}{cpu:8.2f}{wall:9.2f}{ratio:>19}")
+        libraries = cpu / rows["import four libraries"][0]
+        print(f"{name:24}{cpu:8.2f}{wall:9.2f}{libraries:20.2f}{ratio:>15}")
 
 
 if __name__ == "__main__":

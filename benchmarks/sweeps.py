@@ -1,6 +1,6 @@
 """How sweeps scale, and what they lose in a crash. Needs a POSIX system and 7 GB of disk.
 
-python benchmarks/sweeps.py [scale] [kills] [cluster]
+python benchmarks/sweeps.py [cost] [scale] [kills] [cluster]
 """
 
 import argparse
@@ -16,6 +16,10 @@ from json import loads
 from pathlib import Path
 
 import xarray as xr
+
+import stickslip
+
+VARIED = ("mu_slide", "mu_roll", "mu_spin", "mu_ball", "mu_cushion")
 
 KILLS = 20
 KILLS_IN_MERGE = 3
@@ -33,9 +37,8 @@ def started(*words: object) -> Iterator[subprocess.Popen[bytes]]:
 
 
 def sweep(runs: int, out: Path) -> list[object]:
-    vary = ("mu_slide", "mu_roll", "mu_spin", "mu_ball", "mu_cushion")
     words = ["stickslip.cli", "sweep", "three-cushion", "--solver=event", f"--samples={runs}"]
-    return [*words, *(f"--vary={name}=10%" for name in vary), f"--out={out}"]
+    return [*words, *(f"--vary={name}=10%" for name in VARIED), f"--out={out}"]
 
 
 def finish(*words: object) -> None:
@@ -52,6 +55,26 @@ def shards(out: Path) -> dict[str, tuple[int, int]]:
 def identical(first: Path, second: Path) -> bool:
     with xr.open_datatree(first) as a, xr.open_datatree(second) as b:
         return a.identical(b)
+
+
+def cost(folder: Path, rounds: int = 3) -> None:
+    """A stored sweep on one core, over the same runs by `simulate_many`. They take turns."""
+    shot = stickslip.load("three-cushion").with_settings(solver="event")
+    options = {"out": folder / "cost.h5", "overwrite": True, "workers": 1}
+    for runs in (30_000, 300_000):
+        stored, plain = [], []
+        for _ in range(rounds):
+            start = time.process_time()
+            study = stickslip.sweep(shot, dict.fromkeys(VARIED, "10%"), samples=runs, **options)
+            stored.append(time.process_time() - start)
+            with study:
+                values = {name: study["runs"][name].to_numpy() for name in VARIED}
+            start = time.process_time()
+            stickslip.simulate_many(shot, values)
+            plain.append(time.process_time() - start)
+        print(
+            f"{runs:>8,} shots: {min(stored):.2f} s, {min(stored) / min(plain):.2f} times the runs"
+        )
 
 
 def scale(folder: Path) -> None:
@@ -117,7 +140,7 @@ def cluster(folder: Path, runs: int = 200_000) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scale, kills, cluster)}
+    parts = {part.__name__: part for part in (cost, scale, kills, cluster)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
     for name in parser.parse_args().parts or parts:

@@ -91,9 +91,9 @@ class _Neighbours:
         found = np.zeros((len(self.jets), len(self.wrt)), dtype=bool)
         # One direction that mixes them all, with weights that cannot cancel, clears most runs.
         mixed = {column: 2 ** (-column / len(self.wrt)) for column in range(len(self.wrt))}
-        if len(rows := self._unconfirmed(np.arange(len(self.jets)), mixed, blind=True)):
-            for column in range(len(self.wrt)):
-                found[self._unconfirmed(rows, {column: 1.0}, blind=False), column] = True
+        rows = self._unconfirmed(self._suspects(mixed), mixed)
+        for column in range(len(self.wrt)):
+            found[self._unconfirmed(rows, {column: 1.0}, blind=False), column] = True
         return found
 
     def limits(self, column: int) -> Floats:
@@ -107,17 +107,30 @@ class _Neighbours:
         size = self._sizes[column][:, None]
         return common_limit(self.scenario, self.jets[:, 0], probes, valid, size)
 
-    def _unconfirmed(self, rows: Ints, weights: Mapping[int, float], *, blind: bool) -> Ints:
+    def _suspects(self, weights: Mapping[int, float]) -> Ints:
+        """The runs that one neighbour to each side does not suffice to clear."""
+        if not len(rows := np.arange(len(self.jets))):
+            return rows
+        middle = self.jets[:, 0]
+        near = _jets(self._moved(rows, weights, SHARES[0] * STENCIL[1:3])).reshape(2, *middle.shape)
+        straight = np.array([middle, *near, *(2 * near - middle)])
+        wrong = contradicted(self.scenario, self._slope(rows, weights), straight, SHARES[0])
+        return rows[(wrong | np.isnan(near).any(axis=0)).any(axis=1)]
+
+    def _slope(self, rows: Ints, weights: Mapping[int, float]) -> Floats:
+        moves = {c: weight * self._sizes[c][rows, None] for c, weight in weights.items()}
+        return np.asarray(sum(move * self.jets[rows, 1 + c] for c, move in moves.items()))
+
+    def _unconfirmed(self, rows: Ints, weights: Mapping[int, float], *, blind: bool = True) -> Ints:
         """Those of `rows` whose slope along a direction is contradicted at every step.
 
         With `blind`, those too that have no neighbour on one side.
         """
-        moves = [(weight * self._sizes[c][rows, None], c) for c, weight in weights.items()]
-        slope = np.sum([move * self.jets[rows, 1 + column] for move, column in moves], axis=0)
+        if not len(rows):
+            return rows
+        slope = self._slope(rows, weights)
         wrong = np.ones(slope.shape, dtype=bool)
         for share in SHARES:
-            if not len(rows):
-                break
             ends = _jets(self._moved(rows, weights, share * STENCIL))
             ends = ends.reshape(len(STENCIL), *slope.shape)
             wrong &= contradicted(self.scenario, slope, ends, share) | (
@@ -125,6 +138,8 @@ class _Neighbours:
             )
             left = wrong.any(axis=1)
             rows, slope, wrong = rows[left], slope[left], wrong[left]
+            if not len(rows):
+                break
         return rows
 
     def _moved(

@@ -75,3 +75,13 @@ def test_no_runs_and_unknown_names():
     assert stickslip.simulate_many(SHOT, {"mu_roll": []}, wrt="mu_roll").gradient.shape[0] == 0
     with pytest.raises(stickslip.ScenarioError, match="Did you mean mu_roll"):
         stickslip.simulate_many(SHOT, {"mu_roll": [0.01]}, wrt="mu_rol")
+
+
+@SOLVERS
+def test_a_run_that_is_stopped_or_goes_backwards(solver):
+    ball = stickslip.load("bouncing-ball").with_settings(solver=solver, until="bounce")
+    ends = stickslip.simulate_many(ball, {"height": [2.0]}, wrt="height")
+    assert ends.gradient.sel(output="t").item() == pytest.approx((9.81 * 4) ** -0.5)
+    decay = stickslip.from_equations({"x": "-k*x"}, {"x": 1}, parameters={"k": 1}, t_end=-2)
+    ends = stickslip.simulate_many(decay, {"k": [0.5]}, wrt="k", solver=solver)
+    assert ends.gradient.values.ravel() == pytest.approx([0, 2 * np.e])
