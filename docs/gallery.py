@@ -27,7 +27,7 @@ def draw(name: str, path: Path, width: float, dpi: int) -> None:
     run = stickslip.simulate(stickslip.load(name))
     figure = still(overview(panels(takes_of([run]))), width)
     picture = Image.open(BytesIO(rendered(figure, dpi=dpi))).convert("RGB")
-    small = picture.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE)
     small.save(path, optimize=True)
 
 

@@ -60,7 +60,7 @@ def replay(*runs: Result | PathLike) -> Page:
     return page(
         "replay.html",
         " and ".join(dict.fromkeys(title(result) for result in loaded)),
-        " \N{MIDDLE DOT} ".join(map(_outcome, shown)),
+        "Solved by " + " \N{MIDDLE DOT} ".join(map(_outcome, shown)),
         film=film(shown, [*panels(shown), *graphs.forces(shown)]),
     )
 

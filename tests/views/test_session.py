@@ -46,6 +46,7 @@ def test_a_number_is_read_as_people_type_it(session, typed):
         ("elevation_deg", "95", "at most 90"),
         ("side", "0.9", "Side: the tip would slip off the ball; keep it within 0.57 radii"),
         ("x", "9", "ball white is off the table"),
+        ("speed", "1e300", "Speed: 1e300 is too large"),
         ("length", "0", "Length: it is 0"),
     ],
 )

@@ -14,6 +14,7 @@ from ...solvers.registry import resolve
 from .outcome import Outcome
 
 TOP_SPEED = 12.0
+LARGEST = 10_000
 
 _STROKE = {
     "direction_deg": ("Aim", "degrees", 0.1, 360.0),
@@ -76,6 +77,8 @@ class Field:
         if not isfinite(number):
             what = f'"{given}" is not a number' if str(given).strip() else "it is empty"
             raise ScenarioError(f"{what}; type a number such as {self.value:g}.")
+        if abs(number) > LARGEST:
+            raise ScenarioError(f"{given} is too large; type a number below {LARGEST:,}.")
         return self.write(number)
 
 
@@ -92,7 +95,7 @@ def in_form_words(message: str, now: Outcome) -> str:
     for ball in now.shot.positions:
         for owner in (ball, f"balls.{ball}.strike"):
             titles |= {f"{owner}.{name}": title.lower() for name, (title, *_) in _STROKE.items()}
-    titles |= {f"solver.{name}": f"the {name}" for name in ("step", "rtol", "atol")}
+    titles |= {f"solver.{name}": name for name in ("step", "rtol", "atol")}
     names = "|".join(map(re.escape, sorted(titles, key=len, reverse=True)))
     pattern = rf"(?<![\w.])(?:parameters\.)?({names})(?!\w)"
     return re.sub(pattern, lambda found: titles[found[1]], message.removeprefix("shot: "))

@@ -64,7 +64,9 @@ class Outcome:
     def verdict(self) -> str:
         """The outcome in a sentence or two."""
         if self.failure:
-            return f"The motion stops short: {self.failure.removeprefix('shot: ')}"
+            # The solver's own cure is a key of a scenario file, which the table does not have.
+            cause = self.failure.removeprefix("shot: ").partition(";")[0].rstrip(".")
+            return f"The motion stops short: {cause}. Change the shot, the solver or its step."
         judge = self.scenario.judge
         score = shot_verdict(judge(self.motion.sequence())) if judge else ""
         ending = ENDINGS.get(self.motion.status, "Stopped")

@@ -42,6 +42,8 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
     for take in reversed(takes):
         found, named = curves(takes, take, traced(take))
         lines, keys = [*found, *lines], [*named, *keys]
+    if viewpoint.elevation == 0:  # From the side there is no cloth behind a white ball's path.
+        lines = [replace(line, pen=_on_paper(line.pen)) for line in lines]
     solids = [] if by_run(takes) or not viewpoint.turns else _solid_keys(first)
     marks, margin = _marks(first), 0.03 * box.size or 1.0
     return Panel(
@@ -85,6 +87,10 @@ def _dressed(takes: Sequence[Take], take: Take) -> Iterator[Sprite]:
         elif number == 0:
             fill, outline = (mixed(shade, "white", 0.78) for shade in (sprite.fill, sprite.outline))
             yield sprite if sprite.form == "line" else replace(sprite, fill=fill, outline=outline)
+
+
+def _on_paper(pen: Pen) -> Pen:
+    return replace(pen, colour=mixed(pen.colour, "black", 0.35), cased=False) if pen.cased else pen
 
 
 def _middle(room: Sequence[Sprite]) -> tuple[float, ...]:

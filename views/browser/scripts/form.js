@@ -2,7 +2,7 @@
 
 import {byId, element, refill} from "dom";
 
-const numeral = (value) => String(Number(value.toFixed(9)) ? Number(value.toPrecision(6)) : value);
+const numeral = (value) => String(Number(value.toPrecision(6)));
 
 export class Form {
   #rows = new Map();

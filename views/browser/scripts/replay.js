@@ -71,7 +71,8 @@ function forcesSwitch() {
 }
 
 for (const view of views) {
-  const place = byId(view.panel.centre ? "close-up" : "panels");
+  const isMain = view === views[0] || view.panel.kind === "scene";
+  const place = byId(view.panel.centre ? "close-up" : isMain ? "panels" : "graphs");
   place.append(view.figure);
   place.parentElement.hidden = false;
   if (!view.panel.centre) addGestures(view);

@@ -15,7 +15,8 @@ export class Story {
   load({start, end, unit}, run) {
     const count = run.events.times.length;
     Object.assign(this, {run, unit, sense: end < start ? -1 : 1, current: null, first: null});
-    this.decimals = Math.min(20, Math.max(0, 4 - Math.ceil(Math.log10(Math.abs(end - start) || 1))));
+    const finest = (Math.abs(end - start) || 1) / Math.max(1000, 20 * count);
+    this.decimals = Math.min(20, Math.max(0, -Math.floor(Math.log10(finest))));
     byId("event-count").textContent = `${count.toLocaleString("en")} event${count === 1 ? "" : "s"}`;
   }
 
