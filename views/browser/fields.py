@@ -13,12 +13,11 @@ from ...models.carom.reading import LAWS, default_laws
 from ...solvers.registry import resolve
 from .outcome import Outcome
 
-TOP_SPEED = 12.0
 LARGEST = 10_000
 
 _STROKE = {
     "direction_deg": ("Aim", "degrees", 0.1, 360.0),
-    "speed": ("Speed", "m/s", 0.05, TOP_SPEED),
+    "speed": ("Speed", "m/s", 0.05, 12.0),
     "elevation_deg": ("Cue elevation", "degrees", 1, 90.0),
     "side": ("Side", "radii", 0.05, None),
     "height": ("Height", "radii", 0.05, None),

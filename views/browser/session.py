@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import ScenarioError, StickslipError
-from ...experiments.aim import GAMES, aim, tip_limit
+from ...experiments.aim import GAMES, VARIED, aim, tip_limit
 from ...experiments.shot import Shot
 from ...storage.files import unused
 from .. import aim as aim_view
@@ -94,20 +94,21 @@ class Session:
             (path,) = write_files({unused(self.out): self.now.shot.toml().encode()})
             self.notice = f"Saved. Repeat it with: stickslip run {path}"
 
-    def find(self, goal: int) -> None:
+    def find(self, goal: str) -> None:
         """Search for strokes that meet one of the goals on offer, and take the best."""
-        for arguments in [*self._goals().values()][goal:][:1]:
-            with self._attempt("find", "The search"):
-                study = aim(self.now.shot.scenario(), **arguments)
-                self._found = {
-                    aim_view.describe(rank, row): self.now.struck(
-                        **{name: float(row.get(name, 0)) for name in self.now.shot.stroke}
-                    )
-                    for rank, row in aim_view.tables(study)["strokes"].iterrows()
-                }
-                if not self._found:
-                    raise ScenarioError("no stroke was found that scores; move a ball.")
-                self._go_to(next(iter(self._found.values())))
+        if goal not in self._goals():
+            return
+        with self._attempt("find", "The search"):
+            study = aim(self.now.shot.scenario(), **self._goals()[goal])
+            self._found = {
+                aim_view.describe(rank, row): self.now.struck(
+                    **{name: float(row[name]) for name in VARIED}, elevation_deg=0.0
+                )
+                for rank, row in aim_view.tables(study)["strokes"].iterrows()
+            }
+            if not self._found:
+                raise ScenarioError("no stroke was found that scores; move a ball.")
+            self._go_to(next(iter(self._found.values())))
 
     def choose(self, label: str) -> None:
         """Take one of the strokes that were found."""

@@ -22,11 +22,17 @@ function numeral(tick) {
 }
 
 function powerOfTen(tick) {
-  return `10${String(tick).replace("-", "⁻").replace(/\d/g, (digit) => SUPERSCRIPTS[digit])}`;
+  return `10${String(tick)
+    .replace("-", "⁻")
+    .replace(/\d/g, (digit) => SUPERSCRIPTS[digit])}`;
 }
 
 export function drawAxes(context, camera) {
-  const {panel, frame: {left, top, width, height}, scale} = camera;
+  const {
+    panel,
+    frame: {left, top, width, height},
+    scale,
+  } = camera;
   const bottom = top + height;
   const [low, high] = [camera.at([left, bottom]), camera.at([left + width, top])];
   const reach = panel.kind === "scene" ? 0 : 1; // A scene has no grid.
@@ -44,7 +50,17 @@ export function drawAxes(context, camera) {
     rule([left - 4, y], [left + reach * width, y]);
     write((panel.logarithmic ? powerOfTen : numeral)(tick), left - 6, y, "right", "middle", 46);
   }
-  draw(context, pathOf([[[left, top], [left, bottom], [left + width, bottom]]]), {outline: "#8a929c"});
+  draw(
+    context,
+    pathOf([
+      [
+        [left, top],
+        [left, bottom],
+        [left + width, bottom],
+      ],
+    ]),
+    {outline: "#8a929c"},
+  );
   write(panel.labels[0], left + width / 2, bottom + MARGIN.bottom - 1, "center", "bottom");
   write(panel.labels[1], 0, 2, "left", "top");
 }

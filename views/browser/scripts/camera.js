@@ -3,7 +3,9 @@
 export const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 export const minus = (a, b) => a.map((value, i) => value - b[i]);
 export const cross = (a, b) => [
-  a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0],
+  a[1] * b[2] - a[2] * b[1],
+  a[2] * b[0] - a[0] * b[2],
+  a[0] * b[1] - a[1] * b[0],
 ];
 
 /** Right, up and towards the eye, as `Viewpoint.basis` gives them. */
@@ -11,7 +13,9 @@ function basis({azimuth, elevation}) {
   const [a, e] = [azimuth, elevation].map((degrees) => (degrees * Math.PI) / 180);
   const right = [Math.cos(a), Math.sin(a), 0];
   const eye = [Math.cos(e) * Math.sin(a), -Math.cos(e) * Math.cos(a), Math.sin(e)];
-  return [right, cross(eye, right), eye].map((row) => row.map((v) => (Math.abs(v) < 1e-15 ? 0 : v)));
+  return [right, cross(eye, right), eye].map((row) =>
+    row.map((v) => (Math.abs(v) < 1e-15 ? 0 : v)),
+  );
 }
 
 /** A parallel projection of a panel's box onto a `frame` of pixels. */
@@ -43,10 +47,17 @@ export class Camera {
 
   /** A function from a point to its pixel and its depth, which grows towards the eye. */
   projection() {
-    const {basis: [right, up, eye], centre: [x, y], scale: [across, high], frame} = this;
+    const {
+      basis: [right, up, eye],
+      centre: [x, y],
+      scale: [across, high],
+      frame,
+    } = this;
     const [left, top] = [frame.left + frame.width / 2, frame.top + frame.height / 2];
     return (p) => [
-      left + (dot(right, p) - x) * across, top - (dot(up, p) - y) * high, dot(eye, p) * across,
+      left + (dot(right, p) - x) * across,
+      top - (dot(up, p) - y) * high,
+      dot(eye, p) * across,
     ];
   }
 

@@ -22,17 +22,24 @@ export function refill(parent, content, make) {
 export function onDrag(target, begin) {
   target.addEventListener("pointerdown", (down) => {
     if (down.button !== 0) return;
-    const start = pixelOf(target, down), {move, end} = begin(start, down);
-    const drag = new AbortController(), {signal} = drag;
-    let last = start, hasMoved = false;
+    const start = pixelOf(target, down),
+      {move, end} = begin(start, down);
+    const drag = new AbortController(),
+      {signal} = drag;
+    let last = start,
+      hasMoved = false;
     target.setPointerCapture(down.pointerId);
-    target.addEventListener("pointermove", (event) => {
-      const pixel = pixelOf(target, event);
-      hasMoved ||= Math.hypot(pixel[0] - start[0], pixel[1] - start[1]) > 3;
-      if (!hasMoved) return;
-      move?.(pixel, [pixel[0] - last[0], pixel[1] - last[1]]);
-      last = pixel;
-    }, {signal});
+    target.addEventListener(
+      "pointermove",
+      (event) => {
+        const pixel = pixelOf(target, event);
+        hasMoved ||= Math.hypot(pixel[0] - start[0], pixel[1] - start[1]) > 3;
+        if (!hasMoved) return;
+        move?.(pixel, [pixel[0] - last[0], pixel[1] - last[1]]);
+        last = pixel;
+      },
+      {signal},
+    );
     target.addEventListener("pointerup", () => end?.(last, hasMoved), {signal});
     target.addEventListener("lostpointercapture", () => drag.abort(), {signal});
   });

@@ -42,7 +42,9 @@ export function itemsAt(sprite, time) {
   let now = Array.from(sprite.points.subarray(frame * size, (frame + 1) * size));
   if (frame + 1 < frames && time > sprite.times[frame]) {
     const share = (time - sprite.times[frame]) / (sprite.times[frame + 1] - sprite.times[frame]);
-    now = now.map((value, i) => value + share * (sprite.points[(frame + 1) * size + i] - value || 0));
+    now = now.map(
+      (value, i) => value + share * (sprite.points[(frame + 1) * size + i] - value || 0),
+    );
   }
   return rows(points(now, dimension), corners);
 }

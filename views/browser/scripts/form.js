@@ -13,11 +13,13 @@ export class Form {
   }
 
   show(fields) {
-    for (const [name, {box}] of this.#rows) box.hidden = !fields.some((field) => field.name === name);
+    for (const [name, {box}] of this.#rows)
+      box.hidden = !fields.some((field) => field.name === name);
     let previous;
     for (const field of fields) {
       if (!this.#rows.has(field.name)) {
-        const row = this.#make(field), group = byId(field.group);
+        const row = this.#make(field),
+          group = byId(field.group);
         this.#rows.set(field.name, row);
         if (previous?.parentElement === group) previous.after(row.box);
         else group.append(row.box);
@@ -35,11 +37,17 @@ export class Form {
     const make = isTick ? this.#tick : field.options.length ? this.#choice : this.#number;
     const {inputs, show} = make.call(this, field);
     inputs.at(-1).id = label.htmlFor;
-    return {show, box: element("div", {className: isTick ? "field tick" : "field"}, label, ...inputs)};
+    return {
+      show,
+      box: element("div", {className: isTick ? "field tick" : "field"}, label, ...inputs),
+    };
   }
 
   #tick({name}) {
-    const input = element("input", {type: "checkbox", onchange: () => this.set(name, input.checked)});
+    const input = element("input", {
+      type: "checkbox",
+      onchange: () => this.set(name, input.checked),
+    });
     return {inputs: [input], show: ({value}) => (input.checked = value)};
   }
 
@@ -55,7 +63,9 @@ export class Form {
   /** A text, not a number input, since browsers drop a decimal comma from those. */
   #number({name, step, top}) {
     const input = element("input", {type: "text", autocomplete: "off", spellcheck: false});
-    let accepted, isTyping = false, gesture;
+    let accepted,
+      isTyping = false,
+      gesture;
     const send = (text, gesture) => {
       isTyping = false;
       this.set(name, (input.value = text), gesture);
@@ -72,7 +82,14 @@ export class Form {
       if (event.key === "Escape") send(String(accepted));
     };
     // The slider is for the mouse: keys and screen readers have the text beside it.
-    const slider = element("input", {type: "range", min: 0, max: top, step, tabIndex: -1, ariaHidden: true});
+    const slider = element("input", {
+      type: "range",
+      min: 0,
+      max: top,
+      step,
+      tabIndex: -1,
+      ariaHidden: true,
+    });
     slider.onpointerdown = () => (gesture = crypto.randomUUID());
     slider.oninput = () => send(slider.value, gesture);
     const show = ({value, refused}) => {

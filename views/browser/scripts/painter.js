@@ -51,8 +51,20 @@ export function drawMark(context, form, [x, y], look) {
   const shapes = {
     dot: () => circle([x, y], 4.5),
     event: () => circle([x, y], 2.6),
-    stuck: () => around([[-4, -4], [4, -4], [4, 4], [-4, 4]]),
-    slipping: () => around([[-6, 0], [0, -6], [6, 0], [0, 6]]),
+    stuck: () =>
+      around([
+        [-4, -4],
+        [4, -4],
+        [4, 4],
+        [-4, 4],
+      ]),
+    slipping: () =>
+      around([
+        [-6, 0],
+        [0, -6],
+        [6, 0],
+        [0, 6],
+      ]),
   };
   draw(context, shapes[form](), form === "event" ? {fill: "white", outline: INK} : look);
 }
@@ -68,8 +80,10 @@ export function drawArrow(context, from, to, {fill, width}) {
 
 /** Paint flat shapes in their order, then discs and solids from back to front, then marks. */
 export function drawSprites(context, sprites, camera, time) {
-  const project = camera.projection(), scale = camera.scale[0];
-  const bulky = [], marks = [];
+  const project = camera.projection(),
+    scale = camera.scale[0];
+  const bulky = [],
+    marks = [];
   for (const sprite of sprites) {
     const items = itemsAt(sprite, time).map((item) => rigid(sprite, item).map(project));
     if (FLAT.includes(sprite.form)) {
@@ -101,7 +115,8 @@ function drawFlat(context, sprite, items) {
     const outlines = patches(sprite, items[0]).map(({corners}) => corners);
     draw(context, pathOf(outlines), {...sprite, outline: null});
   } else {
-    const joined = sprite.edges && rows(sprite.edges, 2).map(([a, b]) => [items[a][0], items[b][0]]);
+    const joined =
+      sprite.edges && rows(sprite.edges, 2).map(([a, b]) => [items[a][0], items[b][0]]);
     draw(context, pathOf(joined ?? items), {...sprite, fill: null});
   }
 }
@@ -145,11 +160,14 @@ function drawBall(context, sprite, [centre, ...ends], radius) {
 function rigid(sprite, item) {
   if (sprite.form !== "solid" && sprite.form !== "ball") return item;
   const [origin, ...ends] = points(Array.from(sprite.points.subarray(0, 12)), 3);
-  return [item[0], ...ends.map((end, axis) => {
-    const arm = minus(item[axis + 1], item[0]);
-    const stretch = Math.hypot(...minus(end, origin)) / Math.hypot(...arm) || 0;
-    return item[0].map((value, i) => value + stretch * arm[i]);
-  })];
+  return [
+    item[0],
+    ...ends.map((end, axis) => {
+      const arm = minus(item[axis + 1], item[0]);
+      const stretch = Math.hypot(...minus(end, origin)) / Math.hypot(...arm) || 0;
+      return item[0].map((value, i) => value + stretch * arm[i]);
+    }),
+  ];
 }
 
 /** The patches of a solid that face the eye, with the brightness of each. */
@@ -157,7 +175,9 @@ function patches({mesh}, [origin, ...ends]) {
   mesh.own ??= rows(points(mesh.corners), 4);
   const columns = [0, 1, 2].map((i) => ends.map((end) => end[i] - origin[i]));
   return mesh.own.flatMap((own, number) => {
-    const corners = own.map((corner) => columns.map((column, i) => origin[i] + dot(column, corner)));
+    const corners = own.map((corner) =>
+      columns.map((column, i) => origin[i] + dot(column, corner)),
+    );
     const normal = cross(minus(corners[3], corners[1]), minus(corners[2], corners[0]));
     const facing = dot(normal, LIGHT) / Math.hypot(...normal);
     return normal[2] > 0 ? [{corners, brightness: mesh.tint[number] * (0.72 + 0.42 * facing)}] : [];

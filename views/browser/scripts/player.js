@@ -53,7 +53,8 @@ export class Player {
     this.#setPlaying(true);
     let last = performance.now();
     const tick = () => {
-      const {start, end} = this.film, now = performance.now();
+      const {start, end} = this.film,
+        now = performance.now();
       const step = this.isHeld ? 0 : (this.speed * (now - last)) / 1000;
       last = now;
       if (!this.isHeld && step >= Math.abs(end - this.time)) return this.stopAt(end);

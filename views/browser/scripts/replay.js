@@ -18,7 +18,8 @@ export const player = new Player((time) => views.forEach((view) => view.show(tim
 
 /** Move a view's camera. Series share their time, so they move together. */
 function adjust(view, change) {
-  const linked = view.panel.kind === "series" ? views.filter((v) => v.panel.kind === "series") : [view];
+  const linked =
+    view.panel.kind === "series" ? views.filter((v) => v.panel.kind === "series") : [view];
   for (const each of linked) {
     change(each.camera);
     each.repaint();
@@ -29,9 +30,12 @@ function addGestures(view) {
   const {canvas, panel} = view;
   onDrag(canvas, (_, {shiftKey}) => ({
     move: (_, step) =>
-      adjust(view, (camera) => (panel.viewpoint.turns && !shiftKey ? camera.turn(step) : camera.pan(step))),
+      adjust(view, (camera) =>
+        panel.viewpoint.turns && !shiftKey ? camera.turn(step) : camera.pan(step),
+      ),
     end(pixel, hasMoved) {
-      const {start, end} = film, within = (time) => [start, end, time].sort((a, b) => a - b)[1];
+      const {start, end} = film,
+        within = (time) => [start, end, time].sort((a, b) => a - b)[1];
       const under = panel.kind === "series" ? within(view.camera.at(pixel)[0]) : undefined;
       const time = view.markAt(pixel) ?? under;
       if (!hasMoved && time !== undefined) player.stopAt(time);
@@ -40,25 +44,33 @@ function addGestures(view) {
   canvas.onpointermove = (event) => {
     const time = view.markAt(pixelOf(canvas, event));
     canvas.style.cursor = time === undefined ? "grab" : "pointer";
-    canvas.title = time === undefined ? "" : `${player.story.timeText(time)} ${player.story.eventsAt(time)}`;
+    canvas.title =
+      time === undefined ? "" : `${player.story.timeText(time)} ${player.story.eventsAt(time)}`;
   };
   canvas.ondblclick = () => adjust(view, (camera) => camera.reset());
   // The wheel alone scrolls the page. A pinch on a touchpad arrives as the wheel with Ctrl.
-  canvas.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    const about = view.camera.at(pixelOf(canvas, event));
-    adjust(view, (camera) => camera.zoom(Math.exp(-event.deltaY / 300), about));
-  }, {passive: false});
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      const about = view.camera.at(pixelOf(canvas, event));
+      adjust(view, (camera) => camera.zoom(Math.exp(-event.deltaY / 300), about));
+    },
+    {passive: false},
+  );
 }
 
 function tools(view) {
   const button = (text, change) => element("button", {onclick: () => adjust(view, change)}, text);
-  return element("span", {className: "tools"},
+  return element(
+    "span",
+    {className: "tools"},
     view.panel.viewpoint.turns ? "Drag to turn" : "",
     button("Zoom in", (camera) => camera.zoom(1.5)),
     button("Zoom out", (camera) => camera.zoom(1 / 1.5)),
-    button("Reset", (camera) => camera.reset()));
+    button("Reset", (camera) => camera.reset()),
+  );
 }
 
 function forcesSwitch() {
@@ -77,7 +89,8 @@ for (const view of views) {
   place.parentElement.hidden = false;
   if (!view.panel.centre) addGestures(view);
 }
-if (views[0].panel.sprites.some(({form}) => form === "arrow")) views[0].legend.append(forcesSwitch());
+if (views[0].panel.sprites.some(({form}) => form === "arrow"))
+  views[0].legend.append(forcesSwitch());
 for (const view of new Set([views[0], views.find(({panel}) => panel.kind === "series")])) {
   view?.legend.append(tools(view));
 }

@@ -4,7 +4,8 @@ import {byId, element, refill} from "dom";
 import {countWhile} from "film";
 
 const LISTED = 200; // A longer list shows only so many events about the present one.
-const FEW_BODIES = 6, NAMED_BODIES = 32;
+const FEW_BODIES = 6,
+  NAMED_BODIES = 32;
 
 export class Story {
   /** `goTo` is called with the time of an event that is chosen from the list. */
@@ -17,7 +18,8 @@ export class Story {
     Object.assign(this, {run, unit, sense: end < start ? -1 : 1, current: null, first: null});
     const finest = (Math.abs(end - start) || 1) / Math.max(1000, 20 * count);
     this.decimals = Math.min(20, Math.max(0, -Math.floor(Math.log10(finest))));
-    byId("event-count").textContent = `${count.toLocaleString("en")} event${count === 1 ? "" : "s"}`;
+    byId("event-count").textContent =
+      `${count.toLocaleString("en")} event${count === 1 ? "" : "s"}`;
   }
 
   timeText(time) {
@@ -37,7 +39,8 @@ export class Story {
 
   /** All that happens at `time`. */
   eventsAt(time) {
-    const {times, which, texts} = this.run.events, last = this.#countUpTo(times, time);
+    const {times, which, texts} = this.run.events,
+      last = this.#countUpTo(times, time);
     const first = countWhile(times, (t) => this.sense * (t - time) < 0);
     const told = Array.from(which.subarray(first, last).subarray(0, 3), (text) => texts[text]);
     return told.join("; ") + (last - first > 3 ? `; and ${last - first - 3} more` : "");
@@ -45,12 +48,14 @@ export class Story {
 
   show(time) {
     this.#showPhases(time);
-    const {times} = this.run.events, current = this.#countUpTo(times, time) - 1;
+    const {times} = this.run.events,
+      current = this.#countUpTo(times, time) - 1;
     if (current === this.current) return;
     this.current = current;
-    byId("last-event").textContent = current < 0
-      ? "No event yet."
-      : `Last event, at ${this.timeText(times[current])}: ${this.eventsAt(times[current])}`;
+    byId("last-event").textContent =
+      current < 0
+        ? "No event yet."
+        : `Last event, at ${this.timeText(times[current])}: ${this.eventsAt(times[current])}`;
     this.#showList();
   }
 
@@ -59,14 +64,18 @@ export class Story {
   }
 
   #showList() {
-    const list = byId("events"), {times, which, texts} = this.run.events, half = LISTED / 2;
+    const list = byId("events"),
+      {times, which, texts} = this.run.events,
+      half = LISTED / 2;
     const centred = half * Math.round(this.current / half - 1);
     const first = Math.max(0, Math.min(times.length - LISTED, centred));
     if (first !== this.first) {
-      list.replaceChildren(...Array.from(times.subarray(first, first + LISTED), (time, i) => {
-        const when = element("time", {}, time.toFixed(this.decimals));
-        return element("button", {onclick: () => this.goTo(time)}, when, texts[which[first + i]]);
-      }));
+      list.replaceChildren(
+        ...Array.from(times.subarray(first, first + LISTED), (time, i) => {
+          const when = element("time", {}, time.toFixed(this.decimals));
+          return element("button", {onclick: () => this.goTo(time)}, when, texts[which[first + i]]);
+        }),
+      );
     }
     this.first = first;
     list.querySelector("[aria-current]")?.removeAttribute("aria-current");
@@ -79,7 +88,8 @@ export class Story {
 
   /** A few bodies have a line each. Many are gathered by their phase. */
   #showPhases(time) {
-    const {bodies, phases} = this.run, now = [];
+    const {bodies, phases} = this.run,
+      now = [];
     for (let i = 0, count = phases ? this.#countUpTo(phases.times, time) : 0; i < count; i++) {
       now[phases.bodies[i]] = phases.texts[phases.which[i]];
     }
@@ -98,5 +108,7 @@ export class Story {
 }
 
 function named({name, colour}) {
-  return colour ? [element("i", {style: `background: ${colour}`}), name || "phase"] : [name || "phase"];
+  return colour
+    ? [element("i", {style: `background: ${colour}`}), name || "phase"]
+    : [name || "phase"];
 }

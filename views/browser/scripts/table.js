@@ -69,12 +69,24 @@ function show(answer) {
   byId("tip-limit").setAttribute("r", state.tipLimit);
   byId("tip-mark").setAttribute("cx", state.stroke.side);
   byId("tip-mark").setAttribute("cy", -state.stroke.height);
-  refill(byId("goal"), state.goals, () => state.goals.map((goal) => new Option(goal)));
-  refill(byId("found"), state.found.map(([label]) => label), () => state.found.map(([label]) => {
-    const onchange = () => change("choose", {label});
-    return element("label", {}, element("input", {type: "radio", name: "found", onchange}), label);
-  }));
-  byId("found").querySelectorAll("input").forEach((input, i) => (input.checked = state.found[i][1]));
+  refill(byId("goal"), state.goals, () => state.goals.map((goal) => new Option(goal, goal)));
+  refill(
+    byId("found"),
+    state.found.map(([label]) => label),
+    () =>
+      state.found.map(([label]) => {
+        const onchange = () => change("choose", {label});
+        return element(
+          "label",
+          {},
+          element("input", {type: "radio", name: "found", onchange}),
+          label,
+        );
+      }),
+  );
+  byId("found")
+    .querySelectorAll("input")
+    .forEach((input, i) => (input.checked = state.found[i][1]));
 }
 
 function showRefusals(reasons) {
@@ -83,9 +95,11 @@ function showRefusals(reasons) {
 
 /** What a drag from a pixel picks up: a ball where it is or where it started, or the arrow's tip. */
 function gripAt(view, [x, y]) {
-  const project = view.camera.projection(), grips = [];
+  const project = view.camera.projection(),
+    grips = [];
   const offer = (point, radius, grip) => {
-    const pixel = project(point), distance = Math.hypot(pixel[0] - x, pixel[1] - y);
+    const pixel = project(point),
+      distance = Math.hypot(pixel[0] - x, pixel[1] - y);
     if (distance < Math.max(GRIP, radius * view.camera.scale[0])) grips.push({distance, ...grip});
   };
   for (const ball of state.balls) offer([ball.x, ball.y, 0], ball.radius, {ball: ball.name});
@@ -104,7 +118,9 @@ function layTable(view) {
     const project = view.camera.projection();
     if (view.time === player.film?.start) return drawCue(context, project, state);
     for (const {x, y, radius} of state.balls) {
-      draw(context, circle(project([x, y, 0]), radius * view.camera.scale[0]), {outline: "#ffffff90"});
+      draw(context, circle(project([x, y, 0]), radius * view.camera.scale[0]), {
+        outline: "#ffffff90",
+      });
     }
   };
   view.canvas.onpointermove = (event) => {
@@ -112,7 +128,8 @@ function layTable(view) {
     view.canvas.style.cursor = distance === undefined ? "crosshair" : "grab";
   };
   onDrag(view.canvas, (start) => {
-    const {ball, isArrow} = gripAt(view, start), gesture = crypto.randomUUID();
+    const {ball, isArrow} = gripAt(view, start),
+      gesture = crypto.randomUUID();
     const aim = (pixel) => {
       const {direction_deg, speed} = strokeTowards(state, view.camera.at(pixel));
       change("strike", {stroke: isArrow ? {direction_deg, speed} : {direction_deg}, gesture});
@@ -128,7 +145,8 @@ function layTable(view) {
 }
 
 onDrag(byId("face"), (start) => {
-  const gesture = crypto.randomUUID(), size = byId("face").getBoundingClientRect().width;
+  const gesture = crypto.randomUUID(),
+    size = byId("face").getBoundingClientRect().width;
   const move = ([x, y]) => {
     const offsets = [x / size - 0.5, 0.5 - y / size].map((share) => 2.06 * share);
     const within = Math.min(1, state.tipLimit / Math.hypot(...offsets)) || 0;
@@ -140,5 +158,5 @@ onDrag(byId("face"), (start) => {
 });
 
 for (const action of ["undo", "play_on", "save"]) byId(action).onclick = () => change(action);
-byId("find").onclick = () => change("find", {goal: byId("goal").selectedIndex});
+byId("find").onclick = () => change("find", {goal: byId("goal").value});
 post("look");

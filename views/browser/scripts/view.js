@@ -56,7 +56,8 @@ export class View {
   show(time) {
     this.time = time;
     if (!this.isVisible) return;
-    const {panel, camera, canvas} = this, context = canvas.getContext("2d");
+    const {panel, camera, canvas} = this,
+      context = canvas.getContext("2d");
     if (panel.centre) {
       camera.centre = camera.seen(itemsAt(panel.centre, time)[0][0]).slice(0, 2);
       this.#paintBackdrop();
@@ -67,7 +68,16 @@ export class View {
     this.#inFrame(context, () => {
       if (panel.kind === "series") {
         const [x] = camera.projection()([time, 0, 0]);
-        draw(context, pathOf([[[x, 0], [x, size[1]]]]), {outline: "#8a929c"});
+        draw(
+          context,
+          pathOf([
+            [
+              [x, 0],
+              [x, size[1]],
+            ],
+          ]),
+          {outline: "#8a929c"},
+        );
       }
       const shown = panel.sprites.filter((s) => !s.scenery && !this.hiddenForms.has(s.form));
       drawSprites(context, shown, camera, time);
@@ -83,13 +93,15 @@ export class View {
   }
 
   #paintBackdrop() {
-    const {panel, camera} = this, context = this.#backdrop.getContext("2d");
+    const {panel, camera} = this,
+      context = this.#backdrop.getContext("2d");
     const project = camera.projection();
     context.clearRect(0, 0, this.#backdrop.width, this.#backdrop.height);
     if (panel.labels[0]) drawAxes(context, camera);
     this.#inFrame(context, () => {
       // One by one, since scenery lies flat and in order.
-      for (const sprite of panel.sprites) if (sprite.scenery) drawSprites(context, [sprite], camera, 0);
+      for (const sprite of panel.sprites)
+        if (sprite.scenery) drawSprites(context, [sprite], camera, 0);
       for (const curve of panel.curves) {
         curve.line ??= points(curve.points);
         drawLine(context, curve.line.map(project), curve.pen);
@@ -111,15 +123,26 @@ export class View {
 
 /** Give a canvas the screen's own resolution, and return its context in CSS pixels. */
 function resize(canvas, width, height) {
-  [canvas.width, canvas.height] = [width, height].map((size) => Math.round(size * devicePixelRatio));
+  [canvas.width, canvas.height] = [width, height].map((size) =>
+    Math.round(size * devicePixelRatio),
+  );
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
   return Object.assign(context, {lineJoin: "round"});
 }
 
 function sample({form, pen}) {
-  const canvas = element("canvas"), context = resize(canvas, 26, 14);
-  if (form === "line") drawLine(context, [[0, 7], [26, 7]], pen);
+  const canvas = element("canvas"),
+    context = resize(canvas, 26, 14);
+  if (form === "line")
+    drawLine(
+      context,
+      [
+        [0, 7],
+        [26, 7],
+      ],
+      pen,
+    );
   else if (form === "arrow") drawArrow(context, [0, 7], [26, 7], {fill: pen.colour, width: 2});
   else drawMark(context, form, [13, 7], {fill: pen.colour});
   return canvas;
