@@ -1,6 +1,7 @@
 """What all figures and exported tables share: their look, and users' text kept as text."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,6 +35,7 @@ def colour(number: int) -> str:
     return PALETTE[number % len(PALETTE)]
 
 
+@lru_cache(maxsize=1024)
 def mixed(shade: str, other: str, share: float) -> str:
     """`shade` with a share of another colour."""
     red, green, blue = np.average([to_rgb(shade), to_rgb(other)], 0, [1 - share, share])

@@ -1,7 +1,7 @@
 """Runs as the data that a page's scripts play. scripts/film.js reads them back."""
 
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from math import log
 from typing import Any
@@ -98,15 +98,15 @@ def _lean(sprite: Sprite) -> Sprite:
 
 def _plain(value: Any, arrays: dict[int, tuple[int, np.ndarray]]) -> Any:
     """`value` with each array replaced by its number in `arrays`, where it stands once."""
+    if isinstance(value, str | int | float | None):
+        return value
     if isinstance(value, np.ndarray):
         return {"$array": arrays.setdefault(id(value), (len(arrays), value))[0]}
-    if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, Mapping):
-        return {key: _plain(item, arrays) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item, arrays) for item in value]
-    return value
+    if is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    return {key: _plain(item, arrays) for key, item in value.items()}
 
 
 def _encoded(array: np.ndarray) -> dict[str, Any]:

@@ -198,7 +198,7 @@ class Session:
 def _panels(take: Take) -> list[Panel]:
     """The bare table, which keeps its place whatever the balls do; then any side view."""
     whole = scene([take], ABOVE)
-    box = Box.around([sprite.box(ABOVE).corners for sprite in whole.sprites if sprite.scenery])
+    box = Box.around([sprite.cloud()[:, :2] for sprite in whole.sprites if sprite.scenery])
     table = replace(
         whole,
         box=box.grown(0.02 * box.width, 0.02 * box.width),

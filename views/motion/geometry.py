@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +28,7 @@ class Viewpoint:
     labels: tuple[str, str] = ("", "")
     turns: bool = False
 
-    @property
+    @cached_property
     def basis(self) -> Floats:
         """The rows point right, up, and towards the eye."""
         azimuth, elevation = np.radians([self.azimuth, self.elevation])

@@ -6,7 +6,8 @@ const TYPES = {f4: Float32Array, f8: Float64Array, i4: Int32Array};
 export function unpack({content, arrays}) {
   const decoded = arrays.map(({type, shape, data}) => {
     const text = atob(data);
-    const bytes = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
+    const bytes = new Uint8Array(text.length);
+    for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
     return Object.assign(new TYPES[type](bytes.buffer), {shape});
   });
   return JSON.parse(JSON.stringify(content), (_, value) => decoded[value?.$array] ?? value);
@@ -31,7 +32,11 @@ export function rows(values, width) {
 
 /** An array whose last axis is the coordinate, as points in space. */
 export function points(values, dimension = values.shape.at(-1)) {
-  return rows(values, dimension).map(([x, y, z = 0]) => [x, y, z]);
+  const found = [];
+  for (let i = 0; i < values.length; i += dimension) {
+    found.push([values[i], values[i + 1], dimension > 2 ? values[i + 2] : 0]);
+  }
+  return found;
 }
 
 /** For each item of the sprite, its points at `time`. */
