@@ -9,6 +9,10 @@ from .core.scenario import Scenario as Scenario
 from .experiments.aim import aim as aim
 from .experiments.compare import compare as compare
 from .experiments.converge import converge as converge
+from .experiments.dynamics.bifurcate import bifurcate as bifurcate
+from .experiments.dynamics.lyapunov import lyapunov as lyapunov
+from .experiments.dynamics.orbit import orbit as orbit
+from .experiments.dynamics.poincare import poincare as poincare
 from .experiments.fit import fit as fit
 from .experiments.loading import load as load
 from .experiments.rerun import rerun as rerun

@@ -75,11 +75,16 @@ def _store(study: "xr.DataTree", path: Path, force: bool) -> dict[str, Any]:
 
 
 def _print(study: "xr.DataTree") -> None:
-    from ..views.results import tables
-    from ..views.style import flat
+    """The short tables of the study's report, and then its findings."""
+    import pandas as pd
 
-    for table in map(flat, tables(study).values()):
-        if 0 < len(table) <= MOST_ROWS:
-            options.print_table(list(table.columns), table.itertuples(index=False))
+    from ..views.results import view_of
+
+    view = view_of(study)
+    for section in view.sections(study):
+        if isinstance(table := section.content, pd.DataFrame) and 0 < len(table) <= MOST_ROWS:
+            cells = table.astype(object).where(table.notna(), "-")
+            print(section.title)
+            options.print_table(list(table.columns), cells.itertuples(index=False))
             print()
-    print(study.attrs.get("finding", ""))
+    print(*view.findings(study), sep="\n")

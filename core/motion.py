@@ -311,11 +311,11 @@ class Motion:
         elapsed = instants - (self.t_start + pieces.start[index])
         degree = pieces.degree[index]
         values = np.zeros((len(index), width))
+        places = pieces.offset[index, None] + np.arange(width)
         for power in range(degree.max(initial=0), -1, -1):
             values *= elapsed[:, None]
-            has = degree >= power
-            rows = pieces.offset[index[has]] + power * width
-            values[has] += pieces.coefficients[rows[:, None] + np.arange(width)]
+            terms = pieces.coefficients[power * width :].take(places, mode="clip")
+            np.add(values, terms, out=values, where=degree[:, None] >= power)
         return values
 
 

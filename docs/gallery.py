@@ -3,6 +3,7 @@
 from io import BytesIO
 from pathlib import Path
 
+from matplotlib.figure import Figure
 from PIL import Image
 
 import stickslip
@@ -23,17 +24,28 @@ small circles mark events. To watch one, use `stickslip run NAME --out run.h5` a
 
 
 def draw(name: str, path: Path, width: float, dpi: int) -> None:
-    """Saved with a palette, which makes the file a third of the size."""
     run = stickslip.simulate(stickslip.load(name))
-    figure = still(overview(panels(takes_of([run]))), width)
+    save(still(overview(panels(takes_of([run]))), width), path, dpi)
+
+
+def save(figure: Figure, path: Path, dpi: int) -> None:
+    """With a palette, which makes the file a third of the size."""
     picture = Image.open(BytesIO(rendered(figure, dpi=dpi))).convert("RGB")
     small = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE)
     small.save(path, optimize=True)
 
 
+def draw_diagram(path: Path) -> None:
+    """The tutorial's picture."""
+    rattle = stickslip.load("impact-oscillator")
+    diagram = stickslip.bifurcate(rattle, "omega=2.5:3.4:1000", period="2*pi/omega")
+    save(stickslip.plot(diagram)["x"], path, dpi=130)
+
+
 def main() -> None:
     GALLERY.mkdir(parents=True, exist_ok=True)
     draw("three-cushion", RESULTS / "three-cushion.png", width=7.0, dpi=120)
+    draw_diagram(RESULTS / "bifurcation.png")
     parts = [INTRODUCTION]
     for name, path in catalogue.entries().items():
         print(name, flush=True)

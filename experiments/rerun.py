@@ -23,6 +23,9 @@ from .studies import check_arguments, function_of
 TOLERANCE = 1e-6
 """Numbers match if they differ by less than this fraction of their variable's largest size."""
 
+_NOT_RESULTS = ("/drawing", "/scene", "/motion")
+"""Groups that hold pictures, or a solver's own steps."""
+
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -141,7 +144,7 @@ def _study_arrays(study: Study) -> Arrays:
         f"{path}/{name}".lstrip("/"): variable.to_numpy()
         for path, group in groups_of(study).items()
         for name, variable in group.variables.items()
-        if name not in timings
+        if name not in timings and not path.startswith(_NOT_RESULTS)
     }
 
 

@@ -42,6 +42,19 @@ class Entry:
 
 _SAMPLING = {"samples": int | None, "seed": int, "outputs": dict[str, str]}
 
+_MAP = {"section": str, "period": str}
+_MAP_OPTIONS = {
+    "section": ("EVENT", "For a model without t: return at this event. Default: its rarest."),
+    "period": ("T", "For a model with t: return once in this period, such as 2*pi/omega."),
+}
+_ORBIT = {**_MAP, "returns": int, "drifting": str}
+_ORBIT_OPTIONS = {
+    **_MAP_OPTIONS,
+    "returns": ("K", "How many returns the orbit takes to close. Default: 1."),
+    "drifting": ("A,B", "States that need not come back. Default: those nothing depends on."),
+}
+_SETTLE = ("N", "How many returns to leave out first. Default: 400.")
+
 STUDIES: Mapping[str, Entry] = {
     "compare": Entry("compare", {"solvers": list[str]}),
     "converge": Entry("converge", {"solvers": list[str], "step": list[float], "rtol": list[float]}),
@@ -64,6 +77,36 @@ STUDIES: Mapping[str, Entry] = {
             "ranges": bool,
             "vary": dict[str, str],
             **_SAMPLING,
+        },
+    ),
+    "orbit": Entry(
+        "dynamics.orbit",
+        _ORBIT,
+        "Find the periodic orbit near the start, and say whether it is stable.",
+        _ORBIT_OPTIONS,
+    ),
+    "lyapunov": Entry(
+        "dynamics.lyapunov",
+        {"transient": float},
+        "Measure the Lyapunov exponents, which tell chaos from regular motion.",
+        {"transient": ("T", "How much time to leave out first. Default: a tenth of the span.")},
+    ),
+    "poincare": Entry(
+        "dynamics.poincare",
+        {**_MAP, "settle": int, "keep": int},
+        "Draw the Poincare section of one long run.",
+        {**_MAP_OPTIONS, "settle": _SETTLE, "keep": ("N", "How many to draw. Default: 20,000.")},
+    ),
+    "bifurcate": Entry(
+        "dynamics.bifurcate",
+        {"vary": str, **_ORBIT, "settle": int, "keep": int},
+        "Draw the attractors over a parameter, follow an orbit, and locate its bifurcations.",
+        {
+            "vary": ("NAME=FROM:TO:COUNT", "The parameter and its values. FROM may be above TO."),
+            **_ORBIT_OPTIONS,
+            "settle": _SETTLE,
+            "keep": ("N", "How many returns to draw at each value. Default: 100."),
+            "workers": ("N", "How many cores to use. Default: all."),
         },
     ),
     "fit": Entry(

@@ -113,14 +113,16 @@ class Run:
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Store the run as HDF5, for `open_run`. The file appears whole or not at all."""
-        groups = {
-            "/": Group(attrs=self.attrs),
+        write_groups({"/": Group(attrs=self.attrs), **self.groups()}, path, overwrite)
+
+    def groups(self) -> dict[str, Group]:
+        """What a file holds of the run, by path. A study may hold these too."""
+        return {
             "/trajectory": self.motion.trajectory(),
             "/events": self.motion.events(),
             **motion_groups(self.motion),
             **{_DRAWING + name: group for name, group in self.drawing.to_groups().items()},
         }
-        write_groups(groups, path, overwrite)
 
     @property
     def scenario(self) -> Scenario:
@@ -175,10 +177,13 @@ class Run:
 
 
 def open_run(path: PathLike) -> Run:
-    """A stored run, in memory. Nothing in the file is executed, and no model is needed."""
+    """A stored run, in memory. Nothing in the file is executed, and no model is needed.
+
+    The file of an `orbit` gives the run once around it.
+    """
     groups = read_groups(path)
     attrs = groups["/"].attrs
-    if attrs["kind"] != "run":
+    if attrs["kind"] != "run" and "/motion" not in groups:
         raise ScenarioError(
             f"{path} holds a {attrs['kind']} study, not a run; use report or open_study."
         )

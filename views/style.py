@@ -26,6 +26,8 @@ INK = "#22272e"
 GREY = "#8a929c"
 PALE = "#d5d9de"
 FORMATS = ("png", "svg", "pdf")
+PRINT_DPI = 600
+"""Of what a vector figure holds as pixels, such as a cloud of dots."""
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -116,7 +118,9 @@ def rendered(canvas: Figure, form: str = "png", dpi: int = 150) -> bytes:
     buffer = BytesIO()
     # Journals refuse the Type 3 fonts that matplotlib embeds by default.
     with mpl.rc_context({"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "stickslip"}):
-        canvas.savefig(buffer, format=form, dpi=dpi, metadata=undated)
+        canvas.savefig(
+            buffer, format=form, dpi=dpi if form == "png" else PRINT_DPI, metadata=undated
+        )
     return buffer.getvalue()
 
 

@@ -46,7 +46,7 @@ def test_all_that_was_stored_comes_back(path, tmp_path):
     assert attributes(path)["equations"].splitlines()[0] in stickslip.report(path).html
 
 
-@pytest.mark.parametrize("name", ["run", "sweep", "sensitivity"])
+@pytest.mark.parametrize("name", ["run", "sweep", "sensitivity", "orbit", "poincare"])
 def test_it_can_be_repeated(name):
     assert stickslip.rerun(FOLDER / f"{name}.h5").differences == ()
 
@@ -68,4 +68,8 @@ def test_the_studies():
     assert study("morris")["mu_star"].sel(output="x").idxmax() == "k"
     assert study("sweep")["events"]["time"][0] == pytest.approx((2 / 9.81) ** 0.5)
     assert study("fit")["calibration"]["value"].item() == pytest.approx(1.5, abs=1e-5)
+    assert study("orbit")["section"]["value"].item() == pytest.approx(0.5)
+    assert study("lyapunov")["exponent"].item() == pytest.approx(-1)
+    assert study("poincare")["states"][-1].item() == pytest.approx(0.5)
+    assert study("bifurcate")["branch"]["states"][-1].item() == pytest.approx(0.4)
     assert 0 < study("aim")["chance"].item() <= 1

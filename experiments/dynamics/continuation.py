@@ -1,0 +1,266 @@
+"""Following an orbit as a parameter changes, by pseudo-arclength (Keller, 1977).
+
+A step is taken only if the orbit keeps its character: the same events, and as many unstable
+multipliers. Otherwise it is halved. The steps so close in on each bifurcation, of whatever kind,
+and a short leap then crosses it.
+"""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import StickslipError
+from ...core.motion import Floats, Motion
+from ...core.scenario import Scenario
+from .legs import accuracy, leg
+from .returns import Section
+from .shooting import Guess, Loop, newton, recentred, shoot
+
+MAX_ATTEMPTS = 10_000
+CORRECTIONS = 8
+"""Newton steps from a prediction. If that is not enough, a shorter step is cheaper than more."""
+
+LONGEST, LEAP = 0.02, 1e-5
+"""The arclengths of the longest step, and of that across a bifurcation. The ranges of the parameter
+and of each state count as 1."""
+
+_HOLDS = ("_hold", "_stick", "_stop")
+"""The events at which a contact begins to hold something."""
+
+_SLIDES = "slide at "
+"""The start of the name of each event at which a flow begins to slide along a switch."""
+
+
+@dataclass(frozen=True)
+class Orbit:
+    """What is kept of each orbit on a branch. `kind` names the bifurcation, if it is at one."""
+
+    value: float
+    period: float
+    states: Floats
+    largest: float
+    stable: bool
+    kind: str = ""
+
+    @classmethod
+    def of(cls, loop: Loop, kind: str = "") -> "Orbit":
+        largest = float(np.abs(loop.spectrum[0]).max(initial=0))
+        stable = loop.stability != "unstable"
+        return cls(loop.unknowns[-1], loop.period, loop.return_states, largest, stable, kind)
+
+
+@dataclass
+class Branch:
+    """A walk along the orbits, from one end of the parameter's range until it leaves the range.
+
+    Attributes
+    ----------
+    loop, tangent
+        The present orbit, and the way on in `units`.
+    ending
+        Why the walk ended within the range, if it did.
+    """
+
+    loop: Loop
+    first: float
+    last: float
+    orbits: list[Orbit] = field(default_factory=list)
+    ending: str = ""
+
+    def __post_init__(self) -> None:
+        self.tangent = self._tangent(self.loop, self._along_parameter(self.last - self.first))
+        self.shortest = 1e-9 + 10 * accuracy(self.loop.guess.scenario)
+
+    @property
+    def units(self) -> Floats:
+        return np.append(self.loop.scale, abs(self.last - self.first))
+
+    def follow(self) -> None:
+        """Fill in `orbits` and `ending`."""
+        self.orbits.append(Orbit.of(self.loop))
+        step, successes, amplitude = LONGEST, 0, self.loop.amplitude.max()
+        for _ in range(MAX_ATTEMPTS):
+            edge = (
+                max(self.first, self.last) if self.tangent[-1] > 0 else min(self.first, self.last)
+            )
+            room = abs(edge - self.loop.unknowns[-1]) / self.units[-1]
+            arrives = room <= step * abs(self.tangent[-1])
+            step = room / abs(self.tangent[-1]) if arrives else step
+            if arrives and step < self.shortest:
+                return
+            ahead = self._corrected(step, self._along_parameter(1) if arrives else self.tangent)
+            if ahead is not None and self._continues(ahead, step):
+                self._go_to(ahead, self.tangent, noted=arrives or step > LEAP)
+                successes += 1
+                step = min(2 * step, LONGEST) if successes > 1 else step
+            elif step > self.shortest:
+                step, successes = step / 2, 0
+            elif self._leap():
+                step, successes = 10 * LEAP, 0
+            else:
+                return
+            amplitude = max(amplitude, self.loop.amplitude.max())
+            if isinstance(self.loop.problem.map, Section):
+                if self.loop.amplitude.max() < 1e-3 * amplitude:
+                    self.ending = "it shrinks to a point"
+                elif self.loop.period > 100 * self.orbits[0].period:
+                    self.ending = "its period grows without bound"
+            if self.ending:
+                return
+        self.ending = f"it has not left the range after {MAX_ATTEMPTS:,} steps"
+
+    def _along_parameter(self, sign: float) -> Floats:
+        return np.append(np.zeros_like(self.loop.scale), np.sign(sign))
+
+    def _tangent(self, loop: Loop, near: Floats) -> Floats:
+        """The unit vector along the branch that is nearest to `near`."""
+        matrix = loop.jacobian * self.units / self.units[:-1, None]
+        tangent: Floats = near - np.linalg.lstsq(matrix, matrix @ near, rcond=1e-12)[0]
+        return tangent / max(float(np.linalg.norm(tangent)), 1e-300)
+
+    def _predicted(self, step: float) -> Guess:
+        return self.loop.moved(step * self.tangent * self.units)
+
+    def _corrected(self, step: float, normal: Floats) -> Loop | None:
+        with suppress(StickslipError):
+            predicted = shoot(self.loop.problem, self._predicted(step))
+            loop = newton(predicted, normal / self.units, CORRECTIONS)
+            return loop if loop.closed else None
+        return None
+
+    def _offset(self, loop: Loop) -> Floats:
+        return (loop.unknowns - self.loop.unknowns) / self.units
+
+    def _continues(self, ahead: Loop, step: float) -> bool:
+        """Whether an orbit is on this branch, with no bifurcation before it."""
+        strayed = np.linalg.norm(self._offset(ahead) - step * self.tangent)
+        return bool(strayed < step / 4 + LEAP / 10 and _character(ahead) == _character(self.loop))
+
+    def _go_to(self, loop: Loop, heading: Floats, *, noted: bool = True) -> None:
+        tangent = self._tangent(loop, heading)
+        scale = loop.problem.scale.copy()
+        scale[loop.problem.kept] = loop.scale
+        self.loop = replace(loop, problem=replace(loop.problem, scale=scale))
+        with suppress(StickslipError):
+            moved = recentred(self.loop)
+            if moved is not self.loop:
+                moved = newton(moved, self._along_parameter(1))
+                if moved.closed and _character(moved) == _character(loop):
+                    self.loop, tangent = moved, self._along_parameter(tangent[-1])
+        self.tangent = self._tangent(self.loop, tangent)
+        if noted:
+            self.orbits.append(Orbit.of(self.loop))
+
+    def _leap(self) -> bool:
+        """Name the bifurcation just ahead, and cross it; whether the branch goes on."""
+        here, leap = self.loop, max(LEAP, 100 * self.shortest)
+        beyond = self._beyond(leap)
+        if beyond is None or _events(beyond) != _events(here):
+            kind = self._border_kind(beyond, leap)
+        else:
+            behind = self._corrected(-leap, self.tangent) or here
+            before, after = (self._tangent(loop, self.tangent)[-1] for loop in (behind, beyond))
+            changed = _character(beyond) != _character(here)
+            kind = _smooth_kind(here, turns=before * after < 0) if changed else ""
+        self.orbits.append(Orbit.of(here, kind))
+        if beyond is None:
+            self.ending = (
+                f"no orbit goes on from the {kind}" if kind else "Newton's method loses it"
+            )
+            return False
+        self._go_to(beyond, self._offset(beyond))
+        return True
+
+    def _beyond(self, leap: float) -> Loop | None:
+        """The orbit just across.
+
+        Where the events change, the branch may turn by any angle. The Jacobian then jumps by a
+        matrix of rank one, whose rows are normal to the border. Newton's steps keep their distance
+        from the border, and so stay on its far side.
+        """
+        here, loop = self.loop, self._corrected(leap, self.tangent)
+        if loop is not None and np.linalg.norm(self._offset(loop)) < 100 * leap:
+            return loop
+        for distance in (leap, leap / 100):
+            with suppress(StickslipError):
+                across = shoot(here.problem, self._predicted(distance))
+                jump = (across.jacobian - here.jacobian) * self.units / self.units[:-1, None]
+                loop = newton(across, np.linalg.svd(jump)[2][0] / self.units)
+                near = np.linalg.norm(self._offset(loop)) < 20 * np.sqrt(distance)
+                if loop.closed and near and _events(loop) != _events(here):
+                    return loop
+        return None
+
+    def _border_kind(self, beyond: Loop | None, leap: float) -> str:
+        """Where no orbit is found across, the motion from a guess there shows what changes."""
+        here = self.loop
+        try:
+            guess = self._predicted(leap) if beyond is None else beyond.guess
+            across = leg(guess.scenario, guess.point, guess.period, switches=True)
+            after = _counted(across, guess.period) if beyond is None else _events(beyond)
+        except StickslipError:
+            return ""
+        if after == _events(here):
+            return ""
+        scenario = here.guess.scenario
+        changed = (after - _events(here)) + (_events(here) - after)
+        hits = any(name.endswith("_hit") for name in changed)
+        holds = any(name.endswith(_HOLDS) or name.startswith(_SLIDES) for name in changed)
+        holds |= not _stickings(scenario).isdisjoint(changed)
+        collapses = beyond is not None and _rank(beyond) != _rank(here)
+        return "sliding" if (holds or collapses) and not hits else "grazing"
+
+
+def _smooth_kind(loop: Loop, turns: bool) -> str:
+    """By the multiplier that is crossing the unit circle."""
+    multipliers = loop.spectrum[0]
+    crossing = multipliers[np.abs(np.abs(multipliers) - 1 - loop.margin).argmin()]
+    if abs(crossing.imag) > 1e-3:
+        return "torus"
+    if crossing.real < 0:
+        return "period-doubling"
+    return "fold" if turns else "branch-point"
+
+
+def _character(loop: Loop) -> tuple[Any, ...]:
+    """What only a bifurcation changes. Two real multipliers that meet change no parity."""
+    outside = loop.spectrum[0][np.abs(loop.spectrum[0]) > 1 + loop.margin]
+    return _events(loop), len(outside), int((outside.real[outside.imag == 0] > 0).sum()) % 2
+
+
+def _events(loop: Loop) -> Counter[str]:
+    return _counted(loop.motion, loop.period)
+
+
+def _counted(motion: Motion, duration: float) -> Counter[str]:
+    """How often each event happens. Impacts that accumulate count once, as they have no number."""
+    names: list[str] = []
+    for label in motion.log.label[(motion.log.time > 0) & (motion.log.time < duration)]:
+        name = motion.labels[label]
+        if name == "zeno" or name.endswith("_hold"):
+            while len(names) > 1 and names[-1] == names[-2]:
+                names.pop()
+        names.append(name)
+    return Counter(names)
+
+
+def _stickings(scenario: Scenario) -> set[str]:
+    """The transitions to a mode that holds a state still which the mode before it moves."""
+    return {
+        transition.name
+        for kind in scenario.model.kinds
+        for mode in kind.modes.values()
+        for transition in mode.transitions
+        if transition.to in dict(kind.modes)
+        and any(
+            rate != 0 and kind.modes[transition.to].flow.get(state, 0) == 0
+            for state, rate in mode.flow.items()
+        )
+    }
+
+
+def _rank(loop: Loop) -> int:
+    return int(np.linalg.matrix_rank(loop.monodromy * loop.scale / loop.scale[:, None], rtol=1e-11))

@@ -1,0 +1,181 @@
+"""The Lyapunov spectrum, by repeated orthonormalisation (Benettin and others, 1980).
+
+Each leg of the motion carries the derivatives by its own start, with the saltation of its events.
+They stretch an orthonormal frame, and the diagonal of its QR factorisation says by how much.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core.errors import ScenarioError, SolverError
+from ...core.motion import Floats
+from ...core.scenario import Scenario
+from ...storage.study import as_study
+from ..resume import Point
+from .legs import accuracy, first_warnings, leg, prepared, rate_at, scale_of, states_along
+from .returns import depends_on_time
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+CHECKPOINTS = 200
+"""The estimate is noted at so many evenly spaced times."""
+
+BLOCKS = 20
+"""The error is that of the mean of so many equal parts of the run."""
+
+COLLAPSED = 1e-12
+"""A direction that shrinks by this much in no time has been lost to rounding, or rather to zero."""
+
+
+def lyapunov(
+    scenario: Scenario, *, transient: float | None = None, **settings: Any
+) -> "xr.DataTree":
+    """The rates at which nearby motions part or draw together, over the scenario's span.
+
+    Parameters
+    ----------
+    transient
+        How much time to leave out at the start; by default a tenth of the span.
+    **settings
+        As for `simulate`. The solver is `event`, unless the scenario names one.
+
+    Returns
+    -------
+    xarray.DataTree
+        Over ``direction``, largest first: ``exponent`` per unit of time and its standard ``error``.
+        Both are NaN for a direction that sticking collapses. The group ``convergence`` has the
+        ``estimate`` over ``time``.
+    """
+    import xarray as xr
+
+    scenario = prepared(scenario, settings)
+    transient = checked_transient(scenario, transient)
+    assert scenario.t_end is not None
+    times = np.linspace(scenario.t_start + transient, scenario.t_end, CHECKPOINTS + 1)
+    growth = np.array(list(_growth(scenario, times)))
+    growth[:, np.isnan(growth[-1])] = np.nan
+    growth = growth[:, np.argsort(-growth[-1])]
+    estimate = growth[1:] / (times[1:, None] - times[0])
+    blocks = np.diff(growth[:: CHECKPOINTS // BLOCKS], axis=0) * BLOCKS / (times[-1] - times[0])
+    exponents, errors = estimate[-1], blocks.std(axis=0, ddof=1) / np.sqrt(BLOCKS)
+    study = xr.DataTree.from_dict(
+        {
+            "/": xr.Dataset({"exponent": ("direction", exponents), "error": ("direction", errors)}),
+            "convergence": xr.Dataset(
+                {"estimate": (("time", "direction"), estimate)}, {"time": times[1:]}
+            ),
+        }
+    )
+    study.attrs.update(span=times[-1] - times[0], forced=int(depends_on_time(scenario)))
+    study.attrs["warnings"] = first_warnings(scenario, times[1] - times[0])
+    arguments = {"transient": transient, "solver": scenario.settings.name}
+    return as_study(study, "lyapunov", scenario, arguments)
+
+
+def summary(study: "xr.DataTree") -> dict[str, Any]:
+    """What ``--json`` prints."""
+    return {"exponents": study["exponent"].values, "errors": study["error"].values}
+
+
+def checked_transient(scenario: Scenario, transient: float | None) -> float:
+    """The time to leave out at the start of the scenario's span."""
+    if scenario.t_end is None or scenario.t_end <= scenario.t_start:
+        raise ScenarioError(
+            f"{scenario.name}: this study needs a long run; set t_end after t_start."
+        )
+    span = scenario.t_end - scenario.t_start
+    if transient is None:
+        return span / 10
+    if not (isinstance(transient, Real) and 0 <= transient < span):
+        raise ScenarioError(
+            f"transient is {transient}; give a time from 0 to below the span of {span:g}, "
+            "or set a later t_end."
+        )
+    return float(transient)
+
+
+@dataclass
+class _Frame:
+    """Orthonormal directions that are carried along the motion, in states divided by `scale`."""
+
+    scenario: Scenario
+    scale: Floats
+    directions: Floats
+    stride: float
+    point: Point | None = None
+    steps: int = 0
+
+    def carry_to(self, end: float) -> Floats:
+        """The logarithm of each direction's growth on the way; NaN once it has collapsed."""
+        scenario, growth = self.scenario, np.zeros(len(self.scale))
+        # A shrinking direction is known only to the solver's error in the growing ones.
+        allowed = -np.log(max(accuracy(scenario), 1e-14)) / 2
+        instant = 1e-9 * max(abs(end), end - scenario.t_start)
+        while (left := end - (self.point.time if self.point else scenario.t_start)) > instant / 100:
+            duration = left / np.ceil(left / self.stride)
+            motion = leg(scenario, self.point, duration, scenario.state_keys, samples=2)
+            self._check(motion.status, motion.t, motion.steps)
+            stretched = (motion.final[1:] * self.scale[:, None] / self.scale).T @ self.directions
+            directions, triangle = np.linalg.qr(
+                np.nan_to_num(stretched, posinf=1e150, neginf=-1e150)
+            )
+            logs = np.log(np.abs(np.diag(triangle)).clip(1e-300))
+            spread = logs.max(initial=0) - logs.min(initial=0)
+            if spread > allowed and duration > instant:
+                self.stride = duration / 2
+                continue
+            if spread > allowed:  # no shorter leg helps, so this is an event's doing
+                directions, logs = self._survivors(stretched)
+                self.stride = 1e6 * instant
+            else:
+                self.stride = duration * min(2.0, allowed / 2 / max(spread, 1e-9))
+            self.point, self.directions = Point.at_end(motion), directions
+            growth[: len(logs)] += logs
+        growth[self.directions.shape[1] :] = np.nan
+        return growth
+
+    def _survivors(self, stretched: Floats) -> tuple[Floats, Floats]:
+        """Gram and Schmidt's process, less each direction that has nothing of its own left."""
+        floor = COLLAPSED * max(float(np.linalg.norm(stretched)), 1)
+        kept: list[int] = []
+        for column in range(stretched.shape[1]):
+            if abs(np.linalg.qr(stretched[:, [*kept, column]])[1][-1, -1]) > floor:
+                kept.append(column)
+        directions, triangle = np.linalg.qr(stretched[:, kept])
+        return directions, np.log(np.abs(np.diag(triangle)))
+
+    def _check(self, status: str, time: float, steps: int) -> None:
+        scenario, self.steps = self.scenario, self.steps + max(steps, 1)
+        if status != "finished":
+            raise SolverError(
+                f"{scenario.name}: the motion ends at t = {time:.6g} ({status}), so it has no "
+                "exponents; study one that goes on."
+            )
+        if self.steps > scenario.settings.max_steps:
+            raise SolverError(
+                f"{scenario.name}: at t = {time:.6g}, the study has taken {self.steps:,} steps; "
+                "raise solver.max_steps, or set an earlier t_end."
+            )
+
+
+def _growth(scenario: Scenario, times: Floats) -> Iterator[Floats]:
+    """The logarithm of each direction's growth from the first of `times` to each."""
+    stride = times[1] - times[0]
+    glimpse = leg(scenario, None, 10 * stride)
+    scale = scale_of(states_along(glimpse, glimpse.duration)[:, 0])
+    size = len(scale)
+    # A frame along the axes could lie in a subspace that the motion never leaves.
+    generic = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
+    frame = _Frame(scenario, scale, generic, stride)
+    frame.carry_to(times[0])
+    # What only the transient has collapsed counts again, unless a state is still being held.
+    if rate_at(leg(scenario, frame.point, stride), 0).all():
+        frame.directions = np.linalg.qr(np.hstack([frame.directions, generic]))[0]
+    yield (total := np.zeros(size))
+    for time in times[1:]:
+        yield (total := total + frame.carry_to(time))

@@ -1,0 +1,58 @@
+"""The Poincare section of one long run."""
+
+from typing import TYPE_CHECKING, Any
+
+from ...core.errors import SolverError
+from ...core.scenario import Scenario
+from ...storage.study import as_study
+from ..sweeps.study import whole_number
+from .attractors import described_states, pace_of, sampled
+from .bifurcate import MAX_NUMBERS
+from .legs import prepared
+from .orbit import map_arguments
+from .returns import return_map
+from .shooting import NoReturn
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def poincare(
+    scenario: Scenario,
+    *,
+    section: str | None = None,
+    period: str | float | None = None,
+    settle: int = 400,
+    keep: int = 20_000,
+    **settings: Any,
+) -> "xr.DataTree":
+    """The states at many returns of one run, which goes on for as long as those take.
+
+    Parameters
+    ----------
+    section, period, **settings
+        As for `orbit`.
+    settle, keep
+        How many returns to leave out, and how many to keep after those.
+
+    Returns
+    -------
+    xarray.DataTree
+        The ``time`` of each ``sample``, and the ``states`` then.
+    """
+    import xarray as xr
+
+    scenario = prepared(scenario, settings)
+    chosen = return_map(scenario, section, period)
+    settle = whole_number("settle", settle, 0, 10**9)
+    keep = whole_number("keep", keep, 1, MAX_NUMBERS // len(scenario.state_keys))
+    pace = pace_of(scenario, chosen)
+    try:
+        found = sampled(scenario, chosen, None, settle, keep, pace)
+    except NoReturn as error:
+        raise SolverError(f"{scenario.name}: {error}; lower --settle and --keep.") from None
+    columns = {"time": ("sample", found.times), "states": (("sample", "state"), found.states)}
+    study = xr.DataTree(described_states(scenario, pace).assign(columns))
+    study.attrs["map"] = str(chosen)
+    arguments = {"settle": settle, "keep": keep, **map_arguments(scenario, chosen)}
+    return as_study(study, "poincare", scenario, arguments)

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+
+import stickslip
+from stickslip import ScenarioError
+from stickslip.views import bifurcate, poincare
+
+BRIEF = {"settle": 0, "keep": 1}
+
+
+def points(study):
+    return list(
+        zip(*(study["points"][key].values.tolist() for key in ("kind", "value")), strict=True)
+    )
+
+
+def near(*expected, tolerance=1e-7):
+    return [(kind, pytest.approx(value, abs=tolerance)) for kind, value in expected]
+
+
+def test_the_ball_on_the_table_between_its_fold_and_its_period_doubling():
+    table = stickslip.load("vibrating-table")
+    least = np.pi * 0.2 / 1.8
+    down = stickslip.bifurcate(table, "Gamma=0.7:0.3:3", period="2*pi", **BRIEF)
+    up = stickslip.bifurcate(table, {"Gamma": [0.7, 1.1]}, period="2*pi", **BRIEF)
+    assert points(down) == near(("fold", least))
+    assert (down["branch"]["value"][-1], down["branch"]["stable"][-1]) == (
+        pytest.approx(0.7),
+        False,
+    )
+    assert points(up) == near(("period-doubling", np.hypot(least, 2 * 1.64 / 1.8**2)))
+
+
+def test_grazing_turns_the_branch_back_and_makes_hysteresis(tmp_path):
+    scenario = stickslip.load("impact-oscillator", {"zeta": 0.1, "gap": 0.5, "x": -0.3, "v": 0.1})
+    study = stickslip.bifurcate(scenario, "omega=2:1.6:21", period="2*pi/omega", settle=80, keep=4)
+    touching = np.sqrt(np.roots([1, 0.04 - 2, 1 - 4]).max())  # the free amplitude equals the gap
+    (grazing, (kind, fold)) = points(study)
+    assert [grazing] == near(("grazing", touching))
+    assert kind == "fold"
+    out, back = study["attractors"]["states"].values[..., -1, 0]
+    omega = study["attractors"]["value"].values
+    assert (np.abs(out - back) > 0.01).tolist() == ((touching < omega) & (omega < fold)).tolist()
+    stickslip.save_study(study, tmp_path / "diagram.h5")
+    assert stickslip.rerun(tmp_path / "diagram.h5").identical
+    assert "depends on its history" in stickslip.report(study).html
+
+
+@pytest.mark.parametrize(
+    ("kind", "flow"),
+    [
+        ("torus", {"x": "(a - x^2)*x - y", "y": "a*y + x", "z": "cos(4*t) - z"}),
+        ("branch-point", {"x": "(a - x^2)*x", "y": "-y", "z": "cos(4*t) - z"}),
+    ],
+)
+def test_a_rest_state_beside_a_forced_one_loses_stability(equations, kind, flow):
+    scenario = equations(flow, {"x": 0.01, "y": 0, "z": 0}, a=0.0)
+    assert points(stickslip.bifurcate(scenario, "a=-0.3:0.2:2", period="pi/2", **BRIEF)) == near(
+        (kind, 0)
+    )
+
+
+@pytest.mark.xfail(reason="a flow does not slide along its switch yet")
+def test_sticking_is_born_where_den_hartog_says(equations):
+    flow = {"x": "v", "v": "cos(omega*t) - x - F*sign(v)"}
+    scenario = equations(flow, {"x": 2.3, "v": 0.9}, omega=0.8, F=0.4)
+    study = stickslip.bifurcate(scenario, "F=0.4:0.85:2", period="2*pi/omega", **BRIEF)
+    ratio, slope = 1 / (1 - 0.8**2), np.tan(np.pi / 1.6) / 0.8
+    assert points(study) == near(("sliding", ratio / np.hypot(slope, 1 / 0.8**2)), tolerance=1e-6)
+
+
+def test_a_walker_that_falls_does_not_fail_the_study():
+    study = stickslip.bifurcate(stickslip.load("walker"), "slope=0.012:0.024:4", settle=60, keep=8)
+    assert points(study)[:1] == near(("period-doubling", 0.0150884380))
+    assert np.isnan(study["attractors"]["states"].values[0, :, 0, 0]).tolist() == [0, 0, 1, 1]
+    assert "no attractor to draw at slope = 0.02 to 0.024" in bifurcate.findings(study)[-1]
+
+
+def test_the_diagram_does_not_depend_on_the_workers():
+    scenario, options = stickslip.load("impact-oscillator"), {"settle": 5, "keep": 5}
+    one, two = (
+        stickslip.bifurcate(scenario, "omega=2:2.01:140", period="2*pi/omega", workers=n, **options)
+        for n in (1, 2)
+    )
+    assert one["attractors"].identical(two["attractors"])
+
+
+def test_a_section_is_one_unbroken_run(equations):
+    study = stickslip.poincare(equations({"x": "cos(t)"}, {"x": 0}), period=1, settle=700, keep=600)
+    assert study["time"].values == pytest.approx(np.arange(701, 1301))
+    assert study["states"].values[:, 0] == pytest.approx(np.sin(np.arange(701, 1301)), abs=1e-9)
+    assert "no cycle" in poincare.findings(study)[0]
+
+
+def test_a_section_shows_the_limp():
+    study = stickslip.poincare(
+        stickslip.load(
+            "walker",
+            {"slope": 0.016, "theta": 0.24, "phi": 0.48, "theta_dot": -0.233, "phi_dot": -0.026},
+        ),
+        keep=20,
+    )
+    assert "repeats after 2 returns" in stickslip.report(study).html
+
+
+@pytest.mark.parametrize(
+    ("vary", "complaint"),
+    [
+        ("", "give --vary"),
+        ("slop=0:1:5", "Did you mean slope"),
+        ("slope=0:1", "lacks a count"),
+        ("slope=1,3,2", "keep rising"),
+        ("slope=0:1:1000000", "fewer values"),
+    ],
+)
+def test_refusals(vary, complaint):
+    with pytest.raises(ScenarioError, match=complaint):
+        stickslip.bifurcate(stickslip.load("walker"), vary)

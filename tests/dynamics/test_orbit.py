@@ -1,0 +1,129 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import stickslip
+from stickslip import ScenarioError, SolverError
+from stickslip.cli.app import main
+
+
+def multipliers(study):
+    return (study["multipliers"]["real"] + 1j * study["multipliers"]["imaginary"]).values
+
+
+def state(study):
+    return study["section"]["value"].to_series()
+
+
+@pytest.mark.parametrize(("a", "solver"), [(0.1, "event"), (-0.1, "event"), (0.1, "dop853")])
+def test_a_smooth_cycle_stable_or_not(circle, a, solver):
+    study = stickslip.orbit(circle.with_values({"a": a}), section="top", solver=solver)
+    assert study["period"] == pytest.approx(np.pi, abs=1e-8)
+    assert state(study).values == pytest.approx([0, 1], abs=1e-7)
+    assert multipliers(study) == pytest.approx(sorted([1, np.exp(-2 * np.pi * a)])[::-1], abs=1e-7)
+    assert bool(study["stable"]) == (a > 0)
+    assert study["derivatives"]["period_gradient"].values == pytest.approx(
+        [0, -np.pi / 2], abs=1e-6
+    )
+
+
+def test_sticking_gives_a_multiplier_of_zero(belt):
+    study = stickslip.orbit(belt, section="stick")
+    assert study["period"] == pytest.approx(2 * 0.4 / 0.2 + 2 * np.pi - 2 * np.arctan(0.4 / 0.2))
+    assert multipliers(study) == pytest.approx([1, 0], abs=1e-12)
+    assert state(study).values == pytest.approx([0.2, 0.2])
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.floats(0.6, 0.85), st.floats(0.85, 1.2))
+def test_the_ball_on_the_table_has_holmes_multipliers(e, shaking):
+    table = stickslip.load("vibrating-table", {"e": e, "Gamma": shaking})
+    found = multipliers(stickslip.orbit(table, period="2*pi"))
+    acceleration = np.sqrt(shaking**2 - (np.pi * (1 - e) / (1 + e)) ** 2)
+    assert found.prod() == pytest.approx(e**2)
+    assert found.sum() == pytest.approx(1 + e**2 - (1 + e) ** 2 * acceleration)
+
+
+def test_a_kick_at_the_start_of_each_period_counts_once(equations):
+    kick = {"at": 0, "every": "T", "reset": {"x": "x + 1"}}
+    study = stickslip.orbit(equations({"x": "-x"}, {"x": 0}, timed=[kick], T=0.7), period="T")
+    assert state(study)["x"] == pytest.approx(1 / np.expm1(0.7))
+    assert multipliers(study) == pytest.approx([np.exp(-0.7)])
+
+
+def test_an_entry_is_not_applied_in_mid_flight(equations):
+    def mode(rate, to):
+        switch = {"name": to, "guard": "clock - 1", "direction": 1, "to": to}
+        return {"flow": {"x": rate, "clock": 1}, "entry": {"clock": 0}, "transitions": [switch]}
+
+    modes = {"heat": mode("1 - x", "cool"), "cool": mode("-x", "heat")}
+    study = stickslip.orbit(equations({}, {"x": 0, "clock": 0}, modes=modes), section="cool")
+    assert study["period"] == pytest.approx(2)
+    assert state(study)["x"] == pytest.approx(1 / (1 + np.exp(-1)))
+
+
+def test_a_conservative_orbit_is_neutral(equations):
+    top = {"name": "top", "guard": "v", "direction": -1}
+    study = stickslip.orbit(equations({"x": "v", "v": "-g*sin(x)"}, {"x": 1, "v": 0}, top, g=1))
+    assert study["period"] == pytest.approx(6.699975664370452)  # 4 K(sin(1/2)^2)
+    assert (study.attrs["stability"], bool(study["stable"])) == ("neutral", False)
+    assert np.isnan(study["derivatives"]["period_gradient"]).all()
+
+
+def test_the_woodpecker_drifts_down():
+    bird = stickslip.load("woodpecker")
+    study = stickslip.orbit(bird)
+    assert study["period"] == pytest.approx(0.145976065144, abs=1e-9)
+    assert study["section"]["drifting"].to_series().idxmax() == "y"
+    assert len(multipliers(study)) == 5
+    low, high = (
+        stickslip.orbit(bird.with_values({"mu": mu}))["period"] for mu in (0.29999, 0.30001)
+    )
+    slope = study["derivatives"]["period_gradient"].sel(parameter="mu")
+    assert slope == pytest.approx((high - low).item() / 2e-5, rel=1e-5)
+
+
+def test_the_walker_from_its_command_to_its_report(tmp_path, capsys):
+    path = tmp_path / "gait.h5"
+    assert main(["orbit", "walker", "--section", "heel", "--out", str(path), "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["period"] == pytest.approx(3.8824637528513457)
+    assert printed["drift"]["foot"] == pytest.approx(2 * np.sin(printed["state"]["theta"]))
+    run = stickslip.open_run(path)
+    assert run.at(run.motion.t).theta.item() == pytest.approx(
+        run.at(run.motion.t_start).theta.item()
+    )
+    assert stickslip.rerun(path).identical
+    assert "and it is stable" in stickslip.report(path).html
+
+
+@pytest.mark.parametrize(
+    ("flow", "seen"),
+    [({"x": "v", "v": "-x - v/5"}, "dies away"), ({"x": "v", "v": "-1"}, "not come")],
+)
+def test_with_no_orbit_it_says_what_it_saw(equations, flow, seen):
+    top = {"name": "top", "guard": "v", "direction": -1}
+    with pytest.raises(SolverError, match=f"no periodic orbit.*{seen}"):
+        stickslip.orbit(equations(flow, {"x": 0, "v": 1}, top), section="top")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "complaint"),
+    [
+        ("walker", {"section": "heal"}, "heal is not an event.*heel"),
+        ("walker", {"section": "swing"}, "swing is not an event"),
+        ("walker", {"section": "heel", "period": 3}, "not both"),
+        ("walker", {"drifting": "theta"}, "depend on theta"),
+        ("walker", {"drifting": "feet"}, "feet is not a state"),
+        ("walker", {"returns": 0}, "returns is 0"),
+        ("impact-oscillator", {"section": "impact"}, "--period"),
+        ("impact-oscillator", {"period": "2*pi"}, "do not repeat"),
+        ("impact-oscillator", {"period": "-1"}, "above 0"),
+    ],
+)
+def test_refusals(name, arguments, complaint):
+    with pytest.raises(ScenarioError, match=complaint):
+        stickslip.orbit(stickslip.load(name), **arguments)
