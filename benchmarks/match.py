@@ -1,10 +1,12 @@
-"""Which laws a real table obeys: the error of each on shots that its calibration has not seen.
+"""How well recorded shots are fitted, by laws and calibrations that have not seen them.
 
-    python benchmarks/match.py TRACKS.csv [ROW ...] [--residuals]
+    python benchmarks/match.py TRACKS.csv [ROW ...] [--residuals] [--seeds N]
 
-Every third shot is held out. Each row of `ROWS` is calibrated on every fourth of the other shots,
-starting from the preset match-2022, and then the held-out strokes are fitted. The row `preset` is
-match-2022 as it is.
+Every third shot is held out, and only those are scored. The row `preset` is match-2022 as it is.
+Each row of `LAWS` is calibrated on every fourth of the other shots, starting from the preset.
+
+The row `other-table` stands in for a match on another table. It starts from the preset of a table
+that is not this one, `OTHER_TABLE`, and is scored before and after `--calibrate table` on 28 shots.
 """
 
 import argparse
@@ -23,8 +25,7 @@ from stickslip.experiments.loading import from_tables
 from stickslip.storage.tracks import read_tracks
 
 PRESET = tomllib.loads(catalogue.presets()["match-2022"].read_text(encoding="utf-8"))
-ROWS = {
-    "preset": {},
+LAWS = {
     "simplest": {"cloth": "coulomb", "ball": "frictionless", "cushion": "mirror"},
     "default": {"cloth": "coulomb", "ball": "coulomb", "cushion": "impulse"},
     "best": {},
@@ -37,6 +38,21 @@ ROWS = {
 OTHERS = ("mu_ball", "mu_roll_slope", "nap", "cushion_shear", "cushion_damping")
 KEPT = ("length", "width", "mu_tip")
 """Calibrated besides the preset's parameters where a law has them; and never calibrated."""
+
+OTHER_TABLE = {
+    "length": 0.9988,
+    "width": 0.9966,
+    "mu_slide": 1.15,
+    "mu_roll": 1.15,
+    "mu_spin": 1.3,
+    "e_ball": 0.98,
+    "mu_ball_extra": 0.8,
+    "e_cushion": 1.02,
+    "mu_cushion": 0.88,
+    "e_along": 0.7,
+    "cushion_patch": 1.25,
+}
+"""Factors on the preset's parameters: a slower cloth, cleaner balls and livelier cushions."""
 
 
 def table(laws: dict[str, str]) -> tuple[stickslip.Scenario, list[str]]:
@@ -107,27 +123,79 @@ def print_residuals(study: xr.DataTree) -> None:
         print(errors.median().round(1).assign(impacts=errors.size()).to_string())
 
 
+def calibrated(
+    scenario: stickslip.Scenario, tracks: str, shots: list[str], names: list[str]
+) -> stickslip.Scenario:
+    study = stickslip.fit(scenario, tracks, shots=shots, calibrate=names, hold_out=0)
+    values = study["calibration"]["value"].to_series().to_dict()
+    print("   ", *(f"{name}={value:.4g}" for name, value in values.items()))
+    return scenario.with_values(values)
+
+
+def candidates(row: str, tracks: str, shots: list[str]) -> Iterator[tuple[str, stickslip.Scenario]]:
+    """The tables that a row scores, each with its label. They are calibrated on `shots` at most."""
+    scenario, names = table(LAWS.get(row, {}))
+    if row == "preset":
+        yield row, scenario
+    elif row == "other-table":
+        values = {name: factor * scenario.parameters[name] for name, factor in OTHER_TABLE.items()}
+        other = scenario.with_values(values)
+        yield f"{row}, as it is", other
+        chosen = [shots[n] for n in np.linspace(0, len(shots) - 1, 28).astype(int)]
+        yield f"{row}, calibrated", calibrated(other, tracks, chosen, ["table"])
+    else:
+        yield row, calibrated(scenario, tracks, shots[::4], names)
+
+
+def print_search_failures(errors: np.ndarray) -> None:
+    """How often another seed finds a clearly better stroke, given the errors by seed and shot."""
+    best = errors.min(axis=0)
+    missed = errors[0] > 1.1 * best
+    worst = errors[0] >= np.quantile(errors[0], 0.75)
+    print(
+        f"    another seed gains over 10% on {missed.sum()} of {len(missed)} shots, and on "
+        f"{missed[worst].sum()} of the worst {worst.sum()}; the best have a median of "
+        f"{np.median(best):.1f} mm"
+    )
+
+
+def score(
+    label: str, scenario: stickslip.Scenario, tracks: str, shots: list[str], seed: int
+) -> xr.DataTree:
+    """Fit the shots, and print how well."""
+    study = stickslip.fit(scenario, tracks, shots=shots, seed=seed)
+    errors = 1000 * study["shots"].to_dataset()[["rms", "forecast"]].fillna(np.inf)
+    quartiles = np.quantile(errors["rms"], [0.25, 0.5, 0.75]).round(1)
+    elevation = study["shots"]["value"].sel(unknown="elevation_deg").median().item()
+    print(
+        f"{label:24} quartiles {quartiles} mm, forecast {np.median(errors['forecast']):.0f} mm, "
+        f"median elevation {elevation:.1f} deg",
+        flush=True,
+    )
+    return study
+
+
 def main() -> None:
+    rows = ["preset", "other-table", *LAWS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tracks")
-    parser.add_argument("rows", nargs="*", metavar="|".join(ROWS))
+    parser.add_argument("rows", nargs="*", metavar="|".join(rows))
     parser.add_argument("--residuals", action="store_true", help="also by impact, speed and spin")
+    parser.add_argument("--seeds", type=int, default=1, help="search so many times")
     arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(rows):
+        parser.error(f"there is no row {min(unknown)}")
     shots = [recording.name for recording in read_tracks(arguments.tracks, {"x": "m", "y": "m"})]
     held = shots[2::3]
-    used = [shot for shot in shots if shot not in held][::4]
-    for row in arguments.rows or ROWS:
-        scenario, names = table(ROWS[row])
-        values = {}
-        if row != "preset":
-            fit = stickslip.fit(scenario, arguments.tracks, shots=used, calibrate=names, hold_out=0)
-            values = fit["calibration"]["value"].to_series().to_dict()
-        test = stickslip.fit(scenario.with_values(values), arguments.tracks, shots=held)
-        quartiles = np.quantile(1000 * test["shots"]["rms"].fillna(np.inf), [0.25, 0.5, 0.75])
-        print(f"{row:24} quartiles {quartiles.round(1)} mm", flush=True)
-        print("   ", *(f"{name}={value:.3g}" for name, value in values.items()))
-        if arguments.residuals:
-            print_residuals(test)
+    others = [shot for shot in shots if shot not in held]
+    for row in arguments.rows or rows:
+        for label, scenario in candidates(row, arguments.tracks, others):
+            seeds = range(arguments.seeds)
+            studies = [score(label, scenario, arguments.tracks, held, seed) for seed in seeds]
+            if len(studies) > 1:
+                print_search_failures(1000 * np.array([own["shots"]["rms"] for own in studies]))
+            if arguments.residuals:
+                print_residuals(studies[0])
 
 
 if __name__ == "__main__":

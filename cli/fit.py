@@ -43,7 +43,8 @@ def command(
         list[str] | None, _names("--free", "Parameters or initial states to fit to each shot.")
     ] = None,
     calibrate: Annotated[
-        list[str] | None, _names("--calibrate", "Parameters to fit to all shots together.")
+        list[str] | None,
+        _names("--calibrate", "Parameters to fit to all shots together, or table."),
     ] = None,
     hold_out: Annotated[
         int, typer.Option(metavar="N", help="Test a calibration on every Nth shot; 0 on none.")
@@ -154,7 +155,13 @@ def _summary(
     study: "xr.DataTree", found: dict[str, "pd.DataFrame"], files: list[dict[str, Path]]
 ) -> dict[str, Any]:
     shots = study["shots"].to_dataset()
-    rows = shots[["role", "ball", "rms", "message"]].to_dataframe().reset_index().to_dict("records")
+    rows = (
+        shots.drop_dims("unknown")
+        .drop_vars("scenario")
+        .to_dataframe()
+        .reset_index()
+        .to_dict("records")
+    )
     for row, values, own in zip(rows, shots["value"].to_numpy(), files, strict=True):
         row |= {"values": dict(zip(shots["unknown"].to_numpy(), values, strict=True)), **own}
     summary = {"shots": rows, "unit": shots["rms"].attrs["units"]}
@@ -175,6 +182,8 @@ def _print(study: "xr.DataTree", found: dict[str, "pd.DataFrame"]) -> None:
             options.note(f"{name} is not fitted: {message}")
     print(f"\nRMS distance between simulation and recording{f', in {unit}' if unit else ''}:")
     _print_frame(found["errors"])
+    if "forecast" in shots:
+        print("The forecast is the distance over the rest of a shot fitted to its first second.")
     if "calibration" in found:
         print("\nCalibrated, with 95% confidence intervals from low to high:")
         _print_frame(found["calibration"])

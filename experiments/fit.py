@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -59,7 +60,8 @@ def fit(
     free
         Parameters and initial states to fit to each recording separately.
     calibrate
-        Parameters to fit to all recordings together.
+        Parameters to fit to all recordings together. For billiards, ``table`` stands for the
+        table's size and all parameters of its laws, held near their present values.
     hold_out
         Leave every so many-th recording out of the calibration, to test it; 0 leaves none out.
     workers
@@ -73,8 +75,9 @@ def fit(
     -------
     xarray.DataTree
         ``shots`` has each recording's ``rms``, fitted ``value`` and the text of its ``scenario``
-        file, or the ``message`` that says why it has none. ``samples`` and ``paths`` hold the
-        measured and simulated motion, and ``calibration`` the shared parameters.
+        file, or the ``message`` that says why it has none. A billiard shot also has ``forecast``,
+        the error over the rest of it when fitted to its first second. ``samples`` and ``paths``
+        hold the measured and simulated motion, and ``calibration`` the shared parameters.
     """
     _check_counts(hold_out=(hold_out, 0), seed=(seed, 0))
     cores = Pool(workers).cores
@@ -173,7 +176,12 @@ def _is_usable(problem: Problem, recording: Recording) -> bool:
 
 def _outcome(problem: Problem, recording: Recording, known: Fit | None) -> Outcome:
     try:
-        return Outcome.of(recording.name, problem.fit(recording, known))
+        outcome = Outcome.of(recording.name, problem.fit(recording, known))
+        return (
+            replace(outcome, forecast=problem.forecast(recording))
+            if problem.is_billiards
+            else outcome
+        )
     except StickslipError as error:
         return Outcome(recording.name, str(error).removeprefix(f"{recording.name}: "))
 

@@ -6,10 +6,61 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .style import GREY, INK, PALETTE, colour, label, literal, styled, subplots
+from .sections import Section, amount, figure_sections, headed, with_unit
+from .style import GREY, INK, PALETTE, colour, counted, label, literal, styled, subplots
 
 MAX_STATES = 6
 BALL_COLOURS = {"white": PALETTE[0], "yellow": PALETTE[4], "red": "#c1121f"}
+
+_OVERLAY = "Dots are measured, and lines are simulated."
+_CAPTIONS = {
+    "errors": ("How the errors are spread", "The further left a curve, the better the fits."),
+    "overlay": ("The fit", _OVERLAY),
+    "best": ("The best fit", _OVERLAY),
+    "middle": ("A typical fit", _OVERLAY),
+    "worst": ("The worst fit", _OVERLAY),
+}
+_ROLES = {
+    "fitted": "that the fit covers",
+    "calibration": "used in the calibration",
+    "held out": "held out of the calibration",
+}
+
+
+def findings(study: xr.DataTree) -> list[str]:
+    """The median error of each group of recordings, and what to beware of."""
+    shots, found = study["shots"], []
+    unit = shots["rms"].attrs["units"]
+    for role, row in errors(study).iterrows():
+        text = (
+            f"Over {counted(int(row['shots']), 'recording')} {_ROLES[str(role)]}, the median RMS "
+            f"distance between simulation and measurement is {amount(row['median'], unit)}."
+        )
+        if np.isfinite(forecast := row.get("forecast", np.nan)):
+            text += (
+                f" Fitted to its first second alone, a shot is then {amount(forecast, unit)} off."
+            )
+        found.append(text)
+    if failed := int((shots["role"] == "failed").sum()):
+        found.append(f"{counted(failed, 'recording')} could not be fitted; the table says why.")
+    if "calibration" in study.children:
+        found += study["calibration"].attrs["warnings"].splitlines()
+    return found
+
+
+def sections(study: xr.DataTree) -> list[Section]:
+    """The calibrated parameters, the figures, and the recordings one by one."""
+    found, unit = tables(study), study["shots"]["rms"].attrs["units"]
+    parts = []
+    if "calibration" in found:
+        words = {"parameter": "parameter", "start": "before", "value": "calibrated"}
+        table = headed(found["calibration"], words | {"low": "from", "high": "to", "unit": "unit"})
+        parts.append(Section("Calibration", "Each value has its 95% confidence interval.", table))
+    words = {"shot": "recording", "role": "role", "rms": with_unit("RMS distance", unit)}
+    words |= {name: name for name in study["shots"]["unknown"].to_numpy().tolist()}
+    table = headed(found["shots"], words | {"message": "why it is not fitted"})
+    each = Section("Each recording", "Its error, and the values fitted to it alone.", table)
+    return [*parts, *figure_sections(figures(study), _CAPTIONS), each]
 
 
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
@@ -21,17 +72,22 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
         if warnings := group.attrs["warnings"].splitlines():
             found["warnings"] = pd.DataFrame({"warning": warnings})
     shots = study["shots"].to_dataset()
-    facts = shots[["role", "ball", "rms"]].to_dataframe()
+    facts = shots[
+        [name for name in ("role", "ball", "rms", "forecast") if name in shots]
+    ].to_dataframe()
     table = pd.concat([facts, shots["value"].to_pandas(), shots["message"].to_dataframe()], axis=1)
     return found | {"shots": table.loc[:, (table != "").any()]}
 
 
 def errors(study: xr.DataTree) -> pd.DataFrame:
-    """The count of shots and the quartiles of their RMS distance, for each role."""
-    by_role = study["shots"].to_dataset()[["role", "rms"]].to_dataframe().dropna().groupby("role")
+    """For each role: the count of shots, the quartiles of the error, and the median forecast."""
+    shots = study["shots"].to_dataset().drop_dims("unknown").to_dataframe()
+    by_role = shots.dropna(subset="rms").groupby("role")
     table = by_role["rms"].quantile([0.25, 0.5, 0.75]).unstack()
     table.columns = ["lower_quartile", "median", "upper_quartile"]
     table.insert(0, "shots", by_role.size())
+    if "forecast" in shots:
+        table["forecast"] = by_role["forecast"].median()
     return table
 
 

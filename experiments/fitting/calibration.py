@@ -14,7 +14,7 @@ import numpy as np
 from ...core.errors import SolverError
 from ...core.motion import Floats
 from ...storage.tracks import Recording
-from .intervals import Evidence, Uncertainty, uncertainty
+from .intervals import Evidence, Prior, Uncertainty, uncertainty
 from .problem import Problem
 from .search import POPULATION, descend
 from .trial import Fit, Trial, Unknown
@@ -28,6 +28,9 @@ OUTLIER = 5.0
 
 SETTLED = 0.02
 """No further round follows one that lowered whole recordings' mean squares by a lesser share."""
+
+LOST = 2.0
+"""A step that raises a recording's mean square by this factor has left its minimum."""
 
 SCOUTS = 5
 
@@ -55,28 +58,37 @@ class _Member:
 
     @classmethod
     def of(cls, fit: Fit) -> "_Member":
-        """A fit with robust weights, in which the starts that a noisy sample gave may shift."""
+        """A fit with robust weights."""
         trial, samples = fit.trial, fit.trial.samples
         typical = max(float(np.median(fit.squares)), fit.rms**2 / 100, np.finfo(float).tiny)
         weights = samples.weights / np.sqrt(1 + fit.squares / (OUTLIER**2 * typical))
-        if trial.anchored:
-            # A body's first sample ties its start, however poor the rest of the fit.
-            firsts = np.unique(samples.states[:, 0], return_index=True)[1]
-            weights[firsts] = max(1, np.sqrt(typical) / trial.anchored[0].spread)
-        freed = replace(trial, samples=replace(samples, weights=weights)).freeing(trial.anchored)
-        return cls.settled(freed, np.append(fit.point, freed.guess[len(fit.point) :]), steps=6)
+        weighted = replace(trial, samples=replace(samples, weights=weights))
+        return cls.settled(weighted, fit.point, steps=6)
 
     @classmethod
     def settled(cls, trial: Trial, point: Floats, steps: int) -> "_Member":
         points, squares = descend(trial, trial.confined(point[None]), trial.samples, steps)
         return cls(trial, points[0], float(squares[0]))
 
+    def following(self, values: Mapping[str, float], shift: Floats) -> "_Member":
+        """The member under other shared `values`, which should `shift` its point by so much."""
+        trial = self.trial.with_values(values)
+        moved = _Member.settled(trial, self.point + shift * trial.spread, steps=3)
+        if moved.mean_square < LOST * self.mean_square or not trial.unknowns:
+            return moved
+        # A late hit was probably lost. The early samples lead back to it.
+        points = moved.point[None]
+        for share in (0.3, 0.55):
+            points = descend(trial, points, trial.samples.early(share), steps=2)[0]
+        return min(moved, _Member.settled(trial, points[0], 4), key=lambda own: own.mean_square)
+
     def evidence(self, shared: Sequence[Unknown], values: Floats, floor: float) -> Evidence:
         freed = self.trial.freeing(shared)
         residuals, slopes = freed.linearised(np.append(self.point, values)[None], freed.samples)
         scale = np.sqrt(self.mean_square + floor)
         slopes = slopes[0] * freed.spread[:, None, None]
-        return Evidence.of(residuals[0] / scale, slopes / scale, len(self.point), freed.samples)
+        slopes[: len(self.point)][self.trial.at_limit(self.point)] = 0
+        return Evidence.of(residuals[0] / scale, slopes / scale, self.trial.unknowns, freed.samples)
 
 
 def calibrate(
@@ -87,8 +99,8 @@ def calibrate(
     progress: Callable[[str], None],
 ) -> Calibration:
     """Fit the parameters `names`, starting from the scenario's values."""
-    start = {unknown.name: unknown.guess for unknown in problem.shared(names)}
     shared, horizons = problem.shared(names), HORIZONS
+    names = [unknown.name for unknown in shared]
     if not problem.is_billiards:
         problem, horizons = _scouted(problem, recordings[:SCOUTS], names), HORIZONS[-2:]
     fits: Sequence[Fit | None] = [None] * len(recordings)
@@ -106,15 +118,20 @@ def calibrate(
         values, moved = _descend_jointly([*members.values()], shared, values)
         problem = problem.with_values(dict(zip(names, values.tolist(), strict=True)))
         for n, member in zip(members, moved, strict=True):
-            found[n] = Fit(found[n].trial, member.point[: len(found[n].point)])
+            found[n] = Fit(found[n].trial, member.point)
         fits = found
         if share == 1 and _gain([*members.values()], moved, _floor(moved)) < SETTLED:
             break
     moved = [member for member in moved if np.isfinite(member.mean_square)]
     evidence = [member.evidence(shared, values, _floor(moved)) for member in moved]
+    # Of the parameters that the user did not name, those that the laws never use go unreported.
+    felt = np.sum([own.curvature for own in evidence], axis=0).any(axis=0)
+    kept = np.flatnonzero(felt | np.isinf([unknown.prior for unknown in shared]))
+    shared, values = [shared[n] for n in kept], values[kept]
+    evidence = [own.about(kept) for own in evidence]
     return Calibration(
-        start=start,
-        values=dict(zip(names, values.tolist(), strict=True)),
+        start={unknown.name: unknown.guess for unknown in shared},
+        values={u.name: value for u, value in zip(shared, values.tolist(), strict=True)},
         uncertainty=uncertainty(evidence, shared, values),
         fits={recording.name: fit for recording, fit in zip(recordings, found, strict=True)},
     )
@@ -135,12 +152,12 @@ def _floor(members: Sequence[_Member]) -> float:
 def _gain(before: Sequence[_Member], after: Sequence[_Member], floor: float) -> float:
     """The mean fall in the logarithm of the mean squares.
 
-    A change far beyond the usual is a hit gained or lost, which the next search mends. It says
-    little about the shared parameters, and is cut short.
+    A change beyond the usual is a hit gained or lost, which the next search mends. A good step
+    may cost one real shot in six a late hit, so such changes are cut short, lest they veto it.
     """
     squares = [[member.mean_square for member in members] for members in (before, after)]
     gains = np.subtract(*np.log(np.minimum(squares, 1e100) + floor))
-    limit = 3 * np.quantile(np.abs(gains), 0.75)
+    limit = np.quantile(np.abs(gains), 0.6, method="higher")
     counts = [len(member.trial.samples) for member in before]
     return float(np.average(np.clip(gains, -limit, limit), weights=counts))
 
@@ -155,8 +172,9 @@ def _descend_jointly(
 
     for _ in range(STEPS):
         evidence = [member.evidence(shared, values, floor) for member in members]
-        gradient = np.sum([own.gradient for own in evidence], axis=0) / count
-        curvature = np.sum([own.curvature for own in evidence], axis=0) / count
+        prior = Prior.of(shared, evidence)
+        gradient = sum((own.gradient for own in evidence), prior.gradient(values)) / count
+        curvature = sum((own.curvature for own in evidence), prior.curvature) / count
         held = np.where(gradient > 0, values <= low, values >= high)
         curvature[held] = curvature[:, held] = gradient[held] = 0
         for _ in range(5):
@@ -166,15 +184,10 @@ def _descend_jointly(
             tried = np.clip(values + step * spread, low, high)
             named = {u.name: value for u, value in zip(shared, tried.tolist(), strict=True)}
             moved = [
-                _Member.settled(
-                    member.trial.with_values(named),
-                    member.point
-                    + own.following @ ((tried - values) / spread) * member.trial.spread,
-                    steps=2,
-                )
+                member.following(named, own.following @ ((tried - values) / spread))
                 for member, own in zip(members, evidence, strict=True)
             ]
-            gain = _gain(members, moved, floor)
+            gain = _gain(members, moved, floor) + (prior.loss(values) - prior.loss(tried)) / count
             damping *= 0.1 if gain > 0 else 20
             if gain > 0:
                 values, members = tried, moved

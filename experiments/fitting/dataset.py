@@ -13,7 +13,7 @@ from ...solvers.solve import solve
 from .calibration import Calibration
 from .problem import Problem
 from .series import residual_unit, state_units
-from .strokes import table_parameters
+from .strokes import STROKE, table_parameters
 from .trial import START, Fit
 
 PATH_POINTS = 500
@@ -21,13 +21,17 @@ PATH_POINTS = 500
 
 @dataclass(frozen=True)
 class Outcome:
-    """One recording's fit and simulated path, or else the `message` that says why it has none."""
+    """One recording's fit and simulated path, or else the `message` that says why it has none.
+
+    A billiard shot also has the error of its `forecast`.
+    """
 
     name: str
     message: str = ""
     fit: Fit | None = None
     times: Floats | None = None
     path: Floats | None = None
+    forecast: float = np.nan
 
     @classmethod
     def of(cls, name: str, fit: Fit) -> "Outcome":
@@ -66,19 +70,21 @@ def groups(
 
 def _shots(problem: Problem, outcomes: Sequence[Outcome], fits: Mapping[int, Fit]) -> xr.Dataset:
     first = next(iter(fits.values())).trial
-    unknowns = [name.rpartition(".")[2] if problem.is_billiards else name for name in first.names]
+    unknowns = STROKE if problem.is_billiards else first.names
     values = np.full((len(outcomes), len(unknowns)), np.nan)
     rms = np.full(len(outcomes), np.nan)
     balls, files = [""] * len(outcomes), [""] * len(outcomes)
     for row, fit in fits.items():
-        values[row], rms[row] = fit.point, fit.rms
+        values[row], rms[row] = fit.point[: len(unknowns)], fit.rms
         files[row] = tomli_w.dumps(problem.tables(fit))
         if START in fit.trial.names:
             balls[row] = fit.trial.names[0].rpartition(".")[0]
     unit = residual_unit(first.scenario, first.states) or ""
+    forecasts = ("shot", [outcome.forecast for outcome in outcomes], {"units": unit})
     return xr.Dataset(
         {
             "rms": ("shot", rms, {"units": unit}),
+            **({"forecast": forecasts} if problem.is_billiards else {}),
             "value": (("shot", "unknown"), values),
             "ball": ("shot", balls),
             "scenario": ("shot", files),

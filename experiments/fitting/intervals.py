@@ -1,12 +1,12 @@
 """How well the recordings determine the shared parameters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
-from ...core.motion import Floats
+from ...core.motion import Floats, Ints
 from .trial import Samples, Unknown
 
 CONFIDENCE = 0.95
@@ -19,7 +19,12 @@ VAGUE = 0.25
 RIVALS = 0.9
 """The correlation from which two poorly known parameters count as standing in for each other."""
 
+UNTOLD = 0.5
+"""The tracks say little about a parameter if its prior holds more than this share of it."""
+
 _RIDGE = 1e-10
+_CANCELLED = 1e-8
+"""A derivative that a recording's own unknowns cancel to this share of it is rounding error."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,6 @@ class Evidence:
         Of half the sum of squares, while the recording's own unknowns stay at their best.
     following
         How those unknowns then move with each parameter.
-    sensitivity
-        The diagonal of the curvature if they stood still.
     variance
         Of one residual, raised by how far each repeats its predecessor.
     freedom
@@ -43,29 +46,71 @@ class Evidence:
     gradient: Floats
     curvature: Floats
     following: Floats
-    sensitivity: Floats
     variance: float
     freedom: int
 
     @classmethod
-    def of(cls, residuals: Floats, slopes: Floats, own: int, samples: Samples) -> "Evidence":
+    def of(
+        cls, residuals: Floats, slopes: Floats, own: Sequence[Unknown], samples: Samples
+    ) -> "Evidence":
         """From residuals by sample and component, and slopes by the `own` unknowns first."""
         # A failed run or an exact graze has no derivatives, and says nothing.
         if not (np.isfinite(residuals).all() and np.isfinite(slopes).all()):
             residuals, slopes = np.zeros_like(residuals), np.zeros_like(slopes)
-        columns = slopes.reshape(len(slopes), -1).T
-        mine, shared = columns[:, :own], columns[:, own:]
-        following = -np.linalg.solve(mine.T @ mine + 1e-6 * np.eye(own), mine.T @ shared)
+        freedom = max(residuals.size - len(own), 1)
+        variance = float(np.square(residuals).sum() / freedom * _repetition(residuals, samples))
+        # The prior of each of its own unknowns is one more measurement, of that alone.
+        priors = np.zeros((len(own), len(slopes)))
+        np.fill_diagonal(priors, [np.sqrt(variance) * u.spread / u.prior for u in own])
+        columns = np.vstack([slopes.reshape(len(slopes), -1).T, priors])
+        mine, shared = np.hsplit(columns, [len(own)])
+        following = -np.linalg.lstsq(mine, shared, rcond=1e-10)[0]
         reduced = shared + mine @ following
-        freedom = max(residuals.size - own, 1)
+        reduced *= np.linalg.norm(reduced, axis=0) > _CANCELLED * np.linalg.norm(shared, axis=0)
         return cls(
-            gradient=residuals.ravel() @ reduced,
+            gradient=residuals.ravel() @ reduced[: residuals.size],
             curvature=reduced.T @ reduced,
             following=following.astype(float),
-            sensitivity=np.square(shared).sum(axis=0),
-            variance=float(np.square(residuals).sum() / freedom * _repetition(residuals, samples)),
+            variance=variance,
             freedom=freedom,
         )
+
+    def about(self, chosen: Ints) -> "Evidence":
+        """What it says about some of the parameters, while the rest are held."""
+        return replace(
+            self,
+            gradient=self.gradient[chosen],
+            curvature=self.curvature[np.ix_(chosen, chosen)],
+            following=self.following[:, chosen],
+        )
+
+
+@dataclass(frozen=True)
+class Prior:
+    """The pull of the shared parameters to their first values, in the units of `Evidence`.
+
+    It is scaled by the `variance` of a typical recording, so it fades as the tracks get better.
+    """
+
+    guess: Floats
+    spread: Floats
+    curvature: Floats
+    variance: float
+
+    @classmethod
+    def of(cls, shared: Sequence[Unknown], evidence: Sequence[Evidence]) -> "Prior":
+        """The Gaussian prior that these unknowns state."""
+        guess, spread, deviation = np.array([(u.guess, u.spread, u.prior) for u in shared]).T
+        variance = float(np.median([own.variance for own in evidence]))
+        return cls(guess, spread, np.diag(variance * (spread / deviation) ** 2), variance)
+
+    def gradient(self, values: Floats) -> Floats:
+        """Of half the `loss`."""
+        return self.curvature @ ((values - self.guess) / self.spread)
+
+    def loss(self, values: Floats) -> float:
+        """What it adds to the sum of squares."""
+        return float(self.gradient(values) @ ((values - self.guess) / self.spread))
 
 
 @dataclass(frozen=True)
@@ -86,11 +131,16 @@ def uncertainty(
     The second kind holds also where the laws are imperfect and the residuals are not noise.
     """
     low, high, spread = np.array([(u.low, u.high, u.spread) for u in shared]).T
-    sensitivity = np.sum([own.sensitivity for own in evidence], axis=0)
-    ridge = _RIDGE * np.maximum(sensitivity, 1e-8 * sensitivity.max() + 1e-20)
-    curvature = np.sum([own.curvature for own in evidence], axis=0) + np.diag(ridge)
+    prior = Prior.of(shared, evidence)
+    curvature = sum((own.curvature for own in evidence), prior.curvature)
+    # The ridge must follow the curvature that is left after each recording's own unknowns. Before
+    # them, one shot with a late thin hit can be a million times as sensitive as all the others.
+    ridge = _RIDGE * np.maximum(np.diag(curvature), 1e-8 * curvature.max() + 1e-20)
+    curvature = curvature + np.diag(ridge)
     inverse = np.linalg.inv(curvature)
-    scatter = np.sum([own.variance * own.curvature for own in evidence], axis=0)
+    scatter = sum(
+        (own.variance * own.curvature for own in evidence), prior.variance * prior.curvature
+    )
     freedom = sum(own.freedom for own in evidence) - len(shared)
     reach = _quantile(freedom) * np.sqrt(np.abs(np.diag(inverse @ scatter @ inverse)))
     if (count := len(evidence)) >= JACKKNIFE_FROM:
@@ -101,7 +151,8 @@ def uncertainty(
     reach = np.where(ridge * np.diag(inverse) > 1e-3, np.inf, reach * spread)
     deviation = np.sqrt(np.diag(inverse))
     correlation = inverse / np.outer(deviation, deviation)
-    vague = reach > VAGUE * np.maximum(spread, np.abs(values))
+    held = np.diag(inverse @ prior.curvature)
+    vague = (reach > VAGUE * np.maximum(spread, np.abs(values))) & (held == 0)
     names = np.array([unknown.name for unknown in shared])
     at_limit = [
         f"{name} is at the end of its range, {value:g}; the laws may not suit the tracks."
@@ -112,7 +163,11 @@ def uncertainty(
         low=np.maximum(values - reach, low),
         high=np.minimum(values + reach, high),
         correlation=correlation,
-        warnings=(*_confusions(names, vague, correlation), *at_limit),
+        warnings=(
+            *_confusions(names, vague, correlation),
+            *_untold(names[held > UNTOLD]),
+            *at_limit,
+        ),
     )
 
 
@@ -125,6 +180,11 @@ def _repetition(residuals: Floats, samples: Samples) -> float:
     series = residuals[np.argsort(samples.states[:, 0], kind="stable")]
     likeness = np.sum(series[1:] * series[:-1]) / max(np.sum(series**2), np.finfo(float).tiny)
     return float(np.clip((1 + likeness) / (1 - likeness), 1, len(series)))
+
+
+def _untold(names: np.ndarray) -> list[str]:
+    sentence = f"Held near the preset, as the tracks say little about them: {', '.join(names)}."
+    return [sentence] if len(names) else []
 
 
 def _confusions(names: np.ndarray, vague: np.ndarray, correlation: Floats) -> list[str]:

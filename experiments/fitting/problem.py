@@ -12,7 +12,11 @@ from ...solvers.registry import EVENT
 from ...storage.tracks import Recording
 from . import series, strokes
 from .search import POPULATION, search
+from .table import TABLE, table_priors
 from .trial import Fit, Trial, Unknown
+
+FORECAST_FROM = 1.0
+"""A forecast rests on so many seconds from the strike."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,8 @@ class Problem:
         """The parameters to calibrate, starting from their present values."""
         scenario = self.scenario
         known = strokes.table_parameters(scenario) if self.is_billiards else scenario.declared
+        priors = table_priors(scenario) if self.is_billiards and TABLE in names else {}
+        names = [name for name in names if not (priors and name == TABLE)]
         for name in names:
             if name in self.free:
                 raise ScenarioError(f"{name} is both free and calibrated; keep it in one list.")
@@ -58,7 +64,8 @@ class Problem:
             if name not in known:
                 hint = suggestion(name, known)
                 raise ScenarioError(f"{name} is not a parameter that can be calibrated. {hint}")
-        return [series.unknown(scenario, name, {}) for name in names]
+        priors |= dict.fromkeys(names, np.inf)
+        return [replace(series.unknown(scenario, n, {}), prior=own) for n, own in priors.items()]
 
     def trials(self, recording: Recording) -> list[Trial]:
         """One trial, or several if it is unclear which ball was struck."""
@@ -85,6 +92,16 @@ class Problem:
             random = np.random.default_rng(self.seed)
             fits.append(Fit(trial, search(trial, random, population, start)))
         return min(fits, key=lambda fit: fit.rms)
+
+    def forecast(self, recording: Recording) -> float:
+        """The RMS distance over the rest of a shot that is fitted to its beginning alone."""
+        trial = self.trials(recording)[0]
+        seen = trial.samples.times <= trial.scenario.t_start + FORECAST_FROM
+        if seen.all() or not seen.any():
+            return np.nan
+        # Half a sample less, as the share is rounded up to whole samples.
+        fit = self.fit(recording, None, (seen.sum() - 0.5) / len(seen), POPULATION // 2)
+        return Fit(replace(fit.trial, samples=trial.samples[int(seen.sum()) :]), fit.point).rms
 
     def tables(self, fit: Fit) -> dict[str, Any]:
         """The tables of the scenario file that gives a fit's motion."""

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.motion import Floats, Ints
 from .trial import Samples, Trial
 
-POPULATION = 96
+POPULATION = 64
 MUTANTS = 12
 """For each place in the population, this many random points are tried."""
 
@@ -20,8 +20,8 @@ FIRST_HORIZON = 16
 GROWTH = 1.8
 """The samples of the first horizon, and the factor from each horizon to the next."""
 
-LAST_ROUNDS = 3
-"""The whole recording is the horizon so many times."""
+PLACES_PER_ROUND = 8
+"""The whole recording is the horizon once for so many places, and at least three times."""
 
 SAMPLES_IN_SEARCH = 40
 SAMPLES_AT_LAST = 64
@@ -33,7 +33,7 @@ def search(
     """The point with the least mean square that was found; never worse than the `known` one."""
     if not trial.unknowns:
         return trial.guess
-    first, *later = _horizons(trial.samples)
+    first, *later = _horizons(trial.samples, max(3, population // PLACES_PER_ROUND))
     given = trial.confined(np.reshape([] if known is None else known, (-1, len(trial.guess))))
     centres = np.tile(trial.guess, (population * MUTANTS, 1))
     drawn = centres + _scattered(random, centres.shape, 0.3, 3) * trial.spread
@@ -46,7 +46,7 @@ def search(
         points = np.vstack([given, model.points[parents], _best(trial, drawn, samples, count)])
         model = _descended(trial, points, samples, steps=3)
     finalists = np.vstack([given, model.points[model.distinct()[:3]]])
-    return np.asarray(descend(trial, finalists, trial.samples, steps=12)[0][0])
+    return np.asarray(descend(trial, finalists, trial.samples, steps=30)[0][0])
 
 
 def descend(trial: Trial, points: Floats, samples: Samples, steps: int) -> tuple[Floats, Floats]:
@@ -66,16 +66,33 @@ def _descended(trial: Trial, points: Floats, samples: Samples, steps: int) -> "_
     for _ in range(steps):
         if not len(moving):
             break
-        step = np.linalg.solve(
-            model.damped(moving, damping[moving]), model.gradient[moving, :, None]
-        )
-        moved = trial.confined(model.points[moving] - step[..., 0] * trial.spread)
+        curvature = model.damped(moving, damping[moving])
+        moved = _confined_step(trial, model.points[moving], model.gradient[moving], curvature)
         tried = _Quadratic.at(trial, moved, samples)
         gain = model.cost[moving] - tried.cost
         model.adopt(moving[gain > 0], tried, gain > 0)
         damping[moving] *= np.where(gain > 0, 0.1, 30)
         moving = moving[np.abs(gain) > 1e-5 * model.cost[moving]]
     return model
+
+
+def _confined_step(trial: Trial, points: Floats, gradient: Floats, curvature: Floats) -> Floats:
+    """The minimum of each quadratic among the allowed points, by an active set.
+
+    An unknown that would pass its limit is held there, and the others are solved for again:
+    their steps were meant to make up for the whole of its own.
+    """
+    identity = np.eye(points.shape[1])
+    held, moved = np.zeros(points.shape, dtype=bool), points
+    while True:
+        matrix = np.where(held[..., None], identity, curvature)
+        right = np.where(held, (moved - points) / trial.spread, -gradient)
+        step = np.linalg.solve(matrix, right[..., None])[..., 0]
+        wanted = points + step * trial.spread
+        moved = trial.confined(wanted)
+        if not (stopped := (np.abs(moved - wanted) > 0) & ~held).any():
+            return moved
+        held |= stopped
 
 
 @dataclass(frozen=True)
@@ -131,11 +148,11 @@ class _Quadratic:
         return np.asarray(self.points[rows] + chosen * spread)
 
 
-def _horizons(samples: Samples) -> list[Samples]:
+def _horizons(samples: Samples, last_rounds: int) -> list[Samples]:
     count = int(np.log(max(len(samples) / FIRST_HORIZON, 1)) / np.log(GROWTH))
     shares = GROWTH ** np.arange(-float(count), 0)
     early = [samples.early(share).thinned(SAMPLES_IN_SEARCH) for share in shares]
-    return early + [samples.thinned(SAMPLES_AT_LAST)] * LAST_ROUNDS
+    return early + [samples.thinned(SAMPLES_AT_LAST)] * last_rounds
 
 
 def _scattered(

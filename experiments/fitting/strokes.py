@@ -1,10 +1,10 @@
-"""From the tracks of a billiard shot to a trial whose unknowns are the stroke."""
+"""From the tracks of a billiard shot to a trial whose unknowns are the stroke and the starts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations
-from math import atan2, degrees, hypot
+from math import atan2, degrees, dist, hypot
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,12 @@ from ...core.scenario import Scenario, state_key
 from ...storage.tracks import Recording
 from ..loading import from_tables
 from ..shot import STROKE_NAMES, Shot
-from .trial import START, Samples, Trial, Unknown
+from .trial import START, Disc, Samples, Trial, Unknown
 
 QUANTITIES = {"x": "m", "y": "m"}
+
+STROKE = ("speed", "direction_deg", "side", "height", START, "elevation_deg")
+"""The first unknowns of a shot. The coordinates of its balls follow."""
 
 MAX_BALLS = 22
 EVENTS_PER_BALL = 100
@@ -26,6 +29,15 @@ MIN_SAMPLES = 5
 
 SLOWEST, FASTEST = 0.15, 20.0
 """Tracks whose usual stroke is not between these m/s have times in another unit."""
+
+MAX_SHIFT = 0.002
+"""A ball may start this many metres from its first sample, which carries the camera's noise."""
+
+MAX_ELEVATION = 30.0
+"""Of the cue, in degrees."""
+
+INSIDE = 1 - 1e-9
+"""A limit is drawn in by this factor, so that rounding never takes a value past it."""
 
 AT_REST = 0.25
 """A ball within this many radii of its first sample has not moved; the rest is noise."""
@@ -92,11 +104,10 @@ def stroke_trials(recording: Recording, table: Scenario) -> list[Trial]:
                 "give each shot its own name in a column shot."
             )
     first = {name: track[1][0] for name, track in tracks.items()}
-    positions = placed(first, table)
     samples = Samples(times, 2 * owners[:, None] + np.arange(2), centres, np.ones(len(times)))
     if not (departures := _departures(tracks, table.parameters["radius"])):
         raise ScenarioError(f"no ball moves for {MIN_SAMPLES} samples; record the whole shot.")
-    return [_trial(recording.name, table, positions, d, samples) for d in departures]
+    return [_trial(recording.name, table, first, d, samples) for d in departures]
 
 
 def placed(centres: Mapping[str, Floats], table: Scenario) -> dict[str, Floats]:
@@ -167,11 +178,12 @@ def _departure(ball: str, times: Floats, centres: Floats, radius: float) -> _Dep
 def _trial(
     name: str,
     table: Scenario,
-    positions: Mapping[str, Floats],
+    first: Mapping[str, Floats],
     departure: _Departure,
     samples: Samples,
 ) -> Trial:
     ball, speed = departure.ball, departure.speed
+    positions = placed(first, table)
     starts = {
         state_key(ball, axis): at
         for ball, centre in positions.items()
@@ -183,22 +195,24 @@ def _trial(
         t_start=float(departure.began),
     )
     grip = scenario.parameters["mu_tip"]
-    unknowns = (
+    shifts, rooms = _starts(first, positions, table)
+    stroke = (
         Unknown(state_key(ball, "speed"), speed, 0.12 * speed, 1e-3, 2 * FASTEST),
         Unknown(state_key(ball, "direction_deg"), departure.direction_deg, 1.5),
         Unknown(state_key(ball, "side"), 0.0, 0.3),
         Unknown(state_key(ball, "height"), 0.0, 0.3),
         Unknown(START, departure.began, min(0.25 * departure.interval, 0.02)),
+        Unknown(state_key(ball, "elevation_deg"), 5.0, 10.0, 0.0, MAX_ELEVATION, prior=5.0),
     )
+    offsets = state_key(ball, "side"), state_key(ball, "height")
     return Trial(
         name,
         scenario,
         states=tuple(starts),
         rates=tuple(state_key(ball, axis) for ball in positions for axis in ("vx", "vy")),
         samples=samples,
-        unknowns=unknowns,
-        disc=(2, 3, (1 - 1e-9) * grip / hypot(1, grip)),
-        anchored=_anchored(positions, table),
+        unknowns=(*stroke, *shifts),
+        discs=(Disc(offsets, INSIDE * grip / hypot(1, grip)), *rooms),
     )
 
 
@@ -226,16 +240,20 @@ def shot_tables(scenario: Scenario) -> dict[str, Any]:
     return {"model": "carom"} | Shot.of(scenario).tables() | span
 
 
-def _anchored(positions: Mapping[str, Floats], table: Scenario) -> tuple[Unknown, ...]:
-    """The coordinates of the balls that have room to be a little elsewhere."""
+def _starts(
+    first: Mapping[str, Floats], positions: Mapping[str, Floats], table: Scenario
+) -> tuple[tuple[Unknown, ...], tuple[Disc, ...]]:
+    """The coordinates of the balls that have room to be a little elsewhere, and that room."""
     radius, size = table.parameters["radius"], _size(table)
-    unknowns = []
+    unknowns, discs = [], []
     for ball, centre in positions.items():
-        gaps = [hypot(*(centre - at)) - 2 * radius for b, at in positions.items() if b != ball]
-        room = min(*gaps, *(centre - radius), *(size - radius - centre)) / 3
-        unknowns += [
-            Unknown(state_key(ball, axis), at, radius / 30, at - room, at + room)
-            for axis, at in zip(QUANTITIES, centre.tolist(), strict=True)
-            if room > 1e-6
-        ]
-    return tuple(unknowns)
+        gaps = [dist(centre, at) - 2 * radius for other, at in positions.items() if other != ball]
+        room = min([MAX_SHIFT - dist(centre, first[ball]), *(gap / 2 for gap in gaps)])
+        if room > MAX_SHIFT / 1000:
+            x, y = (
+                Unknown(state_key(ball, axis), at, room / 2, radius, side - radius, room / 2)
+                for axis, at, side in zip("xy", centre.tolist(), size.tolist(), strict=True)
+            )
+            unknowns += [x, y]
+            discs.append(Disc((x.name, y.name), INSIDE * room))
+    return tuple(unknowns), tuple(discs)

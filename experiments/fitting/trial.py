@@ -6,6 +6,7 @@ from functools import cached_property
 from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
@@ -18,13 +19,25 @@ START = "t_start"
 
 @dataclass(frozen=True)
 class Unknown:
-    """A parameter, an initial state or `START`, with a first guess and its likely error."""
+    """A parameter, an initial state or `START`, with a first guess and its likely error.
+
+    A finite `prior` is the standard deviation to which it is known without any recording.
+    """
 
     name: str
     guess: float
     spread: float
     low: float = -np.inf
     high: float = np.inf
+    prior: float = np.inf
+
+
+@dataclass(frozen=True)
+class Disc:
+    """Two unknowns that together stay within `radius` of their first guesses."""
+
+    names: tuple[str, str]
+    radius: float
 
 
 @dataclass(frozen=True)
@@ -69,10 +82,6 @@ class Trial:
     ----------
     rates
         The rate of each of `states`, where `START` is an unknown.
-    disc
-        Two unknowns that together must stay within a distance of zero, and that distance.
-    anchored
-        Initial states that were set from a first sample, and so carry its noise.
     """
 
     name: str
@@ -81,8 +90,7 @@ class Trial:
     samples: Samples
     unknowns: tuple[Unknown, ...]
     rates: tuple[str, ...] = ()
-    disc: tuple[int, int, float] | None = None
-    anchored: tuple[Unknown, ...] = ()
+    discs: tuple[Disc, ...] = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -105,13 +113,23 @@ class Trial:
         return replace(self, unknowns=(*self.unknowns, *unknowns))
 
     def confined(self, points: Floats) -> Floats:
-        """The nearest points that are allowed."""
+        """The points, with any value that is out of its range or disc moved to the edge."""
         low, high = np.reshape([(u.low, u.high) for u in self.unknowns], (-1, 2)).T
         points = np.clip(points, low, high)
-        if self.disc:
-            *pair, reach = self.disc
-            points[:, pair] /= np.maximum(np.hypot(*points[:, pair].T) / reach, 1)[:, None]
+        for disc in self.discs:
+            pair = [self.names.index(name) for name in disc.names]
+            offsets = points[:, pair] - self.guess[pair]
+            excess = 1 - disc.radius / np.maximum(np.hypot(*offsets.T), disc.radius)
+            points[:, pair] -= offsets * excess[:, None]
         return points
+
+    def at_limit(self, point: Floats) -> NDArray[np.bool_]:
+        """Which unknowns are at the edge of their range or disc."""
+        nudges = np.diag(1e-6 * self.spread)
+        up, down = (
+            np.diag(self.confined(moved) != moved) for moved in (point + nudges, point - nudges)
+        )
+        return np.asarray(up | down)
 
     def residuals(self, points: Floats, samples: Samples) -> Floats:
         """Simulated less measured, by point, sample and component; NaN where a run failed."""

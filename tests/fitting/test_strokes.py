@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from math import dist
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,10 @@ import stickslip
 from stickslip.cli.app import main
 from stickslip.cli.fit import file_names
 from stickslip.experiments.fit import EXAMPLE
+from stickslip.experiments.fitting.intervals import Evidence, uncertainty
 from stickslip.experiments.fitting.problem import Problem
 from stickslip.experiments.fitting.strokes import QUANTITIES, placed
+from stickslip.experiments.fitting.trial import Samples, Unknown
 from stickslip.experiments.loading import from_tables
 from stickslip.storage.tracks import read_tracks
 
@@ -23,18 +26,23 @@ TRUTH = {"mu_slide": 0.17, "mu_roll": 0.008, "mu_spin": 0.01, "mu_ball": 0.07, "
 STROKE = {"speed": 2.2, "direction_deg": 2.28, "side": -0.3, "height": 0.25}
 
 
-@pytest.fixture(scope="module")
-def thin_hit():
-    """Tracks without noise. The second ball listed is struck, and grazes another by 2 mm."""
+def recorded(stroke):
+    """Tracks without noise. The second ball listed is struck, and hits the first."""
     balls = {
         "a": {"position": [2.0, 0.5]},
-        "b $": {"position": [0.5, 0.5], "strike": STROKE},
+        "b $": {"position": [0.5, 0.5], "strike": stroke},
         "c": {"position": [1.0, 1.2]},
     }
     run = stickslip.simulate(from_tables({"model": "carom", "t_start": 100.13, "balls": balls}))
     assert ["a", "b $"] in [sorted(event["bodies"]) for event in run.summary()["events"]]
     frame = run.at(np.arange(100, 106, 0.04))[["x", "y"]].to_dataframe().reset_index()
     return frame.rename(columns={"body": "ball", "time": "t"}).assign(shot="../../thin")
+
+
+@pytest.fixture(scope="module")
+def thin_hit():
+    """The balls graze by 2 mm."""
+    return recorded(STROKE)
 
 
 def test_the_command_finds_a_thin_hit_and_writes_its_scenario(thin_hit, tmp_path, capsys):
@@ -45,7 +53,10 @@ def test_the_command_finds_a_thin_hit_and_writes_its_scenario(thin_hit, tmp_path
     assert main(words) == 0
     shot, failed = json.loads(capsys.readouterr().out)["shots"]
     assert shot["ball"] == "b $"
-    assert shot["values"] == pytest.approx(STROKE | {"t_start": 100.13}, abs=1e-6)
+    assert shot["values"] == pytest.approx(
+        STROKE | {"t_start": 100.13, "elevation_deg": 0}, abs=1e-6
+    )
+    assert shot["forecast"] < 1e-4
     assert (failed["role"], failed["rms"]) == ("failed", None)
     assert "no ball moves" in failed["message"]
 
@@ -61,7 +72,7 @@ def test_the_command_finds_a_thin_hit_and_writes_its_scenario(thin_hit, tmp_path
 
 def test_derivatives_match_differences(thin_hit):
     (trial,) = Problem(TABLE, (), 0).trials(read_tracks(thin_hit, QUANTITIES)[0])
-    point, steps = np.array([*STROKE.values(), 100.13]), 1e-7 * np.eye(5)
+    point, steps = np.array([*STROKE.values(), 100.13, 0.2, *trial.guess[6:]]), 1e-7 * np.eye(12)
     ahead, behind = (trial.residuals(point + sign * steps, trial.samples) for sign in (1, -1))
     slopes = trial.linearised(point[None], trial.samples)[1][0]
     assert slopes == pytest.approx((ahead - behind) / 2e-7, rel=1e-4, abs=1e-4)
@@ -78,6 +89,58 @@ def test_calibration_recovers_friction_within_its_intervals():
     assert study["shots"]["rms"].max() < 0.0015
     preset = tomllib.loads(found.attrs["preset"])
     assert preset == {"model": "carom", "parameters": dict(zip(TRUTH, found["value"], strict=True))}
+
+
+def test_a_raised_cue_is_found_from_its_swerve():
+    stroke = STROKE | {"direction_deg": -1.5, "elevation_deg": 8}
+    found = stickslip.fit(TABLE, recorded(stroke))["shots"]["value"][0].to_series()
+    assert found[[*stroke]].to_dict() == pytest.approx(stroke, abs=1e-4)
+
+
+@pytest.mark.parametrize(("error", "shift"), [(0.0015, 0.0015), (0.005, 0.002)])
+def test_a_start_moves_from_its_first_sample_by_two_millimetres_at_most(thin_hit, error, shift):
+    tracks = thin_hit.copy()
+    tracks.loc[0, "y"] += error
+    fit = Problem(TABLE, (), 0).fit(read_tracks(tracks, QUANTITIES)[0], population=16)
+    start = [fit.scenario.values[f"a.{axis}"] for axis in "xy"]
+    assert dist(start, tracks.loc[0, ["x", "y"]]) <= 0.002
+    assert start[1] == pytest.approx(0.5 + error - shift, abs=1e-4)
+
+
+def test_a_forecast_sees_nothing_after_the_first_second(thin_hit):
+    shifted = thin_hit.assign(x=thin_hit.x + 0.01 * (thin_hit.t > 101.13))
+    forecast = Problem(TABLE, (), 0).forecast(read_tracks(shifted, QUANTITIES)[0])
+    assert forecast == pytest.approx(0.01, rel=1e-3)
+
+
+def test_a_table_is_calibrated_where_the_tracks_tell_and_held_where_they_do_not():
+    """A ball that meets neither a cushion nor another ball tells only of the cloth."""
+    balls = {"white": {"position": [0.3, 0.7], "strike": {"speed": 0.7}}}
+    shot = from_tables({"model": "carom", "balls": balls}).with_values(TRUTH)
+    frame = stickslip.simulate(shot).at(np.arange(0, 5, 0.05))[["x", "y"]].to_dataframe()
+    frame += np.random.default_rng(0).normal(0, 1e-4, frame.shape)
+    study = stickslip.fit(TABLE, frame.reset_index(), calibrate="table")
+    values = study["calibration"]["value"].to_series()
+    assert values["mu_roll"] == pytest.approx(TRUTH["mu_roll"], rel=0.01)
+    assert not {"g", "mass", "e_ball", "mu_cushion", "length"} & set(values.index)
+    assert values["mu_slide"] == pytest.approx(TABLE.parameters["mu_slide"], rel=0.3)
+    assert np.isfinite(study["calibration"]["high"]).all()
+
+
+def test_a_shot_that_magnifies_everything_leaves_the_intervals_as_they_are():
+    """A late thin hit multiplies the effects of the stroke and of a parameter alike."""
+    random = np.random.default_rng(0)
+    residuals, stroke, parameter = random.normal(size=(3, 100, 1))
+    samples = Samples(np.arange(100.0), np.zeros((100, 1), int), residuals, np.ones(100))
+    own, shared = [Unknown("speed", 1, 1)], [Unknown("mu_slide", 0.2, 0.2, low=0)]
+
+    def upper_end(magnified):
+        slopes = np.array([magnified * stroke, parameter + magnified * stroke])
+        evidence = Evidence.of(residuals, slopes, own, samples)
+        return uncertainty([evidence], shared, np.array([0.2])).high[0]
+
+    assert upper_end(1e6) == pytest.approx(upper_end(1))
+    assert upper_end(1) < 0.3
 
 
 def test_balls_that_noise_puts_inside_are_moved_to_touch():
