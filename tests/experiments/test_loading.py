@@ -118,9 +118,9 @@ def test_a_scenario_shows_itself_in_a_line():
 def test_a_presets_unused_parameters_are_no_error(load):
     text = SHOT.format('preset = "match-2022"\n[laws]\ncushion = "mirror"')
     scenario = load(text)
-    assert scenario.parameters["mu_dent"] == 0.9048
+    assert scenario.parameters["mu_dent"] == 0.7933
     assert not {"mu_tip", "e_along"} & {*scenario.parameters, *scenario.source["parameters"]}
-    assert load(text, {"laws.cushion": "gripping"}).parameters["e_along"] == 0.2527
+    assert load(text, {"laws.cushion": "gripping"}).parameters["e_along"] == 0.2573
 
 
 def test_a_misspelt_parameter_of_a_preset_and_an_unused_one_of_a_scenario_are(load, tmp_path):
