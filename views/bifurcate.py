@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from .orbit import warnings_of
 from .poincare import bounded, labels_of, varying
@@ -38,7 +39,8 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
         for group in ("attractors", "branch")
     )
     shown = varying(np.vstack(list(found))) or [0]
-    return {str(study["state"].to_numpy()[k]): _diagram(study, k) for k in shown[:MOST_STATES]}
+    names, apart = study["state"].to_numpy().tolist(), _apart(study)
+    return {names[k]: _diagram(study, k, apart) for k in shown[:MOST_STATES]}
 
 
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
@@ -117,21 +119,31 @@ def _fate(study: xr.DataTree) -> list[str]:
 
 
 def _apart(study: xr.DataTree) -> NDArray[np.bool_]:
-    """The values at which the two ways cover clearly different ranges of a state."""
-    states = bounded(study, study["attractors"]["states"])
-    low, high = np.quantile(states, [0.1, 0.9], axis=2)
-    whole = np.fmax.reduce(high, axis=(0, 1)) - np.fmin.reduce(low, axis=(0, 1))
-    rounding = 1e-9 * np.nan_to_num(np.abs(high)).max()
-    # Two samples of one chaotic attractor differ by a share of its width.
-    allowed = 0.01 * whole + 0.3 * np.ptp(states, axis=2).min(axis=0) + rounding
-    gaps = np.maximum(np.abs(low[0] - low[1]), np.abs(high[0] - high[1]))
-    apart: NDArray[np.bool_] = (gaps > allowed).any(axis=1)
+    """The values at which the dots of one way lie clearly off those of the other."""
+    states = bounded(study, study["attractors"]["states"])[:, :, -64:]
+    known = states[np.isfinite(states).all(axis=-1)]
+    varied = varying(known)
+    if not varied:
+        return np.zeros(states.shape[1], dtype=bool)
+    out, back = states[..., varied] / np.ptp(known[:, varied], axis=0)
+    apart = np.array(list(map(_differ, out, back)))
     # Among many values, one that stands alone is chance.
     return apart & (np.convolve(apart, [1, 0, 1], "same") > 0) if len(apart) > 200 else apart
 
 
+def _differ(first: NDArray[np.float64], second: NDArray[np.float64]) -> bool:
+    """Two samples of one chaotic attractor are about as near to each other as each is to itself."""
+    count, both = len(first), np.vstack([first, second])
+    distances = cdist(both, both) + np.diag(np.full(2 * count, 10.0))
+    nearest = np.sort(distances.reshape(2, count, 2, count).min(axis=3), axis=1)[:, 3 * count // 4]
+    own, other = np.diag(nearest) * (count > 1), np.diag(nearest[:, ::-1])
+    return bool((other > 0.01 + 3 * own).any())
+
+
 def _ranges(values: NDArray[np.float64], chosen: NDArray[np.bool_]) -> str:
-    runs = ([*run] for on, run in groupby(range(len(values)), chosen.__getitem__) if on)
+    """The stretches of the `chosen` values, widest first."""
+    runs = [[*run] for on, run in groupby(range(len(values)), chosen.__getitem__) if on]
+    runs.sort(key=len, reverse=True)
     ends = (dict.fromkeys(amount(values[k], digits=4) for k in (run[0], run[-1])) for run in runs)
     return listed((" to ".join(pair) for pair in ends), most=4)
 
@@ -143,10 +155,10 @@ def _orbits(own: xr.Dataset, dimension: str) -> pd.DataFrame:
     return pd.concat([rows, pd.DataFrame(states, rows.index, own["state"].to_numpy())], axis=1)
 
 
-def _diagram(study: xr.DataTree, state: int) -> Figure:
+def _diagram(study: xr.DataTree, state: int, apart: NDArray[np.bool_]) -> Figure:
     canvas, (axes,) = subplots(size=(7.0, 4.6))
     axes.grid(visible=False)
-    handles = [*_attractors(axes, study, state), *_branch(axes, study, state)]
+    handles = [*_attractors(axes, study, state, apart), *_branch(axes, study, state)]
     values = study["attractors"]["value"].to_numpy()
     margin = 0.01 * np.ptp(values)
     axes.set_xlim(values.min() - margin, values.max() + margin)
@@ -158,11 +170,13 @@ def _diagram(study: xr.DataTree, state: int) -> Figure:
     return canvas
 
 
-def _attractors(axes: Axes, study: xr.DataTree, state: int) -> list[Line2D]:
+def _attractors(
+    axes: Axes, study: xr.DataTree, state: int, apart: NDArray[np.bool_]
+) -> list[Line2D]:
     """The way back has a colour of its own where it differs from the way out."""
     states = study["attractors"]["states"].isel(state=state).to_numpy()
     values = study["attractors"]["value"].to_numpy()
-    apart = _apart(study) | np.isnan(states[0, :, 0])
+    apart = apart | np.isnan(states[0, :, 0]) & ~np.isnan(states[1, :, 0])
     size = np.clip(25 / np.sqrt(len(values)), 0.7, 4)
     for way, chosen, shade in ((1, apart, _BACK), (1, ~apart, _OUT), (0, slice(None), _OUT)):
         across, up = np.repeat(values[chosen], states.shape[2]), states[way, chosen].ravel()

@@ -14,7 +14,7 @@ from ..resume import Point
 from ..sweeps.factors import unit
 from ..sweeps.pool import Pool
 from .legs import first_warnings, leg
-from .returns import EARLY, PATIENCE, Section, Strobe, first_returns
+from .returns import PATIENCE, Section, Strobe, first_returns
 from .search import drifting_states
 from .shooting import NoReturn
 
@@ -53,7 +53,7 @@ def sampled(
     while done < keep:
         wanted = min(keep - done, LEG_RETURNS)
         if isinstance(chosen, Strobe):
-            duration = EARLY * wanted * chosen.period(scenario)
+            duration = chosen.edge * wanted * chosen.period(scenario)
             motion = leg(scenario, point, duration, samples=wanted + 1)
             elapsed = np.linspace(0, duration, wanted + 1)[1:]
         else:

@@ -15,7 +15,7 @@ from ...storage.study import as_study
 from ..resume import Point
 from ..sweeps.factors import unit
 from .legs import first_warnings, leg, prepared
-from .returns import EARLY, Section, Strobe, checked_returns, return_map
+from .returns import Section, Strobe, checked_returns, return_map
 from .search import find_orbit
 from .shooting import Loop, shoot
 
@@ -157,7 +157,7 @@ def _once_around(loop: Loop, first: int) -> Motion:
     scenario, chosen, wait = loop.guess.scenario, loop.problem.map, loop.return_times[first]
     if isinstance(chosen, Strobe):
         point = Point.at_end(leg(scenario, loop.guess.point, wait)).loosened(scenario)
-        return leg(scenario, replace(point, time=scenario.t_start), EARLY * loop.period)
+        return leg(scenario, replace(point, time=scenario.t_start), chosen.edge * loop.period)
     times = loop.motion.log.time[[name == chosen.event for name, _ in loop.motion.sequence()]]
     there, around = (f"{chosen.event}:{(times <= end).sum()}" for end in (wait, loop.period))
     point = Point.at_end(leg(scenario, loop.guess.point, 2 * loop.period, until=there))

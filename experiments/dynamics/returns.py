@@ -21,8 +21,8 @@ from .legs import leg, leg_so_far, scale_of, states_along
 
 MAX_RETURNS = 1000
 
-EARLY = 1 - 1e-13
-"""A period ends this early, so that an event which is due at its end belongs to the next one."""
+EARLY, LATE = 1 - 1e-13, 1 + 1e-13
+"""Factors that end a period just before, or just after, an event that is due at its end."""
 
 PATIENCE = 16
 """A return is awaited for this many times as long as it was expected to take."""
@@ -45,9 +45,14 @@ class Section:
 
 @dataclass(frozen=True)
 class Strobe:
-    """The motion returns at ``t_start + k*T``, where T may depend on the parameters."""
+    """The motion returns at ``t_start + k*T``, where T may depend on the parameters.
+
+    An event that is due just then comes after the return if it is also due at `t_start`, and else
+    before. The state at a return is so always one from which the scenario could start.
+    """
 
     formula: Output
+    edge: float = EARLY
 
     def __str__(self) -> str:
         return f"every {self.formula.text}"
@@ -68,19 +73,26 @@ class Strobe:
         }
         return self.formula.gradient(jets, np.ones(len(names)))
 
-    def check(self, scenario: Scenario) -> None:
-        """Refuse a period with which the equations do not repeat, for nothing else could."""
+    def aligned(self, scenario: Scenario) -> "Strobe":
+        """This map with the `edge` that the scenario's first period calls for."""
         period = self.period(scenario)
+        log = leg_so_far(scenario, None, LATE * period).log
+        opening, closing = log.label[log.time == 0], log.label[log.time > EARLY * period]
+        return replace(self, edge=EARLY if np.isin(closing, opening).all() else LATE)
+
+    def check(self, scenario: Scenario) -> None:
+        """Refuse a period if the second one goes otherwise with the clock put back before it."""
+        period = self.edge * self.period(scenario)
         try:
-            point = Point.at_end(leg(scenario, None, EARLY * period)).loosened(scenario)
-            now, later = (
-                states_along(leg(scenario, replace(point, time=time), period), EARLY * period)[:, 0]
-                for time in (scenario.t_start, scenario.t_start + period)
+            point = Point.at_end(leg(scenario, None, period))
+            again = replace(point.loosened(scenario), time=scenario.t_start)
+            first, second = (
+                states_along(leg(scenario, start, period), period)[:, 0] for start in (point, again)
             )
         except SolverError:
             return  # the study will meet this failure too, and has more to say about it
         # A sample may fall on either side of a jump, so a few are allowed to differ.
-        if np.quantile((np.abs(now - later) / scale_of(now)).max(axis=1), 0.75) > 1e-3:
+        if np.quantile((np.abs(first - second) / scale_of(first)).max(axis=1), 0.75) > 1e-3:
             raise ScenarioError(
                 f"{scenario.name}: the equations do not repeat after {period:.6g}; "
                 "give --period the period of the force, such as 2*pi/omega."
@@ -97,7 +109,7 @@ def return_map(
         formula = Output("period", str(period), parse(period, [*scenario.declared], place="period"))
         if TIME.name in formula.inputs:
             raise ScenarioError(f"the period {period} depends on t; use only parameters.")
-        return Strobe(formula)
+        return Strobe(formula).aligned(scenario)
     if depends_on_time(scenario):
         raise ScenarioError(
             f"{scenario.name} depends on t, so its state at an event does not settle what follows; "

@@ -19,7 +19,7 @@ from ...core.motion import Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ..resume import Point
 from .legs import accuracy, leg, rate_at, scale_of, states_along
-from .returns import EARLY, Section, Strobe, leg_with_returns
+from .returns import Section, Strobe, leg_with_returns
 
 ITERATIONS = 30
 HALVINGS = 6
@@ -184,7 +184,7 @@ class Loop:
         chosen, count = self.problem.map, self.problem.returns
         if isinstance(chosen, Section):
             return chosen.times(self.motion)[:count]
-        return (np.arange(1, count + 1) - self.guess.lag % 1) * self.period / count * EARLY
+        return (np.arange(1, count + 1) - self.guess.lag % 1) * self.period / count * chosen.edge
 
     @property
     def return_states(self) -> Floats:

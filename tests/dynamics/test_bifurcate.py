@@ -69,6 +69,15 @@ def test_sticking_is_born_where_den_hartog_says(equations):
     assert points(study) == near(("sliding", ratio / np.hypot(slope, 1 / 0.8**2)), tolerance=1e-6)
 
 
+def test_the_logistic_map(equations):
+    step = {"at": 1, "every": 1, "reset": {"x": "r*x*(1 - x)"}}
+    scenario = equations({}, {"x": 0.5}, timed=[step], r=3.2)
+    study = stickslip.bifurcate(scenario, "r=3.2:3.5:2", period=1, returns=2, settle=99, keep=2)
+    assert points(study) == near(("period-doubling", 1 + np.sqrt(6)))
+    cycle = np.sort(study["attractors"]["states"].values[0, 0, :, 0])
+    assert cycle == pytest.approx((4.2 + np.sqrt(0.2 * 4.2) * np.array([-1, 1])) / 6.4)
+
+
 def test_a_walker_that_falls_does_not_fail_the_study():
     study = stickslip.bifurcate(stickslip.load("walker"), "slope=0.012:0.024:4", settle=60, keep=8)
     assert points(study)[:1] == near(("period-doubling", 0.0150884380))

@@ -47,11 +47,13 @@ def test_the_ball_on_the_table_has_holmes_multipliers(e, shaking):
     assert found.sum() == pytest.approx(1 + e**2 - (1 + e) ** 2 * acceleration)
 
 
-def test_a_kick_at_the_start_of_each_period_counts_once(equations):
-    kick = {"at": 0, "every": "T", "reset": {"x": "x + 1"}}
+@pytest.mark.parametrize(("first", "kicked"), [(0, 0), ("T", 1)])
+def test_a_kick_between_two_periods_counts_once(equations, first, kicked):
+    kick = {"at": first, "every": "T", "reset": {"x": "x + 1"}}
     study = stickslip.orbit(equations({"x": "-x"}, {"x": 0}, timed=[kick], T=0.7), period="T")
-    assert state(study)["x"] == pytest.approx(1 / np.expm1(0.7))
+    assert state(study)["x"] == pytest.approx(1 / np.expm1(0.7) + kicked)
     assert multipliers(study) == pytest.approx([np.exp(-0.7)])
+    assert len(study["events"]["time"]) == 1
 
 
 def test_an_entry_is_not_applied_in_mid_flight(equations):
