@@ -46,6 +46,9 @@ def command(
         list[str] | None,
         _names("--calibrate", "Parameters to fit to all shots together, or table."),
     ] = None,
+    from_first_sample: Annotated[
+        bool, typer.Option("--from-first-sample", help="Start each recording as it was measured.")
+    ] = False,
     hold_out: Annotated[
         int, typer.Option(metavar="N", help="Test a calibration on every Nth shot; 0 on none.")
     ] = 3,
@@ -80,6 +83,7 @@ def command(
         shots=",".join(shots or ()),
         free=",".join(free or ()),
         calibrate=",".join(calibrate or ()),
+        from_first_sample=from_first_sample,
         hold_out=hold_out,
         seed=seed,
         workers=workers,
@@ -184,6 +188,8 @@ def _print(study: "xr.DataTree", found: dict[str, "pd.DataFrame"]) -> None:
     _print_frame(found["errors"])
     if "forecast" in shots:
         print("The forecast is the distance over the rest of a shot fitted to its first second.")
+    if "angle_deg" in shots:
+        print("The distance, in m, and the angle are means over all samples and shots.")
     if "calibration" in found:
         print("\nCalibrated, with 95% confidence intervals from low to high:")
         _print_frame(found["calibration"])

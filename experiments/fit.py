@@ -38,6 +38,7 @@ def fit(
     shots: Names = (),
     free: Names = (),
     calibrate: Names = (),
+    from_first_sample: bool = False,
     hold_out: int = 3,
     seed: int = 0,
     workers: int | None = None,
@@ -62,6 +63,9 @@ def fit(
     calibrate
         Parameters to fit to all recordings together. For billiards, ``table`` stands for the
         table's size and all parameters of its laws, held near their present values.
+    from_first_sample
+        Start each recording at the time of its first sample, in the states measured there.
+        With nothing `free`, the rest of it is then a prediction.
     hold_out
         Leave every so many-th recording out of the calibration, to test it; 0 leaves none out.
     workers
@@ -76,13 +80,16 @@ def fit(
     xarray.DataTree
         ``shots`` has each recording's ``rms``, fitted ``value`` and the text of its ``scenario``
         file, or the ``message`` that says why it has none. A billiard shot also has ``forecast``,
-        the error over the rest of it when fitted to its first second. ``samples`` and ``paths``
-        hold the measured and simulated motion, and ``calibration`` the shared parameters.
+        the error over the rest of it when fitted to its first second. Where a quaternion is
+        measured, ``distance`` and ``angle_deg`` are the mean errors of position and orientation.
+        ``samples`` and ``paths`` hold the measured and simulated motion, and ``calibration`` the
+        shared parameters.
     """
     _check_counts(hold_out=(hold_out, 0), seed=(seed, 0))
     cores = Pool(workers).cores
     scenario = as_scenario(scenario).with_settings(solver=solver, **settings)
-    problem, names = Problem(scenario, _names(free), seed), _names(calibrate)
+    problem = Problem(scenario, _names(free), seed, bool(from_first_sample))
+    names = _names(calibrate)
     _check_names(problem, names)
     recordings = _chosen(read_tracks(_found(tracks), problem.quantities), _names(shots))
     problem.check(recordings)
@@ -99,7 +106,7 @@ def fit(
         used = [recording for recording in usable if roles[recording.name] == "calibration"]
         calibrated = calibration.calibrate(problem, used, names, mapped, progress)
         problem, known = problem.with_values(calibrated.values), calibrated.fits
-        found["calibration"] = calibration_group(problem, calibrated)
+        found["calibration"] = calibration_group(problem, calibrated, problem.warnings(used))
 
     outcomes = []
     for outcome in _mapped(cores, lambda r: _outcome(problem, r, known.get(r.name)), recordings):
@@ -109,6 +116,7 @@ def fit(
     if not any(outcome.fit for outcome in outcomes):
         raise _nothing_fitted(problem, recordings, outcomes[0])
     arguments = {"free": problem.free, "calibrate": names, "hold_out": hold_out, "seed": seed}
+    arguments |= {"from_first_sample": True} if from_first_sample else {}
     arguments |= {"solver": scenario.settings.name, "tracks": as_columns(recordings)}
     study = xr.DataTree.from_dict(groups(problem, outcomes, roles) | found)
     if problem.is_billiards:
@@ -139,7 +147,7 @@ def _check_names(problem: Problem, calibrated: Sequence[str]) -> None:
     count = len(problem.free) + len(calibrated)
     if count > MAX_NAMES:
         raise ScenarioError(f"{count} values are to be fitted; give at most {MAX_NAMES}.")
-    if not count and not problem.is_billiards:
+    if not (count or problem.is_billiards or problem.from_first_sample):
         raise ScenarioError(
             f"{problem.scenario.name}: nothing is to be fitted; name parameters with --calibrate, "
             "or values that differ between recordings with --free."

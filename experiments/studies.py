@@ -115,6 +115,7 @@ STUDIES: Mapping[str, Entry] = {
             "tracks": dict[str, list[str | float | None]],
             "free": list[str],
             "calibrate": list[str],
+            "from_first_sample": bool,
             "hold_out": int,
             "seed": int,
         },

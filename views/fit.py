@@ -9,7 +9,8 @@ from matplotlib.patches import Rectangle
 from .sections import Section, amount, figure_sections, headed, with_unit
 from .style import GREY, INK, PALETTE, colour, counted, label, literal, styled, subplots
 
-MAX_STATES = 6
+MAX_STATES = 7
+POSE_ERRORS = ("distance", "angle_deg")
 BALL_COLOURS = {"white": PALETTE[0], "yellow": PALETTE[4], "red": "#c1121f"}
 
 _OVERLAY = "Dots are measured, and lines are simulated."
@@ -40,6 +41,10 @@ def findings(study: xr.DataTree) -> list[str]:
             text += (
                 f" Fitted to its first second alone, a shot is then {amount(forecast, unit)} off."
             )
+        if np.isfinite(distance := row.get("distance", np.nan)):
+            text += f" On average the centre is {amount(distance, 'm')} off."
+        if np.isfinite(angle := row.get("angle_deg", np.nan)):
+            text += f" The mean error of the orientation is {amount(angle, 'degrees')}."
         found.append(text)
     if failed := int((shots["role"] == "failed").sum()):
         found.append(f"{counted(failed, 'recording')} could not be fitted; the table says why.")
@@ -57,6 +62,7 @@ def sections(study: xr.DataTree) -> list[Section]:
         table = headed(found["calibration"], words | {"low": "from", "high": "to", "unit": "unit"})
         parts.append(Section("Calibration", "Each value has its 95% confidence interval.", table))
     words = {"shot": "recording", "role": "role", "rms": with_unit("RMS distance", unit)}
+    words |= {"distance": "mean distance (m)", "angle_deg": "mean angle (deg)"}
     words |= {name: name for name in study["shots"]["unknown"].to_numpy().tolist()}
     table = headed(found["shots"], words | {"message": "why it is not fitted"})
     each = Section("Each recording", "Its error, and the values fitted to it alone.", table)
@@ -73,14 +79,17 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
             found["warnings"] = pd.DataFrame({"warning": warnings})
     shots = study["shots"].to_dataset()
     facts = shots[
-        [name for name in ("role", "ball", "rms", "forecast") if name in shots]
+        [name for name in ("role", "ball", "rms", "forecast", *POSE_ERRORS) if name in shots]
     ].to_dataframe()
     table = pd.concat([facts, shots["value"].to_pandas(), shots["message"].to_dataframe()], axis=1)
     return found | {"shots": table.loc[:, (table != "").any()]}
 
 
 def errors(study: xr.DataTree) -> pd.DataFrame:
-    """For each role: the count of shots, the quartiles of the error, and the median forecast."""
+    """For each role, the count of shots and the quartiles of their RMS distance.
+
+    Where the study has them, the median forecast and the mean errors of the pose follow.
+    """
     shots = study["shots"].to_dataset().drop_dims("unknown").to_dataframe()
     by_role = shots.dropna(subset="rms").groupby("role")
     table = by_role["rms"].quantile([0.25, 0.5, 0.75]).unstack()
@@ -88,6 +97,8 @@ def errors(study: xr.DataTree) -> pd.DataFrame:
     table.insert(0, "shots", by_role.size())
     if "forecast" in shots:
         table["forecast"] = by_role["forecast"].median()
+    for name in shots.columns.intersection(POSE_ERRORS):
+        table[name] = by_role[name].mean()
     return table
 
 

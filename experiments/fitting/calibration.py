@@ -102,7 +102,7 @@ def calibrate(
     shared, horizons = problem.shared(names), HORIZONS
     names = [unknown.name for unknown in shared]
     if not problem.is_billiards:
-        problem, horizons = _scouted(problem, recordings[:SCOUTS], names), HORIZONS[-2:]
+        problem, horizons = _scouted(problem, recordings, names), HORIZONS[-2:]
     fits: Sequence[Fit | None] = [None] * len(recordings)
     for number, share in enumerate(horizons, start=1):
         progress(f"Calibrating, round {number} of at most {len(horizons)}")
@@ -138,10 +138,20 @@ def calibrate(
 
 
 def _scouted(problem: Problem, recordings: Sequence[Recording], names: Sequence[str]) -> Problem:
-    """The problem at the median of what a global search finds in each recording alone."""
-    alone = replace(problem, free=(*problem.free, *names))
-    points = [alone.fit(recording).point[len(problem.free) :] for recording in recordings]
-    return problem.with_values(dict(zip(names, np.median(points, axis=0).tolist(), strict=True)))
+    """The problem at the median of what a global search finds in a few recordings, each alone.
+
+    One recording may be met by values that suit no other, so the first values stay if better.
+    """
+    alone, scouts = replace(problem, free=(*problem.free, *names)), recordings[:SCOUTS]
+    population = POPULATION // min(len(scouts), 2)
+    points = [alone.fit(own, population=population).point[len(problem.free) :] for own in scouts]
+    found = problem.with_values(dict(zip(names, np.median(points, axis=0).tolist(), strict=True)))
+
+    def error(candidate: Problem) -> float:
+        fits = (candidate.fit(own, population=POPULATION // 4) for own in recordings[: 4 * SCOUTS])
+        return float(np.median([fit.rms for fit in fits]))
+
+    return min(found, problem, key=error)
 
 
 def _floor(members: Sequence[_Member]) -> float:

@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import tomli_w
 import xarray as xr
 
-from ...core.motion import Floats
+from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...solvers.solve import solve
 from .calibration import Calibration
+from .orientations import POSITION, angle_between
 from .problem import Problem
 from .series import residual_unit, state_units
 from .strokes import STROKE, table_parameters
@@ -59,6 +61,12 @@ def groups(
         times[row], paths[row][:, places] = outcomes[row].times, outcomes[row].path
         samples.append(_samples(row, fit, places))
     shots = _shots(problem, outcomes, fits).assign(role=("shot", [*roles.values()]))
+    if any(fit.trial.orientations for fit in fits.values()):
+        errors = np.full((2, len(outcomes)), np.nan)
+        for row, fit in fits.items():
+            errors[:, row] = _pose_errors(fit)
+        shots["distance"] = "shot", errors[0], {"units": "m"}
+        shots["angle_deg"] = "shot", errors[1], {"units": "deg"}
     coords = {"shot": shots["shot"], "state": states, "unit": ("state", [*units.values()])}
     variables = {"time": (("shot", "point"), times), "value": (("shot", "point", "state"), paths)}
     return {
@@ -94,15 +102,37 @@ def _shots(problem: Problem, outcomes: Sequence[Outcome], fits: Mapping[int, Fit
     )
 
 
-def _samples(row: int, fit: Fit, places: np.ndarray) -> xr.Dataset:
+def _simulated(fit: Fit) -> Floats:
+    """What the fit gives for each of the measurements."""
     samples = fit.trial.samples
     unweighted = replace(samples, weights=np.ones(len(samples)))
-    columns = {
+    return np.asarray(samples.measured + fit.trial.residuals(fit.point[None], unweighted)[0])
+
+
+def _pose_errors(fit: Fit) -> tuple[float, float]:
+    """The mean distance between centres and angle between orientations, or NaN if not measured."""
+    samples, distances, angles = fit.trial.samples, [], []
+    keys = np.array(fit.trial.states)[samples.states[:, 0]]
+    columns = {"measured": samples.measured[:, 0], "simulated": _simulated(fit)[:, 0]}
+    frame = pd.DataFrame(columns).groupby([samples.times, keys]).mean().unstack()
+    for own in fit.trial.orientations:
+        measured, simulated = (
+            frame[name][own.state_keys()].dropna().to_numpy() for name in columns
+        )
+        angles += np.degrees(angle_between(measured, simulated)).tolist()
+        apart = (frame["simulated"] - frame["measured"]).reindex(columns=own.state_keys(POSITION))
+        distances += np.linalg.norm(apart.dropna(), axis=1).tolist()
+    return pd.Series(distances).mean(), pd.Series(angles).mean()
+
+
+def _samples(row: int, fit: Fit, places: np.ndarray) -> xr.Dataset:
+    samples = fit.trial.samples
+    columns: dict[str, int | Floats | Ints] = {
         "shot_index": row,
         "state_index": places[samples.states],
         "time": samples.times[:, None],
         "measured": samples.measured,
-        "simulated": samples.measured + fit.trial.residuals(fit.point[None], unweighted)[0],
+        "simulated": _simulated(fit),
     }
     shape = samples.measured.shape
     return xr.Dataset(
@@ -110,7 +140,9 @@ def _samples(row: int, fit: Fit, places: np.ndarray) -> xr.Dataset:
     )
 
 
-def calibration_group(problem: Problem, calibration: Calibration) -> xr.Dataset:
+def calibration_group(
+    problem: Problem, calibration: Calibration, warnings: Sequence[str]
+) -> xr.Dataset:
     """The shared parameters; the attributes hold the warnings and the text of the preset."""
     names, uncertainty = list(calibration.values), calibration.uncertainty
     columns = {
@@ -125,7 +157,7 @@ def calibration_group(problem: Problem, calibration: Calibration) -> xr.Dataset:
         | {"correlation": (("parameter", "other"), uncertainty.correlation)},
         {"parameter": names, "other": names},
         {
-            "warnings": "\n".join(uncertainty.warnings),
+            "warnings": "\n".join([*warnings, *uncertainty.warnings]),
             "preset": _preset(problem.scenario, len(calibration.fits)),
         },
     )

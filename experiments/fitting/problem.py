@@ -23,16 +23,18 @@ FORECAST_FROM = 1.0
 class Problem:
     """A scenario, and the names that are `free` in each recording.
 
-    With the model carom and no such names, the scenario is only a table and the stroke is free.
+    With the model carom and no such names, the scenario is only a table and the stroke is free,
+    unless each recording starts `from_first_sample`.
     """
 
     scenario: Scenario
     free: tuple[str, ...]
     seed: int
+    from_first_sample: bool = False
 
     @property
     def is_billiards(self) -> bool:
-        return self.scenario.model.name == "carom" and not self.free
+        return self.scenario.model.name == "carom" and not (self.free or self.from_first_sample)
 
     @property
     def quantities(self) -> Mapping[str, str]:
@@ -49,6 +51,17 @@ class Problem:
             series.unknown(self.scenario, name, {})
         if self.is_billiards:
             strokes.check_scale(recordings, self.scenario)
+
+    def warnings(self, recordings: Sequence[Recording]) -> list[str]:
+        """What makes a calibration on these recordings doubtful from the outset."""
+        if self.is_billiards or self.from_first_sample or self.free:
+            return []
+        if unlike := series.unlike_starts(recordings, self.scenario):
+            return [
+                f"The recordings begin with different {unlike[0]}, but all are simulated from one "
+                f"start; add --from-first-sample, or --free {unlike[0]}."
+            ]
+        return []
 
     def shared(self, names: Sequence[str]) -> list[Unknown]:
         """The parameters to calibrate, starting from their present values."""
@@ -71,7 +84,7 @@ class Problem:
         """One trial, or several if it is unclear which ball was struck."""
         if self.is_billiards:
             return strokes.stroke_trials(recording, self.scenario)
-        return [series.series_trial(recording, self.scenario, self.free)]
+        return [series.series_trial(recording, self.scenario, self.free, self.from_first_sample)]
 
     def fit(
         self,

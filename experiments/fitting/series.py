@@ -3,14 +3,17 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from math import hypot
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import ScenarioError, SolverError, suggestion
+from ...core.motion import Floats
 from ...core.scenario import Scenario, state_key
 from ...solvers.solve import initial_values, solve
 from ...storage.tracks import Recording
+from .orientations import POSITION, RADIANS, VELOCITIES, Orientation, measured_orientations
 from .trial import Samples, Trial, Unknown
 
 EFFORT = 100
@@ -51,28 +54,83 @@ def measured_states(recording: Recording, scenario: Scenario) -> dict[str, np.nd
     return series
 
 
-def series_trial(recording: Recording, scenario: Scenario, free: Sequence[str]) -> Trial:
-    """The scenario beside the recording. States in different units count by their own spread."""
+def unlike_starts(recordings: Sequence[Recording], scenario: Scenario) -> list[str]:
+    """The states whose first samples differ between recordings by half their spread within one."""
+    measured = [measured_states(recording, scenario) for recording in recordings]
+    unlike = []
+    for key in measured[0]:
+        firsts, spreads = np.array(
+            [(own[key][1, 0], own[key][1].std()) for own in measured if key in own]
+        ).T
+        if np.median(np.abs(firsts - np.median(firsts))) > np.median(spreads) / 2:
+            unlike.append(key)
+    return unlike
+
+
+def series_trial(
+    recording: Recording, scenario: Scenario, free: Sequence[str], from_first_sample: bool
+) -> Trial:
+    """The scenario beside the recording, and started in its first sample if that is asked for."""
     series = measured_states(recording, scenario)
-    if recording.times[0] < scenario.t_start:
+    if not series:
+        raise ScenarioError("all its states are empty; fill them in.")
+    orientations = measured_orientations(series, scenario, initial_values(scenario))
+    for own in orientations:
+        for key, component in zip(own.state_keys(), own.quaternions.T, strict=True):
+            series[key] = np.array([own.times, component])
+    unknowns = tuple(unknown(scenario, n, {k: own[1] for k, own in series.items()}) for n in free)
+    if from_first_sample:
+        scenario = _started(scenario, series)
+        # A camera sees poses. Velocities are estimates from them, and are poor around an impact.
+        posed = [own for own in orientations if series.keys() >= set(own.state_keys(POSITION))]
+        estimated = {key for own in posed for key in own.state_keys(VELOCITIES)}
+        series = {key: own for key, own in series.items() if key not in estimated}
+    elif recording.times[0] < scenario.t_start:
         raise ScenarioError(
             f"its samples begin at t = {recording.times[0]:g}, before the scenario does; "
             f"add --set t_start={recording.times[0]:g}."
         )
     times, values = np.hstack(list(series.values()))
     states = np.repeat(np.arange(len(series)), [own.shape[1] for own in series.values()])
-    weights = np.ones(len(series))
-    if residual_unit(scenario, list(series)) is None:
-        weights /= [own[1].std() or 1.0 for own in series.values()]
+    weights = _weights(scenario, series, orientations)
     samples = Samples(times, states[:, None], values[:, None], weights[states])
-    measured = {key: own[1] for key, own in series.items()}
     return Trial(
         recording.name,
         _budgeted(replace(scenario, t_end=float(times.max()))),
         states=tuple(series),
         samples=samples[np.argsort(times, kind="stable")],
-        unknowns=tuple(unknown(scenario, name, measured) for name in free),
+        unknowns=unknowns,
+        orientations=tuple(orientations),
     )
+
+
+def _started(scenario: Scenario, series: Mapping[str, Floats]) -> Scenario:
+    """The scenario that begins at the time of the first sample, in its states."""
+    start = min(float(times[0]) for times, _ in series.values())
+    for key, (times, _) in series.items():
+        if times[0] > start:
+            raise ScenarioError(
+                f"its first sample, at t = {start:g}, has no {key}; fill it in, or drop that row."
+            )
+    states = {key: float(values[0]) for key, (_, values) in series.items()}
+    return replace(scenario.with_values(states), t_start=start, t_end=None)
+
+
+def _weights(
+    scenario: Scenario, series: Mapping[str, Floats], orientations: Sequence[Orientation]
+) -> Floats:
+    """States in different units count by their own spread, and an orientation in radians.
+
+    The coordinates of a body with an orientation share one spread, so no direction counts more.
+    """
+    if residual_unit(scenario, list(series)) is not None:
+        return np.ones(len(series))
+    spreads = {key: values.std() for key, (_, values) in series.items()}
+    for own in orientations:
+        position = [key for key in own.state_keys(POSITION) if key in series]
+        spreads |= dict.fromkeys(position, hypot(*(spreads[key] for key in position)))
+        spreads |= dict.fromkeys(own.state_keys(), 1 / RADIANS)
+    return np.array([1 / (spread or 1.0) for spread in spreads.values()])
 
 
 def _budgeted(scenario: Scenario) -> Scenario:

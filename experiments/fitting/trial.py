@@ -12,6 +12,7 @@ from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...solvers.batch import solve_many
 from ...solvers.solve import initial_values
+from .orientations import Orientation
 
 START = "t_start"
 """The name of the unknown moment at which the motion begins."""
@@ -82,6 +83,8 @@ class Trial:
     ----------
     rates
         The rate of each of `states`, where `START` is an unknown.
+    orientations
+        The quaternions among the samples. The simulated ones take their signs.
     """
 
     name: str
@@ -91,6 +94,7 @@ class Trial:
     unknowns: tuple[Unknown, ...]
     rates: tuple[str, ...] = ()
     discs: tuple[Disc, ...] = ()
+    orientations: tuple[Orientation, ...] = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -150,7 +154,8 @@ class Trial:
         origin = self.scenario.t_start
         # The laws do not depend on the time, so a later start is an earlier look.
         delays = values.pop(START, np.full(len(points), origin)) - origin
-        times = samples.times - delays[:, None]
+        moments, rows = np.unique(samples.times, return_inverse=True)
+        times = moments - delays[:, None]
         scenario = replace(self.scenario, t_end=max(origin, times.max()))
         timed = derivatives and START in self.names
         sampled = solve_many(
@@ -161,12 +166,14 @@ class Trial:
             times=times,
             states=self.states + (self.rates if timed else ()),
         ).sampled.transpose(0, 2, 1, 3)
-        rows = np.arange(len(samples))[:, None]
-        compared = sampled[:, :, rows, samples.states]
+        for own in self.orientations:
+            places = [self.states.index(key) for key in own.state_keys()]
+            sampled[..., places] *= own.signs(sampled[:, :1, :, places], moments)[..., None]
+        compared = sampled[:, :, rows[:, None], samples.states]
         compared[:, 0] -= samples.measured
         if timed:
-            rates = sampled[:, 0, rows, samples.states + len(self.states)]
-            moving = (times > origin)[..., None]
+            rates = sampled[:, 0, rows[:, None], samples.states + len(self.states)]
+            moving = (times > origin)[:, rows, None]
             compared = np.insert(compared, 1 + self.names.index(START), -rates * moving, axis=1)
         # A run that blows up is as good as failed, and its squares would overflow.
         return np.where(np.abs(compared) < 1e50, compared, np.nan) * samples.weights[:, None]

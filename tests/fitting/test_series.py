@@ -70,6 +70,12 @@ def test_parameters_that_the_tracks_cannot_tell_apart_are_named(spring):
     assert found["value"][1] / found["value"][0] == pytest.approx(K, rel=0.01)
 
 
+def test_recordings_that_start_differently_are_pointed_out(spring):
+    swings = pd.concat([swing(n, start).assign(trial=n) for n, start in enumerate((0.5, 2))])
+    warnings = stickslip.fit(spring, swings, calibrate="c")["calibration"].attrs["warnings"]
+    assert "add --from-first-sample, or --free x" in warnings
+
+
 def test_the_command_frees_states_and_its_study_repeats(spring, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     swings = [swing(seed, start).assign(trial=seed) for seed, start in enumerate((0.5, -2))]
