@@ -76,7 +76,9 @@ class Branch:
 
     @property
     def units(self) -> Floats:
-        return np.append(self.loop.scale, abs(self.last - self.first))
+        """Of the arclength. A state that is constant in time may still vary along the branch."""
+        levels = np.abs(self.loop.samples[0, 0, self.loop.problem.kept])
+        return np.append(np.maximum(self.loop.scale, levels / 4), abs(self.last - self.first))
 
     def follow(self) -> None:
         """Fill in `orbits` and `ending`."""
@@ -105,7 +107,7 @@ class Branch:
             amplitude = max(amplitude, self.loop.amplitude.max())
             if isinstance(self.loop.problem.map, Section):
                 if self.loop.amplitude.max() < 1e-3 * amplitude:
-                    self.ending = "it shrinks to a point"
+                    self.ending = "it shrinks to an equilibrium"
                 elif self.loop.period > 100 * self.orbits[0].period:
                     self.ending = "its period grows without bound"
             if self.ending:

@@ -74,6 +74,8 @@ def test_the_logistic_map(equations):
     scenario = equations({}, {"x": 0.5}, timed=[step], r=3.2)
     study = stickslip.bifurcate(scenario, "r=3.2:3.5:2", period=1, returns=2, settle=99, keep=2)
     assert points(study) == near(("period-doubling", 1 + np.sqrt(6)))
+    fixed = stickslip.bifurcate(scenario.with_values({"x": 0.6}), "r=2.5:3.2:2", period=1, **BRIEF)
+    assert points(fixed) == near(("period-doubling", 3))
     cycle = np.sort(study["attractors"]["states"].values[0, 0, :, 0])
     assert cycle == pytest.approx((4.2 + np.sqrt(0.2 * 4.2) * np.array([-1, 1])) / 6.4)
 
