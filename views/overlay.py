@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from ..core.scene import thinned
 from ..storage.run import Run
@@ -22,7 +23,7 @@ def takes_of(runs: Sequence[Run]) -> list[Take]:
     return [
         replace(
             Take.of(label, run.drawing, run.motion),
-            forces=getattr(run, "forces", None) if len(runs) == 1 else None,
+            forces=getattr(run, "forces", xr.Dataset()) if len(runs) == 1 else xr.Dataset(),
             distance=_distance(run, runs[0], "the first run") if number else None,
         )
         for number, (label, run) in enumerate(zip(labels, runs, strict=True))

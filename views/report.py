@@ -15,7 +15,6 @@ from matplotlib.figure import Figure
 
 from ..storage.files import PathLike
 from ..storage.record import record_of
-from . import plain
 from .page import Page, page
 from .results import Result, image, opened, title, view_of
 from .sections import Section, amount, listed, time_unit_of
@@ -57,7 +56,6 @@ def report(result: Result | PathLike) -> Page:
     """A self-contained page for a run or a study, given as the object or the path of its file."""
     result = opened(result)
     view, record = view_of(result), record_of(result.attrs)
-    view = view if hasattr(view, "findings") else plain
     return page(
         "report.html",
         title(result),

@@ -61,7 +61,7 @@ def replay(*runs: Result | PathLike) -> Page:
         "replay.html",
         " and ".join(dict.fromkeys(title(result) for result in loaded)),
         "Solved by " + " \N{MIDDLE DOT} ".join(map(_outcome, shown)),
-        film=film(shown, [*panels(shown), *graphs.forces(shown)]),
+        film=film(shown, [*panels(shown), *graphs.forces(shown[0])]),
     )
 
 

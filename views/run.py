@@ -36,7 +36,7 @@ def figures(*runs: Run) -> dict[str, Figure]:
     """The motion of one run or of several; and for one, its forces."""
     takes = takes_of(runs)
     drawn = {"motion": still([panel for panel in panels(takes) if panel.centre is None])}
-    if forces := graphs.forces(takes):
+    if forces := graphs.forces(takes[0]):
         drawn["forces"] = still(forces)
     return drawn
 

@@ -21,7 +21,7 @@ AT_CONTACTS = ("arrow", *STATUSES)
 
 def contact_sprites(take: Take, size: float) -> tuple[list[Sprite], list[Key]]:
     """A mark at each closed contact and an arrow for its force, in a scene of this size."""
-    if take.forces is None or "point" not in take.forces:
+    if "point" not in take.forces:
         return [], []
     forces = take.forces.transpose("time", "contact", ...)
     placed = np.isfinite(forces["point"].to_numpy()).all(axis=2)

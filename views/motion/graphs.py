@@ -48,16 +48,14 @@ def distances(takes: Sequence[Take]) -> list[Panel]:
     return [replace(panel, keys=tuple(keys), logarithmic=True)]
 
 
-def forces(takes: Sequence[Take]) -> list[Panel]:
-    """The forces of a lone run over time: those of its most heavily loaded contacts and joints."""
-    take = takes[0]
-    if len(takes) > 1 or take.forces is None:
-        return []
-    times, found = take.forces["time"].to_numpy(), []
+def forces(take: Take) -> list[Panel]:
+    """The forces of a run over time: those of its most heavily loaded contacts and joints."""
+    found = []
     for name, title in FORCES.items():
         if name not in take.forces or not np.nan_to_num(take.forces[name]).any():
             continue
         values = take.forces[name].transpose("time", ...)
+        times = values["time"].to_numpy()
         # Friction takes the order of the normal forces, so that a contact keeps its colour.
         loads = abs(take.forces["normal" if name == "friction" else name]).fillna(0).max("time")
         order = np.argsort(-loads.to_numpy(), kind="stable")[: np.count_nonzero(loads)]
@@ -66,7 +64,10 @@ def forces(takes: Sequence[Take]) -> list[Panel]:
         pens = [Pen(colour(n), max(1.1, 2.4 - 0.6 * n), dashes) for n in range(len(chosen))]
         lines = [np.column_stack([times, own]) for own in values.to_numpy().T[chosen]]
         names = map(str, values[values.dims[1]].to_numpy()[chosen])
-        label = with_unit(title, values.attrs.get("units"))
+        # Only a contact that has a place is sure to bear a force, and not a torque.
+        placed = take.forces["point"].notnull().any(["time", "axis"]).to_numpy()
+        in_newtons = name != "reaction" and placed[chosen].all()
+        label = with_unit(title, take.unit("N") if in_newtons else "")
         box = padded(Box.around([*lines, np.array([times[0], 0])]))
         panel = Panel(title, "series", (take.time_label, label), box, (*map(Curve, lines, pens),))
         found.append(replace(panel, keys=(*map(Key, names, pens),)))

@@ -76,7 +76,7 @@ class Take:
     series
         The first states that change, at each frame, by their name and unit.
     forces
-        What `Run.forces` gives, if anything.
+        What `Run.forces` gives; empty if no forces are shown.
     """
 
     label: str
@@ -86,7 +86,7 @@ class Take:
     events: Events = field(default_factory=Events)
     series: Mapping[str, Floats] = field(default_factory=dict)
     motion: Motion | None = None
-    forces: xr.Dataset | None = None
+    forces: xr.Dataset = field(default_factory=xr.Dataset)
     distance: Distance | None = None
     backwards: bool = False
 
