@@ -12,8 +12,9 @@ from matplotlib.patches import Patch
 
 from ...core.scene import Drawing, thinned
 from ...experiments.sweeps.job import result_of
+from ..motion.sprites import body_colours
 from ..scene import draw_paths
-from ..style import GREY, INK, colour, label, literal, subplots
+from ..style import GREY, INK, colour, label, literal, mixed, subplots
 from .ranking import STEP, ranked, shown
 
 MAX_PANELS = 12
@@ -143,15 +144,20 @@ def _sequences(sequences: xr.Dataset) -> Figure:
 
 def _cloud(study: xr.DataTree, runs: xr.Dataset) -> Figure:
     canvas, (axes,) = subplots(size=(8.0, 4.8))
+    own: dict[int, str] = {}
     if "scene" in study.children:
-        draw_paths(axes, {"nominal run": Drawing.from_groups(study["scene"].children)})
+        drawing = Drawing.from_groups(study["scene"].children)
+        draw_paths(axes, {"nominal run": drawing})
+        own = {body: mixed(fill, "black", 0.35) for body, fill in body_colours(drawing).items()}
     else:
         axes.set(**{f"{n}label": label(n, runs[n].attrs.get("units")) for n in "xy"})
     x, y = (runs[name].to_numpy().reshape(runs.sizes["run"], -1).T for name in "xy")
     bodies = runs["body"].to_numpy() if "body" in runs.coords else ["ends"]
     for number, body in enumerate(bodies):
         name = literal(body) if len(bodies) <= 6 else None
-        dots = axes.scatter(x[number], y[number], 4, color=colour(number + 1), label=name)
+        dots = axes.scatter(
+            x[number], y[number], 4, color=own.get(number, colour(number + 1)), label=name
+        )
         dots.set(alpha=0.5, linewidths=0, zorder=1.9, rasterized=True)
     canvas.legend(loc="outside upper center", ncols=7, frameon=False, markerscale=3)
     return canvas
