@@ -79,7 +79,7 @@ def rerun(
     attrs = read_attributes(path)
     settings = {name: value for name, value in settings.items() if value is not None}
     with reading(path):
-        record_of(attrs), settings_of(attrs)
+        record_of(attrs), settings_of(attrs)  # damage shows here, where the file has a name
     with blame(str(path)):
         scenario = stored_scenario(attrs, scenario)
     scenario = scenario.with_values(changes or {}).with_settings(**settings)

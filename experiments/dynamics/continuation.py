@@ -85,14 +85,9 @@ class Branch:
         self.orbits.append(Orbit.of(self.loop))
         step, successes, amplitude = LONGEST, 0, self.loop.amplitude.max()
         for _ in range(MAX_ATTEMPTS):
-            edge = (
-                max(self.first, self.last) if self.tangent[-1] > 0 else min(self.first, self.last)
-            )
-            room = abs(edge - self.loop.unknowns[-1]) / self.units[-1]
-            arrives = room <= step * abs(self.tangent[-1])
-            step = room / abs(self.tangent[-1]) if arrives else step
-            if arrives and step < self.shortest:
+            if (room := self._room()) < self.shortest:
                 return
+            arrives, step = room <= step, min(step, room)
             ahead = self._corrected(step, self._along_parameter(1) if arrives else self.tangent)
             if ahead is not None and self._continues(ahead, step):
                 self._go_to(ahead, self.tangent, noted=arrives or step > LEAP)
@@ -105,14 +100,25 @@ class Branch:
             else:
                 return
             amplitude = max(amplitude, self.loop.amplitude.max())
-            if isinstance(self.loop.problem.map, Section):
-                if self.loop.amplitude.max() < 1e-3 * amplitude:
-                    self.ending = "it shrinks to an equilibrium"
-                elif self.loop.period > 100 * self.orbits[0].period:
-                    self.ending = "its period grows without bound"
-            if self.ending:
+            if ending := self._degeneration(amplitude):
+                self.ending = ending
                 return
         self.ending = f"it has not left the range after {MAX_ATTEMPTS:,} steps"
+
+    def _degeneration(self, amplitude: float) -> str:
+        """How an orbit without a force is ceasing to be one, if it is, given its largest size."""
+        if not isinstance(self.loop.problem.map, Section):
+            return ""
+        if self.loop.amplitude.max() < 1e-3 * amplitude:
+            return "it shrinks to an equilibrium"
+        endless = self.loop.period > 100 * self.orbits[0].period
+        return "its period grows without bound" if endless else ""
+
+    def _room(self) -> float:
+        """The arclength along the tangent to the end of the range."""
+        slope = float(self.tangent[-1] * self.units[-1])
+        edge = max(self.first, self.last) if slope > 0 else min(self.first, self.last)
+        return float(edge - self.loop.unknowns[-1]) / slope if slope else np.inf
 
     def _along_parameter(self, sign: float) -> Floats:
         return np.append(np.zeros_like(self.loop.scale), np.sign(sign))

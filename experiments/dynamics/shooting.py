@@ -6,7 +6,6 @@ after the next return is smooth, and has the same multipliers. The derivative of
 that time is the monodromy matrix, with the saltation of every event in it.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -108,12 +107,10 @@ class Loop:
     @cached_property
     def scale(self) -> Floats:
         """The size of each kept state."""
-        own = scale_of(self.samples[:, 0, self.problem.kept])
-        return (
-            np.maximum(own, self.problem.scale[self.problem.kept])
-            if self.amplitude.any()
-            else self.problem.scale[self.problem.kept]
-        )
+        least = self.problem.scale[self.problem.kept]
+        if not self.amplitude.any():
+            return least
+        return np.maximum(scale_of(self.samples[:, 0, self.problem.kept]), least)
 
     @cached_property
     def residual(self) -> Floats:
@@ -251,9 +248,9 @@ def newton(loop: Loop, normal: Floats | None = None, iterations: int = ITERATION
         if loop.miss <= exact:
             break
         matrix, target = loop.jacobian / loop.scale[:, None], -loop.residual / loop.scale
-        units = np.append(
-            loop.scale, 1 / np.linalg.norm(matrix[:, len(target) :], axis=0).clip(1e-100)
-        )
+        # A parameter's unit is the change that moves the residual by the size of the states.
+        effects = np.linalg.norm(matrix[:, len(target) :], axis=0)
+        units = np.append(loop.scale, 1 / np.where(effects > 0, effects, 1.0))
         if normal is not None:
             row = normal / np.linalg.norm(normal * units)
             matrix, target = np.vstack([matrix, row]), np.append(target, 0)
@@ -267,7 +264,10 @@ def newton(loop: Loop, normal: Floats | None = None, iterations: int = ITERATION
 
 def _damped(loop: Loop, step: Floats) -> Loop | None:
     """The first of ever shorter steps that comes closer to closing."""
-    size: Callable[[Loop], float] = lambda own: float(np.linalg.norm(own.residual / loop.scale))  # noqa: E731
+
+    def size(own: Loop) -> float:
+        return float(np.linalg.norm(own.residual / loop.scale))
+
     for halvings in range(1 if loop.closed else HALVINGS):
         share = 0.5**halvings
         with suppress(StickslipError):

@@ -69,6 +69,14 @@ def test_sticking_is_born_where_den_hartog_says(equations):
     assert points(study) == near(("sliding", ratio / np.hypot(slope, 1 / 0.8**2)), tolerance=1e-6)
 
 
+def test_a_range_may_end_at_a_parameters_limit():
+    scenario = stickslip.load("impact-oscillator", {"omega": 2.5})
+    study = stickslip.bifurcate(scenario, "r=0.9:1:2", period="2*pi/omega", **BRIEF)
+    assert (points(study), study.attrs["ending"]) == ([], "")
+    assert study["branch"]["largest"].values == pytest.approx(study["branch"]["value"].values)
+    assert study["branch"]["value"][-1] == pytest.approx(1)
+
+
 def test_the_logistic_map(equations):
     step = {"at": 1, "every": 1, "reset": {"x": "r*x*(1 - x)"}}
     scenario = equations({}, {"x": 0.5}, timed=[step], r=3.2)
