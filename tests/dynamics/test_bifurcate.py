@@ -31,7 +31,7 @@ def test_the_ball_on_the_table_between_its_fold_and_its_period_doubling():
     assert points(up) == near(("period-doubling", np.hypot(least, 2 * 1.64 / 1.8**2)))
 
 
-def test_grazing_turns_the_branch_back_and_makes_hysteresis(tmp_path):
+def test_grazing_turns_the_branch_back_and_makes_hysteresis():
     scenario = stickslip.load("impact-oscillator", {"zeta": 0.1, "gap": 0.5, "x": -0.3, "v": 0.1})
     study = stickslip.bifurcate(scenario, "omega=2:1.6:21", period="2*pi/omega", settle=80, keep=4)
     touching = np.sqrt(np.roots([1, 0.04 - 2, 1 - 4]).max())  # the free amplitude equals the gap
@@ -41,9 +41,7 @@ def test_grazing_turns_the_branch_back_and_makes_hysteresis(tmp_path):
     out, back = study["attractors"]["states"].values[..., -1, 0]
     omega = study["attractors"]["value"].values
     assert (np.abs(out - back) > 0.01).tolist() == ((touching < omega) & (omega < fold)).tolist()
-    stickslip.save_study(study, tmp_path / "diagram.h5")
-    assert stickslip.rerun(tmp_path / "diagram.h5").identical
-    assert "depends on its history" in stickslip.report(study).html
+    assert "at omega = 1.84 to 1.74: there" in bifurcate.findings(study)[-1]
 
 
 @pytest.mark.parametrize(
@@ -95,13 +93,13 @@ def test_a_walker_that_falls_does_not_fail_the_study():
     assert "no attractor to draw at slope = 0.02 to 0.024" in bifurcate.findings(study)[-1]
 
 
-def test_the_diagram_does_not_depend_on_the_workers():
+def test_the_diagram_does_not_depend_on_the_workers(tmp_path):
     scenario, options = stickslip.load("impact-oscillator"), {"settle": 5, "keep": 5}
-    one, two = (
-        stickslip.bifurcate(scenario, "omega=2:2.01:140", period="2*pi/omega", workers=n, **options)
-        for n in (1, 2)
+    study = stickslip.bifurcate(
+        scenario, "omega=2:2.01:70", period="2*pi/omega", workers=1, **options
     )
-    assert one["attractors"].identical(two["attractors"])
+    stickslip.save_study(study, tmp_path / "diagram.h5")
+    assert stickslip.rerun(tmp_path / "diagram.h5").identical  # on all cores
 
 
 def test_a_section_is_one_unbroken_run(equations):
@@ -119,7 +117,7 @@ def test_a_section_shows_the_limp():
         ),
         keep=20,
     )
-    assert "repeats after 2 returns" in stickslip.report(study).html
+    assert "repeats after 2 returns" in poincare.findings(study)[0]
 
 
 @pytest.mark.parametrize(

@@ -20,15 +20,14 @@ def test_a_cycle_has_a_zero_and_its_floquet_exponent(circle):
     assert "one exponent is zero" in findings(study)[0]
 
 
-def test_impacts_make_chaos_and_each_shrinks_areas_by_r_squared(tmp_path):
+def test_impacts_make_chaos_and_each_shrinks_areas_by_r_squared():
     scenario = stickslip.load("impact-oscillator", {"t_end": 3000})
     study = stickslip.lyapunov(scenario, transient=0)
     exponents, errors = study["exponent"].values, study["error"].values
     impacts = len(stickslip.simulate(scenario, solver="event").events.time)
     assert abs(exponents[0] - 0.1418) < 3 * errors[0] < 0.03
     assert exponents.sum() == pytest.approx(2 * np.log(0.8) * impacts / 3000, rel=0.03)
-    stickslip.save_study(study, tmp_path / "chaos.h5")
-    assert "chaotic" in stickslip.report(tmp_path / "chaos.h5").html
+    assert "chaotic" in findings(study)[0]
 
 
 def test_sticking_collapses_a_direction(belt):
