@@ -30,6 +30,7 @@ lowest: $(BIN)/pip ## The tests on the oldest versions that pyproject.toml allow
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct \
 		-e ".[cluster]"
 	$(BIN)/uv pip install --quiet --python .venv-lowest hypothesis netCDF4 pytest pytest-xdist
+	rm -f solvers/runtime/*.code  # so that the oldest numba compiles the kernel
 	.venv-lowest/bin/pytest -n 2 -q -rs
 
 results: .venv/installed-dev ## The gallery in results/.
