@@ -270,11 +270,11 @@ def _find(
 
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
             raise ScenarioError(f"the file is over {MAX_FILE_BYTES:,} bytes; is it a scenario?")
-        return tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(text)
     except OSError as error:
         raise ScenarioError(f"cannot be read ({error.strerror}); give a TOML file.") from None
     except UnicodeDecodeError:
@@ -284,5 +284,5 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise ScenarioError(
             f'this is not valid TOML: {error}. Write numbers as 0.5, text and expressions as "a*b" '
-            "in straight quotes, and each key once."
+            "in straight quotes, spaces as plain ones (not no-break), and each key once."
         ) from None

@@ -154,7 +154,8 @@ class Shards:
         together = max(1, _MERGED_BYTES * len(starts) // size)
         with self._writing(self.path, overwrite) as temporary:
             _reserve(temporary, size)
-            with h5py.File(temporary, "w", track_order=True) as file:
+            # Nothing is read back, and HDF5 would otherwise cache megabytes for each array.
+            with h5py.File(temporary, "w", track_order=True, rdcc_nbytes=0) as file:
                 write_group(file, "/", Group(attrs=attrs))
                 groups = _groups(whole, self.read(starts[0])).items()
                 arrays = {path: write_group(file, path, g, hollow=True) for path, g in groups}

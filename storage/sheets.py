@@ -219,10 +219,11 @@ def _with_units(
 ) -> Row | None:
     """The header with the units of the row `below` it, if that is a row of units."""
     units = {place: below.cells[place].strip("()[]-") for place in places.values()}
-    bracketed = (below.cells[place].startswith(("(", "[")) for place in units)
+    cells = [below.cells[place] for place in units]
+    marked = set(cells) == {"-"} or any(cell.startswith(("(", "[")) for cell in cells)
     if any(map(is_numeral, units.values())):
         return None
-    if not any(bracketed) and not any(map(vocabulary.is_unit, units.values())):
+    if not marked and not any(map(vocabulary.is_unit, units.values())):
         return None
     headings = list(header.cells)
     for name, place in places.items():

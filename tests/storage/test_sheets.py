@@ -25,6 +25,7 @@ def read(tmp_path):
         "Force against time\n\nForce (N);Time [s];Who\n1.250,5;0;me\n;;you\n-3;0,5;\n",
         'time,force\n0,"1,250.5"\n0.5,-3\nTotal,1247.5\n',
         "time,force\ns,N\n0,1250.5\n0.5,-3\n",
+        "time,force\n-,-\n0,1250.5\n0.5,-3\n",
         "time force\n0 1250.5\n.5 -3e0\n",
         "sep=;\ntime;force\n0;1\u202f250,5\n0,500;\u22123\n",
     ],
