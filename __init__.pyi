@@ -20,9 +20,9 @@ from .experiments.sensitivities.study import sensitivity as sensitivity
 from .experiments.simulation import simulate as simulate
 from .experiments.simulation import simulate_many as simulate_many
 from .experiments.sweeps.study import sweep as sweep
-from .models.contacts.touch import Touch as Touch
-from .models.equations.mechanics import lagrangian as lagrangian
-from .models.equations.python import from_equations as from_equations
+from .models.mechanics.lagrange import lagrangian as lagrangian
+from .models.mechanics.python import from_equations as from_equations
+from .models.mechanics.touch import Touch as Touch
 from .solvers.methods.fixed.tableau import Tableau as Tableau
 from .storage.run import Run as Run
 from .storage.run import open_run as open_run

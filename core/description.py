@@ -40,8 +40,8 @@ _Block = tuple[str, list[_Line]]
 
 
 def describe(model: Model, *, latex: bool = False) -> str:
-    """Every mode, transition, contact and coupling. Of `LazyModes`, those made so far."""
-    return _described(model, latex, tuple(len(kind.modes) for kind in kinds_in(model)))
+    """Every mode, transition, contact and coupling."""
+    return _described(model, latex)
 
 
 def kinds_in(model: Model) -> list[Kind]:
@@ -52,7 +52,7 @@ def kinds_in(model: Model) -> list[Kind]:
 
 
 @lru_cache(maxsize=32)
-def _described(model: Model, latex: bool, _mode_counts: tuple[int, ...]) -> str:
+def _described(model: Model, latex: bool) -> str:
     write = _as_latex if latex else _as_text
     return "\n\n".join(write(title, _compact(lines)) for title, lines in _blocks(model))
 
@@ -61,7 +61,7 @@ def _blocks(model: Model) -> Iterator[_Block]:
     for kind in kinds_in(model):
         yield f"{'Body' if kind in model.kinds else 'Impact process'} {kind.name}", [*_kind(kind)]
         for name, mode in kind.modes.items():
-            yield f"Mode {name} of {kind.name}", [*_mode(mode)]
+            yield f"Mode {name} of {kind.name}", [*_mode(mode, kind)]
     for contact in model.contacts:
         between = " with ".join(kind.name for kind in contact.kinds)
         yield f"Contact {contact.name} of {between}", [*_contact(contact)]
@@ -78,16 +78,28 @@ def _kind(kind: Kind) -> Iterator[_Line]:
     ):
         if symbols:
             yield _Line(1, f"{words}: {', '.join(symbol.name for symbol in symbols)}")
+    if kind.inertia:
+        names = [speed.name for speed in kind.inertia.speeds]
+        yield _Line(1, "mass matrix:")
+        for (i, j), entry in kind.inertia.matrix.items():
+            if i <= j or kind.inertia.matrix.get((j, i)) != entry:
+                yield _Line(2, f"{names[i]}, {names[j]}: ", expr=entry)
     yield from _quantities(kind.quantities)
     if kind.choices:
         yield _Line(1, "the mode is the first that holds of:")
         yield from (_Line(2, f"{mode}: ", expr=condition) for condition, mode in kind.choices)
 
 
-def _mode(mode: Mode) -> Iterator[_Line]:
+def _mode(mode: Mode, kind: Kind) -> Iterator[_Line]:
     yield from _assignments(1, "on entry:", mode.entry)
     rates = {state: rate for state, rate in mode.flow.items() if rate != 0}
-    yield from (_Line(1, "", state, "'", rate) for state, rate in rates.items())
+    forced = kind.inertia.speeds if kind.inertia and kind.inertia.implicit else ()
+    for state, rate in rates.items():
+        yield (
+            _Line(1, f"force on {state.name}: ", expr=rate)
+            if state in forced
+            else _Line(1, "", state, "'", rate)
+        )
     if mode.ending or mode.failure:
         yield _Line(1, f"the run ends: {mode.ending or mode.failure}")
     elif not rates:
@@ -108,15 +120,25 @@ def _transition(transition: Transition) -> Iterator[_Line]:
 
 
 def _contact(contact: Contact) -> Iterator[_Line]:
-    yield _Line(1, "gap: ", expr=contact.gap)
+    if contact.load is not None:
+        yield _Line(1, "normal force: ", expr=contact.load)
+    elif contact.tie == "joint":
+        yield _Line(1, "held at 0: ", expr=contact.gap or contact.speed)
+    else:
+        yield _Line(1, "gap: ", expr=contact.gap)
+        yield _Line(1, "restitution: ", expr=contact.restitution)
     yield from _condition(1, contact.condition)
+    yield from (_Line(1, "only while not negative: ", expr=extent) for extent in contact.extents)
+    for friction in contact.frictions:
+        yield _Line(1, f"{friction.role} friction: ", expr=friction.kinetic)
+        if friction.static != friction.kinetic:
+            yield _Line(2, "static: ", expr=friction.static)
+        yield from (_Line(2, "against: ", expr=slip) for slip in friction.slip)
     if isinstance(impact := contact.impact, Process):
         yield from _assignments(1, f"impact, by the process {impact.kind.name} from:", impact.start)
         yield from _assignments(1, "and when it has ended:", impact.finish)
     else:
-        yield from _assignments(1, "impact:", impact)
-    yield from _assignments(1, "a slow impact is stopped by:", contact.kick, "+=")
-    yield from _assignments(1, "while in sustained contact:", contact.load, "+=")
+        yield from _assignments(1, "impact:", impact or {})
 
 
 def _coupling(coupling: Coupling) -> Iterator[_Line]:

@@ -17,7 +17,7 @@ from .errors import ScenarioError, suggestion
 from .model import TIME, Expr
 from .tables import brief
 
-MAX_LENGTH = 10_000
+MAX_LENGTH = 100_000
 MAX_NESTING = 40
 MAX_ARGUMENTS = 32
 MAX_POWER = 1000

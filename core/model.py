@@ -4,15 +4,12 @@ A model is physics alone; a `Scenario` says which bodies exist and how they star
 matched by name, whatever their assumptions, and ``t`` is time.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import sympy
-
-if TYPE_CHECKING:
-    from .mechanism import Mechanism
 
 Expr: TypeAlias = Any
 """A SymPy expression or condition, or a plain number."""
@@ -26,8 +23,11 @@ TIME = sympy.Symbol("t", real=True)
 PRESSED = sympy.Symbol("contact.pressed", real=True)
 """1 while a sustained contact bears on the body, else 0."""
 
-NORMAL = sympy.Symbol("contact.normal", real=True)
-"""The size of the normal force in `Contact.load`, and of the impulse in `Contact.kick`."""
+GRIP = sympy.Symbol("contact.grip", real=True)
+"""How a pressed body holds its ground: 0 not at all, 1 stuck, 2 starting to slip, 3 slipping."""
+
+SLIDES = sympy.Symbol("contact.slides", real=True)
+"""In a coefficient of a contact's other frictions: 1 while its first is slipping, else 0."""
 
 OTHER = "other."
 
@@ -62,6 +62,13 @@ class Parameter:
     @property
     def symbol(self) -> Symbol:
         return sympy.Symbol(self.name, real=True)
+
+
+CONTACT_STIFFNESS = Parameter(
+    "contact_stiffness", 8e8, "N/m^1.5", "of the springs under impacts = hertz", positive=True
+)
+
+Impacts: TypeAlias = Literal["together", "in-turn", "hertz"]
 
 
 @dataclass(frozen=True)
@@ -126,6 +133,10 @@ class Mode:
         Entering the mode ends the run, with this status.
     failure
         Entering the mode raises a `SolverError` with this explanation.
+    fixed
+        No contact can move the body.
+    shown_as
+        The name that results give, if several modes share one.
     """
 
     flow: Assignments = field(default_factory=dict)
@@ -135,25 +146,34 @@ class Mode:
     at_rest: bool = False
     ending: str | None = None
     failure: str | None = None
+    fixed: bool = False
+    shown_as: str | None = None
 
 
-class LazyModes(Mapping[str, Mode]):
-    """Modes derived when a run first enters them. Iteration gives those made so far."""
+@dataclass(frozen=True)
+class Inertia:
+    """The speeds of a body on which contacts can push, and its mass matrix.
 
-    def __init__(self, make: Callable[[str], Mode]) -> None:
-        self._make = make
-        self._made: dict[str, Mode] = {}
+    Attributes
+    ----------
+    matrix
+        The entries that are not zero, by the places of their speeds.
+    kinematics
+        The rate of each coordinate.
+    implicit
+        The modes' flows give the force on each speed, and not its rate. The matrix is then solved
+        as the run goes, and never inverted in symbols.
+    """
 
-    def __getitem__(self, name: str) -> Mode:
-        if name not in self._made:
-            self._made[name] = self._make(name)
-        return self._made[name]
+    speeds: tuple[Symbol, ...]
+    matrix: Mapping[tuple[int, int], Expr]
+    kinematics: Assignments
+    implicit: bool = False
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(list(self._made))
-
-    def __len__(self) -> int:
-        return len(self._made)
+    @classmethod
+    def diagonal(cls, masses: Assignments, kinematics: Assignments) -> "Inertia":
+        """From the mass or the moment of inertia of each speed."""
+        return cls(tuple(masses), {(i, i): m for i, m in enumerate(masses.values())}, kinematics)
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,12 +188,11 @@ class Kind:
         Unreported values that only resets and entries change, such as a slip direction, or that
         never change, such as this body's mass. They start at zero unless the body gives them.
     inputs
-        Loads, summed over the body's couplings and sustained contacts. Flows must be affine in
-        those that a sustained contact supplies.
+        Loads, summed over the body's couplings.
     choices
         Pairs of condition and mode. The first that holds gives the mode at the start, after an
-        impact, when `PRESSED` changes, and after a transition with no target. The last is the
-        fallback.
+        impact, when `PRESSED` or `GRIP` changes, and after a transition with no target. The last
+        is the fallback.
     quantities
         Named expressions such as ``energy``; a system's value is the sum over bodies and links.
     extent
@@ -182,6 +201,13 @@ class Kind:
     shared
         So many transitions at the end of every mode are the same ones. A change of mode then
         neither drops one that is due, nor fires one again for the same crossing.
+    inertia
+        Needed for contacts, whose forces the flows leave out.
+    orientation
+        For a solid in space, whose `extent` is a sphere about three states in a row: the first
+        state of its quaternion.
+    rests
+        A body that contacts keep motionless counts as at rest.
     """
 
     name: str
@@ -194,6 +220,9 @@ class Kind:
     quantities: Mapping[str, Expr] = field(default_factory=dict)
     extent: tuple[Symbol, Symbol, Expr] | None = None
     shared: int = 0
+    inertia: Inertia | None = None
+    orientation: Symbol | None = None
+    rests: bool = False
 
 
 @dataclass(frozen=True)
@@ -210,50 +239,113 @@ class Process:
     finish: Assignments
 
 
+@dataclass(frozen=True)
+class Friction:
+    """Coulomb's law for one relative motion in a contact: a force in a disc, against the `slip`.
+
+    Attributes
+    ----------
+    slip
+        One to three components, each linear in the bodies' speeds.
+    kinetic, static
+        The largest force per unit of normal force, while slipping and while stuck.
+    in_impact
+        The same for impulses, if it differs.
+    restitution
+        In an impact, friction opposes the slip after it plus this share of the slip before.
+    """
+
+    slip: tuple[Expr, ...]
+    kinetic: Expr
+    static: Expr
+    role: Literal["sliding", "rolling", "spinning"] = "sliding"
+    in_impact: Expr = None
+    restitution: Expr = 0
+
+
+@dataclass(frozen=True)
+class Family:
+    """A sort of feature of which a body has several, such as corners, told apart by `constants`."""
+
+    name: str
+    constants: tuple[Symbol, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Contact:
-    """A one-sided contact of each body of a kind with a fixed obstacle, or of each pair of bodies.
+    """A contact of each body of a kind with a fixed obstacle, or of each pair of bodies.
 
-    Expressions name the second body's symbols with `other`. Several contacts may share a name.
+    It only declares: whether it is open, stuck or slipping is decided as a run goes. Expressions
+    name the second body's symbols with `other`. Several contacts may share a name.
 
     Attributes
     ----------
     name
-        The name of the impact's event.
+        Starts the names of its events, such as ``floor_hit``.
     gap
         The distance from touching, in metres near zero. A polynomial is fastest.
     speed
-        The rate of `gap` at the moment of touching, from the states alone.
+        The rate of `gap` at the moment of touching, linear in the bodies' speeds.
+    restitution
+        Newton's ratio of the speeds after and before an impact.
     impact
-        The states after an impact on this contact alone.
-    kick
-        The *change* of the states under a frictionless normal impulse `NORMAL`. It stops impacts
-        slower than `settle_speed`.
+        A law in place of Newton's and Coulomb's: the states after an impact on this contact alone.
+    tie
+        ``glued`` holds in every way once it has touched. A ``joint`` always holds, and can pull.
+        ``apart`` only refuses a start at which its gap is negative.
     load
-        What a sustained normal force `NORMAL` adds to the bodies' inputs; linear in `NORMAL`.
-        Without it, bodies that stay pressed together raise a `SolverError`.
-    condition
-        The contact exists only while this holds.
+        The normal force of a contact that is always closed, such as a brake. It has no gap.
+    settle_speed
+        Slower impacts do not rebound.
+    stick_speed
+        A slower slip counts as none, and a contact that parts more slowly may close.
+    condition, extents
+        The contact exists only while the condition holds, and no extent is negative. Only events
+        change a condition, whereas extents are watched.
+    features
+        For each body, the family of which each member has this contact.
+    distance
+        With `features`: a lower bound on how far their points must move before they can touch.
+    implied
+        The body's own modes stand for this contact, unless the body is `PRESSED`.
     slack
         Gaps within this of zero count as touching.
     ordered
         Between bodies of one kind, test both (a, b) and (b, a): a corner against a side.
+    events
+        Other names for events, by their last word, such as ``stick``; None for no event.
     overlap
         The complaint about a start inside the contact; ``{0}`` and ``{1}`` are the bodies.
+    place
+        For pictures: the point of contact, and the direction of the force in each of its first
+        rows: the normal, and each slip.
     """
 
     name: str
     kinds: tuple[Kind] | tuple[Kind, Kind]
-    gap: Expr
-    speed: Expr
-    impact: Assignments | Process
-    kick: Assignments
-    load: Assignments = field(default_factory=dict)
+    gap: Expr = 0
+    speed: Expr = 0
+    frictions: tuple[Friction, ...] = ()
+    restitution: Expr = 0
+    impact: Assignments | Process | None = None
+    tie: Literal["one-sided", "glued", "joint", "apart"] = "one-sided"
+    load: Expr = None
     settle_speed: Expr = 0
+    stick_speed: Expr = 1e-5
     condition: Expr = True
+    extents: tuple[Expr, ...] = ()
+    features: tuple[Family, ...] = ()
+    distance: Expr = 0
+    implied: bool = False
     slack: float = 1e-9
     ordered: bool = False
+    events: Mapping[str, str | None] = field(default_factory=dict)
     overlap: str = "{0} starts inside {1}"
+    place: tuple[tuple[Expr, ...], ...] = ()
+
+    def event(self, word: str) -> str | None:
+        """The name of its event that ends in a word such as ``hit``."""
+        return self.events.get(word, f"{self.name}_{word}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -276,7 +368,16 @@ class Model:
     """The physics of a system. Compiled code is kept per `Model` object, so build each once.
 
     `invariants` names the quantities that the exact motion conserves when nothing dissipates.
-    `mechanism` is the form that time stepping needs, if the model was declared with contacts.
+
+    Attributes
+    ----------
+    impacts
+        How a blow passes through touching bodies. ``hertz`` needs `CONTACT_STIFFNESS`.
+    settled
+        The contacts that touch at the start are closed without events.
+    declared
+        A user declared the contacts, on one body. Its modes are named after them, and where the
+        laws of contact have no answer that is reported, and not mended.
     """
 
     name: str
@@ -285,7 +386,16 @@ class Model:
     contacts: tuple[Contact, ...] = ()
     couplings: tuple[Coupling, ...] = ()
     invariants: tuple[str, ...] = ()
-    mechanism: "Mechanism | None" = None
+    impacts: Impacts = "in-turn"
+    settled: bool = False
+    declared: bool = False
+
+    @property
+    def irreversible(self) -> str | None:
+        """What it has that means nothing against the flow of time."""
+        transitions = (t for kind in self.kinds for m in kind.modes.values() for t in m.transitions)
+        timed = any(isinstance(transition, Timed) for transition in transitions)
+        return "contacts" if self.contacts else "timed events" if timed else None
 
     @property
     def time_unit(self) -> str:

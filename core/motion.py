@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .errors import ScenarioError
+from .forces import ForceLog
 from .group import Group, Variable
 from .model import time_unit
 from .scenario import state_key
@@ -162,6 +163,8 @@ class Motion:
         Sentences on where the answer may not be what the user meant.
     memory
         The values of `Layout.memory` at the end, which a run needs to go on.
+    forces
+        Of the contacts that lasted, if any did. A file holds them as `Run.forces` instead.
     """
 
     layout: Layout
@@ -180,6 +183,7 @@ class Motion:
     kinks: tuple[int, ...] = field(default=())
     warnings: tuple[str, ...] = ()
     memory: Floats | None = None
+    forces: ForceLog | None = None
 
     @property
     def t(self) -> float:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .curve import Samples
 from .errors import ScenarioError, suggestion
-from .model import Coupling, Expr, Kind, Model, Parameter
+from .model import Coupling, Expr, Family, Kind, Model, Parameter
 from .scene import Shape
 from .settings import Settings
 
@@ -24,13 +24,15 @@ class Body:
     """One body. The only body of a system may have the name ``""``.
 
     `initial` gives states and memory by name, as numbers or expressions of parameters; the rest
-    start at zero. Without a `mode`, the kind's choices decide, or else its first mode.
+    start at zero. Without a `mode`, the kind's choices decide, or else its first mode. `features`
+    gives the constants of each of its corners, edges and the like.
     """
 
     name: str
     kind: Kind
     initial: Mapping[str, Expr] = field(default_factory=dict)
     mode: str | None = None
+    features: Mapping[Family, Sequence[tuple[float, ...]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,11 @@ class Scenario:
             raise ScenarioError(f"t_start is {self.t_start}; give a finite number.")
         if self.t_end is not None and not isfinite(self.t_end):
             raise ScenarioError(f"t_end is {self.t_end}; give a finite time.")
+        if self.sense < 0 and (what := self.model.irreversible):
+            raise ScenarioError(
+                f"t_end is {self.t_end:g}, before t_start, but {what} cannot run backwards; "
+                "give a later t_end."
+            )
         for name, value in self.values.items():
             if self.checked(name, value).ndim:
                 raise ScenarioError(f"{name} is {value!r}; give one number.")

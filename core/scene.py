@@ -168,14 +168,14 @@ class Drawing:
 
 def draw(scenario: "Scenario", motion: "Motion", times: "Floats | None" = None) -> Drawing:
     """The scenario's scene and quantities along `motion`, by default at `frame_times`."""
-    sampler = _Sampler(scenario, motion, frame_times(motion) if times is None else times)
+    sampler = Sampler(scenario, motion, frame_times(motion) if times is None else times)
     layers = tuple(sampler.layer(shape) for shape in scenario.scene)
     return Drawing(sampler.times, layers, sampler.quantities())
 
 
 def quantities(scenario: "Scenario", motion: "Motion", times: "Floats") -> dict[str, "Floats"]:
     """Each named quantity, such as ``energy``, summed over the bodies and links, at `times`."""
-    return _Sampler(scenario, motion, times).quantities()
+    return Sampler(scenario, motion, times).quantities()
 
 
 def frame_times(motion: "Motion") -> "Floats":
@@ -222,7 +222,7 @@ def _compiled(expression: Expr) -> tuple[list[str], Callable[..., Any]]:
 
 
 @dataclass(frozen=True)
-class _Sampler:
+class Sampler:
     """Evaluates an expression for many bodies at all times in one call: axes time and body."""
 
     scenario: "Scenario"

@@ -163,8 +163,8 @@ def _modelled(tables: Mapping[str, Any], name: str, spare: Set[str]) -> Scenario
     common = validate(_Common, tables)
     own = dict(common.model_extra or {})
     if common.model is None:
-        if own.keys() & {"lagrangian", "coordinates", "contacts"}:
-            from ..models.contacts.file import read
+        if own.keys() & {"lagrangian", "coordinates", "contacts", "constraints"}:
+            from ..models.mechanics.file import read
         elif own.keys() & {"initial", "modes"}:
             from ..models.equations.file import read
         else:

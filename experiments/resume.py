@@ -36,7 +36,7 @@ class Point:
         The modes stay. What follows from the state is decided anew: contacts, signs in the flow,
         and the turn of a timed event. An entry that sets a state is not applied a second time.
         """
-        if self.checkpoint is None or scenario.model.mechanism:
+        if self.checkpoint is None or (scenario.model.contacts and scenario.model.settled):
             return replace(self, checkpoint=None)
         modes, bodies = self.checkpoint.modes, scenario.bodies
         entries = (

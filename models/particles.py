@@ -8,12 +8,23 @@ from typing import Annotated, Any
 import sympy
 from pydantic import Field
 
-from ..core.model import Contact, Coupling, Expr, Kind, Mode, Model, Parameter, Transition, other
+from ..core.model import (
+    CONTACT_STIFFNESS,
+    Contact,
+    Coupling,
+    Friction,
+    Impacts,
+    Kind,
+    Mode,
+    Model,
+    Parameter,
+    Transition,
+    other,
+)
 from ..core.scenario import Body, Scenario
 from ..core.scene import Shape
 from ..core.tables import Flag, validate
-from .elements.formulas import NAMED, Formula, Scope, components, exact, symbols, vector
-from .elements.impacts import SETTLE_SPEED, Wall, WallTable, frictionless_contact, region
+from .elements.formulas import NAMED, Formula, Scope, components, symbols, vector
 from .elements.point_tables import (
     Point,
     PointsTables,
@@ -25,6 +36,16 @@ from .elements.point_tables import (
 )
 from .elements.points import FORCE_SLOT, MASS, PINNED, Forces, Space, law_parameters
 from .elements.springs import DAMPING, STIFFNESS
+from .elements.walls import (
+    SETTLE_SPEED,
+    InTurn,
+    RoughWallTable,
+    Surface,
+    Wall,
+    contact_by_gap,
+    read_walls,
+    tangents,
+)
 
 MAX_PARTICLES = 1000
 MAX_WALLS = 32
@@ -40,8 +61,7 @@ class _ParticleTable(PointTable):
     radius: Formula = 0.0
 
 
-class _WallTable(WallTable):
-    restitution: Formula | None = None
+class _WallTable(RoughWallTable):
     ends_run: Flag = False
 
 
@@ -51,13 +71,24 @@ class _Tables(PointsTables):
     ]
     walls: Annotated[dict[str, _WallTable], NAMED, Field(max_length=MAX_WALLS)] = Field({})
     collisions: Flag = True
+    glue: Flag = False
+    obstacles: Flag = False
+    laws: InTurn = InTurn()
+
+
+@dataclass(frozen=True)
+class _Meeting:
+    """Whether particles glue on impact, and whether pinned ones are obstacles to the others."""
+
+    glue: bool
+    obstacles: bool
 
 
 @dataclass(frozen=True)
 class _Surroundings:
-    """The walls that particles bounce off, each with its restitution, and those that end a run."""
+    """The walls that particles bounce off, each with its surface, and those that end a run."""
 
-    bouncing: tuple[tuple[Wall, Expr], ...]
+    bouncing: tuple[tuple[Wall, Surface], ...]
     ending: tuple[Wall, ...]
 
     @property
@@ -87,43 +118,44 @@ def read(tables: Mapping[str, Any]) -> Scenario:
     kind = _particle(forces, around.ending)
     links, couplings = link_springs(read_springs(given, points, scope), kind, space)
     free = [name for name, point in points.items() if not point.pinned]
-    solid = space.dimension == 1 or any(radii[name] != 0 for name in free)
-    collide = given.collisions and solid and len(free) > 1
+    meeting = list(points) if given.obstacles else free
+    solid = space.dimension == 1 or any(radii[name] != 0 for name in meeting)
+    collide = given.collisions and solid and len(meeting) > 1 and bool(free)
     invariants = forces.invariants(isolated=not around.bouncing and len(free) == len(points))
-    in_line = sorted(free, key=lambda name: scope.nominal(points[name].position[0]))
+    in_line = sorted(meeting, key=lambda name: scope.nominal(points[name].position[0]))
     ranks = dict.fromkeys(points, 0) | {name: rank for rank, name in enumerate(in_line)}
+    how = _Meeting(given.glue, given.obstacles) if collide else None
     bodies = tuple(
         Body(name, kind, point.initial(space, slots) | {"radius": radii[name], "rank": ranks[name]})
         for name, point in points.items()
     )
     return Scenario(
-        _model(kind, space, around, collide, couplings, scope.parameters, invariants),
+        _model(
+            kind, space, around, how, given.laws.impacts, couplings, scope.parameters, invariants
+        ),
         bodies,
         links,
         requirements=scope.requirements,
-        scene=_scene(space, points, around, scope, springs=bool(links)),
+        scene=_scene(space, points, around, springs=bool(links)),
     )
 
 
 def _parameters(given: _Tables, space: Space) -> tuple[Parameter, ...]:
     springs = (STIFFNESS, DAMPING) if given.springs else ()
-    return (*law_parameters(space, given.laws), *springs, E_PARTICLE, E_WALL, SETTLE_SPEED)
+    return (
+        *law_parameters(space, given.force_laws),
+        *springs,
+        E_PARTICLE,
+        E_WALL,
+        SETTLE_SPEED,
+        CONTACT_STIFFNESS,
+    )
 
 
 def _surroundings(tables: Mapping[str, _WallTable], space: Space, scope: Scope) -> _Surroundings:
-    bouncing, ending = [], []
-    for name, table in tables.items():
-        wall = Wall.read(name, table, space.dimension, scope)
-        if table.ends_run:
-            ending.append(wall)
-        elif table.restitution is None:
-            bouncing.append((wall, E_WALL.symbol))
-        else:
-            place = f"walls.{name}.restitution"
-            restitution = scope.non_negative(table.restitution, place)
-            scope.require(restitution <= 1, f"{place} is above 1; give a value from 0 to 1.")
-            bouncing.append((wall, exact(restitution)))
-    return _Surroundings(tuple(bouncing), tuple(ending))
+    walls = read_walls(tables, space.dimension, scope, E_WALL.symbol)
+    bouncing = tuple((wall, surface) for wall, surface in walls if not tables[wall.name].ends_run)
+    return _Surroundings(bouncing, tuple(wall for wall, _ in walls if tables[wall.name].ends_run))
 
 
 @cache
@@ -138,7 +170,9 @@ def _particle(forces: Forces, ending: tuple[Wall, ...]) -> Kind:
         space.states,
         modes={
             "moving": Mode(space.newton(forces.total), (*arrivals, *forces.kinks)),
-            "pinned": Mode(entry=components(space.velocity, 0 * space.velocity), at_rest=True),
+            "pinned": Mode(
+                entry=components(space.velocity, 0 * space.velocity), at_rest=True, fixed=True
+            ),
             **({"landed": Mode(ending="landed")} if ending else {}),
         },
         memory=MEMORY,
@@ -147,6 +181,7 @@ def _particle(forces: Forces, ending: tuple[Wall, ...]) -> Kind:
         units=space.units,
         quantities=forces.quantities,
         extent=(space.position[0], space.position[1], RADIUS) if space.dimension > 1 else None,
+        inertia=space.inertia,
     )
 
 
@@ -155,56 +190,51 @@ def _model(
     kind: Kind,
     space: Space,
     around: _Surroundings,
-    collide: bool,
+    meeting: _Meeting | None,
+    impacts: Impacts,
     couplings: tuple[Coupling, ...],
     parameters: tuple[Parameter, ...],
     invariants: tuple[str, ...],
 ) -> Model:
-    walls = tuple(
-        frictionless_contact(
-            f"{wall.name}_hit",
-            (kind,),
-            wall.distance(space.position) - RADIUS,
-            space.freedoms,
-            restitution,
-            condition=PINNED < 1,
-            overlap=f"{{0}} starts behind {wall.name}",
-        )
-        for wall, restitution in around.bouncing
-    )
-    contacts = (*walls, _collision(kind, space)) if collide else walls
-    return Model("particles", (kind,), parameters, contacts, couplings, invariants)
+    walls = (space.wall_contact(kind, wall, surface, RADIUS) for wall, surface in around.bouncing)
+    contacts = (*walls, *([_collision(kind, space, meeting)] if meeting else ()))
+    return Model("particles", (kind,), parameters, contacts, couplings, invariants, impacts)
 
 
-def _collision(kind: Kind, space: Space) -> Contact:
-    span = space.position.applyfunc(other) - space.position
+def _collision(kind: Kind, space: Space, meeting: _Meeting) -> Contact:
+    span = space.position - space.position.applyfunc(other)
     reach = RADIUS + other(RADIUS)
     if space.dimension == 1:
         # On a line the order never changes, so even points collide, and only with neighbours.
-        side = other(RANK) - RANK
-        gap, can_meet = side * span[0] - reach, sympy.Eq(side**2, 1)
+        normal = vector([RANK - other(RANK)])
+        gap, can_meet = normal.dot(span) - reach, sympy.Eq(normal[0] ** 2, 1)
     else:
         # A polynomial, whose gradient at touching is the unit normal.
-        gap = (span.dot(span) - reach**2) / (2 * sympy.Max(reach, Contact.slack))
-        can_meet = reach > 0
-    return frictionless_contact(
-        "particle_hit",
+        normal = span / sympy.Max(reach, Contact.slack)
+        gap, can_meet = (
+            (span.dot(span) - reach**2) / (2 * sympy.Max(reach, Contact.slack)),
+            reach > 0,
+        )
+    along = tangents(normal, turning=True) if meeting.glue else []
+    slip = tuple(way.dot(space.velocity - space.velocity.applyfunc(other)) for way in along)
+    return contact_by_gap(
+        "particle",
         (kind, kind),
         gap,
-        space.freedoms,
-        E_PARTICLE.symbol,
-        condition=can_meet & (PINNED + other(PINNED) < 1),
+        frictions=(Friction(slip, 0, 0),) if slip else (),
+        restitution=0 if meeting.glue else E_PARTICLE.symbol,
+        tie="glued" if meeting.glue else "one-sided",
+        condition=can_meet & (PINNED + other(PINNED) < 1 + meeting.obstacles),
+        place=tuple(tuple(v) for v in (space.position - RADIUS * normal, normal, *along)),
     )
 
 
 def _scene(
-    space: Space, points: Mapping[str, Point], around: _Surroundings, scope: Scope, *, springs: bool
+    space: Space, points: Mapping[str, Point], around: _Surroundings, *, springs: bool
 ) -> tuple[Shape, ...]:
-    places = [point.position for point in points.values()]
-    centre, reach = region([*places, *(tuple(wall.point) for wall in around.walls)], scope)
     free = tuple(name for name, point in points.items() if not point.pinned)
     pins = tuple(name for name, point in points.items() if point.pinned)
-    shapes = [wall.shape_near(centre, reach) for wall in around.walls]
+    shapes = [wall.shape() for wall in around.walls]
     if springs:
         shapes.append(Shape("edges", (space.drawn,), tuple(points), colour="grey"))
     if pins:

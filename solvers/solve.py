@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.errors import ScenarioError, SolverError
+from ..core.forces import phases
+from ..core.model import Model
 from ..core.motion import Checkpoint, Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
@@ -44,11 +46,7 @@ def solve(
     asked = settings or scenario.settings
     settings = resolve(asked)
     if settings.solver == MOREAU:
-        from .methods import moreau
-
-        if wrt:
-            raise ScenarioError("moreau carries no derivatives; use event or rk45.")
-        return moreau.solve(scenario, settings)
+        _check_stepping(scenario, wrt)
     try:
         system = system_of(scenario, wrt)
         workspace = system.borrow()
@@ -69,6 +67,29 @@ def solve(
     return motion
 
 
+def _check_stepping(scenario: Scenario, wrt: Sequence[str]) -> None:
+    if wrt:
+        raise ScenarioError("moreau carries no derivatives; use event or rk45.")
+    if not scenario.model.contacts:
+        raise ScenarioError(
+            f"moreau steps through contacts, and {scenario.model.name} has no walls or declared "
+            "contacts; choose another solver, such as event or rk4."
+        )
+
+
+def _with_phases(motion: Motion, model: Model) -> Motion:
+    """Name the modes of a body with declared contacts after what those do."""
+    changes = list(phases(model.contacts, motion.forces)) if motion.forces else [(0.0, "free")]
+    times, names = zip(*changes, strict=True)
+    last = ("at rest: " if motion.status == "at_rest" else "") + names[-1]
+    labels = {name: i for i, name in enumerate(dict.fromkeys((*names, last)), len(motion.labels))}
+    current = np.searchsorted(times, motion.pieces.start, side="right") - 1
+    modes = np.array([labels[name] for name in names])[current]
+    modes[-1] = labels[last]
+    pieces = replace(motion.pieces, mode=modes)
+    return replace(motion, labels=(*motion.labels, *labels), pieces=pieces, final_modes=modes[-1:])
+
+
 def initial_values(scenario: Scenario) -> dict[str, float]:
     """Every state as the scenario gives it."""
     system = system_of(scenario)
@@ -84,7 +105,7 @@ def _run(
     start: Checkpoint | None,
 ) -> tuple[Motion, str | None]:
     world, recorder = workspace.world, workspace.recorder
-    c, classical = world.c, settings.solver != EVENT
+    c, classical = world.c, settings.solver not in (EVENT, MOREAU)
     world.configure(scenario, settings, classical)
     if settings.samples and scenario.t_end is None:
         raise ScenarioError("solver.samples needs t_end; give one.")
@@ -116,7 +137,7 @@ def _run(
             driver = Driver(system, world, scenario, settings, drive)
             driver.run()
         else:
-            drive(Entry.ADVANCE)
+            drive(Entry.ADVANCE if settings.solver == EVENT else Entry.STEP_THROUGH)
     except Halt as halt:
         complaint = str(halt)
         world.call(Entry.FINISH)
@@ -141,7 +162,10 @@ def _run(
         kinks=tuple(world.kinks[1:].tolist()),
         warnings=(*kernel_warnings(world), *[STIFF] * bool(driver and driver.stiffness.stiff)),
         memory=world.series[system.memory],
+        forces=recorder.forces(scenario.model),
     )
+    if scenario.model.declared and any(c.tie != "joint" for c in scenario.model.contacts):
+        motion = _with_phases(motion, scenario.model)
     if settings.samples:
         times = np.linspace(0, c.duration, settings.samples)
         motion = replace(motion, samples=np.append(times[times < c.now], c.now))

@@ -39,10 +39,10 @@ def motion_groups(motion: Motion) -> dict[str, Group]:
         "units": layout.units,
         "labels": motion.labels,
         "wrt": motion.wrt,
-        "memory": layout.memory,
-        "warnings": motion.warnings,
         "kinks": [int(kink) for kink in motion.kinks],
     }
+    optional = {"memory": layout.memory, "warnings": motion.warnings}
+    names |= {key: value for key, value in optional.items() if value}
     ends = _group(
         motion,
         _ENDS,

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from ..core.errors import ScenarioError
 from ..core.group import Group
 from ..core.motion import Checkpoint, Motion
+from ..core.reactions import reactions
 from ..core.scenario import Scenario
 from ..core.scene import Drawing, draw
 from ..core.settings import Settings
@@ -33,6 +34,7 @@ class _Stored:
 
     attrs: Mapping[str, Any]
     drawing: Drawing
+    forces: Group
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,26 @@ class Run:
         unit = {"units": self.motion.layout.time_unit}
         return xr.Dataset(series, coords={"time": ("time", self.drawing.times, unit)})
 
+    @cached_property
+    def forces(self) -> "xr.Dataset":
+        """The forces of the contacts that lasted, over `time` and `contact`.
+
+        `normal` and `friction` are their sizes, and `status` is ``open``, ``stuck`` or
+        ``slipping``. Where a contact has a place, `point` and `force` give it and the whole force
+        on the first body, over `axis`. `reaction`, over `constraint`, is Lagrange's multiplier.
+        """
+        return self._reactions.dataset()
+
+    @property
+    def has_forces(self) -> bool:
+        """Whether any contact lasted, so that `forces` has something to show."""
+        return bool(self.motion.forces if self.is_live else self._reactions.variables)
+
+    @cached_property
+    def _reactions(self) -> Group:
+        origin = self._origin
+        return origin.forces if isinstance(origin, _Stored) else reactions(origin, self.motion)
+
     def resume(
         self,
         t_end: float | None = None,
@@ -122,6 +144,7 @@ class Run:
             "/events": self.motion.events(),
             **motion_groups(self.motion),
             **{_DRAWING + name: group for name, group in self.drawing.to_groups().items()},
+            **({"/forces": self._reactions} if self.has_forces else {}),
         }
 
     @property
@@ -189,7 +212,8 @@ def open_run(path: PathLike) -> Run:
         )
     drawn = {k.removeprefix(_DRAWING): g for k, g in groups.items() if k.startswith(_DRAWING)}
     with reading(path):
-        stored = _Stored(attrs, Drawing.from_groups(drawn))
+        forces = Group.of(groups["/forces"]) if "/forces" in groups else Group()
+        stored = _Stored(attrs, Drawing.from_groups(drawn), forces)
         run = Run(motion_from(groups), stored, settings_of(attrs), _prelude(attrs))
         # Parts that do not fit together should fail here, where the file has a name.
         repr(run), run.summary(), run.motion.vectors(run.motion.t_start)

@@ -53,8 +53,9 @@ class Course:
 
 
 def impact_names(scenario: Scenario) -> set[str]:
-    """The events that are impacts on the model's contacts."""
-    return {contact.name for contact in scenario.model.contacts}
+    """The events that are impacts in a built-in model. With declared contacts, all events count."""
+    contacts = () if scenario.model.declared else scenario.model.contacts
+    return {name for contact in contacts if (name := contact.event("hit"))}
 
 
 def linked_groups(scenario: Scenario) -> Groups:

@@ -12,7 +12,6 @@ import sympy
 from ...core.model import Assignments, Expr, Symbol
 from ..elements.air import quadratic_drag
 from ..elements.formulas import components, symbols, vector
-from ..elements.impacts import Freedom
 from . import parameters as p
 from .tyre import CRAWL, Grip, grip
 
@@ -22,12 +21,13 @@ LEAN = vector(symbols("ax ay"))
 """The tyres' force over the mass, in the car's frame, as the suspension has passed it on."""
 
 MASS, INERTIA = symbols("own_mass own_inertia")
-LOADS = symbols("load_x load_y load_yaw")
-FREEDOMS = tuple(
-    map(Freedom, (*POSITION, YAW), (*VELOCITY, YAW_RATE), LOADS, (MASS, MASS, INERTIA))
-)
+
+KINEMATICS = components((*POSITION, YAW), (*VELOCITY, YAW_RATE))
 
 WHEELBASE = p.FRONT + p.REAR
+
+PRESSING, DOWNHILL = p.G * sympy.cos(p.SLOPE), vector([-p.G * sympy.sin(p.SLOPE), 0])
+"""Gravity into the ground and along it. The ground rises along x."""
 
 
 def frame(heading: Expr) -> Expr:
@@ -61,11 +61,6 @@ class Wheel:
         return symbols(f"spin_{self.name}")[0]
 
     @property
-    def turning(self) -> Symbol:
-        """The sign of the spin: 0 while the wheel is locked."""
-        return symbols(f"turning_{self.name}")[0]
-
-    @property
     def tread(self) -> Expr:
         return vector(symbols(f"tread_x_{self.name} tread_y_{self.name}"))
 
@@ -80,12 +75,12 @@ class Wheel:
 
     @property
     def static_load(self) -> Expr:
-        return MASS * p.G * (p.REAR if self.front else p.FRONT) / WHEELBASE / 2
+        return MASS * PRESSING * (p.REAR if self.front else p.FRONT) / WHEELBASE / 2
 
     @property
     def load_shares(self) -> tuple[Expr, Expr]:
         """The factors on the static load that balance the pitching and the rolling moment."""
-        pitch, roll = LEAN * p.CG_HEIGHT / p.G
+        pitch, roll = LEAN * p.CG_HEIGHT / PRESSING
         return 1 + pitch / (-p.REAR if self.front else p.FRONT), 1 - roll / self.arm[1]
 
     @property
@@ -132,9 +127,8 @@ class Chassis:
         torque = sum(left_of(wheel.arm).dot(force) for wheel, force in forces.items())
         drag = quadratic_drag(p.AIR_DENSITY * p.DRAG_AREA / 2, VELOCITY, CRAWL)
         flow = components(LEAN, (traction / MASS - LEAN) / p.SUSPENSION_TIME)
-        for freedom, force in zip(FREEDOMS, [*(TO_WORLD * traction + drag), torque], strict=True):
-            flow[freedom.coordinate] = freedom.rate
-            flow[freedom.rate] = (force + freedom.load) / freedom.inertia
+        flow |= KINEMATICS | {YAW_RATE: torque / INERTIA}
+        flow |= components(VELOCITY, (TO_WORLD * traction + drag) / MASS + DOWNHILL)
         rates = (rate for wheel in WHEELS for rate in self.grips[wheel].tread_rate)
         return flow | components(TREADS, rates)
 

@@ -6,9 +6,9 @@ import sympy
 
 from ...core.model import Contact, Expr, Kind, other
 from ..elements.formulas import vector
-from ..elements.impacts import Wall, frictionless_contact
+from ..elements.walls import Wall, contact_by_gap
 from . import parameters as p
-from .chassis import FREEDOMS, POSITION, TO_WORLD, YAW
+from .chassis import POSITION, TO_WORLD, YAW
 
 MIDDLE = vector([(p.FRONT - p.REAR) / 2, 0])
 HALF = vector([p.LENGTH / 2, p.WIDTH / 2])
@@ -34,13 +34,10 @@ _SECOND = {symbol: other(symbol) for symbol in (*POSITION, YAW)}
 
 def wall_contacts(kind: Kind, wall: Wall) -> Iterator[Contact]:
     for corner in CORNERS:
-        yield frictionless_contact(
-            f"{wall.name}_hit",
-            (kind,),
-            wall.distance(corner),
-            FREEDOMS,
-            p.E_CRASH,
-            overlap=f"{{0}} starts behind {wall.name}",
+        complaint = f"{{0}} starts behind {wall.name}"
+        gap, place = wall.distance(corner), (tuple(corner), tuple(wall.normal))
+        yield contact_by_gap(
+            wall.name, (kind,), gap, restitution=p.E_CRASH, overlap=complaint, place=place
         )
 
 
@@ -49,7 +46,7 @@ def car_contacts(kind: Kind) -> Iterator[Contact]:
     for centre in _corners(ROUNDING):
         beyond = vector(map(_beyond, _seen(centre), (half - ROUNDING for half in HALF)))
         gap = (beyond.dot(beyond) - (2 * ROUNDING) ** 2) / (4 * ROUNDING)
-        yield frictionless_contact("car_hit", (kind, kind), gap, FREEDOMS, p.E_CRASH, ordered=True)
+        yield contact_by_gap("car", (kind, kind), gap, restitution=p.E_CRASH, ordered=True)
 
 
 def apart(first: Mapping[str, Expr], second: Mapping[str, Expr]) -> Expr:

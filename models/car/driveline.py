@@ -1,9 +1,9 @@
 """From the engine through clutch, gearbox and open differentials to wheels that can lock.
 
-The clutch and the four brakes are dry friction: each sticks or slips. A sign in memory says which,
-0 for stuck, so that one set of equations serves all 243 combinations.
+The clutch and the four brakes are dry friction: contacts with a given load.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -12,15 +12,15 @@ from typing import Annotated, Literal, Self
 import sympy
 from pydantic import Field, model_validator
 
-from ...core.model import Assignments, Expr, Symbol, Transition
+from ...core.model import Assignments, Contact, Expr, Friction, Kind, Symbol
 from ...core.tables import Positive, Table
 from ..elements.formulas import exact, selected, symbols
 from . import parameters as p
-from .chassis import WHEELS, Chassis, Wheel
+from .chassis import DOWNHILL, MASS, PRESSING, TO_WORLD, WHEELS, Chassis, Wheel
 from .curves import Curve, clipped, joined
 
 ENGINE, GEAR = symbols("engine gear")
-CLUTCH, RATIO, IN_GEAR = symbols("clutch ratio in_gear")
+RATIO, IN_GEAR, DRIVING = symbols("ratio in_gear driving")
 
 RPM = sympy.pi / 30
 
@@ -28,7 +28,7 @@ LIMITER_RPM = 200
 """Past the curve's last row, the torque falls to zero within this."""
 
 MARGIN = 1e-6
-"""A torque in N m too small to free what is stuck, so that rounding errors cause no events."""
+"""A torque in N m too small to move a standing car, so that rounding errors cause no events."""
 
 SAME_SPEED = 1e-7
 """Speeds in rad/s that differ by less than this are equal, but for rounding errors."""
@@ -96,91 +96,56 @@ class Driveline:
         closing = (ENGINE / RPM - p.BITE_RPM) / (p.CLOSED_RPM - p.BITE_RPM)
         return IN_GEAR * p.CLUTCH_TORQUE * clipped(closing)
 
-    @cached_property
-    def clutch_torque(self) -> Expr:
-        """When stuck, the torque that keeps the clutch's slip from changing."""
-        shaft = {wheel: RATIO * self.powertrain.share(wheel) for wheel in WHEELS}
-        parting = self.engine_torque / p.ENGINE_INERTIA
-        parting -= sum(shaft[w] * self._spin_rate(w, clutch_torque=0) for w in WHEELS)
-        mobility = sum((shaft[w] * w.turning) ** 2 for w in WHEELS) / p.WHEEL_INERTIA
-        stuck = parting / (1 / p.ENGINE_INERTIA + mobility)
-        return CLUTCH * self.capacity + (1 - CLUTCH**2) * stuck
-
-    def engine_flow(self, clutch_torque: Expr) -> Assignments:
+    def engine_flow(self, clutch_torque: Expr = 0) -> Assignments:
         return {ENGINE: (self.engine_torque - clutch_torque) / p.ENGINE_INERTIA}
 
     def flow(self) -> Assignments:
-        spins = {wheel.spin: self._spin_rate(wheel, self.clutch_torque) for wheel in WHEELS}
-        return {**spins, **self.engine_flow(self.clutch_torque)}
+        """Without the clutch and the brakes, which are `contacts`."""
+        spins = {wheel.spin: self._torque(wheel) / p.WHEEL_INERTIA for wheel in WHEELS}
+        return {**spins, **self.engine_flow()}
 
     def gearing(self) -> dict[Symbol, Expr]:
         return {RATIO: self.powertrain.ratio(GEAR), IN_GEAR: sympy.Min(1, GEAR**2)}
 
-    def entry(self) -> Assignments:
-        """Whatever is clearly slipping, at the start or after a gear change, has that sign."""
-        slips = {wheel.turning: wheel.spin for wheel in WHEELS}
-        slips[CLUTCH] = ENGINE - self.powertrain.ratio(GEAR) * self.powertrain.axle_speed
-        clear = {sign: _clear_sign(slip) for sign, slip in slips.items()}
-        return self.gearing() | {sign: new + (1 - new**2) * sign for sign, new in clear.items()}
-
-    def transitions(self) -> tuple[Transition, ...]:
-        shaft = RATIO * self.powertrain.axle_speed
-        every = _dry_friction("clutch", CLUTCH, ENGINE, shaft, self.clutch_torque, self.capacity)
+    def contacts(self, kind: Kind) -> Iterator[Contact]:
+        """The clutch, and each wheel's brake with its rolling resistance."""
+        slip = ENGINE - RATIO * self.powertrain.axle_speed
+        yield _dry_friction("clutch", kind, slip, self.capacity)
         for wheel in WHEELS:
-            applied = self._applied(wheel, self.clutch_torque)
-            hold = wheel.holding_torque(self.brake, wheel.load)
-            every += _dry_friction(wheel.name, wheel.turning, wheel.spin, 0, applied, hold)
-        return every
+            yield _dry_friction(
+                wheel.name, kind, wheel.spin, wheel.holding_torque(self.brake, wheel.load)
+            )
 
     def surplus(self) -> Expr:
-        """The torque by which the drive overcomes what can hold the car and its wheels at rest."""
-        pushes, spins = [], []
-        for wheel in WHEELS[::2]:
-            drive = abs(RATIO) * self.capacity * self.powertrain.share(wheel)
-            unbraked = drive - wheel.holding_torque(self.brake, wheel.static_load)
-            grip = p.MU_TYRE * wheel.static_load * p.WHEEL_RADIUS
-            pushes.append(sympy.Max(unbraked, -grip, evaluate=False))
-            spins.append(unbraked - grip)
-        return sympy.Max(sum(pushes), *spins, evaluate=False)
+        """The torque by which drive and slope overcome what can hold half the car at rest."""
+        pull = MASS / 2 * p.WHEEL_RADIUS * (TO_WORLD.T * DOWNHILL)
+        sideways = p.MU_TYRE * p.LATERAL_GRIP * MASS / 2 * PRESSING * p.WHEEL_RADIUS
+        ways = []
+        for way in (1, -1):
+            pushes = []
+            for wheel in WHEELS[::2]:
+                drive = way * RATIO * self.capacity * self.powertrain.share(wheel)
+                unbraked = drive - wheel.holding_torque(self.brake, wheel.static_load)
+                grip = p.MU_TYRE * wheel.static_load * p.WHEEL_RADIUS
+                pushes.append(sympy.Max(unbraked, -grip, evaluate=False))
+                ways.append(unbraked - grip)
+            ways += [sum(pushes) + way * pull[0], way * pull[1] - sideways]
+        return sympy.Max(*ways, evaluate=False)
 
-    def _applied(self, wheel: Wheel, clutch_torque: Expr) -> Expr:
-        """Every torque on the wheel but its brake and rolling resistance."""
-        share = self.powertrain.share(wheel)
+    def _torque(self, wheel: Wheel) -> Expr:
         across = Wheel(wheel.front, -wheel.side).spin - wheel.spin
-        drive = RATIO * share * clutch_torque + (p.LIMITED_SLIP * across if share else 0)
-        return drive + self.chassis.road_torque(wheel)
-
-    def _spin_rate(self, wheel: Wheel, clutch_torque: Expr) -> Expr:
-        friction = wheel.turning * wheel.holding_torque(self.brake, wheel.load)
-        return wheel.turning**2 * (self._applied(wheel, clutch_torque) - friction) / p.WHEEL_INERTIA
+        coupling = p.LIMITED_SLIP * across if self.powertrain.share(wheel) else 0
+        return coupling + self.chassis.road_torque(wheel)
 
 
-def _clear_sign(slip: Expr) -> Expr:
-    """The sign of `slip`, or 0 if it may be a rounding error."""
-    up, down = (sympy.Heaviside(way * slip - SAME_SPEED, 0, evaluate=False) for way in (1, -1))
-    return up - down
-
-
-def _dry_friction(
-    name: str, sign: Symbol, speed: Symbol, partner: Expr, torque: Expr, limit: Expr
-) -> tuple[Transition, ...]:
-    """Locking when `speed` meets its `partner`'s, and release when `torque` exceeds `limit`.
-
-    What cannot hold is released the other way at once. A guard that does not apply is kept at
-    a distance from zero by the square of `sign`.
-    """
-    stuck = 1 - sign**2
-    slip = sign * (speed - partner) + stuck
-    lock = Transition(f"{name}_lock", slip, -1, "driving", {sign: 0, speed: partner})
-    releases = (
-        Transition(
-            f"{name}_release",
-            stuck * (way * torque - limit - MARGIN) - sign**2,
-            +1,
-            "driving",
-            {sign: way, speed: partner},
-            eager=True,
-        )
-        for way in (1, -1)
+def _dry_friction(name: str, kind: Kind, slip: Expr, limit: Expr) -> Contact:
+    """It locks when `slip` ends, and is released when it would need more torque than `limit`."""
+    return Contact(
+        name,
+        (kind,),
+        frictions=(Friction((slip,), 1, 1),),
+        load=limit,
+        stick_speed=SAME_SPEED,
+        condition=DRIVING > 0,
+        events={"stick": f"{name}_lock", "slip": f"{name}_release", "reverse": None},
     )
-    return (lock, *releases)

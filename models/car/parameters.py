@@ -6,10 +6,10 @@ commonroad-vehicle-models 3.0.2 (TU Munich). The rest are round figures for such
 
 from math import inf
 
-from ...core.model import Parameter, Symbol
-from ..elements.impacts import SETTLE_SPEED
+from ...core.model import CONTACT_STIFFNESS, Parameter, Symbol
+from ..elements.walls import SETTLE_SPEED
 
-_declared: list[Parameter] = [SETTLE_SPEED]
+_declared: list[Parameter] = [SETTLE_SPEED, CONTACT_STIFFNESS]
 
 
 def _positive(name: str, default: float, unit: str, meaning: str, high: float = inf) -> Symbol:
@@ -26,6 +26,7 @@ def _declare(parameter: Parameter) -> Symbol:
 
 
 G = _positive("g", 9.81, "m/s^2", "gravity")
+SLOPE = _declare(Parameter("slope", 0.0, "rad", "of the ground, which rises along x", -1.5, 1.5))
 MASS = _positive("mass", 1093.3, "kg", "of cars that give none")
 YAW_INERTIA = _positive("yaw_inertia", 1791.6, "kg m^2", "of a car of that mass")
 FRONT = _positive("cg_to_front_axle", 1.1562, "m", "from the centre of mass")

@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import sympy
 from pydantic import Field
 
-from ...core.model import TIME, Expr, Kind, Model, Parameter
+from ...core.model import TIME, Contact, Expr, Impacts, Kind, Model, Parameter
 from ...core.scenario import Body, Scenario
 from ...core.scene import Shape
 from ...core.tables import Number, Table, validate
 from ..elements.formulas import NAMED, Formula, Formulas, Scope, exact, named, vector
-from ..elements.impacts import Wall, WallTable
+from ..elements.walls import InTurn, Wall, WallTable
 from . import parameters as p
-from .chassis import INERTIA, LOADS, MASS, POSITION, SPINS, TO_WORLD, VELOCITY, WHEELS, YAW
+from .chassis import INERTIA, MASS, POSITION, SPINS, TO_WORLD, VELOCITY, WHEELS, YAW
 from .controls import Controls
 from .crashes import CORNERS, apart, car_contacts, wall_contacts
 from .driveline import ENGINE, GEAR, RPM, Powertrain
@@ -37,6 +37,7 @@ class _Tables(Table):
     cars: Annotated[dict[str, _CarTable], NAMED, Field(min_length=1, max_length=MAX_CARS)]
     walls: Annotated[dict[str, WallTable], NAMED, Field(max_length=MAX_WALLS)] = Field({})
     powertrain: Powertrain = Field(default_factory=Powertrain)
+    laws: InTurn = InTurn()
 
 
 KEYS = tuple(_Tables.model_fields)
@@ -45,7 +46,7 @@ KEYS = tuple(_Tables.model_fields)
 def read(tables: Mapping[str, Any]) -> Scenario:
     """The scenario that the tables of a ``car`` file describe."""
     given = validate(_Tables, tables)
-    taken = (*STATES, *MEMORY, *LOADS, sympy.Symbol("speed"))
+    taken = (*STATES, *MEMORY, sympy.Symbol("speed"))
     scope = Scope(p.PARAMETERS, given.constants, taken)
     _require_working_order(given.powertrain, scope)
     drivers = {
@@ -53,7 +54,7 @@ def read(tables: Mapping[str, Any]) -> Scenario:
         for name, table in given.cars.items()
     }
     distinct = tuple(dict.fromkeys(drivers.values()))
-    kind = car(given.powertrain, distinct)
+    kind, driveline = car(given.powertrain, distinct)
     bodies = []
     for name, table in given.cars.items():
         start = _start(table, f"cars.{name}", drivers[name], given.powertrain, scope)
@@ -62,7 +63,7 @@ def read(tables: Mapping[str, Any]) -> Scenario:
         scope.require(apart(a.initial, b.initial), f"{a.name} starts inside {b.name}; move it.")
     walls = tuple(Wall.read(name, table, 2, scope) for name, table in given.walls.items())
     return Scenario(
-        _model(kind, walls, len(bodies) > 1, scope.parameters),
+        _model(kind, driveline, walls, len(bodies) > 1, given.laws.impacts, scope.parameters),
         tuple(bodies),
         requirements=scope.requirements,
         scene=_scene(bodies, walls, steering(distinct)),
@@ -71,10 +72,16 @@ def read(tables: Mapping[str, Any]) -> Scenario:
 
 @cache
 def _model(
-    kind: Kind, walls: tuple[Wall, ...], several: bool, parameters: tuple[Parameter, ...]
+    kind: Kind,
+    driveline: tuple[Contact, ...],
+    walls: tuple[Wall, ...],
+    several: bool,
+    impacts: Impacts,
+    parameters: tuple[Parameter, ...],
 ) -> Model:
     contacts = [contact for wall in walls for contact in wall_contacts(kind, wall)]
-    return Model("car", (kind,), parameters, (*contacts, *(car_contacts(kind) if several else ())))
+    contacts += car_contacts(kind) if several else ()
+    return Model("car", (kind,), parameters, (*driveline, *contacts), impacts=impacts, settled=True)
 
 
 def _require_working_order(powertrain: Powertrain, scope: Scope) -> None:

@@ -1,17 +1,18 @@
 """The whole car as a kind of body: driving, standing, or tipped over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy
 
-from ...core.model import PRESSED, Expr, Kind, Mode, Transition
+from ...core.model import PRESSED, TIME, Contact, Expr, Inertia, Kind, Mode, Transition
 from ..elements.formulas import selected, symbols
 from . import parameters as p
 from .chassis import (
+    DOWNHILL,
     INERTIA,
+    KINEMATICS,
     LEAN,
-    LOADS,
     MASS,
     POSITION,
     SPEED,
@@ -25,12 +26,12 @@ from .chassis import (
     Chassis,
     left_of,
 )
-from .driveline import CLUTCH, ENGINE, GEAR, IN_GEAR, MARGIN, RATIO, RPM, Driveline, Powertrain
+from .driveline import DRIVING, ENGINE, GEAR, IN_GEAR, MARGIN, RATIO, RPM, Driveline, Powertrain
 
 (DRIVER,) = symbols("driver")
 
 STATES = (*POSITION, YAW, *VELOCITY, YAW_RATE, *SPINS, ENGINE, GEAR, *LEAN, *TREADS)
-MEMORY = (MASS, INERTIA, DRIVER, CLUTCH, RATIO, IN_GEAR, *(wheel.turning for wheel in WHEELS))
+MEMORY = (MASS, INERTIA, DRIVER, RATIO, IN_GEAR, DRIVING)
 
 _UNITS = {
     symbol.name: unit
@@ -60,8 +61,8 @@ def steering(drivers: tuple[Driver, ...]) -> Expr:
 
 
 @cache
-def car(powertrain: Powertrain, drivers: tuple[Driver, ...]) -> Kind:
-    """The kind of every car; each has the place of its own driver in memory."""
+def car(powertrain: Powertrain, drivers: tuple[Driver, ...]) -> tuple[Kind, tuple[Contact, ...]]:
+    """The kind of every car, and its clutch and brakes. Each has its driver's place in memory."""
     chassis = Chassis(steering(drivers))
     throttle = selected(DRIVER, [driver.throttle for driver in drivers])
     brake = selected(DRIVER, [driver.brake for driver in drivers])
@@ -72,31 +73,39 @@ def car(powertrain: Powertrain, drivers: tuple[Driver, ...]) -> Kind:
         transitions=(
             *_stops(surplus),
             *_shifts(powertrain, drivers, "driving"),
-            *driveline.transitions(),
             *_tips(),
         ),
-        entry=driveline.entry(),
+        entry=driveline.gearing() | {DRIVING: 1},
     )
-    still = (*VELOCITY, YAW_RATE, *SPINS, *LEAN, *TREADS, *(wheel.turning for wheel in WHEELS))
+    still = (*VELOCITY, YAW_RATE, *SPINS, *LEAN, *TREADS, DRIVING)
     standing = Mode(
         flow=driveline.engine_flow(driveline.capacity),
         transitions=(
             *_shifts(powertrain, drivers, "standing"),
             Transition("pull_away", surplus - MARGIN, +1, "driving", eager=True),
         ),
-        entry=driveline.gearing() | dict.fromkeys(still, 0) | {CLUTCH: 1},
+        entry=driveline.gearing() | dict.fromkeys(still, 0),
         at_rest=throttle == 0,
     )
-    return Kind(
+    modes = {"driving": driving, "standing": standing, "tipped": Mode(ending="tipped_over")}
+    if standing.at_rest and brake.has(TIME):
+        # On a slope, the car may yet roll away when its brakes ease.
+        waits = Transition("waits", p.SLOPE**2, +1, "waiting", eager=True, silent=True)
+        modes["standing"] = replace(standing, transitions=(*standing.transitions, waits))
+        modes["waiting"] = replace(standing, at_rest=False, shown_as="standing")
+    masses = dict.fromkeys(VELOCITY, MASS) | {YAW_RATE: INERTIA, ENGINE: p.ENGINE_INERTIA}
+    masses |= dict.fromkeys(SPINS, p.WHEEL_INERTIA)
+    kind = Kind(
         "car",
         STATES,
-        {"driving": driving, "standing": standing, "tipped": Mode(ending="tipped_over")},
+        modes,
         MEMORY,
-        LOADS,
         choices=(((_agitation() <= 0) & (PRESSED < 0.5), "standing"), (True, "driving")),
         units=_UNITS,
         quantities=_quantities(),
+        inertia=Inertia.diagonal(masses, KINEMATICS),
     )
+    return kind, tuple(driveline.contacts(kind))
 
 
 def _agitation() -> Expr:
@@ -154,7 +163,8 @@ def _tips() -> tuple[Transition, ...]:
 def _quantities() -> dict[str, Expr]:
     spinning = p.WHEEL_INERTIA * sum(spin**2 for spin in SPINS) + p.ENGINE_INERTIA * ENGINE**2
     return {
-        "energy": (MASS * VELOCITY.dot(VELOCITY) + INERTIA * YAW_RATE**2 + spinning) / 2,
+        "energy": (MASS * VELOCITY.dot(VELOCITY) + INERTIA * YAW_RATE**2 + spinning) / 2
+        - MASS * DOWNHILL.dot(POSITION),
         "momentum_x": MASS * VELOCITY[0],
         "momentum_y": MASS * VELOCITY[1],
         "angular_momentum_z": MASS * left_of(POSITION).dot(VELOCITY) + INERTIA * YAW_RATE,

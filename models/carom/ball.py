@@ -5,7 +5,7 @@ from functools import cached_property
 
 import sympy
 
-from ...core.model import Expr, Symbol, other
+from ...core.model import Expr, Inertia, Symbol, other
 from .parameters import GRAVITY, MASS, RADIUS, ROUNDING, TOUCHING
 from .vectors import ZERO, Vector, X, Z, above, assign, named, select
 
@@ -98,13 +98,11 @@ def gripped(twist: Twist) -> Twist:
 
 @dataclass(frozen=True)
 class Ball:
-    """The symbols of one ball. `force` and `torque` come from its sustained contacts."""
+    """The symbols of one ball."""
 
     sphere: Sphere
     position: Vector
     twist: Twist
-    force: Vector
-    torque: Vector
 
     @property
     def states(self) -> tuple[Symbol, ...]:
@@ -126,13 +124,15 @@ class Ball:
         kinetic = mass * self.twist.velocity.squared + inertia * self.twist.spin.squared
         return kinetic / 2 + mass * GRAVITY * self.clearance
 
+    @property
+    def inertia(self) -> Inertia:
+        masses = dict.fromkeys(self.twist.velocity, self.sphere.mass)
+        masses |= dict.fromkeys(self.twist.spin, self.sphere.inertia)
+        return Inertia.diagonal(masses, assign(self.position, self.twist.velocity))
+
     def moving(self, rates: Twist) -> dict[Symbol, Expr]:
         """The flow of the ball under the accelerations `rates`."""
         return assign(self.position, self.twist.velocity) | self.twist.set_to(rates)
-
-    def loaded(self, force: Vector, at: Vector) -> dict[Symbol, Expr]:
-        """What a force at an arm adds to the ball's inputs."""
-        return nonzero(assign(self.force, force) | assign(self.torque, at.cross(force)))
 
 
 def nonzero(changes: dict[Symbol, Expr]) -> dict[Symbol, Expr]:
@@ -147,13 +147,9 @@ BALL = Ball(
     sphere=SPHERE,
     position=named("x", "y", "z"),
     twist=Twist(named("vx", "vy", "vz"), named("wx", "wy", "wz")),
-    force=named("Fx", "Fy", "Fz"),
-    torque=named("Mx", "My", "Mz"),
 )
 OTHER_BALL = Ball(
     sphere=Sphere(other(MASS), other(RADIUS)),
     position=_other(BALL.position),
     twist=Twist(_other(BALL.twist.velocity), _other(BALL.twist.spin)),
-    force=_other(BALL.force),
-    torque=_other(BALL.torque),
 )

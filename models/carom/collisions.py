@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import sympy
 
-from ...core.model import NORMAL, Assignments, Contact, Expr, Kind, Parameter, Symbol
-from .ball import BALL, OTHER_BALL, Ball, nonzero
-from .friction import friction_impulse, sustained_friction, uneven_friction_impulse
+from ...core.model import Assignments, Contact, Expr, Friction, Kind, Parameter, Symbol
+from .ball import BALL, OTHER_BALL, Ball
+from .friction import friction_impulse, uneven_friction_impulse
 from .parameters import E_BALL, MU_BALL, SETTLE_SPEED, TOUCHING
 from .vectors import ZERO, Vector, Z, larger, root, select
 
@@ -60,21 +60,19 @@ def ball_contact(kind: Kind, law: Collision, hops: bool, condition: Expr = True)
     slip = _slip(RELATIVE, normal)
     # The speed in the law is kept off zero, where a length has no derivative.
     coefficient = law.friction(root(slip.squared + 1e-8))
-    force = normal * NORMAL + sustained_friction(slip, coefficient)
+    across = Z.cross(APART) / root(APART.level.squared + 1e-18)
+    along = across, normal.cross(across)
+    friction = Friction(tuple(slip.dot(way) for way in along), coefficient, coefficient)
     free = sympy.true if hops else sympy.Or(BALL.airborne, OTHER_BALL.airborne)
-    push = select(free, normal, normal.level) * NORMAL
     return Contact(
-        name="ball_hit",
+        name="ball",
         kinds=(kind, kind),
         gap=(APART.squared - CONTACT_DISTANCE**2) / (2 * CONTACT_DISTANCE),
         speed=RELATIVE.dot(normal),
+        frictions=(friction,) if coefficient != 0 else (),
+        restitution=E_BALL,
         impact=_impact(law, free),
-        kick=nonzero(
-            BALL.twist.set_to(FIRST.response(push))
-            | OTHER_BALL.twist.set_to(SECOND.response(-push))
-        ),
-        load=BALL.loaded(force, at=-normal * FIRST.radius)
-        | OTHER_BALL.loaded(-force, at=normal * SECOND.radius),
+        place=tuple(tuple(v) for v in (BALL.position - normal * FIRST.radius, normal, *along)),
         settle_speed=SETTLE_SPEED,
         condition=condition,
         slack=TOUCHING,

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import sympy
 
-from ...core.model import NORMAL, Assignments, Contact, Expr, Kind, Parameter, Process
+from ...core.model import Assignments, Contact, Expr, Friction, Kind, Parameter, Process
 from . import compliant, gripping, mathavan, rebound
-from .ball import BALL, Twist, nonzero, response
-from .friction import sustained_friction
+from .ball import BALL, Twist
 from .parameters import CUSHION_HEIGHT, MU_CUSHION, RADIUS, SETTLE_SPEED, TOUCHING
 from .rails import Rail
 
@@ -68,16 +67,15 @@ def cushion_contact(
     """The contact of each ball with one cushion."""
     arm = rail.outward * RADIUS
     surface = BALL.twist.at(arm)
-    slip = surface - rail.outward * surface.dot(rail.outward)
-    push = -rail.outward * NORMAL
+    friction = Friction((surface.dot(rail.along), surface.z), law.friction, law.friction)
     return Contact(
-        name="cushion_hit",
+        name="cushion",
         kinds=(kind,),
         gap=rail.gap,
         speed=-rail.arrival.velocity.y,
+        frictions=(friction,) if law.friction != 0 else (),
+        restitution=rail.restitution,
         impact=law.impact(rail, hops),
-        kick=nonzero(BALL.twist.set_to(response(push))),
-        load=BALL.loaded(push + sustained_friction(slip, law.friction), at=arm),
         settle_speed=SETTLE_SPEED,
         condition=sympy.And(condition, BALL.clearance <= CUSHION_HEIGHT),
         slack=TOUCHING,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import sympy
 
 from ...core.model import Mode, Transition
-from .ball import BALL, BOTTOM, SLIP_MOBILITY, WEIGHT, Twist, nonzero, response
+from .ball import BALL, BOTTOM, SLIP_MOBILITY, WEIGHT, nonzero, response
 from .friction import friction_impulse
 from .parameters import E_CLOTH, MASS, MU_SLIDE, RADIUS, SETTLE_SPEED
 from .rails import CLEARS_NOSE, Rail
@@ -14,21 +14,16 @@ from .vectors import Z, above, either, larger
 LOWEST_BOUNCE = 1e-6
 """In m/s. A slower bounce is too low for the height to resolve, whatever `settle_speed` is."""
 
+FALLING = nonzero(BALL.moving(response(-Z * WEIGHT)))
+
 
 def flight_modes(rails: Iterable[Rail]) -> dict[str, Mode]:
     """The modes of a ball off the cloth."""
     leaves = (
         Transition("off_table", rail.gap, -1, "off_table", condition=CLEARS_NOSE) for rail in rails
     )
-    transitions = (_landing(), *leaves)
-    falling = response(-Z * WEIGHT)
-
-    def flying(rates: Twist) -> Mode:
-        return Mode(flow=nonzero(BALL.moving(rates)), transitions=transitions)
-
     return {
-        "flying": flying(falling),
-        "pressed_flying": flying(falling + response(BALL.force, torque=BALL.torque)),
+        "flying": Mode(FALLING, (_landing(), *leaves)),
         "off_table": Mode(ending="off_table"),
     }
 

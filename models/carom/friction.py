@@ -1,15 +1,12 @@
-"""Coulomb friction at a point: in an impact, in a sustained contact, and as a slip dies out."""
+"""Coulomb friction at a point: in an impact, and as a slip dies out."""
 
 from dataclasses import dataclass
 
 import sympy
 
-from ...core.model import NORMAL, Assignments, Expr, Symbol, Transition
+from ...core.model import Assignments, Expr, Symbol, Transition
 from .parameters import ROUNDING
 from .vectors import Vector, above, assign, either, larger, root, smaller
-
-CREEP_SPEED = 1e-3
-"""Friction in a sustained contact with a ball or cushion builds up over this slip, in m/s."""
 
 
 def friction_impulse(slip: Vector, mobility: Expr, limit: Expr) -> Vector:
@@ -46,13 +43,6 @@ def uneven_friction_impulse(
         either(slides, -first * share, stop_first),
         either(slides, -second * share, either(sticks, stop_second, on_cone)),
     )
-
-
-def sustained_friction(slip: Vector, coefficient: Expr) -> Vector:
-    """The friction force that goes with the normal force `NORMAL`."""
-    if coefficient == 0:
-        return Vector()
-    return -slip.scaled(coefficient * NORMAL / root(slip.squared + CREEP_SPEED**2))
 
 
 def breakaway(

@@ -1,21 +1,30 @@
 """The phases of a ball on the cloth: sliding, rolling, spinning in place and rest.
 
 Left alone on a cloth without nap, a ball's slip keeps its direction (Coriolis, 1835), so its path
-is a polynomial in time. Nap, or the load of a sustained contact, turns the slip, and a load can
-also make a rolling ball slip.
+is a polynomial in time. Nap turns the slip. A ball that something presses on is left to the
+contact engine, for which the cloth is a contact like any other.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import sympy
 
-from ...core.model import PRESSED, TIME, Assignments, Expr, Mode, Symbol, Transition
-from .ball import BALL, BOTTOM, SLIP_MOBILITY, WEIGHT, Twist, gripped, nonzero, response
+from ...core.model import (
+    SLIDES,
+    Assignments,
+    Contact,
+    Expr,
+    Friction,
+    Kind,
+    Mode,
+    Symbol,
+    Transition,
+)
+from .ball import BALL, BOTTOM, WEIGHT, Twist, gripped, nonzero, response
 from .cloth import Cloth
-from .friction import Slip, breakaway
-from .parameters import MASS, MU_SLIDE, MU_SPIN, RADIUS, ROUNDING
-from .vectors import ZERO, Vector, X, Z, above, assign, either, named, root
+from .friction import Slip
+from .parameters import MASS, MU_SLIDE, MU_SPIN, RADIUS, ROUNDING, TOUCHING
+from .vectors import ZERO, Vector, X, Y, Z, above, either, named, root
 
 HEADING = named("heading_x", "heading_y")
 """The direction of the slip while sliding, and of travel while rolling."""
@@ -23,19 +32,10 @@ HEADING = named("heading_x", "heading_y")
 SENSE = sympy.Symbol("spin_sense", real=True)
 """The sign of the side spin, or 0 without any."""
 
-LINGERS, UNTIL = sympy.symbols("lingers lingers_until", real=True)
-"""Whether a ball keeps the laws of sustained contact, and until when."""
-
-MEMORY = (*HEADING.symbols, SENSE, LINGERS, UNTIL)
+MEMORY = (*HEADING.symbols, SENSE)
 
 SMALL_SPEED = 1e-5
 """A slip or a roll that can turn ends at this speed, in m/s."""
-
-CREEP = 1e-4
-"""Under a load, resistance to rolling and to side spin builds up over this speed, in m/s."""
-
-LINGER = 0.01
-"""A ball keeps the laws of sustained contact for so many seconds after it is released."""
 
 TWIST = BALL.twist
 SIDE_SPIN = TWIST.spin.z
@@ -55,35 +55,23 @@ SPIN_ENDS = Transition("spin_ends", SENSE * SIDE_SPIN + 1 - SENSE**2, -1, reset=
 
 @dataclass(frozen=True)
 class Forces:
-    """What acts on a ball on the cloth, given the `force` and `torque` of its contacts.
-
-    Friction opposes the `sense` of the side spin, which is between -1 and 1.
-    """
+    """What the cloth does to a ball that touches nothing else."""
 
     cloth: Cloth
-    sense: Expr = SENSE
-    force: Vector = ZERO
-    torque: Vector = ZERO
 
-    @cached_property
-    def support(self) -> Expr:
-        """The cloth's normal reaction."""
-        return WEIGHT - self.force.z
-
-    def driven(self, spin_share: Expr = 1) -> Twist:
-        """The accelerations from the load, and from a share of the friction against side spin."""
-        friction = -Z * (spin_share * self.sense * MU_SPIN * self.support * RADIUS)
-        return response(self.force.level, torque=self.torque + friction)
+    def spinning(self, share: Expr = 1) -> Twist:
+        """The accelerations from a share of the friction against side spin."""
+        return response(torque=-Z * (share * SENSE * MU_SPIN * WEIGHT * RADIUS))
 
     def sliding(self, direction: Vector) -> Twist:
-        friction = (self.cloth.nap - direction) * (MU_SLIDE * self.support)
-        return self.driven(self.cloth.sliding_spin) + response(friction, at=BOTTOM)
+        friction = (self.cloth.nap - direction) * (MU_SLIDE * WEIGHT)
+        return self.spinning(self.cloth.sliding_spin) + response(friction, at=BOTTOM)
 
-    def rolling(self, direction: Vector, speed: Expr, nap_share: Expr = 1) -> Twist:
+    def rolling(self, direction: Vector, speed: Expr) -> Twist:
         """Rolling resistance is the torque that slows a free ball by the cloth's law."""
-        size = self.cloth.rolling(speed) * self.support * ROLLING_MASS / MASS
-        resistance = (self.cloth.nap * nap_share - direction) * size
-        return self.driven() + response(torque=(Z * RADIUS).cross(resistance))
+        size = self.cloth.rolling(speed) * WEIGHT * ROLLING_MASS / MASS
+        resistance = (self.cloth.nap - direction) * size
+        return self.spinning() + response(torque=(Z * RADIUS).cross(resistance))
 
 
 def free_modes(cloth: Cloth) -> tuple[dict[str, Mode], list[tuple[Expr, str]]]:
@@ -94,9 +82,9 @@ def free_modes(cloth: Cloth) -> tuple[dict[str, Mode], list[tuple[Expr, str]]]:
         rolling = _straight(gripped(forces.rolling(HEADING, TRAVEL.along)), TRAVEL, "stops", STOP)
         slides, rolls = (above(slip.velocity.squared, ROUNDING**2) for slip in (SLIP, TRAVEL))
     else:
-        sliding, rolling = _turning_slide(forces, "sliding"), _turning_roll(forces)
+        sliding, rolling = _turning_slide(forces), _turning_roll(forces)
         slides, rolls = SLIP.under_way, TRAVEL.under_way
-    spinning = Mode(nonzero(TWIST.set_to(forces.driven())), entry=STOP)
+    spinning = Mode(nonzero(TWIST.set_to(forces.spinning())), entry=STOP)
     moving = {"sliding": sliding, "rolling": rolling, "spinning": spinning}
     spin = {SENSE: either(SPINS, sympy.sign(SIDE_SPIN), 0), SIDE_SPIN: either(SPINS, SIDE_SPIN, 0)}
     modes = _each_with(moving, SPIN_ENDS, spin)
@@ -104,33 +92,34 @@ def free_modes(cloth: Cloth) -> tuple[dict[str, Mode], list[tuple[Expr, str]]]:
     return modes, [(slides, "sliding"), (rolls, "rolling"), (SPINS, "spinning"), (True, "rest")]
 
 
-def pressed_modes(cloth: Cloth) -> tuple[dict[str, Mode], list[tuple[Expr, str]]]:
-    """The modes of a ball on the cloth in sustained contact, and the choice among them.
+def cloth_contact(kind: Kind, cloth: Cloth, condition: Expr) -> Contact:
+    """The laws of `free_modes` as a contact, for a ball that another or a cushion presses on.
 
-    Slip sticks exactly. The far weaker resistances to rolling and to side spin build up over
-    `CREEP`: were they to stick too, the forces among wedged balls would have no unique value.
-    These laws `LINGER`, or a contact that opens under them could close at once under the free ones.
+    A ball that slides meets no resistance to rolling. The nap has no effect on a pressed ball.
     """
-    rim = RADIUS * SIDE_SPIN
-    forces = Forces(cloth, rim / root(rim**2 + CREEP**2), BALL.force, BALL.torque)
-    speed = root(TRAVEL.velocity.squared + CREEP**2)
-    direction = TRAVEL.velocity / speed
-    rolling = forces.rolling(direction, speed, nap_share=direction.squared)
-    # The acceleration of the slip that friction must cancel, apart from the nap's share.
-    urge = forces.sliding(ZERO).slip
-    limit = MU_SLIDE * forces.support * SLIP_MOBILITY
-    slips = breakaway("slip_starts", urge, limit, "starting_to_slide")
-    modes = {
-        "pressed_sliding": _turning_slide(forces, "pressed_sliding"),
-        "starting_to_slide": _starting(forces, urge),
-        "pressed_rolling": Mode(_flow(gripped(rolling)), (slips,), entry=GRIP),
-    }
-    review = Transition("review", TIME - UNTIL, +1, reset={LINGERS: 0}, silent=True)
-    pressed = PRESSED + LINGERS > 0
-    return _each_with(modes, review, {LINGERS: 1, UNTIL: TIME + LINGER}), [
-        (sympy.And(pressed, SLIP.under_way), "pressed_sliding"),
-        (pressed, "pressed_rolling"),
-    ]
+    rim = TWIST.spin * RADIUS
+    rolling = cloth.rolling(root(TRAVEL.velocity.squared + 1e-8)) * ROLLING_MASS / MASS
+    rolling *= 1 - SLIDES
+    spinning = MU_SPIN * (1 - SLIDES * (1 - cloth.sliding_spin))
+    silent = dict.fromkeys(("hit", "hold", "release", "roll", "spin", "spin_back"))
+    return Contact(
+        name="cloth",
+        kinds=(kind,),
+        gap=BALL.clearance,
+        speed=TWIST.velocity.z,
+        frictions=(
+            Friction((SLIP.velocity.x, SLIP.velocity.y), MU_SLIDE, MU_SLIDE),
+            Friction((rim.y, -rim.x), rolling, rolling, "rolling"),
+            Friction((rim.z,), spinning, spinning, "spinning"),
+        ),
+        stick_speed=SMALL_SPEED,
+        condition=condition,
+        implied=True,
+        slack=TOUCHING,
+        events=silent
+        | {"slip": "slip_starts", "stick": "slip_ends", "stop": "stops", "spin_stop": "spin_ends"},
+        place=tuple(tuple(v) for v in (BALL.position + BOTTOM, Z, X, Y)),
+    )
 
 
 def _each_with(
@@ -150,10 +139,10 @@ def _straight(rates: Twist, slip: Slip, end: str, reset: Assignments) -> Mode:
     return Mode(_flow(rates), (Transition(end, slip.along, -1, reset=reset),), slip.remembered(X))
 
 
-def _turning_slide(forces: Forces, name: str) -> Mode:
+def _turning_slide(forces: Forces) -> Mode:
     return Mode(
         flow=_flow(forces.sliding(SLIP.velocity / SLIP.velocity.length)),
-        transitions=SLIP.transitions("slip_ends", name, None, GRIP),
+        transitions=SLIP.transitions("slip_ends", "sliding", None, GRIP),
         entry=SLIP.remembered(X),
     )
 
@@ -164,17 +153,4 @@ def _turning_roll(forces: Forces) -> Mode:
         flow=_flow(gripped(forces.rolling(TRAVEL.velocity / speed, speed))),
         transitions=TRAVEL.transitions("stops", "rolling", None, STOP),
         entry=GRIP | TRAVEL.remembered(X),
-    )
-
-
-def _starting(forces: Forces, urge: Vector) -> Mode:
-    """A slip too slow to have a direction of its own: friction opposes the load that began it."""
-    under_way = SLIP.velocity.squared - (4 * SMALL_SPEED) ** 2
-    return Mode(
-        flow=_flow(forces.sliding(HEADING)),
-        transitions=(
-            Transition("under_way", under_way, +1, silent=True),
-            Transition("slip_ends", SLIP.along + SMALL_SPEED / 100, -1, reset=GRIP),
-        ),
-        entry=assign(HEADING, urge.direction(X)),
     )

@@ -21,6 +21,7 @@ from ...core.tables import (
     brief,
     validate,
 )
+from ..elements.walls import InTurn
 from . import pockets
 from .ball import BALL, Sphere
 from .cloth import CLOTHS
@@ -52,7 +53,7 @@ _Coordinates = Annotated[tuple[Number, ...], Field(min_length=2, max_length=3)]
 _Offset = Annotated[Number, Field(ge=-1, le=1)]
 
 
-class _Laws(Table):
+class _Laws(InTurn):
     cloth: str = "coulomb"
     ball: str = "coulomb"
     cushion: str = "impulse"
@@ -109,7 +110,7 @@ def read(tables: Mapping[str, Any]) -> Scenario:
     laws, places = given.laws, _racked(given.rack)
     balls = dict.fromkeys(places, _Ball()) | given.balls
     _check_names(laws, balls)
-    model = carom(laws.cloth, laws.ball, laws.cushion, laws.hops, laws.pockets)
+    model = carom(laws.cloth, laws.ball, laws.cushion, laws.hops, laws.pockets, laws.impacts)
     sizes = {name: _size(name, ball) for name, ball in balls.items()}
     spheres = {name: Sphere(*(p.symbol for p in size)) for name, size in sizes.items()}
     strokes = {

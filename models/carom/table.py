@@ -2,17 +2,15 @@
 
 from functools import cache
 
-import sympy
-
-from ...core.model import PRESSED, Expr, Kind, Model, other
+from ...core.model import CONTACT_STIFFNESS, GRIP, PRESSED, Expr, Impacts, Kind, Mode, Model, other
 from . import pockets
 from .ball import BALL
 from .cloth import CLOTHS
 from .collisions import COLLISIONS, ball_contact
 from .cushions import CUSHIONS, cushion_contact
-from .flight import flight_modes
+from .flight import FALLING, flight_modes
 from .parameters import MASS, PARAMETERS, RADIUS
-from .phases import MEMORY, free_modes, pressed_modes
+from .phases import MEMORY, cloth_contact, free_modes
 from .rails import RAILS, Rail
 from .rebound import CUSHION_TIME
 
@@ -20,7 +18,9 @@ _UNITS = ("m",) * 3 + ("m/s",) * 3 + ("rad/s",) * 3
 
 
 @cache
-def carom(cloth: str, ball: str, cushion: str, hops: bool, has_pockets: bool) -> Model:
+def carom(
+    cloth: str, ball: str, cushion: str, hops: bool, has_pockets: bool, impacts: Impacts
+) -> Model:
     """The model under the named laws."""
     kind, rails = _ball(cloth, has_pockets), _rails(has_pockets)
     laws = (CLOTHS[cloth], COLLISIONS[ball], CUSHIONS[cushion])
@@ -31,6 +31,7 @@ def carom(cloth: str, ball: str, cushion: str, hops: bool, has_pockets: bool) ->
         kinds=(kind,),
         parameters=(
             *PARAMETERS,
+            CONTACT_STIFFNESS,
             *(parameter for law in laws for parameter in law.parameters),
             *([CUSHION_TIME] if hops and CUSHIONS[cushion].has_nose else []),
             *(pockets.PARAMETERS if has_pockets else ()),
@@ -38,8 +39,10 @@ def carom(cloth: str, ball: str, cushion: str, hops: bool, has_pockets: bool) ->
         contacts=(
             ball_contact(kind, COLLISIONS[ball], hops, both_in_play),
             *(cushion_contact(kind, rail, CUSHIONS[cushion], hops, in_play) for rail in rails),
+            cloth_contact(kind, CLOTHS[cloth], in_play),
         ),
         invariants=("energy",),
+        impacts=impacts,
     )
 
 
@@ -50,20 +53,23 @@ def _rails(has_pockets: bool) -> tuple[Rail, ...]:
 @cache
 def _ball(cloth: str, has_pockets: bool) -> Kind:
     free, free_choices = free_modes(CLOTHS[cloth])
-    pressed, pressed_choices = pressed_modes(CLOTHS[cloth])
+    flight = flight_modes(_rails(has_pockets))
+    # A pressed ball only falls, as far as its flow says. Its mode tells how it grips the cloth.
+    gripping = {"pressed_sliding": 3, "starting_to_slide": 2, "pressed_rolling": 1}
+    pressed = dict.fromkeys(gripping, Mode(FALLING)) | {"pressed_flying": flight["flying"]}
     choices: list[tuple[Expr, str]] = [
-        (sympy.And(PRESSED > 0, BALL.airborne), "pressed_flying"),
+        *((grip <= GRIP, name) for name, grip in gripping.items()),
+        (PRESSED > 0, "pressed_flying"),
         (BALL.airborne, "flying"),
-        *pressed_choices,
         *free_choices,
     ]
     units = {state.name: unit for state, unit in zip(BALL.states, _UNITS, strict=True)}
     kind = Kind(
         name="ball",
         states=BALL.states,
-        modes=free | flight_modes(_rails(has_pockets)) | pressed,
+        modes=free | flight | pressed,
         memory=(MASS, RADIUS, *MEMORY),
-        inputs=(*BALL.force, *BALL.torque),
+        inertia=BALL.inertia,
         choices=tuple(choices),
         units=units | {"energy": "J"},
         quantities={"energy": BALL.energy},

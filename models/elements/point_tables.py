@@ -42,7 +42,7 @@ class PointsTables(Table):
     springs: tuple[SpringTable, ...] = ()
 
     @property
-    def laws(self) -> tuple[LawName, ...]:
+    def force_laws(self) -> tuple[LawName, ...]:
         return tuple(dict.fromkeys(self.forces))
 
 
@@ -83,7 +83,9 @@ def read_forces(
     own = dict.fromkeys(point.force for point in points.values())
     _check_count(len(own), "written forces")
     written = tuple(common if force is None else common + force for force in own)
-    return Forces(space, tables.laws, written), {force: slot for slot, force in enumerate(own)}
+    return Forces(space, tables.force_laws, written), {
+        force: slot for slot, force in enumerate(own)
+    }
 
 
 def read_springs(tables: PointsTables, points: Mapping[str, Point], scope: Scope) -> list[Spring]:

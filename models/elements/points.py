@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import sympy
 
-from ...core.model import Assignments, Expr, Parameter, Symbol, Transition
+from ...core.model import Assignments, Contact, Expr, Inertia, Kind, Parameter, Symbol, Transition
 from .air import quadratic_drag
 from .formulas import components, selected, symbols, vector
-from .impacts import Freedom
+from .walls import Surface, Wall, contact_by_gap, tangents
 
 MASS, PINNED, FORCE_SLOT = symbols("mass pinned force_slot")
 
@@ -44,7 +44,7 @@ class Space:
 
     @cached_property
     def load(self) -> Expr:
-        """The force of springs and sustained contacts."""
+        """The force of springs."""
         return self._vector("load_")
 
     @property
@@ -60,9 +60,9 @@ class Space:
         return {s.name: "m/s" if s in self.velocity else "m" for s in self.states}
 
     @property
-    def freedoms(self) -> tuple[Freedom, ...]:
-        triples = zip(self.position, self.velocity, self.load, strict=True)
-        return tuple(Freedom(*triple, MASS) for triple in triples)
+    def inertia(self) -> Inertia:
+        kinematics = components(self.position, self.velocity)
+        return Inertia.diagonal(dict.fromkeys(self.velocity, MASS), kinematics)
 
     @property
     def wind(self) -> tuple[Parameter, ...]:
@@ -80,6 +80,39 @@ class Space:
     def newton(self, force: Expr) -> Assignments:
         """Newton's second law."""
         return components(self.states, [*self.velocity, *(force / MASS)])
+
+    def wall_contact(
+        self, kind: Kind, wall: Wall, surface: Surface, radius: Expr, **options: Any
+    ) -> Contact:
+        gap = wall.distance(self.position) - radius
+        complaint = f"{{0}} starts behind {wall.name}"
+        options |= {"overlap": complaint, "radius": radius}
+        return self.contact(wall.name, kind, gap, wall.normal, surface, turning=False, **options)
+
+    def contact(
+        self,
+        name: str,
+        kind: Kind,
+        gap: Expr,
+        normal: Expr,
+        surface: Surface,
+        *,
+        turning: bool,
+        radius: Expr = 0,
+        **options: Any,
+    ) -> Contact:
+        """With an obstacle. A point mass does not spin, so its slip is its velocity."""
+        along = tangents(normal, turning=turning)
+        return contact_by_gap(
+            name,
+            (kind,),
+            gap,
+            frictions=surface.frictions([way.dot(self.velocity) for way in along]),
+            restitution=surface.restitution,
+            condition=PINNED < 1,
+            place=tuple(tuple(v) for v in (self.position - radius * normal, normal, *along)),
+            **options,
+        )
 
     def momenta(self) -> dict[str, Expr]:
         """The components of momentum, and of angular momentum about the origin."""

@@ -41,7 +41,7 @@ class System:
 
     `memory` has unreported values with their start; `aliases` are symbols that stand for
     expressions; `invariants` and `quantities` are named expressions. `shared` transitions belong
-    to every mode.
+    to every mode. `constraints` has, by mode, what its flow keeps at zero and no reset may break.
     """
 
     name: str
@@ -56,12 +56,14 @@ class System:
     invariants: Mapping[str, Any] = field(default_factory=dict)
     exact: Mapping[Any, Any] = field(default_factory=dict)
     shared: tuple[Transition, ...] = ()
+    constraints: Mapping[str, tuple[Expr, ...]] = field(default_factory=dict)
 
     def scenario(self, *, until_rest: bool) -> Scenario:
         """With `until_rest`, a mode in which nothing moves and nothing can happen ends the run."""
         self._check_size()
         self._check_names()
         modes = {name: self._mode(mode, f"modes.{name}") for name, mode in self.modes.items()}
+        modes = _guarded(modes, self.constraints)
         if until_rest:
             modes = _resting(modes)
         kind = Kind(
@@ -79,7 +81,7 @@ class System:
         )
         # The values go into the scenario, so that other values share the compiled model.
         declared = tuple(replace(parameter, default=nan) for parameter in self.parameters)
-        model = _shared(_Keyed(Model(self.name, (kind,), declared, (), (), tuple(self.invariants))))
+        model = shared_model(Model(self.name, (kind,), declared, (), (), tuple(self.invariants)))
         start = self._target(self.mode, "initial.mode") or next(iter(modes))
         initial = {**self.start, **{symbol.name: value for symbol, value in self.memory.items()}}
         exact = {
@@ -239,6 +241,32 @@ class System:
         return name
 
 
+def _guarded(
+    modes: Mapping[str, Mode], constraints: Mapping[str, tuple[Expr, ...]]
+) -> dict[str, Mode]:
+    """Put before each reset a twin that ends the run instead, if it would break a constraint."""
+    guarded = dict(modes)
+    for name, mode in modes.items():
+        twins = []
+        for transition in mode.transitions:
+            reset = {state: sympy.S(value) for state, value in transition.reset.items()}
+            for zero in constraints.get(transition.to or name, ()) if reset else ():
+                drift = abs(zero) if zero in constraints.get(name, ()) else 0
+                broken = sympy.Gt(abs(zero.xreplace(reset)), 10 * drift + 1e-6, evaluate=False)
+                complaint = (
+                    f"the reset of {transition.name} breaks the constraint {brief(zero)} = 0"
+                )
+                guarded[complaint] = Mode(
+                    failure=f"{complaint}; correct it so that it keeps to it."
+                )
+                condition = sympy.And(transition.condition, broken)
+                twins.append(
+                    replace(transition, to=complaint, reset={}, condition=condition, silent=True)
+                )
+        guarded[name] = replace(mode, transitions=(*twins, *mode.transitions))
+    return guarded
+
+
 def _resting(modes: Mapping[str, Mode]) -> dict[str, Mode]:
     def still(mode: Mode) -> bool:
         return not mode.transitions and all(rate == 0 for rate in mode.flow.values())
@@ -250,6 +278,11 @@ def _resting(modes: Mapping[str, Mode]) -> dict[str, Mode]:
             "above the first [table])."
         )
     return modes
+
+
+def shared_model(model: Model) -> Model:
+    """The model itself, or an earlier one with the same equations, which may be compiled."""
+    return _shared(_Keyed(model))
 
 
 class _Keyed:

@@ -1,6 +1,6 @@
 """The tables of a scenario file that gives its own equations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from sys import float_info
@@ -17,7 +17,7 @@ from ...core.tables import Flag, Number, Table, brief, validate
 from .assembly import MAX_TRANSITIONS, System
 from .symbols import symbol_of
 
-MAX_TEXT = 200_000
+MAX_TEXT = 1_000_000
 """Characters in all the expressions of a file."""
 
 
@@ -47,7 +47,7 @@ class _Parameter(Table):
     friction: Flag = False
 
 
-class _Transition(Table):
+class TransitionTable(Table):
     guard: Formula
     direction: Any
     name: Name | None = None
@@ -64,13 +64,13 @@ class _Zeno(Table):
 
 class _Mode(Table):
     flow: Formulas
-    transitions: tuple[_Transition, ...] = ()
+    transitions: tuple[TransitionTable, ...] = ()
     zeno: _Zeno | None = None
     entry: Formulas
     ending: Name | None = None
 
 
-class _Timed(Table):
+class TimedTable(Table):
     at: Formula
     every: Formula | None = None
     name: Name = "timed"
@@ -105,7 +105,7 @@ class Described(Table):
 class _File(Described):
     initial: _Initial
     modes: dict[str, _Mode]
-    timed: tuple[_Timed, ...] = ()
+    timed: tuple[TimedTable, ...] = ()
 
 
 def read(
@@ -127,12 +127,10 @@ def read(
         invariants=file.invariants,
         exact=file.exact,
     )
-    requirements: list[tuple[Expr, str]] = []
-    for index, timed in enumerate(file.timed):
-        system = _with_timed(system, timed, f"timed[{index}]", requirements)
+    system, requirements = with_timed(system, file.timed)
     return replace(
         system.scenario(until_rest=t_end is None),
-        requirements=tuple(requirements),
+        requirements=requirements,
         scene=shapes(system, file),
     )
 
@@ -155,13 +153,24 @@ def parameter(name: str, given: Any) -> Parameter:
     return Parameter(name, table.value, **table.model_dump(exclude={"value"}))
 
 
+def transition(table: TransitionTable) -> Transition:
+    return Transition(**{**vars(table), "name": table.name or table.to or "event"})
+
+
+def with_timed(
+    system: System, events: Sequence[TimedTable]
+) -> tuple[System, tuple[tuple[Expr, str], ...]]:
+    """The system with these timed events, and what they require of its parameters."""
+    requirements: list[tuple[Expr, str]] = []
+    for index, timed in enumerate(events):
+        system = _with_timed(system, timed, f"timed[{index}]", requirements)
+    return system, tuple(requirements)
+
+
 def _mode(table: _Mode) -> Mode:
     return Mode(
         flow=table.flow,
-        transitions=tuple(
-            Transition(**{**t.__dict__, "name": t.name or t.to or "event"})
-            for t in table.transitions
-        ),
+        transitions=tuple(map(transition, table.transitions)),
         entry=table.entry,
         zeno=Zeno(table.zeno.to, table.zeno.reset) if table.zeno else None,
         ending=table.ending,
@@ -169,7 +178,7 @@ def _mode(table: _Mode) -> Mode:
 
 
 def _with_timed(
-    system: System, timed: _Timed, place: str, requirements: list[tuple[Expr, str]]
+    system: System, timed: TimedTable, place: str, requirements: list[tuple[Expr, str]]
 ) -> System:
     """Add to every mode a transition on the clock. A periodic one counts its own turns."""
     due, memory = system.constant(timed.at, f"{place}.at"), dict(system.memory)

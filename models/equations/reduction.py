@@ -8,8 +8,7 @@ from sympy.core.function import AppliedUndef
 from ...core.errors import ScenarioError
 from ...core.model import Assignments, Expr, Symbol
 from ...core.tables import brief
-from .mechanics import solved
-from .symbols import derivative, plain, symbol_of
+from .symbols import derivative, plain, solved, symbol_of
 
 
 def first_order(equations: Iterable[Expr]) -> Assignments:

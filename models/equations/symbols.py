@@ -52,3 +52,14 @@ def symbol_of(item: Any) -> Symbol:
 def derivative(symbol: Symbol, order: int = 1) -> Symbol:
     """The state that holds a time derivative of `symbol`."""
     return symbol_of(f"{symbol.name}_{'d' * order}ot") if order else symbol
+
+
+def solved(matrix: Any, right: Any) -> list[Expr]:
+    """The solution of a linear system, by elimination and with nothing simplified."""
+    try:
+        return list(matrix.LUsolve(right))
+    except (ValueError, NotImplementedError):
+        raise ScenarioError(
+            "the equations do not determine every highest derivative; give each coordinate "
+            "some inertia, and each unknown an equation of its own."
+        ) from None

@@ -2,67 +2,76 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
-from math import cos, pi, sin
 
 import sympy
 
 from ...core.model import Expr
 from ..elements.formulas import vector
 
-_RIM = [(cos(pi * k / 8), sin(pi * k / 8)) for k in range(17)]
-
 
 @dataclass(frozen=True)
 class Solid:
     """A uniform shape in its own axes.
 
-    `spread` is the mean of x^2, y^2 and z^2 about the centre of mass, which lies at `height` on
-    the z axis. `outline` is a path along its edges, for drawing.
+    Attributes
+    ----------
+    spread
+        The mean of x^2, y^2 and z^2 about the centre of mass, which lies at `height` on the z axis.
+    halves, radius, rim, base
+        The shape as `shapes` knows it: a core with these half lengths about the height `base`,
+        grown by a radius, or with round faces of the radius `rim`.
     """
 
     volume: Expr
     spread: tuple[Expr, Expr, Expr]
-    outline: tuple[tuple[Expr, ...], ...]
+    halves: tuple[Expr, Expr, Expr] = (0, 0, 0)
+    radius: Expr = 0
+    rim: Expr = 0
     height: Expr = 0
+    base: Expr = 0
+
+    @property
+    def reach(self) -> tuple[Expr, ...]:
+        """How far it extends along each axis."""
+        x, y, z = (half + self.radius for half in self.halves)
+        return x + self.rim, y + self.rim, z
 
 
 def point() -> Solid:
-    return Solid(0, (0, 0, 0), ((0, 0, 0),))
+    return Solid(0, (0, 0, 0))
 
 
 def box(size: Expr) -> Solid:
-    corners = [
-        tuple(sign * side / 2 for sign, side in zip(signs, size, strict=True))
-        for signs in product((-1, 1), repeat=3)
-    ]
-    path = (0, 1, 3, 2, 0, 4, 5, 1, 5, 7, 3, 7, 6, 2, 6, 4)
     x, y, z = size
-    return Solid(x * y * z, (x**2 / 12, y**2 / 12, z**2 / 12), tuple(corners[k] for k in path))
+    return Solid(x * y * z, (x**2 / 12, y**2 / 12, z**2 / 12), (x / 2, y / 2, z / 2))
 
 
 def sphere(radius: Expr) -> Solid:
-    equator = _ring(radius, 0)
-    meridian = tuple((x, z, y) for x, y, z in equator)
     spread = radius**2 / 5
-    return Solid(4 * sympy.pi * radius**3 / 3, (spread, spread, spread), (*equator, *meridian))
+    return Solid(4 * sympy.pi * radius**3 / 3, (spread, spread, spread), radius=radius)
 
 
 def cylinder(radius: Expr, length: Expr) -> Solid:
     """About the z axis, centred on the origin."""
-    low, high = _ring(radius, -length / 2), _ring(radius, length / 2)
-    outline = (*low, *high, *high[1:9], low[8])
-    across = radius**2 / 4
-    return Solid(sympy.pi * radius**2 * length, (across, across, length**2 / 12), outline)
+    spread = (radius**2 / 4, radius**2 / 4, length**2 / 12)
+    return Solid(sympy.pi * radius**2 * length, spread, (0, 0, length / 2), rim=radius)
+
+
+def capsule(radius: Expr, length: Expr) -> Solid:
+    """A cylinder about z with a half sphere on each end, whose centres are `length` apart."""
+    tube = length / (length + 4 * radius / 3)
+    across = radius**2 * (tube / 4 + (1 - tube) / 5)
+    caps = length**2 / 4 + 3 * length * radius / 8 + radius**2 / 5
+    spread = (across, across, tube * length**2 / 12 + (1 - tube) * caps)
+    volume = sympy.pi * radius**2 * (length + 4 * radius / 3)
+    return Solid(volume, spread, (0, 0, length / 2), radius=radius)
 
 
 def cone(radius: Expr, length: Expr) -> Solid:
     """With its tip at the origin, and widening along the z axis."""
-    base, tip = _ring(radius, length), (0, 0, 0)
-    outline = (tip, *base, *base[1:5], tip, base[8], tip, base[12])
     across = 3 * radius**2 / 20
-    spread = (across, across, 3 * length**2 / 80)
-    return Solid(sympy.pi * radius**2 * length / 3, spread, outline, height=3 * length / 4)
+    spread, volume = (across, across, 3 * length**2 / 80), sympy.pi * radius**2 * length / 3
+    return Solid(volume, spread, (0, 0, length), rim=radius, height=3 * length / 4, base=length)
 
 
 SHAPES: Mapping[str, tuple[Callable[..., Solid], tuple[str, ...]]] = {
@@ -70,6 +79,7 @@ SHAPES: Mapping[str, tuple[Callable[..., Solid], tuple[str, ...]]] = {
     "box": (box, ("size",)),
     "sphere": (sphere, ("radius",)),
     "cylinder": (cylinder, ("radius", "length")),
+    "capsule": (capsule, ("radius", "length")),
     "cone": (cone, ("radius", "length")),
 }
 """Each shape with the names of its dimensions."""
@@ -101,7 +111,3 @@ def joined(parts: Sequence[Distribution]) -> Distribution:
     mass = sum(part.mass for part in parts)
     centre = sum((part.mass * part.centre for part in parts), sympy.zeros(3, 1)) / mass
     return Distribution(mass, centre, sum((part.about(centre) for part in parts), sympy.zeros(3)))
-
-
-def _ring(radius: Expr, height: Expr) -> tuple[tuple[Expr, ...], ...]:
-    return tuple((radius * x, radius * y, height) for x, y in _RIM)

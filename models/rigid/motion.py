@@ -1,11 +1,11 @@
 """The Newton-Euler equations of a rigid body, free or turning about a fixed pivot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy
 
-from ...core.model import Expr, Kind, Mode, Parameter, Symbol, Transition
+from ...core.model import Expr, Inertia, Kind, Mode, Parameter, Symbol, Transition
 from ..elements.formulas import components, symbols, vector
 from ..elements.points import DRAG_LINEAR, MASS, G, Space
 
@@ -25,6 +25,11 @@ ARM = vector(symbols("arm_1 arm_2 arm_3"))
 
 PIVOT = vector(symbols("pivot_x pivot_y pivot_z"))
 MEMORY = (MASS, *MOMENTS, *ARM, *PIVOT)
+
+PIVOTED, REACH = symbols("is.pivoted shape.reach")
+"""Of a body that touches: whether it has a pivot, and the radius of a sphere that holds it."""
+
+_ZERO = vector([0, 0, 0])
 
 DRAG_ANGULAR = Parameter(
     "drag_angular", 0.0, "N m s", "torque per angular velocity", low=0, friction=True
@@ -83,38 +88,76 @@ class Load:
         return to_body * self.torque + (offset + self.arm).cross(to_body * self.force)
 
 
+@dataclass(frozen=True)
+class Drive:
+    """What acts on one body beside its weight and drag. Events record the zeros of the `marks`."""
+
+    loads: tuple[Load, ...]
+    marks: tuple[tuple[str, Expr], ...]
+    pivoted: bool
+
+    @property
+    def name(self) -> str:
+        return "pivoted" if self.pivoted else "free"
+
+
 @cache
-def rigid_body(loads: tuple[Load, ...], marks: tuple[tuple[str, Expr], ...], pivoted: bool) -> Kind:
-    """A body under its weight, drag and `loads`. An event records each zero of the `marks`."""
-    zero = vector([0, 0, 0])
-    weight = -MASS * G.symbol * SPACE.up
-    loads = (
-        Load(weight - DRAG_LINEAR.symbol * VELOCITY, zero, zero),
-        Load(zero, -DRAG_ANGULAR.symbol * SPIN, zero, turns=True),
-        *loads,
-    )
-    arm = ARM if pivoted else zero
-    inertia = tensor(MOMENTS)
-    torque = sum((load.moment(arm) for load in loads), zero)
-    spin_rate = solved(inertia, torque - SPIN.cross(inertia * SPIN))
-    flow = components(SPIN, spin_rate) | _turning()
-    entry = components(QUATERNION, QUATERNION / sympy.sqrt(QUATERNION.dot(QUATERNION)))
-    if pivoted:
-        swing = SPIN.cross(arm)
+def rigid_body(drive: Drive) -> Kind:
+    """A body that touches nothing. If it is pivoted, only its turning is free."""
+    arm, inertia = ARM if drive.pivoted else _ZERO, tensor(MOMENTS)
+    mode = _mode(drive, inertia, arm)
+    if drive.pivoted:
+        swing, spin_rate = SPIN.cross(arm), vector(mode.flow[spin] for spin in SPIN)
         acceleration = TO_WORLD * (spin_rate.cross(arm) + SPIN.cross(swing))
-        flow |= components(SPACE.states, [*VELOCITY, *acceleration])
-        entry |= components(SPACE.states, [*(PIVOT + TO_WORLD * arm), *(TO_WORLD * swing)])
-    else:
-        flow |= SPACE.newton(sum((load.world_force for load in loads), zero))
-    events = tuple(Transition(name, guard, 0) for name, guard in marks)
+        carried = components(SPACE.states, [*(PIVOT + TO_WORLD * arm), *(TO_WORLD * swing)])
+        flow = {**mode.flow, **components(VELOCITY, acceleration)}
+        mode = replace(mode, flow=flow, entry={**mode.entry, **carried})
+    quantities = _quantities(inertia, arm)
+    return Kind(
+        "rigid body", STATES, {drive.name: mode}, MEMORY, units=_UNITS, quantities=quantities
+    )
+
+
+@cache
+def solid_body(drives: tuple[Drive, ...], shape: tuple[Symbol, ...], principal: bool) -> Kind:
+    """Bodies that touch are all of one kind, so that they share their contacts.
+
+    Each of `drives` is a mode, by its number. `shape` is the memory that holds the parts, and
+    `principal` says that no body has products of inertia.
+    """
+    inertia = tensor((*MOMENTS[:3], 0, 0, 0) if principal else MOMENTS)
+    matrix = sympy.diag(MASS * sympy.eye(3), inertia).todok()
+    modes = {
+        f"{drive.name} {number}": replace(_mode(drive, inertia, _ZERO), shown_as=drive.name)
+        for number, drive in enumerate(drives)
+    }
     return Kind(
         "rigid body",
         STATES,
-        {"pivoted" if pivoted else "free": Mode(flow, events, entry)},
-        MEMORY,
+        modes,
+        (*MEMORY, PIVOTED, REACH, *shape),
         units=_UNITS,
-        quantities=_quantities(inertia, arm),
+        quantities=_quantities(inertia, _ZERO),
+        extent=(POSITION[0], POSITION[1], REACH),
+        inertia=Inertia((*VELOCITY, *SPIN), matrix, components(POSITION, VELOCITY) | _turning()),
+        orientation=QUATERNION[0],
+        rests=True,
     )
+
+
+def _mode(drive: Drive, inertia: Expr, arm: Expr) -> Mode:
+    """Newton's law, and Euler's about the point from which the centre of mass is at `arm`."""
+    weight = -MASS * G.symbol * SPACE.up
+    loads = (
+        Load(weight - DRAG_LINEAR.symbol * VELOCITY, _ZERO, _ZERO),
+        Load(_ZERO, -DRAG_ANGULAR.symbol * SPIN, _ZERO, turns=True),
+        *drive.loads,
+    )
+    torque = sum((load.moment(arm) for load in loads), _ZERO)
+    flow = components(SPIN, solved(inertia, torque - SPIN.cross(inertia * SPIN))) | _turning()
+    flow |= SPACE.newton(sum((load.world_force for load in loads), _ZERO))
+    entry = components(QUATERNION, QUATERNION / sympy.sqrt(QUATERNION.dot(QUATERNION)))
+    return Mode(flow, tuple(Transition(name, guard, 0) for name, guard in drive.marks), entry)
 
 
 def _turning() -> dict[Symbol, Expr]:

@@ -1,144 +1,205 @@
 """From the tables of a ``rigid`` file to a scenario."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Literal, Self
+from typing import Any
 
 import sympy
-from pydantic import Field, model_validator
 
-from ...core.model import Expr, Kind, Model, Parameter
+from ...core.errors import ScenarioError
+from ...core.model import CONTACT_STIFFNESS, Expr, Family, Impacts, Kind, Model, Parameter
 from ...core.scenario import Body, Scenario
-from ...core.scene import Shape
-from ...core.tables import Number, Table, validate
-from ..elements.formulas import NAMED, Formula, Formulas, Scope, exact, named, vector
+from ...core.scene import Shape, solid
+from ...core.tables import validate
+from ..elements.formulas import Scope, exact, named, vector
+from ..elements.walls import SETTLE_SPEED, fraction, read_walls
 from . import motion
 from .inertia import SHAPES, Distribution, Solid, box, joined
-from .motion import MEMORY, POSITION, STATES, TO_WORLD, Load, entries, rotation, solved
+from .motion import MEMORY, POSITION, STATES, TO_WORLD, Drive, Load, entries, rotation, solved
+from .shapes import features_of, part_memory
+from .tables import BodyTable, LoadTable, PartTable, Tables
+from .touching import E_BODY, MU_BODY, Ground, body_contacts, pivot_joints, wall_contacts
 
-MAX_BODIES = 16
-MAX_ITEMS = 64
-"""Parts, loads or events of one body."""
+KEYS = tuple(Tables.model_fields)
 
 _NAMES = {symbol.name: symbol for symbol in (*STATES, MEMORY[0])}
 
 
-class _Turned(Table):
-    """An orientation: a quaternion, or an angle in radians about an axis."""
+@dataclass(frozen=True)
+class _Part:
+    """A solid whose origin is `at` a point of its body. Its axes are the columns of `turned`."""
 
-    quaternion: Formulas | None = None
-    axis: Formulas | None = None
-    angle: Formula | None = None
+    shape: str
+    solid: Solid
+    at: Expr
+    turned: Expr
 
-    @model_validator(mode="after")
-    def _one_orientation(self) -> Self:
-        if (self.axis is None) != (self.angle is None) or (self.axis and self.quaternion):
-            raise ValueError("give either a quaternion, or both an axis and an angle.")
-        return self
+    def memory(self, centre: Expr) -> list[Expr]:
+        """The values of `part_memory`, if the body's centre of mass is at `centre`."""
+        own, middle = self.solid, self.at - centre + self.turned[:, 2] * self.solid.base
+        return [*middle, *self.turned.T, *own.halves, own.radius, own.rim]
 
-    def orientation(self, place: str, scope: Scope) -> Expr:
-        """As a quaternion of unit length."""
-        if self.angle is not None:
-            half = exact(scope.constant(self.angle, f"{place}.angle")) / 2
-            axis = _unit(self.axis, 3, f"{place}.axis", scope)
-            return vector([sympy.cos(half), *(sympy.sin(half) * axis)])
-        given = (1.0, 0.0, 0.0, 0.0) if self.quaternion is None else self.quaternion
-        return _unit(given, 4, f"{place}.quaternion", scope)
+    def reach(self, centre: Expr) -> Expr:
+        """The radius about `centre` that holds it."""
+        own = self.solid
+        core = vector([*own.halves, own.rim])
+        return sum(sympy.sqrt(v.dot(v)) for v in (self.at - centre, core)) + own.radius
 
 
-class _PartTable(_Turned):
-    shape: Literal["point", "box", "sphere", "cylinder", "cone"]
-    mass: Formula | None = None
-    density: Formula | None = None
-    at: Formulas | None = None
-    size: Formulas | None = None
-    radius: Formula | None = None
-    length: Formula | None = None
+@dataclass(frozen=True)
+class _Built:
+    """One body of the file."""
 
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        needed = SHAPES[self.shape][1]
-        if self.model_fields_set & {"size", "radius", "length"} != set(needed):
-            raise ValueError(f"give a {self.shape} {' and '.join(needed) or 'no'} dimensions only.")
-        if (self.mass is None) == (self.density is None) or (not needed and self.mass is None):
-            raise ValueError("give either a mass or a density; a point has only a mass.")
-        return self
-
-
-class _LoadTable(Table):
-    force: Formulas | None = None
-    torque: Formulas | None = None
-    at: Formulas | None = None
-    frame: Literal["world", "body"] = "world"
-
-
-class _BodyTable(_Turned):
-    parts: Annotated[tuple[_PartTable, ...], Field(max_length=MAX_ITEMS)] = ()
-    mass: Formula | None = None
-    inertia: Formulas | None = None
-    pivot: Formulas | None = None
-    position: Formulas | None = None
-    velocity: Formulas | None = None
-    spin: Formulas | None = None
-    angular_momentum: Formulas | None = None
-    loads: Annotated[tuple[_LoadTable, ...], Field(max_length=MAX_ITEMS)] = ()
-    events: Annotated[dict[str, str], NAMED, Field(max_length=MAX_ITEMS)] = Field({})
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        if {self.mass is None, self.inertia is None} != {bool(self.parts)}:
-            raise ValueError("give either parts, or both a mass and an inertia.")
-        if self.spin is not None and self.angular_momentum is not None:
-            raise ValueError("give either a spin or an angular_momentum.")
-        if self.pivot is not None and self.velocity is not None:
-            raise ValueError(
-                "the pivot is fixed, so the velocity follows from the spin; remove it."
-            )
-        return self
-
-
-class _Tables(Table):
-    constants: dict[str, Number] = Field({})
-    bodies: Annotated[dict[str, _BodyTable], NAMED, Field(min_length=1, max_length=MAX_BODIES)]
-
-
-KEYS = tuple(_Tables.model_fields)
+    name: str
+    drive: Drive
+    initial: dict[str, Expr]
+    parts: Sequence[_Part]
+    centre: Expr
+    scene: Sequence[Shape]
 
 
 def read(tables: Mapping[str, Any]) -> Scenario:
     """The scenario that the tables of a ``rigid`` file describe."""
-    given = validate(_Tables, tables)
-    scope = Scope(motion.PARAMETERS, given.constants, (*STATES, *MEMORY))
-    built = [_body(name, table, scope) for name, table in given.bodies.items()]
-    kinds = tuple(dict.fromkeys(body.kind for body, _ in built))
-    loaded = any(table.loads for table in given.bodies.values())
-    return Scenario(
-        _model(kinds, scope.parameters, () if loaded else ("energy",)),
-        tuple(body for body, _ in built),
-        requirements=scope.requirements,
-        scene=tuple(shape for _, shapes in built for shape in shapes),
+    given = validate(Tables, tables)
+    touching = bool(given.walls or given.collisions)
+    own = (MU_BODY, E_BODY, SETTLE_SPEED, CONTACT_STIFFNESS)
+    scope = Scope(
+        (*motion.PARAMETERS, *(p for p in own if touching or p.name not in given.constants)),
+        given.constants,
+        (*STATES, *MEMORY),
     )
+    built = [_body(name, table, scope, touching) for name, table in given.bodies.items()]
+    grounds = tuple(_grounds(given, scope))
+    invariants = () if any(body.drive.loads for body in built) else ("energy",)
+    if touching:
+        model, bodies = _touching(given, built, grounds, scope.parameters, invariants)
+    else:
+        bodies = tuple(Body(b.name, motion.rigid_body(b.drive), b.initial) for b in built)
+        model = _apart(tuple(dict.fromkeys(b.kind for b in bodies)), scope.parameters, invariants)
+    scene = (*(g.wall.shape() for g in grounds), *(shape for body in built for shape in body.scene))
+    return Scenario(model, bodies, requirements=scope.requirements, scene=scene)
 
 
 @cache
-def _model(
+def _apart(
     kinds: tuple[Kind, ...], parameters: tuple[Parameter, ...], invariants: tuple[str, ...]
 ) -> Model:
     return Model("rigid", kinds, parameters, invariants=invariants)
 
 
-def _body(name: str, table: _BodyTable, scope: Scope) -> tuple[Body, list[Shape]]:
+def _touching(
+    given: Tables,
+    built: Sequence[_Built],
+    grounds: tuple[Ground, ...],
+    parameters: tuple[Parameter, ...],
+    invariants: tuple[str, ...],
+) -> tuple[Model, tuple[Body, ...]]:
+    shaped = [body for body in built if body.parts]
+    collide = given.collisions and len(shaped) > 1
+    if collide:
+        _refuse_round_faces(shaped)
+    drives = tuple(dict.fromkeys(body.drive for body in built))
+    most = max(1, *(len(body.parts) for body in built))
+    principal = all(
+        body.initial[moment.name] == 0 for body in built for moment in motion.MOMENTS[3:]
+    )
+    kind = motion.solid_body(drives, sum(map(part_memory, range(most)), ()), principal)
+    modes = dict(zip(drives, kind.modes, strict=True))
+    bodies = tuple(
+        Body(
+            b.name,
+            kind,
+            b.initial | _shape_of(b),
+            modes[b.drive],
+            features_of([p.shape for p in b.parts]),
+        )
+        for b in built
+    )
+    families = frozenset(family for body in bodies for family in body.features)
+    rounded = any(part.solid.radius != 0 for body in built for part in body.parts)
+    meeting = rounded if collide else None
+    pivots = any(drive.pivoted for drive in drives)
+    laws = given.laws.impacts
+    return _model(
+        kind, most, families, grounds, meeting, pivots, laws, parameters, invariants
+    ), bodies
+
+
+@cache
+def _model(
+    kind: Kind,
+    parts: int,
+    families: frozenset[Family],
+    grounds: tuple[Ground, ...],
+    rounded: bool | None,
+    pivots: bool,
+    impacts: Impacts,
+    parameters: tuple[Parameter, ...],
+    invariants: tuple[str, ...],
+) -> Model:
+    """`rounded` is None if the bodies do not meet each other."""
+    contacts = (
+        *(
+            contact
+            for ground in grounds
+            for contact in wall_contacts(kind, parts, families, ground)
+        ),
+        *(pivot_joints(kind) if pivots else ()),
+        *(() if rounded is None else body_contacts(kind, parts, families, rounded)),
+    )
+    return Model("rigid", (kind,), parameters, contacts, (), invariants, impacts, settled=True)
+
+
+def _refuse_round_faces(bodies: Sequence[_Built]) -> None:
+    for body in bodies:
+        for part in (part for part in body.parts if part.shape in ("cylinder", "cone")):
+            partner = next(other for other in bodies if other is not body)
+            raise ScenarioError(
+                f"the {part.shape} of {body.name} cannot meet the {partner.parts[0].shape} of "
+                f"{partner.name}: only spheres, capsules and boxes meet each other. Give it one of "
+                "those shapes, or set collisions = false."
+            )
+
+
+def _shape_of(body: _Built) -> dict[str, Expr]:
+    reaches = [part.reach(body.centre) for part in body.parts]
+    memory = {motion.REACH.name: 1.001 * sympy.Max(1e-6, *reaches, evaluate=False)}
+    for number, part in enumerate(body.parts):
+        memory |= named(part_memory(number), part.memory(body.centre))
+    return memory | {motion.PIVOTED.name: int(body.drive.pivoted)}
+
+
+def _grounds(given: Tables, scope: Scope) -> Iterator[Ground]:
+    for wall, surface in read_walls(given.walls, 3, scope, 0):
+        table, place = given.walls[wall.name], f"walls.{wall.name}"
+        if wall.name == "body":
+            raise ScenarioError("a wall is named body, as contacts between bodies are; rename it.")
+        in_impact = table.impact_friction
+        if in_impact is not None:
+            in_impact = exact(scope.non_negative(in_impact, f"{place}.impact_friction"))
+        rebound = fraction(table.tangential_restitution, f"{place}.tangential_restitution", scope)
+        yield Ground(wall, surface, in_impact, rebound)
+
+
+def _body(name: str, table: BodyTable, scope: Scope, touching: bool) -> _Built:
     def given(key: str) -> Expr:
         return vector(scope.constants(getattr(table, key), 3, f"{place}.{key}"))
 
     place = f"bodies.{name}"
-    parts = [_part(p, f"{place}.parts[{k}]", scope) for k, p in enumerate(table.parts)]
-    parts = parts or [_from_moments(table, place, scope)]
-    whole = joined([distribution for distribution, _ in parts])
+    parts = [_part(part, f"{place}.parts[{k}]", scope) for k, part in enumerate(table.parts)]
+    if table.mass is None:
+        pairs = enumerate(zip(parts, table.parts, strict=True))
+        whole = joined([_weighed(*pair, f"{place}.parts[{k}]", scope) for k, pair in pairs])
+        drawn = parts
+    else:
+        whole, alike = _from_moments(table, place, scope)
+        drawn = parts or [alike]
     fixed = whole.centre if table.pivot is None else given("pivot")
     inertia, arm = whole.about(fixed), whole.centre - fixed
+    own = whole.inertia if touching else inertia
     scope.require(
-        inertia[:, 0].dot(inertia[:, 1].cross(inertia[:, 2])) > 1e-12 * inertia.trace() ** 3,
+        own[:, 0].dot(own[:, 1].cross(own[:, 2])) > 1e-12 * own.trace() ** 3,
         f"{place} has no inertia about some axis; give it a part with width.",
     )
     orientation = table.orientation(place, scope)
@@ -149,42 +210,44 @@ def _body(name: str, table: _BodyTable, scope: Scope) -> tuple[Body, list[Shape]
     position = given("position") + to_world * arm
     velocity = given("velocity") + to_world * spin.cross(arm)
     initial = named(STATES, [*position, *velocity, *orientation, *spin])
-    initial |= named(MEMORY, [whole.mass, *entries(inertia), *arm, *given("position")])
+    initial |= named(MEMORY, [whole.mass, *entries(own), *arm, *given("position")])
 
     loads = (_load(t, f"{place}.loads[{k}]", whole, scope) for k, t in enumerate(table.loads))
     marks = ((e, scope.varying(g, _NAMES, f"{place}.events.{e}")) for e, g in table.events.items())
-    kind = motion.rigid_body(tuple(loads), tuple(marks), table.pivot is not None)
-    return Body(name, kind, initial), _shapes(name, [path for _, path in parts], whole.centre)
+    drive = Drive(tuple(loads), tuple(marks), table.pivot is not None)
+    scene = [
+        *_drawn(name, drawn, whole.centre),
+        *(_post(given("position"), arm) if drive.pivoted else ()),
+    ]
+    return _Built(name, drive, initial, parts, whole.centre, scene)
 
 
-def _unit(given: Formulas | None, size: int, place: str, scope: Scope) -> Expr:
-    direction = vector(scope.constants(given, size, place))
-    scope.require(direction.dot(direction) > 0, f"{place} is zero; give a direction.")
-    return direction / sympy.sqrt(direction.dot(direction))
+def _measure(table: PartTable, key: str, place: str, scope: Scope) -> Expr:
+    given = getattr(table, key)
+    if isinstance(given, tuple):
+        scope.constants(given, 3, f"{place}.{key}")
+        return vector(scope.non_negative(side, f"{place}.{key}") for side in given)
+    return exact(scope.non_negative(given, f"{place}.{key}"))
 
 
-def _part(table: _PartTable, place: str, scope: Scope) -> tuple[Distribution, list[Expr]]:
-    """The part's mass and its outline, in the body's axes."""
-
-    def measure(key: str) -> Expr:
-        given = getattr(table, key)
-        if isinstance(given, tuple):
-            scope.constants(given, 3, f"{place}.{key}")
-            return vector(scope.non_negative(side, f"{place}.{key}") for side in given)
-        return exact(scope.non_negative(given, f"{place}.{key}"))
-
+def _part(table: PartTable, place: str, scope: Scope) -> _Part:
     make, dimensions = SHAPES[table.shape]
-    solid: Solid = make(*map(measure, dimensions))
-    mass = measure("density") * solid.volume if table.mass is None else measure("mass")
-    scope.require(mass > 0, f"{place} has no mass; give it some, or remove it.")
+    own = make(*(_measure(table, key, place, scope) for key in dimensions))
     at = vector(scope.constants(table.at, 3, f"{place}.at"))
-    turned = rotation(table.orientation(place, scope))
-    outline = [at + turned * vector(corner) for corner in solid.outline]
-    return Distribution.of(solid, mass, at, turned), outline
+    return _Part(table.shape, own, at, rotation(table.orientation(place, scope)))
 
 
-def _from_moments(table: _BodyTable, place: str, scope: Scope) -> tuple[Distribution, list[Expr]]:
-    """A body given by its principal moments is drawn as the box that has the same."""
+def _weighed(part: _Part, table: PartTable, place: str, scope: Scope) -> Distribution:
+    if table.mass is None:
+        mass = _measure(table, "density", place, scope) * part.solid.volume
+    else:
+        mass = _measure(table, "mass", place, scope)
+    scope.require(mass > 0, f"{place} has no mass; give it some, or remove it.")
+    return Distribution.of(part.solid, mass, part.at, part.turned)
+
+
+def _from_moments(table: BodyTable, place: str, scope: Scope) -> tuple[Distribution, _Part]:
+    """A body given by its principal moments, and the box that has the same."""
     assert table.mass is not None
     mass = exact(scope.positive(table.mass, f"{place}.mass"))
     moments = vector(scope.constants(table.inertia, 3, f"{place}.inertia"))
@@ -194,12 +257,14 @@ def _from_moments(table: _BodyTable, place: str, scope: Scope) -> tuple[Distribu
             excess >= -1e-12 * sum(moments),
             f"{place}.inertia fits no body; no moment may exceed the sum of the other two.",
         )
-    drawn = box(vector(sympy.sqrt(12 * abs(excess) / mass) for excess in spread))
-    distribution = Distribution(mass, vector([0, 0, 0]), sympy.diag(*moments))
-    return distribution, [vector(corner) for corner in drawn.outline]
+    alike = box(vector(sympy.sqrt(12 * abs(excess) / mass) for excess in spread))
+    centre = vector([0, 0, 0])
+    return Distribution(mass, centre, sympy.diag(*moments)), _Part(
+        "box", alike, centre, sympy.eye(3)
+    )
 
 
-def _load(table: _LoadTable, place: str, whole: Distribution, scope: Scope) -> Load:
+def _load(table: LoadTable, place: str, whole: Distribution, scope: Scope) -> Load:
     at = whole.centre if table.at is None else vector(scope.constants(table.at, 3, f"{place}.at"))
     return Load(
         scope.field(table.force, 3, _NAMES, f"{place}.force"),
@@ -209,17 +274,21 @@ def _load(table: _LoadTable, place: str, whole: Distribution, scope: Scope) -> L
     )
 
 
-def _shapes(name: str, outlines: list[list[Expr]], centre: Expr) -> list[Shape]:
-    shapes = [Shape("disc", (tuple(POSITION),), (name,), trace=True)]
-    for outline in outlines:
-        points = [tuple(POSITION + TO_WORLD * (corner - centre)) for corner in outline]
-        if len(points) == 1:
-            shapes.append(Shape("disc", (points[0],), (name,)))
-            points.append(tuple(POSITION))
-        shapes.append(Shape("solid", tuple(points), (name,)))
-    # The body's own axes, which show how it has turned even if it is symmetric.
-    for axis, colour in enumerate(("#D55E00", "#009E73", "#CC79A7")):
-        reach = sympy.Max(*{abs((c - centre)[axis]) for path in outlines for c in path})
-        ends = (tuple(POSITION), tuple(POSITION + 1.5 * reach * TO_WORLD[:, axis]))
-        shapes.append(Shape("line", ends, (name,), colour=colour))
-    return shapes
+def _drawn(name: str, parts: Sequence[_Part], centre: Expr) -> Iterator[Shape]:
+    yield Shape("disc", (tuple(POSITION),), (name,), trace=True)
+    for part in parts:
+        origin = POSITION + TO_WORLD * (part.at - centre)
+        if part.shape == "point":
+            yield Shape("disc", (tuple(origin),), (name,))
+            yield Shape("line", (tuple(origin), tuple(POSITION)), (name,))
+        else:
+            form: Any = part.shape
+            yield solid(form, name, origin, TO_WORLD * part.turned, part.solid.reach)
+
+
+def _post(pivot: Expr, arm: Expr) -> tuple[Shape, Shape]:
+    """What a pivoted body stands on."""
+    foot = pivot - vector([0, 0, 0.6 * sympy.sqrt(arm.dot(arm))])
+    return Shape("line", (tuple(pivot), tuple(foot))), Shape(
+        "disc", (tuple(pivot),), colour="black"
+    )

@@ -93,32 +93,39 @@ class Scope:
         self._variables = variables
         self._inputs = frozenset(inputs)
         self._parts = range(len(variables[TIME.name]))
-        self._graph = g = Graph()
+        self.graph = g = Graph()
         self._nodes = {name: [g.load(p) for p in places] for name, places in variables.items()}
         self._nodes[TIME.name][0] = g.node("time", moving=True)
         self._copies = {nodes[0]: nodes for nodes in self._nodes.values()}
-        self._translate = Translator(g, self._variable)
-        self._unloaded = Translator(g, lambda n: g.zero if n in self._inputs else self._variable(n))
+        self._names = {nodes[0]: name for name, nodes in self._nodes.items()}
+        self.node = Translator(g, self.named)
+        self._unloaded = Translator(g, lambda n: g.zero if n in self._inputs else self.named(n))
 
     def numbers(self, *exprs: Expr) -> str:
         """A function that writes the values to ``out``."""
-        return self._module.function(_to_out([self._translate(expr) for expr in exprs]))
+        return self.values([self.node(expr) for expr in exprs])
+
+    def values(self, nodes: Sequence[Node]) -> str:
+        return self._module.function(_to_out(nodes))
 
     def choice(self, choices: Sequence[tuple[Expr, int]]) -> str:
         """A function that writes the first number whose condition holds, or else the last."""
-        g = self._graph
+        g = self.graph
         chosen = g.const(choices[-1][1])
         for condition, number in reversed(choices[:-1]):
-            chosen = g.select(self._translate(condition), g.const(number), chosen)
+            chosen = g.select(self.node(condition), g.const(number), chosen)
         return self._module.function(_to_out([chosen]))
 
     def variation(self, expr: Expr) -> str:
         """A function that writes the value, and then its derivatives, to ``out``."""
-        return self._module.function(self._results([expr]))
+        return self.variations([self.node(expr)])
+
+    def variations(self, nodes: Sequence[Node]) -> str:
+        return self._module.function(self._results(nodes))
 
     def noise(self, expr: Expr) -> str:
         """A function for the scale of the rounding error, with that of each state in ``b``."""
-        g = self._graph
+        g = self.graph
         inputs = {self._nodes[name][0] for name in self._inputs}
 
         def leaf(node: Node) -> Node:
@@ -126,11 +133,15 @@ class Scope:
                 return g.add(g.node("fabs", node), g.load(Place("b", node.data.index)))
             return g.node("fabs", node)
 
-        return self._module.function(_to_out([calculus.magnitude(g, self._translate(expr), leaf)]))
+        return self._module.function(_to_out([calculus.magnitude(g, self.node(expr), leaf)]))
 
-    def assignments(self, values: Assignments, adds: bool = False) -> str | None:
-        """A function that sets variables, or adds to them; None if there are none."""
-        return self._module.function(self._stores(values, adds)) if values else None
+    def assignments(self, values: Assignments) -> str | None:
+        """A function that sets variables; None if there are none."""
+        return self._module.function(self._stores(values, adds=False)) if values else None
+
+    def increments(self, values: Mapping[Symbol, Node]) -> str:
+        """A function that adds to variables."""
+        return self._module.function(self._stores(values, adds=True))
 
     def loads(self, values: Assignments) -> Code:
         """The series of what is added to inputs."""
@@ -138,11 +149,14 @@ class Scope:
 
     def series(self, expr: Expr) -> Code:
         """The series of an expression and its derivatives."""
-        return Code(*self._series(self._results([expr])))
+        return self.series_of([self.node(expr)])
+
+    def series_of(self, nodes: Sequence[Node]) -> Code:
+        return Code(*self._series(self._results(nodes)))
 
     def guard(self, expr: Expr) -> Code:
         """The series of an expression that is searched for roots."""
-        g, node = self._graph, self._translate(expr)
+        g, node = self.graph, self.node(expr)
 
         def leaf(variable: Node) -> list[Node]:
             if variable.op == "time":
@@ -159,14 +173,19 @@ class Scope:
             loaded=node is not self._unloaded(expr),
         )
 
-    def flow(self, states: Sequence[Symbol], flow: Assignments) -> Code:
-        """The series of the rates, and the whole solution if it is a polynomial without loads."""
+    def flow(self, states: Sequence[Symbol], flow: Assignments, solvable: bool) -> Code:
+        """The series of the rates, and the whole solution if it is a polynomial without loads.
+
+        A flow that gives forces in place of rates is not `solvable`.
+        """
         by_name = {symbol.name: rate for symbol, rate in flow.items()}
         for name in by_name.keys() - {state.name for state in states}:
             raise ScenarioError(f"a flow gives the rate of {name}, which is not a state.")
         rates = [by_name.get(state.name, 0) for state in states]
-        general = self._series(self._results(rates))
-        g = self._graph
+        general = self._series(self._results([self.node(rate) for rate in rates]))
+        if not solvable:
+            return Code(*general)
+        g = self.graph
         starts = [self._nodes[s.name][part] for part in self._parts for s in states]
         free = self._with_tangents([self._unloaded(rate) for rate in rates])
         solution = calculus.polynomial_solution(g, dict(zip(starts, free, strict=True)))
@@ -182,10 +201,17 @@ class Scope:
 
     def names_in(self, *exprs: Expr) -> set[str]:
         """The variables on which any of the expressions depends."""
-        used = set(ordered(self._translate(expr) for expr in exprs))
-        return {name for name, nodes in self._nodes.items() if nodes[0] in used}
+        return self.names_among([self.node(expr) for expr in exprs])
 
-    def _variable(self, name: str) -> Node:
+    def names_among(self, nodes: Sequence[Node]) -> set[str]:
+        return {self._names[node] for node in ordered(nodes) if node in self._names}
+
+    def slopes(self, nodes: Sequence[Node], seeds: Mapping[str, Node]) -> list[Node]:
+        """The change of each node, if the named variables change by `seeds`."""
+        g = self.graph
+        return calculus.tangents(g, nodes, lambda leaf: seeds.get(self._names[leaf], g.zero))
+
+    def named(self, name: str) -> Node:
         if name not in self._nodes:
             hint = suggestion(name, (known for known in self._nodes if "." not in known))
             raise ScenarioError(f"{name} is neither a state nor a parameter. {hint}")
@@ -194,25 +220,30 @@ class Scope:
     def _with_tangents(self, roots: list[Node]) -> list[Node]:
         if not self._module.directions:
             return roots
-        return roots + calculus.tangents(self._graph, roots, lambda x: self._copies[x][1])
+        return roots + calculus.tangents(self.graph, roots, self._derivative)
 
-    def _results(self, exprs: Sequence[Expr]) -> list[Store]:
+    def _derivative(self, variable: Node) -> Node:
+        return (*self._copies[variable], self.graph.zero)[1]
+
+    def _results(self, values: Sequence[Node]) -> list[Store]:
         """Write the values to ``out``, and then their derivatives in each direction."""
-        nodes, count = self._with_tangents([self._translate(expr) for expr in exprs]), len(exprs)
+        nodes, count = self._with_tangents(list(values)), len(values)
         places = [Place("out", i, step=count if i >= count else 0) for i in range(len(nodes))]
         return [Store(place, node) for place, node in zip(places, nodes, strict=True)]
 
     def _stores(self, values: Assignments, adds: bool) -> list[Store]:
         for symbol in values:
-            self._variable(symbol.name)
+            self.named(symbol.name)
             if self._variables[symbol.name][0].array == "p":
                 raise ScenarioError(f"{symbol.name} is not a state, so nothing can assign to it.")
-        nodes = self._with_tangents([self._translate(value) for value in values.values()])
+        nodes = self._with_tangents(
+            [v if isinstance(v, Node) else self.node(v) for v in values.values()]
+        )
         places = [self._variables[s.name][part] for part in self._parts for s in values]
         return [Store(place, node, adds) for place, node in zip(places, nodes, strict=True)]
 
     def _series(self, stores: list[Store]) -> tuple[str, str, int]:
-        recurrence = calculus.Recurrence(self._graph, self._module.directions)
+        recurrence = calculus.Recurrence(self.graph, self._module.directions)
         terms = recurrence.terms([store.value for store in stores])
         columns, width = recurrence.columns, recurrence.width
         first = [Store(place, node) for node, place in columns.items()]

@@ -5,23 +5,23 @@ interval of a curve in which it lies. Between events that number is constant, so
 Two silent transitions change it where the expression leaves its range.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import sympy
 
 from ...core.curve import FROM, UNTIL, Cell, Curve, Segment
 from ...core.errors import ScenarioError
 from ...core.functions import Select
-from ...core.model import TIME, Expr, Kind, LazyModes, Mode, Symbol, Transition
+from ...core.model import TIME, Assignments, Expr, Kind, Mode, Symbol, Transition
+from .sliding import Surface, blended
 
 SWITCH = "switch at "
 """The start of the name of every transition at which a sign changes."""
 
 MEMORY = "switch."
 """The start of the name of every number in memory."""
-
-SIGNS_FOR_LAZY_MODES = 32
 
 
 @dataclass(frozen=True)
@@ -43,18 +43,34 @@ class _Switch:
     flips: tuple[Flip, ...]
 
 
-def smoothed(kind: Kind) -> Kind:
-    """The same kind of body, with smooth flows and guards."""
-    moving = moving_names(kind)
-    modes: LazyModes | dict[str, Mode]
-    if isinstance(kind.modes, LazyModes):
-        count = SIGNS_FOR_LAZY_MODES
-        modes = LazyModes(lambda name: _smoothed_mode(kind.modes[name], moving)[0])
-    else:
-        made = {name: _smoothed_mode(mode, moving) for name, mode in kind.modes.items()}
+@dataclass(frozen=True)
+class SmoothMode(Mode):
+    surfaces: tuple[Surface, ...] = ()
+
+
+class Smoothed:
+    """A `kind` of body with smooth flows and guards, and the memory and inputs that this needs.
+
+    Switches in the `shared` expressions belong to every mode; `expr` gives their smooth form.
+    """
+
+    def __init__(self, kind: Kind, shared: Sequence[Expr]) -> None:
+        self._common = _Switches(moving_names(kind))
+        for expr in shared:
+            self._common.smooth(expr)
+        made = {
+            name: _smoothed_mode(kind, mode, self._common.copy())
+            for name, mode in kind.modes.items()
+        }
         modes = {name: mode for name, (mode, _) in made.items()}
         count = max((used for _, used in made.values()), default=0)
-    return replace(kind, modes=modes, memory=(*kind.memory, *map(_memory, range(count))))
+        surfaces = {s.sign: s for mode in modes.values() for s in mode.surfaces}.values()
+        memory = (*map(_memory, range(count)), *(key for s in surfaces for key in s.entry))
+        self.shares = tuple(surface.share for surface in surfaces)
+        self.kind = replace(kind, modes=modes, memory=(*kind.memory, *memory))
+
+    def expr(self, expr: Expr) -> Expr:
+        return self._common.smooth(expr)
 
 
 def moving_names(kind: Kind) -> frozenset[str]:
@@ -83,18 +99,41 @@ def _brief(expr: Expr) -> str:
     return "an inner expression" if any(i > 40 for i, _ in enumerate(parts)) else str(expr)
 
 
-def _smoothed_mode(mode: Mode, moving: frozenset[str]) -> tuple[Mode, int]:
-    switches = _Switches(moving)
+def _smoothed_mode(kind: Kind, mode: Mode, switches: "_Switches") -> tuple[SmoothMode, int]:
     flow = {state: switches.smooth(rate) for state, rate in mode.flow.items()}
+    surfaces = {surface.sign: surface for surface in _surfaces(kind, flow, switches)}
     own = tuple(replace(t, guard=switches.smooth(t.guard)) for t in mode.transitions)
-    found = switches.found.values()
-    if not found:
-        return mode, 0
-    flips = tuple(flip for switch in found for flip in switch.flips)
+    flips: list[Transition] = []
+    entry = dict(mode.entry)
     entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
-    entry = {switch.symbol: switch.value.xreplace(entered) for switch in found}
-    smooth = replace(mode, flow=flow, transitions=flips + own, entry={**mode.entry, **entry})
-    return smooth, len(found)
+    for switch in switches.found.values():
+        entry[switch.symbol] = switch.value.xreplace(entered)
+        if surface := surfaces.get(switch.symbol):
+            entry |= surface.entry
+            flips += surface.flips(Flip, switch.flips[0].name)
+        else:
+            flips += switch.flips
+    flow = blended(flow, list(surfaces.values())) if surfaces else flow
+    changed = replace(mode, flow=flow, transitions=(*flips, *own), entry=entry)
+    return SmoothMode(**vars(changed), surfaces=tuple(surfaces.values())), len(switches.found)
+
+
+def _surfaces(kind: Kind, flow: Assignments, switches: "_Switches") -> Iterator[Surface]:
+    """The switches at which the flow jumps in a way that changes their own rate."""
+    forced = (
+        {s.name for s in kind.inertia.speeds} if kind.inertia and kind.inertia.implicit else set()
+    )
+    rates = {state.name: rate for state, rate in flow.items()}
+    uses = cache(lambda name: {part for part in parts_of([rates.get(name)]) if part.is_Symbol})
+    for switch in switches.found.values():
+        if switch.symbol in switches.jumps:
+            value = switch.flips[0].guard
+            names = {part.name for part in parts_of([value]) if part.is_Symbol}
+            if any(
+                switch.symbol in uses(name)
+                for name in (names | forced if names & forced else names)
+            ):
+                yield Surface(value, switch.symbol, _brief(switch.value.args[0]))
 
 
 def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Expr = True) -> Flip:
@@ -107,9 +146,22 @@ class _Switches:
 
     def __init__(self, moving: frozenset[str]) -> None:
         self.found: dict[Expr, _Switch] = {}
+        self.jumps: set[Symbol] = set()
         self._names = moving
         self._moves: dict[Expr, bool] = {}
         self._smooth: dict[Expr, Expr] = {}
+
+    def copy(self) -> "_Switches":
+        twin = _Switches(self._names)
+        twin.found, twin.jumps = dict(self.found), set(self.jumps)
+        twin._moves, twin._smooth = self._moves, dict(self._smooth)
+        return twin
+
+    def _jump(self, expr: Expr) -> Expr:
+        """The sign of `expr`, where the flow has a jump and not just a kink."""
+        sign = self._sign_of(expr)
+        self.jumps |= sign.free_symbols
+        return sign
 
     def smooth(self, expr: Expr) -> Expr:
         if not isinstance(expr, sympy.Basic) or not self._moving(expr):
@@ -137,7 +189,7 @@ class _Switches:
             self.found[value] = _Switch(sign, value, tuple(flips))
         return self.found[value].symbol
 
-    def _counter(self, value: Expr, expr: Expr, ends: Sequence[sympy.Lambda]) -> Expr:
+    def _counter(self, value: Expr, expr: Expr, ends: Sequence[Callable[..., Expr]]) -> Expr:
         """The number of the range that holds `expr`; `ends` give the two ends from that number."""
         if value not in self.found:
             inner = self.smooth(expr)
@@ -156,7 +208,7 @@ class _Switches:
 
     def _rewrite(self, expr: Expr) -> Expr:
         if expr.is_Relational:
-            return expr.func(self._sign_of(expr.lhs - expr.rhs), 0)
+            return expr.func(self._jump(expr.lhs - expr.rhs), 0)
         if isinstance(expr, Curve):
             samples, _, x = expr.args
             ends = [lambda row, end=end: Cell(samples, end, row) for end in (FROM, UNTIL)]
@@ -174,10 +226,10 @@ class _Switches:
             case "Abs":
                 return self._sign_of(first) * self.smooth(first)
             case "sign":
-                return self._sign_of(first)
+                return self._jump(first)
             case "Heaviside":
-                sign = self._sign_of(first)
-                return Select(sign, 1, Select(-sign, 0, last))
+                sign = self._jump(first)
+                return Select(1 - sign**2, last, (1 + sign) / 2)
             case "Min" | "Max":
                 return self._extreme(expr)
             case "atan2":

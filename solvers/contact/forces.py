@@ -1,182 +1,284 @@
-"""The joint series of all bodies that links or closed contacts act on.
+"""The joint series of a group of bodies, with the statuses of its contacts fixed.
 
-Order by order, links add their loads to the bodies' inputs. The normal forces of closed contacts
-are unknowns that keep each contact's speed constant; at every order they enter linearly, through
-the same matrix, which is found by applying unit forces.
+Order by order, links add their loads to the bodies' inputs, and the flows give the free motion.
+The contacts' forces and the accelerations that they cause then follow from one linear system,
+
+    M a = forcing + J^T f,        (the held rows' speeds)' = 0,
+
+whose matrix is that of order 0 at every order, and for every derivative. Its right-hand side is
+what the generated functions leave of these equations while the unknowns of that order are zero.
 """
 
-from ..events.schedule import coefficient, mark_stale
-from ..events.series import in_turn, integrate_order, move_state, row, set_degree, shift
-from ..runtime.constants import Array
-from ..runtime.layout import World
+from math import inf, sqrt
+
+from ..events.groups import is_fixed
+from ..events.schedule import coefficient
+from ..events.series import in_turn, integrate_order, row
+from ..runtime.constants import ROWS, Grip
+from ..runtime.layout import Body, Island, Pair, World
 from ..runtime.pointers import kernel, offset
+from .basis import find_basis, mark_held
+from .islands import (
+    along,
+    direction,
+    divide_by_mass,
+    freedom_of,
+    input_column,
+    lean_push,
+    linearise,
+    pair_in,
+    party,
+    spread,
+    vector,
+)
+from .linear import add, clear, copy, factorise, substitute, sum_or_zero
+from .pairs import heading, read_law, read_speeds, slip_along, slip_speed, term, unknowns
 
-REDUNDANT = 1e-9
-"""A contact whose pivot is this much below the largest adds nothing to the others."""
-
-
-@kernel
-def expand_group(world: World) -> None:
-    world.evaluations += 1
-    world.effort += 10 * (world.group_count + world.link_count)
-    for i in range(world.group_count):
-        body = world.bodies[world.group[i]]
-        move_state(world, body)
-        mark_stale(world, body)
-        set_degree(body, world.order)
-        body.broken = 0
-    if world.group_jumped:
-        _restore(world)
-    for k in range(world.order):
-        solve_order(world, k)
-
-
-@kernel
-def _restore(world: World) -> None:
-    """After an event: return derivatives to a fixed time, and stop all closed contacts."""
-    if world.blocks > 1:
-        solve_order(world, 0)
-        for i in range(world.group_count):
-            body = world.bodies[world.group[i]]
-            if body.shifted:
-                shift(body, -1.0, world.blocks)
-    if world.hold_count > 0:
-        _project(world)
+SPEEDS, FORCES, SPRINGS = range(3)
+"""The slots of a pair's work array."""
 
 
 @kernel
-def solve_order(world: World, k: int) -> None:
-    """Order k of the loads and the normal forces, and so order k + 1 of the states."""
-    if world.hold_count == 0:
-        _accelerate(world, k)
+def prepare(world: World, anew: bool) -> None:
+    """Factorise each island's linear system; `anew` chooses its basis afresh."""
+    engine = world.engine
+    linearise(world)
+    for i in range(engine.island_count):
+        island = engine.islands[i]
+        for j in range(island.pair_count):
+            pair = pair_in(world, island, j)
+            read_speeds(world, pair)
+            mark_held(pair)
+            carry_friction(world, pair)
+        find_basis(world, island, anew)
+        _factorise(world, island)
+
+
+@kernel
+def carry_friction(world: World, pair: Pair) -> None:
+    """Friction that is at its bound follows the normal force, so it is no unknown of its own."""
+    if pair.contact.friction_count:
+        read_law(world, pair)
+    for g in range(pair.contact.friction_count):
+        grip, friction = pair.grips[g], pair.contact.frictions[g]
+        if grip.status == Grip.SLIPPING and friction.size > 1:
+            unit, speed = world.engine.unit, slip_speed(pair, g)
+            speed = -speed if slip_along(pair, g) < 0 else speed
+            for i in range(friction.size):
+                unit[i] = pair.rows[friction.first + i].speed / speed
+            lean_push(pair, g, grip.kinetic, unit)
+        elif grip.status != Grip.STUCK and grip.status != Grip.FREE:
+            ratio = grip.static if grip.status == Grip.LIMIT else grip.kinetic
+            lean_push(pair, g, ratio, heading(pair, g))
+
+
+@kernel
+def _factorise(world: World, island: Island) -> None:
+    """The unknowns are the basis rows' forces; or, where rows are redundant, the `modes`.
+
+    Each held row's force is then its displacement in those modes, as for equal springs. That is
+    the solution whose sum of squares is least.
+    """
+    rows, n, rank = world.engine.rows, island.size, island.rank
+    island.springs = 0
+    for i in range(island.row_count):
+        own = rows[island.rows[i]]
+        idle = own.number == 0 and own.pair.closed and not own.pair.pressed
+        island.springs |= rank > 0 and (idle or (own.held and not own.in_basis))
+    for j in range(rank):
+        response = offset(island.responses, j * n)
+        clear(response, n)
+        for i in range(island.row_count if island.springs else 1):
+            own = rows[island.rows[i] if island.springs else island.basis[j]]
+            if own.held:
+                force = own.lower[j] if island.springs else 1.0
+                spread(own.pair, direction(own.pair, own.number), force, response)
+        divide_by_mass(island, response)
+        for i in range(rank):
+            own = rows[island.basis[i]]
+            island.matrix[i * rank + j] = along(own.pair, own.gradient, response)
+    factorise(island.matrix, island.pivots, rank)
+    world.effort += rank * rank * n // 1000
+
+
+@kernel
+def stiffness_left(world: World, island: Island) -> float:
+    """The determinant of the linear system, over what it would be without sliding friction."""
+    ratio = 1.0
+    for j in range(island.rank):
+        root = world.engine.rows[island.basis[j]].lower[j]
+        ratio *= abs(island.matrix[j * island.rank + j]) / root ** (3 if island.springs else 2)
+    return ratio
+
+
+@kernel
+def accelerate(world: World, k: int) -> None:
+    """Order k of the loads and the forces, and so order k + 1 of the states."""
+    free_motion(world, k)
+    if not world.group.solves:
         return
-    if k == 0:
-        _factor_mobility(world)
-    _clear_normals(world, k)
-    _respond(world, k)
-    _solve_normals(world, k, 0, 1)
-    _respond(world, k)
+    evaluate_residuals(world, k)
+    _correct_all(world, k, 0, 1)
+    evaluate_residuals(world, k)
     if world.blocks > 1:
-        _solve_normals(world, k, 1, world.blocks)
-        _respond(world, k)
+        _correct_all(world, k, 1, world.blocks)
+        evaluate_residuals(world, k)
 
 
 @kernel
-def _accelerate(world: World, k: int) -> None:
-    bodies = world.bodies
-    for i in range(world.group_count):
-        body = in_turn(world, world.group[i], 1)
-        inputs = row(body, k)
-        for column in range(body.kind.size, body.kind.moving):
-            inputs[column] = 0.0
-    for i in range(world.link_count):
+def free_motion(world: World, k: int) -> None:
+    """The same as if no contact pushed. Where the flow gives forces, they are set aside."""
+    group, bodies, engine = world.group, world.bodies, world.engine
+    for i in range(group.body_count):
+        body = in_turn(world, group.bodies[i], 1)
+        for block in range(world.blocks):
+            first = body.kind.size + block * body.kind.inputs
+            clear(offset(row(body, k), first), body.kind.inputs - body.kind.shares)
+    for i in range(world.link_count if group.linked else 0):
         link = world.links[i]
         work = link.work if world.expanding else world.work
         coefficient(
             world, link.load, k, bodies[link.first], bodies[link.second], link.constants, work
         )
-    for i in range(world.hold_count):
-        hold = world.holds[i]
-        load = world.contacts[hold.contact].load
-        coefficient(
-            world, load, k, bodies[hold.first], bodies[hold.second], hold.normal, hold.load_work
-        )
-    for i in range(world.group_count):
-        integrate_order(world, in_turn(world, world.group[i], 2), k)
+    for i in range(group.body_count):
+        integrate_order(world, in_turn(world, group.bodies[i], 2), k)
+    for i in range(engine.body_count if group.solves else 0):
+        _set_aside(world, bodies[engine.bodies[i]], k)
+    for i in range(group.pair_count):
+        pair = engine.pairs[group.pairs[i]]
+        clear(unknowns(world, pair, k, 0), ROWS * world.blocks)
+        for r in range(pair.contact.rows if k == 0 else 0):
+            unknowns(world, pair, 0, 0)[r] = pair.rows[r].base if pair.rows[r].held else 0.0
 
 
 @kernel
-def _speeds(world: World, k: int) -> None:
-    """Order k of each closed contact's speed, as the residual."""
-    for i in range(world.hold_count):
-        hold = world.holds[i]
-        a, b = world.bodies[hold.first], world.bodies[hold.second]
-        coefficient(
-            world, world.contacts[hold.contact].speed, k, a, b, hold.normal, hold.speed_work
-        )
+def _set_aside(world: World, body: Body, k: int) -> None:
+    kind, rates = body.kind, row(body, k + 1)
+    for index in range(body.first_freedom, body.first_freedom + kind.freedoms):
+        freedom = world.engine.freedoms[index]
         for block in range(world.blocks):
-            world.residual[block * world.hold_count + i] = world.out[block] * max(k, 1)
+            column = block * kind.states + freedom.column
+            freedom.forcing[block] = (k + 1) * rates[column] if kind.implicit else 0.0
+            rates[column] = 0.0 if kind.implicit else rates[column]
 
 
 @kernel
-def _respond(world: World, k: int) -> None:
-    _accelerate(world, k)
-    _speeds(world, k + 1)
+def evaluate_residuals(world: World, k: int) -> None:
+    """What is left of the equations at order k: each freedom's `residual`, and the rows' speeds."""
+    engine = world.engine
+    for i in range(engine.body_count):
+        body = world.bodies[engine.bodies[i]]
+        kind = body.kind
+        coefficient(world, kind.momentum, k, body, body, world.own, body.mass_work)
+        for j in range(kind.freedoms):
+            freedom = engine.freedoms[body.first_freedom + j]
+            for block in range(world.blocks):
+                inertial = world.out[block * kind.freedoms + j]
+                freedom.residual[block] = freedom.forcing[block] - inertial
+    for i in range(world.group.pair_count):
+        pair = engine.pairs[world.group.pairs[i]]
+        if engine.islands[pair.island].springs:
+            _compress(world, pair, k)
+        add_loads(world, pair, k)
+        rows = pair.contact.rows
+        term(world, pair, pair.contact.speeds, k + 1, SPEEDS)
+        for r in range(rows):
+            own = pair.rows[r]
+            own.speeds[k + 1] = world.out[r]
+            for block in range(world.blocks):
+                own.rates[block] = (k + 1) * world.out[block * rows + r]
 
 
 @kernel
-def _clear_normals(world: World, k: int) -> None:
-    for i in range(world.hold_count):
-        for block in range(world.blocks):
-            world.holds[i].normal[k * world.blocks + block] = 0.0
+def _compress(world: World, pair: Pair, k: int) -> None:
+    rows = pair.contact.rows
+    term(world, pair, pair.contact.springs, k, SPRINGS)
+    pair.compressions[k] = world.out[0]
+    for r in range(rows):
+        for block in range(world.blocks if pair.rows[r].held else 0):
+            base = pair.rows[r].base if k + block == 0 else 0.0
+            unknowns(world, pair, k, block)[r] = base + world.out[block * rows + r]
 
 
 @kernel
-def _solve_normals(world: World, k: int, first_block: int, end_block: int) -> None:
-    count = world.hold_count
-    for block in range(first_block, end_block):
-        values = offset(world.residual, block * count)
-        _substitute(world.matrix, values, count)
-        for i in range(count):
-            world.holds[i].normal[k * world.blocks + block] = -values[i]
+def add_loads(world: World, pair: Pair, k: int) -> None:
+    """Keep order k of a pair's forces and bounds, and add their generalised forces to residuals."""
+    contact, out = pair.contact, world.out
+    first = contact.rows + contact.friction_count
+    term(world, pair, contact.forces, k, FORCES)
+    for r in range(contact.rows):
+        pair.rows[r].forces[k] = out[r]
+    for g in range(contact.friction_count):
+        pair.grips[g].bounds[k] = out[contact.rows + g]
+    for column in range(contact.columns):
+        if not is_fixed(party(pair, column)):
+            residual = world.engine.freedoms[freedom_of(pair, column)].residual
+            for block in range(world.blocks):
+                residual[block] += out[block * (first + contact.columns) + first + column]
 
 
 @kernel
-def _factor_mobility(world: World) -> None:
-    """How each contact's acceleration answers a unit force on each, as LU factors."""
-    count, matrix, free = world.hold_count, world.matrix, world.unknown
-    _clear_normals(world, 0)
-    _speeds(world, 0)
-    _respond(world, 0)
-    for i in range(count):
-        free[i] = world.residual[i]
-    largest = 0.0
-    for j in range(count):
-        hold = world.holds[j]
-        hold.normal[0] = 1.0
-        _respond(world, 0)
-        hold.normal[0] = 0.0
-        for i in range(count):
-            matrix[i * count + j] = world.residual[i] - free[i]
-        hold.mobility = matrix[j * count + j]
-        largest = max(largest, hold.mobility)
-    for k in range(count):
-        pivot = matrix[k * count + k]
-        inverse = 1.0 / pivot if pivot > REDUNDANT * largest else 0.0
-        matrix[k * count + k] = inverse
-        for i in range(k + 1, count):
-            matrix[i * count + k] *= inverse
-            for j in range(k + 1, count):
-                matrix[i * count + j] -= matrix[i * count + k] * matrix[k * count + j]
+def unbalanced(world: World, island: Island, block: int) -> None:
+    """Write the acceleration that the residual forces would cause to the island's first vector."""
+    x = vector(island, 0)
+    for place in range(island.size):
+        x[place] = world.engine.freedoms[island.freedoms[place]].residual[block]
+    divide_by_mass(island, x)
 
 
 @kernel
-def _substitute(factors: Array[float], x: Array[float], count: int) -> None:
-    for i in range(count):
-        for j in range(i):
-            x[i] -= factors[i * count + j] * x[j]
-    for i in range(count - 1, -1, -1):
-        for j in range(i + 1, count):
-            x[i] -= factors[i * count + j] * x[j]
-        x[i] *= factors[i * count + i]
+def _correct_all(world: World, k: int, first_block: int, end_block: int) -> None:
+    for i in range(world.engine.island_count):
+        for block in range(first_block, end_block):
+            _correct(world, world.engine.islands[i], k, block)
 
 
 @kernel
-def _project(world: World) -> None:
-    """Cancel what speed is left in closed contacts, by impulses that act as their forces do.
+def _correct(world: World, island: Island, k: int, block: int) -> None:
+    engine, n = world.engine, island.size
+    x, amounts, displacement = vector(island, 0), vector(island, 1), vector(island, 2)
+    free = vector(island, 3)
+    unbalanced(world, island, block)
+    if k + block == 0:
+        measure_loads(world, island)
+    for j in range(island.rank):
+        own = engine.rows[island.basis[j]]
+        amounts[j] = -own.rates[block] - along(own.pair, own.gradient, x)
+    substitute(island.matrix, island.pivots, island.rank, amounts)
+    clear(displacement, n)
+    copy(free, x, n)
+    for j in range(island.rank):
+        add(x, amounts[j], offset(island.responses, j * n), n)
+        if island.springs:
+            add(displacement, amounts[j], offset(island.modes, j * n), n)
+        else:
+            own = engine.rows[island.basis[j]]
+            unknowns(world, own.pair, k, block)[own.number] += amounts[j]
+    for place in range(n):
+        index = island.freedoms[place]
+        body, column = engine.freedoms[index].body, engine.freedoms[index].column
+        rate = offset(row(body, k + 1), block * body.kind.states + column)
+        rate[0] = sum_or_zero(rate[0] + free[place] / (k + 1), (x[place] - free[place]) / (k + 1))
+        input_column(world, index, 0, k, block)[0] += x[place]
+        if island.springs:
+            input_column(world, index, 1, k, block)[0] += displacement[place]
 
-    Without this, the small speed that a change of mode leaves would open or sink a contact.
+
+@kernel
+def measure_loads(world: World, island: Island) -> None:
+    """The size of the island's loads, in units of force over the root of mass, after `unbalanced`.
+
+    Each row's `free` becomes the rate that it has so far.
     """
-    _factor_mobility(world)
-    _accelerate(world, 0)
-    for i in range(world.group_count):
-        body = world.bodies[world.group[i]]
-        for column in range(body.kind.size):
-            row(body, 2)[column] = row(body, 1)[column]
-    _speeds(world, 0)
-    _solve_normals(world, 0, 0, world.blocks)
-    _accelerate(world, 0)
-    for i in range(world.group_count):
-        body = world.bodies[world.group[i]]
-        for column in range(body.kind.size):
-            body.series[column] += row(body, 1)[column] - row(body, 2)[column]
+    x, size = vector(island, 0), 0.0
+    for place in range(island.size):
+        freedom = world.engine.freedoms[island.freedoms[place]]
+        free = x[place] + row(freedom.body, 1)[freedom.column]
+        size = max(size, abs(free) * sqrt(island.masses[place]))
+    for i in range(island.row_count):
+        own = world.engine.rows[island.rows[i]]
+        own.free = own.rates[0] + along(own.pair, own.gradient, x)
+        if own.mobility > 1e-6 * own.pair.rows[0].mobility:
+            root = sqrt(own.mobility)
+            size = max(size, abs(own.free) / root, abs(own.forces[0]) * root)
+    island.load = size if size < inf else 0.0

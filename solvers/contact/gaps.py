@@ -1,48 +1,35 @@
-"""When open contacts touch, and when closed ones open."""
+"""When contacts that are not listed come to touch."""
 
-from math import inf, pow
+from math import inf, sqrt
 
+from ..events.groups import is_fixed
 from ..events.guards import guard_series
-from ..events.roots import leading, next_root
-from ..events.schedule import holds, wait_of
-from ..events.series import move
-from ..runtime.constants import Action
+from ..events.roots import leading, next_root, time_to_reach
+from ..events.schedule import evaluate, wait_of
+from ..events.series import move, row
+from ..runtime.constants import Action, Tie
 from ..runtime.layout import Body, World
 from ..runtime.pointers import kernel
 from ..runtime.tables import Contact
 from .grid import neighbours
+from .margins import GRAIN
+from .pairs import applies, exists, features, find, select
 
-GRAIN = 1e-4
-"""A touching contact that moves less than this share of its slack in a second is still."""
+LEVEL = 1e3
+"""A feature that is behind another by less than so many slacks is level with it."""
 
-DISPUTE = 300
-"""After so many actions at one instant, contacts may be opening and closing in a circle."""
-
-
-@kernel
-def applies(contact: Contact, a: Body, b: Body) -> bool:
-    """Whether a contact between bodies takes these two in this order."""
-    if contact.first_kind != a.kind.index or contact.second_kind != b.kind.index:
-        return False
-    return a.index < b.index or contact.ordered != 0 or contact.first_kind != contact.second_kind
-
-
-@kernel
-def is_closed(world: World, contact: int, a: Body, b: Body) -> bool:
-    if a.coupled and b.coupled:
-        for i in range(world.hold_count):
-            hold = world.holds[i]
-            if hold.contact == contact and hold.first == a.index and hold.second == b.index:
-                return True
-    return False
+STRIDE = 0.25
+"""Bodies with many features look again after moving this share of their radius near each other."""
 
 
 @kernel
 def watch_contacts(world: World, body: Body, wait: float) -> float:
     """`wait`, shortened to the body's next touch, which becomes its action."""
-    if body.degree > 0 or world.contacts_move:
-        for contact in range(body.kind.first_obstacle, body.kind.end_obstacle):
-            wait = watch_contact(world, body, contact, body, body, wait, wait)
+    if (body.degree > 0 or world.contacts_move) and not is_fixed(body):
+        for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
+            contact = world.contacts[index]
+            if contact.tie <= Tie.GLUED and not contact.implied:
+                wait = _watch_features(world, body, contact, body, body, wait, wait)
     for i in range(neighbours(world, body)):
         other = world.bodies[world.grid.near[i]]
         # A stale body is about to predict, and every body will when its own action comes.
@@ -52,87 +39,125 @@ def watch_contacts(world: World, body: Body, wait: float) -> float:
         if limit <= 0:
             continue
         move(world, other)
-        for contact in range(world.first_pair, world.contact_count):
-            if applies(world.contacts[contact], body, other):
-                wait = watch_contact(world, body, contact, body, other, wait, limit)
-            if applies(world.contacts[contact], other, body):
-                wait = watch_contact(world, body, contact, other, body, wait, limit)
+        if body.kind.turns:
+            clearance = clearance_between(body, other)
+            if clearance > _travel(body, limit) + _travel(other, limit):
+                continue
+            stride = max(clearance, STRIDE * max(body.radius, other.radius))
+            while _travel(body, limit) + _travel(other, limit) > 2 * stride:
+                wait = limit = 0.7 * limit
+                body.action = Action.LOOK
+        for index in range(world.first_pair, world.contact_count):
+            contact = world.contacts[index]
+            if applies(contact, body, other):
+                wait = _watch_features(world, body, contact, body, other, wait, limit)
+            if applies(contact, other, body):
+                wait = _watch_features(world, body, contact, other, body, wait, limit)
     return wait
 
 
 @kernel
-def watch_contact(
-    world: World, owner: Body, index: int, a: Body, b: Body, wait: float, limit: float
+def clearance_between(a: Body, b: Body) -> float:
+    """Of the spheres that hold two bodies in space."""
+    square = 0.0
+    for i in range(3):
+        square += (a.series[a.kind.across + i] - b.series[b.kind.across + i]) ** 2
+    return sqrt(square) - a.radius - b.radius
+
+
+@kernel
+def _travel(body: Body, time: float) -> float:
+    """How far any point of a body in space can move in a time: by its centre, and its turning."""
+    total = 0.0
+    for k in range(body.degree, 0, -1):
+        terms, moving, turning = row(body, k), 0.0, 0.0
+        for i in range(3):
+            moving += terms[body.kind.across + i] ** 2
+        for i in range(4):
+            turning += terms[body.kind.quaternion + i] ** 2
+        total = (total + sqrt(moving) + 2 * body.radius * sqrt(turning)) * time
+    return total
+
+
+@kernel
+def _watch_features(
+    world: World, owner: Body, contact: Contact, a: Body, b: Body, wait: float, limit: float
+) -> float:
+    if contact.first_family < 0:
+        listed = a.first_pair >= 0 and find(world, contact, a, b, 0, 0) >= 0
+        return wait if listed else _watch(world, owner, contact, a, b, wait, limit)
+    first, end = features(a, contact.first_family)
+    other_first, other_end = features(b, contact.second_family)
+    if first == end or other_first == other_end:
+        return wait
+    reach = 2 * contact.slack + _travel(a, min(wait, limit))
+    reach += _travel(b, min(wait, limit)) if b.index != a.index else 0.0
+    for i in range(first, end):
+        for j in range(other_first, other_end):
+            select(world, i, j)
+            near = not evaluate(world, contact.distance, a, b) > reach
+            if near and find(world, contact, a, b, i, j) < 0:
+                wait = _watch(world, owner, contact, a, b, wait, limit)
+    return wait
+
+
+@kernel
+def _watch(
+    world: World, owner: Body, contact: Contact, a: Body, b: Body, wait: float, limit: float
 ) -> float:
     """`wait`, shortened to the next touch of one contact within `limit`."""
-    if wait == 0 or is_closed(world, index, a, b):
+    if wait == 0:
         return wait
-    contact, c, step = world.contacts[index], world.guard, world.step
-    grain = GRAIN * contact.slack
+    c, step, grain = world.guard, world.step, GRAIN * contact.slack
     degree, trust = guard_series(world, contact.gap, a, b, grain)
     if trust < min(wait, limit):
         wait = limit = trust
         owner.action = Action.LOOK
-    lead, action = 0, Action.TOUCH
+    limit = min(wait, limit)
+    lead, action, level = 0, Action.TOUCH, False
     if c[0] <= contact.slack:
-        exists = holds(world, contact.condition, a, b)
-        step.doubt |= exists
-        if exists or c[0] >= -contact.slack:
-            lead = leading(c, degree, grain, min(a.horizon, b.horizon, trust, 1.0))
-            if lead == 0:
+        there = exists(world, contact, a, b)
+        step.doubt |= there
+        level = not there and contact.extent_count > 0 and c[0] > -LEVEL * contact.slack
+        if there or c[0] >= -contact.slack:
+            lead = _departure(world, contact, a, b, degree, min(a.horizon, b.horizon, trust, 1.0))
+            if lead == 0 and not level:
                 return wait
-            if exists and c[lead] < 0:
+            if there and c[lead] < 0:
                 action = Action.PRESS
     if action == Action.PRESS and step.following:
         step.blind = 1
         return wait
     time = 0.0
     if action == Action.TOUCH:
-        time = (
-            next_root(c, degree, lead, 0.0, min(wait, limit), world.roots) if step.locates else inf
-        )
-    if time >= min(wait, limit):
+        searched = step.locates and (lead > 0 or c[0] > contact.slack or c[0] < -contact.slack)
+        time = next_root(c, degree, lead, 0.0, limit, world.roots) if searched else inf
+        if level and step.locates:
+            time = min(time, _time_to_exist(world, contact, a, b, limit))
+    if time >= limit:
         return wait
-    owner.action, owner.which, owner.first, owner.second = action, index, a.index, b.index
+    owner.action, owner.first, owner.second = action, a.index, b.index
     return time
 
 
 @kernel
-def watch_holds(world: World, body: Body, wait: float) -> float:
-    """`wait`, shortened to the end of a normal force on this body."""
-    for i in range(world.hold_count):
-        hold = world.holds[i]
-        if hold.first == body.index and wait > 0:
-            if world.step.following:
-                world.step.doubt = world.step.blind = 1
-            else:
-                wait = min(wait, _time_to_release(world, i, body, wait))
-                if wait == 0:
-                    body.action, body.which = Action.RELEASE, i
-    return wait
+def _departure(world: World, contact: Contact, a: Body, b: Body, degree: int, limit: float) -> int:
+    """The power by which a gap that is zero leaves zero; 0 if it stays."""
+    c = world.guard
+    lead = leading(c, degree, GRAIN * contact.slack, limit)
+    if lead > 1 and c[1] > 0:  # a review leaves a contact open if it parts at `stick_speed`
+        evaluate(world, contact.approach, a, b)
+        return 1 if c[1] > 0.5 * world.out[2] else lead
+    return lead
 
 
 @kernel
-def _time_to_release(world: World, index: int, body: Body, wait: float) -> float:
-    """A contact opens when the gap that it prevents would grow.
-
-    Closing asks the same of the real gap. Where the two still disagree, the contact stays closed
-    for as long as that makes no difference beyond the grain.
-    """
-    c, degree, hold = world.guard, body.degree + 1, world.holds[index]
-    disputed = (index == 0 and world.closed_at == world.instant) or world.actions_now > DISPUTE
-    grain, limit = GRAIN * world.contacts[hold.contact].slack, min(body.horizon, 1.0)
-    c[1], size, power = 0.0, 0.0, 1.0
-    for k in range(body.degree):
-        acceleration = -hold.mobility * hold.normal[k * world.blocks]
-        c[k + 2] = acceleration / ((k + 1) * (k + 2))
-        size += abs(acceleration) * power
-        power *= limit
-    lead = leading(c, degree, grain, limit)
-    if lead == 0:
-        return 0.0 if size < 0.1 * grain and not disputed else inf
-    if c[lead] > 0:
-        return pow(grain / c[lead], 1.0 / lead) if disputed else 0.0
-    for k in range(body.degree):
-        c[k] = hold.normal[k * world.blocks]
-    return next_root(c, body.degree - 1, lead - 2, 0.0, wait, world.roots)
+def _time_to_exist(world: World, contact: Contact, a: Body, b: Body, limit: float) -> float:
+    """A feature that is level with another may slide onto it, once every extent allows that."""
+    latest = 0.0
+    for i in range(contact.extent_count):
+        guard = contact.extents[i].guard
+        if evaluate(world, guard.values, a, b) < -contact.slack:
+            degree, trust = guard_series(world, guard, a, b, contact.slack)
+            latest = max(latest, min(trust, time_to_reach(world, degree, 0.0, min(limit, trust))))
+    return latest if latest > 0 else inf

@@ -1,207 +1,319 @@
-"""The change of velocity in an impact: of one contact by its law, or of several together."""
+"""The change of velocity in an impact: the cone problem for impulses, with Newton's restitution.
 
-from math import inf
+Under the law `in-turn`, each round takes the contacts that approach, and what it sets approaching
+is the next round's (Smith, Kaufman, Vouga, Tamstorf and Grinspun, 2012). Under `together`, all that
+touch take part at once. Either way the order in which they are listed has no say.
+"""
 
-from ..events.saltation import note_kink
-from ..events.schedule import evaluate, fail
-from ..events.series import set_degree
-from ..methods.start import begin
-from ..runtime.constants import MAX_COUPLED, Array, Entry, Status
-from ..runtime.layout import Body, Touch, World
-from ..runtime.pointers import EPSILON, call, call_kernel, kernel, offset
+from ..events.groups import is_fixed, mover, unsettle
+from ..events.record import close_event, open_event
+from ..events.saltation import begin_jump, enter_after_contact, note_kink, own_delay, time_event
+from ..events.schedule import coefficient, fail
+from ..runtime.constants import NO_FUNCTION, ROWS, Grip, Law, Status, Tie
+from ..runtime.layout import Island, Pair, World
+from ..runtime.pointers import kernel, offset
+from .cone import KNOWN, MOMENTUM, SOLUTION, differentiate_cone, factorise_tangent, solve_cone
+from .forces import SPEEDS, add_loads
+from .islands import (
+    freedom_of,
+    input_column,
+    linearise,
+    pair_in,
+    partition,
+    speed_column,
+    vector,
+)
+from .laws import rebound, try_alone
+from .linear import clear, dot
+from .news import is_new
+from .pairs import measure, read_speeds, set_grip, slip_speed, term, unknowns
 
-SWEEPS = 20_000
-
-
-@kernel
-def rebound(world: World, touch: Touch) -> None:
-    contact = world.contacts[touch.contact]
-    a, b = world.bodies[touch.first], world.bodies[touch.second]
-    if contact.process_kind < 0:
-        evaluate(world, contact.impact, a, b)
-    else:
-        _run_process(world, touch, a, b)
-
-
-@kernel
-def _run_process(world: World, touch: Touch, a: Body, b: Body) -> None:
-    contact, inner = world.contacts[touch.contact], world.inner
-    fast = inner.bodies[0]
-    set_degree(fast, -1)
-    fast.kind, fast.degree = world.kinds[contact.process_kind], 0
-    for i in range(world.blocks * world.parameter_count):
-        inner.parameters[i] = world.parameters[i] if i % world.parameter_count else 0.0
-    p, out = world.parameters, world.out
-    call(contact.process_start, world.clock, p, a.series, b.series, fast.series, out, out, 0)
-    begin(inner)
-    while inner.status <= Status.PAUSED:
-        call_kernel(world.runner, inner, Entry.ADVANCE)
-    world.effort += 10 * inner.steps
-    world.evaluations += inner.evaluations
-    if inner.status != Status.ENDED:
-        fail(world, Status.IMPACT_FAILED, a.index, contact.label)
-    for block in range(1, world.blocks):
-        if inner.kinks[block] >= 0 and world.kinks[block] < 0:
-            world.kinks[block] = world.events - 1
-    call(contact.impact, world.clock, p, a.series, b.series, fast.series, out, out, 0)
+GAIN = 1e-9
+"""An impact creates energy if that is more than this share of the energy of its own jump."""
 
 
 @kernel
-def strike_together(world: World, count: int, rebounds: bool) -> None:
-    """Coupled impulses: each is a multiple, never negative, of what its contact would do alone.
+def strike(world: World, rebounds: bool) -> None:
+    """Resolve one round of the touches' impacts. Unless they rebound, all that touch stop."""
+    engine = world.engine
+    count = 0
+    for i in range(engine.touch_count):
+        touch = engine.pairs[engine.touches[i]]
+        touch.rebounds = rebounds and touch.struck and -touch.speed >= touch.settle_speed
+        bystander = not rebounds or engine.law == Law.TOGETHER or touch.contact.tie != Tie.ONE_SIDED
+        if not touch.gone and touch.contact.tie != Tie.LOADED and (touch.rebounds or bystander):
+            engine.striking[count] = touch.index
+            count += 1
+    first_event = begin_impact(world, count)
+    if _each_has_its_law(world, count):
+        for i in range(count):
+            rebound(world, engine.pairs[engine.striking[i]])
+    elif partition(world, engine.striking, count, False):
+        linearise(world)
+        for i in range(engine.island_count):
+            if engine.islands[i].pair_count:
+                _strike_island(world, engine.islands[i])
+        if world.blocks > 1:
+            _differentiate(world, count)
+        for i in range(engine.island_count if world.blocks == 1 else 0):
+            apply_jump(world, engine.islands[i])
+    end_impact(world, count, first_event)
 
-    The multiples give each contact at least the speed that it would have had alone: Newton's law
-    as a complementarity problem, with each law's friction in proportion. Without `rebounds` the
-    impulses are frictionless and that speed is zero.
-    """
-    if count > MAX_COUPLED:
-        fail(world, Status.TOO_MANY_CONTACTS, world.touches[0].first, 0)
+
+@kernel
+def _hits(touch: Pair) -> bool:
+    return touch.struck != 0 and -touch.speed > touch.stick_speed and touch.contact.hit >= 0
+
+
+@kernel
+def begin_impact(world: World, count: int) -> int:
+    """Time the impact of `engine.striking`, and open its events; the place of the first."""
+    engine, tied = world.engine, False
+    first = engine.pairs[engine.striking[0]]
+    time_event(world, NO_FUNCTION, first.a, first.b, 0.0)
+    for i in range(count if world.blocks > 1 else 0):
+        touch = engine.pairs[engine.striking[i]]
+        if _hits(touch) and touch.gap <= touch.contact.slack:
+            world.own = touch.data
+            if tied:
+                own_delay(world, touch.contact.variation, touch.a, touch.b, touch.speed, True)
+            else:
+                time_event(world, touch.contact.variation, touch.a, touch.b, touch.speed)
+            tied = True
+    first_event, engine.told = world.record.event_count, 0
+    for i in range(count):
+        touch = engine.pairs[engine.striking[i]]
+        begin_jump(world, touch.a)
+        begin_jump(world, touch.b)
+        touch.hit = _hits(touch)
+    for i in range(count):
+        if engine.pairs[engine.striking[i]].hit:
+            open_hit(world, engine.pairs[engine.striking[i]])
+    return first_event
+
+
+@kernel
+def open_hit(world: World, touch: Pair) -> None:
+    if is_new(world, touch.contact.hit, touch):
+        open_event(world, touch.contact.hit, touch.a, touch.b)
+
+
+@kernel
+def end_impact(world: World, count: int, first_event: int) -> None:
+    engine = world.engine
+    engine.mark += 1
+    for i in range(2 * count):
+        touch = engine.pairs[engine.striking[i // 2]]
+        body = touch.b if i % 2 else touch.a
+        if body.admitted != engine.mark and not is_fixed(body):
+            body.admitted = engine.mark
+            unsettle(world, body, False)
+            enter_after_contact(world, body)
+    for i in range(first_event, world.record.event_count):
+        close_event(world, i)
+
+
+@kernel
+def _each_has_its_law(world: World, count: int) -> bool:
+    """Whether all rebound by laws of their own, and no two share a body."""
+    engine = world.engine
+    engine.mark += 1
+    for i in range(count):
+        touch = engine.pairs[engine.striking[i]]
+        shared = engine.mark in (touch.a.admitted, touch.b.admitted)
+        if shared or not touch.rebounds or touch.contact.impact == 0:
+            return False
+        touch.a.admitted = touch.b.admitted = engine.mark
+    return True
+
+
+@kernel
+def set_up(world: World, touch: Pair) -> None:
+    """A touch's rows for an impact. Friction is kinetic against a slip that is under way."""
+    contact = touch.contact
+    touch.tie = Tie.JOINT if contact.implied else contact.tie
+    read_speeds(world, touch)
+    measure(world, touch, contact.impact_law)
+    for r in range(contact.rows):
+        touch.rows[r].target = world.out[r] if touch.rebounds else 0.0
+    for g in range(contact.friction_count):
+        grip = touch.grips[g]
+        set_grip(touch, g, Grip.STUCK)
+        grip.slowing = slip_speed(touch, g) > touch.stick_speed
+        grip.coefficient = world.out[contact.rows + 2 * g + 1 - grip.slowing]
+        rough = grip.coefficient > 0 or world.blocks > 1 or contact.tie == Tie.GLUED
+        grip.open = rough and not contact.implied
+
+
+@kernel
+def _strike_island(world: World, island: Island) -> None:
+    for i in range(island.pair_count):
+        touch = pair_in(world, island, i)
+        set_up(world, touch)
+        if touch.contact.impact != 0:  # its law has the friction, or it is too slow for any
+            for g in range(touch.contact.friction_count):
+                touch.grips[g].open = 0
+            if touch.rebounds:
+                try_alone(world, island, touch)
+    # Contacts that friction wedges together cannot part, whatever their restitution.
+    if not (_solve(world, island, 1.0) or _solve(world, island, 0.0)):
+        for i in range(island.pair_count):
+            pair_in(world, island, i).blamed = pair_in(world, island, i).rows[0].force != 0
+        first = pair_in(world, island, 0)
+        fail(world, Status.JAM, mover(first).index, first.index)
+    elif _creates_energy(world, island) and not world.stepping:
+        _limit_rebound(world, island)
+
+
+@kernel
+def _solve(world: World, island: Island, share: float) -> bool:
+    """With each contact's speed of rebound at a `share` of what its law gives."""
+    island.rebound = share
+    for i in range(island.pair_count):
+        touch = pair_in(world, island, i)
+        for r in range(touch.contact.rows):
+            touch.rows[r].free = touch.rows[r].speed - share * touch.rows[r].target
+    return solve_cone(world, island)
+
+
+@kernel
+def _has_own_law(touch: Pair) -> bool:
+    return touch.rebounds != 0 and touch.contact.impact != 0
+
+
+@kernel
+def _creates_energy(world: World, island: Island) -> bool:
+    """With friction, Newton's law can do that (Kane and Levinson's example)."""
+    jump, work = vector(island, SOLUTION), 0.0
+    for i in range(island.pair_count):
+        touch = pair_in(world, island, i)
+        if _has_own_law(touch):
+            for column in range(touch.contact.columns):
+                speed = speed_column(world, island, touch.places[column], 0)[0]
+                work += touch.rows[0].force * touch.push[column] * speed
+        else:
+            for r in range(touch.contact.rows):
+                work += touch.rows[r].force * touch.rows[r].speed
+    own = 0.5 * dot(jump, vector(island, MOMENTUM), island.size)
+    return island.rebound > 0 and work + own > GAIN * own and _any_rebound(world, island)
+
+
+@kernel
+def _any_rebound(world: World, island: Island) -> bool:
+    for i in range(island.pair_count):  # noqa: SIM110
+        if pair_in(world, island, i).rows[0].target > 0:
+            return True
+    return False
+
+
+@kernel
+def _limit_rebound(world: World, island: Island) -> None:
+    """Lower the restitution until the impact only keeps its energy; or report a user's own."""
+    if world.engine.declared:
+        for i in range(island.pair_count):
+            pair_in(world, island, i).blamed = pair_in(world, island, i).rows[0].force > 0
+        first = pair_in(world, island, 0)
+        fail(world, Status.ENERGY_GAIN, first.a.index, first.index)
         return
-    for i in range(count):
-        _try_alone(world, i, count, rebounds)
-    _mobility(world, count)
-    _relax(world, count, 0)
-    for i in range(count):
-        world.weights[i] = world.unknown[i]
-    before = _energy(world, count)
-    _apply(world, count, 0.5)
-    halfway = _energy(world, count)
-    _apply(world, count, 0.5)
-    gain = _energy(world, count) - before
+    low, high = 0.0, 1.0
+    for _ in range(24):
+        middle = 0.5 * (low + high)
+        if _solve(world, island, middle) and not _creates_energy(world, island):
+            low = middle
+        else:
+            high = middle
+    _solve(world, island, low)
     for block in range(1, world.blocks):
-        _differentiate(world, count, block)
-    if rebounds and gain > 8 * EPSILON * abs(before):
-        # Friction can do this. The energy is a parabola in a common factor: go back to its root.
-        curvature = 2 * gain - 4 * (halfway - before)
-        _apply(world, count, -gain / curvature)
-        for block in range(1, world.blocks):
-            note_kink(world, block)
+        note_kink(world, block)
 
 
 @kernel
-def _party(world: World, index: int, party: int) -> Body:
-    return world.bodies[world.touches[index].second if party else world.touches[index].first]
+def apply_jump(world: World, island: Island) -> None:
+    for place in range(island.size if island.pair_count else 0):
+        speed_column(world, island, place, 0)[0] += vector(island, SOLUTION)[place]
 
 
 @kernel
-def _parties(world: World, index: int) -> int:
-    return 1 if world.touches[index].first == world.touches[index].second else 2
+def _differentiate(world: World, count: int) -> None:
+    """Apply the jumps with their derivatives.
 
-
-@kernel
-def _change(world: World, slot: int, party: int) -> Array[float]:
-    return offset(world.changes, (2 * slot + party) * world.largest)
-
-
-@kernel
-def _speed(world: World, index: int, block: int) -> float:
-    speed = world.contacts[world.touches[index].contact].speed
-    evaluate(world, speed.values, _party(world, index, 0), _party(world, index, 1))
-    return world.out[block]
-
-
-@kernel
-def _save(world: World, index: int, slot: int) -> None:
-    for party in range(_parties(world, index)):
-        body, saved = _party(world, index, party), _change(world, slot, party)
-        for i in range(body.kind.size):
-            saved[i] = body.series[i]
-
-
-@kernel
-def _undo(world: World, index: int, slot: int) -> None:
-    """Put back the states saved in a slot, and leave there how they had changed."""
-    for party in range(_parties(world, index)):
-        body, saved = _party(world, index, party), _change(world, slot, party)
-        for i in range(body.kind.size):
-            body.series[i], saved[i] = saved[i], body.series[i] - saved[i]
-
-
-@kernel
-def _try_alone(world: World, index: int, count: int, rebounds: bool) -> None:
-    """Keep one contact's change of the states, and as `residual` the speed that it aims at."""
-    touch = world.touches[index]
-    _save(world, index, index)
-    if rebounds:
-        rebound(world, touch)
-    else:
-        kick = world.contacts[touch.contact].kick
-        evaluate(world, kick, _party(world, index, 0), _party(world, index, 1))
-    for block in range(world.blocks):
-        world.residual[block * count + index] = _speed(world, index, block) if rebounds else 0.0
-    _undo(world, index, index)
-
-
-@kernel
-def _add(world: World, index: int, weight: float) -> None:
-    for party in range(_parties(world, index)):
-        body, change = _party(world, index, party), _change(world, index, party)
-        for i in range(body.kind.size):
-            body.series[i] += weight * change[i]
-
-
-@kernel
-def _apply(world: World, count: int, share: float) -> None:
+    The generated functions give the derivative of every equation at fixed impulses. The linearised
+    cone problem then gives what the impulses' own change adds.
+    """
+    engine = world.engine
     for i in range(count):
-        _add(world, i, share * world.weights[i])
-
-
-@kernel
-def _mobility(world: World, count: int) -> None:
-    for j in range(count):
-        _save(world, j, count)
-        _add(world, j, 1.0)
-        for i in range(count):
-            world.matrix[i * count + j] = _speed(world, i, 0) - world.touches[i].speed
-        _undo(world, j, count)
-
-
-@kernel
-def _relax(world: World, count: int, block: int) -> None:
-    """Projected Gauss-Seidel, which bears redundant contacts, for the weights or a derivative."""
-    x, matrix, shortfall = world.unknown, world.matrix, offset(world.residual, block * count)
-    size = 0.0
+        _vary_law(world, engine.pairs[engine.striking[i]])
+    for i in range(engine.island_count):
+        _hold_jump(world, engine.islands[i])
+    for i in range(engine.body_count):
+        body = world.bodies[engine.bodies[i]]
+        coefficient(world, body.kind.momentum, 0, body, body, world.own, body.mass_work)
+        for j in range(body.kind.freedoms):
+            for block in range(world.blocks):
+                inertial = world.out[block * body.kind.freedoms + j]
+                engine.freedoms[body.first_freedom + j].residual[block] = -inertial
+                input_column(world, body.first_freedom + j, 0, 0, block)[0] = 0.0
     for i in range(count):
-        x[i] = 0.0
-        shortfall[i] -= _speed(world, i, block)
-        size = max(size, abs(shortfall[i]))
-    for _ in range(SWEEPS):
-        worst = 0.0
-        for i in range(count):
-            diagonal = matrix[i * count + i]
-            if diagonal > 0 and (block == 0 or world.weights[i] > 0):
-                missing = shortfall[i]
-                for j in range(count):
-                    missing -= matrix[i * count + j] * x[j]
-                step = max(missing / diagonal, -x[i] if block == 0 else -inf)
-                x[i] += step
-                worst = max(worst, abs(step) * diagonal)
-        world.effort += 1
-        if worst <= 4 * EPSILON * size:
-            return
+        if not _has_own_law(engine.pairs[engine.striking[i]]):
+            add_loads(world, engine.pairs[engine.striking[i]], 0)
+    for i in range(engine.island_count):
+        if engine.islands[i].pair_count:
+            _vary_jump(world, engine.islands[i])
 
 
 @kernel
-def _differentiate(world: World, count: int, block: int) -> None:
-    """Add the part of the derivative that comes from the weights themselves."""
-    _relax(world, count, block)
-    for index in range(count):
-        for party in range(_parties(world, index)):
-            body, change = _party(world, index, party), _change(world, index, party)
-            for i in range(body.kind.states):
-                body.series[block * body.kind.states + i] += world.unknown[index] * change[i]
+def _vary_law(world: World, touch: Pair) -> None:
+    """Before the jump: the derivatives of the speed of rebound, and of friction's coefficients."""
+    contact, out = touch.contact, world.out
+    measure(world, touch, contact.impact_law)
+    for block in range(1, world.blocks):
+        changes = offset(out, block * (contact.rows + 2 * contact.friction_count))
+        for r in range(1 if _has_own_law(touch) else 0, contact.rows):
+            touch.rows[r].rates[block] = changes[r] if touch.rebounds else 0.0
+        for g in range(contact.friction_count):
+            grip = touch.grips[g]
+            grip.bounds[block] = changes[contact.rows + 2 * g + 1 - grip.slowing]
+    clear(unknowns(world, touch, 0, 0), ROWS * world.blocks)
+    for r in range(contact.rows):
+        unknowns(world, touch, 0, 0)[r] = touch.rows[r].force
 
 
 @kernel
-def _energy(world: World, count: int) -> float:
-    """Of the bodies that take part, each once."""
-    total = 0.0
-    for index in range(count):
-        for party in range(_parties(world, index)):
-            body, counted = _party(world, index, party), False
-            for earlier in range(index):
-                touch = world.touches[earlier]
-                counted |= body.index in (touch.first, touch.second)
-            if not counted and body.kind.energy != 0:
-                total += evaluate(world, body.kind.energy, body, body)
-    return total
+def _hold_jump(world: World, island: Island) -> None:
+    """Apply the jump, and give it to the mass matrix as an acceleration, less laws' own parts."""
+    apply_jump(world, island)
+    for place in range(island.size):
+        for block in range(world.blocks):
+            jump = vector(island, SOLUTION)[place] if island.pair_count and block == 0 else 0.0
+            input_column(world, island.freedoms[place], 0, 0, block)[0] = jump
+    for i in range(island.pair_count):
+        touch = pair_in(world, island, i)
+        weight, columns = touch.rows[0].force, touch.contact.columns
+        for column in range(columns if _has_own_law(touch) else 0):
+            input_column(world, freedom_of(touch, column), 0, 0, 0)[0] -= (
+                weight * touch.alone[column]
+            )
+            for block in range(1, world.blocks):
+                speed = speed_column(world, island, touch.places[column], block)
+                speed[0] += weight * touch.alone[block * columns + column]
+
+
+@kernel
+def _vary_jump(world: World, island: Island) -> None:
+    factorise_tangent(world, island, True)
+    for block in range(1, world.blocks):
+        for place in range(island.size):
+            residual = world.engine.freedoms[island.freedoms[place]].residual
+            vector(island, KNOWN)[place] = residual[block]
+        for i in range(island.pair_count):
+            touch = pair_in(world, island, i)
+            contact = touch.contact
+            term(world, touch, contact.speeds, 0, SPEEDS)
+            for r in range(contact.rows):
+                aim = island.rebound * touch.rows[r].rates[block]
+                touch.rows[r].variation = world.out[block * contact.rows + r] - aim
+            for g in range(contact.friction_count):
+                touch.grips[g].growth = touch.grips[g].bounds[block] * max(touch.rows[0].force, 0.0)
+        change_of_jump = differentiate_cone(world, island)
+        for place in range(island.size):
+            speed_column(world, island, place, block)[0] += change_of_jump[place]

@@ -1,262 +1,292 @@
-"""What happens at a touch: impacts in rounds, and the closing and opening of contacts.
+"""Islands: the smallest sets of speeds that contacts and mass matrices tie together.
 
-Each round resolves the approaching contacts of a whole island of touching bodies together. What
-it sets approaching is the next round's (Smith, Kaufman, Vouga, Tamstorf and Grinspun, 2012). So
-the order in which bodies are listed has no say.
+Each has its own small, dense problem, so 200 blocks on a track are 200 problems of size one.
 """
 
-from ..events.record import close_event, open_event
-from ..events.saltation import (
-    begin_group_jump,
-    begin_jump,
-    enter_after_contact,
-    own_delay,
-    time_event,
-)
-from ..events.schedule import evaluate, fail, holds
-from ..events.series import move, row
-from ..runtime.constants import MAX_COUPLED, NO_FUNCTION, Action, Status
-from ..runtime.layout import Body, Hold, Touch, World
-from ..runtime.pointers import kernel
-from .gaps import GRAIN, applies, is_closed, watch_contact
-from .grid import neighbours
-from .impacts import rebound, strike_together
+from ..events.groups import is_fixed
+from ..events.schedule import evaluate, fail
+from ..runtime.constants import MAX_FREEDOMS, Array, Status
+from ..runtime.layout import Body, Engine, Island, Pair, World
+from ..runtime.pointers import kernel, offset
+from .linear import add, clear, copy, dot, factorise, substitute
+from .pairs import measure
 
-CREEP = 0.1
-"""Beside closed contacts, one slower than this share of its settling speed just joins them."""
+VECTORS = 6
+"""How many vectors over its speeds an island has for its solvers."""
 
 
 @kernel
-def touch(world: World, body: Body) -> None:
-    index, a, b = body.which, world.bodies[body.first], world.bodies[body.second]
-    count = gather(world, a, b)
-    fast = slow = pressed = 0
+def partition(world: World, pairs: Array[int], count: int, of_group: bool) -> bool:
+    """Sort some pairs and their bodies' speeds into islands; whether there was room."""
+    engine = world.engine
+    engine.mark += 1
+    engine.body_count = engine.island_count = 0
+    for i in range(world.group.body_count if of_group else 0):
+        if world.bodies[world.group.bodies[i]].kind.implicit:
+            _admit(engine, world.bodies[world.group.bodies[i]])
+            if world.stepping:  # its stiffness joins the mass matrix
+                _unite_all(engine, world.bodies[world.group.bodies[i]])
     for i in range(count):
-        found = world.touches[i]
-        contact = world.contacts[found.contact]
-        first, second = world.bodies[found.first], world.bodies[found.second]
-        found.speed = evaluate(world, contact.speed.values, first, second)
-        found.settles = evaluate(world, contact.settle_speed, first, second)
-        found.closed = is_closed(world, found.contact, first, second)
-        pressed |= found.closed
+        _tie(engine, engine.pairs[pairs[i]])
+    for i in range(engine.body_count):
+        _number_freedoms(engine, world.bodies[engine.bodies[i]], world.stepping)
     for i in range(count):
-        found = world.touches[i]
-        still = GRAIN * world.contacts[found.contact].slack
-        if not found.closed and -found.speed > max(still, pressed * CREEP * found.settles):
-            if -found.speed >= found.settles:
-                _swap_touches(world.touches[fast], found)
-                fast += 1
-            else:
-                slow += 1
-    if fast or slow:
-        _impact(world, count, fast)
-    elif body.action == Action.PRESS and watch_contact(world, body, index, a, b, 1.0, 1.0) == 0:
-        _close(world, index, a, b)
-
-
-@kernel
-def gather(world: World, a: Body, b: Body) -> int:
-    """List in `touches` every touching contact that connects with two bodies; their number."""
-    world.visit += 2
-    queued, done = world.visit, world.visit + 1
-    world.island[0], world.island[1] = a.index, b.index
-    a.visited = b.visited = queued
-    place, size, count = 0, 1 if a.index == b.index else 2, 0
-    while place < size:
-        body = world.bodies[world.island[place]]
-        place += 1
-        body.visited = done
-        move(world, body)
-        for contact in range(body.kind.first_obstacle, body.kind.end_obstacle):
-            count = _add_if_touching(world, contact, body, body, count)
-        for i in range(neighbours(world, body)):
-            other, before = world.bodies[world.grid.near[i]], count
-            if other.visited == done:
-                continue
-            move(world, other)
-            for contact in range(world.first_pair, world.contact_count):
-                if applies(world.contacts[contact], body, other):
-                    count = _add_if_touching(world, contact, body, other, count)
-                if applies(world.contacts[contact], other, body):
-                    count = _add_if_touching(world, contact, other, body, count)
-            if count > before and other.visited != queued:
-                other.visited, world.island[size] = queued, other.index
-                size += 1
-    return count
-
-
-@kernel
-def _add_if_touching(world: World, index: int, a: Body, b: Body, count: int) -> int:
-    contact = world.contacts[index]
-    near = evaluate(world, contact.gap.values, a, b) <= contact.slack
-    if not ((near and holds(world, contact.condition, a, b)) or is_closed(world, index, a, b)):
-        return count
-    if count == world.touch_limit:
-        fail(world, Status.TOO_MANY_CONTACTS, a.index, 0)
-        return count
-    found = world.touches[count]
-    found.contact, found.first, found.second = index, a.index, b.index
-    return count + 1
-
-
-@kernel
-def _swap_touches(x: Touch, y: Touch) -> None:
-    x.contact, y.contact = y.contact, x.contact
-    x.first, y.first = y.first, x.first
-    x.second, y.second = y.second, x.second
-    x.speed, y.speed = y.speed, x.speed
-    x.settles, y.settles = y.settles, x.settles
-    x.closed, y.closed = y.closed, x.closed
-
-
-@kernel
-def _impact(world: World, count: int, fast: int) -> None:
-    """The first `fast` touches rebound; if there are none, all stop together."""
-    struck = fast if fast else count
-    _time_impact(world, struck)
+        pair = engine.pairs[pairs[i]]
+        pair.island = engine.freedoms[_root(engine, pair.island)].island
+        engine.islands[pair.island].pair_count += 1
+        engine.islands[pair.island].row_count += pair.contact.rows
+    if not _allocate(world):
+        return False
+    for i in range(engine.body_count):
+        body = world.bodies[engine.bodies[i]]
+        for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+            freedom = engine.freedoms[index]
+            engine.islands[freedom.island].freedoms[freedom.place] = index
     for i in range(count):
-        found = world.touches[i]
-        if found.closed:
-            open_contact(world, _hold_index(world, found))
-    world.visit += 2
-    shared, event = False, world.record.event_count
-    for i in range(struck):
-        found = world.touches[i]
-        a, b = world.bodies[found.first], world.bodies[found.second]
-        shared |= world.visit in (a.visited, b.visited)
-        a.visited = b.visited = world.visit
-        begin_jump(world, a)
-        begin_jump(world, b)
-        if _hits(world, found):
-            open_event(world, world.contacts[found.contact].label, a, b)
-    if fast and not shared:
-        for i in range(fast):
-            rebound(world, world.touches[i])
+        _place(engine, engine.pairs[pairs[i]])
+    return True
+
+
+@kernel
+def party(pair: Pair, column: int) -> Body:
+    """The body to which a column of a pair's Jacobian belongs."""
+    return pair.b if pair.contact.parties[column] else pair.a
+
+
+@kernel
+def freedom_of(pair: Pair, column: int) -> int:
+    return party(pair, column).first_freedom + pair.contact.freedoms[column]
+
+
+@kernel
+def _admit(engine: Engine, body: Body) -> None:
+    if body.admitted == engine.mark:
+        return
+    body.admitted = engine.mark
+    engine.bodies[engine.body_count] = body.index
+    engine.body_count += 1
+    kind, first = body.kind, body.first_freedom
+    for index in range(first, first + kind.freedoms):
+        engine.freedoms[index].parent, engine.freedoms[index].island = index, -1
+    for i in range(0 if kind.diagonal else kind.mass_count):
+        _unite(engine, first + kind.mass_rows[i], first + kind.mass_columns[i])
+
+
+@kernel
+def _tie(engine: Engine, pair: Pair) -> None:
+    """Unite a pair's speeds, and keep one of them in place of its island."""
+    pair.island = -1
+    for column in range(pair.contact.columns):
+        if not is_fixed(party(pair, column)):
+            _admit(engine, party(pair, column))
+            if pair.island >= 0:
+                _unite(engine, pair.island, freedom_of(pair, column))
+            pair.island = freedom_of(pair, column)
+
+
+@kernel
+def _root(engine: Engine, index: int) -> int:
+    while engine.freedoms[index].parent != index:
+        freedom = engine.freedoms[index]
+        index = engine.freedoms[freedom.parent].parent
+        freedom.parent = index
+    return index
+
+
+@kernel
+def _unite(engine: Engine, first: int, second: int) -> None:
+    engine.freedoms[_root(engine, second)].parent = _root(engine, first)
+
+
+@kernel
+def _unite_all(engine: Engine, body: Body) -> None:
+    for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+        _unite(engine, body.first_freedom, index)
+
+
+@kernel
+def _number_freedoms(engine: Engine, body: Body, stepping: int) -> None:
+    for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+        root, freedom = engine.freedoms[_root(engine, index)], engine.freedoms[index]
+        if root.island < 0:
+            root.island = engine.island_count
+            engine.island_count += 1
+            new = engine.islands[root.island]
+            new.size = new.pair_count = new.row_count = new.rank = new.springs = 0
+            new.diagonal = 1
+        island = engine.islands[root.island]
+        freedom.island, freedom.place = root.island, island.size
+        island.size += 1
+        island.diagonal &= body.kind.diagonal & ~(stepping & body.kind.implicit)
+
+
+@kernel
+def _allocate(world: World) -> bool:
+    engine = world.engine
+    engine.floats_used = engine.ints_used = 0
+    for i in range(engine.island_count):
+        island = engine.islands[i]
+        n, rank = island.size, min(island.size, island.row_count)
+        dense = 0 if island.diagonal else n * n
+        island.masses, island.vectors = _floats(engine, n), _floats(engine, VECTORS * n)
+        island.mass, island.mass_factors = _floats(engine, dense), _floats(engine, dense)
+        island.matrix = _floats(engine, n * n if rank else 0)
+        island.modes, island.responses = _floats(engine, rank * n), _floats(engine, rank * n)
+        island.lower = _floats(engine, island.row_count * rank)
+        island.freedoms, island.pairs = _ints(engine, n), _ints(engine, island.pair_count)
+        island.mass_pivots, island.pivots = _ints(engine, n), _ints(engine, n)
+        island.rows, island.basis = _ints(engine, island.row_count), _ints(engine, rank)
+        island.most, island.pair_count, island.row_count = rank, 0, 0
+        if n > MAX_FREEDOMS or engine.floats_used > engine.floats_limit:
+            fail(world, Status.TOO_MANY_CONTACTS, engine.bodies[0], 0)
+            engine.island_count = engine.body_count = 0
+            return False
+    return True
+
+
+@kernel
+def _floats(engine: Engine, count: int) -> Array[float]:
+    engine.floats_used += count
+    return offset(engine.floats, engine.floats_used - count)
+
+
+@kernel
+def _ints(engine: Engine, count: int) -> Array[int]:
+    engine.ints_used += count
+    return offset(engine.ints, engine.ints_used - count)
+
+
+@kernel
+def _place(engine: Engine, pair: Pair) -> None:
+    island = engine.islands[pair.island]
+    island.pairs[island.pair_count] = pair.index
+    island.pair_count += 1
+    for r in range(pair.contact.rows):
+        pair.rows[r].lower = offset(island.lower, island.row_count * island.most)
+        island.rows[island.row_count] = pair.rows[r].index
+        island.row_count += 1
+    for column in range(pair.contact.columns):
+        fixed = is_fixed(party(pair, column))
+        pair.places[column] = 0 if fixed else engine.freedoms[freedom_of(pair, column)].place
+
+
+@kernel
+def pair_in(world: World, island: Island, i: int) -> Pair:
+    return world.engine.pairs[island.pairs[i]]
+
+
+@kernel
+def vector(island: Island, number: int) -> Array[float]:
+    return offset(island.vectors, number * island.size)
+
+
+@kernel
+def linearise(world: World) -> None:
+    """Evaluate every island's mass matrix and the rows of its Jacobian, at the present state."""
+    engine = world.engine
+    for i in range(engine.island_count):
+        island = engine.islands[i]
+        clear(island.mass, 0 if island.diagonal else island.size * island.size)
+    for i in range(engine.body_count):
+        _weigh(world, world.bodies[engine.bodies[i]])
+    for i in range(engine.island_count):
+        island = engine.islands[i]
+        if not island.diagonal:
+            copy(island.mass_factors, island.mass, island.size * island.size)
+            factorise(island.mass_factors, island.mass_pivots, island.size)
+        for j in range(island.pair_count):
+            _differentiate(world, island, pair_in(world, island, j))
+
+
+@kernel
+def _weigh(world: World, body: Body) -> None:
+    engine, kind = world.engine, body.kind
+    evaluate(world, kind.mass, body, body)
+    for i in range(kind.mass_count):
+        first = engine.freedoms[body.first_freedom + kind.mass_rows[i]]
+        second = engine.freedoms[body.first_freedom + kind.mass_columns[i]]
+        island = engine.islands[first.island]
+        if first.place == second.place:
+            island.masses[first.place] = abs(world.out[i]) if kind.implicit else world.out[i]
+        if not island.diagonal:
+            island.mass[first.place * island.size + second.place] = world.out[i]
+
+
+@kernel
+def _differentiate(world: World, island: Island, pair: Pair) -> None:
+    """A row's mobility serves only as a scale, so the diagonal of the mass matrix will do."""
+    columns = pair.contact.columns
+    measure(world, pair, pair.contact.jacobian)
+    for r in range(pair.contact.rows):
+        row = pair.rows[r]
+        row.mobility = 0.0
+        for column in range(columns):
+            slope = 0.0 if is_fixed(party(pair, column)) else world.out[r * columns + column]
+            row.gradient[column] = slope
+            row.mobility += slope * slope / island.masses[pair.places[column]]
+    copy(pair.push, pair.rows[0].gradient, columns)
+
+
+@kernel
+def divide_by_mass(island: Island, x: Array[float]) -> None:
+    if island.diagonal:
+        for i in range(island.size):
+            x[i] /= island.masses[i]
     else:
-        strike_together(world, struck, fast > 0)
-    for i in range(struck):
-        for index in (world.touches[i].first, world.touches[i].second):
-            body = world.bodies[index]
-            if body.visited == world.visit:
-                body.visited = 0
-                enter_after_contact(world, body)
-    for i in range(event, world.record.event_count):
-        close_event(world, i)
+        substitute(island.mass_factors, island.mass_pivots, island.size, x)
 
 
 @kernel
-def _hits(world: World, found: Touch) -> bool:
-    return not found.closed and -found.speed > GRAIN * world.contacts[found.contact].slack
+def times_mass(island: Island, x: Array[float], product: Array[float]) -> None:
+    n = island.size
+    for i in range(n):
+        product[i] = (
+            island.masses[i] * x[i] if island.diagonal else dot(offset(island.mass, i * n), x, n)
+        )
 
 
 @kernel
-def _time_impact(world: World, count: int) -> None:
-    tied = False
-    for i in range(count if world.blocks > 1 else 0):
-        found = world.touches[i]
-        if _hits(world, found):
-            variation = world.contacts[found.contact].variation
-            a, b = world.bodies[found.first], world.bodies[found.second]
-            if tied:
-                own_delay(world, variation, a, b, found.speed, True)
-            else:
-                time_event(world, variation, a, b, found.speed)
-            tied = True
+def along(pair: Pair, gradient: Array[float], x: Array[float]) -> float:
+    """One of a pair's rows times a vector over its island."""
+    total = 0.0
+    for column in range(pair.contact.columns):
+        total += gradient[column] * x[pair.places[column]]
+    return total
 
 
 @kernel
-def _hold_index(world: World, found: Touch) -> int:
-    for i in range(world.hold_count):
-        hold = world.holds[i]
-        if (hold.contact, hold.first, hold.second) == (found.contact, found.first, found.second):
-            return i
-    return -1
+def spread(pair: Pair, gradient: Array[float], force: float, x: Array[float]) -> None:
+    """Add the generalised force of a force in one of a pair's rows to a vector over its island."""
+    for column in range(pair.contact.columns if force != 0 else 0):
+        x[pair.places[column]] += force * gradient[column]
 
 
 @kernel
-def _close(world: World, index: int, a: Body, b: Body) -> None:
-    """The newest contact goes first, so that of redundant ones an older one lets go."""
-    contact = world.contacts[index]
-    if not contact.can_hold:
-        fail(world, Status.CANNOT_HOLD, a.index, contact.label)
-        return
-    if world.hold_count == MAX_COUPLED:
-        fail(world, Status.TOO_MANY_CONTACTS, a.index, 0)
-        return
-    time_event(world, NO_FUNCTION, a, b, 0.0)
-    event = _begin_change(world, contact.hold_label, a, b)
-    for i in range(world.hold_count, 0, -1):
-        _swap_holds(world.holds[i], world.holds[i - 1])
-    hold = world.holds[0]
-    hold.contact, hold.first, hold.second = index, a.index, b.index
-    world.hold_count += 1
-    world.closed_at = world.instant
-    _end_change(world, event, a, b)
+def direction(pair: Pair, r: int) -> Array[float]:
+    """The generalised force of a unit force in a row. A normal one carries sliding friction."""
+    return pair.rows[r].gradient if r else pair.push
 
 
 @kernel
-def release(world: World, index: int) -> None:
-    hold = world.holds[index]
-    time_event(world, NO_FUNCTION, world.bodies[hold.first], world.bodies[hold.second], 0.0)
-    open_contact(world, index)
+def lean_push(pair: Pair, g: int, coefficient: float, unit: Array[float]) -> None:
+    """Let the normal force carry a friction of `coefficient` times itself, against `unit`."""
+    friction = pair.contact.frictions[g]
+    for i in range(friction.size):
+        gradient = pair.rows[friction.first + i].gradient
+        add(pair.push, -coefficient * unit[i], gradient, pair.contact.columns)
 
 
 @kernel
-def open_contact(world: World, index: int) -> None:
-    hold = world.holds[index]
-    a, b = world.bodies[hold.first], world.bodies[hold.second]
-    event = _begin_change(world, world.contacts[hold.contact].release_label, a, b)
-    world.hold_count -= 1
-    world.closed_at = -1
-    for i in range(index, world.hold_count):
-        _swap_holds(world.holds[i], world.holds[i + 1])
-    _end_change(world, event, a, b)
+def speed_column(world: World, island: Island, place: int, block: int) -> Array[float]:
+    """Where one of an island's speeds, or a derivative of it, stands in its body's first row."""
+    freedom = world.engine.freedoms[island.freedoms[place]]
+    return offset(freedom.body.series, block * freedom.body.kind.states + freedom.column)
 
 
 @kernel
-def _begin_change(world: World, label: int, a: Body, b: Body) -> int:
-    begin_jump(world, a)
-    begin_jump(world, b)
-    begin_group_jump(world)
-    return open_event(world, label, a, b)
-
-
-@kernel
-def _end_change(world: World, event: int, a: Body, b: Body) -> None:
-    _update_pressed(world, a)
-    _update_pressed(world, b)
-    regroup(world)
-    close_event(world, event)
-
-
-@kernel
-def _update_pressed(world: World, body: Body) -> None:
-    pressed = 0
-    for i in range(world.hold_count):
-        pressed |= body.index in (world.holds[i].first, world.holds[i].second)
-    if pressed == body.series[body.kind.pressed]:
-        return
-    body.series[body.kind.pressed] = pressed
-    body.coupled = pressed | body.linked
-    if not body.coupled:
-        for k in range(body.degree + 1):
-            for column in range(body.kind.size, body.kind.moving):
-                row(body, k)[column] = 0.0
-    enter_after_contact(world, body)
-
-
-@kernel
-def regroup(world: World) -> None:
-    world.group_count = 0
-    for i in range(world.body_count):
-        if world.bodies[i].coupled:
-            world.group[world.group_count] = i
-            world.group_count += 1
-
-
-@kernel
-def _swap_holds(x: Hold, y: Hold) -> None:
-    """Only what a hold is: its series are made anew after every change."""
-    x.contact, y.contact = y.contact, x.contact
-    x.first, y.first = y.first, x.first
-    x.second, y.second = y.second, x.second
+def input_column(world: World, index: int, first: int, k: int, block: int) -> Array[float]:
+    """Where order k of a speed's acceleration (`first` 0) or displacement (1) stands."""
+    freedom = world.engine.freedoms[index]
+    body, kind = freedom.body, freedom.body.kind
+    column = kind.accelerations + first * kind.freedoms + index - body.first_freedom
+    return offset(body.series, k * kind.width + block * kind.inputs + column)

@@ -2,7 +2,6 @@
 
 from math import inf, isfinite
 
-from ..methods.step_size import LOOKS_PER_SPAN, shrinkage, trusted
 from ..runtime.constants import ORDER, SPARE, Action, Doubt, Past, Status
 from ..runtime.layout import Body, Watch, World
 from ..runtime.pointers import EPSILON, call, kernel
@@ -11,6 +10,7 @@ from .doubts import is_approximate, is_real, note, note_near_miss
 from .roots import BAND, just_before, leading, next_root
 from .schedule import coefficient, fail, holds, later, since
 from .series import look_ahead, row
+from .truncation import LOOKS_PER_SPAN, shrinkage, trusted
 
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""
@@ -25,7 +25,9 @@ def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) ->
     c, top = world.guard, max(a.degree, b.degree)
     loaded = guard.loaded and (a.coupled or b.coupled)
     if guard.polynomial != 0 and top <= 2 and not loaded:
-        call(guard.polynomial, world.clock, world.parameters, a.series, b.series, c, c, c, 0)
+        call(
+            guard.polynomial, world.clock, world.parameters, a.series, b.series, world.own, c, c, 0
+        )
         return guard.polynomial_degree, inf
     return _general_series(world, guard, a, b, band, loaded != 0)
 
@@ -38,7 +40,7 @@ def _general_series(
     exact = not loaded and 0 <= guard.degree * top <= ORDER
     degree = guard.degree * top if exact else top - 1 if loaded else ORDER
     for k in range(degree + 1):
-        c[k] = coefficient(world, guard, k, a, b, c, world.work)
+        c[k] = coefficient(world, guard, k, a, b, world.own, world.work)
         if not isfinite(c[k]):
             degree, exact = k - 1, False
             break
@@ -78,7 +80,7 @@ def _excess(
     if b.index != a.index:
         look_ahead(b, dt)
     p, out, first, second = world.parameters, world.out, row(a, SPARE), row(b, SPARE)
-    call(guard.values, world.clock + dt, p, first, second, out, out, world.work, 0)
+    call(guard.values, world.clock + dt, p, first, second, world.own, out, world.work, 0)
     value, size = 0.0, 0.0
     for k in range(degree, -1, -1):
         value = value * dt + world.guard[k]
@@ -93,7 +95,9 @@ def watch_transitions(world: World, body: Body, wait: float) -> float:
     flip = fire = accumulate = -1
     for i in range(mode.transition_count):
         transition, watch = mode.transitions[i], body.watches[i]
-        if transition.series_only and world.classical:
+        sliding = transition.slides >= 0 and body.series[transition.slides] != 0
+        if (transition.series_only and world.classical) or sliding:
+            watch.due = watch.leaving = 0
             continue
         # Switches are listed first. Until one has flipped, what depends on it is not known.
         if flip < 0 or transition.flips or not (watch.fresh or transition.switched):

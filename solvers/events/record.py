@@ -2,8 +2,8 @@
 
 from math import ceil
 
-from ..runtime.constants import Array, Mark, Status
-from ..runtime.layout import Body, World
+from ..runtime.constants import HEADINGS, Array, Grip, Mark, Status
+from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import kernel, offset
 from .series import row
 
@@ -16,6 +16,8 @@ def has_room(world: World) -> bool:
         record.event_count < record.event_limit
         and record.piece_count < record.piece_limit
         and record.coefficient_count < record.coefficient_limit
+        and record.force_count < record.piece_limit
+        and record.force_term_count < record.coefficient_limit
     )
 
 
@@ -67,6 +69,47 @@ def _note_states(world: World, index: int, moment: int) -> None:
 
 
 @kernel
+def _is_wanted(world: World, length: float) -> bool:
+    """Whether a piece of this length from now holds a time at which the motion is kept."""
+    interval = world.record.interval
+    if interval == 0 or length == 0:
+        return True
+    return (ceil(world.now / interval - 1e-6) - 1e-6) * interval <= world.now + length
+
+
+@kernel
+def status_code(pair: Pair) -> int:
+    """A bit for whether a pair is closed, and four for each friction; see `core.forces`."""
+    code = pair.closed
+    for g in range(pair.contact.friction_count if pair.closed else 0):
+        friction, status = pair.contact.frictions[g], pair.grips[g].status
+        backwards = (
+            status != Grip.STUCK and friction.size == 1 and pair.data[HEADINGS + friction.first] < 0
+        )
+        code += (2 * status + backwards) << (1 + 4 * g)
+    return code
+
+
+@kernel
+def keep_forces(world: World, pair: Pair, degree: int, length: float) -> None:
+    """Keep the series of a pair's forces, which holds for `length`; of degree -1 when it ends."""
+    record, rows = world.record, pair.contact.rows
+    if not _is_wanted(world, length) and pair.decided != world.instant:
+        return
+    piece = record.forces[record.force_count]
+    piece.contact, piece.first, piece.second = pair.contact.index, pair.a.index, pair.b.index
+    piece.first_feature, piece.second_feature = pair.first_feature, pair.second_feature
+    piece.status, piece.start, piece.offset = status_code(pair), world.now, record.force_term_count
+    piece.degree = min(degree, 0)
+    for k in range(degree + 1):
+        for r in range(rows):
+            record.force_terms[piece.offset + k * rows + r] = pair.rows[r].forces[k]
+            piece.degree = k if pair.rows[r].forces[k] != 0 else piece.degree
+    record.force_count += 1
+    record.force_term_count += (piece.degree + 1) * rows
+
+
+@kernel
 def keep_piece(world: World, body: Body, length: float) -> None:
     """Keep a body's series, which holds for `length` from now."""
     keep_rows(world, body, length, body.degree, body.series, body.kind.width)
@@ -78,10 +121,8 @@ def keep_rows(
 ) -> None:
     """Keep a polynomial of a body's states, whose rows of coefficients are `stride` apart."""
     record = world.record
-    if record.interval > 0 and length > 0:
-        sample = ceil(world.now / record.interval - 1e-6)
-        if (sample - 1e-6) * record.interval > world.now + length:
-            return
+    if not _is_wanted(world, length):
+        return
     piece, size = record.pieces[record.piece_count], body.kind.size
     piece.body, piece.mode, piece.start = body.index, body.mode.label, world.now
     piece.degree, piece.offset = degree if length > 0 else 0, record.coefficient_count

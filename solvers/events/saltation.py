@@ -5,6 +5,7 @@ from math import inf
 from ..runtime.constants import CHOOSE, Array, Function
 from ..runtime.layout import Body, Watch, World
 from ..runtime.pointers import kernel
+from .groups import collect, recouple
 from .schedule import evaluate, mark_stale
 from .series import move, shift
 
@@ -50,24 +51,18 @@ def note_kink(world: World, block: int) -> None:
 def begin_jump(world: World, body: Body) -> None:
     """Make ready to change a body's motion, which changes that of all that are coupled with it."""
     world.jumped = 1
+    if body.coupled and not body.jumped:
+        collect(world, body)
+        for i in range(world.group.body_count):
+            _follow_event(world, world.bodies[world.group.bodies[i]])
     _follow_event(world, body)
-    if body.coupled:
-        begin_group_jump(world)
-
-
-@kernel
-def begin_group_jump(world: World) -> None:
-    if not world.group_jumped:
-        world.group_jumped = 1
-        for i in range(world.group_count):
-            _follow_event(world, world.bodies[world.group[i]])
 
 
 @kernel
 def _follow_event(world: World, body: Body) -> None:
     move(world, body)
     mark_stale(world, body)
-    body.instant = world.instant
+    body.instant, body.jumped = world.instant, 1
     if world.blocks > 1 and not body.shifted:
         for block in range(1, world.blocks):
             body.delay[block] = world.delay[block]
@@ -96,6 +91,8 @@ def enter(world: World, body: Body, target: int) -> None:
         world.restless -= body.mode.at_rest
     if body.mode.entry != 0:
         evaluate(world, body.mode.entry, body, body)
+    if body.sliding:
+        recouple(world, body)
     if body.mode.ends and world.status < body.mode.ends:
         world.status, world.culprit = body.mode.ends, body.index
 

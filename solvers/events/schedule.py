@@ -10,7 +10,7 @@ from ..runtime.tables import Formula
 def evaluate(world: World, function: Function, a: Body, b: Body) -> float:
     """Call a function of two bodies; its first result, if it has any."""
     p, out = world.parameters, world.out
-    call(function, world.clock, p, a.series, b.series, world.impulse, out, world.work, 0)
+    call(function, world.clock, p, a.series, b.series, world.own, out, world.work, 0)
     return out[0]
 
 
@@ -54,7 +54,7 @@ def since(world: World, time: float, low: float) -> float:
 def set_time(world: World, time: float, low: float) -> None:
     world.now, world.now_low, world.clock = time, low, world.t_start + time
     world.instant += 1
-    world.actions_now = 0
+    world.actions_now = world.rounds = 0
 
 
 @kernel

@@ -100,7 +100,7 @@ def look_ahead(body: Body, dt: float) -> None:
 def integrate_order(world: World, body: Body, k: int) -> None:
     """Row k + 1 of the series, from order k of the flow."""
     work = body.work if world.expanding else world.work
-    coefficient(world, body.mode.flow, k, body, body, world.impulse, work)
+    coefficient(world, body.mode.flow, k, body, body, world.own, work)
     above, factor = row(body, k + 1), 1.0 / (k + 1)
     for i in range(body.kind.size):
         above[i] = world.out[i] * factor
@@ -127,7 +127,7 @@ def expand(world: World, body: Body) -> bool:
     """The series of a body on which no other acts; whether it is truncated, and needs a horizon."""
     flow = body.mode.flow
     world.evaluations += 1
-    body.broken = 0
+    body.broken = body.jumped = 0
     if body.shifted:
         set_degree(body, max(body.degree, 1))
         integrate_order(world, body, 0)

@@ -5,6 +5,7 @@ from ..runtime.layout import Body, Rhythm, World
 from ..runtime.pointers import EPSILON, kernel
 from ..runtime.tables import Transition
 from .doubts import is_approximate, note_ties
+from .groups import ask_review, recouple, unsettle
 from .record import close_event, open_event
 from .saltation import begin_jump, enter, time_event
 from .schedule import evaluate, fail, holds, since
@@ -24,8 +25,6 @@ def fire(world: World, body: Body) -> None:
     endless = body.action == Action.ACCUMULATE
     if not endless and not holds(world, transition.condition, body, body):
         watch.due = 0
-        return
-    if _lacks_target(world, transition) or (mode.has_zeno and _lacks_target(world, mode.zeno)):
         return
     if world.approximate and not transition.silent and is_approximate(world, body):
         note_ties(world, body, transition)
@@ -48,17 +47,21 @@ def fire(world: World, body: Body) -> None:
         evaluate(world, transition.reset, body, body)
     if not transition.flips:
         enter(world, body, transition.target)
+    elif mode.surface_count:
+        recouple(world, body)
     if event >= 0:
         close_event(world, event)
+    _disturb_contacts(world, body, transition)
 
 
 @kernel
-def _lacks_target(world: World, transition: Transition) -> bool:
-    """A lazy mode is derived by the caller, who then resumes at this same action."""
-    if transition.target < 0 or world.modes[transition.target].compiled:
-        return False
-    world.status, world.detail = Status.NEEDS_MODE, transition.target
-    return True
+def _disturb_contacts(world: World, body: Body, transition: Transition) -> None:
+    """Whatever may have changed a body's speeds or contacts has those decided anew."""
+    acts = body.kind.switched if transition.flips else transition.acts
+    if acts and (body.first_pair >= 0 or world.engine.settled):
+        if transition.reset != 0:
+            unsettle(world, body, not transition.flips)
+        ask_review(world, body)
 
 
 @kernel

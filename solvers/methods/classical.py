@@ -131,7 +131,7 @@ class Driver:
         if self._meets_event(coefficients, length, last):
             return dense, min(solver.t_old + self.world.step.progress, solver.t)
         self._reached = solver.y.copy()
-        if self._settings.name in STABILITY_EDGES and not self.world.c.hold_count:
+        if self._settings.name in STABILITY_EDGES and not self.world.engine.listed:
             self.stiffness.see(self._flow, solver.t, self._reached, length)
         return dense, None
 
@@ -180,7 +180,7 @@ class Driver:
     def _jacobian(self) -> Callable[[float, Floats], Any] | None:
         """None, for differences, where closed contacts or derivatives add to the flow."""
         world, origin = self.world, self.world.c.clock
-        if world.c.hold_count or world.c.blocks > 1:
+        if world.solves or world.c.blocks > 1:
             return None
         smoothed, parameters = self._system.smoothed, self._scenario.parameters
         matrix = jacobian(smoothed, modes_of(world), parameters, memory_of(world, smoothed))

@@ -4,6 +4,7 @@ from ..runtime.constants import Entry, Status
 from ..runtime.layout import World
 from ..runtime.pointers import kernel, offset
 from .interpolant import follow, rates
+from .moreau import step_through
 from .start import begin, finish, load_start, read_states
 from .taylor import advance
 
@@ -70,5 +71,9 @@ def dispatch(world: World, entry: int) -> None:
         start(world)
     elif entry == Entry.FINISH:
         finish(world)
+    elif entry == Entry.BEGIN:
+        begin(world)
+    elif entry == Entry.STEP_THROUGH:
+        step_through(world)
     else:
         conclude(world)

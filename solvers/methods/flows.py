@@ -72,11 +72,11 @@ def flow_of(
         world.call(Entry.RATES)
         return rates.copy()
 
-    if c.link_count >= MANY_LINKS and not c.hold_count and c.blocks == 1:
+    if c.link_count >= MANY_LINKS and not world.solves and c.blocks == 1:
         smoothed = system.smoothed
         memory = memory_of(world, smoothed)
         return Linked(LinkedFlow(smoothed, modes_of(world), scenario.parameters, memory), origin)
-    if c.group_count or c.blocks > 1 or c.body_count > FEW_BODIES:
+    if c.link_count or world.solves or c.blocks > 1 or c.body_count > FEW_BODIES:
         return assembled
     parameters = world.parameters[0, 1:].tolist()
     parts = []

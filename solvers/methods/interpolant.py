@@ -7,7 +7,10 @@ interpolant can leave a guard on the wrong side.
 
 from math import inf
 
-from ..contact.forces import solve_order
+from ..contact.forces import prepare
+from ..contact.islands import partition
+from ..contact.sliding import solve_order
+from ..events.groups import collect
 from ..events.pulses import resolving_step
 from ..events.record import keep_piece, keep_rows
 from ..events.schedule import earliest, later, set_time, since, wait_of
@@ -193,7 +196,22 @@ def rates(world: World) -> None:
         _load_row(body, 0, step.vector)
         if not body.coupled:
             integrate_order(world, body, 0)
-    if world.group_count > 0:
-        solve_order(world, 0)
+    world.visit += 2
+    for index in range(world.body_count):
+        if world.bodies[index].coupled and world.bodies[index].solved != world.visit:
+            _solve_group(world, world.bodies[index])
     read_states(world, step.rates, 1)
     world.clock, world.expanding = clock, 1
+
+
+@kernel
+def _solve_group(world: World, body: Body) -> None:
+    group = world.group
+    collect(world, body)
+    for i in range(group.body_count):
+        world.bodies[group.bodies[i]].solved = world.visit
+    if group.solves:
+        if not partition(world, group.pairs, group.pair_count, True):
+            return
+        prepare(world, False)
+    solve_order(world, 0)

@@ -2,15 +2,18 @@
 
 from math import inf
 
-from ..contact.gaps import applies
+from ..contact.gaps import clearance_between
 from ..contact.grid import lay_out, neighbours
+from ..contact.pairs import applies, exists, features, select
+from ..events.groups import ask_review, is_fixed, recouple
 from ..events.record import keep_piece, sample
 from ..events.saltation import enter, set_mode
-from ..events.schedule import evaluate, fail, holds, mark_stale, set_time
+from ..events.schedule import evaluate, fail, mark_stale, set_time
 from ..events.series import in_turn, move, set_degree, shift
-from ..runtime.constants import Array, Mark, Status
+from ..runtime.constants import Array, Mark, Status, Tie
 from ..runtime.layout import Body, World
 from ..runtime.pointers import kernel
+from ..runtime.tables import Contact
 
 
 @kernel
@@ -33,7 +36,9 @@ def begin(world: World) -> None:
     world.status = Status.RUNNING
     world.steps = world.evaluations = world.events = world.marked_events = world.arrived = 0
     world.short_steps = world.stiff_steps = world.stale_count = 0
-    world.hold_count = world.group_count = world.group_jumped = world.restless = 0
+    world.restless = world.group.current = 0
+    world.first_instant = world.instant
+    _clear_pairs(world)
     world.record.times_done = world.step.asking = world.step.settling = 0
     world.expanding = world.jumped = 1
     for block in range(1, world.blocks):
@@ -47,13 +52,23 @@ def begin(world: World) -> None:
 
 
 @kernel
+def _clear_pairs(world: World) -> None:
+    engine = world.engine
+    for i in range(engine.capacity if engine.listed else 0):
+        engine.free[i] = engine.capacity - 1 - i
+    engine.free_count = engine.capacity
+    engine.listed = engine.undecided = engine.review_count = engine.sliding = 0
+
+
+@kernel
 def _begin_body(world: World, body: Body) -> None:
     body.time = body.time_low = body.residual = 0.0
     body.stale = body.shifted = 0
-    body.coupled, body.instant = body.linked, world.instant
-    if body.linked:
-        world.group[world.group_count] = body.index
-        world.group_count += 1
+    body.in_review = body.resting = body.sliding = body.jumped = 0
+    body.coupled, body.instant = body.linked | body.kind.implicit, world.instant
+    body.first_pair = -1
+    if body.kind.turns:
+        body.radius = evaluate(world, body.kind.radius, body, body)
     for i in range(body.kind.states):
         body.scale[i] = 0.0
     for block in range(1, world.blocks):
@@ -69,11 +84,14 @@ def _begin_body(world: World, body: Body) -> None:
     else:
         enter(world, body, mode)
     mark_stale(world, body)
+    if (world.engine.settled or world.stepping) and not is_fixed(body):
+        ask_review(world, body)
 
 
 @kernel
 def _go_on(world: World, body: Body) -> None:
     """The mode's entry has been applied, and so have the transitions that ended the earlier run."""
+    recouple(world, body)
     if body.mode.ends:
         world.status, world.culprit = body.mode.ends, body.index
     for i in range(body.mode.transition_count):
@@ -88,21 +106,27 @@ def _go_on(world: World, body: Body) -> None:
 
 @kernel
 def _refuse_overlaps(world: World, body: Body) -> None:
-    for contact in range(body.kind.first_obstacle, body.kind.end_obstacle):
-        _refuse_overlap(world, contact, body, body)
+    for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
+        _refuse_overlap(world, world.contacts[index], body, body)
     for i in range(neighbours(world, body)):
         other = world.bodies[world.grid.near[i]]
-        for contact in range(world.first_pair, world.contact_count):
-            if other.index != body.index and applies(world.contacts[contact], body, other):
-                _refuse_overlap(world, contact, body, other)
+        near = not body.kind.turns or clearance_between(body, other) <= 0
+        for index in range(world.first_pair, world.checked_count if near else 0):
+            if other.index != body.index and applies(world.contacts[index], body, other):
+                _refuse_overlap(world, world.contacts[index], body, other)
 
 
 @kernel
-def _refuse_overlap(world: World, index: int, a: Body, b: Body) -> None:
-    contact = world.contacts[index]
-    inside = evaluate(world, contact.gap.values, a, b) < -contact.slack
-    if inside and holds(world, contact.condition, a, b):
-        fail(world, Status.OVERLAP, a.index, index * world.body_count + b.index)
+def _refuse_overlap(world: World, contact: Contact, a: Body, b: Body) -> None:
+    first, end = features(a, contact.first_family)
+    other_first, other_end = features(b, contact.second_family)
+    for i in range(first, end if contact.tie <= Tie.GLUED and not contact.implied else first):
+        for j in range(other_first, other_end):
+            if contact.first_family >= 0:
+                select(world, i, j)
+            inside = evaluate(world, contact.gap.values, a, b) < -contact.slack
+            if inside and exists(world, contact, a, b) and not (a.resumes or b.resumes):
+                fail(world, Status.OVERLAP, a.index, contact.index * world.body_count + b.index)
 
 
 @kernel

@@ -6,12 +6,16 @@ rest often does, so the end of every step is then held against the flow itself.
 
 from math import inf
 
-from ..contact.forces import solve_order
+from ..contact.forces import prepare
+from ..contact.margins import watch_pair
+from ..contact.sliding import solve_order
+from ..events.record import keep_forces
 from ..events.schedule import fail
 from ..events.series import give_up, integrate_order, look_ahead, row, set_degree
+from ..events.truncation import LOOKS_PER_SPAN, shrinkage, trusted
 from ..runtime.constants import ORDER, SPARE, Array, Status
 from ..runtime.layout import Body, World
-from ..runtime.pointers import EPSILON, kernel, offset
+from ..runtime.pointers import EPSILON, kernel
 
 STIFF_STEPS = 20_000
 """So many steps in a row that are bound by stability, with many more to come, mean stiffness."""
@@ -19,41 +23,61 @@ STIFF_STEPS = 20_000
 SHORT_STEPS = 2_000
 """So many steps in a row that are too short for the clock mean a singularity."""
 
-LOOKS_PER_SPAN = 50
-"""A series that seems to end is renewed this often, since higher powers may follow."""
-
 NOISE = 1e-12
 """A relative defect below this may be the flow's own rounding error."""
 
+SOLVED_NOISE = 1e-14
+
 
 @kernel
-def limit_horizon(world: World, members: Array[int], count: int) -> None:
-    """Give the horizon to some bodies whose series were made together."""
-    horizon, stiff, broken = inf, False, 0
+def choose_step(world: World, members: Array[int], count: int, pairs: int) -> None:
+    """Choose the step size of one body, or of `world.group` with its number of pairs.
+
+    The step ends at the contacts' first guard. Beyond that their forces may have no series.
+    """
+    horizon, stiff, broken, degree = inf, False, 0, ORDER
     for i in range(count):
         body = world.bodies[members[i]]
         own, bound = _estimate(world, body)
-        broken |= body.broken
+        broken, degree = broken | body.broken, min(degree, body.degree)
         if own < horizon:
             horizon, stiff = own, bound
-    first = world.bodies[members[0]]
-    if not (world.classical or broken):
+    step = horizon
+    if pairs and not broken:
+        for i in range(count):
+            world.bodies[members[i]].horizon = horizon
+        step = watch_group(world, degree, horizon)
+    if not (world.classical or broken or world.engine.review_count):
         allowed = max(10.0, NOISE / world.rtol)
         for _ in range(100):
-            excess = _defect(world, members, count, horizon)
+            excess = _defect(world, members, count, step)
             # Where the flow has no value just ahead, a guard may mark that very edge.
-            if excess <= allowed or (excess == inf and horizon < 16 * EPSILON * world.now):
+            if excess <= allowed or (excess == inf and step < 16 * EPSILON * world.now):
                 break
-            horizon *= shrinkage(excess, first.degree)
+            horizon = step = step * shrinkage(excess, degree)
     for i in range(count):
-        world.bodies[members[i]].horizon = horizon
-    _check_progress(world, first, stiff)
+        world.bodies[members[i]].horizon, world.bodies[members[i]].next_guard = horizon, step
+    _check_progress(world, world.bodies[members[0]], stiff and not pairs)
 
 
 @kernel
-def shrinkage(excess: float, degree: int) -> float:
-    """The factor on a step that removes an error of `excess` tolerances, made above `degree`."""
-    return max(excess ** (-1.0 / (degree + 1)), 0.1) if excess < inf else 0.1
+def watch_group(world: World, degree: int, wait: float) -> float:
+    """`wait`, shortened to the first guard of the group's pairs, whose forces are recorded."""
+    group = world.group
+    for i in range(group.pair_count):
+        wait = watch_pair(world, world.engine.pairs[group.pairs[i]], degree, wait)
+    wait = max(wait, EPSILON * world.now, 1e-100)
+    if world.record.keeps_motion and not world.engine.review_count:
+        for i in range(group.pair_count):
+            keep_forces(world, world.engine.pairs[group.pairs[i]], max(degree - 1, 0), wait)
+    return wait
+
+
+@kernel
+def _absolute_tolerance(world: World, body: Body) -> float:
+    """States that solved forces keep at zero have those forces' rounding errors."""
+    solved = body.first_pair >= 0 or body.kind.implicit or body.sliding
+    return max(world.atol, SOLVED_NOISE) if solved else world.atol
 
 
 @kernel
@@ -65,6 +89,8 @@ def _defect(world: World, members: Array[int], count: int, step: float) -> float
         look_ahead(world.bodies[members[i]], step)
     _turn_to_spare_rows(world, members, count, 1)
     if world.bodies[members[0]].coupled:
+        if world.group.solves:
+            prepare(world, False)
         solve_order(world, 0)
     else:
         integrate_order(world, world.bodies[members[0]], 0)
@@ -75,13 +101,14 @@ def _defect(world: World, members: Array[int], count: int, step: float) -> float
     for i in range(count):
         body = world.bodies[members[i]]
         state, flow, slope = row(body, SPARE), row(body, SPARE + 1), world.out
+        atol = _absolute_tolerance(world, body)
         for j in range(body.kind.states):
             slope[j] = 0.0
         for k in range(body.degree, 0, -1):
             for j in range(body.kind.states):
                 slope[j] = slope[j] * step + k * row(body, k)[j]
         for j in range(body.kind.states):
-            tolerance = world.atol + world.rtol * max(abs(state[j]), abs(body.series[j]))
+            tolerance = atol + world.rtol * max(abs(state[j]), abs(body.series[j]))
             worst = _larger(worst, abs(slope[j] - flow[j]) * step / (body.degree + 1) / tolerance)
     return worst
 
@@ -91,9 +118,6 @@ def _turn_to_spare_rows(world: World, members: Array[int], count: int, sign: int
     for i in range(count):
         body = world.bodies[members[i]]
         body.series = row(body, sign * SPARE)
-    for i in range(world.hold_count):
-        hold = world.holds[i]
-        hold.normal = offset(hold.normal, sign * (ORDER - 2) * world.blocks)
 
 
 @kernel
@@ -106,8 +130,9 @@ def _larger(largest: float, size: float) -> float:
 def _size(world: World, body: Body, k: int) -> float:
     """The largest coefficient of order k, in units of its state's tolerance; or infinity."""
     state, values, largest = body.series, row(body, k), 0.0
+    atol = _absolute_tolerance(world, body)
     for i in range(body.kind.size):
-        largest = _larger(largest, abs(values[i]) / (world.atol + world.rtol * abs(state[i])))
+        largest = _larger(largest, abs(values[i]) / (atol + world.rtol * abs(state[i])))
     return largest
 
 
@@ -135,20 +160,6 @@ def _estimate(world: World, body: Body) -> tuple[float, bool]:
     middle = _size(world, body, (top + 1) // 2)
     step = trusted(last, previous, middle, top)
     return step, world.rtol < 1e-5 and middle * step ** ((top + 1) // 2) < 300
-
-
-@kernel
-def trusted(last: float, previous: float, middle: float, top: int) -> float:
-    """The step over which the two highest terms, in units of the tolerance, stay below one.
-
-    It also keeps the terms from growing, lest a pulse that is still tiny be stepped over.
-    """
-    step: float = last ** (-1.0 / top)
-    if top > 2 and previous * step ** (top - 1) > 1:
-        step = previous ** (-1.0 / (top - 1))
-    if top > 2 and 0 < middle < last * (0.5 * step) ** (top // 2):
-        step = 2 * (middle / last) ** (1.0 / (top // 2))
-    return step
 
 
 @kernel

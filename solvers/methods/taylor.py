@@ -1,9 +1,11 @@
 """The event loop: predict, take the earliest action, and predict again for whom it touched."""
 
-from ..contact.forces import expand_group
-from ..contact.gaps import watch_contacts, watch_holds
+from ..contact.decisions import decide
+from ..contact.expansion import expand_group
+from ..contact.gaps import watch_contacts
 from ..contact.grid import anchor
-from ..contact.islands import release, touch
+from ..contact.touches import review
+from ..events.groups import REVIEW_WANTED, collect, following, is_fixed
 from ..events.guards import watch_transitions
 from ..events.pulses import resolving_step
 from ..events.record import has_room, keep_piece, sample
@@ -15,7 +17,7 @@ from ..runtime.constants import Action, Status
 from ..runtime.layout import Body, World
 from ..runtime.pointers import kernel, offset
 from .start import finish
-from .step_size import limit_horizon
+from .step_size import choose_step, watch_group
 
 EFFORT = 200_000
 """Work between pauses, in which Python can see Ctrl-C: about a tenth of a second."""
@@ -75,8 +77,17 @@ def may_go_on(world: World) -> bool:
 @kernel
 def settle(world: World) -> bool:
     """Take every action that is due now; whether the run then goes on."""
+    engine = world.engine
     while may_go_on(world):
+        if engine.review_count:
+            _review_next(world)
+            continue
         _refresh(world)
+        if world.status != Status.RUNNING:
+            break
+        if engine.review_count:
+            continue
+        predict_stale(world)
         body = earliest(world)
         if world.status != Status.RUNNING:
             break
@@ -89,17 +100,34 @@ def settle(world: World) -> bool:
 
 
 @kernel
-def _act(world: World, body: Body) -> None:
+def _count_action(world: World, body: Body) -> bool:
     world.actions_now += 1
     if world.actions_now > ACTIONS_AT_ONCE + 100 * world.body_count:
         fail(world, Status.UNDECIDED, body.index, 0)
-    elif body.action == Action.LOOK:
+    return world.status == Status.RUNNING
+
+
+@kernel
+def _review_next(world: World) -> None:
+    engine = world.engine
+    engine.review_count -= 1
+    body = world.bodies[engine.reviews[engine.review_count]]
+    wanted = body.in_review == REVIEW_WANTED
+    body.in_review = 0
+    if wanted and not is_fixed(body) and _count_action(world, body):
+        review(world, body, body, True)
+
+
+@kernel
+def _act(world: World, body: Body) -> None:
+    if not _count_action(world, body):
+        return
+    if body.action == Action.LOOK:
         world.steps += 1
-    elif body.action == Action.RELEASE:
-        release(world, body.which)
     elif body.action >= Action.TOUCH:
         world.steps += body.action == Action.TOUCH
-        touch(world, body)
+        first, second = world.bodies[body.first], world.bodies[body.second]
+        review(world, first, second, body.action == Action.PRESS)
     else:
         fire(world, body)
     mark_stale(world, body)
@@ -107,21 +135,42 @@ def _act(world: World, body: Body) -> None:
 
 @kernel
 def _refresh(world: World) -> None:
+    """Decide the contacts that are due, and give the stale bodies their series."""
+    if world.engine.undecided:
+        _decide_stale(world)
     set_time_delay(world, world.delay, 0.0)
-    coupled = 0
-    for i in range(world.stale_count):
-        body = world.bodies[world.stale[i]]
-        coupled |= body.coupled
-        if not body.coupled:
+    world.visit += 2
+    place = 0
+    while place < world.stale_count and world.status < Status.OVERLAP:
+        body = world.bodies[world.stale[place]]
+        if world.stepping:
+            body.horizon = body.next_guard = 2 * max(world.duration, world.span)
+            body.jumped = 0
+        elif not body.coupled:
             move_state(world, body)
             if expand(world, body):
-                limit_horizon(world, offset(world.stale, i), 1)
-    if coupled:
-        expand_group(world)
-        limit_horizon(world, world.group, world.group_count)
-    world.group_jumped = 0
-    if world.status == Status.RUNNING:
-        predict_stale(world)
+                choose_step(world, offset(world.stale, place), 1, 0)
+        elif body.solved != world.visit:
+            group = world.group
+            collect(world, body)
+            if expand_group(world):
+                choose_step(world, group.bodies, group.body_count, group.pair_count)
+            elif world.status < Status.OVERLAP:
+                watch_group(world, 0, body.horizon)
+        place += 1
+
+
+@kernel
+def _decide_stale(world: World) -> None:
+    world.engine.undecided = 0
+    for place in range(world.stale_count):
+        body = world.bodies[world.stale[place]]
+        index = -1 if is_fixed(body) else body.first_pair
+        while index >= 0 and not world.engine.pairs[index].due:
+            index = following(world.engine.pairs[index], body)
+        if index >= 0 and world.status < Status.OVERLAP:
+            collect(world, body)
+            decide(world)
 
 
 @kernel
@@ -130,14 +179,17 @@ def predict_stale(world: World) -> None:
     for i in range(world.stale_count):
         body = world.bodies[world.stale[i]]
         body.action, wait = Action.LOOK, body.horizon
+        if world.step.following:  # a step's polynomial has no forces, so only the flow can tell
+            world.step.blind |= body.first_pair >= 0
+            world.step.doubt |= body.first_pair >= 0
+        elif body.coupled:
+            wait = body.next_guard
         if world.grid.used:
             wait = anchor(world, body, wait)
         if not world.classical:
             wait = resolving_step(world, body, wait)
         wait = watch_transitions(world, body, wait)
-        if body.coupled:
-            wait = watch_holds(world, body, wait)
-        if wait > 0 and world.contact_count > 0:
+        if wait > 0 and world.contact_count > 0 and not world.stepping:
             wait = watch_contacts(world, body, wait)
         if body.broken and wait > 0 and body.flipped == world.instant:
             wait = bridge(world, body)

@@ -6,24 +6,15 @@ from dataclasses import replace
 import numpy as np
 import sympy
 
-from ...core.errors import ScenarioError
-from ...core.model import TIME, Assignments, Expr, Kind, Mode, Model, Timed, Transition
+from ...core.model import TIME, Assignments, Expr, Kind, Mode, Transition
 from ...core.motion import Motion
-
-
-def require_reversible(model: Model) -> None:
-    """Refuse what has no meaning against the flow of time."""
-    transitions = (t for kind in model.kinds for m in kind.modes.values() for t in m.transitions)
-    if model.contacts or any(isinstance(transition, Timed) for transition in transitions):
-        what = "contacts" if model.contacts else "timed events"
-        raise ScenarioError(
-            f"t_end is before t_start, but {what} cannot run backwards; give a later t_end."
-        )
 
 
 def mirrored(kind: Kind) -> Kind:
     choices = tuple((_expr(condition), name) for condition, name in kind.choices)
-    return replace(kind, modes={k: _mode(m) for k, m in kind.modes.items()}, choices=choices)
+    inertia = kind.inertia and replace(kind.inertia, matrix=mirrored_values(kind.inertia.matrix))
+    modes = {name: _mode(mode) for name, mode in kind.modes.items()}
+    return replace(kind, modes=modes, choices=choices, inertia=inertia)
 
 
 def mirrored_values(values: Assignments) -> Assignments:

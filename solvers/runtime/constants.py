@@ -11,8 +11,19 @@ ORDER = 24
 SPARE = ORDER + 1
 """The first of two rows after a body's series, in which a state ahead is tried."""
 
-MAX_COUPLED = 128
-"""The most contacts that can be closed, or take an impact, together."""
+MAX_FREEDOMS = 1000
+"""The most speeds that contacts can tie together."""
+
+MAX_SLIDING = 256
+"""The most switching surfaces that can slide together."""
+
+FEATURE, ROWS = 4, 7
+"""The most constants of a feature, and rows of a contact."""
+
+GRIPS = 2 * FEATURE
+HEADINGS = GRIPS + 3
+FORCES = HEADINGS + ROWS
+"""A pair's data: its two features, each friction's status, headings, then a series of forces."""
 
 HISTORY = 61
 """How many of its transitions a body watches for accumulation."""
@@ -49,7 +60,6 @@ class Status(IntEnum):
     RUNNING = 0
     PAUSED = 1
     FULL = 2
-    NEEDS_MODE = 3
     FINISHED = 4
     AT_REST = 5
     STOPPED = 6
@@ -64,11 +74,54 @@ class Status(IntEnum):
     TOO_MANY_STEPS = 15
     TOO_MANY_EVENTS = 16
     TOO_MANY_CONTACTS = 17
-    CANNOT_HOLD = 18
+    TOO_MANY_SLIDES = 18
     UNDECIDED = 19
     IMPACT_FAILED = 20
     NEVER_RESTS = 21
     OUT_OF_TIME = 22
+    PAINLEVE = 23
+    JAM = 24
+    ENERGY_GAIN = 25
+    BROKEN_CONTACT = 26
+    UNSOLVED_STEP = 27
+    STATE_NOT_FINITE = 28
+
+
+class Tie(IntEnum):
+    """How a contact's normal row holds."""
+
+    ONE_SIDED = 0
+    GLUED = 1  # once it has touched, it holds in all directions
+    JOINT = 2
+    LOADED = 3  # its force is given
+
+
+class Grip(IntEnum):
+    """The status of a friction."""
+
+    STUCK = 0
+    LIMIT = 1  # at its static bound, while other contacts keep it still
+    STARTING = 2  # too slow to have a direction, so it keeps that of its acceleration
+    SLIPPING = 3
+    FREE = 4  # its coefficient is zero
+
+
+class Cause(IntEnum):
+    """Which of a pair's guards is due."""
+
+    NONE = 0
+    FORCE = 1
+    EXTENT = 2
+    CONE = 3
+    SLIP = 4
+
+
+class Law(IntEnum):
+    """How a blow passes through touching bodies."""
+
+    TOGETHER = 0
+    IN_TURN = 1
+    HERTZ = 2
 
 
 class Doubt(IntEnum):
@@ -107,6 +160,8 @@ class Entry(IntEnum):
     START = 4
     FINISH = 5
     CONCLUDE = 6
+    BEGIN = 7
+    STEP_THROUGH = 8
 
 
 class Action(IntEnum):
@@ -117,4 +172,3 @@ class Action(IntEnum):
     ACCUMULATE = 2
     TOUCH = 3
     PRESS = 4
-    RELEASE = 5

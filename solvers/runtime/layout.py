@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .constants import Array, Function, Struct
-from .tables import Contact, Formula, Kind, Mode
+from .tables import Contact, Formula, Kind, Mode, Surface
 
 
 class Watch(Struct):
@@ -62,6 +62,21 @@ class Body(Struct):
     linked: int
     coupled: int
     visited: int
+    # Contacts
+    first_pair: int
+    first_freedom: int
+    features: Array[int]  # where each family begins
+    radius: float
+    mass_work: Array[float]
+    group: int  # marks
+    admitted: int
+    solved: int
+    jumped: int  # its whole group has been brought to the event
+    reset: int  # the instant at which a transition last changed its state
+    in_review: int
+    sliding: int
+    resting: int
+    next_guard: float  # how long after `time` its group's contacts may change
     # The scheduled action
     next: float
     next_low: float
@@ -89,27 +104,242 @@ class Link(Struct):
     work: Array[float]
 
 
-class Touch(Struct):
+class Row(Struct):
+    """One direction in which a pair can push."""
+
+    index: int
+    number: int  # within its pair; 0 is the normal
+    pair: Pair
+    gradient: Array[float]  # its row of the Jacobian
+    mobility: float
+    speed: float
+    speeds: Array[float]  # series
+    forces: Array[float]
+    rates: Array[float]  # what is left of its equation, and the derivatives of that
+    base: float  # the force that equal springs add to
+    # The basis
+    held: int
+    candidate: int
+    in_basis: int
+    exact_mobility: float
+    remainder: float
+    lower: Array[float]
+    error: float
+    # The cone problem
+    target: float  # the speed of rebound
+    free: float  # the rate without forces
+    rate: float
+    force: float
+    centre: float
+    trial: float
+    pressure: float  # the force as one of equal springs, whatever its bounds
+    step: float
+    change: float
+    response: float
+    variation: float
+    anchor: float  # the derivative of the centre
+
+
+class FrictionState(Struct):
+    """The state of one of a pair's frictions."""
+
+    status: int
+    seen: int  # the motion that was last announced
+    ended: int
+    slowing: int
+    warm: int  # it has only just broken away, so kinetic friction acts
+    kinetic: float
+    static: float
+    bounds: Array[float]  # series
+    # The cone problem
+    open: int  # its force is to be decided
+    coefficient: float
+    bound: float
+    size: float  # of the trial force
+    share: float  # of that, which is within the bound
+    growth: float
+
+
+class Pair(Struct):
     """A contact between particular bodies. Against an obstacle, both are the same."""
 
-    contact: int
-    first: int
-    second: int
+    index: int
+    contact: Contact
+    a: Body
+    b: Body
+    first_feature: int
+    second_feature: int
+    data: Array[float]
+    work: Array[float]
+    rows: Array[Row]
+    grips: Array[FrictionState]
     speed: float
-    settles: float
-    closed: int
+    settle_speed: float
+    stick_speed: float
+    restitution: float
+    load: float
+    tie: int
+    blamed: int  # for a failure
+    # In its island
+    island: int
+    places: Array[int]  # of each column
+    push: Array[float]  # the generalised force of a unit normal force
+    # While it is listed
+    next_of_a: int
+    next_of_b: int
+    pressed: int
+    closed: int  # pressed, or kept touching by others
+    was_closed: int  # as last announced
+    previous: int  # its statuses in the step before
+    on_surface: int  # whatever gap it has is drift
+    due: int
+    decided: int  # instants
+    urged: int
+    compressions: Array[float]  # series
+    leeway: float  # beyond the margin; negative until it is known
+    excess: float
+    cause: int
+    which: int
+    guard_rate: float
+    # As a touch
+    listed: int  # the lasting pair that it is, or -1
+    gap: float
+    gone: int
+    struck: int
+    rebounds: int
+    hit: int
+    alone: Array[float]  # the jump of each column by its own law, and the derivatives
+    depth: float
+    deepest: float
 
 
-class Hold(Struct):
-    """A closed contact."""
+class Freedom(Struct):
+    """One speed of one body."""
 
+    body: Body
+    column: int
+    parent: int
+    island: int
+    place: int
+    forcing: Array[float]  # with its derivatives
+    residual: Array[float]
+    jump: float
+
+
+class Island(Struct):
+    size: int
+    freedoms: Array[int]
+    pair_count: int
+    pairs: Array[int]
+    row_count: int
+    rows: Array[int]
+    due: int
+    load: float
+    vectors: Array[float]
+    matrix: Array[float]  # the factors of the linear system that is being solved
+    pivots: Array[int]
+    # The mass matrix
+    diagonal: int
+    masses: Array[float]
+    mass: Array[float]
+    mass_factors: Array[float]
+    mass_pivots: Array[int]
+    # The basis
+    rank: int
+    most: int
+    basis: Array[int]
+    lower: Array[float]
+    modes: Array[float]
+    responses: Array[float]
+    springs: int
+    # The cone problem
+    mobility: float
+    softness: float
+    terms: float
+    shared: int  # its solution shares the loads as equal springs would
+    rebound: float
+
+
+class Slide(Struct):
+    body: Body
+    surface: Surface
+    work: Array[float]
+    rates: Array[float]
+
+
+class Group(Struct):
+    """The bodies whose series are being made together."""
+
+    mark: int
+    current: int
+    bodies: Array[int]
+    body_count: int
+    pairs: Array[int]
+    pair_count: int
+    linked: int
+    solves: int  # it has pairs, or a mass matrix to solve
+    sliding: int
+
+
+class Engine(Struct):
+    law: int
+    declared: int  # the contacts are a user's own
+    settled: int  # they are decided at the start, without events
+    stiffness: Function
+    features: Array[float]
+    selected: Array[float]
+    unit: Array[float]
+    # Pairs
+    capacity: int
+    pairs: Array[Pair]
+    rows: Array[Row]
+    pair_work: int
+    free: Array[int]
+    free_count: int
+    listed: int
+    undecided: int
+    news: Array[int]
+    told: int
+    # Reviews
+    reviews: Array[int]
+    review_count: int
+    near: Array[int]
+    near_count: int
+    touches: Array[int]
+    touch_count: int
+    striking: Array[int]
+    # Islands
+    mark: int
+    bodies: Array[int]
+    body_count: int
+    freedoms: Array[Freedom]
+    islands: Array[Island]
+    island_count: int
+    floats: Array[float]
+    floats_used: int
+    floats_limit: int
+    ints: Array[int]
+    ints_used: int
+    # Surfaces
+    sliding: int  # bodies
+    slides: Array[Slide]
+    slide_count: int
+    slide_matrix: Array[float]
+    slide_factors: Array[float]
+    slide_pivots: Array[int]
+    slide_vectors: Array[float]
+
+
+class ForcePiece(Struct):
     contact: int
     first: int
     second: int
-    mobility: float
-    normal: Array[float]  # the series of the force
-    load_work: Array[float]
-    speed_work: Array[float]
+    first_feature: int
+    second_feature: int
+    status: int
+    start: float
+    degree: int
+    offset: int
 
 
 class Piece(Struct):
@@ -144,6 +374,10 @@ class Record(Struct):
     coefficients: Array[float]
     coefficient_count: int
     coefficient_limit: int
+    forces: Array[ForcePiece]
+    force_count: int
+    force_terms: Array[float]
+    force_term_count: int
     times: Array[float]  # at which chosen states are sampled
     time_count: int
     times_done: int
@@ -214,6 +448,7 @@ class World(Struct):
     contacts: Array[Contact]
     first_pair: int  # contacts between two bodies come last
     contact_count: int
+    checked_count: int  # with those after them, which only check the start
     contacts_move: int  # some gap depends on time
     blocks: int  # 1, and the number of derivatives
     parameters: Array[float]
@@ -237,6 +472,7 @@ class World(Struct):
     classical: int
     marks: Array[int]  # for each label
     until: int  # so many marked events end the run
+    stepping: int
     logs_switches: int
     approximate: int  # the tolerance is well above rounding error
     # Progress. The time since the start is now + now_low, so that short intervals stay exact.
@@ -245,6 +481,8 @@ class World(Struct):
     now_low: float
     clock: float  # t, as the model sees it
     instant: int
+    first_instant: int
+    rounds: int  # of impacts at this instant
     status: int
     culprit: int
     detail: int
@@ -267,16 +505,6 @@ class World(Struct):
     stale: Array[int]
     stale_count: int
     expanding: int  # higher orders will follow, so each element uses its own work array
-    # Coupled bodies
-    group: Array[int]
-    group_count: int
-    group_jumped: int
-    holds: Array[Hold]
-    hold_count: int
-    closed_at: int  # the instant at which the first hold closed, if none has opened since
-    touches: Array[Touch]
-    touch_limit: int
-    island: Array[int]
     visit: int
     # Derivatives
     delay: Array[float]
@@ -287,14 +515,11 @@ class World(Struct):
     guard: Array[float]
     shifted: Array[float]  # a polynomial derived from `guard`
     roots: Array[float]
-    impulse: Array[float]
-    matrix: Array[float]
-    residual: Array[float]
-    unknown: Array[float]
-    weights: Array[float]
-    changes: Array[float]
+    own: Array[float]  # the constants of the pair whose functions are called
     largest: int  # size of a body
     # Parts
+    engine: Engine
+    group: Group
     record: Record
     grid: Grid
     step: Step

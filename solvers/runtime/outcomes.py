@@ -1,7 +1,10 @@
 """How a run ended, in words: its status, or the cause of its failure and the cure."""
 
+from ctypes import sizeof
+
 from ..codegen.switches import SWITCH
-from .constants import MAX_COUPLED, Status
+from .constants import MAX_FREEDOMS, MAX_SLIDING, Status
+from .library import address
 from .world import TIME_LIMIT, World
 
 FAILED, INVALID = "failed", "invalid"
@@ -32,10 +35,18 @@ def failure(world: World, names: tuple[str, ...]) -> str:
     c, program = world.c, world.program
     index = world.bodies[c.culprit].mode_index
     who = names[c.culprit] or "the system"
-    where = f"mode {program.named_modes[index][1]}" + (f" of {who}" if names[c.culprit] else "")
+    where = f"mode {program.labels[program.modes[index].label]}" + (
+        f" of {who}" if names[c.culprit] else ""
+    )
     label = program.labels[c.detail] if c.detail < len(program.labels) else ""
     if c.status == Status.ACCUMULATION:
         return _accumulation(world, where, label)
+    if c.status in (Status.PAINLEVE, Status.JAM, Status.ENERGY_GAIN):
+        return _no_answer(world, names)
+    if c.status == Status.BROKEN_CONTACT:
+        contact = program.contacts[c.detail]
+        fault = "breaks the constraint" if contact.tie == "joint" else "leaves a negative gap at"
+        return f"a reset {fault} {contact.name}; correct the reset so that it keeps to it."
     return {
         Status.MODE_FAILURE: f"{program.mode(index).failure}",
         Status.NOT_FINITE: f"the flow of {where} is not finite; look for a division by zero, "
@@ -49,10 +60,14 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         "solver.max_steps, take longer steps, or use radau if the problem is stiff.",
         Status.TOO_MANY_EVENTS: f"the budget of {c.max_events:,} events is spent; "
         "raise solver.max_events, or set an earlier t_end.",
-        Status.TOO_MANY_CONTACTS: f"more than {MAX_COUPLED} contacts act together around {who}; "
-        "leave gaps between the bodies, or use fewer.",
-        Status.CANNOT_HOLD: f"{who} stays pressed into {label}, which declares no sustained load; "
-        "give the contact one.",
+        Status.TOO_MANY_CONTACTS: f"too many contacts act together around {who}: there is room "
+        f"for {world.engine.capacity:,}, which may tie {MAX_FREEDOMS:,} speeds together. Leave "
+        "gaps between the bodies, or use fewer.",
+        Status.TOO_MANY_SLIDES: f"more than {MAX_SLIDING} signs hold at once; declare contacts.",
+        Status.UNSOLVED_STEP: f"the impulses of the contacts of {who} do not converge; lower the "
+        "friction, or shorten solver.step.",
+        Status.STATE_NOT_FINITE: "the state is no longer finite; check the equations, or shorten "
+        "solver.step.",
         Status.UNDECIDED: f"the contacts and modes of {who} change for ever at one instant; "
         "rigid contact may have no solution here.",
         Status.IMPACT_FAILED: f"the law of {label} could not be integrated through this impact "
@@ -63,11 +78,40 @@ def failure(world: World, names: tuple[str, ...]) -> str:
     }[Status(c.status)]
 
 
+def _no_answer(world: World, bodies: tuple[str, ...]) -> str:
+    """Why the laws of rigid contact have no answer, with the contacts at fault."""
+    c, pairs = world.c, world.pairs
+    culprit, capacity = pairs[c.detail], world.engine.capacity
+    same_half = (pairs["index"] < capacity) == (c.detail < capacity)
+    blamed = pairs[same_half & (pairs["blamed"] > 0) & (pairs["island"] == culprit["island"])]
+    if c.status == Status.PAINLEVE or not len(blamed):
+        blamed = pairs[c.detail : c.detail + 1]
+    table = world.program.contact_table
+    places = sorted({(int(at) - address(table)) // sizeof(table[0]) for at in blamed["contact"]})
+    names = " and ".join(dict.fromkeys(world.program.contacts[i].name for i in places))
+    names += f" of {bodies[c.culprit]}" if bodies[c.culprit] else ""
+    if c.status == Status.PAINLEVE:
+        return (
+            f"rigid contact has no solution (Painleve's paradox): friction at {names} drives the "
+            "contact in harder than its normal force pushes it out. Lower the friction, or use "
+            "the solver moreau, which goes on by an impulse."
+        )
+    if c.status == Status.ENERGY_GAIN:
+        return (
+            f"the impact at {names} would create energy, as Newton's restitution can with "
+            "friction; lower the restitution or the friction."
+        )
+    return (
+        f"the contacts {names} jam: no finite force keeps them all; leave the bodies room, and "
+        "keep their masses within a factor of 1e8."
+    )
+
+
 def _accumulation(world: World, where: str, label: str) -> str:
     if label.startswith(SWITCH):
         return (
-            f"the {label} in {where} flips for ever, as dry friction does when it should stick; "
-            "write sticking and slipping as modes."
+            f"the {label} in {where} flips for ever, and no mixture of its two sides keeps the "
+            "motion on it; write what happens there as a mode."
         )
     names = ", ".join(dict.fromkeys([label, *world.accumulating()]))
     return f"the transitions {names} accumulate in {where}; give the mode a zeno clause."

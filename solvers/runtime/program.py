@@ -1,39 +1,43 @@
 """A model as the kernel's tables, with its expressions compiled to machine code."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import sympy
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import (
-    NORMAL,
+    CONTACT_STIFFNESS,
+    GRIP,
     OTHER,
     PRESSED,
     TIME,
     Contact,
     Coupling,
     Expr,
+    Inertia,
     Kind,
-    LazyModes,
     Mode,
     Model,
     Process,
     Timed,
     Transition,
 )
+from ..codegen.contacts import ContactCode, acceleration, displacement, mass_code, pair_variables
 from ..codegen.llvm import Module
 from ..codegen.native import Library
 from ..codegen.pulses import arguments
 from ..codegen.scope import Code, Row, Scope, Variables, table
-from ..codegen.switches import MEMORY, SWITCH, Flip, moving_names, require_smooth, smoothed
+from ..codegen.sliding import Surface
+from ..codegen.switches import MEMORY, SWITCH, Flip, Smoothed, moving_names, require_smooth
 from . import constants, tables
-from .backwards import mirrored, mirrored_values, require_reversible
+from .backwards import mirrored, mirrored_values
+from .contacts import LAWS, contact_events, friction_events, tie_of
 from .library import Arena, assign
-
-MAX_LAZY_MODES = 4096
 
 _PROGRAMS: WeakKeyDictionary[Model, dict[tuple[int, int], "Program"]] = WeakKeyDictionary()
 _LOCK = threading.Lock()
@@ -49,64 +53,75 @@ def program_of(model: Model, blocks: int, sense: int = 1) -> "Program":
 
 
 class Program:
-    """Code is generated for each kind and mode, never for a combination of bodies.
+    """Code is generated for each kind, mode and contact, never for a combination of them.
 
     Attributes
     ----------
     kinds
         The model's kinds with their switches located, then those of its processes.
+    contacts
+        The model's, sorted so that those of one kind with obstacles are a range.
     labels
-        The name of every mode, transition and contact. Equal names keep separate entries.
+        The name of every mode, transition and event of a contact.
     named_modes
         The kind and the name of each row of `modes`.
-    work, flow_work, transitions
-        The most that any compiled function or mode needs of the world's arrays.
+    work, flow_work, transitions, outputs
+        The most that any compiled function or mode needs of the world's arrays. So are the others
+        whose names end in work, rows, columns and frictions.
     """
 
     def __init__(self, model: Model, blocks: int, sense: int) -> None:
-        if sense < 0:
-            require_reversible(model)
         self.blocks, self.sense = blocks, sense
+        self.law, self.declared, self.settled = LAWS[model.impacts], model.declared, model.settled
         self.parameters = (TIME.name, *(parameter.name for parameter in model.parameters))
         self.labels: tuple[str, ...] = ()
         self.events: set[str] = set()
-        self.named_modes: list[tuple[int, str]] = []
-        self.lock = threading.RLock()
-        self.work = self.flow_work = self.contact_work = self.transitions = 0
+        self.work = self.flow_work = self.contact_work = self.mass_work = self.transitions = 0
+        self.contact_rows = self.contact_columns = self.contact_frictions = self.outputs = 0
+        self.surface_work = -1
         self.contacts_move = False
         self._arena = Arena()
         self._module = Module(blocks - 1)
         self._unlinked: list[tuple[Any, str, str]] = []
+        self._contact_labels: dict[str, int] = {}
+        self._contact_scopes: dict[tuple[Any, ...], Scope] = {}
 
         processes = [c.impact.kind for c in model.contacts if isinstance(c.impact, Process)]
         self.index = {kind: i for i, kind in enumerate(dict.fromkeys([*model.kinds, *processes]))}
-        self.kinds = [smoothed(mirrored(kind) if sense < 0 else kind) for kind in self.index]
+        self.contacts = sorted(
+            model.contacts, key=lambda c: (len(c.kinds), c.tie == "apart", self.index[c.kinds[0]])
+        )
+        self.families = list(
+            dict.fromkeys(f for contact in self.contacts for f in contact.features)
+        )
+        self._smoothed = [self._smooth(kind) for kind in self.index]
+        self.kinds = [_with_engine(smoothed) for smoothed in self._smoothed]
         self.rows = [Row(kind, blocks) for kind in self.kinds]
+        self.speed_columns: list[list[int]] = []
         self._scopes = [self._scope([kind]) for kind in self.index]
-        self.contacts = sorted(model.contacts, key=lambda c: (len(c.kinds), self.index[c.kinds[0]]))
+        self.named_modes = [(i, name) for i, kind in enumerate(self.kinds) for name in kind.modes]
+        self._mode_indices = {named: i for i, named in enumerate(self.named_modes)}
 
-        lazy = any(isinstance(kind.modes, LazyModes) for kind in self.kinds)
-        count = sum(len(kind.modes) for kind in self.kinds) + lazy * MAX_LAZY_MODES
-        self.modes = self._arena.array(tables.Mode, count)
+        self.modes = self._arena.array(tables.Mode, len(self.named_modes))
         self.kind_table = self._arena.array(tables.Kind, len(self.kinds))
         self.contact_table = self._arena.array(tables.Contact, len(self.contacts))
+        self._timed_kinds: set[int] = set()
         for index in range(len(self.kinds)):
             self._add_kind(index)
-        for contact, struct in zip(self.contacts, self.contact_table, strict=True):
-            self._add_contact(contact, struct)
+        for index in range(len(self.contacts)):
+            self._add_contact(index)
+        for index in range(len(self.named_modes)):
+            self._add_mode(index)
         self.couplings = {coupling: self._add_coupling(coupling) for coupling in model.couplings}
+        self.globals = self._arena.new(tables.Globals)
+        if model.impacts == "hertz":
+            self._point(self.globals, stiffness=self._scopes[0].numbers(CONTACT_STIFFNESS.symbol))
         self._link()
 
     def mode_index(self, kind: int, name: str) -> int:
-        """The row of a mode, which need not be compiled yet."""
-        modes = self.kinds[kind].modes
-        if (kind, name) not in self.named_modes:
-            if not isinstance(modes, LazyModes) and name not in modes:
-                raise ScenarioError(f"{name} is not a mode. {suggestion(name, modes)}")
-            if len(self.named_modes) == len(self.modes):
-                raise ScenarioError(f"the model names more than {MAX_LAZY_MODES} modes.")
-            self.named_modes.append((kind, name))
-        return self.named_modes.index((kind, name))
+        if (kind, name) not in self._mode_indices:
+            raise ScenarioError(f"{name} is not a mode. {suggestion(name, self.kinds[kind].modes)}")
+        return self._mode_indices[kind, name]
 
     def mode(self, index: int) -> Mode:
         kind, name = self.named_modes[index]
@@ -119,25 +134,42 @@ class Program:
         changed = {s.name for values in (*resets, *(m.entry for m in modes)) for s in values}
         return [symbol.name for symbol in self.kinds[kind].memory if symbol.name in changed]
 
-    def compile_mode(self, index: int) -> None:
-        """Derive and compile a lazy mode."""
-        with self.lock:
-            if not self.modes[index].compiled:
-                self._add_mode(index)
-                self._link()
+    def _smooth(self, kind: Kind) -> Smoothed:
+        """The switches of its inertia, and of its contacts with obstacles, are a kind's own."""
+        own = [contact for contact in self.contacts if contact.kinds == (kind,)]
+        if (
+            kind.inertia
+            and not kind.inertia.implicit
+            and not any(kind in c.kinds for c in self.contacts)
+        ):
+            kind = replace(kind, inertia=None)
+        kind = mirrored(kind) if self.sense < 0 else kind
+        shared = [expr for contact in own for expr in _series_in(contact)]
+        if kind.inertia:
+            shared += [*kind.inertia.matrix.values(), *kind.inertia.kinematics.values()]
+        return Smoothed(kind, shared)
 
     def _scope(self, kinds: Iterable[Kind], extra: Variables | None = None) -> Scope:
         variables = dict(table("p", self.parameters, self.blocks))
         inputs = []
         for kind, array, prefix in zip(kinds, "ab", ("", OTHER), strict=False):
             variables |= self.rows[self.index[kind]].variables(array, prefix)
-            inputs += [prefix + symbol.name for symbol in kind.inputs]
+            inputs += [prefix + symbol.name for symbol in self.kinds[self.index[kind]].inputs]
         return Scope(self._module, {**variables, **(extra or {})}, inputs)
 
     def _label(self, name: str, *, event: bool = True) -> int:
         self.labels += (name,)
-        self.events |= {name} if event else set()
+        if event:
+            self.events.add(name)
         return len(self.labels) - 1
+
+    def _labels_of(self, contact: Contact, names: dict[str, str | None]) -> dict[str, int]:
+        """The features of a body share their labels, whereas each cushion has its own."""
+        labels = self._contact_labels if contact.features else {}
+        for name in names.values():
+            if name is not None and name not in labels:
+                labels[name] = self._label(name)
+        return {field: labels.get(name or "", -1) for field, name in names.items()}
 
     def _point(self, struct: Any, **functions: str | None) -> None:
         """Give a structure the addresses of functions, once they are compiled."""
@@ -149,8 +181,6 @@ class Program:
         for struct, field, name in self._unlinked:
             assign(struct, **{field: library.address(name)})
         self._unlinked.clear()
-        for mode in self.modes[: len(self.named_modes)]:
-            mode.compiled = mode.flow != 0
 
     def _formula(self, code: Code) -> Any:
         self.work = max(self.work, code.work)
@@ -163,13 +193,11 @@ class Program:
         self._point(formula, values=code.values, term=code.term, polynomial=code.polynomial)
         return formula
 
+    def _ints(self, values: Iterable[int]) -> Any:
+        return self._arena.keep(np.array(list(values), dtype=np.int64))
+
     def _add_kind(self, index: int) -> None:
         kind, row, scope = self.kinds[index], self.rows[index], self._scopes[index]
-        names = [name for _, name in kind.choices]
-        if not isinstance(kind.modes, LazyModes):
-            names = [*kind.modes, *names]
-        for name in dict.fromkeys(names):
-            self._add_mode(self.mode_index(index, name))
         own = [
             i for i, c in enumerate(self.contacts) if [self.index[k] for k in c.kinds] == [index]
         ]
@@ -182,46 +210,83 @@ class Program:
             moving=self.blocks * (len(kind.states) + len(kind.inputs)),
             width=row.width,
             pressed=row.columns[PRESSED.name][0],
-            first_mode=self.mode_index(index, names[0]) if names else -1,
+            grip=row.columns[GRIP.name][0],
+            first_mode=self.mode_index(index, next(iter(kind.modes))),
             shared=kind.shared,
             first_obstacle=min(own, default=0),
             end_obstacle=max(own, default=-1) + 1,
+            rests=kind.rests,
+            shares=len(self._smoothed[index].shares),
         )
         if kind.choices:
             choices = [(test, self.mode_index(index, name)) for test, name in kind.choices]
             self._point(struct, choose=scope.choice(choices))
-        if "energy" in kind.quantities and self.contacts:
-            self._point(struct, energy=scope.numbers(kind.quantities["energy"]))
         if kind.extent:
             x, y, radius = kind.extent
             assign(struct, across=row.columns[x.name][0], along=row.columns[y.name][0])
             self._point(struct, radius=scope.numbers(radius))
+        if kind.orientation is not None:
+            assign(struct, turns=1, quaternion=row.columns[kind.orientation.name][0])
+        speeds = kind.inertia.speeds if kind.inertia else ()
+        self.speed_columns.append([row.columns[speed.name][0] for speed in speeds])
+        if kind.inertia:
+            self._add_inertia(index, kind.inertia)
+
+    def _add_inertia(self, index: int, inertia: Inertia) -> None:
+        smooth, scope = self._smoothed[index].expr, self._scopes[index]
+        matrix = {place: smooth(entry) for place, entry in inertia.matrix.items()}
+        kinematics = {key: smooth(rate) for key, rate in inertia.kinematics.items()}
+        code = mass_code(replace(inertia, matrix=matrix, kinematics=kinematics), scope)
+        self.mass_work = max(self.mass_work, code.momentum.work)
+        self.outputs = max(self.outputs, len(code.places))
+        if TIME.name in scope.names_in(*matrix.values()):
+            self._timed_kinds.add(index)
+        struct = assign(
+            self.kind_table[index],
+            freedoms=len(inertia.speeds),
+            accelerations=self.rows[index].columns[acceleration(inertia.speeds[0]).name][0],
+            implicit=inertia.implicit,
+            diagonal=all(i == j for i, j in code.places),
+            mass_count=len(code.places),
+            mass_rows=self._ints(i for i, _ in code.places),
+            mass_columns=self._ints(j for _, j in code.places),
+            momentum=self._formula(code.momentum),
+        )
+        self._point(struct, mass=code.mass, displace=code.displace)
 
     def _add_mode(self, index: int) -> None:
         kind, name = self.named_modes[index]
         mode, scope = self.mode(index), self._scopes[kind]
-        flow = scope.flow(self.kinds[kind].states, mode.flow)
+        flow = scope.flow(
+            self.kinds[kind].states, mode.flow, solvable=not self.kind_table[kind].implicit
+        )
         self.flow_work = max(self.flow_work, flow.work)
         self.transitions = max(self.transitions, len(mode.transitions))
         transitions = self._arena.array(tables.Transition, len(mode.transitions))
         for transition, struct in zip(mode.transitions, transitions, strict=True):
             self._add_transition(index, transition, struct)
-        arguments = self._arguments(kind, mode)
+        bounded, surfaces = self._arguments(kind, mode), self._surfaces(kind, _surfaces_of(mode))
         ends = constants.Status.ENDED if mode.ending else 0
         struct = assign(
             self.modes[index],
-            label=self._label(name, event=False),
+            label=self._label(mode.shown_as or name, event=False),
             flow=self._formula(flow),
             transitions=transitions,
             transition_count=len(transitions),
-            arguments=arguments,
-            argument_count=len(arguments),
+            arguments=bounded,
+            argument_count=len(bounded),
+            surfaces=surfaces,
+            surface_count=len(surfaces),
+            fixed=mode.fixed,
+            timed=kind in self._timed_kinds or TIME.name in scope.names_in(*mode.flow.values()),
             at_rest=mode.at_rest,
             ends=constants.Status.MODE_FAILURE if mode.failure else ends,
         )
         if mode.zeno:
             target = self.mode_index(kind, mode.zeno.to)
-            zeno = self._arena.new(tables.Transition, target=target, label=self._label("zeno"))
+            zeno = self._arena.new(
+                tables.Transition, target=target, label=self._label("zeno"), acts=1
+            )
             self._point(zeno, reset=scope.assignments(mode.zeno.reset))
             assign(struct, zeno=zeno, has_zeno=1)
         self._point(struct, entry=scope.assignments(mode.entry))
@@ -241,14 +306,28 @@ class Program:
             self._point(struct, bounds=scope.numbers(argument.low, argument.high))
         return structs
 
+    def _surfaces(self, kind: int, surfaces: Sequence[Surface]) -> Any:
+        structs, columns = self._arena.array(tables.Surface, len(surfaces)), self.rows[kind].columns
+        for surface, struct in zip(surfaces, structs, strict=True):
+            code = self._scopes[kind].series(surface.value)
+            self.surface_work = max(self.surface_work, code.work)
+            assign(
+                struct,
+                value=self._formula(code),
+                share=columns[surface.share.name][0],
+                slides=columns[surface.slides.name][0],
+                label=self._label(f"{SWITCH}{surface.name} = 0", event=False),
+            )
+        return structs
+
     def _add_transition(self, mode_index: int, transition: Transition, struct: Any) -> None:
         kind, _ = self.named_modes[mode_index]
-        scope, guard, to = self._scopes[kind], transition.guard, transition.to
+        mode, scope = self.mode(mode_index), self._scopes[kind]
+        guard, to, flips = transition.guard, transition.to, isinstance(transition, Flip)
         watched = scope.names_in(guard)
-        rates = [
-            rate for state, rate in self.mode(mode_index).flow.items() if state.name in watched
-        ]
+        rates = [rate for state, rate in mode.flow.items() if state.name in watched]
         steers = scope.names_in(*rates) & {symbol.name for symbol in transition.reset}
+        slides = [s.slides.name for s in _surfaces_of(mode) if flips and s.value is guard]
         assign(
             struct,
             guard=self._formula(scope.guard(guard)),
@@ -258,12 +337,14 @@ class Program:
             eager=transition.eager,
             silent=transition.silent,
             steers=bool(steers) and not transition.silent,
-            flips=isinstance(transition, Flip),
-            surface=isinstance(transition, Flip) and transition.name.startswith(SWITCH),
+            flips=flips,
+            surface=flips and transition.name.startswith((SWITCH, "slide at")),
             series_only=isinstance(transition, Flip) and transition.series_only,
             acts=_acts(transition),
             past=_past(transition),
             switched=any(variable.startswith(MEMORY) for variable in watched),
+            timed=TIME.name in watched,
+            slides=self.rows[kind].columns[slides[0]][0] if slides else -1,
         )
         self._point(
             struct,
@@ -273,44 +354,119 @@ class Program:
             reset=scope.assignments(transition.reset),
         )
 
-    def _add_contact(self, contact: Contact, struct: Any) -> None:
-        exprs = (contact.gap, contact.speed, *contact.load.values())
-        require_smooth(f"the contact {contact.name}", exprs, _moving(contact.kinds))
-        scope = self._scope(contact.kinds, table("c", [NORMAL.name], self.blocks, moving=True))
-        speed, load = scope.series(contact.speed), scope.loads(contact.load)
-        self.contact_work = max(self.contact_work, speed.work, load.work)
-        self.contacts_move |= TIME.name in scope.names_in(contact.gap)
-        stem = contact.name.removesuffix("_hit")
+    def _add_contact(self, index: int) -> None:
+        contact, struct = self.contacts[index], self.contact_table[index]
+        kinds, families = [self.index[kind] for kind in contact.kinds], contact.features
+        key = contact.kinds, families
+        if key not in self._contact_scopes:
+            variables = pair_variables(contact, self.blocks)
+            self._contact_scopes[key] = self._scope(contact.kinds, variables)
+        scope = self._contact_scopes[key]
         assign(
             struct,
-            first_kind=self.index[contact.kinds[0]],
-            second_kind=self.index[contact.kinds[-1]] if len(contact.kinds) == 2 else -1,
+            index=index,
+            first_kind=kinds[0],
+            second_kind=(*kinds, -1)[1],
             ordered=contact.ordered,
-            gap=self._formula(scope.guard(contact.gap)),
-            speed=self._formula(speed),
-            load=self._formula(load),
-            can_hold=bool(contact.load),
-            process_kind=-1,
+            first_family=self.families.index(families[0]) if families else -1,
+            second_family=self.families.index(families[1]) if families[1:] else -1,
             slack=contact.slack,
-            label=self._label(contact.name),
-            hold_label=self._label(f"{stem}_hold"),
-            release_label=self._label(f"{stem}_release"),
+        )
+        if contact.tie == "apart":
+            assign(struct, gap=self._formula(Code(scope.numbers(contact.gap), "", 0)))
+        else:
+            self._add_rows(self._smooth_contact(contact), struct, scope)
+
+    def _add_rows(self, contact: Contact, struct: Any, scope: Scope) -> None:
+        kinds = [self.index[kind] for kind in contact.kinds]
+        code = ContactCode(contact, [self.kinds[kind] for kind in kinds], scope)
+        series = {"speeds": code.speeds(), "springs": code.springs(), "forces": code.forces()}
+        rows, columns, frictions = len(code.rows), len(code.columns), len(contact.frictions)
+        self.contact_work = max(self.contact_work, *(own.work for own in series.values()))
+        self.contact_rows = max(self.contact_rows, rows)
+        self.contact_columns = max(self.contact_columns, columns)
+        self.contact_frictions = max(self.contact_frictions, frictions)
+        self.outputs = max(
+            self.outputs, rows * columns, self.blocks * (4 + rows + 2 * frictions + columns)
+        )
+        self.contacts_move |= TIME.name in scope.names_in(contact.gap)
+        if TIME.name in code.names:
+            self._timed_kinds.update(kinds)
+        if any(name.startswith(MEMORY) for name in scope.names_among(code.rows)):
+            self.kind_table[kinds[0]].switched = 1
+        assign(
+            struct,
+            tie=tie_of(contact),
+            implied=contact.implied,
+            gap=self._formula(scope.guard(contact.gap)),
+            extents=self._extents(contact, scope),
+            extent_count=len(contact.extents),
+            rows=rows,
+            frictions=self._frictions(contact),
+            friction_count=frictions,
+            columns=columns,
+            parties=self._ints(party for party, _ in code.columns),
+            freedoms=self._ints(freedom for _, freedom in code.columns),
+            process_kind=-1,
+            **{name: self._formula(own) for name, own in series.items()},
+            **self._labels_of(contact, contact_events(contact)),
         )
         self._point(
             struct,
             variation=scope.variation(contact.gap) if self.blocks > 1 else None,
+            distance=scope.numbers(contact.distance) if contact.features else None,
             condition=_condition(scope, contact.condition),
-            settle_speed=scope.numbers(contact.settle_speed),
-            kick=scope.assignments(contact.kick, adds=True) or scope.numbers(),
+            approach=code.approach(),
+            law=code.law(),
+            impact_law=code.impact_law(),
+            jacobian=code.jacobian(),
         )
+        self._add_own_law(contact, struct, scope)
+
+    def _smooth_contact(self, contact: Contact) -> Contact:
+        if len(contact.kinds) == 2:
+            require_smooth(
+                f"the contact {contact.name}", _series_in(contact), _moving(contact.kinds)
+            )
+            return contact
+        smooth = self._smoothed[self.index[contact.kinds[0]]].expr
+        frictions = (
+            replace(
+                f,
+                slip=tuple(map(smooth, f.slip)),
+                kinetic=smooth(f.kinetic),
+                static=smooth(f.static),
+            )
+            for f in contact.frictions
+        )
+        changes = {name: smooth(getattr(contact, name)) for name in ("gap", "speed", "load")}
+        return replace(contact, frictions=tuple(frictions), **changes)
+
+    def _extents(self, contact: Contact, scope: Scope) -> Any:
+        structs = self._arena.array(tables.Extent, len(contact.extents))
+        for extent, struct in zip(contact.extents, structs, strict=True):
+            assign(struct, guard=self._formula(scope.guard(extent)))
+            self._point(struct, variation=scope.variation(extent) if self.blocks > 1 else None)
+        return structs
+
+    def _frictions(self, contact: Contact) -> Any:
+        structs, first = self._arena.array(tables.Friction, len(contact.frictions)), 1
+        for friction, struct in zip(contact.frictions, structs, strict=True):
+            labels = self._labels_of(contact, friction_events(contact, friction))
+            assign(struct, first=first, size=len(friction.slip), **labels)
+            first += len(friction.slip)
+        return structs
+
+    def _add_own_law(self, contact: Contact, struct: Any, scope: Scope) -> None:
         if isinstance(process := contact.impact, Process):
             assign(struct, process_kind=self.index[process.kind])
             own = self.rows[self.index[process.kind]].variables("c")
-            del own[PRESSED.name]
+            del own[PRESSED.name], own[GRIP.name]
             scope = self._scope(contact.kinds, own)
             self._point(struct, process_start=scope.assignments(process.start) or scope.numbers())
         finish = process.finish if isinstance(process, Process) else process
-        self._point(struct, impact=scope.assignments(finish) or scope.numbers())
+        if finish is not None:
+            self._point(struct, impact=scope.assignments(finish) or scope.numbers())
 
     def _add_coupling(self, coupling: Coupling) -> tuple[Any, int]:
         """Its load, and the width of the work array that each link needs."""
@@ -320,6 +476,30 @@ class Program:
         values = mirrored_values(coupling.load) if self.sense < 0 else coupling.load
         load = self._scope(coupling.kinds, constants).loads(values)
         return self._formula(load), load.work
+
+
+def _with_engine(smoothed: Smoothed) -> Kind:
+    """The kind with the inputs and the memory that the kernel writes to."""
+    kind = smoothed.kind
+    speeds = kind.inertia.speeds if kind.inertia else ()
+    inputs = (
+        *kind.inputs,
+        *map(acceleration, speeds),
+        *map(displacement, speeds),
+        *smoothed.shares,
+    )
+    return replace(kind, inputs=inputs, memory=(*kind.memory, GRIP))
+
+
+def _series_in(contact: Contact) -> Iterator[Expr]:
+    """The expressions of a contact that are expanded in time."""
+    yield from (contact.gap, contact.speed, contact.load)
+    for friction in contact.frictions:
+        yield from (*friction.slip, friction.kinetic, friction.static)
+
+
+def _surfaces_of(mode: Mode) -> Sequence[Surface]:
+    return getattr(mode, "surfaces", ())
 
 
 def _acts(transition: Transition) -> bool:

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.forces import ForceLog
+from ...core.model import Model
 from ...core.motion import EventLog, Pieces
 from . import constants, layout
 from .library import Arena, assign
@@ -24,16 +26,22 @@ class Recorder:
         c, self._arena = world.c, Arena()
         self._record, self._derivatives = world.record, c.blocks - 1
         self._states = c.largest // c.blocks
+        pairs, rows = world.engine.capacity, world.program.contact_rows
+        self._world = world
         # Beyond each limit there is room for the largest single action, and the end of the run.
-        events = EVENTS + 2 * c.touch_limit + 8
+        events = EVENTS + 5 * pairs + 8
         self._events = self._arena.ints(events, len(layout.Event.__annotations__))
         self._details = self._arena.floats(events, 4 * self._states + self._derivatives)
         self._pieces = self._arena.ints(
             PIECES + 3 * c.body_count, len(layout.Piece.__annotations__)
         )
         self._coefficients = self._arena.floats(COEFFICIENTS + 2 * (constants.ORDER + 2) * c.size)
+        self._forces = self._arena.ints(PIECES + 3 * pairs, len(layout.ForcePiece.__annotations__))
+        self._force_terms = self._arena.floats(COEFFICIENTS + 2 * pairs * rows * constants.ORDER)
         assign(
             world.record,
+            forces=self._forces,
+            force_terms=self._force_terms,
             events=self._events,
             event_limit=EVENTS,
             details=self._details,
@@ -57,11 +65,16 @@ class Recorder:
         record.event_count = record.piece_count = record.coefficient_count = record.time_count = 0
         # These grow in place, whereas joining parts at the end would need the memory twice.
         self._collected = [bytearray() for _ in self._buffers]
-        self._offset = self.kept = 0
+        self._force_parts: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        self._offset = self._force_offset = self.kept = record.force_count = (
+            record.force_term_count
+        ) = 0
 
     def collect(self) -> None:
         """Empty the kernel's buffers."""
         record = self._record
+        if record.force_count:
+            self._collect_forces()
         if self._offset:
             _column(self._pieces[: record.piece_count], layout.Piece, "offset")[:] += self._offset
         details = record.event_count * record.keeps_motion
@@ -71,6 +84,31 @@ class Recorder:
             self.kept += part.size
         self._offset += record.coefficient_count
         record.event_count = record.piece_count = record.coefficient_count = 0
+
+    def _collect_forces(self) -> None:
+        record = self._record
+        pieces, terms = (
+            self._forces[: record.force_count].copy(),
+            self._force_terms[: record.force_term_count].copy(),
+        )
+        _column(pieces, layout.ForcePiece, "offset")[:] += self._force_offset
+        self._force_parts.append((pieces, terms))
+        self._force_offset += len(terms)
+        self.kept += pieces.size + len(terms)
+        record.force_count = record.force_term_count = 0
+
+    def forces(self, model: Model) -> ForceLog | None:
+        """The forces that were written down, after `result`."""
+        if not self._force_parts:
+            return None
+        pieces, terms = map(np.concatenate, zip(*self._force_parts, strict=True))
+        self._force_parts = []
+        places = {contact: i for i, contact in enumerate(model.contacts)}
+        pieces[:, 0] = np.array([places[c] for c in self._world.program.contacts])[pieces[:, 0]]
+        status, start, degree, offset = pieces[:, 5:].T
+        return ForceLog(
+            pieces[:, :5], status, start.view(float), degree, offset, terms, self._world.features
+        )
 
     def result(self) -> tuple[Pieces, EventLog]:
         """All that was written down since the last reset."""

@@ -34,6 +34,8 @@ class Transition(Struct):
     past: int
     surface: int  # it is the switch of a sign
     series_only: int
+    timed: int  # its guard depends on time
+    slides: int  # the column that says whether its surface slides, or -1
 
 
 class Argument(Struct):
@@ -45,8 +47,16 @@ class Argument(Struct):
     divides: int
 
 
+class Surface(Struct):
+    """A switch that can slide; see `codegen.sliding`."""
+
+    value: Formula
+    share: int  # columns
+    slides: int
+    label: int
+
+
 class Mode(Struct):
-    compiled: int
     label: int
     flow: Formula
     entry: Function
@@ -54,31 +64,70 @@ class Mode(Struct):
     transition_count: int
     arguments: Array[Argument]
     argument_count: int
+    surfaces: Array[Surface]
+    surface_count: int
+    fixed: int
+    timed: int  # its flow or a contact of its kind depends on time
     zeno: Transition
     has_zeno: int
     at_rest: int
     ends: int  # the status that entering gives, or 0
 
 
+class Friction(Struct):
+    first: int  # row
+    size: int
+    starts: int  # the labels of its events, or -1
+    ends: int
+    reverses: int
+
+
+class Extent(Struct):
+    guard: Formula
+    variation: Function
+
+
 class Contact(Struct):
+    """The functions are described in `codegen.contacts`."""
+
+    index: int
     first_kind: int
     second_kind: int  # -1 for a fixed obstacle
     ordered: int
+    first_family: int  # of features, or -1
+    second_family: int
+    tie: int
+    implied: int
+    slack: float
     gap: Formula
-    speed: Formula
-    load: Formula
-    can_hold: int
     variation: Function
+    distance: Function
     condition: Function
-    settle_speed: Function
-    kick: Function
-    impact: Function  # or the finish of the process
+    extents: Array[Extent]
+    extent_count: int
+    approach: Function
+    law: Function
+    impact_law: Function
+    jacobian: Function
+    speeds: Formula
+    springs: Formula
+    forces: Formula
+    rows: int
+    frictions: Array[Friction]
+    friction_count: int
+    columns: int
+    parties: Array[int]  # for each column: 0 or 1
+    freedoms: Array[int]  # and which of that body's speeds it is
+    impact: Function  # a law of its own, or the finish of its process
     process_start: Function
     process_kind: int  # -1 without a process
-    slack: float
-    label: int
-    hold_label: int
-    release_label: int
+    hit: int  # the labels of its events, or -1
+    hold: int
+    release: int
+
+
+class Globals(Struct):
+    stiffness: Function  # of Hertz's springs
 
 
 class Kind(Struct):
@@ -88,13 +137,29 @@ class Kind(Struct):
     size: int  # states, with their derivatives
     moving: int  # states and inputs, with their derivatives
     width: int
-    pressed: int  # column
+    pressed: int  # columns
+    grip: int
     choose: Function
     first_mode: int
     shared: int  # transitions at the end of every mode
-    energy: Function
     radius: Function
     across: int  # columns of the centre
     along: int
+    turns: int  # it is a solid in space: the centre has three columns, and then there is
+    quaternion: int
     first_obstacle: int  # contacts with fixed obstacles are a range
     end_obstacle: int
+    switched: int  # a switch can change the speed of such a contact
+    rests: int
+    shares: int  # so many of the last inputs belong to surfaces
+    # Its inertia
+    freedoms: int
+    accelerations: int  # the first such column; the displacements follow
+    implicit: int
+    diagonal: int
+    mass: Function
+    mass_count: int
+    mass_rows: Array[int]
+    mass_columns: Array[int]
+    momentum: Formula
+    displace: Function

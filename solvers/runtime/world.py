@@ -1,6 +1,5 @@
 """The memory in which the kernel runs one system, and the calls that drive it."""
 
-import ctypes
 from collections.abc import Sequence
 from math import ceil, log
 from time import monotonic
@@ -12,9 +11,11 @@ from ...core.errors import ScenarioError, suggestion
 from ...core.motion import Checkpoint, Floats
 from ...core.scenario import Body, Link, Scenario
 from ...core.settings import Settings
-from . import layout, tables
-from .constants import DOUBTS, HISTORY, MAX_COUPLED, ORDER, SPARE, Entry, Mark, Status
-from .library import Arena, address, assign, c_type, load_kernel
+from ..registry import MOREAU
+from . import layout
+from .constants import DOUBTS, HISTORY, ORDER, SPARE, Entry, Mark, Status
+from .engine import new_engine
+from .library import Arena, address, assign, load_kernel
 from .program import Program
 from .starts import Rows
 
@@ -57,11 +58,9 @@ class World:
         self.program = program
         self._kernel = load_kernel()
         self._arena = arena = Arena()
-        self._watches = arena.table(layout.Watch, len(bodies), 0)
         count, blocks = len(bodies), program.blocks
         self.kinds = [program.index[body.kind] for body in bodies]
         largest = blocks * max(len(kind.states) for kind in program.kinds)
-        touches = (8 * count + 16) * bool(program.contacts)
         leaves = 1 << max(count - 1, 1).bit_length()
         queue = arena.ints(2 * leaves)
         queue[leaves:] = np.minimum(np.arange(leaves), count - 1)
@@ -73,14 +72,14 @@ class World:
         self.kinks = arena.ints(blocks)
         self.step, self.batch = arena.new(layout.Step, locates=1), arena.new(layout.Batch)
         self.record = arena.new(layout.Record, event_limit=1, piece_limit=1, coefficient_limit=1)
-        self._modes = arena.array(tables.Mode, len(program.modes))
         self.c = arena.new(
             layout.World,
             kinds=program.kind_table,
-            modes=self._modes,
+            modes=program.modes,
             contacts=program.contact_table,
             first_pair=sum(len(contact.kinds) == 1 for contact in program.contacts),
-            contact_count=len(program.contacts),
+            contact_count=sum(contact.tie != "apart" for contact in program.contacts),
+            checked_count=len(program.contacts),
             contacts_move=program.contacts_move,
             blocks=blocks,
             parameters=self.parameters,
@@ -90,17 +89,13 @@ class World:
             queue=queue,
             leaves=leaves,
             stale=arena.ints(count),
-            group=arena.ints(count),
-            island=arena.ints(count + 1),
-            touches=arena.array(layout.Touch, touches),
-            touch_limit=touches,
             delay=arena.floats(blocks),
             kinks=self.kinks,
-            out=arena.floats(largest + blocks),
+            out=arena.floats(max(largest + blocks, program.outputs) + 2),
+            work=arena.floats(ORDER + 1, program.work),
             guard=arena.floats(ORDER + 2),
             shifted=arena.floats(ORDER + 2),
             roots=arena.floats(ORDER + 2),
-            impulse=arena.keep(np.eye(1, blocks)),
             largest=largest,
             record=self.record,
             step=self.step,
@@ -110,15 +105,20 @@ class World:
         )
         self.series = self._add_bodies(bodies)
         self._add_links(bodies, links)
-        self.inner = self._add_contacts() if touches else None
+        self.engine, self.pairs, self.features = new_engine(arena, program, bodies, self.bodies)
+        group = arena.new(
+            layout.Group, bodies=arena.ints(count), pairs=arena.ints(self.engine.capacity)
+        )
+        assign(self.c, engine=self.engine, group=group, own=self.engine.selected)
+        self.inner = self._add_processes()
         self._address = address(self.c)
         self._start_modes = [body.start_mode for body in self.bodies]
+        self._implicit = any(program.kind_table[kind].implicit for kind in set(self.kinds))
         self._resumed = False
         self._budget: float | None = None
-        self._marks = arena.ints(len(program.labels) + 200_000 * (len(program.modes) > 4000))
+        self._marks = arena.ints(len(program.labels))
         self.doubts = arena.keep(np.full((len(self._marks), DOUBTS), -1.0))
         assign(self.c, marks=self._marks, doubts=self.doubts)
-        self._take_modes()
 
     def configure(self, scenario: Scenario, settings: Settings, classical: bool) -> None:
         """Set the span and the tolerances, for the runs to come."""
@@ -131,7 +131,10 @@ class World:
         c.max_steps, c.max_events, c.classical = settings.max_steps, settings.max_events, classical
         self.step.locates = settings.events == "locate"
         self.step.adaptive = classical and settings.rtol is not None
-        c.approximate = settings.rtol is not None and settings.rtol > 1e-13
+        c.approximate = bool(settings.rtol is not None and settings.rtol > 1e-13)
+        c.stepping = settings.solver == MOREAU
+        if c.stepping:
+            self.step.length, self.step.locates, c.classical = settings.step, 0, 1
         self._budget, self._timed_run = settings.max_seconds, -1
         if c.doubted:
             self.doubts[:], c.doubted = -1, 0
@@ -140,6 +143,11 @@ class World:
         if self.inner:
             self.inner.c.rtol = self.inner.c.atol = min(max(c.rtol, PROCESS_TOLERANCE), 1e-6)
             self.inner.c.order = taylor_order(self.inner.c.rtol)
+
+    @property
+    def solves(self) -> bool:
+        """Whether the flow now has forces or shares that the kernel solves for."""
+        return bool(self.engine.listed or self.engine.sliding or self._implicit)
 
     def _mark(self, settings: Settings) -> None:
         self._marks[:] = self.c.until = 0
@@ -178,14 +186,11 @@ class World:
         self.call(Entry.START)
 
     def work(self, entry: Entry) -> int:
-        """Call the kernel, and compile the mode that it may then ask for; its status."""
+        """Call the kernel, within the budget of wall time; its status."""
         self._kernel.call(self._address, entry)
         if self._budget and self.c.status < Status.FINISHED:
             self._keep_budget(self._budget)
         status: int = self.c.status
-        if status == Status.NEEDS_MODE:
-            self.program.compile_mode(self.c.detail)
-            self._take_modes()
         return status
 
     def _keep_budget(self, seconds: float) -> None:
@@ -208,6 +213,8 @@ class World:
         series = arena.floats(count, (SPARE + 2) * width)
         scales, delays = arena.floats(count, self.c.largest), arena.floats(count, program.blocks)
         self._rhythms = rhythms = arena.table(layout.Rhythm, count, HISTORY)
+        watches = arena.table(layout.Watch, count, program.transitions)
+        work = arena.floats(count, ORDER * program.flow_work)
         for index, (body, kind) in enumerate(zip(bodies, self.kinds, strict=True)):
             assign(
                 self.bodies[index],
@@ -218,20 +225,15 @@ class World:
                 scale=scales[index],
                 delay=delays[index],
                 rhythms=rhythms[index],
+                watches=watches[index],
+                work=work[index],
                 column=self.c.size,
             )
             self.c.size += program.kind_table[kind].size
         return series
 
     def _start_mode(self, body: Body, kind: int) -> int:
-        if body.mode is None:
-            if self.program.kind_table[kind].first_mode < 0:
-                raise ScenarioError(f"the {body.kind.name} {body.name} needs a mode to start in.")
-            return -1
-        with self.program.lock:
-            mode = self.program.mode_index(kind, body.mode)
-            self.program.compile_mode(mode)
-        return mode
+        return -1 if body.mode is None else self.program.mode_index(kind, body.mode)
 
     def _add_links(self, bodies: Sequence[Body], links: Sequence[Link]) -> None:
         arena, couplings = self._arena, self.program.couplings
@@ -273,46 +275,24 @@ class World:
             near=self._arena.keep(np.arange(count, dtype=np.int64)),
         )
 
-    def _add_contacts(self) -> "World | None":
-        """Make room for coupled contacts; the world for impacts that are processes, if any."""
-        arena, program = self._arena, self.program
-        holds = arena.array(layout.Hold, MAX_COUPLED)
-        normals = arena.floats(MAX_COUPLED, ORDER * program.blocks)
-        work = arena.floats(MAX_COUPLED, 2, ORDER * program.contact_work)
-        for hold, normal, (load, speed) in zip(holds, normals, work, strict=True):
-            assign(hold, normal=normal, load_work=load, speed_work=speed)
-        assign(
-            self.c,
-            holds=holds,
-            matrix=arena.floats(MAX_COUPLED, MAX_COUPLED),
-            residual=arena.floats(program.blocks, MAX_COUPLED),
-            unknown=arena.floats(MAX_COUPLED),
-            weights=arena.floats(MAX_COUPLED),
-            changes=arena.floats(MAX_COUPLED + 1, 2, self.c.largest),
-        )
+    def _add_processes(self) -> "World | None":
+        """The world for impacts that are processes, if any."""
+        program = self.program
         kinds = list(program.index)
         processes = [kinds[c.process_kind] for c in program.contact_table if c.process_kind >= 0]
         if not processes or kinds[self.kinds[0]] in processes:
             return None
         inner = World(program, [Body("", processes[0])])
-        assign(inner.c, contact_count=0, first_pair=0, duration=1e9, span=1.0, open_ended=1)
+        assign(
+            inner.c,
+            contact_count=0,
+            checked_count=0,
+            first_pair=0,
+            duration=1e9,
+            span=1.0,
+            open_ended=1,
+        )
         assign(inner.c, max_steps=PROCESS_STEPS, max_events=PROCESS_STEPS)
+        assign(inner.engine, settled=0)
         assign(self.c, inner=inner.c)
         return inner
-
-    def _take_modes(self) -> None:
-        """Copy the compiled modes, and make room for them.
-
-        Other threads may compile more at any time; the kernel must not see them before this.
-        """
-        program, count = self.program, len(self.bodies)
-        with program.lock:
-            ctypes.memmove(self._modes, program.modes, ctypes.sizeof(self._modes))
-            self._work = np.zeros((ORDER + 1, program.work))
-            self._flow_work = np.zeros((count, ORDER * program.flow_work))
-            watches = np.zeros((count, program.transitions), c_type(layout.Watch))
-        watches[:, : self._watches.shape[1]] = self._watches
-        self._watches = watches
-        assign(self.c, work=self._work)
-        for body, own, work in zip(self.bodies, watches, self._flow_work, strict=True):
-            assign(body, watches=own, work=work)

@@ -58,16 +58,14 @@ def test_an_overspun_ball_pushes_another_until_they_share_its_angular_momentum(c
     assert red[0, 0] - white[0, 0] == pytest.approx(2 * R, abs=1e-5)
 
 
-def test_a_ball_too_weak_to_start_another_rolling_only_creeps(carom):
+def test_a_ball_too_weak_to_start_another_rolling_stays_where_it_is(carom):
     balls = {
         "white": {"position": [1, 0.7], "spin": [0, 60, 0]},
         "red": {"position": [1 + 2 * R, 0.7]},
     }
     run = carom.run(balls, mu_ball=0, mu_roll=0.15)
-    spin_time, share = 60 * R / (2.5 * MU_SLIDE * G), MU_SLIDE / (7 / 5 * 0.15)
-    creep = spin_time * 1e-4 * share / np.sqrt(1 - share**2)
-    assert carom.balls(run)[:, 0, 0] - [1, 1 + 2 * R] == pytest.approx([creep] * 2, rel=0.02)
-    assert run.motion.t == pytest.approx(spin_time, abs=0.02)
+    assert carom.balls(run)[:, 0, 0] == pytest.approx([1, 1 + 2 * R], abs=1e-14)
+    assert run.motion.t == pytest.approx(60 * R / (2.5 * MU_SLIDE * G), abs=1e-4)
 
 
 def test_a_masse_runs_along_the_rail_without_entering_it(carom):

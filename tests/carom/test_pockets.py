@@ -108,7 +108,6 @@ def test_a_pocketed_ball_is_in_nobodys_way(carom):
     assert carom.balls(run)[:, 0, 1] == pytest.approx([-0.005] * 2)
 
 
-@pytest.mark.xfail(reason="a closed contact does not open when its condition fails")
 def test_a_ball_that_is_pushed_into_a_pocket_lets_go(carom):
     balls = {
         "white": {"position": [1.27, 0.01 + 2 * R], "spin": [150, 0, 0]},

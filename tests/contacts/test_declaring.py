@@ -56,7 +56,7 @@ def test_other_values_share_the_compiled_model():
         (FLOOR | {"friction": -1}, "friction is negative"),
         (FLOOR | {"friction": 0.5, "static_friction": 0.4}, "static_friction is below"),
         (FLOOR | {"restitution": 1.5}, "from 0 to 1"),
-        ({"point": ["x", "y", 0]}, "at most 2"),
+        ({"point": ["x", "y", 0, 0]}, "at most 3"),
         ({"gap": "y", "friction": 0.3}, "friction but no slip"),
         ({"gap": "z"}, "z is not defined"),
         ({"gap": "y_dot"}, "on no speed"),
@@ -78,7 +78,7 @@ def test_a_faulty_contact_is_refused_with_its_cause(floor, complaint):
         ({"parameters": {"m": -1}}, "no inertia"),
         ({"forces": {"z": 1}}, "forces.z is not a coordinate"),
         ({"initial": {"state": {"xdot": 1}}}, "Did you mean x_dot"),
-        ({"contacts": {f"c{i}": FLOOR for i in range(33)}}, "at most 32"),
+        ({"contacts": {f"c{i}": FLOOR for i in range(1001)}}, "at most 1,000"),
     ],
 )
 def test_a_faulty_mechanism_is_refused_with_its_cause(tables, complaint):

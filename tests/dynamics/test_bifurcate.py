@@ -58,7 +58,6 @@ def test_a_rest_state_beside_a_forced_one_loses_stability(equations, kind, flow)
     )
 
 
-@pytest.mark.xfail(reason="a flow does not slide along its switch yet")
 def test_sticking_is_born_where_den_hartog_says(equations):
     flow = {"x": "v", "v": "cos(omega*t) - x - F*sign(v)"}
     scenario = equations(flow, {"x": 2.3, "v": 0.9}, omega=0.8, F=0.4)

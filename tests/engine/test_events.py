@@ -166,10 +166,11 @@ def test_kinks_in_a_flow_are_located(solver):
 
 
 @every_solver
-def test_dry_friction_as_a_sign_is_refused_with_the_cure(solver):
-    scenario = from_equations({"v": "-sign(v)"}, initial={"v": 1}, t_end=2)
-    with pytest.raises(SolverError, match="sticking and slipping as modes"):
-        run(scenario, solver)
+def test_dry_friction_as_a_sign_sticks(solver):
+    scenario = from_equations({"x": "v", "v": "-sign(v)"}, initial={"x": 0, "v": 1}, t_end=2)
+    found = run(scenario, solver)
+    assert found["state"] == pytest.approx({"x": 0.5, "v": 0}, abs=1e-8)
+    assert found["events"] == []
 
 
 def test_step_end_acts_late_and_tunnels():

@@ -127,7 +127,7 @@ def test_quantities_units_and_scene():
         ("[modes.rest]", '[modes.rest.flow]\nx = "1"', "t_end is missing"),
         ("[modes.rest]", "[modes.rest]\n[[timed]]\nat = 1\nevery = 0", "every is not above 0"),
         ("x = 0", "x = 0\n" + "".join(f"y{i} = 0\n" for i in range(MAX_STATES)), "1,002 states"),
-        ('"-a"', f'"{"a+" * MAX_TEXT}a"', "over 200,000 characters"),
+        ('"-a"', f'"{"a+" * MAX_TEXT}a"', "over 1,000,000 characters"),
     ],
     ids=lambda value: value[:25],
 )

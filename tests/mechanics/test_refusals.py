@@ -25,7 +25,7 @@ CASES = [
     ("cradle", {"springs": [{"between": ["pin1", "bal1"]}]}, "Did you mean ball1?"),
     ("cradle", {"springs": [{"between": ["pin1", "pin1"]}]}, "two different ends"),
     ("tumbling", {"bodies.box.inertia": [1, 1, 3]}, "no moment may exceed the sum"),
-    ("tumbling", {"bodies.box.parts": POINTS}, "either parts, or both a mass and an inertia"),
+    ("tumbling", {"bodies.box.parts": POINTS}, "parts give only the shape"),
     ("tumbling", {"bodies.box.quaternion": [0, 0, 0, 0]}, "quaternion is zero"),
     ("gyroscope", {"bodies.top.parts": POINTS}, "has no inertia about some axis"),
     ("gyroscope", {"bodies.top.parts": [{"shape": "cone", "mass": 1}]}, "radius and length"),

@@ -7,19 +7,16 @@ from typing import Any
 import sympy
 
 from ...core.errors import ScenarioError
-from ...core.model import Assignments, Expr, Mode, Parameter, Transition
+from ...core.model import Assignments, Expr, Impacts, Mode, Parameter, Transition
 from ...core.scenario import Scenario
 from ...core.tables import brief
-from ..contacts.assembly import with_contacts
-from ..contacts.touch import Touch
-from .assembly import System
-from .curves import Curves, with_curves
-from .mechanics import Mechanics, mechanics
-from .reduction import first_order
-from .symbols import derivative, symbol_of
-
-CONSTRAINT_SLACK = 1e-8
-"""How far from zero a mechanical constraint may be at the start."""
+from ..equations.assembly import System
+from ..equations.curves import Curves, with_curves
+from ..equations.reduction import first_order
+from ..equations.symbols import derivative, symbol_of
+from .assembly import CONSTRAINT_SLACK, mechanism
+from .lagrange import Mechanics, mechanics, with_energy
+from .touch import Touch
 
 
 @with_curves
@@ -30,6 +27,8 @@ def from_equations(
     parameters: Mapping[Any, float] | Iterable[Parameter] = (),
     transitions: Iterable[Transition] = (),
     contacts: Iterable[Touch] = (),
+    constraints: Mapping[str, Expr] | None = None,
+    impacts: Impacts = "together",
     curves: Curves | None = None,
     t_start: float = 0.0,
     t_end: float | None = None,
@@ -58,6 +57,10 @@ def from_equations(
         Added to every mode.
     contacts
         On one Lagrangian or Kane model. Its modes and impacts are then derived from them.
+    constraints
+        On one such model: named expressions that are held at zero. They may hold speeds, linearly.
+    impacts
+        How a blow passes through contacts that touch: ``together``, ``in-turn`` or ``hertz``.
     curves
         Measured functions by name, as ``(x, y)`` or ``(x, y, between)``. Text calls one as
         ``ground(t)``, and SymPy as ``Function("ground")(t)``.
@@ -79,16 +82,16 @@ def from_equations(
     modes, touches = _modes(equations), tuple(contacts)
     derived = {key: mechanics(m.flow) for key, m in modes.items() if _is_mechanical(m.flow)}
     first = derived.get(mode or next(iter(modes), ""))
-    named = {"quantities": dict(quantities or {}), "invariants": dict(invariants or {})}
-    if len(modes) == 1 and first and first.energy is not None:
-        _add_energy(first, **named)
+    quantities, invariants = quantities or {}, invariants or {}
+    if len(modes) == 1 and first:
+        quantities, invariants = with_energy(first, quantities, invariants)
+    declared = bool(touches or constraints)
+    implicit = _is_implicit(modes, first, declared)
+    flows = {key: own.implicit_flow if implicit else own.flow for key, own in derived.items()}
     system = System(
         name=name,
         modes={
-            key: replace(
-                m,
-                flow=derived[key].flow if key in derived else _flow(m.flow),
-            )
+            key: replace(m, flow=flows[key] if key in flows else _flow(m.flow))
             for key, m in modes.items()
         },
         shared=tuple(transitions),
@@ -98,16 +101,34 @@ def from_equations(
         aliases=dict(zip(map(derivative, first.q), first.kinematics, strict=True)) if first else {},
         units=units or {},
         exact=exact or {},
-        quantities=named["quantities"],
-        invariants=named["invariants"],
+        quantities=quantities,
+        invariants=invariants,
+        constraints={key: own.constraints for key, own in derived.items()},
     )
     scenario = replace(
-        system.scenario(until_rest=t_end is None and not touches),
+        system.scenario(until_rest=t_end is None and not declared),
         t_start=float(t_start),
         t_end=None if t_end is None else float(t_end),
         requirements=_consistent_start(first, system.start, t_start) if first else (),
     )
-    return with_contacts(scenario, system, first, touches) if touches else scenario
+    if first and implicit:
+        return mechanism(scenario, system, first, touches, constraints or {}, impacts)
+    return scenario
+
+
+def _is_implicit(modes: Mapping[str, Mode], first: Mechanics | None, declared: bool) -> bool:
+    """Whether the mass matrix is left to the solver, as contacts and constraints need it to be."""
+    if first is None or len(modes) > 1:
+        if declared:
+            raise ScenarioError(
+                "contacts need one Lagrangian or Kane model; give that as equations."
+            )
+        return False
+    if declared and first.constraints:
+        raise ScenarioError(
+            "contacts need equations without constraints of their own; give those as constraints=."
+        )
+    return declared or first.is_large
 
 
 def _modes(equations: Any) -> Mapping[str, Mode]:
@@ -142,13 +163,6 @@ def _parameters(given: Mapping[Any, float] | Iterable[Parameter]) -> tuple[Param
         Parameter(symbol_of(key).name, float(value) if getattr(value, "is_number", 0) else value)
         for key, value in given.items()
     )
-
-
-def _add_energy(
-    system: Mechanics, quantities: dict[str, Expr], invariants: dict[str, Expr]
-) -> None:
-    if "energy" not in quantities and "energy" not in invariants:
-        (invariants if system.conservative else quantities)["energy"] = system.energy
 
 
 def _consistent_start(

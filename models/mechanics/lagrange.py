@@ -6,11 +6,15 @@ from functools import cached_property
 from typing import Any
 
 import sympy
+from sympy.utilities.iterables import connected_components
 
 from ...core.errors import ScenarioError
 from ...core.model import TIME, Assignments, Expr, Symbol
-from .curves import Curves, with_curves
-from .symbols import derivative, plain, symbol_of
+from ..equations.curves import Curves, with_curves
+from ..equations.symbols import derivative, plain, solved, symbol_of
+from .calculus import derivative_along, symbols_in
+
+LARGEST_INVERTED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +49,36 @@ class Mechanics:
 
     @cached_property
     def flow(self) -> Assignments:
-        """The rate of each coordinate and speed."""
-        accelerations = solved(self.mass, self.forcing)[: len(self.u)]
-        return dict(zip((*self.q, *self.u), (*self.kinematics, *accelerations), strict=True))
+        """The rate of each coordinate and speed, with the mass matrix inverted in symbols."""
+        rates: dict[int, Expr] = {}
+        for block in self._blocks:
+            part, forcing = self.mass.extract(block, block), self.forcing.extract(block, [0])
+            rates |= zip(block, solved(sympy.Matrix(part), forcing), strict=True)
+        return dict(zip(self.q, self.kinematics, strict=True)) | {
+            u: rates[i] for i, u in enumerate(self.u)
+        }
+
+    @property
+    def is_large(self) -> bool:
+        """Whether inverting the mass matrix in symbols costs more than solving it each step."""
+        return not self.constraints and max(map(len, self._blocks)) > LARGEST_INVERTED
+
+    @property
+    def implicit_flow(self) -> Assignments:
+        """The rate of each coordinate, and the force on each speed."""
+        return dict(zip((*self.q, *self.u), (*self.kinematics, *self.forcing), strict=True))
+
+    @cached_property
+    def _blocks(self) -> list[list[int]]:
+        """The sets of speeds that the mass matrix couples."""
+        graph = list(range(self.mass.rows)), list(self.mass.todok())
+        return [sorted(block) for block in connected_components(graph)]
+
+    def rate(self, expr: Expr) -> Expr:
+        """The derivative along the motion of an expression of the coordinates and time."""
+        return derivative_along(
+            expr, {TIME: sympy.S.One, **dict(zip(self.q, self.kinematics, strict=True))}
+        )
 
     def plain(self, expr: Any) -> Expr:
         """A user's expression in this system's symbols, with no rate of a coordinate left."""
@@ -83,15 +114,26 @@ def lagrangian(
     for stranger in applied.keys() - set(q):
         raise ScenarioError(f"a force acts on {stranger}; list it among the coordinates.")
     function = plain(function)
-    momenta = sympy.Matrix([function.diff(speed) for speed in u])
-    pull = sympy.Matrix([function.diff(x) + applied.get(x, 0) for x in q])
+    momenta = [derivative_along(function, {speed: 1}) for speed in u]
+    motion = {TIME: sympy.S.One, **dict(zip(q, u, strict=True))}
+    mass = {
+        (i, j): derivative_along(momentum, {speed: 1})
+        for i, momentum in enumerate(momenta)
+        for j, speed in enumerate(u)
+        if j <= i and speed in symbols_in(momentum)
+    }
+    mass |= {(j, i): entry for (i, j), entry in mass.items()}
+    forcing = [
+        derivative_along(function, {x: 1}) + applied.get(x, 0) - derivative_along(momentum, motion)
+        for x, momentum in zip(q, momenta, strict=True)
+    ]
     return Mechanics(
         q=q,
         u=u,
         kinematics=u,
-        mass=momenta.jacobian(u),
-        forcing=pull - momenta.jacobian(q) * sympy.Matrix(u) - momenta.diff(TIME),
-        energy=momenta.dot(u) - function,
+        mass=sympy.SparseMatrix(len(u), len(u), mass),
+        forcing=sympy.Matrix(forcing),
+        energy=sympy.Add(*map(sympy.Mul, momenta, u)) - function,
         conservative=not any(applied.values()) and not function.has(TIME),
     )
 
@@ -122,15 +164,16 @@ def mechanics(method: Any) -> Mechanics:
     )
 
 
-def solved(matrix: Any, right: Any) -> list[Expr]:
-    """The solution of a linear system, by elimination and with nothing simplified."""
-    try:
-        return list(matrix.LUsolve(right))
-    except (ValueError, NotImplementedError):
-        raise ScenarioError(
-            "the equations do not determine every highest derivative; give each coordinate "
-            "some inertia, and each unknown an equation of its own."
-        ) from None
+def with_energy(
+    system: Mechanics, quantities: Mapping[str, Expr], invariants: Mapping[str, Expr]
+) -> tuple[Mapping[str, Expr], Mapping[str, Expr]]:
+    """A user's quantities and invariants, with the energy among them if it is known."""
+    if system.energy is None or "energy" in {*quantities, *invariants}:
+        return quantities, invariants
+    energy = {"energy": system.energy}
+    if system.conservative:
+        return quantities, {**invariants, **energy}
+    return {**quantities, **energy}, invariants
 
 
 def _constraints(method: Any) -> list[Expr]:

@@ -4,27 +4,49 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ...core.errors import ScenarioError, suggestion
+from ...core.model import Impacts, Mode
 from ...core.scenario import Scenario
 from ...core.tables import Table, brief, validate
 from ..equations.assembly import System
-from ..equations.file import Described, Formula, Formulas, check_length, parameter, shapes
-from ..equations.mechanics import lagrangian
-from ..equations.python import from_equations
+from ..equations.file import (
+    Described,
+    Formula,
+    Formulas,
+    TimedTable,
+    TransitionTable,
+    check_length,
+    parameter,
+    shapes,
+    transition,
+    with_timed,
+)
 from ..equations.symbols import derivative, symbol_of
+from .assembly import mechanism
+from .lagrange import lagrangian, with_energy
 from .touch import Touch
 
-MAX_COORDINATES = 40
+MAX_COORDINATES = 500
 
-_Vector = Annotated[tuple[Formula, ...], Field(min_length=2, max_length=2)]
+_Vector = Annotated[tuple[Formula, ...], Field(min_length=2, max_length=3)]
+_Velocity = Annotated[
+    tuple[Formula, ...],
+    Field(min_length=1, max_length=2),
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
+
+
+class _Laws(Table):
+    impacts: Impacts = "together"
 
 
 class _Touch(Table):
     gap: Formula | None = None
-    slip: Formula | None = None
-    spin: Formula | None = None
+    load: Formula | None = None
+    slip: _Velocity | None = None
+    spin: _Velocity | None = None
     point: _Vector | None = None
     radius: Formula | None = None
     angle: Formula | None = None
@@ -47,6 +69,10 @@ class _File(Described):
     initial: _Initial = Field(default_factory=dict, validate_default=True)
     forces: Formulas
     contacts: dict[str, _Touch] = Field(default_factory=dict)
+    constraints: Formulas
+    transitions: tuple[TransitionTable, ...] = ()
+    timed: tuple[TimedTable, ...] = ()
+    laws: _Laws = Field(default_factory=_Laws)
 
 
 def read(
@@ -69,17 +95,31 @@ def read(
     declared = tuple(parameter(name, given) for name, given in parameters.items())
     reader = System("mechanism", {}, initial, declared)
     forces = {q: reader.value(force, f"forces.{q}") for q, force in file.forces.items()}
-    scenario = from_equations(
-        lagrangian(reader.value(file.lagrangian, "lagrangian"), file.coordinates, forces),
-        initial,
-        parameters=declared,
-        contacts=[Touch(name, **vars(touch)) for name, touch in file.contacts.items()],
-        t_start=t_start,
-        t_end=t_end,
-        quantities=file.quantities,
-        invariants=file.invariants,
+    mechanics = lagrangian(reader.value(file.lagrangian, "lagrangian"), file.coordinates, forces)
+    targets = {"transitions": [t.to for t in file.transitions], "timed": [t.to for t in file.timed]}
+    for table, modes in targets.items():
+        for index in (i for i, mode in enumerate(modes) if mode is not None):
+            raise ScenarioError(f"{table}[{index}].to names a mode, but there are none; remove it.")
+    touches = [Touch(name, **vars(touch)) for name, touch in file.contacts.items()]
+    implicit = bool(touches or file.constraints) or mechanics.is_large
+    quantities, invariants = with_energy(mechanics, file.quantities, file.invariants)
+    system = replace(
+        reader,
+        modes={"main": Mode(mechanics.implicit_flow if implicit else mechanics.flow)},
+        shared=tuple(
+            reader.transition(transition(t), f"transitions[{i}]")
+            for i, t in enumerate(file.transitions)
+        ),
+        quantities=quantities,
+        invariants=invariants,
         exact=file.exact,
         units=file.units,
-        name=reader.name,
     )
-    return replace(scenario, scene=shapes(reader, file))
+    system, timing = with_timed(system, file.timed)
+    scenario = system.scenario(until_rest=t_end is None and not (touches or file.constraints))
+    if implicit:
+        laws = file.laws.impacts
+        scenario = mechanism(scenario, system, mechanics, touches, file.constraints, laws)
+    return replace(
+        scenario, scene=shapes(reader, file), requirements=(*scenario.requirements, *timing)
+    )

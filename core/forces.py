@@ -1,0 +1,99 @@
+"""What a solver records of the contacts' forces, and what users read from that."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .model import Contact, Friction
+
+_Ints = NDArray[np.int64]
+_Floats = NDArray[np.float64]
+
+_WORDS = {"sliding": ("stick", "slip"), "rolling": ("still", "roll"), "spinning": ("still", "spin")}
+STUCK, LIMIT = 0, 1
+
+
+@dataclass(frozen=True)
+class ForceLog:
+    """Polynomials in ``t - start`` for the forces of each pair, each valid until that pair's next.
+
+    Attributes
+    ----------
+    pair
+        For each piece: the contact's place in the model, its two bodies, and their two features.
+    status
+        0 for an open contact. Else 1, plus for each friction four bits, which `grip` reads.
+    degree, offset, coefficients
+        As in `Pieces`, with a column for the normal force and one for each slip. The degree is -1
+        where a pair has parted.
+    features
+        The constants of each feature.
+    """
+
+    pair: _Ints
+    status: _Ints
+    start: _Floats
+    degree: _Ints
+    offset: _Ints
+    coefficients: _Floats
+    features: _Floats
+
+    @cached_property
+    def pairs(self) -> dict[tuple[int, ...], _Ints]:
+        """The pieces of each pair, in order."""
+        order = np.lexsort(self.pair.T[::-1])
+        ends = np.flatnonzero(np.diff(self.pair[order], axis=0).any(axis=1)) + 1
+        return {tuple(self.pair[own[0]].tolist()): own for own in np.split(order, ends) if len(own)}
+
+    def at(self, pieces: _Ints, rows: int, elapsed: _Floats) -> tuple[_Floats, _Ints]:
+        """One pair's forces, over time and row, and its status."""
+        place = np.searchsorted(self.start[pieces], elapsed, side="right") - 1
+        index = pieces[np.maximum(place, 0)]
+        degree = np.where(place < 0, -1, self.degree[index])
+        forces = np.zeros((len(elapsed), rows))
+        for power in range(degree.max(initial=-1), -1, -1):
+            forces *= (elapsed - self.start[index])[:, None]
+            first = self.offset[index[degree >= power]] + power * rows
+            forces[degree >= power] += self.coefficients[first[:, None] + np.arange(rows)]
+        return forces, np.where(place < 0, 0, self.status[index])
+
+
+def grip(status: int | _Ints, friction: int) -> tuple[_Ints, _Ints]:
+    """A friction's status (stuck, at its limit, or above that, moving), and whether backwards."""
+    bits = np.right_shift(status, 1 + 4 * friction) & 15
+    return bits >> 1, bits & 1
+
+
+def phases(contacts: Sequence[Contact], log: ForceLog) -> Iterator[tuple[float, str]]:
+    """When the contacts of a lone body change, and the name of the phase that then begins.
+
+    It lists the closed contacts and what each does: ``free``, or ``left stick, right slip+``.
+    """
+    changes = np.zeros(len(log.status), dtype=bool)
+    for pieces in log.pairs.values():
+        changes[pieces] = np.diff(log.status[pieces], prepend=0) != 0
+    words = [""] * len(contacts)
+    times = log.start[changes].tolist()
+    yield -np.inf, "free"
+    for i, (number, status) in enumerate(
+        zip(log.pair[changes, 0], log.status[changes], strict=True)
+    ):
+        words[number] = _described(contacts[number], status)
+        if i + 1 == len(times) or times[i + 1] != times[i]:
+            yield times[i], ", ".join(filter(None, words)) or "free"
+
+
+def _described(contact: Contact, status: int) -> str:
+    if not status or contact.tie == "joint":
+        return ""
+    doings = [_doing(friction, *grip(status, g)) for g, friction in enumerate(contact.frictions)]
+    return " ".join([contact.name, *(doings or ["closed"])])
+
+
+def _doing(friction: Friction, status: _Ints, backwards: _Ints) -> str:
+    held, moving = _WORDS[friction.role]
+    sign = "" if len(friction.slip) > 1 else "-" if backwards else "+"
+    return held if status == STUCK else ("limit" if status == LIMIT else moving) + sign

@@ -1,1 +1,0 @@
-"""Rigid contacts with Coulomb friction, declared on a Lagrangian or Kane model."""

@@ -1,0 +1,1 @@
+"""Users' own mechanisms: Lagrange's or Kane's equations, with declared contacts and constraints."""

@@ -1,0 +1,397 @@
+"""The cone problem: Signorini's and Coulomb's laws for all the contacts of an island at once.
+
+It asks for forces f such that the rates ``w = free + J x``, with ``M x = J^T f``, obey the laws.
+In a decision these are accelerations; in an impact or a step of `moreau`, impulses and velocities.
+
+Each row is first made a stiff spring, ``f = project(centre - w/softness)``, which leaves a system
+in x alone for Newton's method. With the centres at zero and the softness small, its solution shares
+the loads as equal springs would. Moving the centres to the forces then removes what softness is
+left: the method of multipliers (Alart and Curnier, 1991). docs/contact-method.md has the details.
+"""
+
+from math import inf, sqrt
+
+from ..runtime.constants import Array, Tie
+from ..runtime.layout import Island, Pair, World
+from ..runtime.pointers import kernel
+from .islands import along, direction, divide_by_mass, pair_in, spread, times_mass, vector
+from .linear import add, clear, copy, dot, factorise, substitute
+
+SOLUTION, MOMENTUM, RESIDUAL, STEP, STEP_MOMENTUM, KNOWN = range(6)
+"""The island's vectors: x, M x, the residual, Newton's step, M times that, and a given force."""
+
+SOFT, STIFF, STIFFEST = 1e-2, 1e-6, 1e-13
+"""The softness over the rows' mobility: at the start, where loads are shared, and at the least."""
+
+EXACT, DRIFT = 1e-14, 1e-8
+"""Shares of the free rates: what the laws should hold to, and what redundant rows may differ by."""
+
+LARGEST = 1e10
+"""Of a force's own rate, over the free rates."""
+
+NEWTON_STEPS = 40
+
+
+@kernel
+def solve_cone(world: World, island: Island) -> bool:
+    """Set each row's `force` and `rate`, and the island's `SOLUTION`; whether there is one."""
+    scale = _begin(world, island)
+    if scale == 0 or _solved_directly(world, island):
+        return True
+    if _stiffen(world, island, SOFT, 1e-2) and _remove_softness(world, island, scale):
+        return True
+    _begin(world, island)
+    if _stiffen(world, island, 10.0, 0.3) and _remove_softness(world, island, scale):
+        return True
+    _begin(world, island)
+    island.shared = 0
+    return _relax(world, island, scale)
+
+
+@kernel
+def _begin(world: World, island: Island) -> float:
+    """Start from no forces; the largest free rate."""
+    clear(island.vectors, 2 * island.size)
+    scale, least, most = 0.0, inf, 0.0
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        own = 0.0
+        for r in range(pair.contact.rows):
+            row = pair.rows[r]
+            row.rate, row.centre, row.force, row.pressure = row.free, 0.0, 0.0, -row.free
+            scale = max(scale, abs(row.free))
+            own = row.mobility if own == 0 else own
+        least, most = min(least, own if own > 0 else inf), max(most, own)
+    island.mobility = max(least, 1e-6 * most) if most > 0 else 1.0
+    island.softness, island.shared = STIFF * island.mobility, 1
+    for i in range(island.pair_count):
+        _project(pair_in(world, island, i), 0.0, island.softness)
+    return scale
+
+
+@kernel
+def _solved_directly(world: World, island: Island) -> bool:
+    """One contact with no friction to decide is one division."""
+    pair, x = pair_in(world, island, 0), vector(island, SOLUTION)
+    normal = pair.rows[0]
+    if island.pair_count > 1 or pair.tie == Tie.LOADED:
+        return False
+    for g in range(pair.contact.friction_count):
+        if pair.grips[g].open:
+            return False
+    if normal.free >= 0 and pair.tie == Tie.ONE_SIDED:
+        return True
+    spread(pair, pair.push, 1.0, x)
+    divide_by_mass(island, x)
+    mobility = along(pair, normal.gradient, x)
+    force = -normal.free / mobility if mobility > 0 else 0.0
+    for i in range(island.size):
+        x[i] *= force
+    if not mobility > 0:
+        return False
+    times_mass(island, x, vector(island, MOMENTUM))
+    for r in range(1, pair.contact.rows):
+        pair.rows[r].rate += along(pair, pair.rows[r].gradient, x)
+    normal.force = normal.centre = normal.pressure = force
+    normal.rate = 0.0
+    return True
+
+
+@kernel
+def _stiffen(world: World, island: Island, start: float, factor: float) -> bool:
+    """Follow the solution from soft springs, where it is unique, to stiff ones."""
+    share = start
+    while True:
+        island.softness = share * island.mobility
+        if not _newton(world, island, 1e-11 if share <= STIFF else 1e-4):
+            return False
+        if share <= STIFF:
+            break
+        share = STIFF if share * factor < 1.1 * STIFF else share * factor
+    for i in range(island.row_count):
+        row = world.engine.rows[island.rows[i]]
+        row.pressure = -row.rate / island.softness
+    return True
+
+
+@kernel
+def _recentre(world: World, island: Island) -> float:
+    """Move the centres to the forces; the largest rate by which a law is still broken."""
+    moved = 0.0
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        for r in range(1 if pair.tie == Tie.LOADED else 0, pair.contact.rows):
+            moved = max(moved, abs(pair.rows[r].force - pair.rows[r].centre))
+            pair.rows[r].centre = pair.rows[r].force
+    return moved * island.softness
+
+
+@kernel
+def _remove_softness(world: World, island: Island, scale: float) -> bool:
+    """The method of multipliers. Where it is slow, as under a heavy body, the springs stiffen."""
+    before = inf
+    for _ in range(40):
+        error = _recentre(world, island)
+        slow = error > 0.1 * before
+        if error <= EXACT * scale or (slow and error <= DRIFT * scale):
+            return _is_bounded(world, island, scale)
+        if slow and island.softness > STIFFEST * island.mobility:
+            island.softness *= 0.1
+        before = error
+        if not _newton(world, island, 1e-14):
+            return False
+    return False
+
+
+@kernel
+def _relax(world: World, island: Island, scale: float) -> bool:
+    """Where high friction defeats that: let the forces settle, in steps as long as succeed."""
+    share = 1.0
+    for _ in range(3000):
+        island.softness = share * island.mobility
+        if _newton(world, island, 1e-12):
+            if _recentre(world, island) <= 1e-3 * DRIFT * scale:
+                break
+            share = max(0.7 * share, 1e-4)
+        else:
+            share = min(4 * share, 1e3)
+        if not _is_bounded(world, island, scale):
+            return False
+    return _recentre(world, island) <= 100 * DRIFT * scale and _is_bounded(world, island, scale)
+
+
+@kernel
+def _is_bounded(world: World, island: Island, scale: float) -> bool:
+    """Without a solution the forces grow, until rounding errors hide that the laws are broken."""
+    for i in range(island.row_count):
+        if not abs(world.engine.rows[island.rows[i]].force) * island.mobility <= LARGEST * scale:
+            return False
+    return True
+
+
+@kernel
+def _project(pair: Pair, share: float, softness: float) -> None:
+    """The laws of contact: a pair's forces at its rates, after a `share` of Newton's step."""
+    for r in range(pair.contact.rows):
+        row = pair.rows[r]
+        row.trial = row.centre - (row.rate + share * row.step) / softness
+    normal = pair.rows[0]
+    normal.force = normal.trial
+    if pair.tie == Tie.LOADED or (pair.tie == Tie.ONE_SIDED and normal.trial < 0):
+        normal.force = 0.0
+    load = pair.load if pair.tie == Tie.LOADED else normal.force
+    for g in range(pair.contact.friction_count):
+        friction, grip, square = pair.contact.frictions[g], pair.grips[g], 0.0
+        for r in range(friction.first, friction.first + friction.size):
+            square += pair.rows[r].trial ** 2
+        grip.size = sqrt(square)
+        grip.bound = inf if pair.tie == Tie.GLUED else grip.coefficient * max(load, 0.0)
+        grip.share = 0.0
+        if grip.open and grip.bound > 0:
+            grip.share = grip.bound / grip.size if grip.size > grip.bound else 1.0
+        for r in range(friction.first, friction.first + friction.size):
+            pair.rows[r].force = grip.share * pair.rows[r].trial
+
+
+@kernel
+def respond(pair: Pair, coupled: bool) -> None:
+    """The derivative of `_project`: each row's `response` to each row's `change` of trial force.
+
+    Unless `coupled`, friction's bound stays as it is, which makes the derivative symmetric.
+    """
+    normal = pair.rows[0]
+    acts = pair.tie != Tie.LOADED and (pair.tie != Tie.ONE_SIDED or normal.trial > 0)
+    normal.response = normal.change if acts else 0.0
+    for g in range(pair.contact.friction_count):
+        friction, grip, outward = pair.contact.frictions[g], pair.grips[g], 0.0
+        rows = range(friction.first, friction.first + friction.size)
+        if 0 < grip.share < 1:
+            for r in rows:
+                outward -= grip.share * pair.rows[r].change * pair.rows[r].trial / grip.size
+            outward += grip.coefficient * normal.response if coupled else 0.0
+            outward /= grip.size
+        for r in range(friction.first, friction.first + friction.size):
+            row = pair.rows[r]
+            row.response = grip.share * row.change + outward * row.trial
+
+
+@kernel
+def factorise_tangent(world: World, island: Island, coupled: bool) -> None:
+    """The derivative of the residual by x."""
+    n, matrix = island.size, island.matrix
+    if island.diagonal:
+        clear(matrix, n * n)
+        for i in range(n):
+            matrix[i * n + i] = island.masses[i]
+    else:
+        copy(matrix, island.mass, n * n)
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial <= 0:
+            continue
+        for column in range(pair.contact.columns):
+            for r in range(pair.contact.rows):
+                pair.rows[r].change = pair.rows[r].gradient[column] / island.softness
+            respond(pair, coupled)
+            for r in range(pair.contact.rows):
+                gradient = direction(pair, r) if coupled else pair.rows[r].gradient
+                response = pair.rows[r].response
+                for other in range(pair.contact.columns if response != 0 else 0):
+                    matrix[pair.places[other] * n + pair.places[column]] += (
+                        gradient[other] * response
+                    )
+    factorise(matrix, island.pivots, n)
+    world.effort += 1 + n * n // 100
+
+
+@kernel
+def _residual(world: World, island: Island, share: float) -> float:
+    """Write ``J^T f - M x`` after a share of the step; its size over that of its terms."""
+    residual, n = vector(island, RESIDUAL), island.size
+    clear(residual, n)
+    terms = 1e-300
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        _project(pair, share, island.softness)
+        for r in range(pair.contact.rows):
+            row = pair.rows[r]
+            spread(pair, direction(pair, r), row.force, residual)
+            terms += row.force * row.force * row.mobility
+    add(residual, -1.0, vector(island, MOMENTUM), n)
+    if share != 0:
+        add(residual, -share, vector(island, STEP_MOMENTUM), n)
+    size = 0.0
+    for i in range(n):
+        size += residual[i] * residual[i] / island.masses[i]
+    island.terms = sqrt(terms)
+    return sqrt(size)
+
+
+@kernel
+def take_direction(world: World, island: Island) -> None:
+    """Newton's step for the residual, and what it does to each row's rate."""
+    step = vector(island, STEP)
+    copy(step, vector(island, RESIDUAL), island.size)
+    substitute(island.matrix, island.pivots, island.size, step)
+    times_mass(island, step, vector(island, STEP_MOMENTUM))
+    for i in range(island.row_count):
+        row = world.engine.rows[island.rows[i]]
+        row.step = along(row.pair, row.gradient, step)
+
+
+@kernel
+def _newton(world: World, island: Island, tolerance: float) -> bool:
+    """A whole step if that gives the least residual so far; else a search along a safe one."""
+    best = size = _residual(world, island, 0.0)
+    for _ in range(NEWTON_STEPS + island.pair_count):
+        if size <= tolerance * island.terms:
+            return True
+        before = size
+        factorise_tangent(world, island, True)
+        take_direction(world, island)
+        slope = _slope(island)
+        share, size = 1.0, _residual(world, island, 1.0)
+        if not size < 0.7 * best:
+            if before <= 1e-9 * island.terms:  # rounding errors allow no better
+                _residual(world, island, 0.0)
+                return True
+            if not slope > 0:
+                _residual(world, island, 0.0)
+                factorise_tangent(world, island, False)
+                take_direction(world, island)
+                slope = _slope(island)
+            share = _search(world, island, slope)
+        _advance(world, island, share)
+        size = _residual(world, island, 0.0)
+        best = min(best, size)
+    return size <= 1e-9 * island.terms
+
+
+@kernel
+def _slope(island: Island) -> float:
+    return dot(vector(island, RESIDUAL), vector(island, STEP), island.size)
+
+
+@kernel
+def _search(world: World, island: Island, slope: float) -> float:
+    """The share of the step at which the residual is square to it, by the Illinois method.
+
+    With the bounds on friction fixed, that is the minimum of a convex function.
+    """
+    low, high, at_low = 0.0, 1.0, slope
+    _residual(world, island, 1.0)
+    at_high = _slope(island)
+    if not at_high < 0:
+        return 1.0
+    share = 1.0
+    for turn in range(80):
+        secant = (low * at_high - high * at_low) / (at_high - at_low)
+        share = secant if turn % 2 == 0 else 0.5 * (low + high)
+        _residual(world, island, share)
+        value = _slope(island)
+        if abs(value) <= 1e-2 * slope:
+            break
+        if value > 0:
+            low, at_low = share, value
+        else:
+            high, at_high = share, value
+    return share
+
+
+@kernel
+def _advance(world: World, island: Island, share: float) -> None:
+    """The rates are updated, never recomputed: rounding errors over the softness would be huge."""
+    add(vector(island, SOLUTION), share, vector(island, STEP), island.size)
+    add(vector(island, MOMENTUM), share, vector(island, STEP_MOMENTUM), island.size)
+    for i in range(island.row_count):
+        row = world.engine.rows[island.rows[i]]
+        row.rate += share * row.step
+        row.step = 0.0
+
+
+@kernel
+def differentiate_cone(world: World, island: Island) -> Array[float]:
+    """The change of x for small changes: of the `KNOWN` force, and of the free rates.
+
+    Those of the rates are in each row's `variation`, and those of friction's bounds in `growth`.
+    `factorise_tangent` must have been called at the solution.
+    """
+    n, change, residual = island.size, vector(island, SOLUTION), vector(island, RESIDUAL)
+    clear(island.vectors, 2 * n)
+    for i in range(island.row_count):
+        world.engine.rows[island.rows[i]].anchor = 0.0
+    for _ in range(50):
+        copy(residual, vector(island, KNOWN), n)
+        add(residual, -1.0, vector(island, MOMENTUM), n)
+        for i in range(island.pair_count):
+            pair = pair_in(world, island, i)
+            _vary(pair, island.softness)
+            for r in range(pair.contact.rows):
+                spread(pair, direction(pair, r), pair.rows[r].response, residual)
+        take_direction(world, island)
+        step = vector(island, STEP)
+        add(change, 1.0, step, n)
+        add(vector(island, MOMENTUM), 1.0, vector(island, STEP_MOMENTUM), n)
+        for i in range(island.pair_count):
+            pair = pair_in(world, island, i)
+            for r in range(pair.contact.rows):
+                pair.rows[r].variation += pair.rows[r].step
+            _vary(pair, island.softness)
+            for r in range(pair.contact.rows):
+                pair.rows[r].anchor, pair.rows[r].step = pair.rows[r].response, 0.0
+        if dot(step, step, n) <= 1e-24 * dot(change, change, n):
+            break
+    return change
+
+
+@kernel
+def _vary(pair: Pair, softness: float) -> None:
+    for r in range(pair.contact.rows):
+        row = pair.rows[r]
+        row.change = row.anchor - row.variation / softness
+    respond(pair, True)
+    for g in range(pair.contact.friction_count):
+        friction, grip = pair.contact.frictions[g], pair.grips[g]
+        for r in range(friction.first, friction.first + friction.size):
+            if grip.open and grip.share < 1 and grip.size > 0:
+                pair.rows[r].response += grip.growth * pair.rows[r].trial / grip.size

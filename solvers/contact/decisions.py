@@ -1,0 +1,317 @@
+"""Which contacts press, stick and slip: the statuses that hold until the next event."""
+
+from math import inf, sqrt
+
+from ..events.groups import mover
+from ..events.schedule import fail
+from ..events.series import move_state, set_degree
+from ..runtime.constants import Grip, Status, Tie
+from ..runtime.layout import Island, Pair, World
+from ..runtime.pointers import kernel
+from .basis import find_basis, is_implied, mark_held, project_speeds
+from .cone import solve_cone
+from .forces import carry_friction, evaluate_residuals, free_motion, measure_loads, unbalanced
+from .islands import linearise, pair_in, partition
+from .news import announce
+from .pairs import (
+    head_along_slip,
+    heading,
+    read_approach,
+    read_law,
+    read_speeds,
+    set_grip,
+    slip_along,
+    slip_speed,
+)
+
+STILL = 1e-4
+"""The share of `stick_speed` below which a speed is zero but for rounding."""
+
+MOVING = 2e-12
+"""The share of the loads at which an acceleration counts: well below `margins.MARGIN`."""
+
+WITH_THE_FIRST = 10
+"""When one slip ends at `stick_speed`, so do others that are slowing and within this factor."""
+
+
+@kernel
+def decide(world: World) -> None:
+    """Decide the islands of `world.group` in which a pair is due, and announce what changed."""
+    engine, group = world.engine, world.group
+    for i in range(group.body_count):
+        body = world.bodies[group.bodies[i]]
+        move_state(world, body)
+        set_degree(body, max(body.degree, 1))
+    if not partition(world, group.pairs, group.pair_count, True):
+        return
+    again = True
+    while again and world.status < Status.OVERLAP:
+        linearise(world)
+        for i in range(engine.island_count):
+            _sort_by_speed(world, engine.islands[i])
+        free_motion(world, 0)
+        evaluate_residuals(world, 0)
+        again = False
+        for i in range(engine.island_count):
+            island = engine.islands[i]
+            if island.due and not _sort_by_force(world, island):
+                again |= wedge(world, island)
+    announce(world)
+
+
+@kernel
+def _sort_by_speed(world: World, island: Island) -> None:
+    """Friction opposes a slip that is under way. The others are stopped, and left open."""
+    island.due = island.springs = ending = 0
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        island.due |= pair.due
+        read_speeds(world, pair)
+        for g in range(pair.contact.friction_count):
+            ending |= pair.grips[g].ended
+    stopped = island.due != 0
+    while stopped:
+        stopped = False
+        for i in range(island.pair_count):
+            stopped |= _sort_slips(world, pair_in(world, island, i), ending != 0)
+        if stopped:
+            find_basis(world, island, True)
+            project_speeds(world, island, 0, 0.0)
+    for i in range(island.pair_count if island.due else 0):
+        pair = pair_in(world, island, i)
+        carry_friction(world, pair)
+        for r in range(pair.contact.rows):
+            pair.rows[r].base = 0.0
+
+
+@kernel
+def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
+    """Whether a slip that friction was opposing has stopped."""
+    read_approach(world, pair)
+    read_speeds(world, pair)
+    stopped = False
+    for g in range(pair.contact.friction_count):
+        grip, speed, flat = pair.grips[g], slip_speed(pair, g), pair.contact.frictions[g].size > 1
+        slipping = grip.status == Grip.STARTING or grip.status == Grip.SLIPPING
+        if not pair.pressed or not slipping:
+            grip.warm &= pair.pressed
+            moving = speed > pair.stick_speed and pair.contact.tie != Tie.GLUED
+            moving &= not pair.pressed or grip.status == Grip.FREE
+            set_grip(pair, g, Grip.SLIPPING if moving else Grip.STUCK)
+            if moving:
+                head_along_slip(pair, g)
+            continue
+        least = STILL * pair.stick_speed
+        if flat and ending and grip.slowing:
+            least = WITH_THE_FIRST * pair.stick_speed
+        elif flat and grip.status == Grip.SLIPPING:
+            least = pair.stick_speed
+        if grip.ended or slip_along(pair, g) <= least:
+            grip.warm = grip.status == Grip.STARTING and not (grip.ended or grip.slowing)
+            set_grip(pair, g, Grip.STUCK)
+            stopped = True
+    mark_held(pair)
+    return stopped
+
+
+@kernel
+def _sort_by_force(world: World, island: Island) -> bool:
+    """Solve the cone problem for the accelerations; whether it has a solution."""
+    unbalanced(world, island, 0)
+    measure_loads(world, island)
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        pair.tie = pair.contact.tie
+        read_law(world, pair)
+        for g in range(pair.contact.friction_count):
+            grip = pair.grips[g]
+            grip.open = grip.status == Grip.STUCK
+            grip.coefficient = grip.kinetic if grip.warm else grip.static
+    if not solve_breaking_away(world, island):
+        return False
+    take_statuses(world, island)
+    find_basis(world, island, True)
+    loose = False
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        level = abs(pair.rows[0].rate) <= 1e3 * _tolerance(island, pair, 0)
+        pair.closed = pair.pressed or (is_implied(pair.rows[0]) and level)
+        loose |= _is_loose(pair)
+    if loose:
+        _move_inside_cones(world, island)
+    for i in range(island.row_count if loose or not island.shared else 0):
+        row = world.engine.rows[island.rows[i]]
+        row.base = row.force
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        pair.due, pair.decided, pair.leeway = 0, world.instant, -1.0
+    return True
+
+
+@kernel
+def _tolerance(island: Island, pair: Pair, r: int) -> float:
+    return MOVING * island.load * sqrt(max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility))
+
+
+@kernel
+def _rate(pair: Pair, g: int) -> float:
+    friction, square = pair.contact.frictions[g], 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        square += pair.rows[r].rate ** 2
+    return sqrt(square)
+
+
+@kernel
+def _moves(island: Island, pair: Pair, g: int) -> bool:
+    """Whether an open friction gives way. What is left in a row within its bound is drift."""
+    tolerance = _tolerance(island, pair, pair.contact.frictions[g].first)
+    return pair.grips[g].share < 1 and _rate(pair, g) > tolerance
+
+
+@kernel
+def solve_breaking_away(world: World, island: Island) -> bool:
+    """Solve the cone problem with static friction wherever that holds; whether it is solved."""
+    while solve_cone(world, island):
+        if not _break_away(world, island):
+            return True
+    return False
+
+
+@kernel
+def _break_away(world: World, island: Island) -> bool:
+    """What static friction cannot hold gets kinetic friction; whether that changes anything."""
+    changed = False
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        for g in range(pair.contact.friction_count):
+            grip = pair.grips[g]
+            if grip.open and grip.coefficient > grip.kinetic and _moves(island, pair, g):
+                changed |= grip.bound > 0
+                grip.coefficient = grip.kinetic if grip.bound > 0 else grip.coefficient
+    return changed
+
+
+@kernel
+def take_statuses(world: World, island: Island) -> None:
+    """Read the statuses off the solution of the cone problem."""
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        normal, tolerance = pair.rows[0], _tolerance(island, pair, 0)
+        # A contact with neither force nor acceleration may do either, so it stays as it is.
+        willing = pair.pressed or pair.urged == world.instant or world.engine.declared
+        level = normal.rate <= tolerance and normal.pressure * normal.mobility >= -1e5 * tolerance
+        loaded = normal.force * normal.mobility > tolerance
+        pair.pressed = pair.tie != Tie.ONE_SIDED or loaded or (willing and level)
+        for g in range(pair.contact.friction_count):
+            _take_grip(world, island, pair, g)
+        mark_held(pair)
+
+
+@kernel
+def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
+    grip, friction = pair.grips[g], pair.contact.frictions[g]
+    smooth = grip.static == 0 and pair.tie != Tie.GLUED
+    if grip.open and _moves(island, pair, g):
+        set_grip(pair, g, Grip.STARTING)
+        rate = _rate(pair, g)
+        for i in range(friction.size):
+            heading(pair, g)[i] = pair.rows[friction.first + i].rate / rate
+    elif (
+        grip.open
+        and _pressure(pair, g) > grip.bound > 0
+        and _force(pair, g) > (1 - 1e-9) * grip.bound
+    ):
+        set_grip(pair, g, Grip.LIMIT)
+        for i in range(friction.size):
+            heading(pair, g)[i] = -pair.rows[friction.first + i].force / _force(pair, g)
+    # Without friction there is nothing to follow, but for a name or a derivative.
+    named = world.engine.declared and friction.size == 1
+    if smooth and not named and not (world.blocks > 1 and grip.status == Grip.SLIPPING):
+        set_grip(pair, g, Grip.FREE)
+    grip.ended = grip.slowing = grip.warm = 0
+
+
+@kernel
+def _force(pair: Pair, g: int) -> float:
+    friction, square = pair.contact.frictions[g], 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        square += pair.rows[r].force ** 2
+    return sqrt(square)
+
+
+@kernel
+def _pressure(pair: Pair, g: int) -> float:
+    """The force that a friction would have as one of the equal springs, without its bound."""
+    friction, square = pair.contact.frictions[g], 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        square += pair.rows[r].pressure ** 2
+    return sqrt(square)
+
+
+@kernel
+def _is_loose(pair: Pair) -> bool:
+    """Whether a friction is at its bound although the stuck rows do not keep it still."""
+    for g in range(pair.contact.friction_count if pair.pressed else 0):
+        friction = pair.contact.frictions[g]
+        for r in range(friction.first, friction.first + friction.size):
+            if pair.grips[g].status == Grip.LIMIT and not is_implied(pair.rows[r]):
+                return True
+    return False
+
+
+@kernel
+def _move_inside_cones(world: World, island: Island) -> None:
+    """Frictions at their bounds hold a body only by turning, which no fixed status can follow.
+
+    So find forces that hold it with narrower cones, and let all stick from there. Each time one
+    reaches its bound again there is less room to gain, until the body gives way.
+    """
+    narrowing = 0.1
+    while not _holds_within(world, island, 1 - narrowing) and narrowing > 0:
+        narrowing = 0.2 * narrowing if narrowing > 1e-9 else 0.0
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        pair.pressed |= pair.rows[0].force * pair.rows[0].mobility > _tolerance(island, pair, 0)
+        pair.closed |= pair.pressed
+        for g in range(pair.contact.friction_count):
+            if pair.grips[g].status == Grip.LIMIT:
+                set_grip(pair, g, Grip.STUCK)
+
+
+@kernel
+def _holds_within(world: World, island: Island, share: float) -> bool:
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        for g in range(pair.contact.friction_count):
+            if pair.grips[g].status <= Grip.LIMIT:
+                pair.grips[g].coefficient = share * pair.grips[g].static
+    holds = solve_cone(world, island)
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        holds &= not pair.pressed or pair.rows[0].rate <= 1e3 * _tolerance(island, pair, 0)
+        for g in range(pair.contact.friction_count if pair.pressed else 0):
+            holds &= not (pair.grips[g].status <= Grip.LIMIT and _moves(island, pair, g))
+    return holds
+
+
+@kernel
+def wedge(world: World, island: Island) -> bool:
+    """No finite forces exist. Whether a slip can be stopped by an impulse, to decide again.
+
+    That is Painleve's paradox, which ends in an impact without a collision. For a user's own
+    contacts it is reported instead, as is a jam, in which nothing slips.
+    """
+    culprit, slip, largest = pair_in(world, island, 0), -1, -inf
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        pair.blamed = abs(pair.rows[0].force) > 0
+        for g in range(pair.contact.friction_count if pair.contact.tie == Tie.ONE_SIDED else 0):
+            drives = pair.rows[0].force * pair.grips[g].kinetic
+            if pair.grips[g].status in (Grip.STARTING, Grip.SLIPPING) and 0 < drives > largest:
+                culprit, slip, largest = pair, g, drives
+    if slip < 0 or world.engine.declared:
+        status = Status.JAM if slip < 0 else Status.PAINLEVE
+        fail(world, status, mover(culprit).index, culprit.index)
+        return False
+    culprit.pressed = culprit.due = culprit.grips[slip].ended = 1
+    return True

@@ -1,0 +1,170 @@
+"""The series of a group of coupled bodies: drift removed, forces solved, and rest noticed."""
+
+from math import sqrt
+
+from ..events.groups import ask_review, mover, wake
+from ..events.schedule import coefficient, mark_stale
+from ..events.series import move_state, row, set_degree, shift
+from ..runtime.constants import Grip
+from ..runtime.layout import Body, Island, World
+from ..runtime.pointers import kernel
+from .basis import project_positions, project_speeds
+from .decisions import wedge
+from .forces import prepare, stiffness_left
+from .islands import pair_in, partition
+from .linear import clear
+from .margins import turn_slips
+from .news import RESTING, update_body
+from .pairs import read_speeds
+from .sliding import solve_order
+
+ROUNDING, DRIFT = 1e-13, 1e-10
+"""A held row's gap or speed that is worth removing; and worth restarting a classical solver for."""
+
+SINGULAR = 1e-7
+"""Forces grow without bound as friction cancels their effect, so the motion ends just before."""
+
+
+@kernel
+def expand_group(world: World) -> bool:
+    """The series of `world.group`; whether it is truncated, and not that of bodies at rest."""
+    group, shifted = world.group, 0
+    world.evaluations += 1
+    world.effort += 10 * (group.body_count + group.pair_count + group.linked * world.link_count)
+    for i in range(group.body_count):
+        body = world.bodies[group.bodies[i]]
+        move_state(world, body)
+        mark_stale(world, body)
+        wake(world, body)
+        set_degree(body, world.order)
+        body.broken, body.jumped, body.solved = 0, 0, world.visit
+        shifted |= body.shifted
+    if group.solves and not _remove_drift(world):
+        return False
+    if shifted:
+        solve_order(world, 0)
+        for i in range(group.body_count):
+            if world.bodies[group.bodies[i]].shifted:
+                shift(world.bodies[group.bodies[i]], -1.0, world.blocks)
+    if group.pair_count and world.blocks > 1:
+        _project_derivatives(world)
+    solve_order(world, 0)
+    for i in range(world.engine.island_count if group.pair_count else 0):
+        _check_paradox(world, world.engine.islands[i])
+    if group.pair_count and comes_to_rest(world):
+        return False
+    for k in range(1, world.order):
+        solve_order(world, k)
+    return True
+
+
+@kernel
+def _remove_drift(world: World) -> bool:
+    engine, group, least = world.engine, world.group, ROUNDING
+    if not partition(world, group.pairs, group.pair_count, True):
+        return False
+    for i in range(group.pair_count):
+        pair = engine.pairs[group.pairs[i]]
+        pair.on_surface = pair.pressed
+        least = 0.0 if pair.decided == world.instant else least
+        if pair.contact.friction_count:
+            read_speeds(world, pair)
+            if turn_slips(pair):
+                update_body(world, mover(pair))
+    prepare(world, True)
+    if group.pair_count == 0:
+        return True
+    moved = project_positions(world, 0, 1, least)
+    for i in range(engine.island_count):
+        moved = max(moved, project_speeds(world, engine.islands[i], 0, least))
+    if moved > 0:
+        prepare(world, False)
+    world.jumped |= moved > DRIFT
+    return True
+
+
+@kernel
+def _project_derivatives(world: World) -> None:
+    engine = world.engine
+    project_positions(world, 1, world.blocks, 0.0)
+    for i in range(engine.island_count):
+        for block in range(1, world.blocks):
+            project_speeds(world, engine.islands[i], block, 0.0)
+    for i in range(world.group.pair_count):
+        read_speeds(world, engine.pairs[world.group.pairs[i]])
+
+
+@kernel
+def _check_paradox(world: World, island: Island) -> None:
+    slips, largest = False, 0.0
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        normal = pair.rows[0]
+        normal.force = normal.forces[0]
+        largest = max(largest, normal.held * abs(normal.force) * sqrt(normal.mobility))
+        for g in range(pair.contact.friction_count if normal.held else 0):
+            slips |= pair.grips[g].status in (Grip.STARTING, Grip.SLIPPING)
+    if not slips:
+        return
+    singular = island.pair_count <= 4 and stiffness_left(world, island) < SINGULAR
+    if (singular or SINGULAR * largest > island.load > 0) and wedge(world, island):
+        for i in range(island.pair_count):
+            ask_review(world, mover(pair_in(world, island, i)))
+
+
+@kernel
+def comes_to_rest(world: World) -> bool:
+    """Note bodies that nothing will move; whether their series can then stay constant."""
+    engine, group, held = world.engine, world.group, True
+    for i in range(group.body_count):
+        if not _is_motionless(world, world.bodies[group.bodies[i]]):
+            return False
+    for i in range(group.pair_count):
+        pair = engine.pairs[group.pairs[i]]
+        for g in range(pair.contact.friction_count if pair.pressed else 0):
+            if pair.grips[g].status == Grip.STARTING and pair.grips[g].static > 0:
+                return False
+    for i in range(engine.island_count):
+        held &= engine.islands[i].rank == engine.islands[i].size
+    constant = held or world.blocks == 1  # a motion that is not held may have a derivative
+    for i in range(group.body_count):
+        body = world.bodies[group.bodies[i]]
+        body.resting = body.kind.rests and (held or not engine.declared) and not _waits(world, body)
+        world.restless -= body.resting
+        for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+            body.series[engine.freedoms[index].column] = 0.0
+        if constant:
+            clear(row(body, 1), body.kind.moving)
+            set_degree(body, 0)
+            body.horizon = body.next_guard = 2 * max(world.duration, world.span)
+    return constant
+
+
+@kernel
+def _is_motionless(world: World, body: Body) -> bool:
+    engine, rates = world.engine, row(body, 1)
+    if body.mode.timed or body.linked or body.sliding or body.admitted != engine.mark:
+        return False
+    moving = 0
+    for i in range(body.kind.states):
+        moving += abs(rates[i]) > RESTING
+    for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+        freedom = engine.freedoms[index]
+        island, rate = engine.islands[freedom.island], abs(rates[freedom.column])
+        moving -= RESTING < rate <= 1e-12 * island.load / sqrt(island.masses[freedom.place])
+        moving += abs(body.series[freedom.column]) > RESTING
+    return moving == 0
+
+
+@kernel
+def _waits(world: World, body: Body) -> bool:
+    """Whether a guard of a body at rest may still come to zero, as that of a timed event does."""
+    for i in range(body.mode.transition_count):
+        transition = body.mode.transitions[i]
+        if transition.timed:
+            guard = transition.guard
+            value = coefficient(world, guard, 0, body, body, world.own, world.work)
+            rate = coefficient(world, guard, 1, body, body, world.own, world.work)
+            if guard.degree != 1 or value * rate < 0:
+                return True
+    return False

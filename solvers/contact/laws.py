@@ -1,0 +1,72 @@
+"""Impact laws that a model gives in full, such as that of a cushion."""
+
+from ..events.schedule import fail
+from ..events.series import set_degree
+from ..runtime.constants import Entry, Status
+from ..runtime.layout import Island, Pair, World
+from ..runtime.pointers import call, call_kernel, kernel
+from .cone import STEP, STEP_MOMENTUM
+from .islands import speed_column, times_mass, vector
+from .linear import clear
+from .pairs import measure
+
+
+@kernel
+def rebound(world: World, touch: Pair) -> None:
+    """Apply the law to a contact alone."""
+    if touch.contact.process_kind < 0:
+        measure(world, touch, touch.contact.impact)
+    else:
+        _run_process(world, touch)
+
+
+@kernel
+def _run_process(world: World, touch: Pair) -> None:
+    contact, inner, a, b = touch.contact, world.inner, touch.a, touch.b
+    fast = inner.bodies[0]
+    set_degree(fast, -1)
+    fast.kind, fast.degree = world.kinds[contact.process_kind], 0
+    for i in range(world.blocks * world.parameter_count):
+        inner.parameters[i] = world.parameters[i] if i % world.parameter_count else 0.0
+    p, out = world.parameters, world.out
+    call(contact.process_start, world.clock, p, a.series, b.series, fast.series, out, out, 0)
+    call_kernel(world.runner, inner, Entry.BEGIN)
+    while inner.status <= Status.PAUSED:
+        call_kernel(world.runner, inner, Entry.ADVANCE)
+    world.effort += 10 * inner.steps
+    world.evaluations += inner.evaluations
+    if inner.status != Status.ENDED:
+        fail(world, Status.IMPACT_FAILED, a.index, contact.hit)
+    for block in range(1, world.blocks):
+        if inner.kinks[block] >= 0 and world.kinks[block] < 0:
+            world.kinks[block] = world.events - 1
+    call(contact.impact, world.clock, p, a.series, b.series, fast.series, out, out, 0)
+
+
+@kernel
+def try_alone(world: World, island: Island, touch: Pair) -> None:
+    """Make a law a row of the cone problem.
+
+    Its impulse is then a multiple of what it would do alone, friction included, and it aims at the
+    speed that it would have reached alone.
+    """
+    columns, jump = touch.contact.columns, vector(island, STEP)
+    for i in range(world.blocks * columns):
+        touch.alone[i] = speed_column(world, island, touch.places[i % columns], i // columns)[0]
+    rebound(world, touch)
+    touch.rows[0].target = measure(world, touch, touch.contact.approach)
+    for block in range(1, world.blocks):
+        touch.rows[0].rates[block] = world.out[4 * block]
+    for i in range(world.blocks * columns):
+        speed = speed_column(world, island, touch.places[i % columns], i // columns)
+        speed[0], touch.alone[i] = touch.alone[i], speed[0] - touch.alone[i]
+    # Scaled to a unit of normal impulse, so that its mobility is that of the row.
+    scale = touch.rows[0].mobility / (touch.rows[0].target - touch.speed)
+    clear(jump, island.size)
+    for i in range(world.blocks * columns):
+        touch.alone[i] *= scale
+    for column in range(columns):
+        jump[touch.places[column]] = touch.alone[column]
+    times_mass(island, jump, vector(island, STEP_MOMENTUM))
+    for column in range(columns):
+        touch.push[column] = vector(island, STEP_MOMENTUM)[touch.places[column]]

@@ -1,0 +1,307 @@
+"""The guards of lasting contacts: when the statuses that were decided stop being possible.
+
+They are the normal force, the room left in the cone, the slip, and for a pair that bears nothing
+its gap. A bound gives way only once it is passed by a margin, so that rounding errors decide
+nothing and the decision that follows is clear.
+"""
+
+from math import inf, sqrt
+
+from ..events.groups import ask_review, mover
+from ..events.guards import guard_series
+from ..events.roots import leading, next_root, time_to_reach
+from ..events.saltation import time_event
+from ..runtime.constants import NO_FUNCTION, Array, Cause, Grip, Tie
+from ..runtime.layout import Island, Pair, World
+from ..runtime.pointers import kernel, offset
+from .decisions import STILL
+from .forces import FORCES, SPEEDS
+from .linear import clear, dot
+from .pairs import head_along_slip, heading, measure, set_grip, slip_along, slip_speed, term
+
+MARGIN = 1e-10
+"""The share of an island's loads by which a force may pass its bound."""
+
+GRAIN = 1e-4
+"""The share of its slack by which a gap must change to count as changed."""
+
+UNDER_WAY = 2
+"""At this multiple of `stick_speed`, a slip in a plane has a direction of its own."""
+
+
+@kernel
+def turn_slips(pair: Pair) -> bool:
+    """Let the headings follow the slips; whether one that was starting is now under way."""
+    promoted = False
+    for g in range(pair.contact.friction_count if pair.pressed else 0):
+        grip, flat = pair.grips[g], pair.contact.frictions[g].size > 1
+        least = UNDER_WAY if flat else STILL
+        if grip.status == Grip.STARTING and slip_speed(pair, g) >= least * pair.stick_speed:
+            if flat or slip_along(pair, g) > 0:
+                set_grip(pair, g, Grip.SLIPPING)
+                promoted = True
+            if flat:
+                head_along_slip(pair, g)
+        elif flat and grip.status == Grip.SLIPPING and slip_along(pair, g) > 0:
+            head_along_slip(pair, g)
+    return promoted
+
+
+@kernel
+def watch_pair(world: World, pair: Pair, degree: int, wait: float) -> float:
+    """`wait`, shortened to a pair's next guard. If one is due, a review is asked for.
+
+    `degree` is that of the bodies' series; the forces have one order less.
+    """
+    island = world.engine.islands[pair.island]
+    pair.cause, pair.excess = Cause.NONE, 0.0
+    fresh = pair.leeway < 0
+    if fresh:  # what the decision leaves beyond a bound cannot be helped by deciding again
+        pair.leeway = inf
+        _watch_forces(world, island, pair, 0, 0.0)
+        pair.leeway = 4 * pair.excess
+    wait = _watch_forces(world, island, pair, max(degree - 1, 0), wait)
+    if not pair.pressed:
+        wait = _watch_gap(world, pair, wait)
+    for g in range(pair.contact.friction_count if pair.pressed else 0):
+        if pair.grips[g].status in (Grip.STARTING, Grip.SLIPPING):
+            wait = _watch_slip(world, pair, g, degree, wait)
+    for r in range(pair.contact.rows if island.springs and degree > 0 else 0):
+        if pair.rows[r].held and not pair.rows[r].in_basis:
+            wait = _watch_repeated(world, pair, r, degree, wait)
+    for i in range(pair.contact.extent_count):
+        wait = _watch_extent(world, pair, i, wait)
+    if pair.cause != Cause.NONE:
+        pair.due = 1
+        ask_review(world, mover(pair))
+    return wait
+
+
+@kernel
+def _due(pair: Pair, cause: int, which: int, rate: float) -> None:
+    if cause > pair.cause:
+        pair.cause, pair.which, pair.guard_rate = cause, which, rate
+
+
+@kernel
+def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: float) -> float:
+    c, normal = world.guard, pair.rows[0]
+    if pair.contact.tie == Tie.ONE_SIDED and pair.closed and (pair.pressed or island.springs):
+        for k in range(degree + 1):
+            c[k] = normal.forces[k] if pair.pressed else -pair.compressions[k]
+        wait = _watch_room(world, island, pair, 0, degree, wait)
+    if not pair.pressed or pair.contact.tie == Tie.GLUED:
+        return wait
+    for g in range(pair.contact.friction_count):
+        grip, friction = pair.grips[g], pair.contact.frictions[g]
+        if grip.status == Grip.FREE:  # until its coefficient is no longer zero
+            for k in range(degree + 1):
+                c[k] = -grip.bounds[k]
+            wait = _watch_room(world, island, pair, friction.first, degree, wait)
+        elif grip.status == Grip.STUCK:
+            wait = _watch_cone(world, island, pair, g, degree, wait)
+    return wait
+
+
+@kernel
+def _margin(world: World, island: Island, pair: Pair, r: int, degree: int, wait: float) -> float:
+    """Where the loads begin from zero, the series in `world.guard` gives the scale."""
+    mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility, 1e-300)
+    own = abs(pair.rows[0].forces[0])
+    for k in range(1, min(degree, 4) + 1):
+        own = max(own, 1e-3 * abs(world.guard[k]) * min(wait, 1.0) ** k)
+    return MARGIN * max(island.load / sqrt(mobility), own, 1e-200) + pair.leeway
+
+
+@kernel
+def _watch_room(
+    world: World, island: Island, pair: Pair, r: int, degree: int, wait: float
+) -> float:
+    """The series in `world.guard` is a force that must not be negative."""
+    c, margin = world.guard, _margin(world, island, pair, r, degree, wait)
+    pair.excess = max(pair.excess, -c[0] if pair.pressed or pair.leeway == inf else 0.0)
+    if c[0] < -0.5 * margin:
+        _due(pair, Cause.FORCE, 0, 0.0)
+        return wait
+    return min(wait, time_to_reach(world, degree, -margin, wait)) if wait > 0 else wait
+
+
+@kernel
+def _watch_cone(
+    world: World, island: Island, pair: Pair, g: int, degree: int, wait: float
+) -> float:
+    c, bound, friction = world.guard, pair.grips[g].bounds, pair.contact.frictions[g]
+    rows, square, rate = range(friction.first, friction.first + friction.size), 0.0, 0.0
+    clear(c, degree + 1)
+    for r in rows:
+        force = pair.rows[r].forces
+        square += force[0] * force[0]
+        rate += force[0] * force[1] if degree > 0 else 0.0
+        for k in range(degree + 1):
+            c[k] = max(c[k], abs(force[k]))
+    margin, size = _margin(world, island, pair, friction.first, degree, wait), sqrt(square)
+    margin *= 1 + pair.grips[g].static  # the normal force may itself be negative by its margin
+    pair.excess = max(pair.excess, size - bound[0])
+    if size - bound[0] > 0.5 * margin:
+        _due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)
+    if pair.cause != Cause.NONE or wait == 0:
+        return wait
+    if friction.size == 1:
+        for sign in (1.0, -1.0):
+            for k in range(degree + 1):
+                c[k] = bound[k] - sign * pair.rows[friction.first].forces[k]
+            wait = min(wait, time_to_reach(world, degree, -margin, wait))
+        return wait
+    clear(c, degree + 1)
+    bound[0] += margin
+    _add_square(c, bound, degree, 1.0)
+    bound[0] -= margin
+    for r in range(friction.first, friction.first + friction.size):
+        _add_square(c, pair.rows[r].forces, degree, -1.0)
+    return min(wait, time_to_reach(world, degree, 0.0, wait))
+
+
+@kernel
+def _add_square(c: Array[float], series: Array[float], degree: int, sign: float) -> None:
+    for k in range(degree + 1):
+        for j in range(k + 1):
+            c[k] += sign * series[j] * series[k - j]
+
+
+@kernel
+def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> float:
+    """A slip in a plane turns ever faster as it dies, so it ends at `stick_speed`, not at zero."""
+    c, grip, friction = world.guard, pair.grips[g], pair.contact.frictions[g]
+    flat, small = friction.size > 1, pair.stick_speed
+    clear(c, degree + 2)
+    for i in range(friction.size):
+        row = pair.rows[friction.first + i]
+        row.speeds[0] = row.speed
+        for k in range(degree + 1):
+            c[k] += heading(pair, g)[i] * row.speeds[k]
+    grip.slowing = c[1] < 0 and c[0] > STILL * small
+    if flat and grip.status == Grip.SLIPPING:
+        grip.ended = (c[0] <= 1.01 * small and c[1] < 0) or c[0] <= 0.5 * small
+        time = time_to_reach(world, degree, small if c[0] > 1.01 * small else 0.4 * small, wait)
+    else:
+        fresh = pair.decided == world.instant
+        time = _time_to_fall(world, degree, STILL * small, wait, fresh)
+        grip.ended = time == 0 or c[0] < -2 * STILL * small
+    if grip.ended:
+        _due(pair, Cause.SLIP, g, grip_rate(pair, g, degree))
+        return wait
+    if flat and grip.status == Grip.STARTING:
+        clear(c, degree + 1)
+        for r in range(friction.first, friction.first + friction.size):
+            _add_square(c, pair.rows[r].speeds, degree, 1.0)
+        time = min(time, time_to_reach(world, degree, (1.01 * UNDER_WAY * small) ** 2, wait))
+    return min(wait, time)
+
+
+@kernel
+def grip_rate(pair: Pair, g: int, degree: int) -> float:
+    """How fast a slip changes along its heading."""
+    friction, rate = pair.contact.frictions[g], 0.0
+    for i in range(friction.size if degree > 0 else 0):
+        rate += heading(pair, g)[i] * pair.rows[friction.first + i].speeds[1]
+    return rate
+
+
+@kernel
+def _time_to_fall(world: World, degree: int, band: float, wait: float, patient: bool) -> float:
+    """When the series in `world.guard` next falls to zero, which it may be leaving or at.
+
+    If it is falling from there, that is now; or if `patient`, once it has fallen by twice the band.
+    """
+    c = world.guard
+    if c[0] > band:
+        return time_to_reach(world, degree, 0.0, wait)
+    lead = leading(c, degree, band, wait)
+    if lead == 0:
+        return inf
+    if c[lead] < 0:
+        return time_to_reach(world, degree, min(c[0], 0.0) - 3 * band, wait) if patient else 0.0
+    for k in range(degree + 1):
+        world.shifted[k] = c[k]
+    return next_root(world.shifted, degree, lead, 0.0, wait, world.roots)
+
+
+@kernel
+def _watch_gap(world: World, pair: Pair, wait: float) -> float:
+    """A pair that bears nothing is dropped when it has parted, and decided when it would sink."""
+    contact, c = pair.contact, world.guard
+    world.own = pair.data
+    degree, trust = guard_series(world, contact.gap, pair.a, pair.b, GRAIN * contact.slack)
+    wait = min(wait, trust)
+    if c[0] > 1.5 * contact.slack:
+        _due(pair, Cause.FORCE, 0, 0.0)
+        return wait
+    # Rows that only repeat others drift with them, which is no sinking.
+    band = contact.slack if pair.closed else GRAIN * contact.slack
+    time = _time_to_fall(world, degree, band, wait, pair.urged == world.instant)
+    if time == 0:
+        pair.urged = world.instant
+        _due(pair, Cause.FORCE, 0, 0.0)
+        return wait
+    return min(wait, time, time_to_reach(world, degree, 2 * contact.slack, wait))
+
+
+@kernel
+def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) -> float:
+    """Nothing enforces a row that repeats others. If it ceases to, it opens or they jam."""
+    c, row, limit = world.guard, pair.rows[r], 0.1 * pair.stick_speed
+    if abs(row.speed) > 0.5 * limit and pair.decided != world.instant:
+        pair.pressed = 0
+        _due(pair, Cause.FORCE, 0, 0.0)
+        return wait
+    c[0] = 0.0
+    for k in range(1, degree + 1):
+        c[k] = abs(row.speeds[k])
+    return min(wait, time_to_reach(world, degree, limit, wait))
+
+
+@kernel
+def _watch_extent(world: World, pair: Pair, i: int, wait: float) -> float:
+    contact, c = pair.contact, world.guard
+    world.own = pair.data
+    degree, trust = guard_series(world, contact.extents[i].guard, pair.a, pair.b, contact.slack)
+    if c[0] < -1.5 * contact.slack:
+        _due(pair, Cause.EXTENT, i, c[1] if degree > 0 else 0.0)
+        return wait
+    return min(wait, trust, time_to_reach(world, degree, -2 * contact.slack, min(wait, trust)))
+
+
+@kernel
+def time_guard(world: World, pair: Pair) -> None:
+    """How the time of a guard that is due depends on the parameters.
+
+    Only where forces then jump does that matter: at the end of a slip, of sticking or of a face.
+    """
+    again = pair.a.instant == world.instant or pair.b.instant == world.instant
+    time_event(world, NO_FUNCTION, pair.a, pair.b, 0.0)
+    if world.blocks == 1 or again or pair.cause <= Cause.FORCE or not pair.guard_rate < 0:
+        return
+    contact, out = pair.contact, world.out
+    if pair.cause == Cause.EXTENT:
+        measure(world, pair, contact.extents[pair.which].variation)
+    elif pair.cause == Cause.SLIP:
+        term(world, pair, contact.speeds, 0, SPEEDS)
+    else:
+        term(world, pair, contact.forces, 0, FORCES)
+    for block in range(1, world.blocks):
+        world.delay[block] = -_variation(pair, out, block) / pair.guard_rate
+
+
+@kernel
+def _variation(pair: Pair, out: Array[float], block: int) -> float:
+    contact = pair.contact
+    if pair.cause == Cause.EXTENT:
+        return out[block]
+    friction = contact.frictions[pair.which]
+    if pair.cause == Cause.SLIP:
+        slips = offset(out, block * contact.rows + friction.first)
+        return dot(heading(pair, pair.which), slips, friction.size)
+    varied = offset(out, block * (contact.rows + contact.friction_count + contact.columns))
+    force, change = offset(out, friction.first), offset(varied, friction.first)
+    outward = dot(force, change, friction.size) / sqrt(dot(force, force, friction.size))
+    return varied[contact.rows + pair.which] - outward

@@ -1,0 +1,139 @@
+"""What follows a decision: events for the statuses that changed, and the bodies' own modes."""
+
+from ..events.groups import ask_review, following, is_fixed
+from ..events.record import close_event, keep_forces, open_event
+from ..events.saltation import enter_after_contact
+from ..runtime.constants import Grip, Tie
+from ..runtime.layout import Body, Pair, World
+from ..runtime.pointers import kernel
+from .pairs import drop, heading
+
+RESTING = 1e-11
+"""Speeds below this are rounding errors."""
+
+
+@kernel
+def announce(world: World) -> None:
+    """Record the events of `world.group`, and drop the pairs that no longer matter."""
+    engine, group = world.engine, world.group
+    engine.told = 0
+    for i in range(group.pair_count):
+        tell(world, engine.pairs[group.pairs[i]])
+    if _is_idle(world):
+        for i in range(group.pair_count):
+            leave(world, engine.pairs[group.pairs[i]])
+    for i in range(group.body_count):
+        update_body(world, world.bodies[group.bodies[i]])
+
+
+@kernel
+def tell(world: World, pair: Pair) -> None:
+    """Record how a pair differs from what was last told of it."""
+    contact = pair.contact
+    if pair.closed != pair.was_closed and contact.tie != Tie.LOADED:
+        _record(world, contact.hold if pair.closed else contact.release, pair)
+    for g in range(contact.friction_count):
+        grip, friction, motion = pair.grips[g], contact.frictions[g], _motion(pair, g)
+        if motion != grip.seen and pair.closed and pair.was_closed and grip.static > 0:
+            starts, ends = grip.seen == 0, motion == 0
+            label = friction.starts if starts else friction.ends if ends else friction.reverses
+            _record(world, label, pair)
+        grip.seen = motion
+    pair.was_closed = pair.closed
+
+
+@kernel
+def _motion(pair: Pair, g: int) -> int:
+    """0 for a friction that holds; else the sign of its slip, which in a plane is 1."""
+    if pair.grips[g].status <= Grip.LIMIT:
+        return 0
+    return -1 if pair.contact.frictions[g].size == 1 and heading(pair, g)[0] < 0 else 1
+
+
+@kernel
+def is_new(world: World, label: int, pair: Pair) -> bool:
+    """Several corners of two bodies that do the same at once make one event."""
+    engine = world.engine
+    if pair.contact.first_family < 0:
+        return True
+    first, second = min(pair.a.index, pair.b.index), max(pair.a.index, pair.b.index)
+    key = (label * world.body_count + first) * world.body_count + second
+    for i in range(engine.told):
+        if engine.news[i] == key:
+            return False
+    engine.news[engine.told] = key
+    engine.told += 1
+    return True
+
+
+@kernel
+def _record(world: World, label: int, pair: Pair) -> None:
+    starting = world.engine.settled and (
+        world.steps <= 1 if world.stepping else world.instant == world.first_instant
+    )
+    if label >= 0 and not starting and is_new(world, label, pair):
+        close_event(world, open_event(world, label, pair.a, pair.b))
+
+
+@kernel
+def leave(world: World, pair: Pair) -> None:
+    """Open a pair, and take it off the list."""
+    pair.closed = pair.pressed = 0
+    if not pair.contact.implied:
+        tell(world, pair)
+    if world.record.keeps_motion:
+        keep_forces(world, pair, -1, 0.0)
+    drop(world, pair)
+
+
+@kernel
+def _is_idle(world: World) -> bool:
+    """Whether bodies whose own modes can hold them only lie side by side."""
+    engine, group, implied = world.engine, world.group, False
+    for i in range(group.pair_count):
+        pair = engine.pairs[group.pairs[i]]
+        implied |= pair.contact.implied != 0
+        if not pair.contact.implied and pair.rows[0].force > 0:
+            return False
+    for i in range(group.body_count if implied else 0):
+        body = world.bodies[group.bodies[i]]
+        for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+            if abs(body.series[engine.freedoms[index].column]) > RESTING:
+                return False
+    return implied
+
+
+@kernel
+def update_body(world: World, body: Body) -> None:
+    """Tell a body's modes whether the engine has it, and how it grips its ground."""
+    engine, kind = world.engine, body.kind
+    pressed = grip = 0
+    ground, index = -1, body.first_pair
+    while index >= 0 and not is_fixed(body):
+        pair = engine.pairs[index]
+        if pair.contact.implied:
+            ground = index
+        elif pair.contact.tie <= Tie.GLUED:
+            pressed = 1
+        if pair.contact.second_kind < 0 and pair.closed and pair.contact.tie == Tie.ONE_SIDED:
+            grip = max(grip, _grip_code(pair))
+        index = following(pair, body)
+    if ground >= 0:
+        grip = _grip_code(engine.pairs[ground]) if engine.pairs[ground].closed else 0
+        if not pressed:
+            leave(world, engine.pairs[ground])
+    grip *= pressed
+    if (pressed, grip) != (body.series[kind.pressed], body.series[kind.grip]):
+        newly = pressed > body.series[kind.pressed]
+        body.series[kind.pressed], body.series[kind.grip] = pressed, grip
+        if kind.choose != 0:
+            enter_after_contact(world, body)
+            if newly and engine.settled:  # its new mode may bring contacts of its own
+                ask_review(world, body)
+
+
+@kernel
+def _grip_code(pair: Pair) -> int:
+    """The value of `core.model.GRIP`."""
+    status = pair.grips[0].status if pair.contact.friction_count else 0
+    return 1 if status <= Grip.LIMIT else 2 if status == Grip.STARTING else 3

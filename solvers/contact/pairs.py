@@ -1,0 +1,230 @@
+"""Contacts between particular bodies, and the list of those that last."""
+
+from math import inf, sqrt
+
+from ..events.groups import following, is_fixed, recouple
+from ..events.schedule import evaluate, fail, holds
+from ..runtime.constants import (
+    FEATURE,
+    FORCES,
+    GRIPS,
+    HEADINGS,
+    ROWS,
+    Array,
+    Function,
+    Grip,
+    Status,
+)
+from ..runtime.layout import Body, Pair, World
+from ..runtime.pointers import call, kernel, offset
+from ..runtime.tables import Contact, Formula
+
+
+@kernel
+def applies(contact: Contact, a: Body, b: Body) -> bool:
+    """Whether a contact between bodies takes these two in this order."""
+    if contact.first_kind != a.kind.index or contact.second_kind != b.kind.index:
+        return False
+    return a.index < b.index or contact.ordered != 0 or contact.first_kind != contact.second_kind
+
+
+@kernel
+def features(body: Body, family: int) -> tuple[int, int]:
+    """The range of a body's features of one family. Without a family there is one, number 0."""
+    if family < 0:
+        return 0, 1
+    return body.features[family], body.features[family + 1]
+
+
+@kernel
+def select(world: World, first: int, second: int) -> None:
+    """Let the functions that are called next see two features."""
+    engine = world.engine
+    world.own = engine.selected
+    for i in range(FEATURE):
+        world.own[i] = engine.features[first * FEATURE + i]
+        world.own[FEATURE + i] = engine.features[second * FEATURE + i]
+
+
+@kernel
+def room_inside(world: World, contact: Contact, a: Body, b: Body) -> float:
+    """The least of a contact's extents, which are negative where it does not exist."""
+    least = inf
+    for i in range(contact.extent_count):
+        least = min(least, evaluate(world, contact.extents[i].guard.values, a, b))
+    return least
+
+
+@kernel
+def exists(world: World, contact: Contact, a: Body, b: Body) -> bool:
+    inside = contact.extent_count == 0 or room_inside(world, contact, a, b) >= -contact.slack
+    return inside and holds(world, contact.condition, a, b)
+
+
+@kernel
+def identify(world: World, pair: Pair, contact: Contact, a: Body, b: Body, i: int, j: int) -> None:
+    """Make `pair` the contact between feature i of one body and feature j of another."""
+    pair.contact, pair.a, pair.b, pair.first_feature, pair.second_feature = contact, a, b, i, j
+    for k in range(FEATURE if contact.first_family >= 0 else 0):
+        pair.data[k] = world.engine.features[i * FEATURE + k]
+        pair.data[FEATURE + k] = world.engine.features[j * FEATURE + k]
+
+
+@kernel
+def measure(world: World, pair: Pair, function: Function) -> float:
+    """Call one of a pair's functions; its first result."""
+    p, out = world.parameters, world.out
+    call(function, world.clock, p, pair.a.series, pair.b.series, pair.data, out, world.work, 0)
+    return out[0]
+
+
+@kernel
+def term(world: World, pair: Pair, formula: Formula, k: int, slot: int) -> None:
+    """Write order k of one of a pair's series to `world.out`; `slot` holds its lower orders."""
+    function = formula.term if k > 0 else formula.values
+    work = offset(pair.work, slot * world.engine.pair_work)
+    a, b = pair.a.series, pair.b.series
+    call(function, world.clock, world.parameters, a, b, pair.data, world.out, work, k)
+
+
+@kernel
+def read_approach(world: World, pair: Pair) -> None:
+    pair.speed = measure(world, pair, pair.contact.approach)
+    out = world.out
+    pair.settle_speed, pair.stick_speed, pair.restitution = out[1], out[2], out[3]
+
+
+@kernel
+def read_speeds(world: World, pair: Pair) -> None:
+    term(world, pair, pair.contact.speeds, 0, 0)
+    for r in range(pair.contact.rows):
+        pair.rows[r].speed = world.out[r]
+
+
+@kernel
+def read_law(world: World, pair: Pair) -> None:
+    """The given load, and the coefficients of friction."""
+    pair.load = measure(world, pair, pair.contact.law)
+    for g in range(pair.contact.friction_count):
+        pair.grips[g].kinetic, pair.grips[g].static = world.out[1 + 2 * g], world.out[2 + 2 * g]
+
+
+@kernel
+def unknowns(world: World, pair: Pair, k: int, block: int) -> Array[float]:
+    """Order k of the forces in those rows that are held still."""
+    return offset(pair.data, FORCES + (k * world.blocks + block) * ROWS)
+
+
+@kernel
+def set_grip(pair: Pair, g: int, status: int) -> None:
+    pair.grips[g].status = status
+    pair.data[GRIPS + g] = status
+
+
+@kernel
+def heading(pair: Pair, g: int) -> Array[float]:
+    """The unit vector against which a friction acts, unless it is stuck."""
+    return offset(pair.data, HEADINGS + pair.contact.frictions[g].first)
+
+
+@kernel
+def slip_speed(pair: Pair, g: int) -> float:
+    friction, square = pair.contact.frictions[g], 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        square += pair.rows[r].speed ** 2
+    return sqrt(square)
+
+
+@kernel
+def slip_along(pair: Pair, g: int) -> float:
+    """The slip in the direction of its heading."""
+    friction, along = pair.contact.frictions[g], 0.0
+    for i in range(friction.size):
+        along += pair.rows[friction.first + i].speed * heading(pair, g)[i]
+    return along
+
+
+@kernel
+def head_along_slip(pair: Pair, g: int) -> None:
+    friction, speed = pair.contact.frictions[g], slip_speed(pair, g)
+    for i in range(friction.size):
+        heading(pair, g)[i] = pair.rows[friction.first + i].speed / speed
+
+
+@kernel
+def find(world: World, contact: Contact, a: Body, b: Body, i: int, j: int) -> int:
+    """The index of a listed pair, or -1."""
+    index = a.first_pair
+    while index >= 0:
+        pair = world.engine.pairs[index]
+        same = pair.contact.index == contact.index and pair.a.index == a.index
+        if same and (pair.b.index, pair.first_feature, pair.second_feature) == (b.index, i, j):
+            return index
+        index = following(pair, a)
+    return -1
+
+
+@kernel
+def enlist(world: World, touch: Pair) -> int:
+    """List a touch as a lasting pair, which bears nothing yet; its index, or -1 without room."""
+    engine = world.engine
+    if engine.free_count == 0:
+        fail(world, Status.TOO_MANY_CONTACTS, touch.a.index, 0)
+        return -1
+    engine.free_count -= 1
+    engine.listed += 1
+    pair = engine.pairs[engine.free[engine.free_count]]
+    identify(
+        world, pair, touch.contact, touch.a, touch.b, touch.first_feature, touch.second_feature
+    )
+    pair.pressed = pair.closed = pair.was_closed = pair.on_surface = pair.gone = 0
+    pair.urged = pair.decided = pair.previous = -1
+    for g in range(pair.contact.friction_count):
+        set_grip(pair, g, Grip.STUCK)
+        pair.grips[g].seen = pair.grips[g].ended = pair.grips[g].slowing = 0
+    _link(world, pair, pair.a)
+    if pair.b.index != pair.a.index:
+        _link(world, pair, pair.b)
+    return pair.index
+
+
+@kernel
+def drop(world: World, pair: Pair) -> None:
+    engine = world.engine
+    _unlink(world, pair, pair.a)
+    if pair.b.index != pair.a.index:
+        _unlink(world, pair, pair.b)
+    engine.free[engine.free_count] = pair.index
+    engine.free_count += 1
+    engine.listed -= 1
+
+
+@kernel
+def _link(world: World, pair: Pair, body: Body) -> None:
+    """A body's pairs are kept in the order of their contacts, which is that of their events."""
+    before, index = -1, body.first_pair
+    while index >= 0 and world.engine.pairs[index].contact.index <= pair.contact.index:
+        before, index = index, following(world.engine.pairs[index], body)
+    _point(world, pair.index, body, index)
+    _point(world, before, body, pair.index)
+
+
+@kernel
+def _unlink(world: World, pair: Pair, body: Body) -> None:
+    before, index = -1, body.first_pair
+    while index != pair.index:
+        before, index = index, following(world.engine.pairs[index], body)
+    _point(world, before, body, following(pair, body))
+
+
+@kernel
+def _point(world: World, before: int, body: Body, index: int) -> None:
+    if before < 0:
+        body.first_pair = index
+    elif world.engine.pairs[before].a.index == body.index:
+        world.engine.pairs[before].next_of_a = index
+    else:
+        world.engine.pairs[before].next_of_b = index
+    world.group.current = 0
+    if not is_fixed(body):
+        recouple(world, body)

@@ -1,5 +1,0 @@
-"""Moreau-Jean time stepping: contacts act by impulses over whole steps, and no event is located."""
-
-from .driver import solve
-
-__all__ = ["solve"]
