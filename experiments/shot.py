@@ -59,13 +59,14 @@ class Shot:
         cue_ball = max(names, key=precedence)
         own = (*STROKE_NAMES, CUE_SPEED.name, *SIZE_NAMES)
         elsewhere = {CUE_MASS.name, E_TIP.name, *(state_key(b, n) for b in names for n in own)}
+        racked = {"impacts": scenario.model.impacts} if "rack" in scenario.source else {}
         settings = scenario.settings
         solver = {name: getattr(settings, name) for name in ("step", "rtol", "atol")}
         return cls(
             positions={name: planar(name, "x", "y") for name in names},
             cue_ball=cue_ball,
             stroke=_stroke(cue_ball, start, values),
-            laws=scenario.source.get("laws", {}),
+            laws={**scenario.source.get("laws", {}), **racked},
             parameters={n: values[n] for n in values if n in scenario.values.keys() - elsewhere},
             solver={
                 **scenario.source.get("solver", {}),

@@ -108,6 +108,9 @@ def read(tables: Mapping[str, Any]) -> Scenario:
     """The scenario that ``[laws]``, ``[rack]`` and ``[balls]`` describe."""
     given = validate(_Carom, tables)
     laws, places = given.laws, _racked(given.rack)
+    if places and "impacts" not in laws.model_fields_set:
+        # Under the rigid laws a break depends on gaps far too small to see.
+        laws = laws.model_copy(update={"impacts": "hertz"})
     balls = dict.fromkeys(places, _Ball()) | given.balls
     _check_names(laws, balls)
     model = carom(laws.cloth, laws.ball, laws.cushion, laws.hops, laws.pockets, laws.impacts)

@@ -1,10 +1,13 @@
 """Racks, and breaking them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import stickslip
 from stickslip.experiments.loading import from_tables
+from stickslip.experiments.shot import Shot
 from stickslip.solvers.solve import initial_values
 
 LENGTH, WIDTH, R = 2.54, 1.27, 0.028575
@@ -58,6 +61,22 @@ def test_a_racked_ball_takes_what_its_own_table_says():
     )
     assert scenario.parameters["ball9.mass"] == 0.2
     assert (places(scenario)["ball1"], places(scenario)["white"]) == (1 + 1j, 0.635 + 0.635j)
+
+
+def test_a_break_hardly_depends_on_gaps_far_smaller_than_the_balls_compression(carom):
+    def after(gap, seed):
+        white = {"position": [0.75 * LENGTH - 2 * R - 1e-3, WIDTH / 2], "velocity": [8, 0]}
+        rack = racked("pool", {"white": white}, game="nine-ball", gap=gap, seed=seed)
+        run = stickslip.simulate(replace(rack, t_end=1e-3), solver="event")
+        return np.sort(np.linalg.norm(carom.balls(run)[:, 1], axis=1))
+
+    tight = after(0, 0)
+    for gap, seed in (1e-7, 1), (1e-6, 2), (1e-5, 3):
+        assert after(gap, seed) == pytest.approx(tight, abs=0.01 + 3e4 * gap)
+
+
+def test_a_shot_from_a_rack_keeps_the_racks_law_of_impacts():
+    assert Shot.of(racked("pool", game="nine-ball")).scenario().model.impacts == "hertz"
 
 
 def test_the_break_of_the_catalogue_pots_a_ball_and_never_gains_energy(carom):
