@@ -79,4 +79,5 @@ def cushion_contact(
         settle_speed=SETTLE_SPEED,
         condition=sympy.And(condition, BALL.clearance <= CUSHION_HEIGHT),
         slack=TOUCHING,
+        overlap="ball {0} is in a cushion or a jaw; put its centre a radius or more from them",
     )

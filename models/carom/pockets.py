@@ -14,9 +14,9 @@ import sympy
 
 from ...core.model import Expr, Kind, Mode, Parameter, Symbol, Transition
 from .ball import BALL, Twist
-from .parameters import E_CUSHION, LENGTH, RADIUS, TOUCHING, WIDTH
+from .parameters import CUSHION_HEIGHT, E_CUSHION, LENGTH, RADIUS, TOUCHING, WIDTH
 from .rails import CLEARS_NOSE, Rail, worn_restitution
-from .vectors import Vector, X, Y, above, assign, larger, named, pick, positive, smaller
+from .vectors import Vector, X, Y, above, assign, either, larger, named, pick, positive, smaller
 
 PARAMETERS = (
     Parameter("corner_mouth", 0.1143, "m", "between the tips of the jaws", positive=True),
@@ -140,8 +140,10 @@ class NearestPart:
     beside_jaw: Expr
 
     @classmethod
-    def of(cls, end: CushionEnd, position: Vector) -> "NearestPart":
-        along_nose, along_jaw = ((position - end.tip).dot(part) for part in (end.nose, end.jaw))
+    def of(cls, end: CushionEnd) -> "NearestPart":
+        along_nose, along_jaw = (
+            (BALL.position - end.tip).dot(part) for part in (end.nose, end.jaw)
+        )
         behind = pick(positive(along_jaw - along_nose), end.behind_jaw, end.behind_nose)
         return cls(end.tip, end.nose, end.jaw, behind, positive(along_nose), positive(along_jaw))
 
@@ -162,17 +164,15 @@ class NearestPart:
     def is_tip(self) -> Expr:
         return (1 - self.beside_nose) * (1 - self.beside_jaw)
 
-    def gap(self, position: Vector, radius: Expr) -> Expr:
-        ahead = self.tip - position.level
-        from_tip = (ahead.squared - radius**2) / (2 * radius)
-        return pick(self.is_tip, from_tip, ahead.dot(self.behind) - radius)
-
     def rail(self) -> Rail:
         """Only a nose is worn."""
         ahead = self.tip - BALL.position.level
-        outward = pick(self.is_tip, ahead / ahead.length, self.behind)
-        restitution = pick(self.beside_nose, worn_restitution(self.nose), E_CUSHION)
-        return Rail(outward, self.gap(BALL.position, RADIUS), restitution)
+        from_tip = (ahead.squared - RADIUS**2) / (2 * RADIUS)
+        return Rail(
+            outward=pick(self.is_tip, ahead / ahead.length, self.behind),
+            gap=pick(self.is_tip, from_tip, ahead.dot(self.behind) - RADIUS),
+            restitution=pick(self.beside_nose, worn_restitution(self.nose), E_CUSHION),
+        )
 
     def borders(self) -> tuple[Expr, Expr]:
         """Both are positive while this part stays the nearest."""
@@ -235,24 +235,25 @@ def _surroundings() -> dict[Symbol, Expr]:
     memory = {side: positive(line) for side, line in HALFWAY.items()}
     memory |= assign(POCKET_AXIS, axis) | {DROP: drop}
     for symbols, end in zip(NEAREST, ends, strict=True):
-        memory |= dict(zip(symbols, NearestPart.of(end, BALL.position), strict=True))
+        memory |= dict(zip(symbols, NearestPart.of(end), strict=True))
     return memory
 
 
 def requirements(name: str, position: Vector, radius: Expr) -> Iterator[tuple[Expr, str]]:
-    """What must hold for a ball's start, each with the complaint if it does not."""
+    """What must hold for a ball's start, each with the complaint if it does not.
+
+    A start inside a cushion or a jaw is an overlap, which the contacts themselves refuse.
+    """
     room = smaller(LENGTH / 4 - larger(CORNER_TO_TIP, SIDE_MOUTH / 2), WIDTH / 2 - CORNER_TO_TIP)
     yield above(room, radius), "the pockets are too wide for the table; give smaller mouths"
     # Mirrored into the quarter of the table at the origin.
     x, y = smaller(position.x, LENGTH - position.x), smaller(position.y, WIDTH - position.y)
-    folded, at_side = Vector(x, y), positive(x - LENGTH / 4)
-    depth = pick(at_side, -y - SIDE_SHELF, (CORNER_TO_TIP - x - y) / sympy.sqrt(2) - CORNER_SHELF)
-    yield above(0, depth), f"ball {name} is in a pocket or off the table; put it on the cloth"
-    long, short = (
-        NearestPart.of(end, folded).gap(folded, radius)
-        for end in (AT_SIDE.where(at_side, AT_CORNER), ON_SHORT_RAIL)
+    to_corner_drop = x + y - (CORNER_TO_TIP - sympy.sqrt(2) * CORNER_SHELF)
+    yield (
+        above(either(above(x, LENGTH / 4), y + SIDE_SHELF, to_corner_drop), 0),
+        f"ball {name} is in a pocket or off the table; put it on the cloth",
     )
     yield (
-        above(smaller(long, short), -TOUCHING),
-        f"ball {name} is in a cushion or a jaw; put its centre a radius or more from them",
+        above(larger(smaller(x, y) - radius, radius + CUSHION_HEIGHT - position.z), -TOUCHING),
+        f"ball {name} is above a cushion or a pocket; put its centre a radius or more inside",
     )

@@ -155,6 +155,9 @@ LONE = table({"white": {"position": [1, 0.6]}})
         ([1.22, 0.01], "ball3 is in a cushion or a jaw"),
         ([2.48, 1.26], "ball3 is in a cushion or a jaw"),
         ([2.53, 0.6], "ball3 is in a cushion or a jaw"),
+        ([0.3, -0.1], "ball3 is in a cushion or a jaw"),
+        ([-1.0, 1.0], "ball3 is in a pocket or off the table"),
+        ([0.3, 0.01, 0.3], "ball3 is above a cushion"),
         ([0.9, -0.5, 0.3], "ball3 is in a pocket or off the table"),
     ],
 )
