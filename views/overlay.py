@@ -23,7 +23,7 @@ def takes_of(runs: Sequence[Run]) -> list[Take]:
     return [
         replace(
             Take.of(label, run.drawing, run.motion),
-            forces=getattr(run, "forces", xr.Dataset()) if len(runs) == 1 else xr.Dataset(),
+            forces=run.forces if len(runs) == 1 and run.has_forces else xr.Dataset(),
             distance=_distance(run, runs[0], "the first run") if number else None,
         )
         for number, (label, run) in enumerate(zip(labels, runs, strict=True))
