@@ -54,12 +54,14 @@ def reactions(scenario: Scenario, motion: Motion) -> Group:
             force[:, i] = sum(axis * rows[:, [r]] for r, axis in enumerate(axes[: rows.shape[1]]))
     names = np.array([_name(scenario, key) for key in pairs], dtype=str)
     joint = np.array([contacts[key[0]].tie == "joint" for key in pairs], dtype=bool)
+    parties = np.reshape([_parties(scenario, key) for key in pairs], (-1, 2)).astype(str)
     dims = ("time", "contact")
     return Group(
         {
             "normal": Variable(dims, normal[:, ~joint]),
             "friction": Variable(dims, friction[:, ~joint]),
             "status": Variable(dims, _STATUSES[status[:, ~joint].astype(int)]),
+            "bodies": Variable(("contact", "party"), parties[~joint]),
             "point": Variable((*dims, "axis"), point[:, ~joint]),
             "force": Variable((*dims, "axis"), force[:, ~joint]),
             "reaction": Variable(("time", "constraint"), normal[:, joint]),
@@ -97,6 +99,12 @@ def _vectors(
             np.hstack([np.broadcast_to(value(x), shape) for x in (*vector, 0, 0)[:3]])
             for vector in contact.place
         ]
+
+
+def _parties(scenario: Scenario, key: Sequence[int]) -> tuple[str, str]:
+    """The first body, and the second or else the name of the obstacle."""
+    contact, bodies = scenario.model.contacts[key[0]], scenario.bodies
+    return bodies[key[1]].name, bodies[key[2]].name if len(contact.kinds) > 1 else contact.name
 
 
 def _name(scenario: Scenario, key: Sequence[int]) -> str:

@@ -288,7 +288,7 @@ def _drawn(name: str, parts: Sequence[_Part], centre: Expr) -> Iterator[Shape]:
 
 def _post(pivot: Expr, arm: Expr) -> tuple[Shape, Shape]:
     """What a pivoted body stands on."""
-    foot = pivot - vector([0, 0, 0.6 * sympy.sqrt(arm.dot(arm))])
+    foot = pivot - vector([0, 0, 1.1 * sympy.sqrt(arm.dot(arm))])
     return Shape("line", (tuple(pivot), tuple(foot))), Shape(
         "disc", (tuple(pivot),), colour="black"
     )

@@ -46,6 +46,19 @@ def oscillator():
     return stickslip.simulate(from_tables(tables))
 
 
+@pytest.fixture(scope="session")
+def sliding_box():
+    """Of 2 kg, with a friction of 0.25."""
+    part = {"shape": "box", "size": [0.2, 0.2, 0.1], "mass": 2}
+    tables = {
+        "model": "rigid",
+        "t_end": 1.0,
+        "walls": {"floor": {"normal": [0, 0, 1], "friction": 0.25}},
+        "bodies": {"box": {"parts": [part], "position": [0, 0, 0.05], "velocity": [1, 0, 0]}},
+    }
+    return stickslip.simulate(from_tables(tables), solver="event")
+
+
 @pytest.fixture
 def session(tmp_path):
     shot = Shot.of(stickslip.load("three-cushion").with_settings(solver="event"))

@@ -104,3 +104,14 @@ def test_a_run_backwards_in_time_is_played_backwards(replay):
     assert user.time == pytest.approx(1 - np.pi)
     user.press("Play")
     user.page.wait_for_function("script.player.time < -2.2")
+
+
+def test_a_sliding_box_shows_its_contacts_and_their_forces(replay, sliding_box):
+    user = replay(sliding_box)
+    assert user.text("#phases").split("\n") == ["box", "slipping on floor"]
+    picture = "script.views[0].canvas.toDataURL()"
+    with_arrows = user.page.evaluate(picture)
+    user.page.get_by_label("Show forces").uncheck()
+    assert user.page.evaluate(picture) != with_arrows
+    user.page.locator("#events button").last.click()
+    assert user.text("#phases").split("\n") == ["box", "stuck on floor"]

@@ -217,3 +217,27 @@ def test_a_solid_stands_on_its_floor_with_its_shadow_below_it():
     x, _, z = shown["polygon"].cloud().T
     assert z == pytest.approx(2)
     assert -3 < x.min() < -1 < 8 < x.max() < 10
+
+
+def test_arrows_at_a_sliding_boxs_corners_add_up_to_its_weight_and_friction(sliding_box):
+    shown = {sprite.form: sprite for sprite in panels_of(sliding_box)["scene"].sprites}
+    tails, tips = shown["arrow"].at(0.2).swapaxes(0, 1)
+    centre = sliding_box.at(0.2).x.item()
+    assert np.abs(tails - [centre, 0, 0]) == pytest.approx(np.tile([0.1, 0.1, 0], (4, 1)), abs=1e-5)
+    total = (tips - tails).sum(axis=0)
+    assert total / total[2] == pytest.approx([-0.25, 0, 1], abs=1e-5)
+    assert np.isnan(shown["stuck"].at(0.2)).all()
+    assert np.isnan(shown["slipping"].at(1.0)).all()
+    normal, friction = stickslip.plot(sliding_box)["forces"].axes
+    for axes, expected in ((normal, 2 * 9.81), (friction, 0.25 * 2 * 9.81)):
+        drawn = [line.get_ydata()[5] for line in axes.lines if len(line.get_ydata())]
+        assert sum(drawn) == pytest.approx(expected)
+
+
+def test_contacts_are_drawn_only_where_the_scene_shares_their_axes():
+    def has_arrows(name):
+        run = stickslip.simulate(stickslip.load(name, {"t_end": 0.3}), solver="event")
+        return any(sprite.form == "arrow" for sprite in panels_of(run)["scene"].sprites)
+
+    assert has_arrows("rocking-block")
+    assert not has_arrows("incline")  # Its scene is tilted, and its coordinates are not.

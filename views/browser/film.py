@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ...core.motion import Motion
 from ...core.scene import thinned
+from ..motion.forces import touches
 from ..motion.panel import Panel
 from ..motion.sprites import Sprite, body_colours
 from ..motion.take import Take, in_words, span
@@ -70,17 +72,28 @@ def _story(take: Take) -> dict[str, Any]:
     }
     if take.motion is None:
         return story
-    pieces = take.motion.pieces
+    return {**story, "modes": _modes(take.motion), "touches": _touches(take)}
+
+
+def _modes(motion: Motion) -> dict[str, Any]:
+    """Each change of a body's mode, in order."""
+    pieces = motion.pieces
     by_body = np.argsort(pieces.body, kind="stable")
     differs = np.diff([pieces.body[by_body], pieces.mode[by_body]], prepend=-1).any(axis=0)
     changes = by_body[differs][np.argsort(abs(pieces.start[by_body[differs]]), kind="stable")]
-    phases = {
-        "times": take.motion.t_start + pieces.start[changes],
+    return {
+        "times": motion.t_start + pieces.start[changes],
         "bodies": pieces.body[changes],
         "which": pieces.mode[changes],
-        "texts": [*map(in_words, take.motion.labels)],
+        "texts": [*map(in_words, motion.labels)],
     }
-    return {**story, "phases": phases}
+
+
+def _touches(take: Take) -> dict[str, Any]:
+    """Like `_modes`, for what each body is stuck to or slipping on."""
+    changes = list(touches(take))
+    times, bodies, texts = zip(*changes, strict=True) if changes else ((), (), ())
+    return {"times": times, "bodies": bodies, "which": [*range(len(texts))], "texts": texts}
 
 
 def _lean(sprite: Sprite) -> Sprite:

@@ -36,7 +36,7 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
     room = walls_in_space(first.drawing, framed, ground=viewpoint.turns)
     seen = [*(boxes[number] for number in tame), *(sprite.box(viewpoint) for sprite in room)]
     flat, box = walls_in_plane(first.drawing, Box.around([each.corners for each in seen]))
-    contacts, keys = contact_sprites(first, box.size)
+    contacts, keys = contact_sprites(first, [s for s in own[0] if not s.scenery], box.size)
     box = Box.around([box.corners, *(viewpoint.project(each.cloud()) for each in contacts)])
     lines: list[Curve] = []
     for take in reversed(takes):

@@ -106,7 +106,7 @@ def _patch(wall: Plane, corners: Floats, size: float) -> tuple[Sprite, Sprite]:
     spacing = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, size)[1]
 
     def rules(low: float, high: float) -> list[float]:
-        return [low, *spacing * np.arange(np.ceil(low / spacing), high / spacing), high]
+        return [low, *spacing * np.arange(np.ceil(low / spacing + 0.2), high / spacing - 0.2), high]
 
     outline = [[(left, bottom), (right, bottom), (right, top), (left, top)]]
     lines = [[(x, bottom), (x, top)] for x in rules(left, right)]

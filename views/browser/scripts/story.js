@@ -86,13 +86,24 @@ export class Story {
     list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, below));
   }
 
+  /** For each body, the last text of a list of changes. */
+  #textsAt(changes, time) {
+    const now = [];
+    for (let i = 0, count = changes ? this.#countUpTo(changes.times, time) : 0; i < count; i++) {
+      now[changes.bodies[i]] = changes.texts[changes.which[i]];
+    }
+    return now;
+  }
+
   /** A few bodies have a line each. Many are gathered by their phase. */
   #showPhases(time) {
-    const {bodies, phases} = this.run,
-      now = [];
-    for (let i = 0, count = phases ? this.#countUpTo(phases.times, time) : 0; i < count; i++) {
-      now[phases.bodies[i]] = phases.texts[phases.which[i]];
-    }
+    const {bodies, modes, touches} = this.run;
+    const touching = this.#textsAt(touches, time);
+    // Where no mode ever changes, it says less than the contacts do.
+    const now = this.#textsAt(modes, time).map((mode, body) => {
+      if (!touching[body]) return mode;
+      return modes.times.length > bodies.length ? `${mode}; ${touching[body]}` : touching[body];
+    });
     const line = (term, text) => [element("dt", {}, ...term), element("dd", {}, text)];
     refill(byId("phases"), [now, bodies.slice(0, NAMED_BODIES)], () => {
       if (bodies.length <= FEW_BODIES) {
