@@ -122,6 +122,8 @@ def read(tables: Mapping[str, Any]) -> Scenario:
     solid = space.dimension == 1 or any(radii[name] != 0 for name in meeting)
     collide = given.collisions and solid and len(meeting) > 1 and bool(free)
     invariants = forces.invariants(isolated=not around.bouncing and len(free) == len(points))
+    if given.glue:  # Glued particles share one velocity, so a clump does not turn.
+        invariants = tuple(name for name in invariants if not name.startswith("angular"))
     in_line = sorted(meeting, key=lambda name: scope.nominal(points[name].position[0]))
     ranks = dict.fromkeys(points, 0) | {name: rank for rank, name in enumerate(in_line)}
     how = _Meeting(given.glue, given.obstacles) if collide else None

@@ -64,4 +64,5 @@ def node_contact(kind: Kind, space: Space, obstacle: Wall | Sphere, surface: Sur
         return space.wall_contact(kind, obstacle, surface, 0, **options)
     span, radius = space.position - obstacle.centre, obstacle.radius
     gap = (span.dot(span) - radius**2) / (2 * radius)
+    options["overlap"] = f"{{0}} starts inside the sphere {obstacle.name}; move it out"
     return space.contact(obstacle.name, kind, gap, span / radius, surface, turning=True, **options)

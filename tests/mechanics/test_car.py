@@ -193,3 +193,41 @@ def test_a_car_pushes_a_parked_one(solved):
 def test_impossible_starts_are_refused(solved, changes, complaint):
     with pytest.raises(ScenarioError, match=complaint):
         solved(TWO, changes)
+
+
+HOLDING_PEDAL = MASS * G * RADIUS * (np.sin(0.15) - 0.012 * np.cos(0.15)) / 8000
+
+
+@pytest.mark.parametrize("yaw", [0, np.pi])
+def test_a_parked_car_rolls_away_when_its_brakes_ease(solved, times_of, yaw):
+    """Not before the torque of the brakes and the rolling resistance is less than the slope's."""
+    parked = {"cars.car.speed": 0, "cars.car.yaw": yaw, "cars.car.brake": [[4, 0.3], [6, 0]]}
+    run = solved("car-hill", parked | {"drag_area": 0})
+    assert times_of(run, "pull_away") == pytest.approx([6 - 2 * HOLDING_PEDAL / 0.3], abs=1e-6)
+    assert path(run, 5.5).x.item() == 0
+    rolling = G * (np.sin(0.15) - 0.012 * np.cos(0.15)) / (1 + 4 * 1.7 / RADIUS**2 / MASS)
+    assert np.diff(path(run, [9, 10]).vx) == pytest.approx([-rolling], rel=1e-3)
+
+
+def test_a_car_that_brakes_on_a_hill_stands_until_they_ease(solved, times_of):
+    run = solved("car-hill")
+    (stop,), (away,) = times_of(run, "stop"), times_of(run, "pull_away")
+    assert away == pytest.approx(6 - 2 * HOLDING_PEDAL / 0.3, abs=1e-6)
+    assert np.ptp(path(run, [stop + 1e-6, away - 1e-6]).x.values) == 0
+    assert path(run, 11).x < 0
+
+
+@pytest.mark.parametrize(
+    ("pedal", "grip", "yaw", "holds"),
+    [
+        (1.01 * HOLDING_PEDAL, 1.0, 0, True),
+        (0.99 * HOLDING_PEDAL, 1.0, 0, False),
+        (1.0, 0.1, 0, False),
+        (0.0, 1.0, np.pi / 2, True),
+        (1.0, 0.1, np.pi / 2, False),
+    ],
+)
+def test_brakes_and_tyres_must_both_hold_a_car_on_a_slope(solved, pedal, grip, yaw, holds):
+    changes = {"start": 0, "slope": 0.15, "pedal": pedal, "mu_tyre": grip, "cars.car.yaw": yaw}
+    x = path(solved(ALONE, changes), 5).x.item()
+    assert x == 0 if holds else x < -0.1

@@ -1,7 +1,10 @@
 """Networks against normal modes, Coulomb's law and the stability limits of three methods."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from scipy.optimize import brentq
 
 import stickslip
 from stickslip.experiments.loading import from_tables
@@ -161,3 +164,78 @@ def test_first_order_steps_follow_a_floor_that_bears_springs(solved, times_of, s
         times_of(exact, "floor_hit")[0], abs=1e-3
     )
     assert stepped.motion.final == pytest.approx(exact.motion.final, abs=0.1)
+
+
+DOME = """
+model = "network"
+t_end = 1.0
+constants = { mu = 0.0, angle = 0.3 }
+spheres.dome = { centre = [0, 0, 0], radius = 0.5, friction = "mu" }
+nodes.a = { position = ["0.3*sin(angle)", "0.4*sin(angle)", "0.5*cos(angle)"] }
+"""
+
+
+@pytest.mark.parametrize("mu", [0.0, 0.2])
+def test_a_node_slides_off_a_sphere_where_the_closed_form_says(solved, times_of, mu):
+    def pressure(angle):
+        """Over the weight. The squared speed u obeys u' = 2 mu u + 2 (sin - mu cos)."""
+        steady = [((4 * mu**2 - 2) * np.cos(a) - 6 * mu * np.sin(a)) for a in (angle, 0.3)]
+        speed_squared = (steady[0] - steady[1] * np.exp(2 * mu * (angle - 0.3))) / (1 + 4 * mu**2)
+        return np.cos(angle) - speed_squared
+
+    run = solved(DOME, {"mu": mu})
+    (release,) = times_of(run, "dome_release")
+    assert run.at(release).z.item() == pytest.approx(0.5 * np.cos(brentq(pressure, 0.3, 1.5)))
+
+
+def test_friction_holds_a_node_on_a_sphere(solved):
+    run = solved(DOME, {"mu": 1.01 * np.tan(0.3)})
+    assert run.at(1.0).z.item() == pytest.approx(0.5 * np.cos(0.3), abs=1e-12)
+
+
+def test_a_node_slides_along_a_groove_of_two_walls(solved):
+    """Each wall of a right-angled groove bears the weight over the root of two."""
+    groove = """
+    model = "network"
+    t_end = 1.0
+    walls.left = { normal = [0, 1, 1], friction = 0.25 }
+    walls.right = { normal = [0, -1, 1], friction = 0.25 }
+    nodes.a = { position = [0, 0, 0], velocity = [2, 0, 0] }
+    """
+    assert solved(groove).at(1.0).x.item() == pytest.approx(2 / (0.25 * np.sqrt(2) * G), 1e-6)
+
+
+@pytest.mark.parametrize(("share", "holds"), [(0.9, True), (1.1, False)])
+def test_a_bar_holds_a_rope_by_the_capstan_equation(share, holds):
+    """A nearly weightless rope lies half round the bar, and its ends are slowly pulled down."""
+    angles = np.linspace(0, np.pi, 21)
+    places = [(0.15, 0.6), *zip(0.15 * np.cos(angles), 0.8 + 0.15 * np.sin(angles), strict=True)]
+    nodes = {f"n{i}": {"position": [*map(float, p)]} for i, p in enumerate([*places, (-0.15, 0.6)])}
+    nodes["n0"]["force"] = [0, f"-{share * np.exp(0.2 * np.pi)}*min(t, 1)"]
+    nodes["n22"]["force"] = [0, "-min(t, 1)"]
+    tables = {
+        "model": "network",
+        "t_end": 1.0,
+        "forces": [],
+        "parameters": {"node_mass": 0.01, "stiffness": 2000, "damping": 2},
+        "spheres": {"bar": {"centre": [0, 0.8], "radius": 0.15, "friction": 0.2}},
+        "springs": [{"between": pair} for pair in pairwise(nodes)],
+    }
+    run = stickslip.simulate(from_tables(tables | {"nodes": nodes}), solver="event")
+    assert (run.summary()["state"]["n22.y"] < 0.6) == holds
+
+
+@pytest.mark.parametrize(("mu", "holds"), [(0.1, False), (0.5, True)])
+def test_the_rope_slides_off_a_smooth_bar_and_stays_on_a_rough_one(solved, mu, holds):
+    run = solved("rope-over-bar", {"mu": mu})
+    assert run.at(2.0).y.max() > 0.9 if holds else run.at(2.0).y.max() < 0.1
+    assert np.hypot(run.trajectory.x, run.trajectory.y - 0.8).min() > 0.15 - 1e-8
+
+
+def test_the_cloth_drapes_over_the_ball_and_loses_energy(solved):
+    run = solved("drape", {"t_end": 0.6})
+    path, energy = run.trajectory, run.drawing.quantities["energy"]
+    assert np.sqrt(path.x**2 + path.y**2 + (path.z - 0.15) ** 2).min() > 0.15 - 1e-8
+    assert path.z.min() == pytest.approx(0, abs=1e-9)
+    assert run.at(0.6).z.max() > 0.28
+    assert np.diff(energy).max() < 1e-8

@@ -157,3 +157,86 @@ def test_a_pile_in_a_box_neither_stalls_nor_sinks(seed):
     end = stickslip.simulate(pile, solver="event", max_events=20_000).at(4).squeeze()
     assert pdist(np.column_stack([end.x, end.y])).min() > 0.2 - 1e-7
     assert min(end.y.min(), end.x.min(), 0.7 - end.x.max()) > 0.1 - 1e-7
+
+
+RAMP = """
+model = "particles"
+t_end = 1.0
+constants = { slope = 0.0 }
+particles.a = { position = [0, 0, 0] }
+[walls.ramp]
+normal = ["0.6*sin(slope)", "0.8*sin(slope)", "cos(slope)"]
+friction = 0.3
+static_friction = 0.5
+"""
+
+
+@pytest.mark.parametrize(("rise", "slides"), [(0.499, False), (0.501, True)])
+def test_a_rough_wall_holds_a_particle_up_to_its_static_friction(solved, rise, slides):
+    slope = np.arctan(rise)
+    end = solved(RAMP, {"slope": slope}).at(1.0).squeeze()
+    travel = slides * G / 2 * (np.sin(slope) - 0.3 * np.cos(slope))
+    assert [end.x, end.y] == pytest.approx(travel * np.cos(slope) * np.array([0.6, 0.8]), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("law", "speeds"),
+    [
+        ("in-turn", [0, 0, 1]),
+        ("together", [-1 / 3, 2 / 3, 2 / 3]),
+        ("hertz", [-0.071, 0.076, 0.995]),
+    ],
+)
+def test_each_law_passes_a_blow_through_three_balls_in_its_own_way(law, speeds):
+    row = {f"b{i}": {"position": [x], "radius": 0.5} for i, x in enumerate([-1.5, 0, 1])}
+    tables = {"model": "particles", "t_end": 3, "forces": [], "particles": row}
+    scenario = from_tables(tables, changes={"b0.vx": 1, "laws.impacts": law})
+    run = stickslip.simulate(scenario, solver="event")
+    assert run.at(3.0).vx.values.ravel() == pytest.approx(speeds, abs=1e-3)
+
+
+def test_glued_discs_end_at_the_velocity_of_their_centre_of_mass(solved, times_of):
+    run = solved("clump")
+    end = run.at(3.0).squeeze()
+    assert len(times_of(run, "particle_hit")) == 3
+    assert end.vx.values == pytest.approx((1.2 - 0.25 + 0.2) / 6)
+    assert end.vy.values == pytest.approx((0.9 - 0.45) / 6)
+    assert np.hypot(end.x - end.x[0], end.y - end.y[0]).values[1] == pytest.approx(0.2)
+    for name in set(run.scenario.model.invariants) - {"energy"}:
+        assert np.ptp(run.drawing.quantities[name]) < 1e-12
+
+
+def test_glue_pulls(solved):
+    changes = {"glue": True, "particles.b.force": ["8 if t > 2 else 0"]}
+    assert solved(LINE, changes).at(3.0).vx.values == pytest.approx((2 - 3 + 8) / 4)
+
+
+PIN = """
+model = "particles"
+t_end = 1.0
+obstacles = true
+particles.pin = { position = [0, 0], radius = 0.3, pinned = true }
+particles.ball = { position = ["0.4*sin(0.1)", "0.4*cos(0.1)"], radius = 0.1 }
+"""
+
+
+def test_a_particle_leaves_a_smooth_obstacle_at_two_thirds_of_its_height(solved, times_of):
+    run = solved(PIN)
+    (release,) = times_of(run, "particle_release")
+    assert run.at(release).y.values.ravel() == pytest.approx([0, 2 / 3 * 0.4 * np.cos(0.1)])
+
+
+@pytest.mark.parametrize(("obstacles", "after"), [(True, [0.72, -0.04]), (False, [0, -1])])
+def test_a_pin_deflects_a_particle_only_if_it_is_an_obstacle(solved, obstacles, after):
+    start = {"ball.x": 0.24, "ball.y": 1, "ball.vy": -1, "g": 0, "e_particle": 0.5}
+    end = solved(PIN, {"obstacles": obstacles, **start}).summary()["state"]
+    assert [end["ball.vx"], end["ball.vy"]] == pytest.approx(after)
+
+
+def test_the_balls_of_the_galton_board_go_round_its_pins(solved):
+    run = solved("galton-board")
+    places = run.trajectory.x + 1j * run.trajectory.y
+    is_ball = places.body.str.startswith("ball")
+    balls, pins = places.sel(body=is_ball), places.sel(body=~is_ball).rename(body="pin")
+    assert abs(balls - pins).min() == pytest.approx(0.02, abs=1e-8)
+    assert balls.imag.isel(time=-1).max() < 0.05

@@ -1,0 +1,171 @@
+"""Rigid bodies that touch walls and each other, against closed forms and invariants."""
+
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from scipy.spatial.transform import Rotation
+
+G = 9.81
+UP = np.array([0, 0, 1])
+
+SLOPE = """
+model = "rigid"
+t_end = 1.0
+constants = { slope = 0.0, mu = 0.8, mu_hit = 0.8, e = 0.0, e_along = 0.0 }
+[walls.floor]
+normal = ["sin(slope)", 0, "cos(slope)"]
+friction = "mu"
+impact_friction = "mu_hit"
+restitution = "e"
+tangential_restitution = "e_along"
+[bodies.it]
+parts = [{ shape = "sphere", radius = 0.1, mass = 1 }]
+"""
+
+PENDULUM = """
+model = "rigid"
+t_end = 0.7
+constants = { e = 0.6, aside = 0.0 }
+walls.wall = { normal = [1, 0, 0], point = ["aside - 0.05", 0, 0], restitution = "e" }
+[bodies.bob]
+parts = [{ shape = "sphere", radius = 0.05, mass = 2 }]
+pivot = [0, 0, 0.5]
+axis = [0, -1, 0]
+angle = 1.0
+"""
+
+
+def columns(path, names):
+    return np.stack([path[name].values.squeeze() for name in names.split()], axis=-1)
+
+
+def attitude(path):
+    return Rotation.from_quat(columns(path, "qx qy qz qw"))
+
+
+def never_gains_energy(run):
+    energy = run.drawing.quantities["energy"]
+    return np.diff(energy).max() < 1e-7 * energy[0]
+
+
+def on_slope(solved, slope, height, parts, turned=None, **changes):
+    """One body whose centre of mass is at `height` over the slope, and is `turned` relative to it."""
+    tilt = Rotation.from_rotvec([0, slope, 0])
+    quaternion = np.roll((tilt * turned if turned else tilt).as_quat(), 1)
+    body = {"position": tilt.apply(height * UP).tolist(), "quaternion": quaternion.tolist()}
+    return solved(SLOPE, {"bodies.it": body | {"parts": parts}, "slope": slope, **changes})
+
+
+@pytest.mark.parametrize("bounce", [0.0, 0.3, 0.5])
+def test_the_die_ends_on_a_face(solved, bounce):
+    run = solved("die", {"bounce": bounce})
+    end = run.at(run.summary()["t"])
+    assert run.summary()["status"] == "at_rest"
+    assert end.z.item() == pytest.approx(0.008, abs=1e-9)
+    assert np.abs(attitude(end).inv().apply(UP)).max() == pytest.approx(1, abs=1e-12)
+    assert never_gains_energy(run)
+
+
+def test_the_tippe_top_keeps_jelletts_invariant_and_turns_over(solved):
+    """Friction has no moment about the line from the centre of mass to where the ball touches."""
+    run = solved("tippe-top")
+    path = run.at(np.linspace(0, 4, 2000))
+    on_ball = np.argmax(attitude(path).apply(UP)[:, 2] < -0.7)  # The stem touches at -0.75.
+    path = path.isel(time=slice(on_ball))
+    arm = 0.015 * attitude(path).inv().apply(UP) - 0.003 * UP
+    jellett = (arm * columns(path, "w1 w2 w3") * [8e-7, 8e-7, 7e-7]).sum(axis=1)
+    assert jellett == pytest.approx(jellett[0], rel=1e-8, abs=0)
+    end = run.at(4.0)
+    assert attitude(end).apply(UP)[2] < -0.95
+    assert end.z.item() > 0.021  # On the ball alone it could reach 0.018.
+    assert never_gains_energy(run)
+
+
+def test_the_coin_rolls_round_a_steady_circle(solved):
+    radius, half, lean, speed = 0.012, 0.001, 0.25, 0.5
+    turned = Rotation.from_rotvec([0, np.pi / 2 - lean, 0])
+    moments = np.array([*[radius**2 / 4 + half**2 / 3] * 2, radius**2 / 2])
+
+    def unbalanced(turn):
+        """The torque of the table's force, less that which turns the angular momentum."""
+        spin = [-turn * np.cos(lean), 0, (half * turn * np.cos(lean) - speed) / radius]
+        torque = np.cross(turned.apply([radius, 0, -half]), [-turn * speed, 0, G])
+        return (torque - turn * np.cross(UP, turned.apply(moments * spin)))[1]
+
+    turn, times = brentq(unbalanced, 0, 10), np.linspace(0, 3, 7)
+    run = solved("coin", {"turn": turn, "drag_linear": 0})
+    x, y, _ = columns(run.at(times), "x y z").T
+    assert x + 1j * y == pytest.approx(speed / turn * (np.exp(1j * turn * times) - 1), abs=1e-8)
+    assert run.summary()["events"] == []
+
+
+BALL = {"shape": "sphere", "radius": 0.1, "mass": 1}
+ROLLERS = {
+    "cylinder": ([{"shape": "cylinder", "radius": 0.1, "length": 0.4, "mass": 1}], 1 / 2),
+    "capsule": ([{"shape": "capsule", "radius": 0.1, "length": 0.4, "mass": 1}], 3 / 8 + 1 / 10),
+    "dumbbell": ([BALL | {"at": [0, 0, side]} for side in (-0.2, 0.2)], 2 / 5),
+}
+
+
+@pytest.mark.parametrize("mu", [0.8, 0.05])
+@pytest.mark.parametrize("name", ROLLERS)
+def test_round_bodies_roll_or_skid_down_a_slope(solved, name, mu):
+    (parts, inertia), lying = ROLLERS[name], Rotation.from_rotvec([np.pi / 2, 0, 0])
+    end = on_slope(solved, 0.3, 0.1, parts, lying, mu=mu).at(1.0)
+    friction = min(mu * np.cos(0.3), np.sin(0.3) * inertia / (1 + inertia))
+    assert np.hypot(end.vx, end.vz).item() == pytest.approx(G * (np.sin(0.3) - friction), abs=1e-8)
+    assert abs(end.w3.item()) == pytest.approx(G * friction / inertia / 0.1, abs=1e-7)
+
+
+CONE = [{"shape": "cone", "radius": 0.05, "length": 0.4, "mass": 1}]
+
+
+@pytest.mark.parametrize(("share", "stands"), [(0.9, True), (1.05, False)])
+def test_a_cone_stands_on_a_slope_while_its_centre_is_over_its_base(solved, share, stands):
+    upright = Rotation.from_rotvec([np.pi, 0, 0])
+    run = on_slope(solved, np.arctan(share * 0.05 / 0.1), 0.1, CONE, upright, t_end=0.3)
+    assert (run.summary()["status"] == "at_rest") == stands
+    assert (np.ptp(run.trajectory.x.values) > 1e-3) != stands
+
+
+def test_a_cone_on_its_side_swings_about_its_tip(solved):
+    """Its kinetic energy is 3/40 m h^2 (1 + 5 cos^2 a) times the squared rate of the swing."""
+    half_angle, slope, swing = np.arctan(0.05 / 0.4), 0.3, 1e-3
+    lying = Rotation.from_euler("yz", [np.pi / 2 - half_angle, swing])
+    squared = 5 * G * np.sin(slope) * np.cos(half_angle) / 0.4 / (1 + 5 * np.cos(half_angle) ** 2)
+    y = on_slope(solved, slope, 0.3 * np.sin(half_angle), CONE, lying).at(1.0).y.item()
+    assert y / (0.3 * np.cos(half_angle) * swing) == pytest.approx(np.cos(squared**0.5) - 1, 1e-5)
+
+
+def test_a_body_of_two_balls_settles_on_both_and_loads_them_by_the_lever_rule(solved):
+    parts = [BALL | {"mass": 3}, BALL | {"radius": 0.05, "at": [0.4, 0, 0]}]
+    run = on_slope(solved, 0.0, 0.15, parts, t_end=3.0)
+    assert run.summary()["status"] == "at_rest"
+    assert run.summary()["state"]["it.z"] == pytest.approx(0.1 - 0.05 / 4, abs=1e-9)
+    assert sorted(run.forces.normal.isel(time=-1).values) == pytest.approx([G, 3 * G])
+
+
+@pytest.mark.parametrize(
+    ("laws", "onward"),
+    [({}, 5 / 7), ({"e_along": 0.5}, 1 - 1.5 * 2 / 7), ({"mu_hit": 0.1}, 1 - 0.1 * 1.5)],
+)
+def test_friction_in_an_oblique_bounce(solved, laws, onward):
+    ball = {"position": [0, 0, 0.2], "velocity": [1, 0, -1]}
+    end = solved(SLOPE, {"bodies.it": ball, "g": 0, "e": 0.5, **laws}).at(1.0)
+    assert columns(end, "vx vz w2") == pytest.approx([onward, 0.5, (1 - onward) / 0.04])
+
+
+def test_a_pivoted_body_rebounds_from_a_wall_about_its_pivot(solved, times_of):
+    run = solved(PENDULUM)
+    (hit,) = times_of(run, "wall_hit")
+    rate = np.sqrt(2 * G * 0.5 * (1 - np.cos(1)) / (0.5**2 + 0.4 * 0.05**2))
+    assert columns(run.at([hit - 1e-9, hit + 1e-9]), "w2")[:, 0] == pytest.approx(
+        [rate, -0.6 * rate]
+    )
+    assert np.linalg.norm(columns(run.trajectory, "x y z"), axis=1) == pytest.approx(0.5, abs=1e-9)
+
+
+def test_a_pivoted_body_comes_to_lean_on_a_wall(solved):
+    run = solved(PENDULUM, {"aside": 0.3, "t_end": 5.0})
+    assert run.summary()["status"] == "at_rest"
+    assert run.forces.normal.isel(time=-1).max() == pytest.approx(2 * G * 0.3 / 0.4)
