@@ -34,7 +34,7 @@ OVERLAP = 1e-7
 GAIN = 1e-7
 """As a share of the energy at the start."""
 
-STATES = ("x", "y", "z", "qx", "qy", "qz", "qw", "vx", "vy", "vz", "wx", "wy", "wz")
+STATES = ("x", "y", "z", "qx", "qy", "qz", "qw", "vx", "vy", "vz", "w1", "w2", "w3")
 FLOOR = {"normal": [0, 0, 1], "friction": "mu", "restitution": "e"}
 SOLIDS = {
     "box": {"size": ["2*a", "2*b", "2*c"]},
@@ -116,7 +116,7 @@ def toss(rng: np.random.Generator) -> Trial:
             "sphere": a,
             "capsule": a + abs(axial),
             "cylinder": rim + abs(axial),
-            "cone": np.maximum(rim + axial / 2, -1.5 * axial),
+            "cone": np.maximum(rim - axial / 2, 1.5 * axial),
         }
         return float(np.max(depths[shape] - states[:, 0, 2]))
 

@@ -35,6 +35,9 @@ edges by this share of its size."""
 DEPTH = 1e-6
 """A feature that is further behind another than this many metres has passed beside it."""
 
+TIP = 2e-8
+"""So many metres at each end of an edge are left to its corner, or flush boxes would have both."""
+
 FLAT = 1e-5
 """Tilted by less than this angle, a round face lies on `RIM_POINT_COUNT` points of its rim."""
 
@@ -274,9 +277,9 @@ def _crossing_edges(a: Feature, b: Feature) -> Meeting:
     own, theirs = (span.dot(way.cross(square)) / sine_squared for way in (second, first))
     own, theirs = -own, -theirs
     leading = (*a.leads(-(a.turned.T * normal)), *b.leads(b.turned.T * normal))
+    fading = sine_squared / (sine_squared + PARALLEL**2)  # keeps them finite for parallel edges
     ends = (
-        # Times the sine, so that they stay smooth where the edges are parallel.
-        sine_squared * (edge.half_length**2 - place**2) / (2 * edge.half_length * PARALLEL**2)
+        fading * ((edge.half_length**2 - place**2) / (2 * edge.half_length) - TIP)
         for edge, place in ((a, own), (b, theirs))
     )
     extents = (_root(sine_squared) - PARALLEL, gap + radii + DEPTH, *leading, *ends)

@@ -18,6 +18,9 @@ from .pairs import measure, term
 REDUNDANT = 1e-10
 """A row only repeats others if they leave less than this share of its mobility."""
 
+WEAK = 1e-5
+"""With less than this share, it holds only by a shallow wedge, which magnifies errors."""
+
 
 @kernel
 def mark_held(pair: Pair) -> None:
@@ -31,7 +34,7 @@ def mark_held(pair: Pair) -> None:
 
 @kernel
 def find_basis(world: World, island: Island, anew: bool) -> None:
-    """Normal rows come first. Unless `anew`, the basis has the rows that it had before."""
+    """Firm normal rows come first. Unless `anew`, the basis has the rows that it had before."""
     rows = world.engine.rows
     for i in range(island.row_count):
         row = rows[island.rows[i]]
@@ -41,7 +44,7 @@ def find_basis(world: World, island: Island, anew: bool) -> None:
     island.rank = 0
     for normals_only in (1, 0):
         while island.rank < island.most:
-            best, largest = -1, REDUNDANT if anew else 1e-5 * REDUNDANT
+            best, largest = -1, WEAK if normals_only else REDUNDANT if anew else 1e-5 * REDUNDANT
             for i in range(island.row_count):
                 row = rows[island.rows[i]]
                 eligible = row.candidate and not (normals_only and row.number > 0)
@@ -99,13 +102,17 @@ def _extend(world: World, island: Island, pivot: Row) -> None:
 
 
 @kernel
-def cancelling(world: World, island: Island) -> Array[float]:
-    """The least change of the speeds, by the mass matrix, that cancels each basis row's `error`."""
+def cancelling(world: World, island: Island, weak: float) -> Array[float]:
+    """The least change of the speeds, by the mass matrix, that cancels each basis row's `error`.
+
+    The error of a row that has less than the share `weak` of its mobility is only lessened.
+    """
     amounts, change = vector(island, 1), vector(island, 2)
     clear(change, island.size)
     for j in range(island.rank):
         row = world.engine.rows[island.basis[j]]
-        amounts[j] = -(row.error + dot(row.lower, amounts, j)) / row.lower[j]
+        mobility = max(row.lower[j] ** 2, weak * _yardstick(row))
+        amounts[j] = -(row.error + dot(row.lower, amounts, j)) * row.lower[j] / mobility
         add(change, amounts[j], offset(island.modes, j * island.size), island.size)
     return change
 
@@ -129,7 +136,7 @@ def project_speeds(world: World, island: Island, block: int, least: float) -> fl
     largest = _largest_error(world, island)
     if largest <= least:
         return 0.0
-    change = cancelling(world, island)
+    change = cancelling(world, island, 0.0)
     for place in range(island.size):
         speed = speed_column(world, island, place, block)
         speed[0] = sum_or_zero(speed[0], change[place])
@@ -146,7 +153,8 @@ def project_positions(world: World, first_block: int, end_block: int, least: flo
             error = _gap_errors(world, island, block) if first_block <= block < end_block else 0.0
             change = vector(island, 2)
             if error > least:
-                change, widest = cancelling(world, island), max(widest, error)
+                change = cancelling(world, island, 0.0 if block else WEAK)
+                widest = max(widest, error)
             for place in range(island.size):
                 displacement = input_column(world, island.freedoms[place], 1, 0, block)
                 displacement[0] = change[place] if error > least else 0.0

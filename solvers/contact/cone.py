@@ -63,7 +63,7 @@ def _begin(world: World, island: Island) -> float:
             own = row.mobility if own == 0 else own
         least, most = min(least, own if own > 0 else inf), max(most, own)
     island.mobility = max(least, 1e-6 * most) if most > 0 else 1.0
-    island.softness, island.shared = STIFF * island.mobility, 1
+    island.softness, island.shared, island.error = STIFF * island.mobility, 1, 0.0
     for i in range(island.pair_count):
         _project(pair_in(world, island, i), 0.0, island.softness)
     return scale
@@ -123,7 +123,8 @@ def _recentre(world: World, island: Island) -> float:
         for r in range(1 if pair.tie == Tie.LOADED else 0, pair.contact.rows):
             moved = max(moved, abs(pair.rows[r].force - pair.rows[r].centre))
             pair.rows[r].centre = pair.rows[r].force
-    return moved * island.softness
+    island.error = moved * island.softness
+    return island.error
 
 
 @kernel

@@ -150,7 +150,8 @@ def _sort_by_force(world: World, island: Island) -> bool:
 
 @kernel
 def _tolerance(island: Island, pair: Pair, r: int) -> float:
-    return MOVING * island.load * sqrt(max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility))
+    mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility)
+    return max(MOVING * island.load * sqrt(mobility), 2 * island.error)
 
 
 @kernel

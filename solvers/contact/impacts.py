@@ -31,6 +31,15 @@ from .pairs import measure, read_speeds, set_grip, slip_speed, term, unknowns
 GAIN = 1e-9
 """An impact creates energy if that is more than this share of the energy of its own jump."""
 
+APPROACH = 1e-7
+"""The share of `stick_speed` at which an approach is more than rounding error."""
+
+PULL = 100
+"""To keep a contact closed may take so many times the impulse that it would take alone."""
+
+TOLD_ROUNDS = 200
+"""Later rounds at one instant are a collapse of impacts, and leave no events."""
+
 
 @kernel
 def strike(world: World, rebounds: bool) -> None:
@@ -94,7 +103,7 @@ def begin_impact(world: World, count: int) -> int:
 
 @kernel
 def open_hit(world: World, touch: Pair) -> None:
-    if is_new(world, touch.contact.hit, touch):
+    if world.rounds <= TOLD_ROUNDS and is_new(world, touch.contact.hit, touch):
         open_event(world, touch.contact.hit, touch.a, touch.b)
 
 
@@ -131,7 +140,7 @@ def _each_has_its_law(world: World, count: int) -> bool:
 def set_up(world: World, touch: Pair) -> None:
     """A touch's rows for an impact. Friction is kinetic against a slip that is under way."""
     contact = touch.contact
-    touch.tie = Tie.JOINT if contact.implied else contact.tie
+    touch.tie = _ordinary_tie(touch)
     read_speeds(world, touch)
     measure(world, touch, contact.impact_law)
     for r in range(contact.rows):
@@ -161,8 +170,48 @@ def _strike_island(world: World, island: Island) -> None:
             pair_in(world, island, i).blamed = pair_in(world, island, i).rows[0].force != 0
         first = pair_in(world, island, 0)
         fail(world, Status.JAM, mover(first).index, first.index)
-    elif _creates_energy(world, island) and not world.stepping:
+        return
+    _keep_closed(world, island)
+    if _creates_energy(world, island) and not world.stepping:
         _limit_rebound(world, island)
+
+
+@kernel
+def _keep_closed(world: World, island: Island) -> None:
+    """Contacts that would only just part stay closed, or each would knock the next open in turn."""
+    solved = True
+    while solved and _tie_slow(world, island):
+        solved = solve_cone(world, island)
+        for i in range(island.pair_count):
+            touch = pair_in(world, island, i)
+            pull = -touch.rows[0].force * touch.rows[0].mobility
+            solved &= _ordinary_tie(touch) == touch.tie or pull < PULL * _too_slow(touch)
+    if not solved:
+        for i in range(island.pair_count):
+            pair_in(world, island, i).tie = _ordinary_tie(pair_in(world, island, i))
+        solve_cone(world, island)
+
+
+@kernel
+def _tie_slow(world: World, island: Island) -> bool:
+    tied = False
+    for i in range(island.pair_count):
+        touch = pair_in(world, island, i)
+        slow = 2 * island.error + APPROACH * touch.stick_speed < touch.rows[0].rate
+        slow &= touch.rows[0].rate <= _too_slow(touch)
+        if slow and touch.tie == Tie.ONE_SIDED and not touch.rebounds:
+            touch.tie, tied = Tie.JOINT, True
+    return tied
+
+
+@kernel
+def _too_slow(touch: Pair) -> float:
+    return max(touch.stick_speed, touch.settle_speed if touch.was_closed else 0.0)
+
+
+@kernel
+def _ordinary_tie(touch: Pair) -> int:
+    return Tie.JOINT if touch.contact.implied else touch.contact.tie
 
 
 @kernel

@@ -186,7 +186,7 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
     else:
         fresh = pair.decided == world.instant
         time = _time_to_fall(world, degree, STILL * small, wait, fresh)
-        grip.ended = time == 0 or c[0] < -2 * STILL * small
+        grip.ended = time == 0 or (c[0] < -small and not fresh)
     if grip.ended:
         _due(pair, Cause.SLIP, g, grip_rate(pair, g, degree))
         return wait

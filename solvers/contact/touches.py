@@ -11,7 +11,7 @@ from ..runtime.tables import Contact
 from .gaps import clearance_between
 from .grid import neighbours
 from .hertz import blow, blow_reach
-from .impacts import strike
+from .impacts import APPROACH, strike
 from .margins import time_guard
 from .news import leave, update_body
 from .pairs import (
@@ -26,9 +26,6 @@ from .pairs import (
     select,
     slip_speed,
 )
-
-APPROACH = 1e-7
-"""The share of `stick_speed` at which an approach is more than rounding error."""
 
 ROUNDS = 2_000
 """Inelastic impacts that are still going round after so many have collapsed: all stop together."""

@@ -255,6 +255,7 @@ class Island(Struct):
     # The cone problem
     mobility: float
     softness: float
+    error: float  # the largest rate by which its solution breaks a law
     terms: float
     shared: int  # its solution shares the loads as equal springs would
     rebound: float
