@@ -1,4 +1,4 @@
-"""Draw the README's picture, and every catalogue entry. Run by ``make results``."""
+"""Draw the README's pictures, and every catalogue entry. Run by ``make results``."""
 
 from io import BytesIO
 from pathlib import Path
@@ -23,7 +23,7 @@ small circles mark events. To watch one, use `stickslip run NAME --out run.h5` a
 `stickslip replay run.h5`."""
 
 
-def draw(name: str, path: Path, width: float, dpi: int) -> None:
+def draw(name: str | Path, path: Path, width: float, dpi: int) -> None:
     run = stickslip.simulate(stickslip.load(name))
     save(still(overview(panels(takes_of([run]))), width), path, dpi)
 
@@ -45,6 +45,7 @@ def draw_diagram(path: Path) -> None:
 def main() -> None:
     GALLERY.mkdir(parents=True, exist_ok=True)
     draw("three-cushion", RESULTS / "three-cushion.png", width=7.0, dpi=120)
+    draw(Path(__file__).with_name("toss.toml"), RESULTS / "toss.png", width=7.0, dpi=120)
     draw_diagram(RESULTS / "bifurcation.png")
     parts = [INTRODUCTION]
     for name, path in catalogue.entries().items():
