@@ -65,7 +65,9 @@ def findings(study: xr.DataTree) -> list[str]:
     size = f"{amount(largest, digits=4)} ± {amount(error, _rate(study), digits=1)}"
     found = [verdict, f"The largest exponent is {size}."]
     if lost := len(table) - len(live):
-        found.append(f"Sticking or plastic impacts collapse {lost} of the {len(table)} directions.")
+        found.append(
+            f"Sticking, impacts or constraints collapse {lost} of {len(table)} directions."
+        )
     return found + warnings_of(study)
 
 

@@ -30,8 +30,11 @@ and of each state count as 1."""
 _HOLDS = ("_hold", "_stick", "_stop")
 """The events at which a contact begins to hold something."""
 
-_SLIDES = "slide at "
-"""The start of the name of each event at which a flow begins to slide along a switch."""
+_SWITCHES, _SLIDES = "switch at ", "slide at "
+"""How the events begin at which a flow takes one side of a switch, or starts to slide along it."""
+
+INSTANT = 1e-9
+"""Of a period."""
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,11 @@ class Branch:
         beyond = self._beyond(leap)
         if beyond is None or _events(beyond) != _events(here):
             kind = self._border_kind(beyond, leap)
+            # The two halves of a symmetric orbit meet a border at once, but for rounding.
+            met = next((own for own in reversed(self.orbits) if own.kind), None)
+            if met and met.kind == kind and beyond is not None:
+                twin = abs(met.value - here.unknowns[-1]) < 10 * leap * self.units[-1]
+                kind = "" if twin else kind
         else:
             behind = self._corrected(-leap, self.tangent) or here
             before, after = (self._tangent(loop, self.tangent)[-1] for loop in (behind, beyond))
@@ -216,7 +224,8 @@ class Branch:
         scenario = here.guess.scenario
         changed = (after - _events(here)) + (_events(here) - after)
         hits = any(name.endswith("_hit") for name in changed)
-        holds = any(name.endswith(_HOLDS) or name.startswith(_SLIDES) for name in changed)
+        slid = {_surface(name) for name in after + _events(here) if name.startswith(_SLIDES)}
+        holds = any(name.endswith(_HOLDS) or _surface(name) in slid for name in changed)
         holds |= not _stickings(scenario).isdisjoint(changed)
         collapses = beyond is not None and _rank(beyond) != _rank(here)
         return "sliding" if (holds or collapses) and not hits else "grazing"
@@ -244,15 +253,31 @@ def _events(loop: Loop) -> Counter[str]:
 
 
 def _counted(motion: Motion, duration: float) -> Counter[str]:
-    """How often each event happens. Impacts that accumulate count once, as they have no number."""
+    """How often each event happens, apart from what rounding decides.
+
+    Impacts that accumulate count once. Of a switch's changes at one instant, only the last counts.
+    """
     names: list[str] = []
-    for label in motion.log.label[(motion.log.time > 0) & (motion.log.time < duration)]:
-        name = motion.labels[label]
+    latest: dict[str, tuple[float, int]] = {}
+    for time, (name, _) in zip(motion.log.time.tolist(), motion.sequence(), strict=True):
+        if not INSTANT * duration < time < duration:
+            continue
         if name == "zeno" or name.endswith("_hold"):
             while len(names) > 1 and names[-1] == names[-2]:
                 names.pop()
+        if surface := _surface(name):
+            before, place = latest.get(surface, (-np.inf, 0))
+            if time - before < INSTANT * duration:
+                names[place] = name
+                continue
+            latest[surface] = time, len(names)
         names.append(name)
     return Counter(names)
+
+
+def _surface(event: str) -> str:
+    """The switch at which an event happens, if it is at one."""
+    return event.partition(" at ")[2] if event.startswith((_SWITCHES, _SLIDES)) else ""
 
 
 def _stickings(scenario: Scenario) -> set[str]:

@@ -173,7 +173,8 @@ class Loop:
             isinstance(self.problem.map, Section)
             and (self.amplitude <= 1000 * tolerance * self.scale).all()
         )
-        return self.miss <= tolerance and bool((first == last).all()) and not shrunk
+        returned = len(self.return_times) == self.problem.returns
+        return self.miss <= tolerance and returned and bool((first == last).all()) and not shrunk
 
     @cached_property
     def return_times(self) -> Floats:
@@ -226,9 +227,9 @@ def shoot(problem: Problem, guess: Guess) -> Loop:
         if len(times := chosen.times(motion)) < count:
             raise NoReturn(f"the motion does not come back to {chosen.event}")
         period = times[count - 1] + guess.lag
+        delay = motion.log.delay[np.searchsorted(motion.log.time, times[count - 1])]
         if motion.duration <= period:
             motion = leg(scenario, point, 1.01 * period, wrt, switches=True)
-        delay = motion.log.delay[np.searchsorted(motion.log.time, times[count - 1])]
         end = motion.vectors(motion.t_start + period)[0]
     if motion.duration == 0 or motion.status not in ("finished", "failed"):
         raise NoReturn(f"the motion ends with the status {motion.status}")

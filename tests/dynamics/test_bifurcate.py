@@ -66,6 +66,13 @@ def test_sticking_is_born_where_den_hartog_says(equations):
     assert points(study) == near(("sliding", ratio / np.hypot(slope, 1 / 0.8**2)), tolerance=1e-6)
 
 
+def test_sticking_lasts_the_whole_period_once_friction_exceeds_the_force(equations):
+    flow = {"x": "v", "v": "cos(0.8*t) - x - F*sign(v)"}
+    scenario = equations(flow, {"x": 0, "v": 0}, F=0.95)
+    study = stickslip.bifurcate(scenario, "F=0.95:1.05:2", period="2*pi/0.8", **BRIEF)
+    assert points(study) == near(("sliding", 1))
+
+
 def test_a_range_may_end_at_a_parameters_limit():
     scenario = stickslip.load("impact-oscillator", {"omega": 2.5})
     study = stickslip.bifurcate(scenario, "r=0.9:1:2", period="2*pi/omega", **BRIEF)

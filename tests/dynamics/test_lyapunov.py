@@ -46,3 +46,9 @@ def test_a_motion_that_ends_has_no_exponents():
         stickslip.lyapunov(stickslip.load("walker", {"slope": 0.05}))
     with pytest.raises(ScenarioError, match="transient is 20"):
         stickslip.lyapunov(stickslip.load("walker"), transient=20)
+
+
+def test_a_block_that_stays_stuck_keeps_only_its_place(equations):
+    scenario = equations({"x": "v", "v": "cos(t/2) - x - 2*sign(v)"}, {"x": 3, "v": 0})
+    exponents = stickslip.lyapunov(scenario, transient=50)["exponent"].values
+    assert exponents == pytest.approx([0, np.nan], abs=1e-9, nan_ok=True)
