@@ -241,3 +241,17 @@ def test_contacts_are_drawn_only_where_the_scene_shares_their_axes():
 
     assert has_arrows("rocking-block")
     assert not has_arrows("incline")  # Its scene is tilted, and its coordinates are not.
+
+
+def test_more_phases_than_colours_get_no_legend():
+    modes = {
+        f"m{n}": {
+            "flow": {"x": 1},
+            "transitions": [{"guard": f"x - {n + 1}", "direction": 1, "to": f"m{(n + 1) % 9}"}],
+        }
+        for n in range(9)
+    }
+    tables = {"initial": {"state": {"x": 0}}, "modes": modes, "t_end": 8.5}
+    graph = panels_of(stickslip.simulate(from_tables(tables)))["x"]
+    assert [key.label for key in graph.keys] == ["event"]
+    assert graph.curves[0].points[-1] == pytest.approx([8.5, 8.5])

@@ -48,7 +48,8 @@ def contact_sprites(
             places = np.where(own[..., None], point, np.nan)[:, :, None]
             sprites.append(Sprite(name, times, places.astype(np.float32), fill, "#ffffff"))
             keys.append(Key(f"{name} contact", Pen(fill), name))
-    if largest := np.linalg.norm(np.nan_to_num(force), axis=2).max(initial=0, where=closed):
+    largest = np.linalg.norm(np.nan_to_num(force), axis=2).max(initial=0, where=closed)
+    if largest > take.least_force:
         ends = np.stack([point, point + LONGEST_ARROW * size / largest * force], axis=2)
         sprites.insert(0, Sprite("arrow", times, ends.astype(np.float32), ARROW, ARROW, width=2))
         keys.append(Key(f"force, up to {amount(largest, take.unit('N'))}", Pen(ARROW), "arrow"))

@@ -52,7 +52,7 @@ def forces(take: Take) -> list[Panel]:
     """The forces of a run over time: those of its most heavily loaded contacts and joints."""
     found = []
     for name, title in FORCES.items():
-        if name not in take.forces or not np.nan_to_num(take.forces[name]).any():
+        if name not in take.forces or not (abs(take.forces[name]) > take.least_force).any():
             continue
         values = take.forces[name].transpose("time", ...)
         times = values["time"].to_numpy()

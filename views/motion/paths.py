@@ -49,12 +49,13 @@ def curves(
         return [Curve(_joined((path.points, always) for path in paths), pen)], [
             Key(take.label, pen)
         ]
-    if take.motion is None:
+    by_phase = {} if take.motion is None else _phase_pens(take)
+    if not 1 <= len(by_phase) <= len(PALETTE):  # More phases than colours cannot be told apart.
         pens = (Pen(path.colour or colour(path.body), cased=bool(path.colour)) for path in paths)
         return [*map(Curve, (path.points for path in paths), pens)], []
     found, keys = [], []
     shades = dict.fromkeys(path.colour for path in paths)
-    for phase, pen in _phase_pens(take).items():
+    for phase, pen in by_phase.items():
         for shade in shades:
             own = (path for path in paths if path.colour == shade)
             points = _joined((path.points, take.phases[:, path.body] == phase) for path in own)
@@ -82,10 +83,7 @@ def _phase_pens(take: Take) -> dict[str, Pen]:
     phases = list(dict.fromkeys(take.motion.labels[mode] for mode in modes))
     paths = traced(take)
     if not paths or not all(path.colour for path in paths):
-        return {
-            phase: Pen(colour(number), dashes=DASHES[number // len(PALETTE) % len(DASHES)])
-            for number, phase in enumerate(phases)
-        }
+        return {phase: Pen(colour(number)) for number, phase in enumerate(phases)}
     steps = np.transpose([np.abs(np.diff(path.points, axis=0)).sum(axis=1) for path in paths])
     during = take.phases[:-1, [path.body for path in paths]]
     phases.sort(key=lambda phase: -np.nansum(steps[during == phase]))  # The longest is unbroken.

@@ -116,6 +116,12 @@ class Take:
         return f"{amount(speed, self.time_unit)} per second"
 
     @cached_property
+    def least_force(self) -> float:
+        """A smaller force is rounding error: over a metre, its work is lost in the run's energy."""
+        energy = np.nan_to_num(self.drawing.quantities.get("energy", np.zeros(1)))
+        return float(np.finfo(float).eps * np.abs(energy).max())
+
+    @cached_property
     def phases(self) -> NDArray[np.str_]:
         """The name of each body's mode, with the axes frame and body."""
         assert self.motion is not None
