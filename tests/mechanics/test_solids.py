@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.integrate import quad
 from scipy.optimize import brentq
 from scipy.spatial.transform import Rotation
+
+from stickslip import ScenarioError
 
 G = 9.81
 UP = np.array([0, 0, 1])
@@ -49,7 +52,7 @@ def never_gains_energy(run):
 
 
 def on_slope(solved, slope, height, parts, turned=None, **changes):
-    """One body whose centre of mass is at `height` over the slope, and is `turned` relative to it."""
+    """One body, with its centre of mass at `height` over the slope, and `turned` against it."""
     tilt = Rotation.from_rotvec([0, slope, 0])
     quaternion = np.roll((tilt * turned if turned else tilt).as_quat(), 1)
     body = {"position": tilt.apply(height * UP).tolist(), "quaternion": quaternion.tolist()}
@@ -169,3 +172,70 @@ def test_a_pivoted_body_comes_to_lean_on_a_wall(solved):
     run = solved(PENDULUM, {"aside": 0.3, "t_end": 5.0})
     assert run.summary()["status"] == "at_rest"
     assert run.forces.normal.isel(time=-1).max() == pytest.approx(2 * G * 0.3 / 0.4)
+
+
+def test_the_stack_stands_while_the_upper_bricks_centre_is_over_the_lowest(solved):
+    run = solved("toppling-stack", {"overhang": 0.0499})
+    assert run.summary()["status"] == "at_rest"
+    assert run.summary()["events"] == []
+    # The floor bears four bricks, and the joints three, two and one.
+    assert run.forces.normal.isel(time=-1).sum() == pytest.approx(10 * 2 * G)
+
+
+def test_the_upper_bricks_tip_as_one_about_the_edge_of_the_lowest(solved):
+    run, beyond = solved("toppling-stack", {"overhang": 0.051, "t_end": 1e-4}), 2 * 0.051 - 0.1
+    spread = (0.2**2 + 0.06**2) / 12 + 2 / 3 * (0.051**2 + 0.06**2)
+    rate = 1e-4 * G * beyond / (spread + beyond**2 + 0.09**2)
+    assert run.at(1e-4).w2.values.ravel() == pytest.approx([0, rate, rate, rate], rel=1e-6)
+
+
+def test_the_stack_topples_and_comes_to_rest(solved):
+    run = solved("toppling-stack", max_seconds=60)
+    assert run.summary()["status"] == "at_rest"
+    assert run.summary()["state"]["brick4.z"] < 0.12
+    assert never_gains_energy(run)
+
+
+def test_each_domino_knocks_over_the_next(solved, times_of):
+    """Until the first one strikes, it is a pendulum on its front edge."""
+    run = solved("dominoes", max_seconds=60)
+    half_diagonal, lean = np.hypot(0.004, 0.024), np.arctan(0.004 / 0.024)
+
+    def slowness(angle):
+        fall = np.cos(lean) - np.cos(angle - lean)
+        return (12**2 + 1.5 * G / half_diagonal * fall) ** -0.5
+
+    first = quad(slowness, 0, np.arcsin((0.03 - 0.008) / 0.048))[0]
+    assert times_of(run, "body_hit")[0] == pytest.approx(first, abs=1e-8)
+    assert run.at(run.summary()["t"]).z.max() < 0.015
+    assert never_gains_energy(run)
+
+
+def test_a_hundred_bricks_land_in_pairs(solved, times_of):
+    brick = [{"shape": "box", "size": [0.2, 0.1, 0.06], "mass": 2.0}]
+    drops = 0.01 + 0.001 * np.arange(50)
+    places = [[k % 7, k // 7, z] for k, drop in enumerate(drops) for z in (0.03, 0.09 + drop)]
+    bricks = {f"brick{k}": {"parts": brick, "position": at} for k, at in enumerate(places, 1)}
+    run = solved("toppling-stack", {"bodies": bricks, "e_body": 0})
+    assert run.summary()["status"] == "at_rest"
+    assert np.unique(times_of(run, "body_hit")) == pytest.approx(np.sqrt(2 * drops / G))
+    assert run.at(run.summary()["t"]).z.values.ravel() == pytest.approx([0.03, 0.09] * 50)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"brick4.z": 0.2},
+        {"brick4.x": 0.12, "brick4.z": 0.15},
+        {"brick4.x": 0.12, "brick4.z": 0.17, "brick4.qz": 1},
+        {
+            "brick4.x": 0.12,
+            "brick4.z": 0.15,
+            "bodies.brick4.parts": [{"shape": "box", "size": [0.01] * 3, "mass": 1}],
+        },
+    ],
+    ids=["a little", "in the same place", "crosswise", "swallowed"],
+)
+def test_bodies_that_start_inside_each_other_are_refused_by_name(solved, changes):
+    with pytest.raises(ScenarioError, match=r"brick[34] starts inside brick[34]"):
+        solved("toppling-stack", changes)
