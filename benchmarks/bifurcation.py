@@ -122,7 +122,9 @@ def main() -> int:
     def error(ends: list) -> float:
         return float(np.median(np.abs(ends - truth).max(axis=1)))
 
-    method = min(("RK45", "DOP853"), key=loop_seconds)
+    loops = {method: loop_seconds(method) for method in ("RK45", "DOP853")}
+    print(*(f"The loop with {method}: {own:.0f} s." for method, own in loops.items()))
+    method = min(loops, key=loops.__getitem__)
     allowed = error([plain(omega, 20, method)[-1] for omega in PART])
     for atol in (10.0**-digits for digits in range(5, 16)):
         if (miss := error([compiled(omega, 20, atol) for omega in PART])) <= allowed:

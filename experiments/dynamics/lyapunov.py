@@ -174,7 +174,8 @@ def _growth(scenario: Scenario, times: Floats) -> Iterator[Floats]:
     frame = _Frame(scenario, scale, generic, stride)
     frame.carry_to(times[0])
     # What only the transient has collapsed counts again, unless a state is still being held.
-    if (np.abs(rate_at(leg(scenario, frame.point, stride), 0)) * stride > 1e-14 * scale).all():
+    ahead = leg(scenario, frame.point, stride)
+    if (np.abs(rate_at(ahead, 0)) * stride > 1e-14 * np.abs(ahead.final[0])).all():
         frame.directions = np.linalg.qr(np.hstack([frame.directions, generic]))[0]
     yield (total := np.zeros(size))
     for time in times[1:]:

@@ -91,8 +91,9 @@ class Strobe:
             )
         except SolverError:
             return  # the study will meet this failure too, and has more to say about it
+        gaps = (np.abs(first - second) - 1e-13) / scale_of(first)  # a state at rest is all rounding
         # A sample may fall on either side of a jump, so a few are allowed to differ.
-        if np.quantile((np.abs(first - second) / scale_of(first)).max(axis=1), 0.75) > 1e-3:
+        if np.quantile(gaps.max(axis=1), 0.75) > 1e-3:
             raise ScenarioError(
                 f"{scenario.name}: the equations do not repeat after {period:.6g}; "
                 "give --period the period of the force, such as 2*pi/omega."
