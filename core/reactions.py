@@ -47,7 +47,9 @@ def reactions(scenario: Scenario, motion: Motion) -> Group:
         sliding = [len(f.slip) for f in contact.frictions[:1] if f.role == "sliding"]
         normal[:, i] = rows[:, 0]
         friction[:, i] = np.linalg.norm(rows[:, 1 : 1 + sum(sliding)], axis=1)
-        status[:, i] = (codes > 0) * (1 + bool(sliding) * (grip(codes, 0)[0] > LIMIT))
+        status[:, i] = (codes > 0) * (
+            1 + (grip(codes, 0)[0] > LIMIT if sliding else contact.tie != "glued")
+        )
         if contact.place:
             where, *axes = _vectors(sampler, contact, key, log.features)
             point[:, i] = where

@@ -175,6 +175,9 @@ class _Writer:
                 return "%t"
             case "time_term":
                 return self._truth("icmp eq i64 %k, 1")
+            case "integration":  # the factor that takes order k of a rate to order k + 1
+                above = self._let(f"sitofp i64 {self._let('add i64 %k, 1')} to double")
+                return self._let(f"fdiv double 1.0, {above}")
             case "load":
                 return self._read(node.data)
             case "load_term":
@@ -201,31 +204,60 @@ class _Writer:
         return self._let(f"call double @{CALLS[node.op]}({arguments})")
 
     def _convolve(self, sums: list[Node]) -> None:
-        """One loop over 0 < j < k that forms every sum; they are independent, so they overlap."""
+        """One loop forms every sum over 0 < j < k; they are independent, so they overlap.
+
+        It takes the terms j and k - j together, from the middle outwards. The newest coefficients
+        then come last, and a square needs only half its products.
+        """
         j = f"j{len(self._lines)}"
+        half, rounds = (
+            self._let("lshr i64 %k, 1"),
+            self._let(f"ashr i64 {self._let('sub i64 %k, 1')}, 1"),
+        )
+        even = self._let(f"icmp ne i64 {half}, {rounds}")
+        middles = []
+        for node in sums:
+            product = self._product_plus("0.0", node, half, half)
+            product = self._let(f"fmul double {product}, {0.5 if _is_square(node) else 1.0}")
+            middles.append(self._let(f"select i1 {even}, double {product}, double 0.0"))
         self._lines += [
             f"br label %{j}.test\n{j}.test:",
-            f"%{j}.any = icmp sgt i64 %k, 1",
+            f"%{j}.any = icmp sgt i64 {rounds}, 0",
             f"br i1 %{j}.any, label %{j}.start, label %{j}.done\n{j}.start:",
         ]
-        self._begin_loop(j, 1)
+        self._begin_loop(j, 0)
         so_far = [
-            self._let(f"phi double [0.0, %{j}.before], [%{j}.sum{i}, %{j}.latch]")
-            for i in range(len(sums))
+            self._let(f"phi double [{middle}, %{j}.before], [%{j}.sum{i}, %{j}.latch]")
+            for i, middle in enumerate(middles)
         ]
-        rest, weight = self._let(f"sub i64 %k, %{j}"), self._let(f"sitofp i64 %{j} to double")
+        low = self._let(f"sub i64 {rounds}, %{j}")
+        high = self._let(f"sub i64 %k, {low}")
         for i, node in enumerate(sums):
-            first, second = (replace(place, stride=self._work_stride) for place in node.data)
-            factor = self._read(first, f"%{j}")
-            if node.op == "ramp":
-                factor = self._let(f"fmul double {factor}, {weight}")
-            product = self._let(f"fmul double {factor}, {self._read(second, rest)}")
-            self._lines.append(f"%{j}.sum{i} = fadd double {so_far[i]}, {product}")
-        self._end_loop(j, "%k")
-        for i, node in enumerate(sums):
-            total = f"phi double [0.0, %{j}.test], [%{j}.sum{i}, %{j}.latch]"
-            self._values[node] = self._let(total)
+            total = self._product_plus(so_far[i], node, low, high)
+            if not _is_square(node):
+                total = self._product_plus(total, node, high, low)
+            self._lines.append(f"%{j}.sum{i} = fmul double {total}, 1.0")
+        self._end_loop(j, rounds)
+        totals = [
+            self._let(f"phi double [{middle}, %{j}.test], [%{j}.sum{i}, %{j}.latch]")
+            for i, middle in enumerate(middles)
+        ]
         inverse = self._let(f"fdiv double 1.0, {self._let('sitofp i64 %k to double')}")
-        for node in sums:
-            if node.op == "ramp":
-                self._values[node] = self._let(f"fmul double {self._values[node]}, {inverse}")
+        for node, total in zip(sums, totals, strict=True):
+            factor = inverse if node.op == "ramp" else 2.0 if _is_square(node) else 1.0
+            self._values[node] = self._let(f"fmul double {total}, {factor}")
+
+    def _product_plus(self, total: str, node: Node, order: str, rest: str) -> str:
+        """`total` and one term of a convolution."""
+        first, second = (replace(place, stride=self._work_stride) for place in node.data)
+        factor = self._read(first, order)
+        if node.op == "ramp":
+            factor = self._let(
+                f"fmul double {factor}, {self._let(f'sitofp i64 {order} to double')}"
+            )
+        product = self._let(f"fmul contract double {factor}, {self._read(second, rest)}")
+        return self._let(f"fadd contract double {total}, {product}")
+
+
+def _is_square(node: Node) -> bool:
+    return node.op == "plain" and node.data[0] == node.data[1]

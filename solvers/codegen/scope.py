@@ -174,7 +174,7 @@ class Scope:
         )
 
     def flow(self, states: Sequence[Symbol], flow: Assignments, solvable: bool) -> Code:
-        """The series of the rates, and the whole solution if it is a polynomial without loads.
+        """The next row of the states' series; or all, if they are polynomials without loads.
 
         A flow that gives forces in place of rates is not `solvable`.
         """
@@ -182,11 +182,13 @@ class Scope:
         for name in by_name.keys() - {state.name for state in states}:
             raise ScenarioError(f"a flow gives the rate of {name}, which is not a state.")
         rates = [by_name.get(state.name, 0) for state in states]
-        general = self._series(self._results([self.node(rate) for rate in rates]))
-        if not solvable:
-            return Code(*general)
         g = self.graph
         starts = [self._nodes[s.name][part] for part in self._parts for s in states]
+        nodes = self._with_tangents([self.node(rate) for rate in rates])
+        above = (replace(s.data, index=s.data.index + s.data.stride) for s in starts)
+        general = self._series(list(map(Store, above, nodes)), g.node("integration"))
+        if not solvable:
+            return Code(*general)
         free = self._with_tangents([self._unloaded(rate) for rate in rates])
         solution = calculus.polynomial_solution(g, dict(zip(starts, free, strict=True)))
         if solution is None:
@@ -242,9 +244,11 @@ class Scope:
         places = [self._variables[s.name][part] for part in self._parts for s in values]
         return [Store(place, node, adds) for place, node in zip(places, nodes, strict=True)]
 
-    def _series(self, stores: list[Store]) -> tuple[str, str, int]:
+    def _series(self, stores: list[Store], factor: Node | None = None) -> tuple[str, str, int]:
+        """The functions for order 0 and for later ones, which are multiplied by `factor`."""
         recurrence = calculus.Recurrence(self.graph, self._module.directions)
         terms = recurrence.terms([store.value for store in stores])
+        terms = [self.graph.mul(term, factor or self.graph.one) for term in terms]
         columns, width = recurrence.columns, recurrence.width
         first = [Store(place, node) for node, place in columns.items()]
         later = [Store(replace(columns[n], stride=width), t) for n, t in recurrence.kept.items()]

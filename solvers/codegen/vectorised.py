@@ -1,6 +1,7 @@
 """Graphs evaluated with NumPy, for many runs at once."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,9 +10,10 @@ import numpy as np
 from .graph import Node, ordered
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
-    "mul": np.multiply,
+    "add": operator.add,
+    "mul": operator.mul,
     "div": np.divide,
-    "neg": np.negative,
+    "neg": operator.neg,
     "lt": lambda a, b: np.less(a, b) * 1.0,
     "le": lambda a, b: np.less_equal(a, b) * 1.0,
     "eq": lambda a, b: np.equal(a, b) * 1.0,

@@ -4,14 +4,14 @@ from math import inf, sqrt
 
 from ..events.groups import is_fixed
 from ..events.guards import guard_series
-from ..events.roots import leading, next_root, time_to_reach
+from ..events.roots import keeps_sign, leading, next_root, time_to_reach
 from ..events.schedule import evaluate, wait_of
 from ..events.series import move, row
 from ..runtime.constants import Action, Tie
 from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel
+from ..runtime.pointers import inlined, kernel
 from ..runtime.tables import Contact
-from .grid import neighbours
+from .grid import neighbours, stay_apart
 from .margins import GRAIN
 from .pairs import applies, exists, features, find, select
 
@@ -29,14 +29,14 @@ def watch_contacts(world: World, body: Body, wait: float) -> float:
         for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
             contact = world.contacts[index]
             if contact.tie <= Tie.GLUED and not contact.implied:
-                wait = _watch_features(world, body, contact, body, body, wait, wait)
+                wait = _watch_contact(world, body, contact, body, body, wait, wait)
     for i in range(neighbours(world, body)):
         other = world.bodies[world.grid.near[i]]
         # A stale body is about to predict, and every body will when its own action comes.
         if other.stale or not (body.degree > 0 or other.degree > 0 or world.contacts_move):
             continue
         limit = min(wait, wait_of(world, other))
-        if limit <= 0:
+        if limit <= 0 or stay_apart(world, body, other, limit, 0.0):
             continue
         move(world, other)
         if body.kind.turns:
@@ -50,9 +50,9 @@ def watch_contacts(world: World, body: Body, wait: float) -> float:
         for index in range(world.first_pair, world.contact_count):
             contact = world.contacts[index]
             if applies(contact, body, other):
-                wait = _watch_features(world, body, contact, body, other, wait, limit)
+                wait = _watch_contact(world, body, contact, body, other, wait, limit)
             if applies(contact, other, body):
-                wait = _watch_features(world, body, contact, other, body, wait, limit)
+                wait = _watch_contact(world, body, contact, other, body, wait, limit)
     return wait
 
 
@@ -79,13 +79,26 @@ def _travel(body: Body, time: float) -> float:
     return total
 
 
+@inlined
+def _watch_contact(
+    world: World, owner: Body, contact: Contact, a: Body, b: Body, wait: float, limit: float
+) -> float:
+    """Most gaps are polynomials that plainly stay open."""
+    if contact.first_family >= 0:
+        return _watch_features(world, owner, contact, a, b, wait, limit)
+    if a.first_pair >= 0 and find(world, contact, a, b, 0, 0) >= 0:
+        return wait
+    degree, trust = guard_series(world, contact.gap, a, b, GRAIN * contact.slack)
+    c = world.guard
+    if trust == inf and c[0] > contact.slack and keeps_sign(c, degree, min(wait, limit)):
+        return wait
+    return _watch(world, owner, contact, a, b, wait, limit, degree, trust)
+
+
 @kernel
 def _watch_features(
     world: World, owner: Body, contact: Contact, a: Body, b: Body, wait: float, limit: float
 ) -> float:
-    if contact.first_family < 0:
-        listed = a.first_pair >= 0 and find(world, contact, a, b, 0, 0) >= 0
-        return wait if listed else _watch(world, owner, contact, a, b, wait, limit)
     first, end = features(a, contact.first_family)
     other_first, other_end = features(b, contact.second_family)
     if first == end or other_first == other_end:
@@ -97,19 +110,27 @@ def _watch_features(
             select(world, i, j)
             near = not evaluate(world, contact.distance, a, b) > reach
             if near and find(world, contact, a, b, i, j) < 0:
-                wait = _watch(world, owner, contact, a, b, wait, limit)
+                degree, trust = guard_series(world, contact.gap, a, b, GRAIN * contact.slack)
+                wait = _watch(world, owner, contact, a, b, wait, limit, degree, trust)
     return wait
 
 
 @kernel
 def _watch(
-    world: World, owner: Body, contact: Contact, a: Body, b: Body, wait: float, limit: float
+    world: World,
+    owner: Body,
+    contact: Contact,
+    a: Body,
+    b: Body,
+    wait: float,
+    limit: float,
+    degree: int,
+    trust: float,
 ) -> float:
-    """`wait`, shortened to the next touch of one contact within `limit`."""
+    """`wait`, shortened to the next touch within `limit` of the gap that is in `world.guard`."""
     if wait == 0:
         return wait
-    c, step, grain = world.guard, world.step, GRAIN * contact.slack
-    degree, trust = guard_series(world, contact.gap, a, b, grain)
+    c, step = world.guard, world.step
     if trust < min(wait, limit):
         wait = limit = trust
         owner.action = Action.LOOK

@@ -6,10 +6,13 @@ moved further than the leash. Cells are wide enough that only bodies in adjacent
 
 from math import floor, inf, sqrt
 
-from ..events.schedule import evaluate
+from ..events.schedule import since
 from ..events.series import row
 from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel
+from ..runtime.pointers import inlined, kernel
+
+CLEAR = 1e-6
+"""Discs that stay so many metres apart are beyond any contact's slack."""
 
 
 @kernel
@@ -20,7 +23,7 @@ def lay_out(world: World) -> None:
     for i in range(world.body_count):
         body = world.bodies[i]
         x, y = body.series[body.kind.across], body.series[body.kind.along]
-        radius = max(radius, evaluate(world, body.kind.radius, body, body))
+        radius = max(radius, body.radius)
         left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
     spacing = sqrt((right - left) * (top - bottom) / world.body_count)
     grid.cell = max(spacing, 4 * radius, 1e-6)
@@ -88,3 +91,39 @@ def neighbours(world: World, body: Body) -> int:
                     count += 1
                 index = other.after
     return count
+
+
+@inlined
+def stay_apart(world: World, a: Body, b: Body, limit: float, reach: float) -> bool:
+    """A quick proof that two bodies on parabolas keep their discs more than `reach` apart.
+
+    Until `limit`, one's path as seen from the other stays in the triangle of its Bezier points. A
+    line that separates this from the disc is sought at both its ends, and along its chord.
+    """
+    if max(a.degree, b.degree) > 2:
+        return False
+    x0, x1, x2 = _bezier(world, a, a.kind.across, b, b.kind.across, limit)
+    y0, y1, y2 = _bezier(world, a, a.kind.along, b, b.kind.along, limit)
+    square = (a.radius + b.radius + reach + CLEAR) ** 2
+    turn = 1.0 if x0 * y2 > y0 * x2 else -1.0
+    apart = False
+    for x, y in ((x0, y0), (x2, y2), (turn * (y2 - y0), turn * (x0 - x2))):
+        least = min(x * x0 + y * y0, x * x1 + y * y1, x * x2 + y * y2)
+        apart |= least * abs(least) > square * (x * x + y * y)
+    return apart
+
+
+@inlined
+def _bezier(
+    world: World, a: Body, i: int, b: Body, j: int, limit: float
+) -> tuple[float, float, float]:
+    """Of column i of one body less column j of another, from now until `limit`."""
+    (a0, a1, a2), (b0, b1, b2) = _parabola(world, a, i), _parabola(world, b, j)
+    start, way = a0 - b0, (a1 - b1) * limit
+    return start, start + 0.5 * way, start + way + (a2 - b2) * limit * limit
+
+
+@inlined
+def _parabola(world: World, body: Body, i: int) -> tuple[float, float, float]:
+    dt, slope, bend = since(world, body.time, body.time_low), row(body, 1)[i], row(body, 2)[i]
+    return body.series[i] + (slope + bend * dt) * dt, slope + 2 * bend * dt, bend

@@ -6,10 +6,10 @@ from ..events.schedule import evaluate, fail
 from ..events.series import move
 from ..runtime.constants import NO_FUNCTION, Cause, Law, Status, Tie
 from ..runtime.layout import Body, Pair, World
-from ..runtime.pointers import kernel
+from ..runtime.pointers import inlined, kernel
 from ..runtime.tables import Contact
 from .gaps import clearance_between
-from .grid import neighbours
+from .grid import neighbours, stay_apart
 from .hertz import blow, blow_reach
 from .impacts import APPROACH, strike
 from .margins import time_guard
@@ -110,20 +110,23 @@ def gather(world: World, a: Body, b: Body, reach: float) -> None:
         body.visited = world.visit + 1
         move(world, body)
         for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
-            if not world.contacts[index].implied:
-                _gather_features(world, world.contacts[index], body, body, reach)
+            contact = world.contacts[index]
+            if not contact.implied and _may_touch(world, contact, body, body, reach):
+                _gather_features(world, contact, body, body, reach)
         for i in range(neighbours(world, body)):
             other, before = world.bodies[world.grid.near[i]], engine.touch_count
             if other.visited == world.visit + 1:
+                continue
+            if body.first_pair < 0 and stay_apart(world, body, other, 0.0, reach):
                 continue
             move(world, other)
             if body.kind.turns and clearance_between(body, other) > reach:
                 continue
             for index in range(world.first_pair, world.contact_count):
                 contact = world.contacts[index]
-                if applies(contact, body, other):
+                if applies(contact, body, other) and _may_touch(world, contact, body, other, reach):
                     _gather_features(world, contact, body, other, reach)
-                if applies(contact, other, body):
+                if applies(contact, other, body) and _may_touch(world, contact, other, body, reach):
                     _gather_features(world, contact, other, body, reach)
             if engine.touch_count > before:
                 _queue(world, other)
@@ -136,6 +139,14 @@ def _queue(world: World, body: Body) -> None:
         body.visited = world.visit
         engine.near[engine.near_count] = body.index
         engine.near_count += 1
+
+
+@inlined
+def _may_touch(world: World, contact: Contact, a: Body, b: Body, reach: float) -> bool:
+    """A quick test, which most contacts fail."""
+    if contact.first_family >= 0 or a.first_pair >= 0 or contact.tie >= Tie.JOINT:
+        return True
+    return evaluate(world, contact.gap.values, a, b) <= contact.slack + reach
 
 
 @kernel

@@ -4,7 +4,7 @@ from math import inf, isfinite
 
 from ..runtime.constants import ORDER, SPARE, Action, Doubt, Past, Status
 from ..runtime.layout import Body, Watch, World
-from ..runtime.pointers import EPSILON, call, kernel
+from ..runtime.pointers import EPSILON, call, inlined, kernel
 from ..runtime.tables import Formula, Transition
 from .doubts import is_approximate, is_real, note, note_near_miss
 from .roots import BAND, just_before, leading, next_root
@@ -19,7 +19,7 @@ POLE = 1e-10
 """A guard that doubles within this share of the run, and ever faster, is at a pole."""
 
 
-@kernel
+@inlined
 def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) -> tuple[int, float]:
     """Write a guard's series along the bodies' motion; its degree, and how long it holds."""
     c, top = world.guard, max(a.degree, b.degree)

@@ -4,7 +4,7 @@ from math import inf, sqrt
 
 from ..runtime.constants import Array
 from ..runtime.layout import World
-from ..runtime.pointers import EPSILON, kernel
+from ..runtime.pointers import EPSILON, kernel, offset
 
 BAND = 4 * EPSILON
 """Within this times its own scale, a quantity is zero."""
@@ -42,20 +42,32 @@ def next_root(
     """When the terms from the power `lead` on first change sign; infinity if not before `limit`.
 
     A dip of less than `band`, or than the polynomial's own rounding error, is only a touch.
-    `c` is overwritten.
+    `c` may be overwritten.
     """
     while degree > lead and c[degree] == 0:
         degree -= 1
+    if keeps_sign(offset(c, lead), degree - lead, limit):
+        return inf
+    return _searched_root(c, degree, lead, band, limit, scratch)
+
+
+@kernel
+def keeps_sign(c: Array[float], degree: int, limit: float) -> bool:
+    """A quick proof that there is no root before `limit`: Horner's rule on that whole interval."""
+    sign, least = 1.0 if c[0] > 0 else -1.0, 0.0
+    for k in range(degree, 0, -1):
+        least = min(least + sign * c[k], 0.0) * limit
+    return abs(c[0]) + least > 0
+
+
+@kernel
+def _searched_root(
+    c: Array[float], degree: int, lead: int, band: float, limit: float, scratch: Array[float]
+) -> float:
     degree -= lead
     sign = 1.0 if c[lead] > 0 else -1.0
-    lowest, power = abs(c[lead]), 1.0
-    c[0] = lowest
-    for k in range(1, degree + 1):
+    for k in range(degree + 1):
         c[k] = sign * c[k + lead]
-        power *= limit
-        lowest += min(c[k], 0.0) * power
-    if lowest > 0:
-        return inf
     if degree == 1:
         return -c[0] / c[1]
     if degree == 2:

@@ -5,6 +5,9 @@ from ..runtime.layout import Body, World
 from ..runtime.pointers import call, kernel
 from ..runtime.tables import Formula
 
+FEW_BODIES = 4
+"""So many need no tree."""
+
 
 @kernel
 def evaluate(world: World, function: Function, a: Body, b: Body) -> float:
@@ -69,6 +72,12 @@ def mark_stale(world: World, body: Body) -> None:
 @kernel
 def schedule_stale(world: World) -> None:
     """Enter the stale bodies' actions in the queue: a tournament tree, with the earliest on top."""
+    if world.body_count <= FEW_BODIES:
+        first = world.bodies[0]
+        for index in range(1, world.body_count):
+            first = _sooner(first, world.bodies[index])
+        world.queue[1] = first.index
+        return
     if 2 * world.stale_count >= world.leaves:
         for node in range(world.leaves - 1, 0, -1):
             _play(world, node)
@@ -83,9 +92,12 @@ def schedule_stale(world: World) -> None:
 @kernel
 def _play(world: World, node: int) -> None:
     queue = world.queue
-    left, right = world.bodies[queue[2 * node]], world.bodies[queue[2 * node + 1]]
-    sooner = (right.next - left.next) + (right.next_low - left.next_low) < 0
-    queue[node] = right.index if sooner else left.index
+    queue[node] = _sooner(world.bodies[queue[2 * node]], world.bodies[queue[2 * node + 1]]).index
+
+
+@kernel
+def _sooner(left: Body, right: Body) -> Body:
+    return right if (right.next - left.next) + (right.next_low - left.next_low) < 0 else left
 
 
 @kernel

@@ -1,10 +1,10 @@
 """Each body's Taylor series in time: how it is made, and how it is moved."""
 
-from math import isfinite
+from math import inf
 
 from ..runtime.constants import SPARE, Array
 from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel, offset, prefetch
+from ..runtime.pointers import call, kernel, offset, prefetch
 from .schedule import coefficient, evaluate, since
 
 BRIDGE = 1e-11
@@ -46,7 +46,10 @@ def move(world: World, body: Body) -> None:
     if dt != 0:
         columns = body.kind.moving if body.coupled else body.kind.size
         for low in range(body.degree):
-            _horner(body, dt, low, columns)
+            for k in range(body.degree - 1, low - 1, -1):
+                this, above = row(body, k), row(body, k + 1)
+                for i in range(columns):
+                    this[i] += dt * above[i]
 
 
 @kernel
@@ -54,7 +57,7 @@ def move_state(world: World, body: Body) -> None:
     """Bring only the state to the present: the rest of the series is about to be replaced."""
     dt = _step_to_now(world, body)
     if dt != 0:
-        _horner(body, dt, 0, body.kind.size)
+        _evaluate(body, dt, body.kind.size, body.series)
 
 
 @kernel
@@ -78,32 +81,43 @@ def widen_scale(body: Body, dt: float) -> None:
 
 
 @kernel
-def _horner(body: Body, dt: float, low: int, columns: int) -> None:
-    for k in range(body.degree - 1, low - 1, -1):
-        this, above = row(body, k), row(body, k + 1)
-        for i in range(columns):
-            this[i] += dt * above[i]
+def _evaluate(body: Body, dt: float, columns: int, values: Array[float]) -> None:
+    """Horner's rule for the first columns, two at a time so that their chains overlap."""
+    for i in range(0, columns, 2):
+        j, first, second = min(i + 1, columns - 1), 0.0, 0.0
+        for k in range(body.degree, -1, -1):
+            first, second = first * dt + row(body, k)[i], second * dt + row(body, k)[j]
+        values[i], values[j] = first, second
 
 
 @kernel
 def look_ahead(body: Body, dt: float) -> None:
     """Write the body's first row, as it will be after `dt`, to its first spare row."""
     ahead, states = row(body, SPARE), body.kind.states
-    for i in range(body.kind.width):
-        ahead[i] = row(body, body.degree)[i] if i < states else body.series[i]
-    for k in range(body.degree - 1, -1, -1):
-        for i in range(states):
-            ahead[i] = ahead[i] * dt + row(body, k)[i]
+    _evaluate(body, dt, states, ahead)
+    for i in range(states, body.kind.width):
+        ahead[i] = body.series[i]
+
+
+@kernel
+def slopes_ahead(body: Body, dt: float, slopes: Array[float]) -> None:
+    """Write the rates that the series has after `dt`."""
+    for i in range(0, body.kind.states, 2):
+        j, first, second = min(i + 1, body.kind.states - 1), 0.0, 0.0
+        for k in range(body.degree, 0, -1):
+            first, second = first * dt + k * row(body, k)[i], second * dt + k * row(body, k)[j]
+        slopes[i], slopes[j] = first, second
 
 
 @kernel
 def integrate_order(world: World, body: Body, k: int) -> None:
     """Row k + 1 of the series, from order k of the flow."""
-    work = body.work if world.expanding else world.work
-    coefficient(world, body.mode.flow, k, body, body, world.own, work)
-    above, factor = row(body, k + 1), 1.0 / (k + 1)
-    for i in range(body.kind.size):
-        above[i] = world.out[i] * factor
+    coefficient(world, body.mode.flow, k, body, body, world.own, _work_of(world, body))
+
+
+@kernel
+def _work_of(world: World, body: Body) -> Array[float]:
+    return body.work if world.expanding else world.work
 
 
 @kernel
@@ -131,21 +145,20 @@ def expand(world: World, body: Body) -> bool:
     if body.shifted:
         set_degree(body, max(body.degree, 1))
         integrate_order(world, body, 0)
-        if isfinite(_sum(row(body, 1), body.kind.states)):
+        if _is_finite(body, 1, 1, body.kind.states):
             shift(body, -1.0, world.blocks)
     if flow.polynomial != 0:
         set_degree(body, flow.polynomial_degree)
         evaluate(world, flow.polynomial, body, body)
         body.horizon = 2 * max(world.duration, world.span)
-        total = 0.0
-        for k in range(body.degree + 1):
-            total += _sum(row(body, k), body.kind.size)
-        if not isfinite(total):
+        if not _is_finite(body, 0, body.degree, body.kind.size):
             body.horizon = give_up(world, body)
         return False
     set_degree(body, world.order)
-    for k in range(world.order):
-        integrate_order(world, body, k)
+    integrate_order(world, body, 0)
+    t, p, series, work = world.clock, world.parameters, body.series, _work_of(world, body)
+    for k in range(1, world.order):
+        call(flow.term, t, p, series, series, work, work, work, k)
     return True
 
 
@@ -181,8 +194,10 @@ def bridge(world: World, body: Body) -> float:
 
 
 @kernel
-def _sum(values: Array[float], count: int) -> float:
-    total = 0.0
-    for i in range(count):
-        total += values[i]
-    return total
+def _is_finite(body: Body, first: int, last: int, columns: int) -> bool:
+    """Of some rows."""
+    finite = True
+    for k in range(first, last + 1):
+        for i in range(columns):
+            finite &= abs(row(body, k)[i]) < inf
+    return finite

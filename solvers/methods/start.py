@@ -3,7 +3,7 @@
 from math import inf
 
 from ..contact.gaps import clearance_between
-from ..contact.grid import lay_out, neighbours
+from ..contact.grid import lay_out, neighbours, stay_apart
 from ..contact.pairs import applies, exists, features, select
 from ..events.groups import ask_review, is_fixed, recouple
 from ..events.record import keep_piece, sample
@@ -12,7 +12,7 @@ from ..events.schedule import evaluate, fail, mark_stale, set_time
 from ..events.series import in_turn, move, set_degree, shift
 from ..runtime.constants import Array, Mark, Status, Tie
 from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel
+from ..runtime.pointers import inlined, kernel
 from ..runtime.tables import Contact
 
 
@@ -67,8 +67,7 @@ def _begin_body(world: World, body: Body) -> None:
     body.in_review = body.resting = body.sliding = body.jumped = 0
     body.coupled, body.instant = body.linked | body.kind.implicit, world.instant
     body.first_pair = -1
-    if body.kind.turns:
-        body.radius = evaluate(world, body.kind.radius, body, body)
+    body.radius = evaluate(world, body.kind.radius, body, body) if body.kind.radius != 0 else inf
     for i in range(body.kind.states):
         body.scale[i] = 0.0
     for block in range(1, world.blocks):
@@ -110,13 +109,14 @@ def _refuse_overlaps(world: World, body: Body) -> None:
         _refuse_overlap(world, world.contacts[index], body, body)
     for i in range(neighbours(world, body)):
         other = world.bodies[world.grid.near[i]]
-        near = not body.kind.turns or clearance_between(body, other) <= 0
+        near = not stay_apart(world, body, other, 0.0, 0.0)
+        near = near and (not body.kind.turns or clearance_between(body, other) <= 0)
         for index in range(world.first_pair, world.checked_count if near else 0):
             if other.index != body.index and applies(world.contacts[index], body, other):
                 _refuse_overlap(world, world.contacts[index], body, other)
 
 
-@kernel
+@inlined
 def _refuse_overlap(world: World, contact: Contact, a: Body, b: Body) -> None:
     first, end = features(a, contact.first_family)
     other_first, other_end = features(b, contact.second_family)

@@ -186,7 +186,7 @@ def predict_stale(world: World) -> None:
             wait = body.next_guard
         if world.grid.used:
             wait = anchor(world, body, wait)
-        if not world.classical:
+        if body.mode.argument_count and not world.classical:
             wait = resolving_step(world, body, wait)
         wait = watch_transitions(world, body, wait)
         if wait > 0 and world.contact_count > 0 and not world.stepping:

@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 from numba.core import compiler, registry
 
 from ..methods.entries import dispatch
-from .pointers import SIGNATURES, symbol
+from .pointers import INLINED, SIGNATURES, symbol
 
 # numba's functions return a status, and take pointers for their result and for an exception.
 # LLVM 15 needs the pointers typed; later versions read them as plain.
@@ -55,7 +55,10 @@ def _lowered(function: Callable[..., Any], signature: Any) -> tuple[Any, list[An
         *contexts, function, signature.args, signature.return_type, flags, {}
     )
     module = result.library._final_module
-    module.get_function(result.fndesc.mangled_name).name = symbol(function)
+    lowered = module.get_function(result.fndesc.mangled_name)
+    lowered.name = symbol(function)
+    if function in INLINED:
+        lowered.add_function_attribute("alwaysinline")
     return module, result.library._linking_libraries
 
 

@@ -39,6 +39,8 @@ _SCALARS: dict[Any, Any] = {
 SIGNATURES: dict[Callable[..., Any], Any] = {}
 """Every function of the kernel, with its types as numba knows them."""
 
+INLINED: set[Callable[..., Any]] = set()
+
 
 def kernel(function: F) -> F:
     """Let compiled code call this function, whose annotations give its types.
@@ -60,6 +62,12 @@ def kernel(function: F) -> F:
     return function
 
 
+def inlined(function: F) -> F:
+    """Like `kernel`, for a quick test that a call would cost as much as."""
+    INLINED.add(function)
+    return kernel(function)
+
+
 def symbol(function: Callable[..., Any]) -> str:
     return f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
 
@@ -72,7 +80,41 @@ class Pointer(types.Type):  # type: ignore[misc]
         super().__init__(struct.__name__)
 
 
+class Numbers(types.CPointer):  # type: ignore[misc]
+    """Points to an array of floats or of integers."""
+
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(dtype)
+        self.name = f"Numbers({dtype})"
+
+
 register_model(Pointer)(models.OpaqueModel)
+register_model(Numbers)(models.PointerModel)
+
+
+def _touching(name: str, instruction: Any) -> Any:
+    """Tell LLVM which field or sort of array an instruction touches, so that it keeps the others in
+    registers."""
+    module = instruction.module
+    zero, root = ir.IntType(64)(0), module.add_metadata(["kernel"])
+    sort = module.add_metadata([name, root, zero])
+    instruction.set_metadata("tbaa", module.add_metadata([sort, sort, zero]))
+    return instruction
+
+
+@lower_builtin(operator.getitem, Numbers, types.Integer)  # type: ignore[untyped-decorator]
+def _get_number(_: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _touching(signature.args[0].name, builder.load(builder.gep(args[0], [args[1]])))
+
+
+@lower_builtin(operator.setitem, Numbers, types.Integer, types.Any)  # type: ignore[untyped-decorator]
+def _set_number(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    array, _, given = signature.args
+    value = context.cast(builder, args[2], given, array.dtype)
+    _touching(array.name, builder.store(value, builder.gep(args[0], [args[1]])))
+
+
+_FLOATS = Numbers(types.float64)
 
 
 @cache
@@ -84,7 +126,7 @@ def _fields(struct: type) -> dict[str, tuple[int, Any]]:
 def _numba_type(hint: Any) -> Any:
     if get_origin(hint) is Array:
         item = _numba_type(get_args(hint)[0])
-        return item if isinstance(item, Pointer) else types.CPointer(item)
+        return item if isinstance(item, Pointer) else Numbers(item)
     if get_origin(hint) is tuple:
         return types.BaseTuple.from_types([_numba_type(item) for item in get_args(hint)])
     return _SCALARS.get(hint) or Pointer(hint)
@@ -104,13 +146,15 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
 
 
 def _get(context: Any, builder: Any, pointer: Pointer, base: Any, name: str) -> Any:
-    return builder.load(_field(context, builder, pointer, base, name))
+    load = builder.load(_field(context, builder, pointer, base, name))
+    return _touching(f"{pointer.name}.{name}", load)
 
 
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     pointer, given = signature.args
     value = context.cast(builder, args[1], given, _fields(pointer.struct)[name][1])
-    builder.store(value, _field(context, builder, pointer, args[0], name))
+    store = builder.store(value, _field(context, builder, pointer, args[0], name))
+    _touching(f"{pointer.name}.{name}", store)
 
 
 infer_getattr(_Attributes)
@@ -125,8 +169,7 @@ def _offset(_: Any, pointer: Any, count: Any) -> Any:
 def _call(
     _: Any, function: Any, t: Any, p: Any, a: Any, b: Any, c: Any, out: Any, work: Any, k: Any
 ) -> Any:
-    floats = types.CPointer(types.float64)
-    return types.void(types.int64, types.float64, *[floats] * 6, types.int64), _call_address
+    return types.void(types.int64, types.float64, *[_FLOATS] * 6, types.int64), _call_address
 
 
 def _call_kernel(_: Any, function: Any, world: Any, entry: Any) -> Any:
@@ -147,7 +190,9 @@ def _prefetch(_: Any, pointer: Any) -> Any:
 
 def _call_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     prototype = ir.FunctionType(ir.VoidType(), [arg.type for arg in args[1:]])
-    builder.call(builder.inttoptr(args[0], prototype.as_pointer()), args[1:])
+    instruction = builder.call(builder.inttoptr(args[0], prototype.as_pointer()), args[1:])
+    if _FLOATS in signature.args:  # a model's function
+        _touching(_FLOATS.name, instruction)
     return context.get_dummy_value()
 
 

@@ -81,20 +81,19 @@ class Starts:
         """The start of `count` runs, in which `values` replace the scenario's."""
         given: dict[str, Any] = {**scenario.parameters, **scenario.values, **values}
         given[TIME.name] = scenario.t_start
-        parameters = np.zeros((count, 1 + len(scenario.model.parameters)))
-        for column, parameter in enumerate(scenario.model.parameters, start=1):
-            parameters[:, column] = given[parameter.name]
+        own = {i: given[p.name] for i, p in enumerate(scenario.model.parameters, start=1)}
+        parameters = _table(np.zeros(1 + len(own)), own, count)
 
-        starts = np.tile(self._numbers, (count, 1))
-        for columns, value in zip(self._targets, self._initial(given.__getitem__), strict=True):
-            starts[:, columns] = np.reshape(value, (-1, 1))
+        computed = zip(self._targets, self._initial(given.__getitem__), strict=True)
+        entries = {column: value for columns, value in computed for column in columns}
         for name in given.keys() & self.columns.keys():
-            starts[:, self.columns[name][0]] = given[name]
-            starts[:, list(self.columns[name][1:])] = 0
+            first, *derivatives = self.columns[name]
+            entries |= {first: given[name]} | dict.fromkeys(derivatives, 0.0)
         for block, name in enumerate(self._wrt, start=1):
             if name in self.columns:
-                starts[:, self.columns[name][block]] = 1
-        finite = np.isfinite(starts.sum(axis=1))
+                entries[self.columns[name][block]] = 1.0
+        starts = _table(self._numbers, entries, count)
+        finite = np.isfinite(starts).all(axis=1)
 
         held = self._rules(lambda n: given[n] if n in given else starts[:, self.columns[n][0]])
         refusals = [("an initial value, or its derivative, is not finite.", ~finite)]
@@ -103,3 +102,15 @@ class Starts:
             for (_, complaint), holds in zip(scenario.requirements, held, strict=True)
         ]
         return Rows(parameters, starts, [refusal for refusal in refusals if refusal[1].any()])
+
+
+def _table(defaults: Floats, entries: Mapping[int, Any], count: int) -> Floats:
+    """`count` rows, in which the `entries` fill whole columns. Most are the same in every row."""
+    row = defaults.copy()
+    varying = {column: v for column, v in entries.items() if getattr(v, "ndim", 0)}
+    for column in entries.keys() - varying.keys():
+        row[column] = entries[column]
+    table = np.tile(row, (count, 1))
+    for column, values in varying.items():
+        table[:, column] = values
+    return table
