@@ -40,8 +40,17 @@ class Surface:
         return self._own("flipped")
 
     @property
+    def drift(self) -> Symbol:
+        """The value when sliding last ended, which counts as zero."""
+        return self._own("drift")
+
+    @property
+    def guard(self) -> Expr:
+        return self.value - self.drift
+
+    @property
     def entry(self) -> dict[Symbol, Expr]:
-        return {self.slides: 0, self.flipped: -1e300}
+        return {self.slides: 0, self.flipped: -1e300, self.drift: 0}
 
     def _own(self, word: str) -> Symbol:
         return sympy.Symbol(f"{self.sign.name}.{word}", real=True)
@@ -49,13 +58,14 @@ class Surface:
     def flips(self, flip: type[Transition], name: str) -> list[Transition]:
         """In place of the sign's own: sliding begins, the sign flips, and sliding ends."""
         again, free = sympy.Eq(self.flipped, TIME), sympy.Eq(self.slides, 0)
-        changes = []
+        value, changes = self.guard, []
+        drift = sympy.floor(self.value * 2.0**200, evaluate=False) / 2.0**200  # has no derivative
         for way in (1, -1):
             turns = free & sympy.Ne(self.sign, way)
-            leaves = {self.slides: 0, self.sign: way, self.flipped: -1e300}
+            leaves = {self.slides: 0, self.sign: way, self.flipped: -1e300, self.drift: drift}
             changes += [
-                (f"slide at {self.name} = 0", self.value, way, {self.slides: 1}, turns & again),
-                (name, self.value, way, {self.sign: way, self.flipped: TIME}, turns & ~again),
+                (f"slide at {self.name} = 0", value, way, {self.slides: 1}, turns & again),
+                (name, value, way, {self.sign: way, self.flipped: TIME}, turns & ~again),
                 (name, self.share - way * (1 + MARGIN), way, leaves, ~free),
             ]
         return [

@@ -30,6 +30,16 @@ STILL = 1e-4
 MOVING = 2e-12
 """The share of the loads at which an acceleration counts: well below `margins.MARGIN`."""
 
+STRAIGHT = 1e-6
+"""A slip in a plane keeps a fixed heading while it is within this angle of that. Following the slip
+itself is stiff while that is slow."""
+
+SLOW = 3000
+"""In `stick_speed`s: how slow a slip must be to be given a fixed heading."""
+
+PRELOAD = 1e-4
+"""The share of the loads that the solver's softness can leave between redundant rows."""
+
 WITH_THE_FIRST = 10
 """When one slip ends at `stick_speed`, so do others that are slowing and within this factor."""
 
@@ -95,7 +105,8 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
         slipping = grip.status == Grip.STARTING or grip.status == Grip.SLIPPING
         if not pair.pressed or not slipping:
             grip.warm &= pair.pressed
-            moving = speed > pair.stick_speed and pair.contact.tie != Tie.GLUED
+            least = (1.02 if flat else 1.0) * pair.stick_speed  # beyond where a slip ends
+            moving = speed > least and pair.contact.tie != Tie.GLUED
             moving &= not pair.pressed or grip.status == Grip.FREE
             set_grip(pair, g, Grip.SLIPPING if moving else Grip.STUCK)
             if moving:
@@ -202,6 +213,8 @@ def take_statuses(world: World, island: Island) -> None:
         willing = pair.pressed or pair.urged == world.instant or world.engine.declared
         level = normal.rate <= tolerance and normal.pressure * normal.mobility >= -1e5 * tolerance
         loaded = normal.force * normal.mobility > tolerance
+        if pair.pulled == world.instant and pair.urged != world.instant:
+            willing, loaded = False, normal.force * sqrt(normal.mobility) > PRELOAD * island.load
         pair.pressed = pair.tie != Tie.ONE_SIDED or loaded or (willing and level)
         for g in range(pair.contact.friction_count):
             _take_grip(world, island, pair, g)
@@ -225,11 +238,24 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
         set_grip(pair, g, Grip.LIMIT)
         for i in range(friction.size):
             heading(pair, g)[i] = -pair.rows[friction.first + i].force / _force(pair, g)
+    elif world.blocks == 1 and grip.status == Grip.SLIPPING and _goes_straight(pair, g):
+        set_grip(pair, g, Grip.STARTING)
+        head_along_slip(pair, g)
     # Without friction there is nothing to follow, but for a name or a derivative.
     named = world.engine.declared and friction.size == 1
     if smooth and not named and not (world.blocks > 1 and grip.status == Grip.SLIPPING):
         set_grip(pair, g, Grip.FREE)
     grip.ended = grip.slowing = grip.warm = 0
+
+
+@kernel
+def _goes_straight(pair: Pair, g: int) -> bool:
+    """Whether a slow slip in a plane accelerates along itself."""
+    friction, speed, along = pair.contact.frictions[g], slip_speed(pair, g), 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        along += pair.rows[r].rate * pair.rows[r].speed / speed
+    straight = abs(along) >= (1 - 0.01 * STRAIGHT**2) * _rate(pair, g)
+    return friction.size > 1 and speed < SLOW * pair.stick_speed and straight
 
 
 @kernel

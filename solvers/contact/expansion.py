@@ -69,7 +69,7 @@ def _remove_drift(world: World) -> bool:
         least = 0.0 if pair.decided == world.instant else least
         if pair.contact.friction_count:
             read_speeds(world, pair)
-            if turn_slips(pair):
+            if turn_slips(world, pair):
                 update_body(world, mover(pair))
     prepare(world, True)
     if group.pair_count == 0:

@@ -14,9 +14,9 @@ from ..events.saltation import time_event
 from ..runtime.constants import NO_FUNCTION, Array, Cause, Grip, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
-from .decisions import STILL
+from .decisions import STILL, STRAIGHT
 from .forces import FORCES, SPEEDS
-from .linear import clear, dot
+from .linear import add, clear, copy, dot
 from .pairs import head_along_slip, heading, measure, set_grip, slip_along, slip_speed, term
 
 MARGIN = 1e-10
@@ -30,21 +30,28 @@ UNDER_WAY = 2
 
 
 @kernel
-def turn_slips(pair: Pair) -> bool:
-    """Let the headings follow the slips; whether one that was starting is now under way."""
-    promoted = False
+def turn_slips(world: World, pair: Pair) -> bool:
+    """Let the headings follow the slips; whether one that was starting is under way."""
+    under_way = False
     for g in range(pair.contact.friction_count if pair.pressed else 0):
         grip, flat = pair.grips[g], pair.contact.frictions[g].size > 1
-        least = UNDER_WAY if flat else STILL
-        if grip.status == Grip.STARTING and slip_speed(pair, g) >= least * pair.stick_speed:
-            if flat or slip_along(pair, g) > 0:
+        least, speed = (UNDER_WAY if flat else STILL) * pair.stick_speed, slip_speed(pair, g)
+        if grip.status == Grip.STARTING and speed >= least and (flat or slip_along(pair, g) > 0):
+            under_way = True
+            if not flat or world.blocks > 1 or _aside(pair, g) > (0.5 * STRAIGHT * speed) ** 2:
                 set_grip(pair, g, Grip.SLIPPING)
-                promoted = True
-            if flat:
-                head_along_slip(pair, g)
-        elif flat and grip.status == Grip.SLIPPING and slip_along(pair, g) > 0:
+        if flat and grip.status == Grip.SLIPPING and slip_along(pair, g) > 0:
             head_along_slip(pair, g)
-    return promoted
+    return under_way
+
+
+@kernel
+def _aside(pair: Pair, g: int) -> float:
+    """The square of the slip's part that is square to its heading."""
+    friction, along, square = pair.contact.frictions[g], slip_along(pair, g), 0.0
+    for i in range(friction.size):
+        square += (pair.rows[friction.first + i].speed - along * heading(pair, g)[i]) ** 2
+    return square
 
 
 @kernel
@@ -90,6 +97,8 @@ def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: f
         for k in range(degree + 1):
             c[k] = normal.forces[k] if pair.pressed else -pair.compressions[k]
         wait = _watch_room(world, island, pair, 0, degree, wait)
+        if pair.cause == Cause.FORCE and pair.pressed and island.springs:
+            pair.pulled = world.instant
     if not pair.pressed or pair.contact.tie == Tie.GLUED:
         return wait
     for g in range(pair.contact.friction_count):
@@ -191,11 +200,27 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
         _due(pair, Cause.SLIP, g, grip_rate(pair, g, degree))
         return wait
     if flat and grip.status == Grip.STARTING:
-        clear(c, degree + 1)
-        for r in range(friction.first, friction.first + friction.size):
-            _add_square(c, pair.rows[r].speeds, degree, 1.0)
-        time = min(time, time_to_reach(world, degree, (1.01 * UNDER_WAY * small) ** 2, wait))
+        time = min(time, _time_to_turn(world, pair, g, degree, min(wait, time)))
     return min(wait, time)
+
+
+@kernel
+def _time_to_turn(world: World, pair: Pair, g: int, degree: int, wait: float) -> float:
+    """When a slip with a fixed heading is under way; or if it is, when it leaves that heading.
+
+    `world.guard` holds its series along the heading.
+    """
+    c, along, aside = world.guard, world.roots, world.shifted
+    friction, least = pair.contact.frictions[g], UNDER_WAY * pair.stick_speed
+    under_way = slip_speed(pair, g) >= least
+    copy(along, c, degree + 1)
+    clear(c, degree + 1)
+    for i in range(friction.size):
+        copy(aside, pair.rows[friction.first + i].speeds, degree + 1)
+        add(aside, -heading(pair, g)[i] * under_way, along, degree + 1)
+        _add_square(c, aside, degree, 1.0)
+    _add_square(c, along, degree, -(STRAIGHT**2) * under_way)
+    return time_to_reach(world, degree, 0.0 if under_way else (1.01 * least) ** 2, wait)
 
 
 @kernel

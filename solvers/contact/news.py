@@ -6,7 +6,7 @@ from ..events.saltation import enter_after_contact
 from ..runtime.constants import Grip, Tie
 from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import kernel
-from .pairs import drop, heading
+from .pairs import drop, heading, slip_speed
 
 RESTING = 1e-11
 """Speeds below this are rounding errors."""
@@ -136,4 +136,5 @@ def update_body(world: World, body: Body) -> None:
 def _grip_code(pair: Pair) -> int:
     """The value of `core.model.GRIP`."""
     status = pair.grips[0].status if pair.contact.friction_count else 0
-    return 1 if status <= Grip.LIMIT else 2 if status == Grip.STARTING else 3
+    starting = status == Grip.STARTING and slip_speed(pair, 0) < 2 * pair.stick_speed
+    return 1 if status <= Grip.LIMIT else 2 if starting else 3

@@ -133,6 +133,14 @@ def _size(world: World, body: Body, k: int) -> float:
 
 
 @kernel
+def _stands_still(body: Body, k: int) -> bool:
+    still = True
+    for i in range(body.kind.states):
+        still &= row(body, k)[i] == 0
+    return still
+
+
+@kernel
 def _estimate(world: World, body: Body) -> tuple[float, bool]:
     """How long a series seems to hold, and whether stability and not accuracy decides that."""
     top = body.degree
@@ -154,6 +162,8 @@ def _estimate(world: World, body: Body) -> tuple[float, bool]:
     elif last == 0:
         top, last, previous = top - 1, previous, _size(world, body, top - 2)
     middle = _size(world, body, (top + 1) // 2)
+    if world.blocks > 1 and _stands_still(body, (top + 1) // 2):
+        middle = 0.0  # derivatives that have died away say nothing of what the states may do
     step = trusted(last, previous, middle, top)
     return step, world.rtol < 1e-5 and middle * step ** ((top + 1) // 2) < 300
 

@@ -195,6 +195,7 @@ class Pair(Struct):
     due: int
     decided: int  # instants
     urged: int
+    pulled: int
     compressions: Array[float]  # series
     leeway: float  # beyond the margin; negative until it is known
     excess: float

@@ -327,7 +327,7 @@ class Program:
         watched = scope.names_in(guard)
         rates = [rate for state, rate in mode.flow.items() if state.name in watched]
         steers = scope.names_in(*rates) & {symbol.name for symbol in transition.reset}
-        slides = [s.slides.name for s in _surfaces_of(mode) if flips and s.value is guard]
+        slides = [s.slides.name for s in _surfaces_of(mode) if flips and s.guard == guard]
         assign(
             struct,
             guard=self._formula(scope.guard(guard)),

@@ -93,7 +93,7 @@ class Starts:
             if name in self.columns:
                 entries[self.columns[name][block]] = 1.0
         starts = _table(self._numbers, entries, count)
-        finite = np.isfinite(starts).all(axis=1)
+        finite = np.asarray(np.isfinite(starts).all(axis=1))
 
         held = self._rules(lambda n: given[n] if n in given else starts[:, self.columns[n][0]])
         refusals = [("an initial value, or its derivative, is not finite.", ~finite)]

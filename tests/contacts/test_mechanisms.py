@@ -86,7 +86,6 @@ def slider_crank(_, state, mu=0.3, inertia=0.02, r=0.1, length=0.25):
     return rate, thrust * lever / inertia
 
 
-@pytest.mark.xfail(reason="a side of the guide pulls for a while after its load has ended")
 def test_the_slider_crank_follows_newtons_laws_on_both_sides_of_its_guide():
     run = solved("slider-crank", spin=30, t_end=0.5)
     by_hand = solve_ivp(slider_crank, (0, 0.5), [0, 30], rtol=1e-10, atol=1e-10).y[:, -1]

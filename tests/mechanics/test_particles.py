@@ -139,7 +139,7 @@ def test_elastic_discs_in_a_box_keep_their_energy(solved):
     assert run.drawing.quantities["energy"] == pytest.approx(0.5, rel=1e-11)
 
 
-@pytest.mark.parametrize("seed", [0, 2, 3, 4])
+@pytest.mark.parametrize("seed", range(12))
 def test_a_pile_in_a_box_neither_stalls_nor_sinks(seed):
     rng = np.random.default_rng(seed)
     balls = {

@@ -189,12 +189,7 @@ def test_the_upper_bricks_tip_as_one_about_the_edge_of_the_lowest(solved):
     assert run.at(1e-4).w2.values.ravel() == pytest.approx([0, rate, rate, rate], rel=1e-6)
 
 
-CRAWLS = pytest.mark.xfail(run=False, reason="the steps stay tiny after a brick has landed")
-
-
-@pytest.mark.parametrize(
-    "overhang", [0.055, *(pytest.param(x, marks=CRAWLS) for x in (0.06, 0.07))]
-)
+@pytest.mark.parametrize("overhang", [0.055, 0.06, 0.07])
 def test_the_stack_topples_and_comes_to_rest(solved, overhang):
     run = solved("toppling-stack", {"overhang": overhang}, max_seconds=60)
     assert run.summary()["status"] == "at_rest"
