@@ -92,7 +92,8 @@ class ContactCode:
         """The variables on which its rows and its forces depend."""
         contact = self._contact
         laws = [self._coefficient(c) for f in contact.frictions for c in (f.kinetic, f.static)]
-        return self._scope.names_among([*self.rows, *laws, self._scope.node(contact.load or 0)])
+        given = map(self._scope.node, (contact.gap, contact.load or 0))
+        return self._scope.names_among([*self.rows, *laws, *given])
 
     @cached_property
     def _jacobian(self) -> list[list[Node]]:

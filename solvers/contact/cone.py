@@ -26,6 +26,9 @@ SOFT, STIFF, STIFFEST = 1e-2, 1e-6, 1e-13
 EXACT, DRIFT = 1e-14, 1e-8
 """Shares of the free rates: what the laws should hold to, and what redundant rows may differ by."""
 
+WEDGED = 1e-4
+"""The share that may be left where only a very shallow wedge would hold."""
+
 LARGEST = 1e10
 """Of a force's own rate, over the free rates."""
 
@@ -147,7 +150,7 @@ def _remove_softness(world: World, island: Island, scale: float) -> bool:
 @kernel
 def _relax(world: World, island: Island, scale: float) -> bool:
     """Where high friction defeats that: let the forces settle, in steps as long as succeed."""
-    share = 1.0
+    share, island.error = 1.0, inf
     for _ in range(3000):
         island.softness = share * island.mobility
         if _newton(world, island, 1e-12):
@@ -158,7 +161,7 @@ def _relax(world: World, island: Island, scale: float) -> bool:
             share = min(4 * share, 1e3)
         if not _is_bounded(world, island, scale):
             return False
-    return _recentre(world, island) <= 100 * DRIFT * scale and _is_bounded(world, island, scale)
+    return island.error <= WEDGED * scale and _is_bounded(world, island, scale)
 
 
 @kernel
