@@ -1,7 +1,7 @@
 """Warm speed beside SciPy and heyoka, on a smooth problem and on one with impacts.
 
     pip install --only-binary :all: heyoka
-    python benchmarks/integrators.py [double-pendulum] [bounces]
+    python benchmarks/integrators.py [double-pendulum] [spring-pendulum] [bounces]
 
 All solvers get the catalogue's own equations. Times are the least CPU time over interleaved rounds.
 `event` starts at the peer's tolerance, which is tightened until its error is no larger.
@@ -75,6 +75,7 @@ class Target(NamedTuple):
     ours: str
     peer: str
     most: float | None = None
+    tolerance: float = TOLERANCE
 
 
 def with_stickslip(problem: Problem, solver: str, tolerance: float) -> Solve:
@@ -147,6 +148,19 @@ def double_pendulum() -> tuple[Problem, Any, list[Target]]:
     return problem, truth, [*targets, Target("rk45", "RK45", 3)]
 
 
+def spring_pendulum() -> tuple[Problem, Any, list[Target]]:
+    """A hundred seconds at the limit of double precision."""
+    pull = "k*(1/sqrt(x^2 + y^2) - 1)"
+    flow = {"x": "u", "y": "v", "u": f"{pull}*x", "v": f"{pull}*y - g"}
+    start, parameters = {"x": 0.8, "y": -0.9, "u": 0, "v": 0}, {"g": 9.81, "k": 60}
+    problem = Problem(stickslip.from_equations(flow, start, parameters=parameters, t_end=100))
+    return (
+        problem,
+        with_heyoka(problem, 1e-19, np.longdouble)(),
+        [Target("event", "heyoka", 1, 1e-15)],
+    )
+
+
 def bounces() -> tuple[Problem, Any, list[Target]]:
     """Up to the top of the flight after the last bounce. The truth is the closed form."""
     scenario = stickslip.load("bouncing-ball", {"e": RESTITUTION})
@@ -176,10 +190,10 @@ def report(problem: Problem, truth: Any, targets: list[Target]) -> Iterator[str]
     def error(solve: Solve) -> float:
         return float(np.abs(solve() - truth).max())
 
-    for ours, peer, most in targets:
-        theirs = with_heyoka(problem, TOLERANCE) if peer == "heyoka" else with_scipy(problem, peer)
+    for ours, peer, most, loosest in targets:
+        theirs = with_heyoka(problem, loosest) if peer == "heyoka" else with_scipy(problem, peer)
         allowed = max(error(theirs), ROUND_OFF)
-        for tolerance in TOLERANCE / 10.0 ** np.arange(4 if ours == "event" else 1):
+        for tolerance in loosest / 10.0 ** np.arange(4 if ours == "event" else 1):
             solve = with_stickslip(problem, ours, tolerance)
             if accurate := error(solve) <= allowed:
                 break
@@ -195,7 +209,11 @@ def report(problem: Problem, truth: Any, targets: list[Target]) -> Iterator[str]
 
 
 if __name__ == "__main__":
-    problems = {"double-pendulum": double_pendulum, "bounces": bounces}
+    problems = {
+        "double-pendulum": double_pendulum,
+        "spring-pendulum": spring_pendulum,
+        "bounces": bounces,
+    }
     for name in sys.argv[1:] or problems:
         print(name)
         for line in report(*problems[name]()):

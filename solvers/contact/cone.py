@@ -150,8 +150,12 @@ def _remove_softness(world: World, island: Island, scale: float) -> bool:
 @kernel
 def _relax(world: World, island: Island, scale: float) -> bool:
     """Where high friction defeats that: let the forces settle, in steps as long as succeed."""
-    share, island.error = 1.0, inf
-    for _ in range(3000):
+    share, before, island.error = 1.0, inf, inf
+    for turn in range(1, 3000):
+        if turn % 200 == 0:
+            if not island.error < 0.7 * before:
+                break
+            before = island.error
         island.softness = share * island.mobility
         if _newton(world, island, 1e-12):
             if _recentre(world, island) <= 1e-3 * DRIFT * scale:

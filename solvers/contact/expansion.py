@@ -30,7 +30,7 @@ def expand_group(world: World) -> bool:
     """The series of `world.group`; whether it is truncated, and not that of bodies at rest."""
     group, shifted = world.group, 0
     world.evaluations += 1
-    world.effort += 10 * (group.body_count + group.pair_count + group.linked * world.link_count)
+    world.effort += 10 * (group.body_count + group.linked * world.link_count)
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
         move_state(world, body)
@@ -66,6 +66,7 @@ def _remove_drift(world: World) -> bool:
     for i in range(group.pair_count):
         pair = engine.pairs[group.pairs[i]]
         pair.on_surface = pair.pressed
+        world.effort += world.order * pair.contact.rows * pair.contact.columns
         least = 0.0 if pair.decided == world.instant else least
         if pair.contact.friction_count:
             read_speeds(world, pair)

@@ -103,6 +103,7 @@ def _watch_features(
     other_first, other_end = features(b, contact.second_family)
     if first == end or other_first == other_end:
         return wait
+    world.effort += (end - first) * (other_end - other_first) // 10
     reach = 2 * contact.slack + _travel(a, min(wait, limit))
     reach += _travel(b, min(wait, limit)) if b.index != a.index else 0.0
     for i in range(first, end):
