@@ -5,6 +5,8 @@ is the next round's (Smith, Kaufman, Vouga, Tamstorf and Grinspun, 2012). Under 
 touch take part at once. Either way the order in which they are listed has no say.
 """
 
+from math import sqrt
+
 from ..events.groups import is_fixed, mover, unsettle
 from ..events.record import close_event, open_event
 from ..events.saltation import begin_jump, enter_after_contact, note_kink, own_delay, time_event
@@ -179,17 +181,26 @@ def _strike_island(world: World, island: Island) -> None:
 @kernel
 def _keep_closed(world: World, island: Island) -> None:
     """Contacts that would only just part stay closed, or each would knock the next open in turn."""
-    solved = True
+    solved, before = True, _jump_energy(island)
     while solved and _tie_slow(world, island):
         solved = solve_cone(world, island)
         for i in range(island.pair_count):
             touch = pair_in(world, island, i)
             pull = -touch.rows[0].force * touch.rows[0].mobility
-            solved &= _ordinary_tie(touch) == touch.tie or pull < PULL * _too_slow(touch)
+            # A shallow wedge takes a great pull for a slight change of the speeds.
+            change = sqrt(2 * abs(_jump_energy(island) - before) * touch.rows[0].mobility)
+            solved &= _ordinary_tie(touch) == touch.tie or min(pull, change) < PULL * _too_slow(
+                touch
+            )
     if not solved:
         for i in range(island.pair_count):
             pair_in(world, island, i).tie = _ordinary_tie(pair_in(world, island, i))
         solve_cone(world, island)
+
+
+@kernel
+def _jump_energy(island: Island) -> float:
+    return 0.5 * dot(vector(island, SOLUTION), vector(island, MOMENTUM), island.size)
 
 
 @kernel
@@ -233,7 +244,7 @@ def _has_own_law(touch: Pair) -> bool:
 @kernel
 def _creates_energy(world: World, island: Island) -> bool:
     """With friction, Newton's law can do that (Kane and Levinson's example)."""
-    jump, work = vector(island, SOLUTION), 0.0
+    work = 0.0
     for i in range(island.pair_count):
         touch = pair_in(world, island, i)
         if _has_own_law(touch):
@@ -243,7 +254,7 @@ def _creates_energy(world: World, island: Island) -> bool:
         else:
             for r in range(touch.contact.rows):
                 work += touch.rows[r].force * touch.rows[r].speed
-    own = 0.5 * dot(jump, vector(island, MOMENTUM), island.size)
+    own = _jump_energy(island)
     return island.rebound > 0 and work + own > GAIN * own and _any_rebound(world, island)
 
 
