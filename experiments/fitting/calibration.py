@@ -33,6 +33,8 @@ LOST = 2.0
 """A step that raises a recording's mean square by this factor has left its minimum."""
 
 SCOUTS = 5
+NEAR = 0.5
+"""Values whose error is under this share of the spread of the samples need no global search."""
 
 Mapper: TypeAlias = Callable[..., list[Fit]]
 """Like `map`, with a list as its result."""
@@ -140,18 +142,19 @@ def calibrate(
 def _scouted(problem: Problem, recordings: Sequence[Recording], names: Sequence[str]) -> Problem:
     """The problem at the median of what a global search finds in a few recordings, each alone.
 
-    One recording may be met by values that suit no other, so the first values stay if better.
+    The first values stay if they are `NEAR` already, or if what is found is no better.
     """
-    alone, scouts = replace(problem, free=(*problem.free, *names)), recordings[:SCOUTS]
-    population = POPULATION // min(len(scouts), 2)
-    points = [alone.fit(own, population=population).point[len(problem.free) :] for own in scouts]
-    found = problem.with_values(dict(zip(names, np.median(points, axis=0).tolist(), strict=True)))
 
-    def error(candidate: Problem) -> float:
+    def unexplained(candidate: Problem) -> float:
         fits = (candidate.fit(own, population=POPULATION // 4) for own in recordings[: 4 * SCOUTS])
-        return float(np.median([fit.rms for fit in fits]))
+        return float(np.median([fit.rms / (fit.trial.samples.spread or 1.0) for fit in fits]))
 
-    return min(found, problem, key=error)
+    if (before := unexplained(problem)) < NEAR:
+        return problem
+    alone = replace(problem, free=(*problem.free, *names))
+    points = [alone.fit(own).point[len(problem.free) :] for own in recordings[:SCOUTS]]
+    found = problem.with_values(dict(zip(names, np.median(points, axis=0).tolist(), strict=True)))
+    return problem if before < unexplained(found) else found
 
 
 def _floor(members: Sequence[_Member]) -> float:

@@ -64,6 +64,14 @@ class Samples:
     def __getitem__(self, index: slice | Ints) -> "Samples":
         return Samples(*(array[index] for array in vars(self).values()))
 
+    @property
+    def spread(self) -> float:
+        """The weighted RMS distance of the samples from the means of their states."""
+        owners = self.states[:, 0]
+        means = {owner: self.measured[owners == owner].mean(axis=0) for owner in np.unique(owners)}
+        offsets = self.measured - np.array([means[owner] for owner in owners])
+        return float(np.sqrt(np.mean(np.square(offsets).sum(axis=1) * self.weights**2)))
+
     def thinned(self, most: int) -> "Samples":
         """At most this many, evenly through the list."""
         return self[np.linspace(0, len(self) - 1, min(most, len(self))).round().astype(np.int64)]
