@@ -6,7 +6,8 @@ The file has the columns recording, t and the 13 `STATES`. Every third toss is h
 is that of Acosta, Yang and Posa (RA-L 2022): the mean over tosses of the mean over frames of the
 distance between centres, in % of the cube's width, and of the angle between orientations.
 
---calibrate first fits cube-toss to the other tosses, from the cube's nominal values.
+--calibrate first fits cube-toss to the other tosses, from the cube's nominal values. Gravity
+stays at the 9.6 m/s^2 with which the recorded cube falls.
 MuJoCo takes part if it is installed (pip install mujoco).
 """
 
@@ -30,7 +31,6 @@ POSE = ["x", "y", "z", "qw", "qx", "qy", "qz"]
 STATES = [*POSE, "vx", "vy", "vz", "w1", "w2", "w3"]
 WIDTH = 0.1048
 NOMINAL = {
-    "g": 9.81,
     "width": WIDTH,
     "inertia": 8.1e-4,
     "mu_slide": 0.2,
@@ -180,7 +180,10 @@ def main() -> None:
     scenario = stickslip.load("cube-toss")
     if arguments.calibrate:
         scenario = calibrated(scenario, arguments.tracks)
-    predictors = {"stickslip, one by one": one_by_one(scenario), "stickslip, a batch": in_a_batch(scenario)}
+    predictors = {
+        "stickslip, one by one": one_by_one(scenario),
+        "stickslip, a batch": in_a_batch(scenario),
+    }
     drifts = {"stickslip": our_drift(scenario)}
     if find_spec("mujoco"):
         predictors["MuJoCo"], drifts["MuJoCo"] = by_mujoco(), mujoco_drift()

@@ -7,13 +7,14 @@ far off count by Cauchy's weight. A recording's own unknowns are eliminated from
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ...core.errors import SolverError
 from ...core.motion import Floats
 from ...storage.tracks import Recording
+from .evolution import MIN_RECORDINGS, evolved
 from .intervals import Evidence, Prior, Uncertainty, uncertainty
 from .problem import Problem
 from .search import POPULATION, descend
@@ -36,7 +37,7 @@ SCOUTS = 5
 NEAR = 0.5
 """Values whose error is under this share of the spread of the samples need no global search."""
 
-Mapper: TypeAlias = Callable[..., list[Fit]]
+Mapper: TypeAlias = Callable[..., list[Any]]
 """Like `map`, with a list as its result."""
 
 
@@ -131,12 +132,25 @@ def calibrate(
     kept = np.flatnonzero(felt | np.isinf([unknown.prior for unknown in shared]))
     shared, values = [shared[n] for n in kept], values[kept]
     evidence = [own.about(kept) for own in evidence]
+    if problem.from_first_sample and not problem.free and len(moved) >= MIN_RECORDINGS:
+        progress("Calibrating, without derivatives")
+        near = _about(shared, values, uncertainty(evidence, shared, values))
+        random = np.random.default_rng(problem.seed)
+        values = evolved([member.trial for member in moved], near, random, mapped)
     return Calibration(
         start={unknown.name: unknown.guess for unknown in shared},
         values={u.name: value for u, value in zip(shared, values.tolist(), strict=True)},
         uncertainty=uncertainty(evidence, shared, values),
         fits={recording.name: fit for recording, fit in zip(recordings, found, strict=True)},
     )
+
+
+def _about(shared: Sequence[Unknown], values: Floats, found: Uncertainty) -> list[Unknown]:
+    """The parameters at `values`, with the widths of their intervals as spreads."""
+    return [
+        replace(unknown, guess=value, spread=min(width, unknown.spread / 10))
+        for unknown, value, width in zip(shared, values, found.high - found.low, strict=True)
+    ]
 
 
 def _scouted(problem: Problem, recordings: Sequence[Recording], names: Sequence[str]) -> Problem:

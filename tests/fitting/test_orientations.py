@@ -96,6 +96,14 @@ def test_a_study_from_first_samples_repeats_and_reports(ball, tmp_path):
     assert "error of the orientation" in stickslip.report(tmp_path / "fit.h5").html
 
 
+def test_a_cube_is_calibrated_through_its_impacts():
+    cube = stickslip.load("cube-toss").with_settings(solver="event")
+    run = stickslip.simulate(cube.with_values({"mu_slide": 0.25, "restitution": 0.22}))
+    tracks = run.at(np.arange(0, 0.7, 0.02)).to_dataframe().reset_index()
+    study = stickslip.fit(cube, tracks, calibrate="mu_slide,restitution", from_first_sample=True)
+    assert study["calibration"]["value"].values == pytest.approx([0.25, 0.22], rel=1e-3)
+
+
 @pytest.mark.parametrize(
     ("row", "columns", "value", "cause"),
     [(0, ["vx"], np.nan, "first sample, at t = 0, has no ball.vx"), (3, QUATERNION, 0, "is zero")],
