@@ -30,6 +30,9 @@ OUTLIER = 5.0
 SETTLED = 0.02
 """No further round follows one that lowered whole recordings' mean squares by a lesser share."""
 
+ROUGH = 0.005
+"""Steps that gain a lesser share are left to the evolution strategy, where that follows."""
+
 LOST = 2.0
 """A step that raises a recording's mean square by this factor has left its minimum."""
 
@@ -106,6 +109,7 @@ def calibrate(
     names = [unknown.name for unknown in shared]
     if not problem.is_billiards:
         problem, horizons = _scouted(problem, recordings, names), HORIZONS[-2:]
+    evolves = problem.from_first_sample and not problem.free and len(recordings) >= MIN_RECORDINGS
     fits: Sequence[Fit | None] = [None] * len(recordings)
     for number, share in enumerate(horizons, start=1):
         progress(f"Calibrating, round {number} of at most {len(horizons)}")
@@ -118,7 +122,7 @@ def calibrate(
         if not members:
             raise SolverError("no recording can be simulated to its end; try other first values.")
         values = np.array([problem.scenario.parameters[name] for name in names])
-        values, moved = _descend_jointly([*members.values()], shared, values)
+        values, moved = _descend_jointly([*members.values()], shared, values, ROUGH if evolves else 0)
         problem = problem.with_values(dict(zip(names, values.tolist(), strict=True)))
         for n, member in zip(members, moved, strict=True):
             found[n] = Fit(found[n].trial, member.point)
@@ -132,7 +136,7 @@ def calibrate(
     kept = np.flatnonzero(felt | np.isinf([unknown.prior for unknown in shared]))
     shared, values = [shared[n] for n in kept], values[kept]
     evidence = [own.about(kept) for own in evidence]
-    if problem.from_first_sample and not problem.free and len(moved) >= MIN_RECORDINGS:
+    if evolves:
         progress("Calibrating, without derivatives")
         near = _about(shared, values, uncertainty(evidence, shared, values))
         random = np.random.default_rng(problem.seed)
@@ -190,9 +194,12 @@ def _gain(before: Sequence[_Member], after: Sequence[_Member], floor: float) -> 
 
 
 def _descend_jointly(
-    members: Sequence[_Member], shared: Sequence[Unknown], values: Floats
+    members: Sequence[_Member], shared: Sequence[Unknown], values: Floats, enough: float
 ) -> tuple[Floats, Sequence[_Member]]:
-    """Levenberg-Marquardt steps in the shared parameters, which each member's own follow."""
+    """Levenberg-Marquardt steps in the shared parameters, which each member's own follow.
+
+    They end at a gain of less than `enough`, if not before.
+    """
     low, high, spread = np.array([(u.low, u.high, u.spread) for u in shared]).T
     count = sum(len(member.trial.samples) for member in members)
     floor, damping = _floor(members), 1e-5
@@ -221,6 +228,6 @@ def _descend_jointly(
             if gain > -1e-9:
                 break
         # Gains are weighed against what the noise would give, or against a fit's own roughness.
-        if gain < min(1e-3, 0.01 / len(members)):
+        if gain < max(enough, min(1e-3, 0.01 / len(members))):
             break
     return values, members

@@ -16,8 +16,8 @@ from .trial import Trial, Unknown
 MIN_RECORDINGS = 20
 """Among fewer, a cliff is one recording's luck."""
 
-GENERATIONS, PARENTS = 10, 6
-SHRINKING = 0.92
+GENERATIONS, PARENTS = 20, 6
+SHRINKING = 0.96
 """The factor on the size of the mutations from one generation to the next."""
 
 EXACT = 1e-12
@@ -53,7 +53,7 @@ def evolved(
         points = trials[0].confined(means[-1] + SHRINKING**generation * np.vstack([steps, -steps]))
         means.append(np.average(points[np.argsort(loss(points))[:PARENTS]], 0, weights))
     # The last generations wander about the minimum, and their mean is nearer it than any one.
-    finalists = np.array([means[0], np.mean(means[-3:], axis=0)])
+    finalists = np.array([means[0], np.mean(means[-GENERATIONS // 3 :], axis=0)])
     return np.asarray(finalists[loss(finalists).argmin()])
 
 
