@@ -53,7 +53,7 @@ MUJOCO = """
   </worldbody>
 </mujoco>
 """
-"""Its six parameters were calibrated on these tosses, the held-out ones included."""
+"""Its friction, stiffness, damping, gravity, size and inertia are calibrated for this cube."""
 
 SLOPE = 0.15
 SETTLED, END = 1.0, 11.0

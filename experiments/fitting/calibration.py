@@ -122,7 +122,9 @@ def calibrate(
         if not members:
             raise SolverError("no recording can be simulated to its end; try other first values.")
         values = np.array([problem.scenario.parameters[name] for name in names])
-        values, moved = _descend_jointly([*members.values()], shared, values, ROUGH if evolves else 0)
+        values, moved = _descend_jointly(
+            [*members.values()], shared, values, ROUGH if evolves else 0
+        )
         problem = problem.with_values(dict(zip(names, values.tolist(), strict=True)))
         for n, member in zip(members, moved, strict=True):
             found[n] = Fit(found[n].trial, member.point)
