@@ -18,10 +18,13 @@ from ..storage.study import Study, arguments_of, groups_of, open_study
 from .loading import stored_scenario
 from .resume import repeated_start
 from .simulation import simulate_from
-from .studies import check_arguments, function_of
+from .studies import check_arguments, entry_of, function_of
 
 TOLERANCE = 1e-6
 """Numbers match if they differ by less than this fraction of their variable's largest size."""
+
+ROUNDING = 1e-12
+"""A measured error is a small difference of states, and is known to this fraction of their size."""
 
 _NOT_RESULTS = ("/drawing", "/scene", "/motion")
 """Groups that hold pictures, or a solver's own steps."""
@@ -88,13 +91,14 @@ def rerun(
     if attrs["kind"] == "run":
         old = open_run(path)
         new = _simulated(repeated_start(scenario) if old.prelude else scenario, old.prelude)
-        times = old.trajectory["time"].to_numpy()
-        pair = _run_arrays(old, times), _run_arrays(new, times)
+        times = _comparable_times(old, new)
+        gaps = dict(_gaps(_run_arrays(old, times), _run_arrays(new, times), {}))
     else:
         old = open_study(path)
         new = _studied(path, old, scenario, settings)
-        pair = _study_arrays(old), _study_arrays(new)
-    gaps = dict(_gaps(*pair))
+        stored = _study_arrays(old)
+        least_sizes = _least_sizes(stored, attrs["kind"], scenario)
+        gaps = dict(_gaps(stored, _study_arrays(new), least_sizes))
     with reading(path):
         before, now = (json.loads(result.attrs["versions"]) for result in (old, new))
     return Repetition(
@@ -131,9 +135,24 @@ def _studied(path: PathLike, old: Study, scenario: Scenario, settings: Mapping[s
     return study
 
 
+def _comparable_times(old: Run, new: Run) -> NDArray[np.float64]:
+    """The stored times, except those between an event and its repetition.
+
+    There one run has jumped and the other has not, however close the two events are.
+    """
+    times = old.trajectory["time"].to_numpy()
+    count = min(run.events.sizes["event"] for run in (old, new))
+    early, late = np.sort([run.events["time"][:count] for run in (old, new)], axis=0)
+    moved = early < late
+    begun = np.searchsorted(np.sort(early[moved]), times, "right")
+    ended = np.searchsorted(np.sort(late[moved]), times, "left")
+    return np.asarray(times[begun == ended])
+
+
 def _run_arrays(run: Run, times: NDArray[np.float64]) -> Arrays:
     ends = {"status": np.array(run.motion.status), "t": np.array(run.motion.t)}
-    events = {f"events/{name}": run.events[name].to_numpy() for name in ("name", "bodies", "time")}
+    compared = ("name", "bodies", "time", "after")
+    events = {f"events/{name}": run.events[name].to_numpy() for name in compared}
     states = {f"trajectory/{k}": v.to_numpy() for k, v in run.at(times).data_vars.items()}
     return ends | events | states
 
@@ -148,7 +167,23 @@ def _study_arrays(study: Study) -> Arrays:
     }
 
 
-def _gaps(old: Arrays, new: Arrays) -> Iterator[tuple[str, float]]:
+def _least_sizes(stored: Arrays, kind: str, scenario: Scenario) -> dict[str, float]:
+    """For each measured error, the size at which the states' rounding is just within tolerance."""
+    states = {key.rpartition(".")[2] for key in scenario.state_keys}
+    names = {path: path.rpartition("/")[2] for path in stored}
+    sizes = [_size(stored[path]) for path, name in names.items() if name in states]
+    least = max(sizes, default=0.0) * ROUNDING / TOLERANCE
+    return {path: least for path, name in names.items() if name in entry_of(kind).errors}
+
+
+def _size(values: NDArray[Any]) -> float:
+    finite = values[np.isfinite(values)] if values.dtype.kind == "f" else []
+    return float(np.abs(finite).max(initial=np.finfo(float).tiny))
+
+
+def _gaps(
+    old: Arrays, new: Arrays, least_sizes: Mapping[str, float]
+) -> Iterator[tuple[str, float]]:
     """The relative difference of each stored variable that differs; infinite if not a number."""
     for name, a in old.items():
         b = new.get(name)
@@ -158,8 +193,7 @@ def _gaps(old: Arrays, new: Arrays) -> Iterator[tuple[str, float]]:
             if (a.astype(str) != b.astype(str)).any():
                 yield name, np.inf
         elif (unequal := (a != b) & ~(np.isnan(a) & np.isnan(b))).any():
-            both = np.append(a, b)
-            scale = np.abs(both[np.isfinite(both)]).max(initial=np.finfo(float).tiny)
+            scale = max(_size(a), _size(b), least_sizes.get(name, 0.0))
             gap = np.abs(a[unequal] - b[unequal]).max() / scale
             yield name, float(gap) if np.isfinite(gap) else np.inf
 

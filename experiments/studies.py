@@ -32,12 +32,15 @@ class Entry:
         these, so it never chooses what to read, where to write or what to connect to.
     purpose, options
         For the derived command: its line of help, and each argument's placeholder and help.
+    errors
+        The variables that measure a solver's error, which `rerun` compares only above rounding.
     """
 
     module: str
     arguments: Mapping[str, Any]
     purpose: str = ""
     options: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    errors: tuple[str, ...] = ()
 
 
 _SAMPLING = {"samples": int | None, "seed": int, "outputs": dict[str, str]}
@@ -56,7 +59,9 @@ _ORBIT_OPTIONS = {
 _SETTLE = ("N", "How many returns to leave out first. Default: 400.")
 
 STUDIES: Mapping[str, Entry] = {
-    "compare": Entry("compare", {"solvers": list[str]}),
+    "compare": Entry(
+        "compare", {"solvers": list[str]}, errors=("error", "final_error", "event_error", "drift")
+    ),
     "converge": Entry("converge", {"solvers": list[str], "step": list[float], "rtol": list[float]}),
     "sweep": Entry(
         "sweeps.study",
@@ -78,6 +83,7 @@ STUDIES: Mapping[str, Entry] = {
             "vary": dict[str, str],
             **_SAMPLING,
         },
+        errors=("solver_error",),
     ),
     "orbit": Entry(
         "dynamics.orbit",

@@ -62,3 +62,31 @@ def test_a_file_names_no_function_but_a_study(path):
         file.attrs["kind"] = "save_study"
     with pytest.raises(ScenarioError, match="unknown kind of study"):
         stickslip.rerun(path)
+
+
+def test_an_impact_that_moves_by_rounding_is_no_difference(path):
+    stickslip.simulate(stickslip.load("bouncing-ball"), solver="event", until="bounce:3").save(path)
+    for factor in (1 - 1e-13, 1 + 1e-13):
+        g = stickslip.open_run(path).record.parameters["g"] * factor
+        assert stickslip.rerun(path, changes={"g": g}).differences == ()
+
+
+def test_another_jump_at_the_last_event_is_a_difference(path):
+    stickslip.simulate(stickslip.load("bouncing-ball"), solver="event", until="bounce").save(path)
+    g = stickslip.open_run(path).record.parameters["g"] * (1 + 1e-13)
+    assert not stickslip.rerun(path, changes={"g": g, "e": 0.1}).matches
+
+
+@pytest.mark.parametrize(("change", "matches"), [(1e-14, True), (1e-10, False)])
+def test_a_measured_error_is_compared_down_to_the_rounding_of_the_states(path, change, matches):
+    stickslip.save_study(stickslip.compare(from_tables(DECAY), ["rk45", "event"]), path)
+    with h5py.File(path, "a") as file:
+        file["errors/error"][...] += change
+    assert stickslip.rerun(path).matches == matches
+
+
+def test_drawings_are_not_results(path):
+    stickslip.save_study(stickslip.compare(stickslip.load("pendulum"), ["rk45", "event"]), path)
+    with h5py.File(path, "a") as file:
+        file["drawings/0/layer0/points"][...] += 1
+    assert stickslip.rerun(path).identical
