@@ -255,3 +255,9 @@ def test_more_phases_than_colours_get_no_legend():
     graph = panels_of(stickslip.simulate(from_tables(tables)))["x"]
     assert [key.label for key in graph.keys] == ["event"]
     assert graph.curves[0].points[-1] == pytest.approx([8.5, 8.5])
+
+
+def test_the_legend_of_forces_names_contacts_by_their_bodies(sliding_box):
+    (legend,) = stickslip.plot(sliding_box)["forces"].legends
+    labels = [text.get_text() for text in legend.get_texts()]
+    assert labels == [f"box on floor, contact {number}" for number in (1, 2, 3, 4)]

@@ -1,5 +1,6 @@
 """The panels that are graphs: states and energy over time, a phase portrait, and distances."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -63,7 +64,8 @@ def forces(take: Take) -> list[Panel]:
         dashes = DASHES[name == "reaction"]
         pens = [Pen(colour(n), max(1.1, 2.4 - 0.6 * n), dashes) for n in range(len(chosen))]
         lines = [np.column_stack([times, own]) for own in values.to_numpy().T[chosen]]
-        names = map(str, values[values.dims[1]].to_numpy()[chosen])
+        known = take.forces["constraint"].to_numpy() if name == "reaction" else _contact_names(take)
+        names = [str(known[place]) for place in chosen]
         # Only a contact that has a place is sure to bear a force, and not a torque.
         placed = take.forces["point"].notnull().any(["time", "axis"]).to_numpy()
         in_newtons = name != "reaction" and placed[chosen].all()
@@ -72,6 +74,19 @@ def forces(take: Take) -> list[Panel]:
         panel = Panel(title, "series", (take.time_label, label), box, (*map(Curve, lines, pens),))
         found.append(replace(panel, keys=(*map(Key, names, pens),)))
     return found
+
+
+def _contact_names(take: Take) -> list[str]:
+    """Such as ``die on floor, contact 2``. The stored names have the numbers of corners instead."""
+    pairs = take.forces["bodies"].transpose("contact", ...).to_numpy().tolist()
+    counts = Counter(map(frozenset, pairs))
+    seen: Counter[frozenset[str]] = Counter()
+    names = []
+    for stored, (first, second) in zip(take.forces["contact"].to_numpy(), pairs, strict=True):
+        seen[pair := frozenset((first, second))] += 1
+        number = f", contact {seen[pair]}" if counts[pair] > 1 else ""
+        names.append(f"{first} on {second}{number}" if first else str(stored))
+    return names
 
 
 def portrait(takes: Sequence[Take]) -> list[Panel]:
