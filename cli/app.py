@@ -57,7 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("Interrupted: stopped by Ctrl-C before it was finished.", INTERRUPTED)
     except typer.TyperException as error:
         topic = f"{words[0]} " if words[0] in COMMANDS else ""
-        return _fail(f"{error.format_message()} See stickslip {topic}--help.", 2)
+        complaint = error.format_message().rstrip(".")
+        stop = "" if complaint.endswith("?") else "."
+        return _fail(f"{complaint}{stop} See stickslip {topic}--help.", 2)
     except MemoryError:
         return _fail("Out of memory; ask for fewer runs, or set solver.samples.", 1)
     except BrokenPipeError:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..core.errors import ScenarioError
+from ..core.errors import ScenarioError, blame
 from ..storage.claims import claim
 from ..storage.files import check_writable, numbered
 
@@ -30,9 +30,7 @@ Source = Annotated[
 Solver = Annotated[
     str | None, typer.Option("--solver", metavar="NAME", help="Such as rk45, event or euler.")
 ]
-Step = Annotated[
-    float | None, typer.Option("--step", help="The step of a fixed-step solver, in s.")
-]
+Step = Annotated[float | None, typer.Option("--step", help="The time step of a fixed-step solver.")]
 Rtol = Annotated[float | None, typer.Option("--rtol", help="Relative tolerance.")]
 Atol = Annotated[float | None, typer.Option("--atol", help="Absolute tolerance.")]
 Events = Annotated[
@@ -58,10 +56,19 @@ Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 
 def load_scenario(source: str, assignments: Sequence[str] | None, **settings: Any) -> "Scenario":
-    """The scenario, with ``--set`` applied and those solver settings that are not None."""
-    from ..experiments.loading import load
+    """The scenario, with ``--set`` applied and those solver settings that are not None.
 
-    return load(source, changes(assignments)).with_settings(**settings)
+    A command that runs one solver passes `solver`, even if it is None. The name is then checked
+    here, before a file is named after it.
+    """
+    from ..experiments.loading import load
+    from ..solvers.registry import resolve
+
+    scenario = load(source, changes(assignments)).with_settings(**settings)
+    if "solver" in settings:
+        with blame("--solver" if settings["solver"] else f"{scenario.name}: solver.name"):
+            resolve(scenario.settings)
+    return scenario
 
 
 def changes(assignments: Sequence[str] | None) -> dict[str, Any]:

@@ -29,6 +29,8 @@ READERS: Mapping[str, str] = {
 }
 """For each value of ``model``, the module under models/ that has its ``read(tables)``."""
 
+_HDF5_SIGNATURE = b"\x89HDF"
+
 _SOLVER_KEYS = ("name", *(field.name for field in fields(Settings) if field.name != "solver"))
 
 
@@ -193,8 +195,20 @@ def _modelled(tables: Mapping[str, Any], name: str, spare: Set[str]) -> Scenario
 
 def _reader(model: str) -> Any:
     if model not in READERS:
-        raise ScenarioError(f"model cannot be {brief(model)}. {suggestion(model, READERS)}")
+        hint = _built_in_as(model) or suggestion(model, READERS)
+        raise ScenarioError(f"model cannot be {brief(model)}. {hint}")
     return import_module(f"..models.{READERS[model]}", __package__)
+
+
+def _built_in_as(name: str) -> str:
+    """How to use a built-in name, for when a scenario, a preset and a model are confused."""
+    if name in READERS:
+        return f'It is a model: write model = "{name}" in a file, or see stickslip list.'
+    if name in catalogue.presets():
+        return f'It is a preset: write model = "carom" and preset = "{name}" in a file.'
+    if name in catalogue.entries():
+        return f"It is a whole scenario: copy it with stickslip new {name}."
+    return ""
 
 
 def _values(scenario: Scenario, parameters: Mapping[str, Any]) -> dict[str, float]:
@@ -263,7 +277,9 @@ def _find(
         return built_in[name], name
     if not os.path.exists(path):
         nearby = [str(Path(name).with_name(p.name)) for p in path.parent.glob("*.toml") if name]
-        hint = suggestion(name, [*built_in, *nearby])
+        hint = _built_in_as(name) or suggestion(name, [*built_in, *nearby])
+        if hint.endswith("..."):
+            hint = "Check the path, or choose a name from stickslip list."
         raise ScenarioError(f"{name}: there is no such file or built-in {what}. {hint}")
     return path, name
 
@@ -277,7 +293,11 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except OSError as error:
         raise ScenarioError(f"cannot be read ({error.strerror}); give a TOML file.") from None
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
+        if error.object.startswith(_HDF5_SIGNATURE):
+            raise ScenarioError(
+                "this is a stored result; give its scenario, a TOML file or a built-in name."
+            ) from None
         raise ScenarioError("this is not UTF-8 text; give a TOML file saved as UTF-8.") from None
     except RecursionError:
         raise ScenarioError("its tables or lists are nested too deeply; flatten them.") from None

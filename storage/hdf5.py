@@ -120,16 +120,21 @@ def _opened(path: PathLike) -> tuple[dict[str, "xr.Dataset"], Callable[[], None]
     return {name: _unescaped(group) for name, group in groups.items()}, close
 
 
+_RUN_FIRST = "A scenario must be run first, as by: stickslip run SCENARIO --out FILE.h5"
+
+
 def read_attributes(path: PathLike) -> dict[str, Any]:
     """The attributes at the root of a stored file, if this version can read it."""
     import h5netcdf
     import h5py
 
     if not os.path.isfile(path):
-        raise ScenarioError(f"{path}: there is no such file; check the name.")
+        raise ScenarioError(f"{path}: there is no such file; check the name. {_RUN_FIRST}")
     with reading(path):
         if not h5py.is_hdf5(path):
-            raise ScenarioError(f"{path} is not an HDF5 file; give one that stickslip wrote.")
+            raise ScenarioError(
+                f"{path} is not an HDF5 file; give one that stickslip wrote. {_RUN_FIRST}"
+            )
         with h5netcdf.File(os.fspath(path), "r") as file:
             attrs = dict(file.attrs)
     version = attrs.get("format_version")

@@ -115,7 +115,7 @@ class Scope:
         """A float, or an expression of the parameters."""
         if not isinstance(given, str):
             return given
-        value = parse(given, self._symbols, place=place)
+        value = _parsed(given, self._symbols, place)
         if value.has(TIME):
             raise ScenarioError(f"{place} = {brief(given)}: it cannot change with time; remove t.")
         return float(value) if value.is_number else value
@@ -136,7 +136,7 @@ class Scope:
 
     def varying(self, given: float | str, names: Mapping[str, Expr], place: str) -> Expr:
         """An expression of the parameters, of time and of `names`."""
-        return parse(given, {**names, **self._symbols}, place=place)
+        return _parsed(given, {**names, **self._symbols}, place)
 
     def field(
         self, given: Formulas | None, size: int, names: Mapping[str, Expr], place: str
@@ -152,6 +152,16 @@ class Scope:
         if not result.is_real:
             raise ScenarioError(f"{value} has no real value; check the constants in it.")
         return float(result)
+
+
+def _parsed(given: float | str, names: Mapping[str, Expr], place: str) -> Expr:
+    """Like `parse`. Users expect to declare a name under [parameters], as their equations do."""
+    try:
+        return parse(given, names, place=place)
+    except ScenarioError as error:
+        if " is not defined." not in str(error):
+            raise
+        raise ScenarioError(f"{error} A parameter of your own goes under [constants].") from None
 
 
 def _sized(given: Formulas | None, size: int, place: str) -> Formulas:

@@ -197,9 +197,9 @@ class System:
     def transition(self, transition: Transition, place: str) -> Transition:
         """A transition with its names checked and its expressions read."""
         if isinstance(transition.direction, bool) or transition.direction not in (-1, 0, 1):
+            given = "missing" if transition.direction is None else brief(transition.direction)
             raise ScenarioError(
-                f"{place}.direction is {brief(transition.direction)}; "
-                "give 1 (rising), -1 (falling) or 0 (both)."
+                f"{place}.direction is {given}; give 1 (rising), -1 (falling) or 0 (both)."
             )
         if transition.if_past and transition.direction == 0:
             raise ScenarioError(

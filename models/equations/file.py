@@ -49,7 +49,7 @@ class _Parameter(Table):
 
 class TransitionTable(Table):
     guard: Formula
-    direction: Any
+    direction: Any = None
     name: Name | None = None
     to: str | None = None
     condition: str | Flag = True

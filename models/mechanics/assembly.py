@@ -104,7 +104,10 @@ def _inertia(inertia: Inertia) -> Iterator[tuple[Expr, str]]:
     """Each speed has a mass, and more of it than it shares with any one other."""
     matrix = inertia.matrix
     for i, speed in enumerate(inertia.speeds):
-        complaint = f"{speed} has no inertia at the start; give it a mass above 0."
+        complaint = (
+            f"{speed} has no inertia at the start; give it a mass above 0, as by a term "
+            f"m*{speed}^2/2 in the kinetic energy."
+        )
         yield _at_least(matrix.get((i, i), 0), 1e-300), complaint
         if (i, i - 1) in matrix:
             own = matrix.get((i, i), 0) * matrix.get((i - 1, i - 1), 0)

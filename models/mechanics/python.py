@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from inspect import isfunction
 from typing import Any
 
 import sympy
@@ -79,6 +80,7 @@ def from_equations(
     >>> from_equations({x: v, v: -x}, {x: 1, v: 0}, t_end=10).state_keys
     ('x', 'v')
     """
+    _refuse_scipy_form(equations, initial)
     modes, touches = _modes(equations), tuple(contacts)
     derived = {key: mechanics(m.flow) for key, m in modes.items() if _is_mechanical(m.flow)}
     first = derived.get(mode or next(iter(modes), ""))
@@ -114,6 +116,19 @@ def from_equations(
     if first and implicit:
         return mechanism(scenario, system, first, touches, constraints or {}, impacts)
     return scenario
+
+
+def _refuse_scipy_form(equations: Any, initial: Any) -> None:
+    """`solve_ivp` takes a function and a list, so its users try those first."""
+    if isfunction(equations):
+        raise ScenarioError(
+            "equations is a Python function, which cannot be read as formulas; give each state's "
+            'rate in SymPy or as text, such as {"x": "v", "v": "-x"}.'
+        )
+    if not isinstance(initial, Mapping):
+        raise ScenarioError(
+            f'initial is {brief(initial)}; give each state by name, such as {{"x": 1, "v": 0}}.'
+        )
 
 
 def _is_implicit(modes: Mapping[str, Mode], first: Mechanics | None, declared: bool) -> bool:

@@ -60,12 +60,41 @@ def test_the_verdict_is_printed_and_no_result_is_overwritten(cli):
         (["rerun", "nothing.h5"], "no such file"),
         (["new", "a", "--from", "equation"], "Did you mean equations"),
         (["rnu"], "No such command"),
+        ([*SHOT, "--solver", "ode45"], "--solver: ode45 is not a solver"),
+        ([*SHOT, "extra"], "(extra). See stickslip run --help."),
+        (["run", "pool"], 'It is a preset: write model = "carom" and preset = "pool"'),
+        (["run", "rigid"], 'It is a model: write model = "rigid"'),
+        (["run", "zzz"], "choose a name from stickslip list"),
+        (["plot", "belt"], "must be run first"),
+        (["run", "die", "--set", "walls.table.friction=grip"], "goes under [constants]"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(cli, words, complaint):
     status, out, err = cli(*words)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert complaint in err
+
+
+@pytest.mark.parametrize("name", ["rk54", "\u00e9vent", "x" * 300], ids=["typo", "accent", "long"])
+def test_an_unknown_solver_is_refused_before_a_file_is_named_after_it(cli, name):
+    Path("a.toml").write_text(f'solver.name = "{name}"\n{BLOW_UP}', encoding="utf-8")
+    status, _, err = cli("run", "a.toml")
+    assert status == 2
+    assert err.startswith(f"a.toml: solver.name: {name} is not a solver.")
+    assert os.listdir() == ["a.toml"]
+
+
+def test_a_scenario_and_its_result_are_told_apart(cli):
+    Path("a.toml").write_text(BLOW_UP)
+    assert cli("run", "a.toml", "--set", "t_end=0.1", "--out", "a.h5")[0] == 0
+    assert "a.h5: this is a stored result; give its scenario" in cli("compare", "a.h5")[2]
+    assert "A scenario must be run first" in cli("plot", "a.toml")[2]
+
+
+def test_a_run_that_is_named_like_a_table_says_how_to_get_one(cli):
+    status, _, err = cli(*SHOT, "--out", "a.csv")
+    assert status == 0
+    assert "a.csv is an HDF5 file" in err
 
 
 def test_a_flag_without_effect_is_pointed_out(cli):

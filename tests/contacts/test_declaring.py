@@ -75,7 +75,7 @@ def test_a_faulty_contact_is_refused_with_its_cause(floor, complaint):
     [
         ({"coordinates": ["x", "y", "x"]}, "a name of its own"),
         ({"coordinates": ["x", "y", "z"]}, "inertia"),
-        ({"parameters": {"m": -1}}, "no inertia"),
+        ({"parameters": {"m": -1}}, "no inertia .* in the kinetic energy"),
         ({"forces": {"z": 1}}, "forces.z is not a coordinate"),
         ({"initial": {"state": {"xdot": 1}}}, "Did you mean x_dot"),
         ({"contacts": {f"c{i}": FLOOR for i in range(1001)}}, "at most 1,000"),

@@ -80,6 +80,7 @@ def test_changes_reach_any_key(load):
         (SHOT.format("").replace("[1.0, 0.7]", '[1.0, "a"]'), r"balls.white.position\[1\] is 'a'"),
         ('model = "Carom"\n' + BALL, "model cannot be 'Carom'. Did you mean carom"),
         (SHOT.format("") + "t_end = 1", "balls.white.t_end .* move t_end above"),
+        ('model = "draw"\n' + BALL, "model cannot be 'draw'. .* stickslip new draw"),
         (BALL, "there is no model"),
         ("", "there is no model"),
         ("model = carom", r"this is not valid TOML: .*line 1"),
