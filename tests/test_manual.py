@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import stickslip
+from stickslip.cli.app import COMMANDS, main
+from stickslip.experiments import catalogue
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -53,3 +55,18 @@ def test_links_lead_somewhere():
 def test_the_api_page_lists_every_export():
     page = text_of(ROOT / "docs" / "api.md")
     assert [name for name in stickslip.__all__ if not re.search(rf"`{name}[`(]", page)] == []
+
+
+def test_the_catalogue_page_lists_every_entry():
+    page = text_of(ROOT / "docs" / "catalogue.md")
+    assert [name for name in catalogue.entries() if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_commands_page_lists_every_command_and_option(command, capsys):
+    page = text_of(ROOT / "docs" / "commands.md")
+    assert main([command, "--help"]) == 0
+    # An option with two spellings, such as --browser / --no-browser, is listed by its last.
+    options = re.findall(r"^  (?:--[\w-]+ / )?(--[\w-]+)", capsys.readouterr().out, re.MULTILINE)
+    assert options
+    assert [word for word in (command, *options) if not re.search(f"`{word}[` ]", page)] == []
