@@ -263,5 +263,6 @@ class Recurrence:
     def _quotient(self, top: Node, bottom: Node, base_term: Node) -> Node:
         """A power of zero is zero while its base stays there; after that it has no series."""
         g = self.graph
-        still = g.mul(g.negation(top), g.negation(base_term))
-        return g.select(still, g.zero, g.div(top, self._value(bottom)))
+        not_zero = g.select(g.negation(bottom), g.one, bottom)
+        divisor = g.select(g.negation(base_term), self._value(not_zero), self._value(bottom))
+        return g.div(top, divisor)

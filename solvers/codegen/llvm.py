@@ -26,6 +26,9 @@ CALLS = {name: name for name in FUNCTIONS | {"pow"}} | {
 }
 HISTORY = ("plain", "ramp")
 
+LONGEST_UNROLLED = 1500
+"""Lines of one order. The jet of a longer flow would not fit the processor's cache of code."""
+
 CURVE_ROW = f"[{CONSTANT + 4} x double]"
 BISECTION = f"""
 define internal double @interval(ptr %table, i64 %rows, double %x) nounwind {{
@@ -75,8 +78,37 @@ class Module:
         self._curves |= {samples.key: samples for samples in writer.curves}
         return self._names.setdefault(body, f"f{len(self._names)}")
 
-    def take_text(self) -> str:
-        """The functions added since the last call."""
+    def text(self) -> str:
+        functions = [
+            f"define void @{name}({SIGNATURE}) nounwind {{\n{body}\n}}"
+            for body, name in self._names.items()
+        ]
+        return "\n".join([*self._declarations(), *functions, "!0 = distinct !{!0}"])
+
+    def jet_text(self, values: str, term: str, work: int, order: int) -> str | None:
+        """A module whose function ``jet`` does all orders of a flow, unless that would be long.
+
+        It is the flow's own two functions, copied for each order with their loops unrolled. The
+        arithmetic is the same to the last bit, but the lower orders can stay in registers.
+        """
+        bodies = {name: body for body, name in self._names.items() if name in (values, term)}
+        if self.directions or bodies[term].count("\n") > LONGEST_UNROLLED:
+            return None
+        copied = [
+            f"define internal void @{name}({SIGNATURE}) alwaysinline nounwind {{\n{body}\n}}"
+            for name, body in bodies.items()
+        ]
+        arguments = "double %t, ptr %p, ptr %a, ptr %a, ptr %c, ptr %out, ptr %lower"
+        jet = [
+            f"define void @jet({SIGNATURE.replace('ptr %a', 'ptr noalias %a')}) nounwind {{",
+            f"%lower = alloca [{order * work} x double]",
+            *(f"call void @{term if k else values}({arguments}, i64 {k})" for k in range(order)),
+            "ret void\n}",
+        ]
+        unroll = ["!0 = distinct !{!0, !1}", '!1 = !{!"llvm.loop.unroll.full"}']
+        return "\n".join([*self._declarations(), *copied, *jet, *unroll])
+
+    def _declarations(self) -> list[str]:
         declarations = [
             f"declare double @{callee}({'double, double' if op in ('pow', 'atan2') else 'double'})"
             " nounwind willreturn readnone"
@@ -85,13 +117,8 @@ class Module:
         for key, samples in self._curves.items():
             add_symbol(key, samples.table.ctypes.data)
             declarations.append(f"@{key} = external constant double")
-        declarations += [BISECTION] * bool(self._curves)
-        functions = [
-            f"define void @{name}({SIGNATURE}) nounwind {{\n{body}\n}}"
-            for body, name in self._names.items()
-        ]
-        self._names = {}
-        return "\n".join([*declarations, *functions])
+        declarations.append("declare double @llvm.fmuladd.f64(double, double, double)")
+        return declarations + [BISECTION] * bool(self._curves)
 
 
 class _Writer:
@@ -141,7 +168,8 @@ class _Writer:
             f"br label %{name}.latch\n{name}.latch:",
             f"%{name}.next = add i64 %{name}, 1",
             f"%{name}.more = icmp slt i64 %{name}.next, {end}",
-            f"br i1 %{name}.more, label %{name}.loop, label %{name}.done\n{name}.done:",
+            f"br i1 %{name}.more, label %{name}.loop, label %{name}.done, !llvm.loop !0",
+            f"{name}.done:",
         ]
 
     def _let(self, instruction: str) -> str:
@@ -255,8 +283,8 @@ class _Writer:
             factor = self._let(
                 f"fmul double {factor}, {self._let(f'sitofp i64 {order} to double')}"
             )
-        product = self._let(f"fmul contract double {factor}, {self._read(second, rest)}")
-        return self._let(f"fadd contract double {total}, {product}")
+        arguments = f"double {factor}, double {self._read(second, rest)}, double {total}"
+        return self._let(f"call double @llvm.fmuladd.f64({arguments})")
 
 
 def _is_square(node: Node) -> bool:

@@ -119,7 +119,7 @@ class Law:
     def _compiled(self, outputs: Sequence[Node], target: str, after: str) -> Callable[..., None]:
         module = Module(directions=0)
         function = module.function([Store(Place("out", i), node) for i, node in enumerate(outputs)])
-        text = module.take_text() + _LOOP.format(
+        text = module.text() + _LOOP.format(
             arguments=sum(self._sizes[: self._first_result]),
             results=len(outputs),
             before=self._moves(range(self._first_result), "%values", "%arguments"),

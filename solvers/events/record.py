@@ -3,6 +3,7 @@
 from math import ceil
 
 from ..runtime.constants import HEADINGS, Array, Grip, Mark, Status
+from ..runtime.lanes import LANES, lanes, put
 from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import kernel, offset
 from .series import row
@@ -131,7 +132,9 @@ def keep_rows(
             offset(record.coefficients, piece.offset + k * size),
             offset(rows, k * stride),
         )
-        for i in range(size):
+        for i in range(0, size - LANES + 1, LANES):
+            put(lanes(offset(values, i)), offset(kept, i))
+        for i in range(size - size % LANES, size):
             kept[i] = values[i]
     record.piece_count += 1
     record.coefficient_count += (piece.degree + 1) * size

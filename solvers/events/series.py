@@ -2,9 +2,10 @@
 
 from math import inf
 
-from ..runtime.constants import SPARE, Array
+from ..runtime.constants import SLOPES, SPARE, Array
 from ..runtime.layout import Body, World
-from ..runtime.pointers import call, kernel, offset, prefetch
+from ..runtime.lanes import LANES, Lanes, lane, lanes, no_lanes, put, times_plus
+from ..runtime.pointers import call, inlined, kernel, offset, prefetch
 from .schedule import coefficient, evaluate, since
 
 BRIDGE = 1e-11
@@ -82,31 +83,36 @@ def widen_scale(body: Body, dt: float) -> None:
 
 @kernel
 def _evaluate(body: Body, dt: float, columns: int, values: Array[float]) -> None:
-    """Horner's rule for the first columns, two at a time so that their chains overlap."""
-    for i in range(0, columns, 2):
-        j, first, second = min(i + 1, columns - 1), 0.0, 0.0
-        for k in range(body.degree, -1, -1):
-            first, second = first * dt + row(body, k)[i], second * dt + row(body, k)[j]
-        values[i], values[j] = first, second
+    """Horner's rule for the first columns."""
+    for i in range(0, columns, LANES):
+        value = lanes(offset(row(body, body.degree), i))
+        for k in range(body.degree - 1, -1, -1):
+            value = times_plus(value, dt, lanes(offset(row(body, k), i)))
+        _put(value, offset(values, i), columns - i)
+
+
+@inlined
+def _put(value: Lanes, place: Array[float], most: int) -> None:
+    if most >= LANES:
+        put(value, place)
+    else:
+        for i in range(most):
+            place[i] = lane(value, i)
 
 
 @kernel
 def look_ahead(body: Body, dt: float) -> None:
-    """Write the body's first row, as it will be after `dt`, to its first spare row."""
+    """Write the first row as it will be after `dt` to row `SPARE`, and its rates to `SLOPES`."""
     ahead, states = row(body, SPARE), body.kind.states
-    _evaluate(body, dt, states, ahead)
+    for i in range(0, states, LANES):
+        value, slope = lanes(offset(row(body, body.degree), i)), no_lanes()
+        for k in range(body.degree - 1, -1, -1):
+            slope = times_plus(slope, dt, value)
+            value = times_plus(value, dt, lanes(offset(row(body, k), i)))
+        _put(value, offset(ahead, i), states - i)
+        _put(slope, offset(row(body, SLOPES), i), states - i)
     for i in range(states, body.kind.width):
         ahead[i] = body.series[i]
-
-
-@kernel
-def slopes_ahead(body: Body, dt: float, slopes: Array[float]) -> None:
-    """Write the rates that the series has after `dt`."""
-    for i in range(0, body.kind.states, 2):
-        j, first, second = min(i + 1, body.kind.states - 1), 0.0, 0.0
-        for k in range(body.degree, 0, -1):
-            first, second = first * dt + k * row(body, k)[i], second * dt + k * row(body, k)[j]
-        slopes[i], slopes[j] = first, second
 
 
 @kernel
@@ -155,6 +161,10 @@ def expand(world: World, body: Body) -> bool:
             body.horizon = give_up(world, body)
         return False
     set_degree(body, world.order)
+    if body.mode.jets[world.order] != 0:
+        evaluate(world, body.mode.jets[world.order], body, body)
+        return True
+    world.looped, world.looped_mode = world.looped + 1, body.mode_index
     integrate_order(world, body, 0)
     t, p, series, work = world.clock, world.parameters, body.series, _work_of(world, body)
     for k in range(1, world.order):

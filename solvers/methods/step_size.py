@@ -11,9 +11,9 @@ from ..contact.margins import watch_pair
 from ..contact.sliding import solve_order
 from ..events.record import keep_forces
 from ..events.schedule import fail
-from ..events.series import give_up, integrate_order, look_ahead, row, set_degree, slopes_ahead
+from ..events.series import give_up, integrate_order, look_ahead, row, set_degree
 from ..events.truncation import LOOKS_PER_SPAN, shrinkage, trusted
-from ..runtime.constants import ORDER, SPARE, Array, Status
+from ..runtime.constants import ORDER, SLOPES, SPARE, Array, Status
 from ..runtime.layout import Body, World
 from ..runtime.pointers import EPSILON, kernel
 
@@ -100,9 +100,8 @@ def _defect(world: World, members: Array[int], count: int, step: float) -> float
     worst = 0.0
     for i in range(count):
         body = world.bodies[members[i]]
-        state, flow, slope = row(body, SPARE), row(body, SPARE + 1), world.out
+        state, flow, slope = row(body, SPARE), row(body, SPARE + 1), row(body, SLOPES)
         atol, share = _absolute_tolerance(world, body), step / (body.degree + 1)
-        slopes_ahead(body, step, slope)
         for j in range(body.kind.states):
             tolerance = atol + world.rtol * max(abs(state[j]), abs(body.series[j]))
             worst = _larger(worst, abs(slope[j] - flow[j]) * share / tolerance)

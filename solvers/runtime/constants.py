@@ -11,6 +11,9 @@ ORDER = 24
 SPARE = ORDER + 1
 """The first of two rows after a body's series, in which a state ahead is tried."""
 
+SLOPES = SPARE + 2
+"""The row after those, for the rates that the series itself has there."""
+
 MAX_FREEDOMS = 1000
 """The most speeds that contacts can tie together."""
 

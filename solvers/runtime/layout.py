@@ -496,6 +496,8 @@ class World(Struct):
     doubts: Array[float]  # for each label and `Doubt`, when it first arose, or -1
     doubted: int
     jumped: int
+    looped: int  # series that were made without a jet, and the mode of the last
+    looped_mode: int
     effort: int  # since the last pause
     restless: int  # bodies that are not at rest
     arrived: int

@@ -18,7 +18,7 @@ from ...core.errors import StickslipError
 from ..codegen.native import Library, ship
 
 _LOCK = threading.Lock()
-_DATA = ("build", "constants", "layout", "pointers", "tables")
+_DATA = ("build", "constants", "lanes", "layout", "pointers", "tables")
 _FOLDER = Path(__file__).resolve().parent
 
 _BUILD = """

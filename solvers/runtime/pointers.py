@@ -28,7 +28,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 EPSILON = 2.0**-52
 
-_SCALARS: dict[Any, Any] = {
+SCALARS: dict[Any, Any] = {
     int: types.int64,
     Function: types.int64,
     float: types.float64,
@@ -92,7 +92,7 @@ register_model(Pointer)(models.OpaqueModel)
 register_model(Numbers)(models.PointerModel)
 
 
-def _touching(name: str, instruction: Any) -> Any:
+def touching(name: str, instruction: Any) -> Any:
     """Tell LLVM which field or sort of array an instruction touches, so that it keeps the others in
     registers."""
     module = instruction.module
@@ -104,17 +104,17 @@ def _touching(name: str, instruction: Any) -> Any:
 
 @lower_builtin(operator.getitem, Numbers, types.Integer)  # type: ignore[untyped-decorator]
 def _get_number(_: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return _touching(signature.args[0].name, builder.load(builder.gep(args[0], [args[1]])))
+    return touching(signature.args[0].name, builder.load(builder.gep(args[0], [args[1]])))
 
 
 @lower_builtin(operator.setitem, Numbers, types.Integer, types.Any)  # type: ignore[untyped-decorator]
 def _set_number(context: Any, builder: Any, signature: Any, args: Any) -> None:
     array, _, given = signature.args
     value = context.cast(builder, args[2], given, array.dtype)
-    _touching(array.name, builder.store(value, builder.gep(args[0], [args[1]])))
+    touching(array.name, builder.store(value, builder.gep(args[0], [args[1]])))
 
 
-_FLOATS = Numbers(types.float64)
+FLOATS = Numbers(types.float64)
 
 
 @cache
@@ -129,7 +129,7 @@ def _numba_type(hint: Any) -> Any:
         return item if isinstance(item, Pointer) else Numbers(item)
     if get_origin(hint) is tuple:
         return types.BaseTuple.from_types([_numba_type(item) for item in get_args(hint)])
-    return _SCALARS.get(hint) or Pointer(hint)
+    return SCALARS.get(hint) or Pointer(hint)
 
 
 def _field(context: Any, builder: Any, pointer: Pointer, base: Any, name: str) -> Any:
@@ -147,14 +147,14 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
 
 def _get(context: Any, builder: Any, pointer: Pointer, base: Any, name: str) -> Any:
     load = builder.load(_field(context, builder, pointer, base, name))
-    return _touching(f"{pointer.name}.{name}", load)
+    return touching(f"{pointer.name}.{name}", load)
 
 
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     pointer, given = signature.args
     value = context.cast(builder, args[1], given, _fields(pointer.struct)[name][1])
     store = builder.store(value, _field(context, builder, pointer, args[0], name))
-    _touching(f"{pointer.name}.{name}", store)
+    touching(f"{pointer.name}.{name}", store)
 
 
 infer_getattr(_Attributes)
@@ -169,7 +169,7 @@ def _offset(_: Any, pointer: Any, count: Any) -> Any:
 def _call(
     _: Any, function: Any, t: Any, p: Any, a: Any, b: Any, c: Any, out: Any, work: Any, k: Any
 ) -> Any:
-    return types.void(types.int64, types.float64, *[_FLOATS] * 6, types.int64), _call_address
+    return types.void(types.int64, types.float64, *[FLOATS] * 6, types.int64), _call_address
 
 
 def _call_kernel(_: Any, function: Any, world: Any, entry: Any) -> Any:
@@ -191,8 +191,8 @@ def _prefetch(_: Any, pointer: Any) -> Any:
 def _call_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     prototype = ir.FunctionType(ir.VoidType(), [arg.type for arg in args[1:]])
     instruction = builder.call(builder.inttoptr(args[0], prototype.as_pointer()), args[1:])
-    if _FLOATS in signature.args:  # a model's function
-        _touching(_FLOATS.name, instruction)
+    if FLOATS in signature.args:  # a model's function
+        touching(FLOATS.name, instruction)
     return context.get_dummy_value()
 
 

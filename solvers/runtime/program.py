@@ -83,6 +83,8 @@ class Program:
         self._arena = Arena()
         self._module = Module(blocks - 1)
         self._unlinked: list[tuple[Any, str, str]] = []
+        self._flows: list[Code] = []
+        self._unrolled: set[tuple[int, int]] = set()
         self._contact_labels: dict[str, int] = {}
         self._contact_scopes: dict[tuple[Any, ...], Scope] = {}
 
@@ -103,6 +105,7 @@ class Program:
         self._mode_indices = {named: i for i, named in enumerate(self.named_modes)}
 
         self.modes = self._arena.array(tables.Mode, len(self.named_modes))
+        self._jets = self._arena.ints(len(self.modes), constants.ORDER + 1)
         self.kind_table = self._arena.array(tables.Kind, len(self.kinds))
         self.contact_table = self._arena.array(tables.Contact, len(self.contacts))
         self._timed_kinds: set[int] = set()
@@ -126,6 +129,15 @@ class Program:
     def mode(self, index: int) -> Mode:
         kind, name = self.named_modes[index]
         return self.kinds[kind].modes[name]
+
+    def unroll(self, mode: int, order: int) -> None:
+        """Compile the jet of a mode that has proved busy. It changes the speed, and no result."""
+        if (mode, order) not in self._unrolled:
+            self._unrolled.add((mode, order))
+            flow = self._flows[mode]
+            if text := self._module.jet_text(flow.values, flow.term, flow.work, order):
+                library = self._arena.keep(Library(text, lambda: text))
+                self._jets[mode, order] = library.address("jet")
 
     def remembered(self, kind: int) -> list[str]:
         """The names of a kind's memory that its events can change."""
@@ -176,7 +188,7 @@ class Program:
         self._unlinked += [(struct, field, name) for field, name in functions.items() if name]
 
     def _link(self) -> None:
-        text = self._module.take_text()
+        text = self._module.text()
         library = self._arena.keep(Library(text, lambda: text))
         for struct, field, name in self._unlinked:
             assign(struct, **{field: library.address(name)})
@@ -260,6 +272,7 @@ class Program:
         flow = scope.flow(
             self.kinds[kind].states, mode.flow, solvable=not self.kind_table[kind].implicit
         )
+        self._flows.append(flow)
         self.flow_work = max(self.flow_work, flow.work)
         self.transitions = max(self.transitions, len(mode.transitions))
         transitions = self._arena.array(tables.Transition, len(mode.transitions))
@@ -271,6 +284,7 @@ class Program:
             self.modes[index],
             label=self._label(mode.shown_as or name, event=False),
             flow=self._formula(flow),
+            jets=self._jets[index],
             transitions=transitions,
             transition_count=len(transitions),
             arguments=bounded,

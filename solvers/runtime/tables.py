@@ -59,6 +59,7 @@ class Surface(Struct):
 class Mode(Struct):
     label: int
     flow: Formula
+    jets: Array[Function]  # for each order, all of the flow's series at once; 0 until it is needed
     entry: Function
     transitions: Array[Transition]
     transition_count: int

@@ -13,7 +13,7 @@ from ...core.scenario import Body, Link, Scenario
 from ...core.settings import Settings
 from ..registry import MOREAU
 from . import layout
-from .constants import DOUBTS, HISTORY, ORDER, SPARE, Entry, Mark, Status
+from .constants import DOUBTS, HISTORY, ORDER, SLOPES, Entry, Mark, Status
 from .engine import new_engine
 from .library import Arena, address, assign, load_kernel
 from .program import Program
@@ -27,6 +27,9 @@ GRID_BODIES = 20
 
 CLASSICAL_ORDER = 12
 """Of the series with which classical solvers decide what fires."""
+
+BUSY = 1000
+"""After so many series, a flow is compiled once more, with all its orders in one function."""
 
 PROCESS_TOLERANCE = 1e-12
 PROCESS_STEPS = 100_000
@@ -187,6 +190,9 @@ class World:
 
     def work(self, entry: Entry) -> int:
         """Call the kernel, within the budget of wall time; its status."""
+        if self.c.looped > BUSY:
+            self.c.looped = 0
+            self.program.unroll(self.c.looped_mode, self.c.order)
         self._kernel.call(self._address, entry)
         if self._budget and self.c.status < Status.FINISHED:
             self._keep_budget(self._budget)
@@ -210,7 +216,7 @@ class World:
     def _add_bodies(self, bodies: Sequence[Body]) -> Floats:
         arena, program, count = self._arena, self.program, len(bodies)
         width = max(row.width for row in program.rows)
-        series = arena.floats(count, (SPARE + 2) * width)
+        series = arena.floats(count, (SLOPES + 1) * width)
         scales, delays = arena.floats(count, self.c.largest), arena.floats(count, program.blocks)
         self._rhythms = rhythms = arena.table(layout.Rhythm, count, HISTORY)
         watches = arena.table(layout.Watch, count, program.transitions)
