@@ -227,6 +227,8 @@ class _Reader:
             return TIME if word == "t" else sympy.pi
         if word in known_curves():
             raise ScenarioError(f"{word} is a curve; say where to read it, as in {word}(t).")
+        if word[-1] in "²³" and word[:-1] in self.names:
+            raise ScenarioError(f"{word} is no name; write {word[:-1]}^{2 + (word[-1] == '³')}.")
         raise ScenarioError(f"{word} is not defined. {suggestion(word, [*self.names, 't', 'pi'])}")
 
     def _call(self, name: str, arguments: list[ast.expr], depth: int) -> Expr:
@@ -237,8 +239,10 @@ class _Reader:
         functions = dict(FUNCTIONS) | {key: (curve, 1) for key, curve in known_curves().items()}
         if name not in functions:
             hint = suggestion(name, [*known_curves(), *FUNCTIONS, "Piecewise"])
-            if name in self.names or not name.isidentifier():
-                hint = f"For a product, write {name}*(...)."
+            if name.startswith(("np.", "numpy.", "math.", "sympy.", "sp.")):
+                hint = f"Write {name.partition('.')[2]}(...)."
+            elif name in self.names or not name.isidentifier():
+                hint = f"For a product, write {name}*(...); for its value, just {name}."
             raise ScenarioError(f"{name} is not a function. {hint}")
         function, count = functions[name]
         if count not in (None, len(arguments)):

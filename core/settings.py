@@ -81,6 +81,11 @@ class Settings:
 
     def updated(self, **changes: Any) -> "Settings":
         """These settings with the `changes` that are not None."""
+        for name in changes.keys() & {"t_start", "t_end"}:
+            raise ScenarioError(
+                f"{name} is not a solver setting; give it with the scenario, as in "
+                f'stickslip.load(source, {{"{name}": ...}}).'
+            )
         for name in changes.keys() - _NAMES:
             raise ScenarioError(f"{name} is not a solver setting. {suggestion(name, _NAMES)}")
         given = {name: value for name, value in changes.items() if value is not None}

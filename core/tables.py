@@ -94,6 +94,8 @@ def _complaint(error: ErrorDetails, data: Any, prefix: str) -> str:
         return f"{place}: {context['error']}" if place else str(context["error"])
     if kind in ("list_type", "tuple_type") and isinstance(error["input"], Mapping):
         return f"{place} is one table; give a list, by heading each with [[double brackets]]."
+    if kind == "model_type" and (key := place.rpartition(".")[2]) in COMMON_KEYS and key != place:
+        return unknown_key(place.rpartition(".")[0], key, ())
     cure = _CURES[kind].format(**context) if kind in _CURES else error["msg"].lower()
     return f"{place or 'the scenario'} is {brief(error['input'])}; {cure}."
 

@@ -67,7 +67,7 @@ def _idle(samples: Floats, error: float) -> NDArray[np.bool_]:
     """From samples of the states and of their derivatives by the start. Never all are idle."""
     scale = scale_of(samples[:, 0])
     acts = np.abs(samples[:, 1:] - np.eye(len(scale))) * scale[:, None] / scale
-    idle = (acts.max(axis=(0, 2)) < 1e-9 + 100 * error) & (np.ptp(samples[:, 0], axis=0) > 0)
+    idle = (acts.max(axis=(0, 2)) < 1e-9 + 100 * error) & (np.ptp(samples[:, 0], axis=0) > 1e-12)
     return np.asarray(idle & ~idle.all())
 
 

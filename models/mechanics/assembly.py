@@ -60,7 +60,7 @@ def mechanism(
             free.model,
             kinds=(kind,),
             parameters=tuple(_marked(parameters, contacts)),
-            contacts=contacts,
+            contacts=tuple(map(_never_pulling, contacts)),
             impacts=impacts,
             settled=declared,
             declared=declared,
@@ -72,6 +72,13 @@ def mechanism(
         bodies=(replace(free.bodies[0], kind=model.kinds[0]),),
         requirements=(*_inertia(inertia), *chain(*map(_requirements, contacts))),
     )
+
+
+def _never_pulling(contact: Contact) -> Contact:
+    """Friction under a negative load would drive the slip. A shaken block just lifts."""
+    if contact.load is None:
+        return contact
+    return replace(contact, load=sympy.Max(contact.load, 0, evaluate=False))
 
 
 def _marked(parameters: Sequence[Parameter], contacts: Sequence[Contact]) -> Iterator[Parameter]:

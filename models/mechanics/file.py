@@ -120,6 +120,5 @@ def read(
     if implicit:
         laws = file.laws.impacts
         scenario = mechanism(scenario, system, mechanics, touches, file.constraints, laws)
-    return replace(
-        scenario, scene=shapes(reader, file), requirements=(*scenario.requirements, *timing)
-    )
+    requirements = (*scenario.requirements, *mechanics.requirements, *timing)
+    return replace(scenario, scene=shapes(reader, file), requirements=requirements)

@@ -13,6 +13,7 @@ from ...core.model import TIME, Assignments, Expr, Symbol
 from ..equations.curves import Curves, with_curves
 from ..equations.symbols import derivative, plain, solved, symbol_of
 from .calculus import derivative_along, symbols_in
+from .continuity import continuity
 
 LARGEST_INVERTED = 3
 
@@ -36,6 +37,8 @@ class Mechanics:
         Jacobi's integral, if the equations came from a Lagrangian.
     conservative
         Whether the flow conserves `energy`.
+    requirements
+        What the parameters must meet for these equations to hold, as in a `Scenario`.
     """
 
     q: tuple[Symbol, ...]
@@ -46,6 +49,7 @@ class Mechanics:
     constraints: tuple[Expr, ...] = ()
     energy: Expr | None = None
     conservative: bool = False
+    requirements: tuple[tuple[Expr, str], ...] = ()
 
     @cached_property
     def flow(self) -> Assignments:
@@ -135,6 +139,7 @@ def lagrangian(
         forcing=sympy.Matrix(forcing),
         energy=sympy.Add(*map(sympy.Mul, momenta, u)) - function,
         conservative=not any(applied.values()) and not function.has(TIME),
+        requirements=tuple(continuity(function, q, u)),
     )
 
 

@@ -114,8 +114,9 @@ def from_equations(
         requirements=_consistent_start(first, system.start, t_start) if first else (),
     )
     if first and implicit:
-        return mechanism(scenario, system, first, touches, constraints or {}, impacts)
-    return scenario
+        scenario = mechanism(scenario, system, first, touches, constraints or {}, impacts)
+    further = (rule for own in derived.values() for rule in own.requirements)
+    return replace(scenario, requirements=(*scenario.requirements, *further))
 
 
 def _refuse_scipy_form(equations: Any, initial: Any) -> None:

@@ -185,6 +185,11 @@ class Feature:
     def in_world(self, point: Expr) -> Expr:
         return self.position + self.turned * point
 
+    def reach(self, direction: Expr) -> Expr:
+        """How far the part's core extends that way from its centre."""
+        pairs = zip(self.halves, self.axes, strict=True)
+        return sum(half * _size(axis.dot(direction)) for half, axis in pairs)
+
     def leads(self, direction: Expr) -> list[Expr]:
         """Extents that are not negative if no other part of the core lies further that way."""
         pairs = zip(self.sides, self.axes, strict=True)
@@ -259,9 +264,16 @@ def _corner_on_face(a: Feature, b: Feature) -> Meeting:
         reach, offset = half + ledge + 1e-12, (1 - side**2) * axis.dot(point)
         within.append((reach**2 - offset**2) / (2 * reach))
         outside.append(_size(offset) - reach)
-    along = [b.turned * b.across, b.turned * b.outward.cross(b.across)]
+    sideways = b.across, b.outward.cross(b.across)
+    along = [b.turned * way for way in sideways]
+    # A box that only brushes the face's edge, as at a seam between level slabs, goes past it.
+    span = a.in_world(a.centre) - b.in_world(b.centre)
+    shared = (
+        b.reach(way) + a.reach(a.turned.T * turned) + radii - _size(span.dot(turned)) - TIP
+        for way, turned in zip(sideways, along, strict=True)
+    )
     anchors = a.middle, b.middle + point - b.outward.dot(point) * b.outward
-    extents = (gap + radii + DEPTH, *within, *a.leads(-(a.turned.T * normal)))
+    extents = (gap + radii + DEPTH, *within, *shared, *a.leads(-(a.turned.T * normal)))
     distance = _largest(gap, -gap - radii - DEPTH, *outside)
     return Meeting((CORNERS, FACES), gap, normal, along, anchors, distance, extents, ordered=True)
 
@@ -270,7 +282,10 @@ def _crossing_edges(a: Feature, b: Feature) -> Meeting:
     first, second = a.turned * a.direction, b.turned * b.direction
     span, radii = a.in_world(a.middle) - b.in_world(b.middle), a.radius + b.radius
     square, cosine = first.cross(second), first.dot(second)
-    sine_squared = square.dot(square) + (PARALLEL * 1e-4) ** 2
+    # Kept from zero, or rounding errors would turn the normal of parallel edges. At `PARALLEL` the
+    # addition has fallen to a share of 1e-9.
+    sine_squared, least = square.dot(square), (PARALLEL / 30) ** 2
+    sine_squared += least**3 / (least + sine_squared) ** 2
     normal = square / _root(sine_squared)
     gap = normal.dot(span) - radii
     # How far along each edge their nearest points are.

@@ -74,6 +74,11 @@ class Surface:
         ]
 
 
+def kept_sign(sign: Expr) -> Expr:
+    """A sign that `blended` leaves alone. That of ``Abs(v)`` has no share in holding v at zero."""
+    return sympy.sign(sign, evaluate=False)
+
+
 def blended(flow: Mapping[Symbol, Expr], surfaces: Sequence[Surface]) -> dict[Symbol, Expr]:
     """The smooth `flow`, made a mixture of its two sides at each surface that slides."""
     by_sign = {surface.sign: surface for surface in surfaces}
@@ -82,7 +87,9 @@ def blended(flow: Mapping[Symbol, Expr], surfaces: Sequence[Surface]) -> dict[Sy
     def blend(expr: Expr) -> Expr:
         if expr in by_sign:
             return Select(by_sign[expr].slides, by_sign[expr].share, expr)
-        if not isinstance(expr, sympy.Basic) or not expr.args or expr.is_Relational:
+        if not isinstance(expr, sympy.Basic) or not expr.args:
+            return expr
+        if expr.is_Relational or isinstance(expr, sympy.sign):
             return expr
         if isinstance(expr, sympy.Piecewise):
             tested = sympy.Tuple(*(condition for _, condition in expr.args)).free_symbols
@@ -99,6 +106,8 @@ def blended(flow: Mapping[Symbol, Expr], surfaces: Sequence[Surface]) -> dict[Sy
         surface, rest = by_sign[signs[0]], signs[1:]
         above, below = (choose(choice.xreplace({signs[0]: way}), rest) for way in (1, -1))
         mixed = ((1 + surface.share) * above + (1 - surface.share) * below) / 2
+        if above == below:  # the choice only asks whether the value is zero
+            mixed = choose(choice.xreplace({signs[0]: 0}), rest)
         return Select(surface.slides, mixed, choose(choice, rest))
 
     return {state: blend(rate) for state, rate in flow.items()}

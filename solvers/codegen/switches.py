@@ -7,15 +7,15 @@ Two silent transitions change it where the expression leaves its range.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
+import numpy as np
 import sympy
 
 from ...core.curve import FROM, UNTIL, Cell, Curve, Segment
 from ...core.errors import ScenarioError
-from ...core.functions import Select
-from ...core.model import TIME, Assignments, Expr, Kind, Mode, Symbol, Transition
-from .sliding import Surface, blended
+from ...core.functions import Select, exp
+from ...core.model import TIME, Expr, Kind, Symbol, Transition
+from .sliding import kept_sign
 
 SWITCH = "switch at "
 """The start of the name of every transition at which a sign changes."""
@@ -25,52 +25,32 @@ MEMORY = "switch."
 
 
 @dataclass(frozen=True)
-class Flip(Transition):
-    """A transition that changes a switch's number, and does not enter the mode anew.
-
-    One that is `series_only` has a guard that only a Taylor series carries through zero.
-    """
+class Located(Transition):
+    """If it is `series_only`, it has a guard that only a Taylor series carries through zero."""
 
     series_only: bool = False
 
 
 @dataclass(frozen=True)
-class _Switch:
-    """A number in memory, its `value` worked out from the state, and what keeps it up to date."""
-
-    symbol: Symbol
-    value: Expr
-    flips: tuple[Flip, ...]
+class Flip(Located):
+    """A transition that changes a switch's number, and does not enter the mode anew."""
 
 
 @dataclass(frozen=True)
-class SmoothMode(Mode):
-    surfaces: tuple[Surface, ...] = ()
+class _Switch:
+    """A number in memory, its `value` worked out from the state, and what keeps it up to date.
 
-
-class Smoothed:
-    """A `kind` of body with smooth flows and guards, and the memory and inputs that this needs.
-
-    Switches in the `shared` expressions belong to every mode; `expr` gives their smooth form.
+    `argument` is the last one of `value`, with the switches inside it smoothed.
     """
 
-    def __init__(self, kind: Kind, shared: Sequence[Expr]) -> None:
-        self._common = _Switches(moving_names(kind))
-        for expr in shared:
-            self._common.smooth(expr)
-        made = {
-            name: _smoothed_mode(kind, mode, self._common.copy())
-            for name, mode in kind.modes.items()
-        }
-        modes = {name: mode for name, (mode, _) in made.items()}
-        count = max((used for _, used in made.values()), default=0)
-        surfaces = {s.sign: s for mode in modes.values() for s in mode.surfaces}.values()
-        memory = (*map(_memory, range(count)), *(key for s in surfaces for key in s.entry))
-        self.shares = tuple(surface.share for surface in surfaces)
-        self.kind = replace(kind, modes=modes, memory=(*kind.memory, *memory))
+    symbol: Symbol
+    value: Expr
+    argument: Expr
+    flips: tuple[Flip, ...]
 
-    def expr(self, expr: Expr) -> Expr:
-        return self._common.smooth(expr)
+    @property
+    def is_sign(self) -> bool:
+        return isinstance(self.value, sympy.sign)
 
 
 def moving_names(kind: Kind) -> frozenset[str]:
@@ -79,61 +59,24 @@ def moving_names(kind: Kind) -> frozenset[str]:
 
 def require_smooth(place: str, exprs: Iterable[Expr], moving: frozenset[str]) -> None:
     """Refuse switches where they cannot be located."""
-    switches = _Switches(moving)
+    switches = Switches(moving)
     for expr in exprs:
         switches.smooth(expr)
     for found in switches.found.values():
         raise ScenarioError(
-            f"{place} has a kink or jump in {_brief(found.value)}, where no event can be placed; "
-            "write it as a contact, or as modes of a body."
+            f"{place} has a kink or jump in {short_text(found.value)}, where no event can be "
+            "placed; write it as a contact, or as modes of a body."
         )
 
 
-def _memory(index: int) -> Symbol:
+def memory_symbol(index: int) -> Symbol:
     return sympy.Symbol(f"{MEMORY}{index}", real=True)
 
 
-def _brief(expr: Expr) -> str:
+def short_text(expr: Expr) -> str:
     """Printing would take exponential time on a large expression with shared parts."""
     parts = sympy.preorder_traversal(expr)
     return "an inner expression" if any(i > 40 for i, _ in enumerate(parts)) else str(expr)
-
-
-def _smoothed_mode(kind: Kind, mode: Mode, switches: "_Switches") -> tuple[SmoothMode, int]:
-    flow = {state: switches.smooth(rate) for state, rate in mode.flow.items()}
-    surfaces = {surface.sign: surface for surface in _surfaces(kind, flow, switches)}
-    own = tuple(replace(t, guard=switches.smooth(t.guard)) for t in mode.transitions)
-    flips: list[Transition] = []
-    entry = dict(mode.entry)
-    entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
-    for switch in switches.found.values():
-        entry[switch.symbol] = switch.value.xreplace(entered)
-        if surface := surfaces.get(switch.symbol):
-            entry |= surface.entry
-            flips += surface.flips(Flip, switch.flips[0].name)
-        else:
-            flips += switch.flips
-    flow = blended(flow, list(surfaces.values())) if surfaces else flow
-    changed = replace(mode, flow=flow, transitions=(*flips, *own), entry=entry)
-    return SmoothMode(**vars(changed), surfaces=tuple(surfaces.values())), len(switches.found)
-
-
-def _surfaces(kind: Kind, flow: Assignments, switches: "_Switches") -> Iterator[Surface]:
-    """The switches at which the flow jumps in a way that changes their own rate."""
-    forced = (
-        {s.name for s in kind.inertia.speeds} if kind.inertia and kind.inertia.implicit else set()
-    )
-    rates = {state.name: rate for state, rate in flow.items()}
-    uses = cache(lambda name: {part for part in parts_of([rates.get(name)]) if part.is_Symbol})
-    for switch in switches.found.values():
-        if switch.symbol in switches.jumps:
-            value = switch.flips[0].guard
-            names = {part.name for part in parts_of([value]) if part.is_Symbol}
-            if any(
-                switch.symbol in uses(name)
-                for name in (names | forced if names & forced else names)
-            ):
-                yield Surface(value, switch.symbol, _brief(switch.value.args[0]))
 
 
 def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Expr = True) -> Flip:
@@ -141,19 +84,25 @@ def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Exp
     return Flip(name, guard, direction, None, reset, when, eager=True, silent=True)  # type: ignore[arg-type]
 
 
-class _Switches:
+class Switches:
     """Smooths expressions, and collects the switches in them, inner ones first."""
 
-    def __init__(self, moving: frozenset[str]) -> None:
+    def __init__(self, moving: frozenset[str], lag: float = 0.0) -> None:
+        self._lag = lag
         self.found: dict[Expr, _Switch] = {}
         self.jumps: set[Symbol] = set()
+        """The signs at which an expression has a jump, and not just a kink."""
+        self.leaping: set[Symbol] = set()
+        """Those, and the whole parts and the curves at whose steps it has one."""
+        self.emptying: set[Expr] = set()
+        """Roots whose base a transition waits to reach zero."""
         self._names = moving
         self._moves: dict[Expr, bool] = {}
         self._smooth: dict[Expr, Expr] = {}
 
-    def copy(self) -> "_Switches":
-        twin = _Switches(self._names)
-        twin.found, twin.jumps = dict(self.found), set(self.jumps)
+    def copy(self) -> "Switches":
+        twin = Switches(self._names)
+        twin.found, twin.jumps, twin.leaping = dict(self.found), set(self.jumps), set(self.leaping)
         twin._moves, twin._smooth = self._moves, dict(self._smooth)
         return twin
 
@@ -161,6 +110,7 @@ class _Switches:
         """The sign of `expr`, where the flow has a jump and not just a kink."""
         sign = self._sign_of(expr)
         self.jumps |= sign.free_symbols
+        self.leaping |= sign.free_symbols
         return sign
 
     def smooth(self, expr: Expr) -> Expr:
@@ -180,39 +130,49 @@ class _Switches:
         value = sympy.sign(expr, evaluate=False)
         if not self._moving(expr):
             return value
+        if isinstance(expr, sympy.Abs):
+            return self._sign_of(expr.args[0]) ** 2
         if expr.could_extract_minus_sign():  # so that v < 0 and 0 < v share their switch
             return -self._sign_of(-expr)
         if value not in self.found:
-            guard, name = self.smooth(expr), f"{SWITCH}{_brief(expr)} = 0"
-            sign = _memory(len(self.found))
+            guard, name = self.smooth(expr), f"{SWITCH}{short_text(expr)} = 0"
+            sign = memory_symbol(len(self.found))
             flips = (_flip(name, guard, way, {sign: way}, sympy.Ne(sign, way)) for way in (1, -1))
-            self.found[value] = _Switch(sign, value, tuple(flips))
+            self.found[value] = _Switch(sign, value, guard, tuple(flips))
         return self.found[value].symbol
 
     def _counter(self, value: Expr, expr: Expr, ends: Sequence[Callable[..., Expr]]) -> Expr:
         """The number of the range that holds `expr`; `ends` give the two ends from that number."""
         if value not in self.found:
             inner = self.smooth(expr)
-            count = _memory(len(self.found))
+            count = memory_symbol(len(self.found))
             flips = (
-                _flip(f"step of {_brief(value)}", inner - end(count), way, {count: count + way})
+                _flip(f"step of {short_text(value)}", inner - end(count), way, {count: count + way})
                 for end, way in zip(ends, (-1, 1), strict=True)
             )
-            self.found[value] = _Switch(count, value, tuple(flips))
+            self.found[value] = _Switch(count, value, inner, tuple(flips))
         return self.found[value].symbol
 
     def _floor(self, expr: Expr) -> Expr:
-        return self._counter(
-            sympy.floor(expr, evaluate=False), expr, (lambda n: n, lambda n: n + 1)
-        )
+        ends = lambda n: n, lambda n: n + 1
+        count = self._counter(sympy.floor(expr, evaluate=False), expr, ends)
+        self.leaping.add(count)
+        return count
 
     def _rewrite(self, expr: Expr) -> Expr:
         if expr.is_Relational:
             return expr.func(self._jump(expr.lhs - expr.rhs), 0)
         if isinstance(expr, Curve):
-            samples, _, x = expr.args
-            ends = [lambda row, end=end: Cell(samples, end, row) for end in (FROM, UNTIL)]
-            return expr.within(self._counter(Segment(samples, x), x, ends), self.smooth(x))
+            samples, order, x = expr.args
+            lag = self._lag * (1 + 0.01 * np.abs(samples.table[1:, FROM]).max())
+            ends = (
+                lambda row: Cell(samples, FROM, row) - lag,
+                lambda row: Cell(samples, UNTIL, row) + lag,
+            )
+            row = self._counter(Segment(samples, x), x, ends)
+            # Beyond its ends a curve is level, so even a cubic one's slope has a jump there.
+            self.leaping |= {row} if order > 0 or samples.between == "hold" else set()
+            return expr.within(row, self.smooth(x))
         first, last = (expr.args[0], expr.args[-1]) if expr.args else (expr, expr)
         match type(expr).__name__:
             case "floor":
@@ -224,7 +184,7 @@ class _Switches:
             case "Mod":
                 return self.smooth(first) - self.smooth(last) * self._floor(first / last)
             case "Abs":
-                return self._sign_of(first) * self.smooth(first)
+                return kept_sign(self._sign_of(first)) * self.smooth(first)
             case "sign":
                 return self._jump(first)
             case "Heaviside":
@@ -234,14 +194,20 @@ class _Switches:
                 return self._extreme(expr)
             case "atan2":
                 return self._angle(first, last)
+            case "Mul" if (signed := _with_signs(expr)) is not expr:
+                return self.smooth(signed)
+            case "log" if isinstance(first - 1, exp | sympy.exp):  # softplus: exp would overflow
+                x = (first - 1).args[0]
+                sign, x = self._sign_of(x), self.smooth(x)
+                return (1 + sign) / 2 * x + sympy.log(1 + exp(-sign * x))
         args = [self.smooth(arg) for arg in expr.args]
-        if all(new is old for new, old in zip(args, expr.args, strict=True)):
-            return expr
-        if expr.is_Pow and not expr.exp.is_integer and args[0] is not expr.base:
+        switched = expr.is_Pow and not expr.exp.is_integer and args[0] is not expr.base
+        if switched or expr in self.emptying:
             self._let_run_dry(expr)
             # A trial step may pass the switch that keeps this base from being negative.
             return sympy.Abs(args[0], evaluate=False) ** args[1]
-        return expr.func(*args)
+        same = all(new is old for new, old in zip(args, expr.args, strict=True))
+        return expr if same else expr.func(*args)
 
     def _let_run_dry(self, power: Expr) -> None:
         """Under ``h' = -sqrt(Max(h, 0))``, h only touches zero, but its root crosses it."""
@@ -270,6 +236,18 @@ class _Switches:
         side, x, y = Select(-self._sign_of(y), -1, 1), self.smooth(x), self.smooth(y)
         left = side * sympy.pi / 2 + sympy.atan2(-side * x, side * y, evaluate=False)
         return Select(x, sympy.atan2(y, x, evaluate=False), left)
+
+
+def _with_signs(product: Expr) -> Expr:
+    """``v/Abs(v)`` and ``Abs(v)/v`` as the sign that they are meant for, which can slide."""
+    powers = dict(factor.as_base_exp() for factor in product.args)
+    for size, power in powers.items():
+        if isinstance(size, sympy.Abs) and power in (1, -1):
+            for way in (1, -1):
+                if powers.get(value := way * size.args[0]) == -power:
+                    rest = (f for f in product.args if f.as_base_exp()[0] not in (size, value))
+                    return sympy.Mul(sympy.sign(value, evaluate=False), *rest)
+    return product
 
 
 def parts_of(exprs: Iterable[Expr]) -> Iterator[Expr]:

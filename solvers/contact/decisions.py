@@ -150,9 +150,8 @@ def _sort_by_force(world: World, island: Island) -> bool:
         loose |= _is_loose(pair)
     if loose:
         _move_inside_cones(world, island)
-    for i in range(island.row_count if loose or not island.shared else 0):
-        row = world.engine.rows[island.rows[i]]
-        row.base = row.force
+    if loose or not island.shared:
+        _start_from_solution(world, island)
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
         pair.due, pair.decided, pair.leeway = 0, world.instant, -1.0
@@ -160,9 +159,39 @@ def _sort_by_force(world: World, island: Island) -> bool:
 
 
 @kernel
+def _start_from_solution(world: World, island: Island) -> None:
+    """Let equal springs share only what the loads change by from now on."""
+    for i in range(island.row_count):
+        row = world.engine.rows[island.rows[i]]
+        row.base = row.force
+
+
+@kernel
+def keep_to_decision(world: World, island: Island) -> bool:
+    """Equal springs know no bounds, so may give other forces than were just decided; whether so."""
+    astray, fresh = False, island.springs != 0
+    for i in range(island.row_count if fresh else 0):
+        row = world.engine.rows[island.rows[i]]
+        fresh &= row.pair.leeway < 0
+        error = abs(row.forces[0] - row.force) * sqrt(row.mobility)
+        astray |= row.held != 0 and error > PRELOAD * island.load
+    if astray and fresh:
+        _start_from_solution(world, island)
+    return astray and fresh
+
+
+@kernel
 def _tolerance(island: Island, pair: Pair, r: int) -> float:
     mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility)
     return max(MOVING * island.load * sqrt(mobility), 2 * island.error)
+
+
+@kernel
+def _pulls(island: Island, pair: Pair) -> bool:
+    """Whether a one-sided contact would pull, as one of the equal springs."""
+    normal = pair.rows[0]
+    pressure = normal.pressure * sqrt(normal.mobility)
+    return pair.tie == Tie.ONE_SIDED and pressure < -PRELOAD * island.load
 
 
 @kernel
@@ -213,7 +242,7 @@ def take_statuses(world: World, island: Island) -> None:
         willing = pair.pressed or pair.urged == world.instant or world.engine.declared
         level = normal.rate <= tolerance and normal.pressure * normal.mobility >= -1e5 * tolerance
         loaded = normal.force * normal.mobility > tolerance
-        if pair.pulled == world.instant and pair.urged != world.instant:
+        if (pair.pulled == world.instant or _pulls(island, pair)) and pair.urged != world.instant:
             willing, loaded = False, normal.force * sqrt(normal.mobility) > PRELOAD * island.load
         pair.pressed = pair.tie != Tie.ONE_SIDED or loaded or (willing and level)
         for g in range(pair.contact.friction_count):
@@ -233,7 +262,7 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
     elif (
         grip.open
         and _pressure(pair, g) > grip.bound > 0
-        and _force(pair, g) > (1 - 1e-9) * grip.bound
+        and _force(pair, g) > (1 - PRELOAD) * grip.bound
     ):
         set_grip(pair, g, Grip.LIMIT)
         for i in range(friction.size):

@@ -9,7 +9,7 @@ from ..runtime.constants import Grip
 from ..runtime.layout import Body, Island, World
 from ..runtime.pointers import kernel
 from .basis import project_positions, project_speeds
-from .decisions import wedge
+from .decisions import keep_to_decision, wedge
 from .forces import prepare, stiffness_left
 from .islands import pair_in, partition
 from .linear import clear
@@ -49,6 +49,11 @@ def expand_group(world: World) -> bool:
     if group.pair_count and world.blocks > 1:
         _project_derivatives(world)
     solve_order(world, 0)
+    astray = False
+    for i in range(world.engine.island_count if group.pair_count else 0):
+        astray |= keep_to_decision(world, world.engine.islands[i])
+    if astray:
+        solve_order(world, 0)
     for i in range(world.engine.island_count if group.pair_count else 0):
         _check_paradox(world, world.engine.islands[i])
     if group.pair_count and comes_to_rest(world):
@@ -130,7 +135,8 @@ def comes_to_rest(world: World) -> bool:
     constant = held or world.blocks == 1  # a motion that is not held may have a derivative
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
-        body.resting = body.kind.rests and (held or not engine.declared) and not _waits(world, body)
+        ends = (body.kind.rests or world.open_ended) and (held or not engine.declared)
+        body.resting = ends and not _waits(world, body)
         world.restless -= body.resting
         for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
             body.series[engine.freedoms[index].column] = 0.0

@@ -84,7 +84,7 @@ def begin_impact(world: World, count: int) -> int:
     time_event(world, NO_FUNCTION, first.a, first.b, 0.0)
     for i in range(count if world.blocks > 1 else 0):
         touch = engine.pairs[engine.striking[i]]
-        if _hits(touch) and touch.gap <= touch.contact.slack:
+        if _hits(touch) and touch.gap <= touch.contact.slack and not touch.was_closed:
             world.own = touch.data
             if tied:
                 own_delay(world, touch.contact.variation, touch.a, touch.b, touch.speed, True)

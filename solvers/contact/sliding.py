@@ -15,6 +15,9 @@ from .linear import add, clear, copy, dot, factorise, substitute
 SHIFT = 1e-9
 """Of the diagonal. It lets surfaces repeat, as v, u and v - u do; refinement undoes it."""
 
+FEEBLE = 1e-30
+"""The effect of a sign that has none, as in a released brake: any force then ends the sliding."""
+
 
 @kernel
 def solve_order(world: World, k: int) -> None:
@@ -86,12 +89,11 @@ def _probe(world: World, count: int) -> None:
         share[0] = value
         for i in range(count):
             matrix[i * count + j] = engine.slides[i].rates[0] - before[i]
+    for i in range(count):
+        engine.slides[i].rates[0] = before[i]
+        matrix[i * count + i] = min(matrix[i * count + i], -FEEBLE)
     copy(engine.slide_factors, matrix, count * count)
     for i in range(count):
-        slide = engine.slides[i]
-        slide.rates[0] = before[i]
-        if not matrix[i * count + i] < 0:  # the sign does not drive the surface back to zero
-            fail(world, Status.ACCUMULATION, slide.body.index, slide.surface.label)
         engine.slide_factors[i * count + i] *= 1 + SHIFT
     factorise(engine.slide_factors, engine.slide_pivots, count)
 

@@ -14,6 +14,9 @@ from .series import row
 TOLERANCES = 100
 """A state may be wrong by so many times the tolerance, since the errors of steps add up."""
 
+MOMENT = 1e-9
+"""The share of a run below which no solver with a tolerance tells times apart."""
+
 
 @kernel
 def note(world: World, doubt: int, label: int, wait: float) -> None:
@@ -84,7 +87,10 @@ def _oscillates(value: float, first: float, second: float, third: float) -> bool
 @kernel
 def _escapes(world: World, degree: int, heading: int, error: float) -> bool:
     """Whether a guard grows beyond its error before any term can turn it back."""
-    c = world.guard
+    c, power = world.guard, 1.0
+    for k in range(1, degree + 1):  # at a multiple root the error is of a higher order too
+        power *= MOMENT * world.span
+        error = max(error, abs(c[k]) * power)
     lead = leading(c, degree, error, 1e6 * world.span)
     if lead == 0:
         return False

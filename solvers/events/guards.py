@@ -6,8 +6,8 @@ from ..runtime.constants import ORDER, SPARE, Action, Doubt, Past, Status
 from ..runtime.layout import Body, Watch, World
 from ..runtime.pointers import EPSILON, call, inlined, kernel
 from ..runtime.tables import Formula, Transition
-from .doubts import is_approximate, is_real, note, note_near_miss
-from .roots import BAND, just_before, leading, next_root
+from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_near_miss
+from .roots import BAND, just_before, leading, next_root, time_to_reach
 from .schedule import coefficient, fail, holds, later, since
 from .series import look_ahead, row
 from .truncation import LOOKS_PER_SPAN, shrinkage, trusted
@@ -132,10 +132,14 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if pole < inf:
         watch.fresh = watch.at_pole = 1
         return min(wait, 16 * pole)
+    if transition.series_only:  # the root of a level that crosses zero at speed has no series there
+        trust = max(trust, 1e-3 * MOMENT * world.span)
     wait = min(wait, trust)
 
     side = 0 if abs(c[0]) <= band else 1 if c[0] > 0 else -1
-    leapt = transition.switched and not transition.flips and body.flipped == world.instant
+    moved = watch.seen == world.instant and abs(c[0] - watch.value) > 1e3 * band
+    leapt = body.flipped == world.instant and (moved if transition.flips else transition.switched)
+    watch.seen, watch.value = world.instant, c[0]
     if watch.leaving and not (watch.fresh or leapt) and side != watch.side:
         side = 0  # a solver's own error has put it on the side that the flow is leaving
     elif body.instant == world.instant and abs(abs(c[0]) - body.residual) <= band:
@@ -154,8 +158,9 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
             return wait
         step.doubt |= side == 0
         watch.leaving &= side == 0
-    else:
-        _judge(world, body, transition, watch, side, heading, lead, degree)
+    elif not _judge(world, body, transition, watch, side, heading, lead, degree):
+        clear = 2 * heading * guard_error(world, body, transition)
+        wait = min(wait, max(time_to_reach(world, degree, clear, wait), 1e-3 * MOMENT * world.span))
     if world.approximate and side != 0 and not transition.silent:
         note_near_miss(world, body, transition, degree, wait)
     if heading == 0 or watch.due or not step.locates:
@@ -197,11 +202,10 @@ def _insist(world: World, watch: Watch, root: float) -> float:
 @kernel
 def _departure(world: World, degree: int, band: float, limit: float) -> int:
     """The power by which a guard that is zero leaves zero; 0 if it stays."""
-    if band == 0:  # an exact zero has no scale of its own, but its rates have rounding errors
-        power = 1.0
-        for k in range(1, degree + 1):
-            power *= min(limit, world.span)
-            band = max(band, BAND * BAND * abs(world.guard[k]) * power)
+    power = 1.0
+    for k in range(1, degree + 1):  # a zero may have no scale, but its rates have rounding errors
+        power *= min(limit, world.span)
+        band = max(band, BAND * BAND * abs(world.guard[k]) * power)
     # A parabola dips a quarter as far as its linear term grows, and a touch must not count.
     return leading(world.guard, degree, 8 * band, limit)
 
@@ -216,14 +220,19 @@ def _judge(
     heading: int,
     lead: int,
     degree: int,
-) -> None:
-    """Decide whether a guard has crossed, from where it is (`side`) and is going (`heading`)."""
+) -> bool:
+    """Decide whether a guard has crossed, from where it is (`side`) and is going (`heading`).
+
+    Returns false if that must wait until the guard is beyond the solver's error.
+    """
     direction = transition.direction
     watch.fired &= body.instant == world.instant
     onwards = heading != 0 and heading == direction
     if transition.eager:
         crossing = onwards and holds(world, transition.condition, body, body)
         watch.due = 0
+    elif transition.series_only and side == 0:  # a tank's level, which may stay there
+        crossing = watch.side > 0 and not (watch.fresh or watch.leaving or watch.fired)
     elif watch.fresh:
         spent = (watch.leaving or watch.fired) and watch.side == heading
         crossing = onwards and side == 0 and not spent
@@ -236,7 +245,7 @@ def _judge(
         )
         doubtful = crossing and located and not transition.silent
         if doubtful and not is_real(world, body, transition, degree, heading):
-            return
+            return False
 
     if crossing:
         watch.due = FIRES
@@ -246,15 +255,17 @@ def _judge(
         stuck = watch.fired and transition.steers and renewed and lead > 1
         watch.due = ACCUMULATES if stuck else 0
     if watch.due:
-        plain = lead == 1 or (side != 0 and body.instant != world.instant)
-        watch.rate = world.guard[1] if plain else 0.0
-        watch.residual = abs(world.guard[0]) if side == 0 and world.step.locates else 0.0
+        overshot = side != 0 and body.instant != world.instant
+        watch.rate = world.guard[1] if lead == 1 or overshot else 0.0
+        arrived = (side == 0 or overshot) and world.step.locates
+        watch.residual = abs(world.guard[0]) if arrived else 0.0
 
     if heading != 0:
         watch.side, watch.leaving = heading, side == 0
     elif watch.fresh and not (watch.fired and not transition.steers):
         watch.side = watch.leaving = 0
     watch.fresh = watch.at_pole = 0
+    return True
 
 
 @kernel

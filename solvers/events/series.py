@@ -3,8 +3,8 @@
 from math import inf
 
 from ..runtime.constants import SLOPES, SPARE, Array
-from ..runtime.layout import Body, World
 from ..runtime.lanes import LANES, Lanes, lane, lanes, no_lanes, put, times_plus
+from ..runtime.layout import Body, World
 from ..runtime.pointers import call, inlined, kernel, offset, prefetch
 from .schedule import coefficient, evaluate, since
 

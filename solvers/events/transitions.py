@@ -5,7 +5,7 @@ from ..runtime.layout import Body, Rhythm, World
 from ..runtime.pointers import EPSILON, kernel
 from ..runtime.tables import Transition
 from .doubts import is_approximate, note_ties
-from .groups import ask_review, recouple, unsettle
+from .groups import ask_review, recouple, unsettle, wake
 from .record import close_event, open_event
 from .saltation import begin_jump, enter, time_event
 from .schedule import evaluate, fail, holds, since
@@ -38,6 +38,7 @@ def fire(world: World, body: Body) -> None:
         for i in range(HISTORY):
             body.rhythms[i].run = -1
     begin_jump(world, body)
+    wake(world, body)
     if transition.flips:
         watch.leaving = 0
         keep_rates(world, body)

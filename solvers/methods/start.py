@@ -36,6 +36,7 @@ def begin(world: World) -> None:
     world.status = Status.RUNNING
     world.steps = world.evaluations = world.events = world.marked_events = world.arrived = 0
     world.short_steps = world.stiff_steps = world.stale_count = 0
+    world.checked_steps, world.checked_time = 0, 0.0
     world.restless = world.group.current = 0
     world.first_instant = world.instant
     _clear_pairs(world)

@@ -25,6 +25,9 @@ EFFORT = 200_000
 ACTIONS_AT_ONCE = 20_000
 """With so many actions at one instant, and a hundred more per body, contacts go in circles."""
 
+PACE_STEPS, STALL = 10_000, 1e-5
+"""A run has stalled if so many steps add only this share to its time."""
+
 
 @kernel
 def advance(world: World) -> None:
@@ -66,12 +69,22 @@ def may_go_on(world: World) -> bool:
         fail(world, Status.TOO_MANY_EVENTS, 0, 0)
     elif world.steps > world.max_steps:
         fail(world, Status.TOO_MANY_STEPS, 0, 0)
-    elif world.status == Status.RUNNING:
+    elif world.steps - world.checked_steps > max(PACE_STEPS, world.max_steps // 200):
+        _check_pace(world)
+    if world.status == Status.RUNNING:
         if not has_room(world):
             world.status = Status.FULL
         elif world.effort > EFFORT:
             world.status = Status.PAUSED
     return world.status == Status.RUNNING
+
+
+@kernel
+def _check_pace(world: World) -> None:
+    """Chatter about a jump that no event marks would spend the whole budget, and get nowhere."""
+    if world.contact_count == 0 and world.now - world.checked_time < STALL * world.now:
+        fail(world, Status.STALLED, 0, 0)
+    world.checked_steps, world.checked_time = world.steps, world.now
 
 
 @kernel

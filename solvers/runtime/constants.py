@@ -88,6 +88,7 @@ class Status(IntEnum):
     BROKEN_CONTACT = 26
     UNSOLVED_STEP = 27
     STATE_NOT_FINITE = 28
+    STALLED = 29
 
 
 class Tie(IntEnum):

@@ -15,7 +15,9 @@ class Watch(Struct):
     due: int
     fired: int  # at this instant
     at_pole: int  # the guard has just passed through infinity
-    slope: float  # when the guard was last seen
+    seen: int  # the instant at which the guard last was; its value and slope then
+    value: float
+    slope: float
     rate: float  # at the crossing that is due; 0 if that is not a plain crossing
     residual: float  # the size of the guard there, which counts as zero
     # The last root that was aimed at, for a guard that reads inputs
@@ -502,6 +504,8 @@ class World(Struct):
     restless: int  # bodies that are not at rest
     arrived: int
     actions_now: int
+    checked_steps: int  # when the pace was last checked
+    checked_time: float
     short_steps: int
     stiff_steps: int
     queue: Array[int]

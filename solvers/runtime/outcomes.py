@@ -41,6 +41,11 @@ def failure(world: World, names: tuple[str, ...]) -> str:
     label = program.labels[c.detail] if c.detail < len(program.labels) else ""
     if c.status == Status.ACCUMULATION:
         return _accumulation(world, where, label)
+    if c.status == Status.UNDECIDED and not program.contacts:
+        return (
+            f"the transitions of {where} hand over to each other for ever at one instant; make "
+            "sure that each leaves a state from which the next does not fire at once."
+        )
     if c.status in (Status.PAINLEVE, Status.JAM, Status.ENERGY_GAIN):
         return _no_answer(world, names)
     if c.status == Status.BROKEN_CONTACT:
@@ -55,6 +60,9 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         "write it so that it has a value on both sides of zero.",
         Status.STEP_COLLAPSED: f"the step has collapsed in {where}; "
         "the solution blows up here, or its flow is singular.",
+        Status.STALLED: "the steps have become so short that time all but stands still. The flow "
+        "may jump here, as friction written -u/sqrt(u^2 + w^2) does at rest; declare that as a "
+        "contact. If the motion really is so fast, raise solver.max_steps.",
         Status.STIFF: "the problem is stiff, so this solver needs very short steps; use radau.",
         Status.TOO_MANY_STEPS: f"the budget of {c.max_steps:,} steps is spent; raise "
         "solver.max_steps, take longer steps, or use radau if the problem is stiff.",
@@ -114,4 +122,7 @@ def _accumulation(world: World, where: str, label: str) -> str:
             "motion on it; write what happens there as a mode."
         )
     names = ", ".join(dict.fromkeys([label, *world.accumulating()]))
-    return f"the transitions {names} accumulate in {where}; give the mode a zeno clause."
+    return (
+        f"the transitions {names} accumulate in {where}: they come ever faster, without end. Give "
+        'the mode a zeno clause for what follows, such as zeno = { to = "rest" }.'
+    )

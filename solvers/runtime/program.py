@@ -33,7 +33,8 @@ from ..codegen.native import Library
 from ..codegen.pulses import arguments
 from ..codegen.scope import Code, Row, Scope, Variables, table
 from ..codegen.sliding import Surface
-from ..codegen.switches import MEMORY, SWITCH, Flip, Smoothed, moving_names, require_smooth
+from ..codegen.smoothing import Smoothed
+from ..codegen.switches import MEMORY, SWITCH, Flip, Located, moving_names, require_smooth
 from . import constants, tables
 from .backwards import mirrored, mirrored_values
 from .contacts import LAWS, contact_events, friction_events, tie_of
@@ -105,7 +106,7 @@ class Program:
         self._mode_indices = {named: i for i, named in enumerate(self.named_modes)}
 
         self.modes = self._arena.array(tables.Mode, len(self.named_modes))
-        self._jets = self._arena.ints(len(self.modes), constants.ORDER + 1)
+        self.jets = self._arena.ints(len(self.modes), constants.ORDER + 1)
         self.kind_table = self._arena.array(tables.Kind, len(self.kinds))
         self.contact_table = self._arena.array(tables.Contact, len(self.contacts))
         self._timed_kinds: set[int] = set()
@@ -137,7 +138,7 @@ class Program:
             flow = self._flows[mode]
             if text := self._module.jet_text(flow.values, flow.term, flow.work, order):
                 library = self._arena.keep(Library(text, lambda: text))
-                self._jets[mode, order] = library.address("jet")
+                self.jets[mode, order] = library.address("jet")
 
     def remembered(self, kind: int) -> list[str]:
         """The names of a kind's memory that its events can change."""
@@ -284,7 +285,7 @@ class Program:
             self.modes[index],
             label=self._label(mode.shown_as or name, event=False),
             flow=self._formula(flow),
-            jets=self._jets[index],
+            jets=self.jets[index],
             transitions=transitions,
             transition_count=len(transitions),
             arguments=bounded,
@@ -353,7 +354,7 @@ class Program:
             steers=bool(steers) and not transition.silent,
             flips=flips,
             surface=flips and transition.name.startswith((SWITCH, "slide at")),
-            series_only=isinstance(transition, Flip) and transition.series_only,
+            series_only=isinstance(transition, Located) and transition.series_only,
             acts=_acts(transition),
             past=_past(transition),
             switched=any(variable.startswith(MEMORY) for variable in watched),

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ...core.motion import Floats, Motion
+from ...core.scenario import Scenario
 from .constants import Doubt
 from .world import World
 
@@ -12,6 +14,9 @@ STIFF = (
 
 STIFF_STEPS = 2_000
 """So many steps of `event` in a row that stability bounds are worth a warning."""
+
+SLIGHT = 10
+"""A motion within this factor of the contacts' thresholds is worth a warning."""
 
 _CAUSES = {
     Doubt.SKIPPED: "{name} did not fire at t = {t:.9g}, because its guard was already past zero "
@@ -34,6 +39,32 @@ def kernel_warnings(world: World) -> list[str]:
             sentence = _CAUSES[Doubt(doubt)].format(name=name, t=world.program.sense * time)
             found.setdefault((name, doubt), sentence)
     return list(found.values())
+
+
+def too_slight(scenario: Scenario, start: Floats, motion: Motion) -> list[str]:
+    """For a user's own contacts: whether the whole motion is as slight as what they neglect."""
+    model, size = scenario.model, motion.final.shape[1]
+    inertia = model.kinds[0].inertia
+    if inertia is None:
+        return []
+    sampled = motion.pieces.coefficients[motion.pieces.offset[:, None] + np.arange(size)]
+    states = np.vstack([start[:size], sampled, motion.log.before[:, 0]])
+    places, speeds = np.split(states, [size - len(inertia.speeds)], axis=1)
+    settle = scenario.parameters["settle_speed"]
+    # A motion that has only just begun is slight too, but nothing of it has been neglected.
+    if (speeds[0].any() or speeds[1 + len(sampled) :].any()) and np.abs(speeds).max() > 1e-12:
+        if np.abs(speeds).max() < SLIGHT * settle:
+            return [
+                f"all speeds are near settle_speed = {settle:g}, below which a rebound or a slip "
+                "counts as none. Lower that parameter, or use smaller units."
+            ]
+        slack = max((c.slack for c in model.contacts if c.load is None), default=0.0)
+        if np.ptp(places, axis=0).max() < SLIGHT * slack:
+            return [
+                f"the whole motion is near {slack:g}, within which a gap counts as closed. "
+                "Use smaller units of length."
+            ]
+    return []
 
 
 def raised_tolerance(asked: float, used: float) -> str:

@@ -167,7 +167,6 @@ def test_everyday_formulas_are_integrated(rate, start, end, solver):
     assert result["state"]["x"] == pytest.approx(end, abs=1e-7)
 
 
-@pytest.mark.xfail(raises=SolverError, reason="only under a square root does a series reach zero")
 def test_a_tank_runs_dry_under_another_power():
     result = summary({"h": "-max(h, 0)^0.4"}, {"h": 1}, 4, "event")
     assert result["state"]["h"] == pytest.approx(0, abs=1e-9)

@@ -9,6 +9,8 @@ import sympy
 from scipy import special
 
 from stickslip import SolverError, from_equations, load, simulate
+from stickslip.solvers.runtime import world
+from stickslip.solvers.runtime.system import system_of
 
 t = sympy.Symbol("t")
 
@@ -16,6 +18,15 @@ t = sympy.Symbol("t")
 def final(flow, initial, t_end, solver="event", **more):
     scenario = from_equations(flow, initial=initial, t_end=t_end, **more)
     return simulate(scenario, solver=solver).summary()["state"]
+
+
+def test_a_flow_that_is_compiled_again_for_speed_gives_the_same_bits():
+    flow = {"x": "u", "y": "v", "u": "sin(y) - x/sqrt(1 + x^2)", "v": "cos(t) - y^3/(2 + x^2)^0.3"}
+    scenario = from_equations(flow, {"x": 1, "y": 0, "u": 0, "v": 0}, t_end=500)
+    first, second = (simulate(scenario, solver="event").motion for _ in range(2))
+    assert first.steps > world.BUSY
+    assert system_of(scenario).program.jets.any()
+    assert np.array_equal(first.pieces.coefficients, second.pieces.coefficients)
 
 
 def test_every_function_has_the_right_series():

@@ -197,6 +197,23 @@ def test_the_stack_topples_and_comes_to_rest(solved, overhang):
     assert never_gains_energy(run)
 
 
+@pytest.mark.parametrize("width", [0.05, 0.1, 0.15])
+def test_a_brick_slides_over_the_seam_between_two_others(solved, width):
+    slab = {"shape": "box", "size": [0.2, 0.1, 0.06], "mass": 50.0}
+    changes = {
+        "bodies.brick1": {"parts": [slab], "position": [0, 0, 0.03]},
+        "bodies.brick2": {"parts": [slab], "position": [0.2, 0, 0.03]},
+        "bodies.brick3.position": [0, 1, 0.03],
+        "bodies.brick4": {
+            "parts": [{"shape": "box", "size": [0.1, width, 0.02], "mass": 1.0}],
+            "position": [0, 0, 0.07],
+            "velocity": [1.4, 0, 0],
+        },
+    }
+    end = solved("toppling-stack", changes).summary()["state"]
+    assert end["brick4.x"] == pytest.approx(1.4**2 / (2 * 0.5 * G))
+
+
 def test_each_domino_knocks_over_the_next(solved, times_of):
     """Until the first one strikes, it is a pendulum on its front edge."""
     run = solved("dominoes", max_seconds=60)

@@ -1,0 +1,143 @@
+"""Loads that grow until something gives way, where statics leaves the forces open."""
+
+from functools import cache
+from math import sqrt
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+import stickslip
+from stickslip.experiments.loading import from_tables
+
+G = 9.81
+both = pytest.mark.parametrize("solver", ["event", "rk45"])
+
+PADS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [0, 1, -1], [1, 0, -1]])
+STOPS = np.array([[0, -1, 0], [1, 0, -1]])
+
+
+def solved(tables, solver="event", **options):
+    return stickslip.simulate(from_tables(tables), solver=solver, **options)
+
+
+def first(run, name):
+    return next(event["t"] for event in run.summary()["events"] if event["name"] == name)
+
+
+@cache
+def network():
+    """Three blocks that rub on the ground and on each other, with two stops."""
+
+    def mixed(row, suffix=""):
+        return " + ".join(f"({n})*{x}{suffix}" for n, x in zip(row, "xyz", strict=True))
+
+    pads = {
+        f"pad{i}": {"load": 1, "slip": mixed(row, "_dot"), "friction": f"mu{i}"}
+        for i, row in enumerate(PADS)
+    }
+    names = [f"mu{i}" for i in range(len(PADS))] + [k + x for k in "ab" for x in "xyz"]
+    return from_tables(
+        {
+            "t_end": 2,
+            "coordinates": list("xyz"),
+            "lagrangian": "(x_dot^2 + 2*y_dot^2 + z_dot^2)/2",
+            "forces": {x: f"a{x} + b{x}*t" for x in "xyz"},
+            "contacts": pads | {f"stop{i}": {"gap": mixed(row)} for i, row in enumerate(STOPS)},
+            "parameters": dict.fromkeys(names, 0.1),
+        }
+    )
+
+
+@both
+@pytest.mark.parametrize("seed", range(8))
+def test_blocks_give_way_when_no_forces_can_hold_them(seed, solver):
+    rng = np.random.default_rng(seed)
+    mu, start, ramp = rng.uniform(0.1, 0.5, 6), rng.uniform(-0.1, 0.1, 3), rng.normal(0, 1, 3)
+
+    def limit():
+        bounds = [*zip(-mu, mu, strict=True), (0, None), (0, None), (0, 100)]
+        rows = np.c_[PADS.T, STOPS.T, ramp]
+        return linprog(-np.eye(9)[-1], A_eq=rows, b_eq=-start, bounds=bounds).x[-1]
+
+    ramp *= limit()  # so that it is reached at t = 1
+    values = {f"mu{i}": value for i, value in enumerate(mu)}
+    values |= {f"a{x}": a for x, a in zip("xyz", start, strict=True)}
+    values |= {f"b{x}": b for x, b in zip("xyz", ramp, strict=True)}
+    run = stickslip.simulate(network().with_values(values), solver=solver)
+    speeds = abs(run.at([0.999, 1.001])[["x_dot", "y_dot", "z_dot"]].to_array()).max("variable")
+    assert speeds[0] < 1e-10 < speeds[1]
+    assert run.forces.normal.min() > -1e-7
+    assert (run.forces.friction.isel(contact=slice(6)).max("time") < mu + 1e-5).all()
+
+
+def solid(shape, position, push):
+    return {"parts": [shape | {"mass": 1}], "position": position, "loads": [{"force": push}]}
+
+
+@both
+def test_a_wall_does_not_hold_back_a_box(solver):
+    walls = {
+        "floor": {"normal": [0, 0, 1], "friction": 0.3},
+        "wall": {"normal": [1, 0, 0], "point": [-0.1, 0, 0], "friction": 0.3},
+    }
+    box = solid({"shape": "box", "size": [0.2, 0.2, 0.1]}, [0, 0, 0.05], ["t - 1", 0, 0])
+    run = solved({"model": "rigid", "t_end": 5, "walls": walls, "bodies": {"box": box}}, solver)
+    assert first(run, "floor_slip") == pytest.approx(1 + 0.3 * G)
+
+
+@both
+def test_a_ball_rolls_out_of_a_groove(solver):
+    walls = {name: {"normal": [x, 0, 1], "friction": 0.5} for name, x in (("a", 1), ("b", -1))}
+    ball = solid({"shape": "sphere", "radius": 0.1}, [0, 0, 0.1 * sqrt(2)], ["2.5*t", 0, 0])
+    run = solved({"model": "rigid", "t_end": 5, "walls": walls, "bodies": {"it": ball}}, solver)
+    assert first(run, "a_release") == pytest.approx(G / 2.5, abs=1e-4)
+    assert run.forces.normal.min() > -1e-7
+
+
+BLOCK = {"t_end": 3, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+
+
+@pytest.mark.parametrize("solver", ["event", "moreau"])
+def test_a_load_below_zero_is_none(solver):
+    brake = {"brake": {"load": "1 - t", "slip": "x_dot", "friction": 1}}
+    run = solved(BLOCK | {"contacts": brake, "initial": {"state": {"x_dot": 5}}}, solver)
+    assert run.summary()["state"]["x_dot"] == pytest.approx(4.5)
+
+
+def test_a_force_that_comes_later_wakes_a_block_under_moreau():
+    pad = {"pad": {"load": 1, "slip": "x_dot", "friction": 1}}
+    run = solved(BLOCK | {"contacts": pad, "forces": {"x": "2*Heaviside(t - 1)"}}, "moreau")
+    assert run.summary()["state"]["x"] == pytest.approx(2, abs=1e-2)
+
+
+def test_a_motion_as_slight_as_the_thresholds_warns():
+    start = {"state": {"x": 1e-5, "x_dot": -5e-6}}
+    run = solved(BLOCK | {"contacts": {"stop": {"gap": "x", "restitution": 1}}, "initial": start})
+    assert "settle_speed" in run.summary()["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "function",
+    ["x_dot^2/2 - (2 if x > 1 else 0)", "(1 if t < 1 else 4)*x_dot^2/2"],
+)
+def test_a_lagrangian_that_jumps_is_refused(function):
+    with pytest.raises(stickslip.ScenarioError, match="the lagrangian jumps where"):
+        solved(BLOCK | {"lagrangian": function})
+
+
+def test_a_lagrangian_may_have_a_kink_or_a_step_in_time():
+    function = "x_dot^2/2 - ((x - 1)^2/2 if x > 1 else 0) + (x if t > 5 else 0)"
+    run = solved(BLOCK | {"lagrangian": function, "initial": {"state": {"x_dot": 1}}})
+    assert run.summary()["state"]["x"] == pytest.approx(1 + np.sin(2))
+
+
+PLANE = {"t_end": 3, "coordinates": ["x", "y"], "lagrangian": f"(x_dot^2 + y_dot^2)/2 - {G}*y"}
+
+
+@both
+def test_a_bead_loses_one_share_of_its_speed_at_the_corner_of_a_wire(solver):
+    wire = {"curves": {"wire": {"x": [-1, 1, 100], "y": [1, 0, 0]}}}
+    bead = {"constraints": {"bead": "y - wire(x)"}, "initial": {"state": {"y": 0.5}}}
+    run = solved(PLANE | wire | bead, solver)
+    assert run.summary()["state"]["x_dot"] == pytest.approx(sqrt(G) * 2 / sqrt(5))

@@ -1,0 +1,137 @@
+"""Jumps inside jumps, and signs that hold a motion: each against its closed form."""
+
+from math import log, pi
+
+import numpy as np
+import pytest
+
+from stickslip import Mode, SolverError, Transition, Zeno, from_equations, simulate
+from stickslip.experiments.loading import from_tables
+
+both = pytest.mark.parametrize("solver", ["event", "rk45"])
+
+CURVES = {"tooth": ([0, 1, 2], [0, 1, 0]), "gate": ([0, 1, 2], [0, 1, 0], "hold")}
+
+
+def end(flow, initial, t_end, solver):
+    scenario = from_equations(flow, initial, t_end=t_end, curves=CURVES)
+    result = simulate(scenario, solver=solver).summary()
+    assert not result["warnings"]
+    return result["state"]
+
+
+@both
+@pytest.mark.parametrize(
+    ("rate", "integral"),
+    [
+        ("tooth(t % 2)", 3),
+        ("floor(t) % 2", 3),
+        ("floor(10*t) % 49", 123.1),
+        ("1 if floor(t) % 2 == 0 else 0", 3),
+        ("floor(3*(t % 1))", 6),
+        ("1 if floor(t) >= 2 else 0", 4),
+        ("sign(floor(t) - 2)", 1),
+        ("sign(max(sin(t), 0))", pi),
+        ("1 if gate(t) > 0 else 0", 1),
+        ("sign(tooth(t))", 2),
+        ("log(1 + exp(1000*(t - 1)))/1000", 12.5 + pi**2 / 6e6),
+    ],
+)
+def test_a_jump_follows_the_jumps_in_its_argument(rate, integral, solver):
+    assert end({"x": rate}, {"x": 0}, 6, solver)["x"] == pytest.approx(integral, abs=1e-7)
+
+
+@both
+@pytest.mark.parametrize(
+    ("rate", "start", "speed"),
+    [
+        ("-sign(v - 0.1*sign(sin(t)))", 0, -0.1),
+        ("-sign(v + gate(t - 2.5))", 0, -0.5),
+        ("1 - (2 if t < 3 else 0)*sign(v)", 0, 1),
+        ("1 - max(3 - t, 0)*sign(v)", 1, 1.5),
+        ("-2*v/abs(v)", 3, 0),
+        ("t/4 - (0.3 if v != 0 else 2)*sign(v)", 0.1, 0),
+    ],
+)
+def test_a_sign_holds_until_its_surface_leaps_or_its_force_goes(rate, start, speed, solver):
+    assert end({"v": rate}, {"v": start}, 4, solver)["v"] == pytest.approx(speed, abs=1e-8)
+
+
+@both
+def test_a_held_speed_is_zero_for_a_choice(solver):
+    flow = {"v": "-sign(v)", "moving": "1 if abs(v) > 0 else 0", "stuck": "1 if v == 0 else 0"}
+    state = end(flow, {"v": 1, "moving": 0, "stuck": 0}, 5, solver)
+    assert (state["moving"], state["stuck"]) == pytest.approx((1, 4))
+
+
+@both
+def test_three_signs_hold_two_speeds(solver):
+    flow = {"a": "t - sign(a) - 2*sign(a - b)", "b": "2*sign(a - b) - sign(b)"}
+    assert end(flow, {"a": 0, "b": 0}, 3, solver) == pytest.approx({"a": 0.25, "b": 0.25})
+
+
+@both
+def test_friction_as_a_sign_is_that_of_a_contact(solver):
+    names = {"f": 0.3, "belt": 0.2, "push": 1, "w": 1, "peak": 0.5}
+    friction = "f*(1 + peak*exp(-abs(x_dot - belt)/0.1))"
+    signed = from_equations(
+        {"x": "x_dot", "x_dot": f"push*cos(w*t) - x - {friction}*sign(x_dot - belt)"},
+        {"x": 0, "x_dot": 0},
+        parameters=names,
+        t_end=30,
+    )
+    declared = from_tables(
+        {
+            "t_end": 30,
+            "coordinates": ["x"],
+            "lagrangian": "x_dot^2/2 - x^2/2 + push*cos(w*t)*x",
+            "contacts": {"pad": {"load": 1, "slip": "x_dot - belt", "friction": friction}},
+            "parameters": names,
+        }
+    )
+    rng = np.random.default_rng(5)
+    for _ in range(12):
+        values = {"f": rng.uniform(0, 1), "w": rng.uniform(0.2, 2), "x": rng.normal()}
+        values |= {name: rng.choice([0, names[name]]) for name in ("belt", "push", "peak")}
+        ours = simulate(signed.with_values(values), solver=solver).summary()["state"]
+        theirs = simulate(declared.with_values(values), solver="event").summary()["state"]
+        assert ours == pytest.approx(theirs, abs=1e-5), values
+
+
+def test_chatter_that_no_event_marks_is_diagnosed():
+    flow = {"u": "-2*u/sqrt(u^2 + w^2)", "w": "-2*w/sqrt(u^2 + w^2)"}
+    with pytest.raises(SolverError, match=r"t = 2\.5.*declare that as a contact"):
+        end(flow, {"u": 3, "w": 4}, 4, "event")
+
+
+@both
+@pytest.mark.parametrize(
+    ("rate", "time"),
+    [
+        ("-sqrt(h)", 2),
+        ("-sqrt(8*max(h, 0))", 0.5**0.5),
+        ("-sqrt(h) - 1", 2 - 2 * log(2)),
+        ("-sqrt(max(h, 0)) - 1", 2 - 2 * log(2)),
+    ],
+)
+def test_a_tank_fires_when_it_is_empty(rate, time, solver):
+    empty = Transition("empty", "h", -1, reset={"h": 1})
+    scenario = from_equations({"h": rate}, {"h": 1}, transitions=[empty], t_end=2.5 * time)
+    times = simulate(scenario, solver=solver).events.time.values
+    assert times == pytest.approx([time, 2 * time], abs=1e-6 if solver == "event" else 1e-3)
+
+
+@pytest.mark.parametrize("solver", ["event", "dop853"])
+def test_a_mass_that_arrives_without_speed_is_held_by_its_wall(solver):
+    """Released from the wall, it comes back with neither speed nor acceleration."""
+    modes = {
+        "free": Mode(
+            {"x": "v", "v": "cos(3*t) - x"},
+            [Transition("impact", "x", 1, reset={"v": "-0.8*v"})],
+            zeno=Zeno("pressed", {"x": 0, "v": 0}),
+        ),
+        "pressed": Mode(transitions=[Transition("release", "cos(3*t)", -1, "free")]),
+    }
+    run = simulate(from_equations(modes, {"x": -0.5, "v": 0}, t_end=100), solver=solver)
+    releases = run.events.time.values[run.events.name.values == "release"]
+    assert releases == pytest.approx(pi / 6 * np.arange(5, 190, 8))
