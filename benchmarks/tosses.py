@@ -1,4 +1,4 @@
-"""A real cube's tosses, each predicted from its first frame: the error, the speed and the drift.
+"""A real cube's tosses, each predicted from its first frame: error, speed, drift and gradients.
 
     python benchmarks/tosses.py TOSSES.csv [--calibrate]
 
@@ -37,6 +37,9 @@ NOMINAL = {
     "mu_impact": 0.2,
     "restitution": 0.2,
 }
+
+LAWS = ["mu_slide", "mu_impact", "restitution"]
+VARIED = [*LAWS, "cube.vx", "cube.w2"]
 
 STEPS_PER_FRAME = 10
 MUJOCO = """
@@ -162,6 +165,31 @@ def mujoco_drift() -> float:
     return float(np.linalg.norm(data.qpos[:3] - settled))
 
 
+def print_gradients(scenario: stickslip.Scenario, tosses: Sequence[pd.DataFrame]) -> None:
+    """Of the end's pose, against central differences at the best of three steps."""
+    tight = scenario.with_settings(solver="event", rtol=1e-13, atol=1e-13)
+    starts = np.array([toss.to_numpy()[0, 1:] for toss in tosses])
+    values = {f"cube.{state}": column for state, column in zip(STATES, starts.T, strict=True)}
+    values |= {name: np.full(len(tosses), scenario.parameters[name]) for name in LAWS}
+    outputs, errors = [f"cube.{state}" for state in POSE], []
+    found = stickslip.simulate_many(tight, values, wrt=VARIED).gradient.sel(output=outputs)
+
+    def ends(name: str, step: float) -> Floats:
+        moved = stickslip.simulate_many(tight, values | {name: values[name] + step})
+        return np.column_stack([moved[state].to_numpy().ravel() for state in POSE])
+
+    for name in VARIED:
+        gradient = found.sel(parameter=name).to_numpy()
+        differences = ((ends(name, h) - ends(name, -h)) / (2 * h) for h in (1e-5, 1e-6, 1e-7))
+        gaps = [np.abs(gradient - each).max(axis=1) for each in differences]
+        errors.append(np.min(gaps, axis=0) / np.maximum(np.abs(gradient).max(axis=1), 1e-3))
+    known = np.ravel(errors)[np.isfinite(errors).ravel()]
+    print(
+        f"{len(known)} of {np.size(errors)} gradients exist. From differences: median "
+        f"{np.median(known):.0e}, {np.mean(known < 1e-5):.1%} within 1e-5, worst {known.max():.0e}"
+    )
+
+
 def calibrated(scenario: stickslip.Scenario, tracks: str) -> stickslip.Scenario:
     start = scenario.with_values(NOMINAL)
     study = stickslip.fit(start, tracks, calibrate=NOMINAL, from_first_sample=True)
@@ -190,6 +218,7 @@ def main() -> None:
     print_scores(predictors, tosses)
     for name, drift in drifts.items():
         print(f"{name} drifts {drift:.2g} m in {END - SETTLED:g} s on a slope of {SLOPE:g}")
+    print_gradients(scenario, tosses[2::3])
 
 
 if __name__ == "__main__":

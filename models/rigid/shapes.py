@@ -8,7 +8,7 @@ it is the pair that matters.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
 from math import cos, pi, sin
 
@@ -91,7 +91,8 @@ def _size(value: Expr) -> Expr:
 
 
 def _largest(*values: Expr) -> Expr:
-    return sympy.Max(*values, evaluate=False)
+    """SymPy's own Max would spend seconds on asking whether these are real."""
+    return reduce(lambda a, b: Select(a - b, a, b), values)
 
 
 def _clipped(value: Expr, limit: Expr) -> Expr:
@@ -297,12 +298,12 @@ def _crossing_edges(a: Feature, b: Feature) -> Meeting:
         fading * ((edge.half_length**2 - place**2) / (2 * edge.half_length) - TIP)
         for edge, place in ((a, own), (b, theirs))
     )
-    extents = (_root(sine_squared) - PARALLEL, gap + radii + DEPTH, *leading, *ends)
+    extents = (gap + radii + DEPTH, _root(sine_squared) - PARALLEL, *leading, *ends)
     near = _clipped(cosine * _clipped(own, a.half_length) + span.dot(second), b.half_length)
     apart = span + _clipped(cosine * near - span.dot(first), a.half_length) * first - near * second
     # Unless they are nearly parallel, the normal turns no faster than the bodies do.
-    turn = Select(sine_squared - 0.25, -sympy.Min(*leading, evaluate=False), 0)
-    lever = sympy.Min(a.half_length, b.half_length, evaluate=False) / 4
+    turn = Select(sine_squared - 0.25, _largest(*(-lead for lead in leading)), 0)
+    lever = -_largest(-a.half_length, -b.half_length) / 4
     distance = _largest(_root(apart.dot(apart)) - radii, turn * lever)
     anchors = a.middle + own * a.direction, b.middle + theirs * b.direction
     along = [first, normal.cross(first)]

@@ -19,6 +19,9 @@ from ...core.curve import CONSTANT, FROM, Samples
 from .graph import FUNCTIONS, Node, Place, ordered
 
 SIGNATURE = "double %t, ptr %p, ptr %a, ptr %b, ptr %c, ptr %out, ptr %work, i64 %k"
+ATTRIBUTES = 'nounwind "tune-cpu"="generic"'
+"""Tuning for some processors doubles the time of compiling long functions, and gains nothing."""
+
 ARITHMETIC = {"add": "fadd", "mul": "fmul", "div": "fdiv"}
 COMPARISONS = {"lt": "olt", "le": "ole", "eq": "oeq"}
 CALLS = {name: name for name in FUNCTIONS | {"pow"}} | {
@@ -80,7 +83,7 @@ class Module:
 
     def text(self) -> str:
         functions = [
-            f"define void @{name}({SIGNATURE}) nounwind {{\n{body}\n}}"
+            f"define void @{name}({SIGNATURE}) {ATTRIBUTES} {{\n{body}\n}}"
             for body, name in self._names.items()
         ]
         return "\n".join([*self._declarations(), *functions, "!0 = distinct !{!0}"])
@@ -100,7 +103,7 @@ class Module:
         ]
         arguments = "double %t, ptr %p, ptr %a, ptr %a, ptr %c, ptr %out, ptr %lower"
         jet = [
-            f"define void @jet({SIGNATURE.replace('ptr %a', 'ptr noalias %a')}) nounwind {{",
+            f"define void @jet({SIGNATURE.replace('ptr %a', 'ptr noalias %a')}) {ATTRIBUTES} {{",
             f"%lower = alloca [{order * work} x double]",
             *(f"call void @{term if k else values}({arguments}, i64 {k})" for k in range(order)),
             "ret void\n}",

@@ -32,6 +32,10 @@ WEDGED = 1e-4
 LARGEST = 1e10
 """Of a force's own rate, over the free rates."""
 
+FAINT = 1e-7
+"""The share of the forces below which a soft contact counts as open. If rounding errors chose which
+of two mirrored contacts acts first, friction could keep the solution lopsided."""
+
 NEWTON_STEPS = 40
 
 
@@ -41,10 +45,10 @@ def solve_cone(world: World, island: Island) -> bool:
     scale = _begin(world, island)
     if scale == 0 or _solved_directly(world, island):
         return True
-    if _stiffen(world, island, SOFT, 1e-2) and _remove_softness(world, island, scale):
+    if _stiffen(world, island, scale, SOFT, 1e-2) and _remove_softness(world, island, scale):
         return True
     _begin(world, island)
-    if _stiffen(world, island, 10.0, 0.3) and _remove_softness(world, island, scale):
+    if _stiffen(world, island, scale, 10.0, 0.3) and _remove_softness(world, island, scale):
         return True
     _begin(world, island)
     island.shared = 0
@@ -66,7 +70,8 @@ def _begin(world: World, island: Island) -> float:
             own = row.mobility if own == 0 else own
         least, most = min(least, own if own > 0 else inf), max(most, own)
     island.mobility = max(least, 1e-6 * most) if most > 0 else 1.0
-    island.softness, island.shared, island.error = STIFF * island.mobility, 1, 0.0
+    island.softness, island.shared = STIFF * island.mobility, 1
+    island.error = island.faint = 0.0
     for i in range(island.pair_count):
         _project(pair_in(world, island, i), 0.0, island.softness)
     return scale
@@ -101,11 +106,12 @@ def _solved_directly(world: World, island: Island) -> bool:
 
 
 @kernel
-def _stiffen(world: World, island: Island, start: float, factor: float) -> bool:
+def _stiffen(world: World, island: Island, scale: float, start: float, factor: float) -> bool:
     """Follow the solution from soft springs, where it is unique, to stiff ones."""
     share = start
     while True:
         island.softness = share * island.mobility
+        island.faint = FAINT * scale / island.mobility if share > STIFF else 0.0
         if not _newton(world, island, 1e-11 if share <= STIFF else 1e-4):
             return False
         if share <= STIFF:
@@ -235,7 +241,7 @@ def factorise_tangent(world: World, island: Island, coupled: bool) -> None:
         copy(matrix, island.mass, n * n)
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
-        if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial <= 0:
+        if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial <= island.faint:
             continue
         for column in range(pair.contact.columns):
             for r in range(pair.contact.rows):
@@ -294,13 +300,13 @@ def _newton(world: World, island: Island, tolerance: float) -> bool:
     for _ in range(NEWTON_STEPS + island.pair_count):
         if size <= tolerance * island.terms:
             return True
-        before = size
+        settled = size <= 1e-9 * island.terms
         factorise_tangent(world, island, True)
         take_direction(world, island)
         slope = _slope(island)
         share, size = 1.0, _residual(world, island, 1.0)
         if not size < 0.7 * best:
-            if before <= 1e-9 * island.terms:  # rounding errors allow no better
+            if settled:  # rounding errors allow no better
                 _residual(world, island, 0.0)
                 return True
             if not slope > 0:
@@ -355,6 +361,19 @@ def _advance(world: World, island: Island, share: float) -> None:
         row = world.engine.rows[island.rows[i]]
         row.rate += share * row.step
         row.step = 0.0
+
+
+@kernel
+def open_unloaded(world: World, island: Island) -> None:
+    """A contact that only others keep closed bears nothing nearby, whatever rounding says."""
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        normal = pair.rows[0]
+        faint = normal.force * sqrt(normal.mobility) < FAINT * island.terms
+        if pair.tie == Tie.ONE_SIDED and normal.pressure < 0 and faint:
+            normal.trial = 0.0
+            for g in range(pair.contact.friction_count):
+                pair.grips[g].share = pair.grips[g].size = 0.0
 
 
 @kernel

@@ -163,7 +163,7 @@ def _start_from_solution(world: World, island: Island) -> None:
     """Let equal springs share only what the loads change by from now on."""
     for i in range(island.row_count):
         row = world.engine.rows[island.rows[i]]
-        row.base = row.force
+        row.base = row.force if row.pair.pressed else min(row.pressure, 0.0)
 
 
 @kernel
@@ -192,6 +192,15 @@ def _pulls(island: Island, pair: Pair) -> bool:
     normal = pair.rows[0]
     pressure = normal.pressure * sqrt(normal.mobility)
     return pair.tie == Tie.ONE_SIDED and pressure < -PRELOAD * island.load
+
+
+@kernel
+def _is_loaded(island: Island, pair: Pair, pulls: bool) -> bool:
+    """One that `pulls` as a spring must bear more than the solver's softness can leave in it."""
+    normal = pair.rows[0]
+    if pulls:
+        return normal.force * sqrt(normal.mobility) > PRELOAD * island.load
+    return normal.force * normal.mobility > _tolerance(island, pair, 0)
 
 
 @kernel
@@ -241,10 +250,10 @@ def take_statuses(world: World, island: Island) -> None:
         # A contact with neither force nor acceleration may do either, so it stays as it is.
         willing = pair.pressed or pair.urged == world.instant or world.engine.declared
         level = normal.rate <= tolerance and normal.pressure * normal.mobility >= -1e5 * tolerance
-        loaded = normal.force * normal.mobility > tolerance
-        if (pair.pulled == world.instant or _pulls(island, pair)) and pair.urged != world.instant:
-            willing, loaded = False, normal.force * sqrt(normal.mobility) > PRELOAD * island.load
-        pair.pressed = pair.tie != Tie.ONE_SIDED or loaded or (willing and level)
+        pulls = pair.pulled == world.instant or _pulls(island, pair)
+        pulls &= pair.urged != world.instant
+        bears = _is_loaded(island, pair, pulls) or (willing and level and not pulls)
+        pair.pressed = pair.tie != Tie.ONE_SIDED or bears
         for g in range(pair.contact.friction_count):
             _take_grip(world, island, pair, g)
         mark_held(pair)
@@ -259,11 +268,7 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
         rate = _rate(pair, g)
         for i in range(friction.size):
             heading(pair, g)[i] = pair.rows[friction.first + i].rate / rate
-    elif (
-        grip.open
-        and _pressure(pair, g) > grip.bound > 0
-        and _force(pair, g) > (1 - PRELOAD) * grip.bound
-    ):
+    elif grip.open and _pressure(pair, g) > grip.bound > 0 and _force(pair, g) > 0.99 * grip.bound:
         set_grip(pair, g, Grip.LIMIT)
         for i in range(friction.size):
             heading(pair, g)[i] = -pair.rows[friction.first + i].force / _force(pair, g)
@@ -327,7 +332,7 @@ def _move_inside_cones(world: World, island: Island) -> None:
         narrowing = 0.2 * narrowing if narrowing > 1e-9 else 0.0
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
-        pair.pressed |= pair.rows[0].force * pair.rows[0].mobility > _tolerance(island, pair, 0)
+        pair.pressed |= _is_loaded(island, pair, _pulls(island, pair))
         pair.closed |= pair.pressed
         for g in range(pair.contact.friction_count):
             if pair.grips[g].status == Grip.LIMIT:

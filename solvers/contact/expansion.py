@@ -21,8 +21,9 @@ from .sliding import solve_order
 ROUNDING, DRIFT = 1e-13, 1e-10
 """A held row's gap or speed that is worth removing; and worth restarting a classical solver for."""
 
-SINGULAR = 1e-7
-"""Forces grow without bound as friction cancels their effect, so the motion ends just before."""
+SINGULAR, SOON = 1e-7, 1e-11
+"""Forces grow without bound as friction cancels their effect, so the motion ends just before: when
+this share of the effect is left, or when they double within this share of the run."""
 
 
 @kernel
@@ -54,12 +55,12 @@ def expand_group(world: World) -> bool:
         astray |= keep_to_decision(world, world.engine.islands[i])
     if astray:
         solve_order(world, 0)
-    for i in range(world.engine.island_count if group.pair_count else 0):
-        _check_paradox(world, world.engine.islands[i])
     if group.pair_count and comes_to_rest(world):
         return False
     for k in range(1, world.order):
         solve_order(world, k)
+    for i in range(world.engine.island_count if group.pair_count else 0):
+        _check_paradox(world, world.engine.islands[i])
     return True
 
 
@@ -102,18 +103,20 @@ def _project_derivatives(world: World) -> None:
 
 @kernel
 def _check_paradox(world: World, island: Island) -> None:
-    slips, largest = False, 0.0
+    slips, racing, largest = False, False, 0.0
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
         normal = pair.rows[0]
         normal.force = normal.forces[0]
-        largest = max(largest, normal.held * abs(normal.force) * sqrt(normal.mobility))
+        size = normal.held * abs(normal.force) * sqrt(normal.mobility)
+        largest = max(largest, size)
+        racing |= size > 100 * island.load and normal.forces[1] * SOON * world.span > normal.force
         for g in range(pair.contact.friction_count if normal.held else 0):
             slips |= pair.grips[g].status in (Grip.STARTING, Grip.SLIPPING)
     if not slips:
         return
     singular = island.pair_count <= 4 and stiffness_left(world, island) < SINGULAR
-    if (singular or SINGULAR * largest > island.load > 0) and wedge(world, island):
+    if (singular or racing or SINGULAR * largest > island.load > 0) and wedge(world, island):
         for i in range(island.pair_count):
             ask_review(world, mover(pair_in(world, island, i)))
 

@@ -44,7 +44,7 @@ def watch_contacts(world: World, body: Body, wait: float) -> float:
             if clearance > _travel(body, limit) + _travel(other, limit):
                 continue
             stride = max(clearance, STRIDE * max(body.radius, other.radius))
-            while _travel(body, limit) + _travel(other, limit) > 2 * stride:
+            while limit > 1e-300 and _travel(body, limit) + _travel(other, limit) > 2 * stride:
                 wait = limit = 0.7 * limit
                 body.action = Action.LOOK
         for index in range(world.first_pair, world.contact_count):
@@ -68,14 +68,15 @@ def clearance_between(a: Body, b: Body) -> float:
 @kernel
 def _travel(body: Body, time: float) -> float:
     """How far any point of a body in space can move in a time: by its centre, and its turning."""
-    total = 0.0
-    for k in range(body.degree, 0, -1):
+    total, power = 0.0, 1.0
+    for k in range(1, body.degree + 1):
         terms, moving, turning = row(body, k), 0.0, 0.0
+        power *= time
         for i in range(3):
-            moving += terms[body.kind.across + i] ** 2
+            moving += (terms[body.kind.across + i] * power) ** 2
         for i in range(4):
-            turning += terms[body.kind.quaternion + i] ** 2
-        total = (total + sqrt(moving) + 2 * body.radius * sqrt(turning)) * time
+            turning += (terms[body.kind.quaternion + i] * power) ** 2
+        total += sqrt(moving) + 2 * body.radius * sqrt(turning)
     return total
 
 

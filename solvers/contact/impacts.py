@@ -14,7 +14,15 @@ from ..events.schedule import coefficient, fail
 from ..runtime.constants import NO_FUNCTION, ROWS, Grip, Law, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
-from .cone import KNOWN, MOMENTUM, SOLUTION, differentiate_cone, factorise_tangent, solve_cone
+from .cone import (
+    KNOWN,
+    MOMENTUM,
+    SOLUTION,
+    differentiate_cone,
+    factorise_tangent,
+    open_unloaded,
+    solve_cone,
+)
 from .forces import SPEEDS, add_loads
 from .islands import (
     freedom_of,
@@ -84,7 +92,8 @@ def begin_impact(world: World, count: int) -> int:
     time_event(world, NO_FUNCTION, first.a, first.b, 0.0)
     for i in range(count if world.blocks > 1 else 0):
         touch = engine.pairs[engine.striking[i]]
-        if _hits(touch) and touch.gap <= touch.contact.slack and not touch.was_closed:
+        kicked = touch.was_closed and touch.a.reset == world.instant  # which sets the time
+        if _hits(touch) and touch.gap <= touch.contact.slack and not kicked:
             world.own = touch.data
             if tied:
                 own_delay(world, touch.contact.variation, touch.a, touch.b, touch.speed, True)
@@ -183,15 +192,14 @@ def _keep_closed(world: World, island: Island) -> None:
     """Contacts that would only just part stay closed, or each would knock the next open in turn."""
     solved, before = True, _jump_energy(island)
     while solved and _tie_slow(world, island):
-        solved = solve_cone(world, island)
+        solved = solve_cone(world, island) and not _creates_energy(world, island)
         for i in range(island.pair_count):
             touch = pair_in(world, island, i)
             pull = -touch.rows[0].force * touch.rows[0].mobility
             # A shallow wedge takes a great pull for a slight change of the speeds.
             change = sqrt(2 * abs(_jump_energy(island) - before) * touch.rows[0].mobility)
-            solved &= _ordinary_tie(touch) == touch.tie or min(pull, change) < PULL * _too_slow(
-                touch
-            )
+            slight = min(pull, change) < PULL * _too_slow(touch)
+            solved &= _ordinary_tie(touch) == touch.tie or slight
     if not solved:
         for i in range(island.pair_count):
             pair_in(world, island, i).tie = _ordinary_tie(pair_in(world, island, i))
@@ -282,7 +290,8 @@ def _limit_rebound(world: World, island: Island) -> None:
             low = middle
         else:
             high = middle
-    _solve(world, island, low)
+    if not _solve(world, island, low):
+        _solve(world, island, 1.0)
     for block in range(1, world.blocks):
         note_kink(world, block)
 
@@ -360,6 +369,7 @@ def _hold_jump(world: World, island: Island) -> None:
 
 @kernel
 def _vary_jump(world: World, island: Island) -> None:
+    open_unloaded(world, island)
     factorise_tangent(world, island, True)
     for block in range(1, world.blocks):
         for place in range(island.size):

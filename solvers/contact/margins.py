@@ -8,7 +8,7 @@ nothing and the decision that follows is clear.
 from math import inf, sqrt
 
 from ..events.groups import ask_review, mover
-from ..events.guards import guard_series
+from ..events.guards import guard_series, stays_clear
 from ..events.roots import leading, next_root, time_to_reach
 from ..events.saltation import time_event
 from ..runtime.constants import NO_FUNCTION, Array, Cause, Grip, Tie
@@ -21,6 +21,9 @@ from .pairs import head_along_slip, heading, measure, set_grip, slip_along, slip
 
 MARGIN = 1e-10
 """The share of an island's loads by which a force may pass its bound."""
+
+WIDEST, SOON = 1e-3, 1e-5
+"""What it can grow to for friction, while decisions recur within this share of the run."""
 
 GRAIN = 1e-4
 """The share of its slack by which a gap must change to count as changed."""
@@ -81,7 +84,23 @@ def watch_pair(world: World, pair: Pair, degree: int, wait: float) -> float:
     if pair.cause != Cause.NONE:
         pair.due = 1
         ask_review(world, mover(pair))
+        _widen_margin(world, pair)
     return wait
+
+
+@kernel
+def _widen_margin(world: World, pair: Pair) -> None:
+    """Where decisions follow each other at once and change nothing, each waits for a wider margin.
+
+    That happens where friction is on the verge of giving way at several contacts together.
+    """
+    if world.events != pair.tried_events:
+        pair.patience = 1.0
+    elif world.now - pair.tried < SOON * world.span:
+        pair.patience = min(4 * pair.patience, WIDEST / MARGIN)
+    else:
+        pair.patience = max(pair.patience / 16, 1.0)
+    pair.tried, pair.tried_events = world.now, world.events
 
 
 @kernel
@@ -96,9 +115,12 @@ def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: f
     if pair.contact.tie == Tie.ONE_SIDED and pair.closed and (pair.pressed or island.springs):
         for k in range(degree + 1):
             c[k] = normal.forces[k] if pair.pressed else -pair.compressions[k]
+        c[0] -= 0.0 if pair.pressed else normal.base
         wait = _watch_room(world, island, pair, 0, degree, wait)
         if pair.cause == Cause.FORCE and pair.pressed and island.springs:
             pair.pulled = world.instant
+        elif pair.cause == Cause.FORCE and not pair.pressed:
+            pair.urged = world.instant
     if not pair.pressed or pair.contact.tie == Tie.GLUED:
         return wait
     for g in range(pair.contact.friction_count):
@@ -119,7 +141,7 @@ def _margin(world: World, island: Island, pair: Pair, r: int, degree: int, wait:
     own = abs(pair.rows[0].forces[0])
     for k in range(1, min(degree, 4) + 1):
         own = max(own, 1e-3 * abs(world.guard[k]) * min(wait, 1.0) ** k)
-    return MARGIN * max(island.load / sqrt(mobility), own, 1e-200) + pair.leeway
+    return MARGIN * max(island.load / sqrt(mobility), own, 1e-200)
 
 
 @kernel
@@ -127,7 +149,7 @@ def _watch_room(
     world: World, island: Island, pair: Pair, r: int, degree: int, wait: float
 ) -> float:
     """The series in `world.guard` is a force that must not be negative."""
-    c, margin = world.guard, _margin(world, island, pair, r, degree, wait)
+    c, margin = world.guard, _margin(world, island, pair, r, degree, wait) + pair.leeway
     pair.excess = max(pair.excess, -c[0] if pair.pressed or pair.leeway == inf else 0.0)
     if c[0] < -0.5 * margin:
         _due(pair, Cause.FORCE, 0, 0.0)
@@ -148,8 +170,10 @@ def _watch_cone(
         rate += force[0] * force[1] if degree > 0 else 0.0
         for k in range(degree + 1):
             c[k] = max(c[k], abs(force[k]))
-    margin, size = _margin(world, island, pair, friction.first, degree, wait), sqrt(square)
+    patience = pair.patience if world.now - pair.tried < 100 * SOON * world.span else 1.0
+    margin = patience * _margin(world, island, pair, friction.first, degree, wait) + pair.leeway
     margin *= 1 + pair.grips[g].static  # the normal force may itself be negative by its margin
+    size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])
     if size - bound[0] > 0.5 * margin:
         _due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)
@@ -189,7 +213,9 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
         for k in range(degree + 1):
             c[k] += heading(pair, g)[i] * row.speeds[k]
     grip.slowing = c[1] < 0 and c[0] > STILL * small
-    if flat and grip.status == Grip.SLIPPING:
+    if grip.ended:  # by `wedge`
+        time = 0.0
+    elif flat and grip.status == Grip.SLIPPING:
         grip.ended = (c[0] <= 1.01 * small and c[1] < 0) or c[0] <= 0.5 * small
         time = time_to_reach(world, degree, small if c[0] > 1.01 * small else 0.4 * small, wait)
     else:
@@ -289,7 +315,10 @@ def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) 
 def _watch_extent(world: World, pair: Pair, i: int, wait: float) -> float:
     contact, c = pair.contact, world.guard
     world.own = pair.data
-    degree, trust = guard_series(world, contact.extents[i].guard, pair.a, pair.b, contact.slack)
+    guard = contact.extents[i].guard
+    if stays_clear(world, guard, pair.a, pair.b, 0.0, wait):
+        return wait
+    degree, trust = guard_series(world, guard, pair.a, pair.b, contact.slack)
     if c[0] < -1.5 * contact.slack:
         _due(pair, Cause.EXTENT, i, c[1] if degree > 0 else 0.0)
         return wait

@@ -1,6 +1,6 @@
 """Contacts between particular bodies, and the list of those that last."""
 
-from math import inf, sqrt
+from math import sqrt
 
 from ..events.groups import following, is_fixed, recouple
 from ..events.schedule import evaluate, fail, holds
@@ -47,18 +47,12 @@ def select(world: World, first: int, second: int) -> None:
 
 
 @kernel
-def room_inside(world: World, contact: Contact, a: Body, b: Body) -> float:
-    """The least of a contact's extents, which are negative where it does not exist."""
-    least = inf
-    for i in range(contact.extent_count):
-        least = min(least, evaluate(world, contact.extents[i].guard.values, a, b))
-    return least
-
-
-@kernel
 def exists(world: World, contact: Contact, a: Body, b: Body) -> bool:
-    inside = contact.extent_count == 0 or room_inside(world, contact, a, b) >= -contact.slack
-    return inside and holds(world, contact.condition, a, b)
+    """A contact does where none of its extents is negative, and its condition holds."""
+    for i in range(contact.extent_count):
+        if evaluate(world, contact.extents[i].guard.values, a, b) < -contact.slack:
+            return False
+    return holds(world, contact.condition, a, b)
 
 
 @kernel
@@ -178,6 +172,7 @@ def enlist(world: World, touch: Pair) -> int:
         world, pair, touch.contact, touch.a, touch.b, touch.first_feature, touch.second_feature
     )
     pair.pressed = pair.closed = pair.was_closed = pair.on_surface = pair.gone = 0
+    pair.patience, pair.tried, pair.tried_events = 1.0, world.now, -1
     pair.urged = pair.pulled = pair.decided = pair.previous = -1
     for g in range(pair.contact.friction_count):
         set_grip(pair, g, Grip.STUCK)

@@ -15,6 +15,8 @@ from .truncation import LOOKS_PER_SPAN, shrinkage, trusted
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""
 
+FEW_TERMS = 8
+
 POLE = 1e-10
 """A guard that doubles within this share of the run, and ever faster, is at a pole."""
 
@@ -69,6 +71,25 @@ def _general_series(
                 break
             step = ahead * shrinkage(excess, order)
     return degree, step
+
+
+@kernel
+def stays_clear(world: World, guard: Formula, a: Body, b: Body, margin: float, wait: float) -> bool:
+    """Whether a few terms, checked at the end of `wait`, show that a guard stays above `margin`."""
+    c, power, previous = world.guard, 1.0, inf
+    c[0] = coefficient(world, guard, 0, a, b, world.own, world.work)
+    room = c[0] - margin
+    for k in range(1, FEW_TERMS + 1):
+        if not room > 0:
+            return False
+        c[k] = coefficient(world, guard, k, a, b, world.own, world.work)
+        power *= wait
+        term = abs(c[k]) * power
+        room -= term
+        if k > 2 and term + previous < 0.02 * room:
+            return _excess(world, guard, a, b, k, wait, 0.02 * room) <= 1
+        previous = term
+    return False
 
 
 @kernel
@@ -233,6 +254,7 @@ def _judge(
         watch.due = 0
     elif transition.series_only and side == 0:  # a tank's level, which may stay there
         crossing = watch.side > 0 and not (watch.fresh or watch.leaving or watch.fired)
+        crossing &= holds(world, transition.condition, body, body)
     elif watch.fresh:
         spent = (watch.leaving or watch.fired) and watch.side == heading
         crossing = onwards and side == 0 and not spent

@@ -9,6 +9,9 @@ from ..runtime.pointers import EPSILON, kernel, offset
 BAND = 4 * EPSILON
 """Within this times its own scale, a quantity is zero."""
 
+INTERVALS = 10_000
+"""Only overflow keeps a search going for so many. It then ends where it has got to."""
+
 
 @kernel
 def value_at(c: Array[float], degree: int, time: float) -> float:
@@ -102,7 +105,9 @@ def _isolated_root(
 ) -> float:
     """March over intervals, halving each until its Bernstein form changes sign at most once."""
     start, width = 0.0, limit
-    while start < limit:
+    for _ in range(INTERVALS):
+        if start >= limit:
+            return inf
         width = min(width, limit - start)
         changes = _bernstein(c, degree, band, start, width, b)
         narrow = width <= 4 * EPSILON * start
@@ -112,10 +117,10 @@ def _isolated_root(
             start += width
             width *= 2
         elif width < 1e-300:
-            break
+            return inf
         else:
             width *= 0.5
-    return inf
+    return start
 
 
 @kernel

@@ -201,6 +201,9 @@ class Pair(Struct):
     compressions: Array[float]  # series
     leeway: float  # beyond the margin; negative until it is known
     excess: float
+    patience: float  # a factor on the margin; the time and the count of events when it was set
+    tried: float
+    tried_events: int
     cause: int
     which: int
     guard_rate: float
@@ -258,6 +261,7 @@ class Island(Struct):
     # The cone problem
     mobility: float
     softness: float
+    faint: float  # Newton's step leaves out a contact whose trial force is below this
     error: float  # the largest rate by which its solution breaks a law
     terms: float
     shared: int  # its solution shares the loads as equal springs would

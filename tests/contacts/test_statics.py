@@ -135,6 +135,14 @@ def test_a_lagrangian_may_have_a_kink_or_a_step_in_time():
 PLANE = {"t_end": 3, "coordinates": ["x", "y"], "lagrangian": f"(x_dot^2 + y_dot^2)/2 - {G}*y"}
 
 
+def test_the_end_has_a_derivative_by_the_time_of_a_kick_into_the_floor():
+    kick = {"name": "kick", "at": "when", "reset": {"x_dot": 2, "y_dot": -1}}
+    floor = {"floor": {"point": ["x", "y"], "friction": 0.05}}
+    scenario = from_tables(PLANE | {"contacts": floor, "timed": [kick], "parameters": {"when": 1}})
+    end = stickslip.simulate_many(scenario, {"when": [1.0]}, wrt="when", solver="event")
+    assert end.gradient.sel(output="x").item() == pytest.approx(-end.x_dot.item())
+
+
 @both
 def test_a_bead_loses_one_share_of_its_speed_at_the_corner_of_a_wire(solver):
     wire = {"curves": {"wire": {"x": [-1, 1, 100], "y": [1, 0, 0]}}}

@@ -226,6 +226,7 @@ def test_each_domino_knocks_over_the_next(solved, times_of):
     first = quad(slowness, 0, np.arcsin((0.03 - 0.008) / 0.048))[0]
     assert times_of(run, "body_hit")[0] == pytest.approx(first, abs=1e-8)
     assert run.at(run.summary()["t"]).z.max() < 0.015
+    assert abs(run.trajectory.y).max() < 1e-9  # the row is its own mirror image
     assert never_gains_energy(run)
 
 
