@@ -76,9 +76,12 @@ class Layout:
         """One variable per state from vectors along the last axis; NaN where a body lacks it."""
         named = self.bodies != ("",)
         variables = {}
-        for name, columns in zip(self.variables, self.columns.T, strict=True):
-            values = np.take(flat, columns, axis=-1)
-            values[..., columns < 0] = np.nan
+        if len(set(self.states)) == 1:  # views, since copies would cost a twentieth of a shot
+            table = flat.reshape(*flat.shape[:-1], *self.columns.shape)
+        else:
+            table = np.where(self.columns < 0, np.nan, flat[..., self.columns])
+        for index, name in enumerate(self.variables):
+            values = table[..., index]
             attrs = {"units": self.units.get(name, "")}
             own = ((*dims, "body"), values) if named else (dims, values[..., 0])
             variables[name] = Variable(*own, attrs)

@@ -1,6 +1,7 @@
 """How a scenario is to be solved."""
 
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from math import inf
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -89,7 +90,15 @@ class Settings:
         for name in changes.keys() - _NAMES:
             raise ScenarioError(f"{name} is not a solver setting. {suggestion(name, _NAMES)}")
         given = {name: value for name, value in changes.items() if value is not None}
+        if given.keys() == {"solver"} and isinstance(given["solver"], str):
+            return _with_solver(self, given["solver"])
         return replace(self, **given) if given else self
+
+
+@lru_cache(maxsize=64)
+def _with_solver(settings: Settings, name: str) -> Settings:
+    """Checking new settings would take a tenth of a shot's time."""
+    return replace(settings, solver=name)
 
 
 _NAMES = tuple(setting.name for setting in fields(Settings))

@@ -179,7 +179,9 @@ class _Job:
         assign(world.record, time_count=elapsed.shape[-1], sampled_count=len(states))
         assign(world.record, sampled_bodies=bodies, sampled_states=states)
         status, mode, events = np.zeros((3, count), dtype=np.int64)
-        duration, final = np.empty(count), np.empty((count, world.c.size))
+        in_place = isinstance(own, slice) and world.c.blocks == 1
+        duration = np.empty(count)
+        final = self._final[chunk, 0] if in_place else np.empty((count, world.c.size))
         kinks = np.empty((count, self._kinks.shape[1]), dtype=np.int64)
         delays = np.empty(kinks.shape)
         sampled = np.empty((count, *self._sampled.shape[1:]))
@@ -198,7 +200,8 @@ class _Job:
             codes[outcomes == outcome] = self._code(name)
         self._status[chunk][own], self._event_count[chunk][own] = codes, events
         self._t[chunk][own] += duration
-        self._final[chunk][own] = final[:, self.system.order]
+        if not in_place:
+            self._final[chunk][own] = final[:, self.system.order]
         self._kinks[chunk][own], self._sampled[chunk][own] = kinks, sampled
         self._delay[chunk][own] = np.where((status == Status.FINISHED)[:, None], 0.0, delays)
         return recorder.result()[1]

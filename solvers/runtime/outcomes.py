@@ -9,18 +9,19 @@ from .world import TIME_LIMIT, World
 
 FAILED, INVALID = "failed", "invalid"
 
+_NAMES: dict[int, str] = {
+    Status.FINISHED: "finished",
+    Status.AT_REST: "at_rest",
+    Status.STOPPED: "stopped",
+    Status.OVERLAP: INVALID,
+}
+
 
 def status_name(world: World, status: int, mode: int) -> str:
     """`mode` is that of the body which ended the run."""
     if status == Status.ENDED:
         return str(world.program.mode(mode).ending)
-    names = {
-        Status.FINISHED: "finished",
-        Status.AT_REST: "at_rest",
-        Status.STOPPED: "stopped",
-        Status.OVERLAP: INVALID,
-    }
-    return names.get(Status(status), FAILED)
+    return _NAMES.get(status, FAILED)
 
 
 def overlap(world: World, names: tuple[str, ...]) -> str:
