@@ -6,8 +6,7 @@ The file has the columns recording, t and the 13 `STATES`. Every third toss is h
 is that of Acosta, Yang and Posa (RA-L 2022): the mean over tosses of the mean over frames of the
 distance between centres, in % of the cube's width, and of the angle between orientations.
 
---calibrate first fits cube-toss to the other tosses, from the cube's nominal values. Gravity
-stays at the 9.6 m/s^2 with which the recorded cube falls.
+--calibrate first fits cube-toss to the other tosses, from the cube's nominal values.
 MuJoCo takes part if it is installed (pip install mujoco).
 """
 
@@ -36,6 +35,8 @@ NOMINAL = {
     "mu_slide": 0.2,
     "mu_impact": 0.2,
     "restitution": 0.2,
+    "g": 9.81,
+    **dict.fromkeys(("middle_x", "middle_y", "middle_z", "height"), 0.0),
 }
 
 LAWS = ["mu_slide", "mu_impact", "restitution"]
@@ -144,9 +145,11 @@ def print_scores(predictors: dict[str, Predictor], tosses: Sequence[pd.DataFrame
 def our_drift(scenario: stickslip.Scenario) -> float:
     tables = tomllib.loads(catalogue.entries()["cube-toss"].read_text(encoding="utf-8"))
     normal = np.array([SLOPE, 0, 1]) / np.hypot(SLOPE, 1)
+    given = scenario.parameters
+    rise = given["width"] / 2 - given["middle_z"]
     tables["walls"]["table"]["normal"] = normal.tolist()
     tables["bodies"]["cube"] |= {
-        "position": (normal * scenario.parameters["width"] / 2).tolist(),
+        "position": (normal * rise + [0, 0, given["height"]]).tolist(),
         "axis": [0, 1, 0],
         "angle": float(np.arctan(SLOPE)),
         "velocity": [0, 0, 0],

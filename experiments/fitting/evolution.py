@@ -16,9 +16,9 @@ from .trial import Trial, Unknown
 MIN_RECORDINGS = 20
 """Among fewer, a cliff is one recording's luck."""
 
-GENERATIONS, PARENTS = 20, 6
-SHRINKING = 0.96
-"""The factor on the size of the mutations from one generation to the next."""
+PARENTS = 6
+SHRINKING = 0.45
+"""The factor on the size of the mutations from the first generation to the last."""
 
 EXACT = 1e-12
 """A smaller error is rounding, and says nothing of the parameters."""
@@ -48,12 +48,14 @@ def evolved(
 
     weights = np.log(PARENTS + 0.5) - np.log(np.arange(1, PARENTS + 1))
     means = [trials[0].guess]
-    for generation in range(GENERATIONS):
+    generations = min(max(20, len(shared) ** 2), 100)
+    for generation in range(generations):
+        size = SHRINKING ** (generation / generations)
         steps = random.normal(size=(PARENTS, len(shared))) * trials[0].spread
-        points = trials[0].confined(means[-1] + SHRINKING**generation * np.vstack([steps, -steps]))
+        points = trials[0].confined(means[-1] + size * np.vstack([steps, -steps]))
         means.append(np.average(points[np.argsort(loss(points))[:PARENTS]], 0, weights))
     # The last generations wander about the minimum, and their mean is nearer it than any one.
-    finalists = np.array([means[0], np.mean(means[-GENERATIONS // 3 :], axis=0)])
+    finalists = np.array([means[0], np.mean(means[-generations // 3 :], axis=0)])
     return np.asarray(finalists[loss(finalists).argmin()])
 
 

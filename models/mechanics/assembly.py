@@ -8,7 +8,7 @@ from typing import Any, get_args
 import sympy
 
 from ...core.errors import ScenarioError, suggestion
-from ...core.model import CONTACT_STIFFNESS, Contact, Expr, Impacts, Inertia, Parameter
+from ...core.model import CONTACT_STIFFNESS, TIME, Contact, Expr, Impacts, Inertia, Parameter
 from ...core.scenario import Scenario
 from ...core.tables import brief
 from ..equations.assembly import System, shared_model
@@ -138,7 +138,7 @@ def _requirements(contact: Contact) -> Iterator[tuple[Expr, str]]:
         yield _at_least(contact.gap, -contact.slack), complaint
         valid = (contact.restitution >= 0) & (contact.restitution <= 1)
         yield valid, f"{place}.restitution is out of range; give a number from 0 to 1."
-    else:
+    elif symbols_in(contact.load).isdisjoint({TIME, *contact.kinds[0].states}):
         yield _at_least(contact.load, 0), f"{place}.load is negative; give at least 0."
     for friction in contact.frictions:
         key = "rolling_arm" if friction.role == "rolling" else "friction"

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import sympy
+
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import PRESSED, TIME, Assignments, Expr, Kind, Symbol
 from . import calculus
@@ -104,6 +106,10 @@ class Scope:
     def numbers(self, *exprs: Expr) -> str:
         """A function that writes the values to ``out``."""
         return self.values([self.node(expr) for expr in exprs])
+
+    def condition(self, test: Expr) -> str | None:
+        """Like `numbers`; None for one that always holds."""
+        return None if test is True or test is sympy.true else self.numbers(test)
 
     def values(self, nodes: Sequence[Node]) -> str:
         return self._module.function(_to_out(nodes))

@@ -5,11 +5,13 @@ kernel solves for that share. Sliding begins when a sign would flip back at the 
 flipped, and ends when the share reaches either end of its range.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import sympy
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from ...core.functions import Select
 from ...core.model import TIME, Expr, Symbol, Transition
@@ -74,40 +76,53 @@ class Surface:
         ]
 
 
-def kept_sign(sign: Expr) -> Expr:
-    """A sign that `blended` leaves alone. That of ``Abs(v)`` has no share in holding v at zero."""
-    return sympy.sign(sign, evaluate=False)
-
-
 def blended(flow: Mapping[Symbol, Expr], surfaces: Sequence[Surface]) -> dict[Symbol, Expr]:
-    """The smooth `flow`, made a mixture of its two sides at each surface that slides."""
+    """The smooth `flow`, made a mixture of its two sides at each surface that slides.
+
+    Mixing is linear, so it is done in the smallest parts that the flow is linear in.
+    """
     by_sign = {surface.sign: surface for surface in surfaces}
 
     @cache
-    def blend(expr: Expr) -> Expr:
+    def signs_in(expr: Expr) -> frozenset[Symbol]:
+        return frozenset({expr} & by_sign.keys()).union(*map(signs_in, expr.args))
+
+    @cache
+    def stilled(expr: Expr) -> Expr:
+        """A choice that only asks whether a value is zero finds it so while its surface slides."""
+        if not (signs_in(expr) and expr.args):
+            return expr
+        result = expr.func(*map(stilled, expr.args))
+        for sign in sympy.ordered(signs_in(expr) if expr.is_Piecewise else ()):
+            if expr.xreplace({sign: 1}) == expr.xreplace({sign: -1}):
+                result = Select(by_sign[sign].slides, expr.xreplace({sign: 0}), result)
+        return result
+
+    @cache
+    def blend(expr: Expr, done: frozenset[Symbol]) -> Expr:
+        left = signs_in(expr) - done
+        if not left:
+            return expr
         if expr in by_sign:
             return Select(by_sign[expr].slides, by_sign[expr].share, expr)
-        if not isinstance(expr, sympy.Basic) or not expr.args:
-            return expr
-        if expr.is_Relational or isinstance(expr, sympy.sign):
-            return expr
-        if isinstance(expr, sympy.Piecewise):
-            tested = sympy.Tuple(*(condition for _, condition in expr.args)).free_symbols
-            return choose(expr, tuple(sign for sign in by_sign if sign in tested))
-        kept = isinstance(expr, Select)  # its test stays as it is
-        args = (*expr.args[:kept], *map(blend, expr.args[kept:]))
-        return expr if args == expr.args else expr.func(*args)
+        sign = next(sympy.ordered(left & _nonlinear_in(expr, signs_in)), None)
+        if sign is None:
+            return expr.func(*(blend(arg, done) for arg in expr.args))
+        share, done = by_sign[sign].share, done | {sign}
+        above, below = (blend(expr.xreplace({sign: sympy.S(way)}), done) for way in (1, -1))
+        mixed = ((1 + share) * above + (1 - share) * below) / 2
+        return Select(by_sign[sign].slides, mixed, blend(expr, done))
 
-    def choose(choice: Expr, signs: tuple[Symbol, ...]) -> Expr:
-        if not isinstance(choice, sympy.Piecewise):
-            return blend(choice)
-        if not signs:
-            return sympy.Piecewise(*((blend(value), test) for value, test in choice.args))
-        surface, rest = by_sign[signs[0]], signs[1:]
-        above, below = (choose(choice.xreplace({signs[0]: way}), rest) for way in (1, -1))
-        mixed = ((1 + surface.share) * above + (1 - surface.share) * below) / 2
-        if above == below:  # the choice only asks whether the value is zero
-            mixed = choose(choice.xreplace({signs[0]: 0}), rest)
-        return Select(surface.slides, mixed, choose(choice, rest))
+    return {state: blend(stilled(sympy.S(rate)), frozenset()) for state, rate in flow.items()}
 
-    return {state: blend(rate) for state, rate in flow.items()}
+
+def _nonlinear_in(expr: Expr, signs_in: Callable[[Expr], frozenset[Symbol]]) -> frozenset[Symbol]:
+    """The signs that the outermost operation of `expr` is not linear in."""
+    if expr.is_Add or isinstance(expr, ExprCondPair):
+        return frozenset()
+    if expr.is_Mul:
+        counts = Counter(sign for factor in expr.args for sign in signs_in(factor))
+        return frozenset(sign for sign, count in counts.items() if count > 1)
+    if expr.is_Piecewise:
+        return frozenset().union(*(signs_in(test) for _, test in expr.args))
+    return signs_in(expr.args[0] if isinstance(expr, Select) else expr)

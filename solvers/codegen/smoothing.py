@@ -57,7 +57,11 @@ def _smoothed_mode(kind: Kind, mode: Mode, switches: Switches) -> tuple[SmoothMo
         entry[switch.symbol] = switch.value.xreplace(entered)
         if surface := surfaces.get(switch.symbol):
             entry |= surface.entry
-        own_flips = surface.flips(Flip, switch.flips[0].name) if surface else switch.flips
+        own_flips = surface.flips(Flip, switch.flips[0].name) if surface else [*switch.flips]
+        if surface and (root := switches.roots.get(switch.symbol)) is not None:
+            # Two tanks that level off reach their surface without speed, and never cross it.
+            arrives = replace(Flip(**vars(own_flips[0])), guard=root, series_only=True)
+            own_flips.append(replace(arrives, direction=-1, condition=sympy.Eq(surface.slides, 0)))
         flips += (
             replace(f, reset=_carried_outwards(f.reset, switches, surfaces)) for f in own_flips
         )

@@ -14,14 +14,15 @@ import sympy
 from ...core.curve import FROM, UNTIL, Cell, Curve, Segment
 from ...core.errors import ScenarioError
 from ...core.functions import Select, exp
-from ...core.model import TIME, Expr, Kind, Symbol, Transition
-from .sliding import kept_sign
+from ...core.model import OTHER, TIME, Expr, Kind, Symbol, Transition
 
 SWITCH = "switch at "
 """The start of the name of every transition at which a sign changes."""
 
 MEMORY = "switch."
 """The start of the name of every number in memory."""
+
+_BROKEN = (sympy.Rel, sympy.floor, sympy.Mod, sympy.Abs, sympy.sign, sympy.Min, sympy.Max)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,12 @@ class _Switch:
 
 def moving_names(kind: Kind) -> frozenset[str]:
     return frozenset(symbol.name for symbol in (TIME, *kind.states, *kind.inputs))
+
+
+def moving_names_of(kinds: Iterable[Kind]) -> frozenset[str]:
+    """Of a pair, whose second body has its names from `other`."""
+    pairs = zip(("", OTHER), kinds, strict=False)
+    return frozenset(prefix + name for prefix, kind in pairs for name in moving_names(kind))
 
 
 def require_smooth(place: str, exprs: Iterable[Expr], moving: frozenset[str]) -> None:
@@ -96,6 +103,8 @@ class Switches:
         """Those, and the whole parts and the curves at whose steps it has one."""
         self.emptying: set[Expr] = set()
         """Roots whose base a transition waits to reach zero."""
+        self.roots: dict[Symbol, Expr] = {}
+        """For the sign of x under a root of ``Abs(x)``: what crosses zero as x arrives there."""
         self._names = moving
         self._moves: dict[Expr, bool] = {}
         self._smooth: dict[Expr, Expr] = {}
@@ -108,7 +117,9 @@ class Switches:
 
     def _jump(self, expr: Expr) -> Expr:
         """The sign of `expr`, where the flow has a jump and not just a kink."""
-        sign = self._sign_of(expr)
+        factors = [f for f in sympy.Mul.make_args(expr) if self._moving(f)]
+        # Taken factor by factor, so that sign(x*v) knows when v sticks.
+        sign = sympy.Mul(*map(self._sign_of, sympy.Mul.make_args(expr) if factors[1:] else [expr]))
         self.jumps |= sign.free_symbols
         self.leaping |= sign.free_symbols
         return sign
@@ -159,7 +170,13 @@ class Switches:
         self.leaping.add(count)
         return count
 
+    def _is_stepped(self, expr: Expr) -> bool:
+        """Whether its arguments move only by their own switches, so that it needs none."""
+        return not any(self._moving(sympy.S(self.smooth(arg))) for arg in expr.args)
+
     def _rewrite(self, expr: Expr) -> Expr:
+        if isinstance(expr, _BROKEN) and self._is_stepped(expr):
+            return expr.func(*map(self.smooth, expr.args), evaluate=False)
         if expr.is_Relational:
             return expr.func(self._jump(expr.lhs - expr.rhs), 0)
         if isinstance(expr, Curve):
@@ -184,7 +201,7 @@ class Switches:
             case "Mod":
                 return self.smooth(first) - self.smooth(last) * self._floor(first / last)
             case "Abs":
-                return kept_sign(self._sign_of(first)) * self.smooth(first)
+                return self._sign_of(first) * self.smooth(first)
             case "sign":
                 return self._jump(first)
             case "Heaviside":
@@ -205,6 +222,8 @@ class Switches:
         if switched or expr in self.emptying:
             self._let_run_dry(expr)
             # A trial step may pass the switch that keeps this base from being negative.
+            if expr.base.has(sympy.Max) and expr not in self.emptying:
+                return Select(args[0], args[0], 0) ** args[1]
             return sympy.Abs(args[0], evaluate=False) ** args[1]
         same = all(new is old for new, old in zip(args, expr.args, strict=True))
         return expr if same else expr.func(*args)
@@ -214,11 +233,15 @@ class Switches:
         if not (power.exp.is_Number and 0 < power.exp < 1):
             return
         for factor in sympy.Mul.make_args(power.base):
+            if isinstance(factor, sympy.Abs) and self._moving(factor):
+                size = sympy.Abs(self.smooth(factor.args[0]), evaluate=False)
+                sign = self._sign_of(factor.args[0]).as_coeff_Mul()[1]
+                self.roots[sign] = size ** (1 - power.exp)
             if isinstance(factor, sympy.Max) and len(factor.args) == 2 and 0 in factor.args:
                 level = sum(factor.args)
                 way, sign = self._sign_of(level).as_coeff_Mul()
                 switch = next(found for found in self.found.values() if found.symbol == sign)
-                root = sympy.Abs(self.smooth(level), evaluate=False) ** (1 - power.exp)
+                root = signed_power(self.smooth(level), 1 - power.exp)
                 dry = _flip(switch.flips[0].name, root, -1, {sign: -way}, way * sign > 0)
                 dry = replace(dry, series_only=True)
                 self.found[switch.value] = replace(switch, flips=(*switch.flips, dry))
@@ -236,6 +259,10 @@ class Switches:
         side, x, y = Select(-self._sign_of(y), -1, 1), self.smooth(x), self.smooth(y)
         left = side * sympy.pi / 2 + sympy.atan2(-side * x, side * y, evaluate=False)
         return Select(x, sympy.atan2(y, x, evaluate=False), left)
+
+
+def signed_power(base: Expr, power: Expr) -> Expr:
+    return Select(-base, -1, 1) * sympy.Abs(base, evaluate=False) ** power
 
 
 def _with_signs(product: Expr) -> Expr:

@@ -13,7 +13,7 @@ from .decisions import keep_to_decision, wedge
 from .forces import prepare, stiffness_left
 from .islands import pair_in, partition
 from .linear import clear
-from .margins import turn_slips
+from .margins import give_way, turn_slips
 from .news import RESTING, update_body
 from .pairs import read_speeds
 from .sliding import solve_order
@@ -81,6 +81,8 @@ def _remove_drift(world: World) -> bool:
     prepare(world, True)
     if group.pair_count == 0:
         return True
+    if _holds_more(world):
+        return False
     moved = project_positions(world, 0, 1, least)
     for i in range(engine.island_count):
         moved = max(moved, project_speeds(world, engine.islands[i], 0, least))
@@ -88,6 +90,21 @@ def _remove_drift(world: World) -> bool:
         prepare(world, False)
     world.jumped |= moved > DRIFT
     return True
+
+
+@kernel
+def _holds_more(world: World) -> bool:
+    """Rows that repeated others may cease to, as a body turns. Holding them all would stop it."""
+    found = False
+    for i in range(world.group.pair_count):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        rank = world.engine.islands[pair.island].rank
+        if rank > pair.rank and pair.leeway >= 0 and pair.decided != world.instant:
+            found, pair.due = True, 1
+            give_way(world, pair)
+            ask_review(world, mover(pair))
+        pair.rank = rank
+    return found
 
 
 @kernel

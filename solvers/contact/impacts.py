@@ -92,7 +92,7 @@ def begin_impact(world: World, count: int) -> int:
     time_event(world, NO_FUNCTION, first.a, first.b, 0.0)
     for i in range(count if world.blocks > 1 else 0):
         touch = engine.pairs[engine.striking[i]]
-        kicked = touch.was_closed and touch.a.reset == world.instant  # which sets the time
+        kicked = touch.was_closed and world.instant in (touch.a.reset, touch.a.flipped)
         if _hits(touch) and touch.gap <= touch.contact.slack and not kicked:
             world.own = touch.data
             if tied:

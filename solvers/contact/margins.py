@@ -16,8 +16,18 @@ from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
 from .decisions import STILL, STRAIGHT
 from .forces import FORCES, SPEEDS
+from .islands import pair_in
 from .linear import add, clear, copy, dot
-from .pairs import head_along_slip, heading, measure, set_grip, slip_along, slip_speed, term
+from .pairs import (
+    head_along_slip,
+    heading,
+    measure,
+    read_speeds,
+    set_grip,
+    slip_along,
+    slip_speed,
+    term,
+)
 
 MARGIN = 1e-10
 """The share of an island's loads by which a force may pass its bound."""
@@ -300,15 +310,40 @@ def _watch_gap(world: World, pair: Pair, wait: float) -> float:
 @kernel
 def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) -> float:
     """Nothing enforces a row that repeats others. If it ceases to, it opens or they jam."""
-    c, row, limit = world.guard, pair.rows[r], 0.1 * pair.stick_speed
+    c, row, island = world.guard, pair.rows[r], world.engine.islands[pair.island]
+    early = r > 0 and _is_setting_off(world, island)
+    limit = (4 * STILL if early else 0.1) * pair.stick_speed
     if abs(row.speed) > 0.5 * limit and pair.decided != world.instant:
-        pair.pressed = 0
+        if early:
+            give_way(world, pair)
+        else:
+            pair.pressed = 0
         _due(pair, Cause.FORCE, 0, 0.0)
         return wait
     c[0] = 0.0
     for k in range(1, degree + 1):
         c[k] = abs(row.speeds[k])
     return min(wait, time_to_reach(world, degree, limit, wait))
+
+
+@kernel
+def give_way(world: World, pair: Pair) -> None:
+    """Friction that only other rows held still slips, once their motion drags it along."""
+    read_speeds(world, pair)
+    for g in range(pair.contact.friction_count if pair.contact.tie != Tie.GLUED else 0):
+        if pair.grips[g].status == Grip.STUCK and slip_speed(pair, g) > STILL * pair.stick_speed:
+            set_grip(pair, g, Grip.STARTING)
+            head_along_slip(pair, g)
+
+
+@kernel
+def _is_setting_off(world: World, island: Island) -> bool:
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        for g in range(pair.contact.friction_count if pair.pressed else 0):
+            if pair.grips[g].status == Grip.STARTING and slip_speed(pair, g) < pair.stick_speed:
+                return True
+    return False
 
 
 @kernel

@@ -30,7 +30,10 @@ def recouple(world: World, body: Body) -> None:
     """Note whether a body's series needs more than its own flow."""
     sliding = 0
     for i in range(body.mode.surface_count):
-        sliding |= body.series[body.mode.surfaces[i].slides] != 0
+        surface = body.mode.surfaces[i]
+        sliding |= body.series[surface.slides] != 0
+        for k in range(body.degree + 1 if body.series[surface.slides] == 0 else 0):
+            row(body, k)[surface.share] = 0.0  # or its guards would watch a share that is over
     touching = body.first_pair >= 0 and not is_fixed(body)
     coupled = body.linked | body.kind.implicit | sliding | touching
     if body.coupled and not coupled:

@@ -15,6 +15,9 @@ from .truncation import LOOKS_PER_SPAN, shrinkage, trusted
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""
 
+HELD = 1e-12
+"""Signs that hold u and v also hold u - v and abs(u), to this share of what they could change."""
+
 FEW_TERMS = 8
 
 POLE = 1e-10
@@ -141,6 +144,10 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     transition, watch, c = body.mode.transitions[index], body.watches[index], world.guard
     call(transition.noise, world.clock, world.parameters, body.series, body.scale, c, c, c, 0)
     band = BAND * c[0] if c[0] < inf else 0.0
+    held = body.sliding != 0 and transition.flips != 0 and not transition.guard.loaded
+    if held:
+        reach = abs(world.engine.slide_matrix[0]) * world.span
+        band = max(band, HELD * min(reach, 10.0), 4 * BAND * reach)
     degree, trust = guard_series(world, transition.guard, body, body, band)
     if not isfinite(c[0]):
         fail(world, Status.GUARD_NOT_FINITE, body.index, transition.label)
@@ -163,11 +170,19 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     watch.seen, watch.value = world.instant, c[0]
     if watch.leaving and not (watch.fresh or leapt) and side != watch.side:
         side = 0  # a solver's own error has put it on the side that the flow is leaving
-    elif body.instant == world.instant and abs(abs(c[0]) - body.residual) <= band:
-        side = 0  # that error outlasts the event
+    elif body.instant == world.instant:  # that error outlasts the event
+        own = watch.fired and abs(abs(c[0]) - watch.residual) <= band
+        side = 0 if own or abs(abs(c[0]) - body.residual) <= band else side
     lead, heading = 0, side
-    if side == 0:
-        lead = _departure(world, degree, band, min(body.horizon, trust))
+    if side == 0 and transition.series_only:  # such a root crosses with a slope, or not at all
+        lead = int(degree > 0 and c[1] != 0)
+        heading = lead if c[1] > 0 else -lead
+    elif side == 0:
+        limit = min(body.horizon, trust)
+        if held and world.approximate:  # rounding errors reach the tolerance at the horizon
+            limit *= 0.2
+            wait = min(wait, limit)
+        lead = _departure(world, degree, band, limit)
         heading = 0 if lead == 0 else 1 if c[lead] > 0 else -1
 
     watch.slope = c[1] if degree > 0 else 0.0

@@ -152,6 +152,8 @@ def _estimate(world: World, body: Body) -> tuple[float, bool]:
                 top += 1
             if top < 1:
                 return give_up(world, body), False
+            if _size(world, body, top) ** (-1.0 / top) < 1e-25 * world.span:
+                top = 1  # a straight line leaves such a point sooner
             set_degree(body, top)
         while top > 0 and _size(world, body, top) == 0:
             top -= 1

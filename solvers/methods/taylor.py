@@ -82,7 +82,8 @@ def may_go_on(world: World) -> bool:
 @kernel
 def _check_pace(world: World) -> None:
     """Chatter about a jump that no event marks would spend the whole budget, and get nowhere."""
-    if world.contact_count == 0 and world.now - world.checked_time < STALL * world.now:
+    own = world.contact_count == 0 or world.engine.declared  # a heap may stall, and go on
+    if own and world.now - world.checked_time < STALL * world.now:
         fail(world, Status.STALLED, 0, 0)
     world.checked_steps, world.checked_time = world.steps, world.now
 

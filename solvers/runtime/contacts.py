@@ -1,7 +1,19 @@
-"""The names of a contact's events, and the other choices that fill its table."""
+"""A model's contacts as the kernel's table."""
 
-from ...core.model import Contact, Friction
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ...core.model import GRIP, PRESSED, TIME, Contact, Expr, Friction, Process
+from ..codegen.contacts import ContactCode, pair_variables
+from ..codegen.scope import Code, Scope
+from ..codegen.switches import MEMORY, moving_names_of, require_smooth
+from . import tables
 from .constants import Law, Tie
+from .library import assign
+
+if TYPE_CHECKING:
+    from .program import Program
 
 TIES = {"one-sided": Tie.ONE_SIDED, "glued": Tie.GLUED, "joint": Tie.JOINT}
 LAWS = {"together": Law.TOGETHER, "in-turn": Law.IN_TURN, "hertz": Law.HERTZ}
@@ -11,6 +23,164 @@ _CHANGES = {
     "rolling": ("roll", "stop", "roll_back"),
     "spinning": ("spin", "spin_stop", "spin_back"),
 }
+
+
+class ContactTable:
+    """Compiles the contacts of a program whose kinds are ready.
+
+    Attributes
+    ----------
+    work, rows, columns, frictions, outputs
+        The most that any contact needs of the engine's arrays.
+    move, timed_kinds
+        Whether any gap depends on time; and the kinds whose contacts do in any way.
+    """
+
+    def __init__(self, program: "Program") -> None:
+        self._program, self._linker = program, program.linker
+        self.table = self._linker.arena.array(tables.Contact, len(program.contacts))
+        self.work = self.rows = self.columns = self.frictions = self.outputs = 0
+        self.move = False
+        self.timed_kinds: set[int] = set()
+        self._labels: dict[str, int] = {}
+        self._scopes: dict[tuple[Any, ...], Scope] = {}
+        for index in range(len(program.contacts)):
+            self._add_contact(index)
+
+    def _labels_of(self, contact: Contact, names: dict[str, str | None]) -> dict[str, int]:
+        """The features of a body share their labels, whereas each cushion has its own."""
+        labels = self._labels if contact.features else {}
+        for name in names.values():
+            if name is not None and name not in labels:
+                labels[name] = self._linker.label(name)
+        return {field: labels.get(name or "", -1) for field, name in names.items()}
+
+    def _add_contact(self, index: int) -> None:
+        contact, struct = self._program.contacts[index], self.table[index]
+        kinds, families = [self._program.index[kind] for kind in contact.kinds], contact.features
+        key = contact.kinds, families
+        if key not in self._scopes:
+            variables = pair_variables(contact, self._program.blocks)
+            self._scopes[key] = self._program.scope(contact.kinds, variables)
+        scope = self._scopes[key]
+        assign(
+            struct,
+            index=index,
+            first_kind=kinds[0],
+            second_kind=(*kinds, -1)[1],
+            ordered=contact.ordered,
+            first_family=self._program.families.index(families[0]) if families else -1,
+            second_family=self._program.families.index(families[1]) if families[1:] else -1,
+            slack=contact.slack,
+        )
+        if contact.tie == "apart":
+            assign(struct, gap=self._linker.formula(Code(scope.numbers(contact.gap), "", 0)))
+        else:
+            self._add_rows(self._smooth_contact(contact), struct, scope)
+
+    def _add_rows(self, contact: Contact, struct: Any, scope: Scope) -> None:
+        kinds = [self._program.index[kind] for kind in contact.kinds]
+        code = ContactCode(contact, [self._program.kinds[kind] for kind in kinds], scope)
+        series = {"speeds": code.speeds(), "springs": code.springs(), "forces": code.forces()}
+        rows, columns, frictions = len(code.rows), len(code.columns), len(contact.frictions)
+        self.work = max(self.work, *(own.work for own in series.values()))
+        self.rows = max(self.rows, rows)
+        self.columns = max(self.columns, columns)
+        self.frictions = max(self.frictions, frictions)
+        self.outputs = max(
+            self.outputs,
+            rows * columns,
+            self._program.blocks * (4 + rows + 2 * frictions + columns),
+        )
+        self.move |= TIME.name in scope.names_in(contact.gap)
+        if TIME.name in code.names:
+            self.timed_kinds.update(kinds)
+        if any(name.startswith(MEMORY) for name in scope.names_among(code.rows)):
+            self._program.kind_table[kinds[0]].switched = 1
+        assign(
+            struct,
+            tie=tie_of(contact),
+            implied=contact.implied,
+            gap=self._linker.formula(scope.guard(contact.gap)),
+            extents=self._extents(contact, scope),
+            extent_count=len(contact.extents),
+            rows=rows,
+            frictions=self._frictions(contact),
+            friction_count=frictions,
+            columns=columns,
+            parties=self._linker.ints(party for party, _ in code.columns),
+            freedoms=self._linker.ints(freedom for _, freedom in code.columns),
+            process_kind=-1,
+            **{name: self._linker.formula(own) for name, own in series.items()},
+            **self._labels_of(contact, contact_events(contact)),
+        )
+        self._linker.point(
+            struct,
+            variation=scope.variation(contact.gap) if self._program.blocks > 1 else None,
+            distance=scope.numbers(contact.distance) if contact.features else None,
+            condition=scope.condition(contact.condition),
+            approach=code.approach(),
+            law=code.law(),
+            impact_law=code.impact_law(),
+            jacobian=code.jacobian(),
+        )
+        self._add_own_law(contact, struct, scope)
+
+    def _smooth_contact(self, contact: Contact) -> Contact:
+        if len(contact.kinds) == 2:
+            require_smooth(
+                f"the contact {contact.name}", series_in(contact), moving_names_of(contact.kinds)
+            )
+            return contact
+        smooth = self._program.smoothed[self._program.index[contact.kinds[0]]].expr
+        frictions = (
+            replace(
+                f,
+                slip=tuple(map(smooth, f.slip)),
+                kinetic=smooth(f.kinetic),
+                static=smooth(f.static),
+            )
+            for f in contact.frictions
+        )
+        changes = {name: smooth(getattr(contact, name)) for name in ("gap", "speed", "load")}
+        return replace(contact, frictions=tuple(frictions), **changes)
+
+    def _extents(self, contact: Contact, scope: Scope) -> Any:
+        structs = self._linker.arena.array(tables.Extent, len(contact.extents))
+        for extent, struct in zip(contact.extents, structs, strict=True):
+            assign(struct, guard=self._linker.formula(scope.guard(extent)))
+            self._linker.point(
+                struct, variation=scope.variation(extent) if self._program.blocks > 1 else None
+            )
+        return structs
+
+    def _frictions(self, contact: Contact) -> Any:
+        structs, first = self._linker.arena.array(tables.Friction, len(contact.frictions)), 1
+        for friction, struct in zip(contact.frictions, structs, strict=True):
+            labels = self._labels_of(contact, friction_events(contact, friction))
+            assign(struct, first=first, size=len(friction.slip), **labels)
+            first += len(friction.slip)
+        return structs
+
+    def _add_own_law(self, contact: Contact, struct: Any, scope: Scope) -> None:
+        if isinstance(process := contact.impact, Process):
+            assign(struct, process_kind=self._program.index[process.kind])
+            own = self._program.rows[self._program.index[process.kind]].variables("c")
+            del own[PRESSED.name], own[GRIP.name]
+            scope = self._program.scope(contact.kinds, own)
+            self._linker.point(
+                struct, process_start=scope.assignments(process.start) or scope.numbers()
+            )
+        finish = process.finish if isinstance(process, Process) else process
+        if finish is not None:
+            self._linker.point(struct, impact=scope.assignments(finish) or scope.numbers())
+
+
+def series_in(contact: Contact) -> Iterator[Expr]:
+    """The expressions of a contact that are expanded in time."""
+    yield from (contact.gap, contact.speed, contact.load)
+    for friction in contact.frictions:
+        yield from (*friction.slip, friction.kinetic, friction.static)
 
 
 def tie_of(contact: Contact) -> Tie:

@@ -41,14 +41,14 @@ def new_engine(
         law=program.law,
         declared=program.declared,
         settled=program.settled,
-        pair_work=(ORDER + 1) * program.contact_work,
+        pair_work=(ORDER + 1) * program.contact_table.work,
         stiffness=program.globals.stiffness,
     )
     features = _add_features(arena, engine, program, bodies, structs)
     freedoms = _add_freedoms(arena, engine, program, bodies, structs)
     pairs = _add_pairs(arena, engine, program)
     size = min(freedoms, MAX_FREEDOMS)
-    rows = capacity * program.contact_rows
+    rows = capacity * program.contact_table.rows
     limit = min(MAX_SCRATCH, (5 * freedoms + rows) * size) + 7 * freedoms
     assign(engine, floats=arena.floats(limit), floats_limit=limit)
     assign(engine, ints=arena.ints(4 * freedoms + capacity + rows))
@@ -120,9 +120,9 @@ def _add_freedoms(
 def _add_pairs(arena: Arena, engine: Any, program: Program) -> NDArray[Any]:
     """The first half are the pairs that last, and the second the touches of one review."""
     count, blocks = 2 * engine.capacity, program.blocks
-    height, width = program.contact_rows, program.contact_columns
+    height, width = program.contact_table.rows, program.contact_table.columns
     pairs, rows = arena.table(layout.Pair, count), arena.table(layout.Row, count, height)
-    grips = arena.table(layout.FrictionState, count, program.contact_frictions)
+    grips = arena.table(layout.FrictionState, count, program.contact_table.frictions)
     pairs["index"] = np.arange(count)
     for name, table in (("rows", rows), ("grips", grips)):
         pairs[name] = address(table) + table.itemsize * table.shape[1] * np.arange(count)

@@ -184,6 +184,7 @@ class Pair(Struct):
     blamed: int  # for a failure
     # In its island
     island: int
+    rank: int  # of that island, in the step before
     places: Array[int]  # of each column
     push: Array[float]  # the generalised force of a unit normal force
     # While it is listed

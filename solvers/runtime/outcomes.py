@@ -62,8 +62,9 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         Status.STEP_COLLAPSED: f"the step has collapsed in {where}; "
         "the solution blows up here, or its flow is singular.",
         Status.STALLED: "the steps have become so short that time all but stands still. The flow "
-        "may jump here, as friction written -u/sqrt(u^2 + w^2) does at rest; declare that as a "
-        "contact. If the motion really is so fast, raise solver.max_steps.",
+        "may jump here, as friction written -u/sqrt(u^2 + w^2) does at rest, or a body may lie in "
+        "the corner of a curve; declare that as a contact for each face. If the motion really is "
+        "so fast, raise solver.max_steps.",
         Status.STIFF: "the problem is stiff, so this solver needs very short steps; use radau.",
         Status.TOO_MANY_STEPS: f"the budget of {c.max_steps:,} steps is spent; raise "
         "solver.max_steps, take longer steps, or use radau if the problem is stiff.",
@@ -95,7 +96,7 @@ def _no_answer(world: World, bodies: tuple[str, ...]) -> str:
     blamed = pairs[same_half & (pairs["blamed"] > 0) & (pairs["island"] == culprit["island"])]
     if c.status == Status.PAINLEVE or not len(blamed):
         blamed = pairs[c.detail : c.detail + 1]
-    table = world.program.contact_table
+    table = world.program.contact_table.table
     places = sorted({(int(at) - address(table)) // sizeof(table[0]) for at in blamed["contact"]})
     names = " and ".join(dict.fromkeys(world.program.contacts[i].name for i in places))
     names += f" of {bodies[c.culprit]}" if bodies[c.culprit] else ""

@@ -1,13 +1,10 @@
 """A model as the kernel's tables, with its expressions compiled to machine code."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
-
-import numpy as np
-import sympy
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import (
@@ -16,9 +13,7 @@ from ...core.model import (
     OTHER,
     PRESSED,
     TIME,
-    Contact,
     Coupling,
-    Expr,
     Inertia,
     Kind,
     Mode,
@@ -27,18 +22,25 @@ from ...core.model import (
     Timed,
     Transition,
 )
-from ..codegen.contacts import ContactCode, acceleration, displacement, mass_code, pair_variables
-from ..codegen.llvm import Module
-from ..codegen.native import Library
+from ..codegen.contacts import acceleration, displacement, mass_code
 from ..codegen.pulses import arguments
 from ..codegen.scope import Code, Row, Scope, Variables, table
 from ..codegen.sliding import Surface
 from ..codegen.smoothing import Smoothed
-from ..codegen.switches import MEMORY, SWITCH, Flip, Located, moving_names, require_smooth
+from ..codegen.switches import (
+    MEMORY,
+    SWITCH,
+    Flip,
+    Located,
+    moving_names,
+    moving_names_of,
+    require_smooth,
+)
 from . import constants, tables
 from .backwards import mirrored, mirrored_values
-from .contacts import LAWS, contact_events, friction_events, tie_of
-from .library import Arena, assign
+from .contacts import LAWS, ContactTable, series_in
+from .library import assign
+from .linker import Linker
 
 _PROGRAMS: WeakKeyDictionary[Model, dict[tuple[int, int], "Program"]] = WeakKeyDictionary()
 _LOCK = threading.Lock()
@@ -68,26 +70,18 @@ class Program:
         The kind and the name of each row of `modes`.
     work, flow_work, transitions, outputs
         The most that any compiled function or mode needs of the world's arrays. So are the others
-        whose names end in work, rows, columns and frictions.
+        whose names end in work.
     """
 
     def __init__(self, model: Model, blocks: int, sense: int) -> None:
         self.blocks, self.sense = blocks, sense
         self.law, self.declared, self.settled = LAWS[model.impacts], model.declared, model.settled
         self.parameters = (TIME.name, *(parameter.name for parameter in model.parameters))
-        self.labels: tuple[str, ...] = ()
-        self.events: set[str] = set()
-        self.work = self.flow_work = self.contact_work = self.mass_work = self.transitions = 0
-        self.contact_rows = self.contact_columns = self.contact_frictions = self.outputs = 0
+        self.flow_work = self.mass_work = self.transitions = self.outputs = 0
         self.surface_work = -1
-        self.contacts_move = False
-        self._arena = Arena()
-        self._module = Module(blocks - 1)
-        self._unlinked: list[tuple[Any, str, str]] = []
+        self.linker = Linker(blocks - 1)
         self._flows: list[Code] = []
         self._unrolled: set[tuple[int, int]] = set()
-        self._contact_labels: dict[str, int] = {}
-        self._contact_scopes: dict[tuple[Any, ...], Scope] = {}
 
         processes = [c.impact.kind for c in model.contacts if isinstance(c.impact, Process)]
         self.index = {kind: i for i, kind in enumerate(dict.fromkeys([*model.kinds, *processes]))}
@@ -97,30 +91,36 @@ class Program:
         self.families = list(
             dict.fromkeys(f for contact in self.contacts for f in contact.features)
         )
-        self._smoothed = [self._smooth(kind) for kind in self.index]
-        self.kinds = [_with_engine(smoothed) for smoothed in self._smoothed]
+        self.smoothed = [self._smooth(kind) for kind in self.index]
+        self.kinds = [_with_engine(smoothed) for smoothed in self.smoothed]
         self.rows = [Row(kind, blocks) for kind in self.kinds]
         self.speed_columns: list[list[int]] = []
-        self._scopes = [self._scope([kind]) for kind in self.index]
+        self._scopes = [self.scope([kind]) for kind in self.index]
         self.named_modes = [(i, name) for i, kind in enumerate(self.kinds) for name in kind.modes]
         self._mode_indices = {named: i for i, named in enumerate(self.named_modes)}
 
-        self.modes = self._arena.array(tables.Mode, len(self.named_modes))
-        self.jets = self._arena.ints(len(self.modes), constants.ORDER + 1)
-        self.kind_table = self._arena.array(tables.Kind, len(self.kinds))
-        self.contact_table = self._arena.array(tables.Contact, len(self.contacts))
+        self.modes = self.linker.arena.array(tables.Mode, len(self.named_modes))
+        self.jets = self.linker.arena.ints(len(self.modes), constants.ORDER + 1)
+        self.kind_table = self.linker.arena.array(tables.Kind, len(self.kinds))
         self._timed_kinds: set[int] = set()
         for index in range(len(self.kinds)):
             self._add_kind(index)
-        for index in range(len(self.contacts)):
-            self._add_contact(index)
+        self.contact_table = ContactTable(self)
+        self._timed_kinds |= self.contact_table.timed_kinds
         for index in range(len(self.named_modes)):
             self._add_mode(index)
         self.couplings = {coupling: self._add_coupling(coupling) for coupling in model.couplings}
-        self.globals = self._arena.new(tables.Globals)
+        self.globals = self.linker.arena.new(tables.Globals)
         if model.impacts == "hertz":
-            self._point(self.globals, stiffness=self._scopes[0].numbers(CONTACT_STIFFNESS.symbol))
-        self._link()
+            self.linker.point(
+                self.globals, stiffness=self._scopes[0].numbers(CONTACT_STIFFNESS.symbol)
+            )
+        self.linker.link()
+        self.labels, self.events, self.work = (
+            self.linker.labels,
+            self.linker.events,
+            self.linker.work,
+        )
 
     def mode_index(self, kind: int, name: str) -> int:
         if (kind, name) not in self._mode_indices:
@@ -136,9 +136,8 @@ class Program:
         if (mode, order) not in self._unrolled:
             self._unrolled.add((mode, order))
             flow = self._flows[mode]
-            if text := self._module.jet_text(flow.values, flow.term, flow.work, order):
-                library = self._arena.keep(Library(text, lambda: text))
-                self.jets[mode, order] = library.address("jet")
+            if text := self.linker.module.jet_text(flow.values, flow.term, flow.work, order):
+                self.jets[mode, order] = self.linker.compiled(text).address("jet")
 
     def remembered(self, kind: int) -> list[str]:
         """The names of a kind's memory that its events can change."""
@@ -157,57 +156,18 @@ class Program:
         ):
             kind = replace(kind, inertia=None)
         kind = mirrored(kind) if self.sense < 0 else kind
-        shared = [expr for contact in own for expr in _series_in(contact)]
+        shared = [expr for contact in own for expr in series_in(contact)]
         if kind.inertia:
             shared += [*kind.inertia.matrix.values(), *kind.inertia.kinematics.values()]
         return Smoothed(kind, shared)
 
-    def _scope(self, kinds: Iterable[Kind], extra: Variables | None = None) -> Scope:
+    def scope(self, kinds: Iterable[Kind], extra: Variables | None = None) -> Scope:
         variables = dict(table("p", self.parameters, self.blocks))
         inputs = []
         for kind, array, prefix in zip(kinds, "ab", ("", OTHER), strict=False):
             variables |= self.rows[self.index[kind]].variables(array, prefix)
             inputs += [prefix + symbol.name for symbol in self.kinds[self.index[kind]].inputs]
-        return Scope(self._module, {**variables, **(extra or {})}, inputs)
-
-    def _label(self, name: str, *, event: bool = True) -> int:
-        self.labels += (name,)
-        if event:
-            self.events.add(name)
-        return len(self.labels) - 1
-
-    def _labels_of(self, contact: Contact, names: dict[str, str | None]) -> dict[str, int]:
-        """The features of a body share their labels, whereas each cushion has its own."""
-        labels = self._contact_labels if contact.features else {}
-        for name in names.values():
-            if name is not None and name not in labels:
-                labels[name] = self._label(name)
-        return {field: labels.get(name or "", -1) for field, name in names.items()}
-
-    def _point(self, struct: Any, **functions: str | None) -> None:
-        """Give a structure the addresses of functions, once they are compiled."""
-        self._unlinked += [(struct, field, name) for field, name in functions.items() if name]
-
-    def _link(self) -> None:
-        text = self._module.text()
-        library = self._arena.keep(Library(text, lambda: text))
-        for struct, field, name in self._unlinked:
-            assign(struct, **{field: library.address(name)})
-        self._unlinked.clear()
-
-    def _formula(self, code: Code) -> Any:
-        self.work = max(self.work, code.work)
-        formula = self._arena.new(
-            tables.Formula,
-            polynomial_degree=code.polynomial_degree,
-            degree=code.degree,
-            loaded=code.loaded,
-        )
-        self._point(formula, values=code.values, term=code.term, polynomial=code.polynomial)
-        return formula
-
-    def _ints(self, values: Iterable[int]) -> Any:
-        return self._arena.keep(np.array(list(values), dtype=np.int64))
+        return Scope(self.linker.module, {**variables, **(extra or {})}, inputs)
 
     def _add_kind(self, index: int) -> None:
         kind, row, scope = self.kinds[index], self.rows[index], self._scopes[index]
@@ -229,15 +189,15 @@ class Program:
             first_obstacle=min(own, default=0),
             end_obstacle=max(own, default=-1) + 1,
             rests=kind.rests,
-            shares=len(self._smoothed[index].shares),
+            shares=len(self.smoothed[index].shares),
         )
         if kind.choices:
             choices = [(test, self.mode_index(index, name)) for test, name in kind.choices]
-            self._point(struct, choose=scope.choice(choices))
+            self.linker.point(struct, choose=scope.choice(choices))
         if kind.extent:
             x, y, radius = kind.extent
             assign(struct, across=row.columns[x.name][0], along=row.columns[y.name][0])
-            self._point(struct, radius=scope.numbers(radius))
+            self.linker.point(struct, radius=scope.numbers(radius))
         if kind.orientation is not None:
             assign(struct, turns=1, quaternion=row.columns[kind.orientation.name][0])
         speeds = kind.inertia.speeds if kind.inertia else ()
@@ -246,7 +206,7 @@ class Program:
             self._add_inertia(index, kind.inertia)
 
     def _add_inertia(self, index: int, inertia: Inertia) -> None:
-        smooth, scope = self._smoothed[index].expr, self._scopes[index]
+        smooth, scope = self.smoothed[index].expr, self._scopes[index]
         matrix = {place: smooth(entry) for place, entry in inertia.matrix.items()}
         kinematics = {key: smooth(rate) for key, rate in inertia.kinematics.items()}
         code = mass_code(replace(inertia, matrix=matrix, kinematics=kinematics), scope)
@@ -261,11 +221,11 @@ class Program:
             implicit=inertia.implicit,
             diagonal=all(i == j for i, j in code.places),
             mass_count=len(code.places),
-            mass_rows=self._ints(i for i, _ in code.places),
-            mass_columns=self._ints(j for _, j in code.places),
-            momentum=self._formula(code.momentum),
+            mass_rows=self.linker.ints(i for i, _ in code.places),
+            mass_columns=self.linker.ints(j for _, j in code.places),
+            momentum=self.linker.formula(code.momentum),
         )
-        self._point(struct, mass=code.mass, displace=code.displace)
+        self.linker.point(struct, mass=code.mass, displace=code.displace)
 
     def _add_mode(self, index: int) -> None:
         kind, name = self.named_modes[index]
@@ -276,15 +236,15 @@ class Program:
         self._flows.append(flow)
         self.flow_work = max(self.flow_work, flow.work)
         self.transitions = max(self.transitions, len(mode.transitions))
-        transitions = self._arena.array(tables.Transition, len(mode.transitions))
+        transitions = self.linker.arena.array(tables.Transition, len(mode.transitions))
         for transition, struct in zip(mode.transitions, transitions, strict=True):
             self._add_transition(index, transition, struct)
         bounded, surfaces = self._arguments(kind, mode), self._surfaces(kind, _surfaces_of(mode))
         ends = constants.Status.ENDED if mode.ending else 0
         struct = assign(
             self.modes[index],
-            label=self._label(mode.shown_as or name, event=False),
-            flow=self._formula(flow),
+            label=self.linker.label(mode.shown_as or name, event=False),
+            flow=self.linker.formula(flow),
             jets=self.jets[index],
             transitions=transitions,
             transition_count=len(transitions),
@@ -299,12 +259,12 @@ class Program:
         )
         if mode.zeno:
             target = self.mode_index(kind, mode.zeno.to)
-            zeno = self._arena.new(
-                tables.Transition, target=target, label=self._label("zeno"), acts=1
+            zeno = self.linker.arena.new(
+                tables.Transition, target=target, label=self.linker.label("zeno"), acts=1
             )
-            self._point(zeno, reset=scope.assignments(mode.zeno.reset))
+            self.linker.point(zeno, reset=scope.assignments(mode.zeno.reset))
             assign(struct, zeno=zeno, has_zeno=1)
-        self._point(struct, entry=scope.assignments(mode.entry))
+        self.linker.point(struct, entry=scope.assignments(mode.entry))
 
     def _arguments(self, kind: int, mode: Mode) -> Any:
         scope, inputs = self._scopes[kind], {symbol.name for symbol in self.kinds[kind].inputs}
@@ -314,24 +274,27 @@ class Program:
             for argument in arguments([*mode.flow.values(), *(t.guard for t in mode.transitions)])
             if (names := scope.names_in(argument.expr)) & moving and not names & inputs
         ]
-        structs = self._arena.array(tables.Argument, len(found))
+        structs = self.linker.arena.array(tables.Argument, len(found))
         for argument, struct in zip(found, structs, strict=True):
-            assign(struct, value=self._formula(scope.guard(argument.expr)))
+            assign(struct, value=self.linker.formula(scope.guard(argument.expr)))
             assign(struct, sampled_only=argument.sampled_only, divides=argument.divides)
-            self._point(struct, bounds=scope.numbers(argument.low, argument.high))
+            self.linker.point(struct, bounds=scope.numbers(argument.low, argument.high))
         return structs
 
     def _surfaces(self, kind: int, surfaces: Sequence[Surface]) -> Any:
-        structs, columns = self._arena.array(tables.Surface, len(surfaces)), self.rows[kind].columns
+        structs, columns = (
+            self.linker.arena.array(tables.Surface, len(surfaces)),
+            self.rows[kind].columns,
+        )
         for surface, struct in zip(surfaces, structs, strict=True):
             code = self._scopes[kind].series(surface.value)
             self.surface_work = max(self.surface_work, code.work)
             assign(
                 struct,
-                value=self._formula(code),
+                value=self.linker.formula(code),
                 share=columns[surface.share.name][0],
                 slides=columns[surface.slides.name][0],
-                label=self._label(f"{SWITCH}{surface.name} = 0", event=False),
+                label=self.linker.label(f"{SWITCH}{surface.name} = 0", event=False),
             )
         return structs
 
@@ -345,10 +308,10 @@ class Program:
         slides = [s.slides.name for s in _surfaces_of(mode) if flips and s.guard == guard]
         assign(
             struct,
-            guard=self._formula(scope.guard(guard)),
+            guard=self.linker.formula(scope.guard(guard)),
             direction=transition.direction,
             target=constants.CHOOSE if to is None else self.mode_index(kind, to),
-            label=self._label(transition.name, event=not transition.silent),
+            label=self.linker.label(transition.name, event=not transition.silent),
             eager=transition.eager,
             silent=transition.silent,
             steers=bool(steers) and not transition.silent,
@@ -361,136 +324,22 @@ class Program:
             timed=TIME.name in watched,
             slides=self.rows[kind].columns[slides[0]][0] if slides else -1,
         )
-        self._point(
+        self.linker.point(
             struct,
             noise=scope.noise(guard),
             variation=scope.variation(guard) if self.blocks > 1 else None,
-            condition=_condition(scope, transition.condition),
+            condition=scope.condition(transition.condition),
             reset=scope.assignments(transition.reset),
         )
-
-    def _add_contact(self, index: int) -> None:
-        contact, struct = self.contacts[index], self.contact_table[index]
-        kinds, families = [self.index[kind] for kind in contact.kinds], contact.features
-        key = contact.kinds, families
-        if key not in self._contact_scopes:
-            variables = pair_variables(contact, self.blocks)
-            self._contact_scopes[key] = self._scope(contact.kinds, variables)
-        scope = self._contact_scopes[key]
-        assign(
-            struct,
-            index=index,
-            first_kind=kinds[0],
-            second_kind=(*kinds, -1)[1],
-            ordered=contact.ordered,
-            first_family=self.families.index(families[0]) if families else -1,
-            second_family=self.families.index(families[1]) if families[1:] else -1,
-            slack=contact.slack,
-        )
-        if contact.tie == "apart":
-            assign(struct, gap=self._formula(Code(scope.numbers(contact.gap), "", 0)))
-        else:
-            self._add_rows(self._smooth_contact(contact), struct, scope)
-
-    def _add_rows(self, contact: Contact, struct: Any, scope: Scope) -> None:
-        kinds = [self.index[kind] for kind in contact.kinds]
-        code = ContactCode(contact, [self.kinds[kind] for kind in kinds], scope)
-        series = {"speeds": code.speeds(), "springs": code.springs(), "forces": code.forces()}
-        rows, columns, frictions = len(code.rows), len(code.columns), len(contact.frictions)
-        self.contact_work = max(self.contact_work, *(own.work for own in series.values()))
-        self.contact_rows = max(self.contact_rows, rows)
-        self.contact_columns = max(self.contact_columns, columns)
-        self.contact_frictions = max(self.contact_frictions, frictions)
-        self.outputs = max(
-            self.outputs, rows * columns, self.blocks * (4 + rows + 2 * frictions + columns)
-        )
-        self.contacts_move |= TIME.name in scope.names_in(contact.gap)
-        if TIME.name in code.names:
-            self._timed_kinds.update(kinds)
-        if any(name.startswith(MEMORY) for name in scope.names_among(code.rows)):
-            self.kind_table[kinds[0]].switched = 1
-        assign(
-            struct,
-            tie=tie_of(contact),
-            implied=contact.implied,
-            gap=self._formula(scope.guard(contact.gap)),
-            extents=self._extents(contact, scope),
-            extent_count=len(contact.extents),
-            rows=rows,
-            frictions=self._frictions(contact),
-            friction_count=frictions,
-            columns=columns,
-            parties=self._ints(party for party, _ in code.columns),
-            freedoms=self._ints(freedom for _, freedom in code.columns),
-            process_kind=-1,
-            **{name: self._formula(own) for name, own in series.items()},
-            **self._labels_of(contact, contact_events(contact)),
-        )
-        self._point(
-            struct,
-            variation=scope.variation(contact.gap) if self.blocks > 1 else None,
-            distance=scope.numbers(contact.distance) if contact.features else None,
-            condition=_condition(scope, contact.condition),
-            approach=code.approach(),
-            law=code.law(),
-            impact_law=code.impact_law(),
-            jacobian=code.jacobian(),
-        )
-        self._add_own_law(contact, struct, scope)
-
-    def _smooth_contact(self, contact: Contact) -> Contact:
-        if len(contact.kinds) == 2:
-            require_smooth(
-                f"the contact {contact.name}", _series_in(contact), _moving(contact.kinds)
-            )
-            return contact
-        smooth = self._smoothed[self.index[contact.kinds[0]]].expr
-        frictions = (
-            replace(
-                f,
-                slip=tuple(map(smooth, f.slip)),
-                kinetic=smooth(f.kinetic),
-                static=smooth(f.static),
-            )
-            for f in contact.frictions
-        )
-        changes = {name: smooth(getattr(contact, name)) for name in ("gap", "speed", "load")}
-        return replace(contact, frictions=tuple(frictions), **changes)
-
-    def _extents(self, contact: Contact, scope: Scope) -> Any:
-        structs = self._arena.array(tables.Extent, len(contact.extents))
-        for extent, struct in zip(contact.extents, structs, strict=True):
-            assign(struct, guard=self._formula(scope.guard(extent)))
-            self._point(struct, variation=scope.variation(extent) if self.blocks > 1 else None)
-        return structs
-
-    def _frictions(self, contact: Contact) -> Any:
-        structs, first = self._arena.array(tables.Friction, len(contact.frictions)), 1
-        for friction, struct in zip(contact.frictions, structs, strict=True):
-            labels = self._labels_of(contact, friction_events(contact, friction))
-            assign(struct, first=first, size=len(friction.slip), **labels)
-            first += len(friction.slip)
-        return structs
-
-    def _add_own_law(self, contact: Contact, struct: Any, scope: Scope) -> None:
-        if isinstance(process := contact.impact, Process):
-            assign(struct, process_kind=self.index[process.kind])
-            own = self.rows[self.index[process.kind]].variables("c")
-            del own[PRESSED.name], own[GRIP.name]
-            scope = self._scope(contact.kinds, own)
-            self._point(struct, process_start=scope.assignments(process.start) or scope.numbers())
-        finish = process.finish if isinstance(process, Process) else process
-        if finish is not None:
-            self._point(struct, impact=scope.assignments(finish) or scope.numbers())
 
     def _add_coupling(self, coupling: Coupling) -> tuple[Any, int]:
         """Its load, and the width of the work array that each link needs."""
         place = f"the coupling {coupling.name}"
-        require_smooth(place, coupling.load.values(), _moving(coupling.kinds))
+        require_smooth(place, coupling.load.values(), moving_names_of(coupling.kinds))
         constants = table("c", [symbol.name for symbol in coupling.constants], self.blocks)
         values = mirrored_values(coupling.load) if self.sense < 0 else coupling.load
-        load = self._scope(coupling.kinds, constants).loads(values)
-        return self._formula(load), load.work
+        load = self.scope(coupling.kinds, constants).loads(values)
+        return self.linker.formula(load), load.work
 
 
 def _with_engine(smoothed: Smoothed) -> Kind:
@@ -506,13 +355,6 @@ def _with_engine(smoothed: Smoothed) -> Kind:
     return replace(kind, inputs=inputs, memory=(*kind.memory, GRIP))
 
 
-def _series_in(contact: Contact) -> Iterator[Expr]:
-    """The expressions of a contact that are expanded in time."""
-    yield from (contact.gap, contact.speed, contact.load)
-    for friction in contact.frictions:
-        yield from (*friction.slip, friction.kinetic, friction.static)
-
-
 def _surfaces_of(mode: Mode) -> Sequence[Surface]:
     return getattr(mode, "surfaces", ())
 
@@ -526,12 +368,3 @@ def _past(transition: Transition) -> constants.Past:
         return constants.Past.FIRES
     quiet = transition.silent or isinstance(transition, Timed) or not _acts(transition)
     return constants.Past.WAITS if quiet else constants.Past.WARNS
-
-
-def _condition(scope: Scope, condition: Expr) -> str | None:
-    return None if condition is True or condition is sympy.true else scope.numbers(condition)
-
-
-def _moving(kinds: Iterable[Kind]) -> frozenset[str]:
-    pairs = zip(("", OTHER), kinds, strict=False)
-    return frozenset(prefix + name for prefix, kind in pairs for name in moving_names(kind))

@@ -26,7 +26,7 @@ class Recorder:
         c, self._arena = world.c, Arena()
         self._record, self._derivatives = world.record, c.blocks - 1
         self._states = c.largest // c.blocks
-        pairs, rows = world.engine.capacity, world.program.contact_rows
+        pairs, rows = world.engine.capacity, world.program.contact_table.rows
         self._world = world
         # Beyond each limit there is room for the largest single action, and the end of the run.
         events = EVENTS + 5 * pairs + 8

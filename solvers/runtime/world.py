@@ -79,11 +79,11 @@ class World:
             layout.World,
             kinds=program.kind_table,
             modes=program.modes,
-            contacts=program.contact_table,
+            contacts=program.contact_table.table,
             first_pair=sum(len(contact.kinds) == 1 for contact in program.contacts),
             contact_count=sum(contact.tie != "apart" for contact in program.contacts),
             checked_count=len(program.contacts),
-            contacts_move=program.contacts_move,
+            contacts_move=program.contact_table.move,
             blocks=blocks,
             parameters=self.parameters,
             parameter_count=len(program.parameters),
@@ -94,7 +94,9 @@ class World:
             stale=arena.ints(count),
             delay=arena.floats(blocks),
             kinks=self.kinks,
-            out=arena.floats(max(largest + blocks, program.outputs) + 2),
+            out=arena.floats(
+                max(largest + blocks, program.outputs, program.contact_table.outputs) + 2
+            ),
             work=arena.floats(ORDER + 1, program.work),
             guard=arena.floats(ORDER + 2),
             shifted=arena.floats(ORDER + 2),
@@ -285,7 +287,9 @@ class World:
         """The world for impacts that are processes, if any."""
         program = self.program
         kinds = list(program.index)
-        processes = [kinds[c.process_kind] for c in program.contact_table if c.process_kind >= 0]
+        processes = [
+            kinds[c.process_kind] for c in program.contact_table.table if c.process_kind >= 0
+        ]
         if not processes or kinds[self.kinds[0]] in processes:
             return None
         inner = World(program, [Body("", processes[0])])

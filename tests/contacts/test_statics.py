@@ -95,6 +95,35 @@ def test_a_ball_rolls_out_of_a_groove(solver):
     assert run.forces.normal.min() > -1e-7
 
 
+@pytest.fixture(scope="module")
+def rod():
+    """Upright against a wall, its top does not slide at first order as its foot slips away."""
+    return from_tables(
+        {
+            "t_end": 1.5,
+            "coordinates": ["x", "y", "a"],
+            "lagrangian": "(x_dot^2 + y_dot^2 + a_dot^2/3)/2 - y - 0.607*x + 1.594*t*a",
+            "contacts": {
+                "foot": {"point": ["x + sin(a)", "y - cos(a)"], "friction": 0.488},
+                "top": {"point": ["x - sin(a)", "y + cos(a)"], "normal": [1, 0], "friction": 0.913},
+            },
+            "initial": {"state": {"y": 1}},
+        }
+    )
+
+
+@both
+def test_the_top_of_a_rod_slips_once_its_foot_has(rod, solver):
+    run = stickslip.simulate(rod, solver=solver)
+    assert 0 <= first(run, "top_slip") - first(run, "foot_slip") < 0.1
+
+
+@pytest.mark.xfail(reason="a slip that begins at a higher order is seen only once it has a speed")
+def test_the_top_of_a_rod_slips_together_with_its_foot(rod):
+    run = stickslip.simulate(rod, solver="event")
+    assert first(run, "top_slip") == pytest.approx(first(run, "foot_slip"), abs=1e-3)
+
+
 BLOCK = {"t_end": 3, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
 
 

@@ -50,6 +50,10 @@ def test_a_jump_follows_the_jumps_in_its_argument(rate, integral, solver):
         ("1 - (2 if t < 3 else 0)*sign(v)", 0, 1),
         ("1 - max(3 - t, 0)*sign(v)", 1, 1.5),
         ("-2*v/abs(v)", 3, 0),
+        ("0.5 - (1 if v > 0 else 0.2)*sign(v)", 1, 0),
+        ("t - min(max(2*sign(v), -1), 1)^3", 0, 4.5),
+        ("t - sign(v)*(1 + 2*sign(exp(t)*v))", 0, 0.5),
+        ("t/8 - (1 + tooth(abs(v)))*sign(v)", 1, 0),
         ("t/4 - (0.3 if v != 0 else 2)*sign(v)", 0.1, 0),
     ],
 )
@@ -98,6 +102,34 @@ def test_friction_as_a_sign_is_that_of_a_contact(solver):
         assert ours == pytest.approx(theirs, abs=1e-5), values
 
 
+@both
+@pytest.mark.parametrize("ground", [0, 1])
+def test_a_block_on_a_block_with_signs_is_that_with_contacts(ground, solver):
+    names = {"f": 0.5, "k": 0.5, "h": 0.0, "push": 1.0}
+    slips = {"f": "x_dot", "k": "x_dot - y_dot", "h": "y_dot"}
+    lower, between, upper = (f"{mu}*sign({slip})" for mu, slip in slips.items())
+    flow = {"x": "x_dot", "y": "y_dot", "x_dot": f"push*sin(1.3*t) - x - {lower} - {between}"}
+    flow["y_dot"] = f"{between} - y" + f" - {upper}" * ground
+    signed = from_equations(flow, dict.fromkeys(flow, 0), parameters=names, t_end=15)
+    declared = from_tables(
+        {
+            "t_end": 15,
+            "coordinates": ["x", "y"],
+            "lagrangian": "(x_dot^2 + y_dot^2 - x^2 - y^2)/2 + push*sin(1.3*t)*x",
+            "contacts": {
+                f"{k}_pad": {"load": 1, "slip": v, "friction": k} for k, v in slips.items()
+            },
+            "parameters": names,
+        }
+    )
+    rng = np.random.default_rng(0)
+    for _ in range(6):
+        values = dict(zip(names, rng.uniform(0, [1, 1, ground, 2]), strict=True), x=rng.normal())
+        ours = simulate(signed.with_values(values), solver=solver).summary()["state"]
+        theirs = simulate(declared.with_values(values), solver="event").summary()["state"]
+        assert ours == pytest.approx(theirs, abs=1e-5), values
+
+
 def test_chatter_that_no_event_marks_is_diagnosed():
     flow = {"u": "-2*u/sqrt(u^2 + w^2)", "w": "-2*w/sqrt(u^2 + w^2)"}
     with pytest.raises(SolverError, match=r"t = 2\.5.*declare that as a contact"):
@@ -119,6 +151,23 @@ def test_a_tank_fires_when_it_is_empty(rate, time, solver):
     scenario = from_equations({"h": rate}, {"h": 1}, transitions=[empty], t_end=2.5 * time)
     times = simulate(scenario, solver=solver).events.time.values
     assert times == pytest.approx([time, 2 * time], abs=1e-6 if solver == "event" else 1e-3)
+
+
+def test_two_tanks_level_off_and_one_fills_again():
+    through = "sign(a - b)*sqrt(abs(a - b))"
+    flow = {"a": f"-{through}", "b": through, "h": "0.26*Heaviside(t - 4) - 1.01*sqrt(max(h, 0))"}
+    state = end(flow, {"a": 1, "b": 0, "h": 1}, 20, "event")
+    assert (state["a"], state["b"]) == pytest.approx((0.5, 0.5), abs=1e-8)
+    assert state["h"] == pytest.approx((0.26 / 1.01) ** 2)
+
+
+def test_a_bounce_that_a_sign_flips_with_does_not_leak():
+    bounce = Transition("bounce", "x", -1, reset={"v": "-v/2"})
+    flight = Mode(
+        {"x": "v", "v": "-1 - 0.3*sign(v)"}, [bounce], zeno=Zeno("rest", {"x": 0, "v": 0})
+    )
+    scenario = from_equations({"flight": flight, "rest": Mode()}, {"x": 1, "v": 0}, t_end=10)
+    assert simulate(scenario, solver="lsoda").summary()["state"] == {"x": 0, "v": 0}
 
 
 @pytest.mark.parametrize("solver", ["event", "dop853"])
