@@ -1,7 +1,7 @@
 """Warm speed beside SciPy and heyoka, on a smooth problem and on one with impacts.
 
     pip install --only-binary :all: heyoka
-    python benchmarks/integrators.py [double-pendulum] [spring-pendulum] [bounces]
+    python benchmarks/integrators.py [double-pendulum] [[polar-]spring-pendulum] [bounces]
 
 All solvers get the catalogue's own equations. Times are the least CPU time over interleaved rounds.
 `event` starts at the peer's tolerance, which is tightened until its error is no larger.
@@ -161,6 +161,15 @@ def spring_pendulum() -> tuple[Problem, Any, list[Target]]:
     )
 
 
+def polar_spring_pendulum() -> tuple[Problem, Any, list[Target]]:
+    """The like in its length and angle, where the series has more sums and no root."""
+    flow = {"r": "u", "a": "w", "u": "r*w^2 + g*cos(a) - k*(r - 1)", "w": "-(2*u*w + g*sin(a))/r"}
+    start, parameters = {"r": 1.2, "a": 0.7, "u": 0, "w": 0}, {"g": 9.81, "k": 40}
+    problem = Problem(stickslip.from_equations(flow, start, parameters=parameters, t_end=100))
+    truth = with_heyoka(problem, 1e-19, np.longdouble)()
+    return problem, truth, [Target("event", "heyoka", 1, 1e-15)]
+
+
 def bounces() -> tuple[Problem, Any, list[Target]]:
     """Up to the top of the flight after the last bounce. The truth is the closed form."""
     scenario = stickslip.load("bouncing-ball", {"e": RESTITUTION})
@@ -212,6 +221,7 @@ if __name__ == "__main__":
     problems = {
         "double-pendulum": double_pendulum,
         "spring-pendulum": spring_pendulum,
+        "polar-spring-pendulum": polar_spring_pendulum,
         "bounces": bounces,
     }
     for name in sys.argv[1:] or problems:

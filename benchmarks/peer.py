@@ -9,6 +9,7 @@ Benchmarks import `simulate`. It starts this file in that interpreter and exchan
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -37,9 +38,9 @@ def simulate(
 ) -> dict[str, Any]:
     """pooltool's results for `shots`, with `parameters` under their carom names.
 
-    The keys are ``seconds`` (CPU time of simulating alone, after a warm-up), ``import_seconds``,
-    and for each shot its count of ``events``, each ball's ``final`` x and y, and its ``paths``:
-    each ball's x and y at `times`.
+    The keys are ``seconds`` (CPU time of simulating alone, after a warm-up), ``median_seconds``
+    of one shot, ``import_seconds``, and for each shot its count of ``events``, each ball's
+    ``final`` x and y, and its ``paths``: each ball's x and y at `times`.
     """
     if not available():
         sys.exit(f"Set {VARIABLE} to a Python that has pooltool; see {Path(__file__).name}.")
@@ -115,10 +116,11 @@ def _work(
     # The first pass compiles whatever these shots need; only the second is timed.
     for _ in range(2):
         systems = [_system(shot, parameters) for shot in shots]
-        start = time.process_time()
+        each = []
         for system in systems:
+            start = time.process_time()
             pooltool.simulate(system, engine, inplace=True)
-        seconds = time.process_time() - start
+            each.append(time.process_time() - start)
 
     def place(state: Any) -> list[float]:
         return [state.rvw[0, 1], parameters["width"] - state.rvw[0, 0]]
@@ -128,7 +130,8 @@ def _work(
         return [place(state) for state in states]
 
     return {
-        "seconds": seconds,
+        "seconds": sum(each),
+        "median_seconds": statistics.median(each),
         "import_seconds": import_seconds,
         # The first and the last entry only mark the ends of the shot.
         "events": [len(system.events) - 2 for system in systems],

@@ -67,8 +67,8 @@ def speed() -> None:
         print(f"  two cores  {one / two:8.2f} times as many shots a second")
         if peer.available():
             theirs = peer.simulate(for_peer(sample), scenario.parameters, name)
-            peer_each, peer_events = theirs["seconds"] / PEER_SHOTS, np.mean(theirs["events"])
-            print(f"  pooltool   {peer_each * 1e6:8.1f} us a shot, {peer_events:.1f} events")
+            peer_each, peer_events = theirs["median_seconds"], np.mean(theirs["events"])
+            print(f"  pooltool   {peer_each * 1e6:8.1f} us a median shot, {peer_events:.1f} events")
             print(f"  ratio      {peer_each / each:8.0f}")
 
 
