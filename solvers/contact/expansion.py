@@ -15,7 +15,7 @@ from .islands import pair_in, partition
 from .linear import clear
 from .margins import give_way, turn_slips
 from .news import RESTING, update_body
-from .pairs import read_speeds
+from .pairs import read_speeds, slip_speed
 from .sliding import solve_order
 
 ROUNDING, DRIFT = 1e-13, 1e-10
@@ -89,7 +89,21 @@ def _remove_drift(world: World) -> bool:
     if moved > 0:
         prepare(world, False)
     world.jumped |= moved > DRIFT
-    return True
+    return not (moved > 0 and _stops_a_slip(world))
+
+
+@kernel
+def _stops_a_slip(world: World) -> bool:
+    """Contacts that have just closed can leave a slip in a plane without speed, or direction."""
+    found = False
+    for i in range(world.group.pair_count):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        for g in range(pair.contact.friction_count if pair.pressed else 0):
+            turning = pair.grips[g].status == Grip.SLIPPING and pair.contact.frictions[g].size > 1
+            if turning and slip_speed(pair, g) == 0:
+                found, pair.due, pair.grips[g].ended = True, 1, 1
+                ask_review(world, mover(pair))
+    return found
 
 
 @kernel

@@ -68,6 +68,17 @@ def test_a_ball_too_weak_to_start_another_rolling_stays_where_it_is(carom):
     assert run.motion.t == pytest.approx(60 * R / (2.5 * MU_SLIDE * G), abs=1e-4)
 
 
+def test_a_ball_that_is_rattled_into_a_corner_stays_there(carom):
+    white = {
+        "position": [2.74775, 1.3892499999999999],
+        "velocity": [0.02603582973617666, -0.03301415088805314],
+        "spin": [-35.75103627732898, 100.42715578594253, 97.26837524475846],
+    }
+    run = carom.run({"white": white, "yellow": {"position": [2.80925, 1.3892499999999999]}})
+    assert run.motion.status == "at_rest"
+    assert carom.balls(run)[1, 0, :2] == pytest.approx([2.84 - R, 1.42 - R], abs=1e-6)
+
+
 def test_a_masse_runs_along_the_rail_without_entering_it(carom):
     run = carom.run({"white": {"position": [0.4, R], "velocity": [1.2, 0], "spin": [90, 0, 0]}})
     assert "cushion_hold" in carom.names(run)
