@@ -199,7 +199,8 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         wait = min(wait, max(time_to_reach(world, degree, clear, wait), 1e-3 * MOMENT * world.span))
     if world.approximate and side != 0 and not transition.silent:
         note_near_miss(world, body, transition, degree, wait)
-    if heading == 0 or watch.due or not step.locates:
+    filling = transition.series_only and watch.slope > 0
+    if heading == 0 or watch.due or filling or not step.locates:
         return wait
     root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, world.roots)
     if root < wait and lead == 0 and loaded:

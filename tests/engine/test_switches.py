@@ -5,7 +5,7 @@ from math import log, pi
 import numpy as np
 import pytest
 
-from stickslip import Mode, SolverError, Transition, Zeno, from_equations, simulate
+from stickslip import Mode, SolverError, Transition, Zeno, from_equations, simulate, simulate_many
 from stickslip.experiments.loading import from_tables
 
 both = pytest.mark.parametrize("solver", ["event", "rk45"])
@@ -159,6 +159,14 @@ def test_two_tanks_level_off_and_one_fills_again():
     state = end(flow, {"a": 1, "b": 0, "h": 1}, 20, "event")
     assert (state["a"], state["b"]) == pytest.approx((0.5, 0.5), abs=1e-8)
     assert state["h"] == pytest.approx((0.26 / 1.01) ** 2)
+
+
+def test_an_empty_tank_fills_whatever_rounding_has_left_in_it():
+    flow = {"h": "inflow*Heaviside(t - 4) - a*sqrt(max(h, 0))"}
+    scenario = from_equations(flow, {"h": 1}, parameters={"a": 1, "inflow": 0.3}, t_end=40)
+    a, inflow = np.random.default_rng(1).uniform([[0.8], [0.24]], [[1.2], [0.36]], (2, 300))
+    ends = simulate_many(scenario, {"a": a, "inflow": inflow}, solver="event")
+    assert ends.h.values == pytest.approx((inflow / a) ** 2)
 
 
 def test_a_bounce_that_a_sign_flips_with_does_not_leak():
