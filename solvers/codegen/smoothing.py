@@ -98,11 +98,11 @@ def _carried_outwards(
 ) -> Assignments:
     """A flip's reset, with the new numbers of the jumps whose arguments it changes.
 
-    Such an argument may leap over many knots, or land on a boundary and stay there, as in
-    ``floor(t) % 2``. No crossing would tell of that.
+    Such an argument may leap over many knots, as in ``curve(t % 2)``, or land on a boundary and
+    stay there, as in ``sign(Max(x, 0))``. No crossing would tell of that.
     """
     changes = {symbol: sympy.sympify(value) for symbol, value in reset.items()}
-    leaping = changes.keys() & switches.leaping
+    leaping = switches.jumps | switches.steps
     for outer in switches.found.values():
         if outer.symbol in changes or (outer.is_sign and outer.symbol not in switches.jumps):
             continue
@@ -118,7 +118,6 @@ def _carried_outwards(
         elif surface:
             number = Select(surface.slides, outer.symbol, number)
         changes[outer.symbol] = number
-        leaping |= {outer.symbol} & switches.leaping
     return changes
 
 

@@ -99,8 +99,8 @@ class Switches:
         self.found: dict[Expr, _Switch] = {}
         self.jumps: set[Symbol] = set()
         """The signs at which an expression has a jump, and not just a kink."""
-        self.leaping: set[Symbol] = set()
-        """Those, and the whole parts and the curves at whose steps it has one."""
+        self.steps: set[Symbol] = set()
+        """The whole parts and the intervals of curves at whose ends it has one."""
         self.emptying: set[Expr] = set()
         """Roots whose base a transition waits to reach zero."""
         self.roots: dict[Symbol, Expr] = {}
@@ -111,7 +111,7 @@ class Switches:
 
     def copy(self) -> "Switches":
         twin = Switches(self._names)
-        twin.found, twin.jumps, twin.leaping = dict(self.found), set(self.jumps), set(self.leaping)
+        twin.found, twin.jumps, twin.steps = dict(self.found), set(self.jumps), set(self.steps)
         twin._moves, twin._smooth = self._moves, dict(self._smooth)
         return twin
 
@@ -121,7 +121,6 @@ class Switches:
         # Taken factor by factor, so that sign(x*v) knows when v sticks.
         sign = sympy.Mul(*map(self._sign_of, sympy.Mul.make_args(expr) if factors[1:] else [expr]))
         self.jumps |= sign.free_symbols
-        self.leaping |= sign.free_symbols
         return sign
 
     def smooth(self, expr: Expr) -> Expr:
@@ -167,7 +166,7 @@ class Switches:
     def _floor(self, expr: Expr) -> Expr:
         ends = lambda n: n, lambda n: n + 1
         count = self._counter(sympy.floor(expr, evaluate=False), expr, ends)
-        self.leaping.add(count)
+        self.steps.add(count)
         return count
 
     def _is_stepped(self, expr: Expr) -> bool:
@@ -188,7 +187,7 @@ class Switches:
             )
             row = self._counter(Segment(samples, x), x, ends)
             # Beyond its ends a curve is level, so even a cubic one's slope has a jump there.
-            self.leaping |= {row} if order > 0 or samples.between == "hold" else set()
+            self.steps |= {row} if order > 0 or samples.between == "hold" else set()
             return expr.within(row, self.smooth(x))
         first, last = (expr.args[0], expr.args[-1]) if expr.args else (expr, expr)
         match type(expr).__name__:

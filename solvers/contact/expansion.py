@@ -2,7 +2,7 @@
 
 from math import sqrt
 
-from ..events.groups import ask_review, mover, wake
+from ..events.groups import ask_decision, ask_review, mover, wake
 from ..events.schedule import coefficient, mark_stale
 from ..events.series import move_state, row, set_degree, shift
 from ..runtime.constants import Grip
@@ -21,7 +21,7 @@ from .sliding import solve_order
 ROUNDING, DRIFT = 1e-13, 1e-10
 """A held row's gap or speed that is worth removing; and worth restarting a classical solver for."""
 
-SINGULAR, SOON = 1e-7, 1e-11
+SINGULAR, DOUBLING = 1e-7, 1e-11
 """Forces grow without bound as friction cancels their effect, so the motion ends just before: when
 this share of the effect is left, or when they double within this share of the run."""
 
@@ -101,8 +101,8 @@ def _stops_a_slip(world: World) -> bool:
         for g in range(pair.contact.friction_count if pair.pressed else 0):
             turning = pair.grips[g].status == Grip.SLIPPING and pair.contact.frictions[g].size > 1
             if turning and slip_speed(pair, g) == 0:
-                found, pair.due, pair.grips[g].ended = True, 1, 1
-                ask_review(world, mover(pair))
+                found, pair.grips[g].ended = True, 1
+                ask_decision(world, pair)
     return found
 
 
@@ -114,9 +114,9 @@ def _holds_more(world: World) -> bool:
         pair = world.engine.pairs[world.group.pairs[i]]
         rank = world.engine.islands[pair.island].rank
         if rank > pair.rank and pair.leeway >= 0 and pair.decided != world.instant:
-            found, pair.due = True, 1
+            found = True
             give_way(world, pair)
-            ask_review(world, mover(pair))
+            ask_decision(world, pair)
         pair.rank = rank
     return found
 
@@ -141,7 +141,8 @@ def _check_paradox(world: World, island: Island) -> None:
         normal.force = normal.forces[0]
         size = normal.held * abs(normal.force) * sqrt(normal.mobility)
         largest = max(largest, size)
-        racing |= size > 100 * island.load and normal.forces[1] * SOON * world.span > normal.force
+        doubles = normal.forces[1] * DOUBLING * world.span > normal.force
+        racing |= size > 100 * island.load and doubles
         for g in range(pair.contact.friction_count if normal.held else 0):
             slips |= pair.grips[g].status in (Grip.STARTING, Grip.SLIPPING)
     if not slips:

@@ -14,15 +14,8 @@ from ..events.schedule import coefficient, fail
 from ..runtime.constants import NO_FUNCTION, ROWS, Grip, Law, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
-from .cone import (
-    KNOWN,
-    MOMENTUM,
-    SOLUTION,
-    differentiate_cone,
-    factorise_tangent,
-    open_unloaded,
-    solve_cone,
-)
+from .cone import KNOWN, MOMENTUM, SOLUTION, factorise_tangent, solve_cone
+from .cone_derivatives import differentiate_cone, open_unloaded
 from .forces import SPEEDS, add_loads
 from .islands import (
     freedom_of,

@@ -1,4 +1,4 @@
-"""Impact laws that a model gives in full, such as that of a cushion."""
+"""Impact laws that a model gives in full, in place of Newton's and Coulomb's."""
 
 from ..events.schedule import fail
 from ..events.series import set_degree

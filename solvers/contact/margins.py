@@ -7,7 +7,7 @@ nothing and the decision that follows is clear.
 
 from math import inf, sqrt
 
-from ..events.groups import ask_review, mover
+from ..events.groups import ask_decision
 from ..events.guards import guard_series, stays_clear
 from ..events.roots import leading, next_root, time_to_reach
 from ..events.saltation import time_event
@@ -92,8 +92,7 @@ def watch_pair(world: World, pair: Pair, degree: int, wait: float) -> float:
     for i in range(pair.contact.extent_count):
         wait = _watch_extent(world, pair, i, wait)
     if pair.cause != Cause.NONE:
-        pair.due = 1
-        ask_review(world, mover(pair))
+        ask_decision(world, pair)
         _widen_margin(world, pair)
     return wait
 
@@ -309,7 +308,7 @@ def _watch_gap(world: World, pair: Pair, wait: float) -> float:
 
 @kernel
 def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) -> float:
-    """Nothing enforces a row that repeats others. If it ceases to, it opens or they jam."""
+    """Nothing enforces a row that repeats others. If it ceases to, it slips, opens or jams."""
     c, row, island = world.guard, pair.rows[r], world.engine.islands[pair.island]
     early = r > 0 and _is_setting_off(world, island)
     limit = (4 * STILL if early else 0.1) * pair.stick_speed
@@ -351,7 +350,7 @@ def _watch_extent(world: World, pair: Pair, i: int, wait: float) -> float:
     contact, c = pair.contact, world.guard
     world.own = pair.data
     guard = contact.extents[i].guard
-    if stays_clear(world, guard, pair.a, pair.b, 0.0, wait):
+    if stays_clear(world, guard, pair.a, pair.b, wait):
         return wait
     degree, trust = guard_series(world, guard, pair.a, pair.b, contact.slack)
     if c[0] < -1.5 * contact.slack:

@@ -114,6 +114,12 @@ def unsettle(world: World, body: Body, reset: bool) -> None:
 
 
 @kernel
+def ask_decision(world: World, pair: Pair) -> None:
+    pair.due = 1
+    ask_review(world, mover(pair))
+
+
+@kernel
 def ask_review(world: World, body: Body) -> None:
     """Have the contacts around a body looked at, before anything is predicted."""
     engine = world.engine

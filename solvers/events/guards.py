@@ -18,6 +18,9 @@ FIRES, ACCUMULATES = 1, 2
 HELD = 1e-12
 """Signs that hold u and v also hold u - v and abs(u), to this share of what they could change."""
 
+SOONEST = 1e-3 * MOMENT
+"""The share of the run after which a guard that cannot be judged yet is looked at again."""
+
 FEW_TERMS = 8
 
 POLE = 1e-10
@@ -77,11 +80,11 @@ def _general_series(
 
 
 @kernel
-def stays_clear(world: World, guard: Formula, a: Body, b: Body, margin: float, wait: float) -> bool:
-    """Whether a few terms, checked at the end of `wait`, show that a guard stays above `margin`."""
+def stays_clear(world: World, guard: Formula, a: Body, b: Body, wait: float) -> bool:
+    """Whether a few terms, checked at the end of `wait`, show that a guard stays positive."""
     c, power, previous = world.guard, 1.0, inf
     c[0] = coefficient(world, guard, 0, a, b, world.own, world.work)
-    room = c[0] - margin
+    room = c[0]
     for k in range(1, FEW_TERMS + 1):
         if not room > 0:
             return False
@@ -161,18 +164,10 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         watch.fresh = watch.at_pole = 1
         return min(wait, 16 * pole)
     if transition.series_only:  # the root of a level that crosses zero at speed has no series there
-        trust = max(trust, 1e-3 * MOMENT * world.span)
+        trust = max(trust, SOONEST * world.span)
     wait = min(wait, trust)
 
-    side = 0 if abs(c[0]) <= band else 1 if c[0] > 0 else -1
-    moved = watch.seen == world.instant and abs(c[0] - watch.value) > 1e3 * band
-    leapt = body.flipped == world.instant and (moved if transition.flips else transition.switched)
-    watch.seen, watch.value = world.instant, c[0]
-    if watch.leaving and not (watch.fresh or leapt) and side != watch.side:
-        side = 0  # a solver's own error has put it on the side that the flow is leaving
-    elif body.instant == world.instant:  # that error outlasts the event
-        own = watch.fired and abs(abs(c[0]) - watch.residual) <= band
-        side = 0 if own or abs(abs(c[0]) - body.residual) <= band else side
+    side = _side(world, body, transition, watch, band)
     lead, heading = 0, side
     if side == 0 and transition.series_only:  # such a root crosses with a slope, or not at all
         lead = int(degree > 0 and c[1] != 0)
@@ -196,7 +191,7 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         watch.leaving &= side == 0
     elif not _judge(world, body, transition, watch, side, heading, lead, degree):
         clear = 2 * heading * guard_error(world, body, transition)
-        wait = min(wait, max(time_to_reach(world, degree, clear, wait), 1e-3 * MOMENT * world.span))
+        wait = min(wait, max(time_to_reach(world, degree, clear, wait), SOONEST * world.span))
     if world.approximate and side != 0 and not transition.silent:
         note_near_miss(world, body, transition, degree, wait)
     filling = transition.series_only and watch.slope > 0
@@ -210,6 +205,22 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
             degree -= 1
         root = just_before(c, degree, root)
     return min(wait, root)
+
+
+@inlined
+def _side(world: World, body: Body, transition: Transition, watch: Watch, band: float) -> int:
+    """The sign of the guard in `world.guard`, or 0 where only an error keeps it from zero."""
+    value = world.guard[0]
+    side = 0 if abs(value) <= band else 1 if value > 0 else -1
+    moved = watch.seen == world.instant and abs(value - watch.value) > 1e3 * band
+    leapt = body.flipped == world.instant and (moved if transition.flips else transition.switched)
+    watch.seen, watch.value = world.instant, value
+    if watch.leaving and not (watch.fresh or leapt) and side != watch.side:
+        return 0  # a solver's own error has put it on the side that the flow is leaving
+    if body.instant != world.instant:
+        return side
+    own = watch.fired and abs(abs(value) - watch.residual) <= band  # that error outlasts the event
+    return 0 if own or abs(abs(value) - body.residual) <= band else side
 
 
 @kernel

@@ -48,7 +48,7 @@ class ContactTable:
             self._add_contact(index)
 
     def _labels_of(self, contact: Contact, names: dict[str, str | None]) -> dict[str, int]:
-        """The features of a body share their labels, whereas each cushion has its own."""
+        """The features of a body share their labels, whereas other contacts have their own."""
         labels = self._labels if contact.features else {}
         for name in names.values():
             if name is not None and name not in labels:
