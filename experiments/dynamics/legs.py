@@ -14,6 +14,9 @@ from ...solvers.registry import EVENT, TOLERANCES, resolve
 from ...solvers.solve import solve
 from ..resume import Point
 
+ROUNDING = 1e-12
+"""A state that changes by less than this is held still."""
+
 
 def prepared(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
     """The scenario with the settings of its legs. The solver is `event` unless one was chosen."""
@@ -93,5 +96,6 @@ def scale_of(states: Floats) -> Floats:
     """A size for each state, against which its errors are measured, from samples in rows."""
     ranges = np.ptp(states, axis=0)
     sizes = np.maximum(ranges, 1e-4 * np.abs(states).max(axis=0))
-    scale: Floats = np.maximum(sizes, 1e-6 * sizes.max()) if sizes.any() else np.ones_like(sizes)
+    moves = sizes.max() > ROUNDING
+    scale: Floats = np.maximum(sizes, 1e-6 * sizes.max()) if moves else np.ones_like(sizes)
     return scale

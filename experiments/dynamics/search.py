@@ -11,7 +11,7 @@ from ...core.motion import Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...solvers.runtime.system import InvalidStart
 from ..resume import Point
-from .legs import accuracy, first_warnings, leg, leg_so_far, scale_of, states_along
+from .legs import ROUNDING, accuracy, first_warnings, leg, leg_so_far, scale_of, states_along
 from .returns import Section, Strobe, depends_on_time, first_returns, leg_with_returns
 from .shooting import Guess, Loop, NoReturn, Problem, newton, recentred, shoot, smooth_middle
 
@@ -67,7 +67,8 @@ def _idle(samples: Floats, error: float) -> NDArray[np.bool_]:
     """From samples of the states and of their derivatives by the start. Never all are idle."""
     scale = scale_of(samples[:, 0])
     acts = np.abs(samples[:, 1:] - np.eye(len(scale))) * scale[:, None] / scale
-    idle = (acts.max(axis=(0, 2)) < 1e-9 + 100 * error) & (np.ptp(samples[:, 0], axis=0) > 1e-12)
+    moves = np.ptp(samples[:, 0], axis=0) > ROUNDING
+    idle = (acts.max(axis=(0, 2)) < 1e-9 + 100 * error) & moves
     return np.asarray(idle & ~idle.all())
 
 

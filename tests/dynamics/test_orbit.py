@@ -75,6 +75,15 @@ def test_a_conservative_orbit_is_neutral(equations):
     assert np.isnan(study["derivatives"]["period_gradient"]).all()
 
 
+@pytest.mark.parametrize("place", [0.0, 0.2])
+def test_a_block_that_never_slips_is_one_of_a_family_of_orbits(place):
+    flow = {"x": "v", "v": "0.5*cos(t) - x - sign(v)"}
+    scenario = stickslip.from_equations(flow, {"x": place, "v": 0}, t_end=100)
+    study = stickslip.orbit(scenario, period=2 * np.pi)
+    assert multipliers(study) == pytest.approx([1, 0], abs=1e-9)
+    assert not study["stable"]
+
+
 def test_the_woodpecker_drifts_down():
     bird = stickslip.load("woodpecker")
     study = stickslip.orbit(bird)
