@@ -31,3 +31,5 @@ from .storage.study import save_study as save_study
 from .views.report import report as report
 from .views.results import plot as plot
 from .views.results import replay as replay
+
+__version__: str

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 
 import typer
 
+from .. import __version__
 from ..core.errors import ScenarioError, StickslipError
 from ..experiments.studies import STUDIES
 from .options import CLAIMS
@@ -86,9 +87,7 @@ def _app(names: Iterable[str]) -> typer.Typer:
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib import metadata
-
-        print(f"stickslip {metadata.version('stickslip')}")
+        print(f"stickslip {__version__}")
         raise typer.Exit
 
 
