@@ -28,6 +28,7 @@ from .storage.run import Run as Run
 from .storage.run import open_run as open_run
 from .storage.study import open_study as open_study
 from .storage.study import save_study as save_study
+from .views.report import findings as findings
 from .views.report import report as report
 from .views.results import plot as plot
 from .views.results import replay as replay

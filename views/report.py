@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from ..storage.files import PathLike
 from ..storage.record import record_of
+from .finding import Finding
 from .page import Page, page
 from .results import Result, image, opened, title, view_of
 from .sections import Section, amount, listed, time_unit_of
@@ -52,16 +53,29 @@ class _Part:
     note: str = ""
 
 
+def findings(result: Result | PathLike) -> list[Finding]:
+    """The sentences with which the report of a run or a study opens.
+
+    Each is a `str` that also has a `topic`, its `facts` by name, and its `numbers`, each with its
+    `value`, its `unit` and its `source` in the stored data.
+    """
+    result = opened(result)
+    sentences = view_of(result).findings(result)
+    return [each if isinstance(each, Finding) else Finding(each) for each in sentences]
+
+
 def report(result: Result | PathLike) -> Page:
     """A self-contained page for a run or a study, given as the object or the path of its file."""
     result = opened(result)
     view, record = view_of(result), record_of(result.attrs)
+    parts = list(_parts(view.sections(result)))
+    numbers = {part.title: part.number for part in parts}
     return page(
         "report.html",
         title(result),
         f"stickslip {result.attrs['kind']} \N{MIDDLE DOT} model: {record.model}",
-        findings=view.findings(result),
-        parts=list(_parts(view.sections(result))),
+        findings=[(sentence, numbers.get(sentence.see)) for sentence in findings(result)],
+        parts=parts,
         provenance=_provenance(result.attrs),
         sources={
             "The scenario's file": tomli_w.dumps(_without_long_curves(record.source or {})),

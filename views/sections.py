@@ -2,8 +2,8 @@
 
 The view of a run or a study is the module named after its kind. It has four functions of the study:
 ``figures`` and ``tables`` give what is plotted and exported, by name; ``findings`` gives the answer
-in a few sentences; and ``sections`` gives the rest of the report. A study whose runs can be
-replayed has ``takes`` too.
+in a few sentences, each a `Finding`; and ``sections`` gives the rest of the report. A study whose
+runs can be replayed has ``takes`` too.
 """
 
 import json
