@@ -23,6 +23,7 @@ from .experiments.sweeps.study import sweep as sweep
 from .models.mechanics.lagrange import lagrangian as lagrangian
 from .models.mechanics.python import from_equations as from_equations
 from .models.mechanics.touch import Touch as Touch
+from .solvers.methods.fixed.multistep import Multistep as Multistep
 from .solvers.methods.fixed.tableau import Tableau as Tableau
 from .storage.run import Run as Run
 from .storage.run import open_run as open_run

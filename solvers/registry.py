@@ -38,17 +38,19 @@ def solver_names() -> tuple[str, ...]:
 
 
 def method_of(solver: Any) -> Any:
-    """The `OdeSolver` class of a name, a Butcher tableau, or such a class."""
+    """The `OdeSolver` class of a name, of coefficients, or such a class."""
     from scipy import integrate
 
-    from .methods.fixed import METHODS, Tableau
+    from .methods.fixed import METHODS, Multistep, Tableau
 
-    if isinstance(solver, Tableau):
+    if isinstance(solver, Tableau | Multistep):
         return solver.method()
     if isinstance(solver, type) and issubclass(solver, integrate.OdeSolver):
         return solver
     if not isinstance(solver, str):
-        raise ScenarioError(f"solver is {solver!r}; give a name, a Tableau or an OdeSolver class.")
+        raise ScenarioError(
+            f"solver is {solver!r}; give a name, a Tableau, a Multistep or an OdeSolver class."
+        )
     if solver in ADAPTIVE:
         return getattr(integrate, ADAPTIVE[solver][0])
     if solver not in METHODS:

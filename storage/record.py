@@ -2,7 +2,7 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from importlib import metadata
@@ -64,6 +64,7 @@ def provenance(
     curves = {} if scenario.source else {k: own.as_table() for k, own in scenario.curves.items()}
     return {
         **({"curves": to_json(curves)} if curves else {}),
+        **method_attributes([settings.solver]),
         "format_version": FORMAT_VERSION,
         "kind": kind,
         "scenario": to_json(vars(Record.of(scenario))),
@@ -83,7 +84,24 @@ def record_of(attrs: Mapping[Any, Any]) -> Record:
 
 def settings_of(attrs: Mapping[Any, Any]) -> Settings:
     """The solver settings that the attributes of a run or study describe."""
-    return Settings(**json.loads(attrs["settings"]))
+    given = json.loads(attrs["settings"])
+    return Settings(**given | {"solver": methods_of(attrs).get(given["solver"], given["solver"])})
+
+
+def method_attributes(solvers: Iterable[Any]) -> dict[str, str]:
+    """The attribute that holds the coefficients of those solvers that were given as such."""
+    tables = [solver.as_table() for solver in solvers if hasattr(solver, "as_table")]
+    return {"methods": to_json(tables)} if tables else {}
+
+
+def methods_of(attrs: Mapping[Any, Any]) -> dict[str, Any]:
+    """Each `Tableau` and `Multistep` that the attributes of a run or study hold, by name."""
+    if "methods" not in attrs:
+        return {}
+    from ..solvers.methods.fixed import Multistep, Tableau
+
+    tables = json.loads(attrs["methods"])
+    return {own["name"]: (Multistep if "alpha" in own else Tableau)(**own) for own in tables}
 
 
 def to_json(value: Any, indent: int | None = None) -> str:

@@ -9,12 +9,13 @@ import inspect
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
-from math import inf, isfinite
+from math import inf, isfinite, ulp
 from typing import Any
 
 import numpy as np
 from scipy import integrate
 
+from ...core.errors import SolverError
 from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...core.settings import Settings
@@ -24,7 +25,9 @@ from ..runtime.library import assign
 from ..runtime.system import System
 from ..runtime.world import Halt, World
 from .dense import polynomial
+from .fixed import Stepper
 from .fixed.dense import Polynomial
+from .fixed.newton import differences
 from .flows import Flow, Linked, flow_of, memory_of, modes_of
 from .jacobian import jacobian, positions
 from .stiffness import StiffnessTest
@@ -56,6 +59,9 @@ class Driver:
         self._vector, self._rates = np.zeros((2, world.c.size))
         self._reached = self._vector.copy()
         self.evaluations = self.steps = 0
+        self.counts = {"rejected": 0, "jacobians": 0, "factorisations": 0}
+        self._solver: Any = None
+        self._times: list[float] = []
         self.stiffness = StiffnessTest(STABILITY_EDGES.get(settings.name, inf))
         self._to_the_end = True
         assign(world.step, coefficients=self._coefficients, vector=self._vector, rates=self._rates)
@@ -90,40 +96,49 @@ class Driver:
         if not np.isfinite(self._reached).all():
             raise Halt("the state is not finite; check the reset of the last event.")
         stop = _Stop()
-        integrate.solve_ivp(
-            flow,
-            (0.0, length),
-            self._reached,
-            method=_Searched,
-            t_eval=(),
-            events=stop,
-            driver=self,
-            stop=stop,
-        )
+        options = {"t_eval": (), "events": stop, "driver": self, "stop": stop}
+        try:
+            integrate.solve_ivp(flow, (0.0, length), self._reached, _Searched, **options)
+        finally:
+            if self._solver:
+                self.counts["jacobians"] += int(self._solver.njev)
+                self.counts["factorisations"] += int(self._solver.nlu)
+            self._solver = None
 
     def start_solver(self, flow: Flow, length: float) -> Any:
         def guarded(t: float, y: Floats, flow: Flow = flow) -> Floats:
             self.evaluations += 1
+            self._times.append(t)
             if t != t:  # SciPy would go on halving a step that is NaN for ever
                 raise Halt("the flow is not finite; look for a division by zero.")
             return flow(t, y)
 
-        options = self._options()
+        options = self._options(guarded)
         if isinstance(flow, Linked) and "drift" in _keywords(self._method):
             options["drift"] = partial(guarded, flow=flow.drift)
-        return self._method(guarded, 0.0, self._reached, length, **options)
+        self._solver = self._method(guarded, 0.0, self._reached, length, **options)
+        return self._solver
 
     def take_step(self, solver: Any) -> tuple[Any, float | None]:
         """One step: its dense output, and the time of the event or ending that cuts it short."""
+        self._times.clear()
+        rejected = getattr(solver, "rejected", None)
         try:
             message = solver.step()
         except (ValueError, RuntimeError, np.linalg.LinAlgError) as error:  # NaN in a Jacobian
             raise Halt(_explained(f"its linear algebra failed ({error})")) from error
+        if rejected is not None:
+            self.counts["rejected"] += solver.rejected - rejected
+        elif self._settings.step is None:
+            self.counts["rejected"] += _rejections(self._times, solver.t)
         if solver.status == "failed":
             return self._step_to_edge(solver, message)
         if solver.t == solver.t_old:
             raise Halt(_explained("it no longer advances"))
-        dense = solver.dense_output()
+        try:
+            dense = solver.dense_output()
+        except SolverError as error:  # it may take parts of the step anew
+            raise Halt(str(error)) from None
         coefficients = polynomial(dense, self._reached, self._degree)
         if not isfinite(coefficients.sum()):
             raise Halt(_explained("the solution is no longer finite"))
@@ -153,10 +168,12 @@ class Driver:
         c.steps += 1
         status = self._drive(Entry.FOLLOW)
         if step.allowed and status < Status.FINISHED:
+            self.counts["rejected"] += 1
+            self.steps -= 1
             raise _TooLong
         return status >= Status.FINISHED or bool(c.jumped)
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self, flow: Flow) -> dict[str, Any]:
         settings, method, accepted = self._settings, self._method, _keywords(self._method)
         options: dict[str, Any] = {}
         if settings.step is not None:
@@ -165,7 +182,9 @@ class Driver:
             options = {"rtol": settings.rtol, "atol": settings.atol}
             options = {k: v for k, v in options.items() if k in accepted or "**" in accepted}
         if getattr(method, "needs_jacobian", "jac" in accepted):
-            options["jac"] = self._jacobian()
+            # These take None to mean differences of their own.
+            copes = issubclass(method, Stepper) or method.__module__.startswith("scipy.")
+            options["jac"] = self._jacobian() or (None if copes else partial(differences, flow))
         if getattr(method, "needs_pairs", False):
             options["positions"] = self._positions()
         return options
@@ -230,6 +249,19 @@ class _Searched(integrate.OdeSolver):  # type: ignore[misc]
 
     def _dense_output_impl(self) -> Any:
         return self._dense
+
+
+def _rejections(times: list[float], end: float) -> int:
+    """How many attempts at a step failed, from the times at which the flow was evaluated.
+
+    SciPy keeps no count. Each attempt is shorter than the one before and evaluates the flow at its
+    end, so the end of a failed one lies beyond all the times that follow it.
+    """
+    count, latest = 0, end + 4 * ulp(end)
+    for t in reversed(times):
+        if t > latest:
+            count, latest = count + 1, t + 4 * ulp(t)
+    return count
 
 
 @cache

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial, chebyshev
-from scipy.integrate._ivp.rk import RkDenseOutput
 
 from ...core.motion import Floats
 from .fixed import dense as fixed
@@ -13,19 +12,12 @@ from .fixed import dense as fixed
 SMALLEST_POWER = 1e-200
 """Of a step's length. Very short first steps get a lower degree, lest coefficients overflow."""
 
-_FALLING = -np.arange(1.0, 20.0)[:, None]
-
 
 def polynomial(dense: Any, start: Floats, degree: int) -> Floats:
     """The coefficients, lowest power first, of a dense output that has at most this degree."""
     if isinstance(dense, fixed.Polynomial):
         return dense.coefficients
     length = dense.t - dense.t_old
-    if type(dense) is RkDenseOutput:  # already a polynomial, and the commonest
-        coefficients = np.empty((dense.Q.shape[1] + 1, len(start)))
-        coefficients[0], coefficients[1:] = start, dense.Q.T
-        coefficients[2:] *= length ** _FALLING[: len(coefficients) - 2]
-        return coefficients
     while length**degree < SMALLEST_POWER and degree > 1:
         degree -= 1
     nodes, to_chebyshev, to_powers, powers = _interpolation(degree)

@@ -1,7 +1,6 @@
 """What theory says of each solver: its order, and its region of absolute stability."""
 
 from collections.abc import Callable
-from functools import partial
 from math import comb
 from typing import Any, NamedTuple
 
@@ -9,8 +8,9 @@ import numpy as np
 from scipy import integrate
 
 from ...core.motion import Floats
-from .fixed import METHODS, FixedStep, Tableau
-from .fixed.base import Complexes, spectral_radius
+from .fixed import METHODS, Multistep, Stepper, Tableau
+from .fixed.base import Complexes
+from .fixed.tableau import radau_iia
 
 STABLE = 1 + 1e-9
 """The largest growth that counts as none."""
@@ -25,7 +25,6 @@ BDF_ORDER = 5
 VARIABLE_ORDER = ("bdf", "event", "lsoda")
 """These choose their order to suit the tolerance."""
 
-_ORDERS = {"radau": 5.0, "moreau": 1.0}
 _SCIPY = {
     name.lower(): getattr(integrate, name) for name in ("RK23", "RK45", "DOP853", "Radau", "BDF")
 }
@@ -43,9 +42,14 @@ class Region(NamedTuple):
 
 def theoretical_order(solver: Any) -> float:
     """A solver's order on a smooth flow; NaN if that varies or is not known."""
-    if isinstance(solver, str) and solver in _ORDERS:
-        return _ORDERS[solver]
+    if solver == "moreau":
+        return 1.0
     return float(getattr(_method(solver), "order", None) or np.nan)
+
+
+def stage_order(solver: Any) -> float:
+    """Of an implicit Runge-Kutta method, whose order may fall to it on a stiff flow; else NaN."""
+    return float(getattr(_method(solver), "stage_order", np.nan))
 
 
 def region(solver: Any) -> Region | None:
@@ -65,19 +69,19 @@ def region(solver: Any) -> Region | None:
 def growth_of(solver: Any) -> Callable[[Complexes], Floats | None] | None:
     """A solver's growth per step as a function of ``h lambda``, if it keeps to one formula."""
     solver = _method(solver)
-    if solver is integrate.Radau:
-        return _radau
     if solver is integrate.BDF:
-        return partial(_backward_differences, BDF_ORDER)
-    if all(hasattr(solver, name) for name in "ABC"):  # SciPy's explicit pairs, and their like
+        solver = _backward_differences(BDF_ORDER).method()
+    elif all(hasattr(solver, name) for name in "ABC"):  # SciPy's explicit pairs, and their like
         solver = Tableau(solver.A, solver.B, solver.C).method()
-    return solver.growth if isinstance(solver, type) and issubclass(solver, FixedStep) else None
+    return solver.growth if isinstance(solver, type) and issubclass(solver, Stepper) else None
 
 
 def _method(solver: Any) -> Any:
     if isinstance(solver, str):
-        return METHODS.get(solver) or _SCIPY.get(solver)
-    return solver.method() if isinstance(solver, Tableau) else solver
+        solver = METHODS.get(solver) or _SCIPY.get(solver)
+    if solver is integrate.Radau:
+        solver = radau_iia(3)
+    return solver.method() if isinstance(solver, Tableau | Multistep) else solver
 
 
 def _upper_half(reach: float, points: int) -> Complexes:
@@ -85,16 +89,10 @@ def _upper_half(reach: float, points: int) -> Complexes:
     return np.asarray(axis + 1j * axis[points:, None])
 
 
-def _radau(z: Complexes) -> Floats:
-    """Radau IIA of order 5 gives the (2, 3) Pade approximant of the exponential."""
-    return np.asarray(np.abs((60 + 24 * z + 3 * z**2) / (60 - 36 * z + 9 * z**2 - z**3)))
-
-
-def _backward_differences(order: int, z: Complexes) -> Floats:
-    """The sum of the j-th backward differences, each over j, equals ``z y``."""
-    new, *old = (
+def _backward_differences(order: int) -> Multistep:
+    """The sum of the j-th backward differences, each over j, equals the step times the rate."""
+    alpha = [
         sum((-1) ** back * comb(j, back) / j for j in range(1, order + 1))
-        for back in range(order + 1)
-    )
-    past = np.multiply.outer(np.eye(order), np.ones_like(z))
-    return spectral_radius([np.tensordot(old, past, 1) / (z - new), *past[:-1]])
+        for back in range(order, -1, -1)
+    ]
+    return Multistep(alpha, [0] * order + [1])

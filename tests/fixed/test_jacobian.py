@@ -10,7 +10,7 @@ from stickslip import ScenarioError
 from stickslip.core.model import TIME, Coupling, Kind, Mode, Model, Parameter, other
 from stickslip.core.scenario import Body, Link, Scenario
 from stickslip.solvers.methods import flows
-from stickslip.solvers.methods.fixed import runge_kutta
+from stickslip.solvers.methods.fixed import newton
 from stickslip.solvers.methods.jacobian import jacobian, positions
 
 x, v, z, force, mass, k, drag = sympy.symbols("x v z force mass k drag")
@@ -80,7 +80,7 @@ def test_a_large_cloth_moves_the_same_by_its_own_loops_and_by_the_kernel(monkeyp
     assert len(cloth.links) >= flows.MANY_LINKS
     quick = stickslip.simulate(cloth, solver=solver, step=step)
     monkeypatch.setattr(flows, "MANY_LINKS", np.inf)
-    monkeypatch.setattr(runge_kutta, "LARGE", np.inf)
+    monkeypatch.setattr(newton, "LARGE", np.inf)
     plain = stickslip.simulate(cloth, solver=solver, step=step)
     times = [0.0123, 0.05]
     np.testing.assert_allclose(quick.motion.vectors(times), plain.motion.vectors(times), atol=1e-12)
@@ -89,7 +89,7 @@ def test_a_large_cloth_moves_the_same_by_its_own_loops_and_by_the_kernel(monkeyp
 @pytest.mark.parametrize("stiffness", [1, 1e8])
 @pytest.mark.parametrize("a", [[[1]], [[5 / 12, -1 / 12], [3 / 4, 1 / 4]]])
 def test_a_large_implicit_step_multiplies_a_mode_by_the_stability_function(a, stiffness):
-    size = 2 * runge_kutta.LARGE
+    size = 2 * newton.LARGE
     matrix = stiffness * sparse.diags_array(
         [1.0, -2.0, 1.0], offsets=[-1, 0, 1], shape=(size, size)
     )

@@ -1,11 +1,12 @@
-"""The classical fixed-step methods, each a `scipy.integrate.OdeSolver`."""
+"""The fixed-step methods, and those given by coefficients, each a `scipy.integrate.OdeSolver`."""
 
 from .adams import Adams
-from .base import FixedStep
+from .base import FixedStep, Stepper
+from .multistep import Multistep
 from .symplectic import SymplecticEuler, Verlet
 from .tableau import EULER, HEUN, IMPLICIT_EULER, RK4, Tableau
 
-__all__ = ["METHODS", "FixedStep", "Tableau"]
+__all__ = ["METHODS", "FixedStep", "Multistep", "Stepper", "Tableau"]
 
 METHODS: dict[str, type[FixedStep]] = {
     method.name: method

@@ -1,25 +1,16 @@
 """The motion within one step, as a polynomial that can be searched for events."""
 
 from collections.abc import Sequence
-from fractions import Fraction
-from functools import cache
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
-import sympy
 from scipy.integrate import DenseOutput
 
 from ....core.motion import Floats
 
-MOST_POINTS = 6
-"""Hermite interpolation through these gives degree 11."""
+HIGHEST_DEGREE = 11
 
-
-class Point(NamedTuple):
-    """A state and its rate."""
-
-    y: Floats
-    rate: Floats
+EPSILON = float(np.finfo(float).eps)
 
 
 class Polynomial(DenseOutput):  # type: ignore[misc]
@@ -33,34 +24,57 @@ class Polynomial(DenseOutput):  # type: ignore[misc]
         return np.asarray(np.polynomial.polynomial.polyval(t - self.t_old, self.coefficients))
 
 
-def hermite(h: float, start: Point, others: Sequence[Point], *, inside: bool) -> Floats:
-    """The coefficients of the polynomial that matches every point's state and rate.
+def hermite(
+    h: float, nodes: tuple[float, ...], states: Sequence[Floats], rates: Sequence[Floats]
+) -> Floats:
+    """The coefficients of the polynomial that has these states and rates at the `nodes`.
 
-    The last of `others` ends the step. The rest come in order of time: evenly spaced `inside` the
-    step, or else at the starts of the equal steps before it.
+    Nodes are in units of the step `h`. The first is its start, 0, and the last its end, 1.
     """
-    if len(others) == 1:
-        return _cubic(h, start, others[0])
+    if len(nodes) == 2:
+        return _cubic(h, states, rates)
     # With the tangent taken off, rounding errors scale with the curvature and not with the state.
-    nodes, weights, powers = _basis(len(others), inside)
-    points = np.array(others)
-    points[:, 0] -= start.y
-    points[:, 0] /= h
-    points[:, 0] -= nodes * start.rate
-    points[:, 1] -= start.rate
+    column, weights, powers = _basis(nodes[1:])
+    points = np.array([states[1:], rates[1:]])
+    points[0] -= states[0]
+    points[0] /= h
+    points[0] -= column * rates[0]
+    points[1] -= rates[0]
     curve = weights @ points.reshape(len(weights), -1)
-    curve[-1] += points[-1, 0] - curve.sum(axis=0)  # meet the end of the step to rounding
-    return np.concatenate((start, curve / h**powers))
+    curve[-1] += points[0, -1] - curve.sum(axis=0)  # meet the end of the step to rounding
+    return np.concatenate(((states[0], rates[0]), curve / h**powers))
 
 
-def _cubic(h: float, start: Point, end: Point) -> Floats:
+def lagrange(h: float, nodes: tuple[float, ...], states: Sequence[Floats]) -> Floats:
+    """Like `hermite`, from the states alone."""
+    powers = np.arange(1.0, len(nodes))
+    changes = np.array(states[1:]) - states[0]
+    curve = np.linalg.solve(np.power.outer(nodes[1:], powers), changes)
+    return np.concatenate(([states[0]], curve / h ** powers[:, None]))
+
+
+def is_smooth(times: Sequence[float], states: Sequence[Floats]) -> bool:
+    """Whether the polynomial through these points, in order of time, can be trusted between them.
+
+    It cannot if a state's highest difference is larger than all of its first differences, as when
+    it alternates from step to step. `times` are in units of the step.
+    """
+    at, values = np.array(times)[:, None], np.array(states)
+    first = highest = np.diff(values, axis=0) / np.diff(at, axis=0)
+    for k in range(2, len(at)):
+        highest = k * np.diff(highest, axis=0) / (at[k:] - at[:-k])
+    rounding = 2 ** len(at) * EPSILON * np.abs(values).max(axis=0)
+    return bool((np.abs(highest) <= np.abs(first).max(axis=0) + rounding).all())
+
+
+def _cubic(h: float, states: Sequence[Floats], rates: Sequence[Floats]) -> Floats:
     """The commonest case, in place and in closed form."""
-    coefficients = np.empty((4, len(start.y)))
-    coefficients[0], coefficients[1], square, cube = *start, *coefficients[2:]
-    np.subtract(end.y, start.y, out=square)
+    coefficients = np.empty((4, len(states[0])))
+    coefficients[0], coefficients[1], square, cube = states[0], rates[0], *coefficients[2:]
+    np.subtract(states[1], states[0], out=square)
     square /= h
-    square -= start.rate  # by how much the mean rate exceeds the first
-    np.subtract(end.rate, start.rate, out=cube)
+    square -= rates[0]  # by how much the mean rate exceeds the first
+    np.subtract(rates[1], rates[0], out=cube)
     cube -= square
     cube -= square
     square -= cube
@@ -70,18 +84,9 @@ def _cubic(h: float, start: Point, end: Point) -> Floats:
     return coefficients
 
 
-@cache
-def _basis(count: int, inside: bool) -> tuple[Floats, Floats, Floats]:
-    """Nodes in units of the step, the inverse of their confluent Vandermonde matrix, and powers."""
-    if inside:
-        nodes = [Fraction(k + 1, count) for k in range(count)]
-    else:
-        nodes = [*map(Fraction, range(1 - count, 0)), Fraction(1)]
-    powers = range(2, 2 * count + 2)
-    rows = [
-        row
-        for node in nodes
-        for row in ([node**p for p in powers], [p * node ** (p - 1) for p in powers])
-    ]
-    inverse = np.array(sympy.Matrix(rows).inv(), dtype=float)  # exact, as it is ill-conditioned
-    return np.array(nodes, dtype=float)[:, None], inverse, np.array(powers)[:, None] - 1.0
+@lru_cache(maxsize=64)
+def _basis(nodes: tuple[float, ...]) -> tuple[Floats, Floats, Floats]:
+    """The nodes as a column, the inverse of their confluent Vandermonde matrix, and powers of h."""
+    column, powers = np.array(nodes)[:, None], np.arange(2.0, 2 * len(nodes) + 2)
+    matrix = np.concatenate((column**powers, powers * column ** (powers - 1)))
+    return column, np.asarray(np.linalg.inv(matrix), float), powers[:, None] - 1

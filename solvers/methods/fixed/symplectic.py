@@ -1,7 +1,7 @@
 """Methods that update velocities and positions in turn.
 
-They are symplectic when forces depend on positions alone. With friction or other forces that
-depend on velocity they stay explicit and keep their order. Their stability is that on the damped
+They are symplectic only when the accelerations depend on positions alone. With friction, or a mass
+matrix that varies, they stay explicit and keep their order. Their stability is that on the damped
 oscillator whose eigenvalues are z and its conjugate.
 """
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.polynomial import Legendre
 
 from ....core.errors import ScenarioError
 from ....core.motion import Floats
 from .base import FixedStep
-from .runge_kutta import ImplicitRungeKutta, RungeKutta
+from .pair import EmbeddedPair
+from .runge_kutta import RungeKutta
 
 HIGHEST_ORDER = 10
 CONDITION_TOLERANCE = 1e-6
@@ -31,6 +33,9 @@ class Tableau:
         The stages' times, as fractions of the step. By default the sums of the rows of `a`.
     order
         Found from Butcher's order conditions. If given, it is checked against them.
+    b_hat
+        The weights of an embedded method. With them the step is adaptive: `b` gives the result,
+        and its difference from that of `b_hat` is held to ``rtol`` and ``atol``.
 
     Examples
     --------
@@ -43,44 +48,80 @@ class Tableau:
     c: Sequence[float] | None = None
     order: int | None = None
     name: str = "tableau"
+    b_hat: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         self.method()  # refuse a faulty tableau where it is written
 
-    def method(self) -> type[FixedStep]:
+    def method(self) -> Any:
         """The `OdeSolver` that steps with these coefficients."""
         return self._method
 
+    def as_table(self) -> dict[str, Any]:
+        """The arguments that make this method again, as plain data."""
+        a, b, c, b_hat = (array.tolist() for array in self._arrays())
+        embedded = {} if self.b_hat is None else {"b_hat": b_hat}
+        return {"a": a, "b": b, "c": c, "order": self.order, "name": self.name, **embedded}
+
     @cached_property
-    def _method(self) -> type[FixedStep]:
-        a, b, c = self._arrays()
-        order = _order(a, b, c)
-        if order == 0:
-            raise ScenarioError(f"{self.name}: the weights b sum to {b.sum():g}; they must give 1.")
+    def _method(self) -> type[RungeKutta]:
+        a, b, c, b_hat = self._arrays()
+        order = self._order_of("b", a, b, c)
         if self.order is not None and order < min(self.order, HIGHEST_ORDER):
             raise ScenarioError(
                 f"{self.name}: the coefficients have order {order}, not {self.order}; "
                 "check them for a slip."
             )
-        base = ImplicitRungeKutta if np.triu(a).any() or c[0] else RungeKutta
-        order = max(order, self.order or 0)
-        members = {"name": self.name, "order": order, "a": a, "b": b, "c": tuple(c.tolist())}
-        return type(self.name, (base,), members)
+        members = {"name": self.name, "a": a, "b": b, "c": tuple(c.tolist())}
+        members["order"] = max(order, self.order or 0)
+        members["needs_jacobian"] = implicit = bool(np.triu(a).any() or c[0])
+        if implicit:
+            members["stage_order"] = _stage_order(a, c, order)
+        if self.b_hat is None:
+            return type(self.name, (RungeKutta, FixedStep), members)
+        if (b == b_hat).all():
+            raise ScenarioError(f"{self.name}: b_hat equals b, so shows no error; give another.")
+        members |= {"b_hat": b_hat, "lower_order": min(order, self._order_of("b_hat", a, b_hat, c))}
+        return type(self.name, (EmbeddedPair,), members)
 
-    def _arrays(self) -> tuple[Floats, Floats, Floats]:
+    def _order_of(self, name: str, a: Floats, weights: Floats, c: Floats) -> int:
+        if order := _order(a, weights, c):
+            return order
+        raise ScenarioError(
+            f"{self.name}: the weights {name} sum to {weights.sum():g}; they must give 1."
+        )
+
+    def _arrays(self) -> tuple[Floats, Floats, Floats, Floats]:
         complaint = ScenarioError(
-            f"{self.name}: give finite numbers, with one row of a and one entry of b and of c "
-            "for each stage."
+            f"{self.name}: give finite numbers, with one row of a and one entry of b, and of any c "
+            "or b_hat, for each stage."
         )
         try:
             b = np.array(self.b, dtype=float)
             a = np.array([[*row, *[0] * (len(b) - len(row))] for row in self.a], dtype=float)
             c = a.sum(axis=1) if self.c is None else np.array(self.c, dtype=float)
+            b_hat = b if self.b_hat is None else np.array(self.b_hat, dtype=float)
         except (TypeError, ValueError):
             raise complaint from None
-        if a.shape != b.shape * 2 or c.shape != b.shape or not np.isfinite([*a, b, c]).all():
+        fits = a.shape == b.shape * 2 and b.shape == c.shape == b_hat.shape
+        if not (fits and np.isfinite([*a, b, c, b_hat]).all()):
             raise complaint
-        return a, b, c
+        return a, b, c, b_hat
+
+
+@cache
+def radau_iia(stages: int) -> Tableau:
+    """The L-stable collocation method of order ``2*stages - 1``."""
+    c = (Legendre.basis(stages, [0, 1]) - Legendre.basis(stages - 1, [0, 1])).roots()
+    powers = np.arange(1, stages + 1)
+    a = np.linalg.solve(c ** (powers[:, None] - 1), c ** powers[:, None] / powers[:, None]).T
+    return Tableau(a.tolist(), a[-1].tolist(), name="radau-iia")
+
+
+def _stage_order(a: Floats, c: Floats, order: int) -> int:
+    """The degree up to which every stage integrates polynomials exactly, and at most `order`."""
+    errors = (np.abs(k * a @ c ** (k - 1) - c**k).max() for k in range(1, order + 1))
+    return next((k for k, error in enumerate(errors) if error > CONDITION_TOLERANCE), order)
 
 
 class _Tree(NamedTuple):
