@@ -1,6 +1,7 @@
 from .core.errors import ScenarioError as ScenarioError
 from .core.errors import SolverError as SolverError
 from .core.errors import StickslipError as StickslipError
+from .core.errors import StickslipWarning as StickslipWarning
 from .core.model import Mode as Mode
 from .core.model import Parameter as Parameter
 from .core.model import Transition as Transition

@@ -13,6 +13,9 @@ from .model import Expr
 
 Between: TypeAlias = Literal["hold", "linear", "cubic"]
 
+Beyond: TypeAlias = Literal["hold", "zero", "repeat"] | None
+
+BEYOND = ("hold", "zero", "repeat")
 DEGREES = {"hold": 0, "linear": 1, "cubic": 3}
 
 FROM, UNTIL, ORIGIN, CONSTANT = range(4)
@@ -22,13 +25,15 @@ _BY_KEY: WeakValueDictionary[str, "Samples"] = WeakValueDictionary()
 
 
 class Samples(sympy.AtomicExpr):  # type: ignore[misc]
-    """A curve through the points (x, y), which keeps its end values beyond them.
+    """A curve through the points (x, y).
 
     Call it with an expression to use it in another. The numbers stay data: generated code reads
     them from `table`, so their count has no effect on the time to compile.
 
     Attributes
     ----------
+    beyond
+        What it is outside its points. With None, which a run warns of, its ends are held.
     table
         A row for each interval, the two endless ones included: where it begins and ends, and a
         polynomial in the distance from its origin.
@@ -41,29 +46,46 @@ class Samples(sympy.AtomicExpr):  # type: ignore[misc]
     x: NDArray[np.float64]
     y: NDArray[np.float64]
     between: Between
+    beyond: Beyond
     table: NDArray[np.float64]
     key: str
 
-    def __new__(cls, name: str, x: ArrayLike, y: ArrayLike, between: Between = "linear") -> Self:
+    def __new__(
+        cls,
+        name: str,
+        x: ArrayLike,
+        y: ArrayLike,
+        between: Between = "linear",
+        beyond: Beyond = None,
+    ) -> Self:
+        if beyond is not None and beyond not in BEYOND:
+            hint = suggestion(str(beyond), BEYOND)
+            raise ScenarioError(f"curves.{name}.beyond cannot be {beyond}. {hint}")
         self: Self = super().__new__(cls)
-        self.name, self.between = name, between
+        self.name, self.between, self.beyond = name, between, beyond
         self.x, self.y = _points(f"curves.{name}", x, y, between)
         self.table = _table(self.x, self.y, between)
-        self.key = "curve_" + hashlib.sha256(self.table.tobytes() + name.encode()).hexdigest()[:24]
+        if beyond == "zero":
+            self.table[[0, -1], CONSTANT] = 0.0
+        identity = self.table.tobytes() + f"{name} {beyond}".encode()
+        self.key = "curve_" + hashlib.sha256(identity).hexdigest()[:24]
         return _BY_KEY.setdefault(self.key, self)
 
     def __call__(self, x: Expr) -> Expr:
+        if self.beyond == "repeat":
+            return Curve(self, 0, Wrapped(x, float(self.x[0]), float(self.x[-1] - self.x[0])))
         return Curve(self, 0, x)
 
     def __reduce_ex__(self, _protocol: Any) -> tuple[Any, ...]:
-        return Samples, (self.name, self.x, self.y, self.between)
+        return Samples, (self.name, self.x, self.y, self.between, self.beyond)
 
     def _hashable_content(self) -> tuple[str]:
         return (self.key,)
 
     def as_table(self) -> dict[str, Any]:
         """The curve as a scenario file lists it."""
-        return {"x": self.x.tolist(), "y": self.y.tolist(), "between": self.between}
+        table = {"x": self.x.tolist(), "y": self.y.tolist(), "between": self.between}
+        return table | {"beyond": self.beyond} if self.beyond else table
 
     def interval(self, x: ArrayLike) -> Any:
         """The row of `table` that holds at `x`."""
@@ -78,6 +100,29 @@ class Samples(sympy.AtomicExpr):  # type: ignore[misc]
         return repr(self.key)
 
     _numpycode = _pythoncode
+
+
+class Wrapped(sympy.Function):  # type: ignore[misc]
+    """``Wrapped(x, start, period)`` is x less whole periods. Unlike `Mod`, it has a derivative."""
+
+    is_real = True
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return sympy.S.One
+
+    def written_out(self) -> Expr:
+        x, start, period = self.args
+        return x - period * sympy.floor((x - start) / period, evaluate=False)
+
+    def _pythoncode(self, printer: Any) -> str:
+        return f"({printer._print(self.written_out())})"
+
+    _numpycode = _pythoncode
+
+    def _sympystr(self, printer: Any) -> str:
+        return str(printer._print(self.args[0]))  # the curve that is called with it says the rest
+
+    _latex = _sympystr
 
 
 class _OfSamples(sympy.Function):  # type: ignore[misc]

@@ -28,6 +28,10 @@ class SolverError(StickslipError):
         self.run = run
 
 
+class StickslipWarning(UserWarning):
+    """A result may not be what its user meant, or has fewer true digits than it shows."""
+
+
 @contextmanager
 def blame(place: str, joint: str = ": ") -> Iterator[None]:
     """Put `place` before the message of any `ScenarioError` from the block."""

@@ -37,6 +37,14 @@ def time_unit(units: Mapping[str, str]) -> str:
     return units.get(TIME.name, "s" if any(units.values()) else "")
 
 
+def contact_force(contact: str, part: Literal["normal", "friction"]) -> Symbol:
+    """A force of a declared contact, as the body's flows and transitions read it; 0 while open.
+
+    Friction with one component has the sign of the slip that it resists. In a plane it is a size.
+    """
+    return sympy.Symbol(f"{contact}.{part}", real=True)
+
+
 def other(symbol: Symbol) -> Symbol:
     """A state, input or memory of the second body in a contact or coupling."""
     return sympy.Symbol(OTHER + symbol.name, real=True)
@@ -195,6 +203,8 @@ class Kind:
         is the fallback.
     quantities
         Named expressions such as ``energy``; a system's value is the sum over bodies and links.
+    definitions
+        Further names that outputs and fits may use, and that are not reported.
     extent
         Two coordinates of the centre, and a radius that depends on parameters and constant memory
         alone. Bodies whose discs are apart are never tested for contact with each other.
@@ -223,6 +233,7 @@ class Kind:
     inertia: Inertia | None = None
     orientation: Symbol | None = None
     rests: bool = False
+    definitions: Mapping[str, Expr] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -168,6 +168,10 @@ class Motion:
         The values of `Layout.memory` at the end, which a run needs to go on.
     forces
         Of the contacts that lasted, if any did. A file holds them as `Run.forces` instead.
+    counts
+        The method's work beside `steps` and `evaluations`, such as ``rejected`` steps.
+    step_times
+        The end of each step of a classical solver. Those of `event` are its `pieces`.
     """
 
     layout: Layout
@@ -187,6 +191,8 @@ class Motion:
     warnings: tuple[str, ...] = ()
     memory: Floats | None = None
     forces: ForceLog | None = None
+    counts: Mapping[str, int] = field(default_factory=dict)
+    step_times: Floats | None = None
 
     @property
     def t(self) -> float:
@@ -233,6 +239,7 @@ class Motion:
             ],
             "steps": self.steps,
             "evaluations": self.evaluations,
+            **self.counts,
             "warnings": list(self.warnings),
         }
 

@@ -1,5 +1,6 @@
 """How a scenario is to be solved."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from math import inf
@@ -10,6 +11,16 @@ from .errors import ScenarioError, suggestion
 
 EVENT_HANDLING = ("locate", "step-end")
 
+FIRST_CHOICE = "rk45"
+"""The solver that is tried first if none is named."""
+
+
+class ByState(dict[str, float]):
+    """A number for each of some states. It can be hashed, since settings are keys of caches."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -18,7 +29,13 @@ class Settings:
     Attributes
     ----------
     solver
-        A solver's name, an `OdeSolver` subclass, or a Butcher tableau.
+        A solver's name, an `OdeSolver` subclass, or a Butcher tableau. None if none is named.
+    atol
+        One absolute tolerance, which may be 0, or a table of them by state.
+    max_step, first_step
+        The longest step of an adaptive solver, and its first.
+    check
+        Whether runs are audited. With None, a single run is, and so is a sample of a batch.
     samples
         Keep the motion only at this many evenly spaced times, to save memory.
     until
@@ -27,9 +44,9 @@ class Settings:
         A budget of wall time for each run.
     """
 
-    solver: Any = "rk45"
+    solver: Any = None
     rtol: float | None = None
-    atol: float | None = None
+    atol: float | Mapping[str, float] | None = None
     step: float | None = None
     events: Literal["locate", "step-end"] = "locate"
     max_steps: int = 2_000_000
@@ -37,10 +54,16 @@ class Settings:
     samples: int | None = None
     until: str | None = None
     max_seconds: float | None = None
+    max_step: float | None = None
+    first_step: float | None = None
+    check: bool | None = None
 
     def __post_init__(self) -> None:
-        for name, high in (("rtol", 1.0), ("atol", inf), ("step", inf), ("max_seconds", inf)):
-            value = getattr(self, name)
+        self._check_atol()
+        if not isinstance(self.check, bool | None):
+            raise ScenarioError(f"solver.check is {self.check!r}; give true or false.")
+        for name in ("rtol", "step", "max_seconds", "max_step", "first_step"):
+            value, high = getattr(self, name), 1.0 if name == "rtol" else inf
             if value is not None and not (_is(value, Real) and 0 < value < high):
                 limit = " and below 1" if name == "rtol" else ""
                 raise ScenarioError(f"solver.{name} is {value!r}; give a number above 0{limit}.")
@@ -63,6 +86,15 @@ class Settings:
                 'or "impact:3" for the third.'
             )
 
+    def _check_atol(self) -> None:
+        given: dict[str, Any] = {} if self.atol is None else {"": self.atol}
+        if isinstance(self.atol, Mapping):
+            given = {f".{key}": value for key, value in self.atol.items()}
+            object.__setattr__(self, "atol", ByState(self.atol))
+        for key, value in given.items():
+            if not (_is(value, Real) and 0 <= value < inf):
+                raise ScenarioError(f"solver.atol{key} is {value!r}; give a number of at least 0.")
+
     @property
     def last_event(self) -> tuple[str, int]:
         """The name in `until`, and how many such events end the run."""
@@ -76,8 +108,8 @@ class Settings:
     @property
     def name(self) -> str:
         """The solver's name, also when it is a user's class or tableau."""
-        if isinstance(self.solver, str):
-            return self.solver
+        if self.solver is None or isinstance(self.solver, str):
+            return self.solver or FIRST_CHOICE
         return str(getattr(self.solver, "name", None) or getattr(self.solver, "__name__", "custom"))
 
     def updated(self, **changes: Any) -> "Settings":

@@ -64,7 +64,7 @@ def resolve(settings: Settings) -> Settings:
 
 
 def _resolve(settings: Settings) -> Settings:
-    solver = settings.solver
+    solver = settings.name if settings.solver is None else settings.solver
     if isinstance(solver, str):
         solver = solver.lower()
     if solver == EVENT:  # it has no steps at whose end it could act

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from ...core.curve import Cell, Curve, Segment
+from ...core.curve import Cell, Curve, Segment, Wrapped
 from ...core.errors import ScenarioError
 from ...core.model import Expr
 
@@ -236,6 +236,8 @@ class Translator:
         if isinstance(expr, Curve):
             samples, _, x = expr.args
             return self(expr.within(Segment(samples, x), x))
+        if isinstance(expr, Wrapped):
+            return self(expr.written_out())
         if isinstance(expr, Segment | Cell):
             return graph.node(name.lower(), self(expr.args[-1]), data=expr.args[:-1])
         args = [self(arg) for arg in expr.args]

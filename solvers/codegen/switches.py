@@ -187,12 +187,15 @@ class Switches:
             )
             row = self._counter(Segment(samples, x), x, ends)
             # Beyond its ends a curve is level, so even a cubic one's slope has a jump there.
-            self.steps |= {row} if order > 0 or samples.between == "hold" else set()
+            if order > 0 or samples.between == "hold" or samples.beyond == "zero":
+                self.steps.add(row)
             return expr.within(row, self.smooth(x))
         first, last = (expr.args[0], expr.args[-1]) if expr.args else (expr, expr)
         match type(expr).__name__:
             case "floor":
                 return self._floor(first)
+            case "Wrapped":
+                return self.smooth(expr.written_out())
             case "ceiling":
                 return -self._floor(-first)
             case "frac":
