@@ -88,20 +88,27 @@ def known_curves() -> Mapping[str, Callable[..., Expr]]:
     return _CURVES.get({})
 
 
-def parse(text: str | float, names: Iterable[str] | Mapping[str, Expr], *, place: str = "") -> Expr:
+def parse(
+    text: str | float,
+    names: Iterable[str] | Mapping[str, Expr],
+    *,
+    place: str = "",
+    unary: Mapping[str, Callable[..., Expr]] | None = None,
+) -> Expr:
     """The expression that `text` spells.
 
     `names` are the identifiers allowed beside ``t`` and ``pi``: real symbols, unless a mapping
-    says what each stands for. `place` starts any complaint.
+    says what each stands for. `place` starts any complaint. `unary` are further functions, which
+    a call with one argument means.
     """
-    return _read(text, names, place, _Reader.value)
+    return _read(text, _Reader(names, unary or {}), place, _Reader.value)
 
 
 def parse_condition(
     text: str | bool, names: Iterable[str] | Mapping[str, Expr], *, place: str = ""
 ) -> Expr:
     """Like `parse`, for comparisons joined by ``and``, ``or`` and ``not``."""
-    return _read(text, names, place, _Reader.condition)
+    return _read(text, _Reader(names, {}), place, _Reader.condition)
 
 
 def number(value: float) -> Expr:
@@ -113,9 +120,8 @@ def number(value: float) -> Expr:
     return sympy.Float(repr(float(value)), _DIGITS)
 
 
-def _read(text: Any, names: Iterable[str], place: str, read: Callable[..., Expr]) -> Expr:
+def _read(text: Any, reader: "_Reader", place: str, read: Callable[..., Expr]) -> Expr:
     try:
-        reader = _Reader(names)
         return _checked(read(reader, reader.tree(str(text)), 0))
     except ScenarioError as error:
         complaint = str(error)
@@ -127,7 +133,8 @@ def _read(text: Any, names: Iterable[str], place: str, read: Callable[..., Expr]
 
 
 class _Reader:
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], unary: Mapping[str, Callable[..., Expr]]) -> None:
+        self.unary = unary
         self.names = names if isinstance(names, Mapping) else dict.fromkeys(names)
         self.words: list[str] = []
 
@@ -237,8 +244,10 @@ class _Reader:
         if name == "Piecewise":
             return self._piecewise(arguments, depth)
         functions = dict(FUNCTIONS) | {key: (curve, 1) for key, curve in known_curves().items()}
+        if name in self.unary and (len(arguments) == 1 or name not in functions):
+            functions[name] = (self.unary[name], 1)
         if name not in functions:
-            hint = suggestion(name, [*known_curves(), *FUNCTIONS, "Piecewise"])
+            hint = suggestion(name, [*self.unary, *known_curves(), *FUNCTIONS, "Piecewise"])
             if name.startswith(("np.", "numpy.", "math.", "sympy.", "sp.")):
                 hint = f"Write {name.partition('.')[2]}(...)."
             elif name in self.names or not name.isidentifier():

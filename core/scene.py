@@ -4,20 +4,17 @@
 views need neither the model nor a solver.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
-import sympy
 from numpy.typing import NDArray
-from sympy.printing.numpy import SciPyPrinter
 
 from .errors import ScenarioError, suggestion
 from .group import Group, Variable, as_typed, variable_name
-from .model import OTHER, TIME, Expr
+from .model import Expr
+from .signals import Signals
 
 if TYPE_CHECKING:
     from .motion import Floats, Ints, Motion
@@ -175,7 +172,7 @@ def draw(scenario: "Scenario", motion: "Motion", times: "Floats | None" = None) 
 
 def quantities(scenario: "Scenario", motion: "Motion", times: "Floats") -> dict[str, "Floats"]:
     """Each named quantity, such as ``energy``, summed over the bodies and links, at `times`."""
-    return Sampler(scenario, motion, times).quantities()
+    return Signals(scenario, motion, times).quantities()
 
 
 def frame_times(motion: "Motion") -> "Floats":
@@ -210,32 +207,8 @@ def thinned(values: NDArray[Any], most: int) -> NDArray[Any]:
     return values.take(np.linspace(0, len(values) - 1, most).round().astype(int), axis=0)
 
 
-@lru_cache(maxsize=512)
-def _compiled(expression: Expr) -> tuple[list[str], Callable[..., Any]]:
-    symbols = list(expression.free_symbols)
-    # With a printer of its own, lambdify imports what the expression uses, and not all of SciPy.
-    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True})
-    function = sympy.lambdify(
-        symbols, expression, [{}], printer, dummify=True, cse=True, docstring_limit=0
-    )
-    return [symbol.name for symbol in symbols], function
-
-
-@dataclass(frozen=True)
-class Sampler:
-    """Evaluates an expression for many bodies at all times in one call: axes time and body."""
-
-    scenario: "Scenario"
-    motion: "Motion"
-    times: "Floats"
-
-    @cached_property
-    def states(self) -> "Floats":
-        return self.motion.vectors(self.times)[:, 0]
-
-    @cached_property
-    def places(self) -> dict[str, int]:
-        return {body.name: place for place, body in enumerate(self.scenario.bodies)}
+class Sampler(Signals):
+    """Evaluates shapes for many bodies at all times."""
 
     def layer(self, shape: Shape) -> Layer:
         for name in set(shape.bodies) - self.places.keys():
@@ -268,68 +241,3 @@ class Sampler:
             for place, value in enumerate(values):
                 stack[..., place] = value
         return stack
-
-    def quantities(self) -> dict[str, "Floats"]:
-        totals: dict[str, Floats] = {}
-
-        def add(name: str, values: "Floats", count: int) -> None:
-            summed = np.broadcast_to(values, (len(self.times), count)).sum(axis=1)
-            totals[name] = totals.get(name, 0) + summed
-
-        for kind in self.scenario.model.kinds:
-            bodies = np.flatnonzero([body.kind is kind for body in self.scenario.bodies])
-            for name, expression in kind.quantities.items() if len(bodies) else ():
-                add(name, self.evaluate(expression, bodies), len(bodies))
-        for coupling in self.scenario.model.couplings:
-            links = [link for link in self.scenario.links if link.coupling is coupling]
-            ends = np.array([[self.places[end] for end in link.bodies] for link in links])
-            constants = {
-                symbol.name: np.array([link.constants.get(symbol.name, 0.0) for link in links])
-                for symbol in coupling.constants
-            }
-            for name, expression in coupling.quantities.items() if links else ():
-                add(name, self.evaluate(expression, ends[:, 0], ends[:, 1], constants), len(links))
-        return totals
-
-    def evaluate(
-        self,
-        expression: Expr,
-        bodies: "Ints",
-        others: "Ints | None" = None,
-        constants: Mapping[str, "Floats"] | None = None,
-    ) -> "Floats":
-        def lookup(name: str) -> Any:
-            if constants and name in constants:
-                return constants[name]
-            if others is not None and name.startswith(OTHER):
-                return self.lookup(name.removeprefix(OTHER), others)
-            return self.lookup(name, bodies)
-
-        if isinstance(expression, Real):
-            return np.asarray(float(expression))
-        if expression.is_Symbol:
-            return np.asarray(lookup(expression.name))
-        names, function = _compiled(expression)
-        with np.errstate(all="ignore"):
-            return np.asarray(function(*map(lookup, names)), dtype=float)
-
-    def lookup(self, name: str, bodies: "Ints") -> Any:
-        """The value of time, a state, a parameter or a constant memory."""
-        layout = self.motion.layout
-        if name == TIME.name:
-            return self.times[:, None]
-        if name in layout.variables and bodies[0] >= 0:
-            columns = layout.columns[bodies, layout.variables.index(name)]
-            if (columns >= 0).all():
-                return self.states[:, columns]
-        if name in self.scenario.parameters:
-            return np.float64(self.scenario.parameters[name])
-        owners = [self.scenario.bodies[place] for place in bodies if place >= 0]
-        kinds = {owner.kind for owner in owners}
-        if not kinds or any(name not in {m.name for m in kind.memory} for kind in kinds):
-            raise ScenarioError(
-                f"the scene or a quantity uses {name}; "
-                "use only parameters, and the states and constant memory of its own bodies."
-            )
-        nobody = np.array([-1])
-        return np.array([self.evaluate(owner.initial.get(name, 0), nobody) for owner in owners])

@@ -1,81 +1,147 @@
-"""Users' outputs: expressions of the states, the parameters and the time ``t``."""
+"""Users' outputs: expressions of the end of a run, and of measures of the whole of it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import isfinite
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 import sympy
 
-from ..core.errors import ScenarioError
+from ..core.errors import ScenarioError, suggestion
 from ..core.expressions import calling, parse
 from ..core.model import Expr
-from ..core.motion import Floats
-from ..core.scenario import Scenario
+from ..core.motion import Batch, Floats, Motion
+from ..core.scenario import Scenario, state_key
+from ..core.signals import Signals, chain_rule, meanings, signal_units
+from ..core.tables import brief
+from ..solvers.batch import solve_many
+from ..solvers.runtime.outcomes import FAILED, INVALID
+from ..solvers.runtime.system import system_of
+from .measures.window import OF_EVENTS, OVER_TIME, Window, switches
 
 Outputs: TypeAlias = str | Sequence[str] | Mapping[str, str]
 """Expressions, each perhaps with a name: ``"gap=red.x - white.x"``, or ``{"gap": "..."}``."""
 
+FAILURES = (FAILED, INVALID)
+"""The statuses of runs that have no result."""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Such as ``max``, of an expression; or such as ``count``, of the name of an event."""
+
+    kind: str
+    of: Expr | str
+
+    @cached_property
+    def symbol(self) -> Expr:
+        """What stands for it in an expression."""
+        return sympy.Symbol(f"{self.kind}({self.of})", real=True)
+
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """A named expression."""
+    """A named expression, and the `measures` in it, inner ones first."""
 
     name: str
     text: str
     expression: Expr
+    measures: tuple[Measure, ...] = ()
+    unit: str = ""
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
-        """The states and parameters in the expression, and ``t`` if it is."""
-        return tuple(symbol.name for symbol in self._symbols)
+        """The names in the expression: of states, parameters, measures and so on."""
+        return tuple(sorted(symbol.name for symbol in self.expression.free_symbols))
 
     def __call__(self, values: Mapping[str, Any]) -> Floats:
         """The output, from a number or an array for each of `inputs`."""
-        return self._evaluate(self._value, values)
+        jet = chain_rule(self.expression, lambda name: np.asarray(values[name], dtype=float)[None])
+        return np.asarray(jet[0])
 
-    def gradient(self, jets: Mapping[str, Floats], scales: Floats) -> Floats:
-        """The chain rule. Each jet is an input's value, then its derivatives.
+    def jet(self, signals: Signals, scales: Floats | float = 0.0) -> Floats:
+        """The value and its derivatives, over the times of `signals`.
 
-        NaN where the expression has a corner or a jump that the parameter moves it across, to
-        within rounding at that parameter's scale.
+        A derivative is NaN where the expression has a corner or a jump that the parameter moves it
+        across, to within rounding at the parameter's scale.
         """
-        values = {name: jets[name][0] for name in self.inputs}
-        tangents = np.array([jets[name][1:] for name in self.inputs]).reshape(-1, len(scales))
-        table = self._evaluate(self._table, values)
-        with np.errstate(invalid="ignore"):
-            terms = np.where(tangents == 0, 0.0, table[:, 1:, None] * tangents)
-        slopes = terms.sum(axis=1)
-        crossed = np.abs(table[1:, :1]) < 1e-12 * np.abs(slopes[1:]) * scales
-        smooth = np.isfinite(table[0, 0]) & np.isfinite(slopes[0]) & ~crossed.any(axis=0)
-        return np.where(smooth, slopes[0], np.nan)
+        jet = signals.total(self.expression).copy()
+        smooth = np.isfinite(jet[0]) & np.isfinite(jet[1:])
+        for switch in map(signals.total, switches(self.expression) if len(jet) > 1 else ()):
+            reach = 1e-12 * np.abs(switch[1:]) * np.reshape(scales, (-1, 1))
+            smooth &= (np.abs(switch[0]) > reach) | (switch[1:] == 0)
+        jet[1:][~smooth] = np.nan
+        return jet
 
-    @cached_property
-    def _symbols(self) -> list[Any]:
-        return sorted(self.expression.free_symbols, key=str)
 
-    @cached_property
-    def _value(self) -> Callable[..., Any]:
-        return self._function(self.expression)
+def measure(
+    outputs: Sequence[Output],
+    scenario: Scenario,
+    motion: Motion,
+    after: float | None = None,
+    scales: Floats | float = 0.0,
+) -> Floats:
+    """For each output, its value and then its derivative by each of `Motion.wrt`.
 
-    @cached_property
-    def _table(self) -> Callable[..., Any]:
-        """The expression and then each of its switches, with their partial derivatives."""
-        rows = [self.expression, *_switches(self.expression)]
-        return self._function([[row, *(_partial(row, s) for s in self._symbols)] for row in rows])
+    Measures leave out the time before `after`. For derivatives, solve with ``switches=True``: a
+    force can jump at a switch, whose delay is recorded only then. `scales` is as in `Output.jet`.
+    """
+    found: dict[str, Floats] = {}
+    for each in dict.fromkeys(each for output in outputs for each in output.measures):
+        window = Window(scenario, motion, after, found)
+        take = window.of_events if each.kind in OF_EVENTS else window.over_time
+        found[each.symbol.name] = take(each.kind, each.of)
+    end = Window(scenario, motion, after, found).end
+    return np.reshape([output.jet(end, scales) for output in outputs], (-1, len(motion.final)))
 
-    def _function(self, expression: Expr) -> Callable[..., Any]:
-        function: Callable[..., Any] = sympy.lambdify(
-            self._symbols, expression, ["scipy", "numpy"], dummify=True
+
+def measure_many(
+    outputs: Sequence[Output],
+    scenario: Scenario,
+    values: Mapping[str, Floats],
+    after: float | None = None,
+    **options: Any,
+) -> tuple[Batch, Floats]:
+    """The batch of `solve_many`, and the outputs over run and output; NaN for a failed run."""
+    table = np.full((len(next(iter(values.values()))), len(outputs)), np.nan)
+    if needs_motion(outputs, scenario):
+
+        def visit(run: int, own: Scenario, motion: Motion) -> None:
+            table[run] = measure(outputs, own, motion, after)[:, 0]
+
+        whole = replace(scenario.settings, samples=None)
+        return solve_many(scenario, values, whole, visit=visit, **options), table
+    batch = solve_many(scenario, values, **options)
+    final = dict(zip(batch.layout.keys, batch.final[:, 0].T, strict=True))
+    known = {**scenario.parameters, **values, **final, "t": batch.t}
+    for column, output in zip(table.T, outputs, strict=True):
+        column[:] = np.where(np.isin(batch.status, FAILURES), np.nan, output(known))
+    return batch, table
+
+
+def needs_motion(outputs: Sequence[Output], scenario: Scenario) -> bool:
+    """Whether the outputs read more than the time and the states at the end, and parameters."""
+    known = {"t", *scenario.state_keys, *scenario.declared}
+    return not all(known.issuperset(output.inputs) for output in outputs)
+
+
+def checked_after(scenario: Scenario, outputs: Sequence[Output], after: object) -> float | None:
+    """A user's `after`, if it leaves some of the run for some measure."""
+    if after is None:
+        return None
+    if not isinstance(after, Real) or not isfinite(time := float(after)):
+        raise ScenarioError(f"after is {brief(after)}; give a time.")
+    if not any(output.measures for output in outputs):
+        raise ScenarioError("after applies to measures, and there is none; add an output max(x).")
+    if scenario.t_end is not None and scenario.sense * (time - scenario.t_end) >= 0:
+        raise ScenarioError(
+            f"after is {time:g}, and the run ends at {scenario.t_end:g}; give an earlier time."
         )
-        return function
-
-    def _evaluate(self, function: Callable[..., Any], values: Mapping[str, Any]) -> Floats:
-        with np.errstate(all="ignore"):
-            arguments = (np.asarray(values[name], dtype=float) for name in self.inputs)
-            return np.asarray(function(*arguments), dtype=float)
+    return time
 
 
 def read_outputs(scenario: Scenario, outputs: Outputs) -> tuple[Output, ...]:
@@ -89,9 +155,7 @@ def read_outputs(scenario: Scenario, outputs: Outputs) -> tuple[Output, ...]:
     for name, text in pairs:
         if name in read or (name in known and name != text) or not name:
             raise ScenarioError(f"an output cannot be called {name!r} too; give it another name.")
-        names = [*scenario.state_keys, *scenario.declared]
-        with calling(scenario.curves):
-            read[name] = Output(name, text, parse(text, names, place="output"))
+        read[name] = _parsed(scenario, name, str(text))
     return tuple(read.values())
 
 
@@ -102,25 +166,58 @@ def _named(text: str) -> tuple[str, str]:
     return text.strip(), text.strip()
 
 
-def _partial(expression: Expr, symbol: Any) -> Expr:
-    """The derivative between the corners and jumps, where every step function is level."""
-    steps = (sympy.floor, sympy.ceiling, sympy.sign, sympy.Heaviside)
-    plain = expression.replace(sympy.Mod, lambda a, b: a - b * sympy.floor(a / b))
-    plain = plain.replace(sympy.Abs, lambda a: a * sympy.sign(a))
-    held = {step: sympy.Dummy(real=True) for step in plain.atoms(*steps)}
-    return plain.xreplace(held).diff(symbol).xreplace({d: step for step, d in held.items()})
+def _parsed(scenario: Scenario, name: str, text: str) -> Output:
+    names = dict.fromkeys([*scenario.state_keys, *scenario.declared]) | meanings(scenario)
+    measures: list[Measure] = []
+
+    def noted(kind: str, of: Expr | str) -> Expr:
+        measures.append(Measure(kind, of))
+        return measures[-1].symbol
+
+    def as_word(call: re.Match[str]) -> str:
+        """An event's name is any text, and may be a state's too, so it is no expression."""
+        kind, event = call[1], call[2].strip()
+        if kind in scenario.curves:
+            return call[0]
+        if event not in (events := system_of(scenario).program.events):
+            hint = suggestion(event, events) if events else "This model has no events."
+            raise ScenarioError(f"output = {brief(text)}: no event is named {event}. {hint}")
+        word = f"{kind}.of.event{len(measures)}"
+        names[word] = noted(kind, event)
+        return word
+
+    plain = re.sub(rf"(?<![\w.])({'|'.join(OF_EVENTS)})\s*\(([^()]*)\)", as_word, text)
+    unary = {kind: partial(noted, kind) for kind in OVER_TIME if kind not in scenario.curves}
+    try:
+        with calling(scenario.curves):
+            expression = parse(plain, names, place="output", unary=unary)
+    except ScenarioError as error:
+        raise ScenarioError(str(error).replace(brief(plain), brief(text), 1)) from None
+    return Output(name, text, expression, tuple(measures), _unit(scenario, expression, measures))
 
 
-def _switches(expression: Expr) -> list[Expr]:
-    """Expressions that are zero where `expression` may have a corner or a jump."""
-    switches = []
-    for part in sympy.preorder_traversal(expression):
-        if isinstance(part, sympy.Abs | sympy.sign | sympy.Heaviside):
-            switches.append(part.args[0])
-        elif isinstance(part, sympy.Min | sympy.Max | sympy.Rel):
-            switches += [a - b for a, b in combinations(part.args, 2)]
-        elif isinstance(part, sympy.floor | sympy.ceiling):
-            switches.append(sympy.sin(sympy.pi * part.args[0]))
-        elif isinstance(part, sympy.Mod):
-            switches.append(sympy.sin(sympy.pi * part.args[0] / part.args[1]))
-    return switches
+def _unit(scenario: Scenario, expression: Expr, measures: Sequence[Measure]) -> str:
+    """The unit of a name, of a measure of one, or of a sum of such with one unit; else empty."""
+    clock = scenario.model.time_unit
+    units = {"t": clock} | {name: parameter.unit for name, parameter in scenario.declared.items()}
+    for body in scenario.bodies:
+        units |= {state_key(body.name, name): unit for name, unit in body.kind.units.items()}
+    signals = signal_units(scenario)
+    known = {meaning: signals[name] for name, meaning in meanings(scenario).items()}
+
+    def of(part: Expr) -> str:
+        part = part if known.get(part) else part.as_coeff_Mul()[1]
+        if known.get(part) or part.is_Symbol:
+            return known.get(part) or units.get(part.name, "")
+        if isinstance(part, sympy.Add | sympy.Abs | sympy.Max | sympy.Min):
+            first, *others = {of(term) for term in part.args if not term.is_number}
+            return "" if others else first
+        return ""
+
+    for each in measures:
+        own = clock * (each.kind != "count") if each.kind in OF_EVENTS else of(each.of)
+        if each.kind == "integral":
+            rate = own.removesuffix(f"/{clock}")
+            own = rate if rate != own else f"{own} {clock}" * bool(own and clock and "/" not in own)
+        known[each.symbol] = own
+    return of(expression)

@@ -43,7 +43,7 @@ class Entry:
     errors: tuple[str, ...] = ()
 
 
-_SAMPLING = {"samples": int | None, "seed": int, "outputs": dict[str, str]}
+_SAMPLING = {"samples": int | None, "seed": int, "outputs": dict[str, str], "after": float}
 
 _MAP = {"section": str, "period": str}
 _MAP_OPTIONS = {

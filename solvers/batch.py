@@ -35,6 +35,7 @@ def solve_many(
     events: bool = False,
     event_states: bool = False,
     workers: int = 1,
+    visit: Callable[[int, Scenario, Motion], None] | None = None,
 ) -> Batch:
     """One run for each entry of the equally long `values`. No run affects another's bits.
 
@@ -46,6 +47,8 @@ def solve_many(
         Keep the time, name and bodies of every event; and with those, the states at each.
     workers
         Threads. Only `event` runs outside Python's lock, so only it gains from several.
+    visit
+        Is called with the number, the scenario and the whole motion of each run that has a result.
     """
     settings = resolve(settings or scenario.settings)
     if not (isinstance(workers, int | np.integer) and workers >= 1):
@@ -62,10 +65,12 @@ def solve_many(
         states,
         events,
         event_states,
+        visit,
     )
     size = max(1, min(CHUNK_NUMBERS // system.starts.width, -(-count // (4 * workers - 3))))
     chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]
-    work = job.compiled if settings.solver == EVENT and scenario.sense > 0 else job.one_by_one
+    in_kernel = settings.solver == EVENT and scenario.sense > 0 and visit is None
+    work = job.compiled if in_kernel else job.one_by_one
     logs = _map(work, chunks, min(workers, os.cpu_count() or 1), job.cancelled)
     return job.result([log for part in logs for log in part])
 
@@ -123,6 +128,7 @@ class _Job:
     states: Sequence[str]
     events: bool
     event_states: bool
+    visit: Callable[[int, Scenario, Motion], None] | None
 
     def __post_init__(self) -> None:
         keys, (blocks, size) = self.system.layout.keys, self.system.order.shape
@@ -215,11 +221,14 @@ class _Job:
             if not all(self.scenario.valid(name, value) for name, value in values.items()):
                 continue
             try:
-                motion = solve(self.scenario.with_values(values), self.settings, self.system.wrt)
+                scenario = self.scenario.with_values(values)
+                motion = solve(scenario, self.settings, self.system.wrt)
             except SolverError as error:
                 motion = error.run
             except InvalidStart:
                 continue
+            if self.visit and motion.status != FAILED:
+                self.visit(run, scenario, motion)
             self._status[run], self._t[run] = self._code(motion.status), motion.t
             self._event_count[run], self._final[run] = len(motion.log.time), motion.final
             self._kinks[run], self._delay[run] = motion.kinks, end_delay(motion)

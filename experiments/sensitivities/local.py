@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.motion import Floats
+from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
+from ...core.signals import Signals
 from ...solvers.solve import solve
 from ..outputs import Output
 from ..sweeps.factors import nominal, unit
@@ -42,7 +43,7 @@ def derivatives(
             ):
                 jets[key][column] = limit
 
-    results = _results(scenario, wrt, outputs, times, jets)
+    results = _results(scenario, motion, wrt, outputs, times, jets)
     value, gradient = np.split(np.array([jet for jet, _ in results.values()]), [1], axis=1)
     nominals = np.array([nominal(scenario, name) for name in wrt])
     elasticity = gradient * nominals / np.where(value == 0, np.nan, value)
@@ -107,6 +108,7 @@ def _doubt(search: Search, name: str, times: Sequence[float]) -> str:
 
 def _results(
     scenario: Scenario,
+    motion: Motion,
     wrt: Sequence[str],
     outputs: Sequence[Output],
     times: Sequence[float],
@@ -125,8 +127,7 @@ def _results(
         states = {key: jets[key, time] for key in units if (key, time) in jets}
         known = {**constants, "t": np.array([time or 0.0, *0 * scales]), **states}
         for output in outputs:
-            value = output({name: jet[0] for name, jet in known.items()})
-            jet = np.array([value, *output.gradient(known, scales)])
+            jet = output.jet(Signals(scenario, motion, np.array([motion.t]), known), scales)[:, 0]
             results[output.name + suffix] = jet, units.get(output.text, "")
         results.update({key + suffix: (jet, units[key]) for key, jet in states.items()})
     return results

@@ -15,10 +15,10 @@ from ...core.settings import Settings
 from ...solvers.registry import EVENT
 from ...solvers.solve import solve
 from ...storage.shards import joined
-from ..outputs import Output
+from ..outputs import FAILURES, Output
 from ..sweeps.designs import Sample, Table
 from ..sweeps.factors import Distribution, Normal, unit
-from ..sweeps.job import FAILURES, Job, result_of
+from ..sweeps.job import Job, result_of
 from ..sweeps.plan import Plan, check_fits_memory
 from . import spread
 from .indices import CONFIDENCE, METHODS, Method, problem

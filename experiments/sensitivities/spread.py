@@ -12,7 +12,7 @@ import numpy as np
 from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Scenario
 from ...storage.shards import Column, text
-from ..sweeps.job import FAILURES
+from ..outputs import FAILURES
 from ..sweeps.verdicts import sequences
 from .indices import CONFIDENCE
 from .sequences import Event, histories, impact_names, linked_groups

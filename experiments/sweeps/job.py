@@ -11,18 +11,14 @@ from ...core.errors import ScenarioError, StickslipError
 from ...core.group import variable_name
 from ...core.motion import Batch, Floats
 from ...core.scenario import Scenario
-from ...solvers.batch import solve_many
 from ...solvers.solve import solve
 from ...storage.shards import Column, Shard, text
-from ..outputs import Output
+from ..outputs import FAILURES, Output, measure_many
 from .factors import unit
 from .verdicts import Verdicts
 
 if TYPE_CHECKING:
     import xarray as xr
-
-FAILURES = ("failed", "invalid")
-"""The statuses of runs that have no result."""
 
 _RESERVED = ("run", "body", "t", "status", "event_count", "sequence", "independent")
 
@@ -32,7 +28,7 @@ class Job:
     """Runs `scenario` with the values of `names` that each row gives. It can be pickled.
 
     With `events` all events are kept, and with `states` the states at them too. `digest` makes
-    further columns from the events.
+    further columns from the events. Measures leave out the time before `after`.
     """
 
     scenario: Scenario
@@ -41,13 +37,16 @@ class Job:
     events: bool = False
     digest: Callable[[Scenario, Batch], Iterable[Column]] | None = None
     states: bool = False
+    after: float | None = None
 
     def __call__(self, start: int, block: Floats) -> Shard:
         """The shard of the rows from number `start` on."""
         values = dict(zip(self.names, block.T, strict=True))
         events = bool(self.events or self.scenario.judge or self.digest)
-        batch = solve_many(self.scenario, values, events=events, event_states=self.states)
-        columns = [*_ends(batch), *self._outputs(batch, values)]
+        batch, measured = measure_many(
+            self.outputs, self.scenario, values, self.after, events=events, event_states=self.states
+        )
+        columns = [*_ends(batch), *self._outputs(measured)]
         if self._verdicts is not None:
             columns += self._verdicts.columns(batch, np.isin(batch.status, FAILURES))
         if self.digest is not None:
@@ -80,15 +79,11 @@ class Job:
     def _verdicts(self) -> Verdicts | None:
         return None if self.scenario.judge is None else Verdicts(self.scenario.judge)
 
-    def _outputs(self, batch: Batch, values: dict[str, Floats]) -> Iterator[Column]:
-        final = dict(zip(batch.layout.keys, batch.final[:, 0].T, strict=True))
-        known = {**self.scenario.parameters, **values, **final, "t": batch.t}
-        failed = np.isin(batch.status, FAILURES)
-        for output in self.outputs:
-            if output.name not in (*final, "t", *values):
-                result = np.where(failed, np.nan, output(known))
-                name, origin = variable_name(output.name), {"expression": output.text}
-                yield Column("runs", name, ("run",), result, origin)
+    def _outputs(self, measured: Floats) -> Iterator[Column]:
+        for output, values in zip(self.outputs, measured.T.copy(), strict=True):
+            if output.name not in (*self.scenario.state_keys, "t", *self.names):
+                attrs = {"expression": output.text, "units": output.unit}
+                yield Column("runs", variable_name(output.name), ("run",), values, attrs)
 
 
 def result_of(runs: "xr.Dataset", name: str) -> Floats:

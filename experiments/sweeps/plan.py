@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...core.errors import ScenarioError
 from ...storage.shards import Shard, Shards, joined
+from ..outputs import needs_motion
 from .designs import Design
 from .job import Job
 from .pool import Pool
@@ -46,7 +47,9 @@ class Plan:
 
     @property
     def compiled(self) -> bool:
-        return self.job.scenario.settings.name == "event"
+        """Whether all the work is done outside the interpreter's lock."""
+        job = self.job
+        return job.scenario.settings.name == "event" and not needs_motion(job.outputs, job.scenario)
 
     @cached_property
     def size(self) -> int:

@@ -18,7 +18,7 @@ from ...storage.hdf5 import open_tree, read_attributes
 from ...storage.record import provenance
 from ...storage.rows import MAX_ROWS, read_rows
 from ...storage.shards import Shards
-from ..outputs import Outputs, read_outputs
+from ..outputs import Outputs, checked_after, read_outputs
 from .designs import Design, Grid, Sample, Table
 from .factors import Spec, distribution, levels, unit
 from .job import Job
@@ -39,6 +39,7 @@ def sweep(
     samples: int | None = None,
     seed: int = 0,
     outputs: Outputs = (),
+    after: float | None = None,
     keep_events: bool = False,
     keep_states: bool = False,
     out: PathLike | None = None,
@@ -61,7 +62,10 @@ def sweep(
     samples, seed
         How many runs ``sobol`` or ``lhs`` makes, and from which random numbers.
     outputs
-        Expressions of the final states, the parameters and ``t`` to keep for each run.
+        What to keep of each run: expressions of the final states, quantities, contacts' forces,
+        parameters and ``t``, and of measures of the whole run such as ``max(x)``.
+    after
+        Measures leave out the time before this.
     keep_events
         Keep every event too, in the group ``events``.
     keep_states
@@ -88,7 +92,8 @@ def sweep(
     design = design or _default_design(vary, samples)
     points = _design(scenario, vary, design, samples, seed)
     read, events = read_outputs(scenario, outputs), keep_events or keep_states
-    job = Job(scenario, tuple(points.columns), read, events, states=keep_states)
+    after = checked_after(scenario, read, after)
+    job = Job(scenario, tuple(points.columns), read, events, states=keep_states, after=after)
     plan = Plan(job, points)
     arguments = {
         "vary": {n: str(c) if isinstance(points, Sample) else c for n, c in points.columns.items()},
@@ -97,6 +102,7 @@ def sweep(
         "seed": seed,
         "outputs": {output.name: output.text for output in job.outputs},
         "keep_events": keep_events,
+        **({} if after is None else {"after": after}),
         **({"keep_states": True} if keep_states else {}),
     }
     attrs = provenance("sweep", scenario, scenario.settings, arguments)

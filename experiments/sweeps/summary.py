@@ -5,7 +5,8 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from ...core.scenario import Scenario
-from .job import FAILURES, Job
+from ..outputs import FAILURES
+from .job import Job
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -1,0 +1,266 @@
+"""Expressions along a motion: of the states, the named quantities and the contacts' forces.
+
+A *jet* is a value followed, along the first axis, by its derivative by each of `Motion.wrt`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy
+from sympy.printing.numpy import SciPyPrinter
+
+from .curve import DEGREES, Curve
+from .errors import ScenarioError
+from .model import OTHER, TIME, Contact, Expr
+
+if TYPE_CHECKING:
+    from .motion import Floats, Ints, Motion
+    from .scenario import Scenario
+
+NOBODY = np.array([-1])
+"""In place of bodies, for an expression that belongs to none."""
+
+
+def meanings(scenario: "Scenario") -> dict[str, Expr]:
+    """What each name stands for that is no state or parameter.
+
+    A quantity that is a sum over bodies and links stands for itself.
+    """
+    model, first = scenario.model, scenario.bodies[0]
+    named: dict[str, Expr] = {}
+    if _is_lone(scenario):
+        for contact in model.contacts if model.declared else ():
+            named |= _contact_names(contact)
+        named |= first.kind.quantities
+    else:
+        owners = {b.kind: None for b in scenario.bodies}, {k.coupling: None for k in scenario.links}
+        names = (name for owner in (*owners[0], *owners[1]) for name in owner.quantities)
+        named = {name: sympy.Symbol(name, real=True) for name in names}
+    taken = {TIME.name, *scenario.state_keys, *scenario.declared}
+    return {name: sympy.sympify(meaning) for name, meaning in named.items() if name not in taken}
+
+
+def signal_units(scenario: "Scenario") -> dict[str, str]:
+    """The unit of each of `meanings`; empty where the model does not say."""
+    units = {name: unit for kind in scenario.model.kinds for name, unit in kind.units.items()}
+    return {name: units.get(name, "") for name in meanings(scenario)}
+
+
+def _is_lone(scenario: "Scenario") -> bool:
+    return [body.name for body in scenario.bodies] == [""]
+
+
+def _sliding(contact: Contact) -> tuple[Expr, ...]:
+    return next((f.slip for f in contact.frictions[:1] if f.role == "sliding"), ())
+
+
+def _contact_names(contact: Contact) -> dict[str, Expr]:
+    name, slip = contact.name, _sliding(contact)
+    names = {part: sympy.Symbol(f"{name}.{part}", real=True) for part in ("normal", "friction")}
+    if slip:
+        names["slip"] = slip[0] if len(slip) == 1 else sympy.sqrt(sum(s**2 for s in slip))
+    return {f"{name.replace('-', '_')}.{part}": meaning for part, meaning in names.items()}
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Evaluates an expression at all `times`, and for many bodies, in one call.
+
+    Attributes
+    ----------
+    given
+        Jets that hold at all the times, by name. They go before any other meaning of the name.
+    """
+
+    scenario: "Scenario"
+    motion: "Motion"
+    times: "Floats"
+    given: Mapping[str, "Floats"] = field(default_factory=dict)
+
+    @cached_property
+    def states(self) -> "Floats":
+        """The jets of the states, over time and the flat state vector."""
+        return self.motion.vectors(self.times).swapaxes(0, 1)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {body.name: place for place, body in enumerate(self.scenario.bodies)}
+
+    def read(self, name: str) -> "Floats":
+        """The jet over time of a state such as ``white.x``, or of one of `meanings`."""
+        return self.total(meanings(self.scenario).get(name, sympy.Symbol(name, real=True)))
+
+    def total(self, expression: Expr) -> "Floats":
+        """The jet over time of an expression of the whole system, in the terms of `meanings`."""
+        jet = self.jet(expression, np.array([0]) if _is_lone(self.scenario) else NOBODY)
+        return np.broadcast_to(jet[..., 0], (len(jet), len(self.times)))
+
+    def quantities(self) -> dict[str, "Floats"]:
+        """Each named quantity over time."""
+        names = dict.fromkeys(name for name, *_ in self._terms())
+        return {name: self._quantity(name)[0, :, 0] for name in names}
+
+    def evaluate(
+        self,
+        expression: Expr,
+        bodies: "Ints",
+        others: "Ints | None" = None,
+        constants: Mapping[str, "Floats"] | None = None,
+    ) -> "Floats":
+        """The value over time and body; an axis along which it is constant has the length 1."""
+        values: Floats = self.jet(expression, bodies, others, constants)[0]
+        return values
+
+    def jet(
+        self,
+        expression: Expr,
+        bodies: "Ints",
+        others: "Ints | None" = None,
+        constants: Mapping[str, "Floats"] | None = None,
+    ) -> "Floats":
+        """Like `evaluate`, with the derivatives."""
+
+        def lookup(name: str) -> "Floats":
+            if constants and name in constants:
+                return self._constant(constants[name])
+            if others is not None and name.startswith(OTHER):
+                return self._lookup(name.removeprefix(OTHER), others)
+            return self._lookup(name, bodies)
+
+        if isinstance(expression, Real) or expression.is_number:
+            return self._constant(float(expression))
+        if expression.is_Symbol:
+            return lookup(expression.name)
+        return chain_rule(expression, lookup)
+
+    def _constant(self, values: "Floats | float") -> "Floats":
+        jet = np.zeros((len(self.motion.final), *np.atleast_2d(values).shape))
+        jet[0] = values
+        return jet
+
+    def _lookup(self, name: str, bodies: "Ints") -> "Floats":
+        layout, parameters = self.motion.layout, self.scenario.parameters
+        if name in self.given:
+            return self.given[name][:, None, None]
+        if name == TIME.name:
+            return self._constant(self.times[:, None])
+        if bodies[0] >= 0 and name in layout.variables:
+            columns = layout.columns[bodies, layout.variables.index(name)]
+            if (columns >= 0).all():
+                return self.states[..., columns]
+        if name in parameters:
+            jet = [parameters[name], *(name == other for other in self.motion.wrt)]
+            return np.array(jet)[:, None, None]
+        if bodies[0] < 0 and name in layout.keys:
+            return self.states[..., [layout.keys.index(name)]]
+        if bodies[0] < 0 and any(name == own for own, *_ in self._terms()):
+            return self._quantity(name)
+        for number, contact in enumerate(self.scenario.model.contacts):
+            if name in (f"{contact.name}.normal", f"{contact.name}.friction"):
+                return self.force(number, name.rpartition(".")[2])[..., None]
+        return self._memory(name, bodies)
+
+    def _memory(self, name: str, bodies: "Ints") -> "Floats":
+        owners = [self.scenario.bodies[place] for place in bodies if place >= 0]
+        kinds = {owner.kind for owner in owners}
+        if not kinds or any(name not in {m.name for m in kind.memory} for kind in kinds):
+            raise ScenarioError(
+                f"the scene or a quantity uses {name}; "
+                "use only parameters, and the states and constant memory of its own bodies."
+            )
+        return np.concatenate([self.jet(o.initial.get(name, 0), NOBODY) for o in owners], axis=2)
+
+    def force(self, number: int, part: str) -> "Floats":
+        """The engine logs the force on the body. Along one slip, ``friction`` is its negative."""
+        motion, contact = self.motion, self.scenario.model.contacts[number]
+        rows = np.zeros((len(motion.final), len(self.times), 1))
+        pieces = motion.forces.pairs.get((number, 0, 0, 0, 0)) if motion.forces else None
+        if motion.forces and pieces is not None:
+            count = 1 + sum(len(friction.slip) for friction in contact.frictions)
+            elapsed = np.where(self.times >= motion.t, motion.duration, self.times - motion.t_start)
+            rows = np.full((len(motion.final), len(self.times), count), np.nan)
+            rows[0] = motion.forces.at(pieces, count, elapsed)[0]
+        if part == "normal":
+            return rows[..., 0]
+        sliding = rows[..., 1 : 1 + len(_sliding(contact))]
+        if sliding.shape[-1] == 1:
+            return 0.0 - sliding[..., 0]
+        size = np.linalg.norm(sliding[0], axis=-1, keepdims=True)
+        return np.asarray((sliding * sliding[0] / np.where(size > 0, size, 1)).sum(axis=-1))
+
+    def _quantity(self, name: str) -> "Floats":
+        total = np.zeros((len(self.motion.final), len(self.times), 1))
+        for own, expression, bodies, *rest in self._terms():
+            if own == name:
+                jet = self.jet(expression, bodies, *rest)
+                total += np.broadcast_to(jet, (*jet.shape[:2], len(bodies))).sum(2, keepdims=True)
+        return total
+
+    def _terms(self) -> Iterator[tuple[str, Expr, "Ints", Any, Any]]:
+        """The name of a quantity, and the arguments of `jet` for a kind's or coupling's share."""
+        scenario = self.scenario
+        for kind in scenario.model.kinds:
+            bodies = np.flatnonzero([body.kind is kind for body in scenario.bodies])
+            for name, expression in kind.quantities.items() if len(bodies) else ():
+                yield name, expression, bodies, None, None
+        for coupling in scenario.model.couplings:
+            links = [link for link in scenario.links if link.coupling is coupling]
+            ends = np.array([[self.places[end] for end in link.bodies] for link in links])
+            constants = {
+                symbol.name: np.array([link.constants.get(symbol.name, 0.0) for link in links])
+                for symbol in coupling.constants
+            }
+            for name, expression in coupling.quantities.items() if links else ():
+                yield name, expression, ends[:, 0], ends[:, 1], constants
+
+
+def chain_rule(expression: Expr, lookup: Callable[[str], "Floats"]) -> "Floats":
+    """The jet of an expression from those of its symbols, between its corners and jumps."""
+    names, function = _compiled(expression)
+    jets = [lookup(name) for name in names]
+    values = [jet[0] for jet in jets]
+    with np.errstate(all="ignore"):
+        value = np.asarray(function(*values), dtype=float)
+        if not jets or len(jets[0]) == 1:
+            return value[None]
+        result = np.zeros((len(jets[0]), *value.shape))
+        result[0] = value
+        for partial, jet in zip(_partials(expression)(*values), jets, strict=True):
+            result[1:] += np.where(jet[1:] == 0, 0.0, partial * jet[1:])
+    return result
+
+
+def _symbols(expression: Expr) -> list[Any]:
+    return sorted(expression.free_symbols, key=str)
+
+
+def _lambdified(symbols: list[Any], expression: Expr) -> Callable[..., Any]:
+    # With a printer of its own, lambdify imports what the expression uses, and not all of SciPy.
+    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True})
+    function: Callable[..., Any] = sympy.lambdify(
+        symbols, expression, [{}], printer, dummify=True, cse=True, docstring_limit=0
+    )
+    return function
+
+
+@lru_cache(maxsize=512)
+def _compiled(expression: Expr) -> tuple[list[str], Callable[..., Any]]:
+    symbols = _symbols(expression)
+    return [symbol.name for symbol in symbols], _lambdified(symbols, expression)
+
+
+@lru_cache(maxsize=512)
+def _partials(expression: Expr) -> Callable[..., Any]:
+    """Between corners and jumps, every step function is level."""
+    plain = expression.replace(sympy.Mod, lambda a, b: a - b * sympy.floor(a / b))
+    plain = plain.replace(sympy.Abs, lambda a: a * sympy.sign(a))
+    steps = plain.atoms(sympy.floor, sympy.ceiling, sympy.sign, sympy.Heaviside)
+    steps |= {c for c in plain.atoms(Curve) if c.args[1] == DEGREES[c.args[0].between]}
+    held = {step: sympy.Dummy(real=True) for step in steps}
+    level, back = plain.xreplace(held), {dummy: step for step, dummy in held.items()}
+    symbols = _symbols(expression)
+    return _lambdified(symbols, [level.diff(symbol).xreplace(back) for symbol in symbols])

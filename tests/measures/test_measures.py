@@ -1,0 +1,170 @@
+"""Measures of a run, and their derivatives, against closed forms."""
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import stickslip as ss
+from stickslip.experiments.outputs import measure, read_outputs
+from stickslip.solvers.solve import solve
+
+BLOCK = """t_end = 20.0
+coordinates = ["x"]
+lagrangian = "x_dot^2/2 - 2*x^2"
+parameters = { mu = 0.2, mu_s = 0.4 }
+contacts.belt = { load = 9.81, slip = "x_dot - 0.5", friction = "mu", static_friction = "mu_s" }
+"""
+
+
+@pytest.fixture
+def block(tmp_path):
+    (tmp_path / "block.toml").write_text(BLOCK)
+    return ss.load(tmp_path / "block.toml").with_settings(solver="event")
+
+
+def spring(end=10.0, **values):
+    flow = {"x": "v", "v": "-w^2*x - c*v"}
+    made = ss.from_equations(flow, {"x": 1, "v": 0}, parameters={"w": 1.0, "c": 0.0}, t_end=end)
+    return made.with_values(values).with_settings(solver="event")
+
+
+def ball(**options):
+    floor = ss.Transition("floor hit", "x", -1, reset={"v": "-e*v"})
+    flow, values = {"x": "v", "v": "-g"}, {"g": 2.0, "e": 0.5}
+    made = ss.from_equations(
+        flow, {"x": 1, "v": 0}, parameters=values, transitions=[floor], t_end=2.3
+    )
+    return made.with_settings(solver="event", **options)
+
+
+def jet(scenario, text, wrt=(), after=None):
+    motion = solve(scenario, wrt=wrt, switches=True)
+    return measure(read_outputs(scenario, text), scenario, motion, after)[0]
+
+
+def exact(formula, **values):
+    formula = sympy.sympify(formula, dict(zip(values, sympy.symbols(list(values)), strict=True)))
+    return [float(part.subs(values)) for part in (formula, *map(formula.diff, values))]
+
+
+@pytest.mark.parametrize("solver", ["event", "dop853"])
+@pytest.mark.parametrize(
+    ("text", "formula"),
+    [
+        ("max(v)", "w"),
+        ("min(x)", "-1"),
+        ("mean(x)", "sin(10*w)/(10*w)"),
+        ("rms(x)", "sqrt(1/2 + sin(20*w)/(40*w))"),
+        ("integral(abs(v))", "9 - cos(10*w)"),
+        ("integral(Heaviside(x - 0.5))", "(5*pi/3)/w"),
+        ("integral(1 if x > 0.5 else 0)", "(5*pi/3)/w"),
+        ("max(max(v, 0))", "w"),
+        ("(max(v) - min(v))/2 + x", "w + cos(10*w)"),
+        ("rms(x - mean(x))", "sqrt(1/2 + sin(20*w)/(40*w) - (sin(10*w)/(10*w))**2)"),
+        ("integral(sin(300*t)*w)", "w*(1 - cos(3000))/300"),
+        ("max(abs(w^2*x^2 + v^2 - w^2))", "0"),
+    ],
+)
+def test_an_oscillator(text, formula, solver):
+    scenario = spring(w=1.4).with_settings(solver=solver, rtol=1e-12)
+    found, right = jet(scenario, text, ["w"]), exact(formula, w=1.4)
+    assert found[0] == pytest.approx(right[0], abs=1e-9)
+    if formula != "0":
+        assert found[1] == pytest.approx(right[1], abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("text", "formula"),
+    [
+        ("max(v)", "e*sqrt(2*g)"),
+        ("min(v)", "-sqrt(2*g)"),
+        ("min(x)", "0"),
+        ("count(floor hit)", "2"),
+        ("first(floor hit)", "sqrt(2/g)"),
+        ("last(floor hit)", "sqrt(2/g)*(1 + 2*e)"),
+        ("integral(v) - x", "-1"),
+    ],
+)
+def test_measures_follow_the_events_as_they_move(text, formula):
+    assert jet(ball(), text, ["g", "e"]) == pytest.approx(exact(formula, g=2, e=0.5), abs=1e-11)
+
+
+def test_a_mean_follows_the_event_that_ends_the_run():
+    found = jet(ball(until="floor hit"), "mean(v)", ["g"])
+    assert found == pytest.approx(exact("-sqrt(g/2)", g=2), abs=1e-11)
+
+
+def test_after_leaves_out_the_start():
+    assert jet(ball(), "max(x)", ["e"], after=1.1) == pytest.approx([0.25, 1], abs=1e-11)
+    assert jet(ball(), "count(floor hit)", after=1.1) == 1
+    assert np.isnan(jet(ball(), "first(floor hit)", after=2.1))
+
+
+def test_equal_peaks_that_come_apart_have_no_derivative():
+    assert np.isnan(jet(spring(20), "max(v)", ["c"])[1])
+
+
+def test_a_backward_run():
+    assert jet(spring(-2), "integral(v)")[0] == pytest.approx(np.cos(2) - 1)
+    assert jet(spring(-2), "max(x)", after=-1)[0] == pytest.approx(np.cos(1))
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.floats(-30, 30), st.floats(-9, 9))
+def test_units_change_no_measure(length, time):
+    size, w = 10**length, 10**time
+    scenario = spring(10 / w, w=w, x=size).with_settings(atol=1e-14 * size * min(w, 1))
+    assert jet(scenario, "max(v)")[0] == pytest.approx(size * w, rel=1e-9, abs=0)
+    swept = size * (7 + np.cos(10))
+    assert jet(scenario, "integral(abs(v))")[0] == pytest.approx(swept, rel=1e-9, abs=0)
+
+
+def test_stick_slip_has_its_peak_and_balances_its_energy(block):
+    peak = "mu*9.81/4 + sqrt(((mu_s - mu)*9.81/4)**2 + 1/16)"
+    assert jet(block, "max(x)", ["mu", "mu_s"]) == pytest.approx(exact(peak, mu=0.2, mu_s=0.4))
+    balance = "integral(belt.friction*(belt.slip + 0.5)) + energy"
+    assert jet(block, balance)[0] == pytest.approx(0, abs=1e-9)
+    assert jet(block, "min(belt.friction)")[0] == pytest.approx(-0.4 * 9.81)
+    assert jet(block, "belt.normal")[0] == pytest.approx(9.81)
+
+
+def test_a_quantity_of_many_bodies_and_its_derivative():
+    shot = ss.load("three-cushion").with_settings(solver="event")
+    found = jet(shot, "integral(energy)", ["mu_roll"])
+    mu = shot.parameters["mu_roll"]
+    low, high = (
+        jet(shot.with_values({"mu_roll": mu + d}), "integral(energy)") for d in (-1e-8, 1e-8)
+    )
+    assert found[1] == pytest.approx((high - low)[0] / 2e-8, rel=1e-5)
+
+
+def test_a_sweep_keeps_measures_and_reruns(tmp_path, block):
+    outputs = ["top=max(x)", "slips=count(belt_slip)"]
+    study = ss.sweep(
+        block, {"mu": [0.1, 0.2, 0.3, 0.5]}, outputs=outputs, after=5, out=tmp_path / "s.h5"
+    )
+    mu = np.array([0.1, 0.2, 0.3, np.nan])
+    top = mu * 9.81 / 4 + np.hypot((0.4 - mu) * 9.81 / 4, 0.25)
+    top[0] = 2 * 0.1 * 9.81 / 4  # at 0.49 m/s it never catches up with the belt
+    np.testing.assert_allclose(study["runs"]["top"], top, rtol=1e-8)
+    events = ss.simulate(block).events
+    assert study["runs"]["slips"][1] == ((events.name == "belt_slip") & (events.time > 5)).sum()
+    assert ss.rerun(tmp_path / "s.h5").identical
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"outputs": "count(belt_slp)"}, "no event is named belt_slp. Did you mean belt_slip"),
+        ({"outputs": "count(belt_slip) + y"}, r"count\(belt_slip\) \+ y.*y is not defined"),
+        ({"outputs": "mean(x, 1)"}, "mean takes 1 argument"),
+        ({"outputs": "x", "after": 1}, "after applies to measures"),
+        ({"outputs": "max(x)", "after": 20}, "give an earlier time"),
+        ({"outputs": "max(x)", "after": "soon"}, "give a time"),
+    ],
+)
+def test_refusals(block, options, complaint):
+    with pytest.raises(ss.ScenarioError, match=complaint):
+        ss.sweep(block, {"mu": [0.1]}, **options)
