@@ -27,6 +27,10 @@ Design = Annotated[
     ),
 ]
 Samples = Annotated[int | None, typer.Option("--samples", help="How many runs to sample.")]
+After = Annotated[
+    float | None,
+    typer.Option("--after", metavar="T", help="Measures such as max(x) leave out the time before."),
+]
 KeepEvents = Annotated[bool, typer.Option("--keep-events", help="Store every event too.")]
 KeepStates = Annotated[
     bool, typer.Option("--keep-states", help="Store every event, with the states at it.")
@@ -41,7 +45,7 @@ def command(
     samples: Samples = None,
     seed: many.Seed = 0,
     output: many.Output = None,
-    after: many.After = None,
+    after: After = None,
     keep_events: KeepEvents = False,
     keep_states: KeepStates = False,
     workers: many.Workers = None,
