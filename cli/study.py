@@ -78,6 +78,7 @@ def _print(study: "xr.DataTree") -> None:
     """The short tables of the study's report, and then its findings."""
     import pandas as pd
 
+    from ..views.report import findings
     from ..views.results import view_of
 
     view = view_of(study)
@@ -87,4 +88,4 @@ def _print(study: "xr.DataTree") -> None:
             print(section.title)
             options.print_table(list(table.columns), cells.itertuples(index=False))
             print()
-    print(*view.findings(study), sep="\n")
+    print(*findings(study), sep="\n")

@@ -1,6 +1,7 @@
 """Running a scenario, once or for many values."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..core.errors import ScenarioError, SolverError
 from ..core.motion import Batch
 from ..core.scenario import Scenario, as_scenario
 from ..solvers.batch import solve_many
-from ..solvers.registry import resolve
+from ..solvers.registry import EVENT, refuse_ignored, resolve
 from ..solvers.solve import solve
 from ..storage.run import Prelude, Run
 
@@ -46,6 +47,15 @@ def simulate_from(scenario: Scenario, prelude: Prelude | None, **settings: Any) 
     except SolverError as error:
         error.run = Run(error.run, scenario, resolved, prelude)
         raise
+
+
+def for_many_runs(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
+    """The scenario with the settings that a study's one solver will use: `event`, unless named."""
+    asked = as_scenario(scenario).settings.updated(**settings)
+    if asked.solver is None:
+        asked = replace(asked, solver=EVENT)
+    refuse_ignored(asked, settings)
+    return replace(scenario, settings=resolve(asked))
 
 
 def simulate_many(

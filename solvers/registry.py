@@ -1,6 +1,7 @@
 """The solvers by name, and their default settings."""
 
 import inspect
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -61,6 +62,31 @@ def method_of(solver: Any) -> Any:
 def resolve(settings: Settings) -> Settings:
     """The settings that the solver will use: `step` for fixed steps, else `rtol` and `atol`."""
     return _by_name(settings) if isinstance(settings.solver, str) else _resolve(settings)
+
+
+def refuse_ignored(settings: Settings, given: Mapping[str, Any], prefix: str = "") -> None:
+    """Refuse any of the `given` keywords or flags that the solver of `settings` would not use.
+
+    A scenario's own table may hold settings for several solvers, so it is not held to this.
+    """
+    used = resolve(settings)
+    for name in ("step", "rtol", "atol", "max_step", "first_step", "events"):
+        if given.get(name) is None:
+            continue
+        if name == "events":
+            if given[name] == {EVENT: "step-end", MOREAU: "locate"}.get(used.name):
+                raise ScenarioError(
+                    f"{used.name} cannot handle events by {given[name]}; leave out {prefix}events, "
+                    "or choose a solver such as euler."
+                )
+        elif (name == "step") != (used.step is not None):
+            instead = "takes a fixed step" if used.step else "chooses its own steps"
+            cure = "step" if used.step else "rtol or solver.max_step"
+            other = "rk45" if used.step else "rk4"
+            raise ScenarioError(
+                f"{used.name} {instead}, so it would ignore {prefix}{name}; give {prefix}{cure}, "
+                f"or choose a solver such as {other}."
+            )
 
 
 def _resolve(settings: Settings) -> Settings:

@@ -10,6 +10,7 @@ from ..core.scenario import Scenario
 from .files import PathLike
 from .hdf5 import read_groups, reading, write_groups
 from .record import provenance
+from .warnings import Texts, tally, warn
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,13 +18,19 @@ if TYPE_CHECKING:
 Study: TypeAlias = "xr.DataTree"
 
 
-def as_study(result: Study, kind: str, scenario: Scenario, arguments: Mapping[str, Any]) -> Study:
+def as_study(
+    result: Study, kind: str, scenario: Scenario, arguments: Mapping[str, Any], warnings: Texts = ()
+) -> Study:
     """`result`, with the attributes that make it a study; a study's function returns this.
 
     The function named `kind`, called as ``function(scenario, **arguments)``, must repeat the
-    study. `arguments` are stored as JSON.
+    study. `arguments` are stored as JSON. The `warnings` of its runs are counted by cause, added
+    to any that `result` has of its own, and told to Python.
     """
     result.attrs.update(provenance(kind, scenario, scenario.settings, arguments))
+    lines = [*result.attrs.get("warnings", "").splitlines(), *tally(warnings).splitlines()]
+    result.attrs["warnings"] = "\n".join(lines)
+    warn(scenario.name, lines)
     return result
 
 

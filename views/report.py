@@ -60,7 +60,10 @@ def findings(result: Result | PathLike) -> list[Finding]:
     `value`, its `unit` and its `source` in the stored data.
     """
     result = opened(result)
-    sentences = view_of(result).findings(result)
+    sentences = [*view_of(result).findings(result)]
+    for line in result.attrs.get("warnings", "").splitlines():
+        if (warning := Finding("Warning: {cause}", "warning", cause=line)) not in sentences:
+            sentences.append(warning)
     return [each if isinstance(each, Finding) else Finding(each) for each in sentences]
 
 
