@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from math import nan
 from typing import Any, cast
 
@@ -24,6 +24,7 @@ from ...core.model import (
 )
 from ...core.scenario import Body, Scenario
 from ...core.tables import brief
+from .names import Names, limited
 from .symbols import plain, symbol_of
 
 MAX_STATES = 1000
@@ -39,9 +40,20 @@ RESERVED = ("t", "time", "body", "run", "solver", "status", "event_count")
 class System:
     """A user's equations as given: names may be text, and so may expressions.
 
-    `memory` has unreported values with their start; `aliases` are symbols that stand for
-    expressions; `invariants` and `quantities` are named expressions. `shared` transitions belong
-    to every mode. `constraints` has, by mode, what its flow keeps at zero and no reset may break.
+    Attributes
+    ----------
+    memory
+        Unreported values, with their start.
+    definitions, quantities, invariants
+        Named expressions, which any other may use. Results report the last two.
+    signals
+        Further names, such as ``pad.friction``. The solver supplies those that no alias replaces.
+    aliases
+        Symbols that stand for expressions. They are replaced once, and last.
+    shared
+        Transitions that belong to every mode.
+    constraints
+        By mode, what its flow keeps at zero and no reset may break.
     """
 
     name: str
@@ -51,6 +63,8 @@ class System:
     mode: str | None = None
     memory: Assignments = field(default_factory=dict)
     aliases: Assignments = field(default_factory=dict)
+    definitions: Mapping[str, Any] = field(default_factory=dict)
+    signals: tuple[Symbol, ...] = ()
     units: Mapping[Any, str] = field(default_factory=dict)
     quantities: Mapping[str, Any] = field(default_factory=dict)
     invariants: Mapping[str, Any] = field(default_factory=dict)
@@ -62,6 +76,8 @@ class System:
         """With `until_rest`, a mode in which nothing moves and nothing can happen ends the run."""
         self._check_size()
         self._check_names()
+        names = (*self.definitions, *(symbol.name for symbol in self.signals))
+        definitions = {name: self._names[name].xreplace(self.aliases) for name in names}
         modes = {name: self._mode(mode, f"modes.{name}") for name, mode in self.modes.items()}
         modes = _guarded(modes, self.constraints)
         if until_rest:
@@ -72,6 +88,7 @@ class System:
             modes=modes,
             memory=tuple(self.memory),
             shared=len(self.shared),
+            definitions=definitions,
             units={self._measured(key): unit for key, unit in self.units.items()},
             quantities={
                 str(name): self.value(expr, f"{table}.{name}")
@@ -103,10 +120,16 @@ class System:
         values = {name: self.constant(value, f"initial.state.{name}") for name, value in pairs}
         return {name: float(v) if v.is_number else v for name, v in values.items()}
 
+    def has_name(self, name: str) -> bool:
+        return name in self._names
+
     def value(self, given: Any, place: str) -> Expr:
         """An expression of time, states and parameters."""
+        return self._unaliased(given, place).xreplace(self.aliases)
+
+    def _unaliased(self, given: Any, place: str) -> Expr:
         if isinstance(given, str):
-            return parse(given, self._symbols, place=place)
+            return parse(given, self._names, place=place)
         expr = self._known(given, place)
         if not isinstance(expr, sympy.Expr):
             raise ScenarioError(f"{place} is {brief(given)}; give a number or an expression.")
@@ -116,28 +139,28 @@ class System:
         """An expression of the parameters, and if `timed` of time too."""
         expr = self.value(given, place)
         for name in sorted(symbol.name for symbol in expr.free_symbols):
-            if name in self._states or (name == TIME.name and not timed):
+            if name not in self._parameters and not (timed and name == TIME.name):
                 allowed = "t and parameters" if timed else "parameters"
                 raise ScenarioError(f"{place} depends on {name}; use only {allowed}.")
         return expr
 
     def _condition(self, given: Any, place: str) -> Expr:
         if isinstance(given, str):
-            return parse_condition(given, self._symbols, place=place)
+            return parse_condition(given, self._names, place=place).xreplace(self.aliases)
         condition = self._known(given, place)
         if isinstance(condition, sympy.Expr):
             raise ScenarioError(f"{place} is {brief(given)}; give a comparison such as v < 0.")
-        return True if condition is sympy.true else condition
+        return True if condition is sympy.true else condition.xreplace(self.aliases)
 
     def _known(self, given: Any, place: str) -> Expr:
         try:
-            expr = plain(given).xreplace(self.aliases)
+            expr = self._names.expanded(plain(given))
         except ScenarioError as error:
             raise ScenarioError(f"{place}: {error}") from None
-        for name in sorted(symbol.name for symbol in expr.free_symbols - {TIME, *self.memory}):
-            if name not in self._symbols and name.removesuffix("_dot") in known_curves():
+        for name in sorted(s.name for s in expr.free_symbols - {TIME, *self.memory, *self.aliases}):
+            if name not in self._names and name.removesuffix("_dot") in known_curves():
                 raise ScenarioError(f"{place} uses the curve {name}; give lagrangian curves= too.")
-            if name not in self._symbols:
+            if name not in self._names:
                 raise ScenarioError(f"{place} uses {name}; give it in parameters or in initial.")
         if expr.has(sympy.I, sympy.nan, sympy.zoo):
             raise ScenarioError(f"{place} is {brief(given)}; give a real, finite expression.")
@@ -148,8 +171,26 @@ class System:
         return {symbol.name: symbol for symbol in map(symbol_of, self.initial)}
 
     @cached_property
-    def _symbols(self) -> dict[str, Symbol]:
-        return {**self._states, **{p.name: p.symbol for p in self.parameters}}
+    def _parameters(self) -> dict[str, Symbol]:
+        return {parameter.name: parameter.symbol for parameter in self.parameters}
+
+    @cached_property
+    def _names(self) -> Names:
+        """A quantity may share its name with a state or a parameter, which then comes first."""
+        symbols = {**{s.name: s for s in self.signals}, **self._states, **self._parameters}
+        for name in self.definitions:
+            if not name.isidentifier() or name in {*symbols, *self.quantities, TIME.name, "pi"}:
+                raise ScenarioError(f"definitions has {brief(name)}; give it a name of its own.")
+        formulas = {
+            str(name): partial(self._formula, given, f"{table}.{name}")
+            for table in ("quantities", "invariants", "definitions")
+            for name, given in getattr(self, table).items()
+            if str(name) not in (*symbols, TIME.name, "pi")
+        }
+        return Names(symbols, formulas)
+
+    def _formula(self, given: Any, place: str) -> Expr:
+        return limited(self._unaliased(given, place), place)
 
     def _check_size(self) -> None:
         transitions = sum(len(mode.transitions) + len(self.shared) for mode in self.modes.values())
@@ -193,6 +234,13 @@ class System:
             ),
             zeno=mode.zeno and self._zeno(mode.zeno, f"{place}.zeno"),
         )
+
+    def failing(self, mode: str, checks: Iterable[Transition]) -> "System":
+        """This system with transitions that end the run from `mode`. Their names say why."""
+        checks = tuple(replace(check, to=check.name, silent=True) for check in checks)
+        own = replace(self.modes[mode], transitions=(*checks, *self.modes[mode].transitions))
+        failures = {check.name: Mode(failure=check.name) for check in checks}
+        return replace(self, modes={**self.modes, mode: own, **failures})
 
     def transition(self, transition: Transition, place: str) -> Transition:
         """A transition with its names checked and its expressions read."""
@@ -269,7 +317,8 @@ def _guarded(
 
 def _resting(modes: Mapping[str, Mode]) -> dict[str, Mode]:
     def still(mode: Mode) -> bool:
-        return not mode.transitions and all(rate == 0 for rate in mode.flow.values())
+        moves = any(rate != 0 for rate in mode.flow.values())
+        return not (mode.transitions or mode.failure or moves)
 
     modes = {name: replace(m, at_rest=m.at_rest or still(m)) for name, m in modes.items()}
     if not any(mode.at_rest or mode.ending for mode in modes.values()):

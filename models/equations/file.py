@@ -1,6 +1,7 @@
 """The tables of a scenario file that gives its own equations."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from sys import float_info
@@ -13,7 +14,7 @@ from ...core.errors import ScenarioError
 from ...core.model import TIME, Expr, Mode, Parameter, Timed, Transition, Zeno
 from ...core.scenario import Scenario
 from ...core.scene import Shape
-from ...core.tables import Flag, Number, Table, brief, validate
+from ...core.tables import Flag, Number, Table, brief, unknown_key, validate
 from .assembly import MAX_TRANSITIONS, System
 from .symbols import symbol_of
 
@@ -95,6 +96,7 @@ class _Initial(Table):
 class Described(Table):
     """The tables that describe a user's system, however its equations are given."""
 
+    definitions: Formulas
     units: dict[str, str] = Field(default_factory=dict)
     quantities: Formulas
     invariants: Formulas
@@ -113,7 +115,7 @@ def read(
 ) -> Scenario:
     """The scenario of a file with ``[initial]`` and ``[modes]``, which declares its parameters."""
     file = validate(_File, tables)
-    check_length(tables)
+    check_text(tables, parameters, t_end)
     if len(file.timed) * len(file.modes) > MAX_TRANSITIONS:
         raise ScenarioError(f"timed events make over {MAX_TRANSITIONS:,} transitions; give fewer.")
     system = System(
@@ -122,6 +124,7 @@ def read(
         initial=file.initial.state,
         parameters=tuple(parameter(name, given) for name, given in parameters.items()),
         mode=file.initial.mode,
+        definitions=file.definitions,
         units=file.units,
         quantities=file.quantities,
         invariants=file.invariants,
@@ -135,9 +138,21 @@ def read(
     )
 
 
-def check_length(tables: Mapping[str, Any]) -> None:
-    if _length(tables) > MAX_TEXT:
+def check_text(
+    tables: Mapping[str, Any], parameters: Mapping[str, Any], t_end: float | None
+) -> None:
+    """Refuse a file that is too long, or whose span of time has slipped under a table's heading.
+
+    There it would pass for one of the user's own names, unless nothing uses it.
+    """
+    entries = list(_entries({**tables, "parameters": parameters}, ()))
+    texts = [value if isinstance(value, str) else "0" for _, value in entries]
+    if sum(map(len, texts)) > MAX_TEXT:
         raise ScenarioError(f"its expressions have over {MAX_TEXT:,} characters; use Python.")
+    for *place, key in (path for path, _ in entries if path[-1] in ("t_start", "t_end")):
+        used = any(re.search(rf"\b{key}\b", text) for text in texts)
+        if not used or (key == "t_end" and t_end is None):
+            raise ScenarioError(unknown_key(".".join(place), key, (), "the span of the run"))
 
 
 def shapes(system: System, file: Described) -> tuple[Shape, ...]:
@@ -208,7 +223,13 @@ def _shape(system: System, table: _Shape, place: str) -> Shape:
     return Shape(table.form, points, ("",) if moves else (), radius, table.colour, table.trace)
 
 
-def _length(value: Any) -> int:
-    if isinstance(value, Mapping | list | tuple):
-        return sum(map(_length, value.values() if isinstance(value, Mapping) else value))
-    return len(value) if isinstance(value, str) else 1
+def _entries(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each number or text, with the keys that lead to it."""
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _entries(inner, (*path, key))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from _entries(inner, path)
+    else:
+        yield path, value

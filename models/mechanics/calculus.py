@@ -5,7 +5,10 @@ from functools import cache, lru_cache
 
 import sympy
 
+from ...core.functions import Select
 from ...core.model import Expr, Symbol
+
+STEPS = (sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling)
 
 
 @lru_cache(maxsize=100_000)
@@ -15,7 +18,7 @@ def symbols_in(expr: Expr) -> frozenset[Symbol]:
 
 
 def derivative_along(expr: Expr, rates: Mapping[Symbol, Expr]) -> Expr:
-    """The rate of `expr`, if some symbols change at these `rates` and the others stay."""
+    """The rate of `expr` between its jumps, if some symbols change at these `rates`."""
     moving = frozenset(rates)
 
     @cache
@@ -32,7 +35,20 @@ def derivative_along(expr: Expr, rates: Mapping[Symbol, Expr]) -> Expr:
             )
         if part.is_Pow and changing == [0]:
             return sympy.Mul(part.exp, part.base ** (part.exp - 1), rate(part.base))
-        own = sympy.ordered(moving & symbols_in(part))
-        return sympy.Add(*(part.diff(symbol) * rates[symbol] for symbol in own))
+        if isinstance(part, STEPS):
+            return sympy.S.Zero
+        if isinstance(part, sympy.Mod):
+            return rate(args[0] - args[1] * sympy.floor(args[0] / args[1]))
+        if isinstance(part, sympy.Abs):
+            return sympy.sign(args[0], evaluate=False) * rate(args[0])
+        if isinstance(part, Select):
+            return Select(args[0], rate(args[1]), rate(args[2]))
+        if part.is_Piecewise:
+            return sympy.Piecewise(*((rate(value), test) for value, test in args))
+        # The chain rule, with SymPy's derivative of the outermost function alone.
+        inner = {i: sympy.Dummy(real=True) for i in changing}
+        outer = part.func(*(inner.get(i, arg) for i, arg in enumerate(args)))
+        back = {inner[i]: args[i] for i in changing}
+        return sympy.Add(*(outer.diff(inner[i]).xreplace(back) * rate(args[i]) for i in changing))
 
     return rate(sympy.sympify(expr))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import Impacts, Mode
@@ -17,15 +17,16 @@ from ..equations.file import (
     Formulas,
     TimedTable,
     TransitionTable,
-    check_length,
+    check_text,
     parameter,
     shapes,
     transition,
     with_timed,
 )
 from ..equations.symbols import derivative, symbol_of
-from .assembly import mechanism
-from .lagrange import lagrangian, with_energy
+from ..friction.law import COULOMB
+from .assembly import Parts, mechanism, with_energy
+from .lagrange import lagrangian
 from .touch import Touch
 
 MAX_COORDINATES = 500
@@ -43,6 +44,11 @@ class _Laws(Table):
 
 
 class _Touch(Table):
+    """Any further key belongs to the law of friction."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Formula]
+
     gap: Formula | None = None
     load: Formula | None = None
     slip: _Velocity | None = None
@@ -52,8 +58,12 @@ class _Touch(Table):
     angle: Formula | None = None
     origin: _Vector | None = None
     normal: _Vector | None = None
+    surface: Formula | None = None
     friction: Formula | None = None
     static_friction: Formula | None = None
+    stribeck_speed: Formula | None = None
+    viscous: Formula | None = None
+    law: str = COULOMB
     restitution: Formula = "0"
     rolling_arm: Formula | None = None
     material: str | None = None
@@ -68,6 +78,7 @@ class _File(Described):
     lagrangian: Formula
     initial: _Initial = Field(default_factory=dict, validate_default=True)
     forces: Formulas
+    flow: Formulas
     contacts: dict[str, _Touch] = Field(default_factory=dict)
     constraints: Formulas
     transitions: tuple[TransitionTable, ...] = ()
@@ -80,45 +91,43 @@ def read(
 ) -> Scenario:
     """The scenario of a file with ``coordinates`` and ``lagrangian``; states start at zero."""
     file = validate(_File, tables)
-    check_length(tables)
+    check_text(tables, parameters, t_end)
     states = [*file.coordinates, *(derivative(symbol_of(q)).name for q in file.coordinates)]
     for name in states:
         if not name.isidentifier() or states.count(name) > 1:
             raise ScenarioError(f"coordinates has {brief(name)}; give each a name of its own.")
+    touches = (Touch(name, **dict(touch)) for name, touch in file.contacts.items())
+    parts = Parts(tuple(touches), file.constraints, file.laws.impacts, file.flow)
     for table, given, known, what in (
-        ("initial.state", file.initial.state, states, "state"),
+        ("initial.state", file.initial.state, [*states, *parts.states], "state"),
         ("forces", file.forces, file.coordinates, "coordinate"),
     ):
         for key in sorted(given.keys() - {*known}):
             raise ScenarioError(f"{table}.{key} is not a {what}. {suggestion(key, known)}")
-    initial = dict.fromkeys(states, "0") | file.initial.state
-    declared = tuple(parameter(name, given) for name, given in parameters.items())
-    reader = System("mechanism", {}, initial, declared)
-    forces = {q: reader.value(force, f"forces.{q}") for q, force in file.forces.items()}
-    mechanics = lagrangian(reader.value(file.lagrangian, "lagrangian"), file.coordinates, forces)
     targets = {"transitions": [t.to for t in file.transitions], "timed": [t.to for t in file.timed]}
     for table, modes in targets.items():
         for index in (i for i, mode in enumerate(modes) if mode is not None):
             raise ScenarioError(f"{table}[{index}].to names a mode, but there are none; remove it.")
-    touches = [Touch(name, **vars(touch)) for name, touch in file.contacts.items()]
-    implicit = bool(touches or file.constraints) or mechanics.is_large
-    quantities, invariants = with_energy(mechanics, file.quantities, file.invariants)
-    system = replace(
-        reader,
-        modes={"main": Mode(mechanics.implicit_flow if implicit else mechanics.flow)},
-        shared=tuple(
-            reader.transition(transition(t), f"transitions[{i}]")
-            for i, t in enumerate(file.transitions)
-        ),
-        quantities=quantities,
-        invariants=invariants,
+    bare = System(
+        "mechanism",
+        {"main": Mode()},
+        dict.fromkeys(states, "0") | file.initial.state,
+        tuple(parameter(name, given) for name, given in parameters.items()),
+        definitions=file.definitions,
+        quantities=file.quantities,
+        invariants=file.invariants,
         exact=file.exact,
         units=file.units,
     )
-    system, timing = with_timed(system, file.timed)
-    scenario = system.scenario(until_rest=t_end is None and not (touches or file.constraints))
-    if implicit:
-        laws = file.laws.impacts
-        scenario = mechanism(scenario, system, mechanics, touches, file.constraints, laws)
-    requirements = (*scenario.requirements, *mechanics.requirements, *timing)
-    return replace(scenario, scene=shapes(reader, file), requirements=requirements)
+    system = parts.named_in(bare)
+    forces = {q: system.value(force, f"forces.{q}") for q, force in file.forces.items()}
+    mechanics = lagrangian(system.value(file.lagrangian, "lagrangian"), file.coordinates, forces)
+    system = with_energy(system, mechanics)
+    shared = (
+        system.transition(transition(t), f"transitions[{i}]")
+        for i, t in enumerate(file.transitions)
+    )
+    system, timing = with_timed(replace(system, shared=tuple(shared)), file.timed)
+    scenario = mechanism(system, mechanics, parts, bare.initial, until_rest=t_end is None)
+    requirements = (*scenario.requirements, *timing)
+    return replace(scenario, scene=shapes(system, file), requirements=requirements)

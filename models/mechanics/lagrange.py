@@ -1,7 +1,7 @@
 """Mechanical systems in one form, whatever they were derived from: M(q) u' = f(q, u, t)."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,6 @@ from ...core.model import TIME, Assignments, Expr, Symbol
 from ..equations.curves import Curves, with_curves
 from ..equations.symbols import derivative, plain, solved, symbol_of
 from .calculus import derivative_along, symbols_in
-from .continuity import continuity
 
 LARGEST_INVERTED = 3
 
@@ -33,12 +32,12 @@ class Mechanics:
         may have further rows and columns for their multipliers.
     constraints
         Expressions that are zero throughout the motion.
-    energy
-        Jacobi's integral, if the equations came from a Lagrangian.
+    lagrangian, momenta
+        If the equations came from a Lagrangian: that, and its derivative by each speed.
+    further
+        The rate of each further state, which is of first order.
     conservative
         Whether the flow conserves `energy`.
-    requirements
-        What the parameters must meet for these equations to hold, as in a `Scenario`.
     """
 
     q: tuple[Symbol, ...]
@@ -47,20 +46,48 @@ class Mechanics:
     mass: Any
     forcing: Any
     constraints: tuple[Expr, ...] = ()
-    energy: Expr | None = None
+    lagrangian: Expr | None = None
+    momenta: tuple[Expr, ...] = ()
+    further: Assignments = field(default_factory=dict)
     conservative: bool = False
-    requirements: tuple[tuple[Expr, str], ...] = ()
+
+    @property
+    def energy(self) -> Expr | None:
+        """Jacobi's integral, if the equations came from a Lagrangian."""
+        if self.lagrangian is None:
+            return None
+        return sympy.Add(*map(sympy.Mul, self.momenta, self.u)) - self.lagrangian
+
+    @property
+    def moving(self) -> frozenset[Symbol]:
+        """Time and the states."""
+        return frozenset({TIME, *self.q, *self.u, *self.further})
+
+    def forced(self, forces: Assignments) -> "Mechanics":
+        """These equations with a further generalised force on some speeds."""
+        added = sympy.Matrix([forces.get(speed, 0) for speed in self.u])
+        if not any(added):
+            return self
+        return replace(self, forcing=self.forcing + added, conservative=False)
+
+    def driven(self, flow: Assignments) -> "Mechanics":
+        """These equations with further states. A momentum that holds one changes with it."""
+        if not flow:
+            return self
+        pairs = zip(self.u, self.momenta, strict=False)
+        driven = self.forced({u: -derivative_along(momentum, flow) for u, momentum in pairs})
+        apart = self.lagrangian is None or symbols_in(self.lagrangian).isdisjoint(flow)
+        further = {**self.further, **flow}
+        return replace(driven, further=further, conservative=driven.conservative and apart)
 
     @cached_property
     def flow(self) -> Assignments:
-        """The rate of each coordinate and speed, with the mass matrix inverted in symbols."""
+        """The rate of each state, with the mass matrix inverted in symbols."""
         rates: dict[int, Expr] = {}
         for block in self._blocks:
             part, forcing = self.mass.extract(block, block), self.forcing.extract(block, [0])
             rates |= zip(block, solved(sympy.Matrix(part), forcing), strict=True)
-        return dict(zip(self.q, self.kinematics, strict=True)) | {
-            u: rates[i] for i, u in enumerate(self.u)
-        }
+        return {**self.implicit_flow, **{u: rates[i] for i, u in enumerate(self.u)}}
 
     @property
     def is_large(self) -> bool:
@@ -69,8 +96,9 @@ class Mechanics:
 
     @property
     def implicit_flow(self) -> Assignments:
-        """The rate of each coordinate, and the force on each speed."""
-        return dict(zip((*self.q, *self.u), (*self.kinematics, *self.forcing), strict=True))
+        """The rate of each coordinate and further state, and the force on each speed."""
+        own = zip((*self.q, *self.u), (*self.kinematics, *self.forcing), strict=False)
+        return {**dict(own), **self.further}
 
     @cached_property
     def _blocks(self) -> list[list[int]]:
@@ -79,10 +107,9 @@ class Mechanics:
         return [sorted(block) for block in connected_components(graph)]
 
     def rate(self, expr: Expr) -> Expr:
-        """The derivative along the motion of an expression of the coordinates and time."""
-        return derivative_along(
-            expr, {TIME: sympy.S.One, **dict(zip(self.q, self.kinematics, strict=True))}
-        )
+        """The derivative along the motion of an expression that holds no speed."""
+        coordinates = dict(zip(self.q, self.kinematics, strict=True))
+        return derivative_along(expr, {TIME: sympy.S.One, **coordinates, **self.further})
 
     def plain(self, expr: Any) -> Expr:
         """A user's expression in this system's symbols, with no rate of a coordinate left."""
@@ -137,9 +164,9 @@ def lagrangian(
         kinematics=u,
         mass=sympy.SparseMatrix(len(u), len(u), mass),
         forcing=sympy.Matrix(forcing),
-        energy=sympy.Add(*map(sympy.Mul, momenta, u)) - function,
+        lagrangian=function,
+        momenta=tuple(momenta),
         conservative=not any(applied.values()) and not function.has(TIME),
-        requirements=tuple(continuity(function, q, u)),
     )
 
 
@@ -167,18 +194,6 @@ def mechanics(method: Any) -> Mechanics:
         forcing=forcing[n:, :].xreplace(rates),
         constraints=tuple(plain(zero).xreplace(rates) for zero in _constraints(method)),
     )
-
-
-def with_energy(
-    system: Mechanics, quantities: Mapping[str, Expr], invariants: Mapping[str, Expr]
-) -> tuple[Mapping[str, Expr], Mapping[str, Expr]]:
-    """A user's quantities and invariants, with the energy among them if it is known."""
-    if system.energy is None or "energy" in {*quantities, *invariants}:
-        return quantities, invariants
-    energy = {"energy": system.energy}
-    if system.conservative:
-        return quantities, {**invariants, **energy}
-    return {**quantities, **energy}, invariants
 
 
 def _constraints(method: Any) -> list[Expr]:

@@ -8,15 +8,18 @@ from typing import Any
 import sympy
 
 from ...core.errors import ScenarioError
-from ...core.model import Assignments, Expr, Impacts, Mode, Parameter, Transition
+from ...core.model import TIME, Assignments, Expr, Impacts, Mode, Parameter, Transition
 from ...core.scenario import Scenario
 from ...core.tables import brief
 from ..equations.assembly import System
 from ..equations.curves import Curves, with_curves
 from ..equations.reduction import first_order
 from ..equations.symbols import derivative, symbol_of
-from .assembly import CONSTRAINT_SLACK, mechanism
-from .lagrange import Mechanics, mechanics, with_energy
+from .assembly import Parts, mechanism, with_energy
+from .calculus import symbols_in
+from .continuity import continuity
+from .lagrange import Mechanics, mechanics
+from .rigid import CONSTRAINT_SLACK
 from .touch import Touch
 
 
@@ -29,6 +32,7 @@ def from_equations(
     transitions: Iterable[Transition] = (),
     contacts: Iterable[Touch] = (),
     constraints: Mapping[str, Expr] | None = None,
+    flow: Mapping[Any, Expr] | None = None,
     impacts: Impacts = "together",
     curves: Curves | None = None,
     t_start: float = 0.0,
@@ -60,6 +64,9 @@ def from_equations(
         On one Lagrangian or Kane model. Its modes and impacts are then derived from them.
     constraints
         On one such model: named expressions that are held at zero. They may hold speeds, linearly.
+    flow
+        Beside one such model: the rates of further states, such as a temperature or a controller's
+        integral. They start at 0 unless `initial` gives them.
     impacts
         How a blow passes through contacts that touch: ``together``, ``in-turn`` or ``hertz``.
     curves
@@ -81,21 +88,13 @@ def from_equations(
     ('x', 'v')
     """
     _refuse_scipy_form(equations, initial)
-    modes, touches = _modes(equations), tuple(contacts)
+    modes = _modes(equations)
+    parts = Parts(tuple(contacts), constraints or {}, impacts, flow or {})
     derived = {key: mechanics(m.flow) for key, m in modes.items() if _is_mechanical(m.flow)}
     first = derived.get(mode or next(iter(modes), ""))
-    quantities, invariants = quantities or {}, invariants or {}
-    if len(modes) == 1 and first:
-        quantities, invariants = with_energy(first, quantities, invariants)
-    declared = bool(touches or constraints)
-    implicit = _is_implicit(modes, first, declared)
-    flows = {key: own.implicit_flow if implicit else own.flow for key, own in derived.items()}
     system = System(
         name=name,
-        modes={
-            key: replace(m, flow=flows[key] if key in flows else _flow(m.flow))
-            for key, m in modes.items()
-        },
+        modes={k: replace(m, flow={} if k in derived else _flow(m.flow)) for k, m in modes.items()},
         shared=tuple(transitions),
         initial=initial,
         parameters=_parameters(parameters),
@@ -103,20 +102,51 @@ def from_equations(
         aliases=dict(zip(map(derivative, first.q), first.kinematics, strict=True)) if first else {},
         units=units or {},
         exact=exact or {},
-        quantities=quantities,
-        invariants=invariants,
+        quantities=quantities or {},
+        invariants=invariants or {},
         constraints={key: own.constraints for key, own in derived.items()},
     )
-    scenario = replace(
-        system.scenario(until_rest=t_end is None and not declared),
+    for own in derived.values():
+        _refuse_quantities(own, system)
+    if first and len(modes) == 1:
+        system = with_energy(parts.named_in(system), first)
+        scenario = mechanism(system, first, parts, initial, until_rest=t_end is None)
+    else:
+        scenario = _switched(system, derived, parts, until_rest=t_end is None)
+    start = _consistent_start(first, system.start, t_start) if first else ()
+    return replace(
+        scenario,
         t_start=float(t_start),
         t_end=None if t_end is None else float(t_end),
-        requirements=_consistent_start(first, system.start, t_start) if first else (),
+        requirements=(*start, *scenario.requirements),
     )
-    if first and implicit:
-        scenario = mechanism(scenario, system, first, touches, constraints or {}, impacts)
-    further = (rule for own in derived.values() for rule in own.requirements)
-    return replace(scenario, requirements=(*scenario.requirements, *further))
+
+
+def _switched(
+    system: System, derived: Mapping[str, Mechanics], parts: Parts, *, until_rest: bool
+) -> Scenario:
+    """The scenario of plain flows, or of several modes of which some may be mechanical."""
+    if parts.touches or parts.constraints:
+        raise ScenarioError("contacts need one Lagrangian or Kane model; give that as equations.")
+    if parts.flow:
+        raise ScenarioError(
+            "flow= goes with one Lagrangian or Kane model; put these rates among the equations."
+        )
+    requirements = []
+    for key, own in derived.items():
+        rules, checks = continuity(own)
+        modes = {**system.modes, key: replace(system.modes[key], flow=own.flow)}
+        system = replace(system, modes=modes).failing(key, checks)
+        requirements += rules
+    return replace(system.scenario(until_rest=until_rest), requirements=tuple(requirements))
+
+
+def _refuse_quantities(own: Mechanics, system: System) -> None:
+    """Lagrange's equations took such a name for a constant."""
+    known = {*system.start, *(parameter.name for parameter in system.parameters), TIME.name}
+    for symbol in sympy.ordered(symbols_in(sympy.Tuple(own.lagrangian or 0, *own.mass.values()))):
+        if symbol.name in {*system.quantities, *system.invariants} - known:
+            raise ScenarioError(f"the lagrangian names the quantity {symbol}; write it out there.")
 
 
 def _refuse_scipy_form(equations: Any, initial: Any) -> None:
@@ -130,21 +160,6 @@ def _refuse_scipy_form(equations: Any, initial: Any) -> None:
         raise ScenarioError(
             f'initial is {brief(initial)}; give each state by name, such as {{"x": 1, "v": 0}}.'
         )
-
-
-def _is_implicit(modes: Mapping[str, Mode], first: Mechanics | None, declared: bool) -> bool:
-    """Whether the mass matrix is left to the solver, as contacts and constraints need it to be."""
-    if first is None or len(modes) > 1:
-        if declared:
-            raise ScenarioError(
-                "contacts need one Lagrangian or Kane model; give that as equations."
-            )
-        return False
-    if declared and first.constraints:
-        raise ScenarioError(
-            "contacts need equations without constraints of their own; give those as constraints=."
-        )
-    return declared or first.is_large
 
 
 def _modes(equations: Any) -> Mapping[str, Mode]:

@@ -1,31 +1,25 @@
-"""A contact as a user declares it, and the gap and the slips that follow from it."""
+"""A contact as a user declares it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
 
 import sympy
 
 from ...core.errors import ScenarioError
-from ...core.model import TIME, Contact, Expr, Friction, Kind, Parameter
+from ...core.model import Expr, Parameter
 from ...core.tables import brief
-from ..elements.walls import tangents
-from .calculus import derivative_along, symbols_in
-from .lagrange import Mechanics
+from ..friction.law import COULOMB
 from .materials import coefficients
 
-_JUMPS = (sympy.sign, sympy.Heaviside, sympy.Piecewise, sympy.floor, sympy.ceiling, sympy.Mod)
-_KINKS = (sympy.Abs, sympy.Min, sympy.Max)
 _SIZES = {"slip": (1, 2), "spin": (1, 2), "point": (2, 3), "origin": (2, 3), "normal": (2, 3)}
-
-SETTLE_SPEED = Parameter(
-    "settle_speed", 1e-5, "m/s", "a slower rebound or slip counts as none", 1e-12, positive=True
-)
+_WORDS = ("material", "law", "surface")
 
 Reader: TypeAlias = Callable[[Any, str], Expr]
+"""Checks an expression at a place."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Touch:
     """A rigid, one-sided contact. Give `gap` and `slip`, or the `point` from which both follow.
 
@@ -46,8 +40,18 @@ class Touch:
     origin, normal
         A point fixed in the flat surface that `point` meets, and the direction out of it. Both
         may move. The default is the floor: y = 0 in a plane, and z = 0 in space.
+    surface
+        In place of `normal`, a curved surface: an expression of X, Y and Z, counted from `origin`,
+        that is 0 on the surface and positive outside it.
     friction, static_friction
         Coulomb's coefficients in slipping and, if it is higher, in sticking.
+    stribeck_speed
+        The slip at which the coefficient has fallen most of the way from the static one.
+    viscous
+        A further force for each unit of slip.
+    law
+        The name of the law of friction. Its own keys, such as ``stiffness``, are further keywords,
+        and are kept in `constants`.
     restitution
         Newton's ratio of the speeds after and before an impact.
     rolling_arm
@@ -61,7 +65,6 @@ class Touch:
     """
 
     name: str
-    _: KW_ONLY
     gap: Expr = None
     slip: Expr = None
     spin: Expr = None
@@ -70,22 +73,37 @@ class Touch:
     angle: Expr = None
     origin: Sequence[Expr] | None = None
     normal: Sequence[Expr] | None = None
+    surface: Expr = None
     friction: Expr = None
     static_friction: Expr = None
     restitution: Expr = 0
     rolling_arm: Expr = None
     material: str | None = None
     load: Expr = None
+    stribeck_speed: Expr = None
+    viscous: Expr = None
+    law: str = COULOMB
+    constants: Mapping[str, Expr] = field(default_factory=dict, hash=False)
+
+    def __init__(self, name: str, **keys: Any) -> None:
+        further = {key: keys.pop(key) for key in list(keys) if key not in (*KEYS, "constants")}
+        vars(self).update(keys, name=name, constants={**keys.get("constants", {}), **further})
 
 
-def with_material(touch: Touch) -> tuple[Touch, list[Parameter]]:
-    """The contact with a new parameter for each coefficient that its material gives."""
+KEYS = tuple(part.name for part in fields(Touch) if part.name not in ("name", "constants"))
+"""Those of every contact, whatever its law."""
+
+
+def with_material(touch: Touch, *, static: bool = True) -> tuple[Touch, list[Parameter]]:
+    """The contact with a new parameter for each coefficient that it takes from its material."""
     if touch.material is None:
         return touch, []
     place = f"contacts.{touch.name}"
     typical = coefficients(touch.material, f"{place}.material")
     if touch.spin is None and touch.angle is None:
         typical.pop("rolling_arm", None)
+    if not static:
+        typical.pop("static_friction", None)
     if touch.friction is None and "friction" not in typical:
         raise ScenarioError(f"{place}: the table has no friction for {touch.material}; give one.")
     new = {
@@ -96,61 +114,11 @@ def with_material(touch: Touch) -> tuple[Touch, list[Parameter]]:
     return replace(touch, **{key: p.symbol for key, p in new.items()}), list(new.values())
 
 
-def contact_of(touch: Touch, kind: Kind, system: Mechanics, read: Reader) -> Contact:
-    """What a `Touch` declares. `read` checks an expression at a place."""
+def read_touch(touch: Touch, read: Reader) -> Touch:
+    """The contact with every expression but its `surface` read, and with both coefficients."""
     place = f"contacts.{touch.name}"
-    touch = _read(touch, place, read)
-    _check_keys(touch, place)
-    picture: tuple[tuple[Expr, ...], ...] = ()
-    if touch.point is not None:
-        touch, picture = _on_plane(touch, place, system)
-    _check_motion(touch, place, system)
-    frictions = []
-    kinetic = touch.static_friction if touch.friction is None else touch.friction
-    static = kinetic if touch.static_friction is None else touch.static_friction
-    if static or kinetic:
-        if touch.slip is None:
-            raise ScenarioError(f"{place} has friction but no slip; give slip, or a point.")
-        frictions.append(Friction(tuple(touch.slip), kinetic, static))
-    if arm := touch.rolling_arm:
-        if touch.spin is None:
-            raise ScenarioError(f"{place} has a rolling_arm but no spin; give spin, or an angle.")
-        frictions.append(Friction(tuple(touch.spin), arm, arm, "rolling"))
-    if touch.load is not None and not frictions:
-        raise ScenarioError(f"{place} has a load but no friction, so it does nothing; give one.")
-    gap = sympy.S.Zero if touch.gap is None else touch.gap
-    return Contact(
-        touch.name,
-        (kind,),
-        gap,
-        system.rate(gap),
-        tuple(frictions),
-        touch.restitution,
-        load=touch.load,
-        settle_speed=SETTLE_SPEED.symbol,
-        stick_speed=SETTLE_SPEED.symbol,
-        place=picture if not frictions or frictions[0].role == "sliding" else picture[:2],
-    )
-
-
-def joint_of(name: str, given: Any, kind: Kind, system: Mechanics, read: Reader) -> Contact:
-    """A constraint on the coordinates, or on the speeds, as a contact that can also pull."""
-    place = f"constraints.{name}"
-    zero = read(given, place)
-    _check_smooth(zero, place, _JUMPS + _KINKS, system)
-    if symbols_in(zero) & {*system.u}:
-        _check_linear(zero, place, system)
-        gap, speed = sympy.S.Zero, zero
-    elif symbols_in(zero) & {*system.q}:
-        gap, speed = zero, system.rate(zero)
-    else:
-        raise ScenarioError(f"{place} is {brief(zero)}; make it depend on coordinates or speeds.")
-    return Contact(name, (kind,), gap, speed, tie="joint", stick_speed=SETTLE_SPEED.symbol)
-
-
-def _read(touch: Touch, place: str, read: Reader) -> Touch:
     values: dict[str, Any] = {}
-    for key in (part.name for part in fields(touch) if part.name not in ("name", "material")):
+    for key in (key for key in KEYS if key not in _WORDS):
         if (given := getattr(touch, key)) is None:
             continue
         listed = isinstance(given, list | tuple | sympy.MatrixBase)
@@ -161,79 +129,34 @@ def _read(touch: Touch, place: str, read: Reader) -> Touch:
         else:
             cure = "one velocity, or two" if 1 in _SIZES[key] else "its two coordinates, or three"
             raise ScenarioError(f"{place}.{key} is {brief(given)}; give {cure}.")
-    return replace(touch, **values)
+    constants = {key: read(given, f"{place}.{key}") for key, given in touch.constants.items()}
+    touch = replace(touch, **values, constants=constants)
+    _check_keys(touch, place)
+    kinetic = values.get("friction", values.get("static_friction", sympy.S.Zero))
+    return replace(touch, friction=kinetic, static_friction=values.get("static_friction", kinetic))
 
 
 def _check_keys(touch: Touch, place: str) -> None:
-    given = [key for key in ("gap", "point", "load") if getattr(touch, key) is not None]
-    if len(given) != 1:
+    def has(*keys: str) -> list[str]:
+        return [key for key in keys if getattr(touch, key) is not None]
+
+    if len(has("gap", "point", "load")) != 1:
         raise ScenarioError(f"{place} needs a gap or a point, or else a load; give one of them.")
-    by_gap, by_point = ("slip", "spin"), ("radius", "angle", "origin", "normal")
-    for key in by_point if touch.point is None else by_gap:
-        if getattr(touch, key) is not None:
-            partner = "point" if touch.point is None else "gap"
-            raise ScenarioError(f"{place}.{key} goes with a {partner}; remove it, or give one.")
+    by_gap, by_point = ("slip", "spin"), ("radius", "angle", "origin", "normal", "surface")
+    for key in has(*(by_point if touch.point is None else by_gap)):
+        partner = "point" if touch.point is None else "gap"
+        raise ScenarioError(f"{place}.{key} goes with a {partner}; remove it, or give one.")
+    if len(has("normal", "surface")) > 1:
+        raise ScenarioError(f"{place} has a surface, from which its normal follows; give one only.")
     if touch.load is not None and touch.restitution != 0:
         raise ScenarioError(f"{place} has a load, so it never opens; remove its restitution.")
-
-
-def _on_plane(
-    touch: Touch, place: str, system: Mechanics
-) -> tuple[Touch, tuple[tuple[Expr, ...], ...]]:
-    """The gap, the slip and the spin of a corner or a disc on a flat surface; and its picture."""
-    point: Any = touch.point
-    size = len(point)
-    for key in ("origin", "normal"):
-        if len(getattr(touch, key) or point) != size:
-            raise ScenarioError(f"{place}.{key} and its point differ in length; give {size} each.")
-    if size == 3 and touch.angle is not None:
-        raise ScenarioError(f"{place}.angle is for a plane; in space, give gap, slip and spin.")
-    outward = sympy.Matrix(touch.normal or (0, 0, 1)[-size:])
-    if outward.is_zero_matrix:
-        raise ScenarioError(f"{place}.normal is zero; give the direction out of the surface.")
-    normal = outward / sympy.sqrt(sympy.trigsimp(outward.dot(outward)))
-    offset, radius = point - sympy.Matrix(touch.origin or (0,) * size), touch.radius or 0
-    turning = bool(normal.free_symbols & {TIME, *system.q})
-    axes = tangents(normal, turning=turning)
-    slip, spin = [axis.dot(offset.applyfunc(system.rate)) for axis in axes], None
-    if size == 2:
-        slip = [system.rate(axes[0].dot(offset))]
-    if touch.angle is not None:
-        spin = [system.rate(touch.angle) + axes[0].dot(normal.applyfunc(system.rate))]
-        slip[0] += radius * spin[0]
-    picture = tuple(tuple(vector) for vector in (point - radius * normal, normal, *axes))
-    return replace(touch, gap=normal.dot(offset) - radius, slip=slip, spin=spin), picture
-
-
-def _check_motion(touch: Touch, place: str, system: Mechanics) -> None:
-    if touch.gap is not None:
-        used = symbols_in(touch.gap)
-        if used & {*system.u} or not used & {*system.q}:
-            raise ScenarioError(
-                f"{place}.gap is {brief(touch.gap)}; make it depend on coordinates and on no speed."
-            )
-        _check_smooth(touch.gap, f"{place}.gap", _JUMPS + _KINKS, system)
-    for key in ("slip", "spin"):
-        parts = list(getattr(touch, key) or ())
-        for part in parts:
-            _check_smooth(part, f"{place}.{key}", _JUMPS, system)
-            _check_linear(part, f"{place}.{key}", system)
-        if touch.load is not None and parts and not any(symbols_in(p) & {*system.u} for p in parts):
-            raise ScenarioError(f"{place}.{key} holds no speed; give a velocity, such as x_dot.")
-
-
-def _check_smooth(expr: Expr, place: str, corners: tuple[type, ...], system: Mechanics) -> None:
-    for part in sympy.ordered(expr.atoms(*corners)):
-        if part.has(TIME, *system.q, *system.u):
-            raise ScenarioError(
-                f"{place} is not smooth at {brief(part)}; "
-                "declare a contact for each smooth face, and move surfaces smoothly."
-            )
-
-
-def _check_linear(expr: Expr, place: str, system: Mechanics) -> None:
-    speeds = symbols_in(expr) & {*system.u}
-    if any(symbols_in(derivative_along(expr, {speed: 1})) & speeds for speed in speeds):
-        raise ScenarioError(
-            f"{place} is {brief(expr)}; give a signed velocity, linear in the speeds."
-        )
+    if (touch.law != COULOMB or has("stribeck_speed")) and not has("friction", "static_friction"):
+        raise ScenarioError(f"{place}.friction is missing; give the coefficient.")
+    if has("load") and not has("friction", "static_friction", "viscous", "rolling_arm"):
+        raise ScenarioError(f"{place} has a load but no friction, so it does nothing; give one.")
+    if (touch.friction or touch.static_friction or touch.viscous) and not has("slip", "point"):
+        raise ScenarioError(f"{place} has friction but no slip; give slip, or a point.")
+    if touch.law != COULOMB and not has("slip", "point"):
+        raise ScenarioError(f"{place} has a law of friction but no slip; give slip, or a point.")
+    if touch.rolling_arm and not has("spin", "angle"):
+        raise ScenarioError(f"{place} has a rolling_arm but no spin; give spin, or an angle.")

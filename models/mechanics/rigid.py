@@ -1,0 +1,103 @@
+"""What the solver is told of declared contacts and constraints, and what they require."""
+
+from collections.abc import Iterator
+
+import sympy
+
+from ...core.errors import ScenarioError
+from ...core.model import Contact, Expr, Friction, Inertia, Kind, Parameter
+from ..friction.law import COULOMB
+from .friction import coefficient, never_pulling, supplied
+from .geometry import Placed
+from .touch import Touch
+
+SETTLE_SPEED = Parameter(
+    "settle_speed", 1e-5, "m/s", "a slower rebound or slip counts as none", 1e-12, positive=True
+)
+
+CONSTRAINT_SLACK = 1e-8
+"""How far from zero a constraint may be at the start."""
+
+
+def is_rigid(touch: Touch) -> bool:
+    """Whether it can open or stick. A load under any other law is just a force."""
+    return touch.load is None or bool(_frictions(touch))
+
+
+def contact_of(found: Placed, kind: Kind, meanings: dict[Expr, Expr]) -> Contact:
+    """The rigid part of a contact. `meanings` replace the names of forces and slips."""
+    touch, frictions = found.touch, _frictions(found.touch)
+
+    def given(expr: Expr) -> Expr:
+        if (expr := sympy.S(expr).xreplace(meanings)).has(supplied):
+            raise ScenarioError(
+                f"contacts.{touch.name} has a load or a coefficient that needs the force of a "
+                "rigid contact, which is found together with its own; let a state under [flow] "
+                "follow that force, and use the state."
+            )
+        return expr
+
+    return Contact(
+        touch.name,
+        (kind,),
+        sympy.S.Zero if touch.gap is None else touch.gap,
+        found.speed,
+        tuple(Friction(f.slip, given(f.kinetic), given(f.static), f.role) for f in frictions),
+        given(touch.restitution),
+        load=None if touch.load is None else never_pulling(given(touch.load)),
+        settle_speed=SETTLE_SPEED.symbol,
+        stick_speed=SETTLE_SPEED.symbol,
+        place=found.picture[: 2 if frictions and frictions[0].role != "sliding" else None],
+    )
+
+
+def joint_of(name: str, kind: Kind, gap: Expr, speed: Expr) -> Contact:
+    """A constraint, as a contact that can also pull."""
+    return Contact(name, (kind,), gap, speed, tie="joint", stick_speed=SETTLE_SPEED.symbol)
+
+
+def _frictions(touch: Touch) -> list[Friction]:
+    frictions = []
+    if touch.law == COULOMB and (touch.static_friction or touch.friction):
+        frictions.append(Friction(tuple(touch.slip), coefficient(touch), touch.static_friction))
+    if arm := touch.rolling_arm:
+        frictions.append(Friction(tuple(touch.spin), arm, arm, "rolling"))
+    return frictions
+
+
+def inertia_requirements(inertia: Inertia) -> Iterator[tuple[Expr, str]]:
+    """Each speed has a mass, and more of it than it shares with any one other."""
+    matrix = inertia.matrix
+    for i, speed in enumerate(inertia.speeds):
+        complaint = (
+            f"{speed} has no inertia at the start; give it a mass above 0, as by a term "
+            f"m*{speed}^2/2 in the kinetic energy."
+        )
+        yield at_least(matrix.get((i, i), 0), 1e-300), complaint
+        if (i, i - 1) in matrix:
+            own = matrix.get((i, i), 0) * matrix.get((i - 1, i - 1), 0)
+            yield at_least(own * (1 - 1e-12), matrix[i, i - 1] * matrix[i - 1, i]), complaint
+
+
+def at_least(value: Expr, bound: Expr) -> Expr:
+    """SymPy would try to prove it."""
+    return sympy.Ge(value, bound, evaluate=False)
+
+
+def contact_requirements(contact: Contact) -> Iterator[tuple[Expr, str]]:
+    place = f"contacts.{contact.name}"
+    if contact.tie == "joint":
+        for part, what in ((contact.gap, "initial values"), (contact.speed, "initial speeds")):
+            small = at_least(CONSTRAINT_SLACK, sympy.Abs(part, evaluate=False))
+            yield small, f"the start breaks the constraint {contact.name}; correct the {what}."
+        return
+    if contact.load is None:
+        complaint = f"{place} has a negative gap at the start; move the body out."
+        yield at_least(contact.gap, -contact.slack), complaint
+        valid = (contact.restitution >= 0) & (contact.restitution <= 1)
+        yield valid, f"{place}.restitution is out of range; give a number from 0 to 1."
+    for friction in contact.frictions:
+        key = "rolling_arm" if friction.role == "rolling" else "friction"
+        yield at_least(friction.kinetic, 0), f"{place}.{key} is negative; give at least 0."
+        complaint = f"{place}.static_friction is below its friction; raise it."
+        yield at_least(friction.static, friction.kinetic), complaint
