@@ -255,6 +255,20 @@ class Motion:
             times = times[np.linspace(0, len(times) - 1, most).round().astype(int)]
         return self.at(times)
 
+    def step_ends(self) -> Floats:
+        """The time from the start at which each step ends, in order."""
+        if self.step_times is not None:
+            return self.step_times
+        if self.samples is not None:
+            raise ScenarioError("this run has not kept its steps; simulate it without samples.")
+        return np.sign(self.duration) * np.unique(np.abs(self.pieces.start))[1:]
+
+    def step_sizes(self) -> Group:
+        """The `time` at which each step ends, and its `size`."""
+        ends, unit = self.step_ends(), {"units": self.layout.time_unit}
+        columns = {"time": self.t_start + ends, "size": np.abs(np.diff(ends, prepend=0.0))}
+        return Group({name: Variable(("step",), own, unit) for name, own in columns.items()})
+
     def events(self) -> Group:
         """Time, name and bodies of each event, with those bodies' states before and after."""
         layout, log = self.layout, self.log

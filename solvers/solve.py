@@ -20,6 +20,9 @@ from .runtime.system import InvalidStart, System, Workspace, system_of
 from .runtime.warnings import STIFF, kernel_warnings, raised_tolerance, too_slight
 from .runtime.world import Halt
 
+_COUNTS = {EVENT: {"rejected": 0, "jacobians": 0, "factorisations": 0}, MOREAU: {"rejected": 0}}
+"""`event` shortens a step along the same series, and so never rejects one."""
+
 
 def solve(
     scenario: Scenario,
@@ -156,13 +159,15 @@ def _run(
         labels=system.program.labels,
         pieces=pieces,
         log=log,
-        steps=driver.steps if driver else c.steps,
+        steps=len(driver.step_times) if driver else c.steps,
         evaluations=driver.evaluations if driver else c.evaluations,
         wrt=system.wrt,
         kinks=tuple(world.kinks[1:].tolist()),
         warnings=(*kernel_warnings(world), *[STIFF] * bool(driver and driver.stiffness.stiff)),
         memory=world.series[system.memory],
         forces=recorder.forces(scenario.model),
+        counts=driver.counts if driver else _COUNTS[settings.solver],
+        step_times=scenario.sense * np.array(driver.step_times) if driver else None,
     )
     if scenario.model.declared and any(c.tie != "joint" for c in scenario.model.contacts):
         motion = _with_phases(motion, scenario.model)

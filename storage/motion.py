@@ -27,6 +27,7 @@ _ENDS = {
     "final": ("derivative", "key"),
     "final_modes": ("owner",),
     "samples": ("sample",),
+    "step_times": ("step",),
 }
 
 
@@ -41,7 +42,7 @@ def motion_groups(motion: Motion) -> dict[str, Group]:
         "wrt": motion.wrt,
         "kinks": [int(kink) for kink in motion.kinks],
     }
-    optional = {"memory": layout.memory, "warnings": motion.warnings}
+    optional = {"memory": layout.memory, "warnings": motion.warnings, "counts": motion.counts}
     names |= {key: value for key, value in optional.items() if value}
     ends = _group(
         motion,
@@ -79,6 +80,7 @@ def motion_from(groups: Mapping[str, "xr.Dataset"]) -> Motion:
         labels=tuple(names["labels"]),
         wrt=tuple(names["wrt"]),
         warnings=tuple(names.get("warnings", ())),
+        counts=names.get("counts", {}),
         kinks=tuple(names["kinks"]),
         pieces=Pieces(**_arrays(groups["/motion/pieces"], _PIECES)),
         log=EventLog(**_arrays(groups["/motion/log"], _LOG)),

@@ -71,6 +71,11 @@ class Run:
         """Time, name and bodies of each event, with those bodies' states before and after."""
         return self.motion.events().dataset()
 
+    @cached_property
+    def steps(self) -> "xr.Dataset":
+        """The `time` at which each of the solver's steps ends, and its `size`, over `step`."""
+        return self.motion.step_sizes().dataset()
+
     def at(self, times: ArrayLike) -> "xr.Dataset":
         """Like `trajectory`, at any times, to the solver's accuracy; held beyond both ends."""
         return self.motion.at(times).dataset()

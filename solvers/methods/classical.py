@@ -7,6 +7,7 @@ first event, where the event function then sees it.
 
 import inspect
 import warnings
+from array import array
 from collections.abc import Callable
 from functools import cache, partial
 from math import inf, isfinite, ulp
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 from scipy import integrate
 
-from ...core.errors import SolverError
+from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...core.settings import Settings
@@ -25,7 +26,6 @@ from ..runtime.library import assign
 from ..runtime.system import System
 from ..runtime.world import Halt, World
 from .dense import polynomial
-from .fixed import Stepper
 from .fixed.dense import Polynomial
 from .fixed.newton import differences
 from .flows import Flow, Linked, flow_of, memory_of, modes_of
@@ -58,7 +58,7 @@ class Driver:
         self._coefficients = np.zeros((HIGHEST_DEGREE + 1, world.c.size))
         self._vector, self._rates = np.zeros((2, world.c.size))
         self._reached = self._vector.copy()
-        self.evaluations = self.steps = 0
+        self.evaluations, self.step_times = 0, array("d")
         self.counts = {"rejected": 0, "jacobians": 0, "factorisations": 0}
         self._solver: Any = None
         self._times: list[float] = []
@@ -113,7 +113,7 @@ class Driver:
                 raise Halt("the flow is not finite; look for a division by zero.")
             return flow(t, y)
 
-        options = self._options(guarded)
+        options = self._options(guarded) | self._step_limits(length)
         if isinstance(flow, Linked) and "drift" in _keywords(self._method):
             options["drift"] = partial(guarded, flow=flow.drift)
         self._solver = self._method(guarded, 0.0, self._reached, length, **options)
@@ -164,13 +164,12 @@ class Driver:
         self._coefficients[: len(coefficients)] = coefficients
         step.degree, step.length, step.last = len(coefficients) - 1, length, last
         step.progress = step.allowed = step.looks = c.jumped = 0
-        self.steps += 1
         c.steps += 1
         status = self._drive(Entry.FOLLOW)
         if step.allowed and status < Status.FINISHED:
             self.counts["rejected"] += 1
-            self.steps -= 1
             raise _TooLong
+        self.step_times.append(c.now)
         return status >= Status.FINISHED or bool(c.jumped)
 
     def _options(self, flow: Flow) -> dict[str, Any]:
@@ -182,12 +181,24 @@ class Driver:
             options = {"rtol": settings.rtol, "atol": settings.atol}
             options = {k: v for k, v in options.items() if k in accepted or "**" in accepted}
         if getattr(method, "needs_jacobian", "jac" in accepted):
-            # These take None to mean differences of their own.
-            copes = issubclass(method, Stepper) or method.__module__.startswith("scipy.")
+            copes = method.__module__.startswith("scipy.")  # with None, by differences of its own
             options["jac"] = self._jacobian() or (None if copes else partial(differences, flow))
         if getattr(method, "needs_pairs", False):
             options["positions"] = self._positions()
         return options
+
+    def _step_limits(self, length: float) -> dict[str, float]:
+        """An adaptive solver's `max_step`, and at the start of the run its `first_step`."""
+        settings, accepted = self._settings, _keywords(self._method)
+        first = (
+            None if self.step_times else settings.first_step and min(settings.first_step, length)
+        )
+        limits = {"max_step": settings.max_step, "first_step": first}
+        given = {name: size for name, size in limits.items() if size and settings.step is None}
+        for name in given.keys() - accepted:
+            if "**" not in accepted:
+                raise ScenarioError(f"{settings.name} takes no {name}; leave that setting out.")
+        return given
 
     def _positions(self) -> Any:
         mask = positions(self._system.smoothed, modes_of(self.world))
