@@ -16,6 +16,7 @@ from ..core.errors import ScenarioError, StickslipError
 from ..experiments.studies import STUDIES
 from .options import CLAIMS
 from .study import command_of
+from .terminal import plain_output
 
 COMMANDS: tuple[str, ...] = (
     "list",
@@ -44,7 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # or Python would look once more, as it leaves
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows lacks most letters
-    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    with plain_output():
+        return _run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
+
+
+def _run(words: list[str]) -> int:
     try:
         app = _app(words[:1] if words[0] in COMMANDS else COMMANDS)
         with CLAIMS:

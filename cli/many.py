@@ -53,7 +53,7 @@ def progress_bar(solver: str) -> Iterator[Callable[[int, int], None]]:
         progress.BarColumn(),
         progress.TextColumn("{task.completed:,} of {task.total:,} runs"),
         progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
+        console=Console(file=sys.__stderr__),  # sys.stderr would spell out its escape codes
         transient=True,
         disable=not sys.stderr.isatty(),
     )

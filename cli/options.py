@@ -14,7 +14,7 @@ import typer
 
 from ..core.errors import ScenarioError, blame
 from ..storage.claims import claim
-from ..storage.files import check_writable, numbered
+from ..storage.files import check_writable, numbered, refuse_other_format
 
 if TYPE_CHECKING:
     from ..core.scenario import Scenario
@@ -87,6 +87,8 @@ def output_path(
         stem = re.sub(r"[^\w.+-]+", "-", f"{Path(source).stem}-{label}").strip("-.")
         out = default_name(RESULTS / f"{stem or 'result'}{suffix}", force=force)
     else:
+        if suffix == ".h5":
+            refuse_other_format(out)
         claimed(out)
     check_writable(out, overwrite=force)
     return out
@@ -133,7 +135,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
         table.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold")
     for row in body:
         table.add_row(*(Text(f"{c:.6g}" if isinstance(c, float) else str(c)) for c in row))
-    console = Console(width=None if sys.stdout.isatty() else 200)
+    console = Console(width=None if sys.stdout.isatty() else 200, color_system=None)
     with console.capture() as capture:
         console.print(table)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 30
 MOST_COLUMNS = 10
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 Start = Annotated[
@@ -69,11 +68,6 @@ def command(
     for name, value in accuracy.items():
         if value is not None and getattr(run.settings, name) is None:
             options.note(f"--{name} had no effect, since {run.settings.name} takes no {name}.")
-    if path.suffix.lower() in TABLE_SUFFIXES:
-        options.note(
-            f"{path} is an HDF5 file, despite its name. For a table, use in Python: "
-            f"stickslip.open_run({str(path)!r}).trajectory.to_dataframe()"
-        )
     if json:
         options.print_json(run.summary())
         options.note(f"Wrote {path}")

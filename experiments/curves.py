@@ -2,27 +2,38 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
+from pydantic import field_validator
 
-from ..core.curve import Between, Samples
+from ..core.curve import Between, Beyond, Samples
 from ..core.errors import ScenarioError, blame
-from ..core.tables import Number, Table, validate
-from ..storage.sheets import read_columns
+from ..core.tables import Number, Table, brief, validate
+from ..storage.points import Axis, read_points
 
 
 class _Listed(Table):
     x: list[Number]
     y: list[Number]
     between: Between = "linear"
+    beyond: Beyond = None
 
 
 class _Filed(Table):
     file: str
-    x: Annotated[str, Field(min_length=1)]
-    y: Annotated[str, Field(min_length=1)]
+    x: Any = None
+    y: Any = None
+    x_unit: str = ""
+    y_unit: str = ""
     between: Between = "linear"
+    beyond: Beyond = None
+
+    @field_validator("x", "y")
+    @classmethod
+    def _names_a_column(cls, column: Any) -> Any:
+        if (type(column) is int and column > 0) or (isinstance(column, str) and column):
+            return column
+        raise ValueError(f"{brief(column)} is no column; give its name, or its number from 1.")
 
 
 def read_curves(tables: Mapping[str, Any], folder: Path) -> dict[str, Samples]:
@@ -33,13 +44,14 @@ def read_curves(tables: Mapping[str, Any], folder: Path) -> dict[str, Samples]:
         if isinstance(given, Mapping) and "file" in given:
             filed = validate(_Filed, given, place)
             with blame(place):
-                columns = read_columns(folder / Path(filed.file).expanduser(), [filed.x, filed.y])
-            curves[name] = Samples(name, columns[filed.x], columns[filed.y], filed.between)
+                axes = Axis(filed.x, filed.x_unit), Axis(filed.y, filed.y_unit)
+                x, y = read_points(folder / Path(filed.file).expanduser(), *axes)
+            curves[name] = Samples(name, x, y, filed.between, filed.beyond)
         elif isinstance(given, Mapping) and isinstance(given.get("x"), str):
             raise ScenarioError(
                 f'{place}.x names a column; add file = "NAME.csv", or list numbers.'
             )
         else:
             listed = validate(_Listed, given, place)
-            curves[name] = Samples(name, listed.x, listed.y, listed.between)
+            curves[name] = Samples(name, listed.x, listed.y, listed.between, listed.beyond)
     return curves

@@ -15,7 +15,8 @@ from ..core.expressions import calling
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from ..core.tables import COMMON_KEYS, Number, Table, brief, unknown_key, validate
-from ..storage.record import record_of, settings_of
+from ..core.units import unit_of
+from ..storage.record import public_name, record_of, settings_of
 from . import catalogue
 
 MAX_FILE_BYTES = 4_000_000
@@ -55,13 +56,15 @@ class _Common(Table):
         return solver
 
 
-def load(source: str | os.PathLike[str], changes: Mapping[str, Any] | None = None) -> Scenario:
+def load(
+    source: str | os.PathLike[str] | Mapping[str, Any], changes: Mapping[str, Any] | None = None
+) -> Scenario:
     """Read a scenario.
 
     Parameters
     ----------
     source
-        A TOML file, or a name from the catalogue.
+        A TOML file, a name from the catalogue, or a dict of the tables that a file would hold.
     changes
         What ``--set`` takes: parameters and initial states (``white.vx``), or any key of the
         file by its dotted path (``t_end``, ``laws.cushion``, ``solver.events``).
@@ -71,10 +74,33 @@ def load(source: str | os.PathLike[str], changes: Mapping[str, Any] | None = Non
     ScenarioError
         With the file, the key and the cure.
     """
+    if isinstance(source, Mapping):
+        return from_tables(_as_toml(source, "scenario"), changes=changes)
+    if not isinstance(source, str | os.PathLike):
+        raise ScenarioError(f"{brief(source)} is no scenario; give a file, a name or a dict.")
     path, label = _find(source, Path(), catalogue.entries(), "scenario")
     with blame(label):
         tables = _read_toml(path)
-    return from_tables(tables, label, folder=path.parent, changes=changes)
+    scenario = from_tables(tables, label, folder=path.parent, changes=changes)
+    return replace(scenario, name=public_name(label))
+
+
+def _as_toml(value: Any, place: str) -> Any:
+    """A copy in the types that a file has, so that a stored result can be repeated from it."""
+    if isinstance(value, Mapping):
+        given = {str(key): item for key, item in value.items() if item is not None}
+        return {key: _as_toml(item, f"{place}.{key}") for key, item in given.items()}
+    if isinstance(value, list | tuple | range):
+        return [_as_toml(item, place) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(type(value), "tolist") and not unit_of(value):
+        return _as_toml(value.tolist(), place)
+    if isinstance(value, str | int | float):
+        return value
+    raise ScenarioError(
+        f"{place} is {brief(value)}; give what a file can hold: numbers, text, lists and dicts."
+    )
 
 
 def from_tables(

@@ -12,6 +12,10 @@ from ..core.errors import ScenarioError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_OTHER_FORMATS = (
+    *(".csv", ".tsv", ".txt", ".json", ".toml", ".xls", ".xlsx", ".parquet", ".mat", ".npy"),
+    *(".npz", ".html", ".png", ".svg", ".pdf", ".gif"),
+)
 _IN_USE = "is open, and so cannot be replaced; close it (in Python, study.close())"
 
 
@@ -41,6 +45,15 @@ def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
             pass
         except PermissionError:
             raise ScenarioError(f"{path} {_IN_USE}, or choose another name.") from None
+
+
+def refuse_other_format(path: PathLike) -> None:
+    """Refuse to store HDF5 under a name that promises something else."""
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise ScenarioError(
+            f"{path}: results are stored as HDF5, not as {suffix}; give a name that ends in .h5. "
+            "For a table, go on with: stickslip export FILE.h5 --out NAME.csv"
+        )
 
 
 def unused(path: PathLike) -> Path:

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 
 from ..core.errors import ScenarioError
 from ..core.group import Group, Variable
-from .files import PathLike, atomic_write
+from .files import PathLike, atomic_write, refuse_other_format
 from .record import FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def write_groups(groups: Mapping[str, Group], path: PathLike, overwrite: bool) -
     """Store groups by their path, ``/`` being the root."""
     import h5py
 
+    refuse_other_format(path)
     # HDF5 does not recover from a failed write, as on a full disk, so it writes to memory.
     image = BytesIO()
     with h5py.File(image, "w", track_order=True) as file:
@@ -99,6 +100,7 @@ def open_tree(path: PathLike) -> "xr.DataTree":
     """A stored file whose arrays are read as they are needed, until it is closed."""
     import xarray as xr
 
+    read_attributes(path)
     with reading(path):
         groups, close = _opened(path)
         tree = xr.DataTree.from_dict(groups)
@@ -135,6 +137,7 @@ def read_attributes(path: PathLike) -> dict[str, Any]:
             raise ScenarioError(
                 f"{path} is not an HDF5 file; give one that stickslip wrote. {_RUN_FIRST}"
             )
+        _refuse_other_files(path)
         with h5netcdf.File(os.fspath(path), "r") as file:
             attrs = dict(file.attrs)
     version = attrs.get("format_version")
@@ -146,6 +149,25 @@ def read_attributes(path: PathLike) -> dict[str, Any]:
             f"{FORMAT_VERSION}; upgrade stickslip."
         )
     return attrs
+
+
+def _refuse_other_files(path: PathLike) -> None:
+    """HDF5 can take an array from any other file, by a link or by external or virtual storage."""
+    import h5py
+
+    def outside(name: str, link: object) -> str | None:
+        if not isinstance(link, h5py.HardLink):
+            return name
+        item = file[name]
+        is_elsewhere = isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)
+        return name if is_elsewhere else None
+
+    with h5py.File(path, "r") as file:
+        if name := file.visititems_links(outside):
+            raise ScenarioError(
+                f"{path}: its {name!r:.60} is a link, or lies in another file, which is not read; "
+                "use the result as it was stored."
+            )
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import isfinite, nan
 
-_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
 _AMBIGUOUS = re.compile(r"[+\N{MINUS SIGN}-]?[1-9]\d{0,2}[.,]\d{3}")
 """Such as 1,234 and 1.234, whose mark may set off decimals or thousands."""
 
@@ -54,7 +54,7 @@ class Notation:
 
     def value(self, cell: str) -> float:
         """The number in a cell, or NaN if it is empty. A `ValueError` says what to write."""
-        if cell.lower() in _MISSING:
+        if is_missing(cell):
             return nan
         if _AMBIGUOUS.fullmatch(cell):
             mark = self.decimal_mark
@@ -70,6 +70,11 @@ class Notation:
         if not isfinite(number := float(_NOT_FOR_FLOAT.sub("", cell.replace("\u2212", "-")))):
             raise ValueError("give a number below 1e308")
         return number
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or says that it is."""
+    return cell.lower() in _MISSING
 
 
 def is_numeral(cell: str) -> bool:

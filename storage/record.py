@@ -2,11 +2,13 @@
 
 import json
 import platform
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from importlib import metadata
 from math import isfinite
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -43,11 +45,12 @@ class Record:
     t_end: float | None
 
     @classmethod
-    def of(cls, scenario: Scenario) -> "Record":
+    def of(cls, scenario: Scenario, arguments: Mapping[str, Any] | None = None) -> "Record":
+        """It leaves out the curves that neither the scenario nor a study's `arguments` call."""
         return cls(
             name=scenario.name,
             model=scenario.model.name,
-            source=scenario.source,
+            source=scenario.source and _without_unused_curves(scenario.source, arguments or {}),
             values={name: float(value) for name, value in scenario.values.items()},
             parameters=scenario.parameters,
             t_start=scenario.t_start,
@@ -67,7 +70,7 @@ def provenance(
         **method_attributes([settings.solver]),
         "format_version": FORMAT_VERSION,
         "kind": kind,
-        "scenario": to_json(vars(Record.of(scenario))),
+        "scenario": to_json(vars(Record.of(scenario, arguments))),
         "settings": to_json({**solver, "solver": settings.name}),
         "arguments": to_json(arguments),
         "meanings": to_json({p.name: p.meaning for p in scenario.declared.values() if p.meaning}),
@@ -79,7 +82,33 @@ def provenance(
 
 def record_of(attrs: Mapping[Any, Any]) -> Record:
     """The scenario that the attributes of a run or study describe."""
-    return Record(**json.loads(attrs["scenario"]))
+    record = Record(**json.loads(attrs["scenario"]))
+    return replace(record, name=public_name(record.name))
+
+
+def public_name(name: str) -> str:
+    """A scenario's name without an absolute path, which tells of its owner's machine."""
+    path = PureWindowsPath(name)  # which knows both kinds of slash
+    return path.name if path.anchor else name
+
+
+def _without_unused_curves(
+    source: Mapping[str, Any], arguments: Mapping[str, Any]
+) -> Mapping[str, Any]:
+    """An unused curve would copy whatever file it names into a result, unseen."""
+    if not source.get("curves"):
+        return source
+    texts = _texts([{**source, "curves": None}, arguments])
+    words = {word for text in texts for word in re.findall(r"\b(\w++)(?:\s|#.*)*+\(", text)}
+    return {**source, "curves": {k: v for k, v in source["curves"].items() if k in words}}
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
 
 
 def settings_of(attrs: Mapping[Any, Any]) -> Settings:

@@ -6,10 +6,9 @@ from difflib import get_close_matches
 from ..core.errors import ScenarioError, blame, suggestion
 from ..core.motion import Floats
 from ..core.tables import brief
-from .files import PathLike
 from .headings import Vocabulary
 from .numerals import is_numeral
-from .sheets import Sheet, read_sheet
+from .sheets import Sheet, Source, place_of, read_sheet
 
 MAX_ROWS = 1_000_000
 MAX_FILE_BYTES = 500_000_000
@@ -19,19 +18,22 @@ _COUNTERS = Vocabulary(dict.fromkeys(("run", "case", "trial", "row", "id", "no",
 
 
 def read_rows(
-    path: PathLike, known: Sequence[str], units: Mapping[str, str] | None = None
+    source: Source, known: Sequence[str], units: Mapping[str, str] | None = None
 ) -> dict[str, Floats]:
-    """The columns of a file that are headed by names in `known`, in their `units`."""
+    """The columns of a table that are headed by names in `known`, in their `units`."""
     vocabulary = Vocabulary({name: (units or {}).get(name, "") for name in known})
-    with blame(str(path)):
-        sheet = read_sheet(path, vocabulary, max_bytes=MAX_FILE_BYTES, max_rows=MAX_ROWS)
+    place = place_of(source, "rows")
+    with blame(place):
+        sheet = read_sheet(source, vocabulary, max_bytes=MAX_FILE_BYTES, max_rows=MAX_ROWS)
         if not sheet.places:
             first = next(filter(None, sheet.header.cells), "")
             raise ScenarioError(f"no header names a parameter or state. {suggestion(first, known)}")
         _refuse_misspelt_columns(sheet, known)
         if not sheet.rows:
             raise ScenarioError("it has a header and no rows; add one row for each run.")
-        return sheet.numbers(sheet.places, complete=True)
+        columns = sheet.in_wanted_units(sheet.numbers(sheet.places, complete=True))
+    sheet.warn_of_rows_left_out(place)
+    return columns
 
 
 def _refuse_misspelt_columns(sheet: Sheet, known: Sequence[str]) -> None:

@@ -1,45 +1,34 @@
-"""Tables as people and spreadsheets save them. Every CSV file that a user gives is read here."""
+"""Tables as people, spreadsheets and instruments save them. Every user's table is read here."""
 
-import csv
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from io import StringIO
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from os import PathLike as OsPath
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..core.errors import ScenarioError, blame, suggestion
+from ..core.errors import ScenarioError
 from ..core.motion import Floats
 from ..core.tables import brief
+from ..core.units import converted, is_unit, unit_of
 from .files import PathLike
 from .headings import Vocabulary
-from .numerals import Notation, is_numeral
+from .lines import COMMENT, Layout, Row, named_layout, read_lines
+from .numerals import Notation, is_missing, is_numeral
+from .peer import peer_record
+from .warnings import warn
 
 Source: TypeAlias = PathLike | Mapping[str, Any]
 """A CSV file, or columns by name such as a `pandas.DataFrame`."""
 
 MAX_FILE_BYTES = 50_000_000
-HEADER_WITHIN = 100
-"""The header must be among this many first lines."""
 
-_SEPARATORS = ",;\t| "
-_LONGEST_HEADER = 100_000
-_COMMENT = re.compile(r"#(\s|$)")
-"""A space must follow, or a spreadsheet's ``#DIV/0!`` would silently drop its row."""
-
-_TOTAL = re.compile(r"(.*\s|sub-?)?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand\s|sub[\s-]?)?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL_OF = re.compile(r"(.*)\s(?:sub-?)?totals?:?", re.IGNORECASE)
 _MEAN = re.compile(r"(mean|average):?", re.IGNORECASE)
-
-
-class Row(NamedTuple):
-    """The cells of a row, and the number of its line for messages."""
-
-    line: int
-    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -50,26 +39,36 @@ class Sheet:
     ----------
     places
         The column of each name of the `vocabulary` that the header has, from left to right.
+    units
+        The unit that the table gives to each of those names, or ``""``.
+    left_out
+        The lines of the rows that are not among `rows`, by the reason.
     """
 
     header: Row
     rows: Sequence[Row]
     places: Mapping[str, int]
+    units: Mapping[str, str]
     vocabulary: Vocabulary
     separator: str
+    left_out: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     def cells(self, name: str) -> list[str]:
         """The text in a column."""
         place = self.places[name]
         return [row.cells[place] for row in self.rows]
 
+    def heading(self, name: str) -> str:
+        """A column as messages name it."""
+        return self.header.cells[self.places[name]] or f"column {self.places[name] + 1}"
+
     def numbers(self, names: Iterable[str], *, complete: bool = False) -> dict[str, Floats]:
-        """Columns in their wanted units. An empty cell is NaN, or if `complete` is refused."""
+        """Columns as they are written. An empty cell is NaN, or if `complete` is refused."""
         columns = {name: self.cells(name) for name in names}
         notation = Notation.of(chain(*columns.values()), self.separator)
         numbers = {}
         for name, cells in columns.items():
-            values = np.empty(len(cells))
+            numbers[name] = values = np.empty(len(cells))
             try:
                 for row, cell in enumerate(cells):
                     values[row] = notation.value(cell)
@@ -77,16 +76,55 @@ class Sheet:
                 raise self.fault(row, name, str(cure)) from None
             if complete and (empty := np.isnan(values)).any():
                 raise self.fault(int(empty.argmax()), name, "give a number, or remove the row")
-            numbers[name] = values * self.vocabulary.factor(self.header.cells[self.places[name]])
         return numbers
+
+    def in_wanted_units(self, numbers: Mapping[str, Floats]) -> dict[str, Floats]:
+        """`numbers` in the units of the vocabulary."""
+        columns = {}
+        for name, values in numbers.items():
+            wanted = self.vocabulary.units[name]
+            try:
+                columns[name] = converted(
+                    values, self.units[name], wanted, self.vocabulary.undeclared
+                )
+            except ScenarioError as error:
+                cure = f"give it in {wanted}" if wanted else f"if it is the model's, head it {name}"
+                raise ScenarioError(
+                    f"column {brief(self.heading(name))}: {error}; {cure}."
+                ) from None
+        return columns
+
+    def keeping(self, kept: Iterable[bool], reason: str) -> "Sheet":
+        """This sheet without the other rows, which are left out for the `reason`."""
+        marked = list(zip(self.rows, kept, strict=True))
+        lines = [row.line for row, keep in marked if not keep]
+        rows = [row for row, keep in marked if keep]
+        return replace(self, rows=rows, left_out={**self.left_out, reason: lines})
+
+    def warn_of_rows_left_out(self, place: str) -> None:
+        """Say how many rows were left out, and why."""
+        reasons = [
+            f"{len(lines):,} {reason} (line{'s' * (len(lines) > 1)} "
+            f"{', '.join(map(str, lines[:3]))}{', ...' * (len(lines) > 3)})"
+            for reason, lines in self.left_out.items()
+            if lines
+        ]
+        if count := sum(map(len, self.left_out.values())):
+            message = f"left out {count:,} of {count + len(self.rows):,} rows"
+            warn(place, [f"{message}: {'; '.join(reasons)}."])
 
     def fault(self, row: int, name: str, cure: str) -> ScenarioError:
         """The error about one cell."""
         line, cells = self.rows[row]
-        heading, cell = self.header.cells[self.places[name]], cells[self.places[name]]
+        cell = cells[self.places[name]]
         return ScenarioError(
-            f"line {line}, {heading} is {brief(cell) if cell else 'empty'}; {cure}."
+            f"line {line}, {self.heading(name)} is {brief(cell) if cell else 'empty'}; {cure}."
         )
+
+
+def place_of(source: Source, otherwise: str) -> str:
+    """What messages call a table."""
+    return str(source) if isinstance(source, str | OsPath) else otherwise
 
 
 def read_sheet(
@@ -98,96 +136,63 @@ def read_sheet(
 ) -> Sheet:
     """A table, whose header is the line that names the most of `vocabulary`.
 
-    A title above the header, empty rows, comments, repeated headers and totals are left out.
-    Units may stand in a row of their own. If no line names anything,
-    the sheet has no `places`, and its header is the best guess.
+    If no line names anything, the sheet has no `places`, and its header is the best guess.
     """
-    if isinstance(source, str | OsPath):
-        separator, rows = _file_rows(_text(source, max_bytes), vocabulary)
-    else:
-        separator, rows = "", _column_rows(source)
-    header = next(rows, Row(1, []))
-    places = _places(header, vocabulary)
-    data = list(islice(_data(rows, header), max_rows + 1)) if places else []
-    if len(data) > max_rows:
+    if not isinstance(source, str | OsPath):
+        return sheet_of(_column_layout(source), vocabulary, max_rows=max_rows)
+    lines = read_lines(source, max_bytes)
+    if peer_record(lines):
+        raise ScenarioError("this is a PEER record, which has no columns; use it as a curve.")
+    return sheet_of(named_layout(lines, vocabulary), vocabulary, max_rows=max_rows)
+
+
+def sheet_of(
+    layout: Layout,
+    vocabulary: Vocabulary,
+    *,
+    numbered: Mapping[str, int] | None = None,
+    max_rows: int = MAX_FILE_BYTES,
+) -> Sheet:
+    """The data of a table, in the columns that `vocabulary` names and those that are `numbered`.
+
+    Empty rows, comments, repeated headers and totals are left out. Units may have their own row.
+    """
+    places, units = _columns(layout.header, vocabulary)
+    places, units = {**places, **(numbered or {})}, dict.fromkeys(numbered or (), "") | units
+    left_out: dict[str, list[int]] = defaultdict(list)
+    rows = list(islice(_data(layout, left_out), max_rows + 1)) if places else []
+    if len(rows) > max_rows:
         raise ScenarioError(f"it has more than {max_rows:,} rows; split it.")
-    if data and (with_units := _with_units(header, data[0], places, vocabulary)):
-        header, data = with_units, data[1:]
-    return Sheet(header, _without_summaries(data, places), places, vocabulary, separator)
+    count, below = _row_of_units(rows, places, vocabulary)
+    rows = rows[count:]
+    sheet = Sheet(
+        layout.header, rows, places, units | below, vocabulary, layout.separator, left_out
+    )
+    sheet = sheet.keeping([not total for total in _totals(sheet)], "headed as a total")
+    sheet = sheet.keeping([not mean for mean in _means(sheet)], "headed as a mean")
+    _refuse_shifted_cells(sheet)
+    width = len(sheet.header.cells)
+    full = [Row(line, (cells + [""] * width)[:width]) for line, cells in sheet.rows]
+    return replace(sheet, rows=full)
 
 
-def read_columns(path: PathLike, names: Sequence[str]) -> dict[str, Floats]:
-    """The numbers in the named columns of a file, less the rows in which all those are empty."""
-    with blame(str(path)):
-        sheet = read_sheet(path, Vocabulary(dict.fromkeys(names, "")))
-        for name in names:
-            if name not in sheet.places:
-                headings = filter(None, sheet.header.cells)
-                raise ScenarioError(f"there is no column {name}. {suggestion(name, headings)}")
-        filled = [row for row in sheet.rows if any(row.cells[p] for p in sheet.places.values())]
-        if not filled:
-            raise ScenarioError("it has a header and no rows; add rows of numbers.")
-        return replace(sheet, rows=filled).numbers(names, complete=True)
-
-
-def _text(path: PathLike, max_bytes: int) -> str:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(max_bytes + 1)
-    except OSError as error:
-        raise ScenarioError(f"it cannot be read ({error.strerror}); give a CSV file.") from None
-    except UnicodeDecodeError:
-        raise ScenarioError("this is not UTF-8 text; save it as CSV UTF-8.") from None
-    if len(text) > max_bytes:
-        raise ScenarioError(f"the file is over {max_bytes:,} bytes; split it.")
-    return text
-
-
-def _file_rows(text: str, vocabulary: Vocabulary) -> tuple[str, Iterator[Row]]:
-    """The separator, or ``""`` for a single column, and the rows from the header on."""
-    lines = text.split("\n", HEADER_WITHIN)
-
-    def cells(line: int, separator: str) -> list[str]:
-        text = lines[line][:_LONGEST_HEADER] if line < len(lines) else ""
-        return next(_split(text, separator, line), Row(line, [])).cells
-
-    def merit(line: int, separator: str) -> tuple[int, int]:
-        """How many names a line has, and then how many cells, if the next line has as many."""
-        own, below = cells(line, separator), cells(line + 1, separator)
-        names = len({meaning.name for cell in own if (meaning := vocabulary.meaning(cell))})
-        is_prose = separator == " " and names < len(own) and not any(map(is_numeral, below))
-        if is_prose or not any(own):
-            return -1, 0
-        return names, len(own) * (len(own) == len(below))
-
-    starts = range(min(len(lines), HEADER_WITHIN))
-    options = [(start, separator) for separator in _SEPARATORS for start in starts]
-    start, separator = max(options, key=lambda option: merit(*option))
-    rows = _split("\n".join(lines[start:]), separator, start)
-    return (separator if len(cells(start, separator)) > 1 else ""), rows
-
-
-def _split(text: str, separator: str, skipped: int) -> Iterator[Row]:
-    reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield Row(skipped + reader.line_num, [cell.strip() for cell in cells])
-    except csv.Error:
-        line = skipped + reader.line_num
-        raise ScenarioError(f"line {line}: a cell never ends; close its quotation mark.") from None
-
-
-def _column_rows(columns: Any) -> Iterator[Row]:
+def _column_layout(columns: Any) -> Layout:
     try:
         names = list(columns.keys())
-        rows = [names, *zip(*(list(columns[name]) for name in names), strict=True)]
+        units = [unit_of(columns[name]) for name in names]
+        lists = (list(getattr(columns[name], "magnitude", columns[name])) for name in names)
+        rows = list(zip(*lists, strict=True))
     except (AttributeError, TypeError, ValueError):
         raise ScenarioError("give a CSV file, or columns of equal length by name.") from None
-    return (Row(line, [str(cell).strip() for cell in row]) for line, row in enumerate(rows, 1))
+    header = [f"{n} ({u})" if u else str(n).strip() for n, u in zip(names, units, strict=True)]
+    cells = (Row(line, [str(cell).strip() for cell in row]) for line, row in enumerate(rows, 2))
+    return Layout(Row(1, header), "", cells)
 
 
-def _places(header: Row, vocabulary: Vocabulary) -> dict[str, int]:
+def _columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], dict[str, str]]:
+    """The place and the unit of each name that the header has."""
     places: dict[str, int] = {}
+    units = {}
     for place, heading in enumerate(header.cells):
         if meaning := vocabulary.meaning(heading):
             if meaning.name in places:
@@ -196,55 +201,87 @@ def _places(header: Row, vocabulary: Vocabulary) -> dict[str, int]:
                     f"line {header.line}: the two columns {brief(first)} and {brief(heading)} "
                     "are rivals; keep one."
                 )
-            places[meaning.name] = place
-    return places
+            places[meaning.name], units[meaning.name] = place, meaning.unit
+    return places, units
 
 
-def _data(rows: Iterable[Row], header: Row) -> Iterator[Row]:
+def _data(layout: Layout, left_out: dict[str, list[int]]) -> Iterator[Row]:
     """The rows that are neither empty, nor a comment, nor the header again."""
-    width, again = len(header.cells), [heading.lower() for heading in header.cells]
-    for line, cells in rows:
-        if not any(cells) or _COMMENT.match(cells[0]) or list(map(str.lower, cells)) == again:
+    again = [heading.lower() for heading in layout.header.cells]
+    for row in layout.rows:
+        if not any(row.cells):
             continue
-        if any(cells[width:]):
-            raise ScenarioError(
-                f"line {line} has more cells than the header; "
-                "with decimal commas, separate the cells by semicolons."
-            )
-        yield Row(line, (cells + [""] * width)[:width])
+        if COMMENT.match(row.cells[0]):
+            if any(map(is_numeral, row.cells[1:])):
+                left_out["commented out"].append(row.line)
+        elif list(map(str.lower, row.cells)) == again:
+            left_out["repeating the header"].append(row.line)
+        else:
+            yield row
 
 
-def _with_units(
-    header: Row, below: Row, places: Mapping[str, int], vocabulary: Vocabulary
-) -> Row | None:
-    """The header with the units of the row `below` it, if that is a row of units."""
-    units = {place: below.cells[place].strip("()[]-") for place in places.values()}
-    cells = [below.cells[place] for place in units]
-    marked = set(cells) == {"-"} or any(cell.startswith(("(", "[")) for cell in cells)
-    if any(map(is_numeral, units.values())):
-        return None
-    if not marked and not any(map(vocabulary.is_unit, units.values())):
-        return None
-    headings = list(header.cells)
-    for name, place in places.items():
-        if units[place]:
-            headings[place] = f"{name} ({units[place]})"
-    return Row(header.line, headings)
+def _cell(row: Row, place: int) -> str:
+    return row.cells[place] if place < len(row.cells) else ""
 
 
-def _without_summaries(rows: Sequence[Row], places: Mapping[str, int]) -> list[Row]:
-    """`rows` less totals, and less the means at the foot.
+def _row_of_units(
+    rows: Sequence[Row], places: Mapping[str, int], vocabulary: Vocabulary
+) -> tuple[int, dict[str, str]]:
+    """How many rows still belong to the header, and the units in the last of them.
 
-    Consecutive rows with one label are data that happens to be called so. So is a mean whose label
-    is in a column of remarks, as among the cases low, mean and high.
+    Logger Pro writes a row of short names between the headings and the units.
     """
-    labels = ["", *(next(filter(None, row.cells)) for row in rows), ""]
-    kept = [
-        row
-        for row, before, label, after in zip(rows, labels, labels[1:], labels[2:], strict=False)
-        if label in (before, after) or not _TOTAL.fullmatch(label)
-    ]
-    counts = Counter(filter(_MEAN.fullmatch, labels))
-    while kept and any(counts[kept[-1].cells[place]] == 1 for place in places.values()):
-        kept.pop()
-    return kept
+    found: tuple[int, dict[str, str]] = 0, {}
+    for count, row in enumerate(rows[:2], 1):
+        cells = {name: _cell(row, place) for name, place in places.items()}
+        units = {name: cell.strip("()[]") for name, cell in cells.items() if not is_missing(cell)}
+        if any(map(is_numeral, units.values())):
+            break
+        marked = set(cells.values()) == {"-"} or any(c[:1] in ("(", "[") for c in cells.values())
+        if marked or any(u in vocabulary.units.values() or is_unit(u) for u in units.values()):
+            found = count, {name: unit for name, unit in units.items() if unit.strip("-")}
+    return found
+
+
+def _labels(sheet: Sheet) -> list[str]:
+    return [next(filter(None, row.cells)) for row in sheet.rows]
+
+
+def _totals(sheet: Sheet) -> Iterator[bool]:
+    """Whether each row is headed Total, or as ``2 Total`` with the label of the row above.
+
+    Consecutive rows with one label are data that happens to be called so.
+    """
+    labels = ["", *_labels(sheet), ""]
+    for before, label, after in zip(labels, labels[1:], labels[2:], strict=False):
+        group = _TOTAL_OF.fullmatch(label)
+        is_total = _TOTAL.fullmatch(label) or (group and group[1].strip() == before)
+        yield bool(is_total) and label not in (before, after)
+
+
+def _means(sheet: Sheet) -> list[bool]:
+    """Whether each row is a mean at the foot.
+
+    One whose label is in a column of remarks is data, as among the cases low, mean and high.
+    """
+    counts = Counter(filter(_MEAN.fullmatch, _labels(sheet)))
+    end = len(sheet.rows)
+    while end and any(counts[_cell(sheet.rows[end - 1], p)] == 1 for p in sheet.places.values()):
+        end -= 1
+    return [row >= end for row in range(len(sheet.rows))]
+
+
+def _refuse_shifted_cells(sheet: Sheet) -> None:
+    width = len(sheet.header.cells)
+    for line, cells in sheet.rows:
+        if any(cells[width:]):
+            cure = {
+                ",": "with decimal commas, separate the cells by semicolons",
+                "": "with decimal commas, put each number in quotation marks",
+            }.get(sheet.separator, "give each column a heading")
+            raise ScenarioError(f"line {line} has more cells than the header; {cure}.")
+        if sheet.separator == " " and len(cells) < width:
+            raise ScenarioError(
+                f"line {line} has {len(cells)} cells under {width} headings, and spaces do not "
+                "show which belong together; separate them by commas or tabs."
+            )

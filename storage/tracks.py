@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..core.errors import ScenarioError, blame
 from ..core.motion import Floats
 from ..core.tables import brief
 from .headings import Vocabulary
-from .sheets import Sheet, Source, read_sheet
+from .sheets import Sheet, Source, place_of, read_sheet
 
 _ROLES = {
     **dict.fromkeys(("t", "time", "timestamp"), "t"),
@@ -47,10 +47,8 @@ def read_tracks(source: Source, quantities: Mapping[str, str]) -> list[Recording
 
     `quantities` gives the unit of each quantity to look for; other columns are left out.
     """
-    place = str(source) if isinstance(source, str | Path) else "tracks"
-    vocabulary = Vocabulary(
-        {"t": "s", "shot": "", "body": "", **quantities}, _ROLES, assume_si=True
-    )
+    place = place_of(source, "tracks")
+    vocabulary = Vocabulary({"t": "s", "shot": "", "body": "", **quantities}, _ROLES, "convert")
     cure = f"head the columns t and the states, such as {', '.join(list(quantities)[:6])}."
     with blame(place):
         sheet = read_sheet(source, vocabulary)
@@ -58,7 +56,7 @@ def read_tracks(source: Source, quantities: Mapping[str, str]) -> list[Recording
             raise ScenarioError(f"no header names a column of times; {cure}")
         if not (measured := [name for name in quantities if name in sheet.places]):
             raise ScenarioError(f"the header is {brief(', '.join(sheet.header.cells))}; {cure}")
-        return _recordings(sheet, measured, Path(place).stem)
+        return _recordings(sheet, measured, place)
 
 
 def as_columns(recordings: Sequence[Recording]) -> dict[str, list[Any]]:
@@ -74,18 +72,20 @@ def as_columns(recordings: Sequence[Recording]) -> dict[str, list[Any]]:
     return columns
 
 
-def _recordings(sheet: Sheet, measured: Sequence[str], name: str) -> list[Recording]:
-    table = np.column_stack(list(sheet.numbers(["t", *measured]).values()))
-    kept = np.flatnonzero(~np.isnan(table[:, 0]) & ~np.isnan(table[:, 1:]).all(axis=1))
-    if not len(kept):
+def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recording]:
+    table = np.column_stack(list(sheet.in_wanted_units(sheet.numbers(["t", *measured])).values()))
+    kept = ~np.isnan(table[:, 0]) & ~np.isnan(table[:, 1:]).all(axis=1)
+    if not kept.any():
         raise ScenarioError("there are no samples below the header; add rows of numbers.")
-    sheet, table = replace(sheet, rows=[sheet.rows[row] for row in kept.tolist()]), table[kept]
-    shots, bodies = _labels(sheet, "shot", name), _labels(sheet, "body", "")
+    sheet, table = sheet.keeping(kept, "without a time or a value"), table[kept]
+    shots, bodies = _labels(sheet, "shot", Path(place).stem), _labels(sheet, "body", "")
     order = np.lexsort((*table.T[:0:-1], bodies, table[:, 0], shots))
     # A row that is repeated exactly is one sample.
     same = (table[order[1:]] == table[order[:-1]]).all(axis=1)
     same &= (shots[order[1:]] == shots[order[:-1]]) & (bodies[order[1:]] == bodies[order[:-1]])
     order = order[np.append(True, ~same)]
+    single = np.isin(np.arange(len(table)), order)
+    sheet.keeping(single, "repeating another").warn_of_rows_left_out(place)
     recordings = [
         Recording(
             name=str(shots[own[0]]),

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
-from ...storage.files import PathLike, check_writable
+from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.record import provenance
 from ...storage.shards import Shards
 from ...storage.study import save_study
@@ -92,6 +92,7 @@ def sensitivity(
     arguments: dict[str, Any] = {"wrt": names, "method": method}
     arguments["outputs"] = {output.name: output.text for output in read}
     if out is not None:
+        refuse_other_format(out)
         check_writable(out, overwrite=overwrite)
     shards = None if out is None or method == "local" else Shards(Path(out))
 

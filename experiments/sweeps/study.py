@@ -12,8 +12,9 @@ import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario, as_scenario
+from ...core.units import magnitude
 from ...solvers.registry import resolve
-from ...storage.files import PathLike, check_writable
+from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.hdf5 import open_tree, read_attributes
 from ...storage.record import provenance
 from ...storage.rows import MAX_ROWS, read_rows
@@ -54,11 +55,11 @@ def sweep(
     Parameters
     ----------
     vary
-        By name: a grid's levels, a range or distribution to sample, or a column of rows. Or the
-        path of a CSV file of rows.
+        By name: a grid's levels, a range or distribution to sample, or a column of rows. Or a
+        table of rows: a `pandas.DataFrame`, or the path of a CSV file.
     design
         ``grid``, ``sobol``, ``lhs`` (a Latin hypercube) or ``rows``. The default is ``rows`` for
-        a file, ``sobol`` if `samples` is given, and else ``grid``.
+        a table, ``sobol`` if `samples` is given, and else ``grid``.
     samples, seed
         How many runs ``sobol`` or ``lhs`` makes, and from which random numbers.
     outputs
@@ -111,6 +112,7 @@ def sweep(
     if out is None:
         check_fits_memory(job, points.count, "give out= a file to write them to")
         return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **plan.gather(pool, progress)})
+    refuse_other_format(out)
     shards = Shards(Path(out))
     if not overwrite and _holds(shards.path, attrs["identity"]):
         if shards.identity() == identity:
@@ -137,7 +139,7 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 
 
 def _default_design(vary: object, samples: int | None) -> str:
-    if isinstance(vary, str | os.PathLike):
+    if isinstance(vary, str | os.PathLike) or (hasattr(vary, "columns") and samples is None):
         return "rows"
     return "grid" if samples is None else "sobol"
 
@@ -154,13 +156,12 @@ def _design(
     if (samples is None) == (design in ("sobol", "lhs")):
         cure = "needs --samples" if samples is None else "takes no --samples; sobol and lhs do"
         raise ScenarioError(f"the design {design} {cure}.")
-    if isinstance(vary, str | os.PathLike):
+    known = [*scenario.declared, *scenario.state_keys]
+    has_units_or_remarks = design == "rows" and not {*getattr(vary, "columns", ())} <= {*known}
+    if isinstance(vary, str | os.PathLike) or has_units_or_remarks:
         if design != "rows":
             raise ScenarioError(f"a file gives its own rows; leave out the design {design}.")
-        known = [*scenario.declared, *scenario.state_keys]
-        return Table(
-            read_rows(vary, known, {name: unit(scenario, name) for name in scenario.declared})
-        )
+        return Table(read_rows(vary, known, {name: unit(scenario, name) for name in known}))
     specs = dict(vary.items())
     if not specs:
         raise ScenarioError("nothing varies; give --vary NAME=VALUES, or --rows FILE.")
@@ -183,6 +184,7 @@ def _table(scenario: Scenario, specs: Mapping[str, Spec]) -> Table:
         scenario.checked(name, [])
         try:
             given = levels(scenario, name, spec) if isinstance(spec, str) else spec
+            given = magnitude(name, given, unit(scenario, name))
             columns[name] = np.array(given, dtype=float, ndmin=1)
         except (TypeError, ValueError):
             raise ScenarioError(f"{name}: give a list of numbers, one for each row.") from None

@@ -93,8 +93,8 @@ def test_a_scenario_and_its_result_are_told_apart(cli):
 
 def test_a_run_that_is_named_like_a_table_says_how_to_get_one(cli):
     status, _, err = cli(*SHOT, "--out", "a.csv")
-    assert status == 0
-    assert "a.csv is an HDF5 file" in err
+    assert (status, Path("a.csv").exists()) == (2, False)
+    assert "stickslip export" in err
 
 
 def test_a_flag_without_effect_is_pointed_out(cli):

@@ -109,3 +109,13 @@ def test_a_curve_may_give_a_start():
 def test_refusals(curves, complaint):
     with pytest.raises(ScenarioError, match=complaint):
         from_tables({**PUSHED, "curves": curves})
+
+
+def test_a_result_holds_only_the_curves_that_were_called(tmp_path):
+    (tmp_path / "private.csv").write_text("a,b\n0,86421\n1,86422\n")
+    curves = {"push": RAMP, "spare": {"file": tmp_path / "private.csv", "x": "a", "y": "b"}}
+    scenario = stickslip.load({**PUSHED, "curves": curves})
+    assert "86421" not in str(stickslip.simulate(scenario).attrs)
+    out = tmp_path / "sweep.h5"
+    stickslip.sweep(scenario, {"k": [1]}, outputs=["o=spare (0)"], out=out, workers=1).close()
+    assert stickslip.rerun(out).identical

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import stickslip
@@ -130,3 +131,14 @@ def test_a_misspelt_parameter_of_a_preset_and_an_unused_one_of_a_scenario_are(lo
         load(SHOT.format('preset = "mine.toml"'))
     with pytest.raises(ScenarioError, match="mu_tip is not a parameter"):
         load(SHOT.format('preset = "match-2022"\n[parameters]\nmu_tip = 1'))
+
+
+def test_a_dict_is_a_scenario(tmp_path):
+    tables = {"t_end": np.float32(2), "initial": {"state": {"x": np.int64(1)}}, "t_start": None}
+    scenario = stickslip.load({**tables, "modes": {"m": {"flow": {"x": "-x"}}}}, {"x": 3})
+    stickslip.simulate(scenario).save(tmp_path / "a.h5")
+    assert stickslip.rerun(tmp_path / "a.h5").result.summary()["state"]["x"] == pytest.approx(
+        3 * np.exp(-2)
+    )
+    with pytest.raises(ScenarioError, match=r"scenario\.modes\.m is <built-in"):
+        stickslip.load({**tables, "modes": {"m": abs}})

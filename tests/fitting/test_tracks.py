@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pint
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -67,7 +68,7 @@ def test_every_form_gives_the_same_samples(read, form):
         (CLEAN.replace("0.54", "far"), "line 4, x is 'far'"),
         (CLEAN.replace("0.54", "1e999"), "line 4, x is '1e999'"),
         (CLEAN.replace("0.54", '"0,54"'), "line 5, x is .2.125.; the comma in 0,54"),
-        (CLEAN.replace(",x,", ",x (px),"), "cannot be converted; give it in m"),
+        (CLEAN.replace(",x,", ",x (px),"), "unit 'px' is not understood; give it in m"),
         (CLEAN.replace(",y", ",X"), "rivals"),
         (CLEAN.replace("10,red", "10,"), "line 5, ball is empty"),
     ],
@@ -81,9 +82,15 @@ def test_a_recording_may_be_called_total(read):
     assert read("trial,t,x\nTotal,0,1\nTotal,1,2")["shot"] == ["Total", "Total"]
 
 
-def test_other_encodings_are_named(read):
-    with pytest.raises(ScenarioError, match="not UTF-8"):
-        read(CLEAN, encoding="utf-16")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_the_encodings_of_windows(read, encoding):
+    assert read("t,x (µm)\n0,5e5\n", encoding=encoding)["x"] == pytest.approx([0.5])
+
+
+def test_columns_may_be_quantities():
+    units = pint.get_application_registry()
+    (found,) = read_tracks({"t": [0, 20] * units.ms, "x": [1, 2] * units.inch}, XY)
+    assert [*found.times, *found.values["x"]] == pytest.approx([0, 0.02, 0.0254, 0.0508])
 
 
 def test_angles_are_converted_and_case_tells_states_apart(read):

@@ -4,16 +4,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stickslip import ScenarioError
+from stickslip import ScenarioError, StickslipWarning
 from stickslip.storage.numerals import Notation
-from stickslip.storage.sheets import read_columns
+from stickslip.storage.points import Axis, read_points
 
 
 @pytest.fixture
 def read(tmp_path):
-    def call(text, names=("time", "force")):
+    def call(text, x="time", y="force", units=("", "")):
         (tmp_path / "a.csv").write_text(text, encoding="utf-8")
-        return [column.tolist() for column in read_columns(tmp_path / "a.csv", names).values()]
+        return [
+            column.tolist() for column in read_points(tmp_path / "a.csv", *map(Axis, (x, y), units))
+        ]
 
     return call
 
@@ -27,6 +29,22 @@ def read(tmp_path):
         "time,force\ns,N\n0,1250.5\n0.5,-3\n",
         "time,force\n-,-\n0,1250.5\n0.5,-3\n",
         "time force\n0 1250.5\n.5 -3e0\n",
+        "# time force speed\n0 1250.5 7\n0.5 -3 8\n",
+        "# time (s) force (N)\n0 1250.5\n0.5 -3\n",
+        "# time,force\n0 1250.5\n0.5 -3\n",
+        "# time force\n0,1250.5\n0.5,-3\n",
+        "# time force\n1 0 1250.5\n2 0.5 -3\n",
+        '"time" "force"\n"a" 0 1250.5\n"b" 0.5 -3\n',
+        "time\tforce\n1\t0\t1250.5\n2\t0.5\t-3\n",
+        '"","time","force"\n"1",0,1250.5\n"2",0.2,NA\n"3",0.5,-3\n',
+        "\tmass A\t\ntime\tforce\t\n-1\t\n0\t1250.5\t\n0.5\t-3\t\n",
+        '"Latest: Time (s)","Latest: Force (N)"\n0,1250.5\n0.5,-3\n',
+        "Vernier Format 2\na.cmbl\nLatest\nTime\tForce\nt\tF\ns\tN\n\n0\t1250.5\n0.5\t-3\n",
+        'time,force,note\n0,1250.5,"peak\n0.5,-3,\n',
+        'time,force,note\n0,1250.5,"\n0.5,-3,"\n',
+        'note,time,force\n,0,1250.5\n"last,0.5,-3',
+        'time,note,force\n0,"two\nlines",1250.5\n0.5,,-3\n',
+        "note,time,force\nworn in total,0,1250.5\ntotal slip,0.5,-3\n",
         "sep=;\ntime;force\n0;1\u202f250,5\n0,500;\u22123\n",
     ],
 )
@@ -39,8 +57,12 @@ def test_forms_of_one_table(read, text):
     [
         ("time,froce\n0,1\n", "no column force. Did you mean froce"),
         ("Run 5\nseconds;newtons\n0;1\n", "no column time. Choose from seconds, newtons"),
-        ("time,force\n0,1\n1,\n", "line 3, force is empty"),
-        ("time (ms),force\n0,1\n", "'time .ms.' cannot be converted"),
+        ("time (ms),force\n0,1\n", "x: the unit 'ms' cannot be converted.*x_unit"),
+        ("time,force (%)\n0,1\n", "y: the unit '%' cannot be converted"),
+        ("time,force (raw)\n0,1\n", "the unit 'raw' is not understood"),
+        ("0 1\n1 2\n", "Without a header, give the columns by number"),
+        ("time of day force\n0 1\n", "line 2 has 2 cells under 4 headings"),
+        ("time,force\n1,0,5\n2,1,5\n", "line 2 has more cells"),
         ('time,force\n0,"1,250"\n', "line 2, force is '1,250'.*ambiguous"),
         ("time;force\n0,5;1.250\n", "line 2, force is '1.250'.*ambiguous"),
     ],
@@ -54,8 +76,52 @@ def test_one_numeral_with_both_marks_settles_the_others(read):
     assert read("time;force\n0,5;1.250,5\n1,125;12.000\n") == [[0.5, 1.125], [1250.5, 12000]]
 
 
-def test_a_heading_named_in_full_is_read_as_written(read):
-    assert read("time (ms),force\n20,1\n", ["time (ms)"]) == [[20]]
+def test_a_heading_named_in_full_keeps_its_unit(read):
+    text, names = "time (ms),Force (left),a_g\n20,1,2\n", ("time (ms)", "Force (left)")
+    assert read(text, *names, ("ms", "")) == [[20], [1]]
+    assert read(text, names[0], "a_g", ("s", "m/s^2")) == [[0.02], [19.6133]]
+    with pytest.raises(ScenarioError, match="the unit 'ms'"):
+        read(text, *names)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " 0.0  7  1.5\n 0.5  8  -3\n",
+        "Station 4\n\n0,7,1.5\n0.5,8,-3\n",
+        "0, 7, 1.5\n0.5, 8, -3\n",
+        "0,0;7;1,5\n0,5;8;-3\n",
+        "0,0 7 1,5\n0,5 8 -3\n",
+        "0,far off,1.5\n0.5,near,-3\n",
+        "t (ms),a,b (mm)\n0,7,1500\n500,8,-3000\n",
+        "# t(ms) a b(mm)\n0 7 1500\n500 8 -3000\n",
+        "t\ta\tb\nms\t-\tmm\n0\t7\t1500\n500\t8\t-3000\n",
+    ],
+)
+def test_columns_by_number(read, text):
+    assert read(text, 1, 3, ("s", "m")) == [[0, 0.5], [1.5, -3]]
+
+
+def test_rows_left_out_are_counted(read):
+    said = r"3 of 5 rows: 1 headed as a total \(line 6\); 2 with an empty cell \(lines 2, 4\)"
+    with pytest.warns(StickslipWarning, match=said):
+        assert read("time,force\n0,\n1,2\n2,NA\n3,4\nTotal,6\n") == [[1, 3], [2, 4]]
+
+
+PEER = "PEER NGA\nA station\nACCELERATION TIME SERIES IN UNITS OF G\n{}\n .1E+01-.2E+01\n .5\n"
+
+
+@pytest.mark.parametrize("sizes", ["NPTS=    3, DT=   .2500 SEC,", "3   0.25   NPTS, DT"])
+def test_a_peer_record(read, sizes):
+    times, values = read(PEER.format(sizes), None, None, ("", "m/s^2"))
+    assert (times, values) == ([0, 0.25, 0.5], pytest.approx([9.80665, -19.6133, 4.903325]))
+    for text, columns, cause in (
+        (PEER.format(sizes), ("time", "acceleration"), "leave out x and y"),
+        (PEER.format(sizes), (None, None), "the unit 'g'"),
+        (PEER.format(sizes)[:-4], (None, None), "2 samples, but NPTS is 3"),
+    ):
+        with pytest.raises(ScenarioError, match=cause):
+            read(text, *columns)
 
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import stickslip
@@ -22,6 +23,9 @@ def read(tmp_path, text):
         "Run,mu_slide,white.vx,Remarks\n1,0.2,-1.5,as built\n2,0.25,2,\nTotal,0.45,0.5,\n",
         "case,mu_slide,white.vx\nlow,0.2,-1.5\nmean,0.25,2\n",
         ",mu_slide,white.vx,\n0,0.2,-1.5,\n1,0.25,2,\n",
+        "note,mu_slide,white.vx\nnew,0.2,-1.5\nworn in total,0.25,2\n",
+        "mu_slide (%),white.vx (m/s)\n20,-1.5\n25,2\n",
+        "mu_slide\twhite.vx\r\n0.2\t-1.5\r\n0.25\t2\r\n".encode("utf-16"),
         'mu_slide,white.vx\n"0,2","-1,5"\nmu_slide,white.vx\n"0,25",2\n',
     ],
 )
@@ -44,9 +48,20 @@ def test_files_as_people_save_them(tmp_path, text):
         ("mu_slide,white.vx\n#DIV/0!,1\n0.2,1\n", "line 2, mu_slide is .*DIV"),
         ("mu_slide,Mu_slide\n1,2\n", "two columns"),
         ("mu_slide\n", "no rows"),
-        ("mu_slide\n0.2\n".encode("utf-16"), "UTF-8"),
+        (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\x00", "UTF-8"),
+        ("mu_slide (furlongs a day)\n1\n", "unit 'furlongs a day'"),
     ],
 )
 def test_refusals(tmp_path, text, complaint):
     with pytest.raises(stickslip.ScenarioError, match=complaint):
         read(tmp_path, text)
+
+
+def test_a_data_frame_gives_its_rows_and_states_have_units():
+    decay = stickslip.from_equations(
+        {"x": "-k*x"}, {"x": 1}, parameters={"k": 1}, units={"x": "m"}, t_end=1e-9
+    )
+    for columns in ({"x": [0.002, 0.003]}, {"x (mm)": [2, 3], "note": ["old", "new"]}):
+        rows = pd.DataFrame({"k": [1, 2], **columns})
+        runs = stickslip.sweep(decay, rows, solver="event", workers=1)["runs"]
+        assert runs["x"].values == pytest.approx([0.002, 0.003])

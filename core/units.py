@@ -1,0 +1,134 @@
+"""Conversion between units, by pint, which is imported only when two units differ."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import ScenarioError
+
+Undeclared: TypeAlias = Literal["convert", "ratios", "refuse"]
+"""What becomes of a unit other than SI's where no unit is declared: it is converted to SI, it is
+converted only if it is a ratio such as %, or it is refused."""
+
+_COMMON_SI = {"s", "m", "kg", "N", "rad", "m/s", "m/s^2", "rad/s"}
+_SPELLINGS = (
+    (r"\*\*", "^"),
+    ("\N{MINUS SIGN}", "-"),
+    (r"[·\N{DOT OPERATOR}]|(?<!\d)\.", " "),
+    (r"(?<=[^\W\d])(?=-?\d)", "^"),
+    (r"^-$", "1"),
+    (r"^/", "1/"),
+    (r"\b([kM]?N)(m?m|s)\b", r"\1 \2"),
+    (r"\brevs?\b", "revolution"),
+    (r"\bpct\b", "%"),
+)
+"""How people write units, and how pint does. To pint, ``Nm`` is a count of yarn."""
+
+_FORMULA = re.compile(r"(?:[^\W\d]|[%‰° */()]|1(?!\d)|\^ ?-?\d(?:\.\d+)?(?! ?[\d^])){1,100}")
+"""pint evaluates arithmetic, so it is given no number but 1 and small powers."""
+
+
+def converted(
+    values: ArrayLike, unit: str, wanted: str, undeclared: Undeclared = "ratios"
+) -> NDArray[np.float64]:
+    """`values`, which are in `unit`, in the `wanted` unit. Either is ``""`` if it is not known.
+
+    A `ScenarioError` names the unit that is not understood or does not fit.
+    """
+    numbers = np.asarray(values, dtype=float)
+    if unit in ("", wanted) or (not wanted and unit in _COMMON_SI):
+        return numbers
+    if not _readings(unit):
+        raise ScenarioError(f"the unit {unit!r:.60} is not understood")
+    source, target = _pair(unit, wanted) if wanted else _pair_with_si(unit, undeclared)
+    return np.asarray(_registry().Quantity(numbers, source).m_as(target))
+
+
+def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "ratios") -> Any:
+    """A pint quantity, or a list of them, as numbers in the `wanted` unit. All else is kept."""
+    if isinstance(value, list | tuple) and any(map(unit_of, value)):
+        return [magnitude(name, item, wanted, undeclared) for item in value]
+    if not (unit := unit_of(value)):
+        return value
+    try:
+        return converted(value.magnitude, unit, wanted, undeclared)[()]
+    except ScenarioError as error:
+        raise ScenarioError(f"{name}: {error}; give plain numbers in the model's unit.") from None
+
+
+def unit_of(value: Any) -> str:
+    """The unit of a pint quantity, or ``""`` for anything else."""
+    return f"{value.units:D}" if hasattr(type(value), "m_as") else ""
+
+
+def is_unit(text: str) -> bool:
+    """Whether `text` spells a unit."""
+    return text in _COMMON_SI or bool(text and _readings(text))
+
+
+def _pair(unit: str, wanted: str) -> tuple[Any, Any]:
+    """The reading of `unit` that is of the wanted kind, and the wanted unit."""
+    if not _readings(wanted):
+        raise ScenarioError(f"the unit {unit!r} cannot be converted to {wanted!r}, an unknown unit")
+    target = _readings(wanted)[0]
+    if _kind(target) == _kind("m/s^2") and unit in ("g", "G"):
+        unit = "standard_gravity"
+    elif wanted in ("g", "G") and _kind(_readings(unit)[0]) == _kind("m/s^2"):
+        target = _readings("standard_gravity")[0]
+    fitting = [reading for reading in _readings(unit) if _kind(reading) == _kind(target)]
+    if not fitting:
+        raise ScenarioError(f"the unit {unit!r} cannot be converted to {wanted}")
+    if len(fitting) > 1:
+        raise ScenarioError(f"the unit {unit!r} may be {fitting[0]} or {fitting[1]}")
+    return fitting[0], target
+
+
+def _pair_with_si(unit: str, undeclared: Undeclared) -> tuple[Any, Any]:
+    source, *lower = _readings(unit)
+    if lower and unit.isupper() and "[substance]" in source.dimensionality:
+        source = lower[0]  # in capitals, MM is no megamolar
+    zero, one = (_registry().Quantity(size, source).to_base_units() for size in (0.0, 1.0))
+    is_si = abs(one.magnitude - 1) < 1e-12
+    is_ratio = not _kind(source)
+    # A model may well count in degrees Celsius, and g is a mass or an acceleration.
+    is_clear = zero.magnitude == 0 and unit not in ("g", "G")
+    if is_si or {"convert": is_clear, "ratios": is_ratio, "refuse": False}[undeclared]:
+        return source, source if is_si else one.units
+    raise ScenarioError(f"the unit {unit!r} cannot be converted, as no unit is declared for it")
+
+
+def _kind(unit: Any) -> Any:
+    """The base units. Unlike pint's dimensions they keep angles, so that 1 Hz is not 1 rad/s."""
+    return _registry().get_root_units(unit, check_nonmult=False)[1]._units
+
+
+@lru_cache(maxsize=1024)
+def _readings(text: str) -> tuple[Any, ...]:
+    """The units that `text` may mean: as it is written, and then in lower case."""
+    text = unicodedata.normalize("NFKC", text[:200].replace("º", "°")).strip()
+    units = (_parsed(spelling) for spelling in (text, text.lower()))
+    return tuple(dict.fromkeys(unit for unit in units if unit is not None))
+
+
+def _parsed(text: str) -> Any:
+    for pattern, replacement in _SPELLINGS:
+        text = re.sub(pattern, replacement, text)
+    if not _FORMULA.fullmatch(text):
+        return None
+    try:
+        unit = _registry().parse_units(text)
+        _kind(unit)
+    except Exception:  # pint's parser raises errors of many types
+        return None
+    return None if "pixel" in str(unit) else unit  # pint's is a 96th of an inch; a camera's is not
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()

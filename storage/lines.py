@@ -1,0 +1,191 @@
+"""From a file of text to rows of cells: its header, its separator and its quotation marks."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, product
+from math import inf
+from typing import NamedTuple
+
+from charset_normalizer import from_bytes
+
+from ..core.errors import ScenarioError
+from .files import PathLike
+from .headings import Vocabulary
+from .numerals import is_numeral
+
+HEADER_WITHIN = 100
+"""The header must be among this many first lines. A quoted cell may have as many."""
+
+COMMENT = re.compile(r"#(\s|$)")
+"""A space must follow, or a spreadsheet's ``#DIV/0!`` would silently drop its row."""
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""The first that fits is taken: a short table has too few letters to judge by."""
+
+_SEPARATORS = ",;\t| "
+_LONGEST_HEADER = 100_000
+
+
+class Row(NamedTuple):
+    """The cells of a row, and the number of its line for messages."""
+
+    line: int
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    """A table's header, whose cells are empty if it has none, and the rows below that."""
+
+    header: Row
+    separator: str
+    rows: Iterator[Row]
+
+
+def read_lines(path: PathLike, max_bytes: int) -> list[str]:
+    """The lines of a file in UTF-8, or as Windows saves it."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise ScenarioError(f"it cannot be read ({error.strerror}); give a CSV file.") from None
+    if len(data) > max_bytes:
+        raise ScenarioError(f"the file is over {max_bytes:,} bytes; split it.")
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf)
+    text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if text is None or "\0" in str(text):
+        raise ScenarioError("this is not text in a known encoding; save it as CSV UTF-8.")
+    return re.split(r"\r\n?|\n", str(text))
+
+
+def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
+    """The table whose header is the line that names the most of `vocabulary`."""
+
+    def merit(start: int, separator: str) -> tuple[int, int]:
+        """How many names a line has, and then how many cells, if the next line has as many."""
+        own = _headings(lines, start, separator)
+        below = _cells(lines, start + 1, _separator_below(lines, start, separator, len(own)))
+        names = len({meaning.name for cell in own if (meaning := vocabulary.meaning(cell))})
+        is_prose = separator == " " and names < len(own) and not any(map(is_numeral, below))
+        if is_prose and len(own) == len(below):  # unless it is a row of units
+            is_prose = not all(map(is_numeral, _cells(lines, start + 2, separator) or [""]))
+        if is_prose or not any(own):
+            return -1, 0
+        return names, len(own) * (len(own) == len(below))
+
+    starts = range(min(len(lines), HEADER_WITHIN))
+    options = [(start, separator) for separator in _SEPARATORS for start in starts]
+    start, separator = max(options, key=lambda option: merit(*option))
+    header = _headings(lines, start, separator)
+    separator = _separator_below(lines, start, separator, len(header))
+    if _has_row_names(lines, start + 1, separator, len(header)):
+        header = ["", *header]
+    rows = _rows(lines, start + 1, separator)
+    return Layout(Row(start + 1, header), separator if len(header) > 1 else "", rows)
+
+
+def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
+    """The table that starts at the first line with numbers in the columns `places`."""
+
+    def numerals(index: int, separator: str) -> int:
+        cells = _cells(lines, index, separator)
+        if len(cells) <= max(places) or COMMENT.match(lines[index]):
+            return 0
+        return sum(is_numeral(cells[p]) and not cells[p].endswith(",") for p in places)
+
+    # A comma may be a decimal one, so it is tried last.
+    options = product(range(min(len(lines), HEADER_WITHIN)), "\t;| ,")
+    start, separator = next((own for own in options if numerals(*own) == len(places)), (0, ""))
+    if not separator:
+        raise ScenarioError(f"no line has {max(places) + 1} columns of numbers; check x and y.")
+    cells = _cells(lines, start, separator)
+    while (
+        start
+        and numerals(start - 1, separator)
+        and len(_cells(lines, start - 1, separator)) == len(cells)
+    ):
+        start -= 1  # a first row may have an empty cell, or a faulty one
+    header, first = Row(start + 1, [""] * len(cells)), start
+    filled = [index for index in range(start) if lines[index].strip()]
+    for index in reversed(filled[-2:]):  # headings, perhaps with units below them
+        options = (_headings(lines, index, own) for own in (separator, *_SEPARATORS))
+        headings = next((own for own in options if len(own) == len(cells)), None)
+        if headings is None or any(map(is_numeral, headings)):
+            break
+        header, first = Row(index + 1, headings), index + 1
+    return Layout(header, separator, _rows(lines, first, separator))
+
+
+def _cells(lines: Sequence[str], index: int, separator: str) -> list[str]:
+    line = lines[index][:_LONGEST_HEADER] if index < len(lines) else ""
+    return next(_rows([line], 0, separator)).cells
+
+
+def _headings(lines: Sequence[str], index: int, separator: str) -> list[str]:
+    """Without the ``#`` that NumPy puts first, and with a unit in brackets kept by its name."""
+    if separator != " ":
+        return _cells(lines, index, separator)
+    headings: list[str] = []
+    for cell in _cells(lines, index, separator):
+        if headings and (cell.startswith(("(", "[")) or re.search(r"[(\[][^)\]]*$", headings[-1])):
+            headings[-1] += f" {cell}"
+        else:
+            headings.append(cell)
+    numbers_the_rows = len(headings) == len(_cells(lines, index + 1, separator))
+    return headings[1:] if headings[:1] == ["#"] and not numbers_the_rows else headings
+
+
+def _separator_below(lines: Sequence[str], start: int, separator: str, width: int) -> str:
+    """`numpy.savetxt` takes its header as text, which need not have the rows' separator."""
+    if lines[start].startswith("#"):
+        for own in (separator, *_SEPARATORS):
+            cells = _cells(lines, start + 1, own)
+            if len(cells) == width and all(is_numeral(c) or c == "nan" for c in cells):
+                return own
+    return separator
+
+
+def _has_row_names(lines: Sequence[str], start: int, separator: str, width: int) -> bool:
+    """R starts each row with its name, quoted or else its number, and gives those no heading."""
+    rows = list(islice((r for r in _rows(lines, start, separator) if any(r.cells)), HEADER_WITHIN))
+    if not rows or any(len(row.cells) != width + 1 for row in rows):
+        return False
+    if not any(row.cells[-1] for row in rows):
+        return False
+    counted = all(row.cells[0] == str(number) for number, row in enumerate(rows, 1))
+    quoted = all(lines[row.line - 1].startswith('"') for row in rows)
+    return quoted or (counted and separator != ",")
+
+
+def _rows(lines: Sequence[str], index: int, separator: str) -> Iterator[Row]:
+    while index < len(lines):
+        cells, span = _quoted(lines, index, separator) if '"' in lines[index] else (None, 1)
+        cells = _unquoted(lines[index], separator) if cells is None else cells
+        yield Row(index + 1, [cell.strip() for cell in cells])
+        index += span
+
+
+def _unquoted(line: str, separator: str) -> list[str]:
+    return re.findall(r"[^ \t]+", line) if separator == " " else line.split(separator)
+
+
+def _quoted(lines: Sequence[str], index: int, separator: str) -> tuple[list[str] | None, int]:
+    """A row's cells and how many lines it has, or None if its quotation mark is a stray one.
+
+    That is one which never closes, or closes only after a line with numbers in the same columns.
+    """
+    ahead = range(index, min(index + HEADER_WITHIN, len(lines)))
+    texts = (lines[i].expandtabs(1).strip() if separator == " " else lines[i] for i in ahead)
+    reader = csv.reader(chain(texts, [""]), delimiter=separator, skipinitialspace=True)
+    try:
+        cells = next(reader)
+    except csv.Error:
+        return None, 1
+    if (span := reader.line_num) == 1:
+        return cells, 1
+    first, *others = (
+        {place for place, cell in enumerate(_unquoted(line, separator)) if is_numeral(cell.strip())}
+        for line in lines[index : index + span]
+    )
+    swallows_a_row = first and any(first <= other for other in others)
+    return (None, 1) if span > len(ahead) or swallows_a_row else (cells, span)

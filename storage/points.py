@@ -1,0 +1,87 @@
+"""The points of a measured curve, from two columns of a table or from a PEER record."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.errors import ScenarioError, blame, suggestion
+from ..core.motion import Floats
+from ..core.tables import brief
+from ..core.units import converted, is_unit
+from .files import PathLike
+from .headings import Vocabulary, bracketed, is_suffix, suffix
+from .lines import named_layout, numbered_layout, read_lines
+from .numerals import is_numeral
+from .peer import peer_record
+from .sheets import MAX_FILE_BYTES, Sheet, sheet_of
+
+
+class Axis(NamedTuple):
+    """A column by its name or its number from 1, and the unit in which it is wanted."""
+
+    column: str | int | None = None
+    unit: str = ""
+
+
+def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
+    """The values of x and of y, less the rows in which either is empty."""
+    with blame(str(path)):
+        lines = read_lines(path, MAX_FILE_BYTES)
+        if record := peer_record(lines):
+            if (x.column, y.column) != (None, None):
+                raise ScenarioError("this is a PEER record, without columns; leave out x and y.")
+            return [_wanted("x", x, record.times, "s"), _wanted("y", y, record.values, record.unit)]
+        if x.column is None or y.column is None:
+            raise ScenarioError("say which columns to read; give x and y, as names or numbers.")
+        sheet = _sheet(lines, [x, y])
+        names = [str(x.column), str(y.column)]
+        numbers = sheet.numbers(names)
+        filled = ~np.isnan([numbers[name] for name in names]).any(axis=0)
+        if not filled.any():
+            raise ScenarioError("it has a header and no rows; add rows of numbers.")
+        points = [
+            _wanted(key, axis, numbers[name][filled], _unit(sheet, name, axis.unit))
+            for key, axis, name in zip("xy", (x, y), names, strict=True)
+        ]
+    sheet.keeping(filled, "with an empty cell").warn_of_rows_left_out(str(path))
+    return points
+
+
+def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
+    named = {axis.column: axis.unit for axis in axes if isinstance(axis.column, str)}
+    numbered = {str(axis.column): axis.column - 1 for axis in axes if isinstance(axis.column, int)}
+    vocabulary = Vocabulary(named)
+    layout = (
+        named_layout(lines, vocabulary) if named else numbered_layout(lines, [*numbered.values()])
+    )
+    for number, place in numbered.items():
+        if place >= len(layout.header.cells):
+            raise ScenarioError(f"there is no column {number}, only {len(layout.header.cells)}.")
+    sheet = sheet_of(layout, vocabulary, numbered=numbered)
+    for name in named:
+        if name not in sheet.places:
+            hint = suggestion(name, filter(None, sheet.header.cells))
+            if any(is_numeral(cell) for cell in sheet.header.cells):
+                hint = "Without a header, give the columns by number, as x = 1 and y = 2."
+            raise ScenarioError(f"there is no column {name}. {hint}")
+    return sheet
+
+
+def _unit(sheet: Sheet, name: str, wanted: str) -> str:
+    """A column that is named in full, or by number, may have its unit in its heading too."""
+    heading = sheet.heading(name)
+    if sheet.units[name]:
+        return sheet.units[name]
+    # The brackets in Force (left) may be part of a name.
+    if (unit := bracketed(heading)) and (wanted or not name.endswith((")", "]")) or is_unit(unit)):
+        return unit
+    return suffix(heading) if wanted and is_suffix(suffix(heading), wanted) else ""
+
+
+def _wanted(key: str, axis: Axis, values: Floats, unit: str) -> Floats:
+    try:
+        return converted(values, unit, axis.unit, "refuse")
+    except ScenarioError as error:
+        cure = f"set {key}_unit to the model's unit, or to {brief(unit)} to keep the numbers"
+        raise ScenarioError(f"{key}: {error}; {cure}.") from None
