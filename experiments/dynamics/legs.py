@@ -34,6 +34,11 @@ def accuracy(scenario: Scenario) -> float:
     return max(scenario.settings.rtol or TOLERANCES[0], 1e-15)
 
 
+def span_of(scenario: Scenario) -> float:
+    """How long the user expects the motion to take; any time will do if that is not said."""
+    return abs(scenario.t_end - scenario.t_start) or 1.0 if scenario.t_end is not None else 10.0
+
+
 def leg(
     scenario: Scenario,
     point: Point | None,

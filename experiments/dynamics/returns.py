@@ -17,7 +17,7 @@ from ...solvers.runtime.system import system_of
 from ..outputs import Output
 from ..resume import Point
 from ..sweeps.study import whole_number
-from .legs import leg, leg_so_far, scale_of, states_along
+from .legs import leg, leg_so_far, scale_of, span_of, states_along
 
 MAX_RETURNS = 1000
 
@@ -121,11 +121,6 @@ def return_map(
 
 def checked_returns(returns: object) -> int:
     return whole_number("returns", returns, 1, MAX_RETURNS)
-
-
-def span_of(scenario: Scenario) -> float:
-    """How long the user expects the motion to take; any time will do if that is not said."""
-    return abs(scenario.t_end - scenario.t_start) or 1.0 if scenario.t_end is not None else 10.0
 
 
 def leg_with_returns(

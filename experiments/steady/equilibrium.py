@@ -1,0 +1,215 @@
+"""Rest or steady sliding and its stability: at one point, over a parameter, or over two."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ...core.errors import ScenarioError
+from ...core.model import Timed
+from ...core.motion import Floats
+from ...core.scenario import Scenario
+from ...storage.study import as_study
+from ..dynamics.axes import Vary, read_axes
+from ..dynamics.legs import prepared
+from ..sweeps.factors import unit
+from .balance import Balances, State
+from .branch import Station, follow
+from .chart import chart
+from .extent import extent
+from .regimes import check_supported
+from .search import find_state
+from .spectrum import Complex, at_corner, spectrum
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MAX_POINTS = 250_000
+
+
+def equilibrium(
+    scenario: Scenario,
+    vary: Vary = (),
+    *,
+    progress: Callable[[int, int], None] | None = None,
+    **settings: Any,
+) -> "xr.DataTree":
+    """Find rest or steady sliding near the scenario's start, stable or not, and its eigenvalues.
+
+    Parameters
+    ----------
+    vary
+        One or two parameters: ``"NAME=FROM:TO:COUNT"``, a list of those, or ``{NAME: values}``.
+    progress
+        Called with the points of a map that are done, and their number.
+    **settings
+        For the run that supplies further guesses if Newton's method fails from the start.
+
+    Returns
+    -------
+    xarray.DataTree
+        Without `vary`: ``stable``, and the groups ``steady`` (the state, its drift and the extent
+        of its set), ``forces`` and ``modes``. With one parameter: ``branch`` and ``points``. With
+        two: ``map`` and ``boundary``.
+
+    Raises
+    ------
+    SolverError
+        If there is no steady state.
+    """
+    import xarray as xr
+
+    scenario = prepared(scenario, settings)
+    check_supported(scenario)
+    axes = read_axes(scenario, vary, scenario.declared, "a parameter")
+    if len(axes) > 2 or np.prod([len(axis.values) for axis in axes]) > MAX_POINTS:
+        raise ScenarioError(f"vary at most two parameters, over at most {MAX_POINTS:,} points.")
+    balances = Balances(scenario, [axis.name for axis in axes])
+    keys, attrs = list(scenario.state_keys), {}
+    units = np.array([unit(scenario, key) for key in keys], dtype=str)
+    root, states = xr.Dataset({"unit": ("state", units)}, {"state": keys}), []
+    if not axes:
+        states = [find_state(balances, np.empty(0))]
+        groups, stability = _point(states[0]), spectrum(states[0]).stability
+        root["stable"] = stability == "stable"
+        attrs = {"stability": stability, "regime": states[0].balance.description}
+    elif len(axes) == 1:
+        stations, attrs["ending"] = follow(balances, axes[0].values)
+        states = [station.state for station in stations if not station.border]
+        groups = {"branch": branch_of(stations), "points": _points(stations)}
+    else:
+        groups = chart(balances, [axis.values for axis in axes], progress)
+    study = xr.DataTree.from_dict({"/": root, **groups})
+    study.attrs.update(attrs, warnings="\n".join(_warnings(scenario, states)))
+    for axis, role in zip(axes, ("parameter",) if len(axes) == 1 else ("first", "second")):
+        study.attrs.update({role: axis.name, f"{role}_unit": unit(scenario, axis.name)})
+    return as_study(study, "equilibrium", scenario, {"vary": [axis.text for axis in axes]})
+
+
+def summary(study: "xr.DataTree") -> dict[str, Any]:
+    """What ``--json`` prints."""
+    if "map" in study.children:
+        cells, names = study["map"], {role: study.attrs[role] for role in ("first", "second")}
+        curves = study["boundary"].to_dataset(inherit=False).to_dataframe().groupby("curve")
+        return {
+            "axes": {name: cells[role].values for role, name in names.items()},
+            "stable": cells["stability"].values == "stable",
+            "growth": cells["growth"].values,
+            "boundary": [{n: own[role].values for role, n in names.items()} for _, own in curves],
+        }
+    if "points" in study.children:
+        points = study["points"].to_dataset()[["kind", "value", "frequency"]].to_dataframe()
+        return {"points": points.to_dict("records"), "ending": study.attrs["ending"]}
+    steady, modes = study["steady"].to_dataset().to_dataframe(), study["modes"]
+    wide = steady[steady["lowest"] != steady["highest"]]
+    return {
+        "state": steady["value"].to_dict(),
+        "eigenvalues": np.column_stack([modes["real"], modes["imaginary"]]),
+        "stable": bool(study["stable"]),
+        "frequencies": modes["frequency"].values[modes["imaginary"].values > 0],
+        "drift": steady["drift"][steady["drift"] != 0].to_dict(),
+        "extent": dict(zip(wide.index, wide[["lowest", "highest"]].to_numpy(), strict=True)),
+        "forces": study["forces"].to_dataset()["value"].to_series().to_dict(),
+        "regime": study.attrs["regime"],
+    }
+
+
+def branch_of(stations: Sequence[Station]) -> "xr.Dataset":
+    """The steady states in the order met. Each eigenvalue keeps its place along the branch."""
+    import xarray as xr
+
+    paths, texts = _paths(stations), {
+        "stability": [own.spectrum.stability for own in stations],
+        "regime": [own.state.balance.description for own in stations],
+        "kind": [own.kind for own in stations],
+        "border": [own.border for own in stations],
+    }
+    return xr.Dataset(
+        {
+            "value": ("station", [own.value for own in stations]),
+            "states": (("station", "state"), [own.state.states for own in stations]),
+            "real": (("station", "mode"), paths.real),
+            "imaginary": (("station", "mode"), paths.imag),
+            **{name: ("station", np.array(own, dtype=str)) for name, own in texts.items()},
+        }
+    )
+
+
+def _paths(stations: Sequence[Station]) -> Complex:
+    count = max(len(own.spectrum.values) for own in stations)
+    paths = np.full((len(stations), count), complex(np.nan, np.nan))
+    for row, own in enumerate(stations):
+        values = own.spectrum.values
+        distances = np.abs(values[:, None] - paths[row - 1]) ** 2
+        unknown = 2 * np.nan_to_num(distances).max(initial=0)
+        paths[row, linear_sum_assignment(np.nan_to_num(distances, nan=unknown))[1]] = values
+    return paths
+
+
+def _points(stations: Sequence[Station]) -> "xr.Dataset":
+    import xarray as xr
+
+    points = [own for own in stations if own.kind]
+    rates = np.array([own.spectrum.values[own.critical].imag for own in points])
+    states = np.reshape([own.state.states for own in points], (-1, stations[0].state.balance.size))
+    return xr.Dataset(
+        {
+            "kind": ("point", np.array([own.kind for own in points], dtype=str)),
+            "value": ("point", np.array([own.value for own in points])),
+            "frequency": ("point", rates / (2 * np.pi)),
+            "states": (("point", "state"), states),
+        }
+    )
+
+
+def _point(state: State) -> dict[str, "xr.Dataset"]:
+    import xarray as xr
+
+    balance, own = state.balance, spectrum(state)
+    lowest, highest = extent(state).T
+    steady = {"value": state.states, "drift": state.drift, "lowest": lowest, "highest": highest}
+    shapes = _normalised(own.shapes, [s not in balance.declaration.speeds for s in balance.declaration.states])
+    with np.errstate(invalid="ignore"):
+        damping = -own.values.real / np.abs(own.values)
+    modes = {
+        "real": own.values.real,
+        "imaginary": own.values.imag,
+        "frequency": np.abs(own.values.imag) / (2 * np.pi),
+        "damping": damping + 0.0,
+        "trivial": own.trivial,
+    }
+    parts = {"amplitude": np.abs(shapes), "phase": np.degrees(np.angle(shapes))}
+    names = np.array([force.name for force in balance.declaration.forces], dtype=str)
+    forces: Floats = state.unknowns[balance.size : balance.rows]
+    return {
+        "steady": xr.Dataset({name: ("state", values + 0.0) for name, values in steady.items()}),
+        "forces": xr.Dataset({"value": ("force", forces)}, {"force": names}),
+        "modes": xr.Dataset(
+            {name: ("mode", values) for name, values in modes.items()}
+            | {name: (("mode", "state"), values) for name, values in parts.items()}
+        ),
+    }
+
+
+def _normalised(shapes: Complex, coordinates: Sequence[bool]) -> Complex:
+    """Each shape with its largest coordinate at 1, and its rounding at 0."""
+    sizes = np.abs(shapes)
+    shapes = np.where(sizes > 1e-14 * sizes.max(axis=1, keepdims=True), shapes, 0)
+    weights = np.abs(shapes) * np.where(coordinates, 1, 1e-100)
+    # Of two that are equal but for rounding, the first.
+    largest = (weights >= (1 - 1e-9) * weights.max(axis=1, keepdims=True)).argmax(axis=1)
+    return np.asarray(shapes / shapes[np.arange(len(shapes)), largest, None] + 0.0)
+
+
+def _warnings(scenario: Scenario, states: Sequence[State]) -> list[str]:
+    found = []
+    if sum(map(at_corner, states)) > len(states) / 2:
+        found.append(
+            "The equations have a corner at the steady state, as abs(v) has at rest, so the "
+            "eigenvalues do not decide its stability; confirm it with a run."
+        )
+    modes = scenario.bodies[0].kind.modes.values()
+    if any(isinstance(transition, Timed) for mode in modes for transition in mode.transitions):
+        found.append("Timed events are left out of the steady state.")
+    return found

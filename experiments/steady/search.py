@@ -1,0 +1,115 @@
+"""The search for a steady state: over regimes from one guess, and over guesses along the motion."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...core.errors import SolverError
+from ...core.motion import Floats
+from ...core.scenario import Scenario
+from ...solvers.solve import initial_values
+from ..dynamics.legs import leg_so_far, span_of
+from .balance import Balances, State
+from .newton import newton
+from .regimes import BACKWARDS, CLOSED, FORWARDS, OPEN, STUCK, Regime
+
+MAX_REGIMES = 40
+"""From each guess. Their number grows as a power of that of the contacts."""
+
+
+def find_state(balances: Balances, values: Floats) -> State:
+    """The steady state nearest to the scenario's start, or else to where its motion goes.
+
+    Raises
+    ------
+    SolverError
+        If there is none.
+    """
+    scenario = balances.scenario.with_values(dict(zip(balances.free, values.tolist(), strict=True)))
+    for mode, states in _guesses(scenario):
+        regime = _likely_regime(balances, mode, states, values)
+        if state := _over_regimes(balances, regime, states, values):
+            return state
+    if not any(balance.steady for balance in balances.values()):
+        raise SolverError(
+            f"{scenario.name}: the equations depend on t otherwise than through a steady drift such "
+            "as V*t - x, so there is no steady state. Set the force to 0, or find its periodic "
+            "response with stickslip orbit."
+        )
+    raise SolverError(
+        f"{scenario.name}: Newton's method finds no steady state, from the start or from the motion "
+        "that follows. If there is one, start nearer to it with --set; for a cycle, use stickslip orbit."
+    )
+
+
+def near(balances: Balances, state: State, values: Floats) -> State | None:
+    """The steady state at other values of the parameters, in whichever regime holds there."""
+    known = state.unknowns[: state.balance.rows]
+    return _over_regimes(balances, state.balance.regime, known, values)
+
+
+def _guesses(scenario: Scenario) -> Iterator[tuple[str, Floats]]:
+    """The start; then the end of a run, and its mean in each mode, about which a cycle turns."""
+    (body,) = scenario.bodies
+    first = body.mode or next(iter(body.kind.modes))
+    yield first, np.array(list(initial_values(scenario).values()))
+    motion = leg_so_far(scenario, None, span_of(scenario))
+    times = np.linspace(motion.t, motion.t_start, 257)
+    states = motion.vectors(times)[:, 0]
+    modes = [name if name in body.kind.modes else first for name in motion.modes_at(times)[:, 0]]
+    for mode in dict.fromkeys(map(str, modes)):
+        if not (body.kind.modes[mode].ending or body.kind.modes[mode].failure):
+            own = states[np.equal(modes, mode)]
+            yield from ((mode, own[0]), (mode, own.mean(axis=0)))
+
+
+def _likely_regime(balances: Balances, mode: str, states: Floats, values: Floats) -> Regime:
+    """That of the state with its speeds at zero, as they are in steady sliding on a belt."""
+    declaration = balances.declaration(mode)
+    elements = declaration.elements
+    regime = Regime(mode, tuple(element.statuses[0] for element in elements))
+    balance = balances[regime]
+    unknowns = np.zeros(len(balance.unknowns))
+    unknowns[: len(states)] = [s not in declaration.speeds for s in declaration.states] * states
+    statuses = []
+    for element in elements:
+        own = balance.function(element.indicator)(unknowns, values)
+        if element.role == "normal":
+            statuses.append(OPEN if own[0] > 0 and OPEN in element.statuses else CLOSED)
+        else:
+            statuses.append(STUCK if not own.any() else -1 if len(own) == 1 and own[0] < 0 else 1)
+    return Regime(mode, tuple(statuses))
+
+
+def _over_regimes(balances: Balances, first: Regime, known: Floats, values: Floats) -> State | None:
+    """An active-set method: change the statuses whose margins fail, or failing that any."""
+    waiting, tried = deque([(first, known)]), Counter[Regime]()
+    while waiting and len(tried) < MAX_REGIMES:
+        regime, guess = waiting.popleft()
+        # A stuck body that slips to the edge of its rest states is stuck once more.
+        if tried[regime] > (guess is not known):
+            continue
+        tried[regime] += 1
+        balance, state = balances[regime], None
+        if balance.steady:
+            state = newton(balance.at(np.pad(guess, (0, len(balance.unknowns) - len(guess))), values))
+        if state and not state.violated:
+            return state
+        if state:
+            margins = [margin for margin in state.violated if margin.instead]
+            for choice in (-1, 0) if margins else ():
+                changed = regime.changed({m.element: m.instead[choice] for m in margins})
+                waiting.appendleft((changed, state.unknowns[: balance.rows]))
+        waiting += ((other, known) for other in _neighbours(balances, regime))
+    return None
+
+
+def _neighbours(balances: Balances, regime: Regime) -> Iterator[Regime]:
+    """With all elements of a sort in one status, and then with one element changed."""
+    elements = list(enumerate(balances.declaration(regime.mode).elements))
+    yield regime.changed({i: CLOSED for i, own in elements if own.role == "normal"})
+    for status in (FORWARDS, BACKWARDS, STUCK):
+        able = (i for i, own in elements if own.role != "normal" and status in own.statuses)
+        yield regime.changed(dict.fromkeys(able, status))
+    yield from (regime.changed({i: status}) for i, own in elements for status in own.statuses)
