@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..experiments.studies import STUDIES, function_of, module_of
-from . import options
+from . import many, options
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -35,7 +35,10 @@ def command_of(kind: str) -> Callable[..., None]:
         scenario = options.load_scenario(source, assignments)
         path = options.output_path(out, source, kind, force=force)
         given = {**own, "solver": solver, "step": step, "rtol": rtol, "atol": atol}
-        study = function_of(kind)(scenario, **{k: v for k, v in given.items() if v is not None})
+        function = function_of(kind)
+        with many.progress_bar(solver or "event") as progress:
+            given |= {"progress": progress} if "progress" in signature(function).parameters else {}
+            study = function(scenario, **{k: v for k, v in given.items() if v is not None})
         files = _store(study, path, force)
         if json:
             module = module_of(kind)
@@ -56,8 +59,9 @@ def _option(kind: str, name: str) -> Parameter:
     """An option that is left out is None, so that the study's function gives the default."""
     entry = STUDIES[kind]
     placeholder, explanation = entry.options[name]
-    option = typer.Option(f"--{name.replace('_', '-')}", metavar=placeholder, help=explanation)
-    value = {"workers": int, **entry.arguments}[name]
+    flag = "--output" if name == "outputs" else f"--{name.replace('_', '-')}"
+    option = typer.Option(flag, metavar=placeholder, help=explanation)
+    value = {"workers": int, **entry.arguments, "outputs": list[str]}[name]
     annotation = Annotated[value | None, option]  # type: ignore[valid-type]
     return Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=annotation)
 

@@ -31,14 +31,18 @@ def read_axes(scenario: Scenario, vary: Vary, known: Collection[str], what: str)
         if isinstance(spec, str) and not spec:
             raise ScenarioError("a name and its values are needed; give --vary NAME=FROM:TO:COUNT.")
         if name not in known:
-            raise ScenarioError(f"{name} is not {what} of {scenario.name}. {suggestion(name, known)}")
+            raise ScenarioError(
+                f"{name} is not {what} of {scenario.name}. {suggestion(name, known)}"
+            )
         if name in axes:
             raise ScenarioError(f"--vary names {name} twice; give it once.")
         if isinstance(spec, str) and spec.count(":") == 1:
             raise ScenarioError(f"{name}={spec} lacks a count of values; give {name}={spec}:200.")
         values = levels(scenario, name, spec)
         if len(values) < 2 or not ((np.diff(values) > 0).all() or (np.diff(values) < 0).all()):
-            raise ScenarioError(f"{name}: give two or more values that keep rising, or keep falling.")
+            raise ScenarioError(
+                f"{name}: give two or more values that keep rising, or keep falling."
+            )
         text = spec if isinstance(spec, str) else ",".join(map(repr, values.tolist()))
         axes[name] = Axis(name, f"{name}={text}", values)
     return list(axes.values())

@@ -167,7 +167,9 @@ class State:
         signs = np.where(self._is_zero[balance.rows :], 0, np.sign(self.margins))
         return [
             margin
-            for margin, sign, shrinks in zip(balance.equations.margins, signs, shrinking, strict=True)
+            for margin, sign, shrinks in zip(
+                balance.equations.margins, signs, shrinking, strict=True
+            )
             if shrinks or not (sign > 0 if margin.strict else sign >= 0)
         ]
 

@@ -48,7 +48,9 @@ class Station:
     def critical(self) -> int:
         """The index of the eigenvalue that is nearest to the imaginary axis, and not below it."""
         own = self.spectrum
-        return int(np.where(own.trivial | (own.values.imag < 0), np.inf, abs(own.values.real)).argmin())
+        return int(
+            np.where(own.trivial | (own.values.imag < 0), np.inf, abs(own.values.real)).argmin()
+        )
 
 
 def follow(balances: Balances, values: Floats) -> tuple[list[Station], str]:
@@ -100,7 +102,11 @@ class _Walk:
                 predicted[-1] = stop
             ahead = self._corrected(predicted, None if room <= step else self.tangent)
             allowed = min(step, room) / 8 + LEAP / 100
-            if ahead and self._length(ahead.place - predicted) < allowed and not ahead.state.violated:
+            if (
+                ahead
+                and self._length(ahead.place - predicted) < allowed
+                and not ahead.state.violated
+            ):
                 self._go_to(ahead)
                 step = min(2 * step, LONGEST)
                 if self._has_closed():

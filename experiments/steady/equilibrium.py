@@ -119,12 +119,15 @@ def branch_of(stations: Sequence[Station]) -> "xr.Dataset":
     """The steady states in the order met. Each eigenvalue keeps its place along the branch."""
     import xarray as xr
 
-    paths, texts = _paths(stations), {
-        "stability": [own.spectrum.stability for own in stations],
-        "regime": [own.state.balance.description for own in stations],
-        "kind": [own.kind for own in stations],
-        "border": [own.border for own in stations],
-    }
+    paths, texts = (
+        _paths(stations),
+        {
+            "stability": [own.spectrum.stability for own in stations],
+            "regime": [own.state.balance.description for own in stations],
+            "kind": [own.kind for own in stations],
+            "border": [own.border for own in stations],
+        },
+    )
     return xr.Dataset(
         {
             "value": ("station", [own.value for own in stations]),
@@ -169,7 +172,9 @@ def _point(state: State) -> dict[str, "xr.Dataset"]:
     balance, own = state.balance, spectrum(state)
     lowest, highest = extent(state).T
     steady = {"value": state.states, "drift": state.drift, "lowest": lowest, "highest": highest}
-    shapes = _normalised(own.shapes, [s not in balance.declaration.speeds for s in balance.declaration.states])
+    shapes = _normalised(
+        own.shapes, [s not in balance.declaration.speeds for s in balance.declaration.states]
+    )
     with np.errstate(invalid="ignore"):
         damping = -own.values.real / np.abs(own.values)
     modes = {

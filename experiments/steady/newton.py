@@ -32,7 +32,9 @@ def null_space(matrix: Floats) -> Floats:
     return np.asarray(columns[:, None] * np.where(np.abs(null) > ROUNDING, null, 0))
 
 
-def newton(state: State, normal: Floats | None = None, iterations: int = ITERATIONS) -> State | None:
+def newton(
+    state: State, normal: Floats | None = None, iterations: int = ITERATIONS
+) -> State | None:
     """The balanced state that damped steps reach, if any.
 
     With `normal`, the free parameters are unknown too, and each step is perpendicular to it. Steps
@@ -44,7 +46,9 @@ def newton(state: State, normal: Floats | None = None, iterations: int = ITERATI
             return None
         if state.balanced:
             return state
-        matrix = state.jacobian[:, :count] if normal is None else np.vstack([state.jacobian, normal])
+        matrix = (
+            state.jacobian[:, :count] if normal is None else np.vstack([state.jacobian, normal])
+        )
         rows, columns = equilibrated(matrix)
         inverse = np.linalg.pinv(rows[:, None] * matrix * columns, rtol=ROUNDING) * rows
         inverse = inverse[:, : state.balance.rows]
@@ -60,7 +64,9 @@ def newton(state: State, normal: Floats | None = None, iterations: int = ITERATI
         for share in 0.5 ** np.arange(HALVINGS):
             if share < 1:
                 ahead = _moved(state, share * columns * step)
-            shorter = ahead.finite and _length(inverse @ ahead.residual) < (1 - share / 4) * _length(step)
+            shorter = ahead.finite and _length(inverse @ ahead.residual) < (
+                1 - share / 4
+            ) * _length(step)
             if shorter or ahead.balanced:
                 break
         else:

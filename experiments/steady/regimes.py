@@ -208,7 +208,9 @@ class Declaration:
         (surface,), (value,), sides = element.indicator, element.forces, element.law
 
         def on(rate: Expr, way: int) -> Expr:
-            return rate.xreplace({p: sympy.S(s == way) for p, s in sides.items() if p.is_Relational})
+            return rate.xreplace(
+                {p: sympy.S(s == way) for p, s in sides.items() if p.is_Relational}
+            )
 
         signs = {part: side * value for part, side in sides.items() if not part.is_Relational}
         for row, rate in enumerate(own.flow):

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 
 import numpy as np
+import sympy
 
 from ...core.errors import SolverError
 from ...core.motion import Floats
@@ -50,7 +51,7 @@ def near(balances: Balances, state: State, values: Floats) -> State | None:
 
 
 def _guesses(scenario: Scenario) -> Iterator[tuple[str, Floats]]:
-    """The start; then the end of a run, and its mean in each mode, about which a cycle turns."""
+    """The start; a run's last and mean state in each mode; and where endless bounces would end."""
     (body,) = scenario.bodies
     first = body.mode or next(iter(body.kind.modes))
     yield first, np.array(list(initial_values(scenario).values()))
@@ -62,6 +63,14 @@ def _guesses(scenario: Scenario) -> Iterator[tuple[str, Floats]]:
         if not (body.kind.modes[mode].ending or body.kind.modes[mode].failure):
             own = states[np.equal(modes, mode)]
             yield from ((mode, own[0]), (mode, own.mean(axis=0)))
+    last = {**scenario.parameters, **dict(zip(scenario.state_keys, states[0], strict=True))}
+    for zeno in filter(None, (mode.zeno for mode in body.kind.modes.values())):
+        resets = {state.name: sympy.S(value) for state, value in zeno.reset.items()}
+        after = {
+            name: value.subs({s: last.get(s.name, 0) for s in value.free_symbols})
+            for name, value in resets.items()
+        }
+        yield zeno.to, np.array([float(after.get(key, last[key])) for key in scenario.state_keys])
 
 
 def _likely_regime(balances: Balances, mode: str, states: Floats, values: Floats) -> Regime:
@@ -93,7 +102,9 @@ def _over_regimes(balances: Balances, first: Regime, known: Floats, values: Floa
         tried[regime] += 1
         balance, state = balances[regime], None
         if balance.steady:
-            state = newton(balance.at(np.pad(guess, (0, len(balance.unknowns) - len(guess))), values))
+            state = newton(
+                balance.at(np.pad(guess, (0, len(balance.unknowns) - len(guess))), values)
+            )
         if state and not state.violated:
             return state
         if state:

@@ -94,7 +94,9 @@ def family(state: State) -> Floats:
     balance, size = state.balance, state.balance.size
     pairs = zip(balance.declaration.elements, balance.regime.statuses, strict=True)
     held = any(
-        own.indicator == (0,) and own.contact.load is None if own.role == "normal" else status == STUCK
+        own.indicator == (0,) and own.contact.load is None
+        if own.role == "normal"
+        else status == STUCK
         for own, status in pairs
     )
     if not (held or len(balance.unknowns) > balance.rows):
@@ -103,13 +105,17 @@ def family(state: State) -> Floats:
     scale = equilibrated(jacobian)[1][:size, None]
     shifts = null_space(jacobian)[:size] / scale
     directions, sizes, _ = np.linalg.svd(shifts, full_matrices=False)
-    return np.asarray(scale * np.where(np.abs(directions) > ROUNDING, directions, 0))[:, sizes > 1e-9]
+    return np.asarray(scale * np.where(np.abs(directions) > ROUNDING, directions, 0))[
+        :, sizes > 1e-9
+    ]
 
 
 def at_corner(state: State) -> bool:
     """Whether the Jacobian jumps here, as that of ``abs(v)`` does at rest."""
     balance, size = state.balance, state.balance.size
-    shift = np.random.default_rng(0).uniform(1, 2, size) * (ROUNDING * np.abs(state.states) + 1e-150)
+    shift = np.random.default_rng(0).uniform(1, 2, size) * (
+        ROUNDING * np.abs(state.states) + 1e-150
+    )
     idle = _idle(state)
     sides = []
     for way in (1, -1):

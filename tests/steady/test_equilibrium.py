@@ -1,0 +1,195 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import stickslip
+from stickslip import ScenarioError, SolverError
+from stickslip.cli.app import main
+from stickslip.experiments.loading import from_tables
+from stickslip.experiments.steady.equilibrium import summary
+
+
+def flow(rates, state, **parameters):
+    tables = {"t_end": 20, "parameters": parameters, "initial": {"state": state}}
+    return from_tables({**tables, "modes": {"main": {"flow": rates}}})
+
+
+def machine(lagrangian, coordinates="x", state=None, **tables):
+    start = {"initial": {"state": state or {}}, "coordinates": coordinates.split()}
+    return from_tables({"t_end": 20, "lagrangian": lagrangian, **start, **tables})
+
+
+def found(scenario):
+    result = summary(stickslip.equilibrium(scenario))
+    return {**result, "eigenvalues": result["eigenvalues"] @ [1, 1j]}
+
+
+def points(study):
+    return [(point["kind"], point["value"]) for point in summary(study)["points"]]
+
+
+def near(*expected):
+    return [(kind, pytest.approx(value, abs=1e-9)) for kind, value in expected]
+
+
+def squeal_onset(kx, m=0.2, ky=4.4e7, kxy=6e6, kc=2e7, c=40):
+    """With s^2 m + s c = -k on the imaginary axis, Im(k)^2 = c^2 Re(k)/m."""
+    return (kxy + ((kx - ky) ** 2 / 4 + c**2 * (kx + ky) / 2 / m) / kxy) / kc
+
+
+def test_the_brake_has_the_eigenvalues_of_its_stiffness_matrix(grounded):
+    study = stickslip.equilibrium(stickslip.load("brake"))
+    stiffness = np.array([[4e7, 0.45 * 2e7 - 6e6], [-6e6, 4.4e7]])
+    roots = np.ravel([np.roots([0.2, 40, k]) for k in np.linalg.eigvals(stiffness)])
+    result = summary(study)
+    assert [*result["state"].values()] == pytest.approx(
+        [*np.linalg.solve(stiffness, [900, 0]), 0, 0]
+    )
+    assert np.sort(np.round(result["eigenvalues"] @ [1, 1j], 6)) == pytest.approx(
+        np.sort(roots.round(6))
+    )
+    assert (result["stable"], result["regime"]) == (False, "pad slipping")
+    mode = study["modes"].to_dataset().isel(mode=0)
+    shape, s = (
+        (mode["amplitude"] * np.exp(1j * np.radians(mode["phase"])))[:2].values,
+        result["eigenvalues"][0] @ [1, 1j],
+    )
+    assert stiffness @ shape == pytest.approx(-(0.2 * s**2 + 40 * s) * shape)
+    assert "is unstable" in grounded(study)["stability"][0]
+
+
+@pytest.mark.parametrize("c", [40, 0])
+def test_the_brake_squeals_where_its_modes_have_merged(c, grounded):
+    study = stickslip.equilibrium(stickslip.load("brake", {"c": c}), "mu=0.2:0.5:4")
+    assert points(study) == near(("hopf", squeal_onset(4e7, c=c)))
+    assert study["points"]["frequency"] == pytest.approx(np.sqrt(4.2e7 / 0.2) / (2 * np.pi))
+    assert np.isin(np.linspace(0.2, 0.5, 4), study["branch"]["value"]).all()
+    assert "(becoming unstable)" in grounded(study)["branch"][0]
+
+
+def test_the_boundary_of_a_map_from_its_command_to_its_report(tmp_path, capsys, grounded):
+    path, vary = tmp_path / "map.h5", ["--vary", "kx=3.6e7:5.2e7:5", "--vary", "mu=0.2:0.6:4"]
+    assert main(["equilibrium", "brake", *vary, "--out", str(path), "--json"]) == 0
+    (curve,) = json.loads(capsys.readouterr().out)["boundary"]
+    assert len(curve["mu"]) >= 5
+    assert curve["mu"] == pytest.approx(squeal_onset(np.array(curve["kx"])), abs=1e-8)
+    assert stickslip.rerun(path).identical
+    assert "boundary" in grounded(stickslip.open_study(path))
+    assert "Map of stability" in stickslip.report(path).html
+
+
+def test_a_fault_has_ruinas_critical_stiffness():
+    rates = {"age": "1 - V*age/D", "V": "(k*(Vp - V) - s*b*(1 - V*age/D)/age)/(s*a/V + eta)"}
+    values = {"a": 0.01, "b": 0.015, "D": 0.01, "s": 5e7, "Vp": 1e-9, "eta": 4.6e6, "k": 1.0}
+    study = stickslip.equilibrium(flow(rates, {"V": 2e-9, "age": 1e7}, **values), "k=4e7:1e7:2")
+    assert points(study) == [("hopf", pytest.approx((5e7 * 0.005 - 4.6e-3) / 0.01, rel=1e-10))]
+
+
+@settings(max_examples=6, deadline=None, derandomize=True)
+@given(st.integers(-9, 9), st.integers(-6, 6))
+def test_a_pulled_block_slides_steadily_in_any_units(length, time):
+    size, tick = 10.0**length, 10.0**time
+    pad = {"load": "L/T^2", "slip": "x_dot", "friction": "1 + exp(-5*x_dot*T/L)/2"}
+    block = machine(
+        "x_dot^2/2 - (0.1*L*t/T - x)^2/T^2",
+        contacts={"pad": pad},
+        parameters={"L": size, "T": tick},
+    )
+    result, excess = found(block), np.exp(-0.5) / 2
+    assert result["state"]["x"] / size == pytest.approx(-(1 + excess) / 2)
+    assert (
+        result["drift"]["x"] == pytest.approx(0.1 * size / tick, 1e-12, 0)
+    )
+    assert result["eigenvalues"] * tick == pytest.approx(np.roots([1, -5 * excess, 2]))
+
+
+def test_two_rotors_turn_at_the_rate_that_balances_their_torques():
+    forces = {"a": "3 - a_dot", "b": "-b_dot/2"}
+    result = found(machine("(a_dot^2 + b_dot^2)/2 - 2*(a - b)^2", "a b", forces=forces))
+    assert result["drift"] == pytest.approx({"a": 2, "b": 2})
+    assert result["state"]["a"] - result["state"]["b"] == pytest.approx(1 / 4)
+    assert (result["eigenvalues"][0], result["stable"]) == (0, True)
+
+
+def test_a_stuck_block_has_a_set_of_rest_states(grounded):
+    pad = {"load": 2, "slip": "x_dot", "friction": 0.2, "static_friction": 0.3}
+    block = machine("x_dot^2/2 - 2*(x - 1)^2", state={"x": 5}, contacts={"pad": pad})
+    result = found(block)
+    assert result["extent"] == {"x": pytest.approx([0.85, 1.15])}
+    assert (result["regime"], result["stable"], [*result["eigenvalues"]]) == (
+        "pad stuck",
+        True,
+        [0],
+    )
+    assert "x from 0.85 to 1.15" in grounded(stickslip.equilibrium(block))["extent"][0]
+
+
+@pytest.mark.parametrize("friction", ["sign(v)/2", "Piecewise((0.5, v > 0), (-0.5, True))"])
+def test_a_switch_holds_a_pendulum_within_thirty_degrees(friction):
+    result = found(flow({"x": "v", "v": f"-sin(x) - {friction}"}, {"x": 0.2, "v": 1}))
+    assert result["extent"] == {"x": pytest.approx([-np.pi / 6, np.pi / 6])}
+
+
+def test_a_sign_that_cannot_stick_or_that_repels():
+    drag = found(flow({"x": "v", "v": "-x - v^2*sign(v)"}, {"x": 1, "v": 0}))
+    assert (drag["eigenvalues"], drag["extent"]) == (pytest.approx([1j, -1j]), {})
+    assert not found(flow({"x": "sign(x)"}, {"x": 0}))["stable"]
+    assert found(flow({"x": "-sign(x)"}, {"x": 1}))["stable"]
+
+
+@pytest.mark.parametrize(("y", "root"), [(-2, 1j), (2, 1)])
+def test_a_constraint_gives_the_pendulum_both_ways_up(y, root):
+    start, rod = {"x": 0, "y": y}, {"rod": "x^2 + y^2 - 4"}
+    result = found(machine("(x_dot^2 + y_dot^2)/2 - 18*y", "x y", start, constraints=rod))
+    assert result["eigenvalues"] == pytest.approx([3 * root, -3 * root])
+
+
+def test_a_body_rests_on_its_floor_until_a_spring_lifts_it():
+    floor, parameters = {"floor": {"gap": "y"}}, {"lift": 0.0}
+    body = machine(
+        "y_dot^2/2 - y - (y - lift)^2/2", "y", {"y": 1}, contacts=floor, parameters=parameters
+    )
+    assert found(body)["forces"] == pytest.approx({"floor.normal": 1})
+    branch = stickslip.equilibrium(body, "lift=0:1.9:2")["branch"].to_dataset()
+    assert branch["states"][:, 0].values == pytest.approx(np.maximum(branch["value"].values - 1, 0))
+    assert branch["value"][branch["border"] == "floor opens"].item() == pytest.approx(1)
+
+
+def test_a_ball_rests_in_the_mode_that_its_bounces_reach():
+    assert found(stickslip.load("bouncing-ball"))["state"] == {"y": 0, "v": 0}
+
+
+def test_a_branch_goes_around_its_folds():
+    study = stickslip.equilibrium(flow({"x": "a + x - x^3"}, {"x": -2}, a=0.0), "a=-1:1:3")
+    assert points(study) == near(("fold", 2 / 27**0.5), ("fold", -2 / 27**0.5))
+    late = stickslip.equilibrium(flow({"x": "a - x^2"}, {"x": 1}, a=0.0), "a=-1:0.9:3")
+    assert points(late) == near(("fold", 0))
+
+
+def test_lorenz_has_his_branch_point_and_hopf_point():
+    rates = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8*z/3"}
+    lorenz = flow(rates, {"x": 3, "y": 3, "z": 4}, r=5.0)
+    assert points(stickslip.equilibrium(lorenz, "r=5:30:2")) == near(("hopf", 470 / 19))
+    origin = lorenz.with_values({"x": 0.1, "y": 0.1, "z": 0})
+    assert points(stickslip.equilibrium(origin, "r=0.5:1.5:3")) == near(("branch-point", 1))
+
+
+def test_a_corner_is_pointed_out():
+    study = stickslip.equilibrium(flow({"x": "abs(x) - 2*x"}, {"x": 1}))
+    assert "corner" in study.attrs["warnings"]
+
+
+def test_refusals():
+    forced = flow({"x": "F*cos(t) - x"}, {"x": 1}, F=1.0)
+    with pytest.raises(SolverError, match=r"depend on t.*orbit"):
+        stickslip.equilibrium(forced)
+    assert found(forced.with_values({"F": 0}))["state"] == {"x": 0}
+    with pytest.raises(SolverError, match="no steady state"):
+        stickslip.equilibrium(flow({"x": "2 + sin(x)"}, {"x": 1}))
+    with pytest.raises(ScenarioError, match="built-in model carom"):
+        stickslip.equilibrium(stickslip.load("draw"))
+    with pytest.raises(ScenarioError, match="at most two"):
+        stickslip.equilibrium(stickslip.load("brake"), ["mu=0,1", "c=0,1", "m=1,2"])
