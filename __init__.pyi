@@ -20,6 +20,7 @@ from .experiments.rerun import rerun as rerun
 from .experiments.sensitivities.study import sensitivity as sensitivity
 from .experiments.simulation import simulate as simulate
 from .experiments.simulation import simulate_many as simulate_many
+from .experiments.steady.equilibrium import equilibrium as equilibrium
 from .experiments.sweeps.study import sweep as sweep
 from .models.mechanics.lagrange import lagrangian as lagrangian
 from .models.mechanics.python import from_equations as from_equations

@@ -85,6 +85,12 @@ STUDIES: Mapping[str, Entry] = {
         },
         errors=("solver_error",),
     ),
+    "equilibrium": Entry(
+        "steady.equilibrium",
+        {"vary": list[str]},
+        "Find rest or steady sliding, its eigenvalues, and where it loses its stability.",
+        {"vary": ("NAME=FROM:TO:COUNT", "Follow it over a parameter. Twice: a map of stability.")},
+    ),
     "orbit": Entry(
         "dynamics.orbit",
         _ORBIT,

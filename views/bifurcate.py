@@ -12,7 +12,6 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from .orbit import warnings_of
 from .poincare import bounded, labels_of, varying
 from .sections import Section, amount, headed, listed, with_unit
 from .style import INK, colour, label, subplots
@@ -67,7 +66,7 @@ def findings(study: xr.DataTree) -> list[str]:
             f"There is no attractor to draw at {name} = {_ranges(values, failed.any(axis=0))}, "
             f"on one way or both. At the first, {complaints[failed][0].rstrip('.')}."
         )
-    return found + warnings_of(study)
+    return found
 
 
 def sections(study: xr.DataTree) -> list[Section]:

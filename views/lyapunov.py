@@ -5,7 +5,6 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from .orbit import warnings_of
 from .sections import Section, amount, figure_sections, headed, with_unit
 from .style import GREY, colour, label, subplots
 
@@ -68,7 +67,7 @@ def findings(study: xr.DataTree) -> list[str]:
         found.append(
             f"Sticking, impacts or constraints collapse {lost} of {len(table)} directions."
         )
-    return found + warnings_of(study)
+    return found
 
 
 def sections(study: xr.DataTree) -> list[Section]:

@@ -85,12 +85,7 @@ def findings(study: xr.DataTree) -> list[str]:
             f"The start was too far for Newton's method, so the motion was first left to settle "
             f"for {counted(attrs['settled'], 'period')}."
         )
-    return found + warnings_of(study)
-
-
-def warnings_of(study: xr.DataTree) -> list[str]:
-    """What the run from the scenario's own start has warned of."""
-    return [f"Warning: {line}" for line in study.attrs["warnings"].splitlines()]
+    return found
 
 
 def sections(study: xr.DataTree) -> list[Section]:

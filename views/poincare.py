@@ -6,7 +6,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from .orbit import plane_of, warnings_of
+from .orbit import plane_of
 from .sections import Section, figure_sections
 from .style import INK, counted, label, literal, subplots
 
@@ -46,7 +46,7 @@ def findings(study: xr.DataTree) -> list[str]:
             "fewer. A closed curve means quasi-periodic motion, and a folded cloud chaos; "
             "stickslip lyapunov tells them apart."
         )
-    return [found, *warnings_of(study)]
+    return [found]
 
 
 def sections(study: xr.DataTree) -> list[Section]:

@@ -8,11 +8,11 @@ import numpy as np
 
 from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats, Motion
-from ...core.scenario import Scenario, as_scenario
-from ...core.settings import Settings
-from ...solvers.registry import EVENT, TOLERANCES, resolve
+from ...core.scenario import Scenario
+from ...solvers.registry import TOLERANCES
 from ...solvers.solve import solve
 from ..resume import Point
+from ..simulation import for_many_runs
 
 ROUNDING = 1e-12
 """A state that changes by less than this is held still."""
@@ -20,13 +20,10 @@ ROUNDING = 1e-12
 
 def prepared(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
     """The scenario with the settings of its legs. The solver is `event` unless one was chosen."""
-    own = as_scenario(scenario).settings
+    scenario = for_many_runs(scenario, settings)
     if scenario.sense < 0:
         raise ScenarioError(f"{scenario.name}: this study runs forwards; set t_end after t_start.")
-    if own.solver == Settings().solver and "name" not in (scenario.source or {}).get("solver", {}):
-        own = replace(own, solver=EVENT)
-    endless = replace(own.updated(**settings), samples=None, until=None)
-    return replace(scenario, settings=resolve(endless))
+    return replace(scenario, settings=replace(scenario.settings, samples=None, until=None))
 
 
 def accuracy(scenario: Scenario) -> float:

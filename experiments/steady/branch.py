@@ -25,7 +25,7 @@ CORRECTIONS, MAX_STEPS = 8, 10_000
 
 @dataclass(frozen=True)
 class Station:
-    """A steady state on a branch. `kind` names its bifurcation, and `border` what ends its regime."""
+    """A steady state on a branch, with its bifurcation's `kind`, or the `border` of its regime."""
 
     state: State
     spectrum: Spectrum

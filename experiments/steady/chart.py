@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def chart(
     balances: Balances, axes: Sequence[Floats], progress: Callable[[int, int], None] | None
 ) -> dict[str, "xr.Dataset"]:
-    """The groups ``map`` and ``boundary``. Each cell starts from the steady state of a neighbour."""
+    """The groups ``map`` and ``boundary``. Each cell starts from a neighbour's steady state."""
     import xarray as xr
 
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)

@@ -82,7 +82,9 @@ def equilibrium(
         groups = chart(balances, [axis.values for axis in axes], progress)
     study = xr.DataTree.from_dict({"/": root, **groups})
     study.attrs.update(attrs, warnings="\n".join(_warnings(scenario, states)))
-    for axis, role in zip(axes, ("parameter",) if len(axes) == 1 else ("first", "second")):
+    for axis, role in zip(
+        axes, ("parameter",) if len(axes) == 1 else ("first", "second"), strict=False
+    ):
         study.attrs.update({role: axis.name, f"{role}_unit": unit(scenario, axis.name)})
     return as_study(study, "equilibrium", scenario, {"vary": [axis.text for axis in axes]})
 

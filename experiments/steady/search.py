@@ -34,13 +34,14 @@ def find_state(balances: Balances, values: Floats) -> State:
             return state
     if not any(balance.steady for balance in balances.values()):
         raise SolverError(
-            f"{scenario.name}: the equations depend on t otherwise than through a steady drift such "
-            "as V*t - x, so there is no steady state. Set the force to 0, or find its periodic "
-            "response with stickslip orbit."
+            f"{scenario.name}: the equations depend on t otherwise than through a steady drift "
+            "such as V*t - x, so there is no steady state. Set the force to 0, or find its "
+            "periodic response with stickslip orbit."
         )
     raise SolverError(
-        f"{scenario.name}: Newton's method finds no steady state, from the start or from the motion "
-        "that follows. If there is one, start nearer to it with --set; for a cycle, use stickslip orbit."
+        f"{scenario.name}: Newton's method finds no steady state, from the start or from the "
+        "motion that follows. If there is one, start nearer to it with --set; for a cycle, use "
+        "stickslip orbit."
     )
 
 

@@ -100,9 +100,7 @@ def test_a_pulled_block_slides_steadily_in_any_units(length, time):
     )
     result, excess = found(block), np.exp(-0.5) / 2
     assert result["state"]["x"] / size == pytest.approx(-(1 + excess) / 2)
-    assert (
-        result["drift"]["x"] == pytest.approx(0.1 * size / tick, 1e-12, 0)
-    )
+    assert result["drift"]["x"] == pytest.approx(0.1 * size / tick, 1e-12, 0)
     assert result["eigenvalues"] * tick == pytest.approx(np.roots([1, -5 * excess, 2]))
 
 
@@ -178,8 +176,8 @@ def test_lorenz_has_his_branch_point_and_hopf_point():
 
 
 def test_a_corner_is_pointed_out():
-    study = stickslip.equilibrium(flow({"x": "abs(x) - 2*x"}, {"x": 1}))
-    assert "corner" in study.attrs["warnings"]
+    with pytest.warns(stickslip.StickslipWarning, match="corner"):
+        stickslip.equilibrium(flow({"x": "abs(x) - 2*x"}, {"x": 1}))
 
 
 def test_refusals():
