@@ -26,10 +26,14 @@ ARM = vector(symbols("arm_1 arm_2 arm_3"))
 PIVOT = vector(symbols("pivot_x pivot_y pivot_z"))
 MEMORY = (MASS, *MOMENTS, *ARM, *PIVOT)
 
-PIVOTED, REACH = symbols("is.pivoted shape.reach")
-"""Of a body that touches: whether it has a pivot, and the radius of a sphere that holds it."""
+PIVOTED, DRIVE, REACH = symbols("is.pivoted drive.number shape.reach")
+"""Of a body that touches: whether it has a pivot, its mode, and the radius that holds it."""
+
+(AZIMUTH,) = symbols("shape.azimuth")
+"""The angle from a wall's first tangent to the first point of a rim that lies flat on it."""
 
 _ZERO = vector([0, 0, 0])
+_WEIGHT = -MASS * G.symbol * SPACE.up
 
 DRAG_ANGULAR = Parameter(
     "drag_angular", 0.0, "N m s", "torque per angular velocity", low=0, friction=True
@@ -100,6 +104,14 @@ class Drive:
     def name(self) -> str:
         return "pivoted" if self.pivoted else "free"
 
+    @property
+    def at_rest(self) -> tuple[Expr, ...]:
+        """The force, then the torque, on the body while it is still; both in its own axes."""
+        force = sum((load.world_force for load in self.loads), _WEIGHT)
+        torque = sum((load.moment(_ZERO) for load in self.loads), _ZERO)
+        still = dict.fromkeys((*VELOCITY, *SPIN), sympy.S.Zero)
+        return tuple(part.xreplace(still) for part in (*(TO_WORLD.T * force), *torque))
+
 
 @cache
 def rigid_body(drive: Drive) -> Kind:
@@ -118,8 +130,12 @@ def rigid_body(drive: Drive) -> Kind:
     )
 
 
-@cache
-def solid_body(drives: tuple[Drive, ...], shape: tuple[Symbol, ...], principal: bool) -> Kind:
+def solid_body(
+    drives: tuple[Drive, ...],
+    shape: tuple[Symbol, ...],
+    principal: bool,
+    landings: tuple[Transition, ...],
+) -> Kind:
     """Bodies that touch are all of one kind, so that they share their contacts.
 
     Each of `drives` is a mode, by its number. `shape` is the memory that holds the parts, and
@@ -128,14 +144,16 @@ def solid_body(drives: tuple[Drive, ...], shape: tuple[Symbol, ...], principal: 
     inertia = tensor((*MOMENTS[:3], 0, 0, 0) if principal else MOMENTS)
     matrix = sympy.diag(MASS * sympy.eye(3), inertia).todok()
     modes = {
-        f"{drive.name} {number}": replace(_mode(drive, inertia, _ZERO), shown_as=drive.name)
+        f"{drive.name} {number}": replace(
+            _mode(drive, inertia, _ZERO, *landings), shown_as=drive.name
+        )
         for number, drive in enumerate(drives)
     }
     return Kind(
         "rigid body",
         STATES,
         modes,
-        (*MEMORY, PIVOTED, REACH, *shape),
+        (*MEMORY, PIVOTED, DRIVE, REACH, AZIMUTH, *shape),
         units=_UNITS,
         quantities=_quantities(inertia, _ZERO),
         extent=(POSITION[0], POSITION[1], REACH),
@@ -145,11 +163,10 @@ def solid_body(drives: tuple[Drive, ...], shape: tuple[Symbol, ...], principal: 
     )
 
 
-def _mode(drive: Drive, inertia: Expr, arm: Expr) -> Mode:
+def _mode(drive: Drive, inertia: Expr, arm: Expr, *transitions: Transition) -> Mode:
     """Newton's law, and Euler's about the point from which the centre of mass is at `arm`."""
-    weight = -MASS * G.symbol * SPACE.up
     loads = (
-        Load(weight - DRAG_LINEAR.symbol * VELOCITY, _ZERO, _ZERO),
+        Load(_WEIGHT - DRAG_LINEAR.symbol * VELOCITY, _ZERO, _ZERO),
         Load(_ZERO, -DRAG_ANGULAR.symbol * SPIN, _ZERO, turns=True),
         *drive.loads,
     )
@@ -157,7 +174,8 @@ def _mode(drive: Drive, inertia: Expr, arm: Expr) -> Mode:
     flow = components(SPIN, solved(inertia, torque - SPIN.cross(inertia * SPIN))) | _turning()
     flow |= SPACE.newton(sum((load.world_force for load in loads), _ZERO))
     entry = components(QUATERNION, QUATERNION / sympy.sqrt(QUATERNION.dot(QUATERNION)))
-    return Mode(flow, tuple(Transition(name, guard, 0) for name, guard in drive.marks), entry)
+    marks = (Transition(name, guard, 0) for name, guard in drive.marks)
+    return Mode(flow, (*marks, *transitions), entry)
 
 
 def _turning() -> dict[Symbol, Expr]:

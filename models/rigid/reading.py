@@ -15,9 +15,11 @@ from ...core.tables import validate
 from ..elements.formulas import Scope, exact, named, vector
 from ..elements.walls import SETTLE_SPEED, fraction, read_walls
 from . import motion
-from .inertia import SHAPES, Distribution, Solid, box, joined
+from .features import by_family, part_memory
+from .gaps import landing
+from .inertia import Distribution, joined
 from .motion import MEMORY, POSITION, STATES, TO_WORLD, Drive, Load, entries, rotation, solved
-from .shapes import features_of, part_memory
+from .shapes import SHAPES, Solid, box, dimensions
 from .tables import BodyTable, LoadTable, PartTable, Tables
 from .touching import E_BODY, MU_BODY, Ground, body_contacts, pivot_joints, wall_contacts
 
@@ -62,7 +64,8 @@ class _Built:
 def read(tables: Mapping[str, Any]) -> Scenario:
     """The scenario that the tables of a ``rigid`` file describe."""
     given = validate(Tables, tables)
-    touching = bool(given.walls or given.collisions)
+    collide = given.collisions and sum(bool(body.parts) for body in given.bodies.values()) > 1
+    touching = bool(given.walls) or collide
     own = (MU_BODY, E_BODY, SETTLE_SPEED, CONTACT_STIFFNESS)
     scope = Scope(
         (*motion.PARAMETERS, *(p for p in own if touching or p.name not in given.constants)),
@@ -73,7 +76,9 @@ def read(tables: Mapping[str, Any]) -> Scenario:
     grounds = tuple(_grounds(given, scope))
     invariants = () if any(body.drive.loads for body in built) else ("energy",)
     if touching:
-        model, bodies = _touching(given, built, grounds, scope.parameters, invariants)
+        model, bodies = _touching(
+            built, collide, given.laws.impacts, grounds, scope.parameters, invariants
+        )
     else:
         bodies = tuple(Body(b.name, motion.rigid_body(b.drive), b.initial) for b in built)
         model = _apart(tuple(dict.fromkeys(b.kind for b in bodies)), scope.parameters, invariants)
@@ -88,72 +93,84 @@ def _apart(
     return Model("rigid", kinds, parameters, invariants=invariants)
 
 
+@dataclass(frozen=True)
+class _Shapes:
+    """What the contacts must know of all the bodies' parts.
+
+    Attributes
+    ----------
+    most
+        The largest number of parts in one body.
+    rims
+        The numbers of the parts that have rims in some body.
+    rounded
+        Whether any part is grown by a radius.
+    principal
+        Whether no body has products of inertia.
+    """
+
+    most: int
+    families: frozenset[Family]
+    rims: frozenset[int]
+    rounded: bool
+    principal: bool
+
+
 def _touching(
-    given: Tables,
     built: Sequence[_Built],
+    collide: bool,
+    impacts: Impacts,
     grounds: tuple[Ground, ...],
     parameters: tuple[Parameter, ...],
     invariants: tuple[str, ...],
 ) -> tuple[Model, tuple[Body, ...]]:
-    shaped = [body for body in built if body.parts]
-    collide = given.collisions and len(shaped) > 1
     if collide:
-        _refuse_round_faces(shaped)
+        _refuse_rims([body for body in built if body.parts])
     drives = tuple(dict.fromkeys(body.drive for body in built))
-    most = max(1, *(len(body.parts) for body in built))
-    principal = all(
-        body.initial[moment.name] == 0 for body in built for moment in motion.MOMENTS[3:]
+    features = [by_family([part.solid.features for part in body.parts]) for body in built]
+    shapes = _Shapes(
+        max(1, *(len(body.parts) for body in built)),
+        frozenset().union(*features),
+        frozenset(k for b in built for k, part in enumerate(b.parts) if part.solid.has_rim),
+        any(part.solid.radius != 0 for body in built for part in body.parts),
+        all(b.initial[moment.name] == 0 for b in built for moment in motion.MOMENTS[3:]),
     )
-    kind = motion.solid_body(drives, sum(map(part_memory, range(most)), ()), principal)
-    modes = dict(zip(drives, kind.modes, strict=True))
-    bodies = tuple(
-        Body(
-            b.name,
-            kind,
-            b.initial | _shape_of(b),
-            modes[b.drive],
-            features_of([p.shape for p in b.parts]),
-        )
-        for b in built
-    )
-    families = frozenset(family for body in bodies for family in body.features)
-    rounded = any(part.solid.radius != 0 for body in built for part in body.parts)
-    meeting = rounded if collide else None
-    pivots = any(drive.pivoted for drive in drives)
-    laws = given.laws.impacts
-    return _model(
-        kind, most, families, grounds, meeting, pivots, laws, parameters, invariants
-    ), bodies
+    model = _model(drives, shapes, collide, impacts, grounds, parameters, invariants)
+    (kind,) = model.kinds
+
+    def body(given: _Built, features: dict[Family, list[tuple[float, ...]]]) -> Body:
+        number = drives.index(given.drive)
+        initial = given.initial | _shape_of(given) | {motion.DRIVE.name: number}
+        return Body(given.name, kind, initial, list(kind.modes)[number], features)
+
+    return model, tuple(map(body, built, features))
 
 
 @cache
 def _model(
-    kind: Kind,
-    parts: int,
-    families: frozenset[Family],
-    grounds: tuple[Ground, ...],
-    rounded: bool | None,
-    pivots: bool,
+    drives: tuple[Drive, ...],
+    shapes: _Shapes,
+    collide: bool,
     impacts: Impacts,
+    grounds: tuple[Ground, ...],
     parameters: tuple[Parameter, ...],
     invariants: tuple[str, ...],
 ) -> Model:
-    """`rounded` is None if the bodies do not meet each other."""
+    parts, families = shapes.most, shapes.families
+    landings = tuple(landing(part, g.wall) for g in grounds for part in sorted(shapes.rims))
+    memory = sum(map(part_memory, range(parts)), ())
+    kind = motion.solid_body(drives, memory, shapes.principal, landings)
     contacts = (
-        *(
-            contact
-            for ground in grounds
-            for contact in wall_contacts(kind, parts, families, ground)
-        ),
-        *(pivot_joints(kind) if pivots else ()),
-        *(() if rounded is None else body_contacts(kind, parts, families, rounded)),
+        *(c for ground in grounds for c in wall_contacts(kind, parts, families, ground, drives)),
+        *(pivot_joints(kind) if any(drive.pivoted for drive in drives) else ()),
+        *(body_contacts(kind, parts, families, shapes.rounded) if collide else ()),
     )
     return Model("rigid", (kind,), parameters, contacts, (), invariants, impacts, settled=True)
 
 
-def _refuse_round_faces(bodies: Sequence[_Built]) -> None:
+def _refuse_rims(bodies: Sequence[_Built]) -> None:
     for body in bodies:
-        for part in (part for part in body.parts if part.shape in ("cylinder", "cone")):
+        for part in (part for part in body.parts if part.solid.has_rim):
             partner = next(other for other in bodies if other is not body)
             raise ScenarioError(
                 f"the {part.shape} of {body.name} cannot meet the {partner.parts[0].shape} of "
@@ -163,8 +180,11 @@ def _refuse_round_faces(bodies: Sequence[_Built]) -> None:
 
 
 def _shape_of(body: _Built) -> dict[str, Expr]:
+    """A body that is no more than a point is given its radius of gyration as its size."""
+    mass, *moments = (body.initial[symbol.name] for symbol in MEMORY[:4])
     reaches = [part.reach(body.centre) for part in body.parts]
-    memory = {motion.REACH.name: 1.001 * sympy.Max(1e-6, *reaches, evaluate=False)}
+    reach = sympy.Max(sympy.sqrt(sum(moments) / (2 * mass)), *reaches, evaluate=False)
+    memory = {motion.REACH.name: 1.001 * reach}
     for number, part in enumerate(body.parts):
         memory |= named(part_memory(number), part.memory(body.centre))
     return memory | {motion.PIVOTED.name: int(body.drive.pivoted)}
@@ -231,8 +251,8 @@ def _measure(table: PartTable, key: str, place: str, scope: Scope) -> Expr:
 
 
 def _part(table: PartTable, place: str, scope: Scope) -> _Part:
-    make, dimensions = SHAPES[table.shape]
-    own = make(*(_measure(table, key, place, scope) for key in dimensions))
+    sizes = (_measure(table, key, place, scope) for key in dimensions(table.shape))
+    own = SHAPES[table.shape](*sizes)
     at = vector(scope.constants(table.at, 3, f"{place}.at"))
     return _Part(table.shape, own, at, rotation(table.orientation(place, scope)))
 
@@ -278,12 +298,11 @@ def _drawn(name: str, parts: Sequence[_Part], centre: Expr) -> Iterator[Shape]:
     yield Shape("disc", (tuple(POSITION),), (name,), trace=True)
     for part in parts:
         origin = POSITION + TO_WORLD * (part.at - centre)
-        if part.shape == "point":
+        if part.solid.form is None:
             yield Shape("disc", (tuple(origin),), (name,))
             yield Shape("line", (tuple(origin), tuple(POSITION)), (name,))
         else:
-            form: Any = part.shape
-            yield solid(form, name, origin, TO_WORLD * part.turned, part.solid.reach)
+            yield solid(part.solid.form, name, origin, TO_WORLD * part.turned, part.solid.reach)
 
 
 def _post(pivot: Expr, arm: Expr) -> tuple[Shape, Shape]:

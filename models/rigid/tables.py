@@ -1,15 +1,15 @@
 """The tables of a ``rigid`` file."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import sympy
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
 from ...core.model import Expr
 from ...core.tables import Flag, Number, Table
 from ..elements.formulas import NAMED, Formula, Formulas, Scope, exact, vector
 from ..elements.walls import RoughWallTable, Together
-from .inertia import SHAPES
+from .shapes import SHAPES, dimensions
 
 MAX_BODIES = 256
 MAX_WALLS = 16
@@ -43,19 +43,25 @@ class _Turned(Table):
         return _unit(given, 4, f"{place}.quaternion", scope)
 
 
-class PartTable(_Turned):
-    shape: Literal["point", "box", "sphere", "cylinder", "capsule", "cone"]
+_DIMENSIONS: dict[str, Any] = {
+    key: ((Formulas if key == "size" else Formula) | None, None)
+    for shape in SHAPES
+    for key in dimensions(shape)
+}
+_Shaped: Any = create_model(
+    "_Shaped", __base__=_Turned, shape=(Literal[tuple(SHAPES)], ...), **_DIMENSIONS
+)
+
+
+class PartTable(_Shaped):  # type: ignore[misc]
     mass: Formula | None = None
     density: Formula | None = None
     at: Formulas | None = None
-    size: Formulas | None = None
-    radius: Formula | None = None
-    length: Formula | None = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        needed = SHAPES[self.shape][1]
-        if self.model_fields_set & {"size", "radius", "length"} != set(needed):
+        needed = dimensions(self.shape)
+        if self.model_fields_set & _DIMENSIONS.keys() != set(needed):
             raise ValueError(f"give a {self.shape} {' and '.join(needed) or 'no'} dimensions only.")
         if None not in (self.mass, self.density) or (not needed and self.density is not None):
             raise ValueError(_WEIGHT)
@@ -113,7 +119,7 @@ class GroundTable(RoughWallTable):
 
 class Tables(Table):
     walls: Annotated[dict[str, GroundTable], NAMED, Field(max_length=MAX_WALLS)] = Field({})
-    collisions: Flag = False
+    collisions: Flag = True
     laws: Together = Together()
     constants: dict[str, Number] = Field({})
     bodies: Annotated[dict[str, BodyTable], NAMED, Field(min_length=1, max_length=MAX_BODIES)]

@@ -5,9 +5,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.model import Contact, Expr, Family, Kind, Parameter, other
+from ..elements.formulas import vector
 from ..elements.walls import SETTLE_SPEED, Surface, Wall
-from .motion import ARM, PIVOT, PIVOTED, POSITION, QUATERNION, SPIN, TO_WORLD, VELOCITY, rotation
-from .shapes import PARTS, Feature, Meeting, between, on_wall, separation
+from .features import PARTS, Feature, chosen
+from .gaps import Meeting, between, on_wall, separation
+from .motion import (
+    ARM,
+    DRIVE,
+    PIVOT,
+    PIVOTED,
+    POSITION,
+    QUATERNION,
+    SPIN,
+    TO_WORLD,
+    VELOCITY,
+    Drive,
+    rotation,
+)
 
 MU_BODY = Parameter("mu_body", 0.3, "", "friction between bodies", low=0, friction=True)
 E_BODY = Parameter("e_body", 0.5, "", "restitution between bodies", low=0, high=1)
@@ -52,11 +66,12 @@ def _sides(parts: int) -> tuple[_Side, _Side]:
 
 
 def wall_contacts(
-    kind: Kind, parts: int, families: Set[Family], ground: Ground
+    kind: Kind, parts: int, families: Set[Family], ground: Ground, drives: Sequence[Drive]
 ) -> Iterator[Contact]:
     own, name = _sides(parts)[:1], ground.wall.name
     laws = {"in_impact": ground.in_impact, "restitution": ground.tangential_restitution}
-    for meeting in on_wall(own[0].feature, ground.wall):
+    load = chosen(DRIVE, [drive.at_rest for drive in drives])
+    for meeting in on_wall(own[0].feature, ground.wall, vector(load[:3]), vector(load[3:])):
         if families >= {*meeting.families}:
             complaint = f"{{0}} starts inside the wall {name}; move it out"
             yield _contact(name, kind, meeting, own, ground.surface, laws, complaint)
@@ -66,7 +81,8 @@ def body_contacts(
     kind: Kind, parts: int, families: Set[Family], rounded: bool
 ) -> Iterator[Contact]:
     """Corners meet edges and each other only if some part is `rounded`."""
-    sides, complaint = _sides(parts), "{0} starts inside {1}; move them apart"
+    sides = _sides(parts)
+    complaint = "{0} starts inside {1}; move them apart, or set collisions = false"
     first, second = (side.feature for side in sides)
     for meeting in between(first, second):
         if families >= {*meeting.families} and (rounded or meeting.condition is True):

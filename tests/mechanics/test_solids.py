@@ -131,6 +131,41 @@ def test_a_cone_stands_on_a_slope_while_its_centre_is_over_its_base(solved, shar
     assert (np.ptp(run.trajectory.x.values) > 1e-3) != stands
 
 
+PUSHED = """
+model = "rigid"
+t_end = 0.2
+constants = { push = 0.0, heading = 0.0 }
+walls.floor = { normal = [0, 0, 1], friction = 2 }
+[bodies.it]
+parts = [{ shape = "cylinder", radius = 0.1, length = 0.4, mass = 1 }]
+position = [0, 0, 0.2]
+loads = [{ force = ["push*cos(heading)", "push*sin(heading)", 0] }]
+"""
+ABOUT_RIM = 0.1**2 / 4 + 0.4**2 / 12 + 0.1**2 + 0.2**2
+
+
+@pytest.mark.parametrize("heading", [0.0, 0.26, 1.0, 4.0])
+def test_a_cylinder_tips_at_the_same_load_in_every_direction(solved, heading):
+    below = solved(PUSHED, {"push": 0.9999 * G / 2, "heading": heading}).summary()
+    assert (below["status"], below["events"]) == ("at_rest", [])
+    w1, w2 = columns(solved(PUSHED, {"push": 1.02 * G / 2, "heading": heading}).at(1e-3), "w1 w2")
+    rate = 1e-3 * 0.02 * G * 0.1 / ABOUT_RIM
+    assert w2 - 1j * w1 == pytest.approx(rate * np.exp(1j * heading), rel=2e-2)
+
+
+@pytest.mark.parametrize("heading", [0.0, 0.26, 1.0, 4.0])
+def test_a_cylinder_rocks_as_housners_block_in_every_direction(solved, times_of, heading):
+    leaning = {
+        "bodies.it.position": [0, 0, 0.2 * np.cos(0.1) + 0.1 * np.sin(0.1)],
+        "bodies.it.axis": [np.cos(heading), np.sin(heading), 0],
+        "bodies.it.angle": 0.1,
+    }
+    run = solved(PUSHED, leaning)
+    around = times_of(run, "floor_hit")[0] + np.array([-1e-5, 1e-5])
+    before, after = np.linalg.norm(columns(run.at(around), "w1 w2"), axis=1)
+    assert after / before == pytest.approx(1 - 2 * 0.1**2 / ABOUT_RIM, rel=1e-4)
+
+
 def test_a_cone_on_its_side_swings_about_its_tip(solved):
     """Its kinetic energy is 3/40 m h^2 (1 + 5 cos^2 a) times the squared rate of the swing."""
     half_angle, slope, swing = np.arctan(0.05 / 0.4), 0.3, 1e-3
@@ -258,3 +293,55 @@ def test_a_hundred_bricks_land_in_pairs(solved, times_of):
 def test_bodies_that_start_inside_each_other_are_refused_by_name(solved, changes):
     with pytest.raises(ScenarioError, match=r"brick[34] starts inside brick[34]"):
         solved("toppling-stack", changes)
+
+
+HEAD_ON = """
+model = "rigid"
+t_end = 1.0
+parameters = { g = 0, e_body = 1 }
+bodies.b.parts = [{ shape = "sphere", radius = 0.1, mass = 1 }]
+[bodies.a]
+parts = [{ shape = "sphere", radius = 0.1, mass = 1 }]
+position = [-0.5, 0, 0]
+velocity = [1, 0, 0]
+"""
+
+
+@pytest.mark.parametrize(("changes", "end"), [({}, -0.2), ({"collisions": False}, 0.5)])
+def test_bodies_collide_unless_the_file_says_that_they_do_not(solved, changes, end):
+    assert solved(HEAD_ON, changes).summary()["state"]["a.x"] == pytest.approx(end)
+
+
+def test_shapes_that_cannot_meet_are_refused_by_name(solved):
+    with pytest.raises(ScenarioError, match=r"cone of a cannot meet the sphere of b.*= false"):
+        solved(HEAD_ON, {"bodies.a.parts": CONE})
+
+
+FLOOR = """
+model = "rigid"
+parameters.e_body = 0
+bodies.low.parts = [{ shape = "box", size = [1, 1, 1], mass = 1 }]
+walls.floor = { normal = [0, 0, 1], friction = 0.6 }
+"""
+
+
+TINY = pytest.param(8e-7, marks=pytest.mark.xfail(reason="gaps touch within a fixed length"))
+
+
+@pytest.mark.parametrize("size", [TINY, 8e-4, 800.0])
+def test_a_box_slides_off_another_alike_at_every_size(solved, size):
+    """With lengths in the size and times in its root, gravity is the same."""
+
+    def end(side):
+        def box(*sides):
+            return [{"shape": "box", "size": [side * share for share in sides], "mass": side**3}]
+
+        thrown = {"position": [0, 0.1 * side, 0.71 * side], "velocity": [3 * side**0.5, 0, 0]}
+        bodies = {
+            "low": {"parts": box(1, 1, 0.5), "position": [0, 0, 0.25 * side]},
+            "high": {"parts": box(0.4, 0.5, 0.4), **thrown},
+        }
+        run = solved(FLOOR, {"bodies": bodies, "t_end": 0.45 * side**0.5})
+        return columns(run.at(0.45 * side**0.5), "x y z") / side
+
+    assert end(size) == pytest.approx(end(0.8), abs=1e-6)
