@@ -18,7 +18,7 @@ COULOMB = "coulomb"
 
 @dataclass(frozen=True)
 class Interface:
-    """What a law of friction knows of its contact, which is closed and bears a load.
+    """What a law of friction knows of its contact.
 
     Attributes
     ----------
@@ -85,7 +85,7 @@ class Response:
     flow
         The rate of each of the law's states.
     start
-        Where they start, if not at 0. They return there whenever the contact opens.
+        Where they start, if not at 0.
     memory, transitions
         Unreported values that start at 0, and the events that change them or the states.
     """
@@ -109,6 +109,7 @@ class Law:
     non_negative: tuple[str, ...]
     planar: bool
     stribeck: bool
+    unloads: bool
 
     @property
     def keys(self) -> Mapping[str, Any]:
@@ -126,6 +127,7 @@ def friction_law(
     non_negative: tuple[str, ...] = (),
     planar: bool = False,
     stribeck: bool = True,
+    unloads: bool = False,
 ) -> Callable[[Equations], Equations]:
     """Make a function a law of friction, which any declared contact can then name as its ``law``.
 
@@ -140,10 +142,13 @@ def friction_law(
         Whether the law takes a slip of two components.
     stribeck
         Whether it takes `static_friction` and `stribeck_speed`.
+    unloads
+        Whether it sees to a normal force of 0, and to a negative load, itself. Otherwise its force
+        is then 0, and its states wait at their start.
     """
 
     def register(equations: Equations) -> Equations:
-        LAWS[equations.__name__] = Law(equations, positive, non_negative, planar, stribeck)
+        LAWS[equations.__name__] = Law(equations, positive, non_negative, planar, stribeck, unloads)
         return equations
 
     return register

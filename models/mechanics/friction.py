@@ -54,7 +54,7 @@ class Rubbing:
 
 def signal(name: str, part: str) -> Symbol:
     """The name by which expressions ask for one of the `PARTS` of a contact."""
-    return sympy.Symbol(f"{name}.{part}", real=True)
+    return sympy.Symbol(f"{name}.{part}".replace("-", "_"), real=True)
 
 
 class supplied(sympy.Function):  # type: ignore[misc]
@@ -110,14 +110,16 @@ def rubbing(touch: Touch, law: Law | None, constants: frozenset[Symbol]) -> Rubb
     pressed = touch.load is not None
     normal = never_pulling(touch.load) if pressed else names["normal"]
     slip, response = _slip(touch), Response(0 * _slip(touch))
-    contact = Interface(touch.name, slip, normal, coefficient(touch), constants)
+    load = touch.load if pressed and law and law.unloads else normal
+    contact = Interface(touch.name, slip, load, coefficient(touch), constants)
     if law is not None:
         if len(touch.slip) > 2:
             raise ScenarioError(
                 f"contacts.{touch.name} is on a surface that turns in space, where the law "
                 f"{touch.law} has no fixed axes; give gap, and a slip of two components."
             )
-        response = _while_loaded(law.equations(contact, **_constants(touch, law)), contact)
+        response = _by_component(law.equations(contact, **_constants(touch, law)))
+        response = response if law.unloads else _while_loaded(response, contact)
     viscous = (touch.viscous or 0) * slip
     force = response.force + (viscous if pressed else if_positive(normal, viscous))
     friction = size_of(force) if slip.is_Matrix else force
@@ -163,21 +165,22 @@ def ranges(touch: Touch, law: Law | None) -> Iterator[tuple[Expr, bool, str]]:
 
 def _while_loaded(response: Response, contact: Interface) -> Response:
     """Without a normal force there is no friction, and the contact forgets its past."""
-    normal, flow = contact.normal, _flat(response.flow)
-    start = dict.fromkeys([*flow, *response.memory], sympy.S.Zero) | _flat(response.start)
-    transitions = response.transitions
+    normal, start, transitions = contact.normal, response.start, response.transitions
     if start and contact.varies(normal):
         used = sympy.Or(*(sympy.Ne(state, value) for state, value in start.items()))
         opens = Transition("open", Select(normal, -1, 1), 1, None, start, used, True, True)
         own = (replace(t, guard=Select(normal, t.guard, -t.direction)) for t in transitions)
         transitions = (opens, *own)
-    return Response(
-        force=if_positive(normal, response.force),
-        flow={state: if_positive(normal, rate) for state, rate in flow.items()},
-        start=start,
-        memory=response.memory,
-        transitions=transitions,
-    )
+    flow = {state: if_positive(normal, rate) for state, rate in response.flow.items()}
+    force = if_positive(normal, response.force)
+    return replace(response, force=force, flow=flow, transitions=transitions)
+
+
+def _by_component(response: Response) -> Response:
+    """With a rate and a start for each component of each state."""
+    flow = _flat(response.flow)
+    start = dict.fromkeys([*flow, *response.memory], sympy.S.Zero) | _flat(response.start)
+    return replace(response, flow=flow, start=start)
 
 
 def _constants(touch: Touch, law: Law) -> dict[str, Expr]:

@@ -8,6 +8,7 @@ from ...core.errors import ScenarioError
 from ...core.functions import Select
 from ...core.model import TIME, Assignments, Expr
 from ..equations.symbols import solved
+from ..friction.law import if_positive
 from .calculus import derivative_along, symbols_in
 from .friction import supplied
 from .lagrange import Mechanics
@@ -38,7 +39,10 @@ def written_out(
         values = _pressed(values).xreplace(forces)
     # A limit may depend on the state that follows it.
     zeros = [rate - derivative_along(x, rates) for rate, x in zip(asked, values, strict=True)]
-    return dict(zip(asked, _linear_solution(zeros, [*asked]), strict=True))
+    changes = _linear_solution(zeros, [*asked])
+    for normal in sympy.Tuple(*(closed or ())).atoms(supplied):
+        changes = [if_positive(normal, change) for change in changes]
+    return dict(zip(asked, changes, strict=True))
 
 
 def _pressed(expr: Expr) -> Expr:
