@@ -28,7 +28,7 @@ from stickslip.experiments.loading import from_tables
 from stickslip.solvers.batch import solve_many
 from stickslip.solvers.solve import initial_values
 
-TABLES = {"nine-ball": "pool-pockets", "eight-ball": "pool-pockets", "snooker": "snooker-pockets"}
+TABLES = {"nine-ball": "pool", "eight-ball": "pool", "snooker": "snooker"}
 BATCH, PEER_BREAKS = 250, 40
 OVERLAP = 1e-8
 """In metres."""

@@ -24,8 +24,8 @@ def collide(speed: float, topspin: float, cut_deg: float) -> dict[str, tuple[flo
         "cue": {"position": [10, 10], "velocity": [speed, 0], "spin": [0, topspin, 0]},
         "object": {"position": [10 + 2 * RADIUS * cos(cut), 10 - 2 * RADIUS * sin(cut)]},
     }
-    size = {"length": 40, "width": 40}
-    laws = {"cushion": "impulse"}
+    size = {"length": 40, "width": 40, "mu_ball": 0.05}
+    laws = {"ball": "coulomb", "pockets": False}
     tables = {"model": "carom", "preset": "snooker", "laws": laws, "parameters": size}
     run = stickslip.simulate(from_tables(tables | {"balls": balls}), solver="event")
     rolling = {}

@@ -139,7 +139,7 @@ class _Goal:
             raise ScenarioError(f"game cannot be {game!r}. {suggestion(str(game), playable)}")
         if not has_pockets and (pot is not None or game not in playable):
             raise ScenarioError(
-                'the table has no pockets to pot a ball in; give preset = "pool-pockets", '
+                'the table has no pockets to pot a ball in; give preset = "pool", '
                 "or pockets = true under [laws]."
             )
         if game not in playable:

@@ -19,7 +19,7 @@ every_quarter = pytest.mark.parametrize("signs", [(1, 1), (-1, 1), (1, -1), (-1,
 
 
 def table(balls, t_end=None, **parameters):
-    tables = {"model": "carom", "preset": "pool-pockets", "balls": balls, "parameters": parameters}
+    tables = {"model": "carom", "preset": "pool", "balls": balls, "parameters": parameters}
     span = {} if t_end is None else {"t_end": t_end}
     return from_tables(tables | span).with_settings(solver="event")
 

@@ -13,7 +13,7 @@ from stickslip.solvers.solve import initial_values
 LENGTH, WIDTH, R = 2.54, 1.27, 0.028575
 
 
-def racked(preset="pool-pockets", balls=None, **rack):
+def racked(preset="pool", balls=None, **rack):
     return from_tables({"model": "carom", "preset": preset, "rack": rack, "balls": balls or {}})
 
 
@@ -49,7 +49,7 @@ def test_the_balls_stand_as_the_rules_ask(seed):
 
 
 def test_snooker_has_its_colours_on_their_spots():
-    balls = places(racked("snooker-pockets", game="snooker"))
+    balls = places(racked("snooker", game="snooker"))
     spots = [balls[name] - 0.889j for name in ("yellow", "green", "blue", "black")]
     assert len(balls) == 22
     assert spots == pytest.approx([0.737 - 0.292j, 0.737 + 0.292j, 3.569 / 2, 3.569 - 0.324])
@@ -76,7 +76,7 @@ def test_a_break_hardly_depends_on_gaps_far_smaller_than_the_balls_compression(c
 
 
 def test_a_shot_from_a_rack_keeps_the_racks_law_of_impacts():
-    assert Shot.of(racked("pool", game="nine-ball")).scenario().model.impacts == "hertz"
+    assert Shot.of(racked("carom", game="nine-ball")).scenario().model.impacts == "hertz"
 
 
 def test_the_break_of_the_catalogue_pots_a_ball_and_never_gains_energy(carom):
