@@ -24,6 +24,10 @@ class Select(sympy.Function):  # type: ignore[misc]
 
     is_real = True
 
+    def _eval_derivative(self, symbol: Any) -> Expr:
+        test, yes, no = self.args
+        return Select(test, yes.diff(symbol), no.diff(symbol))
+
     def _pythoncode(self, printer: Any) -> str:
         test, yes, no = (printer._print(arg) for arg in self.args)
         return f"(({yes}) if ({test}) > 0 else ({no}))"

@@ -58,7 +58,7 @@ def reactions(scenario: Scenario, motion: Motion) -> Group:
     joint = np.array([contacts[key[0]].tie == "joint" for key in pairs], dtype=bool)
     parties = np.reshape([_parties(scenario, key) for key in pairs], (-1, 2)).astype(str)
     dims = ("time", "contact")
-    return Group(
+    rigid = Group(
         {
             "normal": Variable(dims, normal[:, ~joint]),
             "friction": Variable(dims, friction[:, ~joint]),
@@ -75,6 +75,44 @@ def reactions(scenario: Scenario, motion: Motion) -> Group:
             "axis": Variable(("axis",), np.array(["x", "y", "z"])),
         },
     )
+    return _with_friction_laws(rigid, sampler) if declared_contacts(scenario) else rigid
+
+
+def declared_contacts(scenario: Scenario) -> list[str]:
+    """The names of a user's contacts. Those that are just a force are not among the model's."""
+    spelt = {contact.name.replace("-", "_"): contact.name for contact in scenario.model.contacts}
+    parts = (name.rpartition(".") for name in scenario.bodies[0].kind.definitions)
+    return [spelt.get(name, name) for name, _, part in parts if name and part == "normal"]
+
+
+def _with_friction_laws(rigid: Group, sampler: Sampler) -> Group:
+    """The forces of declared contacts, with all the friction that the solver does not see to."""
+    scenario, dims = sampler.scenario, ("time", "contact")
+    names, definitions = declared_contacts(scenario), scenario.bodies[0].kind.definitions
+
+    def over_time(part: str) -> Floats:
+        exprs = (definitions.get(f"{name.replace('-', '_')}.{part}", 0) for name in names)
+        return np.column_stack([sampler.total(expr)[0] for expr in exprs])
+
+    normal, slip, resistance = map(over_time, ("normal", "slip", "friction"))
+    found = {
+        "normal": normal,
+        "friction": np.abs(resistance),
+        "status": _STATUSES[2 * (normal > 0)],
+        "bodies": np.array([("", name) for name in names]),
+        "point": np.full((*normal.shape, 3), np.nan),
+        "force": np.full((*normal.shape, 3), np.nan),
+    }
+    rough = {contact.name for contact in scenario.model.contacts if contact.frictions}
+    for column, name in enumerate(rigid.coords["contact"].values):
+        smooth = name not in rough and resistance[:, names.index(name)].any()
+        for key in ("point", "force", *["status"] * (not smooth)):
+            found[key][:, names.index(name)] = rigid.variables[key].values[:, column]
+    found["force"] += np.stack([over_time(f"drag.{axis}") for axis in "xyz"], axis=-1)
+    variables = {key: Variable(rigid.variables[key].dims, data) for key, data in found.items()}
+    variables |= {"slip": Variable(dims, slip), "resistance": Variable(dims, resistance)}
+    contact = Variable(("contact",), np.array(names))
+    return Group({**rigid.variables, **variables}, {**rigid.coords, "contact": contact})
 
 
 def _vectors(

@@ -78,7 +78,7 @@ class Parts:
             system,
             initial={**system.initial, **{name: 0 for name in self.states if name not in given}},
             parameters=tuple(parameters.values()),
-            signals=tuple(friction.signal(t.name, p) for t in self.touches for p in friction.PARTS),
+            signals=tuple(friction.signal(t.name, p) for t in self.touches for p in friction.parts_of(t)),
         )
 
 
@@ -107,7 +107,7 @@ def mechanism(
         for place in [f"constraints.{name}"]
     }
     constants = frozenset(parameter.symbol for parameter in system.parameters)
-    rubs = [friction.rubbing(t.touch, parts.laws[t.touch.name], constants) for t in touches]
+    rubs = [friction.rubbing(t, parts.laws[t.touch.name], constants) for t in touches]
     mechanics = _rubbed(mechanics, rubs)
     meanings = _meanings(rubs)
     touches = [found for found in touches if rigid.is_rigid(found.touch)]

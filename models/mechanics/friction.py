@@ -14,6 +14,7 @@ from ..friction import LAWS, Interface, Law, Response, find_law
 from ..friction.law import COULOMB, if_positive, size_of
 from ..friction.stribeck import stribeck
 from .calculus import derivative_along, symbols_in
+from .geometry import Placed
 from .touch import KEYS, Touch
 
 PARTS = ("normal", "slip", "friction")
@@ -55,6 +56,12 @@ class Rubbing:
 def signal(name: str, part: str) -> Symbol:
     """The name by which expressions ask for one of the `PARTS` of a contact."""
     return sympy.Symbol(f"{name}.{part}".replace("-", "_"), real=True)
+
+
+def parts_of(touch: Touch) -> tuple[str, ...]:
+    """Its `PARTS`; at a point, also the vector of the friction that the solver does not see to."""
+    drags = touch.point is not None and (touch.law != COULOMB or touch.viscous is not None)
+    return (*PARTS, *(f"drag.{axis}" for axis in "xyz"[: len(touch.point) if drags else 0]))
 
 
 class supplied(sympy.Function):  # type: ignore[misc]
@@ -104,9 +111,10 @@ def coefficient(touch: Touch) -> Expr:
     return stribeck(touch.friction, touch.static_friction, _slip(touch), touch.stribeck_speed)
 
 
-def rubbing(touch: Touch, law: Law | None, constants: frozenset[Symbol]) -> Rubbing:
+def rubbing(placed: Placed, law: Law | None, constants: frozenset[Symbol]) -> Rubbing:
     """The friction of a contact whose expressions are read, and whose slip is derived."""
-    names = {part: signal(touch.name, part) for part in PARTS}
+    touch = placed.touch
+    names = {part: signal(touch.name, part) for part in parts_of(touch)}
     pressed = touch.load is not None
     normal = never_pulling(touch.load) if pressed else names["normal"]
     slip, response = _slip(touch), Response(0 * _slip(touch))
@@ -130,12 +138,11 @@ def rubbing(touch: Touch, law: Law | None, constants: frozenset[Symbol]) -> Rubb
         "slip": size_of(slip) if slip.is_Matrix else slip,
         "friction": friction,
     }
-    return Rubbing(
-        touch,
-        replace(response, force=force if slip.is_Matrix else sympy.Matrix([force])),
-        {names[part]: meanings[part] for part in PARTS},
-        contact.rates,
-    )
+    force = force if slip.is_Matrix else sympy.Matrix([force])
+    for axis, *slopes in zip("xyz", *placed.picture[2:], strict=False):
+        meanings[f"drag.{axis}"] = -sympy.Add(*map(sympy.Mul, force, slopes))
+    signals = {symbol: meanings[part] for part, symbol in names.items()}
+    return Rubbing(touch, replace(response, force=force), signals, contact.rates)
 
 
 def from_solver(expr: Expr) -> Expr:

@@ -1,0 +1,187 @@
+"""Each law of friction against a closed form, or against a plain time-stepper."""
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import stickslip
+from stickslip.models.friction import LAWS
+
+PAD = {"load": 2, "slip": "x_dot", "friction": 0.25}
+ROCK = {"a": 0.01, "b": 0.015, "critical_distance": 0.1, "reference_speed": 1}
+KEYS = {
+    "dahl": {"stiffness": 20},
+    "lugre": {"stiffness": 20, "damping": 2, "static_friction": 0.4, "stribeck_speed": 0.3},
+    "jenkins": {"stiffness": 20},
+    "dieterich": ROCK,
+    "ruina": ROCK,
+}
+
+
+def slider(pad, speed=1, mass=1, t_end=1, state=(), **tables):
+    return stickslip.load(
+        {
+            "t_end": t_end,
+            "coordinates": ["x"],
+            "lagrangian": f"{mass}*x_dot^2/2",
+            "initial": {"state": {"x_dot": speed, **dict(state)}},
+            "contacts": {"pad": pad},
+            **tables,
+        }
+    )
+
+
+def solved(scenario, solver="event"):
+    return stickslip.simulate(scenario, solver=solver, check=False)
+
+
+def end(scenario, solver="event"):
+    return solved(scenario, solver).summary()["state"]
+
+
+def test_every_law_is_tested():
+    assert LAWS.keys() == KEYS.keys()
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45", "radau"])
+def test_dahls_force_nears_its_limit_exponentially_with_the_slip(solver):
+    state = end(slider(PAD | {"law": "dahl", "stiffness": 2}), solver)
+    bent = 0.25 * (1 - np.exp(-4 * state["x"]))
+    assert state["pad_z"] == pytest.approx(bent)
+    assert state["x_dot"] ** 2 / 2 == pytest.approx(0.5 - 0.5 * (state["x"] - bent))
+
+
+@pytest.mark.parametrize("law", [{}, {"law": "lugre", "stiffness": 100, "damping": 2}])
+def test_steady_sliding_lies_on_stribecks_curve(law):
+    pad = PAD | law | {"static_friction": 0.4, "stribeck_speed": 0.5, "viscous": 0.1}
+    forces = solved(slider(pad, speed=-0.5, mass=1e12)).forces.isel(time=-1, contact=0)
+    assert forces.resistance == pytest.approx(-2 * (0.25 + 0.15 / np.e) - 0.05)
+    assert (forces.friction, forces.normal) == (-forces.resistance, 2)
+    assert (forces.slip, forces.status) == (pytest.approx(-0.5), "slipping")
+
+
+@pytest.mark.parametrize(
+    ("law", "age"),
+    [("dieterich", (1 + 2 * np.exp(-3)) / 30), ("ruina", 3 ** np.exp(-3) / 30)],
+)
+def test_the_age_and_the_friction_after_a_step_of_the_speed(law, age):
+    run = solved(slider(PAD | ROCK | {"law": law}, speed=3, mass=1e12, t_end=0.1))
+    assert run.summary()["state"]["pad_age"] == pytest.approx(age)
+    friction = 0.25 + 0.01 * np.log(3) + 0.015 * np.log([1, 10 * age])
+    assert run.forces.friction.values[[0, -1], 0] == pytest.approx(2 * friction)
+
+
+def stepped_jenkins(limit, h=1e-4, t_end=3):
+    """The leapfrog method with a return mapping."""
+    x, v, z = 0.0, 1.0, 0.0
+    for t in np.arange(round(t_end / h)) * h:
+        v += h / 2 * (0.3 * np.sin(3 * t) - 20 * z)
+        reach = max(limit(t + h, v), 0) / 20
+        x, z = x + h * v, min(max(z + h * v, -reach), reach)
+        v += h / 2 * (0.3 * np.sin(3 * (t + h)) - 20 * z)
+    return [x, v, z]
+
+
+@pytest.mark.parametrize(
+    ("keys", "limit"),
+    [
+        ({}, lambda t, v: 0.5),
+        ({"load": "1 + 2*sin(4*t)"}, lambda t, v: 0.25 + 0.5 * np.sin(4 * t)),
+        ({"load": "1 if t < 0.5 else 3 if t < 1 else 1"}, lambda t, v: 0.25 + 0.5 * (0.5 < t < 1)),
+        ({"static_friction": 0.3, "stribeck_speed": 1}, lambda t, v: 0.5 + 0.1 * np.exp(-(v**2))),
+    ],
+    ids=["constant", "lifting", "stepped", "stribeck"],
+)
+def test_jenkinss_spring_follows_its_limit(keys, limit):
+    pad = PAD | {"law": "jenkins", "stiffness": 20} | keys
+    state = end(slider(pad, t_end=3, forces={"x": "0.3*sin(3*t)"}))
+    assert list(state.values()) == pytest.approx(stepped_jenkins(limit), abs=3e-4)
+
+
+@pytest.mark.parametrize("law", KEYS)
+def test_derivatives_agree_with_differences(law):
+    pad = PAD | KEYS[law] | {"law": law, "friction": "mu"}
+    t_end = 1 if "a" in KEYS[law] else 3
+    scenario = slider(pad, t_end=t_end, parameters={"mu": 0.25})
+    values = {"mu": 0.25 + np.array([-1e-5, 0, 1e-5])}
+    runs = stickslip.simulate_many(scenario, values, wrt="mu", solver="event")
+    exact = runs.gradient.isel(run=1).squeeze()[0]
+    assert exact == pytest.approx((runs.x[2] - runs.x[0]).item() / 2e-5, rel=1e-5)
+
+
+@pytest.mark.parametrize("law", KEYS)
+def test_without_a_load_there_is_no_friction_and_no_memory(law):
+    pad = PAD | KEYS[law] | {"law": law, "load": "2 if t < 0.5 else 0"}
+    run = solved(slider(pad))
+    start, lifted, last = (run.at(t).to_array().values.ravel() for t in (0, 0.5, 1))
+    assert lifted[1] < 0.9
+    assert last[1:] == pytest.approx([lifted[1], start[2]])
+    assert run.forces.status.values[-1, 0] == "open"
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.floats(0, 2 * np.pi), st.integers(-9, 9), st.integers(-6, 6))
+def test_lugres_law_knows_no_direction_and_no_unit(angle, length, time):
+    metre, second = 10.0**length, 10.0**time
+    values = {"c": np.cos(angle), "s": np.sin(angle), "m": metre, "T": second}
+    pad = {"law": "lugre", "load": "2*m/T^2", "slip": ["x_dot", "y_dot"], "friction": 0.25}
+    pad |= {"stiffness": "20/T^2", "damping": "2/T", "static_friction": 0.4}
+    plane = {
+        "t_end": second,
+        "coordinates": ["x", "y"],
+        "lagrangian": "(x_dot^2 + y_dot^2)/2",
+        "initial": {"state": {"x_dot": "c*m/T", "y_dot": "s*m/T"}},
+        "parameters": values,
+        "contacts": {"pad": pad | {"stribeck_speed": "0.3*m/T"}},
+        "solver": {"atol": 1e-30},
+    }
+    state, line = end(stickslip.load(plane)), end(slider(PAD | KEYS["lugre"] | {"law": "lugre"}))
+    along = (values["c"] * state["x"] + values["s"] * state["y"]) / metre
+    assert along == pytest.approx(line["x"], rel=1e-7)
+
+
+def test_a_user_adds_a_law(monkeypatch):
+    monkeypatch.setitem(LAWS, "lagging", None)
+
+    @stickslip.friction_law(positive=("lag",))
+    def lagging(contact, lag, gain=1):
+        force = contact.state("force")
+        return stickslip.Response(force, {force: (gain * contact.limit - force) / lag})
+
+    x, v = sympy.symbols("x x_dot")
+    pad = stickslip.Touch("pad", load=2, slip=v, friction=0.25, law="lagging", lag=0.5)
+    body = stickslip.lagrangian(v**2 / 2, [x])
+    state = end(stickslip.from_equations(body, {x: 0, v: 1}, contacts=[pad], t_end=1))
+    assert state["x_dot"] == pytest.approx(0.5 + 0.25 * (1 - np.exp(-2)))
+
+
+def test_a_coefficient_that_turns_negative_ends_the_run():
+    pad = PAD | {"law": "dahl", "stiffness": 2, "friction": "0.25 - t/2"}
+    with pytest.raises(stickslip.SolverError, match=r"t = 0\.5, contacts\.pad\.friction is neg"):
+        solved(slider(pad))
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ({"law": "lugree"}, "Did you mean lugre"),
+        ({"stiffness": 1}, 'stiffness is not a key under the law coulomb.*law = "dahl"'),
+        ({"law": "dahl"}, "stiffness is missing"),
+        ({"law": "dahl", "stifness": 1}, "Did you mean stiffness"),
+        ({"law": "dahl", "stiffness": 0}, "stiffness is not above 0"),
+        ({"law": "dahl", "stiffness": [1]}, "stiffness.* is not a finite number"),
+        ({"law": "dahl", "stiffness": 1, "static_friction": 0.1}, "static_friction is below"),
+        ({"law": "ruina", **ROCK, "stribeck_speed": 1}, "stribeck_speed is not a key"),
+        ({"law": "jenkins", "stiffness": 1, "slip": ["x_dot", 0]}, "slips in a plane"),
+        ({"law": "dahl", "stiffness": 1, "load": "pad.friction"}, "pad.normal needs pad.friction"),
+        ({"load": "2 + pad.friction"}, "needs pad.friction|force of a rigid contact"),
+        ({"slip": "x_dot + pad.normal"}, "slip cannot use pad.normal"),
+        ({"viscous": -1}, "viscous is negative"),
+        ({"stribeck_speed": 0}, "stribeck_speed is not above 0"),
+    ],
+)
+def test_a_faulty_law_is_refused_with_its_cause(keys, complaint):
+    with pytest.raises(stickslip.ScenarioError, match=complaint):
+        solved(slider(PAD | keys))
