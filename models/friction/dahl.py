@@ -1,5 +1,8 @@
 """Dahl, "A solid friction model", Aerospace Corporation report TOR-0158(3107-18)-1, 1968."""
 
+from sympy import Piecewise
+
+from ...core.functions import Select
 from ...core.model import Expr
 from .law import Interface, Response, friction_law, if_positive
 
@@ -13,5 +16,8 @@ def dahl(contact: Interface, stiffness: Expr) -> Response:
 
 def bending(contact: Interface, stiffness: Expr, z: Expr) -> Expr:
     """z' = v - k |v| z / g. Without friction nothing bends."""
-    rate = contact.slip - stiffness * contact.speed * z / contact.limit
+    limit = contact.limit
+    if limit.has(Piecewise):  # SymPy would divide by each piece, and one may be 0
+        limit = Select(limit, limit, 1)
+    rate = contact.slip - stiffness * contact.speed * z / limit
     return if_positive(contact.friction, rate)

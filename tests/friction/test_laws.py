@@ -107,7 +107,7 @@ def test_derivatives_agree_with_differences(law):
     scenario = slider(pad, t_end=t_end, parameters={"mu": 0.25})
     values = {"mu": 0.25 + np.array([-1e-5, 0, 1e-5])}
     runs = stickslip.simulate_many(scenario, values, wrt="mu", solver="event")
-    exact = runs.gradient.isel(run=1).squeeze()[0]
+    exact = runs.gradient.isel(run=1).sel(output="x").item()
     assert exact == pytest.approx((runs.x[2] - runs.x[0]).item() / 2e-5, rel=1e-5)
 
 
@@ -175,7 +175,7 @@ def test_a_coefficient_that_turns_negative_ends_the_run():
         ({"law": "dahl", "stiffness": 1, "static_friction": 0.1}, "static_friction is below"),
         ({"law": "ruina", **ROCK, "stribeck_speed": 1}, "stribeck_speed is not a key"),
         ({"law": "jenkins", "stiffness": 1, "slip": ["x_dot", 0]}, "slips in a plane"),
-        ({"law": "dahl", "stiffness": 1, "load": "pad.friction"}, "pad.normal needs pad.friction"),
+        ({"law": "dahl", "stiffness": 1, "load": "pad.friction"}, "needs pad.friction; solve"),
         ({"load": "2 + pad.friction"}, "needs pad.friction|force of a rigid contact"),
         ({"slip": "x_dot + pad.normal"}, "slip cannot use pad.normal"),
         ({"viscous": -1}, "viscous is negative"),
