@@ -78,7 +78,9 @@ class Parts:
             system,
             initial={**system.initial, **{name: 0 for name in self.states if name not in given}},
             parameters=tuple(parameters.values()),
-            signals=tuple(friction.signal(t.name, p) for t in self.touches for p in friction.parts_of(t)),
+            signals=tuple(
+                friction.signal(t.name, p) for t in self.touches for p in friction.parts_of(t)
+            ),
         )
 
 
