@@ -7,6 +7,7 @@ from .core.model import Parameter as Parameter
 from .core.model import Transition as Transition
 from .core.model import Zeno as Zeno
 from .core.scenario import Scenario as Scenario
+from .experiments.accuracy.problems import problem_set as problem_set
 from .experiments.aim import aim as aim
 from .experiments.compare import compare as compare
 from .experiments.converge import converge as converge

@@ -4,19 +4,21 @@ from math import isnan
 from typing import TYPE_CHECKING, Any
 
 from . import options
-from .accuracy import Shown, Solvers, reference_line, store
+from .accuracy import Error, Rows, Shown, Solvers, Sources, load_problems, present, state_with_unit
+from .many import progress_bar
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
 def command(
-    source: options.Source,
+    sources: Sources,
     solver: Solvers = None,
     step: options.Step = None,
     rtol: options.Rtol = None,
     atol: options.Atol = None,
     events: options.Events = None,
+    error: Error = "dense",
     assignments: options.Set = None,
     out: options.Out = None,
     force: options.Force = False,
@@ -24,33 +26,35 @@ def command(
 ) -> None:
     """Run several solvers side by side (by default euler, rk45 and event)."""
     from ..experiments.compare import SOLVERS, compare
-    from ..views.accuracy import runs_table
-    from ..views.compare import figures
 
-    settings = {"step": step, "rtol": rtol, "atol": atol, "events": events}
-    scenario = options.load_scenario(source, assignments, **settings)
-    path = options.output_path(out, source, "compare", force=force)
-    study = compare(scenario, ",".join(solver or SOLVERS))
-    rows = runs_table(study).to_dict("index")
-    if not json:
-        _print(study, rows)
-    stored = store(study, figures, path, force)
-    if json:
-        options.print_json({"solvers": rows, **stored})
+    problems, solvers = load_problems(sources, assignments), ",".join(solver or SOLVERS)
+    settings: dict[str, Any] = {"step": step, "rtol": rtol, "atol": atol, "events": events}
+    path = options.output_path(out, sources[0], "compare", force=force)
+    with progress_bar() as progress:
+        study = compare(problems, solvers, error=error, progress=progress, **settings)
+    present(study, _rows, _print, path, force=force, json=json)
 
 
-def _print(study: "xr.DataTree", rows: dict[str, dict[str, Any]]) -> None:
+def _rows(study: "xr.DataTree") -> Rows:
+    from ..views.accuracy.tables import runs_table
+
+    return {str(name): dict(row) for name, row in runs_table(study).iterrows()}
+
+
+def _print(study: "xr.DataTree", rows: Rows) -> None:
     reference = study["reference"]
     drifts = [name for name in next(iter(rows.values())) if name.startswith("drift of ")]
     end = "rest" if reference.attrs["status"] == "at_rest" else "end"
-    headings = ["solver", "setting", f"error at {end}", "event time error", "same events"]
+    headings = ["solver", "setting", "largest error", "in", f"error at {end}", "event time error"]
     options.print_table(
-        [*headings, *drifts, "evaluations", "time (ms)"],
+        [*headings, "same events", *drifts, "evaluations", "time (ms)"],
         (
             [
                 name,
                 f"rtol {row['rtol']:g}" if isnan(row["step"]) else f"step {row['step']:g}",
-                Shown(row["final_error"]) if row["status"] == "ok" else row["status"],
+                Shown(row["error"]) if row["status"] == "ok" else row["status"],
+                state_with_unit(row),
+                Shown(row["final_error"]),
                 Shown(row["event_error"]),
                 _agreement(row, reference.sizes["event"]),
                 *(Shown(row[drift]) for drift in drifts),
@@ -66,7 +70,6 @@ def _print(study: "xr.DataTree", rows: dict[str, dict[str, Any]]) -> None:
             print(f"{name}: {row['departure']}.")
         if row["message"]:
             print(f"{name}: {row['message']}")
-    print(reference_line(study))
 
 
 def _agreement(row: dict[str, Any], expected: int) -> str:

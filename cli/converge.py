@@ -1,13 +1,14 @@
 """``stickslip converge``: the order of each solver."""
 
-from math import isnan
+from math import inf, isnan
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..core.errors import ScenarioError
 from . import options
-from .accuracy import Shown, Solvers, reference_line, store
+from .accuracy import Error, Rows, Shown, Solvers, Sources, load_problems, present, state_with_unit
+from .many import progress_bar
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,12 +24,13 @@ Rtols = Annotated[
 
 
 def command(
-    source: options.Source,
+    sources: Sources,
     solver: Solvers = None,
     step: Steps = None,
     rtol: Rtols = None,
     atol: options.Atol = None,
     events: options.Events = None,
+    error: Error = "steps",
     assignments: options.Set = None,
     out: options.Out = None,
     force: options.Force = False,
@@ -36,22 +38,24 @@ def command(
 ) -> None:
     """Measure each solver's order, in the states and in the times of events."""
     from ..experiments.converge import SOLVERS, converge
-    from ..views.converge import figures, tables
 
-    steps, rtols = _numbers("--step", step), _numbers("--rtol", rtol)
-    scenario = options.load_scenario(source, assignments, events=events)
-    path = options.output_path(out, source, "converge", force=force)
-    study = converge(scenario, ",".join(solver or SOLVERS), step=steps, rtol=rtols, atol=atol)
+    ladders = {"step": _numbers("--step", step), "rtol": _numbers("--rtol", rtol)}
+    settings: dict[str, Any] = {**ladders, "atol": atol, "events": events}
+    problems, solvers = load_problems(sources, assignments), ",".join(solver or SOLVERS)
+    path = options.output_path(out, sources[0], "converge", force=force)
+    with progress_bar() as progress:
+        study = converge(problems, solvers, error=error, progress=progress, **settings)
+    present(study, _rows, _print, path, force=force, json=json)
+
+
+def _rows(study: "xr.DataTree") -> Rows:
+    from ..views.converge import tables
+
     table = tables(study)
-    solvers = {
-        name: {**row, "runs": table["runs"].loc[[name]].to_dict("records")}
-        for name, row in table["orders"].to_dict("index").items()
+    return {
+        str(name): {**row, "runs": table["runs"].loc[[name]].to_dict("records")}
+        for name, row in table["orders"].iterrows()
     }
-    if not json:
-        _print(study, solvers)
-    stored = store(study, figures, path, force)
-    if json:
-        options.print_json({"solvers": solvers, **stored})
 
 
 def _numbers(option: str, text: str | None) -> list[float]:
@@ -61,9 +65,9 @@ def _numbers(option: str, text: str | None) -> list[float]:
         raise ScenarioError(f"{option} {text}: give numbers, such as 0.01,0.001.") from None
 
 
-def _print(study: "xr.DataTree", solvers: dict[str, dict[str, Any]]) -> None:
+def _print(study: "xr.DataTree", solvers: Rows) -> None:
     options.print_table(
-        ["solver", "theory", "order", "order of event times", "runs", "least error"],
+        ["solver", "theory", "order", "order of event times", "runs", "least error", "in"],
         (
             [
                 name,
@@ -71,7 +75,8 @@ def _print(study: "xr.DataTree", solvers: dict[str, dict[str, Any]]) -> None:
                 _order(row["order"], row["verdict"]),
                 _order(row["event_order"], row["event_verdict"]),
                 len(row["runs"]),
-                Shown(min((r["error"] for r in row["runs"] if r["status"] == "ok"), default="nan")),
+                Shown((best := min(row["runs"], key=_error))["error"]),
+                state_with_unit(best),
             ]
             for name, row in solvers.items()
         ),
@@ -84,9 +89,14 @@ def _print(study: "xr.DataTree", solvers: dict[str, dict[str, Any]]) -> None:
             share = f"{len(lost)} of {len(runs)} runs gave no result"
             print(f"{name}: {share}; at {_setting(last)} ({last['status']}): {last['message']}")
         if strays := [run for run in runs if run["status"] == "ok" and run["departure"]]:
-            share = f"the events differ in {len(strays)} of {len(runs)} runs"
+            share = (
+                f"the events differ in {len(strays)} of {len(runs)} runs, which no order rests on"
+            )
             print(f"{name}: {share}; at {_setting(strays[-1])}, {strays[-1]['departure']}.")
-    print(reference_line(study))
+
+
+def _error(run: dict[str, Any]) -> float:
+    return float(run["error"]) if run["status"] == "ok" else inf
 
 
 def _order(order: float, verdict: str) -> str:

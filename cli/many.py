@@ -44,7 +44,7 @@ def varied(assignments: Sequence[str] | None) -> dict[str, str]:
 
 
 @contextmanager
-def progress_bar(solver: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(solver: str = "event") -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal. Elsewhere, as in a log, a line for each tenth of a long study."""
     from rich import progress
     from rich.console import Console
@@ -74,7 +74,7 @@ def progress_bar(solver: str) -> Iterator[Callable[[int, int], None]]:
             hint = ""
             if bar.disable and tenth:
                 note(f"{done:,} of {total:,} runs")
-        bar.update(task.id, completed=done)
+        bar.update(task.id, completed=done, total=total)
 
     with bar:
         yield report

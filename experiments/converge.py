@@ -1,6 +1,6 @@
 """How the error of each solver falls with its step or tolerance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -8,14 +8,16 @@ import numpy as np
 import xarray as xr
 
 from ..core.errors import ScenarioError
-from ..core.scenario import Scenario, as_scenario
+from ..core.scenario import Scenario
 from ..core.settings import Settings
-from ..solvers.methods.theory import VARIABLE_ORDER, theoretical_order
+from ..solvers.methods.theory import VARIABLE_ORDER, stage_order, theoretical_order
+from ..storage.record import method_attributes
 from ..storage.study import as_study
 from .accuracy.dataset import groups, stability
 from .accuracy.order import Fit, fit_order
+from .accuracy.problems import Problems, Progress, of_each
 from .accuracy.reference import Reference, reference_for
-from .accuracy.trial import Trial, attempt, settings_for
+from .accuracy.trial import Trial, attempt, check_error, settings_for
 
 Ladder: TypeAlias = float | Sequence[float] | None
 
@@ -28,6 +30,7 @@ MOST_STEPS = 2**15
 LOOSEST = 1e-3
 TIGHTEST = 1e-13
 FEWEST_RUNS = 4
+USUAL_RUNS = 10
 MOST_RUNS = 100
 
 SETTLED = 0.03
@@ -35,24 +38,33 @@ SETTLED = 0.03
 
 
 def converge(
-    scenario: Scenario,
+    scenario: Problems,
     solvers: str | Sequence[Any] = SOLVERS,
     *,
     step: Ladder = None,
     rtol: Ladder = None,
+    error: str = "steps",
+    progress: Progress | None = None,
     **settings: Any,
 ) -> xr.DataTree:
     """Run each solver ever more finely, and fit the order of its states and of its event times.
 
     Parameters
     ----------
+    scenario
+        One, or a set of them as a list or by name, such as ``problem_set("hybrid")``.
     solvers
-        Names, `Tableau` objects or `OdeSolver` classes.
+        Names, `Tableau` or `Multistep` objects, or `OdeSolver` classes.
     step
         The steps to try. One number is the coarsest, by default a sixteenth of the run: it is
         halved until the order has settled or the error reaches round-off.
     rtol
         Likewise for adaptive solvers: from 1e-3 by default, in factors of ten.
+    error
+        Where the states' error is measured: at the solver's own ``steps``, in the ``final`` state,
+        or in its ``dense`` output, which includes the error of interpolation.
+    progress
+        Called with the number of runs that are finished, and an estimate of all.
     settings
         As for `simulate`. ``events`` applies to the fixed-step solvers. ``atol`` goes with the
         loosest ``rtol``, and falls in proportion.
@@ -61,23 +73,50 @@ def converge(
     -------
     xarray.DataTree
         ``orders`` has the result for each ``solver``, and ``runs`` a row for each ``run``, with
-        those that failed marked. The other groups are ``events``, ``reference``, ``stability``,
-        and ``drift`` if the model has invariants.
+        those that failed marked. The other groups are ``states``, ``events``, ``reference``,
+        ``stability``, and ``drift`` if the model has invariants. Of a set, ``orders`` is also over
+        ``problem``, and each one's study is whole under ``problems/NAME``.
     """
+    check_error(error)
     steps, rtols = _listed("step", step), _listed("rtol", rtol)
     if settings.get("atol") is not None:
         settings["rtol"] = rtols[0] if rtols else LOOSEST
-    scenario = as_scenario(scenario).with_settings(**settings)
+
+    def study(problem: Scenario, report: Progress) -> xr.DataTree:
+        return _converge(problem.with_settings(**settings), solvers, steps, rtols, error, report)
+
+    return of_each(scenario, study, progress)
+
+
+def _converge(
+    scenario: Scenario,
+    solvers: Any,
+    steps: list[float],
+    rtols: list[float],
+    error: str,
+    progress: Progress,
+) -> xr.DataTree:
     chosen = settings_for(scenario, solvers)
+    ladders = [steps if each.step else rtols for each in chosen]
+    expected = [len(given) if len(given) > 1 else USUAL_RUNS for given in ladders]
+    progress(0, sum(expected))
     reference = reference_for(scenario)
-    if reference.motion.duration == 0:
+    if not reference.length:
         raise ScenarioError(
             f"{scenario.name}: the run takes no time; set it moving, or raise t_end."
         )
 
-    series = [_series(reference, each, steps if each.step else rtols) for each in chosen]
-    fits = [_fits(reference, trials) for trials in series]
-    trials = [trial for own in series for trial in own]
+    trials: list[Trial] = []
+    fits = []
+    for number, (each, given) in enumerate(zip(chosen, ladders, strict=True)):
+        first = len(trials)
+        for trial in _series(reference, each, given, error):
+            trials.append(trial)
+            to_come = max(0, first + expected[number] - len(trials)) + sum(expected[number + 1 :])
+            progress(len(trials), len(trials) + to_come)
+        fits.append(_fits(reference, trials[first:], error))
+    progress(len(trials), len(trials))
+
     found = groups(reference, trials, "run") | stability(chosen)
     found["runs"] = found["runs"].assign(
         floor=("run", [reference.floor(trial.steps) for trial in trials]),
@@ -86,8 +125,11 @@ def converge(
         event_fitted=("run", np.concatenate([events.used for _, events in fits])),
     )
     found["orders"] = _orders(chosen, fits)
-    arguments = {"solvers": [each.name for each in chosen], "step": steps, "rtol": rtols}
-    return as_study(xr.DataTree.from_dict(found), "converge", scenario, arguments)
+    found["/"].attrs |= method_attributes(each.solver for each in chosen)
+    names = [each.name for each in chosen]
+    arguments = {"solvers": names, "step": steps, "rtol": rtols, "error": error}
+    study, warnings = xr.DataTree.from_dict(found), [trial.warnings for trial in trials]
+    return as_study(study, "converge", scenario, arguments, warnings=warnings)
 
 
 def _listed(name: str, given: Any) -> list[float]:
@@ -100,28 +142,37 @@ def _listed(name: str, given: Any) -> list[float]:
     return sorted(set(map(float, values)), reverse=True)
 
 
-def _series(reference: Reference, settings: Settings, given: Sequence[float]) -> list[Trial]:
+def _series(
+    reference: Reference, settings: Settings, given: Sequence[float], error: str
+) -> Iterator[Trial]:
     if len(given) > 1:
-        return [_trial(reference, settings, value) for value in given]
+        yield from (_trial(reference, settings, value, error) for value in given)
+        return
     value = given[0] if given else _coarsest(reference, settings)
     if not settings.step:
         settings = replace(settings, max_steps=min(settings.max_steps, 2 * MOST_STEPS))
-    trials = [_trial(reference, settings, value)]
-    while not _enough(reference, trials):
+    trials: list[Trial] = []
+    while not (trials and _enough(reference, trials)):
+        trials.append(_trial(reference, settings, value, error))
+        yield trials[-1]
         value = value / 2 if settings.step else float(f"{value / 10:.12g}")
-        trials.append(_trial(reference, settings, value))
-    return trials
 
 
 def _coarsest(reference: Reference, settings: Settings) -> float:
-    return reference.motion.duration / FEWEST_STEPS if settings.step else LOOSEST
+    return reference.length / FEWEST_STEPS if settings.step else LOOSEST
 
 
-def _trial(reference: Reference, settings: Settings, value: float) -> Trial:
-    if settings.rtol is None or settings.atol is None:
-        return attempt(reference, settings.updated(step=value))[0]
-    atol = float(f"{value * settings.atol / settings.rtol:.12g}")
-    return attempt(reference, settings.updated(rtol=value, atol=atol))[0]
+def _trial(reference: Reference, settings: Settings, value: float, error: str) -> Trial:
+    if settings.rtol is None:
+        return attempt(reference, settings.updated(step=value), error)[0]
+    atol = _scaled(settings.atol, value / settings.rtol)
+    return attempt(reference, settings.updated(rtol=value, atol=atol), error)[0]
+
+
+def _scaled(atol: Any, factor: float) -> Any:
+    if isinstance(atol, Mapping):
+        return {name: _scaled(own, factor) for name, own in atol.items()}
+    return atol and float(f"{atol * factor:.12g}")
 
 
 def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
@@ -138,7 +189,7 @@ def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
         return True
     if not settings.step:
         return False
-    if reference.motion.duration / settings.step > MOST_STEPS / 1.5:
+    if reference.length / settings.step > MOST_STEPS / 1.5:
         return True
     theory = theoretical_order(settings.solver)
     fits = _raw_fits(reference, trials)[: 2 if len(reference.motion.log.time) else 1]
@@ -150,11 +201,14 @@ def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
 
 
 def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
-    """Of the states and of the event times, against the step or an adaptive solver's mean step."""
+    """Of the states and of the event times, against the step or an adaptive solver's mean step.
+
+    A run with other events than the reference's is of another motion, and is left out.
+    """
     fixed = bool(trials[0].settings.step)
     sizes = [t.settings.step or t.mean_step for t in trials]
     floors = [(reference.floor(t.steps), reference.event_floor(t.steps)) for t in trials]
-    errors = [(t.error, t.event_error) for t in trials]
+    errors = [(np.nan,) * 2 if t.events.departure else (t.error, t.event_error) for t in trials]
     states, events = (
         fit_order(sizes, error, floor, smooth=fixed)
         for error, floor in zip(np.transpose(errors), np.transpose(floors), strict=True)
@@ -162,7 +216,7 @@ def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     return states, events
 
 
-def _fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
+def _fits(reference: Reference, trials: Sequence[Trial], error: str) -> tuple[Fit, Fit]:
     """The fits, with a solver that is exact told from one that was only run too finely."""
     states, events = _raw_fits(reference, trials)
     settings = trials[0].settings
@@ -170,22 +224,25 @@ def _fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     if "round-off" in (states.verdict, events.verdict) and (
         (settings.step or settings.rtol or 0) < coarsest
     ):
-        trials = [_trial(reference, settings, coarsest), *trials]
-    if all(t.error <= reference.floor(t.steps) for t in trials):
+        trials = [_trial(reference, settings, coarsest, error), *trials]
+    strays = any(t.ok and t.events.departure for t in trials)
+    if not strays and all(t.error <= reference.floor(t.steps) for t in trials):
         states = states._replace(verdict="exact")
-    if all(t.event_error <= reference.event_floor(t.steps) for t in trials):
+    if not strays and all(t.event_error <= reference.event_floor(t.steps) for t in trials):
         events = events._replace(verdict="exact")
-    states, events = (_qualified(fit, reference, settings) for fit in (states, events))
+    states, events = (_qualified(fit, reference, settings, strays) for fit in (states, events))
     if not len(reference.motion.log.time):
         events = events._replace(verdict="no events")
     return states, events
 
 
-def _qualified(fit: Fit, reference: Reference, settings: Settings) -> Fit:
+def _qualified(fit: Fit, reference: Reference, settings: Settings, strays: bool) -> Fit:
     """`fit`, without an order or a verdict that would mean nothing."""
     if not np.isnan(reference.parts_at) and fit.verdict != "asymptotic":
         return fit._replace(order=np.nan, verdict="unresolved")
-    if settings.solver in VARIABLE_ORDER and fit.verdict == "trend":
+    if strays and fit.verdict == "undetermined":
+        return fit._replace(verdict="other events")
+    if settings.solver in VARIABLE_ORDER and fit.verdict in ("trend", "stalled"):
         return fit._replace(order=np.nan, verdict="variable")
     return fit
 
@@ -193,6 +250,7 @@ def _qualified(fit: Fit, reference: Reference, settings: Settings) -> Fit:
 def _orders(chosen: Sequence[Settings], fits: Sequence[tuple[Fit, Fit]]) -> xr.Dataset:
     columns = {
         "theory": [theoretical_order(each.solver) for each in chosen],
+        "stage_order": [stage_order(each.solver) for each in chosen],
         "order": [states.order for states, _ in fits],
         "verdict": [states.verdict for states, _ in fits],
         "event_order": [events.order for _, events in fits],

@@ -1,6 +1,7 @@
 """Repeating a stored run or study from its file alone, and comparing the two."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import SolverError, blame
-from ..core.scenario import Scenario
+from ..core.scenario import Scenario, as_scenario
 from ..storage.files import PathLike
 from ..storage.hdf5 import read_attributes, reading
-from ..storage.record import record_of, settings_of
+from ..storage.record import methods_of, record_of, settings_of
 from ..storage.run import Prelude, Run, open_run
-from ..storage.study import Study, arguments_of, groups_of, open_study
+from ..storage.study import Study, arguments_of, groups_of, open_study, problems_of
 from .loading import stored_scenario
 from .resume import repeated_start
 from .simulation import simulate_from
@@ -26,7 +27,7 @@ TOLERANCE = 1e-6
 ROUNDING = 1e-12
 """A measured error is a small difference of states, and is known to this fraction of their size."""
 
-_NOT_RESULTS = ("/drawing", "/scene", "/motion")
+_NOT_RESULTS = re.compile(r"(/problems/[^/]+)?/(drawing|scene|motion|steps)")
 """Groups that hold pictures, or a solver's own steps."""
 
 Arrays = dict[str, NDArray[Any]]
@@ -64,7 +65,7 @@ class Repetition:
 
 def rerun(
     path: PathLike,
-    scenario: Scenario | None = None,
+    scenario: Scenario | Mapping[str, Scenario] | None = None,
     *,
     changes: Mapping[str, Any] | None = None,
     **settings: Any,
@@ -75,29 +76,41 @@ def rerun(
     ----------
     scenario
         Needed only for a model written in Python. The file supplies its parameters and span.
+        For a set of problems, give such scenarios by the name of their problem.
     changes, settings
         Other parameters or initial states, and other solver settings, to see whether a result
-        depends on them. A solver written in Python must be given again, as ``solver``.
+        depends on them. An `OdeSolver` class must be given again, as ``solver``.
     """
     attrs = read_attributes(path)
     settings = {name: value for name, value in settings.items() if value is not None}
     with reading(path):
         record_of(attrs), settings_of(attrs)  # damage shows here, where the file has a name
-    with blame(str(path)):
-        scenario = stored_scenario(attrs, scenario)
-    scenario = scenario.with_values(changes or {}).with_settings(**settings)
+
+    def restored(own: Mapping[Any, Any], given: Any) -> Scenario:
+        with blame(str(path)):
+            stored = stored_scenario(own, None if given is None else as_scenario(given))
+        return stored.with_values(changes or {}).with_settings(**settings)
+
     old: Run | Study
     new: Run | Study
     if attrs["kind"] == "run":
-        old = open_run(path)
+        old, scenario = open_run(path), restored(attrs, scenario)
         new = _simulated(repeated_start(scenario) if old.prelude else scenario, old.prelude)
         times = _comparable_times(old, new)
         gaps = dict(_gaps(_run_arrays(old, times), _run_arrays(new, times), {}))
     else:
         old = open_study(path)
+        if "problems" in attrs:
+            given = scenario if isinstance(scenario, Mapping) else {}
+            problems = problems_of(old).items()
+            scenario = {name: restored(own.attrs, given.get(name)) for name, own in problems}
+        else:
+            scenario = restored(attrs, scenario)
         new = _studied(path, old, scenario, settings)
         stored = _study_arrays(old)
-        least_sizes = _least_sizes(stored, attrs["kind"], scenario)
+        scenarios = scenario.values() if isinstance(scenario, Mapping) else [scenario]
+        keys = [key for each in scenarios for key in each.state_keys]
+        least_sizes = _least_sizes(stored, attrs["kind"], keys)
         gaps = dict(_gaps(stored, _study_arrays(new), least_sizes))
     with reading(path):
         before, now = (json.loads(result.attrs["versions"]) for result in (old, new))
@@ -122,12 +135,14 @@ def _simulated(scenario: Scenario, prelude: Prelude | None) -> Run:
         raise
 
 
-def _studied(path: PathLike, old: Study, scenario: Scenario, settings: Mapping[str, Any]) -> Study:
+def _studied(path: PathLike, old: Study, scenario: Any, settings: Mapping[str, Any]) -> Study:
     kind = old.attrs["kind"]
     with reading(path):
-        arguments = arguments_of(old)
+        arguments, methods = {**entry_of(kind).implied, **arguments_of(old)}, methods_of(old.attrs)
     with blame(str(path)):
         check_arguments(kind, arguments)
+    if "solvers" in arguments:
+        arguments["solvers"] = [methods.get(name, name) for name in arguments["solvers"]]
     if "solver" in settings:
         settings = {**settings, "solvers": settings["solver"]}
     arguments |= {name: value for name, value in settings.items() if name in arguments}
@@ -163,15 +178,19 @@ def _study_arrays(study: Study) -> Arrays:
         f"{path}/{name}".lstrip("/"): variable.to_numpy()
         for path, group in groups_of(study).items()
         for name, variable in group.variables.items()
-        if name not in timings and not path.startswith(_NOT_RESULTS)
+        if name not in timings and not _NOT_RESULTS.match(path)
     }
 
 
-def _least_sizes(stored: Arrays, kind: str, scenario: Scenario) -> dict[str, float]:
+def _least_sizes(stored: Arrays, kind: str, keys: list[str]) -> dict[str, float]:
     """For each measured error, the size at which the states' rounding is just within tolerance."""
-    states = {key.rpartition(".")[2] for key in scenario.state_keys}
+    states = {key.rpartition(".")[2] for key in keys}
     names = {path: path.rpartition("/")[2] for path in stored}
-    sizes = [_size(stored[path]) for path, name in names.items() if name in states]
+    sizes = [
+        _size(stored[path])
+        for path, name in names.items()
+        if name in states or path.endswith("states/size")
+    ]
     least = max(sizes, default=0.0) * ROUNDING / TOLERANCE
     return {path: least for path, name in names.items() if name in entry_of(kind).errors}
 

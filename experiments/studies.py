@@ -34,6 +34,8 @@ class Entry:
         For the derived command: its line of help, and each argument's placeholder and help.
     errors
         The variables that measure a solver's error, which `rerun` compares only above rounding.
+    implied
+        What a stored file means by leaving an argument out, where that is not its default.
     """
 
     module: str
@@ -41,8 +43,11 @@ class Entry:
     purpose: str = ""
     options: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     errors: tuple[str, ...] = ()
+    implied: Mapping[str, Any] = field(default_factory=dict)
 
 
+_ACCURACY = {"solvers": list[str], "error": str}
+_ERRORS = ("error", "final_error", "event_error", "reference_error", "drift")
 _SAMPLING = {"samples": int | None, "seed": int, "outputs": dict[str, str], "after": float}
 
 _MAP = {"section": str, "period": str}
@@ -59,10 +64,13 @@ _ORBIT_OPTIONS = {
 _SETTLE = ("N", "How many returns to leave out first. Default: 400.")
 
 STUDIES: Mapping[str, Entry] = {
-    "compare": Entry(
-        "compare", {"solvers": list[str]}, errors=("error", "final_error", "event_error", "drift")
+    "compare": Entry("compare", _ACCURACY, errors=_ERRORS),
+    "converge": Entry(
+        "converge",
+        {**_ACCURACY, "step": list[float], "rtol": list[float]},
+        errors=_ERRORS,
+        implied={"error": "dense"},
     ),
-    "converge": Entry("converge", {"solvers": list[str], "step": list[float], "rtol": list[float]}),
     "sweep": Entry(
         "sweeps.study",
         {

@@ -59,4 +59,11 @@ def open_study(path: PathLike) -> Study:
 
 def groups_of(study: Study) -> dict[str, "xr.Dataset"]:
     """The datasets of a study by the path of their group."""
-    return {node.path: node.to_dataset(inherit=False) for node in study.subtree}
+    top = study.path.rstrip("/")  # one problem's study lies within that of its set
+    return {n.path.removeprefix(top) or "/": n.to_dataset(inherit=False) for n in study.subtree}
+
+
+def problems_of(study: Study) -> dict[str, Study]:
+    """The study of each problem of a set, in order; empty for the study of one."""
+    names = json.loads(study.attrs.get("problems", "[]"))
+    return {name: study["problems"].children[name] for name in names}

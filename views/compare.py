@@ -1,6 +1,7 @@
-"""The figures and tables of a comparison of solvers."""
+"""The figures, tables and findings of a comparison of solvers."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,45 +9,66 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from ..core.scene import Drawing
-from .accuracy import (
+from ..experiments.accuracy.trial import OWN_REFERENCE
+from . import steps
+from .accuracy.charts import (
     DRIFT,
-    about_reference,
+    draw_reference_error,
+    drawable,
     drift_figure,
     error_labels,
-    positive,
-    quickest,
-    runs_table,
-    solver_names,
+    line,
     time_label,
 )
+from .accuracy.tables import (
+    ERROR,
+    WORK,
+    quickest_runs,
+    quickest_section,
+    runs_table,
+    setting_headings,
+    solver_names,
+    states_section,
+    where_measured,
+)
+from .accuracy.words import about_reference, count, error_of, of_run, quickest
+from .finding import Finding
 from .motion.scenes import scenes
 from .motion.take import Distance, Events, Take, changing
 from .overlay import solver_label
-from .scene import still
-from .sections import Section, amount, figure_sections, headed, listed, with_unit
-from .style import colour, counted, label, legend, literal, subplots
+from .scene import paint_still, still
+from .sections import Section, figure_sections, headed, with_unit
+from .style import PALE, label, legend, literal, panels, pen, subplots
 
 MAX_STATES = 6
+MAX_OVERLAID = 3
+"""More runs than this get a panel each."""
 
 CAPTIONS = {
     "paths": (
         "The motion by each solver",
-        "Each solver has a colour. Where they agree, the thinner lines lie on the thicker.",
+        "Where a solver agrees with the reference, their lines lie on each other.",
     ),
     "errors": (
         "Errors",
-        "The largest error of any state at each time and, if there are events, the error of each "
-        "event's time. An error of exactly zero has no place on the logarithmic axis.",
+        "The largest error of any state at each time, also between steps, and the error of each "
+        "event's time if there are any. An error of exactly zero has no place on the axis.",
     ),
+    "steps": steps.CAPTION,
     "drift": DRIFT,
 }
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
-    """The paths, or for lack of a scene the states; then the errors, and any drift."""
+    """The paths, or for lack of a scene the states; then the errors, the steps, and any drift."""
     names = solver_names(study["runs"])
-    drawn = {"paths": _paths(study) if "drawings" in study.children else _states(study)}
+    shown = takes(study) if "drawings" in study.children else []
+    drawn = {"paths": _paths(study, shown) if shown else _states(study)}
     drawn["errors"] = _errors(study, names)
+    if "steps" in study.children:
+        taken = study["steps"].to_dataset()
+        own = {name: taken.isel(step=taken["run"] == n) for n, name in enumerate(names)}
+        drawn["steps"] = steps.steps_figure(own, study["reference"]["time"].values)
     if "drift" in study.children:
         drawn["drift"] = drift_figure(study["drift"].to_dataset()["drift"], dict(enumerate(names)))
     return drawn
@@ -57,27 +79,9 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     return {"runs": runs_table(study)}
 
 
-def findings(study: xr.DataTree) -> list[str]:
-    """Which solver is best at which accuracy, and which lost the motion."""
-    runs, unit = runs_table(study), study["reference"].attrs["time_unit"]
-    done = runs[(runs["status"] == "ok") & np.isfinite(runs["error"])].sort_values("error")
-    errors = [
-        f"{amount(run['error'], digits=2)} for {name}"
-        + (f" at a step of {amount(run['step'], unit)}" if np.isfinite(run["step"]) else "")
-        for name, run in done.iterrows()
-    ]
-    ranking = f"The largest error over the run is {listed(errors, most=20)}. " if errors else ""
-    sentences = [ranking + quickest(runs)]
-    same = done.index[done["sequence_agrees"].astype(bool)]
-    if (count := study["reference"].sizes["event"]) and len(same):
-        events = counted(count, "event")
-        sentences.append(f"The reference has {events}, found in order by {listed(same, most=20)}.")
-    for name, run in runs.iterrows():
-        if run["status"] != "ok":
-            sentences.append(f"{name} gave no result ({run['status']}): {run['message']}")
-        elif not run["sequence_agrees"]:
-            sentences.append(f"With {name} the events differ: {run['departure']}.")
-    return [*sentences, about_reference(study)]
+def findings(study: xr.DataTree) -> list[Finding]:
+    """Each solver's error, which is the quickest at which accuracy, and which lost the motion."""
+    return [*_ranking(study), quickest(study), *_outcomes(study), *about_reference(study)]
 
 
 def sections(study: xr.DataTree) -> list[Section]:
@@ -86,25 +90,20 @@ def sections(study: xr.DataTree) -> list[Section]:
     accuracy = {
         "solver": "solver",
         "status": "result",
-        "error": "largest error",
-        "final_error": "error at the end",
+        **ERROR,
         "event_error": with_unit("largest error of an event's time", unit),
+        "event_count": "events",
         "sequence_agrees": "same events",
         **{name: f"largest {name}" for name in runs if name.startswith("drift of")},
     }
-    work = {
-        "solver": "solver",
-        "step": with_unit("step", unit),
-        "rtol": "relative tolerance",
-        "atol": "absolute tolerance",
-        "steps": "steps",
-        "evaluations": "evaluations of the flow",
-        "seconds": "wall time (s)",
-    }
-    timing = "Each solver ran once, so its time is rough. An evaluation of event is a whole series."
+    measured = f"Errors of states are measured {where_measured(study)}, each in its own unit."
+    work = {**setting_headings(unit), **WORK}
+    timing = "One evaluation by event is a whole Taylor series."
     return [
-        Section("Accuracy", "Each run against the reference.", headed(runs, accuracy)),
+        Section("Accuracy", measured, headed(runs, accuracy)),
+        *states_section(study, by_solver=True),
         Section("Work", timing, headed(runs, work)),
+        quickest_section(quickest_runs(study), {"solver": "solver"}),
         *figure_sections(figures(study), CAPTIONS),
     ]
 
@@ -143,24 +142,67 @@ def takes(study: xr.DataTree) -> list[Take]:
     return found
 
 
-def _paths(study: xr.DataTree) -> Figure:
-    return still(scenes(takes(study))[:1], 8.0)
+def _ranking(study: xr.DataTree) -> Iterator[Finding]:
+    runs, unit = runs_table(study).reset_index(), study["reference"].attrs["time_unit"]
+    clauses = []
+    for place in runs["error"].dropna().sort_values().index:
+        words, facts = "{error} for {solver}", {}
+        if np.isfinite(runs["step"][place]):
+            words += " at a step of {step}"
+            facts["step"] = of_run(study, "step", place, unit=unit)
+        error, solver = error_of(study, place), runs["solver"][place]
+        clauses.append(Finding(words, error=error, solver=solver, **facts))
+    if clauses:
+        words = "The largest error of any state is {errors}."
+        yield Finding(words, "error", see="Accuracy", errors=clauses)
+
+
+def _outcomes(study: xr.DataTree) -> Iterator[Finding]:
+    runs, names = runs_table(study), study["reference"]["name"]
+    if names.size and (same := list(runs.index[runs["sequence_agrees"].astype(bool)])):
+        noun = "event" if names.size == 1 else "events"
+        words = f"The reference has {{count}} {noun}, found in order by {{solvers}}."
+        events = count(np.ones(names.size), "reference/name")
+        yield Finding(words, "events", see="Accuracy", count=events, solvers=same)
+    for solver, run in runs.iterrows():
+        facts = {"solver": solver, **run[["status", "message", "departure"]]}
+        if run["status"] != "ok":
+            yield Finding("{solver} gave no result ({status}): {message}", "lost", **facts)
+        elif not run["sequence_agrees"]:
+            yield Finding("With {solver} the events differ: {departure}.", "other events", **facts)
+        elif run["message"] and not run["message"].startswith(OWN_REFERENCE):
+            yield Finding("With {solver} {message}", "ending", **facts)
+
+
+def _paths(study: xr.DataTree, shown: list[Take]) -> Figure:
+    reference = []
+    if node := study["drawings"].children.get("reference"):
+        drawing = Drawing.from_groups(node.children)
+        reference = [replace(shown[0], label="the reference", drawing=drawing)]
+    if len(shown) <= MAX_OVERLAID:
+        return still(scenes([*shown, *reference])[:1], 8.0)
+    canvas, grid = panels(len(shown), 3, (3.1, 2.4))
+    for axes, take in zip(grid, shown, strict=True):
+        paint_still(axes, scenes([replace(take, label="the solver"), *reference])[0])
+        axes.set_title(literal(take.label), size=9)
+    legend(canvas)
+    return canvas
 
 
 def _states(study: xr.DataTree) -> Figure:
     """The first states; a system of several bodies shows those of the first."""
-    trajectory = study["trajectory"].to_dataset().isel(body=0, missing_dims="ignore")
-    shown = list(trajectory.data_vars)[:MAX_STATES]
-    canvas, grid = subplots(len(shown), sharex=True, size=(6.4, 1.6 + 1.3 * len(shown)))
-    statuses = study["runs"].to_dataset()["status"].values
+    trajectory, reference = (
+        study[name].to_dataset().isel(body=0, missing_dims="ignore")
+        for name in ("trajectory", "reference_trajectory")
+    )
+    shown, times = list(trajectory.data_vars)[:MAX_STATES], trajectory["time"].values
+    canvas, grid = subplots(len(shown), sharex=True, size=(7.0, 2.2 + 1.5 * len(shown)))
+    statuses = study["runs"]["status"].values
     for axes, name in zip(grid, shown, strict=True):
+        axes.plot(times, reference[name], color=PALE, linewidth=6, label="the reference")
         for number, series in enumerate(trajectory[name]):
             if statuses[number] in ("ok", "failed"):
-                style: dict[str, Any] = {
-                    "color": colour(number),
-                    "linewidth": max(1.0, 2.6 - 0.7 * number),
-                }
-                axes.plot(series["time"], series, label=literal(series["solver"].item()), **style)
+                axes.plot(times, series, label=literal(series["solver"].item()), **line(number))
         axes.set_ylabel(label(name, trajectory[name].attrs.get("units")))
     grid[-1].set_xlabel(time_label(trajectory))
     legend(canvas)
@@ -169,16 +211,18 @@ def _states(study: xr.DataTree) -> Figure:
 
 def _errors(study: xr.DataTree, names: list[str]) -> Figure:
     errors, events = study["errors"].to_dataset()["error"], study["events"].to_dataset()
-    canvas, grid = subplots(2 if events.sizes["event"] else 1, sharex=True)
+    rows = 2 if events.sizes["event"] else 1
+    canvas, grid = subplots(rows, sharex=True, size=(7.0, 2.0 + 2.4 * rows))
     for number, name in enumerate(names):
-        style: dict[str, Any] = {"color": colour(number), "label": literal(name)}
-        grid[0].plot(errors["time"], positive(errors.values[number]), **style)
+        points = drawable(errors["time"].values, errors.values[number])
+        grid[0].plot(*points, label=literal(name), **line(number))
         own = events["run"].values == number
         for axes in grid[1:]:
-            late = positive(np.abs(events["error"].values[own]))
-            axes.plot(events["time"].values[own], late, "o", ms=max(2.5, 6 - 1.5 * number), **style)
-    for axes, title in zip(grid, error_labels(study).values(), strict=False):
+            points = drawable(events["time"].values[own], np.abs(events["error"].values[own]))
+            axes.plot(*points, **(pen(number) | {"linestyle": ""}))
+    for axes, (prefix, title) in zip(grid, error_labels(study).items(), strict=False):
         axes.set(yscale="log", ylabel=title)
+        draw_reference_error(axes, study["reference"].attrs[f"{prefix}error"])
     grid[-1].set_xlabel(time_label(errors))
     legend(canvas)
     return canvas

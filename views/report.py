@@ -4,17 +4,19 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, inf
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import tomli_w
+import xarray as xr
 from matplotlib.figure import Figure
 
 from ..storage.files import PathLike
 from ..storage.record import record_of
+from ..storage.study import problems_of
 from .finding import Finding
 from .page import Page, page
 from .results import Result, image, opened, title, view_of
@@ -29,6 +31,8 @@ _SETTINGS = {
     "step": "step",
     "rtol": "relative tolerance",
     "atol": "absolute tolerance",
+    "max_step": "longest step",
+    "first_step": "first step",
     "events": "events:",
     "samples": "times kept:",
 }
@@ -80,11 +84,22 @@ def report(result: Result | PathLike) -> Page:
         findings=[(sentence, numbers.get(sentence.see)) for sentence in findings(result)],
         parts=parts,
         provenance=_provenance(result.attrs),
-        sources={
-            "The scenario's file": tomli_w.dumps(_without_long_curves(record.source or {})),
-            "Equations": result.attrs.get("equations"),
-        },
+        sources=_sources(result),
     )
+
+
+def _sources(result: Result) -> dict[str, str]:
+    problems = problems_of(result) if isinstance(result, xr.DataTree) else {}
+    files = {f"The file of {name}": own.attrs for name, own in problems.items()}
+    methods = {own["name"]: own for own in json.loads(result.attrs.get("methods", "[]"))}
+    return {
+        **{
+            heading: tomli_w.dumps(_without_long_curves(record_of(attrs).source or {}))
+            for heading, attrs in (files or {"The scenario's file": result.attrs}).items()
+        },
+        "Equations": result.attrs.get("equations", ""),
+        "Coefficients of the methods": "\n\n".join(_pairs(own, inf) for own in methods.values()),
+    }
 
 
 def _parts(sections: Sequence[Section]) -> Iterator[_Part]:
@@ -132,11 +147,13 @@ def _provenance(attrs: Mapping[Any, Any]) -> dict[str, object]:
     arguments, settings = json.loads(attrs["arguments"]), json.loads(attrs["settings"])
     # What a study was told to run takes the place of the scenario's own solver.
     solvers = arguments.pop("solvers", None) or [arguments.pop("solver", settings["solver"])]
-    given = (f"{words} {settings[n]}" for n, words in _SETTINGS.items() if settings.get(n))
+    given = (
+        f"{words} {settings[n]}" for n, words in _SETTINGS.items() if settings.get(n) is not None
+    )
     end = "rest" if record.t_end is None else amount(record.t_end, unit, 6)
     return {
         "Scenario": record.name,
-        "Time": f"from {amount(record.t_start, unit, 6)} to {end}",
+        "Time": "" if "problems" in attrs else f"from {amount(record.t_start, unit, 6)} to {end}",
         "Solver" if len(solvers) == 1 else "Solvers": listed(solvers, most=100),
         "Settings": ", ".join(given),
         "Arguments": _pairs(arguments),
@@ -146,9 +163,9 @@ def _provenance(attrs: Mapping[Any, Any]) -> dict[str, object]:
     }
 
 
-def _pairs(values: Mapping[str, Any]) -> str:
+def _pairs(values: Mapping[str, Any], most: float = 200) -> str:
     texts = (f"{name} = {value}" for name, value in values.items() if value not in (None, [], {}))
-    return ", ".join(text if len(text) <= 200 else f"{text[:200]}..." for text in texts)
+    return ", ".join(text if len(text) <= most else f"{text[: int(most)]}..." for text in texts)
 
 
 def _without_long_curves(tables: Mapping[str, Any]) -> Mapping[str, Any]:

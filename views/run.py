@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..storage.run import Run
+from . import steps
 from .motion import graphs
 from .motion.panels import panels
 from .motion.take import in_words
@@ -33,11 +34,14 @@ FORCES = (
 
 
 def figures(*runs: Run) -> dict[str, Figure]:
-    """The motion of one run or of several; and for one, its forces."""
+    """The motion of one run or of several; and for one, its forces; and the solvers' steps."""
     takes = takes_of(runs)
     drawn = {"motion": still([panel for panel in panels(takes) if panel.centre is None])}
     if forces := graphs.forces(takes[0]):
         drawn["forces"] = still(forces)
+    if all(run.motion.samples is None and run.motion.duration for run in runs):
+        taken = {take.label: run.steps for take, run in zip(takes, runs, strict=True)}
+        drawn["steps"] = steps.steps_figure(taken, takes[0].events.times)
     return drawn
 
 
@@ -77,7 +81,7 @@ def findings(run: Run) -> list[str]:
         shot_verdict(run.verdicts),
         *(f"Warning: {warning}" for warning in motion.warnings),
         _energy(run),
-        f"It was solved in {counted(motion.steps, 'step')} by the solver {solver}.",
+        f"It was solved in {counted(motion.steps, 'step')} by the solver {solver}{_work(run)}.",
     ]
     return [*filter(None, sentences)]
 
@@ -91,11 +95,22 @@ def sections(run: Run) -> list[Section]:
     events = own["events"].assign(event=own["events"]["event"].map(in_words))
     ends = {"body": "body", "state": "state", "unit": "unit", "start": "at the start"}
     states = headed(own["states"], {**ends, "end": "at the end"})
+    captions = {"motion": ("The motion", caption), "forces": FORCES, "steps": steps.CAPTION}
     return [
-        *figure_sections(figures(run), {"motion": ("The motion", caption), "forces": FORCES}),
+        *figure_sections(figures(run), captions),
         Section("Events", "Each impact and change of phase, in order.", events),
         Section("States", "Every state at both ends of the run.", states),
     ]
+
+
+def _work(run: Run) -> str:
+    nouns = {
+        "rejected": "rejected step",
+        "jacobians": "Jacobian",
+        "factorisations": "factorisation",
+    }
+    work = [counted(n, nouns[name]) for name, n in run.motion.counts.items() if n and name in nouns]
+    return f", with {listed(work)}" if work else ""
 
 
 def _events(names: Sequence[str]) -> str:

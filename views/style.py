@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from ..core.errors import ScenarioError
 from ..storage.files import atomic_write, check_writable
@@ -29,12 +30,25 @@ FORMATS = ("png", "svg", "pdf")
 PRINT_DPI = 600
 """Of what a vector figure holds as pixels, such as a cloud of dots."""
 
+_MARKERS = "os^Dv<>pP*Xh"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def colour(number: int) -> str:
     """The colour of the `number`-th series."""
     return PALETTE[number % len(PALETTE)]
+
+
+def pen(number: int) -> dict[str, Any]:
+    """The `number`-th line's colour, dashes and marker, which tell dozens apart, also in grey."""
+    turn, shade = divmod(number, len(PALETTE) - 1)  # a yellow line is too faint
+    return {
+        "color": PALETTE[shade],
+        "linestyle": ("-", "--", ":")[turn % 3],
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "markersize": 4.5,
+        "linewidth": 1.2,
+    }
 
 
 @lru_cache(maxsize=1024)
@@ -92,6 +106,17 @@ def subplots(
     return canvas, [styled(axes) for axes in np.ravel(grid)]
 
 
+def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """So many axes of this `size` in even rows of at most `across`, with room for a legend."""
+    rows = -(-count // across)
+    columns = -(-count // rows)
+    whole = max(4.0, size[0] * columns), 0.7 + size[1] * rows
+    canvas, grid = subplots(rows, columns, size=whole)
+    for axes in grid[count:]:
+        axes.remove()
+    return canvas, grid[:count]
+
+
 def legend(canvas: Figure) -> None:
     """One legend below the figure, with each label of its axes once."""
     entries = {
@@ -99,10 +124,16 @@ def legend(canvas: Figure) -> None:
         for axes in canvas.axes
         for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
     }
+    # The series come first, and then what explains their marks, which is grey.
+    entries = dict(sorted(entries.items(), key=lambda entry: _is_grey(entry[1])))
     if entries:
         columns = legend_columns(list(entries), canvas.get_figwidth())
         options: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "fontsize": 9}
         canvas.legend(entries.values(), entries, ncols=columns, **options)
+
+
+def _is_grey(handle: object) -> bool:
+    return isinstance(handle, Line2D) and str(handle.get_color()) in (GREY, PALE)
 
 
 def legend_columns(labels: Sequence[str], width: float) -> int:

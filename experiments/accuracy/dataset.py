@@ -1,24 +1,26 @@
 """Trials as labelled arrays."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from ...core.errors import ScenarioError
 from ...core.settings import Settings
 from ...solvers.methods.theory import region
 from .reference import Reference
 from .trial import Trial
+
+COUNTS = ("rejected", "jacobians", "factorisations")
 
 RUNS = {
     "status": "ok, diverged, failed, or refused by a solver that does not suit the model",
     "message": "what went wrong",
     "step": "of a fixed-step solver",
     "rtol": "of an adaptive solver",
-    "atol": "of an adaptive solver",
-    "error": "largest error of any state at any time, but for the instants about an event",
+    "atol": "of an adaptive solver, where one number serves all states",
+    "error": "largest error of any state, but for the instants about an event",
     "final_error": "largest error of any state at the end",
     "event_error": "largest error of the time of a matched event",
     "event_count": "number of events",
@@ -26,16 +28,17 @@ RUNS = {
     "sequence_agrees": "whether all events, and no others, came in the reference's order",
     "departure": "the first event that differs",
     "steps": "number of steps",
-    "mean_step": "mean length of the steps, each weighted by its length",
+    "mean_step": "mean size of the steps that the tolerance set, each weighted by its size",
     "evaluations": "evaluations of the flow",
+    "rejected": "number of steps that were tried and rejected",
+    "jacobians": "evaluations of the Jacobian",
+    "factorisations": "factorisations of Newton's matrix",
     "seconds": "wall time",
 }
 
 
 def groups(reference: Reference, trials: Sequence[Trial], dim: str) -> dict[str, xr.Dataset]:
     """The groups that both studies have. `dim` is the dimension along which the trials lie."""
-    if all(trial.status == "refused" for trial in trials):
-        raise ScenarioError(trials[0].message)
     rows = [_row(trial) for trial in trials]
     names = {"solver": (dim, [trial.settings.name for trial in trials])}
     runs = xr.Dataset(
@@ -43,6 +46,10 @@ def groups(reference: Reference, trials: Sequence[Trial], dim: str) -> dict[str,
         coords=names,
     )
     found = {"runs": runs, "events": _events(trials), "reference": _reference(reference)}
+    found["states"] = _states(reference, trials, dim).assign_coords(names)
+    for name in ("step", "mean_step", "event_error"):
+        runs[name].attrs["units"] = reference.time_unit
+    runs["seconds"].attrs["units"] = "s"
     for group, name in (("events", "time"), ("events", "error"), ("reference", "time")):
         found[group][name].attrs["units"] = reference.time_unit
     found["/"] = xr.Dataset(attrs={"timings": "seconds"})
@@ -91,7 +98,7 @@ def _row(trial: Trial) -> dict[str, Any]:
         "message": trial.message,
         "step": float(settings.step or np.nan),
         "rtol": np.nan if settings.step else settings.rtol,
-        "atol": np.nan if settings.step else settings.atol,
+        "atol": float(settings.atol) if isinstance(settings.atol, Real) else np.nan,
         "error": trial.error,
         "final_error": trial.final_error,
         "event_error": trial.event_error,
@@ -102,8 +109,27 @@ def _row(trial: Trial) -> dict[str, Any]:
         "steps": trial.steps,
         "mean_step": trial.mean_step,
         "evaluations": trial.evaluations,
+        **{name: float(trial.counts.get(name, np.nan)) for name in COUNTS},
         "seconds": trial.seconds,
     }
+
+
+def _states(reference: Reference, trials: Sequence[Trial], dim: str) -> xr.Dataset:
+    """The errors by the name of the state, each the largest among the bodies that have it."""
+    layout = reference.motion.layout
+
+    def largest(flat: Any) -> Any:
+        return np.where(layout.columns < 0, 0, np.asarray(flat)[..., layout.columns]).max(axis=-2)
+
+    return xr.Dataset(
+        {
+            "error": ((dim, "state"), largest([trial.state_errors for trial in trials])),
+            "reference_error": ("state", largest(reference.errors)),
+            "size": ("state", largest(np.abs(reference.states).max(axis=0))),
+            "unit": ("state", [layout.units.get(name, "") for name in layout.variables]),
+        },
+        coords={"state": list(layout.variables)},
+    )
 
 
 def _events(trials: Sequence[Trial]) -> xr.Dataset:

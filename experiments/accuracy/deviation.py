@@ -24,11 +24,14 @@ class Match:
         The time of each matched event, from the start, in the reference and in the motion.
     departure
         What happened in place of the first unmatched event; empty if there is none.
+    margin
+        States are not compared this close to an event.
     """
 
     expected: Floats
     found: Floats
     departure: str
+    margin: float = 0.0
 
     @property
     def error(self) -> float:
@@ -40,17 +43,16 @@ class Match:
 
         In between, a state that jumps differs by its whole jump, however accurate the solver is.
         """
-        margin = MARGIN * elapsed[-1]
-        opened = np.searchsorted(np.minimum(self.expected, self.found) - margin, elapsed, "right")
-        closed = np.searchsorted(np.maximum(self.expected, self.found) + margin, elapsed)
-        outside = opened == closed
-        return np.asarray(outside if outside[1:].any() else np.ones_like(outside))
+        early, late = np.sort(np.abs([self.expected, self.found]), axis=0)
+        opened = np.searchsorted(early - self.margin, np.abs(elapsed), "right")
+        return np.asarray(opened == np.searchsorted(late + self.margin, np.abs(elapsed)))
 
 
 def match(motion: Motion, reference: Motion) -> Match:
     """Pair the events of `motion` with those of `reference`, in order, until they differ."""
     expected, found = reference.log.time, motion.log.time
-    instant = np.cumsum(np.diff(expected, prepend=-np.inf) > TIE * reference.duration).tolist()
+    length = abs(reference.duration)
+    instant = np.cumsum(np.diff(np.abs(expected), prepend=-np.inf) > TIE * length).tolist()
     ours, theirs = (
         sorted(zip(instant, each.sequence(), range(len(instant)), strict=False))
         for each in (motion, reference)
@@ -64,7 +66,7 @@ def match(motion: Motion, reference: Motion) -> Match:
             for each, listed in ((motion, ours), (reference, theirs))
         )
         departure = f"event {count + 1} is {got}; the reference has {wanted}"
-    return Match(expected[:count], found[:count], departure)
+    return Match(expected[:count], found[:count], departure, MARGIN * length)
 
 
 def _describe(motion: Motion, index: int) -> str:

@@ -26,8 +26,9 @@ class Fit(NamedTuple):
     ``undetermined`` too few runs gave an error
     ================ ====================================================================
 
-    The study also sets ``variable`` for a solver that changes its order, ``no events``, and
-    ``unresolved`` where the reference itself is too uncertain.
+    The study also sets ``variable`` for a solver that changes its order, ``no events``,
+    ``other events`` where too few runs had the reference's, and ``unresolved`` where the reference
+    itself is too uncertain.
     """
 
     order: float

@@ -1,13 +1,15 @@
 """The motion that solvers are measured against, and how far it can be trusted."""
 
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy
 
 from ...core.errors import SolverError
-from ...core.model import TIME
+from ...core.model import TIME, Expr
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.scene import quantities
@@ -16,11 +18,14 @@ from ...solvers.registry import TOLERANCES
 from ...solvers.solve import solve
 from .deviation import match
 
-CANDIDATES = (
-    (("event", 1e-15), ("dop853", 3e-14)),
-    (("radau", 1e-12), ("lsoda", 1e-12)),
-)
-"""A solver and its tolerance, then an unrelated one to check it. The second row is if stiff."""
+RTOLS = {"event": 1e-15, "dop853": 3e-14, "radau": 1e-12, "lsoda": 1e-13}
+"""The tightest tolerance at which each solver is of use."""
+
+MANY_STEPS = 2000
+"""A flow that the series cross in fewer steps is not stiff enough to hold up an explicit check."""
+
+STIFF_STEPS = 1000
+"""On a stiff flow `radau` must take so many steps, or they are too long for its interpolant."""
 
 SAMPLES = 400
 MAX_VALUES = 2_000_000
@@ -43,15 +48,16 @@ class Reference:
     settings, motion
         A tight run. It gives the events, and the states that have no closed form.
     elapsed
-        The times, from the start, at which states are compared. The last is the end.
-    states, invariants
-        At those times.
-    error, event_error
-        Estimates of the reference's own error in the states and in the times of events.
+        Evenly spaced times from the start, at which `states` and `invariants` are given. The last
+        is the end.
+    errors, event_error
+        Estimates of the reference's own error in each state and in the times of events.
     parts_at
         The time from which the tight run and its check disagree, as in chaos; NaN if they never do.
     check
         That second run, unless a closed form stands in for it.
+    formulas
+        The closed forms that hold, as functions of time, by the place of their state.
     """
 
     scenario: Scenario
@@ -59,16 +65,32 @@ class Reference:
     motion: Motion
     description: str
     elapsed: Floats
-    states: Floats
-    invariants: Floats
-    error: float = np.nan
+    errors: Floats
     event_error: float = np.nan
     parts_at: float = np.nan
     check: "Reference | None" = None
+    formulas: Mapping[int, Callable[[Floats], Any]] = field(default_factory=dict)
 
     @property
     def times(self) -> Floats:
         return self.motion.t_start + self.elapsed
+
+    @property
+    def length(self) -> float:
+        """Of the span, also where time runs backwards."""
+        return abs(self.motion.duration)
+
+    @cached_property
+    def states(self) -> Floats:
+        return self.at(self.elapsed)
+
+    @cached_property
+    def invariants(self) -> Floats:
+        return invariants_of(self.scenario, self.motion, self.times)
+
+    @property
+    def error(self) -> float:
+        return float(self.errors.max())
 
     @property
     def scale(self) -> float:
@@ -79,6 +101,17 @@ class Reference:
     def time_unit(self) -> str:
         return self.motion.layout.time_unit
 
+    def at(self, elapsed: Floats) -> Floats:
+        """The flat state at each time from the start."""
+        states = states_at(self.motion, elapsed)
+        if self.formulas:
+            # At an event itself, a formula may give either side of a jump.
+            away = match(self.motion, self.motion).comparable(elapsed)
+            times = np.clip(self.motion.t_start + elapsed[away], *self.motion.span)
+            for column, formula in self.formulas.items():
+                states[away, column] = formula(times)
+        return states
+
     def independent_of(self, settings: Settings) -> "Reference":
         """What to measure a run against: the check, if the run only repeats the tight one."""
         own = self.settings
@@ -88,12 +121,12 @@ class Reference:
     def floor(self, steps: int) -> float:
         """The error below which a run of so many steps shows only rounding, or the reference's."""
         # Far from t = 0, the times themselves are rounded.
-        lateness = abs(self.motion.t_start) / self.motion.duration if self.motion.duration else 0
+        lateness = abs(self.motion.t_start) / self.length if self.length else 0
         return max(EPSILON * self.scale * (100 + steps + 100 * lateness), 10 * self.error)
 
     def event_floor(self, steps: int) -> float:
         """Like `floor`, for the times of events."""
-        return float(np.fmax(EPSILON * self.motion.duration * (100 + steps), 10 * self.event_error))
+        return float(np.fmax(EPSILON * self.length * (100 + steps), 10 * self.event_error))
 
 
 def reference_for(scenario: Scenario) -> Reference:
@@ -102,34 +135,31 @@ def reference_for(scenario: Scenario) -> Reference:
     count = int(np.clip(MAX_VALUES // max(1, len(scenario.state_keys)), 20, SAMPLES))
     # The irrational offset keeps the samples off every grid of steps.
     elapsed = motion.duration * np.array([0, *(np.arange(count) + 0.5**0.5) / count, 1])
-    times = motion.t_start + elapsed
-    tight, checking = (
-        Reference(
-            scenario,
-            chosen,
-            run,
-            f"{chosen.name} at rtol {chosen.rtol:g}",
-            elapsed,
-            run.vectors(times)[:, 0],
-            invariants_of(scenario, run, times),
-        )
-        for chosen, run in ((settings, motion), (second, check))
-    )
     events = match(check, motion)
+    gaps = np.abs(states_at(check, elapsed) - states_at(motion, elapsed))
+    gaps[~events.comparable(elapsed)] = 0
+    tight, checking = (
+        Reference(scenario, own, run, f"{own.name} at rtol {own.rtol:g}", elapsed, gaps.max(axis=0))
+        for own, run in ((settings, motion), (second, check))
+    )
     description = f"{tight.description}, checked by {checking.description}"
     if events.departure:
         description += f", whose events agree up to number {len(events.found)}"
-    gaps = np.abs(checking.states - tight.states).max(axis=1) * events.comparable(elapsed)
+    parted = tight.times[gaps.max(axis=1) > TRUSTED * tight.scale]
     tight = replace(
         tight,
         description=description,
-        error=float(gaps.max()),
         event_error=events.error,
-        parts_at=float(min(times[gaps > TRUSTED * tight.scale], default=np.nan)),
+        parts_at=float(next(iter(parted), np.nan)),
         check=checking,
     )
     own_start = scenario.values.keys() <= scenario.declared.keys()
     return _with_closed_form(tight) if scenario.exact and own_start else tight
+
+
+def states_at(motion: Motion, elapsed: Floats) -> Floats:
+    """The flat state at each time from the start, held after the end."""
+    return motion.vectors(np.clip(motion.t_start + elapsed, *motion.span))[:, 0]
 
 
 def invariants_of(scenario: Scenario, motion: Motion, times: Floats) -> Floats:
@@ -140,52 +170,66 @@ def invariants_of(scenario: Scenario, motion: Motion, times: Floats) -> Floats:
 
 
 def _tight_runs(scenario: Scenario) -> tuple[_Solved, _Solved]:
-    given = scenario.settings
+    """A tight run, and one by an unrelated method. If the flow is stiff, that is implicit."""
+    given, failures = scenario.settings, []
     usual_rtol, usual_atol = TOLERANCES
     # A small atol tells of small states. A loose one must not spoil the reference.
-    size = min(given.atol or usual_atol, usual_atol) / usual_rtol
+    atols = given.atol.values() if isinstance(given.atol, Mapping) else [given.atol]
+    size = min([usual_atol, *filter(None, atols)]) / usual_rtol
+    limits = Settings(max_events=given.max_events, max_seconds=given.max_seconds, until=given.until)
 
-    def attempt(solver: str, rtol: float, max_steps: int) -> _Solved:
-        settings = Settings(solver, rtol, rtol * size, None, "locate", max_steps, given.max_events)
-        return settings, solve(scenario, settings)
-
-    failures = []
-    for (solver, rtol), second in CANDIDATES:
+    def attempt(solver: str, max_steps: int, rtol: float | None = None) -> _Solved | None:
+        rtol = rtol or RTOLS[solver]
+        settings = replace(limits, solver=solver, rtol=rtol, atol=rtol * size, max_steps=max_steps)
+        if solver == "radau" and scenario.t_end not in (None, scenario.t_start):
+            longest = abs((scenario.t_end or 0) - scenario.t_start) / STIFF_STEPS
+            settings = replace(settings, max_step=longest)
         try:
-            tight = attempt(solver, rtol, given.max_steps)
+            return settings, solve(scenario, settings)
         except SolverError as error:
             failures.append(error)
-            continue
-        for checker, looser in (second, (solver, 100 * rtol)):
-            try:
-                return tight, attempt(checker, looser, 20 * tight[1].steps + 10_000)
-            except SolverError as error:
-                failures.append(error)
+            return None
+
+    if tight := attempt("event", given.max_steps) or attempt("radau", given.max_steps):
+        solver, steps = tight[0].solver, tight[1].steps
+        # Only stiffness lets a method of low order take fewer steps than the series.
+        stiff = solver != "event" or (steps > MANY_STEPS and attempt("bdf", steps // 4, 1e-6))
+        failures.clear()
+        checkers = [("lsoda", None), (solver, 100 * RTOLS[solver])]
+        for checker, rtol in checkers if stiff else [("dop853", None), *checkers]:
+            if check := attempt(checker, 20 * steps + 10_000, rtol):
+                return tight, check
     raise SolverError(f"{failures[0]} So there is no reference to measure against.")
 
 
 def _with_closed_form(tight: Reference) -> Reference:
     """The reference with the states that have a closed form, unless the tight run refutes it."""
-    scenario, states = tight.scenario, tight.states.copy()
-    values = {**scenario.parameters, TIME.name: tight.times}
-    for key, given in scenario.exact.items():
-        expression = sympy.sympify(given, strict=True)
-        symbols = list(expression.free_symbols)
-        function = sympy.lambdify(symbols, expression, "scipy", dummify=True, docstring_limit=0)
-        with np.errstate(all="ignore"):
-            column = function(*(np.asarray(values.get(s.name, np.nan)) for s in symbols))
-        states[:, scenario.state_keys.index(key)] = np.real(column)
-    # At an event itself, a formula may give either side of a jump.
-    at_event = ~match(tight.motion, tight.motion).comparable(tight.elapsed)
-    states[at_event] = tight.states[at_event]
-    gap = np.abs(states - tight.states).max()
-    if not gap <= 100 * tight.floor(tight.motion.steps) + 1e-9 * tight.scale:
+    scenario = tight.scenario
+    formulas = {
+        scenario.state_keys.index(key): _function_of_time(formula, scenario.parameters)
+        for key, formula in scenario.exact.items()
+    }
+    exact = replace(tight, formulas=formulas)
+    gaps = np.abs(exact.states - tight.states).max(axis=0)
+    if not (gap := gaps.max()) <= 100 * tight.floor(tight.motion.steps) + 1e-9 * tight.scale:
         fault = f"is off by {gap:.2g}" if np.isfinite(gap) else "has no value here"
         return replace(tight, description=f"{tight.description}; the closed form {fault}")
     if len(scenario.exact) < len(scenario.state_keys):
         description = f"closed form for {', '.join(scenario.exact)}, else {tight.description}"
-        return replace(tight, states=states, description=description)
+        return replace(exact, description=description)
     events = f"; events from {tight.description}" if len(tight.motion.log.time) else ""
-    error = min(tight.error, float(gap))
-    description = f"closed form{events}"
-    return replace(tight, states=states, description=description, error=error, check=None)
+    # What the tight runs have in common, such as the handling of contacts, shows only here.
+    return replace(exact, description=f"closed form{events}", errors=gaps, check=None)
+
+
+def _function_of_time(formula: Expr, parameters: Mapping[str, float]) -> Callable[[Floats], Any]:
+    expression = sympy.sympify(formula, strict=True)
+    symbols = list(expression.free_symbols)
+    function = sympy.lambdify(symbols, expression, "scipy", dummify=True, docstring_limit=0)
+
+    def evaluate(times: Floats) -> Any:
+        values = {**parameters, TIME.name: times}
+        with np.errstate(all="ignore"):
+            return np.real(function(*(np.asarray(values.get(s.name, np.nan)) for s in symbols)))
+
+    return evaluate

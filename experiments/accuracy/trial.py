@@ -1,26 +1,39 @@
 """One run of one solver, measured against the reference."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from ...core.errors import ScenarioError, SolverError
+from ...core.errors import ScenarioError, SolverError, suggestion
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
+from ...core.scene import thinned
 from ...core.settings import Settings
 from ...solvers.registry import resolve
 from ...solvers.solve import solve
 from .deviation import Match, match
-from .reference import Reference, invariants_of
+from .reference import MAX_VALUES, Reference, invariants_of, states_at
+
+ERRORS = {
+    "steps": "at the solver's own steps",
+    "final": "at the end",
+    "dense": "at evenly spaced times, also between steps",
+}
+"""Where an error may be measured."""
+
+OWN_REFERENCE = "this run is the reference, so it is measured against"
 
 DIVERGED = 100
 """A run has diverged once its error is this many times the reference's largest state."""
 
 PATIENCE = 3
 """Without `t_end`, a run may take this many times as long as the reference to come to rest."""
+
+STEADY = 3
+"""A step that the tolerance sets is within this factor of the steps before and after it."""
 
 QUICK = 0.05
 """Runs shorter than this many seconds are timed as the best of three."""
@@ -39,19 +52,31 @@ class Trial:
     event_times: Floats
     errors: Floats
     drift: Floats
-    error: float = np.nan
+    state_errors: Floats
     mean_step: float = np.nan
     final_error: float = np.nan
     steps: int = 0
     evaluations: int = 0
+    warnings: str = ""
+    counts: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:
         return self.status == "ok"
 
     @property
+    def error(self) -> float:
+        return float(self.state_errors.max())
+
+    @property
     def event_error(self) -> float:
         return self.events.error if self.ok else np.nan
+
+
+def check_error(where: str) -> None:
+    """Refuse what is not one of `ERRORS`."""
+    if not (isinstance(where, str) and where in ERRORS):
+        raise ScenarioError(f"error cannot be {where!r}. {suggestion(str(where), ERRORS)}")
 
 
 def settings_for(scenario: Scenario, solvers: Any) -> list[Settings]:
@@ -75,13 +100,13 @@ def settings_for(scenario: Scenario, solvers: Any) -> list[Settings]:
     return list(chosen.values())
 
 
-def attempt(reference: Reference, settings: Settings) -> tuple[Trial, Motion | None]:
+def attempt(reference: Reference, settings: Settings, where: str) -> tuple[Trial, Motion | None]:
     """Run and measure. A run that goes wrong is marked as such, and raises nothing."""
     scenario, expected = reference.scenario, reference.motion
     if scenario.t_end is None:
         scenario = replace(scenario, t_end=expected.t_start + PATIENCE * expected.duration)
     # An inaccurate run may chatter, and must not hold up the study.
-    steps = int(min(expected.duration / settings.step, settings.max_steps)) if settings.step else 0
+    steps = int(min(reference.length / settings.step, settings.max_steps)) if settings.step else 0
     most = min(settings.max_events, 10 * len(expected.log.time) + steps + 1000)
     seconds: list[float] = []
     while len(seconds) < 3 and sum(seconds) < 3 * QUICK:
@@ -90,17 +115,17 @@ def attempt(reference: Reference, settings: Settings) -> tuple[Trial, Motion | N
         seconds.append(perf_counter() - start)
 
     nothing = np.empty(0)
-    unknown = np.full_like(reference.times, np.nan), np.full_like(reference.invariants, np.nan)
+    shapes = reference.times, reference.invariants, reference.errors
+    unknown = (np.full_like(shape, np.nan) for shape in shapes)
     events = Match(nothing, nothing, "")
     trial = Trial(settings, status, message, min(seconds), events, (), nothing, *unknown)
     if motion is None:
         return trial, None
     standard = reference.independent_of(settings)
     if standard is not reference and trial.ok:
-        message = f"this run is the reference, so it is measured against {standard.description}."
-        trial = replace(trial, message=message)
+        trial = replace(trial, message=f"{OWN_REFERENCE} {standard.description}.")
     with np.errstate(all="ignore"):
-        return _measured(trial, motion, standard), motion
+        return _measured(trial, motion, standard, where), motion
 
 
 def _solve(scenario: Scenario, settings: Settings) -> tuple[Motion | None, str, str]:
@@ -112,8 +137,9 @@ def _solve(scenario: Scenario, settings: Settings) -> tuple[Motion | None, str, 
         return None, "refused", str(error)
 
 
-def _measured(trial: Trial, motion: Motion, reference: Reference) -> Trial:
+def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) -> Trial:
     events = match(motion, reference.motion)
+    ends = motion.step_ends()
     trial = replace(
         trial,
         events=events,
@@ -121,29 +147,49 @@ def _measured(trial: Trial, motion: Motion, reference: Reference) -> Trial:
         event_times=motion.t_start + motion.log.time,
         steps=motion.steps,
         evaluations=motion.evaluations,
+        counts=motion.counts,
+        warnings="\n".join(motion.warnings),
     )
+    final = np.abs(motion.final[0] - reference.states[-1])
+    dense = np.abs(states_at(motion, reference.elapsed) - reference.states)
     valid = events.comparable(reference.elapsed)
-    errors = np.abs(motion.vectors(reference.times)[:, 0] - reference.states).max(axis=1)
-    final_error = float(np.abs(motion.final[0] - reference.states[-1]).max())
-    if not np.max([*errors, final_error]) <= DIVERGED * reference.scale:
+    if where == "dense" and valid[1:].any():
+        errors = dense[valid].max(axis=0)
+    elif where == "steps":
+        elapsed = thinned(ends, max(20, MAX_VALUES // len(final)))
+        elapsed = elapsed[events.comparable(elapsed)]
+        gaps = np.abs(states_at(motion, elapsed) - reference.at(elapsed))
+        errors = np.vstack([gaps, final]).max(axis=0)
+    else:
+        errors = final
+    if not np.max([errors, final]) <= DIVERGED * reference.scale:
         message = trial.message or "the states grew far beyond the reference's."
         return replace(trial, status="diverged", message=message)
     if not trial.ok:
         return trial
     drift = invariants_of(reference.scenario, motion, reference.times) - reference.invariants
     drift[:, ~valid] = np.nan
-    errors[~valid] = np.nan
     message = trial.message
     if motion.status != reference.motion.status:
         message = f"it ends as {motion.status}, and the reference as {reference.motion.status}."
-    # Weighted by length, the short steps with which a solver starts after each event hardly count.
-    lengths = np.diff(np.unique(motion.pieces.start))
     return replace(
         trial,
         message=message,
-        errors=errors,
+        errors=np.where(valid, dense.max(axis=1), np.nan),
         drift=drift,
-        error=float(np.nanmax(errors)),
-        final_error=final_error,
-        mean_step=float(lengths @ lengths / lengths.sum()),
+        state_errors=errors,
+        final_error=float(final.max()),
+        mean_step=_mean_step(np.abs(np.diff(ends, prepend=0.0))),
     )
+
+
+def _mean_step(sizes: Floats) -> float:
+    """The mean of the steps that the tolerance sets, each weighted by its size.
+
+    The others say nothing of the order: those that an event cuts short, and those that grow as fast
+    as they may, after a start or while the motion is trivial, as when a body sticks.
+    """
+    near = np.abs(np.diff(np.log(sizes))) < np.log(STEADY)
+    steady = sizes[1:-1][near[1:] & near[:-1]]
+    chosen = steady if len(steady) else sizes
+    return float(chosen @ chosen / chosen.sum())

@@ -157,3 +157,34 @@ def test_the_compare_command_prints_a_table_and_draws_the_paths(tmp_path, monkey
     assert (tmp_path / "results/three-cushion-compare-paths.png").exists()
     euler, *others = stickslip.open_study("results/three-cushion-compare.h5")["runs"]["final_error"]
     assert max(others) < 1e-6 < euler
+
+
+@pytest.mark.parametrize("error", ["final", "steps", "dense"])
+def test_the_error_is_measured_where_it_is_asked_for(error):
+    study, grid = stickslip.compare(decay(3), "euler", step=0.1, error=error), np.arange(11) / 10
+    times = {"final": grid[-1:], "steps": grid, "dense": study["errors"]["time"].values}[error]
+    right = np.exp(-3 * times) - np.interp(times, grid, 0.7 ** np.arange(11))
+    assert study["runs"]["error"].item() == pytest.approx(right.max())
+
+
+def test_an_adaptive_order_is_that_of_the_steps_and_not_of_the_interpolant():
+    rtols = [1e-4, 1e-5, 1e-6, 1e-7, 1e-8]
+    own, dense = (
+        stickslip.converge(pendulum(), "radau", rtol=rtols, error=error)["orders"]["order"].item()
+        for error in ("steps", "dense")
+    )
+    assert (own, dense) == pytest.approx((5, 4), abs=0.4)
+
+
+def test_steps_while_a_block_sticks_do_not_count_towards_an_order():
+    belt = stickslip.problem_set("hybrid")["belt"]
+    study = stickslip.converge(belt, "rk45", rtol=[1e-6, 1e-8, 1e-10])
+    assert study["orders"]["order"].item() == pytest.approx(5, abs=0.5)
+
+
+def test_a_study_runs_backwards_and_stops_where_the_scenario_says():
+    backwards = stickslip.converge(replace(decay(), t_end=-1), "heun")
+    assert backwards["orders"]["order"].item() == pytest.approx(2, abs=0.05)
+    stopped = stickslip.compare(pendulum(WALL), "rk4", step=0.01, until="impact")
+    assert stopped["reference"].attrs["status"] == "stopped"
+    assert stopped["runs"]["final_error"].item() < 1e-8

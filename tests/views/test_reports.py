@@ -4,14 +4,12 @@ import re
 from html import unescape
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import stickslip
 from stickslip.experiments.loading import from_tables
-from stickslip.views.accuracy import best_by_accuracy
 from stickslip.views.results import view_of
 from stickslip.views.sections import amount, listed
 
@@ -70,26 +68,12 @@ def test_the_provenance_names_the_solvers_that_ran(orders):
     assert "rk45" not in provenance
 
 
-def test_the_quickest_solver_is_found_for_each_accuracy():
-    runs = pd.DataFrame(
-        [
-            ("cheap", "ok", 0.5, 1),
-            ("cheap", "ok", 0.05, 10),
-            ("cheap", "ok", 0.005, 100),
-            ("fine", "ok", 2e-4, 20),
-            ("fine", "ok", 2e-8, 200),
-            ("broken", "failed", 0.0, 0),
-        ],
-        columns=["solver", "status", "error", "seconds"],
-    )
-    best = [(bound, run["solver"]) for bound, run in best_by_accuracy(runs)]
-    assert best == [(pytest.approx(0.1), "cheap"), (pytest.approx(1e-7), "fine")]
-
-
 def test_a_comparison_gives_each_error_and_the_step(oscillator):
     study = stickslip.compare(oscillator.scenario, ["euler", "event"], step=0.01)
     error = study["runs"]["error"][0].item()
-    assert number("# for euler at a step of 0.01", findings(study)) == pytest.approx(error, 0.05)
+    assert number(r"# \S* ?in \w+ for euler at a step of 0.01", findings(study)) == pytest.approx(
+        error, 0.05
+    )
 
 
 def test_a_sensitivity_names_the_parameter_its_effect_and_its_range(tank):

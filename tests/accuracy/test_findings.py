@@ -1,0 +1,136 @@
+"""Every finding of compare and converge, held to the stored data."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import stickslip
+from stickslip import Multistep, Tableau, Transition, from_equations
+from stickslip.solvers.methods.fixed.tableau import radau_iia
+
+SOLVERS = ["euler", "heun", "verlet", "rk4", "rk23", "dop853", "event"]
+UNITS = {"q": "rad", "w": "rad/s"}
+
+randomly = settings(
+    derandomize=True,
+    max_examples=6,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+studies = given(
+    solvers=st.lists(st.sampled_from(SOLVERS), min_size=2, max_size=4, unique=True),
+    k=st.floats(0.5, 40),
+    step=st.sampled_from([0.05, 0.2, 0.7]),
+    error=st.sampled_from(["steps", "final", "dense"]),
+)
+
+
+@pytest.fixture(scope="module")
+def swing():
+    wall = Transition("wall", "q + 0.3", -1, reset={"w": "-0.9*w"})
+    flow, start = {"q": "w", "w": "-k*sin(q)"}, {"q": 1, "w": 0}
+    options = {"parameters": {"k": 1}, "transitions": [wall], "units": UNITS, "t_end": 3}
+    return from_equations(flow, start, **options)
+
+
+def check_error(study, clause):
+    """It is the largest error of its run, and is given with its own state and unit."""
+    error, state = clause.facts["error"], clause.facts["state"]
+    by_state = study["states"]["error"].sel(error.at)
+    assert error.value == by_state.max() == by_state.sel(state=state)
+    assert error.unit == UNITS[state]
+
+
+def check_quickest(study, finding):
+    """No run is both quicker and as accurate as one that is named, and none is more accurate."""
+    runs, least = study["runs"], study["reference"].attrs["error"]
+    errors = runs["error"].clip(least)
+    for stage in (finding.facts["first"], *finding.facts["finer"]):
+        check_error(study, stage.facts["error"])
+        at = stage.facts["seconds"].at
+        assert stage.facts["solver"] == runs["solver"].sel(at)
+        assert not ((runs["seconds"] < runs["seconds"].sel(at)) & (errors <= errors.sel(at))).any()
+    assert errors.sel(at) == errors.min()
+
+
+@randomly
+@studies
+def test_a_comparison_says_what_its_data_say(swing, grounded, solvers, k, step, error):
+    study = stickslip.compare(
+        swing.with_values({"k": k}), solvers, step=step, rtol=1e-4, error=error
+    )
+    found, runs = grounded(study), study["runs"].to_dataset().to_dataframe()
+    ok = runs["status"] == "ok"
+    clauses = found["error"][0].facts["errors"]
+    assert [c.facts["solver"] for c in clauses] == list(runs[ok].sort_values("error").index)
+    for clause in clauses:
+        check_error(study, clause.facts["error"])
+    check_quickest(study, found["quickest"][0])
+    for topic, chosen in (("lost", ~ok), ("other events", ok & ~runs["sequence_agrees"])):
+        assert [each.facts["solver"] for each in found.get(topic, [])] == list(runs.index[chosen])
+
+
+@randomly
+@studies
+def test_a_convergence_study_says_what_its_data_say(swing, grounded, solvers, k, step, error):
+    ladders = {"step": step / 2 ** np.arange(4), "rtol": [1e-2, 1e-4, 1e-6]}
+    study = stickslip.converge(swing.with_values({"k": k}), solvers, error=error, **ladders)
+    found, runs = grounded(study), study["runs"].to_dataset().to_dataframe()
+    for finding in found["order"]:
+        own = runs[(runs["solver"] == finding.facts["solver"]) & runs["fitted"]]
+        assert own["sequence_agrees"].all()
+        if "observed" in finding.facts:
+            sizes = own["step"].fillna(own["mean_step"])
+            slope = np.polyfit(np.log(sizes), np.log(own["error"]), 1)[0]
+            assert finding.numbers[0].value == pytest.approx(slope)
+            miss = slope - finding.facts["theory"].value
+            assert abs(miss) <= 0.5 if "predicts" in finding else (miss < 0) == ("below" in finding)
+    check_quickest(study, found["quickest"][0])
+    strays = ((runs["status"] == "ok") & ~runs["sequence_agrees"]).sum()
+    assert sum(each.facts["some"].value for each in found.get("other events", [])) == strays
+
+
+def test_a_run_with_other_events_stays_out_of_the_fit_and_is_said_to(swing, grounded):
+    """Euler's method gains energy, and so at long steps reaches a wall that the motion does not."""
+    study = stickslip.converge(
+        swing.with_values({"q": 0.26}), "euler", step=0.4 / 2 ** np.arange(7)
+    )
+    runs = study["runs"]
+    assert runs["event_count"].values.tolist() == [1, 1, 0, 0, 0, 0, 0]
+    assert not runs["fitted"][:2].any()
+    assert grounded(study)["other events"][0].startswith("2 of the 7 runs had other events")
+    coarse = stickslip.converge(swing.with_values({"q": 0.26}), "euler", step=[0.4, 0.2])
+    assert coarse["orders"]["verdict"].item() == "other events"
+
+
+def test_order_reduction_is_measured_at_the_steps_and_explained(grounded):
+    """Prothero and Robinson (1974). Hairer and Wanner, IV.15, give the orders."""
+    stiff = from_equations({"y": "-1e6*(y - cos(t)) - sin(t)"}, {"y": 1}, t_end=2)
+    methods = ["implicit-euler", Tableau([[1 / 2]], [1], name="midpoint"), radau_iia(2)]
+    study = stickslip.converge(stiff, methods, step=0.25 / 2 ** np.arange(4), max_steps=20_000)
+    assert study["orders"]["order"].values == pytest.approx([1, 2, 2], abs=0.1)
+    assert ["stage" in each.facts for each in grounded(study)["order"]] == [False, False, True]
+
+
+def test_the_reference_of_a_stiff_flow_has_an_implicit_check_and_keeps_the_budget():
+    stiff = from_equations({"y": "-1e5*(y - cos(t)) - sin(t)"}, {"y": 1}, t_end=1)
+    facts = stickslip.compare(stiff, "bdf", rtol=1e-4)["reference"].attrs
+    assert "lsoda" in facts["description"]
+    assert facts["error"] < 1e-11
+    with pytest.raises(stickslip.SolverError, match="max_seconds"):
+        stickslip.compare(replace(stiff, t_end=1e3), "bdf", max_seconds=1e-3)
+
+
+def test_a_method_that_is_not_zero_stable_is_said_to_be(swing, grounded):
+    """Dahlquist's explicit two-step method of order 3 has the root -5."""
+    study = stickslip.converge(swing, [Multistep([-5, 4, 1], [2, 4, 0])], step=[0.1, 0.05])
+    assert study["orders"]["theory"].item() == 3
+    assert grounded(study)["unstable"][0].facts["growth"].value == pytest.approx(5)
+
+
+def test_the_run_that_is_the_reference_is_named_as_the_exception(swing, grounded):
+    (finding,) = grounded(stickslip.compare(swing, "rk4,event", step=0.1))["reference"]
+    assert finding.facts["itself"] == ["event"]

@@ -1,0 +1,1 @@
+"""What the views of `compare` and `converge` share, for one problem and for a set."""

@@ -1,0 +1,91 @@
+"""The runs of a study as tables."""
+
+import json
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...experiments.accuracy.trial import ERRORS
+from ..sections import Section, headed, with_unit
+
+QUICKEST = "The quickest run for each accuracy"
+
+WORK = {
+    "steps": "steps",
+    "rejected": "rejected steps",
+    "evaluations": "evaluations of the flow",
+    "jacobians": "Jacobians",
+    "factorisations": "factorisations",
+    "seconds": "wall time (s)",
+}
+
+
+def solver_names(group: xr.DataTree | xr.DataArray) -> list[str]:
+    """The solvers in the order of their colours, from a group with a row for each."""
+    return list(dict.fromkeys(group["solver"].to_numpy().tolist()))
+
+
+def where_measured(study: xr.DataTree) -> str:
+    """Such as ``at the end``. Files that do not say hold errors of the dense output."""
+    return ERRORS[json.loads(study.attrs["arguments"]).get("error", "dense")]
+
+
+def runs_table(study: xr.DataTree) -> pd.DataFrame:
+    """The ``runs``, with the `state` and `unit` of each error, and each invariant's drift."""
+    runs = study["runs"].to_dataset()
+    table = runs.drop_dims("invariant", errors="ignore").to_dataframe()
+    table = table.reset_index(drop="solver" not in runs.dims).set_index("solver")
+    table["state"] = table["unit"] = ""
+    if "states" in study.children:
+        states = study["states"].to_dataset()
+        worst = states["error"].fillna(0).argmax("state").to_numpy()
+        for name in ("state", "unit"):
+            table[name] = np.where(table["error"].notna(), states[name].to_numpy()[worst], "")
+    for name in runs["invariant"].values if "drift" in runs else ():
+        table[f"drift of {name}"] = runs["drift"].sel(invariant=name).values
+    return table
+
+
+def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
+    """The runs that are more accurate than every quicker one, by their place in ``runs``.
+
+    Errors below the reference's own cannot be told apart, and count as equal.
+    """
+    runs = runs_table(study).reset_index().dropna(subset="error")
+    runs = runs.sort_values(["seconds", "error"])
+    errors = runs["error"].clip(lower=study["reference"].attrs["error"])
+    return runs[errors < errors.cummin().shift(fill_value=np.inf)]
+
+
+def setting_headings(time_unit: str) -> dict[str, str]:
+    """For the columns that tell a run from the others."""
+    return {"solver": "solver", "step": with_unit("step", time_unit), "rtol": "relative tolerance"}
+
+
+ERROR = {"error": "largest error", "unit": "unit", "state": "in the state"}
+
+
+def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str]) -> Section:
+    """`runs` are from `quickest_runs`, and `headings` name the columns before the error."""
+    caption = (
+        "From quick to accurate, each run that is more accurate than every quicker one. Errors "
+        "below the reference's own count as equal. Times are of single runs, so are rough."
+    )
+    return Section(
+        QUICKEST, caption, headed(runs, {**headings, **ERROR, "seconds": WORK["seconds"]})
+    )
+
+
+def states_section(study: xr.DataTree, *, by_solver: bool) -> list[Section]:
+    """Each state's size and the reference's error in it, and perhaps each solver's."""
+    if "states" not in study.children:
+        return []
+    states = study["states"].to_dataset()
+    own = {"unit": "unit", "size": "largest size", "reference_error": "error of the reference"}
+    table = states[list(own)].to_dataframe().rename(columns=own).reset_index()
+    for errors in states["error"] if by_solver else ():
+        table[f"error of {errors['solver'].item()}"] = errors.to_numpy()
+    caption = "Where several bodies have a state, these are the largest values among them."
+    return [Section("States", caption, table)]

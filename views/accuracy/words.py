@@ -1,0 +1,92 @@
+"""The findings that `compare` and `converge` share."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ...experiments.accuracy.trial import OWN_REFERENCE
+from ..finding import Finding, Number, cite
+from .tables import QUICKEST, quickest_runs, runs_table
+
+MOST_CHANGES = 3
+"""If the quickest solver changes more often with the accuracy, only the table says how."""
+
+
+def of_run(
+    study: xr.DataTree, name: str, place: Hashable, problem: str = "", **style: Any
+) -> Number:
+    """The variable `name` of the run at `place` in the ``runs`` of a study, or of its `problem`."""
+    group = f"problems/{problem}/runs" if problem else "runs"
+    runs = study[group]
+    at = {"run": place} if "run" in runs.dims else {"solver": runs["solver"][place].item()}
+    return cite(study, f"{group}/{name}", **style, **at)
+
+
+def error_of(study: xr.DataTree, place: int, problem: str = "") -> Finding:
+    """Such as ``0.43 rad/s in wz``."""
+    run = runs_table(study["problems"].children[problem] if problem else study).iloc[place]
+    error = of_run(study, "error", place, problem, unit=run["unit"], digits=2)
+    return Finding("{error} in {state}", error=error, state=run["state"] or "a state")
+
+
+def count(chosen: Any, what: str) -> Number:
+    """How many of some truth values hold; `what` says how they follow from the stored data."""
+    return Number(int(np.sum(chosen)), source=f"count of {what}")
+
+
+def quickest(study: xr.DataTree) -> Finding:
+    """Which solver is the quickest at which accuracy."""
+    best = quickest_runs(study)
+    best = best[best["solver"] != best["solver"].shift(-1)]
+    stages = [
+        Finding(
+            "{solver} down to an error of {error} (taking {seconds})",
+            solver=solver,
+            error=error_of(study, place),
+            seconds=of_run(study, "seconds", place, unit="s", digits=2),
+        )
+        for place, solver in zip(best.index, best["solver"], strict=True)
+    ]
+    if not stages:
+        return Finding("No run reached the end, so no solver can be recommended.", "quickest")
+    first, *finer = stages
+    if not finer:
+        words = "At every accuracy that was reached, the quickest solver is {first}."
+    elif len(finer) <= MOST_CHANGES:
+        words = "The quickest solver is {first}. Below that it is " + "in turn " * (len(finer) > 1)
+        words += "{finer}."
+    else:
+        words = "The quickest solver is {first}. Below that it changes often, and last is {finer}."
+        finer = finer[-1:]
+    return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer)
+
+
+def about_reference(study: xr.DataTree) -> list[Finding]:
+    """What the errors were measured against, and how far that can be trusted."""
+    facts, runs = study["reference"].attrs, runs_table(study)
+    words, named = "Errors are measured against this reference: {description}.", {}
+    if np.isfinite(facts["error"]):
+        words += " Its own error is estimated at {error} in {state}."
+        state, unit = "a state", ""
+        if "states" in study.children:
+            states = study["states"].to_dataset()
+            worst = states.isel(states["reference_error"].argmax(...))
+            state, unit = worst["state"].item(), worst["unit"].item()
+        named |= {"error": cite(study, "reference/error", unit=unit, digits=2), "state": state}
+    if len(own := runs.index[runs["message"].str.startswith(OWN_REFERENCE)].unique()):
+        words += (
+            " The exception is {itself} at that tolerance: it is the reference, so its error is"
+            " its distance from the check."
+        )
+        named["itself"] = list(own)
+    found = [Finding(words, "reference", see="States", description=facts["description"], **named)]
+    if np.isfinite(facts["parts_at"]):
+        words = (
+            "From t = {time} on the reference disagrees with its check, as happens in chaos, so "
+            "later errors say nothing about the solvers."
+        )
+        time = cite(study, "reference/parts_at", unit=facts["time_unit"])
+        found.append(Finding(words, "unresolved", time=time))
+    return found
