@@ -1,0 +1,226 @@
+"""The laws of a body by itself: its flow, its guards, and the jumps at its events.
+
+What they leave unexplained in the speeds is a `Demand`, which the contacts must meet.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ..core.model import OTHER, Assignments, Kind, Mode, Model, Transition
+from ..core.motion import Floats, Ints
+from .balls import HALF_THE_DIGITS, ROUNDING, Ball, program
+from .findings import Law
+from .samples import Samples, Trace, among, places
+
+STEEPEST = 30
+"""A step's polynomial errs in its slope by up to this times its error over the step's length."""
+
+BALANCE = 1e-5
+"""The share of the forces on bodies with contacts that may stay unbalanced."""
+
+
+@dataclass(frozen=True)
+class Demand:
+    """The force or the impulse that each speed needs from contacts, and its mass, at each point."""
+
+    need: Ball
+    mass: Floats
+
+
+def speeds(kind: Kind) -> list[int]:
+    """The rows of the states on which contacts push."""
+    return [places(kind)[speed.name] for speed in kind.inertia.speeds] if kind.inertia else []
+
+
+def flows(samples: Samples) -> Ball:
+    """What each state's mode gives as its rate, or with an implicit inertia as its force."""
+    given = Ball.full(samples.values.shape, 0.0)
+    for kind, mode, points in samples.by_mode():
+        rows = np.array([places(kind)[state.name] for state in mode.flow], dtype=int)
+        given[rows[:, None], points] = samples.evaluate(mode.flow.values(), points)
+    return given
+
+
+def noise(samples: Samples, given: Ball) -> Floats:
+    """How far rounding in contacts may move speeds and coordinates whose own size is nothing.
+
+    Contacts pass errors from one speed to another in the metric of the masses.
+    """
+    trace, extra = samples.trace, np.zeros(samples.radius.shape)
+    for kind, bodies in trace.members.items():
+        if kind.inertia is None or not trace.scenario.model.contacts:
+            continue
+        inertia, rows = kind.inertia, np.ix_(speeds(kind), bodies)
+        diagonal = [inertia.matrix.get((i, i), 0) for i in range(len(inertia.speeds))]
+        reach = kind.extent[2] if kind.extent else 0
+        values = samples.evaluate((*diagonal, reach), bodies, plain=True).mid
+        mass, root = values[:-1], np.sqrt(values[:-1])
+        push = samples.largest(given.mid)
+        pace = samples.sizes[rows] + push[rows] / (mass if inertia.implicit else 1) * trace.duration
+        tied = root * _tied(trace.scenario.model, kind)[:, None]
+        extra[rows] = ROUNDING * np.fmax.reduce(tied * pace, axis=None) / root
+        lengths = np.zeros(mass.shape)
+        lengths[0] = 10 * values[-1]
+        for q, rate in inertia.kinematics.items():
+            if rate in inertia.speeds:
+                lengths[inertia.speeds.index(rate)] += samples.sizes[places(kind)[q.name], bodies]
+        shifts = extra[rows] * trace.duration + HALF_THE_DIGITS * (tied * lengths).max() / root
+        moved = {u.name: Ball(0 * d, d) for u, d in zip(inertia.speeds, shifts, strict=True)}
+        rows = np.ix_([places(kind)[q.name] for q in inertia.kinematics], bodies)
+        extra[rows] = samples.evaluate(inertia.kinematics.values(), bodies, given=moved).rad
+    return np.nan_to_num(extra, posinf=0)
+
+
+@lru_cache(maxsize=256)
+def _tied(model: Model, kind: Kind) -> Floats:
+    """1 for each speed on which some contact pushes, else 0."""
+    contacts = [c for c in model.contacts if kind in c.kinds]
+    rows = (x for c in contacts for x in (c.speed, *(s for f in c.frictions for s in f.slip)))
+    names = {name.removeprefix(OTHER) for name in program(tuple(rows)).names}
+    return np.array([float(kind.states[row].name in names) for row in speeds(kind)])
+
+
+def check_flows(samples: Samples, given: Ball) -> Demand:
+    trace = samples.trace
+    slack = STEEPEST * samples.states.rad / trace.length[samples.piece]
+    rates = Ball(samples.rates, slack + ROUNDING * abs(samples.rates))
+    if trace.scenario.model.contacts:
+        given = Ball(given.mid, given.rad + BALANCE * samples.largest(given.mid)[:, samples.bodies])
+    for kind, _, points in samples.by_mode():
+        for row in np.flatnonzero(np.isnan(given.mid[:, points]).mean(axis=1) > 0.5):
+            trace.findings.skip(f"the equation of {kind.states[row]}, where it has no known value")
+    return _demand(samples, np.arange(len(samples.times)), rates, given, "motion")
+
+
+def _demand(samples: Samples, points: Ints, found: Ball, given: Ball, law: Law) -> Demand:
+    """Compare rates or states with what the laws give. Contacts may explain those of speeds."""
+    shape = max(len(speeds(kind)) for kind in samples.trace.members), len(samples.times)
+    demand = Demand(Ball.full(shape, 0.0), np.ones(shape))
+    excess = found - given
+    wrong = excess.nonzero
+    for kind, bodies in samples.trace.members.items():
+        own = np.flatnonzero(among(samples.bodies[points], bodies))
+        forces = law == "motion" and kind.inertia and kind.inertia.implicit
+        if kind.inertia and len(own) and (forces or samples.trace.scenario.model.contacts):
+            rows, entries = np.array(speeds(kind))[:, None], kind.inertia.matrix
+            i, j = np.array(list(entries)).T
+            matrix = samples.evaluate(entries.values(), points[own])
+            terms = matrix * (found if forces else excess)[rows[j], own]
+            need = Ball.full((len(rows), len(own)), 0.0)
+            np.add.at(need.mid, i, terms.mid)
+            np.add.at(need.rad, i, terms.rad)
+            fixed = np.array([mode.fixed for *_, mode in samples.trace.modes])
+            fixed = fixed[samples.mode[points[own]]]
+            need.rad[:, fixed] = np.inf
+            demand.need[: len(rows), points[own]] = need - given[rows, own] if forces else need
+            demand.mass[i[i == j, None], points[own]] = matrix.mid[i == j]
+            wrong[rows, own[~fixed]] = False
+        for row in np.flatnonzero(wrong[: len(kind.states), own].any(axis=1)):
+            first = own[wrong[row, own].argmax()]
+            what = "has a rate that is off by {}" if law == "motion" else "is off by {} after it"
+            samples.report(law, points[first], kind.states[row].name, excess.mid[row, first], what)
+    return demand
+
+
+def check_guards(samples: Samples) -> None:
+    """No guard is surely on one side of zero, and later in the same phase surely on the other."""
+    by_body = np.argsort(samples.bodies, kind="stable")
+    for _, mode, own in samples.by_mode(by_body):
+        if not (transitions := [t for t in mode.transitions if not t.silent]):
+            continue
+        points = by_body[own]
+        guards = samples.evaluate((t.guard for t in transitions), points)
+        for row in np.flatnonzero(np.isnan(guards.mid).all(axis=1)):
+            samples.trace.findings.skip(f"the guard of {transitions[row].name}")
+        side = np.where(guards.nonzero, np.sign(guards.mid), 0)
+        last = np.maximum.accumulate(np.where(side, np.arange(len(points)), 0), axis=1)[:, :-1]
+        crossed = side[:, 1:] * np.take_along_axis(side, last, 1) < 0
+        crossed &= samples.phase[points[1:]] == samples.phase[points[last]]
+        for row in np.flatnonzero(crossed.any(axis=1)):
+            ends = np.flatnonzero(crossed[row] & (side[row, 1:] != -transitions[row].direction))
+            if len(ends):
+                _crossing(samples, transitions[row], points[last[row, ends]], points[ends + 1])
+
+
+def _crossing(samples: Samples, transition: Transition, before: Ints, after: Ints) -> None:
+    """Report a change of sign, unless it is a pole or a jump, or the condition fails there."""
+    laws, every = (transition.guard, transition.condition), np.arange(len(before))
+    first, last = samples.evaluate(laws, before), samples.evaluate(laws, after)
+    if not (due := (first.low[1] > 0) & (last.low[1] > 0)).any():
+        return
+    low, high = samples.times[before], samples.times[after]
+    for _ in range(20):
+        middle = Samples(samples.trace, (low + high) / 2, samples.bodies[before], samples.radius)
+        there = middle.evaluate(laws, every)
+        early = there.mid[0] * first.mid[0] > 0
+        low, high = np.where(early, middle.times, low), np.where(early, high, middle.times)
+    due &= (there.low[1] > 0) & (abs(there.mid[0]) < 1e-3 * abs(last.mid[0] - first.mid[0]))
+    for i in np.flatnonzero(due)[:1]:
+        middle.report("guard", i, transition.name, last.mid[0, i], "goes on to {}")
+
+
+def events_at(trace: Trace, times: Floats, bodies: Ints) -> tuple[Ints, Ints]:
+    """For instants of bodies: how many transitions fire, and the label of the last."""
+    log = trace.motion.log
+    names = {t.name for kind in trace.members for m in kind.modes.values() for t in m.transitions}
+    chosen = np.flatnonzero(np.array([name in names for name in trace.motion.labels])[log.label])
+    chosen = chosen[np.argsort(log.bodies[chosen, 0], kind="stable")]
+    keys, wanted = log.bodies[chosen, 0] + 1j * trace.event_times[chosen], bodies + 1j * times
+    end = np.searchsorted(keys, wanted, "right")
+    return end - np.searchsorted(keys, wanted), np.append(-1, log.label[chosen])[end]
+
+
+def check_jumps(samples: Samples, after: Ints) -> tuple[Demand, Ints]:
+    """States are continuous but for resets and entries. Also return the points that had a reset.
+
+    Each point of `after` begins a piece, and its body's point before it ends one.
+    """
+    trace, before = samples.trace, after - len(samples.trace.kinds)
+    expected = samples.states[:, before]
+    count, label = events_at(trace, samples.times[after], samples.bodies[after])
+    entered = samples.phase[after] != samples.phase[before]
+    for kind, mode, own in samples.by_mode(before):
+        hidden = [t.reset for t in mode.transitions if t.silent]
+        _forget(expected, kind, hidden, own)
+        _forget(expected, kind, [mode.zeno.reset] if mode.zeno else [], own[entered[own]])
+        lone = own[count[own] == 1]
+        for number in np.unique(label[lone]):
+            fired, name = lone[label[lone] == number], trace.motion.labels[number]
+            _reset(samples, kind, mode, name, before[fired], expected, fired)
+    if (count > 1).any():
+        expected.rad[:, count > 1] = np.inf
+        trace.findings.skip("the resets of transitions that fire together")
+    for kind, mode, own in samples.by_mode(after):
+        _forget(expected, kind, [mode.entry], own[entered[own]])
+    return _demand(samples, after, samples.states[:, after], expected, "jump"), after[count > 0]
+
+
+def _forget(states: Ball, kind: Kind, changes: list[Assignments], columns: Ints) -> None:
+    rows = [places(kind)[s.name] for change in changes for s in change if s.name in places(kind)]
+    if rows:
+        states.rad[np.array(rows)[:, None], columns] = np.inf
+
+
+def _reset(
+    samples: Samples, kind: Kind, mode: Mode, name: str, points: Ints, states: Ball, columns: Ints
+) -> None:
+    """Apply to `states` the reset of the transition that fired, and check that it was due."""
+    rivals = [t for t in mode.transitions if t.name == name and not t.silent]
+    if not rivals:  # it belongs to a mode that was entered at this instant
+        states.rad[:, columns] = np.inf
+        return
+    pending = np.ones(len(points), dtype=bool)
+    for transition in rivals:
+        reset = {s.name: x for s, x in transition.reset.items() if s.name in places(kind)}
+        laws = samples.evaluate((transition.guard, transition.condition, *reset.values()), points)
+        due = ~(laws.high[1] <= 0) & (~laws[0].nonzero | transition.eager | transition.if_past)
+        rows = np.array([places(kind)[state] for state in reset], dtype=int)[:, None]
+        states[rows, columns[due & pending]] = laws[2:, due & pending]
+        states.rad[rows, columns[due & ~pending]] = np.inf
+        pending &= ~due
+    for i in np.flatnonzero(pending)[:1]:
+        what = "fires with its guard at {}" if laws[0].nonzero[i] else "fires against its condition"
+        samples.report("event", points[i], name, laws.mid[0, i], what)
+    states.rad[:, columns[pending]] = np.inf

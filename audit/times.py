@@ -1,0 +1,138 @@
+"""Where to look: at the solver's steps and events, and wherever the expressions say that something
+may have happened between them."""
+
+from functools import lru_cache
+
+import numpy as np
+import sympy
+
+from ..core.curve import Curve
+from ..core.model import Expr, Kind, Model
+from ..core.motion import Floats
+from ..core.scene import thinned
+from .balls import program
+from .samples import Samples, Trace, changing
+
+EVEN = 64
+"""Instants that are spread over the run, whatever the solver did."""
+
+FEWEST, MOST = 1500, 100_000
+"""Values of states in all the samples. Between these bounds, there is one for each of the run's."""
+
+GOLDEN = (5**0.5 - 1) / 2
+"""Its multiples fall evenly, and in step with no period."""
+
+_PERIODS = {sympy.sin: 2 * np.pi, sympy.cos: 2 * np.pi, sympy.tan: np.pi}
+_PERIODS |= {sympy.floor: 1.0, sympy.ceiling: 1.0}
+_PER_PERIOD = 8
+
+
+def instants(trace: Trace) -> tuple[Floats, Floats]:
+    """The times to sample, and those of them at which a piece begins and the one before ends."""
+    size = int(trace.widths.sum())
+    room = max(np.clip(len(trace.start) * trace.widths.max() // 2, FEWEST, MOST) // size, 12)
+    starts = np.unique(trace.start)
+    events = thinned(np.unique(trace.event_times), room // 4)
+    joints = np.union1d(events, thinned(starts, min(room // 12, EVEN) + 1))
+    joints = joints[joints > 0]
+    spread = np.arange(1, room // 2 + 1) * GOLDEN % 1
+    steps = np.append(starts, trace.duration)
+    count = min(len(spread), 8 * len(starts))
+    within = np.interp(spread[:count] * len(starts), np.arange(len(steps)), steps)
+    even = spread[: min(room // 4, EVEN)] * trace.duration
+    times = np.unique([0, trace.duration, *joints, *np.nextafter(joints, 0), *within, *even])
+    for _ in range(3):
+        found, coarse = _between(trace, times)
+        times = np.union1d(times, thinned(np.sort(found), 2 * room))
+        if not coarse or len(found) > 2 * room:
+            break
+    if coarse:
+        trace.findings.skip(f"the motion between {len(times):,} instants, too few for its periods")
+    return times, joints
+
+
+def _between(trace: Trace, times: Floats) -> tuple[Floats, bool]:
+    """Further times to sample, and whether `times` are too coarse for a periodic term."""
+    found, coarse, samples = [times[:0]], False, None
+    count = len(trace.kinds)
+    for kind, bodies in trace.members.items():
+        switches, periods, limits = _signals(trace.scenario.model, kind)
+        if not (signals := (*switches, *periods, *limits)):
+            continue
+        samples = samples or Samples.grid(trace, times, np.zeros((trace.widths.max(), count)))
+        points = (np.arange(len(times)) * count + bodies[:, None]).ravel()
+        values = samples.evaluate(signals, points, plain=True).mid
+        values = values.reshape(len(signals), len(bodies), len(times))
+        switch, angle, limit = (
+            part.reshape(-1, len(times))
+            for part in np.split(values, [len(switches), len(switches) + len(periods)])
+        )
+        found += [_zeros(times, switch), _dips(times, np.vstack([switch, limit]))]
+        turns = np.fmax.reduce(abs(np.diff(angle)), initial=0)
+        parts = np.minimum(_PER_PERIOD * turns, MOST).astype(int)
+        if parts.any():
+            coarse |= bool(turns.max() > 0.5)
+            marks = np.append(0, np.cumsum(parts))
+            along = np.linspace(0, marks[-1], min(marks[-1], MOST), endpoint=False)
+            found.append(np.interp(along + GOLDEN, marks, times))
+    return np.concatenate(found), coarse
+
+
+def _zeros(times: Floats, values: Floats) -> Floats:
+    """Where each row changes sign, and halfway between such times, as within a narrow strip."""
+    row, i = np.nonzero(values[:, 1:] * values[:, :-1] < 0)
+    share = values[row, i] / (values[row, i] - values[row, i + 1])
+    zeros = np.sort((times[i] + share * (times[i + 1] - times[i]))[np.isfinite(share)])
+    return np.append(zeros, (zeros[1:] + zeros[:-1]) / 2)
+
+
+def _dips(times: Floats, values: Floats) -> Floats:
+    """Where the parabola through three values turns beyond zero, or well on the way there."""
+    slope = np.diff(values) / np.diff(times)
+    row, i = np.nonzero(slope[:, 1:] * slope[:, :-1] < 0)
+    bend = (slope[row, i + 1] - slope[row, i]) / (times[i + 2] - times[i])
+    vertex = (times[i] + times[i + 1] - slope[row, i] / bend) / 2
+    return vertex[bend * (vertex - times[i + 1]) ** 2 / values[row, i + 1] > 0.1]  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=256)
+def _signals(model: Model, kind: Kind) -> tuple[tuple[Expr, ...], ...]:
+    """Expressions of a body whose zeros mark a switch or a pulse; the phases of its periodic terms,
+    in periods; and its guards and gaps."""
+    contacts = [c for c in model.contacts if c.kinds == (kind,) and not c.features]
+    limits = [t.guard for mode in kind.modes.values() for t in mode.transitions if not t.silent]
+    limits += [c.gap for c in contacts if c.tie == "one-sided" and not c.implied]
+    terms = [rate for mode in kind.modes.values() for rate in mode.flow.values()]
+    terms += [c.load for c in contacts if c.load is not None]
+    terms += [x for c in contacts for f in c.frictions for x in (*f.slip, f.kinetic, f.static)]
+    switches, periods, seen = [], [], set()
+    pending = [(sympy.sympify(expr), False) for expr in (*limits, *terms)]
+    while pending:
+        if (item := pending.pop()) in seen:
+            continue
+        seen.add(item)
+        expr, sharp = item  # a zero within a function or a denominator can be a pulse's peak
+        if expr.func in _PERIODS:
+            periods.append(expr.args[0] / _PERIODS[expr.func])
+        elif isinstance(expr, sympy.Mod):
+            periods.append(expr.args[0] / expr.args[1])
+        elif isinstance(expr, Curve):
+            periods.append(expr.args[2] / (_PER_PERIOD * np.median(np.diff(expr.args[0].x))))
+        elif expr.is_Relational or isinstance(expr, sympy.Max | sympy.Min):
+            switches += [expr.args[0] - rival for rival in expr.args[1:]]
+            sharp = True
+        elif expr.is_Pow:
+            switches += [expr.base] * sharp
+            sharp |= bool(expr.exp.is_Number and expr.exp < 0)
+        elif expr.is_Function and isinstance(expr.args[0], sympy.Expr):
+            switches.append(expr.args[0])
+            sharp = True
+        pending += [(arg, sharp) for arg in expr.args]
+    moving = {"t", *(state.name for state in kind.states)}
+    hidden = changing(kind) | {symbol.name for symbol in kind.inputs}
+
+    def telling(expr: Expr) -> bool:
+        names = program((expr,)).names
+        return hidden.isdisjoint(names) and not moving.isdisjoint(names)
+
+    return tuple(tuple(filter(telling, dict.fromkeys(x))) for x in (switches, periods, limits))
