@@ -1,12 +1,14 @@
 """``stickslip sensitivity``."""
 
 from math import isnan
+from textwrap import fill
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..core.errors import ScenarioError
 from . import many, options
+from .sweep import After
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,15 +35,17 @@ Vary = Annotated[
     typer.Option(
         "--vary",
         metavar="NAME=RANGE",
-        help="LOW:HIGH, 5% or normal:MEAN:DEVIATION. Default: 10%. Repeatable.",
+        help="LOW:HIGH, 5%, normal:MEAN:DEVIATION, lognormal:MEDIAN:SIGMA or "
+        "loguniform:LOW:HIGH. Default: 10%. Repeatable.",
     ),
 ]
 Samples = Annotated[int | None, typer.Option("--samples", help="Default: 1024, and 64 for morris.")]
 
 _OUTPUTS = 24
+_WIDTH = 100
 _BAR = 12
 _RANGES = {
-    "": "The sequence of events, and so each derivative, holds:",
+    "": "The sequence of events stays the same:",
     "impact_": "The impacts alone keep their order:",
 }
 
@@ -51,6 +55,7 @@ def command(
     wrt: Wrt = None,
     method: Method = "local",
     output: many.Output = None,
+    after: After = None,
     times: Times = None,
     no_ranges: NoRanges = False,
     vary: Vary = None,
@@ -75,12 +80,13 @@ def command(
         source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
     )
     path = options.output_path(out, source, "sensitivity", force=force)
-    with many.progress_bar(scenario.settings.name) as progress:
+    with many.progress_bar(scenario.settings.solver or "event") as progress:
         study = sensitivity(
             scenario,
             ",".join(wrt) if wrt else None,
             method=method,
             outputs=output or (),
+            after=after,
             times=_numbers(times),
             ranges=not no_ranges,
             vary=many.varied(vary),
@@ -96,12 +102,11 @@ def command(
     if as_json:
         options.print_json({**result, "file": str(path)})
         return
-    from ..views.sensitivity import figures, shown
+    from ..views.sensitivity import figures, findings, shown
     from ..views.style import save_figures
 
     outputs = shown(study)
-    if not outputs:
-        print("No result responds to these parameters.")
+    print(*(fill(finding, _WIDTH) for finding in findings(study)), sep="\n", end="\n\n")
     (_print_local if method == "local" else _print_sampled)(study, result, outputs[:_OUTPUTS])
     if len(outputs) > _OUTPUTS:
         print(f"\n{len(outputs) - _OUTPUTS:,} more outputs are in the file; choose with --output.")
@@ -119,6 +124,7 @@ def _numbers(text: str | None) -> list[float]:
 
 def _print_local(study: "xr.DataTree", result: dict[str, Any], outputs: list[str]) -> None:
     from ..views.sensitivity import ranked
+    from ..views.sensitivity.parts import edge_text
 
     rows: list[list[object]] = []
     for output in outputs:
@@ -129,24 +135,24 @@ def _print_local(study: "xr.DataTree", result: dict[str, Any], outputs: list[str
         for name, effect in zip(own["parameter"].to_numpy(), effects, strict=True):
             slope, elasticity = (result[key][output][name] for key in ("gradient", "elasticity"))
             if isnan(slope):
-                rows.append([title, name, "none exists", "", ""])
+                rows.append([title, name, "none exists", "", "", ""])
             else:
                 cells = [slope, "" if isnan(elasticity) else float(f"{elasticity:.4g}")]
-                rows.append([title, name, *cells, _bar(effect / largest if largest else 0)])
+                edges = result["linear_range"][output][name] if "linear_range" in result else {}
+                span = " to ".join(edge_text(e, result["nominal"][name]) for e in edges.values())
+                rows.append([title, name, *cells, _bar(effect / largest if largest else 0), span])
             title = ""
     if rows:
-        options.print_table(["output", "parameter", "derivative", "elasticity", "effect"], rows)
+        linear = "linear to 10%" if "linear_range" in result else ""
+        options.print_table(
+            ["output", "parameter", "derivative", "elasticity", "effect", linear], rows
+        )
     for prefix, heading in _RANGES.items():
         if f"{prefix}range" in result:
             print(f"\n{heading}")
             options.print_table(
                 ["parameter", "as far as", "by", "beyond which"], _ranges(result, prefix)
             )
-    for name, note in result["note"].items():
-        if note:
-            missing = any(isnan(slopes[name]) for slopes in result["gradient"].values())
-            verdict = "Some derivatives do not exist" if missing else "Both sides agree"
-            print(f"\n{name}: {note}. {verdict}.")
 
 
 def _bar(share: float) -> str:
@@ -168,12 +174,7 @@ def _ranges(result: dict[str, Any], prefix: str) -> list[list[object]]:
 
 
 def _print_sampled(study: "xr.DataTree", result: dict[str, Any], outputs: list[str]) -> None:
-    from ..storage.study import arguments_of
-
-    laws = ", ".join(f"{name}={_rounded(law)}" for name, law in result["distribution"].items())
-    print(f"{result['runs']:,} runs with {laws}; intervals are at {result['confidence']:.0%}.")
-    if dropped := arguments_of(study)["samples"] - result["samples_used"]:
-        print(f"{dropped:,} samples had a run without a result, and are left out of the figures.")
+    print(f"Intervals are at {result['confidence']:.0%}.")
     if outputs and result["method"] != "uncertainty":
         _print_indices(study, result, outputs)
     if result["method"] == "morris":
@@ -221,10 +222,6 @@ def _print_indices(study: "xr.DataTree", result: dict[str, Any], outputs: list[s
             title = error = ""
     print()
     options.print_table(["output", "parameter", *columns, "solver's error of deviation"], rows)
-
-
-def _rounded(law: str) -> str:
-    return ":".join(part if part.isalpha() else f"{float(part):g}" for part in law.split(":"))
 
 
 def _percent(row: dict[str, float], key: str) -> str:

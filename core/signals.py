@@ -15,7 +15,7 @@ from sympy.printing.numpy import SciPyPrinter
 
 from .curve import DEGREES, Curve
 from .errors import ScenarioError
-from .model import OTHER, TIME, Contact, Expr
+from .model import OTHER, TIME, Contact, Expr, contact_force
 
 if TYPE_CHECKING:
     from .motion import Floats, Ints, Motion
@@ -30,15 +30,12 @@ def meanings(scenario: "Scenario") -> dict[str, Expr]:
 
     A quantity that is a sum over bodies and links stands for itself.
     """
-    model, first = scenario.model, scenario.bodies[0]
-    named: dict[str, Expr] = {}
     if _is_lone(scenario):
-        for contact in model.contacts if model.declared else ():
-            named |= _contact_names(contact)
-        named |= first.kind.quantities
+        kind = scenario.bodies[0].kind
+        named = {**kind.quantities, **kind.definitions}
     else:
-        owners = {b.kind: None for b in scenario.bodies}, {k.coupling: None for k in scenario.links}
-        names = (name for owner in (*owners[0], *owners[1]) for name in owner.quantities)
+        owners = *(body.kind for body in scenario.bodies), *(k.coupling for k in scenario.links)
+        names = (name for owner in dict.fromkeys(owners) for name in owner.quantities)
         named = {name: sympy.Symbol(name, real=True) for name in names}
     taken = {TIME.name, *scenario.state_keys, *scenario.declared}
     return {name: sympy.sympify(meaning) for name, meaning in named.items() if name not in taken}
@@ -56,14 +53,6 @@ def _is_lone(scenario: "Scenario") -> bool:
 
 def _sliding(contact: Contact) -> tuple[Expr, ...]:
     return next((f.slip for f in contact.frictions[:1] if f.role == "sliding"), ())
-
-
-def _contact_names(contact: Contact) -> dict[str, Expr]:
-    name, slip = contact.name, _sliding(contact)
-    names = {part: sympy.Symbol(f"{name}.{part}", real=True) for part in ("normal", "friction")}
-    if slip:
-        names["slip"] = slip[0] if len(slip) == 1 else sympy.sqrt(sum(s**2 for s in slip))
-    return {f"{name.replace('-', '_')}.{part}": meaning for part, meaning in names.items()}
 
 
 @dataclass(frozen=True)
@@ -160,8 +149,9 @@ class Signals:
         if bodies[0] < 0 and any(name == own for own, *_ in self._terms()):
             return self._quantity(name)
         for number, contact in enumerate(self.scenario.model.contacts):
-            if name in (f"{contact.name}.normal", f"{contact.name}.friction"):
-                return self.force(number, name.rpartition(".")[2])[..., None]
+            for part in ("normal", "friction"):
+                if name == contact_force(contact.name, part).name:
+                    return self.force(number, part)[..., None]
         return self._memory(name, bodies)
 
     def _memory(self, name: str, bodies: "Ints") -> "Floats":

@@ -31,17 +31,17 @@ _AGREEMENT = 1e-3
 _VALUES_AT_ONCE = 1 << 20
 
 
-class _End(Signals):
-    """The end of a run, which follows the event that ends it."""
+class End(Signals):
+    """The end of a run, held at all `times`. It follows the event that ends the run."""
 
     @cached_property
     def states(self) -> Floats:
-        return self.motion.final[:, None]
+        return np.repeat(self.motion.final[:, None], len(self.times), axis=1)
 
     def force(self, number: int, part: str) -> Floats:
         """The log does not hold the rate at which a force would have gone on."""
         jet = super().force(number, part)
-        jet[1:][(self.given["t"][1:] != 0) & (self.motion.status != "at_rest")] = np.nan
+        jet[1:][(end_delay(self.motion) != 0) & (self.motion.status != "at_rest")] = np.nan
         return jet
 
 
@@ -63,7 +63,7 @@ class Window:
     @cached_property
     def end(self) -> Signals:
         clock = np.array([self.motion.t, *end_delay(self.motion)])
-        return _End(self.scenario, self.motion, clock[:1], {**self.given, "t": clock})
+        return End(self.scenario, self.motion, clock[:1], {**self.given, "t": clock})
 
     def over_time(self, measure: str, expression: Expr) -> Floats:
         """One of `OVER_TIME`. All but the integral tend to the last value as the span shrinks."""

@@ -17,7 +17,7 @@ from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Scenario
 from ...solvers.batch import initial_states, solve_many
 from ...solvers.runtime.outcomes import INVALID
-from .differences import PROBES, SHARES, STENCIL, common_limit, contradicted
+from .differences import PROBES, SHARES, STENCIL, common_limit, contradicted, gain_of
 from .ranges import alike
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -105,7 +105,9 @@ class _Neighbours:
         shape = (*PROBES.shape, len(rows))
         probes, valid = probes.reshape(*shape, -1, 2), (batch.status != INVALID).reshape(shape)
         size = self._sizes[column][:, None]
-        return common_limit(self.scenario, self.jets[:, 0], probes, valid, size)
+        return common_limit(
+            self.scenario, self.jets[:, 0], probes, valid, size, self._gains[:, None]
+        )
 
     def _suspects(self, weights: Mapping[int, float]) -> Ints:
         """The runs that one neighbour to each side does not suffice to clear."""
@@ -114,7 +116,8 @@ class _Neighbours:
         middle = self.jets[:, 0]
         near = _jets(self._moved(rows, weights, SHARES[0] * STENCIL[1:3])).reshape(2, *middle.shape)
         straight = np.array([middle, *near, *(2 * near - middle)])
-        wrong = contradicted(self.scenario, self._slope(rows, weights), straight, SHARES[0])
+        slope, gain = self._slope(rows, weights), self._gains[rows, None]
+        wrong = contradicted(self.scenario, slope, straight, SHARES[0], gain)
         return rows[(wrong | np.isnan(near).any(axis=0)).any(axis=1)]
 
     def _slope(self, rows: Ints, weights: Mapping[int, float]) -> Floats:
@@ -133,7 +136,7 @@ class _Neighbours:
         for share in SHARES:
             ends = _jets(self._moved(rows, weights, share * STENCIL))
             ends = ends.reshape(len(STENCIL), *slope.shape)
-            wrong &= contradicted(self.scenario, slope, ends, share) | (
+            wrong &= contradicted(self.scenario, slope, ends, share, self._gains[rows, None]) | (
                 blind & np.isnan(ends).any(axis=0)
             )
             left = wrong.any(axis=1)
@@ -160,6 +163,19 @@ class _Neighbours:
 
     @cached_property
     def _sizes(self) -> list[Floats]:
+        """For each parameter, what its steps in each run are shares of."""
+        return [scales / self._gains for scales in self._scales]
+
+    @cached_property
+    def _gains(self) -> Floats:
+        """For each run, the largest `gain_of` any parameter."""
+        starts = np.column_stack([self._start[key] for key in self.scenario.state_keys])
+        sizes = np.abs(np.column_stack([starts, self.jets[:, 0, 1:]])).max(axis=1)
+        changes = self.jets[:, 1:, 1:] * np.transpose(self._scales)[..., None]
+        return np.asarray(gain_of(changes, sizes[:, None, None]).max(axis=1))
+
+    @cached_property
+    def _scales(self) -> list[Floats]:
         """For each parameter, its `scale` in each run."""
         declared = self.scenario.declared
         kin = ([name] if name in declared else alike(self.scenario, name) for name in self.wrt)

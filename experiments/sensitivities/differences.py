@@ -3,16 +3,20 @@
 The results of a run lie along the last axis. An axis before it, if there is one, is over runs.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.motion import Floats
 from ...core.scenario import Scenario
-from ...solvers.registry import resolve
+from ...core.settings import Settings
+from ...solvers.registry import EVENT, resolve
 from .ranges import NEAREST
 
 _PROBE = 1e-6
 _AGREEMENT = 1e-3
+_FINEST = 1e-13
 
 SHARES = (NEAREST, _PROBE, 100 * _PROBE)
 """Steps, as shares of a parameter's scale. A corner shows at every one, whereas the solver's noise
@@ -25,14 +29,26 @@ PROBES = _PROBE * np.array([[-1.0, -2.0], [1.0, 2.0]])
 """Below and above a value, near it and twice as far, as shares of its scale."""
 
 
+def gain_of(changes: Floats, sizes: Floats) -> Floats:
+    """How many times shorter the steps must be, where the motion magnifies a parameter's change.
+
+    It keeps a probe from moving any result by more than a small share of its size. `changes` are
+    the derivatives times the parameter's scale.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = np.abs(changes) / sizes
+    largest = shares.max(axis=-1, initial=0, where=np.isfinite(shares))
+    return np.asarray(np.maximum(1, largest * _PROBE / _AGREEMENT))
+
+
 def contradicted(
-    scenario: Scenario, slope: Floats, ends: Floats, step: float | Floats
+    scenario: Scenario, slope: Floats, ends: Floats, step: float | Floats, gain: float | Floats
 ) -> NDArray[np.bool_]:
     """Which slopes the results at the `STENCIL` do not bear out, to one side or the other."""
     middle, near, far = ends[0], ends[1:3], ends[3:]
     below, above = (4 * (near - middle) - (far - middle)) / (2 * step)
     size = np.abs(slope) + _AGREEMENT * np.abs(slope).max(axis=-1, keepdims=True)
-    slack = _AGREEMENT * size + _noise(scenario, middle) / step
+    slack = _AGREEMENT * size + gain * _noise(scenario, middle) / step
     wrong = (np.abs(below + slope) > slack) | (np.abs(above - slope) > slack)
     return np.asarray(wrong | ~np.isfinite(slope))
 
@@ -43,6 +59,7 @@ def common_limit(
     probes: Floats,
     valid: NDArray[np.bool_],
     size: float | Floats,
+    gain: float | Floats,
 ) -> Floats:
     """The derivatives that both sides of a change of sequence agree on.
 
@@ -57,7 +74,7 @@ def common_limit(
     valid
         Which of those runs could start. At the end of a parameter's range one side decides.
     """
-    noise, sides = _noise(scenario, middle), []
+    noise, sides = gain * _noise(scenario, middle), []
     for (near, far), step in zip(probes, (-_PROBE * size, _PROBE * size), strict=True):
         limit = 2 * near[..., 1] - far[..., 1]
         secant = (near[..., 0] - middle) / step
@@ -70,8 +87,22 @@ def common_limit(
     return np.where(agreed, np.where(np.abs(mean) > noise / size, mean, 0.0), np.nan)
 
 
+def tightened(settings: Settings) -> Settings:
+    """Settings whose results show the errors of these."""
+    if settings.step is not None:
+        return replace(settings, step=settings.step / 8, max_steps=8 * settings.max_steps)
+    if (rtol := (settings.rtol or 0) / 100) < _FINEST:
+        # No finer run can be had, so an unrelated solver checks this one.
+        other = "dop853" if settings.name == EVENT else EVENT
+        return replace(settings, solver=other, rtol=_FINEST, atol=_FINEST / 100)
+    return replace(settings, rtol=rtol, atol=settings.atol and settings.atol / 100)
+
+
+def noise_share(scenario: Scenario) -> float:
+    """By what share results may differ between nearby runs for no reason but the solver's."""
+    return min(10 * max(resolve(scenario.settings).rtol or 1e-10, 1e-13), _AGREEMENT * _PROBE)
+
+
 def _noise(scenario: Scenario, values: Floats) -> Floats:
-    """How much results may differ between nearby runs for no reason but the solver's."""
-    share = min(10 * max(resolve(scenario.settings).rtol or 1e-10, 1e-13), _AGREEMENT * _PROBE)
-    sizes = np.abs(values)
-    return np.asarray(share * np.maximum(sizes, sizes.mean(axis=-1, keepdims=True)))
+    sizes = np.abs(np.nan_to_num(values))
+    return np.asarray(noise_share(scenario) * np.maximum(sizes, sizes.mean(axis=-1, keepdims=True)))

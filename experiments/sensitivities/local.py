@@ -1,50 +1,59 @@
 """Exact derivatives at the scenario's own values, and the range in which each holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...core.errors import SolverError
 from ...core.motion import Floats, Motion
-from ...core.scenario import Scenario
-from ...core.signals import Signals
+from ...core.scene import thinned
 from ...solvers.solve import solve
-from ..outputs import Output
 from ..sweeps.factors import nominal, unit
-from .jets import Jets, jets_of, limits, numbered, unconfirmed
+from ..sweeps.plan import Progress
+from .differences import gain_of, noise_share, tightened
+from .linear import TOLERANCE, linear_edges
 from .ranges import NEAREST, Search, scale
+from .results import Jets, Results, numbered
 from .sequences import course, impact_names
 
 if TYPE_CHECKING:
     import xarray as xr
 
+_SIDES = (-1, 1)
+_SAMPLES = 64
+
 
 def derivatives(
-    scenario: Scenario,
-    wrt: Sequence[str],
-    outputs: Sequence[Output],
-    times: Sequence[float],
-    *,
-    ranges: bool,
-) -> dict[str, "xr.Dataset"]:
-    """The groups of a local study."""
+    results: Results, wrt: Sequence[str], progress: Progress | None, *, ranges: bool
+) -> tuple[dict[str, "xr.Dataset"], list[str]]:
+    """The groups of a local study, and its run's warnings."""
     import xarray as xr
 
+    scenario, report = results.scenario, progress or (lambda done, total: None)
+    report(0, len(wrt))
     motion = solve(scenario, wrt=tuple(wrt))
-    jets = jets_of(motion, times)
-    search = Search.around(scenario, motion)
-    notes = [_doubt(search, name, times) for name in wrt]
-    for column, (name, note) in enumerate(zip(wrt, notes, strict=True), start=1):
-        if note:
-            centre = jets_of(search.motion, times)
-            for key, limit in zip(
-                centre, limits(search.scenario, name, times, centre), strict=True
-            ):
+    jets, search = results.jets(scenario, motion), Search.around(scenario, motion)
+    near = replace(results, scenario=search.scenario)
+    centre = jets if search.motion is motion else near.jets(near.scenario, search.motion)
+    sizes = _sizes(results, motion, jets)
+    states = np.array([sizes[key] for key in scenario.state_keys])
+    gains = gain_of(motion.final[1:] * [[scale(scenario, name)] for name in wrt], states).tolist()
+    warnings = [*motion.warnings, *_inaccurate(results, motion, states, gains)]
+    notes, searches = [], []
+    for column, (name, gain) in enumerate(zip(wrt, gains, strict=True), start=1):
+        notes.append(_doubt(search, near, centre, name, gain))
+        if notes[-1]:
+            for key, limit in zip(centre, near.limits(name, centre, gain), strict=True):
                 jets[key][column] = limit
+        if ranges:
+            slopes = np.array([jets[key][column] for key in results.units])
+            noise = gain * noise_share(scenario) * np.array(list(sizes.values()))
+            searches.append(_ranges(search, results, name, gain, slopes, noise))
+        report(column, len(wrt))
 
-    results = _results(scenario, motion, wrt, outputs, times, jets)
-    value, gradient = np.split(np.array([jet for jet, _ in results.values()]), [1], axis=1)
+    value, gradient = np.split(np.array([jets[key] for key in results.units]), [1], axis=1)
     nominals = np.array([nominal(scenario, name) for name in wrt])
     elasticity = gradient * nominals / np.where(value == 0, np.nan, value)
     both = ("output", "parameter")
@@ -57,34 +66,88 @@ def derivatives(
             "note": ("parameter", notes),
         },
         coords={
-            "output": list(results),
+            "output": list(results.units),
             "parameter": list(wrt),
-            "unit": ("output", [own for _, own in results.values()]),
+            "unit": ("output", list(results.units.values())),
+            "parameter_unit": ("parameter", [unit(scenario, name) for name in wrt]),
         },
     )
     if ranges:
-        root = root.assign_coords(side=["below", "above"]).assign(_ranges(search, wrt, ""))
-        if impacts := impact_names(scenario):
-            root = root.assign(_ranges(replace(search, only=impacts), wrt, "impact_"))
+        found = {key: np.array([own[key] for own in searches]) for key in searches[0]}
+        linear = found.pop("linear_range").transpose(2, 0, 1)
+        root = root.assign_coords(side=["below", "above"]).assign(
+            {key: (("parameter", "side"), values) for key, values in found.items()}
+        )
+        root["linear_range"] = (*both, "side"), linear, {"tolerance": TOLERANCE}
     delays = np.array([jets[key][1:] for key in numbered(course(motion).events)])
     events = (
         motion.events()
         .dataset()[["time", "name", "bodies"]]
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
-    return {"/": root, "events": events}
+    return {"/": root, "events": events}, warnings
 
 
-def _ranges(search: Search, wrt: Sequence[str], prefix: str) -> dict[str, Any]:
-    edges = [[search.edge(name, side) for side in (-1, 1)] for name in wrt]
-    ends = ("parameter", "side")
+def _sizes(results: Results, motion: Motion, jets: Jets) -> dict[str, float]:
+    """The size of each result. One with a unit is as large as any state with that unit gets."""
+    scenario = results.scenario
+    times = np.linspace(0, motion.duration, _SAMPLES) if motion.samples is None else motion.samples
+    peaks = np.abs(motion.vectors(motion.t_start + thinned(times, _SAMPLES))[:, 0]).max(axis=0)
+    largest: dict[str, float] = {}
+    for key, peak in zip(scenario.state_keys, peaks.tolist(), strict=True):
+        largest[results.units[key]] = max(peak, largest.get(results.units[key], 0.0))
+    states = set(scenario.state_keys)
     return {
-        f"{prefix}range": (ends, [[edge.value for edge in pair] for pair in edges]),
-        f"{prefix}change": (ends, [[edge.happens for edge in pair] for pair in edges]),
+        key: max(
+            abs(jets[key][0]), largest.get(own, 0) * (key.partition("@")[0] in states or bool(own))
+        )
+        for key, own in results.units.items()
     }
 
 
-def _doubt(search: Search, name: str, times: Sequence[float]) -> str:
+def _inaccurate(
+    results: Results, motion: Motion, sizes: Floats, gains: list[float]
+) -> Iterator[str]:
+    """A motion that magnifies a parameter's change magnifies the solver's errors too."""
+    if max(gains) == 1:
+        return
+    try:
+        again = solve(results.scenario, tightened(results.scenario.settings), motion.wrt).final[1:]
+    except SolverError:
+        return
+    weights = 1 / np.where(sizes > 0, sizes, np.inf)
+    errors = (np.abs(again - motion.final[1:]) * weights).max(axis=1)
+    largest = (np.abs(motion.final[1:]) * weights).max(axis=1)
+    for name, gain, error, size in zip(motion.wrt, gains, errors, largest, strict=True):
+        if gain > 1 and error > TOLERANCE * size:
+            yield (
+                f"the motion magnifies errors so much that a second solution changes the "
+                f"derivatives by {name} by {error / size:.0%}; give an earlier t_end."
+            )
+
+
+def _ranges(
+    search: Search, results: Results, name: str, gain: float, slopes: Floats, noise: Floats
+) -> dict[str, Any]:
+    """The variables that say how far one parameter can move, each with an entry for each side."""
+    searches, found = {"": search}, dict[str, Any]()
+    if impacts := impact_names(results.scenario):
+        searches["impact_"] = replace(search, only=impacts)
+    for prefix, own in searches.items():
+        edges = [own.edge(name, side, gain) for side in _SIDES]
+        found[f"{prefix}range"] = [edge.value for edge in edges]
+        found[f"{prefix}change"] = [edge.happens for edge in edges]
+    # The derivatives of a fixed step predict its own results, and not the exact ones.
+    if results.scenario.settings.step is None:
+        results = replace(results, scenario=search.scenario)
+    ratio = 1.1 if search.is_cheap and results.scenario is search.scenario else 2.0
+    found["linear_range"] = [
+        linear_edges(results, name, side, slopes, noise, gain, ratio) for side in _SIDES
+    ]
+    return found
+
+
+def _doubt(search: Search, results: Results, jets: Jets, name: str, gain: float) -> str:
     """Why the derivative carried along the run cannot be taken as it is, if it cannot."""
     scenario, motion = search.scenario, search.motion
     value, column = nominal(scenario, name), motion.wrt.index(name)
@@ -93,41 +156,14 @@ def _doubt(search: Search, name: str, times: Sequence[float]) -> str:
         at = min(kink, len(run.events) - 1)
         place = f" at {run.events[at]}, t = {run.times[at]:.4g}" if run.events else ""
         return f"the run has a tie or a graze{place}"
-    for side in (-1, 1):
-        edge = search.edge(name, side, nearest_only=True)
+    for side in _SIDES:
+        edge = search.edge(name, side, gain, nearest_only=True)
         if edge.changes and edge.value == value:
             return f"with the least change, {edge.happens}"
-    reach = NEAREST * scale(scenario, name) * np.abs(motion.log.delay[:, column])
-    for time in times:
+    reach = NEAREST * scale(scenario, name) / gain * np.abs(motion.log.delay[:, column])
+    for time in results.times:
         for event in np.flatnonzero(np.abs(run.times - time) < reach).tolist():
             return f"t = {time:g} is the very moment of {run.events[event]}"
-    if state := unconfirmed(scenario, motion, name):
-        return f"nearby runs show a corner or a jump in {state}"
+    if result := results.unconfirmed(name, jets, 1 + column, gain):
+        return f"nearby runs show a corner or a jump in {result}"
     return ""
-
-
-def _results(
-    scenario: Scenario,
-    motion: Motion,
-    wrt: Sequence[str],
-    outputs: Sequence[Output],
-    times: Sequence[float],
-    jets: Jets,
-) -> dict[str, tuple[Floats, str]]:
-    """The jet and unit of users' outputs, then of the states: at the end, then at `times`."""
-    constants = {
-        name: np.array([value, *(float(name == other) for other in wrt)])
-        for name, value in scenario.parameters.items()
-    }
-    scales = np.array([scale(scenario, name) for name in wrt])
-    units = {key: unit(scenario, key) for key in ("t", *scenario.state_keys)}
-    results: dict[str, tuple[Floats, str]] = {}
-    for time in (None, *times):
-        suffix = "" if time is None else f"@{time!r}".removesuffix(".0")
-        states = {key: jets[key, time] for key in units if (key, time) in jets}
-        known = {**constants, "t": np.array([time or 0.0, *0 * scales]), **states}
-        for output in outputs:
-            jet = output.jet(Signals(scenario, motion, np.array([motion.t]), known), scales)[:, 0]
-            results[output.name + suffix] = jet, units.get(output.text, "")
-        results.update({key + suffix: (jet, units[key]) for key, jet in states.items()})
-    return results

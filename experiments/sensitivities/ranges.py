@@ -87,10 +87,13 @@ class Search:
         return other if other._centre == own._centre else own
 
     @cached_property
+    def is_cheap(self) -> bool:
+        small = self.motion.steps * len(self.scenario.state_keys) < _CHEAP
+        return small and self.scenario.settings.name == EVENT
+
+    @cached_property
     def strides(self) -> _Strides:
-        cheap = self.motion.steps * len(self.scenario.state_keys) < _CHEAP
-        fine = cheap and self.scenario.settings.name == EVENT
-        return _Strides(1.03, 63, 3) if fine else _Strides(4.0, 1, 12)
+        return _Strides(1.03, 63, 3) if self.is_cheap else _Strides(4.0, 1, 12)
 
     @cached_property
     def groups(self) -> Groups:
@@ -100,18 +103,20 @@ class Search:
     def _centre(self) -> Hashable:
         return self._key(self._seen(course(self.motion)))
 
-    def edge(self, name: str, side: int, *, nearest_only: bool = False) -> Edge:
+    def edge(self, name: str, side: int, gain: float, *, nearest_only: bool = False) -> Edge:
         """Where the sequence first changes below (-1) or above (+1) the value of `name`.
 
-        The search ends one `scale` away, or at the end of the valid range.
+        The search ends one `scale` away, or at the end of the valid range. It starts `gain` times
+        nearer than `NEAREST`.
         """
         value, size = nominal(self.scenario, name), scale(self.scenario, name)
         room = abs(bounds(self.scenario, name)[side > 0] - value)
-        reach = min(room, size * (NEAREST if nearest_only else 1))
+        nearest = max(NEAREST / gain, 4 * float(np.finfo(float).eps))
+        reach = min(room, size * (nearest if nearest_only else 1))
         ratio, runs = self.strides.ratio, self.strides.runs
         steps = [
             np.exp(np.arange(np.log(low), np.log(high), np.log(by)))
-            for low, high, by in ((NEAREST, _NEAR, 4), (_NEAR, 1, ratio))
+            for low, high, by in ((nearest, _NEAR, 4), (_NEAR, 1, ratio))
         ]
         ladder = size * np.concatenate(steps)
         ladder = np.append(ladder[ladder < 0.999 * reach], reach) if reach else ladder[:0]

@@ -11,16 +11,15 @@ from ...core.errors import ScenarioError, SolverError, StickslipError
 from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...core.scene import draw
-from ...core.settings import Settings
-from ...solvers.registry import EVENT
 from ...solvers.solve import solve
 from ...storage.shards import joined
 from ..outputs import FAILURES, Output
 from ..sweeps.designs import Sample, Table
-from ..sweeps.factors import Distribution, Normal, unit
+from ..sweeps.factors import Distribution, unit
 from ..sweeps.job import Job, result_of
 from ..sweeps.plan import Plan, check_fits_memory
 from . import spread
+from .differences import tightened
 from .indices import CONFIDENCE, METHODS, Method, problem
 
 if TYPE_CHECKING:
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 Gather: TypeAlias = Callable[[Plan], dict[str, "xr.Dataset"]]
 
 _CHECKED_RUNS = 32
-_FINEST = 1e-13
 
 
 def sampled(
@@ -37,6 +35,7 @@ def sampled(
     method: str,
     laws: Mapping[str, Distribution],
     outputs: tuple[Output, ...],
+    after: float | None,
     samples: int,
     seed: int,
     gather: Gather,
@@ -47,12 +46,12 @@ def sampled(
     indices = METHODS.get(method)
     width = len(laws) + indices.extra if indices else 1
     digest = None if method == "morris" else spread.sequence_columns
-    job = Job(scenario, tuple(laws), outputs, digest=digest)
+    job = Job(scenario, tuple(laws), outputs, digest=digest, after=after)
     bootstrap = indices.bootstrap // width if indices else 0
     check_fits_memory(
         job, samples * width, f"each sample is {width} runs, so ask for fewer samples", bootstrap
     )
-    if method == "morris" and any(isinstance(law, Normal) for law in laws.values()):
+    if method == "morris" and any(not law.has_ends for law in laws.values()):
         raise ScenarioError("morris steps from end to end of each range; give low:high or 10%.")
     if indices:
         points = indices.points(problem(len(laws)), samples, seed)
@@ -73,6 +72,7 @@ def sampled(
     if not outputs:
         results = {name: values for name, values in results.items() if _varies(values[kept])}
     values = np.reshape(list(results.values()), (-1, rows.size)).T
+    units = {output.name: output.unit for output in outputs}
     root = xr.Dataset(
         {
             "distribution": ("parameter", [str(law) for law in laws.values()]),
@@ -83,7 +83,10 @@ def sampled(
         coords={
             "parameter": list(laws),
             "output": np.array(list(results), dtype=str),
-            "unit": ("output", np.array([unit(scenario, name) for name in results], dtype=str)),
+            "unit": (
+                "output",
+                np.array([units.get(n) or unit(scenario, n) for n in results], dtype=str),
+            ),
         },
         attrs={"confidence": CONFIDENCE, "samples_used": len(kept)},
     )
@@ -130,20 +133,10 @@ def _solver_error(job: Job, runs: "xr.Dataset", rows: Ints, names: Iterable[str]
     """The root mean square change of each output when some runs are repeated more accurately."""
     some = runs.isel(run=rows[:_CHECKED_RUNS])
     block = np.column_stack([some[job.label(name)] for name in job.names])
-    tight = replace(job.scenario, settings=_tightened(job.scenario.settings))
+    tight = replace(job.scenario, settings=tightened(job.scenario.settings))
     again = joined([replace(job, scenario=tight, digest=None)(0, block)])["runs"]
     first, second = _results(job, some), _results(job, again)
     return np.array([np.sqrt(np.mean((first[name] - second[name]) ** 2)) for name in names])
-
-
-def _tightened(settings: Settings) -> Settings:
-    if settings.step is not None:
-        return replace(settings, step=settings.step / 8, max_steps=8 * settings.max_steps)
-    if (rtol := (settings.rtol or 0) / 100) < _FINEST:
-        # No finer run can be had, so an unrelated solver checks this one.
-        other = "dop853" if settings.name == EVENT else EVENT
-        return replace(settings, solver=other, rtol=_FINEST, atol=_FINEST / 100)
-    return replace(settings, rtol=rtol, atol=settings.atol and settings.atol / 100)
 
 
 def _nominal_scene(scenario: Scenario) -> dict[str, "xr.Dataset"]:

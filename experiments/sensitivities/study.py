@@ -11,13 +11,16 @@ from ...core.scenario import Scenario
 from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.record import provenance
 from ...storage.shards import Shards
-from ...storage.study import save_study
-from ..outputs import Outputs, read_outputs
+from ...storage.study import as_study, save_study
+from ..outputs import Outputs, checked_after, read_outputs
+from ..simulation import for_many_runs
 from ..sweeps.factors import Distribution, Spec, distribution, nominal
 from ..sweeps.plan import MAX_RUNS, Plan, Progress
 from ..sweeps.pool import Pool
-from ..sweeps.study import resolved, whole_number
+from ..sweeps.study import whole_number
+from .coefficients import with_named_coefficients
 from .local import derivatives
+from .results import Results
 from .sampled import sampled
 
 if TYPE_CHECKING:
@@ -37,6 +40,7 @@ def sensitivity(
     *,
     method: str = "local",
     outputs: Outputs = (),
+    after: float | None = None,
     times: float | Sequence[float] = (),
     ranges: bool = True,
     vary: Mapping[str, Spec] | None = None,
@@ -55,19 +59,21 @@ def sensitivity(
     ----------
     wrt
         Their names. By default the model's friction coefficients, or all its parameters if it
-        marks none as such; with `vary`, those of `vary`.
+        marks none as such; with `vary`, those of `vary`. A coefficient that a file gives as a
+        number has a name such as ``belt_static_friction``.
     method
         ``local`` gives exact derivatives. ``sobol`` and ``morris`` give global indices, and
         ``uncertainty`` the spread of the outcome, which ``sobol`` gives too.
-    outputs
-        Expressions of the states, the parameters and ``t``, such as ``"gap=red.x - white.x"``.
+    outputs, after
+        As for `sweep`: results of your own, such as ``"gap=red.x - white.x"`` or ``"max(x)"``.
     times
         For ``local``: differentiate the states and outputs at these times too.
     ranges
-        For ``local``: find how far each parameter can move before the sequence of events changes.
+        For ``local``: find how far each parameter can move before a derivative stops predicting
+        its result, and before the sequence of events changes.
     vary
-        For the others: by name, ``(low, high)``, ``"5%"`` or ``"normal:mean:deviation"``. The rest
-        of `wrt` varies by 10% either way.
+        For the others: by name, ``(low, high)``, ``"5%"`` or a distribution, as for `sweep`. The
+        rest of `wrt` varies by 10% either way.
     samples, seed
         With d parameters, a sample is d + 2 runs for ``sobol`` and d + 1 for ``morris``.
     out, overwrite, workers, scheduler, progress
@@ -83,14 +89,17 @@ def sensitivity(
     """
     import xarray as xr
 
-    scenario = resolved(scenario, settings)
+    given = _given(wrt, vary or {})
+    scenario = with_named_coefficients(for_many_runs(scenario, settings), given)
     instants = _times(scenario, times)
     _check_options(method, instants, vary, samples, scheduler)
     pool = Pool(workers, scheduler)
-    names = _names(scenario, wrt, vary or {}, nonzero=method != "local")
+    names = _names(scenario, given, nonzero=method != "local")
     read = read_outputs(scenario, outputs)
     arguments: dict[str, Any] = {"wrt": names, "method": method}
     arguments["outputs"] = {output.name: output.text for output in read}
+    if (after := checked_after(scenario, read, after)) is not None:
+        arguments["after"] = after
     if out is not None:
         refuse_other_format(out)
         check_writable(out, overwrite=overwrite)
@@ -98,15 +107,15 @@ def sensitivity(
 
     def gather(plan: Plan) -> dict[str, "xr.Dataset"]:
         if shards is not None:
-            shards.begin(plan.identity(attributes()), overwrite=overwrite)
+            attrs = provenance("sensitivity", scenario, scenario.settings, arguments)
+            shards.begin(plan.identity(attrs), overwrite=overwrite)
         return plan.gather(pool, progress, shards)
-
-    def attributes() -> dict[str, Any]:
-        return provenance("sensitivity", scenario, scenario.settings, arguments)
 
     if method == "local":
         arguments |= {"times": instants, "ranges": ranges}
-        groups = derivatives(scenario, names, read, instants, ranges=ranges)
+        results = Results(scenario, read, instants, after)
+        groups, sentences = derivatives(results, names, progress, ranges=ranges)
+        warnings = ["\n".join(sentences)]
     else:
         laws = _laws(scenario, names, vary or {})
         count = whole_number(
@@ -114,9 +123,10 @@ def sensitivity(
         )
         seed = whole_number("seed", seed, 0, 2**32 - 1)
         arguments |= {"vary": {n: str(laws[n]) for n in names}, "samples": count, "seed": seed}
-        groups = sampled(scenario, method, laws, read, count, seed, gather)
-    study = xr.DataTree.from_dict(groups)
-    study.attrs.update(attributes(), method=method)
+        groups = sampled(scenario, method, laws, read, after, count, seed, gather)
+        warnings = []
+    study = as_study(xr.DataTree.from_dict(groups), "sensitivity", scenario, arguments, warnings)
+    study.attrs["method"] = method
     if out is not None:
         save_study(study, out, overwrite=overwrite)
     if shards is not None:
@@ -138,15 +148,18 @@ def _check_options(
         raise ScenarioError(f"{method} looks at the end of each run; set t_end instead of --times.")
 
 
-def _names(
-    scenario: Scenario, wrt: str | Sequence[str] | None, vary: Mapping[str, Spec], *, nonzero: bool
-) -> list[str]:
+def _given(wrt: str | Sequence[str] | None, vary: Mapping[str, Spec]) -> list[str] | None:
     if wrt is None and not vary:
+        return None
+    listed = [name.strip() for name in wrt.split(",")] if isinstance(wrt, str) else wrt or []
+    return list(dict.fromkeys([*filter(None, listed), *vary]))
+
+
+def _names(scenario: Scenario, names: list[str] | None, *, nonzero: bool) -> list[str]:
+    if names is None:
         own = scenario.model.parameters
         usual = [p.name for p in own if p.friction] or [p.name for p in own or scenario.setup]
-        wrt = [name for name in usual if not nonzero or nominal(scenario, name)]
-    given = [name.strip() for name in wrt.split(",")] if isinstance(wrt, str) else wrt or []
-    names = list(dict.fromkeys([*filter(None, given), *vary]))
+        names = [name for name in usual if not nonzero or nominal(scenario, name)]
     if not 1 <= len(names) <= MAX_PARAMETERS:
         raise ScenarioError(f"name from 1 to {MAX_PARAMETERS} parameters or states with --wrt.")
     for name in names:

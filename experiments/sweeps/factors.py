@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf, isfinite
+from math import inf, isfinite, log
 from typing import TypeAlias
 
 import numpy as np
@@ -24,6 +24,7 @@ class Uniform:
 
     low: float
     high: float
+    has_ends = True
 
     def quantile(self, share: Floats) -> Floats:
         return np.clip(self.low + share * (self.high - self.low), self.low, self.high)
@@ -40,6 +41,7 @@ class Normal:
     deviation: float
     low: float
     high: float
+    has_ends = False
 
     def quantile(self, share: Floats) -> Floats:
         from scipy.special import ndtr, ndtri
@@ -53,7 +55,38 @@ class Normal:
         return f"normal:{self.mean!r}:{self.deviation!r}"
 
 
-Distribution: TypeAlias = Uniform | Normal
+@dataclass(frozen=True)
+class LogUniform(Uniform):
+    """Every order of magnitude between two ends is equally likely."""
+
+    def quantile(self, share: Floats) -> Floats:
+        logarithms = Uniform(log(self.low), log(self.high)).quantile(share)
+        return np.clip(np.exp(logarithms), self.low, self.high)
+
+    def __str__(self) -> str:
+        return f"loguniform:{super().__str__()}"
+
+
+@dataclass(frozen=True)
+class LogNormal:
+    """The logarithm is normal, with the deviation `sigma`. It is cut off like `Normal`."""
+
+    median: float
+    sigma: float
+    low: float
+    high: float
+    has_ends = False
+
+    def quantile(self, share: Floats) -> Floats:
+        least = log(self.low) if self.low > 0 else -inf
+        logarithms = Normal(log(self.median), self.sigma, least, log(self.high)).quantile(share)
+        return np.clip(np.exp(logarithms), self.low, self.high)
+
+    def __str__(self) -> str:
+        return f"lognormal:{self.median!r}:{self.sigma!r}"
+
+
+Distribution: TypeAlias = Uniform | Normal | LogNormal
 
 
 def nominal(scenario: Scenario, name: str) -> float:
@@ -101,12 +134,17 @@ def levels(scenario: Scenario, name: str, spec: Spec) -> Floats:
 
 
 def distribution(scenario: Scenario, name: str, spec: Spec) -> Distribution:
-    """What to sample from: two ends, ``low:high``, ``10%`` or ``normal:mean:deviation``."""
+    """What to sample from: two ends, ``low:high``, ``10%``, or a name and its two numbers."""
     least, most = bounds(scenario, name)
-    forms = "give low:high, a share of its value such as 10%, or normal:mean:deviation"
+    forms = (
+        "give low:high, a share of its value such as 10%, normal:mean:deviation, "
+        "lognormal:median:sigma or loguniform:low:high"
+    )
     if not isinstance(spec, str):
         spec = ":".join(map(repr, scenario.checked(name, spec).ravel().tolist()))
     text = spec.strip().lower()
+    *kind, one, other = f":{text}".split(":")
+    form = ":".join(kind[1:]).replace("-", "") if kind else None
     if text.endswith("%"):
         (percent,) = _numbers(name, spec, [text[:-1].lstrip("±")], forms)
         value = nominal(scenario, name)
@@ -114,19 +152,25 @@ def distribution(scenario: Scenario, name: str, spec: Spec) -> Distribution:
             raise ScenarioError(f"{name} is 0, so {spec} of it is nothing; give low:high.")
         half = abs(value) * percent / 100
         low, high = max(value - half, least), min(value + half, most)
-    elif text.startswith("normal:") and text.count(":") == 2:
-        mean, deviation = _numbers(name, spec, text.split(":")[1:], forms)
-        scenario.checked(name, mean)
+    elif form in ("normal", "lognormal"):
+        middle, deviation = _numbers(name, spec, [one, other], forms)
+        scenario.checked(name, middle)
         if deviation <= 0:
             raise ScenarioError(f"{name}={spec}: give a standard deviation above 0.")
-        return Normal(mean, deviation, least, most)
-    elif text.count(":") == 1:
-        low, high = scenario.checked(name, _numbers(name, spec, text.split(":"), forms)).tolist()
+        if form == "normal":
+            return Normal(middle, deviation, least, most)
+        if middle <= 0:
+            raise ScenarioError(f"{name}={spec}: give a median above 0.")
+        return LogNormal(middle, deviation, least, most)
+    elif form in ("", "loguniform"):
+        low, high = scenario.checked(name, _numbers(name, spec, [one, other], forms)).tolist()
     else:
         raise ScenarioError(f"{name}={spec} cannot be sampled; {forms}.")
     if not low < high:
         raise ScenarioError(f"{name}={spec} is an empty range; give the lower end first.")
-    return Uniform(low, high)
+    if form == "loguniform" and low <= 0:
+        raise ScenarioError(f"{name}={spec}: give two ends above 0.")
+    return LogUniform(low, high) if form == "loguniform" else Uniform(low, high)
 
 
 def _numbers(name: str, spec: str, parts: Sequence[str], forms: str) -> list[float]:

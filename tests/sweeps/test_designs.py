@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import stickslip
 from stickslip.experiments.sweeps.designs import Grid, Sample
@@ -82,3 +83,18 @@ def test_levels(spec):
 def test_refusals(read, name, spec, complaint):
     with pytest.raises(stickslip.ScenarioError, match=complaint):
         read(BALL, name, spec)
+
+
+def test_logarithmic_distributions_have_scipys_quantiles():
+    shares = np.linspace(0.01, 0.99, 7)
+    for spec, law in (
+        ("lognormal:9.81:0.5", stats.lognorm(0.5, scale=9.81)),
+        ("log-uniform:1e-3:10", stats.loguniform(1e-3, 10)),
+    ):
+        own = distribution(BALL, "g", spec)
+        assert own.quantile(shares) == pytest.approx(law.ppf(shares))
+        assert distribution(BALL, "g", str(own)) == own
+    assert distribution(BALL, "e", "lognormal:0.9:1").quantile(shares).max() < 1
+    for spec in ("loguniform:0:1", "lognormal:0:1", "lognormal:1:0", "lognormal:1", "log:1:2"):
+        with pytest.raises(stickslip.ScenarioError, match="give"):
+            distribution(BALL, "v", spec)

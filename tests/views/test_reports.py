@@ -78,14 +78,15 @@ def test_a_comparison_gives_each_error_and_the_step(oscillator):
 
 def test_a_sensitivity_names_the_parameter_its_effect_and_its_range(tank):
     text = findings(stickslip.sensitivity(tank))
-    assert "a (the tap) matters most, then b" in text
-    assert "Raising a by 1% raises level by 0.03 m, from 3.01 m." in text
-    assert number("by a, which is 1, hold from [^ ]+ to #", text) == pytest.approx(1.33, abs=1e-3)
+    assert "matter most are a (the tap) with 99.7% and b with 0.332%" in text
+    assert "level is 3.01 m" in text
+    assert "Raising a by 1% raises level by about 0.03 m." in text
+    assert number("the same for a from [^ ]+ to #", text) == pytest.approx(1.33, abs=1e-3)
 
 
 def test_a_sampled_sensitivity_says_over_what_range(tank):
     text = findings(stickslip.sensitivity(tank, method="sobol", samples=64, workers=1))
-    assert "a has a part in nearly all of the variance of level" in text
+    assert number("a has the largest total share in the variance of level: #", text) > 0.95
     assert "a from 0.9 to 1.1" in text
 
 

@@ -1,7 +1,8 @@
 """The view of a sensitivity study."""
 
 from .charts import figures
+from .parts import sections
 from .ranking import ranked, shown, tables
-from .words import findings, sections
+from .words import findings
 
 __all__ = ["figures", "findings", "ranked", "sections", "shown", "tables"]

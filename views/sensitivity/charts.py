@@ -70,8 +70,8 @@ def _tornado(axes: Axes, own: xr.Dataset) -> None:
     rows = np.arange(len(effect))
     for number, sign in enumerate((-1, 1)):
         holds = np.ones(len(effect))
-        if "range" in own:
-            room = np.abs(own["range"].to_numpy()[:, number] - nominal)
+        if (edges := own.get("linear_range", own.get("range"))) is not None:
+            room = np.abs(edges.to_numpy()[:, number] - nominal)
             holds = np.minimum(1, room / np.maximum(STEP * np.abs(nominal), 1e-300))
         axes.barh(rows, sign * effect, 0.65, color=colour(1 - number), alpha=0.25)
         axes.barh(rows, sign * effect * holds, 0.65, color=colour(1 - number))
@@ -110,7 +110,7 @@ _CHARTS: dict[str, tuple[str, Any, dict[str, dict[str, Any]]]] = {
         {
             f"parameter {STEP:.0%} lower": {"color": colour(1)},
             f"{STEP:.0%} higher": {"color": colour(0)},
-            "pale: the events change": {"color": GREY, "alpha": 0.3},
+            "pale: the derivative may not hold": {"color": GREY, "alpha": 0.3},
         },
     ),
     "sobol": (

@@ -25,6 +25,21 @@ def shown(study: xr.DataTree) -> list[str]:
     return [name for name, idle in zip(names, still, strict=True) if not idle]
 
 
+def shares(study: xr.DataTree) -> pd.DataFrame:
+    """By result and parameter: its share, in percent, of all the parameters' effects on the result.
+
+    Results with no effect at all are left out. The parameter with the largest mean share is first.
+    """
+    root, method = study.to_dataset(), study.attrs["method"]
+    effects = (
+        abs(root["gradient"] * root["nominal"]) if method == "local" else root[RANKED_BY[method]]
+    )
+    table = effects.to_pandas().loc[shown(study)].fillna(0).clip(lower=0)
+    table = table.loc[table.any(axis=1)]
+    table = 100 * table.div(table.sum(axis=1), axis=0)
+    return table[table.mean().sort_values(ascending=False, kind="stable").index]
+
+
 def ranked(study: xr.DataTree, output: str) -> xr.Dataset:
     """One output's results, with the parameter that matters most first."""
     own = study.to_dataset().sel(output=output)
@@ -44,6 +59,9 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
         result["derivatives" if method == "local" else "indices"] = pd.concat(
             parts, names=["output"]
         )
+        if len(own := shares(study)):
+            result["ranking"] = own.T.rename_axis(columns=None)
+            result["ranking"].insert(0, "mean share (%)", own.mean())
     if method == "local":
         return result | _local_tables(study)
     spread = root[[name for name in root if root[name].dims == ("output",)]].to_dataframe()
@@ -68,4 +86,7 @@ def _local_tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     times.insert(0, "bodies", [" ".join(pair).strip() for pair in events["bodies"].to_numpy()])
     times.insert(0, "name", events["name"].to_numpy())
     times.insert(0, "t", events["time"].to_numpy())
-    return {"ranges": parameters, "events": times}
+    if "linear_range" not in root or not (outputs := shown(study)):
+        return {"ranges": parameters, "events": times}
+    linear = root["linear_range"].sel(output=outputs).stack(row=["output", "parameter"])
+    return {"ranges": parameters, "linear_ranges": linear.T.to_pandas(), "events": times}

@@ -1,243 +1,276 @@
 """A sensitivity study in words: which parameter matters, and over what range."""
 
 from collections.abc import Iterator
+from math import isnan
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ...storage.record import record_of
+from ...storage.study import arguments_of
+from ..finding import Finding, Number, cite
 from ..motion.take import in_words
-from ..sections import (
-    Section,
-    amount,
-    explained,
-    figure_sections,
-    headed,
-    listed,
-    time_unit_of,
-    with_unit,
-)
-from ..style import counted
-from .charts import figures
-from .ranking import RANKED_BY, STEP, ranked, shown, tables
+from ..sections import explained, listed
+from .parts import UNCHANGED, digits_to_tell
+from .ranking import STEP, shares, shown
 
 MAX_TOLD = 3
 
-CAPTIONS = {
-    "tornado": (
-        "Effect of each parameter",
-        f"How far each result moves if one parameter is {STEP:.0%} lower or higher, by its "
-        "derivative. Where a bar is pale, the events have changed before that, and the derivative "
-        "no longer holds.",
-    ),
-    "sequences": (
-        "Sequences of events",
-        "The share of the runs that follow each sequence, with its 95% interval. Where bodies "
-        "collide, only the impacts count.",
-    ),
-    "cloud": ("Where the bodies end", "A dot is the place of one body at the end of one run."),
-    "spread": ("Spread of the results", "How many runs end with each value."),
+_LAWS = {
+    "": "{name} from {one} to {other}",
+    "normal": "{name} normally about {one} with the deviation {other}",
+    "loguniform": "{name} log-uniformly from {one} to {other}",
+    "lognormal": "{name} lognormally about {one} with the deviation {other} of its logarithm",
 }
 
-INDICES = {
-    "sobol": "The share of each result's variance that a parameter causes alone (first order), and "
-    "together with the others (total). The intervals have 95% confidence.",
-    "morris": "How far each result moves with one parameter, scaled to its range: the mean size "
-    "of that effect, and its deviation, which is large if the effect depends on where it is taken.",
-    "local": "The derivative is in the result's unit for each unit of the parameter. The "
-    "elasticity is the percent by which the result moves for one percent of the parameter.",
-}
 
-HEADINGS = {
-    "output": "result",
-    "unit": "unit",
-    "parameter": "parameter",
-    "gradient": "derivative",
-    "elasticity": "elasticity",
-    "total": "total share",
-    "total_interval": "\N{PLUS-MINUS SIGN} of the total",
-    "first_order": "first-order share",
-    "first_order_interval": "\N{PLUS-MINUS SIGN} of the first order",
-    "mu_star": "mean size of the effect",
-    "mu_star_interval": "\N{PLUS-MINUS SIGN} of that",
-    "mu": "mean effect",
-    "sigma": "deviation of the effect",
-    "mean": "mean",
-    "deviation": "standard deviation",
-    "2.5%": "2.5% lie below",
-    "50.0%": "median",
-    "97.5%": "97.5% lie below",
-    "solver_error": "solver's error",
-}
-
-UNCHANGED = "the search ends without finding a change"
-
-RANGES = (
-    "A derivative describes one sequence of events. Each parameter was moved down and up, with the "
-    "others held, until that sequence changed: a derivative holds only between these two values."
-)
-
-
-def findings(study: xr.DataTree) -> list[str]:
+def findings(study: xr.DataTree) -> list[Finding]:
     """Which parameter matters most, for which results, and over what range."""
     method = study.attrs["method"]
-    weights = pd.DataFrame() if method == "uncertainty" else _weights(study)
-    sentences = [] if method == "uncertainty" else [_overall(study, weights)]
-    if not weights.empty:
-        told = weights.max(axis=1).nlargest(MAX_TOLD).index
-        effects = (_effect(method, name, ranked(study, name).isel(parameter=0)) for name in told)
-        sentences.append(" ".join(effects))
-    if method == "local":
-        sentences += _validity(study, [*weights.sum().nlargest(2).index])
-    else:
-        sentences += [*_outcomes(study), _sampling(study)]
-    return [*filter(None, sentences)]
-
-
-def sections(study: xr.DataTree) -> list[Section]:
-    """The figures, then the numbers behind them."""
-    method, own = study.attrs["method"], tables(study)
-    captions = {**CAPTIONS, "indices": ("Effect of each parameter", INDICES.get(method, ""))}
-    found = figure_sections(figures(study), captions)
-    if method == "local" and "range" in study:
-        found.append(Section("How far the derivatives hold", RANGES, _ranges(study, "")))
-    if method == "local" and "impact_range" in study:
-        caption = "The same, counting only a change in the impacts, not in the phases between them."
-        found.append(
-            Section("How far the impacts stay the same", caption, _ranges(study, "impact_"))
-        )
-    for name in own.keys() & {"derivatives", "indices"}:
-        table = own[name].reset_index()
-        table["unit"] = study["unit"].to_series()[table["output"]].to_numpy()
-        found.append(Section(name.capitalize(), INDICES[method], headed(table, HEADINGS)))
-    if method == "local" and len(own["events"]):
-        caption = "The derivative of each event's time with respect to each parameter."
-        found.append(Section("Times of events", caption, _event_times(study, own["events"])))
-    if "outputs" in own:
-        caption = "The solver's error is the change when some of the runs are repeated more finely."
-        found.append(Section("The results", caption, headed(own["outputs"], HEADINGS)))
-    return found
-
-
-def _weights(study: xr.DataTree) -> pd.DataFrame:
-    """The size of each effect, by result and parameter, such that results can be compared.
-
-    An effect is measured against the largest result of its unit, since a result's own size depends
-    on where its origin lies. A share of the variance is a pure number already.
-    """
-    root, method = study.to_dataset(), study.attrs["method"]
-    if method == "local":
-        effects, sizes = abs(root["gradient"] * root["nominal"]), abs(root["value"])
-    else:
-        effects, sizes = root[RANKED_BY[method]].clip(0), root["deviation"]
-    weights = effects.to_pandas()
-    if method != "sobol":
-        sizes = sizes.to_series().groupby(root["unit"].to_series()).transform("max")
-        weights = weights.div(sizes.where(sizes > 0, 1.0), axis=0)
-    weights = weights.loc[shown(study)].fillna(0)
-    return weights.loc[weights.any(axis=1), weights.any(axis=0)]
-
-
-def _overall(study: xr.DataTree, weights: pd.DataFrame) -> str:
-    studied = counted(study.sizes["parameter"], "parameter")
-    if weights.empty:
-        return f"No result responds to a small change in the {studied} studied."
-    order, leaders = weights.sum().sort_values(ascending=False).index, weights.idxmax(axis=1)
-    then = f", then {explained(order[1], study.attrs)}" if len(order) > 1 else ""
-    overall = f"Of the {studied} studied, {explained(order[0], study.attrs)} matters most{then}"
-    if len(weights) == 1:
-        return f"{overall}, for {weights.index[0]}."
-    leads = [
-        f"{name} has the largest effect on {listed(leaders.index[leaders == name])}"
-        for name in order
-        if name in leaders.to_numpy()
+    if method == "uncertainty":
+        return [*_spreads(study), *_outcomes(study), *_sampling(study), *_held(study)]
+    table = shares(study)
+    leaders = dict(table.idxmax(axis=1).head(MAX_TOLD).items())
+    if method != "local":
+        effects = (_index(study, output, name) for output, name in leaders.items())
+        rest = *_outcomes(study), *_sampling(study), *_held(study)
+        return [*_ranking(study, table), *effects, *rest]
+    if table.empty:
+        slopes = abs(study["gradient"].to_pandas().loc[shown(study)]).fillna(0)
+        leaders = dict(slopes.loc[slopes.any(axis=1)].idxmax(axis=1).head(MAX_TOLD).items())
+    return [
+        *_ranking(study, table),
+        *(_derivative(study, output, name) for output, name in leaders.items()),
+        *(_sequence(study, name) for name in dict.fromkeys(leaders.values()) if "range" in study),
+        *_caveats(study, ranked=not table.empty),
+        *_held(study),
     ]
-    return f"{overall}, taking all results together. One by one, {'; '.join(leads[:4])}."
 
 
-def _effect(method: str, output: str, row: xr.Dataset) -> str:
-    name, unit = row["parameter"].item(), row["unit"].item()
-    if method == "sobol":
-        total, margin = row["total"].item(), row["total_interval"].item()
-        share = "nearly all" if total > 0.95 else f"{total:.0%}"
-        index = f"total share {total:.2f} \N{PLUS-MINUS SIGN} {margin:.2f}"
-        return f"{name} has a part in {share} of the variance of {output} ({index})."
-    if method == "morris":
-        return f"The mean effect of {name} on {output} is {amount(row['mu_star'].item(), unit)}."
-    effect = row["effect"].item()
-    return (
-        f"Raising {name} by {STEP:.0%} {'raises' if effect > 0 else 'lowers'} {output} by "
-        f"{amount(abs(effect), unit)}, from {amount(row['value'].item(), unit)}."
+def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
+    names = listed(study["parameter"].to_numpy(), most=12)
+    if table.empty:
+        if study.attrs["method"] != "local":
+            yield Finding("No result varies with {names} in these runs.", "ranking", names=names)
+        elif (study["gradient"].sel(output=shown(study)) == 0).all():
+            yield Finding("Every derivative by {names} is zero.", "ranking", names=names)
+        return
+    if table.shape[1] == 1:
+        return
+    mean = table.mean()
+    order = [
+        Finding(
+            "{name} with {share}%",
+            name=explained(name, study.attrs),
+            share=Number(mean[name], source="mean over the results of its share of the effects"),
+        )
+        for name in mean.index[mean > 0][:MAX_TOLD]
+    ]
+    yield Finding(
+        "By their {mean}share of the effects on {results}, the parameters that matter most are "
+        "{order}.",
+        "ranking",
+        see="Ranking",
+        mean="mean " * (len(table) > 1),
+        results=listed(table.index, most=4),
+        order=order,
+    )
+    leaders = table.idxmax(axis=1)
+    if leaders.nunique() > 1:
+        leads = [
+            Finding("{name} on {results}", name=name, results=listed(own.index, most=4))
+            for name in table
+            if len(own := leaders[leaders == name])
+        ]
+        template = "Result by result, the largest effect is that of {leads}."
+        yield Finding(template, "leaders", see="Ranking", leads="; of ".join(leads))
+
+
+def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
+    at = {"output": output, "parameter": name}
+    own = study.to_dataset().sel(at)
+    unit, slope, value = own["unit"].item(), own["gradient"].item(), own["nominal"].item()
+    per = _unit_of(study, name)
+    facts = {
+        "output": output,
+        "name": name,
+        "value": cite(study, "value", unit=unit, output=output),
+        "nominal": cite(study, "nominal", unit=per, digits=4, parameter=name),
+        "slope": cite(study, "gradient", unit=f"{unit} per {per}" if per else unit, **at),
+    }
+    template = "At {name} = {nominal}, {output} is {value} and its derivative by {name} is {slope}."
+    if "linear_range" not in own:
+        return Finding(template, "derivative", see="Derivatives", **facts)
+    low, high = own["linear_range"].to_numpy()
+    facts["tolerance"] = Number(100 * own["linear_range"].attrs["tolerance"], source="linear_range")
+    facts |= _edges(study, "linear_range", value, **at)
+    if low == high:
+        template += " That predicts no change of any size to {tolerance}%."
+    else:
+        template += " That predicts its change to {tolerance}% for {name} from {below} to {above}."
+    if value and high - value >= (step := STEP * abs(value)):
+        template += " Raising {name} by {step}% {moves} {output} by about {effect}."
+        facts["step"] = Number(100 * STEP, source="a chosen step")
+        facts["moves"] = "raises" if slope > 0 else "lowers"
+        facts["effect"] = Number(abs(slope) * step, unit, "gradient times the step", digits=2)
+    return Finding(template, "derivative", see="Derivatives", **facts)
+
+
+def _sequence(study: xr.DataTree, name: str) -> Finding:
+    own = study.to_dataset().sel(parameter=name)
+    lower, upper = (text or UNCHANGED for text in own["change"].to_numpy())
+    return Finding(
+        "The sequence of events stays the same for {name} from {below} to {above}. "
+        "At the lower end, {lower}. At the upper, {upper}.",
+        "sequence",
+        see="How far the events stay the same",
+        name=name,
+        lower=lower,
+        upper=upper,
+        **_edges(study, "range", own["nominal"].item(), parameter=name),
     )
 
 
-def _validity(study: xr.DataTree, names: list[str]) -> Iterator[str]:
-    root = study.to_dataset()
-    for name in names if "range" in root else ():
-        own = root.sel(parameter=name)
-        (low, high), (below, above) = own["range"].values, own["change"].values
-        yield (
-            f"The derivatives by {name}, which is {amount(own['nominal'].item(), digits=4)}, hold "
-            f"from {amount(low, digits=4)} to {amount(high, digits=4)}. "
-            f"At the lower end, {below or UNCHANGED}. At the upper, {above or UNCHANGED}."
+def _edges(study: xr.DataTree, source: str, value: float, **at: str) -> dict[str, Number]:
+    unit, edges = _unit_of(study, at["parameter"]), study[source].sel(at).to_series()
+    return {
+        side: cite(study, source, unit=unit, digits=digits_to_tell(edge, value), side=side, **at)
+        for side, edge in edges.items()
+    }
+
+
+def _unit_of(study: xr.DataTree, name: str) -> str:
+    units = study.to_dataset().get("parameter_unit")
+    return "" if units is None else str(units.sel(parameter=name).item())
+
+
+def _caveats(study: xr.DataTree, *, ranked: bool) -> Iterator[Finding]:
+    slopes = study["gradient"].to_pandas().loc[shown(study)]
+    for name, note in study["note"].to_series().items():
+        facts = {"name": name, "note": f": {note}" if note else "", "see": "Derivatives"}
+        if len(missing := slopes.index[slopes[name].isna()]):
+            template = "No derivative by {name} exists for {results}{note}."
+            yield Finding(template, "missing", results=listed(missing), **facts)
+        elif note:
+            template = "The derivatives by {name} are the limits of those nearby{note}."
+            yield Finding(template, "limit", **facts)
+    values = study["nominal"].to_series()
+    if ranked and len(zero := values.index[values == 0]):
+        template = "A share of zero is no change, so the ranking leaves out {names}."
+        yield Finding(template, "unranked", see="Derivatives", names=listed(zero))
+
+
+def _held(study: xr.DataTree) -> Iterator[Finding]:
+    studied, names = study["parameter"].to_numpy(), record_of(study.attrs).parameters
+    if held := [name for name in names if name not in studied]:
+        yield Finding(
+            "The study moves {studied}. It holds {held}, and every number in a formula.",
+            "scope",
+            studied=listed(studied, most=12),
+            held=listed(held, most=8),
         )
-    for name, note in root["note"].to_series().items():
-        if note:
-            yield f"The derivatives by {name} are one-sided or missing: {note}."
-    if zero := [name for name, value in root["nominal"].to_series().items() if value == 0]:
-        yield f"A share of zero is no change, so the ranking leaves out {listed(zero)}."
 
 
-def _outcomes(study: xr.DataTree) -> Iterator[str]:
+def _index(study: xr.DataTree, output: str, name: str) -> Finding:
+    at = {"output": output, "parameter": name}
+    if study.attrs["method"] == "sobol":
+        index, unit = "total", ""
+        template = "{name} has the largest total share in the variance of {output}: "
+    else:
+        index, unit = "mu_star", study["unit"].sel(output=output).item()
+        template = "Over its range, {name} has the largest mean size of effect on {output}: "
+    template += "{index} \N{PLUS-MINUS SIGN} {margin}."
+    values, margins = (
+        study[n].sel(output=output).to_series() for n in (index, f"{index}_interval")
+    )
+    rivals = values.index[values + margins >= values[name] - margins[name]].drop(name)
+    if len(rivals):
+        template += " Its interval overlaps that of {rivals}; more samples would tell them apart."
+    return Finding(
+        template,
+        "index",
+        see="Indices",
+        name=name,
+        output=output,
+        index=cite(study, index, unit="", **at),
+        margin=cite(study, f"{index}_interval", unit=unit, digits=2, **at),
+        rivals=listed(rivals),
+    )
+
+
+def _spreads(study: xr.DataTree) -> Iterator[Finding]:
+    if not (outputs := shown(study)):
+        yield Finding("No result varies.", "spread")
+    low, _, high = study["quantile"].to_numpy().tolist()
+    for name in outputs[: 2 * MAX_TOLD]:
+        unit, ends = study["unit"].sel(output=name).item(), study["quantiles"].sel(output=name)
+        if isnan(ends[0]):
+            yield Finding("{output} has no value in some of the runs.", "spread", output=name)
+            continue
+        digits = digits_to_tell(ends[0].item(), ends[-1].item()) - 1
+        yield Finding(
+            "In {share}% of the runs or more, {output} is from {low} to {high}.",
+            "spread",
+            see="The results",
+            share=Number(100 * (high - low), source="the difference of two of quantile"),
+            output=name,
+            low=cite(study, "quantiles", unit="", digits=digits, output=name, quantile=low),
+            high=cite(study, "quantiles", unit=unit, digits=digits, output=name, quantile=high),
+        )
+
+
+def _outcomes(study: xr.DataTree) -> Iterator[Finding]:
+    own = study.to_dataset().sel(output=shown(study))
+    if len(noisy := own["output"][own["solver_error"] > own["deviation"] / 10].to_numpy()):
+        template = (
+            "The solver's error is over a tenth of the spread of {results}; solve more finely."
+        )
+        yield Finding(template, "noise", see="The results", results=listed(noisy))
     if "sequences" not in study.children:
         return
-    if study.attrs["method"] == "uncertainty":
-        spans = []
-        for name in shown(study)[: 2 * MAX_TOLD]:
-            low, _, high = study.to_dataset()["quantiles"].sel(output=name).values
-            unit = study["unit"].sel(output=name).item()
-            spans.append(f"{name} between {amount(low)} and {amount(high, unit)}")
-        yield f"95% of the runs end with {listed(spans)}." if spans else "No result varies."
-    own = tables(study)
-    for name, (chance, low, high) in own.get("chances", pd.DataFrame()).iterrows():
-        yield f'"{in_words(name)}" holds in {chance:.0%} of the runs ({low:.0%} to {high:.0%}).'
-    if len(shares := own["sequences"]["share"]) > 1:
-        yield (
-            f"The runs follow {len(shares):,} different sequences of events, and the commonest "
-            f"has {shares.iloc[0]:.0%} of them."
+    for verdict in study["chances"]["verdict"].to_numpy():
+        yield Finding(
+            '"{verdict}" holds in {chance}% of the runs ({low}% to {high}%).',
+            "chance",
+            see="Chances",
+            verdict=in_words(verdict),
+            **{
+                n: _percent(study, f"chances/{n}", verdict=verdict)
+                for n in ("chance", "low", "high")
+            },
+        )
+    if (count := int(np.count_nonzero(study["sequences"]["share"]))) > 1:
+        yield Finding(
+            "The runs follow {count} different sequences of events, and the commonest has "
+            "{share}% of them.",
+            "sequences",
+            see="Sequences of events",
+            count=Number(count, source="count of sequences/share above zero"),
+            share=_percent(study, "sequences/share", sequence=0),
         )
 
 
-def _sampling(study: xr.DataTree) -> str:
+def _percent(study: xr.DataTree, source: str, **at: object) -> Number:
+    return Number(100 * cite(study, source, unit="", digits=3, **at).value, source=f"{source} in %")
+
+
+def _sampling(study: xr.DataTree) -> Iterator[Finding]:
     laws = []
     for name, law in study["distribution"].to_series().items():
-        *kind, first, second = law.split(":")
-        one, other = amount(float(first)), amount(float(second))
-        words = (
-            f"normally about {one} with the deviation {other}" if kind else f"from {one} to {other}"
+        *kind, one, other = law.split(":")
+        first, second = (Number(float(text), source="distribution") for text in (one, other))
+        laws.append(Finding(_LAWS["".join(kind)], name=name, one=first, other=second))
+    yield Finding(
+        "This rests on {runs} runs, with {laws}. It says nothing of other values.",
+        "sampling",
+        runs=Number(study["runs"].sizes["run"], source="count of runs/status"),
+        laws=laws,
+    )
+    if (asked := arguments_of(study)["samples"]) > study.attrs["samples_used"]:
+        yield Finding(
+            "Only {used} of the {asked} samples count, as the others had a run without a result.",
+            "dropped",
+            used=cite(study, "samples_used"),
+            asked=Number(asked, source="samples in arguments"),
         )
-        laws.append(f"{name} {words}")
-    runs = counted(study["runs"].sizes["run"], "run")
-    return f"This rests on {runs}, with {listed(laws, most=12)}. It says nothing of other values."
-
-
-def _ranges(study: xr.DataTree, prefix: str) -> pd.DataFrame:
-    ends, changes = (study[f"{prefix}{name}"].to_pandas() for name in ("range", "change"))
-    changes = changes.replace("", UNCHANGED)
-    columns = {
-        "value": study["nominal"].to_series(),
-        "holds from": ends["below"],
-        "up to": ends["above"],
-        "what happens below": changes["below"],
-        "what happens above": changes["above"],
-    }
-    return pd.DataFrame(columns).rename(lambda name: explained(name, study.attrs))
-
-
-def _event_times(study: xr.DataTree, table: pd.DataFrame) -> pd.DataFrame:
-    headings = {
-        "name": "event",
-        "bodies": "bodies",
-        "t": with_unit("time", time_unit_of(study.attrs)),
-    }
-    headings |= {n: f"by {n.removeprefix('dt/d ')}" for n in table if n.startswith("dt/d ")}
-    return headed(table.assign(name=table["name"].map(in_words)), headings)

@@ -1,0 +1,165 @@
+"""Every sentence of a sensitivity report, held to the stored data and to new runs."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import stickslip as ss
+
+STORED = Path(__file__).parents[1] / "storage/format-1"
+BLOCK = {
+    "t_end": 20.0,
+    "coordinates": ["x"],
+    "lagrangian": "x_dot^2/2 - 2*x^2",
+    "parameters": {"mu": 0.2},
+    "contacts": {
+        "belt": {"load": 9.81, "slip": "x_dot - 0.5", "friction": "mu", "static_friction": 0.4}
+    },
+}
+
+
+def peak(mu, static):
+    return mu * 9.81 / 4 + np.hypot((static - mu) * 9.81 / 4, 0.25)
+
+
+def rattle(seed):
+    """A damped oscillator against a wall, with random values."""
+    k, c, e, end = np.random.default_rng(seed).uniform([1, 0.05, 0.5, 4], [9, 0.5, 0.95, 12])
+    wall = ss.Transition("wall", "x + 0.2", -1, reset={"v": "-e*v"})
+    flow, values = {"x": "v", "v": "-k*x - c*v"}, {"k": k, "c": c, "e": e}
+    return ss.from_equations(
+        flow, {"x": 1, "v": 0}, parameters=values, transitions=[wall], t_end=end
+    )
+
+
+def lorenz(end):
+    flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
+    return ss.from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=end)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_claim_of_a_random_study_is_true(seed, grounded):
+    scenario, outputs = rattle(seed), ["x", "v", "size=rms(x)"][: 2 + (seed == 0)]
+    study = ss.sensitivity(scenario, outputs=outputs)
+    found, names = grounded(study), [text.partition("=")[0] for text in outputs]
+
+    def runs(name, values):
+        return ss.sweep(scenario, {name: values}, outputs=outputs, workers=1)["runs"]
+
+    effects = abs(study["gradient"] * study["nominal"]).sel(output=names)
+    mean = (100 * effects / effects.sum("parameter")).mean("output").to_series()
+    order = [
+        (own.facts["name"], own.facts["share"].value) for own in found["ranking"][0].facts["order"]
+    ]
+    assert dict(order) == pytest.approx(mean.to_dict())
+    assert [name for name, _ in order] == [*mean.sort_values(ascending=False).index]
+
+    assert [own.facts["output"] for own in found["derivative"]] == names
+    for facts in (own.facts for own in found["derivative"]):
+        name, output, at = facts["name"], facts["output"], facts["nominal"].value
+        assert name == effects.sel(output=output).idxmax()
+        inside = np.linspace(facts["below"].value, facts["above"].value, 12)
+        assert inside[0] < at < inside[-1]
+        change = runs(name, inside)[output].values - facts["value"].value
+        assert change == pytest.approx(facts["slope"].value * (inside - at), rel=0.101)
+        if "effect" in facts:
+            change = runs(name, [1.01 * at])[output].item() - facts["value"].value
+            assert abs(change) == pytest.approx(facts["effect"].value, rel=0.101)
+            assert facts["moves"] == ("raises" if change > 0 else "lowers")
+
+    for facts in (own.facts for own in found["sequence"]):
+        inside = np.linspace(facts["below"].value, facts["above"].value, 9)
+        assert set(runs(facts["name"], inside)["event_count"].values) == {
+            study["events"].sizes["event"]
+        }
+
+
+def test_the_linear_range_of_a_square():
+    """With y = a^2 the true change is 1 + d/(2a) times the predicted, so d may be a/5."""
+    study = ss.sensitivity(
+        ss.from_equations({"y": "a^2", "z": "a"}, {"y": 0, "z": 0}, parameters={"a": 3}, t_end=1)
+    )
+    reach = abs(study["linear_range"].sel(output="y") - 3).values.ravel()
+    assert ((reach > 0.6 / 1.1) & (reach <= 0.6)).all()
+    assert study["linear_range"].sel(output=["z", "t"]).values.tolist() == [[[0, 6]]] * 2
+
+
+def test_static_friction_given_as_a_number_is_studied_too(tmp_path, grounded):
+    block = ss.load(BLOCK)
+    study = ss.sensitivity(
+        block, outputs="top=max(x)", after=5, ranges=False, out=tmp_path / "s.h5"
+    )
+    slopes = [
+        peak(0.2 + 1e-6, 0.4) - peak(0.2 - 1e-6, 0.4),
+        peak(0.2, 0.4 + 1e-6) - peak(0.2, 0.4 - 1e-6),
+    ]
+    assert study["gradient"].sel(output="top").to_series().to_dict() == pytest.approx(
+        {"mu": slopes[0] / 2e-6, "belt_static_friction": slopes[1] / 2e-6}
+    )
+    assert grounded(study)["ranking"][0].facts["order"][0].facts["name"].startswith("belt_static")
+    assert ss.rerun(tmp_path / "s.h5").identical
+
+
+def test_a_sampled_study_takes_measures_and_any_distribution(grounded):
+    vary = {"mu": "loguniform:0.18:0.25", "belt_static_friction": "lognormal:0.4:0.05"}
+    options = {"vary": vary, "outputs": "top=max(x)", "samples": 32, "workers": 1}
+    study = ss.sensitivity(ss.load(BLOCK), method="uncertainty", **options)
+    runs, found = study["runs"], grounded(study)
+    assert runs["top"].values == pytest.approx(
+        peak(runs["mu"], runs["belt_static_friction"]).values
+    )
+    facts = found["spread"][0].facts
+    inside = (facts["low"].value <= runs["top"]) & (runs["top"] <= facts["high"].value)
+    assert abs(inside.sum() - 32 * facts["share"].value / 100) <= 1
+    assert "mu log-uniformly from 0.18 to 0.25" in found["sampling"][0]
+
+
+@pytest.mark.parametrize(("method", "index"), [("sobol", "total"), ("morris", "mu_star")])
+def test_an_index_is_the_largest_and_names_its_rivals(method, index, grounded):
+    study = ss.sensitivity(rattle(1), method=method, samples=8, workers=1)
+    for finding in grounded(study)["index"]:
+        own = study.to_dataset().sel(output=finding.facts["output"])
+        assert finding.facts["name"] == own[index].idxmax()
+        low = finding.facts["index"].value - finding.facts["margin"].value
+        assert ("overlaps" in finding) == ((own[index] + own[f"{index}_interval"] >= low).sum() > 1)
+
+
+def test_a_large_derivative_exists(grounded):
+    study = ss.sensitivity(lorenz(30))
+    x = ss.simulate_many(lorenz(30), {"r": [28 - 2**-29, 28 + 2**-29]}, solver="event").x.values
+    slope = (x[1] - x[0]) * 2**28
+    assert study["gradient"].sel(output="x").item() == pytest.approx(slope, rel=1e-3)
+    assert abs(slope) > 1e6
+    assert not study.attrs["warnings"]
+    facts = grounded(study)["derivative"][0].facts
+    assert 28 - 1e-6 < facts["below"].value < 28 < facts["above"].value < 28 + 1e-6
+    assert str(facts["below"]) != "28" != str(facts["above"])
+    batch = ss.simulate_many(lorenz(30), {"r": [28]}, wrt="r", solver="event")
+    assert batch["gradient"].sel(output="x").item() == pytest.approx(slope, rel=1e-3)
+
+
+def test_a_derivative_that_errors_have_swamped_warns():
+    with pytest.warns(ss.StickslipWarning, match="magnifies errors"):
+        ss.sensitivity(lorenz(60), ranges=False)
+
+
+def test_no_derivative_is_not_no_response(grounded):
+    scenario = ss.from_equations({"x": "a + b"}, {"x": 0}, parameters={"a": 1, "b": 0}, t_end=1)
+    found = grounded(ss.sensitivity(scenario, "a", outputs="abs(x - 1)"))
+    assert found.keys() == {"missing", "scope"}
+    found = grounded(ss.sensitivity(scenario, "b"))
+    assert found["derivative"][0].facts["slope"].value == 1
+    assert "ranking" not in found
+    assert "is zero" in grounded(ss.sensitivity(scenario, "b", outputs="a"))["ranking"][0]
+
+
+def test_progress_is_reported_for_each_parameter():
+    told = []
+    ss.sensitivity(rattle(0), ranges=False, progress=lambda *both: told.append(both))
+    assert told == [(done, 3) for done in range(4)]
+
+
+@pytest.mark.parametrize("name", ["sensitivity", "sobol", "morris"])
+def test_the_findings_of_stored_studies_are_grounded(name, grounded):
+    assert grounded(ss.open_study(STORED / f"{name}.h5"))
