@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .errors import ScenarioError, suggestion
 from .model import Expr
+from .units import magnitude
 
 Between: TypeAlias = Literal["hold", "linear", "cubic"]
 
@@ -200,6 +201,7 @@ def _points(
     """The points in the order of x."""
     if between not in DEGREES:
         raise ScenarioError(f"{place}.between cannot be {between}. {suggestion(between, DEGREES)}")
+    x, y = magnitude(f"{place}.x", x, ""), magnitude(f"{place}.y", y, "")
     try:
         xs, ys = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     except (TypeError, ValueError):

@@ -12,7 +12,7 @@ from typing import Any
 
 import sympy
 
-from . import functions
+from . import functions, special
 from .errors import ScenarioError, suggestion
 from .model import TIME, Expr
 from .tables import brief
@@ -28,6 +28,7 @@ _DIGITS = 30
 _UNARY = (
     *("sqrt", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
     *("asinh", "acosh", "atanh", "erf", "Abs", "sign", "Heaviside", "floor", "ceiling"),
+    *("sec", "csc", "cot", "sech", "csch", "coth", "sinc"),
 )
 FUNCTIONS: Mapping[str, tuple[Callable[..., Expr], int | None]] = {
     **{name: (getattr(sympy, name), 1) for name in _UNARY},
@@ -36,6 +37,8 @@ FUNCTIONS: Mapping[str, tuple[Callable[..., Expr], int | None]] = {
     "ceil": (sympy.ceiling, 1),
     "ln": (sympy.log, 1),
     "log10": (lambda x: sympy.log(x, 10), 1),
+    "log2": (lambda x: sympy.log(x, 2), 1),
+    **{name: (getattr(special, name), 1) for name in ("erfc", "expm1", "log1p")},
     "atan2": (sympy.atan2, 2),
     "hypot": (lambda x, y: sympy.sqrt(x**2 + y**2), 2),
     "Mod": (sympy.Mod, 2),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf, isfinite
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,10 @@ from .errors import ScenarioError, suggestion
 from .model import Coupling, Expr, Family, Kind, Model, Parameter
 from .scene import Shape
 from .settings import Settings
+from .units import magnitude
+
+if TYPE_CHECKING:
+    from .to_scipy import ScipyProblem
 
 Judge: TypeAlias = Callable[[Sequence[tuple[str, tuple[str, ...]]]], Mapping[str, Any]]
 """From the name and bodies of each event to verdicts, such as whether a shot scored."""
@@ -135,19 +139,50 @@ class Scenario:
         )
 
     def with_values(self, values: Mapping[str, float]) -> "Scenario":
-        """This scenario with other parameters or initial states."""
-        return replace(self, values={**self.values, **values})
+        """This scenario with other parameters or initial states, or ``t_start`` or ``t_end``."""
+        new = {name: self._plain(name, value) for name, value in values.items()}
+        span = {
+            name: _time(name, new.pop(name))
+            for name in ("t_start", "t_end")
+            if name in new and name not in self.declared and name not in self.state_keys
+        }
+        return replace(self, values={**self.values, **new}, **span)
 
     def with_settings(self, **changes: Any) -> "Scenario":
         """This scenario with other solver settings; None leaves a setting as it is."""
         return replace(self, settings=self.settings.updated(**changes))
+
+    def to_scipy(self, mode: str | None = None) -> "ScipyProblem":
+        """The functions that `solve_ivp` takes for one mode, by default that at the start."""
+        from .to_scipy import to_scipy
+
+        return to_scipy(self, mode)
+
+    def latex(self) -> str:
+        """The equations for a paper, in LaTeX for amsmath."""
+        from .latex import latex
+
+        return latex(self)
+
+    def unit(self, name: str) -> str:
+        """The declared unit of a parameter, a state or a time, or ``""``."""
+        if name in self.declared:
+            return self.declared[name].unit
+        if name in ("t", "t_start", "t_end"):
+            return self.model.time_unit
+        body, _, state = name.rpartition(".")
+        return next((b.kind.units.get(state, "") for b in self.bodies if b.name == body), "")
+
+    def _plain(self, name: str, values: Any) -> Any:
+        """A pint quantity as numbers in the unit of `name`."""
+        return values if type(values) is float else magnitude(name, values, self.unit(name))
 
     def numbers(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
         """`values` as floats, if `name` is a parameter or an initial state."""
         if name not in self.declared and name not in self.state_keys:
             hint = suggestion(name, [*self.declared, *self.state_keys])
             raise ScenarioError(f"{name} is not a parameter or state of {self.model.name}. {hint}")
-        given = np.asarray(values)
+        given = np.asarray(self._plain(name, values))
         if given.dtype.kind not in "iuf":
             raise ScenarioError(f"{name} is {_brief(values)}; give a number.")
         return given.astype(float, copy=False)
@@ -176,6 +211,14 @@ def as_scenario(given: object) -> Scenario:
     if not isinstance(given, Scenario):
         raise ScenarioError(f"{given!r:.60} is not a Scenario; make one with stickslip.load.")
     return given
+
+
+def _time(name: str, value: Any) -> Any:
+    if value is None and name == "t_end":
+        return None
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "iuf":
+        raise ScenarioError(f"{name} is {_brief(value)}; give a number.")
+    return float(value)
 
 
 def _brief(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, Literal, TypeAlias
 
@@ -60,6 +61,19 @@ def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "rati
         raise ScenarioError(f"{name}: {error}; give plain numbers in the model's unit.") from None
 
 
+def in_si(value: Any) -> tuple[Any, str]:
+    """A pint quantity as numbers in SI, and that unit."""
+    quantity = _registry().Quantity(value.magnitude, unit_of(value)).to_base_units()
+    return quantity.magnitude, f"{quantity.units:~C}".replace("**", "^").replace("*", " ")
+
+
+def is_si(unit: str) -> bool:
+    """Whether numbers in `unit` are those of SI."""
+    with suppress(ScenarioError):
+        return bool(converted(1.0, unit, "", "refuse") == 1)
+    return False
+
+
 def unit_of(value: Any) -> str:
     """The unit of a pint quantity, or ``""`` for anything else."""
     return f"{value.units:D}" if hasattr(type(value), "m_as") else ""
@@ -92,12 +106,12 @@ def _pair_with_si(unit: str, undeclared: Undeclared) -> tuple[Any, Any]:
     if lower and unit.isupper() and "[substance]" in source.dimensionality:
         source = lower[0]  # in capitals, MM is no megamolar
     zero, one = (_registry().Quantity(size, source).to_base_units() for size in (0.0, 1.0))
-    is_si = abs(one.magnitude - 1) < 1e-12
+    is_coherent = abs(one.magnitude - 1) < 1e-12
     is_ratio = not _kind(source)
     # A model may well count in degrees Celsius, and g is a mass or an acceleration.
     is_clear = zero.magnitude == 0 and unit not in ("g", "G")
-    if is_si or {"convert": is_clear, "ratios": is_ratio, "refuse": False}[undeclared]:
-        return source, source if is_si else one.units
+    if is_coherent or {"convert": is_clear, "ratios": is_ratio, "refuse": False}[undeclared]:
+        return source, source if is_coherent else one.units
     raise ScenarioError(f"the unit {unit!r} cannot be converted, as no unit is declared for it")
 
 

@@ -17,6 +17,7 @@ _WORD = (
 _SUFFIX = re.compile(rf"(?:{_WORD})(?:/(?:{_WORD})(?:\^?2|²)?)?", re.IGNORECASE)
 """The units that need no brackets. To pint nearly any suffix is one, as in x_th and v_c."""
 
+_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")  # as East Asian keyboards type them
 _LONGEST = 300
 
 
@@ -51,7 +52,7 @@ class Vocabulary:
         """What a heading such as ``Time``, ``x (mm)``, ``x_mm`` or ``Run 1: x`` stands for."""
         if len(heading) > _LONGEST:
             return None
-        heading = heading.lstrip("# ")
+        heading = heading.lstrip("# ").translate(_BRACKETS)
         found = self._meaning(heading)
         return self._meaning(heading.partition(": ")[2]) if not found and ": " in heading else found
 
@@ -77,7 +78,7 @@ class Vocabulary:
 
 def bracketed(heading: str) -> str:
     """What stands in brackets at the end of a heading, unless it is the t of ``x(t)``."""
-    match = _BRACKETED.fullmatch(heading[:_LONGEST])
+    match = _BRACKETED.fullmatch(heading[:_LONGEST].translate(_BRACKETS))
     return (match[2] or match[3] or "").strip() if match and not heading.endswith("(t)") else ""
 
 

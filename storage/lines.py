@@ -54,7 +54,7 @@ def read_lines(path: PathLike, max_bytes: int) -> list[str]:
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf)
     text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
-        raise ScenarioError("this is not text in a known encoding; save it as CSV UTF-8.")
+        raise ScenarioError("this is not plain text in a known encoding; save it as CSV UTF-8.")
     return re.split(r"\r\n?|\n", str(text))
 
 

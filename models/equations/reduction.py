@@ -1,6 +1,7 @@
 """Differential equations of any order, reduced to first order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import sympy
 from sympy.core.function import AppliedUndef
@@ -16,7 +17,7 @@ def first_order(equations: Iterable[Expr]) -> Assignments:
 
     An unknown x whose highest derivative is the third gets the states x, x_dot and x_ddot.
     """
-    residuals = [_residual(equation) for equation in equations]
+    residuals = [residual for equation in equations for residual in _residuals(equation)]
     orders: dict[Symbol, int] = {}
     for rate in sympy.ordered(sympy.Tuple(*residuals).atoms(sympy.Derivative)):
         if isinstance(rate.expr, AppliedUndef):
@@ -43,9 +44,35 @@ def first_order(equations: Iterable[Expr]) -> Assignments:
     }
 
 
-def _residual(equation: Expr) -> Expr:
+def by_entry(given: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A mapping in which a matrix or a tuple of states, as a key, gives way to its entries."""
+    flat = {}
+    for key, value in given.items():
+        if not isinstance(key, tuple | sympy.MatrixBase):
+            flat[key] = value
+        elif hasattr(value, "__len__") and not isinstance(value, str) and len(value) == len(key):
+            flat |= dict(zip(key, value, strict=True))
+        else:
+            raise ScenarioError(f"{brief(key)} is given {brief(value)}; give {len(key)} entries.")
+    return flat
+
+
+def _residuals(equation: Any) -> list[Expr]:
+    """What is zero: one expression, or one for each entry of a matrix."""
     if isinstance(equation, sympy.Eq):
-        equation = equation.lhs - equation.rhs
+        sides = [side.doit() for side in equation.args]
+        if len(shapes := {getattr(side, "shape", ()) for side in sides if side != 0}) > 1:
+            raise ScenarioError(f"the sides of an equation have the shapes {shapes}; match them.")
+        equation = sides[0] if sides[1] == 0 else sides[0] - sides[1]
+    if isinstance(equation, sympy.MatrixExpr):
+        equation = equation.doit().as_explicit()
+    if isinstance(equation, sympy.MatrixBase):
+        return [residual for entry in equation for residual in _residuals(entry)]
+    if equation is sympy.false:
+        raise ScenarioError(
+            "an equation is False, as SymPy makes of one between a matrix and a number; "
+            "give both sides one shape, or give just the matrix that is zero."
+        )
     if not isinstance(equation, sympy.Expr):
         raise ScenarioError(f"{brief(equation)} is not an equation; write sympy.Eq(left, right).")
-    return equation.doit()
+    return [equation.doit()]

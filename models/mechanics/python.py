@@ -13,7 +13,8 @@ from ...core.scenario import Scenario
 from ...core.tables import brief
 from ..equations.assembly import System
 from ..equations.curves import Curves, with_curves
-from ..equations.reduction import first_order
+from ..equations.quantities import with_unit
+from ..equations.reduction import by_entry, first_order
 from ..equations.symbols import derivative, symbol_of
 from .assembly import Parts, mechanism, with_energy
 from .calculus import symbols_in
@@ -52,8 +53,9 @@ def from_equations(
     Parameters
     ----------
     equations
-        One flow: ``{state: rate}``; an `Eq` of any order, or a list of them; a `lagrangian`; or
-        a `KanesMethod`, `LagrangesMethod` or `System`. Or several: ``{name: Mode(flow, ...)}``.
+        One flow: ``{state: rate}``; an `Eq` of any order, also of matrices, or a list of them; a
+        `lagrangian`; or a `KanesMethod`, `LagrangesMethod` or `System`. Or several:
+        ``{name: Mode(flow, ...)}``.
     initial
         The start of every state, as a number or an expression of the parameters.
     parameters
@@ -88,6 +90,10 @@ def from_equations(
     ('x', 'v')
     """
     _refuse_scipy_form(equations, initial)
+    units = units or {}
+    t_start, t_end = (with_unit(TIME, time, units)[0] for time in (t_start, t_end))
+    starts = {key: with_unit(key, value, units) for key, value in by_entry(initial).items()}
+    initial = {key: value for key, (value, _) in starts.items()}
     modes = _modes(equations)
     parts = Parts(tuple(contacts), constraints or {}, impacts, flow or {})
     derived = {key: mechanics(m.flow) for key, m in modes.items() if _is_mechanical(m.flow)}
@@ -97,10 +103,10 @@ def from_equations(
         modes={k: replace(m, flow={} if k in derived else _flow(m.flow)) for k, m in modes.items()},
         shared=tuple(transitions),
         initial=initial,
-        parameters=_parameters(parameters),
+        parameters=_parameters(parameters, units),
         mode=mode,
         aliases=dict(zip(map(derivative, first.q), first.kinematics, strict=True)) if first else {},
-        units=units or {},
+        units={**{key: unit for key, (_, unit) in starts.items() if unit}, **units},
         exact=exact or {},
         quantities=quantities or {},
         invariants=invariants or {},
@@ -153,7 +159,7 @@ def _refuse_scipy_form(equations: Any, initial: Any) -> None:
     """`solve_ivp` takes a function and a list, so its users try those first."""
     if isfunction(equations):
         raise ScenarioError(
-            "equations is a Python function, which cannot be read as formulas; give each state's "
+            "equations is a Python function; give it to from_function, or give each state's "
             'rate in SymPy or as text, such as {"x": "v", "v": "-x"}.'
         )
     if not isinstance(initial, Mapping):
@@ -174,6 +180,7 @@ def _is_mechanical(flow: Any) -> bool:
 
 def _flow(given: Any) -> Assignments:
     if isinstance(given, Mapping):
+        given = by_entry(given)
         for key in given:
             if isinstance(key, sympy.Derivative):
                 raise ScenarioError(
@@ -185,14 +192,17 @@ def _flow(given: Any) -> Assignments:
     return first_order([given])
 
 
-def _parameters(given: Mapping[Any, float] | Iterable[Parameter]) -> tuple[Parameter, ...]:
+def _parameters(
+    given: Mapping[Any, float] | Iterable[Parameter], units: Mapping[Any, str]
+) -> tuple[Parameter, ...]:
     if not isinstance(given, Mapping):
         for stranger in (item for item in given if not isinstance(item, Parameter)):
             raise ScenarioError(f"{brief(stranger)} has no value; give parameters as a dict.")
         return tuple(given)
+    values = {symbol_of(key).name: with_unit(key, value, units) for key, value in given.items()}
     return tuple(
-        Parameter(symbol_of(key).name, float(value) if getattr(value, "is_number", 0) else value)
-        for key, value in given.items()
+        Parameter(name, float(value) if getattr(value, "is_number", 0) else value, unit)
+        for name, (value, unit) in values.items()
     )
 
 

@@ -56,6 +56,9 @@ def partials(g: Graph, node: Node) -> tuple[Node, ...]:
         "acosh": lambda: over_root(g.sub(square(a), one)),
         "atanh": lambda: g.div(one, g.sub(one, square(a))),
         "erf": lambda: g.mul(g.const(2 / sqrt(pi)), g.node("exp", g.neg(square(a)))),
+        "erfc": lambda: g.mul(g.const(-2 / sqrt(pi)), g.node("exp", g.neg(square(a)))),
+        "expm1": lambda: g.node("exp", a),
+        "log1p": lambda: g.div(one, g.add(one, a)),
     }
     return (rules[node.op](),)
 

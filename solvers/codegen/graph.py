@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from math import factorial
 from typing import Any
 
 import sympy
@@ -13,8 +14,9 @@ from ...core.model import Expr
 
 FUNCTIONS = frozenset(
     "exp log sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf floor".split()  # noqa: SIM905
-)
-RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh", "coth": "tanh"}
+) | {"erfc", "expm1", "log1p"}
+RECIPROCALS = {"sec": "cos", "csc": "sin", "cot": "tan"}
+RECIPROCALS |= {f"{name}h": f"{other}h" for name, other in RECIPROCALS.items()}
 STEPS = frozenset({"lt", "le", "eq", "floor", "segment", "cell"})
 """Operations that are constant between jumps. Truth is 1.0 and falsehood 0.0."""
 
@@ -136,6 +138,19 @@ class Graph:
             return no if condition.equals(0) else yes
         return self.node("select", condition, yes, no)
 
+    def sinc(self, a: Node) -> Node:
+        """sin(a)/a. Near 0 the series of that quotient cancels, so there it is a polynomial.
+
+        Its terms, up to a^32, are exact to rounding for twice as far as it is chosen.
+        """
+        square, series = self.mul(a, a), self.zero
+        for k in reversed(range(17)):
+            series = self.add(
+                self.const((-1) ** k / factorial(2 * k + 1)), self.mul(square, series)
+            )
+        is_near = self.node("lt", square, self.const(4))
+        return self.select(is_near, series, self.div(self.node("sin", a), a))
+
     def negation(self, condition: Node) -> Node:
         return self.node("eq", condition, self.zero)
 
@@ -248,6 +263,8 @@ class Translator:
         match name:
             case "Select":
                 return graph.select(graph.node("lt", graph.zero, args[0]), *args[1:])
+            case "sinc":
+                return graph.sinc(*args)
             case "frac":
                 return graph.sub(args[0], graph.node("floor", *args))
             case "Abs":

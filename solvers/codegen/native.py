@@ -16,6 +16,8 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
+from ...core.errors import StickslipError
+
 _LOCK = threading.RLock()  # LLVM's context is not safe across threads
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
@@ -42,6 +44,7 @@ class Library:
         self, identity: str, source: Callable[[], str], shipped: Path | None = None
     ) -> None:
         with _LOCK:
+            _check_executable_memory()
             machine = _machine(*_host())
             path = cache_folder() / _file_name(llvmlite.__version__, *_host(), identity)
             code = (shipped and _read(shipped / _file_name(identity))) or _read(path)
@@ -63,6 +66,18 @@ def ship(identity: str, source: str, folder: Path) -> None:
         earlier.unlink()
     with _LOCK:
         _write(folder / _file_name(identity), _compile(source, _machine(cpu="", features="")))
+
+
+@cache
+def _check_executable_memory() -> None:
+    """Where it is forbidden, the first call into loaded code would kill the process."""
+    try:
+        llvm.check_jit_execution()
+    except OSError as error:
+        raise StickslipError(
+            "This system forbids executable memory, which the compiled solver needs. Allow it for "
+            "Python: see MemoryDenyWriteExecute in systemd, or deny_execmem in SELinux."
+        ) from error
 
 
 def _file_name(*parts: str) -> str:

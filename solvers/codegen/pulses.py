@@ -25,9 +25,10 @@ NEGLIGIBLE = 80
 """So many factors of e below 1, an exponential is taken to have no effect."""
 
 SATURATING = {
-    **dict.fromkeys(("exp", "cosh", "sinh"), (NEGLIGIBLE, FOLDS)),
+    **dict.fromkeys(("exp", "expm1", "cosh", "sinh", "sech", "csch"), (NEGLIGIBLE, FOLDS)),
     "tanh": (20, FOLDS / 2),
     "erf": (7, 1),
+    "erfc": (9, 1),
 }
 """For each function, the size of argument beyond which it is flat, and the change per step."""
 
@@ -63,7 +64,7 @@ def _of(part: Expr) -> Iterator[Argument]:
     name = type(part).__name__
     if name in SATURATING:
         yield _saturating(part.args[0], *SATURATING[name])
-    elif name in ("sin", "cos") and part.has(TIME):
+    elif name in ("sin", "cos", "sinc") and part.has(TIME):
         yield Argument(phase := part.args[0], phase - 3, phase + 3, sampled_only=True)
     elif name in ("atan", "asinh"):
         yield _denominator(1 + part.args[0] ** 2)

@@ -19,6 +19,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "eq": lambda a, b: np.equal(a, b) * 1.0,
     "select": np.where,
     "erf": np.vectorize(math.erf),
+    "erfc": np.vectorize(math.erfc),
 }
 
 

@@ -133,7 +133,7 @@ def test_list_equations_and_help(cli):
     assert json.loads(cli("list", "--json")[1])["scenarios"].keys() == catalogue.entries().keys()
     Path("a.toml").write_text(BLOW_UP)
     assert "y' = y**2" in cli("equations", "a.toml")[1]
-    assert r"\frac{d}{dt}y = y^{2}" in cli("equations", "a.toml", "--latex")[1]
+    assert r"\dot{y} = y^{2}" in cli("equations", "a.toml", "--latex")[1]
     assert all(name in cli()[1] for name in COMMANDS)
 
 

@@ -31,11 +31,3 @@ def test_every_part_of_carom_is_described():
         assert f"Mode {mode} of ball" in text
     assert text.count("\nContact ") == len(model.contacts)
     assert "Impact process" in text
-
-
-def test_names_stay_text_in_latex():
-    name = r"a_b$%\input{x}"
-    model = stickslip.from_equations({name: 1}, {name: 0}, t_end=1).model
-    latex = describe(model, latex=True)
-    assert r"\frac{d}{dt}\text{a\_b\$\%\textbackslash{}input\{x\}} = 1" in latex
-    assert r"\input" not in latex

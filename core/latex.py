@@ -1,0 +1,185 @@
+"""A scenario's equations for a paper, in LaTeX for amsmath."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import sympy
+from sympy.printing.latex import LatexPrinter
+
+from .description import Block, Line, blocks, compact, derive_modes, mode_lines
+from .model import OTHER, Contact, Expr, Friction, Inertia, Kind, Mode, Symbol
+from .scenario import Scenario
+
+_TEXT = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}"}
+)
+_LETTERS = {
+    "gap": "g",
+    "normal": "N",
+    "multiplier": r"\lambda",
+    "before": "w^{-}",
+    "after": "w^{+}",
+    "friction": "F",
+    "slip": "s",
+    "torque": "T",
+    "spin": r"\omega",
+}
+"""The letter for each part of a contact, whose name is the subscript."""
+
+_PART = re.compile(rf"(.+)\.({'|'.join(_LETTERS)})(\d?)")
+_RATE = re.compile(r"(.+?)((?:_d+ot)+)")
+
+
+def latex(scenario: Scenario) -> str:
+    """Each mode, impact and coupling, or a mechanism's equation of motion; then the parameters."""
+    derive_modes(scenario)
+    model = scenario.model
+    kind = model.kinds[0]
+    if len(model.kinds) == 1 and kind.inertia and kind.inertia.implicit:
+        parts = list(_mechanism(kind, kind.inertia, model.contacts))
+    else:
+        parts = list(blocks(model))
+    values = [
+        Line(1, "", p.symbol, "=", sympy.Float(scenario.parameters[name]), f" {p.unit}".rstrip())
+        for name, p in scenario.declared.items()
+    ]
+    parts.append(("Parameters", values))
+    return "\n\n".join(_written(title, compact(lines)) for title, lines in parts if lines)
+
+
+def _mechanism(kind: Kind, inertia: Inertia, contacts: Sequence[Contact]) -> Iterator[Block]:
+    """M u' = f + the sum over the contacts' forces of each times the gradient of its speed."""
+    pairs = [pair for contact in contacts for pair in _forces(contact)]
+    moving = {name: mode for name, mode in kind.modes.items() if not mode.failure}
+    for name, mode in moving.items():
+        lines = []
+        for row, speed in enumerate(inertia.speeds):
+            masses = (inertia.matrix.get((row, j), 0) for j in range(len(inertia.speeds)))
+            left = sum(m * _rate(other) for m, other in zip(masses, inertia.speeds, strict=True))
+            held = sum(force * sympy.diff(velocity, speed) for force, velocity in pairs)
+            lines.append(Line(1, "", left, "=", mode.flow.get(speed, 0) + held))
+        lines += _rest_of(mode, kind, inertia)
+        yield "Equations of motion" + f" in mode {name}" * (len(moving) > 1), lines
+    for contact in contacts:
+        what = "Constraint" if contact.tie == "joint" else "Contact"
+        yield f"{what} {contact.name}", list(_law(contact))
+
+
+def _rest_of(mode: Mode, kind: Kind, inertia: Inertia) -> Iterator[Line]:
+    flow = {state: rate for state, rate in mode.flow.items() if state not in inertia.speeds}
+    recorded = tuple(transition for transition in mode.transitions if not transition.silent)
+    return mode_lines(replace(mode, flow=flow, transitions=recorded), kind)
+
+
+def _part(contact: Contact, name: str) -> Symbol:
+    return sympy.Symbol(f"{contact.name}.{name}", real=True)
+
+
+def _components(contact: Contact, friction: Friction) -> list[tuple[Symbol, Symbol, Expr]]:
+    """For each direction of a friction: its force, the name of its slip, and the slip."""
+    force, slip = ("friction", "slip") if friction.role == "sliding" else ("torque", "spin")
+    marks = [""] if len(friction.slip) == 1 else range(1, len(friction.slip) + 1)
+    return [
+        (_part(contact, f"{force}{mark}"), _part(contact, f"{slip}{mark}"), expr)
+        for mark, expr in zip(marks, friction.slip, strict=True)
+    ]
+
+
+def _forces(contact: Contact) -> Iterator[tuple[Expr, Expr]]:
+    """Each force, with the velocity at which it works."""
+    yield _part(contact, "multiplier" if contact.tie == "joint" else "normal"), contact.speed
+    for friction in contact.frictions:
+        yield from ((-force, slip) for force, _, slip in _components(contact, friction))
+
+
+def _law(contact: Contact) -> Iterator[Line]:
+    normal, gap = _part(contact, "normal"), _part(contact, "gap")
+    if contact.tie == "joint":
+        yield Line(1, "", contact.gap or contact.speed, "=", sympy.S.Zero)
+    elif contact.load is not None:
+        yield Line(1, "", normal, "=", contact.load)
+    else:
+        before, after = _part(contact, "before"), _part(contact, "after")
+        yield Line(1, "", gap, "=", contact.gap)
+        yield from (Line(1, "", part, r"\geq", sympy.S.Zero) for part in (gap, normal))
+        yield Line(1, "", gap * normal, "=", sympy.S.Zero)
+        rebound = -contact.restitution * before
+        yield Line(1, "in an impact, the gap's rate jumps to ", after, "=", rebound)
+    for friction in contact.frictions:
+        forces, names, slips = zip(*_components(contact, friction), strict=True)
+        yield from (Line(1, "", name, "=", slip) for name, slip in zip(names, slips, strict=True))
+        speed, size = (sympy.sqrt(sum(part**2 for part in own)) for own in (names, forces))
+        for force, name in zip(forces, names, strict=True):
+            direction = sympy.sign(name) if len(names) == 1 else name / speed
+            yield Line(1, "while slipping, ", force, "=", friction.kinetic * normal * direction)
+        yield Line(1, "while stuck, ", size, r"\leq", friction.static * normal)
+
+
+def _rate(symbol: Symbol) -> Symbol:
+    return sympy.Symbol(f"{symbol.name}_dot", real=True)
+
+
+def _text(words: str) -> str:
+    return rf"\text{{{words.translate(_TEXT)}}}" if words else ""
+
+
+class _Printer(LatexPrinter):  # type: ignore[misc]
+    printmethod = "_paper"  # so that a curve's name is printed here, as text
+
+    def _print_Float(self, expr: Expr) -> str:
+        return str(super()._print_Float(sympy.Float(float(expr), 15))).removesuffix(".0")
+
+    def _print_Symbol(self, expr: Expr, style: str = "plain") -> str:
+        return self._name(expr.name)
+
+    def _name(self, name: str) -> str:
+        if name.startswith(OTHER):
+            return f"{{{{{self._name(name.removeprefix(OTHER))}}}^{{*}}}}"
+        if rate := _RATE.fullmatch(name):
+            order, base = rate[2].count("d"), self._name(rate[1])
+            plain = re.fullmatch(r"(\\?[A-Za-z]+)(_\{.*\})", base)
+            letter, subscript = plain.groups() if plain else (base, "")
+            if order > 4:
+                return f"{{{{{base}}}^{{({order})}}}}"
+            return rf"\{'d' * order}ot{{{letter}}}{subscript}"
+        if part := _PART.fullmatch(name):
+            return f"{_LETTERS[part[2]]}_{{{_text(part[1])}{f',{part[3]}' if part[3] else ''}}}"
+        if name.isidentifier() and not name.startswith("_"):
+            return str(super()._print_Symbol(sympy.Symbol(name)))
+        return _text(name)
+
+    def _print_Curve(self, expr: Expr, exp: str | None = None) -> str:
+        samples, order, x = expr.args
+        call = _text(samples.name) + "'" * int(order) + rf"\left({self._print(x)}\right)"
+        return call if exp is None else f"{call}^{{{exp}}}"
+
+    def _print_Wrapped(self, expr: Expr) -> str:
+        return str(self._print(expr.args[0]))
+
+    def _print_Select(self, expr: Expr, exp: str | None = None) -> str:
+        test, yes, no = map(self._print, expr.args)
+        rows = rf"{yes} & {test} > 0 \\ {no} & \text{{otherwise}}"
+        cases = rf"\left(\begin{{cases}} {rows} \end{{cases}}\right)"
+        return cases if exp is None else f"{cases}^{{{exp}}}"
+
+
+def _written(title: str, lines: Sequence[Line]) -> str:
+    printer = _Printer()
+
+    def written(line: Line) -> Iterator[str]:
+        symbol, relation = line.symbol, line.relation
+        if relation == "'":
+            symbol, relation = _rate(symbol), "="
+        left, right = ("" if e is None else printer.doprint(e) for e in (symbol, line.expr))
+        if relation == "=" and left == right:  # as the rate of x is x_dot
+            return
+        sign = {"": "", "+=": r" \mathrel{+}= "}.get(relation, f" {relation} ")
+        indent = r"\quad " * (line.depth - 1)
+        yield f"&{indent}{_text(line.words)}{left}{sign}{right}{_text(line.after)}"
+
+    body = " \\\\\n".join(text for line in lines for text in written(line))
+    heading = rf"\subsection*{{{title.translate(_TEXT)}}}"
+    return "\n".join([heading, r"\begin{flalign*}", body + " &", r"\end{flalign*}"])

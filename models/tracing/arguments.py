@@ -1,0 +1,55 @@
+"""The further arguments of a traced function, whose numbers become named parameters."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import fields, is_dataclass
+from numbers import Real
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from .values import is_traced, lifted
+
+LARGEST_ARRAY = 100
+"""A longer array is data, and no set of parameters."""
+
+
+def named(function: Any, args: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    """Each of the arguments that follow t and y, with the name that `function` gives it."""
+    names: list[str] = []
+    with suppress(TypeError, ValueError):  # a callable need not have a signature
+        declared = list(inspect.signature(function).parameters.values())[2:]
+        names = [p.name for p in declared if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    for index, value in enumerate(args):
+        yield names[index] if index < len(names) else f"arg{index}", value
+
+
+def with_numbers(value: Any, name: str, change: Callable[[str, Any], Any]) -> Any:
+    """A copy of `value` with ``change(name, number)`` for each number in it.
+
+    Keys and fields keep their names. The entries of a sequence p are p_0, p_1 and so on.
+    """
+    if isinstance(value, Real) and not isinstance(value, bool):
+        return change(name, value) if np.isfinite(float(value)) else value
+    if isinstance(value, dict):
+        return {
+            key: with_numbers(item, key if str(key).isidentifier() else f"{name}_{index}", change)
+            for index, (key, item) in enumerate(value.items())
+        }
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return type(value)(**with_numbers(value._asdict(), name, change))
+    if isinstance(value, SimpleNamespace) or (is_dataclass(value) and not isinstance(value, type)):
+        keys = [own.name for own in fields(value)] if is_dataclass(value) else list(vars(value))
+        twin = copy(value)
+        for key in keys:
+            object.__setattr__(twin, key, with_numbers(getattr(value, key), key, change))
+        return twin
+    if isinstance(value, list | tuple) and len(value) <= LARGEST_ARRAY:
+        return type(value)(with_numbers(v, f"{name}_{i}", change) for i, v in enumerate(value))
+    if isinstance(value, np.ndarray) and value.size <= LARGEST_ARRAY:
+        entries = with_numbers(value.tolist(), name, change)
+        return lifted(np.array(entries, dtype=object)) if is_traced(entries) else value
+    return value

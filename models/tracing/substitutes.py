@@ -1,0 +1,164 @@
+"""Substitutes for what would force a traced number to be a plain one, such as ``math.sin``."""
+
+import builtins
+import math
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import reduce
+from types import CellType, ModuleType
+from typing import Any
+
+import numpy as np
+import sympy
+
+from ...core.curve import Samples
+from ..equations.symbols import solved
+from .values import TAPE, Traced, applied, boxed, condition, expression, is_traced, lifted
+
+_LIBRARIES = ("math", "numpy", "scipy")
+_IN_PLACE = ("fill_diagonal", "put", "copyto")
+_MATH = {"pow": "power"}
+
+
+def substitute_in(names: dict[str, Any], undo: ExitStack) -> None:
+    """Put substitutes among a module's global names, until `undo` is closed."""
+    for name, value in list(names.items()):
+        if (other := substitute(value)) is not value:
+            undo.callback(names.__setitem__, name, value)
+            names[name] = other
+    for name in _BUILTINS.keys() - names.keys():
+        undo.callback(names.pop, name, None)
+        names[name] = _BUILTINS[name]
+
+
+def substitute_in_cell(cell: CellType, undo: ExitStack) -> None:
+    """The same for a variable of an enclosing function."""
+    with suppress(ValueError):  # it has no value yet
+        undo.callback(setattr, cell, "cell_contents", cell.cell_contents)
+        cell.cell_contents = substitute(cell.cell_contents)
+
+
+def substitute(value: Any) -> Any:
+    """What stands in for a module or a function of math, NumPy or SciPy. All else is kept."""
+    if isinstance(value, ModuleType):
+        return _Library(value) if value.__name__.partition(".")[0] in _LIBRARIES else value
+    if value is np.float64:
+        return _Float
+    if isinstance(value, type | np.ufunc) or not callable(value):
+        return value
+    library = str(getattr(value, "__module__", "")).partition(".")[0]
+    if library not in _LIBRARIES or not hasattr(value, "__name__"):
+        return value
+    return _of_math(value) if library == "math" else _of_arrays(value)
+
+
+class _Library:
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        return substitute(getattr(self._module, name))
+
+
+def _of_math(function: Any) -> Callable[..., Any]:
+    name = _MATH.get(function.__name__, function.__name__)
+    return lambda *args: applied(name, *args) if is_traced(args) else function(*args)
+
+
+def _of_arrays(function: Any) -> Callable[..., Any]:
+    def call(*args: Any, **options: Any) -> Any:
+        if function.__name__ in _IN_PLACE:
+            return function(*args, **options)
+        if not is_traced([*args, *options.values()]):
+            return lifted(function(*map(_plain, args), **options))
+        if function.__name__ in _FORMULAS:
+            return lifted(_FORMULAS[function.__name__](*args, **options))
+        options.pop("dtype", None)
+        return lifted(function(*(arg for arg in args if arg is not _Float), **options))
+
+    return call
+
+
+def _plain(value: Any) -> Any:
+    """An array that could have held traced numbers, but does not, as NumPy would have made it."""
+    is_lifted = isinstance(value, np.ndarray) and value.dtype.kind == "O"
+    return np.array(value.tolist()) if is_lifted else value
+
+
+def _each(function: Callable[..., Any], *arrays: Any) -> Any:
+    return np.frompyfunc(function, len(arrays), 1)(*map(boxed, arrays))
+
+
+def _where(test: Any, yes: Any, no: Any) -> Any:
+    def one(test: Any, yes: Any, no: Any) -> Traced:
+        return Traced(sympy.Piecewise((expression(yes), condition(test)), (expression(no), True)))
+
+    return _each(one, test, yes, no)
+
+
+def _clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
+    low, high = -math.inf if a_min is None else a_min, math.inf if a_max is None else a_max
+    return _each(lambda *values: applied("clip", *values), a, low, high)
+
+
+def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    tape = TAPE.get()
+    xs, ys = ([tape.constant(v) if is_traced(v) else float(v) for v in own] for own in (xp, fp))
+    same = (c for c in tape.curves.values() if (c.x.tolist(), c.y.tolist()) == (xs, ys))
+    curve = next(same, None) or Samples(f"curve{len(tape.curves)}", xs, ys, "linear", "hold")
+    tape.curves[curve.name] = curve
+    values = _each(lambda own: Traced(curve(expression(own))), x)
+    values = values if left is None else _where(np.less(x, xs[0]), left, values)
+    return values if right is None else _where(np.greater(x, xs[-1]), right, values)
+
+
+def _solve(a: Any, b: Any) -> Any:
+    matrix, right = (sympy.Matrix(_each(expression, own).tolist()) for own in (a, b))
+    return _each(Traced, solved(matrix, right)).reshape(np.shape(b))
+
+
+def _filled(like: Any, fill_value: Any, dtype: Any = None) -> Any:
+    return np.full(np.shape(like), fill_value, dtype=object)
+
+
+_FORMULAS: dict[str, Callable[..., Any]] = {
+    "where": _where,
+    "clip": _clip,
+    "interp": _interp,
+    "solve": _solve,
+    "inv": lambda a: _solve(a, np.eye(len(a))),
+    "sinc": lambda x: _each(lambda own: applied("sinc", own * math.pi), x),
+    "empty_like": lambda like, dtype=None: _filled(like, math.nan),
+    "full_like": _filled,
+}
+
+
+def _extreme(name: str, usual: Callable[..., Any]) -> Callable[..., Any]:
+    def extreme(*args: Any, **options: Any) -> Any:
+        items = list(args[0]) if len(args) == 1 else args
+        if options or not is_traced(items):
+            return usual(items, **options)
+        return reduce(lambda a, b: applied(name, a, b), items)
+
+    return extreme
+
+
+class _FloatType(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, float | Traced)
+
+
+class _Float(metaclass=_FloatType):
+    """Stands for `float`, as a function, as a type and as a ``dtype``."""
+
+    dtype = np.dtype(float)
+
+    def __new__(cls, value: Any = 0.0) -> Any:
+        return Traced(expression(value)) if is_traced(value) else float(value)
+
+
+_BUILTINS = {
+    "max": _extreme("maximum", builtins.max),
+    "min": _extreme("minimum", builtins.min),
+    "float": _Float,
+}

@@ -1,0 +1,125 @@
+"""Calling a function once for each way through its branches, and joining what it returns."""
+
+import inspect
+import linecache
+import sysconfig
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import numpy as np
+import sympy
+
+from ...core.errors import ScenarioError
+from ...core.model import Expr
+from .substitutes import substitute_in, substitute_in_cell
+from .values import TAPE, Tape, Untraceable, boxed, expression
+
+MAX_PATHS = 1024
+
+_PACKAGE = __name__.partition(".")[0]
+_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+@dataclass(frozen=True)
+class _Path:
+    decisions: Sequence[tuple[Expr, bool]]
+    values: Sequence[Expr]
+
+
+def place_of(function: Any) -> str:
+    """A function's name and where it is defined, for messages."""
+    code = getattr(function, "__code__", None)
+    name = getattr(function, "__name__", type(function).__name__)
+    return f"{name} ({code.co_filename}, line {code.co_firstlineno})" if code else name
+
+
+def trace(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) -> list[Expr]:
+    """What `function` returns for the traced `arguments`, as a flat list of expressions.
+
+    Meanwhile the modules that define it and its helpers see substitutes for math and NumPy.
+    """
+    with ExitStack() as undo:
+        undo.callback(TAPE.reset, TAPE.set(tape))
+        own = inspect.unwrap(getattr(function, "py_func", function))  # numba's keeps its source
+        for cell in getattr(own, "__closure__", None) or ():
+            substitute_in_cell(cell, undo)
+        modules = [own.__globals__] if hasattr(own, "__globals__") else []
+        prepared: list[dict[str, Any]] = []
+        while True:
+            for names in modules:
+                substitute_in(names, undo)
+            prepared += modules
+            try:
+                return _joined(_paths(getattr(function, "py_func", function), arguments, tape), 0)
+            except Exception as error:
+                frames = [f for f in traceback.walk_tb(error.__traceback__) if _is_users(f[0])]
+                # A helper in another module is found by its failing.
+                found = {id(frame.f_globals): frame.f_globals for frame, _ in frames}
+                modules = [names for key, names in found.items() if key not in map(id, prepared)]
+                if not modules:
+                    raise _refusal(function, error, frames) from error
+
+
+def _paths(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) -> list[_Path]:
+    paths: list[_Path] = []
+    waiting: list[tuple[bool, ...]] = [()]
+    while waiting:
+        if len(paths) == MAX_PATHS:
+            raise Untraceable(f"it has over {MAX_PATHS} ways through its ifs; use np.where")
+        tape.decisions, tape.forced = {}, waiting.pop()
+        with np.errstate(all="ignore"):
+            returned = function(*arguments())
+        values = [expression(value) for value in boxed(returned).flat]
+        paths.append(_Path([*tape.decisions.items()], values))
+        taken = tuple(tape.decisions.values())
+        waiting += [(*taken[:depth], False) for depth in range(len(tape.forced), len(taken))]
+    return paths
+
+
+def _joined(paths: Sequence[_Path], depth: int) -> list[Expr]:
+    """The values of paths that share their first decisions, as choices between them."""
+    if len(paths) == 1:
+        return list(paths[0].values)
+    test = paths[0].decisions[depth][0]
+    if any(len(path.decisions) <= depth or path.decisions[depth][0] != test for path in paths):
+        raise Untraceable("it takes other branches from call to call; keep no state in it")
+    yes, no = (
+        _joined([path for path in paths if path.decisions[depth][1] is truth], depth + 1)
+        for truth in (True, False)
+    )
+    if len(yes) != len(no):
+        raise Untraceable(f"it returns {len(yes)} values in one branch and {len(no)} in another")
+    return [_choice(test, a, b) for a, b in zip(yes, no, strict=True)]
+
+
+def _choice(test: Expr, yes: Expr, no: Expr) -> Expr:
+    """Terms that both branches have stay outside the choice, so that independent ifs add up."""
+    shared = sympy.Add(*set(sympy.Add.make_args(yes)) & set(sympy.Add.make_args(no)))
+    return yes if yes == no else shared + sympy.Piecewise((yes - shared, test), (no - shared, True))
+
+
+def _is_users(frame: FrameType) -> bool:
+    is_ours = str(frame.f_globals.get("__name__")).partition(".")[0] == _PACKAGE
+    return not is_ours and not frame.f_code.co_filename.startswith(_INSTALLED)
+
+
+def _refusal(
+    function: Any, error: BaseException, frames: Sequence[tuple[FrameType, int]]
+) -> ScenarioError:
+    place = place_of(function)
+    if frames:
+        code, line = frames[-1][0].f_code, frames[-1][1]
+        text = linecache.getline(code.co_filename, line).strip()
+        place = f"{code.co_filename}, line {line}" + f", `{text}`," * bool(text)
+    error = error.__cause__ if isinstance(error.__cause__, Untraceable) else error
+    cause = str(error).rstrip(".")
+    if not isinstance(error, Untraceable):
+        cause = (
+            f"with symbols for numbers it raises {type(error).__name__}: {cause}; use operators, "
+            "if, the functions of numpy and math, and np.interp for data"
+        )
+    return ScenarioError(f"{place} cannot be traced: {cause}.")

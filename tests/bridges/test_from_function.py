@@ -1,0 +1,154 @@
+"""Scripts as people write them for solve_ivp give what solve_ivp gives."""
+
+import math
+import random
+from dataclasses import dataclass
+from math import cos
+
+import numpy as np
+import pytest
+from numpy.linalg import solve
+from scipy import special
+from scipy.integrate import solve_ivp
+
+import stickslip
+from stickslip import ScenarioError
+from stickslip.models.tracing.function import from_function
+
+TIMES = np.linspace(0, 3, 7)
+STIFFNESS = np.array([[2.0, -1], [-1, 2]])
+
+
+def filled_in(t, y, k, c):
+    rates = np.zeros(2)
+    rates[0] = float(y[1])
+    rates[1] -= k * math.sin(y[0]) + c * y[1] * abs(y[1]) - cos(t)
+    return rates
+
+
+def branching(t, y, p):
+    x, v = y
+    force = -p["k"] * x
+    if x < -0.2 and v < 0:
+        force -= 30 * (x + 0.2)
+    elif t > 1:
+        force += max(0, min(v, p["top"]))
+    return v, force
+
+
+def with_matrices(t, y, m):
+    q, v = np.split(y, 2)
+    mass = np.eye(2) * m
+    mass[0, 1] = mass[1, 0] = 0.3 * np.cos(q[0] - q[1])
+    lowest = np.linalg.eigvalsh(STIFFNESS * np.ones(2))[0]
+    return np.hstack([v, solve(mass, -STIFFNESS @ q - lowest * np.linalg.norm(q) * v)])
+
+
+def chain(t, y, n, gap):
+    stretch = np.diff(y[:n], prepend=0.0)
+    pull = np.where(stretch > gap, stretch - gap, 0.0) + np.clip(stretch, -0.1, None)
+    rates = np.empty_like(y)
+    rates[:n] = y[n:]
+    rates[n:] = np.append(pull[1:], 0) - pull - (y[n:] > 0) * 0.1 * y[n:]
+    return rates
+
+
+def measured(t, y, times, values):
+    push = np.interp(t, times, values, right=0)
+    return [y[1], push - np.sum(y**3) + special.erfc(y[0]) * np.sinc(y[1]) - np.maximum(y, 0).max()]
+
+
+@dataclass(frozen=True)
+class Spring:
+    k: float
+
+    def force(self, x):
+        return -self.k * math.tanh(x)
+
+    def __call__(self, t, y):
+        return np.array([y[1], self.force(y[0])], dtype=float)
+
+
+SCRIPTS = {
+    "math": (filled_in, [1, 0], (4, 0.1), ["k", "c"]),
+    "if": (branching, [1, 0], ({"k": 3, "top": 0.5, "label": "a"},), ["k", "top"]),
+    "matrices": (with_matrices, [1, 0, 0, 1], (np.array([1.0, 2.0]),), ["m_0", "m_1"]),
+    "arrays": (chain, [0.1, 0.9, 1, 0, 0, 0], (3, 0.2), ["gap"]),
+    "data": (measured, [1, 0], (TIMES[:5], np.cos(TIMES[:5])), []),
+    "object": (Spring(2), [1, 0], None, []),
+    "dataclass": (lambda t, y, s: [y[1], s.force(y[0])], [1, 0], (Spring(2),), ["k"]),
+}
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_a_script_gives_what_solve_ivp_gives(script):
+    fun, y0, args, parameters = SCRIPTS[script]
+    before = dict(globals())
+    scenario = from_function(fun, (0, 3), y0, args=args)
+    assert globals() == before
+    assert list(scenario.parameters) == parameters
+    right = solve_ivp(fun, (0, 3), y0, "DOP853", args=args, rtol=1e-12, atol=1e-12).y[:, -1]
+    end = stickslip.simulate(scenario, solver="event").summary()["state"]
+    assert list(end.values()) == pytest.approx(right, abs=1e-8)
+
+
+@pytest.mark.parametrize("end", [20, -20, np.inf])
+def test_events_keep_their_names_directions_and_counts(end):
+    def falling(t, y):
+        return y[0]
+
+    falling.direction, falling.terminal = -1, 2
+    arguments = lambda t, y: [y[1], -y[0]], (0, end), [1, 0.5]
+    options = {"events": [lambda t, y: y[1], falling], "rtol": 1e-10, "atol": 1e-12}
+    right = solve_ivp(*arguments, "DOP853", **options)
+    run = stickslip.simulate(from_function(*arguments, "DOP853", **options, names="x v"))
+    for name, times in zip(("event0", "falling"), right.t_events, strict=True):
+        assert run.events.time[run.events.name == name].values == pytest.approx(times)
+    assert (run.summary()["t"], run.summary()["solver"]) == (pytest.approx(right.t[-1]), "dop853")
+
+
+def test_a_list_of_tolerances_is_a_table_by_state():
+    scenario = from_function(Spring(1), (0, 1), [1, 0], atol=[1e-3, 1e-9], max_step=np.inf)
+    assert scenario.settings.atol == {"y0": 1e-3, "y1": 1e-9}
+
+
+def test_args_have_derivatives():
+    decay = from_function(lambda t, y, k: -k * y, (0, 2), [1], args=[0.5], vectorized=True)
+    study = stickslip.sensitivity(decay, "k", ranges=False)
+    assert study["gradient"].sel(output="y0").item() == pytest.approx(-2 / math.e)
+
+
+def looked_up(t, y):
+    return [TIMES[int(t)]]
+
+
+def looping(t, y):
+    angle = y[0]
+    while angle > 1:
+        angle -= 1
+    return [angle]
+
+
+def careless(t, y):
+    try:
+        return [float(f"{y[0]:.3f}")]
+    except ValueError:
+        return [0]
+
+
+@pytest.mark.parametrize(
+    ("fun", "complaint"),
+    [
+        (looked_up, r"test_from_function.py, line \d+, `return \[TIMES.*np.interp"),
+        (looping, "`while angle > 1:`.*replace a loop"),
+        (careless, r"careless .*line \d+.* its value 0 is 1, and the formula's 0"),
+        (lambda t, y: [random.random()], "random numbers"),
+        (lambda t, y: special.j0(y), "the function j0 has no formula"),
+        (lambda t, y: [1, 2], "returns 2 values, not 1"),
+        (lambda t, y: 1j * y, "a complex stands"),
+    ],
+)
+def test_what_cannot_be_traced_is_refused(fun, complaint):
+    with pytest.raises(ScenarioError, match=complaint):
+        from_function(fun, (0, 1), [1.0])
+    assert globals()["np"].__class__ is type(math)
