@@ -59,15 +59,21 @@ def load_scenario(source: str, assignments: Sequence[str] | None, **settings: An
     """The scenario, with ``--set`` applied and those solver settings that are not None.
 
     A command that runs one solver passes `solver`, even if it is None. The name is then checked
-    here, before a file is named after it.
+    here, before a file is named after it, and a flag that it would ignore is refused.
     """
     from ..experiments.loading import load
-    from ..solvers.registry import resolve
+    from ..solvers.registry import refuse_ignored, resolve
 
-    scenario = load(source, changes(assignments)).with_settings(**settings)
+    given = changes(assignments)
+    scenario = load(source, given).with_settings(**settings)
     if "solver" in settings:
         with blame("--solver" if settings["solver"] else f"{scenario.name}: solver.name"):
             resolve(scenario.settings)
+        refuse_ignored(scenario.settings, settings, "--")
+        keys = {
+            key.removeprefix("solver."): given[key] for key in given if key.startswith("solver.")
+        }
+        refuse_ignored(scenario.settings, keys, "solver.")
     return scenario
 
 

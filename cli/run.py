@@ -1,14 +1,16 @@
 """``stickslip run``."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..core.errors import SolverError
+from ..core.errors import SolverError, StickslipWarning
 from . import options
+from .digits import Digits, accuracy, event_times, final_states
 from .options import Atol, Events, Force, Json, Out, Rtol, Set, Solver, Step, print_table
 
 if TYPE_CHECKING:
@@ -29,6 +31,9 @@ Until = Annotated[
     str | None,
     typer.Option("--until", metavar="EVENT[:N]", help="Stop just after an event, or its N-th."),
 ]
+NoCheck = Annotated[
+    bool, typer.Option("--no-check", help="Skip the estimate of the error, and the audit.")
+]
 
 
 def command(
@@ -39,6 +44,7 @@ def command(
     atol: Atol = None,
     events: Events = None,
     until: Until = None,
+    no_check: NoCheck = False,
     assignments: Set = None,
     out: Out = None,
     force: Force = False,
@@ -47,8 +53,8 @@ def command(
     """Simulate a scenario, print what happened, and store the run."""
     from ..experiments.simulation import simulate
 
-    accuracy = {"step": step, "rtol": rtol, "atol": atol}
-    settings: dict[str, Any] = {"solver": solver, "events": events, "until": until, **accuracy}
+    settings: dict[str, Any] = {"solver": solver, "step": step, "rtol": rtol, "atol": atol}
+    settings |= {"events": events, "until": until, "check": False if no_check else None}
     if _is_stored(source):
         work, label = _resumption(source, options.changes(assignments), settings), "resumed"
     else:
@@ -56,18 +62,19 @@ def command(
         work, label = partial(simulate, scenario), scenario.settings.name
     path = options.output_path(out, source, label, force=force)
     try:
-        run = work()
+        with warnings.catch_warnings(action="ignore", category=StickslipWarning):  # printed below
+            run = work()
     except SolverError as error:
         if error.run is None:
             raise
-        error.run.save(path, overwrite=force)
-        if json:
-            options.print_json({**error.run.summary(), "error": str(error)})
-        raise SolverError(f"{error} The run so far is in {path}.", error.run) from None
+        run = error.run
+    if out is None and label not in ("resumed", run.settings.name):
+        path = options.output_path(out, source, run.settings.name, force=force)
     run.save(path, overwrite=force)
-    for name, value in accuracy.items():
-        if value is not None and getattr(run.settings, name) is None:
-            options.note(f"--{name} had no effect, since {run.settings.name} takes no {name}.")
+    if run.failure:
+        if json:
+            options.print_json({**run.summary(), "error": run.failure})
+        raise SolverError(f"{run.failure} The run so far is in {path}.", run)
     if json:
         options.print_json(run.summary())
         options.note(f"Wrote {path}")
@@ -101,12 +108,8 @@ def _print_run(run: "Run") -> None:
     if events:
         named = any(event["bodies"] for event in events)
         rows = [
-            (
-                f"{e['t']:.6f}" if 1e-3 <= abs(e["t"]) < 1e9 else e["t"],
-                e["name"],
-                ", ".join(e["bodies"]),
-            )
-            for e in events
+            (time, e["name"], ", ".join(e["bodies"]))
+            for time, e in zip(event_times(run), events, strict=True)
         ]
         _print_rows(["t", "Event", "Bodies"][: 2 + named], [row[: 2 + named] for row in rows])
     _print_final(run, summary)
@@ -115,6 +118,8 @@ def _print_run(run: "Run") -> None:
         f"{run.record.name}, with {summary['solver']}: {status} at t = {summary['t']:.9g} "
         f"after {len(events):,} event{'s' * (len(events) != 1)}."
     )
+    if sentence := accuracy(run):
+        print(sentence)
     for name, verdict in run.verdicts.items():
         print(f"{name.replace('_', ' ').capitalize()}: {_in_words(verdict)}")
     for warning in summary["warnings"]:
@@ -124,11 +129,15 @@ def _print_run(run: "Run") -> None:
 def _print_final(run: "Run", summary: Mapping[str, Any]) -> None:
     from ..core.scenario import state_key
 
-    layout, state = run.motion.layout, summary["state"]
+    layout, state = run.motion.layout, final_states(run)
     if len(layout.bodies) == 1:
         units = (layout.units.get(name, "") for name in layout.variables)
-        rows = [*zip(state, state.values(), units, strict=True)]
-        _print_rows(["State", "At the end", "Unit" if any(layout.units.values()) else ""], rows)
+        columns: dict[str, Any] = {"State": state, "At the end": state.values()}
+        columns |= (
+            {"Error": map(Digits.of_error, summary["error"].values())} if run.estimate else {}
+        )
+        columns |= {"Unit": units} if any(layout.units.values()) else {}
+        _print_rows([*columns], [*zip(*columns.values(), strict=True)])
         print(f"Mode at the end: {summary['modes'][layout.bodies[0]]}")
         return
     shown = layout.variables[:MOST_COLUMNS]

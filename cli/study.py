@@ -82,7 +82,6 @@ def _print(study: "xr.DataTree") -> None:
     """The short tables of the study's report, and then its findings."""
     import pandas as pd
 
-    from ..views.report import findings
     from ..views.results import view_of
 
     view = view_of(study)
@@ -92,4 +91,4 @@ def _print(study: "xr.DataTree") -> None:
             print(section.title)
             options.print_table(list(table.columns), cells.itertuples(index=False))
             print()
-    print(*findings(study), sep="\n")
+    print(*view.findings(study), sep="\n")

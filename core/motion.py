@@ -288,14 +288,23 @@ class Motion:
         )
 
     def at(self, times: ArrayLike) -> Group:
-        """The states at any times, to the solver's accuracy; held beyond both ends."""
+        """The states at any times, to the solver's accuracy; NaN outside the run but at rest."""
         instants = _instants(times)
-        states = self.layout.group(self.vectors(instants)[:, 0], "time")
+        vectors = self.vectors(instants)[:, 0]
+        vectors[~self.covers(instants)] = np.nan
+        states = self.layout.group(vectors, "time")
         clock = {"time": Variable(("time",), instants, {"units": self.layout.time_unit})}
         return Group(states.variables, {**states.coords, **clock})
 
+    def covers(self, times: Floats) -> NDArray[np.bool_]:
+        """Which times are within the run, to rounding, or after it has come to rest."""
+        blur = 4 * np.spacing(np.abs(self.span).max())
+        elapsed = np.copysign(1, self.duration) * (times - self.t_start)
+        end = np.inf if self.status == "at_rest" else abs(self.duration)
+        return np.asarray((elapsed >= -blur) & (elapsed <= end + blur))
+
     def vectors(self, times: ArrayLike) -> Floats:
-        """Like `final`, for each of `times`."""
+        """Like `final`, for each of `times`; held beyond both ends."""
         instants = np.clip(_instants(times), *self.span)
         vectors = np.empty((len(instants), *self.final.shape))
         column = 0
@@ -363,6 +372,8 @@ class Batch:
     ----------
     status
         As in `Motion`, or ``invalid`` for a start that is refused, or ``failed``. Both leave NaN.
+    warning
+        Each run's warnings and, if it failed, the reason: a sentence to a line.
     final, kinks
         As in `Motion`.
     end_delay
@@ -378,6 +389,7 @@ class Batch:
     layout: Layout
     labels: tuple[str, ...]
     status: NDArray[np.str_]
+    warning: NDArray[np.object_]
     t: Floats
     event_count: Ints
     final: Floats

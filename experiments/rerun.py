@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.errors import SolverError, blame
 from ..core.scenario import Scenario, as_scenario
+from ..solvers.registry import refuse_ignored
 from ..storage.files import PathLike
 from ..storage.hdf5 import read_attributes, reading
 from ..storage.record import methods_of, record_of, settings_of
@@ -95,6 +96,7 @@ def rerun(
     new: Run | Study
     if attrs["kind"] == "run":
         old, scenario = open_run(path), restored(attrs, scenario)
+        refuse_ignored(scenario.settings, settings)
         new = _simulated(repeated_start(scenario) if old.prelude else scenario, old.prelude)
         times = _comparable_times(old, new)
         gaps = dict(_gaps(_run_arrays(old, times), _run_arrays(new, times), {}))
@@ -168,7 +170,9 @@ def _run_arrays(run: Run, times: NDArray[np.float64]) -> Arrays:
     ends = {"status": np.array(run.motion.status), "t": np.array(run.motion.t)}
     compared = ("name", "bodies", "time", "after")
     events = {f"events/{name}": run.events[name].to_numpy() for name in compared}
-    states = {f"trajectory/{k}": v.to_numpy() for k, v in run.at(times).data_vars.items()}
+    # A repetition that ends a moment sooner is held at its end.
+    own = run.at(np.clip(times, *run.motion.span))
+    states = {f"trajectory/{k}": v.to_numpy() for k, v in own.data_vars.items()}
     return ends | events | states
 
 
@@ -178,7 +182,7 @@ def _study_arrays(study: Study) -> Arrays:
         f"{path}/{name}".lstrip("/"): variable.to_numpy()
         for path, group in groups_of(study).items()
         for name, variable in group.variables.items()
-        if name not in timings and not _NOT_RESULTS.match(path)
+        if name not in (*timings, "warning") and not _NOT_RESULTS.match(path)
     }
 
 

@@ -12,7 +12,8 @@ from ..core.errors import ScenarioError
 from ..core.model import Expr
 from ..core.motion import Checkpoint, Floats, Motion
 from ..core.scenario import Scenario, state_key
-from ..solvers.registry import MOREAU
+from ..solvers.registry import MOREAU, refuse_ignored
+from ..solvers.solve import solve
 from ..storage.run import Prelude, Run
 from .loading import stored_scenario
 from .simulation import simulate_from
@@ -93,7 +94,7 @@ def resume(
         scenario = replace(scenario, settings=run.settings)
     if motion.memory is None and run.settings.solver != MOREAU:
         # Version 0.1.0 did not store what the end of a run remembers, so it is found again.
-        motion = simulate_from(scenario, None).motion
+        motion = solve(scenario)
     end = scenario.t_end if t_end is None else t_end
     if end is not None and not (_is_number(end) and scenario.sense * (end - motion.t) > 0):
         raise ScenarioError(
@@ -104,6 +105,7 @@ def resume(
     # The event at which the run stopped has happened. To stop at the next, `until` is given again.
     scenario = replace(scenario, settings=replace(scenario.settings, until=None))
     scenario = point.starting(scenario, end).with_values(changes).with_settings(**settings)
+    refuse_ignored(scenario.settings, settings)
     checkpoint = point.checkpoint
     if changes and checkpoint and not checkpoint.fired:
         checkpoint = point.loosened(scenario).checkpoint

@@ -12,28 +12,40 @@ from ..core.motion import Batch
 from ..core.scenario import Scenario, as_scenario
 from ..solvers.batch import solve_many
 from ..solvers.registry import EVENT, refuse_ignored, resolve
-from ..solvers.solve import solve
 from ..storage.run import Prelude, Run
+from ..storage.warnings import tally, warn
+from .checking.batches import checked_batch, needed_checks
+from .checking.second import Problem
+from .checking.single import checked_run
 
 if TYPE_CHECKING:
     import xarray as xr
 
 
 def simulate(scenario: Scenario, **settings: Any) -> Run:
-    """Solve a scenario. The same input gives the same bits.
+    """Solve a scenario, and check the result. The same input gives the same bits.
+
+    With no solver named, the run is that of ``rk45`` if that is short and right to six digits,
+    and else that of ``event``.
 
     Parameters
     ----------
     **settings
-        Override the scenario's ``[solver]`` table: `solver`, `rtol`, `atol`, `step`, `events`,
-        `max_steps`, `max_events`, `max_seconds`, `samples` and `until`.
+        Override the scenario's ``[solver]`` table: `solver`, `rtol`, `atol`, `step`, `max_step`,
+        `first_step`, `events`, `max_steps`, `max_events`, `max_seconds`, `samples`, `until` and
+        `check`. One that the solver would ignore is refused.
 
     Raises
     ------
     ScenarioError
         If the scenario cannot start.
     SolverError
-        If the motion cannot be continued. Its `run` is the run so far.
+        If the motion cannot be continued, or fails its audit. Its `run` is the run so far.
+
+    Warns
+    -----
+    StickslipWarning
+        With each of ``summary()["warnings"]``.
     """
     return simulate_from(as_scenario(scenario), None, **settings)
 
@@ -41,12 +53,14 @@ def simulate(scenario: Scenario, **settings: Any) -> Run:
 def simulate_from(scenario: Scenario, prelude: Prelude | None, **settings: Any) -> Run:
     """Like `simulate`, going on from an earlier run if there is a `prelude`."""
     asked = scenario.settings.updated(**settings)
-    resolved, start = resolve(asked), prelude.checkpoint if prelude else None
-    try:
-        return Run(solve(scenario, asked, start=start), scenario, resolved, prelude)
-    except SolverError as error:
-        error.run = Run(error.run, scenario, resolved, prelude)
-        raise
+    refuse_ignored(asked, settings)
+    result = checked_run(Problem(scenario, prelude.checkpoint if prelude else None), asked)
+    solved = result.solution
+    run = Run(solved.motion, scenario, solved.settings, prelude, result.estimate, solved.failure)
+    if run.failure:
+        raise SolverError(run.failure, run)
+    warn(scenario.name, run.motion.warnings)
+    return run
 
 
 def for_many_runs(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
@@ -77,32 +91,43 @@ def simulate_many(
     workers
         How many cores the `event` solver uses. The results do not depend on it.
     **settings
-        As for `simulate`.
+        As for `simulate`, but the default solver is `event`, and only a sample of the runs is
+        checked unless that shows a fault.
 
     Returns
     -------
     xarray.Dataset
-        Over the dimension ``run``: the final states, ``t``, ``event_count`` and ``status``. A run
-        that cannot start, as when balls overlap, has the status ``invalid``; one that cannot be
-        continued has ``failed``. The states of both are NaN. With `wrt` there is also
+        Over the dimension ``run``: the final states, ``t``, ``event_count``, ``status`` and
+        ``warning``. A run that cannot start, as when balls overlap, has the status ``invalid``;
+        one that cannot be continued has ``failed``. The states of both are NaN, and the warning
+        of a failed run gives the reason. With `wrt` there is also
         ``gradient`` over ``run``, ``output`` and ``parameter``, NaN where no derivative exists.
     """
-    scenario = as_scenario(scenario).with_settings(**settings)
+    scenario = for_many_runs(scenario, settings)
     given = map(str.strip, wrt.split(",")) if isinstance(wrt, str) else map(str, wrt)
     names = list(dict.fromkeys(filter(None, given)))
-    own = {"run", "event_count", "status", *(("gradient", "output", "parameter") if names else ())}
+    own = {"run", "event_count", "status", "warning"}
+    own |= {"gradient", "output", "parameter"} if names else set()
     for name in own & set(scenario.state_keys):
         raise ScenarioError(f"{scenario.name}: the result has its own {name}; rename that state.")
     columns = {name: scenario.checked(name, column) for name, column in values.items()}
-    if not names:
-        return _ends(solve_many(scenario, columns, workers=workers))
-    from .sensitivities.batched import with_gradients
+    if names:
+        from .sensitivities.batched import with_gradients
 
-    batch, gradient = with_gradients(scenario, columns, names, workers)
-    return (
-        _ends(batch)
-        .assign(gradient=(("run", "output", "parameter"), gradient))
-        .assign_coords(output=["t", *batch.layout.keys], parameter=names)
+        batch, gradient = with_gradients(scenario, columns, names, workers)
+    else:
+        batch = solve_many(scenario, columns, workers=workers)
+    checks = needed_checks(
+        scenario, len(batch.t), lambda rows: {name: own[rows] for name, own in columns.items()}
+    )
+    batch = checked_batch(scenario, columns, batch, checks, workers)
+    ends = _ends(batch).assign_attrs(warnings=tally(batch.warning.tolist()))
+    warn(scenario.name, ends.attrs["warnings"].splitlines())
+    if not names:
+        return ends
+    gradient[np.isnan(batch.final[:, 0, 0])] = np.nan
+    return ends.assign(gradient=(("run", "output", "parameter"), gradient)).assign_coords(
+        output=["t", *batch.layout.keys], parameter=names
     )
 
 
@@ -114,6 +139,7 @@ def _ends(batch: Batch) -> "xr.Dataset":
             t=("run", batch.t, {"units": "s"}),
             event_count=("run", batch.event_count),
             status=("run", batch.status),
+            warning=("run", batch.warning),
         )
         .assign_coords(run=np.arange(len(batch.t)))
     )

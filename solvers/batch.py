@@ -16,8 +16,10 @@ from ..core.settings import Settings
 from .registry import EVENT, resolve
 from .runtime.constants import Entry, Status
 from .runtime.library import assign
-from .runtime.outcomes import FAILED, INVALID, status_name
+from .runtime.outcomes import FAILED, INVALID, failure, status_name
 from .runtime.system import InvalidStart, System, Workspace, system_of
+from .runtime.warnings import kernel_warnings
+from .runtime.world import World
 from .solve import solve
 
 CHUNK_NUMBERS = 1 << 17
@@ -140,6 +142,7 @@ class _Job:
         self._chosen = np.array([keys.index(name) for name in self.states], dtype=np.int64)
         self._statuses = [INVALID, FAILED]
         self._status = np.zeros(self.count, dtype=np.intp)
+        self._warning = np.full(self.count, "", dtype=object)
         self._t = np.full(self.count, self.scenario.t_start, dtype=float)
         self._event_count = np.zeros(self.count, dtype=np.int64)
         self._final = np.empty((self.count, blocks, size))
@@ -195,9 +198,12 @@ class _Job:
         assign(world.batch, status=status, mode=mode, events=events, duration=duration, final=final)
         assign(world.batch, kinks=kinks, delays=delays, samples=sampled, times=elapsed)
         assign(world.batch, time_stride=elapsed.shape[-1] * (elapsed.ndim == 2))
+        rows = np.arange(chunk.start, chunk.stop)[own]
         while world.batch.done < count and not self.cancelled.is_set():
             if world.work(Entry.RUN_BATCH) == Status.FULL:
                 recorder.collect()
+            elif world.batch.done and not world.batch.started:  # it pauses after a doubtful run
+                self._warning[rows[world.batch.done - 1]] = self._last_warning(world)
 
         codes = np.empty(count, dtype=np.intp)
         outcomes = status + len(Status) * mode * (status == Status.ENDED)
@@ -212,6 +218,15 @@ class _Job:
         self._delay[chunk][own] = np.where((status == Status.FINISHED)[:, None], 0.0, delays)
         return recorder.result()[1]
 
+    def _last_warning(self, world: World) -> str:
+        """Of the run that the kernel has just ended, whose doubts are then forgotten."""
+        c, sentences = world.c, kernel_warnings(world)
+        if c.status > Status.ENDED and c.status != Status.OVERLAP:
+            time = self.scenario.t_start + c.now
+            sentences.append(f"at t = {time:.12g}, {failure(world, self.system.layout.bodies)}")
+        world.doubts[:], c.doubted = -1, 0
+        return "\n".join(sentences)
+
     def one_by_one(self, chunk: slice) -> list[EventLog]:
         logs = []
         for run in range(chunk.start, chunk.stop):
@@ -223,12 +238,15 @@ class _Job:
             try:
                 scenario = self.scenario.with_values(values)
                 motion = solve(scenario, self.settings, self.system.wrt)
+                sentences = motion.warnings
             except SolverError as error:
                 motion = error.run
+                sentences = (*motion.warnings, str(error).removeprefix(f"{scenario.name}: "))
             except InvalidStart:
                 continue
             if self.visit and motion.status != FAILED:
                 self.visit(run, scenario, motion)
+            self._warning[run] = "\n".join(sentences)
             self._status[run], self._t[run] = self._code(motion.status), motion.t
             self._event_count[run], self._final[run] = len(motion.log.time), motion.final
             self._kinks[run], self._delay[run] = motion.kinks, end_delay(motion)
@@ -254,6 +272,7 @@ class _Job:
             layout=self.system.layout,
             labels=self._labels,
             status=np.array(self._statuses)[self._status],
+            warning=self._warning,
             t=self._t,
             event_count=self._event_count,
             final=self._final,

@@ -31,6 +31,8 @@ STEP = 1e-3
 TOLERANCES = 1e-9, 1e-12
 EVENT_TOLERANCES = 1e-15, 1e-17
 
+_ADAPTIVE_ONLY: dict[str, Any] = dict.fromkeys(("rtol", "atol", "max_step", "first_step"))
+
 
 def solver_names() -> tuple[str, ...]:
     from .methods.fixed import METHODS
@@ -70,7 +72,7 @@ def refuse_ignored(settings: Settings, given: Mapping[str, Any], prefix: str = "
     A scenario's own table may hold settings for several solvers, so it is not held to this.
     """
     used = resolve(settings)
-    for name in ("step", "rtol", "atol", "max_step", "first_step", "events"):
+    for name in ("step", *_ADAPTIVE_ONLY, "events"):
         if given.get(name) is None:
             continue
         if name == "events":
@@ -96,9 +98,9 @@ def _resolve(settings: Settings) -> Settings:
     if solver == EVENT:  # it has no steps at whose end it could act
         settings = replace(settings, events="locate")
     elif solver == MOREAU or _takes_step(solver):
-        return replace(settings, solver=solver, step=settings.step or STEP, rtol=None, atol=None)
-    rtol, atol = EVENT_TOLERANCES if solver == EVENT else TOLERANCES
-    rtol, atol = settings.rtol or rtol, settings.atol or atol
+        return replace(settings, solver=solver, step=settings.step or STEP, **_ADAPTIVE_ONLY)
+    rtol, atol = EVENT_TOLERANCES if solver == EVENT else (TOLERANCES[0], None)
+    rtol, atol = settings.rtol or rtol, atol if settings.atol is None else settings.atol
     if solver != EVENT:
         rtol = max(rtol, SMALLEST_RTOL)
     return replace(settings, solver=solver, step=None, rtol=rtol, atol=atol)

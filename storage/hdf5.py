@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
 _CHUNK_BYTES = 2**18
 
+SENTENCE = 64
+"""Text of more bytes is no name but a sentence, which few rows have. It is not padded for all."""
+
 
 def write_groups(groups: Mapping[str, Group], path: PathLike, overwrite: bool) -> None:
     """Store groups by their path, ``/`` being the root."""
@@ -76,8 +79,10 @@ def _array(group: Any, name: str, variable: Variable, hollow: bool) -> Any:
     elif hollow:
         rows = min(len(values), _CHUNK_BYTES * len(values) // max(1, values.nbytes))
         chunks = (max(1, rows), *values.shape[1:]) if checked else None
+        sparse = checked and values.dtype.kind == "S" and values.shape[-1] > SENTENCE
+        storage = {"chunks": chunks, "compression": "gzip" if sparse else None}
         array = group.create_dataset(
-            name, values.shape, values.dtype, chunks=chunks, fletcher32=checked
+            name, values.shape, values.dtype, fletcher32=checked, **storage
         )
     else:
         array = group.create_dataset(name, data=values, fletcher32=checked)

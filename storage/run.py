@@ -17,6 +17,7 @@ from ..core.reactions import reactions
 from ..core.scenario import Scenario
 from ..core.scene import Drawing, draw
 from ..core.settings import Settings
+from .estimate import Estimate
 from .files import PathLike
 from .hdf5 import read_groups, reading, write_groups
 from .motion import motion_from, motion_groups
@@ -25,7 +26,7 @@ from .record import Record, provenance, record_of, settings_of, to_json
 if TYPE_CHECKING:
     import xarray as xr
 
-_DRAWING = "/drawing/"
+_DRAWING, _ESTIMATE = "/drawing/", "/motion/estimate"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +51,43 @@ class Prelude:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """The result of `simulate` or `open_run`."""
+    """The result of `simulate` or `open_run`.
+
+    Attributes
+    ----------
+    estimate
+        Of its error; None if it was not checked.
+    failure
+        Why it failed, if it did.
+    """
 
     motion: Motion
     _origin: Scenario | _Stored
     settings: Settings
     prelude: Prelude | None = None
+    estimate: Estimate | None = None
+    failure: str = ""
 
     def summary(self) -> dict[str, Any]:
         """The dict that ``stickslip run --json`` prints."""
-        return {**self.motion.summary(), "solver": self.settings.name, **self.verdicts}
+        checked: dict[str, Any] = {"error": None, "trusted_until": None}
+        if estimate := self.estimate:
+            errors = dict(zip(self.motion.layout.keys, estimate.errors[-1].tolist(), strict=True))
+            checked = {"error": errors, "trusted_until": estimate.trusted_until}
+        if self.failure:
+            checked["failure"] = self.failure
+        return {**self.motion.summary(), **checked, "solver": self.settings.name, **self.verdicts}
+
+    @cached_property
+    def error(self) -> "xr.Dataset":
+        """An estimate of each state's absolute error, over time and any named bodies."""
+        if self.estimate is None:
+            reason = "it failed" if self.motion.status == "failed" else "it was not checked"
+            raise ScenarioError(f"this run has no estimate of its error, since {reason}.")
+        layout, order = self.motion.layout, slice(None, None, -1 if self.motion.duration < 0 else 1)
+        errors = layout.group(self.estimate.errors[order], "time").dataset()
+        times = ("time", self.estimate.times[order], {"units": layout.time_unit})
+        return errors.assign_coords(time=times)
 
     @cached_property
     def trajectory(self) -> "xr.Dataset":
@@ -77,7 +105,10 @@ class Run:
         return self.motion.step_sizes().dataset()
 
     def at(self, times: ArrayLike) -> "xr.Dataset":
-        """Like `trajectory`, at any times, to the solver's accuracy; held beyond both ends."""
+        """Like `trajectory`, at any times, to the solver's accuracy.
+
+        Outside the run it is NaN, except after the motion has come to rest.
+        """
         return self.motion.at(times).dataset()
 
     @cached_property
@@ -148,6 +179,7 @@ class Run:
             "/trajectory": self.motion.trajectory(),
             "/events": self.motion.events(),
             **motion_groups(self.motion),
+            **({_ESTIMATE: self.estimate.group()} if self.estimate else {}),
             **{_DRAWING + name: group for name, group in self.drawing.to_groups().items()},
             **({"/forces": self._reactions} if self.has_forces else {}),
         }
@@ -190,18 +222,23 @@ class Run:
             return origin.attrs
         resumed = {"prelude": to_json(asdict(self.prelude))} if self.prelude else {}
         own = {"verdicts": to_json(self.verdicts), **resumed}
+        own |= {"failure": self.failure} if self.failure else {}
         return {**provenance("run", origin, self.settings, {}), **own}
 
     def __repr__(self) -> str:
         motion = self.motion
-        return (
+        notes = [*filter(None, [self.failure]), *(f"Warning: {w}" for w in motion.warnings)]
+        outcome = (
             f"<Run of {self.record.name} with {self.settings.name}: {motion.status} "
             f"at t = {motion.t:.6g} after {len(motion.log.time)} events>"
         )
+        return "\n".join([outcome, *notes])
 
     def _repr_html_(self) -> str:
         tables = self.trajectory._repr_html_() + self.events._repr_html_()
-        return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{tables}"
+        outcome, *notes = repr(self).splitlines()
+        lines = [f"<b>{escape(outcome[1:-1])}</b>", *map(escape, notes)]
+        return f"<p>{'<br>'.join(lines)}</p>{tables}"
 
 
 def open_run(path: PathLike) -> Run:
@@ -219,7 +256,9 @@ def open_run(path: PathLike) -> Run:
     with reading(path):
         forces = Group.of(groups["/forces"]) if "/forces" in groups else Group()
         stored = _Stored(attrs, Drawing.from_groups(drawn), forces)
-        run = Run(motion_from(groups), stored, settings_of(attrs), _prelude(attrs))
+        estimate = Estimate.from_group(groups[_ESTIMATE]) if _ESTIMATE in groups else None
+        motion, failure = motion_from(groups), str(attrs.get("failure", ""))
+        run = Run(motion, stored, settings_of(attrs), _prelude(attrs), estimate, failure)
         # Parts that do not fit together should fail here, where the file has a name.
         repr(run), run.summary(), run.motion.vectors(run.motion.t_start)
     return run

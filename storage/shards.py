@@ -8,7 +8,7 @@ import errno
 import json
 import os
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ from numpy.typing import DTypeLike, NDArray
 from ..core.errors import ScenarioError, StickslipError
 from ..core.group import Group, Variable
 from .files import atomic_write
-from .hdf5 import write_group
+from .hdf5 import SENTENCE, write_group
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -131,7 +131,7 @@ class Shards:
         file = self._file(start)
         try:
             with file.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
-                content = BytesIO(b"" if hollow else _content(arrays))
+                content = BytesIO(b"" if hollow else arrays["content"].tobytes())
                 columns = []
                 for entry in json.loads(arrays["schema"].item()):
                     shape, kind = entry.pop("values")
@@ -144,6 +144,17 @@ class Shards:
             raise StickslipError(
                 f"{file} is damaged or gone; delete it, and run the same command again."
             ) from None
+
+    def counted(self, starts: Iterable[int], name: str) -> Counter[str]:
+        """How many rows have each text in a column that is mostly empty."""
+        counts = Counter[str]()
+        for start in starts:
+            for place, column in enumerate(self.read(start, hollow=True)):
+                if column.name == name and column.values.dtype == text([]).dtype:
+                    counts[""] += len(column.values)
+                elif column.name == name:
+                    counts.update(_decoded(self.read(start)[place].values).tolist())
+        return counts
 
     def merge(self, starts: Sequence[int], attrs: Mapping[str, Any], *, overwrite: bool) -> None:
         """Write the study's file, holding a few shards in memory at a time, and discard them."""
@@ -222,11 +233,6 @@ def _reserve(file: Path, size: int) -> None:
     os.truncate(file, size)
 
 
-def _content(arrays: Any) -> bytes:
-    """Version 0.1.0 kept each column as an array of its own, and its sweeps can be resumed."""
-    return b"".join(arrays[name].tobytes() for name in arrays if name != "schema")
-
-
 def _hollow(shape: Sequence[int], kind: DTypeLike) -> NDArray[Any]:
     """An array that takes no memory."""
     return np.ndarray(shape, kind, bytes(np.dtype(kind).itemsize), strides=(0,) * len(shape))
@@ -258,4 +264,5 @@ def _decoded(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.kind != "S":
         return values
     words, which = np.unique(values, return_inverse=True)
-    return np.strings.decode(words, "utf-8")[which]
+    decoded = np.strings.decode(words, "utf-8")
+    return (decoded.astype(object) if values.itemsize > SENTENCE else decoded)[which]

@@ -25,6 +25,8 @@ def takes_of(runs: Sequence[Run]) -> list[Take]:
             Take.of(label, run.drawing, run.motion),
             forces=run.forces if len(runs) == 1 and run.has_forces else xr.Dataset(),
             distance=_distance(run, runs[0], "the first run") if number else None,
+            trusted_until=_end_of_trust(run),
+            failure=run.failure,
         )
         for number, (label, run) in enumerate(zip(labels, runs, strict=True))
     ]
@@ -35,6 +37,11 @@ def solver_label(name: str, step: float | None, rtol: float | None, time_unit: s
     if step is not None and np.isfinite(step):
         return f"{name}, step {amount(step, time_unit)}"
     return f"{name}, tolerance {amount(rtol)}" if rtol else name
+
+
+def _end_of_trust(run: Run) -> float | None:
+    time = run.estimate.trusted_until if run.estimate else run.motion.t
+    return None if time == run.motion.t else time
 
 
 def _labels(runs: Sequence[Run]) -> list[str]:

@@ -123,7 +123,9 @@ def _outcome(take: Take) -> str:
         return take.label
     end = f"t = {take.motion.t:.4g} {take.time_unit}".strip()
     status = take.motion.status.replace("_", " ")
-    return f"{take.label}: {status} at {end}, {counted(len(take.motion.log.time), 'event')}"
+    outcome = f"{take.label}: {status} at {end}, {counted(len(take.motion.log.time), 'event')}"
+    notes = [take.failure.partition(": ")[2], *take.motion.warnings]
+    return outcome + "".join(f" ({note.rstrip('.')})" for note in notes if note)
 
 
 def image(name: str, canvas: Figure) -> Markup:

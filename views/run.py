@@ -56,6 +56,7 @@ def tables(run: Run) -> dict[str, pd.DataFrame]:
         "unit": [layout.units.get(name, "") for name in names],
         "start": first,
         "end": last,
+        **({"error": run.estimate.errors[-1]} if run.estimate else {}),
     }
     time = with_unit("time", layout.time_unit)
     both = {
@@ -63,7 +64,7 @@ def tables(run: Run) -> dict[str, pd.DataFrame]:
         "states": pd.DataFrame(states),
     }
     unnamed = ["body"] if layout.bodies == ("",) else []
-    outcome = {key: value for key, value in summary.items() if not isinstance(value, dict | list)}
+    outcome = {k: v for k, v in summary.items() if not isinstance(v, dict | list | None)}
     return {
         "outcome": pd.DataFrame([outcome]),
         **{name: table.drop(columns=unnamed) for name, table in both.items()},
@@ -78,10 +79,12 @@ def findings(run: Run) -> list[str]:
     solver = solver_label(settings.name, settings.step, settings.rtol, unit)
     sentences = [
         f"{outcome}, {_events([name for name, _ in motion.sequence()])}.",
+        run.failure and f"It failed: {run.failure.partition(': ')[2]}",
         shot_verdict(run.verdicts),
         *(f"Warning: {warning}" for warning in motion.warnings),
         _energy(run),
         f"It was solved in {counted(motion.steps, 'step')} by the solver {solver}{_work(run)}.",
+        _accuracy(run),
     ]
     return [*filter(None, sentences)]
 
@@ -94,7 +97,8 @@ def sections(run: Run) -> list[Section]:
     caption = f"{drawn if run.drawing.layers else ''}The graphs cover the whole run.{marked}"
     events = own["events"].assign(event=own["events"]["event"].map(in_words))
     ends = {"body": "body", "state": "state", "unit": "unit", "start": "at the start"}
-    states = headed(own["states"], {**ends, "end": "at the end"})
+    ends |= {"end": "at the end", "error": "estimated error there"}
+    states = headed(own["states"], ends)
     captions = {"motion": ("The motion", caption), "forces": FORCES, "steps": steps.CAPTION}
     return [
         *figure_sections(figures(run), captions),
@@ -116,6 +120,16 @@ def _work(run: Run) -> str:
 def _events(names: Sequence[str]) -> str:
     kinds = [f'{count:,} "{in_words(name)}"' for name, count in Counter(names).most_common()]
     return f"after {counted(len(names), 'event')}: {listed(kinds)}" if names else "with no event"
+
+
+def _accuracy(run: Run) -> str:
+    if run.estimate is None:
+        return "" if run.motion.status == "failed" else "Its error was not estimated."
+    if run.estimate.trusted_until != run.motion.t:
+        return ""  # a warning says so
+    return (
+        f"By a second solution, every state is right to {run.estimate.digits} digits of its size."
+    )
 
 
 def _energy(run: Run) -> str:

@@ -13,6 +13,7 @@ from ...core.motion import Batch, Floats
 from ...core.scenario import Scenario
 from ...solvers.solve import solve
 from ...storage.shards import Column, Shard, text
+from ..checking.batches import Checks, checked_batch
 from ..outputs import FAILURES, Output, measure_many
 from .factors import unit
 from .verdicts import Verdicts
@@ -20,7 +21,7 @@ from .verdicts import Verdicts
 if TYPE_CHECKING:
     import xarray as xr
 
-_RESERVED = ("run", "body", "t", "status", "event_count", "sequence", "independent")
+_RESERVED = ("run", "body", "t", "status", "warning", "event_count", "sequence", "independent")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,8 @@ class Job:
     """Runs `scenario` with the values of `names` that each row gives. It can be pickled.
 
     With `events` all events are kept, and with `states` the states at them too. `digest` makes
-    further columns from the events. Measures leave out the time before `after`.
+    further columns from the events. Measures leave out the time before `after`. Every run is held
+    to the `checks`.
     """
 
     scenario: Scenario
@@ -38,6 +40,7 @@ class Job:
     digest: Callable[[Scenario, Batch], Iterable[Column]] | None = None
     states: bool = False
     after: float | None = None
+    checks: Checks = Checks.NONE
 
     def __call__(self, start: int, block: Floats) -> Shard:
         """The shard of the rows from number `start` on."""
@@ -46,6 +49,8 @@ class Job:
         batch, measured = measure_many(
             self.outputs, self.scenario, values, self.after, events=events, event_states=self.states
         )
+        batch = checked_batch(self.scenario, values, batch, self.checks)
+        measured[np.isin(batch.status, FAILURES)] = np.nan
         columns = [*_ends(batch), *self._outputs(measured)]
         if self._verdicts is not None:
             columns += self._verdicts.columns(batch, np.isin(batch.status, FAILURES))
@@ -100,6 +105,11 @@ def _ends(batch: Batch) -> Iterator[Column]:
     yield Column("runs", "t", ("run",), batch.t, {"units": batch.layout.time_unit})
     statuses, which = np.unique(batch.status, return_inverse=True)
     yield Column("runs", "status", ("run",), text(statuses.tolist())[which])
+    warned = np.flatnonzero(batch.warning != "")
+    sentences = text(batch.warning[warned])
+    warning = np.zeros(len(batch.t), sentences.dtype)
+    warning[warned] = sentences
+    yield Column("runs", "warning", ("run",), warning)
     yield Column("runs", "event_count", ("run",), batch.event_count)
     named = layout.bodies != ("",)
     if named:

@@ -3,14 +3,20 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from ...core.errors import ScenarioError
+from ...core.motion import Floats, Ints
 from ...storage.shards import Shard, Shards, joined
+from ..checking.batches import needed_checks
 from ..outputs import needs_motion
 from .designs import Design
+from .fingerprint import own_code, users_code
 from .job import Job
 from .pool import Pool
 
@@ -25,6 +31,9 @@ MAX_VALUES_IN_MEMORY = 150_000_000
 
 _EVENT_VALUES = 100
 """Room for the events of a run, as so many numbers."""
+
+_LOOKUP = 16_384
+"""Rows of a design that are made at a time, to pick a sample from."""
 
 _SHARDS = 64
 _SHARD_VALUES = 500_000
@@ -75,6 +84,8 @@ class Plan:
             [(body.name, body.mode, body.initial) for body in scenario.bodies],
             [(link.bodies, link.constants) for link in scenario.links],
         )
+        parts["solver"] = (attrs.get("methods"), users_code(scenario.settings.solver))
+        parts["code"] = (own_code(), users_code(scenario.judge))
         parts["versions"] = (attrs["versions"], self.size)
         return {
             key: hashlib.sha256(str(part).encode()).hexdigest()[:16] for key, part in parts.items()
@@ -95,6 +106,14 @@ class Plan:
         self.store(shards, pool, progress)
         return joined(map(shards.read, self.starts))
 
+    def _rows(self, numbers: Ints) -> dict[str, Floats]:
+        """The values of some rows, by name."""
+        table = np.empty((len(numbers), len(self.job.names)))
+        for start, block in zip(count(0, _LOOKUP), self.design.blocks(_LOOKUP), strict=False):
+            inside = (start <= numbers) & (numbers < start + _LOOKUP)
+            table[inside] = block[numbers[inside] - start]
+        return dict(zip(self.job.names, table.T, strict=True))
+
     def _run(
         self, finished: set[int], pool: Pool, progress: Progress | None
     ) -> Iterator[tuple[int, Shard]]:
@@ -105,7 +124,8 @@ class Plan:
         report = progress or (lambda done, total: None)
         report(done, total)
         left = len(starts) - len(finished)
-        for start, shard in pool.run(self.job, blocks, left, compiled=self.compiled):
+        job = replace(self.job, checks=needed_checks(self.job.scenario, total, self._rows))
+        for start, shard in pool.run(job, blocks, left, compiled=self.compiled):
             yield start, shard
             done += min(self.size, total - start)
             report(done, total)

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
-from ...core.scenario import Scenario, as_scenario
+from ...core.scenario import Scenario
 from ...core.units import magnitude
-from ...solvers.registry import resolve
 from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.hdf5 import open_tree, read_attributes
 from ...storage.record import provenance
 from ...storage.rows import MAX_ROWS, read_rows
 from ...storage.shards import Shards
+from ...storage.warnings import tally, warn
 from ..outputs import Outputs, checked_after, read_outputs
+from ..simulation import for_many_runs
 from .designs import Design, Grid, Sample, Table
 from .factors import Spec, distribution, levels, unit
 from .job import Job
@@ -78,17 +78,18 @@ def sweep(
     progress
         Is called with the number of finished runs and the total.
     **settings
-        Solver settings, as for `simulate`.
+        Solver settings, as for `simulate_many`.
 
     Returns
     -------
     xarray.DataTree
-        Its group ``runs`` has the final states, ``t``, ``status`` and ``event_count`` along
-        ``run``, labelled by the varied values. With `out`, it is read from the file as needed.
+        Its group ``runs`` has the final states, ``t``, ``status``, ``warning`` and
+        ``event_count`` along ``run``, labelled by the varied values. With `out`, it is read from
+        the file as needed.
     """
     import xarray as xr
 
-    scenario = resolved(scenario, settings)
+    scenario = for_many_runs(scenario, settings)
     pool = Pool(workers, scheduler)
     design = design or _default_design(vary, samples)
     points = _design(scenario, vary, design, samples, seed)
@@ -111,7 +112,10 @@ def sweep(
     attrs["identity"] = json.dumps(identity)
     if out is None:
         check_fits_memory(job, points.count, "give out= a file to write them to")
-        return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **plan.gather(pool, progress)})
+        groups = plan.gather(pool, progress)
+        attrs["warnings"] = tally(groups["runs"]["warning"].values.tolist())
+        warn(scenario.name, attrs["warnings"].splitlines())
+        return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
     refuse_other_format(out)
     shards = Shards(Path(out))
     if not overwrite and _holds(shards.path, attrs["identity"]):
@@ -121,14 +125,14 @@ def sweep(
         check_writable(shards.path, overwrite=overwrite)
         shards.begin(identity, overwrite=overwrite)
         plan.store(shards, pool, progress)
+        attrs["warnings"] = tally(shards.counted(plan.starts, "warning"))
         shards.merge(plan.starts, attrs, overwrite=overwrite)
-    return open_tree(out)
+    study = open_tree(out)
+    warn(scenario.name, study.attrs["warnings"].splitlines())
+    return study
 
 
-def resolved(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
-    """The scenario with the settings that its solver will use."""
-    chosen = as_scenario(scenario).settings.updated(**settings)
-    return replace(scenario, settings=resolve(chosen))
+resolved = for_many_runs
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -11,7 +11,7 @@ from ...core.expressions import calling
 from ...core.scenario import Scenario
 
 Curves: TypeAlias = Mapping[str, Sequence[Any]]
-"""By name, ``(x, y)`` or ``(x, y, between)``."""
+"""By name, ``(x, y)``, ``(x, y, between)`` or ``(x, y, between, beyond)``."""
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,6 +32,8 @@ def with_curves(function: Callable[P, T]) -> Callable[P, T]:
 
 
 def _samples(name: str, parts: Any) -> Samples:
-    if not isinstance(parts, tuple | list) or len(parts) not in (2, 3):
-        raise ScenarioError(f'curves.{name}: give (x, y), or (x, y, "cubic").')
+    if not isinstance(parts, tuple | list) or len(parts) not in (2, 3, 4):
+        raise ScenarioError(
+            f'curves.{name}: give (x, y), (x, y, "cubic") or (x, y, "cubic", "zero").'
+        )
     return Samples(name, *parts)

@@ -31,6 +31,7 @@ from .fixed.newton import differences
 from .flows import Flow, Linked, flow_of, memory_of, modes_of
 from .jacobian import jacobian, positions
 from .stiffness import StiffnessTest
+from .tolerances import AbsoluteTolerances
 
 HIGHEST_DEGREE = 12
 """Of a dense output. A user's solver is taken to have this one."""
@@ -64,6 +65,8 @@ class Driver:
         self._times: list[float] = []
         self.stiffness = StiffnessTest(STABILITY_EDGES.get(settings.name, inf))
         self._to_the_end = True
+        implicit = getattr(self._method, "needs_jacobian", "jac" in _keywords(self._method))
+        self._atol = AbsoluteTolerances(settings, system, world.c.size, implicit=implicit)
         assign(world.step, coefficients=self._coefficients, vector=self._vector, rates=self._rates)
 
     def run(self) -> None:
@@ -113,6 +116,7 @@ class Driver:
                 raise Halt("the flow is not finite; look for a division by zero.")
             return flow(t, y)
 
+        self._atol.reset()
         options = self._options(guarded) | self._step_limits(length)
         if isinstance(flow, Linked) and "drift" in _keywords(self._method):
             options["drift"] = partial(guarded, flow=flow.drift)
@@ -121,6 +125,9 @@ class Driver:
 
     def take_step(self, solver: Any) -> tuple[Any, float | None]:
         """One step: its dense output, and the time of the event or ending that cuts it short."""
+        if self._settings.rtol and not self.world.solves:
+            step = getattr(solver, "h_abs", None) or solver.step_size or 0.0
+            self._atol.update(solver.fun, solver.t, solver.y, step, self.world.c.clock)
         self._times.clear()
         rejected = getattr(solver, "rejected", None)
         try:
@@ -178,7 +185,7 @@ class Driver:
         if settings.step is not None:
             options["step"] = settings.step
         elif settings.rtol is not None:
-            options = {"rtol": settings.rtol, "atol": settings.atol}
+            options = {"rtol": settings.rtol, "atol": self._atol.for_solver}
             options = {k: v for k, v in options.items() if k in accepted or "**" in accepted}
         if getattr(method, "needs_jacobian", "jac" in accepted):
             copes = method.__module__.startswith("scipy.")  # with None, by differences of its own

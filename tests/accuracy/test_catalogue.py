@@ -57,7 +57,7 @@ def test_the_double_pendulum_follows_from_its_lagrangian():
 
 @pytest.mark.parametrize("solver", ["event", "rk45", "euler"])
 def test_the_car_stops_and_stays(solver):
-    run = stickslip.simulate(stickslip.load("braking-car"), solver=solver, step=0.01)
+    run = stickslip.simulate(stickslip.load("braking-car", {"solver.step": 0.01}), solver=solver)
     assert run.events.time.values == pytest.approx([9.5])
     late = run.at([9.51, 12])
     assert late.v.values.tolist() == [0, 0]

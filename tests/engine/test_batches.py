@@ -69,7 +69,7 @@ def test_no_runs_give_an_empty_result(shot):
 
 
 def test_samples_and_events_of_a_batch_are_those_of_its_runs(shot, values):
-    times, solver = [-1, 0.3, 2, 100], shot.settings.updated(solver="event")
+    times, solver = [0, 0.3, 2, 100], shot.settings.updated(solver="event")
     batch = solve_many(shot, values, solver, times=times, states=["yellow.y"], events=True)
     last = simulate(row(shot, values, COUNT - 1), solver="event")
     np.testing.assert_allclose(batch.sampled[-1, :, 0, 0], last.at(times).y.sel(body="yellow"))

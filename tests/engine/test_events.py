@@ -15,7 +15,7 @@ every_solver = pytest.mark.parametrize("solver", SOLVERS)
 
 
 def run(scenario, solver, **settings):
-    return simulate(scenario, solver=solver, step=0.01, **settings).summary()
+    return simulate(scenario.with_settings(step=0.01), solver=solver, **settings).summary()
 
 
 def times(summary, name=None):
@@ -198,7 +198,7 @@ def test_a_run_that_never_rests_asks_for_an_end():
 
 @every_solver
 def test_states_at_an_event_are_those_after_it(solver):
-    found = simulate(ball(t_end=1.5), solver=solver, step=0.01)
+    found = simulate(ball(t_end=1.5).with_settings(step=0.01), solver=solver)
     impact = found.events.time.item()
     assert found.at([impact]).v.item() == pytest.approx(1)
     assert found.at([impact - 1e-9]).v.item() == pytest.approx(-2)

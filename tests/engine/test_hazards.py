@@ -114,7 +114,8 @@ def test_warnings_are_stored_with_the_tolerance_that_was_used(tmp_path):
 
 def test_stiffness_warns_only_where_it_holds_the_solver_back():
     def warnings(rate, solver):
-        return summary({"x": f"{rate}*(cos(t) - x)"}, {"x": 1}, 4, solver, rtol=1e-5)["warnings"]
+        flow = {"x": f"{rate}*(cos(t) - x)"}
+        return summary(flow, {"x": 1}, 4, solver, rtol=1e-5, check=False)["warnings"]
 
     assert "stiff" in warnings(2000, "rk45")[0]
     assert warnings(2000, "radau") == warnings(2, "rk45") == []

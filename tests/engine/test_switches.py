@@ -10,7 +10,10 @@ from stickslip.experiments.loading import from_tables
 
 both = pytest.mark.parametrize("solver", ["event", "rk45"])
 
-CURVES = {"tooth": ([0, 1, 2], [0, 1, 0]), "gate": ([0, 1, 2], [0, 1, 0], "hold")}
+CURVES = {
+    "tooth": ([0, 1, 2], [0, 1, 0], "linear", "hold"),
+    "gate": ([0, 1, 2], [0, 1, 0], "hold", "hold"),
+}
 
 
 def end(flow, initial, t_end, solver):

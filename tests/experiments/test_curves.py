@@ -31,7 +31,7 @@ def final(scenario, name, **settings):
 @pytest.mark.parametrize(("between", "area"), [("linear", 8), ("hold", 4)])
 def test_a_curve_keeps_its_end_values(between, area, solver):
     scenario = from_tables({**PUSHED, "curves": {"push": {**RAMP, "between": between}}})
-    assert final(scenario, "v", solver=solver, step=0.07) == pytest.approx(area)
+    assert final(scenario.with_settings(step=0.07), "v", solver=solver) == pytest.approx(area)
 
 
 def test_derivatives_pass_through_a_curve_and_outputs_call_it():

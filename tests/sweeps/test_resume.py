@@ -92,14 +92,6 @@ def test_a_damaged_shard_is_named(crashed):
         sweep(out=crashed)
 
 
-def test_shards_with_an_array_for_each_column_are_resumed(crashed):
-    stored = shards.Shards(crashed)
-    columns = stored.read(0)
-    schema = [{**vars(c), "values": (c.values.shape, c.values.dtype.str)} for c in columns]
-    np.savez(stored._file(0), *(c.values for c in columns), schema=json.dumps(schema))
-    xr.testing.assert_identical(sweep(out=crashed)[0], sweep()[0])
-
-
 @pytest.mark.parametrize("engine", ["h5netcdf", "netcdf4"])
 def test_every_engine_of_xarray_opens_a_sweep(tmp_path, engine):
     pytest.importorskip({"netcdf4": "netCDF4"}.get(engine, engine))

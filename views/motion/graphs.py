@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.motion import Floats
-from ..sections import with_unit
+from ..sections import amount, with_unit
 from ..style import INK, PALETTE, colour
 from .geometry import Box, Points
 from .panel import DASHES, Curve, Key, Marks, Panel, Pen
@@ -17,6 +17,8 @@ from .sprites import Sprite
 from .take import MAX_SERIES, Take
 
 FORCES = {"normal": "normal force", "friction": "friction force", "reaction": "reaction"}
+
+WARNING = "#b2182b"
 
 
 def states(takes: Sequence[Take]) -> list[Panel]:
@@ -72,7 +74,7 @@ def forces(take: Take) -> list[Panel]:
         label = with_unit(title, take.unit("N") if in_newtons else "")
         box = padded(Box.around([*lines, np.array([times[0], 0])]))
         panel = Panel(title, "series", (take.time_label, label), box, (*map(Curve, lines, pens),))
-        found.append(replace(panel, keys=(*map(Key, names, pens),)))
+        found.append(_with_trust([take], replace(panel, keys=(*map(Key, names, pens),))))
     return found
 
 
@@ -117,17 +119,33 @@ def padded(box: Box) -> Box:
 def _over_time(takes: Sequence[Take], values: Mapping[Take, Mapping[str, Floats]]) -> list[Panel]:
     names = list(dict.fromkeys(name for own in values.values() for name in own))
     return [
-        _graph(
+        _with_trust(
             takes,
-            {
-                take: np.column_stack([take.drawing.times, own[name]])
-                for take, own in values.items()
-                if name in own
-            },
-            Panel(name, "series", (takes[0].time_label, name), Box(0, 0, 0, 0)),
+            _graph(
+                takes,
+                {
+                    take: np.column_stack([take.drawing.times, own[name]])
+                    for take, own in values.items()
+                    if name in own
+                },
+                Panel(name, "series", (takes[0].time_label, name), Box(0, 0, 0, 0)),
+            ),
         )
         for name in names[:MAX_SERIES]
     ]
+
+
+def _with_trust(takes: Sequence[Take], panel: Panel) -> Panel:
+    """A graph over time, with an upright line where trust in a run ends."""
+    for number, take in enumerate(takes):
+        if (time := take.trusted_until) is not None:
+            alone = len(takes) == 1
+            pen = Pen(WARNING if alone else colour(number), 1.6, DASHES[3])
+            line = Curve(np.array([[time, panel.box.bottom], [time, panel.box.top]]), pen)
+            label = f"not to be trusted after t = {amount(time, take.time_unit)}"
+            key = Key(label if alone else f"{take.label}: {label}", pen)
+            panel = replace(panel, curves=(*panel.curves, line), keys=(*panel.keys, key))
+    return panel
 
 
 def _rate(take: Take, name: str) -> Floats:

@@ -77,6 +77,8 @@ class Take:
         The first states that change, at each frame, by their name and unit.
     forces
         What `Run.forces` gives; empty if no forces are shown.
+    trusted_until
+        The time after which the run is not to be trusted, if there is one.
     """
 
     label: str
@@ -89,6 +91,8 @@ class Take:
     forces: xr.Dataset = field(default_factory=xr.Dataset)
     distance: Distance | None = None
     backwards: bool = False
+    trusted_until: float | None = None
+    failure: str = ""
 
     @classmethod
     def of(cls, label: str, drawing: Drawing, motion: Motion) -> "Take":

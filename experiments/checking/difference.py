@@ -1,0 +1,155 @@
+"""The global error of a motion, as its difference from a second solution that errs differently."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.motion import EventLog, Floats, Ints, Layout, Motion
+from ...core.scene import thinned
+from ...solvers.runtime.outcomes import FAILED
+from ...storage.estimate import ROUNDING, TRUSTED, Estimate
+
+SAMPLES = 128
+"""The motions are compared at so many even times, and within as many of the steps."""
+
+MAX_VALUES = 2_000_000
+"""A system with very many states is compared at fewer times."""
+
+GOLDEN = (5**0.5 - 1) / 2
+"""Multiples of this spread evenly, and keep time with no period of the motion."""
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """Compares `motion` with `second`. The error is their difference times `factor`."""
+
+    motion: Motion
+    second: Motion
+    factor: float = 1.0
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        times, errors, sizes = self._errors
+        right = (errors <= allowed(sizes, TRUSTED)).all(axis=1)
+        last = -1 if right.all() else max(right.argmin() - 1, 0)
+        delays = self.factor * np.abs(self._delays[0])
+        return Estimate(times, errors, sizes, delays, float(times[last]))
+
+    @property
+    def grows_too_large(self) -> bool:
+        """Whether trust ends for an error that was measured, and not for one that is unknown."""
+        return bool(len(self.first_beyond(TRUSTED)))
+
+    def first_beyond(self, share: float) -> Ints:
+        """The states whose error is the first to exceed this share of their size, if any."""
+        _, errors, sizes = self._errors
+        beyond = errors > allowed(sizes, share)
+        return np.flatnonzero(beyond[beyond.any(axis=1).argmax()])
+
+    def doubtful_events(self) -> list[tuple[str, float]]:
+        """The name and time of each event that only one motion has, while both are trusted."""
+        start = self.motion.t_start
+        trusted, found = abs(self.estimate.trusted_until - start), []
+        for motion, delays in zip((self.motion, self.second), self._delays, strict=True):
+            # An event at either end of a run may belong to the time before or after it.
+            log, times = motion.log, np.abs(motion.log.time)
+            inside = (times > self._moment) & (times < trusted - self._moment)
+            alone = np.flatnonzero(inside & (np.abs(delays) > self._moment))
+            found += [(motion.labels[log.label[i]], float(start + log.time[i])) for i in alone]
+        return sorted(found, key=lambda event: abs(event[1] - start))
+
+    def events_agree(self, share: float) -> bool:
+        """Whether both have the same events, at the same times to this share of the run."""
+        most = share * abs(self.motion.duration)
+        ends = (
+            self.motion.status == self.second.status and abs(self.motion.t - self.second.t) <= most
+        )
+        return ends and all((np.abs(delays) <= most).all() for delays in self._delays)
+
+    @property
+    def _moment(self) -> float:
+        """Events that are no further apart than this are the same event."""
+        return TRUSTED * abs(self.motion.duration)
+
+    @cached_property
+    def _delays(self) -> tuple[Floats, Floats]:
+        own, other = self.motion.log, self.second.log
+        count = len(self.motion.layout.bodies)
+        return _delays(own, other, count), _delays(other, own, count)
+
+    @cached_property
+    def _errors(self) -> tuple[Floats, Floats, Floats]:
+        """The times, the errors at them, and the sizes. The last row compares the two ends."""
+        motion, second = self.motion, self.second
+        elapsed = self._elapsed()
+        times = motion.t_start + elapsed[~self._straddled(elapsed)]
+        with np.errstate(all="ignore"):
+            own, other = (np.vstack([m.vectors(times)[:, 0], m.final[0]]) for m in (motion, second))
+            times = np.append(times, motion.t)
+            if second.status == FAILED:
+                other[np.abs(times - motion.t_start) > abs(second.duration)] = other[-1] = np.nan
+            errors = self.factor * np.abs(own - other) + np.finfo(float).eps * np.abs(own)
+        return times, errors, sizes_of(other, motion.layout)
+
+    def _elapsed(self) -> Floats:
+        """Times from the start, in order and without the end."""
+        motion = self.motion
+        count = int(np.clip(MAX_VALUES // len(motion.layout.keys), 4, SAMPLES))
+        if motion.samples is not None:
+            return thinned(motion.samples[:-1], 2 * count)
+        length, sense = abs(motion.duration), np.sign(motion.duration)
+        edges = np.unique(np.append(np.abs(motion.pieces.start), length))
+        within = thinned(edges[:-1] + GOLDEN * np.diff(edges), count)
+        even = (np.arange(count) + GOLDEN) * (length / count)
+        return np.asarray(sense * np.unique(np.concatenate([[0.0], even, within])))
+
+    def _straddled(self, elapsed: Floats) -> NDArray[np.bool_]:
+        """Between an event and its twin one motion has jumped and the other has not."""
+        pairs = [
+            np.abs([log.time, log.time + delays])[:, np.abs(delays) <= self._moment]
+            for log, delays in zip((self.motion.log, self.second.log), self._delays, strict=True)
+        ]
+        early, late = np.sort(np.sort(np.hstack(pairs), axis=0), axis=1)
+        times, blur = np.abs(elapsed), np.spacing(np.abs(self.motion.span).max())
+        begun = np.searchsorted(early - blur, times, "right")
+        return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
+
+
+def sizes_of(states: Floats, layout: Layout) -> Floats:
+    """The largest absolute value of each state, over the rows of `states`.
+
+    A named body's states of one unit are components of a vector. They share its size, since a
+    component may be zero only by the choice of axes, or by a symmetry that rounding breaks.
+    """
+    sizes = np.fmax.reduce(np.abs(states), axis=0, initial=0.0)
+    if layout.bodies != ("",):
+        units = np.array([layout.units.get(name, "") for name in layout.variables])
+        for unit in set(units.tolist()):
+            columns = layout.columns[:, units == unit]
+            largest = np.where(columns < 0, 0, sizes[columns]).max(axis=1, keepdims=True)
+            sizes[columns[columns >= 0]] = np.broadcast_to(largest, columns.shape)[columns >= 0]
+    return np.asarray(sizes)
+
+
+def allowed(sizes: Floats, share: float) -> Floats:
+    """The error of each state that is this share of its size, or no more than rounding."""
+    return np.asarray(share * sizes + ROUNDING * sizes.max())
+
+
+def _delays(own: EventLog, other: EventLog, bodies: int) -> Floats:
+    """From each event to the nearest of the other's with its name and bodies; or infinity."""
+
+    def keyed(log: EventLog) -> NDArray[np.complex128]:
+        # Complex numbers sort by their real part, and then by their imaginary part.
+        first, second = np.sort(log.bodies, axis=1).T + 1
+        return np.asarray(
+            (log.label * (bodies + 1) + first) * (bodies + 1) + second + 1j * log.time
+        )
+
+    mine, theirs = keyed(own), np.concatenate([[-1], np.sort(keyed(other)), [np.inf]])
+    after = np.searchsorted(theirs, mine)
+    gaps = theirs[np.array([after - 1, after])] - mine
+    before, behind = np.where(gaps.real == 0, gaps.imag, np.inf)
+    return np.where(np.abs(before) < np.abs(behind), before, behind)

@@ -1,0 +1,92 @@
+"""Whether a run has read a measured curve beyond its last point, where no one said what holds."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+import sympy
+
+from ...core.curve import Curve
+from ...core.model import TIME, Expr, Kind, Model
+from ...core.motion import Motion
+from ...core.scenario import Scenario
+from ...core.scene import Sampler
+from ...storage.estimate import ROUNDING
+from .difference import GOLDEN
+
+Call = tuple[Kind, str | None, Curve, Expr]
+"""A kind, the mode that calls a curve or None for any, the call, and the condition for it."""
+
+
+def run_out(scenario: Scenario, motion: Motion) -> list[str]:
+    """A sentence for each curve without `beyond` whose ends the motion passes.
+
+    A step ends at every point of a curve, so one look within each step misses nothing.
+    """
+    calls = open_calls(scenario.model) if scenario.curves else ()
+    if not calls:
+        return []
+    starts = elapsed = motion.samples
+    if elapsed is None:
+        starts = np.unique(np.append(np.abs(motion.pieces.start), abs(motion.duration)))
+        starts = scenario.sense * starts
+        elapsed = starts[:-1] + GOLDEN * np.diff(starts)
+    sampler = Sampler(scenario, motion, motion.t_start + elapsed)
+    modes, found = motion.modes_at(sampler.times), dict[str, str]()
+    for kind, mode, call, condition in calls:
+        curve, _, argument = call.args
+        bodies = np.flatnonzero([body.kind is kind for body in scenario.bodies])
+        if not len(bodies):
+            continue
+        x, (low, high) = sampler.evaluate(argument, bodies), curve.x[[0, -1]]
+        slack = ROUNDING * max(abs(low), abs(high))
+        used = np.ones((len(elapsed), len(bodies)), dtype=bool)
+        if mode is not None:
+            used &= modes[:, bodies] == mode
+        used &= sampler.evaluate(condition, bodies) != 0
+        for step in np.flatnonzero((used & ((x < low - slack) | (x > high + slack))).any(1))[:1]:
+            found.setdefault(
+                curve.name,
+                f"the curve {curve.name} has points from {low:g} to {high:g}, and from t = "
+                f"{motion.t_start + starts[step]:.6g} the run reads it beyond them, where its end "
+                'value was held. Give the curve beyond = "hold", "zero" or "repeat".',
+            )
+    return list(found.values())
+
+
+@lru_cache(maxsize=16)
+def open_calls(model: Model) -> tuple[Call, ...]:
+    """Where flows, guards and contacts call a curve without `beyond`, on what a motion records."""
+    places: list[tuple[Kind, str | None, Expr]] = []
+    for kind in model.kinds:
+        for name, mode in kind.modes.items():
+            shown = (mode.shown_as or name) if len(kind.modes) > 1 else None
+            own = (*mode.flow.values(), *(transition.guard for transition in mode.transitions))
+            places += [(kind, shown, expression) for expression in own]
+    for contact in model.contacts:
+        parts = (part for f in contact.frictions for part in (f.kinetic, f.static, *f.slip))
+        places += [(contact.kinds[0], None, e) for e in (contact.gap, contact.load, *parts)]
+    parameters = {TIME, *(parameter.symbol for parameter in model.parameters)}
+    calls = (
+        (kind, mode, call, sympy.Piecewise((1, condition), (0, True)))
+        for kind, mode, expression in places
+        if isinstance(expression, sympy.Basic) and expression.has(Curve)
+        for call, condition in _calls(expression, sympy.true)
+        if call.args[0].beyond is None
+        and call.free_symbols | condition.free_symbols <= {*parameters, *kind.states}
+    )
+    return tuple(dict.fromkeys(calls))
+
+
+def _calls(expression: Expr, condition: Expr) -> Iterator[tuple[Curve, Expr]]:
+    """Each call of a curve, with the condition under which the choices around it lead to it."""
+    if isinstance(expression, Curve):
+        yield expression, condition
+    if isinstance(expression, sympy.Piecewise):
+        for value, case in expression.args:
+            yield from _calls(case, condition)
+            yield from _calls(value, condition & case)
+            condition &= ~case
+    else:
+        for part in expression.args:
+            yield from _calls(part, condition)

@@ -1,0 +1,96 @@
+"""A second solution of a scenario, which errs differently from the first."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from ...core.errors import SolverError
+from ...core.motion import Checkpoint, Motion
+from ...core.scenario import Scenario
+from ...core.settings import Settings
+from ...solvers.registry import EVENT, EVENT_TOLERANCES, SMALLEST_RTOL, resolve
+from ...solvers.solve import solve
+from .difference import GOLDEN, Difference
+
+MANY_LINKS = 1000
+"""From here on, a step of `event` costs more than the overhead of Python that it saves."""
+
+LEAST_STEPS = 2000
+"""So many steps of `event` take no time that a user would notice."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A motion as far as it got, with the settings as used and, if it failed, the reason."""
+
+    motion: Motion
+    settings: Settings
+    failure: str = ""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A scenario, which may go on from the end of an earlier run."""
+
+    scenario: Scenario
+    start: Checkpoint | None = None
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.scenario.links) >= MANY_LINKS
+
+    def solved(self, settings: Settings) -> Solution:
+        try:
+            return Solution(solve(self.scenario, settings, start=self.start), resolve(settings))
+        except SolverError as error:
+            return Solution(error.run, resolve(settings), str(error))
+
+    def difference(self, first: Solution) -> Difference:
+        """From `event`, which is quicker and more exact than the others; else from itself, refined.
+
+        `event` may fail where `first` did not: on stiffness, on a paradox that `moreau` steps
+        through, or on a singularity that a fixed step has jumped, which shows before it is reached.
+        """
+        motion, settings = first.motion, first.settings
+        if settings.solver != EVENT and not self.is_large:
+            budget = LEAST_STEPS + 10 * motion.steps * len(self.scenario.bodies)
+            exact = self.solved(replace(compiled(settings), max_steps=budget))
+            found = Difference(motion, exact.motion)
+            if not exact.failure or found.grows_too_large:
+                return found
+        finer = refined(settings)
+        if settings.solver == EVENT:
+            # A polynomial is exact but for rounding, which differs if it is cut at other times.
+            flights = max(4, len(motion.log.time) / len(self.scenario.bodies)) + GOLDEN
+            limits = filter(None, (settings.max_step, abs(motion.duration) / flights))
+            finer = replace(finer, max_step=min(limits, default=None))
+        # Half the step leaves at most half the error, so the difference is at least half of it.
+        return Difference(motion, self.solved(finer).motion, 2 if settings.step else 1)
+
+
+def compiled(settings: Settings) -> Settings:
+    """`event` at its own tolerances, for the same run."""
+    return replace(
+        settings, solver=EVENT, rtol=None, atol=None, step=None, max_step=None, first_step=None
+    )
+
+
+def refined(settings: Settings) -> Settings:
+    """Resolved settings with half the step or tighter tolerances, and budgets to match."""
+    roomy = replace(
+        settings,
+        max_steps=min(10 * settings.max_steps + LEAST_STEPS, 10**12),
+        max_events=min(2 * settings.max_events, 10**9),
+    )
+    if settings.step:
+        return replace(roomy, step=settings.step / 2)
+    assert settings.rtol
+    if settings.solver == EVENT:
+        rtol = max(settings.rtol / 1000, min(settings.rtol, EVENT_TOLERANCES[0]) / 8)
+    elif settings.rtol > 10 * SMALLEST_RTOL:
+        rtol = max(settings.rtol / 100, SMALLEST_RTOL)
+    else:  # there is no tighter one, and a looser one errs on the safe side
+        rtol = 4 * settings.rtol
+    share, atol = rtol / settings.rtol, settings.atol
+    if isinstance(atol, Mapping):
+        return replace(roomy, rtol=rtol, atol={key: share * own for key, own in atol.items()})
+    return replace(roomy, rtol=rtol, atol=atol and share * atol)

@@ -1,0 +1,177 @@
+"""One run, checked: the choice of its solver, its error, its audit and its warnings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...audit import audit
+from ...core.scenario import Scenario
+from ...core.settings import Settings
+from ...solvers.registry import EVENT, EVENT_TOLERANCES, TOLERANCES
+from ...storage.estimate import TRUSTED, Estimate
+from .difference import Difference
+from .records import run_out
+from .second import Problem, Solution
+
+SIX_DIGITS = 1e-6
+"""What a user gets who names no solver and no tolerance, as a share of each state's size."""
+
+MANY_STEPS = 2000
+"""`rk45` takes a few tenths of a second for so many, and is the default only up to here."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A solution whose motion has all its warnings. A failed audit is its `failure`."""
+
+    solution: Solution
+    estimate: Estimate | None = None
+
+
+def checked_run(problem: Problem, settings: Settings) -> Checked:
+    """Solve with the solver that is named, or else with the one that proves right."""
+    if settings.solver is None and settings.events == "locate":
+        return _by_default(problem, settings)
+    return checked(problem, problem.solved(settings))
+
+
+def checked(
+    problem: Problem, first: Solution, known: Difference | None = None, *, promised: bool = False
+) -> Checked:
+    """`first`, held to the model's laws and to a second solution, unless its settings say not to.
+
+    Parameters
+    ----------
+    known
+        The difference from a second solution, if there is one already.
+    promised
+        Warn also of an error that leaves fewer than six digits.
+    """
+    warnings = run_out(problem.scenario, first.motion)
+    estimate = None
+    if first.settings.check is not False and not first.failure:
+        first = audited(problem, first)
+    if first.settings.check is not False and not first.failure:
+        difference = known or problem.difference(first)
+        estimate = difference.estimate
+        warnings += doubts(difference, first.settings, promised=promised)
+    if warnings:
+        motion = replace(first.motion, warnings=(*first.motion.warnings, *warnings))
+        first = replace(first, motion=motion)
+    return Checked(first, estimate)
+
+
+def own_warnings(scenario: Scenario) -> str:
+    """For a study of one motion: what a checked run of it warns or fails of, a line for each."""
+    problem = Problem(scenario)
+    solution = checked(problem, problem.solved(scenario.settings)).solution
+    failure = solution.failure.removeprefix(f"{scenario.name}: ")
+    return "\n".join(filter(None, [*solution.motion.warnings, failure]))
+
+
+def audited(problem: Problem, solution: Solution) -> Solution:
+    """The solution, as a failure if it breaks a law of its model."""
+    scenario = problem.scenario
+    settings = solution.settings
+    if settings.solver != EVENT and settings.rtol and not settings.atol:
+        settings = replace(settings, atol=TOLERANCES[1])  # the loosest that followed a state
+    violations = audit(scenario, solution.motion, settings, start=problem.start)
+    if not violations:
+        return solution
+    return Solution(
+        replace(solution.motion, status="failed"),
+        solution.settings,
+        f"{scenario.name}: the run fails its audit: {str(violations[0]).rstrip('.')}. Try another "
+        "solver or tighter tolerances; solver.check = false keeps the run as it is.",
+    )
+
+
+def doubts(difference: Difference, settings: Settings, *, promised: bool = False) -> list[str]:
+    """Sentences on an event that may not happen, and on an error that is too large."""
+    motion, estimate = difference.motion, difference.estimate
+    found = [
+        f"whether {name} happens near t = {time:.6g} is within the error of the run: a second "
+        f"solution does not agree on it. {cure(settings)}"
+        for name, time in difference.doubtful_events()[:1]
+        if not any(f"whether {name} happens" in warning for warning in motion.warnings)
+    ]
+    until = f"t = {estimate.trusted_until:.6g}"
+    if difference.grows_too_large:
+        key = motion.layout.keys[difference.first_beyond(TRUSTED)[0]]
+        found.append(
+            f"the run is not to be trusted after {until}, where the error of {key} grows beyond "
+            f"{TRUSTED:.1%} of its size. {cure(settings)}"
+        )
+    elif estimate.trusted_until != motion.t:
+        found.append(
+            f"the run could not be checked after {until}, since a second, more exact solution "
+            "fails there. The solver event may say why."
+        )
+    elif promised and len(wrong := difference.first_beyond(SIX_DIGITS)):
+        digits = int(-np.log10(estimate.errors[:, wrong[0]].max() / estimate.sizes[wrong[0]]))
+        key = motion.layout.keys[wrong[0]]
+        found.append(f"only about {digits} digits of {key} are right. {cure(settings)}")
+    return found
+
+
+def cure(settings: Settings) -> str:
+    """What would make a run with these resolved settings more exact."""
+    if settings.step:
+        return "Shorten solver.step, or use the solver event."
+    if settings.solver != EVENT:
+        return "Lower rtol, set atol to 0, or use the solver event."
+    if (settings.rtol or 0) > EVENT_TOLERANCES[0] or settings.atol != EVENT_TOLERANCES[1]:
+        return "Leave out rtol and atol."
+    return "The motion amplifies rounding errors, as chaos does, so no tolerance helps."
+
+
+def _by_default(problem: Problem, asked: Settings) -> Checked:
+    """The run of `rk45` if it is short and right, and else that of `event`."""
+    plain = asked.rtol is None and asked.atol is None
+    fallback = replace(asked, solver=EVENT)
+    exact = None
+    if plain and not problem.is_large:
+        exact = problem.solved(fallback)
+    if exact is None or exact.failure or _steps(problem, exact) <= MANY_STEPS:
+        budget = asked.max_steps if problem.is_large else min(asked.max_steps, MANY_STEPS)
+        trial = problem.solved(replace(asked, max_steps=budget))
+        trial = replace(trial, settings=replace(trial.settings, max_steps=asked.max_steps))
+        if accepted := _if_right(problem, trial, exact):
+            return accepted
+    exact = exact or problem.solved(fallback)
+    if "the problem is stiff" in exact.failure:
+        exact = problem.solved(replace(asked, solver="radau"))
+    return checked(problem, exact, promised=plain)
+
+
+def _steps(problem: Problem, exact: Solution) -> float:
+    """The fewest steps that `rk45` would take, judged by a run of `event`."""
+    return exact.motion.steps / len(problem.scenario.bodies) + len(exact.motion.log.time) / 2
+
+
+def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Checked | None:
+    """The checked `trial`, if it has six digits, or as many as a looser tolerance asks for."""
+    if trial.failure or trial.motion.warnings != (exact or trial).motion.warnings:
+        return None
+    if trial.settings.check is False:
+        return checked(problem, trial)
+    usable = exact and not exact.failure
+    difference = Difference(trial.motion, exact.motion) if exact and usable else None
+    difference = difference or problem.difference(trial)
+    share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])
+    if len(difference.first_beyond(share)) or not difference.events_agree(share):
+        return None
+    if exact and usable and _misses_small_states(problem, difference, exact):
+        return None
+    result = checked(problem, trial, difference)
+    return None if result.solution.failure else result
+
+
+def _misses_small_states(problem: Problem, difference: Difference, exact: Solution) -> bool:
+    """A state that is tiny beside the others may be noise. If `event` repeats it, it is not."""
+    errors, sizes = difference.estimate.errors.max(axis=0), difference.estimate.sizes
+    missed = (errors > SIX_DIGITS * sizes) & (sizes > 0)
+    if not missed.any():
+        return False
+    repeated = problem.difference(exact).estimate.errors.max(axis=0) <= TRUSTED * sizes
+    return bool((missed & repeated).any())

@@ -1,0 +1,62 @@
+"""The estimated error of a run, as plain arrays that a file can hold."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ..core.group import Group, Variable
+from ..core.motion import Floats
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+TRUSTED = 1e-3
+"""A run is trusted while each state is right to this share of its size."""
+
+ROUNDING = 1e-12
+"""States that should be zero pick up this share of the largest state, by rounding in many steps."""
+
+_AXES = {"times": ("sample",), "errors": ("sample", "key"), "sizes": ("key",), "delays": ("event",)}
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """How far a run is from the true motion.
+
+    Attributes
+    ----------
+    times
+        From the start of the run to its end.
+    errors
+        The absolute error of each state at those times; NaN where it is not known.
+    sizes
+        The largest absolute value of each state, or of the vector that it is a component of.
+    delays
+        The absolute error of each event's time; infinite if the event may not happen at all.
+    trusted_until
+        The last of `times` up to which all errors are within `TRUSTED` of the sizes.
+    """
+
+    times: Floats
+    errors: Floats
+    sizes: Floats
+    delays: Floats
+    trusted_until: float
+
+    @property
+    def digits(self) -> int:
+        """To how many digits of its size every state is right, all through the run."""
+        noise = ROUNDING * self.sizes.max()
+        excess = self.errors.max(axis=0) - noise
+        shares = excess[excess > 0] / np.maximum(self.sizes, noise)[excess > 0]
+        return max(int(-np.log10(shares.max(initial=ROUNDING))), 0)
+
+    def group(self) -> Group:
+        arrays = {name: Variable(axes, getattr(self, name)) for name, axes in _AXES.items()}
+        return Group(arrays, attrs={"trusted_until": self.trusted_until})
+
+    @classmethod
+    def from_group(cls, group: "xr.Dataset") -> Self:
+        arrays = {name: group[name].to_numpy() for name in _AXES}
+        return cls(**arrays, trusted_until=float(group.attrs["trusted_until"]))
