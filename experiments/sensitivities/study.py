@@ -12,6 +12,7 @@ from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.record import provenance
 from ...storage.shards import Shards
 from ...storage.study import as_study, save_study
+from ..checking.single import own_warnings
 from ..outputs import Outputs, checked_after, read_outputs
 from ..simulation import for_many_runs
 from ..sweeps.factors import Distribution, Spec, distribution, nominal
@@ -104,18 +105,22 @@ def sensitivity(
         refuse_other_format(out)
         check_writable(out, overwrite=overwrite)
     shards = None if out is None or method == "local" else Shards(Path(out))
+    warnings: list[str] = []
 
     def gather(plan: Plan) -> dict[str, "xr.Dataset"]:
         if shards is not None:
             attrs = provenance("sensitivity", scenario, scenario.settings, arguments)
             shards.begin(plan.identity(attrs), overwrite=overwrite)
-        return plan.gather(pool, progress, shards)
+        groups = plan.gather(pool, progress, shards)
+        warnings.extend(groups["runs"]["warning"].values.tolist())
+        return groups
 
     if method == "local":
         arguments |= {"times": instants, "ranges": ranges}
         results = Results(scenario, read, instants, after)
         groups, sentences = derivatives(results, names, progress, ranges=ranges)
-        warnings = ["\n".join(sentences)]
+        sentences += own_warnings(scenario).splitlines()
+        warnings.append("\n".join(dict.fromkeys(sentences)))
     else:
         laws = _laws(scenario, names, vary or {})
         count = whole_number(
@@ -124,7 +129,6 @@ def sensitivity(
         seed = whole_number("seed", seed, 0, 2**32 - 1)
         arguments |= {"vary": {n: str(laws[n]) for n in names}, "samples": count, "seed": seed}
         groups = sampled(scenario, method, laws, read, after, count, seed, gather)
-        warnings = []
     study = as_study(xr.DataTree.from_dict(groups), "sensitivity", scenario, arguments, warnings)
     study.attrs["method"] = method
     if out is not None:

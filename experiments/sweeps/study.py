@@ -132,9 +132,6 @@ def sweep(
     return study
 
 
-resolved = for_many_runs
-
-
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     """`value`, if it is a whole number in the range."""
     if not isinstance(value, Integral) or not low <= int(value) <= high:

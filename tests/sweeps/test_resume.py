@@ -1,10 +1,8 @@
 import errno
-import json
 import os
 import signal
 import sys
 
-import numpy as np
 import pytest
 import xarray as xr
 
