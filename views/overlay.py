@@ -12,6 +12,7 @@ import xarray as xr
 from ..core.scene import thinned
 from ..storage.run import Run
 from .motion.take import Distance, Take
+from .motion.wording import wording_for
 from .sections import amount
 
 COMPARED_TIMES = 1000
@@ -22,7 +23,7 @@ def takes_of(runs: Sequence[Run]) -> list[Take]:
     labels = _labels(runs) if len(runs) > 1 else [runs[0].settings.name]
     return [
         replace(
-            Take.of(label, run.drawing, run.motion),
+            Take.of(label, run.drawing, run.motion, wording_for(run.record.model)),
             forces=run.forces if len(runs) == 1 and run.has_forces else xr.Dataset(),
             distance=_distance(run, runs[0], "the first run") if number else None,
             trusted_until=_end_of_trust(run),
@@ -66,10 +67,12 @@ def _labels(runs: Sequence[Run]) -> list[str]:
 
 
 def _distance(run: Run, first: Run, name: str) -> Distance | None:
-    """While both run; a run that was kept only at samples is compared only there."""
+    """While both are known; a run that was kept only at samples is compared only there."""
     own, other = run.drawing.times, first.drawing.times
     if run.motion.samples is None and first.motion.samples is None:
-        start, end = max(own[0], other[0]), min(own[-1], other[-1])
+        # A run that has come to rest stays there while the other goes on.
+        moving = [r.drawing.times[-1] for r in (run, first) if r.motion.status != "at_rest"]
+        start, end = max(own[0], other[0]), min(moving, default=max(own[-1], other[-1]))
         times = np.linspace(start, end, COMPARED_TIMES if start < end else 0)
     elif run.motion.samples is None or first.motion.samples is None:
         times = other if run.motion.samples is None else own

@@ -64,7 +64,8 @@ def paint_backdrop(axes: Axes, panel: Panel) -> None:
     paint(axes, [sprite for sprite in panel.sprites if not sprite.moves], panel.viewpoint, 0.0)
     for curve in panel.curves:
         axes.add_line(_line(panel.viewpoint.project(curve.points), curve.pen))
-    axes.add_line(_sample(Key("", form="event"), panel.viewpoint.project(panel.marks.points)))
+    for marks in panel.marks[:1]:
+        axes.add_line(_sample(Key("", form="event"), panel.viewpoint.project(marks.points)))
     for key in panel.keys:
         axes.add_line(_sample(key, np.zeros((0, 2))))
     axes.set(xlabel=literal(panel.labels[0]), ylabel=literal(_wrapped(panel)))

@@ -115,3 +115,59 @@ def test_a_sliding_box_shows_its_contacts_and_their_forces(replay, sliding_box):
     assert user.page.evaluate(picture) != with_arrows
     user.page.locator("#events button").last.click()
     assert user.text("#phases").split("\n") == ["box", "stuck on floor"]
+
+
+def ticking(count):
+    clock = {"initial": {"state": {"n": 0}}, "modes": {"waiting": {}}, "t_end": count + 0.5}
+    ticks = [{"at": 1, "every": 1, "reset": {"n": "n + 1"}}]
+    return stickslip.simulate(from_tables({**clock, "timed": ticks}), solver="event")
+
+
+IN_SIGHT = """() => {
+  const row = document.querySelector("#events [aria-current]"), box = row.getBoundingClientRect();
+  const isSeen = (y) => document.elementFromPoint(box.left + 2, y) === row;
+  return isSeen(box.top + 2) && isSeen(box.bottom - 2);
+}"""
+
+
+def test_every_event_can_be_reached_and_the_present_one_is_in_sight(replay):
+    assert replay(ticking(322)).page.locator("#events time").count() == 322
+    user = replay(ticking(1700))
+    user.press("700 later…")
+    assert user.time == 1001
+    assert user.page.locator("#events time").last.inner_text().startswith("1500")
+    assert user.page.evaluate(IN_SIGHT)
+
+
+def test_runs_are_compared_until_both_rest_and_each_has_its_marks(replay, shot):
+    slower = stickslip.simulate(stickslip.load("three-cushion", {"mu_roll": 0.02}), solver="event")
+    user = replay(slower, shot)
+    user.page.get_by_label("Events of").select_option(index=1)
+    last = shot.summary()["events"][-1]
+    assert last["t"] > slower.motion.t
+    place = shot.at(last["t"]).sel(body=last["bodies"][0])
+    user.page.mouse.click(*user.pixel(place.x.item(), place.y.item()))
+    assert user.time == last["t"]
+    assert user.page.evaluate(IN_SIGHT)
+    ends = [run.at(run.motion.t).isel(time=0) for run in (shot, slower)]
+    apart = np.hypot(ends[0].x - ends[1].x, ends[0].y - ends[1].y).max().item()
+    assert user.text("#distances dd") == f"{apart:#.3g} m now; {apart:#.3g} m at the end"
+
+
+def test_on_paper_nothing_overlaps_and_every_event_is_listed(replay):
+    user = replay(ticking(1100))
+    user.page.emulate_media(media="print")
+    user.page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert user.misfits(700) == []
+    events = user.page.locator("#events")
+    assert events.locator("time").count() == 1100
+    assert events.evaluate("list => list.scrollHeight <= list.clientHeight")
+    assert not user.page.get_by_role("button", name="Play").is_visible()
+
+
+def test_a_wheel_that_skids_is_called_locked(replay):
+    user = replay(stickslip.simulate(stickslip.load("car-braking"), solver="event"))
+    user.page.locator("#events button", has_text="front left wheel locks").first.click()
+    user.page.evaluate("script.player.seek(script.player.time + 0.01)")
+    assert "front left wheel locked" in user.text("#phases")
+    assert " on f" not in user.text("body")

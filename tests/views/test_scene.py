@@ -87,7 +87,7 @@ def test_paths_have_their_balls_colours_show_their_phases_and_cover_the_whole_wa
 
 
 def test_events_are_marked_where_they_happen(shot):
-    marks = panels_of(shot)["scene"].marks
+    marks = panels_of(shot)["scene"].marks[0]
     for point, event in zip(marks.points, shot.summary()["events"], strict=True):
         ball = shot.at(event["t"]).sel(body=event["bodies"][0])
         assert point[:2] == pytest.approx([ball.x.item(), ball.y.item()], abs=1e-5)
@@ -144,8 +144,8 @@ def test_a_long_run_has_its_arcs_drawn_and_its_marks_on_the_floor():
         },
     }
     height = panels_of(stickslip.simulate(from_tables(tables), solver="event"))["y"]
-    assert height.marks.times[[0, -1]] == pytest.approx([1, 3999])
-    assert height.marks.points[:, 1] == pytest.approx(0, abs=1e-9)
+    assert height.marks[0].times[[0, -1]] == pytest.approx([1, 3999])
+    assert height.marks[0].points[:, 1] == pytest.approx(0, abs=1e-9)
     assert height.keys[-1].label == "event (500 of 2,000)"
     times, heights = height.curves[0].points[:-1].T
     assert np.interp(np.arange(0, 4000, 2), times, heights) == pytest.approx(1, abs=1e-6)

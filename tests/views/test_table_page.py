@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import stickslip
+from stickslip.experiments.shot import Shot
+from stickslip.views.browser.session import Session
 
 
 @pytest.fixture
@@ -87,3 +89,66 @@ def test_the_page_scrolls_and_fits_any_window(user):
     user.page.wait_for_function("scrollY > 0")
     for width in (1920, 1200, 920, 880, 360):
         assert user.misfits(width) == []
+
+
+@pytest.mark.parametrize("button", ["Play on from rest", "Find a shot"])
+def test_a_refused_value_is_dropped_with_its_shot(user, session, button):
+    user.type("Height", "0.56")
+    assert "slip off" in user.text("#refusals")
+    user.press(button)
+    assert user.text("#refusals") == ""
+    height = session.now.shot.stroke["height"]
+    user.type("Side (radii)", "0")  # which would make room for it
+    assert session.now.shot.stroke["height"] == height != 0.56
+
+
+def test_the_verdict_and_the_clock_stay_after_saving(user):
+    verdict = user.text("#verdict")
+    user.press("Next event")
+    user.press("Save scenario")
+    assert user.time > 0
+    assert (user.text("#verdict"), user.text("#notice")[:6]) == (verdict, "Saved.")
+    user.reload()
+    assert user.text("#verdict") == verdict
+
+
+def test_each_tab_keeps_and_saves_its_own_shot(user, server, chromium, tmp_path):
+    user.type("Speed", "2")
+    other = type(user)(chromium.new_page(), None)
+    other.page.goto(server.address)
+    assert other.number("Speed") == 2
+    other.type("Speed", "3")
+    other.page.close()
+    user.reload()
+    user.press("Save scenario")
+    assert stickslip.load(tmp_path / "shot.toml").parameters["white.speed"] == 2
+
+
+def test_a_reload_during_a_search_is_no_error(user, server, capfd):
+    with server.lock:  # as a search holds it
+        with user.page.expect_request("**/find*"):
+            user.page.get_by_role("button", name="Find a shot").click()
+        user.page.reload()
+        user.page.mouse.click(50, 110)  # Play
+        user.page.mouse.click(400, 400)
+    user.reload()
+    assert user.text("#refusals") == ""
+    assert "At rest" in user.text("#verdict")
+    assert capfd.readouterr().err == ""
+
+
+def test_the_form_shows_the_parameters_of_the_laws_in_use_and_remembers_the_others(
+    browse, server, tmp_path
+):
+    shot = Shot.of(stickslip.load("nine-ball-break").with_settings(solver="event"))
+    session = server.session = Session(shot, tmp_path)
+    user, verdict = browse(server.address, "table"), session.now.verdict()
+    assert user.page.get_by_label("Ball friction", exact=True).count() == 0
+    for law, is_shown in (("impulse", False), ("gripping", True)):
+        user.page.get_by_label("Cushion law").select_option(law)
+        user.wait()
+        assert user.page.get_by_label("Slip reversed along").is_visible() == is_shown
+    assert (session.now.shot, user.text("#verdict")) == (shot, verdict)
+    before = session.now.motion.final
+    user.type("Ball friction at fast slip", "0.05")
+    assert np.abs(session.now.motion.final - before).max() > 0.01

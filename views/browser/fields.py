@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import isfinite
+from math import floor, isfinite, log10
 from typing import Any, Literal
+
+from sympy import sympify
 
 from ...core.errors import ScenarioError
 from ...experiments.shot import Shot
@@ -14,6 +16,7 @@ from ...solvers.registry import resolve
 from .outcome import Outcome
 
 LARGEST = 10_000
+"""No number may exceed this, or this many of its field's steps."""
 
 _STROKE = {
     "direction_deg": ("Aim", "degrees", 0.1, 360.0),
@@ -24,17 +27,30 @@ _STROKE = {
 }
 """The title, the unit, the step and the end of the slider for each value of the stroke."""
 
-_PARAMETERS = {
-    "mu_slide": ("Sliding friction", "", 0.01),
-    "mu_roll": ("Rolling friction", "", 0.001),
-    "mu_spin": ("Spin friction", "", 0.001),
-    "mu_ball": ("Ball friction", "", 0.01),
-    "mu_cushion": ("Cushion friction", "", 0.01),
-    "e_ball": ("Ball restitution", "", 0.01),
-    "e_cushion": ("Cushion restitution", "", 0.01),
-    "length": ("Length", "m", 0.01),
-    "width": ("Width", "m", 0.01),
+_TITLES = {
+    "mu_slide": "Sliding friction",
+    "mu_roll": "Rolling friction",
+    "mu_roll_slope": "Its rise with speed",
+    "mu_spin": "Spin friction",
+    "mu_ball": "Ball friction",
+    "mu_ball_fast": "Ball friction at fast slip",
+    "mu_ball_extra": "Extra at slow slip",
+    "mu_ball_decay": "Decay of the extra",
+    "mu_dent": "Friction in a dent",
+    "e_ball": "Ball restitution",
+    "mu_cushion": "Cushion friction",
+    "e_cushion": "Cushion restitution",
+    "e_along": "Slip reversed along cushion",
+    "e_across": "Slip reversed across cushion",
 }
+"""Any other parameter has its name as its title."""
+
+_SHARED = {
+    "cloth": ("mu_slide", "mu_roll", "mu_spin"),
+    "ball": ("e_ball", "mu_ball"),
+    "cushion": ("e_cushion", "mu_cushion"),
+}
+"""The parameters that the model has under any law, though a law of impact may not use them."""
 
 _FLAGS = {"hops": "Balls can hop", "squirt": "Squirt from the cue", "pockets": "Pockets"}
 
@@ -76,8 +92,8 @@ class Field:
         if not isfinite(number):
             what = f'"{given}" is not a number' if str(given).strip() else "it is empty"
             raise ScenarioError(f"{what}; type a number such as {self.value:g}.")
-        if abs(number) > LARGEST:
-            raise ScenarioError(f"{given} is too large; type a number below {LARGEST:,}.")
+        if abs(number) > (largest := LARGEST * max(1, self.step)):
+            raise ScenarioError(f"{given} is too large; type a number below {largest:,.0f}.")
         return self.write(number)
 
 
@@ -89,8 +105,7 @@ def fields(now: Outcome, ball: str, solvers: Sequence[str]) -> dict[str, Field]:
 
 def in_form_words(message: str, now: Outcome) -> str:
     """A refusal with the form's own titles in place of the names in a scenario file."""
-    titles = {name: name.replace("_", " ") for name in now.scenario.declared}
-    titles |= {name: title.lower() for name, (title, *_) in _PARAMETERS.items()}
+    titles = {name: _title(name).lower() for name in now.scenario.declared}
     for ball in now.shot.positions:
         for owner in (ball, f"balls.{ball}.strike"):
             titles |= {f"{owner}.{name}": title.lower() for name, (title, *_) in _STROKE.items()}
@@ -124,10 +139,29 @@ def _balls(now: Outcome, ball: str) -> Iterator[Field]:
     yield Field("y", "y", "balls", y, lambda new: now.placed(ball, x, new), "m", 0.01)
 
 
+def _title(parameter: str) -> str:
+    return _TITLES.get(parameter, parameter.replace("_", " ").capitalize())
+
+
+def _in_use(now: Outcome) -> Iterator[str]:
+    """The parameters on which the chosen laws depend, and the size of the table."""
+    laws = {**default_laws(), **now.shot.laws}
+    frictions = (friction for c in now.scenario.model.contacts for friction in c.frictions)
+    used = {symbol.name for own in frictions for symbol in sympify(own.kinetic).free_symbols}
+    unused = {"mu_ball", "mu_cushion"} - used
+    for key, shared in _SHARED.items():
+        yield from (name for name in shared if name not in unused)
+        yield from (parameter.name for parameter in LAWS[key][laws[key]].parameters)
+    yield from ("length", "width")
+
+
 def _physics(now: Outcome) -> Iterator[Field]:
-    for name, (title, unit, step) in _PARAMETERS.items():
-        value = now.scenario.parameters[name]
-        yield Field(name, title, "table", value, partial(now.with_parameter, name), unit, step)
+    for name in _in_use(now):
+        value, declared = now.scenario.parameters[name], now.scenario.declared[name]
+        step = 10.0 ** floor(log10(abs(declared.default) or 0.1) - 1)
+        step = 0.01 if name in ("length", "width") else step
+        write = partial(now.with_parameter, name)
+        yield Field(name, _title(name), "table", value, write, declared.unit, step)
     for key, law in {**default_laws(), **now.shot.laws}.items():
         change = partial(now.with_law, key)
         if key in LAWS:

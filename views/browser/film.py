@@ -69,6 +69,7 @@ def _story(take: Take) -> dict[str, Any]:
         "label": take.label,
         "bodies": [{"name": name, "colour": colours.get(n)} for n, name in enumerate(take.bodies)],
         "events": {"times": take.events.times, "which": which, "texts": texts.tolist()},
+        "distance": take.distance,
     }
     if take.motion is None:
         return story

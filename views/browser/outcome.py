@@ -1,7 +1,8 @@
 """A shot on the table together with what comes of it, and the shots that edits make of it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import hypot
 from typing import Any
@@ -28,12 +29,21 @@ ENDINGS = {"at_rest": "At rest", "off_table": "Off the table", "finished": "Stil
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """A shot and its motion. `failure` says why the motion stops short, if it does."""
+    """A shot and its motion.
+
+    Attributes
+    ----------
+    failure
+        Why the motion stops short, if it does.
+    shelved
+        The parameters of laws that were in use before, kept for their return.
+    """
 
     shot: Shot
     scenario: Scenario
     motion: Motion
     failure: str = ""
+    shelved: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, shot: Shot, last: "Outcome | None" = None) -> "Outcome":
@@ -55,7 +65,9 @@ class Outcome:
             if error.run is None:
                 raise
             run, failure = error.run, str(error)
-        return cls(shot, scenario, run.motion, failure)
+        before = {**last.shelved, **last.shot.parameters} if last else {}
+        shelved = {name: before[name] for name in before if name not in scenario.declared}
+        return cls(shot, scenario, run.motion, failure, shelved)
 
     @cached_property
     def take(self) -> Take:
@@ -118,10 +130,11 @@ class Outcome:
         )
 
     def with_law(self, key: str, law: Any) -> Shot:
-        """The shot under another law, without the parameters that only the old one had."""
+        """The shot under another law, with the values that its parameters last had."""
         shot = replace(self.shot, laws={**self.shot.laws, key: law})
         known = replace(shot, parameters={}).scenario().declared
-        return replace(shot, parameters={n: v for n, v in shot.parameters.items() if n in known})
+        values = {**self.shelved, **shot.parameters}
+        return replace(shot, parameters={name: values[name] for name in values if name in known})
 
     def played_on(self) -> Shot:
         """The same stroke from where the balls have stopped."""

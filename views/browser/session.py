@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ...experiments.shot import Shot
 from ...storage.files import unused
 from .. import aim as aim_view
 from ..motion.geometry import ABOVE, Box, side_views
-from ..motion.panel import Marks, Panel
+from ..motion.panel import Panel
 from ..motion.scenes import scene
 from ..motion.take import Take
 from ..style import write_files
@@ -36,7 +37,8 @@ class Session:
     """The present outcome, and the way back. Its `ACTIONS` are what a page may ask for.
 
     Changes that share a `gesture`, as those of one drag do, are undone in one step. Shots are saved
-    to `out`, or a numbered name beside it.
+    to `out`, or a numbered name beside it. A refused value waits for an edit that makes room for
+    it, and is dropped when another shot is found or begun.
     """
 
     ACTIONS = ("look", "set", "strike", "move", "undo", "play_on", "save", "find", "choose")
@@ -49,6 +51,12 @@ class Session:
         self._ball, self._gesture = shot.cue_ball, ""
         self._found: dict[str, Shot] = {}
         self._solvers = self.now.solvers()
+
+    def fork(self) -> "Session":
+        """One that starts from here, and then goes its own way."""
+        twin = copy(self)
+        twin.past, twin.refusals, twin.notice = copy(self.past), {}, ""
+        return twin
 
     def look(self) -> None:
         """Change nothing."""
@@ -85,6 +93,7 @@ class Session:
 
     def play_on(self) -> None:
         """Start the next shot where the balls have stopped."""
+        self.refusals = {}
         with self._attempt("play_on", "Playing on"):
             self._go_to(self.now.played_on())
 
@@ -98,6 +107,7 @@ class Session:
         """Search for strokes that meet one of the goals on offer, and take the best."""
         if goal not in self._goals():
             return
+        self.refusals = {}
         with self._attempt("find", "The search"):
             study = aim(self.now.shot.scenario(), **self._goals()[goal])
             self._found = {
@@ -113,6 +123,7 @@ class Session:
     def choose(self, label: str) -> None:
         """Take one of the strokes that were found."""
         if label in self._on_offer():
+            self.refusals = {}
             self.strike(dict(self._found[label].stroke))
 
     def state(self) -> dict[str, Any]:
@@ -134,7 +145,8 @@ class Session:
                 for name, field in self._fields().items()
             ],
             "refusals": [refusal.reason for refusal in self.refusals.values()],
-            "verdict": self.notice or now.verdict(),
+            "verdict": now.verdict(),
+            "notice": self.notice,
             "canUndo": bool(self.past or self.refusals),
             "goals": list(self._goals()),
             "found": [(label, shot == now.shot) for label, shot in self._on_offer().items()],
@@ -203,7 +215,7 @@ def _panels(take: Take) -> list[Panel]:
         whole,
         box=box.grown(0.02 * box.width, 0.02 * box.width),
         labels=("", ""),
-        marks=Marks(),
+        marks=(),
         keys=tuple(key for key in whole.keys if key.form == "line"),
     )
     return [table, *(replace(scene([take], side), keys=()) for side in side_views([take.drawing]))]

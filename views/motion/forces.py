@@ -68,8 +68,9 @@ def touches(take: Take) -> Iterator[tuple[float, int, str]]:
             (own, *pair) for own, pair in zip(status[frame], pairs, strict=True) if own != "open"
         ]
         for place, body in enumerate(take.bodies):
-            met = (f"{own} on {b if a == body else a}" for own, a, b in closed if body in (a, b))
-            if (text := ", ".join(dict.fromkeys(met))) != told[body]:
+            met = ((own, b if a == body else a) for own, a, b in closed if body in (a, b))
+            words = dict.fromkeys(take.wording.status(*touch) for touch in met)
+            if (text := ", ".join(filter(None, words))) != told[body]:
                 told[body] = text
                 yield float(times[frame]), place, text
 

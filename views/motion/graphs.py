@@ -14,7 +14,7 @@ from .panel import DASHES, Curve, Key, Marks, Panel, Pen
 from .paths import Path, by_run, curves, run_pen
 from .scenes import event_key, tame_among
 from .sprites import Sprite
-from .take import MAX_SERIES, Take
+from .take import MAX_SERIES, Take, span
 
 FORCES = {"normal": "normal force", "friction": "friction force", "reaction": "reaction"}
 
@@ -40,13 +40,13 @@ def distances(takes: Sequence[Take]) -> list[Panel]:
         if (apart := take.distance) is not None and (apart.values > 0).any():
             heights = np.log10(np.where(apart.values > 0, apart.values, np.nan))
             lines.append(Curve(np.column_stack([apart.times, heights]), run_pen(takes, take)))
-            keys.append(Key(take.label, lines[-1].pen))
-            label = apart.label
+            largest = amount(float(np.nanmax(apart.values)), apart.unit)
+            keys.append(Key(f"{take.label}: up to {largest}", lines[-1].pen))
+            label = with_unit(apart.label, apart.unit)
     if not lines:
         return []
-    span = Box.around([line.points for line in lines])
-    start, end = takes[0].drawing.times[[0, -1]]
-    box = padded(Box(start, end, np.floor(span.bottom), np.floor(span.top) + 1))
+    drawn, (start, end) = Box.around([line.points for line in lines]), sorted(span(takes))
+    box = padded(Box(start, end, np.floor(drawn.bottom), np.floor(drawn.top) + 1))
     panel = Panel("distance", "series", (takes[0].time_label, label), box, tuple(lines))
     return [replace(panel, keys=tuple(keys), logarithmic=True)]
 
@@ -87,7 +87,8 @@ def _contact_names(take: Take) -> list[str]:
     for stored, (first, second) in zip(take.forces["contact"].to_numpy(), pairs, strict=True):
         seen[pair := frozenset((first, second))] += 1
         number = f", contact {seen[pair]}" if counts[pair] > 1 else ""
-        names.append(f"{first} on {second}{number}" if first else str(stored))
+        named = take.wording.contact(first, second)
+        names.append(f"{named}{number}" if first else str(stored))
     return names
 
 
@@ -165,7 +166,7 @@ def _likeness(values: Floats, rate: Floats) -> float:
 
 
 def _graph(takes: Sequence[Take], paths: Mapping[Take, Points], empty: Panel) -> Panel:
-    """`empty` with each run's path, a dot that runs along it, and the first run's events."""
+    """`empty` with each run's path, a dot that runs along it, and its events."""
     lines, keys, dots = [], [], []
     for take, path in paths.items():
         if len(take.bodies) == 1 or by_run(takes):
@@ -176,17 +177,22 @@ def _graph(takes: Sequence[Take], paths: Mapping[Take, Points], empty: Panel) ->
         keys += named
         dots.append(Sprite.dot(take.drawing.times, path, colour(takes.index(take))))
     across, up = (_tame([path * axis for path in paths.values()]) for axis in np.eye(2))
-    first, path = next(iter(paths.items()))
-    events, frames = first.marked
-    marks = Marks(path[frames], first.events.times[events])
+    marks = tuple(_marks(take, paths.get(take)) for take in takes)
     return replace(
         empty,
         box=padded(Box(across.left, across.right, up.bottom, up.top)),
         curves=tuple(lines),
         sprites=tuple(dots),
         marks=marks,
-        keys=(*keys, *event_key(first, marks)),
+        keys=(*keys, *event_key(takes[0], marks[0])),
     )
+
+
+def _marks(take: Take, path: Points | None) -> Marks:
+    if path is None:
+        return Marks(np.zeros((0, 2)), np.zeros(0))
+    events, frames = take.marked
+    return Marks(path[frames], take.events.times[events])
 
 
 def _tame(paths: Sequence[Points]) -> Box:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-import numpy as np
-
 from ...core.motion import Floats
 from ..style import INK
 from .geometry import ABOVE, Box, Points, Viewpoint
@@ -45,8 +43,8 @@ class Key:
 class Marks:
     """Where a panel marks events, and their times."""
 
-    points: Points = field(default_factory=lambda: np.zeros((0, 2)))
-    times: Floats = field(default_factory=lambda: np.zeros(0))
+    points: Points
+    times: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +57,8 @@ class Panel:
         A ``scene`` has equal scales, and a ``series`` has time across.
     box
         What is shown, as it is seen from `viewpoint`.
+    marks
+        The events of each run, if any are marked. A figure shows those of the first.
     span
         The times at which the motion starts and ends.
     pivot
@@ -75,7 +75,7 @@ class Panel:
     box: Box
     curves: tuple[Curve, ...] = ()
     sprites: tuple[Sprite, ...] = ()
-    marks: Marks = field(default_factory=Marks)
+    marks: tuple[Marks, ...] = ()
     keys: tuple[Key, ...] = ()
     viewpoint: Viewpoint = ABOVE
     span: tuple[float, float] = (0.0, 0.0)

@@ -27,7 +27,7 @@ def scenes(takes: Sequence[Take]) -> list[Panel]:
 
 
 def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
-    """The bodies and their paths. The scenery, the events and the forces are the first run's."""
+    """The bodies and their paths. The scenery and the forces are the first run's."""
     first = takes[0]
     own = [[*_dressed(takes, take)] for take in takes]
     boxes = [Box.around([sprite.box(viewpoint).corners for sprite in each]) for each in own]
@@ -45,7 +45,7 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
     if viewpoint.elevation == 0:  # From the side there is no cloth behind a white ball's path.
         lines = [replace(line, pen=_on_paper(line.pen)) for line in lines]
     solids = [] if by_run(takes) or not viewpoint.turns else _solid_keys(first)
-    marks, margin = _marks(first), 0.03 * box.size or 1.0
+    marks, margin = tuple(map(_marks, takes)), 0.03 * box.size or 1.0
     return Panel(
         viewpoint.name,
         "scene",
@@ -54,7 +54,7 @@ def scene(takes: Sequence[Take], viewpoint: Viewpoint) -> Panel:
         tuple(lines),
         (*flat, *room, *(sprite for each in own for sprite in each), *contacts, *_names(first)),
         marks,
-        (*solids, *keys, *event_key(first, marks)),
+        (*solids, *keys, *event_key(first, marks[0])),
         viewpoint,
         span(takes),
         _middle(room) if viewpoint.turns else (0.0, 0.0, 0.0),
@@ -162,7 +162,7 @@ def _with_close_up(take: Take, whole: Panel) -> list[Panel]:
         return [whole]
     box = Box(0, 0, 0, 0).grown(3 * reach, 3 * reach)
     centre = Sprite.dot(take.drawing.times, path, colour(0))
-    close = replace(whole, name="close-up", labels=("", ""), box=box, centre=centre, marks=Marks())
+    close = replace(whole, name="close-up", labels=("", ""), box=box, centre=centre, marks=())
     if reach < 0.003 * whole.box.size:  # Less than a few pixels.
         whole = replace(whole, sprites=(*whole.sprites, centre))
     return [whole, close]

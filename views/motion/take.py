@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...core.motion import Floats, Ints, Motion
 from ...core.scene import Drawing, thinned
 from ..sections import amount, with_unit
+from .wording import PLAIN, Wording
 
 MAX_SERIES = 6
 MAX_MARKS = 500
@@ -26,22 +27,27 @@ class Events:
 
     @classmethod
     def of(
-        cls, times: Floats, sequence: Iterable[tuple[str, Sequence[str]]], names: Sequence[str]
+        cls,
+        times: Floats,
+        sequence: Iterable[tuple[str, Sequence[str]]],
+        names: Sequence[str],
+        wording: Wording = PLAIN,
     ) -> "Events":
         """From the name and the bodies of each event; `names` are all the bodies, in order."""
         places, texts, bodies = {name: place for place, name in enumerate(names)}, [], []
         for name, parties in sequence:
             who = " and ".join(filter(None, parties))
-            texts.append(f"{in_words(name)}: {who}" if who else in_words(name))
+            texts.append(": ".join(filter(None, (wording.event(name), who))))
             bodies.append(places[parties[0]] if who else 0)
         return cls(times, texts, np.array(bodies, dtype=int))
 
 
 @dataclass(frozen=True, eq=False)
 class Distance:
-    """How far a run is from another at some times. The `label` says from which, and the unit."""
+    """How far a run is from another at some times. The `label` says from which."""
 
     label: str
+    unit: str
     times: Floats
     values: Floats
 
@@ -60,11 +66,15 @@ class Distance:
         with np.errstate(over="ignore"):
             if axes and "body" in apart.dims:
                 sizes = (apart[axes].to_dataarray() ** 2).sum("variable", min_count=1) ** 0.5
-                label = f"distance from {name} (m)"
+                label, unit = f"distance from {name}", "m"
             else:
-                sizes, label = abs(apart.to_dataarray()), f"largest difference from {name}"
+                sizes, label, unit = (
+                    abs(apart.to_dataarray()),
+                    f"largest difference from {name}",
+                    "",
+                )
         rows = sizes.transpose("time", ...).to_numpy().reshape(apart.sizes["time"], -1)
-        return cls(label, apart["time"].to_numpy(), np.fmax.reduce(rows, axis=1))
+        return cls(label, unit, apart["time"].to_numpy(), np.fmax.reduce(rows, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,17 +103,20 @@ class Take:
     backwards: bool = False
     trusted_until: float | None = None
     failure: str = ""
+    wording: Wording = PLAIN
 
     @classmethod
-    def of(cls, label: str, drawing: Drawing, motion: Motion) -> "Take":
+    def of(cls, label: str, drawing: Drawing, motion: Motion, wording: Wording = PLAIN) -> "Take":
         """All that a motion and its drawing tell."""
         layout = motion.layout
-        events = Events.of(motion.t_start + motion.log.time, motion.sequence(), layout.bodies)
+        events = Events.of(
+            motion.t_start + motion.log.time, motion.sequence(), layout.bodies, wording
+        )
         units = [layout.units.get(name, "") for own in layout.states for name in own]
         names = [*map(with_unit, layout.keys, units)]
         series = changing(names, motion.vectors(drawing.times)[:, 0])
         take = cls(label, drawing, layout.bodies, layout.time_unit, events, series, motion)
-        return replace(take, backwards=motion.duration < 0)
+        return replace(take, backwards=motion.duration < 0, wording=wording)
 
     @property
     def time_label(self) -> str:
@@ -157,4 +170,4 @@ def changing(names: Sequence[str], states: Floats) -> dict[str, Floats]:
 
 def in_words(name: str) -> str:
     """The name of an event or a mode as it is read."""
-    return name.replace("_", " ")
+    return PLAIN.event(name)

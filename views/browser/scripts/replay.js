@@ -1,12 +1,13 @@
 // The replay page.
 
 import {byId, element, onDrag, pixelOf} from "dom";
-import {unpack} from "film";
+import {countWhile, unpack} from "film";
 import {Player} from "player";
 import {View} from "view";
 
 const film = unpack(JSON.parse(byId("film").textContent));
 const explained = new Set();
+const compared = film.runs.filter(({distance}) => distance);
 
 export const views = film.panels.map((panel) => {
   const name = (key) => JSON.stringify([key.label, key.pen.colour]);
@@ -14,7 +15,26 @@ export const views = film.panels.map((panel) => {
   for (const key of keys) explained.add(name(key));
   return new View(panel, keys);
 });
-export const player = new Player((time) => views.forEach((view) => view.show(time)));
+export const player = new Player((time) => {
+  for (const view of views) view.show(time);
+  showDistances(time);
+});
+
+/** How far each run is from the one that it is compared with: now, and in the end. */
+function showDistances(time) {
+  const numeral = (value) => (Number.isFinite(value) ? value.toPrecision(3) : "unknown");
+  const lines = compared.flatMap(({label, distance: {times, values, unit}}) => {
+    const next = countWhile(times, (t) => t < time),
+      last = Math.max(0, next - 1);
+    const share = Math.min(1, (time - times[last]) / (times[next] - times[last])) || 0;
+    const isKnown = times[0] <= time && time <= times.at(-1);
+    const now = isKnown ? values[last] + share * (values[next] - values[last]) : NaN;
+    const text = (value) => `${numeral(value)} ${Number.isFinite(value) ? unit : ""}`.trim();
+    const told = `${text(now)} now; ${text(values.at(-1))} at the end`;
+    return [element("dt", {}, label), element("dd", {}, told)];
+  });
+  byId("distances").replaceChildren(...lines);
+}
 
 /** Move a view's camera. Series share their time, so they move together. */
 function adjust(view, change) {
@@ -100,6 +120,18 @@ run.append(...film.runs.map(({label}) => new Option(label)));
 run.parentElement.hidden = film.runs.length === 1;
 run.onchange = () => {
   player.story.load(film, film.runs[run.selectedIndex]);
+  for (const view of views) Object.assign(view, {run: run.selectedIndex}).repaint();
   player.seek(player.time);
 };
+byId("distances").parentElement.hidden = !compared.length;
+byId("distance-title").textContent = compared[0]?.distance.label;
+
+// A canvas is not painted anew for the paper, so the page takes the paper's width beforehand.
+function layOut(isPrinted) {
+  document.body.classList.toggle("printed", isPrinted);
+  for (const view of views) view.repaint();
+  player.story.listAll(isPrinted);
+}
+addEventListener("beforeprint", () => layOut(true));
+addEventListener("afterprint", () => layOut(false));
 player.load(film);

@@ -3,14 +3,17 @@
 import {byId, element, refill} from "dom";
 import {countWhile} from "film";
 
-const LISTED = 200; // A longer list shows only so many events about the present one.
+const LISTED = 1000; // A longer list shows so many events at a time, and buttons lead to the rest.
 const FEW_BODIES = 6,
   NAMED_BODIES = 32;
 
 export class Story {
+  most = LISTED;
+
   /** `goTo` is called with the time of an event that is chosen from the list. */
   constructor(goTo) {
     this.goTo = goTo;
+    new ResizeObserver(() => this.run && this.#showList()).observe(byId("events"));
   }
 
   load({start, end, unit}, run) {
@@ -63,23 +66,34 @@ export class Story {
     return countWhile(times, (t) => this.sense * (t - time) <= 0);
   }
 
+  /** List every event at once, as for printing, or go back to so many at a time. */
+  listAll(isWhole) {
+    Object.assign(this, {most: isWhole ? Infinity : LISTED, first: null});
+    this.#showList();
+  }
+
   #showList() {
     const list = byId("events"),
       {times, which, texts} = this.run.events,
       half = LISTED / 2;
     const centred = half * Math.round(this.current / half - 1);
-    const first = Math.max(0, Math.min(times.length - LISTED, centred));
+    const first = Math.max(0, Math.min(times.length - this.most, centred));
+    const end = Math.min(times.length, first + this.most);
     if (first !== this.first) {
-      list.replaceChildren(
-        ...Array.from(times.subarray(first, first + LISTED), (time, i) => {
-          const when = element("time", {}, time.toFixed(this.decimals));
-          return element("button", {onclick: () => this.goTo(time)}, when, texts[which[first + i]]);
-        }),
-      );
+      const button = (i, ...text) =>
+        element("button", {onclick: () => this.goTo(times[i])}, ...text);
+      const more = (i, count, word) =>
+        count ? [button(i, `${count.toLocaleString("en")} ${word}…`)] : [];
+      this.rows = Array.from(times.subarray(first, end), (time, i) => {
+        const when = element("time", {}, time.toFixed(this.decimals));
+        return button(first + i, when, texts[which[first + i]]);
+      });
+      list.replaceChildren(...more(first - 1, first, "earlier"));
+      for (const row of [...this.rows, ...more(end, times.length - end, "later")]) list.append(row);
     }
     this.first = first;
     list.querySelector("[aria-current]")?.removeAttribute("aria-current");
-    const row = list.children[this.current - first];
+    const row = this.rows[this.current - first];
     if (!row) return list.scrollTo(0, 0);
     row.ariaCurrent = "true";
     const below = row.offsetTop + row.offsetHeight - list.clientHeight;

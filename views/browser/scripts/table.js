@@ -18,6 +18,12 @@ export let state;
 
 const form = new Form((name, value, gesture) => change("set", {name, value, gesture}));
 const waiting = [];
+let isLeaving = false;
+addEventListener("beforeunload", () => (isLeaving = true));
+
+// A tab keeps its shot through a reload. A duplicate inherits the storage, but is a tab of its own.
+const isReloaded = performance.getEntriesByType("navigation")[0]?.type === "reload";
+const tab = (sessionStorage.tab = (isReloaded && sessionStorage.tab) || crypto.randomUUID());
 
 /** Post an action after those before it. Of a drag's actions that pile up, only the last is made. */
 async function post(action, values = {}) {
@@ -29,7 +35,7 @@ async function post(action, values = {}) {
     while (waiting.length) await send(waiting.shift());
   } catch {
     waiting.length = 0;
-    showRefusals([LOST]);
+    if (!isLeaving) showRefusals([LOST]);
   }
   document.body.ariaBusy = player.isHeld = false;
 }
@@ -38,8 +44,8 @@ async function send({action, values}) {
   const busy = action === "find" ? "Searching…" : "Computing…";
   const timer = setTimeout(() => (byId("verdict").textContent = busy), PATIENCE);
   try {
-    const answer = await fetch(action, {method: "POST", body: JSON.stringify(values)});
-    show(await answer.json());
+    const answer = await fetch(`${action}?tab=${tab}`, {method: "POST", body: JSON.stringify(values)});
+    (action === "save" ? showMessages : show)(await answer.json());
   } finally {
     clearTimeout(timer);
   }
@@ -63,8 +69,8 @@ function show(answer) {
   for (const view of views.splice(film.panels.length)) view.figure.remove();
   player.load(film, player.speed || film.speed);
   if (!waiting.length) form.show(state.fields); // Else they would undo what was typed since.
-  showRefusals(state.refusals);
-  byId("verdict").textContent = state.verdict;
+  showMessages(state);
+  for (const part of document.querySelectorAll("[inert]")) part.inert = false;
   byId("undo").disabled = !state.canUndo;
   byId("tip-limit").setAttribute("r", state.tipLimit);
   byId("tip-mark").setAttribute("cx", state.stroke.side);
@@ -87,6 +93,12 @@ function show(answer) {
   byId("found")
     .querySelectorAll("input")
     .forEach((input, i) => (input.checked = state.found[i][1]));
+}
+
+function showMessages({refusals, verdict, notice}) {
+  showRefusals(refusals);
+  byId("verdict").textContent = verdict;
+  byId("notice").textContent = notice;
 }
 
 function showRefusals(reasons) {
@@ -157,6 +169,7 @@ onDrag(byId("face"), (start) => {
   return {move};
 });
 
-for (const action of ["undo", "play_on", "save"]) byId(action).onclick = () => change(action);
+for (const action of ["undo", "play_on"]) byId(action).onclick = () => change(action);
+byId("save").onclick = () => post("save");
 byId("find").onclick = () => change("find", {goal: byId("goal").value});
 post("look");

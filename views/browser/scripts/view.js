@@ -10,6 +10,8 @@ const NO_MARGIN = {left: 0, right: 0, top: 0, bottom: 0};
 
 export class View {
   time = 0;
+  /** The place of the run whose events are marked. */
+  run = 0;
   /** The forms of sprite that are switched off. */
   hiddenForms = new Set();
   /** Paints on top of all else, given the context. */
@@ -87,9 +89,14 @@ export class View {
 
   /** The time of the event whose mark is nearest to a pixel, if one is near. */
   markAt([x, y]) {
-    const marks = points(this.panel.marks.points).map(this.camera.projection());
-    const distances = marks.map((mark) => Math.hypot(mark[0] - x, mark[1] - y) || 0);
-    return this.panel.marks.times[distances.indexOf(Math.min(7, ...distances))];
+    const distances = this.#marks().map((mark) => Math.hypot(mark[0] - x, mark[1] - y) || 0);
+    return this.panel.marks[this.run]?.times[distances.indexOf(Math.min(7, ...distances))];
+  }
+
+  /** The pixels at which events are marked. */
+  #marks() {
+    const marks = this.panel.marks[this.run];
+    return marks ? points(marks.points).map(this.camera.projection()) : [];
   }
 
   #paintBackdrop() {
@@ -106,7 +113,7 @@ export class View {
         curve.line ??= points(curve.points);
         drawLine(context, curve.line.map(project), curve.pen);
       }
-      for (const mark of points(panel.marks.points)) drawMark(context, "event", project(mark));
+      for (const mark of this.#marks()) drawMark(context, "event", mark);
     });
   }
 
