@@ -17,12 +17,14 @@ from .accuracy.charts import (
     drawable,
     drift_figure,
     error_labels,
+    leave_out_dips,
     line,
     time_label,
 )
 from .accuracy.tables import (
     ERROR,
     WORK,
+    drift_headings,
     quickest_runs,
     quickest_section,
     runs_table,
@@ -41,6 +43,7 @@ from .sections import Section, figure_sections, headed, with_unit
 from .style import PALE, label, legend, literal, panels, pen, subplots
 
 MAX_STATES = 6
+MAX_LISTED = 4
 MAX_OVERLAID = 3
 """More runs than this get a panel each."""
 
@@ -94,7 +97,7 @@ def sections(study: xr.DataTree) -> list[Section]:
         "event_error": with_unit("largest error of an event's time", unit),
         "event_count": "events",
         "sequence_agrees": "same events",
-        **{name: f"largest {name}" for name in runs if name.startswith("drift of")},
+        **drift_headings(study),
     }
     measured = f"Errors of states are measured {where_measured(study)}, each in its own unit."
     work = {**setting_headings(unit), **WORK}
@@ -146,13 +149,17 @@ def _ranking(study: xr.DataTree) -> Iterator[Finding]:
     runs, unit = runs_table(study).reset_index(), study["reference"].attrs["time_unit"]
     clauses = []
     for place in runs["error"].dropna().sort_values().index:
-        words, facts = "{error} for {solver}", {}
         if np.isfinite(runs["step"][place]):
-            words += " at a step of {step}"
-            facts["step"] = of_run(study, "step", place, unit=unit)
+            name, setting = "step", of_run(study, "step", place, unit=unit)
+        else:
+            name, setting = "tolerance", of_run(study, "rtol", place)
+        words = f"{{error}} for {{solver}} at a {name} of {{setting}}"
         error, solver = error_of(study, place), runs["solver"][place]
-        clauses.append(Finding(words, error=error, solver=solver, **facts))
-    if clauses:
+        clauses.append(Finding(words, error=error, solver=solver, setting=setting))
+    if len(clauses) > MAX_LISTED:
+        words = "The largest error of any state ranges from {least} to {most}."
+        yield Finding(words, "error", see="Accuracy", least=clauses[0], most=clauses[-1])
+    elif clauses:
         words = "The largest error of any state is {errors}."
         yield Finding(words, "error", see="Accuracy", errors=clauses)
 
@@ -222,6 +229,8 @@ def _errors(study: xr.DataTree, names: list[str]) -> Figure:
             axes.plot(*points, **(pen(number) | {"linestyle": ""}))
     for axes, (prefix, title) in zip(grid, error_labels(study).items(), strict=False):
         axes.set(yscale="log", ylabel=title)
+        if not prefix:
+            leave_out_dips(axes)
         draw_reference_error(axes, study["reference"].attrs[f"{prefix}error"])
     grid[-1].set_xlabel(time_label(errors))
     legend(canvas)

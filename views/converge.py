@@ -147,7 +147,8 @@ def _errors(study: xr.DataTree, across: dict[str, str]) -> Figure:
     size = (max(7.0, 4.4 * len(across)), 1.2 + 0.06 * len(orders) + 3.4 * len(prefixes))
     canvas, grid = subplots(len(prefixes), len(across), size=size, sharex="col", sharey="row")
     places = [(prefix, column) for prefix in prefixes for column in across]
-    notes = {str(name): f": order {order:.2f}" for name, order in orders["order"].dropna().items()}
+    shown = orders.dropna(subset="order").iterrows()
+    notes = {name: f": order {observed(study, row, solver=name)}" for name, row in shown}
     for axes, (prefix, column) in zip(grid, places, strict=True):
         draw_errors(axes, study, column, prefix, {} if column in COSTS else notes)
         for _, name, runs in () if column in COSTS else by_solver(study):

@@ -32,7 +32,15 @@ def steps_figure(steps: Mapping[str, xr.Dataset], events: Any) -> Figure:
     if 0 < len(events) <= MOST_EVENTS:
         across = axes.get_xaxis_transform()
         axes.vlines(
-            events, 0, 1, GREY, ":", label="event", transform=across, linewidth=0.8, zorder=1
+            events,
+            0,
+            1,
+            GREY,
+            ":",
+            label="time of an event",
+            transform=across,
+            linewidth=0.8,
+            zorder=1,
         )
     legend(canvas)
     return canvas

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ...core.settings import Settings
+from ...core.signals import signal_units
 from ...solvers.methods.theory import region
 from .reference import Reference
 from .trial import Trial
@@ -59,6 +60,8 @@ def groups(reference: Reference, trials: Sequence[Trial], dim: str) -> dict[str,
             {"drift": ((dim, "invariant", "time"), series)},
             coords={**names, "invariant": invariants, "time": time_axis(reference)},
         )
+        units = signal_units(reference.scenario)
+        found["drift"].coords["unit"] = ("invariant", [units.get(name, "") for name in invariants])
         largest = np.fmax.reduce(np.abs(series), axis=2)
         meaning = {"long_name": "largest departure of the invariant from the reference's"}
         found["runs"] = runs.assign(drift=((dim, "invariant"), largest, meaning)).assign_coords(

@@ -112,7 +112,15 @@ def test_order_reduction_is_measured_at_the_steps_and_explained(grounded):
     methods = ["implicit-euler", Tableau([[1 / 2]], [1], name="midpoint"), radau_iia(2)]
     study = stickslip.converge(stiff, methods, step=0.25 / 2 ** np.arange(4), max_steps=20_000)
     assert study["orders"]["order"].values == pytest.approx([1, 2, 2], abs=0.1)
-    assert ["stage" in each.facts for each in grounded(study)["order"]] == [False, False, True]
+    *kept, reduced = grounded(study)["order"]
+    assert not any("cause" in each.facts for each in kept)
+    assert reduced.facts["cause"].topic == "stiffness"
+
+
+def test_an_order_lost_at_events_is_not_put_down_to_stiffness(grounded):
+    wall = stickslip.problem_set("hybrid")["wall"]
+    (finding,) = grounded(stickslip.converge(wall, "radau", rtol=[1e-4, 1e-6, 1e-8]))["order"]
+    assert finding.facts["cause"].topic == "interpolant"
 
 
 def test_the_reference_of_a_stiff_flow_has_an_implicit_check_and_keeps_the_budget():

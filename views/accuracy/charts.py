@@ -37,10 +37,20 @@ def drift_figure(drift: xr.DataArray, labels: Mapping[int, str]) -> Figure:
             if np.isfinite(size).any():
                 shown = literal(text if np.nanmax(size) else f"{text}: none")
                 axes.plot(*drawable(drift["time"].values, size), label=shown, **line(number))
-        axes.set(yscale="log", ylabel=literal(f"|drift of {name}|"))
+        unit = drift["unit"].sel(invariant=name).item() if "unit" in drift.coords else ""
+        axes.set(yscale="log", ylabel=label(f"|drift of {name}|", unit))
+        leave_out_dips(axes)
     grid[-1].set_xlabel(time_label(drift))
     legend(canvas)
     return canvas
+
+
+def leave_out_dips(axes: Axes) -> None:
+    """An error is all but zero at the start and where it changes sign, which would waste room."""
+    lines = [np.asarray(each.get_ydata()) for each in axes.lines]
+    if lows := [np.quantile(values, 0.05) for values in lines if len(values)]:
+        top = max(values.max() for values in lines if len(values))
+        axes.set_ylim(min(lows) / 10, 5 * top)
 
 
 def error_labels(study: xr.DataTree) -> dict[str, str]:
@@ -84,7 +94,7 @@ def draw_errors(
     axes.set(xscale="log", yscale="log")
     axes.margins(y=0.08)
     left, right = axes.get_xlim()
-    if right < 30 * left:  # matplotlib would label every minor tick, one over the other
+    if right < 100 * left:  # matplotlib would label every minor tick, one over the other
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
@@ -94,7 +104,7 @@ def draw_errors(
 def draw_reference_error(axes: Axes, error: float) -> None:
     """The level below which errors say nothing, if the runs come near it."""
     if error > axes.get_ylim()[0] / 10:
-        axes.axhline(error, color=PALE, linewidth=3, zorder=1, label="the reference's own error")
+        axes.axhline(error, color=PALE, linewidth=3, zorder=1, label="reference's error")
 
 
 def _series(
@@ -110,7 +120,7 @@ def _series(
         axes.plot([], [], "o", color=GREY, mfc="white", markersize=5, label="hollow: at round-off")
     if (strays := (runs["departure"] != "").to_numpy() & (y > 0)).any():
         ring: dict[str, Any] = {"color": GREY, "mfc": "none", "markersize": 10}
-        axes.plot(x[strays], y[strays], "o", label="other events than the reference's", **ring)
+        axes.plot(x[strays], y[strays], "o", label="other events", **ring)
     if len(lost := x[(runs["status"] != "ok").to_numpy()]):
         top = {"transform": axes.get_xaxis_transform(), "clip_on": False, "in_layout": False}
         axes.plot(lost, np.ones_like(lost), **(marks | top | {"marker": "x"}))

@@ -1,11 +1,16 @@
 """Observed orders, set against the theory."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..finding import Finding, cite
+from ...experiments.accuracy.trial import ERRORS
+from ...solvers.registry import ADAPTIVE
+from ..finding import Finding, Number, cite
 from ..sections import Section, headed
+from .tables import where_measured
 
 AGREEMENT = 0.25
 """An order this near the theory's agrees with it. A trend is allowed twice as much."""
@@ -43,19 +48,35 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
         return Finding(
             "{solver} shows no order: {why}.", "order", see="Orders", solver=solver, why=why
         )
+    facts: dict[str, Any] = {"solver": solver, "observed": observed(study, row, solver=solver)}
     words = "{solver} converges with order {observed}"
-    facts = {"solver": solver, "observed": observed(study, row, solver=solver)}
     if np.isfinite(theory := row["theory"]):
-        side = "below" if row["order"] < theory else "above"
-        near = agrees(row, theory)
-        words += ", as the theory's {theory} predicts" if near else ", {side} the theory's {theory}"
-        named = {"theory": cite(study, "orders/theory", solver=solver), "side": side}
-        stage = row.get("stage_order", np.nan)
-        if not near and stage < theory and stage - AGREEMENT <= row["order"] < theory:
-            words += ". Its stage order is {stage}, as far as which stiffness can reduce the order"
-            named["stage"] = cite(study, "orders/stage_order", solver=solver)
-        return Finding(f"{words}.", "order", see="Orders", **facts, **named)
+        facts["theory"] = cite(study, "orders/theory", solver=solver)
+        if agrees(row, theory):
+            words += ", as the theory's {theory} predicts"
+        elif row["order"] > theory:
+            words += ", above the theory's {theory}"
+        else:
+            words += ", below the theory's {theory}"
+            if cause := _cause(study, solver, row):
+                words, facts["cause"] = words + ". {cause}", cause
     return Finding(f"{words}.", "order", see="Orders", **facts)
+
+
+def _cause(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
+    """What is known to cost a method so much of its order, if anything."""
+    has_events = bool(study["reference"].sizes["event"])
+    interpolated = has_events or where_measured(study) == ERRORS["dense"]
+    if interpolated and solver in ADAPTIVE and agrees(row, order := ADAPTIVE[solver][1] + 1):
+        words = "The interpolant between its steps has order {order}"
+        words += ", and events are located on it" * has_events
+        source = "degree of the solver's interpolant + 1"
+        return Finding(words, "interpolant", order=Number(order, source=source))
+    stage = row.get("stage_order", np.nan)
+    if agrees(row, stage) or agrees(row, stage + 1):
+        words = "Stiffness can reduce its order as far as its stage order, which is {stage}"
+        return Finding(words, "stiffness", stage=cite(study, "orders/stage_order", solver=solver))
+    return None
 
 
 def orders_section(orders: pd.DataFrame, measured: str) -> Section:

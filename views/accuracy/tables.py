@@ -12,6 +12,8 @@ from ..sections import Section, headed, with_unit
 
 QUICKEST = "The quickest run for each accuracy"
 
+ERROR = {"error": "largest error", "unit": "unit", "state": "in the state"}
+
 WORK = {
     "steps": "steps",
     "rejected": "rejected steps",
@@ -64,7 +66,15 @@ def setting_headings(time_unit: str) -> dict[str, str]:
     return {"solver": "solver", "step": with_unit("step", time_unit), "rtol": "relative tolerance"}
 
 
-ERROR = {"error": "largest error", "unit": "unit", "state": "in the state"}
+def drift_headings(study: xr.DataTree) -> dict[str, str]:
+    """For the columns of drift."""
+    names = study["drift"]["invariant"] if "drift" in study.children else ()
+    return {
+        f"drift of {name.item()}": with_unit(
+            f"largest drift of {name.item()}", "unit" in name.coords and name["unit"].item()
+        )
+        for name in names
+    }
 
 
 def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str]) -> Section:
