@@ -67,8 +67,9 @@ class Stepper(OdeSolver):  # type: ignore[misc]
         self.jac = jac
         self._taken = 0
         self._rate: Floats | None = None
-        degree = min(self.order, HIGHEST_DEGREE)
-        self._uses_rates = degree > 1 and not self.needs_jacobian
+        self._uses_rates = self.order > 1 and not self.needs_jacobian
+        # Implicit methods have small error constants, so their polynomial has a degree to spare.
+        degree = min(self.order + self.needs_jacobian, HIGHEST_DEGREE)
         self._points = degree // 2 + 1 if self._uses_rates else degree + 1
         self._past: deque[_Step] = deque(maxlen=self._points - 1)
 
