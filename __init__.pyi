@@ -26,12 +26,14 @@ from .experiments.sweeps.study import sweep as sweep
 from .models.mechanics.lagrange import lagrangian as lagrangian
 from .models.mechanics.python import from_equations as from_equations
 from .models.mechanics.touch import Touch as Touch
+from .models.tracing.function import from_function as from_function
 from .solvers.methods.fixed.multistep import Multistep as Multistep
 from .solvers.methods.fixed.tableau import Tableau as Tableau
 from .storage.run import Run as Run
 from .storage.run import open_run as open_run
 from .storage.study import open_study as open_study
 from .storage.study import save_study as save_study
+from .views.export import export as export
 from .views.report import findings as findings
 from .views.report import report as report
 from .views.results import plot as plot

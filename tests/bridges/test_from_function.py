@@ -12,8 +12,7 @@ from scipy import special
 from scipy.integrate import solve_ivp
 
 import stickslip
-from stickslip import ScenarioError
-from stickslip.models.tracing.function import from_function
+from stickslip import ScenarioError, from_function
 
 TIMES = np.linspace(0, 3, 7)
 STIFFNESS = np.array([[2.0, -1], [-1, 2]])

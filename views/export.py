@@ -1,0 +1,96 @@
+"""A result's numbers for other programs, as CSV or as a MATLAB file."""
+
+import re
+from io import BytesIO
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from ..core.errors import ScenarioError, suggestion
+from ..core.scenario import state_key
+from ..storage.files import PathLike
+from ..storage.run import Run
+from . import style
+from .results import Result, opened, tables
+
+_MAIN = {
+    "run": ("trajectory",),
+    "sweep": ("runs",),
+    "converge": ("runs",),
+    "fit": ("calibration", "shots"),
+    "bifurcate": ("attractors",),
+}
+"""The main table of a kind of result, where that is not the first of its report."""
+
+_LONGEST_MATLAB_NAME = 63
+
+
+def export(
+    result: Result | PathLike, path: PathLike, *, table: str | None = None, overwrite: bool = False
+) -> None:
+    """Write a run's trajectory, with time first, or a study's main table.
+
+    Parameters
+    ----------
+    result
+        A run or a study, or the path of its file.
+    path
+        Ends in ``.csv``, or in ``.mat`` for a MATLAB file with a variable for each column.
+    table
+        The name of another of its tables, such as ``events``.
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".mat"):
+        raise ScenarioError(f"{path} cannot be exported to; give a name that ends in .csv or .mat.")
+    result = opened(result)
+    found = tables(result)
+    if isinstance(result, Run):
+        found |= {"trajectory": _trajectory(result), "quantities": result.quantities.to_dataframe()}
+    elif "runs" not in found and "runs" in result.children:  # a report only sums up so many
+        found |= {"runs": _runs(result["runs"].to_dataset())}
+    preferred = _MAIN.get(result.attrs["kind"], ())
+    name = table or next(name for name in (*preferred, *found) if name in found)
+    if name not in found:
+        raise ScenarioError(f"the result has no table {name}. {suggestion(name, found)}")
+    content = _csv(found[name]) if suffix == ".csv" else _mat(style.flat(found[name]))
+    style.write_files({Path(path): content}, force=overwrite)
+
+
+def _trajectory(run: Run) -> pd.DataFrame:
+    layout, data = run.motion.layout, run.trajectory
+    columns = {
+        state_key(body, state): data[state].sel({"body": body} if body else {}).to_numpy()
+        for body, states in zip(layout.bodies, layout.states, strict=True)
+        for state in states
+    }
+    return pd.DataFrame(columns, pd.Index(data["time"].to_numpy(), name="time"))
+
+
+def _runs(runs: xr.Dataset) -> pd.DataFrame:
+    """A row for each run, with what was varied first."""
+    runs = runs.drop_dims(set(runs.dims) - {"run"})
+    return runs.to_dataframe()[[name for name in (*runs.coords, *runs.data_vars) if name != "run"]]
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    """A byte-order mark, which NumPy reads as part of a name, stays only where Excel needs it."""
+    content = style.csv(table)
+    text = content.decode("utf-8-sig")
+    return text.encode() if text.isascii() else content
+
+
+def _mat(table: pd.DataFrame) -> bytes:
+    from scipy.io import savemat
+
+    variables = {}
+    for heading, column in table.items():
+        stem = re.sub(r"\W+", "_", str(heading), flags=re.ASCII).strip("_")
+        stem = (stem if stem[:1].isalpha() else f"x{stem}")[: _LONGEST_MATLAB_NAME - 6]
+        names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+        is_numeric = column.dtype.kind in "biuf"
+        values = column.to_numpy() if is_numeric else column.fillna("").map(str).to_numpy(object)
+        variables[next(name for name in names if name not in variables)] = values
+    savemat(file := BytesIO(), variables, oned_as="column")
+    return file.getvalue()
