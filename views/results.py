@@ -103,6 +103,8 @@ def view_of(result: Result) -> Any:
     kind = result.attrs["kind"]
     if not isinstance(result, Run):
         entry_of(kind)  # refuses a kind that is no study
+    if "problems" in result.attrs:
+        kind = "accuracy.sets"
     return import_module(f".{kind if find_spec(f'.{kind}', __package__) else 'plain'}", __package__)
 
 
