@@ -5,10 +5,10 @@ zero is then anything from -1 to 1, which is Filippov's rule. NaN stands for a v
 known; it makes every test false, so it breaks no law.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache, partial, reduce
 from itertools import product
-from operator import add, mul
+from operator import add, is_, mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,8 +43,8 @@ class Ball:
         return cls((high + low) / 2, (high - low) / 2)
 
     @classmethod
-    def full(cls, shape: int | tuple[int, ...], value: float) -> "Ball":
-        return cls(np.full(shape, value), np.zeros(shape))
+    def zeros(cls, *shape: int) -> "Ball":
+        return cls(np.zeros(shape), np.zeros(shape))
 
     @property
     def low(self) -> Any:
@@ -182,9 +182,6 @@ class Program:
             self._spent[last_use[slot]].append(slot)
         self._balls = {slot: Ball.rounded(value) for slot, value in self.numbers.items()}
 
-    def __len__(self) -> int:
-        return len(self._steps)
-
     def __call__(self, values: Mapping[str, Any], *, plain: bool = False) -> list[Any]:
         """The value of each expression, from balls, or if `plain` from mere arrays."""
         slots: dict[int, Any] = dict(self.numbers if plain else self._balls)
@@ -258,4 +255,18 @@ class Program:
         return step(Operation(function, partial(rule, function)), *map(slot, args))
 
 
-program = lru_cache(maxsize=4096)(Program)
+class _Identical(tuple[Expr, ...]):
+    """A key for expressions. To compare equal ones part by part takes longer than to evaluate."""
+
+    def __hash__(self) -> int:
+        return hash(tuple(map(id, self)))
+
+    def __eq__(self, other: Any) -> bool:
+        return len(self) == len(other) and all(map(is_, self, other))
+
+
+_program = lru_cache(maxsize=4096)(Program)
+
+
+def program(expressions: Iterable[Expr]) -> Program:
+    return _program(_Identical(expressions))

@@ -1,22 +1,15 @@
-"""The contacts along a motion: which touch, in which directions they push, and their impacts."""
+"""The contacts along a motion: no gap is negative, and which of them touch."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..core.model import OTHER, Contact, Expr, Family
 from ..core.motion import Floats, Ints
-from .balls import Ball, program
-from .equations import speeds
+from .balls import Ball
 from .samples import Samples, Trace
-
-HUGE = 2.0**200
-"""A speed beside which that of any surface is lost, so that a row gives its coefficient."""
-
-SLOW = 1e-5
-"""A relative speed counts as none below this share of the speeds that it is made of."""
 
 NEAR = 0.01
 """Only features within this share of a body's size are tested for touching."""
@@ -125,99 +118,3 @@ def _features(trace: Trace, family: Family) -> Floats:
     for own, features in zip(table, lists, strict=True):
         own[: len(features)] = np.reshape(features, (-1, len(family.constants)))
     return table
-
-
-@dataclass(frozen=True)
-class Rows:
-    """The relative speeds of pairs: the normal one, and then the components of each slip.
-
-    Attributes
-    ----------
-    speed
-        Axes row and pair.
-    jacobian
-        Axes row, party, speed and pair.
-    kinetic, static
-        Axes friction and pair.
-    negligible
-        For each pair, the speed that counts as none.
-    """
-
-    pairs: Pairs
-    speed: Ball
-    jacobian: Ball
-    kinetic: Ball
-    static: Ball
-    negligible: Floats
-
-    def slips(self) -> Iterator[slice]:
-        """The rows of each friction."""
-        start = 1
-        for friction in self.pairs.contact.frictions:
-            yield slice(start, start := start + len(friction.slip))
-
-
-def rows_of(samples: Samples, pairs: Pairs, width: int) -> Rows:
-    """Rows are linear in the speeds, so their values at unit speeds are their Jacobian."""
-    contact, frictions = pairs.contact, pairs.contact.frictions
-    rows = (contact.speed, *(slip for friction in frictions for slip in friction.slip))
-    used = [
-        (party, place, speed.name)
-        for party, kind in enumerate(contact.kinds)
-        for place, speed in enumerate(kind.inertia.speeds if kind.inertia else ())
-        if OTHER * party + speed.name in program(rows).names
-    ]
-    given = dict(pairs.features)
-    for copy, (party, _, name) in enumerate(used, 1):
-        given[OTHER * party + name] = speed = Ball.full((1 + len(used), len(pairs)), 0.0)
-        speed[0] = samples.lookup(name, pairs.points[party])
-        speed.mid[copy] = HUGE
-    values = samples.evaluate(rows, *pairs.points[[0, -1]], given, copies=(1 + len(used),))
-    jacobian = Ball.full((len(rows), 2, width, len(pairs)), 0.0)
-    parties, places = ([speed[i] for speed in used] for i in (0, 1))
-    jacobian[:, parties, places] = values[:, 1:] * Ball(1 / HUGE)
-    given_speeds = contact.settle_speed, getattr(contact, "stick_speed", 0)
-    coefficients = (x for f in frictions for x in (f.kinetic, f.static))
-    laws = pairs.evaluate(samples, *given_speeds, *coefficients)
-    sizes = np.zeros(jacobian.mid.shape[1:])
-    for party, kind in enumerate(contact.kinds):
-        own = samples.sizes[speeds(kind)][:, samples.bodies[pairs.points[party]]]
-        sizes[party, : len(own)] = own
-    scale = (abs(values.mid[:, 0]) + 2 * (abs(jacobian.mid) * sizes).sum(axis=(1, 2))).max(axis=0)
-    share = max(SLOW, 10 * getattr(contact, "settle_share", 0))
-    negligible = np.maximum(share * scale, 2 * laws.mid[:2].max(axis=0))
-    return Rows(pairs, values[:, 0], jacobian, laws[2::2], laws[3::2], negligible)
-
-
-def impact_rows(samples: Samples, pairs: Pairs, width: int, alone: Any) -> Rows:
-    """The rows for impulses at pairs just after an instant. Check Newton's law for those `alone`.
-
-    Where several contacts share an impact, it is only known that friction is within its limit.
-    """
-    contact, frictions = pairs.contact, pairs.contact.frictions
-    earlier = replace(pairs, points=pairs.points - len(samples.trace.kinds))
-    before, after = rows_of(samples, earlier, width), rows_of(samples, pairs, width)
-    kinetic = before.kinetic.hull(before.static).hull(after.kinetic.hull(after.static))
-    for i, (friction, rows) in enumerate(zip(frictions, after.slips(), strict=True)):
-        if friction.in_impact is not None:
-            kinetic[i] = kinetic[i].hull(earlier.evaluate(samples, friction.in_impact)[0])
-        share = earlier.evaluate(samples, friction.restitution)
-        after.speed[rows] += share * before.speed[rows]
-    after.speed.rad[1:, ~alone] = np.inf
-    if contact.tie == "one-sided" and contact.load is None:
-        _check_restitution(samples, before, after.speed[0], alone)
-    return replace(after, kinetic=kinetic, static=kinetic)
-
-
-def _check_restitution(samples: Samples, rows: Rows, after: Ball, alone: Any) -> None:
-    pairs, contact, before = rows.pairs, rows.pairs.contact, rows.speed[0]
-    laws = pairs.evaluate(samples, contact.restitution)
-    excess = after + laws[0] * before
-    settled = ~after.nonzero & ~(-(laws[0] * before).high > rows.negligible)
-    lowered = (
-        (excess.mid < 0) & bool(contact.frictions) & (not samples.trace.scenario.model.declared)
-    )
-    for i in np.flatnonzero(alone & (before.high < 0) & excess.nonzero & ~settled & ~lowered)[:1]:
-        what = f"has a restitution of {{}}, not {laws.mid[0, i]:.3g}"
-        ratio = -after.mid[i] / before.mid[i]
-        samples.report("restitution", pairs.points[0, i], pairs.name(samples, i), ratio, what)

@@ -23,12 +23,18 @@ BALANCE = 1e-5
 
 @dataclass(frozen=True)
 class Demand:
-    """The force or the impulse that each speed needs from contacts, and its mass, at each point."""
+    """What each speed needs from contacts, and its mass.
+
+    The columns are the force at each point, and then the impulse that has just acted at each.
+    `resets` are the points at which a transition has just fired.
+    """
 
     need: Ball
     mass: Floats
+    resets: Ints
 
 
+@lru_cache(maxsize=256)
 def speeds(kind: Kind) -> list[int]:
     """The rows of the states on which contacts push."""
     return [places(kind)[speed.name] for speed in kind.inertia.speeds] if kind.inertia else []
@@ -36,7 +42,7 @@ def speeds(kind: Kind) -> list[int]:
 
 def flows(samples: Samples) -> Ball:
     """What each state's mode gives as its rate, or with an implicit inertia as its force."""
-    given = Ball.full(samples.values.shape, 0.0)
+    given = Ball.zeros(*samples.values.shape)
     for kind, mode, points in samples.by_mode():
         rows = np.array([places(kind)[state.name] for state in mode.flow], dtype=int)
         given[rows[:, None], points] = samples.evaluate(mode.flow.values(), points)
@@ -78,49 +84,55 @@ def _tied(model: Model, kind: Kind) -> Floats:
     """1 for each speed on which some contact pushes, else 0."""
     contacts = [c for c in model.contacts if kind in c.kinds]
     rows = (x for c in contacts for x in (c.speed, *(s for f in c.frictions for s in f.slip)))
-    names = {name.removeprefix(OTHER) for name in program(tuple(rows)).names}
+    names = {name.removeprefix(OTHER) for name in program(rows).names}
     return np.array([float(kind.states[row].name in names) for row in speeds(kind)])
 
 
-def check_flows(samples: Samples, given: Ball) -> Demand:
-    trace = samples.trace
+def check_states(samples: Samples, given: Ball, after: Ints) -> Demand:
+    """Compare the rates with the flows, and the states at the points `after` with those before.
+
+    Contacts may yet explain what is left of the speeds.
+    """
+    trace, size = samples.trace, len(samples.times)
+    contacts = bool(trace.scenario.model.contacts)
     slack = STEEPEST * samples.states.rad / trace.length[samples.piece]
-    rates = Ball(samples.rates, slack + ROUNDING * abs(samples.rates))
-    if trace.scenario.model.contacts:
+    if contacts:
         given = Ball(given.mid, given.rad + BALANCE * samples.largest(given.mid)[:, samples.bodies])
-    for kind, _, points in samples.by_mode():
-        for row in np.flatnonzero(np.isnan(given.mid[:, points]).mean(axis=1) > 0.5):
-            trace.findings.skip(f"the equation of {kind.states[row]}, where it has no known value")
-    return _demand(samples, np.arange(len(samples.times)), rates, given, "motion")
-
-
-def _demand(samples: Samples, points: Ints, found: Ball, given: Ball, law: Law) -> Demand:
-    """Compare rates or states with what the laws give. Contacts may explain those of speeds."""
-    shape = max(len(speeds(kind)) for kind in samples.trace.members), len(samples.times)
-    demand = Demand(Ball.full(shape, 0.0), np.ones(shape))
-    excess = found - given
-    wrong = excess.nonzero
-    for kind, bodies in samples.trace.members.items():
+    rates = Ball(samples.rates, slack + ROUNDING * abs(samples.rates))
+    jumps, resets = _jumps(samples, after)
+    excess, columns = rates - given, np.append(np.arange(size), after + size)
+    excess = Ball(np.hstack([excess.mid, jumps.mid]), np.hstack([excess.rad, jumps.rad]))
+    wrong, points = excess.nonzero, columns % size
+    shape = max(len(speeds(kind)) for kind in trace.members), 2 * size
+    demand = Demand(Ball.zeros(*shape), np.ones(shape), resets)
+    for kind, bodies in trace.members.items():
         own = np.flatnonzero(among(samples.bodies[points], bodies))
-        forces = law == "motion" and kind.inertia and kind.inertia.implicit
-        if kind.inertia and len(own) and (forces or samples.trace.scenario.model.contacts):
+        smooth = own[own < size]
+        for row in np.flatnonzero(
+            np.isnan(given.mid[: len(kind.states), smooth]).mean(axis=1) > 0.5
+        ):
+            trace.findings.skip(f"the equation of {kind.states[row]}, where it has no known value")
+        if kind.inertia and (contacts or kind.inertia.implicit):
             rows, entries = np.array(speeds(kind))[:, None], kind.inertia.matrix
+            if kind.inertia.implicit:
+                excess[rows, smooth] = rates[rows, smooth]
             i, j = np.array(list(entries)).T
             matrix = samples.evaluate(entries.values(), points[own])
-            terms = matrix * (found if forces else excess)[rows[j], own]
-            need = Ball.full((len(rows), len(own)), 0.0)
-            np.add.at(need.mid, i, terms.mid)
-            np.add.at(need.rad, i, terms.rad)
-            fixed = np.array([mode.fixed for *_, mode in samples.trace.modes])
-            fixed = fixed[samples.mode[points[own]]]
+            terms, order = matrix * excess[rows[j], own], np.argsort(i)
+            firsts = np.searchsorted(i[order], np.arange(len(rows)))
+            need = Ball(*(np.add.reduceat(x[order], firsts) for x in (terms.mid, terms.rad)))
+            if kind.inertia.implicit:
+                need[:, : len(smooth)] -= given[rows, smooth]
+            fixed = np.array([mode.fixed for *_, mode in trace.modes])[samples.mode[points[own]]]
             need.rad[:, fixed] = np.inf
-            demand.need[: len(rows), points[own]] = need - given[rows, own] if forces else need
-            demand.mass[i[i == j, None], points[own]] = matrix.mid[i == j]
+            demand.need[: len(rows), columns[own]] = need
+            demand.mass[i[i == j, None], columns[own]] = matrix.mid[i == j]
             wrong[rows, own[~fixed]] = False
         for row in np.flatnonzero(wrong[: len(kind.states), own].any(axis=1)):
-            first = own[wrong[row, own].argmax()]
-            what = "has a rate that is off by {}" if law == "motion" else "is off by {} after it"
-            samples.report(law, points[first], kind.states[row].name, excess.mid[row, first], what)
+            first, name = own[wrong[row, own].argmax()], kind.states[row].name
+            law: Law = "motion" if first < size else "jump"
+            what = "has a rate that is off by {}" if first < size else "is off by {} after it"
+            samples.report(law, points[first], name, excess.mid[row, first], what)
     return demand
 
 
@@ -172,8 +184,8 @@ def events_at(trace: Trace, times: Floats, bodies: Ints) -> tuple[Ints, Ints]:
     return end - np.searchsorted(keys, wanted), np.append(-1, log.label[chosen])[end]
 
 
-def check_jumps(samples: Samples, after: Ints) -> tuple[Demand, Ints]:
-    """States are continuous but for resets and entries. Also return the points that had a reset.
+def _jumps(samples: Samples, after: Ints) -> tuple[Ball, Ints]:
+    """The jumps of the states, less those of resets and entries; and the points that had a reset.
 
     Each point of `after` begins a piece, and its body's point before it ends one.
     """
@@ -194,7 +206,7 @@ def check_jumps(samples: Samples, after: Ints) -> tuple[Demand, Ints]:
         trace.findings.skip("the resets of transitions that fire together")
     for kind, mode, own in samples.by_mode(after):
         _forget(expected, kind, [mode.entry], own[entered[own]])
-    return _demand(samples, after, samples.states[:, after], expected, "jump"), after[count > 0]
+    return samples.states[:, after] - expected, after[count > 0]
 
 
 def _forget(states: Ball, kind: Kind, changes: list[Assignments], columns: Ints) -> None:

@@ -1,17 +1,19 @@
 """The audit from end to end: choose instants, allow for the solver's tolerance, test each law."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
+from ..core.model import Model, contact_force
 from ..core.motion import Checkpoint, Floats, Motion
 from ..core.scenario import Scenario, state_key
 from ..core.settings import Settings
-from .balls import HALF_THE_DIGITS
+from .balls import HALF_THE_DIGITS, program
 from .contacts import touching
-from .equations import check_flows, check_guards, check_jumps, flows, noise
+from .equations import check_guards, check_states, flows, noise
 from .findings import Findings, Violation
-from .forces import check_forces
+from .forces import check_forces, worked_out
 from .samples import Samples, Trace, among
 from .times import instants
 
@@ -68,14 +70,26 @@ def _check(trace: Trace, settings: Settings) -> None:
     given = flows(samples)
     samples.radius = samples.radius + noise(samples, given)
     vars(samples).pop("states", None)
+    closed, after = touching(samples), np.flatnonzero(among(samples.times, joints))
+    if _reads_forces(trace.scenario.model):  # a first pass, on the equations that need no force
+        kept, trace.findings = trace.findings, Findings()
+        samples.forces = worked_out(samples, closed, check_states(samples, given, after))
+        trace.findings, given = kept, flows(samples)
     check_guards(samples)
-    closed = touching(samples)
-    check_forces(samples, closed, check_flows(samples, given))
-    jumps = among(samples.times, joints)
-    if jumps.any():
-        struck = [p[jumps[p.points[0]]] for p in closed]
-        demand, resets = check_jumps(samples, np.flatnonzero(jumps))
-        check_forces(samples, [pairs for pairs in struck if len(pairs)], demand, resets)
+    check_forces(samples, closed, check_states(samples, given, after))
+
+
+@lru_cache(maxsize=256)
+def _reads_forces(model: Model) -> bool:
+    if not model.declared:
+        return False
+    modes = model.kinds[0].modes.values()
+    rules = [t for mode in modes for t in mode.transitions]
+    terms = [x for mode in modes for x in mode.flow.values()]
+    terms += [x for t in rules for x in (t.guard, t.condition, *t.reset.values())]
+    forces = {contact_force(c.name, "normal").name for c in model.contacts}
+    forces |= {contact_force(c.name, "friction").name for c in model.contacts}
+    return not forces.isdisjoint(program(terms).names)
 
 
 def _radius(samples: Samples, settings: Settings) -> Floats:

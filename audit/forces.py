@@ -1,19 +1,20 @@
-"""Whether contacts can supply the forces or the impulses that a motion needs.
+"""Whether contacts can supply the forces and the impulses that a motion needs.
 
 Bodies that touch at one instant form an island, with the equations ``J' f = need``. Least squares
 gives f for all islands at once, and most such f obey the laws. Where one does not, other forces
-still may, if contacts are redundant; `_infeasible` decides that.
+still may, if contacts are redundant; `Islands._infeasible` decides that.
 """
 
-from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
+from ..core.model import contact_force
 from ..core.motion import Floats, Ints
 from ..core.scene import thinned
-from .balls import Ball
-from .contacts import Pairs, Rows, impact_rows, rows_of
+from .balls import UNKNOWN, Ball
+from .cones import Cones, Rows, check_own_law
+from .contacts import Pairs
 from .equations import BALANCE, Demand
 from .findings import Law
 from .samples import Samples
@@ -25,135 +26,93 @@ DOUBTS = 4
 """How many islands of one size are searched for lawful forces, if least squares gives none."""
 
 
-@dataclass(frozen=True)
-class Cones:
-    """The forces that closed contacts can give. The first axes are the contact's.
-
-    Attributes
-    ----------
-    normal, blur
-        The force on each party and speed for a unit of normal force, with the friction of what
-        slips; and its radius.
-    tangent
-        The same for each friction and each of its components.
-    limit
-        For each friction, its largest size per unit of normal force; 0 if it slips.
-    drag
-        For each friction that slips, its components per unit of normal force.
-    load, load_radius
-        The normal force if it is prescribed, else NaN.
-    """
-
-    group: Ints
-    pair: Ints
-    points: Ints
-    normal: Floats
-    blur: Floats
-    tangent: Floats
-    limit: Floats
-    drag: Floats
-    load: Floats
-    load_radius: Floats
-    two_sided: Any
-
-
-def _cones(samples: Samples, rows: Rows, group: int, shape: tuple[int, int]) -> Cones:
-    pairs, contact, count = rows.pairs, rows.pairs.contact, len(rows.pairs)
-    normal = rows.jacobian[0]
-    tangent = np.zeros((*shape, *normal.mid.shape))
-    limit, drag = np.zeros((shape[0], count)), np.zeros((*shape, count))
-    for i, own in enumerate(rows.slips()):
-        slip, jacobian = rows.speed[own], rows.jacobian[own]
-        size, doubt = np.sqrt((slip.mid**2).sum(axis=0)), slip.rad.sum(axis=0)
-        doubt += rows.negligible * (len(slip.mid) > 1)  # it turns ever faster as it dies
-        slips = (size > 2 * doubt) & (contact.tie != "glued")
-        turn = 2 * doubt / size * (len(slip.mid) > 1)
-        force = Ball(-slip.mid / size, turn + 0 * slip.mid) * rows.kinetic[i]
-        force[:, ~slips] = Ball(0.0)
-        for k in range(len(slip.mid)):
-            normal += jacobian[k] * force[k]
-        tangent[i, : len(slip.mid)], drag[i, : len(slip.mid)] = jacobian.mid, force.mid
-        most = np.maximum(rows.static.high[i], rows.kinetic.high[i]).clip(0)
-        limit[i] = np.where(slips, 0, 1 if contact.tie == "glued" else most)
-    load = pairs.evaluate(samples, np.nan if contact.load is None else contact.load)[0]
-    parts = (
-        pairs.points[[0, -1]],
-        normal.mid,
-        normal.rad,
-        tangent,
-        limit,
-        drag,
-        load.mid,
-        load.rad,
+def check_forces(samples: Samples, closed: list[Pairs], demand: Demand) -> list["Islands"]:
+    """Check every island that needs a force or an impulse, or has a load."""
+    model, size, skip = (
+        samples.trace.scenario.model,
+        len(samples.times),
+        samples.trace.findings.skip,
     )
-    return Cones(
-        np.full(count, group),
-        np.arange(count),
-        *(np.moveaxis(part, -1, 0) for part in parts),
-        np.full(count, contact.tie != "one-sided"),
-    )
-
-
-def check_forces(
-    samples: Samples, closed: list[Pairs], demand: Demand, resets: Ints | None = None
-) -> None:
-    """With the points that had `resets`, the demand is for impulses, and else for forces."""
-    impulses, size = resets is not None, len(samples.times)
     island = _islands(size, closed)
+    island = np.append(island, island + size)
 
-    def count(points: list[Ints]) -> Any:
-        return np.bincount(island[np.concatenate([np.zeros(0, int), *points])], minlength=size)
+    def count(*points: Ints) -> Any:
+        """For each column of the demand, how many of these are in its island."""
+        return np.bincount(island[np.concatenate([island[:0], *points])], minlength=2 * size)[
+            island
+        ]
 
-    def loaded(pairs: Pairs) -> bool:
-        return pairs.contact.load is not None
-
-    needy = np.flatnonzero(demand.need.nonzero.any(axis=0))
-    active = count([needy, *(p.points[0] for p in closed if loaded(p) and not impulses)]) > 0
-    if impulses and (own := [p.points[0] for p in closed if p.contact.impact is not None]):
-        active &= count(own) == 0
-        samples.trace.findings.skip("impacts that have a law of their own")
-    closed = [p for pairs in closed if len(p := pairs[active[island[pairs.points[0]]]])]
-    width = len(demand.mass)
-    if resets is None:
-        rows = [rows_of(samples, pairs, width) for pairs in closed]
-    else:
-        struck = (p.points[0] for p in closed if p.contact.tie != "joint" and not loaded(p))
-        alone = count([resets, *struck])[island] == 1
-        rows = [impact_rows(samples, p, width, alone[p.points[0]]) for p in closed]
-        demand.need.rad += _snaps(rows, demand.mass, island)
-        needy = np.flatnonzero(demand.need.nonzero.any(axis=0))
-        active &= count([needy]) > 0
-        rows = [own for own in rows if not loaded(own.pairs)]  # a given force gives no impulse
-        closed = [own.pairs for own in rows]
-    touches = count([pairs.points[0] for pairs in closed])
-    for point in needy[(active & (touches == 0))[island[needy]]][:1]:
-        row = demand.need[:, point].nonzero.argmax()
-        _report_unbalanced(samples, point, row, demand.need.mid[row, point], impulses)
-    if not closed:
-        return
-    frictions = [pairs.contact.frictions for pairs in closed]
+    loads = [p.points[0] for p in closed if p.contact.load is not None]
+    active = count(np.flatnonzero(demand.need.nonzero.any(axis=0)), *loads) > 0
+    if model.impacts == "hertz" and active[size:].any():
+        active[size:] = False
+        skip("the impacts, which under Hertz's law reach bodies that do not yet touch")
+    stops = [p for p in closed if p.contact.load is None and p.contact.tie != "joint"]
+    alone = count(demand.resets, *(p.points[0] for p in stops if not p.contact.implied)) == 1
+    for pairs in closed:
+        if pairs.contact.impact is not None and (hit := active[pairs.points[0] + size]).any():
+            if (lone := hit & alone[pairs.points[0]]).any():
+                check_own_law(samples, pairs[lone], demand)
+            if (hit & ~lone).any():
+                skip(f"the impacts at {pairs.contact.name} that coincide with others")
+    active &= count(*(p.points[0] + size for p in closed if p.contact.impact is not None)) == 0
+    rows = []
+    for pairs in closed:
+        struck, pair = np.nonzero(active.reshape(2, size)[:, pairs.points[0]])
+        if len(pair):
+            rows.append(Rows(samples, pairs[pair], struck > 0, len(demand.mass)))
+    touches = count(*(own.pairs.points[0] + size * own.struck for own in rows))
+    for column in np.flatnonzero(active & (touches == 0) & demand.need.nonzero.any(axis=0))[:1]:
+        row = demand.need[:, column].nonzero.argmax()
+        _report_unbalanced(samples, column, row, demand.need.mid[row, column])
+    if not rows:
+        return []
+    frictions = [own.pairs.contact.frictions for own in rows]
     shape = max(map(len, frictions)), max((len(f.slip) for fs in frictions for f in fs), default=0)
-    groups = [_cones(samples, own, group, shape) for group, own in enumerate(rows)]
-    cones = Cones(*(np.concatenate([getattr(g, f.name) for g in groups]) for f in fields(Cones)))
-    sizes = np.bincount(island, minlength=size) * (active & (touches > 0))
+    groups = []
+    for group, own in enumerate(rows):
+        if (lone := alone[own.pairs.points[0]] & own.struck).any():
+            own.check_restitution(lone)
+        groups.append(own.cones(group, shape, demand.mass, lone))
+    cones = Cones(*map(np.concatenate, zip(*groups, strict=True)))
+    sizes, solved = np.bincount(island, minlength=2 * size) * (touches > 0), []
     for bodies in np.unique(sizes[sizes > 0]):
         chosen = np.flatnonzero(sizes == bodies)
         unknowns = touches[chosen].max() * (1 + shape[0] * shape[1])
-        if (most := WORK // (unknowns**2 * (unknowns + bodies * width))) < len(chosen):
-            samples.trace.findings.skip("the forces of many contacts, at some of the instants")
-        if len(chosen := thinned(chosen, most)):
-            Islands(samples, cones, demand, island, chosen).check(closed, impulses)
+        if (most := WORK // (unknowns**2 * (unknowns + bodies * len(demand.mass)))) < len(chosen):
+            skip("the forces of many contacts, at " + ("some instants" if most else "any instant"))
+        if most:
+            solved.append(Islands(samples, cones, demand, island, thinned(chosen, most)))
+            solved[-1].check([own.pairs for own in rows])
+    return solved
 
 
-def _snaps(rows: list[Rows], mass: Floats, island: Ints) -> Floats:
-    """The impulses with which a solver may end the relative speeds that count as none."""
-    energy = np.zeros(len(island))
-    for own in rows:
-        points = own.pairs.points[[0, -1]]
-        mobility = (own.jacobian.mid**2 / mass[:, points].swapaxes(0, 1)).sum(axis=(1, 2))
-        stiffest = np.where(mobility > BALANCE * mobility.max(axis=0), mobility, np.inf).min(axis=0)
-        np.add.at(energy, island[points[0]], own.negligible**2 / stiffest)
-    return np.sqrt(energy[island] * mass)  # type: ignore[no-any-return]
+def worked_out(samples: Samples, closed: list[Pairs], demand: Demand) -> dict[str, Ball]:
+    """The forces of declared contacts, by the names under which flows and transitions read them."""
+    contacts, size = samples.trace.scenario.model.contacts, len(samples.times)
+    values = Ball.zeros(2, len(contacts), 2 * size)
+    for pairs in closed:
+        values[:, contacts.index(pairs.contact), pairs.points[0]] = UNKNOWN
+    for islands in check_forces(samples, closed, demand):
+        groups = np.array([contacts.index(pairs.contact) for pairs in islands.groups])
+        cones, present = islands.cones, islands.present
+        parts = np.array([len(c.frictions[0].slip) if c.frictions else 0 for c in contacts])
+        number, forces = groups[cones.group[present]], islands.solution()[present]
+        normal, friction = forces[:, 0], Ball.zeros(len(number))
+        if parts.any():
+            drag = cones.drag[present][:, 0]
+            vector = forces[:, 1 : 1 + drag.shape[1]] + Ball(drag) * normal[:, None]
+            signed = np.where(
+                parts[number] > 1, np.linalg.norm(vector.mid, axis=1), -vector.mid[:, 0]
+            )
+            friction = Ball(signed, vector.rad.sum(axis=1))
+        for part, value in enumerate((normal, friction)):
+            values[part, number, cones.points[present][:, 0]] = value
+    return {
+        contact_force(contact.name, name).name: values[part, i]
+        for i, contact in enumerate(contacts)
+        for part, name in enumerate(("normal", "friction"))
+    }
 
 
 def _islands(size: int, closed: list[Pairs]) -> Ints:
@@ -175,11 +134,12 @@ def _members(labels: Ints, chosen: Ints) -> Ints:
     return np.where(places < end[:, None], order.take(places, mode="clip"), -1)
 
 
-def _report_unbalanced(samples: Samples, point: Any, row: Any, amount: Any, impulses: bool) -> None:
+def _report_unbalanced(samples: Samples, column: Any, row: Any, amount: Any) -> None:
+    impulse, point = divmod(column, len(samples.times))
     inertia = samples.trace.kinds[samples.bodies[point]].inertia
     assert inertia
-    what = f"needs {'an impulse' if impulses else 'a force'} of {{}} that nothing gives"
-    samples.report("jump" if impulses else "motion", point, inertia.speeds[row].name, amount, what)
+    what = f"needs {'an impulse' if impulse else 'a force'} of {{}} that nothing gives"
+    samples.report("jump" if impulse else "motion", point, inertia.speeds[row].name, amount, what)
 
 
 class Islands:
@@ -193,41 +153,47 @@ class Islands:
     ) -> None:
         self.samples, self.points = samples, _members(island, chosen)
         slots = _members(island[cones.points[:, 0]], chosen)
-        self.cones = cones = Cones(*(getattr(cones, f.name)[slots] for f in fields(Cones)))
-        count, contacts = slots.shape
-        party = cones.points[..., None] == self.points[:, None, None]
-        party = np.swapaxes(party & (slots >= 0)[..., None, None], 2, 3).astype(float)
-        tangent = cones.tangent.reshape(count, contacts, -1, *cones.normal.shape[2:])
-        forces = np.concatenate([cones.blur[:, :, None], cones.normal[:, :, None], tangent], axis=2)
-        forces = (party[:, :, None] @ forces).reshape(*forces.shape[:3], -1)
+        self.cones = cones = Cones(*(part[slots] for part in cones))
+        self.present, (count, contacts) = slots >= 0, slots.shape
+        if self.points.shape[1] == 1:
+            forces = cones.forces[..., 0, :] * self.present[..., None, None]
+        else:
+            party = cones.points[:, :, None] == self.points[:, None, :, None]
+            party = (party & self.present[..., None, None]).astype(float)
+            forces = (party[:, :, None] @ cones.forces).reshape(*cones.forces.shape[:3], -1)
         need, radius, mass = (
-            np.moveaxis(x[:, self.points], 0, -1).reshape(count, -1)
+            x.T[self.points].reshape(count, -1)
             for x in (demand.need.mid, demand.need.rad, demand.mass)
         )
-        known = np.isfinite(need + radius)
-        scale = np.where(known, (abs(need) + radius) / np.sqrt(mass), 0).max(axis=1, keepdims=True)
-        radius = np.where(known, radius + BALANCE * scale * np.sqrt(mass), np.inf)
+        known, root = np.isfinite(need + radius), np.sqrt(mass)
+        scale = np.where(known, (abs(need) + radius) / root, 0).max(axis=1)
+        slack = BALANCE * scale + np.sqrt((cones.snap * self.present).sum(axis=1))
+        radius = np.where(known, radius + slack[:, None] * root, np.inf)
         need = np.where(known, need, 0)
-        if (loaded := np.isfinite(cones.load) & (slots >= 0)).any():
+        if (loaded := np.isfinite(cones.load) & self.present).any():
             forces = np.concatenate([forces, np.zeros((*forces.shape[:3], contacts))], axis=3)
             forces[:, :, 1, -contacts:] = np.eye(contacts)
             load = np.where(loaded, cones.load, 0)
-            need = np.hstack([need, load])
             spread = np.where(loaded, cones.load_radius + BALANCE * load, np.inf)
-            radius = np.hstack([radius, spread])
-        unknown = ~np.isfinite(forces).all(axis=(1, 2, 3)) | np.isnan(cones.limit).any(axis=(1, 2))
+            need, radius = np.hstack([need, load]), np.hstack([radius, spread])
+        unknown = ~np.isfinite(forces.sum(axis=(1, 2, 3)) + cones.limit.sum(axis=(1, 2)))
         if unknown.any():
-            samples.trace.findings.skip("the forces of contacts, where they have no known law")
+            samples.trace.findings.skip(
+                "the forces of contacts, where their law has no known value"
+            )
             forces[unknown], need[unknown], cones.limit[unknown] = 0, 0, 0
         self.blur, self.matrix, self.need = forces[:, :, 0], forces[:, :, 1:], need
-        self.radius = np.maximum(radius, np.sqrt(np.finfo(float).tiny) ** 0.5)
+        self.radius = np.maximum(radius, np.finfo(float).tiny ** 0.25)
+        self.held = self.matrix.copy()  # without the friction that a slip prescribes
+        self.held[:, :, 1:] *= np.repeat(cones.limit > 0, cones.drag.shape[-1], axis=2)[..., None]
 
-    def check(self, closed: list[Pairs], impulses: bool) -> None:
-        free = self._with_frictions(self.cones.limit > 0)
-        forces = _least_squares(free, self.need, self.radius)
-        terms = BALANCE * np.einsum("icf,icfe->ie", abs(forces), abs(free))
-        self.radius += terms + np.einsum("ic,ice->ie", abs(forces[..., 0]), self.blur)
-        forces = _least_squares(free, self.need, self.radius)
+    def check(self, groups: list[Pairs]) -> None:
+        self.groups, forces = groups, _least_squares(self.held, self.need, self.radius)
+        if not (self._misfit(self._lawful(forces)) > 1).any():
+            return
+        self.radius += BALANCE * np.einsum("icf,icfe->ie", abs(forces), abs(self.held))
+        self.radius += np.einsum("ic,ice->ie", abs(forces[..., 0]), self.blur)
+        forces = _least_squares(self.held, self.need, self.radius)
         misfit = self._misfit(self._lawful(forces))
         doubts = np.flatnonzero(misfit > 1)
         if len(doubts) > DOUBTS:
@@ -235,13 +201,18 @@ class Islands:
             self.samples.trace.findings.skip("the forces of redundant contacts, at some instants")
         for i in doubts:
             if self._infeasible(i):
-                self._report(i, forces, closed, impulses)
+                self._report(i, forces)
                 return
 
-    def _with_frictions(self, kept: Any) -> Floats:
-        matrix = self.matrix.copy()
-        matrix[:, :, 1:] *= np.repeat(kept, self.cones.drag.shape[-1], axis=2)[..., None]
-        return matrix
+    def solution(self) -> Ball:
+        """The forces that the equations give, with radii. Those that they leave open are NaN."""
+        forces = _least_squares(self.held, self.need, self.radius)
+        columns = self.held.reshape(len(forces), -1, self.need.shape[1]) / self.radius[:, None]
+        inverse = np.linalg.pinv(columns)
+        unique = np.isclose(np.einsum("ife,ief->if", columns, inverse), 1).reshape(forces.shape)
+        unique[..., 1:] |= ~self.held[:, :, 1:].any(axis=3)
+        radius = abs(inverse).sum(axis=1).reshape(forces.shape) + BALANCE * abs(forces)
+        return Ball(np.where(unique, forces, np.nan), radius)
 
     def _residual(self, forces: Floats) -> Floats:
         return (self.need - np.einsum("icf,icfe->ie", forces, self.matrix)) / self.radius  # type: ignore[no-any-return]
@@ -291,9 +262,10 @@ class Islands:
         self.samples.trace.findings.skip("the forces of redundant contacts, at some instants")
         return False
 
-    def _report(self, i: int, forces: Floats, closed: list[Pairs], impulses: bool) -> None:
+    def _report(self, i: int, forces: Floats) -> None:
         """Name the law that would have to go for the equations to hold."""
-        cones, word = self.cones, "an impulse" if impulses else "a force"
+        cones, size = self.cones, len(self.samples.times)
+        word = "an impulse" if self.points[i, 0] >= size else "a force"
         law: Law
         if self._misfit(forces)[i] <= 1:
             change = (forces - self._lawful(forces))[i]
@@ -312,11 +284,11 @@ class Islands:
             any_friction = _least_squares(self.matrix, self.need, self.radius)
             if self._misfit(any_friction)[i] > 1:
                 residual = self._residual(any_friction)[
-                    i, : self.points.shape[1] * cones.normal.shape[-1]
+                    i, : self.points.shape[1] * cones.forces.shape[-1]
                 ]
-                body, row = divmod(worst := abs(residual).argmax(), cones.normal.shape[-1])
+                body, row = divmod(worst := abs(residual).argmax(), cones.forces.shape[-1])
                 amount = residual[worst] * self.radius[i, worst]
-                _report_unbalanced(self.samples, self.points[i, body], row, amount, impulses)
+                _report_unbalanced(self.samples, self.points[i, body], row, amount)
                 return
             extra = (
                 any_friction[i, :, 1:].reshape(cones.drag[i].shape)
@@ -326,8 +298,8 @@ class Islands:
             lawful = np.linalg.norm(cones.drag[i, slot]) * any_friction[i, slot, 0]
             law, amount = "friction", np.linalg.norm(extra[slot])
             what = f"needs {word} of friction that is {{}} away from the law's {abs(lawful):.3g}"
-        place = closed[cones.group[i, slot]].name(self.samples, cones.pair[i, slot])
-        self.samples.report(law, cones.points[i, slot, 0], place, amount, what)
+        place = self.groups[cones.group[i, slot]].name(self.samples, cones.pair[i, slot])
+        self.samples.report(law, cones.points[i, slot, 0] % size, place, amount, what)
 
 
 def _least_squares(matrix: Floats, need: Floats, radius: Floats) -> Floats:

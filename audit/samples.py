@@ -116,6 +116,7 @@ class Samples:
         clock = trace.motion.t_start + trace.sense * times
         self.time = Ball(clock, ROUNDING * (abs(trace.motion.t_start) + times))
         self.recalls = True
+        self.forces: dict[str, Ball] = {}
         pieces, index = trace.motion.pieces, trace.order[self.piece]
         degree, width = pieces.degree[index], trace.widths[bodies] * len(trace.motion.final)
         elapsed = trace.sense * (times - trace.start[self.piece])
@@ -167,7 +168,7 @@ class Samples:
         copies: tuple[int, ...] = (),
     ) -> Ball:
         """Axes expression and point. `given` overrides names, and may add the axes `copies`."""
-        formulas = program(tuple(expressions))
+        formulas = program(expressions)
         values = {}
         for name in formulas.names:
             if given and name in given:
@@ -178,16 +179,20 @@ class Samples:
                 value = self.lookup(name, points)
             values[name] = value.mid if plain else value
         results = formulas(values, plain=plain)
-        stack = Ball.full((len(results), *copies, len(points)), 0.0)
+        stack = Ball.zeros(len(results), *copies, len(points))
         for row, result in enumerate(results):
-            stack[row] = Ball(result) if plain else result
+            if plain:
+                stack.mid[row] = result
+            else:
+                stack.mid[row], stack.rad[row] = result.mid, result.rad
         return stack
 
     def lookup(self, name: str, points: Ints) -> Ball:
-        """Time, a state, a parameter, an input or a memory, for points of one kind."""
+        """Time, a state, a parameter, an input, a memory or a force, for points of one kind."""
         kind = self.trace.kinds[self.bodies[points[0]]]
         if name in places(kind):
-            return self.states[places(kind)[name]][points]
+            row = places(kind)[name]
+            return Ball(self.values[row].take(points), self.states.rad[row].take(points))
         if name in self.trace.parameters:
             return self.trace.parameters[name]
         if name == TIME.name:
@@ -195,10 +200,10 @@ class Samples:
         if name in changing(kind):
             return self._memory[name][points] if self.recalls and name in self._memory else UNKNOWN
         if any(name == symbol.name for symbol in kind.inputs):
-            return self._inputs.get(name, Ball.full(len(self.times), 0.0))[points]
+            return self._inputs.get(name, Ball.zeros(len(self.times)))[points]
         if any(name == symbol.name for symbol in kind.memory):
             return self.trace.initial(name)[self.bodies[points]]
-        return UNKNOWN
+        return self.forces[name][points] if name in self.forces else UNKNOWN
 
     def report(self, law: Law, point: Any, place: str, amount: Any, detail: str) -> None:
         """Record a violation. `detail` has a place for the amount."""
@@ -246,7 +251,7 @@ class Samples:
             own = np.flatnonzero(among(begun.bodies, trace.members[kind]))
             if not len(own):
                 continue
-            values = {name: Ball.full(len(phases), np.nan) for name in changing(kind)}
+            values = {name: Ball.zeros(len(phases)) + UNKNOWN for name in changing(kind)}
             entries = [
                 (number, symbol.name, expr)
                 for number, (owner, _, mode) in enumerate(trace.modes)
