@@ -19,6 +19,7 @@ from ..equations.symbols import derivative, symbol_of
 from .assembly import Parts, mechanism, with_energy
 from .calculus import symbols_in
 from .continuity import continuity
+from .joints import with_joints
 from .lagrange import Mechanics, mechanics
 from .rigid import CONSTRAINT_SLACK
 from .touch import Touch
@@ -115,8 +116,12 @@ def from_equations(
     for own in derived.values():
         _refuse_quantities(own, system)
     if first and len(modes) == 1:
-        system = with_energy(parts.named_in(system), first)
-        scenario = mechanism(system, first, parts, initial, until_rest=t_end is None)
+        free = first
+        if first.constraints and (t_end is None or t_end >= t_start):  # joints only run forwards
+            free, joints = with_joints(next(iter(modes.values())).flow, first)
+            parts = replace(parts, constraints={**joints, **parts.constraints})
+        system = with_energy(parts.named_in(system), free)
+        scenario = mechanism(system, free, parts, initial, until_rest=t_end is None)
     else:
         scenario = _switched(system, derived, parts, until_rest=t_end is None)
     start = _consistent_start(first, system.start, t_start) if first else ()

@@ -108,6 +108,27 @@ def test_modes_may_be_written_in_different_ways():
     assert (result["status"], result["t"]) == ("at_rest", pytest.approx(3))
 
 
+def with_a_massless_coordinate():
+    method = me.LagrangesMethod(PENDULUM, [x, y], hol_coneqs=[y + sympy.cos(x)])
+    method.form_lagranges_equations()
+    return method, {x: 1, y: -np.cos(1), "x_dot": 0, "y_dot": 0}
+
+
+@pytest.mark.parametrize(
+    ("make", "zero"),
+    [
+        (on_a_rod, lambda x, y: x**2 + y**2 - 1),
+        (on_a_rod_by_kane, lambda x, y: x**2 + y**2 - 1),
+        (with_a_massless_coordinate, lambda x, y: y + np.cos(x)),
+    ],
+)
+def test_the_constraints_of_a_method_do_not_drift(make, zero):
+    scenario = from_equations(*make(), parameters={g: 4}, t_end=100 * QUARTER_PERIOD)
+    rough = summary(scenario.with_settings(rtol=1e-4, check=False))["state"]
+    assert abs(zero(rough["x"], rough["y"])) < 1e-4
+    assert summary(scenario)["state"]["y"] == pytest.approx(-np.cos(1), abs=1e-8)
+
+
 def test_a_start_off_the_constraint_is_refused():
     method, initial = on_a_rod()
     with pytest.raises(ScenarioError, match="breaks the constraint"):
