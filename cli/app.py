@@ -27,6 +27,7 @@ COMMANDS: tuple[str, ...] = (
     "plot",
     "replay",
     "report",
+    "export",
     "play",
     "rerun",
 )

@@ -30,6 +30,7 @@ _LETTERS = {
 """The letter for each part of a contact, whose name is the subscript."""
 
 _PART = re.compile(rf"(.+)\.({'|'.join(_LETTERS)})(\d?)")
+_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{2,}")
 _RATE = re.compile(r"(.+?)((?:_d+ot)+)")
 
 
@@ -41,7 +42,8 @@ def latex(scenario: Scenario) -> str:
     if len(model.kinds) == 1 and kind.inertia and kind.inertia.implicit:
         parts = list(_mechanism(kind, kind.inertia, model.contacts))
     else:
-        parts = list(blocks(model))
+        own = f" of {kind.name}" if len(model.kinds) == 1 else ""
+        parts = [(title.removesuffix(own), lines) for title, lines in blocks(model)]
     values = [
         Line(1, "", p.symbol, "=", sympy.Float(scenario.parameters[name]), f" {p.unit}".rstrip())
         for name, p in scenario.declared.items()
@@ -148,7 +150,7 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         if part := _PART.fullmatch(name):
             return f"{_LETTERS[part[2]]}_{{{_text(part[1])}{f',{part[3]}' if part[3] else ''}}}"
         if name.isidentifier() and not name.startswith("_"):
-            return str(super()._print_Symbol(sympy.Symbol(name)))
+            return re.sub(_WORD, r"\\mathit{\g<0>}", super()._print_Symbol(sympy.Symbol(name)))
         return _text(name)
 
     def _print_Curve(self, expr: Expr, exp: str | None = None) -> str:
@@ -166,14 +168,19 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         return cases if exp is None else f"{cases}^{{{exp}}}"
 
 
-def _written(title: str, lines: Sequence[Line]) -> str:
-    printer = _Printer()
+def _formula(expr: Expr) -> str:
+    """Factors that are words are set apart."""
+    text = _Printer().doprint(expr)
+    has_word = re.search(r"(?<!_\{)\\mathit", text)
+    return str(_Printer({"mul_symbol": r"\,"}).doprint(expr) if has_word else text)
 
+
+def _written(title: str, lines: Sequence[Line]) -> str:
     def written(line: Line) -> Iterator[str]:
         symbol, relation = line.symbol, line.relation
         if relation == "'":
             symbol, relation = _rate(symbol), "="
-        left, right = ("" if e is None else printer.doprint(e) for e in (symbol, line.expr))
+        left, right = ("" if e is None else _formula(e) for e in (symbol, line.expr))
         if relation == "=" and left == right:  # as the rate of x is x_dot
             return
         sign = {"": "", "+=": r" \mathrel{+}= "}.get(relation, f" {relation} ")

@@ -1,7 +1,10 @@
 """Compiled code on disk."""
 
 import ctypes
+import subprocess
 import sys
+
+import pytest
 
 from stickslip.solvers.codegen.native import Library, ship
 from stickslip.solvers.runtime import library
@@ -48,3 +51,20 @@ def test_compiling_the_kernel_imports_none_of_the_users_files(tmp_path, monkeypa
     monkeypatch.setattr(sys, "path", ["", str(tmp_path), *sys.path])
     monkeypatch.setattr(library, "_BUILD", "import numba, random; print('clean')")
     assert library._build() == "clean\n"
+
+
+FORBIDDEN = """
+import ctypes, sys
+if ctypes.CDLL(None).prctl(65, 1, 0, 0, 0):  # PR_SET_MDWE, as systemd sets it
+    sys.exit(77)
+from stickslip.solvers.codegen.native import Library
+Library("nothing", lambda: "")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forbids it by a call of Linux")
+def test_forbidden_executable_memory_is_named():
+    done = subprocess.run([sys.executable, "-Pc", FORBIDDEN], capture_output=True, text=True)
+    if done.returncode == 77:
+        pytest.skip("this kernel cannot forbid executable memory")
+    assert "StickslipError: This system forbids executable memory" in done.stderr
