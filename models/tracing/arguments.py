@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .substitutes import substitute
 from .values import is_traced, lifted
 
 LARGEST_ARRAY = 100
@@ -52,4 +53,4 @@ def with_numbers(value: Any, name: str, change: Callable[[str, Any], Any]) -> An
     if isinstance(value, np.ndarray) and value.size <= LARGEST_ARRAY:
         entries = with_numbers(value.tolist(), name, change)
         return lifted(np.array(entries, dtype=object)) if is_traced(entries) else value
-    return value
+    return substitute(value)

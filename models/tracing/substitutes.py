@@ -6,14 +6,24 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import reduce
 from types import CellType, ModuleType
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import sympy
 
-from ...core.curve import Samples
+from ...core.curve import Between, Beyond, Samples, curve
 from ..equations.symbols import solved
-from .values import TAPE, Traced, applied, boxed, condition, expression, is_traced, lifted
+from .values import (
+    TAPE,
+    Traced,
+    Untraceable,
+    applied,
+    boxed,
+    condition,
+    expression,
+    is_traced,
+    lifted,
+)
 
 _LIBRARIES = ("math", "numpy", "scipy")
 _IN_PLACE = ("fill_diagonal", "put", "copyto")
@@ -46,6 +56,8 @@ def substitute(value: Any) -> Any:
         return _Float
     if isinstance(value, type | np.ufunc) or not callable(value):
         return value
+    if type(value).__module__.startswith("scipy.interpolate") and hasattr(value, "x"):
+        return _Interpolator(value)
     library = str(getattr(value, "__module__", "")).partition(".")[0]
     if library not in _LIBRARIES or not hasattr(value, "__name__"):
         return value
@@ -58,6 +70,31 @@ class _Library:
 
     def __getattr__(self, name: str) -> Any:
         return substitute(getattr(self._module, name))
+
+
+class _Interpolator:
+    """One of SciPy's, which becomes a measured curve if a curve can have its values."""
+
+    def __init__(self, own: Any) -> None:
+        self._own = own
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._own, name)
+
+    def __call__(self, x: Any) -> Any:
+        if not is_traced(x):
+            return self._own(x)
+        xs = np.asarray(self._own.x, dtype=float)
+        ys, inside = self._own(xs), np.append(xs[:-1] + np.diff(xs) / 4, xs[1:] - np.diff(xs) / 4)
+        beyond: Beyond = None
+        with suppress(ValueError):
+            ends = self._own(xs[[0, -1]] + np.ptp(xs) * np.array([-1, 1])).tolist()
+            beyond = "zero" if ends == [0, 0] else "hold" if ends == [ys[0], ys[-1]] else None
+        for between in get_args(Between) if ys.ndim == 1 else ():
+            trial = Samples("trial", xs, ys, between)
+            if abs(curve(trial.key, 0, inside) - self._own(inside)).max() <= 1e-9 * abs(ys).max():
+                return _on_curve(x, xs, ys, between, beyond)
+        raise Untraceable("no curve has this interpolator's values; use np.interp or CubicSpline")
 
 
 def _of_math(function: Any) -> Callable[..., Any]:
@@ -101,13 +138,24 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
     return _each(lambda *values: applied("clip", *values), a, low, high)
 
 
+def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    pairs = reversed(list(zip(condlist, choicelist, strict=True)))
+    return reduce(lambda otherwise, pair: _where(pair[0], pair[1], otherwise), pairs, default)
+
+
+def _on_curve(x: Any, xs: Any, ys: Any, between: Between, beyond: Beyond) -> Any:
+    curves = TAPE.get().curves
+    new = Samples(f"curve{len(curves)}", xs, ys, between, beyond)
+    same = (c for c in curves.values() if c.beyond == beyond and np.array_equal(c.table, new.table))
+    samples = next(same, new)
+    curves[samples.name] = samples
+    return _each(lambda own: Traced(samples(expression(own))), x)
+
+
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     tape = TAPE.get()
     xs, ys = ([tape.constant(v) if is_traced(v) else float(v) for v in own] for own in (xp, fp))
-    same = (c for c in tape.curves.values() if (c.x.tolist(), c.y.tolist()) == (xs, ys))
-    curve = next(same, None) or Samples(f"curve{len(tape.curves)}", xs, ys, "linear", "hold")
-    tape.curves[curve.name] = curve
-    values = _each(lambda own: Traced(curve(expression(own))), x)
+    values = _on_curve(x, xs, ys, "linear", "hold")
     values = values if left is None else _where(np.less(x, xs[0]), left, values)
     return values if right is None else _where(np.greater(x, xs[-1]), right, values)
 
@@ -123,6 +171,7 @@ def _filled(like: Any, fill_value: Any, dtype: Any = None) -> Any:
 
 _FORMULAS: dict[str, Callable[..., Any]] = {
     "where": _where,
+    "select": _select,
     "clip": _clip,
     "interp": _interp,
     "solve": _solve,

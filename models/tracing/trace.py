@@ -1,8 +1,9 @@
 """Calling a function once for each way through its branches, and joining what it returns."""
 
+import dis
 import inspect
 import linecache
-import sysconfig
+import sys
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -20,14 +21,13 @@ from .values import TAPE, Tape, Untraceable, boxed, expression
 
 MAX_PATHS = 1024
 
-_PACKAGE = __name__.partition(".")[0]
-_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARIES = {__name__.partition(".")[0], "numpy", "scipy", "sympy", "mpmath", "pandas"}
 
 
 @dataclass(frozen=True)
 class _Path:
     decisions: Sequence[tuple[Expr, bool]]
-    values: Sequence[Expr]
+    values: Sequence[Expr] | Exception
 
 
 def place_of(function: Any) -> str:
@@ -54,7 +54,10 @@ def trace(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) -> 
                 substitute_in(names, undo)
             prepared += modules
             try:
-                return _joined(_paths(getattr(function, "py_func", function), arguments, tape), 0)
+                values = _joined(_paths(getattr(function, "py_func", function), arguments, tape), 0)
+                if isinstance(values, Exception):
+                    raise values
+                return list(values)
             except Exception as error:
                 frames = [f for f in traceback.walk_tb(error.__traceback__) if _is_users(f[0])]
                 # A helper in another module is found by its failing.
@@ -71,19 +74,24 @@ def _paths(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) ->
         if len(paths) == MAX_PATHS:
             raise Untraceable(f"it has over {MAX_PATHS} ways through its ifs; use np.where")
         tape.decisions, tape.forced = {}, waiting.pop()
-        with np.errstate(all="ignore"):
-            returned = function(*arguments())
-        values = [expression(value) for value in boxed(returned).flat]
+        values: list[Expr] | Exception
+        try:
+            with np.errstate(all="ignore"):
+                values = [expression(value) for value in boxed(function(*arguments())).flat]
+        except Exception as error:
+            if not _is_deliberate(error):
+                raise
+            values = error
         paths.append(_Path([*tape.decisions.items()], values))
         taken = tuple(tape.decisions.values())
         waiting += [(*taken[:depth], False) for depth in range(len(tape.forced), len(taken))]
     return paths
 
 
-def _joined(paths: Sequence[_Path], depth: int) -> list[Expr]:
+def _joined(paths: Sequence[_Path], depth: int) -> Sequence[Expr] | Exception:
     """The values of paths that share their first decisions, as choices between them."""
     if len(paths) == 1:
-        return list(paths[0].values)
+        return paths[0].values
     test = paths[0].decisions[depth][0]
     if any(len(path.decisions) <= depth or path.decisions[depth][0] != test for path in paths):
         raise Untraceable("it takes other branches from call to call; keep no state in it")
@@ -91,6 +99,11 @@ def _joined(paths: Sequence[_Path], depth: int) -> list[Expr]:
         _joined([path for path in paths if path.decisions[depth][1] is truth], depth + 1)
         for truth in (True, False)
     )
+    # Where the function raises an error, the formula has no value, and a run stops.
+    if isinstance(yes, Exception):
+        return yes if isinstance(no, Exception) else [sympy.Piecewise((b, ~test)) for b in no]
+    if isinstance(no, Exception):
+        return [sympy.Piecewise((a, test)) for a in yes]
     if len(yes) != len(no):
         raise Untraceable(f"it returns {len(yes)} values in one branch and {len(no)} in another")
     return [_choice(test, a, b) for a, b in zip(yes, no, strict=True)]
@@ -103,8 +116,14 @@ def _choice(test: Expr, yes: Expr, no: Expr) -> Expr:
 
 
 def _is_users(frame: FrameType) -> bool:
-    is_ours = str(frame.f_globals.get("__name__")).partition(".")[0] == _PACKAGE
-    return not is_ours and not frame.f_code.co_filename.startswith(_INSTALLED)
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package not in _LIBRARIES and package not in sys.stdlib_module_names
+
+
+def _is_deliberate(error: Exception) -> bool:
+    """Whether the user's own ``raise`` or ``assert`` is its source."""
+    frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+    return _is_users(frame) and dis.opname[frame.f_code.co_code[frame.f_lasti]] == "RAISE_VARARGS"
 
 
 def _refusal(

@@ -114,6 +114,10 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
     **dict.fromkeys(("positive", "conjugate"), operator.pos),
     **dict.fromkeys(("radians", "deg2rad"), lambda x: x * sympy.pi / 180),
     **dict.fromkeys(("degrees", "rad2deg"), lambda x: x * 180 / sympy.pi),
+    **dict.fromkeys(("isnan", "isinf"), lambda _: sympy.false),
+    "isfinite": lambda _: sympy.true,
+    "log": sympy.log,
+    "trunc": lambda x: sympy.Piecewise((sympy.ceiling(x), x < 0), (sympy.floor(x), True)),
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -232,7 +236,7 @@ class Traced:
     def __float__(self) -> NoReturn:
         raise Untraceable(
             "it needs t, y or args as a plain number; use operators, the functions of numpy and "
-            "math, np.interp for data, and arrays that are made inside the function"
+            "math as the module imports them, and arrays that are made inside the function"
         )
 
     def __getattr__(self, name: str) -> Callable[..., "Traced"]:
@@ -240,6 +244,13 @@ class Traced:
         if name not in _ARITHMETIC:
             raise AttributeError(name)
         return partial(applied, name, self)
+
+    @property
+    def real(self) -> "Traced":
+        return self
+
+    def item(self) -> "Traced":
+        return self
 
     def __format__(self, _: str) -> str:
         return repr(self)

@@ -10,11 +10,15 @@ import pytest
 from numpy.linalg import solve
 from scipy import special
 from scipy.integrate import solve_ivp
+from scipy.interpolate import CubicSpline, PchipInterpolator, interp1d
 
 import stickslip
 from stickslip import ScenarioError, from_function
 
 TIMES = np.linspace(0, 3, 7)
+SPLINE = CubicSpline(TIMES, np.sin(TIMES))
+PULSE = interp1d([0, 1, 2], [0, 2, 1], bounds_error=False, fill_value=0)
+MONOTONE = PchipInterpolator(TIMES, np.sin(TIMES))
 STIFFNESS = np.array([[2.0, -1], [-1, 2]])
 
 
@@ -57,6 +61,12 @@ def measured(t, y, times, values):
     return [y[1], push - np.sum(y**3) + special.erfc(y[0]) * np.sinc(y[1]) - np.maximum(y, 0).max()]
 
 
+def interpolated(t, y, push):
+    if y[0] > 50:
+        raise ValueError("too far")
+    return [y[1], push(t) + SPLINE(t) - np.select([t < 1, t < 2], [1, 2], 3) * y[0]]
+
+
 @dataclass(frozen=True)
 class Spring:
     k: float
@@ -74,6 +84,7 @@ SCRIPTS = {
     "matrices": (with_matrices, [1, 0, 0, 1], (np.array([1.0, 2.0]),), ["m_0", "m_1"]),
     "arrays": (chain, [0.1, 0.9, 1, 0, 0, 0], (3, 0.2), ["gap"]),
     "data": (measured, [1, 0], (TIMES[:5], np.cos(TIMES[:5])), []),
+    "interpolators": (interpolated, [1, 0], (PULSE,), []),
     "object": (Spring(2), [1, 0], None, []),
     "dataclass": (lambda t, y, s: [y[1], s.force(y[0])], [1, 0], (Spring(2),), ["k"]),
 }
@@ -117,6 +128,16 @@ def test_args_have_derivatives():
     assert study["gradient"].sel(output="y0").item() == pytest.approx(-2 / math.e)
 
 
+def test_a_run_stops_where_the_function_raises():
+    def rising(t, y):
+        if y[0] > 1:
+            raise ValueError("too high")
+        return [1]
+
+    with pytest.raises(stickslip.SolverError, match=r"at t = (1|0\.9999)"):
+        stickslip.simulate(from_function(rising, (0, 2), [0]), solver="event")
+
+
 def looked_up(t, y):
     return [TIMES[int(t)]]
 
@@ -143,6 +164,7 @@ def careless(t, y):
         (careless, r"careless .*line \d+.* its value 0 is 1, and the formula's 0"),
         (lambda t, y: [random.random()], "random numbers"),
         (lambda t, y: special.j0(y), "the function j0 has no formula"),
+        (lambda t, y: [MONOTONE(t)], "use np.interp or CubicSpline"),
         (lambda t, y: [1, 2], "returns 2 values, not 1"),
         (lambda t, y: 1j * y, "a complex stands"),
     ],
