@@ -84,8 +84,8 @@ UNKNOWN = Ball(np.nan)
 
 
 def _is_constant(a: Ball) -> bool:
-    """A number whose radius is a few roundings, which that of any array has room for."""
-    return isinstance(a.mid, float) and a.rad <= 16 * ROUNDING * abs(a.mid)
+    """A number whose radius is only rounding, for which the radius of any state has room."""
+    return isinstance(a.mid, float) and a.rad <= 1000 * ROUNDING * abs(a.mid)
 
 
 def _at_corners(function: Callable[..., Any], *args: Ball) -> Ball:
@@ -105,6 +105,9 @@ def _gentle(function: Callable[..., Any], a: Ball) -> Ball:
 def _power(exponent: float, a: Ball) -> Ball:
     if exponent == 2:
         return Ball(a.mid * a.mid, a.rad * (2 * abs(a.mid) + a.rad))
+    if _is_constant(a) and a.mid > 0:
+        value = np.power(a.mid, exponent)
+        return Ball(value, value * (abs(exponent) * a.rad / a.mid + ROUNDING * (value != 1)))
     size = np.abs(a.mid)
     value = np.power(a.mid if exponent % 1 == 0 else np.maximum(a.mid, 0), exponent)
     steeper = size + a.rad if exponent > 1 else np.maximum(size - a.rad, 0)
@@ -115,12 +118,14 @@ def _power(exponent: float, a: Ball) -> Ball:
 
 
 def _select(test: Ball, yes: Ball, no: Ball) -> Ball:
-    above, below = test.low > 0, test.high <= 0
+    above, below = test.mid > test.rad, test.high <= 0
+    if isinstance(test.mid, float):
+        return yes if above else no if below else yes.hull(no)
     chosen = Ball(np.where(above, yes.mid, no.mid), np.where(above, yes.rad, no.rad))
-    if np.all(sure := above | below):
-        return chosen[()]
+    if (sure := above | below).all():
+        return chosen
     either = yes.hull(no)
-    return Ball(np.where(sure, chosen.mid, either.mid), np.where(sure, chosen.rad, either.rad))[()]
+    return Ball(np.where(sure, chosen.mid, either.mid), np.where(sure, chosen.rad, either.rad))
 
 
 def _extreme(pick: Callable[..., Any], a: Ball, b: Ball) -> Ball:

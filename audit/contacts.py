@@ -9,7 +9,8 @@ import numpy as np
 from ..core.model import OTHER, Contact, Expr, Family
 from ..core.motion import Floats, Ints
 from .balls import Ball
-from .samples import Samples, Trace
+from .samples import Samples
+from .trace import Trace
 
 NEAR = 0.01
 """Only features within this share of a body's size are tested for touching."""
@@ -31,7 +32,9 @@ class Pairs:
         return Pairs(self.contact, self.points[:, chosen], features)
 
     def evaluate(self, samples: Samples, *expressions: Expr, plain: bool = False) -> Ball:
-        return samples.evaluate(expressions, *self.points[[0, -1]], self.features, plain=plain)
+        return samples.evaluate(
+            expressions, self.points[0], self.points[-1], self.features, plain=plain
+        )
 
     def name(self, samples: Samples, pair: Any) -> str:
         """Its name, to which a report adds the first body's."""
@@ -42,56 +45,66 @@ class Pairs:
 def touching(samples: Samples) -> list[Pairs]:
     """Check every gap on a grid of samples, and return the pairs that may be closed."""
     found = []
-    for pairs in _candidates(samples):
-        contact = pairs.contact
-        if contact.features and contact.tie != "apart":
-            reach = samples.evaluate([_extent(contact)], pairs.points[0], plain=True).mid[0]
-            reach = NEAR * reach + samples.radius[:3].sum(axis=0)[samples.bodies[pairs.points[0]]]
-            pairs = pairs[~(pairs.evaluate(samples, contact.distance, plain=True).mid[0] > reach)]
-        if not len(pairs):
-            continue
-        laws = pairs.evaluate(samples, contact.gap, contact.condition, *contact.extents)
-        gap, exists = laws[0], (laws.low[1] > 0) & (laws.low[2:] >= 0).all(axis=0)
-        if np.isnan(gap.mid).all():
-            samples.trace.findings.skip(f"the gap of {contact.name}")
-        breached = gap.nonzero if contact.tie == "joint" else gap.high < 0
-        for i in np.flatnonzero(breached & exists)[:1]:
-            place = pairs.name(samples, i)
-            samples.report("gap", pairs.points[0, i], place, gap.mid[i], "has a gap of {}")
-        absent = (laws.high[1] <= 0) | (laws.high[2:] < 0).any(axis=0)
-        closed = ~absent & ((contact.tie == "joint") | ~(gap.low > 0))
-        if contact.tie != "apart" and closed.any():
-            found.append(pairs[closed])
+    for contacts, pairs in _candidates(samples):
+        laws = pairs.evaluate(
+            samples,
+            *(contact.gap for contact in contacts),
+            *(contact.condition for contact in contacts),
+            *pairs.contact.extents,
+        )
+        count, low, high = len(contacts), laws.low, laws.high
+        exists = (low[count : 2 * count] > 0) & (low[2 * count :] >= 0).all(axis=0)
+        absent = (high[count : 2 * count] <= 0) | (high[2 * count :] < 0).any(axis=0)
+        joint = np.array([[contact.tie == "joint"] for contact in contacts])
+        apart = low[:count] > 0
+        breached = exists & ((high[:count] < 0) | (joint & apart))
+        closed = ~absent & (joint | ~apart)
+        for row in np.flatnonzero(np.isnan(low[:count]).all(axis=1)):
+            samples.trace.findings.skip(f"the gap of {contacts[row].name}")
+        for row in np.flatnonzero((breached | closed).any(axis=1)):
+            own = Pairs(contacts[row], pairs.points, pairs.features)
+            for i in np.flatnonzero(breached[row])[:1]:
+                place, gap = own.name(samples, i), laws.mid[row, i]
+                samples.report("gap", pairs.points[0, i], place, gap, "has a gap of {}")
+            if own.contact.tie != "apart" and closed[row].any():
+                found.append(own[closed[row]])
     return found
 
 
-def _extent(contact: Contact) -> Expr:
-    return contact.kinds[0].extent[2] if contact.kinds[0].extent else np.inf
-
-
-def _candidates(samples: Samples) -> Iterator[Pairs]:
+def _candidates(samples: Samples) -> Iterator[tuple[list[Contact], Pairs]]:
+    """Contacts that can be tested together, and the pairs that are near enough to matter."""
     trace = samples.trace
+    groups: dict[Any, list[Contact]] = {}
+    for contact in trace.scenario.model.contacts:
+        if all(kind in trace.members for kind in contact.kinds):
+            special = contact if contact.features or contact.extents else contact.ordered
+            groups.setdefault((contact.kinds, special), []).append(contact)
     instants = np.arange(0, len(samples.times), len(trace.kinds))[:, None]
     neighbours: dict[Any, Ints] = {}
-    for contact in trace.scenario.model.contacts:
-        if not all(kind in trace.members for kind in contact.kinds):
-            continue
-        if contact.kinds not in neighbours:
-            grids = [instants + trace.members[kind] for kind in contact.kinds]
+    for (kinds, _), contacts in groups.items():
+        contact = contacts[0]
+        if kinds not in neighbours:
+            grids = [instants + trace.members[kind] for kind in kinds]
             near = _neighbours(samples, contact, *grids) if grids[1:] else grids[0].reshape(1, -1)
-            neighbours[contact.kinds] = near
-        points, features = neighbours[contact.kinds], dict[str, Ball]()
-        if len(points) > 1 and contact.kinds[0] is contact.kinds[-1] and contact.ordered:
+            neighbours[kinds] = near
+        points = neighbours[kinds]
+        if contact.ordered and len(kinds) > len(set(kinds)):
             points = np.hstack([points, points[::-1]])
-        pairs = Pairs(contact, points, features)
+        pairs = Pairs(contact, points, {})
         for party, family in enumerate(contact.features):
             table = _features(trace, family)[samples.bodies[pairs.points[party]]]
             pair, feature = np.nonzero(~np.isnan(table[..., 0]))
             pairs = pairs[pair]
             for symbol, values in zip(family.constants, table[pair, feature].T, strict=True):
                 pairs.features[OTHER * party + symbol.name] = Ball(values, np.zeros(len(values)))
+        if len(pairs) and contact.features and contact.tie != "apart" and kinds[0].extent:
+            distance, size = pairs.evaluate(
+                samples, contact.distance, kinds[0].extent[2], plain=True
+            ).mid
+            error = samples.radius[:3].sum(axis=0)[samples.bodies[pairs.points]].sum(axis=0)
+            pairs = pairs[~(distance > NEAR * size + error)]
         if len(pairs):
-            yield pairs
+            yield contacts, pairs
 
 
 def _neighbours(samples: Samples, contact: Contact, first: Ints, second: Ints) -> Ints:

@@ -12,7 +12,8 @@ from ..core.model import OTHER, Assignments, Kind, Mode, Model, Transition
 from ..core.motion import Floats, Ints
 from .balls import HALF_THE_DIGITS, ROUNDING, Ball, program
 from .findings import Law
-from .samples import Samples, Trace, among, places
+from .samples import Samples
+from .trace import among, places, speeds
 
 STEEPEST = 30
 """A step's polynomial errs in its slope by up to this times its error over the step's length."""
@@ -34,12 +35,6 @@ class Demand:
     resets: Ints
 
 
-@lru_cache(maxsize=256)
-def speeds(kind: Kind) -> list[int]:
-    """The rows of the states on which contacts push."""
-    return [places(kind)[speed.name] for speed in kind.inertia.speeds] if kind.inertia else []
-
-
 def flows(samples: Samples) -> Ball:
     """What each state's mode gives as its rate, or with an implicit inertia as its force."""
     given = Ball.zeros(*samples.values.shape)
@@ -56,7 +51,7 @@ def noise(samples: Samples, given: Ball) -> Floats:
     """
     trace, extra = samples.trace, np.zeros(samples.radius.shape)
     for kind, bodies in trace.members.items():
-        if kind.inertia is None or not trace.scenario.model.contacts:
+        if kind.inertia is None:
             continue
         inertia, rows = kind.inertia, np.ix_(speeds(kind), bodies)
         diagonal = [inertia.matrix.get((i, i), 0) for i in range(len(inertia.speeds))]
@@ -173,17 +168,6 @@ def _crossing(samples: Samples, transition: Transition, before: Ints, after: Int
         middle.report("guard", i, transition.name, last.mid[0, i], "goes on to {}")
 
 
-def events_at(trace: Trace, times: Floats, bodies: Ints) -> tuple[Ints, Ints]:
-    """For instants of bodies: how many transitions fire, and the label of the last."""
-    log = trace.motion.log
-    names = {t.name for kind in trace.members for m in kind.modes.values() for t in m.transitions}
-    chosen = np.flatnonzero(np.array([name in names for name in trace.motion.labels])[log.label])
-    chosen = chosen[np.argsort(log.bodies[chosen, 0], kind="stable")]
-    keys, wanted = log.bodies[chosen, 0] + 1j * trace.event_times[chosen], bodies + 1j * times
-    end = np.searchsorted(keys, wanted, "right")
-    return end - np.searchsorted(keys, wanted), np.append(-1, log.label[chosen])[end]
-
-
 def _jumps(samples: Samples, after: Ints) -> tuple[Ball, Ints]:
     """The jumps of the states, less those of resets and entries; and the points that had a reset.
 
@@ -191,15 +175,17 @@ def _jumps(samples: Samples, after: Ints) -> tuple[Ball, Ints]:
     """
     trace, before = samples.trace, after - len(samples.trace.kinds)
     expected = samples.states[:, before]
-    count, label = events_at(trace, samples.times[after], samples.bodies[after])
+    names = {t.name for kind in trace.members for m in kind.modes.values() for t in m.transitions}
+    count, latest = trace.events(names, samples.times[after], samples.bodies[after])
     entered = samples.phase[after] != samples.phase[before]
     for kind, mode, own in samples.by_mode(before):
         hidden = [t.reset for t in mode.transitions if t.silent]
         _forget(expected, kind, hidden, own)
         _forget(expected, kind, [mode.zeno.reset] if mode.zeno else [], own[entered[own]])
         lone = own[count[own] == 1]
-        for number in np.unique(label[lone]):
-            fired, name = lone[label[lone] == number], trace.motion.labels[number]
+        labels = trace.motion.log.label[latest[lone]]
+        for label in sorted(set(labels.tolist())):
+            fired, name = lone[labels == label], trace.motion.labels[label]
             _reset(samples, kind, mode, name, before[fired], expected, fired)
     if (count > 1).any():
         expected.rad[:, count > 1] = np.inf

@@ -14,8 +14,9 @@ from .contacts import touching
 from .equations import check_guards, check_states, flows, noise
 from .findings import Findings, Violation
 from .forces import check_forces, worked_out
-from .samples import Samples, Trace, among
-from .times import instants
+from .samples import Samples
+from .times import sampled
+from .trace import Trace, among
 
 SAFETY = 100
 """A solver only estimates its error, and in the mean over all states."""
@@ -58,9 +59,8 @@ def examine(
 
 
 def _check(trace: Trace, settings: Settings) -> None:
-    times, joints = instants(trace)
-    samples = Samples.grid(trace, times, np.zeros((trace.widths.max(), len(trace.kinds))))
-    samples.radius = _radius(samples, settings)
+    samples, joints = sampled(trace)
+    samples.allow(_radius(samples, settings))
     if settings.step is not None:
         trace.findings.skip("the equations, forces and impacts, since the step is fixed")
         samples.time.rad += settings.step
@@ -68,8 +68,8 @@ def _check(trace: Trace, settings: Settings) -> None:
         touching(samples)
         return
     given = flows(samples)
-    samples.radius = samples.radius + noise(samples, given)
-    vars(samples).pop("states", None)
+    if trace.scenario.model.contacts:
+        samples.allow(noise(samples, given))
     closed, after = touching(samples), np.flatnonzero(among(samples.times, joints))
     if _reads_forces(trace.scenario.model):  # a first pass, on the equations that need no force
         kept, trace.findings = trace.findings, Findings()

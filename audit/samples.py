@@ -1,106 +1,16 @@
 """A motion at chosen instants, with the value of everything that a model's expressions can name."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..core.model import OTHER, TIME, Expr, Kind, Mode
-from ..core.motion import Checkpoint, Floats, Ints, Motion
-from ..core.scenario import Scenario, state_key
+from ..core.motion import Floats, Ints
 from .balls import ROUNDING, UNKNOWN, Ball, program
-from .findings import Findings, Law, Violation
-
-
-@lru_cache(maxsize=256)
-def places(kind: Kind) -> dict[str, int]:
-    """The row of each state."""
-    return {state.name: row for row, state in enumerate(kind.states)}
-
-
-@lru_cache(maxsize=256)
-def changing(kind: Kind) -> frozenset[str]:
-    """The memory that an entry or a reset changes."""
-    modes = kind.modes.values()
-    resets = [rule.reset for m in modes for rule in (*m.transitions, m.zeno) if rule]
-    assigned = {symbol.name for table in (*resets, *(m.entry for m in modes)) for symbol in table}
-    return frozenset(assigned - places(kind).keys())
-
-
-class Trace:
-    """A motion's pieces, sorted by body. Times count from the start, in the direction of the run.
-
-    Attributes
-    ----------
-    modes
-        Those that occur, each with its kind and name. `mode` indexes them, for each piece.
-    phase
-        For each piece, the one at which its body last had an event or entered a mode.
-    """
-
-    def __init__(self, scenario: Scenario, motion: Motion, resumed: Checkpoint | None) -> None:
-        self.scenario, self.motion, self.resumed = scenario, motion, resumed
-        self.findings = Findings()
-        self.sense, self.duration = scenario.sense, abs(motion.duration)
-        self.kinds = [body.kind for body in scenario.bodies]
-        self.members = {
-            kind: np.flatnonzero([own is kind for own in self.kinds])
-            for kind in dict.fromkeys(self.kinds)
-        }
-        self.widths = np.array([len(kind.states) for kind in self.kinds])
-        self.parameters = {k: Ball.rounded(value) for k, value in scenario.parameters.items()}
-        self.event_times = self.sense * motion.log.time
-        self.order = np.argsort(motion.pieces.body, kind="stable")
-        body, self.start = (
-            motion.pieces.body[self.order],
-            self.sense * motion.pieces.start[self.order],
-        )
-        same = body[1:] == body[:-1]
-        # Complex numbers sort by body, and then by time. A first piece also holds before its start.
-        self.keys = body + 1j * self.start * np.append(False, same)
-        self.length = np.append(np.where(same, self.start[1:], self.duration), self.duration)
-        self.length -= self.start
-        self.modes, self.mode = self._modes(body, motion.pieces.mode[self.order])
-        silent = np.array([any(t.silent and t.to for t in m.transitions) for *_, m in self.modes])
-        begins = silent[self.mode] | among(self.start, self.event_times)
-        begins[1:] |= ~same | (self.mode[1:] != self.mode[:-1])
-        self.phase = np.maximum.accumulate(np.where(begins, np.arange(len(body)), 0))
-        self._constants: dict[str, Ball] = {}
-
-    def _modes(self, body: Ints, label: Ints) -> tuple[list[tuple[Kind, str, Mode]], Ints]:
-        """A label that several modes show is the body's own mode. Others name contacts' phases."""
-        labels, bodies = self.motion.labels, self.scenario.bodies
-        codes, inverse = np.unique(body * len(labels) + label, return_inverse=True)
-        found: dict[tuple[Kind, str], int] = {}
-        numbers = []
-        for code in codes.tolist():
-            own, shown = bodies[code // len(labels)], labels[code % len(labels)]
-            modes = own.kind.modes
-            names = [k for k, m in modes.items() if (m.shown_as or k) == shown] or list(modes)
-            name = own.mode if own.mode in names else names[0]
-            numbers.append(found.setdefault((own.kind, name), len(found)))
-        return [(kind, name, kind.modes[name]) for kind, name in found], np.array(numbers)[inverse]
-
-    def initial(self, name: str) -> Ball:
-        """A memory of each body at the start."""
-        if name not in self._constants:
-            given = self.resumed.memory or {} if self.resumed else {}
-            known = {TIME.name: self.motion.t_start, **self.scenario.parameters}
-            values = np.zeros(len(self.kinds))
-            for i, body in enumerate(self.scenario.bodies):
-                value = given.get(state_key(body.name, name), body.initial.get(name, 0))
-                if not isinstance(value, int | float):
-                    formula = program((value,))
-                    (value,) = formula({k: known.get(k, np.nan) for k in formula.names}, plain=True)
-                values[i] = value
-            self._constants[name] = Ball.rounded(values)
-        return self._constants[name]
-
-
-def among(values: Floats, ordered: Floats) -> Any:
-    """Which of `values` occur in a sorted array."""
-    return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)
+from .findings import Law, Violation
+from .trace import Trace, memory, places
 
 
 class Samples:
@@ -115,7 +25,8 @@ class Samples:
         self.mode, self.phase = trace.mode[self.piece], trace.phase[self.piece]
         clock = trace.motion.t_start + trace.sense * times
         self.time = Ball(clock, ROUNDING * (abs(trace.motion.t_start) + times))
-        self.recalls = True
+        self.recalls, self.is_grid = True, False
+        self._entries: dict[Kind, dict[str, Ball]] = {}
         self.forces: dict[str, Ball] = {}
         pieces, index = trace.motion.pieces, trace.order[self.piece]
         degree, width = pieces.degree[index], trace.widths[bodies] * len(trace.motion.final)
@@ -130,12 +41,24 @@ class Samples:
             self.rates += self.values
             self.values *= elapsed
             self.values += term
+        self.states = Ball(self.values, radius[:, bodies] + abs(self.rates) * self.time.rad)
 
     @classmethod
-    def grid(cls, trace: Trace, times: Floats, radius: Floats) -> "Samples":
+    def grid(cls, trace: Trace, times: Floats) -> "Samples":
         """Every body at every one of `times`. The point of a body is ``instant * count + body``."""
         count = len(trace.kinds)
-        return cls(trace, np.repeat(times, count), np.tile(np.arange(count), len(times)), radius)
+        bodies, radius = (
+            np.arange(count * len(times)) % count,
+            np.zeros((trace.widths.max(), count)),
+        )
+        samples = cls(trace, np.repeat(times, count), bodies, radius)
+        samples.is_grid = True
+        return samples
+
+    def allow(self, radius: Floats) -> None:
+        """Widen the radii of the states."""
+        self.radius = self.radius + radius
+        self.states = Ball(self.values, self.states.rad + radius[:, self.bodies])
 
     def largest(self, values: Floats) -> Floats:
         """On a grid: the largest size over time, for each row and body."""
@@ -145,10 +68,6 @@ class Samples:
     @cached_property
     def sizes(self) -> Floats:
         return self.largest(self.values)
-
-    @cached_property
-    def states(self) -> Ball:
-        return Ball(self.values, self.radius[:, self.bodies] + abs(self.rates) * self.time.rad)
 
     def by_mode(self, points: Ints | None = None) -> Iterator[tuple[Kind, Mode, Ints]]:
         """Each mode, with the places among `points`, or among all, that are in it."""
@@ -197,12 +116,14 @@ class Samples:
             return self.trace.parameters[name]
         if name == TIME.name:
             return self.time[points]
-        if name in changing(kind):
-            return self._memory[name][points] if self.recalls and name in self._memory else UNKNOWN
-        if any(name == symbol.name for symbol in kind.inputs):
-            return self._inputs.get(name, Ball.zeros(len(self.times)))[points]
-        if any(name == symbol.name for symbol in kind.memory):
-            return self.trace.initial(name)[self.bodies[points]]
+        if name in (known := memory(kind)).constant:
+            return self._initial(name, points)
+        if self.recalls and name in known.entered:
+            return self._entered(kind)[name][points]
+        if self.recalls and name in known.reset:
+            return self._since_reset(name, known.reset[name], points)
+        if self.is_grid and any(name == symbol.name for symbol in kind.inputs):
+            return self._inputs[name][points] if name in self._inputs else Ball(0.0)
         return self.forces[name][points] if name in self.forces else UNKNOWN
 
     def report(self, law: Law, point: Any, place: str, amount: Any, detail: str) -> None:
@@ -238,70 +159,42 @@ class Samples:
                 sums[name] = sums.get(name, Ball(0.0)) + total
         return sums
 
-    @cached_property
-    def _memory(self) -> dict[str, Ball]:
-        """A motion does not record memory, so it is worked out from the entry or reset that set it.
+    def _initial(self, name: str, points: Ints) -> Ball:
+        value = self.trace.initial(name)
+        return value if isinstance(value.mid, float) else value[self.bodies[points]]
 
-        It is not known where that was silent, or used earlier memory.
-        """
-        trace, memory = self.trace, {}
-        phases, inverse = np.unique(self.phase, return_inverse=True)
-        begun = self._forgetful(trace.keys[phases].imag, trace.keys[phases].real.astype(int))
-        for kind in trace.members:
-            own = np.flatnonzero(among(begun.bodies, trace.members[kind]))
-            if not len(own):
-                continue
-            values = {name: Ball.zeros(len(phases)) + UNKNOWN for name in changing(kind)}
-            entries = [
-                (number, symbol.name, expr)
-                for number, (owner, _, mode) in enumerate(trace.modes)
-                for symbol, expr in mode.entry.items()
-                if owner is kind and symbol.name in values
-            ]
-            entered = begun.evaluate((expr for *_, expr in entries), own)
-            fresh = (begun.times[own] > 0) | (trace.resumed is None)
-            for row, (number, name, _) in enumerate(entries):
-                chosen = fresh & (begun.mode[own] == number)
-                values[name][own[chosen]] = entered[row][chosen]
-            for name, resets in _resets(kind).items():
-                values[name][own] = begun._since_reset(name, resets, own)
-            for name, value in values.items():
-                memory[name] = value[inverse]
-        return memory
+    def _entered(self, kind: Kind) -> dict[str, Ball]:
+        """The memory that entries set, from the states at the start of each point's phase."""
+        if kind not in self._entries:
+            trace, rules = self.trace, memory(kind).entered
+            phases, inverse = np.unique(self.phase, return_inverse=True)
+            begun = self._earlier(trace.keys[phases].imag, trace.keys[phases].real.astype(int))
+            own = np.flatnonzero([trace.kinds[body] is kind for body in begun.bodies])
+            laws = [rule.get(mode, np.nan) for rule in rules.values() for _, mode, _ in trace.modes]
+            rows = np.arange(0, len(laws), len(trace.modes))[:, None] + begun.mode[own]
+            values = Ball.zeros(len(rules), len(phases))
+            values[:, own] = begun.evaluate(laws, own)[rows, np.arange(len(own))]
+            if trace.resumed is not None:
+                values[:, begun.times == 0] = UNKNOWN
+            self._entries[kind] = {name: values[i, inverse] for i, name in enumerate(rules)}
+        return self._entries[kind]
 
-    def _since_reset(self, name: str, resets: Mapping[str, Expr], points: Ints) -> Ball:
-        """A memory that only the transitions with these names change."""
-        trace, log = self.trace, self.trace.motion.log
-        value = trace.initial(name)[self.bodies[points]]
-        events = np.flatnonzero(np.isin(trace.motion.labels, list(resets))[log.label])
-        if not len(events):
-            return value
-        events = events[np.argsort(log.bodies[events, 0], kind="stable")]
-        keys = log.bodies[events, 0] + 1j * trace.event_times[events]
-        last = np.searchsorted(keys, (self.bodies + 1j * self.times)[points], "right") - 1
-        happened = (last >= 0) & (keys[last].real == self.bodies[points])
-        before = self._forgetful(np.nextafter(keys[last].imag, 0), self.bodies[points])
-        for label in np.unique(log.label[events]):
-            if len(own := np.flatnonzero(happened & (log.label[events[last]] == label))):
-                value[own] = before.evaluate([resets[trace.motion.labels[label]]], own)[0]
+    def _since_reset(self, name: str, rule: Mapping[str, Expr], points: Ints) -> Ball:
+        """A memory that events set, from the states before the latest of them."""
+        trace, bodies = self.trace, self.bodies[points]
+        _, latest = trace.events(rule, self.times[points], bodies)
+        if (latest < 0).all():
+            return self._initial(name, points)
+        value = Ball.zeros(len(points)) + self._initial(name, points)
+        before = self._earlier(np.nextafter(trace.event_times[latest], 0), bodies)
+        labels = np.where(latest < 0, -1, trace.motion.log.label[latest])
+        for label in np.unique(labels[labels >= 0]):
+            own = np.flatnonzero(labels == label)
+            value[own] = before.evaluate([rule[trace.motion.labels[label]]], own)[0]
         return value
 
-    def _forgetful(self, times: Floats, bodies: Ints) -> "Samples":
+    def _earlier(self, times: Floats, bodies: Ints) -> "Samples":
+        """Memory that is set from earlier memory stays unknown."""
         samples = Samples(self.trace, times, bodies, self.radius)
         samples.recalls = False
         return samples
-
-
-@lru_cache(maxsize=256)
-def _resets(kind: Kind) -> dict[str, dict[str, Expr]]:
-    """For each memory that only recorded events change: its new value, by the event's name."""
-    found: dict[str, dict[str, Expr]] = {}
-    hidden = set()
-    for mode in kind.modes.values():
-        hidden |= {symbol.name for symbol in (*mode.entry, *(mode.zeno.reset if mode.zeno else ()))}
-        for transition in mode.transitions:
-            for symbol, expr in transition.reset.items():
-                known = found.setdefault(symbol.name, {}).setdefault(transition.name, expr)
-                if transition.silent or known != expr:
-                    hidden.add(symbol.name)
-    return {name: found[name] for name in found.keys() & changing(kind) - hidden}

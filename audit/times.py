@@ -11,12 +11,13 @@ from ..core.model import Expr, Kind, Model
 from ..core.motion import Floats
 from ..core.scene import thinned
 from .balls import program
-from .samples import Samples, Trace, changing
+from .samples import Samples
+from .trace import Trace, memory
 
 EVEN = 64
 """Instants that are spread over the run, whatever the solver did."""
 
-FEWEST, MOST = 1500, 100_000
+FEWEST, MOST = 1000, 100_000
 """Values of states in all the samples. Between these bounds, there is one for each of the run's."""
 
 GOLDEN = (5**0.5 - 1) / 2
@@ -27,8 +28,8 @@ _PERIODS |= {sympy.floor: 1.0, sympy.ceiling: 1.0}
 _PER_PERIOD = 8
 
 
-def instants(trace: Trace) -> tuple[Floats, Floats]:
-    """The times to sample, and those of them at which a piece begins and the one before ends."""
+def sampled(trace: Trace) -> tuple[Samples, Floats]:
+    """A grid of samples, and those of its times at which a piece begins and the one before ends."""
     size = int(trace.widths.sum())
     room = max(np.clip(len(trace.start) * trace.widths.max() // 2, FEWEST, MOST) // size, 12)
     starts = np.unique(trace.start)
@@ -37,29 +38,31 @@ def instants(trace: Trace) -> tuple[Floats, Floats]:
     joints = joints[joints > 0]
     spread = np.arange(1, room // 2 + 1) * GOLDEN % 1
     steps = np.append(starts, trace.duration)
-    count = min(len(spread), 8 * len(starts))
+    count = min(len(spread), 4 * len(starts))
     within = np.interp(spread[:count] * len(starts), np.arange(len(steps)), steps)
     even = spread[: min(room // 4, EVEN)] * trace.duration
-    times = np.unique([0, trace.duration, *joints, *np.nextafter(joints, 0), *within, *even])
+    times = np.unique(np.hstack([0, trace.duration, joints, np.nextafter(joints, 0), within, even]))
+    samples = Samples.grid(trace, times)
     for _ in range(3):
-        found, coarse = _between(trace, times)
-        times = np.union1d(times, thinned(np.sort(found), 2 * room))
+        found, coarse = _between(samples, times)
+        if len(found):
+            times = np.union1d(times, thinned(np.sort(found), 2 * room))
+            samples = Samples.grid(trace, times)
         if not coarse or len(found) > 2 * room:
             break
     if coarse:
         trace.findings.skip(f"the motion between {len(times):,} instants, too few for its periods")
-    return times, joints
+    return samples, joints
 
 
-def _between(trace: Trace, times: Floats) -> tuple[Floats, bool]:
+def _between(samples: Samples, times: Floats) -> tuple[Floats, bool]:
     """Further times to sample, and whether `times` are too coarse for a periodic term."""
-    found, coarse, samples = [times[:0]], False, None
+    found, coarse, trace = [times[:0]], False, samples.trace
     count = len(trace.kinds)
     for kind, bodies in trace.members.items():
         switches, periods, limits = _signals(trace.scenario.model, kind)
         if not (signals := (*switches, *periods, *limits)):
             continue
-        samples = samples or Samples.grid(trace, times, np.zeros((trace.widths.max(), count)))
         points = (np.arange(len(times)) * count + bodies[:, None]).ravel()
         values = samples.evaluate(signals, points, plain=True).mid
         values = values.reshape(len(signals), len(bodies), len(times))
@@ -67,7 +70,8 @@ def _between(trace: Trace, times: Floats) -> tuple[Floats, bool]:
             part.reshape(-1, len(times))
             for part in np.split(values, [len(switches), len(switches) + len(periods)])
         )
-        found += [_zeros(times, switch), _dips(times, np.vstack([switch, limit]))]
+        found += [_zeros(times, switch)] if switches else []
+        found.append(_dips(times, np.vstack([switch, limit])))
         turns = np.fmax.reduce(abs(np.diff(angle)), initial=0)
         parts = np.minimum(_PER_PERIOD * turns, MOST).astype(int)
         if parts.any():
@@ -129,7 +133,7 @@ def _signals(model: Model, kind: Kind) -> tuple[tuple[Expr, ...], ...]:
             sharp = True
         pending += [(arg, sharp) for arg in expr.args]
     moving = {"t", *(state.name for state in kind.states)}
-    hidden = changing(kind) | {symbol.name for symbol in kind.inputs}
+    hidden = {symbol.name for symbol in (*kind.inputs, *kind.memory)} - memory(kind).constant
 
     def telling(expr: Expr) -> bool:
         names = program((expr,)).names
