@@ -31,6 +31,9 @@ ROUNDING = 1e-12
 _NOT_RESULTS = re.compile(r"(/problems/[^/]+)?/(drawing|scene|motion|steps)")
 """Groups that hold pictures, or a solver's own steps."""
 
+_WORK = ("atol", "evaluations", "mean_step")
+"""Variables that say how a solver went about a run. What that changes shows in the others."""
+
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -182,7 +185,7 @@ def _study_arrays(study: Study) -> Arrays:
         f"{path}/{name}".lstrip("/"): variable.to_numpy()
         for path, group in groups_of(study).items()
         for name, variable in group.variables.items()
-        if name not in (*timings, "warning") and not _NOT_RESULTS.match(path)
+        if name not in (*timings, *_WORK, "warning") and not _NOT_RESULTS.match(path)
     }
 
 

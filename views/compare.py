@@ -100,7 +100,7 @@ def sections(study: xr.DataTree) -> list[Section]:
         **drift_headings(study),
     }
     measured = f"Errors of states are measured {where_measured(study)}, each in its own unit."
-    work = {**setting_headings(unit), **WORK}
+    work = {**setting_headings(unit), "atol": "absolute tolerance", **WORK}
     timing = "One evaluation by event is a whole Taylor series."
     return [
         Section("Accuracy", measured, headed(runs, accuracy)),

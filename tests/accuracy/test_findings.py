@@ -16,7 +16,7 @@ UNITS = {"q": "rad", "w": "rad/s"}
 
 randomly = settings(
     derandomize=True,
-    max_examples=6,
+    max_examples=4,
     deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )

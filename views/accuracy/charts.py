@@ -55,7 +55,8 @@ def leave_out_dips(axes: Axes) -> None:
 
 def error_labels(study: xr.DataTree) -> dict[str, str]:
     """For the errors of states and of events, by the prefix of their variables."""
-    units = ", ".join(filter(None, runs_table(study)["unit"].unique()))
+    given = study["states"]["unit"].values.tolist() if "states" in study.children else []
+    units = ", ".join(filter(None, dict.fromkeys(given)))
     return {
         "": label("largest error of a state", units),
         "event_": label("error of event time", study["reference"].attrs["time_unit"]),

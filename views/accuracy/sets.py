@@ -1,6 +1,7 @@
 """The view of a `compare` or `converge` study over a set of problems."""
 
 from collections.abc import Iterator
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from ..finding import Finding, cite
 from ..sections import Section, figure_sections, headed, with_unit
 from ..style import label, legend, literal, panels
 from .charts import COSTS, draw_errors, error_labels
-from .orders import agrees, observed, orders_section
+from .orders import VERDICTS, agrees, observed, orders_section
 from .tables import (
     ERROR,
     QUICKEST,
@@ -115,19 +116,18 @@ def _orders(study: xr.DataTree, solver: str, rows: pd.DataFrame) -> Finding:
         )
         for name, row in shown.drop(index=same).iterrows()
     ]
-    exact = list(rows.index[rows["verdict"] == "exact"])
-    none = list(rows.drop(index=[*shown.index, *exact]).index)
     clauses = []
     if same:
         theory = cite(study, "orders/theory", solver=solver, problem=same[0])
         clauses.append(Finding("the theory's order {theory} on {same}", theory=theory, same=same))
-    for words, problems in (
-        ("order {problems}", others),
-        ("no error but round-off on {problems}", exact),
-        ("no order on {problems}", none),
-    ):
-        clauses += [Finding(words, problems=problems)] if problems else []
-    named = dict(zip(("first", "second", "third", "fourth"), clauses, strict=False))
+    if others:
+        clauses.append(Finding("order {others}", others=others))
+    for verdict, own in rows.drop(index=shown.index).groupby("verdict"):
+        words = (
+            "no error but round-off on {on}" if verdict == "exact" else "no order on {on} ({why})"
+        )
+        clauses.append(Finding(words, on=list(own.index), why=VERDICTS[str(verdict)]))
+    named = dict(zip(ascii_lowercase, clauses, strict=False))
     words = "; ".join(f"{{{name}}}" for name in named)
     return Finding(f"{{solver}} shows {words}.", "order", see="Orders", solver=solver, **named)
 
