@@ -45,7 +45,8 @@ def test_a_set_is_stored_drawn_and_repeated_with_its_own_methods(hybrid, grounde
     assert (seen[0], seen[-1]) == ((0, 12), (12, 12))
     assert grounded(study)["order"] == [
         "bashforth shows the theory's order 2 on wall and spike.",
-        "verlet shows the theory's order 2 on wall; no order on spike (too few runs gave an error).",
+        "verlet shows the theory's order 2 on wall; "
+        "no order on spike (too few runs gave an error).",
     ]
     assert [len(figure.axes) for figure in stickslip.plot(study).values()] == [2, 2]
     for number, part in enumerate((study, study["problems/wall"])):
