@@ -9,7 +9,7 @@ runs can be replayed has ``takes`` too.
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from math import isfinite
+from math import ceil, isfinite, log10
 from typing import Any
 
 import pandas as pd
@@ -69,6 +69,13 @@ def amount(value: float, unit: object = "", digits: int = 3) -> str:
         return f"{value:,.0f} {unit}".strip() if digits <= 4 else f"{rounded:,.12g} {unit}".strip()
     mantissa, _, exponent = f"{rounded:.{max(digits, 3)}g}".partition("e")
     return f"{mantissa}{f'e{int(exponent)}' if exponent else ''} {unit}".strip()
+
+
+def digits_to_tell(edge: float, value: float) -> int:
+    """How many digits show the first two of the distance from `value` to `edge`."""
+    if edge == value or not (edge and isfinite(edge)):
+        return 4
+    return min(max(4, 2 + ceil(log10(abs(edge) / abs(edge - value)))), 17)
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:

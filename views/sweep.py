@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,10 @@ from ..core.group import as_typed, variable_name
 from ..core.motion import Floats
 from ..experiments.sweeps.summary import statuses
 from ..storage.study import arguments_of
+from .finding import Finding, Number
 from .motion.take import in_words
-from .sections import Section, amount, explained, figure_sections, headed, listed
-from .style import COLOURMAP, colour, counted, label, subplots
+from .sections import Section, digits_to_tell, explained, figure_sections, headed
+from .style import COLOURMAP, colour, label, subplots
 
 MAX_POINTS = 20_000
 MAX_PIXELS = 1_000_000
@@ -57,27 +59,35 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
     )
 
 
-def findings(study: xr.DataTree) -> list[str]:
+def findings(study: xr.DataTree) -> list[Finding]:
     """What was varied, how far the first results move and with what, and how the runs ended."""
     runs, names = study["runs"].to_dataset(), _inputs(study)
     sample = _sample(runs)
     inputs = pd.DataFrame({as_typed(name): sample[name].to_numpy() for name in names})
-    spans = (
-        f"{explained(n, study.attrs)} from {amount(own.min())} to {amount(own.max())}"
-        for n, own in inputs.items()
-    )
+    spans = [
+        Finding("{name} from {low} to {high}", name=explained(name, study.attrs), **_ends(own))
+        for name, own in inputs.items()
+    ]
     results = _results(sample, names)
-    moves = [_how_it_moves(name, results[name], inputs) for name in list(results)[:MAX_TOLD]]
-    endings = (f"{count:,} {in_words(status)}" for status, count in statuses(runs)[0].items())
-    sentences = [
-        f"Over {counted(runs.sizes['run'], 'run')} with {listed(spans)}, "
-        + (f"{counted(len(results), 'result')} changed." if results else "no result changed."),
-        *moves,
-        f"The runs ended as follows: {listed(endings)}.",
+    endings = [
+        Finding("{count} {status}", count=Number(n, source="runs/status"), status=in_words(status))
+        for status, n in statuses(runs)[0].items()
+    ]
+    found = [
+        Finding(
+            "Over {runs} with {spans}, {changed} changed.",
+            "scope",
+            runs=_counted(runs.sizes["run"], "run", "count of runs/status"),
+            spans=spans,
+            changed=_counted(len(results), "result", "count of runs' variables that vary"),
+        ),
+        *(_how_it_moves(name, results[name], inputs) for name in list(results)[:MAX_TOLD]),
+        Finding("The runs ended as follows: {endings}.", "endings", endings=endings),
     ]
     if sample is not runs:
-        sentences.append(f"Ranges and figures rest on {MAX_POINTS:,} runs, drawn at random.")
-    return sentences
+        drawn = _counted(MAX_POINTS, "run", "the size of the sample")
+        found.append(Finding("Ranges and figures rest on {runs}, drawn at random.", runs=drawn))
+    return found
 
 
 def sections(study: xr.DataTree) -> list[Section]:
@@ -94,22 +104,46 @@ def sections(study: xr.DataTree) -> list[Section]:
         "mean": "mean",
         "std": "standard deviation",
     }
-    caption = "The values at the end of the runs; t is the time of that end. A yes counts as 1."
+    caption = (
+        "States are those at the end of a run, and t is the time of that end. A yes counts as 1."
+    )
     return [*found, Section("Spread of the results", caption, headed(spread, headings))]
 
 
-def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame) -> str:
-    result = pd.Series(values).where(np.isfinite(values))
+def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame) -> Finding:
+    result = pd.Series(values, name=name).where(np.isfinite(values))
+    facts: dict[str, Any] = {"name": name}
     if set(result.dropna()) == {0, 1}:
-        span = f"{name} is 1 in {result.mean():.0%} of the runs and 0 in the rest"
+        template = "{name} is one in {share}% of the runs that have it and zero in the rest"
+        facts["share"] = Number(100 * result.mean(), source=f"mean of {name}")
     else:
-        span = f"{name} ranges from {amount(result.min())} to {amount(result.max())}"
-    ranks = inputs.loc[:, inputs.nunique() > 1].rank().corrwith(result.rank()).dropna()
+        template = "{name} ranges from {low} to {high}"
+        facts |= _ends(result)
+    known = inputs[result.notna()]
+    ranks = known.loc[:, known.nunique() > 1].rank().corrwith(result.rank()).dropna()
     if ranks.empty or ranks.abs().max() < 0.5:
-        return f"{span}, with no steady trend."
-    driver = ranks.abs().idxmax()
-    trend = "rise" if ranks[driver] > 0 else "fall"
-    return f"{span}, and tends to {trend} with {driver} (rank correlation {ranks[driver]:.2f})."
+        template += ", with no steady trend."
+    else:
+        template += ", and tends to {move} with {driver} (rank correlation {rank})."
+        facts["driver"] = driver = ranks.abs().idxmax()
+        facts["move"] = "rise" if ranks[driver] > 0 else "fall"
+        facts["rank"] = Number(
+            round(ranks[driver], 2), source=f"Spearman's, of {name} and {driver}"
+        )
+    return Finding(template, "trend", see="Spread of the results", **facts)
+
+
+def _ends(values: pd.Series) -> dict[str, Any]:
+    low, high = float(values.min()), float(values.max())
+    digits = digits_to_tell(low, high) - 1
+    return {
+        "low": Number(low, source=f"least {values.name}", digits=digits),
+        "high": Number(high, source=f"greatest {values.name}", digits=digits),
+    }
+
+
+def _counted(count: int, noun: str, source: str) -> Number:
+    return Number(count, noun + "s" * (count != 1), source)
 
 
 def _inputs(study: xr.DataTree) -> list[str]:
@@ -130,7 +164,7 @@ def _results(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
     """The results that vary, by label: users' outputs and verdicts first."""
     names = [n for n in runs if runs[n].dtype.kind == "f" and n not in inputs]
     results = {}
-    for name in sorted(names, key=lambda name: "units" in runs[name].attrs):
+    for name in sorted(names, key=lambda name: not {"expression", "verdict"} & {*runs[name].attrs}):
         variable = runs[name]
         bodies = variable["body"].to_numpy() if "body" in variable.dims else [""]
         columns = variable.to_numpy().reshape(runs.sizes["run"], -1).T

@@ -140,7 +140,7 @@ def test_a_quantity_of_many_bodies_and_its_derivative():
     assert found[1] == pytest.approx((high - low)[0] / 2e-8, rel=1e-5)
 
 
-def test_a_sweep_keeps_measures_and_reruns(tmp_path, block):
+def test_a_sweep_keeps_measures_and_reruns(tmp_path, block, grounded):
     outputs = ["top=max(x)", "slips=count(belt_slip)"]
     study = ss.sweep(
         block, {"mu": [0.1, 0.2, 0.3, 0.5]}, outputs=outputs, after=5, out=tmp_path / "s.h5"
@@ -151,6 +151,8 @@ def test_a_sweep_keeps_measures_and_reruns(tmp_path, block):
     np.testing.assert_allclose(study["runs"]["top"], top, rtol=1e-8)
     events = ss.simulate(block).events
     assert study["runs"]["slips"][1] == ((events.name == "belt_slip") & (events.time > 5)).sum()
+    told = grounded(study)["trend"][0].facts
+    assert (told["name"], told["move"], told["low"].value) == ("top", "rise", pytest.approx(top[0]))
     assert ss.rerun(tmp_path / "s.h5").identical
 
 

@@ -1,12 +1,21 @@
 """The figures and tables of a sensitivity report, each with its caption."""
 
-from math import ceil, isfinite, log10
+from math import isfinite
 
 import pandas as pd
 import xarray as xr
 
 from ..motion.take import in_words
-from ..sections import Section, amount, explained, figure_sections, headed, time_unit_of, with_unit
+from ..sections import (
+    Section,
+    amount,
+    digits_to_tell,
+    explained,
+    figure_sections,
+    headed,
+    time_unit_of,
+    with_unit,
+)
 from .charts import figures
 from .ranking import STEP, tables
 
@@ -121,13 +130,6 @@ def sections(study: xr.DataTree) -> list[Section]:
         headings = {"verdict": "verdict", "chance": "runs (%)", "low": "from", "high": "to"}
         found.append(Section("Chances", caption, headed(table, headings)))
     return found
-
-
-def digits_to_tell(edge: float, value: float) -> int:
-    """How many digits show the first two of the distance from `value` to `edge`."""
-    if edge == value or not (edge and isfinite(edge)):
-        return 4
-    return min(max(4, 2 + ceil(log10(abs(edge) / abs(edge - value)))), 17)
 
 
 def edge_text(edge: float, value: float) -> str:

@@ -11,8 +11,8 @@ from ...storage.record import record_of
 from ...storage.study import arguments_of
 from ..finding import Finding, Number, cite
 from ..motion.take import in_words
-from ..sections import explained, listed
-from .parts import UNCHANGED, digits_to_tell
+from ..sections import digits_to_tell, explained, listed
+from .parts import UNCHANGED
 from .ranking import STEP, shares, shown
 
 MAX_TOLD = 3
