@@ -18,8 +18,12 @@ Output = Annotated[
     typer.Option(
         "--output",
         metavar="[NAME=]EXPRESSION",
-        help="A result of your own, such as gap=red.x-white.x. Repeatable.",
+        help="A result of your own, such as gap=red.x-white.x or peak=max(x). Repeatable.",
     ),
+]
+After = Annotated[
+    float | None,
+    typer.Option("--after", metavar="T", help="Measures such as max(x) leave out the time before."),
 ]
 Seed = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 Workers = Annotated[
@@ -44,14 +48,16 @@ def varied(assignments: Sequence[str] | None) -> dict[str, str]:
 
 
 @contextmanager
-def progress_bar(solver: str = "event") -> Iterator[Callable[[int, int], None]]:
+def progress_bar(
+    solver: str = "event", counted: str = "runs"
+) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal. Elsewhere, as in a log, a line for each tenth of a long study."""
     from rich import progress
     from rich.console import Console
 
     bar = progress.Progress(
         progress.BarColumn(),
-        progress.TextColumn("{task.completed:,} of {task.total:,} runs"),
+        progress.TextColumn("{task.completed:,} of {task.total:,} " + counted),
         progress.TimeRemainingColumn(),
         console=Console(file=sys.__stderr__),  # sys.stderr would spell out its escape codes
         transient=True,
@@ -73,7 +79,7 @@ def progress_bar(solver: str = "event") -> Iterator[Callable[[int, int], None]]:
                 note(hint)
             hint = ""
             if bar.disable and tenth:
-                note(f"{done:,} of {total:,} runs")
+                note(f"{done:,} of {total:,} {counted}")
         bar.update(task.id, completed=done, total=total)
 
     with bar:

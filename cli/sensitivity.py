@@ -8,7 +8,6 @@ import typer
 
 from ..core.errors import ScenarioError
 from . import many, options
-from .sweep import After
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -55,7 +54,7 @@ def command(
     wrt: Wrt = None,
     method: Method = "local",
     output: many.Output = None,
-    after: After = None,
+    after: many.After = None,
     times: Times = None,
     no_ranges: NoRanges = False,
     vary: Vary = None,
@@ -80,7 +79,8 @@ def command(
         source, assignments, solver=solver, step=step, rtol=rtol, atol=atol
     )
     path = options.output_path(out, source, "sensitivity", force=force)
-    with many.progress_bar(scenario.settings.solver or "event") as progress:
+    counted = "parameters" if method == "local" else "runs"
+    with many.progress_bar(scenario.settings.solver or "event", counted) as progress:
         study = sensitivity(
             scenario,
             ",".join(wrt) if wrt else None,

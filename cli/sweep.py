@@ -13,8 +13,8 @@ Vary = Annotated[
     typer.Option(
         "--vary",
         metavar="NAME=VALUES",
-        help="For a grid 0.1,0.2,0.3 or LOW:HIGH:COUNT; with --samples LOW:HIGH, 10% or "
-        "normal:MEAN:DEVIATION. Repeatable.",
+        help="For a grid 0.1,0.2,0.3 or LOW:HIGH:COUNT; with --samples LOW:HIGH, 10%, "
+        "normal:MEAN:DEVIATION, lognormal:MEDIAN:SIGMA or loguniform:LOW:HIGH. Repeatable.",
     ),
 ]
 Rows = Annotated[
@@ -27,10 +27,6 @@ Design = Annotated[
     ),
 ]
 Samples = Annotated[int | None, typer.Option("--samples", help="How many runs to sample.")]
-After = Annotated[
-    float | None,
-    typer.Option("--after", metavar="T", help="Measures such as max(x) leave out the time before."),
-]
 KeepEvents = Annotated[bool, typer.Option("--keep-events", help="Store every event too.")]
 KeepStates = Annotated[
     bool, typer.Option("--keep-states", help="Store every event, with the states at it.")
@@ -45,7 +41,7 @@ def command(
     samples: Samples = None,
     seed: many.Seed = 0,
     output: many.Output = None,
-    after: After = None,
+    after: many.After = None,
     keep_events: KeepEvents = False,
     keep_states: KeepStates = False,
     workers: many.Workers = None,

@@ -15,6 +15,7 @@ from sympy.printing.numpy import SciPyPrinter
 
 from .curve import DEGREES, Curve
 from .errors import ScenarioError
+from .group import Group, Variable
 from .model import OTHER, TIME, Contact, Expr, contact_force
 
 if TYPE_CHECKING:
@@ -45,6 +46,21 @@ def signal_units(scenario: "Scenario") -> dict[str, str]:
     """The unit of each of `meanings`; empty where the model does not say."""
     units = {name: unit for kind in scenario.model.kinds for name, unit in kind.units.items()}
     return {name: units.get(name, "") for name in meanings(scenario)}
+
+
+def contact_signals(scenario: "Scenario", motion: "Motion", times: "Floats") -> Group:
+    """Each declared contact's ``NAME.normal``, ``NAME.slip`` and ``NAME.friction`` over time."""
+    units = signal_units(scenario)
+    signals, known = Signals(scenario, motion, times), motion.covers(times)
+    return Group(
+        {
+            name: Variable(
+                ("time",), np.where(known, signals.read(name)[0], np.nan), {"units": unit}
+            )
+            for name, unit in units.items()
+            if name.endswith((".normal", ".slip", ".friction"))
+        }
+    )
 
 
 def _is_lone(scenario: "Scenario") -> bool:

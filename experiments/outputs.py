@@ -9,38 +9,25 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
-import sympy
 
 from ..core.errors import ScenarioError, suggestion
 from ..core.expressions import calling, parse
 from ..core.model import Expr
 from ..core.motion import Batch, Floats, Motion
-from ..core.scenario import Scenario, state_key
-from ..core.signals import Signals, chain_rule, meanings, signal_units
+from ..core.scenario import Scenario
+from ..core.signals import Signals, chain_rule, meanings
 from ..core.tables import brief
 from ..solvers.batch import solve_many
 from ..solvers.runtime.outcomes import FAILED, INVALID
 from ..solvers.runtime.system import system_of
-from .measures.window import OF_EVENTS, OVER_TIME, Window, switches
+from .measures.units import unit_of
+from .measures.window import OF_EVENTS, OVER_TIME, Measure, Window, switches
 
 Outputs: TypeAlias = str | Sequence[str] | Mapping[str, str]
 """Expressions, each perhaps with a name: ``"gap=red.x - white.x"``, or ``{"gap": "..."}``."""
 
 FAILURES = (FAILED, INVALID)
 """The statuses of runs that have no result."""
-
-
-@dataclass(frozen=True)
-class Measure:
-    """Such as ``max``, of an expression; or such as ``count``, of the name of an event."""
-
-    kind: str
-    of: Expr | str
-
-    @cached_property
-    def symbol(self) -> Expr:
-        """What stands for it in an expression."""
-        return sympy.Symbol(f"{self.kind}({self.of})", real=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,31 +180,4 @@ def _parsed(scenario: Scenario, name: str, text: str) -> Output:
             expression = parse(plain, names, place="output", unary=unary)
     except ScenarioError as error:
         raise ScenarioError(str(error).replace(brief(plain), brief(text), 1)) from None
-    return Output(name, text, expression, tuple(measures), _unit(scenario, expression, measures))
-
-
-def _unit(scenario: Scenario, expression: Expr, measures: Sequence[Measure]) -> str:
-    """The unit of a name, of a measure of one, or of a sum of such with one unit; else empty."""
-    clock = scenario.model.time_unit
-    units = {"t": clock} | {name: parameter.unit for name, parameter in scenario.declared.items()}
-    for body in scenario.bodies:
-        units |= {state_key(body.name, name): unit for name, unit in body.kind.units.items()}
-    signals = signal_units(scenario)
-    known = {meaning: signals[name] for name, meaning in meanings(scenario).items()}
-
-    def of(part: Expr) -> str:
-        part = part if known.get(part) else part.as_coeff_Mul()[1]
-        if known.get(part) or part.is_Symbol:
-            return known.get(part) or units.get(part.name, "")
-        if isinstance(part, sympy.Add | sympy.Abs | sympy.Max | sympy.Min):
-            first, *others = {of(term) for term in part.args if not term.is_number}
-            return "" if others else first
-        return ""
-
-    for each in measures:
-        own = clock * (each.kind != "count") if each.kind in OF_EVENTS else of(each.of)
-        if each.kind == "integral":
-            rate = own.removesuffix(f"/{clock}")
-            own = rate if rate != own else f"{own} {clock}" * bool(own and clock and "/" not in own)
-        known[each.symbol] = own
-    return of(expression)
+    return Output(name, text, expression, tuple(measures), unit_of(scenario, expression, measures))

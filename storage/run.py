@@ -17,6 +17,7 @@ from ..core.reactions import reactions
 from ..core.scenario import Scenario
 from ..core.scene import Drawing, draw
 from ..core.settings import Settings
+from ..core.signals import contact_signals
 from .estimate import Estimate
 from .files import PathLike
 from .hdf5 import read_groups, reading, write_groups
@@ -107,9 +108,15 @@ class Run:
     def at(self, times: ArrayLike) -> "xr.Dataset":
         """Like `trajectory`, at any times, to the solver's accuracy.
 
-        Outside the run it is NaN, except after the motion has come to rest.
+        Outside the run it is NaN, except after the motion has come to rest. A run that was
+        computed here also has each declared contact's ``NAME.normal``, ``NAME.slip`` and
+        ``NAME.friction``.
         """
-        return self.motion.at(times).dataset()
+        states = self.motion.at(times)
+        if isinstance(self._origin, _Stored):
+            return states.dataset()
+        forces = contact_signals(self._origin, self.motion, states.coords["time"].values)
+        return Group({**states.variables, **forces.variables}, states.coords).dataset()
 
     @cached_property
     def quantities(self) -> "xr.Dataset":

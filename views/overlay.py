@@ -79,4 +79,6 @@ def _distance(run: Run, first: Run, name: str) -> Distance | None:
     else:
         times = np.intersect1d(own, other)
     times = thinned(times, COMPARED_TIMES)
-    return Distance.between(run.at(times), first.at(times), name) if len(times) else None
+    if not len(times):
+        return None
+    return Distance.between(run.motion.at(times).dataset(), first.motion.at(times).dataset(), name)

@@ -31,6 +31,19 @@ _AGREEMENT = 1e-3
 _VALUES_AT_ONCE = 1 << 20
 
 
+@dataclass(frozen=True)
+class Measure:
+    """Such as ``max``, of an expression; or such as ``count``, of the name of an event."""
+
+    kind: str
+    of: Expr | str
+
+    @cached_property
+    def symbol(self) -> Expr:
+        """What stands for it in an expression."""
+        return sympy.Symbol(f"{self.kind}({self.of})", real=True)
+
+
 class End(Signals):
     """The end of a run, held at all `times`. It follows the event that ends the run."""
 

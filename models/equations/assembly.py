@@ -279,7 +279,10 @@ class System:
         return self._states[name]
 
     def _measured(self, key: Any) -> str:
-        """The name of what a unit is given for: a state, or time."""
+        """The name of what a unit is given for: time, a quantity, a contact's signal or a state."""
+        named = (*self.quantities, *self.invariants, *self.definitions)
+        if key in (*named, *(signal.name for signal in self.signals)):
+            return str(key)
         return str((TIME if symbol_of(key).name == TIME.name else self._state(key, "units")).name)
 
     def _target(self, name: str | None, place: str) -> str | None:

@@ -115,7 +115,7 @@ def test_derivatives_agree_with_differences(law):
 def test_without_a_load_there_is_no_friction_and_no_memory(law):
     pad = PAD | KEYS[law] | {"law": law, "load": "2 if t < 0.5 else 0"}
     run = solved(slider(pad))
-    start, lifted, last = (run.at(t).to_array().values.ravel() for t in (0, 0.5, 1))
+    start, lifted, last = run.motion.vectors([0, 0.5, 1])[:, 0]
     assert lifted[1] < 0.9
     assert last[1:] == pytest.approx([lifted[1], start[2]])
     assert run.forces.status.values[-1, 0] == "open"

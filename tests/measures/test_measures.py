@@ -170,3 +170,28 @@ def test_a_sweep_keeps_measures_and_reruns(tmp_path, block, grounded):
 def test_refusals(block, options, complaint):
     with pytest.raises(ss.ScenarioError, match=complaint):
         ss.sweep(block, {"mu": [0.1]}, **options)
+
+
+def test_a_run_gives_its_contacts_forces_at_any_time(block):
+    at = ss.simulate(block, check=False).at([*np.linspace(0, 20, 200), 21])
+    inside, stuck = at.isel(time=slice(-1)), abs(at["belt.slip"][:-1]) < 1e-9
+    assert 20 < stuck.sum() < 180
+    right = np.where(stuck, -4 * inside.x, 0.2 * 9.81 * np.sign(inside.x_dot - 0.5))
+    assert inside["belt.friction"].values == pytest.approx(right)
+    assert inside["belt.normal"].values == pytest.approx(9.81)
+    assert np.isnan(at["belt.friction"][-1])
+
+
+def test_units_follow_where_they_are_plain():
+    units = {
+        "(max(x) - min(x))/2": "m",
+        "(last(belt_slip) - first(belt_slip))/(count(belt_slip) - 1)": "s",
+        "mean(belt.friction*belt.slip)": "N m/s",
+        "integral(belt.friction*belt.slip)": "N m",
+        "max(energy)": "J",
+        "x^2": "",
+        "mu*x": "",
+        "x + x_dot": "",
+        "x/t": "",
+    }
+    assert {o.text: o.unit for o in read_outputs(ss.load("belt"), list(units))} == units
