@@ -204,7 +204,7 @@ def _states(study: xr.DataTree) -> Figure:
     )
     shown, times = list(trajectory.data_vars)[:MAX_STATES], trajectory["time"].values
     canvas, grid = subplots(len(shown), sharex=True, size=(7.0, 2.2 + 1.5 * len(shown)))
-    statuses = study["runs"]["status"].values
+    statuses = study["runs"]["status"].to_numpy()
     for axes, name in zip(grid, shown, strict=True):
         axes.plot(times, reference[name], color=PALE, linewidth=6, label="the reference")
         for number, series in enumerate(trajectory[name]):
@@ -226,7 +226,7 @@ def _errors(study: xr.DataTree, names: list[str]) -> Figure:
         own = events["run"].values == number
         for axes in grid[1:]:
             points = drawable(events["time"].values[own], np.abs(events["error"].values[own]))
-            axes.plot(*points, **(pen(number) | {"linestyle": ""}))
+            axes.plot(*points, **pen(number))[0].set_linestyle("")
     for axes, (prefix, title) in zip(grid, error_labels(study).items(), strict=False):
         axes.set(yscale="log", ylabel=title)
         if not prefix:

@@ -90,7 +90,7 @@ def report(result: Result | PathLike) -> Page:
 
 def _sources(result: Result) -> dict[str, str]:
     problems = problems_of(result) if isinstance(result, xr.DataTree) else {}
-    files = {f"The file of {name}": own.attrs for name, own in problems.items()}
+    files: dict[str, Any] = {f"The file of {name}": own.attrs for name, own in problems.items()}
     methods = {own["name"]: own for own in json.loads(result.attrs.get("methods", "[]"))}
     return {
         **{

@@ -96,5 +96,5 @@ def _joined(studies: Mapping[str, xr.DataTree]) -> xr.DataTree:
 def _unless_refused(study: xr.DataTree) -> xr.DataTree:
     runs = [node for node in study.subtree if "status" in node.data_vars]
     if all((own["status"] == "refused").all() for own in runs):
-        raise ScenarioError(str(runs[0]["message"].values.flat[0]))
+        raise ScenarioError(str(runs[0]["message"].to_numpy().flat[0]))
     return study

@@ -116,9 +116,11 @@ def attempt(reference: Reference, settings: Settings, where: str) -> tuple[Trial
 
     nothing = np.empty(0)
     shapes = reference.times, reference.invariants, reference.errors
-    unknown = (np.full_like(shape, np.nan) for shape in shapes)
+    errors, drift, states = (np.full_like(shape, np.nan) for shape in shapes)
     events = Match(nothing, nothing, "")
-    trial = Trial(settings, status, message, min(seconds), events, (), nothing, *unknown)
+    trial = Trial(
+        settings, status, message, min(seconds), events, (), nothing, errors, drift, states
+    )
     if motion is None:
         return trial, None
     standard = reference.independent_of(settings)

@@ -55,7 +55,7 @@ def leave_out_dips(axes: Axes) -> None:
 
 def error_labels(study: xr.DataTree) -> dict[str, str]:
     """For the errors of states and of events, by the prefix of their variables."""
-    given = study["states"]["unit"].values.tolist() if "states" in study.children else []
+    given = study["states"]["unit"].to_numpy().tolist() if "states" in study.children else []
     units = ", ".join(filter(None, dict.fromkeys(given)))
     return {
         "": label("largest error of a state", units),
@@ -115,7 +115,7 @@ def _series(
     floor = runs[f"{prefix}floor"].to_numpy() if "floor" in runs else np.zeros(len(runs))
     y = positive(np.where(error == 0, floor.min() / 1000, error))  # zero has no place on the axis
     axes.plot(x, y, label=name, **style)
-    marks = style | {"linestyle": ""}
+    marks: dict[str, Any] = style | {"linestyle": ""}
     if (low := (error <= floor) & (y > 0)).any():
         axes.plot(x[low], y[low], mfc="white", **marks)
         axes.plot([], [], "o", color=GREY, mfc="white", markersize=5, label="hollow: at round-off")
@@ -123,6 +123,6 @@ def _series(
         ring: dict[str, Any] = {"color": GREY, "mfc": "none", "markersize": 10}
         axes.plot(x[strays], y[strays], "o", label="other events", **ring)
     if len(lost := x[(runs["status"] != "ok").to_numpy()]):
-        top = {"transform": axes.get_xaxis_transform(), "clip_on": False, "in_layout": False}
-        axes.plot(lost, np.ones_like(lost), **(marks | top | {"marker": "x"}))
+        top: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+        axes.plot(lost, np.ones_like(lost), "x", color=style["color"], in_layout=False, **top)
         axes.plot([], [], "x", color=GREY, label="diverged or failed")

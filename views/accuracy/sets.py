@@ -79,7 +79,7 @@ def sections(study: xr.DataTree) -> list[Section]:
             "events": each["reference"].sizes["event"],
             "its own error": each["reference"].attrs["error"],
             "states": ", ".join(
-                map(with_unit, *(each["states"][k].values for k in ("state", "unit")))
+                map(with_unit, *(each["states"][k].to_numpy() for k in ("state", "unit")))
             ),
         }
         for name, each in problems.items()

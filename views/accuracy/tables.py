@@ -68,13 +68,12 @@ def setting_headings(time_unit: str) -> dict[str, str]:
 
 def drift_headings(study: xr.DataTree) -> dict[str, str]:
     """For the columns of drift."""
-    names = study["drift"]["invariant"] if "drift" in study.children else ()
-    return {
-        f"drift of {name.item()}": with_unit(
-            f"largest drift of {name.item()}", "unit" in name.coords and name["unit"].item()
-        )
-        for name in names
-    }
+    if "drift" not in study.children:
+        return {}
+    drift = study["drift"].to_dataset()
+    names = drift["invariant"].values
+    units = dict(zip(names, drift["unit"].values, strict=True)) if "unit" in drift else {}
+    return {f"drift of {n}": with_unit(f"largest drift of {n}", units.get(n)) for n in names}
 
 
 def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str]) -> Section:

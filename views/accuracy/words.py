@@ -1,6 +1,5 @@
 """The findings that `compare` and `converge` share."""
 
-from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,10 @@ MOST_CHANGES = 3
 """If the quickest solver changes more often with the accuracy, only the table says how."""
 
 
-def of_run(
-    study: xr.DataTree, name: str, place: Hashable, problem: str = "", **style: Any
-) -> Number:
+def of_run(study: xr.DataTree, name: str, place: int, problem: str = "", **style: Any) -> Number:
     """The variable `name` of the run at `place` in the ``runs`` of a study, or of its `problem`."""
     group = f"problems/{problem}/runs" if problem else "runs"
-    runs = study[group]
+    runs = study[group].to_dataset()
     at = {"run": place} if "run" in runs.dims else {"solver": runs["solver"][place].item()}
     return cite(study, f"{group}/{name}", **style, **at)
 
@@ -66,7 +63,8 @@ def quickest(study: xr.DataTree) -> Finding:
 def about_reference(study: xr.DataTree) -> list[Finding]:
     """What the errors were measured against, and how far that can be trusted."""
     facts, runs = study["reference"].attrs, runs_table(study)
-    words, named = "Errors are measured against this reference: {description}.", {}
+    words = "Errors are measured against this reference: {description}."
+    named: dict[str, Any] = {}
     if np.isfinite(facts["error"]):
         words += " Its own error is estimated at {error} in {state}."
         state, unit = "a state", ""

@@ -72,7 +72,7 @@ class Tableau:
                 f"{self.name}: the coefficients have order {order}, not {self.order}; "
                 "check them for a slip."
             )
-        members = {"name": self.name, "a": a, "b": b, "c": tuple(c.tolist())}
+        members: dict[str, Any] = {"name": self.name, "a": a, "b": b, "c": tuple(c.tolist())}
         members["order"] = max(order, self.order or 0)
         members["needs_jacobian"] = implicit = bool(np.triu(a).any() or c[0])
         if implicit:
@@ -112,7 +112,7 @@ class Tableau:
 @cache
 def radau_iia(stages: int) -> Tableau:
     """The L-stable collocation method of order ``2*stages - 1``."""
-    c = (Legendre.basis(stages, [0, 1]) - Legendre.basis(stages - 1, [0, 1])).roots()
+    c = (Legendre.basis(stages, [0, 1]) - Legendre.basis(stages - 1, [0, 1])).roots().astype(float)
     powers = np.arange(1, stages + 1)
     a = np.linalg.solve(c ** (powers[:, None] - 1), c ** powers[:, None] / powers[:, None]).T
     return Tableau(a.tolist(), a[-1].tolist(), name="radau-iia")
