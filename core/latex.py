@@ -131,6 +131,9 @@ def _text(words: str) -> str:
 class _Printer(LatexPrinter):  # type: ignore[misc]
     printmethod = "_paper"  # so that a curve's name is printed here, as text
 
+    def _print_Basic(self, expr: Expr) -> str:
+        return str(expr._latex(self) if hasattr(expr, "_latex") else super()._print_Basic(expr))
+
     def _print_Float(self, expr: Expr) -> str:
         return str(super()._print_Float(sympy.Float(float(expr), 15))).removesuffix(".0")
 
