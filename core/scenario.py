@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf, isfinite
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +13,7 @@ from .curve import Samples
 from .errors import ScenarioError, suggestion
 from .model import Coupling, Expr, Family, Kind, Model, Parameter
 from .scene import Shape
-from .settings import Settings
+from .settings import Settings, SolverSettings
 from .units import magnitude
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ class Scenario:
         }
         return replace(self, values={**self.values, **new}, **span)
 
-    def with_settings(self, **changes: Any) -> "Scenario":
+    def with_settings(self, **changes: Unpack[SolverSettings]) -> "Scenario":
         """This scenario with other solver settings; None leaves a setting as it is."""
         return replace(self, settings=self.settings.updated(**changes))
 

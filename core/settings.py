@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from math import inf
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypedDict
 
 from .errors import ScenarioError, suggestion
 
@@ -20,6 +20,45 @@ class ByState(dict[str, float]):
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
+
+
+class Coefficients(Protocol):
+    """A `Tableau` or a `Multistep`."""
+
+    def as_table(self) -> Mapping[str, Any]: ...
+
+
+class Controls(TypedDict, total=False):
+    """The keywords that change `Settings`, less those that some studies choose themselves."""
+
+    atol: float | Mapping[str, float] | None
+    max_step: float | None
+    first_step: float | None
+    events: Literal["locate", "step-end"] | None
+    max_steps: int | None
+    max_events: int | None
+    max_seconds: float | None
+    until: str | None
+    check: bool | None
+
+
+class Accuracy(Controls, total=False):
+    """The keywords of a study that names its solvers in another way."""
+
+    rtol: float | None
+    step: float | None
+
+
+class StudySettings(Accuracy, total=False):
+    """The keywords of a study with one solver. Its `samples` are runs, and no setting."""
+
+    solver: str | type | Coefficients | None
+
+
+class SolverSettings(StudySettings, total=False):
+    """A keyword for each of the `Settings`. None leaves one as it is."""
+
+    samples: int | None
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,8 @@ class _System:
         """The rates and their Jacobian. Where the flows give forces f, the rates solve M y' = f."""
         places = {symbol.name: index for index, symbol in enumerate(self.y)}
         size = len(self.y)
-        forces, entries = [sympy.S.Zero] * size, {}
+        forces = [sympy.S.Zero] * size
+        entries: dict[tuple[int, int], Expr] = {}
         for body in self.scenario.bodies:
             for symbol, expr in body.kind.modes[modes[body.name]].flow.items():
                 forces[places[_key(body, symbol)]] = self.of(body, expr)

@@ -51,7 +51,7 @@ def converted(
 
 def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "ratios") -> Any:
     """A pint quantity, or a list of them, as numbers in the `wanted` unit. All else is kept."""
-    if isinstance(value, list | tuple) and any(map(unit_of, value)):
+    if isinstance(value, list | tuple) and any(hasattr(own, "m_as") for own in {*map(type, value)}):
         return [magnitude(name, item, wanted, undeclared) for item in value]
     if not (unit := unit_of(value)):
         return value

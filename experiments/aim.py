@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import xarray as xr
@@ -13,6 +13,7 @@ from ..core.errors import ScenarioError, blame, suggestion
 from ..core.motion import Floats
 from ..core.scenario import Scenario, as_scenario, state_key
 from ..core.scene import draw, frame_times, thinned
+from ..core.settings import Accuracy
 from ..solvers.batch import solve_many
 from ..solvers.solve import solve
 from ..storage.study import as_study
@@ -57,7 +58,7 @@ def aim(
     seed: int = 0,
     solver: str = "event",
     workers: int | None = None,
-    **settings: Any,
+    **settings: Unpack[Accuracy],
 ) -> xr.DataTree:
     """Search for strokes that score from the position of a carom scenario.
 
@@ -95,9 +96,8 @@ def aim(
         arguments["pot"] = pot
     level = replace(shot, stroke={**shot.stroke, "elevation_deg": 0.0})
     table = replace(level, t_end=shot.t_end or LONGEST_SHOT).scenario(scenario.name)
-    settings["solver"] = solver
     cores = Pool(workers).cores
-    search = _Search(table.with_settings(**settings), shot, goal, error, cores)
+    search = _Search(table.with_settings(solver=solver, **settings), shot, goal, error, cores)
     solve(search.table.with_values(search.values(np.zeros(len(VARIED)))))  # Refuses a bad start.
     random = np.random.default_rng(seed)
     strokes = search.random_strokes(random, samples)
@@ -111,7 +111,7 @@ def aim(
     order = np.argsort(-chance, kind="stable")
     tree = search.tree(strokes[order], chance[order])
     tree.attrs.update(cue_ball=shot.cue_ball, game=goal.game, found=found)
-    return as_study(tree, "aim", scenario, {**arguments, **settings})
+    return as_study(tree, "aim", scenario, {**arguments, **settings, "solver": solver})
 
 
 def _check(samples: int, best: int, error: float, seed: int) -> None:

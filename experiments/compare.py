@@ -1,7 +1,7 @@
 """One scenario with several solvers, side by side."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import xarray as xr
@@ -9,6 +9,7 @@ import xarray as xr
 from ..core.motion import Motion
 from ..core.scenario import Scenario
 from ..core.scene import draw, thinned
+from ..core.settings import Accuracy
 from ..storage.record import method_attributes
 from ..storage.study import as_study
 from .accuracy.dataset import groups, time_axis
@@ -31,7 +32,7 @@ def compare(
     *,
     error: str = "dense",
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: Unpack[Accuracy],
 ) -> xr.DataTree:
     """Run a scenario once with each solver, and measure each run against a reference.
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import xarray as xr
 
 from ..core.errors import ScenarioError
 from ..core.scenario import Scenario
-from ..core.settings import Settings
+from ..core.settings import Controls, Settings
 from ..solvers.methods.theory import VARIABLE_ORDER, stage_order, theoretical_order
 from ..storage.record import method_attributes
 from ..storage.study import as_study
@@ -45,7 +45,7 @@ def converge(
     rtol: Ladder = None,
     error: str = "steps",
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: Unpack[Controls],
 ) -> xr.DataTree:
     """Run each solver ever more finely, and fit the order of its states and of its event times.
 
@@ -79,11 +79,11 @@ def converge(
     """
     check_error(error)
     steps, rtols = _listed("step", step), _listed("rtol", rtol)
-    if settings.get("atol") is not None:
-        settings["rtol"] = rtols[0] if rtols else LOOSEST
+    first = None if settings.get("atol") is None else rtols[0] if rtols else LOOSEST
 
     def study(problem: Scenario, report: Progress) -> xr.DataTree:
-        return _converge(problem.with_settings(**settings), solvers, steps, rtols, error, report)
+        problem = problem.with_settings(rtol=first, **settings)
+        return _converge(problem, solvers, steps, rtols, error, report)
 
     return of_each(scenario, study, progress)
 

@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, Unpack
 
 import xarray as xr
 
 from ..core.errors import ScenarioError, SolverError, StickslipError, suggestion
 from ..core.scenario import Scenario, as_scenario
+from ..core.settings import Accuracy
 from ..solvers.registry import EVENT
 from ..storage.files import PathLike
 from ..storage.study import as_study
@@ -44,7 +45,7 @@ def fit(
     workers: int | None = None,
     progress: Callable[[str], None] = lambda message: None,
     solver: Any = EVENT,
-    **settings: Any,
+    **settings: Unpack[Accuracy],
 ) -> xr.DataTree:
     """Make a scenario's motion match recorded tracks. It needs no first guess.
 

@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import SolverError, blame
 from ..core.scenario import Scenario, as_scenario
+from ..core.settings import SolverSettings
 from ..solvers.registry import refuse_ignored
 from ..storage.files import PathLike
 from ..storage.hdf5 import read_attributes, reading
@@ -72,7 +73,7 @@ def rerun(
     scenario: Scenario | Mapping[str, Scenario] | None = None,
     *,
     changes: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[SolverSettings],
 ) -> Repetition:
     """Repeat a stored run or study, and compare.
 
@@ -86,7 +87,7 @@ def rerun(
         depends on them. An `OdeSolver` class must be given again, as ``solver``.
     """
     attrs = read_attributes(path)
-    settings = {name: value for name, value in settings.items() if value is not None}
+    asked = {name: value for name, value in settings.items() if value is not None}
     with reading(path):
         record_of(attrs), settings_of(attrs)  # damage shows here, where the file has a name
 
@@ -99,7 +100,7 @@ def rerun(
     new: Run | Study
     if attrs["kind"] == "run":
         old, scenario = open_run(path), restored(attrs, scenario)
-        refuse_ignored(scenario.settings, settings)
+        refuse_ignored(scenario.settings, asked)
         new = _simulated(repeated_start(scenario) if old.prelude else scenario, old.prelude)
         times = _comparable_times(old, new)
         gaps = dict(_gaps(_run_arrays(old, times), _run_arrays(new, times), {}))
@@ -111,7 +112,7 @@ def rerun(
             scenario = {name: restored(own.attrs, given.get(name)) for name, own in problems}
         else:
             scenario = restored(attrs, scenario)
-        new = _studied(path, old, scenario, settings)
+        new = _studied(path, old, scenario, asked)
         stored = _study_arrays(old)
         scenarios = scenario.values() if isinstance(scenario, Mapping) else [scenario]
         keys = [key for each in scenarios for key in each.state_keys]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..core.errors import ScenarioError, SolverError
 from ..core.motion import Batch
 from ..core.scenario import Scenario, as_scenario
+from ..core.settings import SolverSettings
 from ..solvers.batch import solve_many
 from ..solvers.registry import EVENT, refuse_ignored, resolve
 from ..storage.run import Prelude, Run
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def simulate(scenario: Scenario, **settings: Any) -> Run:
+def simulate(scenario: Scenario, **settings: Unpack[SolverSettings]) -> Run:
     """Solve a scenario, and check the result. The same input gives the same bits.
 
     With no solver named, the run is that of ``rk45`` if that is short and right to six digits,
@@ -78,7 +79,7 @@ def simulate_many(
     *,
     wrt: str | Sequence[str] = (),
     workers: int = 1,
-    **settings: Any,
+    **settings: Unpack[SolverSettings],
 ) -> "xr.Dataset":
     """Solve a scenario once for each entry of some equally long arrays.
 

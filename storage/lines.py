@@ -108,8 +108,8 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
     header, first = Row(start + 1, [""] * len(cells)), start
     filled = [index for index in range(start) if lines[index].strip()]
     for index in reversed(filled[-2:]):  # headings, perhaps with units below them
-        options = (_headings(lines, index, own) for own in (separator, *_SEPARATORS))
-        headings = next((own for own in options if len(own) == len(cells)), None)
+        splits = (_headings(lines, index, own) for own in (separator, *_SEPARATORS))
+        headings = next((own for own in splits if len(own) == len(cells)), None)
         if headings is None or any(map(is_numeral, headings)):
             break
         header, first = Row(index + 1, headings), index + 1

@@ -37,7 +37,7 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
         sheet = _sheet(lines, [x, y])
         names = [str(x.column), str(y.column)]
         numbers = sheet.numbers(names)
-        filled = ~np.isnan([numbers[name] for name in names]).any(axis=0)
+        filled = ~np.isnan(numbers[names[0]]) & ~np.isnan(numbers[names[1]])
         if not filled.any():
             raise ScenarioError("it has a header and no rows; add rows of numbers.")
         points = [

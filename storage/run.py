@@ -18,6 +18,7 @@ from ..core.scenario import Scenario
 from ..core.scene import Drawing, draw
 from ..core.settings import Settings
 from ..core.signals import contact_signals
+from ..core.units import magnitude
 from .estimate import Estimate
 from .files import PathLike
 from .hdf5 import read_groups, reading, write_groups
@@ -112,6 +113,7 @@ class Run:
         computed here also has each declared contact's ``NAME.normal``, ``NAME.slip`` and
         ``NAME.friction``.
         """
+        times = magnitude("times", times, self.motion.layout.time_unit)
         states = self.motion.at(times)
         if isinstance(self._origin, _Stored):
             return states.dataset()
@@ -168,6 +170,7 @@ class Run:
         """
         # Reading a scenario and solving it belong to a layer above, which only this call needs.
         work = import_module("..experiments.resume", __package__)
+        t_end = magnitude("t_end", t_end, self.motion.layout.time_unit)
         run: Run = work.resume(self, t_end, changes or {}, scenario, settings)
         return run
 

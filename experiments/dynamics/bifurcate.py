@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from ...core.errors import ScenarioError, SolverError, suggestion
 from ...core.motion import Floats
 from ...core.scenario import Scenario
+from ...core.settings import StudySettings
 from ...storage.study import as_study
 from ..sweeps.factors import Spec, levels, unit
 from ..sweeps.pool import Pool
@@ -39,7 +40,7 @@ def bifurcate(
     settle: int = 400,
     keep: int = 100,
     workers: int | None = None,
-    **settings: Any,
+    **settings: Unpack[StudySettings],
 ) -> "xr.DataTree":
     """Draw the attractors over a parameter, and follow the orbit that is found at its first value.
 

@@ -7,13 +7,14 @@ They stretch an orthonormal frame, and the diagonal of its QR factorisation says
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats
 from ...core.scenario import Scenario
+from ...core.settings import StudySettings
 from ...storage.study import as_study
 from ..resume import Point
 from .legs import accuracy, first_warnings, leg, prepared, rate_at, scale_of, states_along
@@ -33,7 +34,7 @@ COLLAPSED = 1e-12
 
 
 def lyapunov(
-    scenario: Scenario, *, transient: float | None = None, **settings: Any
+    scenario: Scenario, *, transient: float | None = None, **settings: Unpack[StudySettings]
 ) -> "xr.DataTree":
     """The rates at which nearby motions part or draw together, over the scenario's span.
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
+from ...core.settings import StudySettings
 from ...solvers.runtime.system import MAX_DERIVATIVES
 from ...solvers.solve import initial_values
 from ...storage.run import Run
@@ -30,7 +31,7 @@ def orbit(
     period: str | float | None = None,
     returns: int = 1,
     drifting: str | Sequence[str] | None = None,
-    **settings: Any,
+    **settings: Unpack[StudySettings],
 ) -> "xr.DataTree":
     """Find the periodic orbit near the scenario's start, by Newton's method on a return map.
 

@@ -1,9 +1,10 @@
 """The Poincare section of one long run."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from ...core.errors import SolverError
 from ...core.scenario import Scenario
+from ...core.settings import StudySettings
 from ...storage.study import as_study
 from ..sweeps.study import whole_number
 from .attractors import described_states, pace_of, sampled
@@ -24,7 +25,7 @@ def poincare(
     period: str | float | None = None,
     settle: int = 400,
     keep: int = 20_000,
-    **settings: Any,
+    **settings: Unpack[StudySettings],
 ) -> "xr.DataTree":
     """The states at many returns of one run, which goes on for as long as those take.
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
+from ...core.settings import StudySettings
 from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.record import provenance
 from ...storage.shards import Shards
@@ -52,7 +53,7 @@ def sensitivity(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: Unpack[StudySettings],
 ) -> "xr.DataTree":
     """How the outcome of a scenario depends on its parameters and initial states.
 

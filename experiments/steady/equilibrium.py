@@ -1,7 +1,7 @@
 """Rest or steady sliding and its stability: at one point, over a parameter, or over two."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -10,6 +10,7 @@ from ...core.errors import ScenarioError
 from ...core.model import Timed
 from ...core.motion import Floats
 from ...core.scenario import Scenario
+from ...core.settings import StudySettings
 from ...storage.study import as_study
 from ..dynamics.axes import Vary, read_axes
 from ..dynamics.legs import prepared
@@ -33,7 +34,7 @@ def equilibrium(
     vary: Vary = (),
     *,
     progress: Callable[[int, int], None] | None = None,
-    **settings: Any,
+    **settings: Unpack[StudySettings],
 ) -> "xr.DataTree":
     """Find rest or steady sliding near the scenario's start, stable or not, and its eigenvalues.
 

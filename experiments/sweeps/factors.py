@@ -108,12 +108,7 @@ def bounds(scenario: Scenario, name: str) -> tuple[float, float]:
 
 def unit(scenario: Scenario, name: str) -> str:
     """The unit of a parameter, a state or ``t``."""
-    if name == "t":
-        return scenario.model.time_unit or "s"
-    if name in scenario.declared:
-        return scenario.declared[name].unit
-    body, _, state = name.rpartition(".")
-    return next((b.kind.units.get(state, "") for b in scenario.bodies if b.name == body), "")
+    return scenario.unit(name) or ("s" if name == "t" else "")
 
 
 def levels(scenario: Scenario, name: str, spec: Spec) -> Floats:

@@ -5,12 +5,13 @@ import os
 from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
+from ...core.settings import StudySettings
 from ...core.units import magnitude
 from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.hdf5 import open_tree, read_attributes
@@ -48,7 +49,7 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
-    **settings: Any,
+    **settings: Unpack[StudySettings],
 ) -> "xr.DataTree":
     """Run a scenario at many values of its parameters and initial states.
 

@@ -185,13 +185,12 @@ def _is_mechanical(flow: Any) -> bool:
 
 def _flow(given: Any) -> Assignments:
     if isinstance(given, Mapping):
-        given = by_entry(given)
-        for key in given:
+        for key in (flow := by_entry(given)):
             if isinstance(key, sympy.Derivative):
                 raise ScenarioError(
                     f"{key} is a key of a flow; write {{state: rate}}, or Eq(derivative, rate)."
                 )
-        return given
+        return flow
     if isinstance(given, list | tuple | sympy.MatrixBase):
         return first_order(given)
     return first_order([given])

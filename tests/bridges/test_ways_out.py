@@ -99,6 +99,7 @@ def test_quantities_are_converted():
     drive = from_equations({"x": "v"}, {"x": 50 * u.cm}, **given)
     assert end_of(drive) == pytest.approx([600.5])
     assert end_of(drive.with_values({"x": 1 * u.km, "t_end": 500 * u.ms})) == pytest.approx([1005])
+    assert simulate(drive).at([100] * u.ms).x.values == pytest.approx([1.5])
     ends = stickslip.simulate_many(drive, {"v": [1, 2] * u("cm/s")}, solver="event")
     assert ends.x.values == pytest.approx([1.1, 1.7])
     with pytest.raises(ScenarioError, match="v: the unit 'kilogram' cannot be converted to m/s"):
