@@ -20,6 +20,10 @@ MANY_STEPS = 2000
 """`rk45` takes a few tenths of a second for so many, and is the default only up to here."""
 
 
+STIFF_RTOL = 1e-10
+"""For `lsoda`, where `event` gives up. Unlike `radau`, it keeps its tolerance between steps too."""
+
+
 @dataclass(frozen=True)
 class Checked:
     """A solution whose motion has all its warnings. A failed audit is its `failure`."""
@@ -140,7 +144,7 @@ def _by_default(problem: Problem, asked: Settings) -> Checked:
             return accepted
     exact = exact or problem.solved(fallback)
     if "the problem is stiff" in exact.failure:
-        exact = problem.solved(replace(asked, solver="radau"))
+        exact = problem.solved(replace(asked, solver="lsoda", rtol=asked.rtol or STIFF_RTOL))
     return checked(problem, exact, promised=plain)
 
 

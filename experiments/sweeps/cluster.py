@@ -1,17 +1,16 @@
 """A Dask cluster as a place to run blocks. It gives those of a worker that dies to another."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 from ...core.errors import ScenarioError, StickslipError
 from ...storage.record import versions
+from .fingerprint import own_code
 
 T = TypeVar("T")
 
@@ -77,11 +76,7 @@ def connected(address: str) -> Iterator[Cluster]:
 def software() -> dict[str, str]:
     """What results depend on. Commits of stickslip share a version, so its text counts too."""
     found = {name: ".".join(versions()[name].split(".")[:2]) for name in _COMPUTING}
-    root, digest = Path(__file__).parents[2], hashlib.sha256()
-    for layer in ("core", "models", "solvers", "experiments"):
-        for file in sorted((root / layer).rglob("*.py"), key=lambda path: path.parts):
-            digest.update(file.read_text(encoding="utf-8").encode())
-    return found | {"stickslip": f"{found['stickslip']} ({digest.hexdigest()[:8]})"}
+    return found | {"stickslip": f"{found['stickslip']} ({own_code()[:8]})"}
 
 
 def on_same_software(wanted: Mapping[str, str], work: Callable[..., T], *arguments: Any) -> T:

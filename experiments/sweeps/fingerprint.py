@@ -17,8 +17,9 @@ _LAYERS = ("core", "models", "solvers", "audit", "storage", "experiments")
 def own_code() -> str:
     """Of this package's source, which may change while its version does not."""
     root, digest = Path(__file__).parents[2], hashlib.sha256()
-    for file in sorted(file for layer in _LAYERS for file in (root / layer).rglob("*.py")):
-        digest.update(file.read_bytes())
+    for layer in _LAYERS:
+        for file in sorted((root / layer).rglob("*.py"), key=lambda path: path.parts):
+            digest.update(file.read_text(encoding="utf-8").encode())
     return digest.hexdigest()
 
 

@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.integrate import RK45
+
+import stickslip
+from stickslip import ScenarioError, StickslipWarning, Tableau, Transition, from_equations
+from stickslip.experiments.checking import single
+from stickslip.experiments.sweeps import plan
+
+RELAY = from_equations(
+    {"x": "x^2"},
+    {"x": 0.1},
+    transitions=[Transition("trip", "x - 0.5", 1, reset={"x": 0})],
+    t_end=1,
+)
+"""From above 0.5 its guard is skipped, and from above 1 it also blows up."""
+
+DECAY = from_equations({"x": "-x"}, {"x": 1}, t_end=1)
+
+
+def swept(scenario, values, **options):
+    study = stickslip.sweep(scenario, values, design="rows", workers=1, **options)
+    return study["runs"].to_dataset().load().assign_attrs(study.attrs)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+@pytest.mark.parametrize("way", ["batch", "sweep", "file"])
+def test_each_row_has_its_own_warning_and_the_whole_counts_them(way, solver, tmp_path):
+    values = {"x": [0.1, 0.6, 0.2, 2.0, 0.7, 0.3]}
+    many = stickslip.simulate_many if way == "batch" else swept
+    options = {"out": tmp_path / "sweep.h5"} if way == "file" else {}
+    with pytest.warns(StickslipWarning) as caught:
+        runs = many(RELAY, values, solver=solver, **options)
+    assert [len(text.splitlines()) for text in runs.warning.values] == [0, 1, 0, 2, 1, 0]
+    assert "blow" in runs.warning.values[3]
+    lines = runs.attrs["warnings"].splitlines()
+    assert [line[:15] for line in lines] == ["in 3 of 6 runs,", "in 1 of 6 runs,"]
+    assert len(caught) == 2
+
+
+@pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
+def test_a_sample_is_audited_and_all_runs_if_one_fails(many, monkeypatch):
+    audited, starts = [], np.linspace(1, 2, 100)
+
+    def audit(scenario, *_, **__):
+        audited.append(scenario.values["x"])
+        return ["a law is broken."] * (scenario.values["x"] > limit)
+
+    monkeypatch.setattr(single, "audit", audit)
+    limit = 2
+    assert not many(DECAY, {"x": starts}).attrs["warnings"]
+    assert len(audited) == 1
+    limit = 1.5
+    with pytest.warns(StickslipWarning, match="in 50 of 100 runs, the run fails its audit"):
+        runs = many(DECAY, {"x": starts})
+    np.testing.assert_array_equal(runs.status == "failed", starts > 1.5)
+    np.testing.assert_array_equal(runs.x.isnull(), starts > 1.5)
+    assert not many(DECAY, {"x": starts}, check=False).attrs["warnings"]
+
+
+def test_chaos_in_a_batch_marks_the_chaotic_rows():
+    flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
+    lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=80)
+    with pytest.warns(StickslipWarning, match="in 3 of 5 runs, the end of the run is not to be"):
+        runs = stickslip.simulate_many(lorenz, {"r": [0.5, 10, 28, 35, 45]})
+    assert [bool(text) for text in runs.warning.values] == [False, False, True, True, True]
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        stickslip.sensitivity(replace(lorenz, t_end=60), ranges=False)
+
+
+def limited(longest):
+    class Limited(RK45):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, max_step=longest, **options)
+
+    return Limited
+
+
+@pytest.mark.parametrize(
+    ("first", "same", "other"),
+    [
+        (Tableau([[]], [1]), Tableau([[]], [1]), Tableau([[], [1]], [0.5, 0.5])),
+        (limited(0.1), limited(0.1), limited(0.2)),
+    ],
+)
+def test_a_sweep_takes_no_rows_from_another_method_of_the_same_name(first, same, other, tmp_path):
+    def sweep(solver):
+        return swept(DECAY, {"x": [1.0]}, solver=solver, out=tmp_path / "sweep.h5").x.item()
+
+    assert sweep(first) == sweep(same)
+    with pytest.raises(ScenarioError, match="exists"):
+        sweep(other)
+
+
+def test_a_sweep_takes_no_rows_from_other_code(tmp_path, monkeypatch):
+    swept(DECAY, {"x": [1.0]}, out=tmp_path / "sweep.h5")
+    monkeypatch.setattr(plan, "own_code", lambda: "another")
+    with pytest.raises(ScenarioError, match="exists"):
+        swept(DECAY, {"x": [1.0]}, out=tmp_path / "sweep.h5")

@@ -1,0 +1,262 @@
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import stickslip
+from stickslip import ScenarioError, SolverError, StickslipWarning, Transition, from_equations
+from stickslip.cli.app import main
+from stickslip.cli.digits import Digits
+from stickslip.experiments.checking import second
+
+SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
+LORENZ = from_equations(
+    {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"},
+    {"x": 1, "y": 1, "z": 1},
+    t_end=60,
+)
+BALL = from_equations(
+    {"y": "v", "v": "-2"},
+    {"y": 1, "v": 0},
+    transitions=[Transition("bounce", "y", -1, reset={"v": "-v"})],
+    t_end=10.5,
+)
+PASSAGE = from_equations({"y": "(t - 22)*y"}, {"y": 1}, t_end=44)
+"""It falls to exp(-242), or 1e-105, and comes back to 1."""
+
+
+def quiet(scenario, **settings):
+    with warnings.catch_warnings(action="error", category=StickslipWarning):
+        return stickslip.simulate(scenario, **settings)
+
+
+@pytest.mark.parametrize(
+    "solver",
+    [
+        {"solver": "rk45", "rtol": 1e-6},
+        {"solver": "radau", "rtol": 1e-5},
+        {"solver": "rk4", "step": 0.1},
+        {"solver": "event", "rtol": 1e-8},
+    ],
+)
+@pytest.mark.parametrize("end", [20, -20])
+def test_the_estimate_is_the_true_error_all_along(solver, end):
+    run = quiet(replace(SPRING, t_end=end), **solver)
+    times = run.error.time
+    true = abs(run.at(times).x - np.cos(times))
+    np.testing.assert_allclose(run.error.x, true, rtol=0, atol=0.05 * true.max().item())
+    assert run.summary()["error"]["x"] == run.error.x.sel(time=end)
+    assert run.summary()["trusted_until"] == end
+
+
+def test_a_late_event_counts_as_a_delay_and_not_as_a_jump():
+    """The bounce comes half a step late, and the run is kept at a time in between."""
+    run = quiet(replace(BALL, t_end=1.0001 * 1.25), solver="euler", step=4e-4, samples=6)
+    delays = abs(run.events.time - 1)
+    np.testing.assert_allclose(run.estimate.delays, delays, rtol=1e-6)
+    assert run.error.v.max() < 0.01
+
+
+def test_chaos_is_trusted_as_long_as_it_is_right(tmp_path):
+    with pytest.warns(StickslipWarning, match="not to be trusted after") as caught:
+        run = stickslip.simulate(LORENZ)
+    until = run.summary()["trusted_until"]
+    assert caught[0].filename == __file__
+    # Errors of 1e-15 grow as exp(0.906 t), but hardly at all in the spiral of the first 15.
+    assert 35 < until < 55
+    run.save(tmp_path / "run.h5")
+    stored = stickslip.open_run(tmp_path / "run.h5")
+    assert stored.summary() == run.summary()
+    assert stored.error.identical(run.error)
+    assert "not to be trusted" in repr(stored)
+    assert any("not to be trusted" in finding for finding in stickslip.findings(stored))
+    graph = stickslip.plot(stored)["motion"].axes[-1]
+    assert [until, until] in [list(line.get_xdata()) for line in graph.lines]
+
+
+def test_a_default_run_says_when_it_has_fewer_than_six_digits():
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        until = stickslip.simulate(LORENZ).summary()["trusted_until"]
+    with pytest.warns(StickslipWarning, match="only about [345] digits"):
+        stickslip.simulate(replace(LORENZ, t_end=until - 3))
+
+
+def test_chaos_among_exact_flights_is_found():
+    """A ball on a shaken plate moves on polynomials, so only its rounding errors grow."""
+    hit = Transition("hit", "y", -1, reset={"v": "-0.9*v + 2 + 1.5*sin(5*t)"})
+    ball = from_equations({"y": "v", "v": "-9.81"}, {"y": 1, "v": 0}, transitions=[hit], t_end=900)
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        assert stickslip.simulate(ball, solver="event").summary()["trusted_until"] < 300
+
+
+def test_an_event_that_only_the_error_brings_about_is_a_doubt():
+    top = Transition("top", "x - 1.0001", 1)
+    swing = from_equations({"x": "v", "v": "-x"}, {"x": 0, "v": 1}, transitions=[top], t_end=2)
+    with pytest.warns(StickslipWarning, match="whether top happens near t = 1.5"):
+        stickslip.simulate(swing, solver="euler", step=2e-4)
+
+
+def test_a_fixed_step_across_a_singularity_is_not_trusted():
+    blow_up = from_equations({"y": "y^2"}, {"y": 1}, t_end=1.05)
+    with pytest.warns(StickslipWarning, match="Shorten solver.step"):
+        assert stickslip.simulate(blow_up, solver="euler", step=0.05).summary()["trusted_until"] < 1
+
+
+@pytest.mark.parametrize(
+    ("scenario", "solver", "x"),
+    [
+        (SPRING, "rk45", np.cos(20)),
+        (replace(SPRING, t_end=3000), "event", np.cos(3000)),
+        # It leaves an unstable path slowly, which multiplies rk45's errors by exp(14).
+        (
+            from_equations({"x": "x - cos(t) - sin(t)"}, {"x": 1}, t_end=14),
+            "event",
+            np.cos(14),
+        ),
+    ],
+)
+def test_the_default_is_rk45_only_where_that_is_short_and_right(scenario, solver, x):
+    end = quiet(scenario).summary()
+    assert (end["solver"], end["state"]["x"]) == (solver, pytest.approx(x, abs=1e-6))
+
+
+def test_the_default_solves_a_stiff_problem():
+    stiff = from_equations({"x": "-1e6*(x - cos(t)) - sin(t)"}, {"x": 1}, t_end=20)
+    run = quiet(stiff)
+    times = np.linspace(0, 20, 77)
+    np.testing.assert_allclose(run.at(times).x, np.cos(times), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "solver",
+    [
+        {"solver": "rk45", "rtol": 1e-7},
+        {"solver": "dop853"},
+        {"solver": "lsoda", "atol": 0, "rtol": 1e-10},
+    ],
+)
+def test_tolerances_follow_a_state_down_a_hundred_orders(solver):
+    end = stickslip.simulate(PASSAGE, check=False, **solver).summary()
+    assert end["state"]["y"] == pytest.approx(1, rel=1e-3)
+
+
+@settings(max_examples=8, deadline=None, derandomize=True)
+@given(st.integers(-40, 3), st.sampled_from(["rk45", "dop853", "radau"]))
+def test_units_change_no_accuracy(power, solver):
+    small = replace(SPRING, t_end=3).with_values({"x": 10.0**power})
+    end = stickslip.simulate(small, solver=solver, check=False).summary()
+    assert end["state"]["v"] / 10.0**power == pytest.approx(-np.sin(3), abs=1e-7)
+
+
+def test_a_state_that_is_only_rounding_error_costs_no_steps_and_no_trust():
+    flow = {"x": "v", "v": "-x", "e": "(x + 0.1)^2 - x^2 - 0.2*x - 0.01"}
+    noisy = from_equations(flow, {"x": 1, "v": 0, "e": 1e-20}, t_end=20)
+    steps = [quiet(each, solver="rk45").summary()["steps"] for each in (noisy, SPRING)]
+    assert steps[0] < 1.2 * steps[1]
+
+
+def test_atol_by_state():
+    def steps(atol):
+        return stickslip.simulate(SPRING, solver="rk45", atol=atol, check=False).summary()["steps"]
+
+    assert steps({"x": 1e-3, "v": 1e-3}) == steps(1e-3) < steps({"x": 1e-3})
+    with pytest.raises(ScenarioError, match="vv is not a state"):
+        steps({"vv": 1e-3})
+
+
+def test_a_run_that_fails_its_audit_says_why_wherever_it_is_shown(monkeypatch, tmp_path):
+    bounce = Transition("bounce", "y", -1, reset={"v": "-0.9*v"})
+    other = from_equations({"y": "v", "v": "-2"}, {"y": 1, "v": 0}, transitions=[bounce], t_end=2)
+    solve = second.solve
+    monkeypatch.setattr(second, "solve", lambda _, *rest, **more: solve(other, *rest, **more))
+    with pytest.raises(SolverError, match="fails its audit: at t = 1, a state jumps") as caught:
+        stickslip.simulate(BALL)
+    caught.value.run.save(tmp_path / "run.h5")
+    stored = stickslip.open_run(tmp_path / "run.h5")
+    assert (stored.summary()["status"], stored.failure) == ("failed", str(caught.value))
+    for shown in (
+        repr(stored),
+        " ".join(stickslip.findings(stored)),
+        stickslip.replay(stored).html,
+    ):
+        assert "fails its audit" in shown
+    unchecked = stickslip.simulate(BALL, check=False)
+    assert unchecked.summary()["error"] is None
+    with pytest.raises(ScenarioError, match="not checked"):
+        _ = unchecked.error
+
+
+def test_no_state_is_made_up_outside_a_run():
+    run = quiet(replace(SPRING, t_start=0.1, t_end=0.7))
+    assert np.isnan(run.at([0, 0.1, 0.7, 0.71]).x).values.tolist() == [True, False, False, True]
+    rested = quiet(stickslip.load("three-cushion"))
+    assert rested.summary()["status"] == "at_rest"
+    assert not rested.at(1000).to_dataarray().isnull().any()
+
+
+@pytest.mark.parametrize(
+    "ignored",
+    [
+        {"step": 0.1},
+        {"solver": "event", "step": 0.1},
+        {"solver": "event", "events": "step-end"},
+        {"solver": "rk4", "rtol": 1e-6},
+        {"solver": "rk4", "max_step": 0.1},
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(ignored):
+    with pytest.raises(ScenarioError, match=list(ignored)[-1]):
+        stickslip.simulate(SPRING, **ignored)
+    with pytest.raises(ScenarioError, match=list(ignored)[-1]):
+        stickslip.simulate_many(SPRING, {"x": [1]}, **ignored)
+
+
+@pytest.mark.parametrize(
+    ("rate", "beyond", "warns"),
+    [
+        ("c(t)", None, True),
+        ("c(t)", "hold", False),
+        ("c(t/2)", None, False),
+        ("c(t) if t < 2 else 0", None, False),
+        ("1 + c(v)", None, True),
+    ],
+)
+def test_a_record_that_runs_out_warns(rate, beyond, warns):
+    curve = ([0, 1, 2], [0, 1, 0.5], "linear", beyond)
+    scenario = from_equations({"v": rate}, {"v": 0}, curves={"c": curve}, t_end=4)
+    with warnings.catch_warnings(action="ignore"):
+        found = stickslip.simulate(scenario, solver="event").summary()["warnings"]
+    assert ["the curve c has points from 0 to 2" in text for text in found] == [True] * warns
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "text"),
+    [
+        (1.23456789, 1e-12, "1.23457"),
+        (1.23456789, 4e-4, "1.235"),
+        (1234.56789, 30, "1200"),
+        (3e-17, 1e-16, "0"),
+        (1.2, 4.0, "?"),
+        (1.2, np.nan, "?"),
+    ],
+)
+def test_only_true_digits_are_printed(value, error, text):
+    assert f"{Digits.of(value, error, 10):.6g}" == text
+
+
+def test_the_command_prints_no_digit_of_chaos(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lorenz.toml").write_text(
+        "t_end = 80\ninitial.state = { x = 1, y = 1, z = 1 }\n"
+        'modes.main.flow = { x = "10*(y - x)", y = "x*(28 - z) - y", z = "x*y - 8/3*z" }'
+    )
+    assert main(["run", "lorenz.toml"]) == 0
+    out, err = capsys.readouterr()
+    assert [line.split()[1] for line in out.splitlines() if line[:2] in ("x ", "y ")] == ["?", "?"]
+    assert (out + err).count("not to be trusted") == 1
+    assert (tmp_path / "results/lorenz-event.h5").exists()
+    assert main(["run", "lorenz.toml", "--solver", "rk45", "--step", "0.1"]) == 2
+    assert "would ignore --step" in capsys.readouterr().err
