@@ -79,6 +79,9 @@ def audited(problem: Problem, solution: Solution) -> Solution:
     settings = solution.settings
     if settings.solver != EVENT and settings.rtol and not settings.atol:
         settings = replace(settings, atol=TOLERANCES[1])  # the loosest that followed a state
+    if settings.solver == "radau" and settings.rtol:
+        # Under stiffness only the ends of its steps keep the tolerance. The estimate sees the rest.
+        settings = replace(settings, rtol=settings.rtol**0.5)
     violations = audit(scenario, solution.motion, settings, start=problem.start)
     if not violations:
         return solution

@@ -24,6 +24,7 @@ BALL = from_equations(
     transitions=[Transition("bounce", "y", -1, reset={"v": "-v"})],
     t_end=10.5,
 )
+STIFF = from_equations({"x": "-1e6*(x - cos(t)) - sin(t)"}, {"x": 1}, t_end=20)
 PASSAGE = from_equations({"y": "(t - 22)*y"}, {"y": 1}, t_end=44)
 """It falls to exp(-242), or 1e-105, and comes back to 1."""
 
@@ -124,10 +125,15 @@ def test_the_default_is_rk45_only_where_that_is_short_and_right(scenario, solver
 
 
 def test_the_default_solves_a_stiff_problem():
-    stiff = from_equations({"x": "-1e6*(x - cos(t)) - sin(t)"}, {"x": 1}, t_end=20)
-    run = quiet(stiff)
     times = np.linspace(0, 20, 77)
-    np.testing.assert_allclose(run.at(times).x, np.cos(times), atol=1e-6)
+    np.testing.assert_allclose(quiet(STIFF).at(times).x, np.cos(times), atol=1e-6)
+
+
+def test_the_error_of_radau_between_its_long_steps_is_measured_and_no_fault():
+    with warnings.catch_warnings(action="ignore"):
+        run = stickslip.simulate(STIFF, solver="radau")
+    true = abs(run.at(run.error.time).x - np.cos(run.error.time)).max()
+    assert true / 3 < run.error.x.max() < 3 * true
 
 
 @pytest.mark.parametrize(
