@@ -94,6 +94,10 @@ def check_states(samples: Samples, given: Ball, after: Ints) -> Demand:
     if contacts:
         given = Ball(given.mid, given.rad + BALANCE * samples.largest(given.mid)[:, samples.bodies])
     rates = Ball(samples.rates, slack + ROUNDING * abs(samples.rates))
+    if trace.motion.status == "at_rest":  # which claims that the contacts can hold them for ever
+        held = size - len(trace.kinds) + np.flatnonzero([kind.rests for kind in trace.kinds])
+        rates.mid = rates.mid.copy()
+        rates[:, held] = Ball(0.0)
     jumps, resets = _jumps(samples, after)
     excess, columns = rates - given, np.append(np.arange(size), after + size)
     excess = Ball(np.hstack([excess.mid, jumps.mid]), np.hstack([excess.rad, jumps.rad]))
@@ -129,6 +133,17 @@ def check_states(samples: Samples, given: Ball, after: Ints) -> Demand:
             what = "has a rate that is off by {}" if first < size else "is off by {} after it"
             samples.report(law, points[first], name, excess.mid[row, first], what)
     return demand
+
+
+def check_end(samples: Samples) -> None:
+    """The final state, which is stored apart, is where the pieces lead."""
+    trace = samples.trace
+    last = samples.states[:, -len(trace.kinds) :]
+    bodies, rows = np.nonzero(np.arange(len(last.mid)) < trace.widths[:, None])
+    excess = Ball(trace.motion.final[0]) - last[rows, bodies]
+    for i in np.flatnonzero(excess.nonzero)[:1]:
+        name, point = trace.kinds[bodies[i]].states[rows[i]].name, bodies[i] - len(trace.kinds)
+        samples.report("jump", point, name, excess.mid[i], "is off by {} at the end")
 
 
 def check_guards(samples: Samples) -> None:

@@ -11,7 +11,7 @@ from ..core.scenario import Scenario, state_key
 from ..core.settings import Settings
 from .balls import HALF_THE_DIGITS, program
 from .contacts import touching
-from .equations import check_guards, check_states, flows, noise
+from .equations import check_end, check_guards, check_states, flows, noise
 from .findings import Findings, Violation
 from .forces import check_forces, worked_out
 from .samples import Samples
@@ -47,7 +47,7 @@ def examine(
         return Findings(unchecked=["everything, since this solver locates no events"])
     if settings.rtol is None and settings.step is None:
         return Findings(unchecked=["everything, since the solver's tolerance is not known"])
-    if motion.duration == 0 or not len(motion.pieces.start):
+    if not len(motion.pieces.start):
         return Findings()
     with np.errstate(all="ignore"):
         trace = Trace(scenario, motion, start)
@@ -75,6 +75,7 @@ def _check(trace: Trace, settings: Settings) -> None:
         kept, trace.findings = trace.findings, Findings()
         samples.forces = worked_out(samples, closed, check_states(samples, given, after))
         trace.findings, given = kept, flows(samples)
+    check_end(samples)
     check_guards(samples)
     check_forces(samples, closed, check_states(samples, given, after))
 
