@@ -61,6 +61,11 @@ def _smaller(a: Feature, b: Feature) -> Expr:
     return -_largest(-a.size, -b.size)
 
 
+def _as_lengths(a: Feature, b: Feature, *angles: Expr) -> list[Expr]:
+    """Extents are lengths, so an angle counts by its arc on the smaller body."""
+    return [angle * _smaller(a, b) for angle in angles]
+
+
 @dataclass(frozen=True)
 class Meeting:
     """How two features meet, or one meets a wall.
@@ -96,20 +101,24 @@ def on_wall(own: Feature, wall: Wall, force: Expr, torque: Expr) -> Iterator[Mee
     along = tangents(wall.normal)
     normal = own.turned.T * wall.normal
 
-    def meeting(family: Family, anchor: Expr, sunk: Expr, *extents: Expr) -> Meeting:
+    def meeting(family: Family, anchor: Expr, sunk: Expr, *angles: Expr) -> Meeting:
         gap = wall.distance(own.position) + sunk
-        distance = _largest(gap, *(-extent * own.rim for extent in extents))
+        extents = tuple(angle * own.size for angle in angles)
+        distance = _largest(gap, *(-angle * own.rim for angle in angles))
         return Meeting((family,), gap, wall.normal, along, (anchor,), distance, extents)
 
-    def flat(family: Family, spoke: Expr, *extents: Expr) -> Meeting:
+    def flat(family: Family, spoke: Expr, *angles: Expr) -> Meeting:
         point = own.hub + own.rim * (spoke.dot(first) * first + spoke.dot(second) * second)
-        return meeting(family, point, normal.dot(point), 2 * FLAT - tilt, *extents)
+        return meeting(family, point, normal.dot(point), 2 * FLAT - tilt, *angles)
 
     yield meeting(CORNERS, own.middle, normal.dot(own.middle) - own.radius)
     first, second, _ = own.axes
     leaning = first.dot(normal), second.dot(normal)
-    tilt = _root(leaning[0] ** 2 + leaning[1] ** 2 + (FLAT / 100) ** 2)
-    lowest = own.hub - (own.rim / tilt) * (leaning[0] * first + leaning[1] * second)
+    # Well within `FLAT` the tilt is a parabola: a kink at zero would cut steps ever shorter there.
+    lean_squared = leaning[0] ** 2 + leaning[1] ** 2
+    lean = Select(lean_squared - (FLAT / 2) ** 2, _root(lean_squared), FLAT / 2)
+    tilt = lean_squared / lean
+    lowest = own.hub - (own.rim / lean) * (leaning[0] * first + leaning[1] * second)
     yield meeting(RIMS, lowest, normal.dot(own.hub) - own.rim * tilt, tilt - FLAT)
 
     # The points keep their directions along the wall, the first of which is downhill.
@@ -164,7 +173,8 @@ def _corner_on_face(a: Feature, b: Feature) -> Meeting:
         for way, turned in zip(sideways, along, strict=True)
     )
     anchors = a.middle, b.middle + point - b.outward.dot(point) * b.outward
-    extents = (gap + radii + depth, *within, *shared, *a.leads(-(a.turned.T * normal)))
+    leading = _as_lengths(a, b, *a.leads(-(a.turned.T * normal)))
+    extents = (gap + radii + depth, *within, *shared, *leading)
     distance = _largest(gap, -gap - radii - depth, *outside)
     return Meeting((CORNERS, FACES), gap, normal, along, anchors, distance, extents, ordered=True)
 
@@ -189,7 +199,8 @@ def _crossing_edges(a: Feature, b: Feature) -> Meeting:
         fading * ((edge.half_length**2 - place**2) / (2 * edge.half_length) - tip)
         for edge, place in ((a, own), (b, theirs))
     )
-    extents = (gap + radii + depth, _root(sine_squared) - PARALLEL, *leading, *ends)
+    angles = _as_lengths(a, b, _root(sine_squared) - PARALLEL, *leading)
+    extents = (gap + radii + depth, *angles, *ends)
     near = _clipped(cosine * _clipped(own, a.half_length) + span.dot(second), b.half_length)
     apart = span + _clipped(cosine * near - span.dot(first), a.half_length) * first - near * second
     # Unless they are nearly parallel, the normal turns no faster than the bodies do.
@@ -225,7 +236,7 @@ def _corner_on_edge(a: Feature, b: Feature) -> Meeting:
         along,
         (a.middle, b.middle + place * b.direction),
         _largest(distance, absolute(place) - b.half_length),
-        (within, *b.leads(outward), *a.leads(-(a.turned.T * normal))),
+        (within, *_as_lengths(a, b, *b.leads(outward), *a.leads(-(a.turned.T * normal)))),
         radii > 0,
         ordered=True,
     )
@@ -234,7 +245,8 @@ def _corner_on_edge(a: Feature, b: Feature) -> Meeting:
 def _corners(a: Feature, b: Feature) -> Meeting:
     radii = a.radius + b.radius
     gap, normal, distance = _round(a.in_world(a.middle) - b.in_world(b.middle), radii, a.size)
-    extents = (*a.leads(-(a.turned.T * normal)), *b.leads(b.turned.T * normal))
+    leading = (*a.leads(-(a.turned.T * normal)), *b.leads(b.turned.T * normal))
+    extents = tuple(_as_lengths(a, b, *leading))
     along = tangents(normal, turning=True)
     anchors = a.middle, b.middle
     return Meeting((CORNERS, CORNERS), gap, normal, along, anchors, distance, extents, radii > 0)
