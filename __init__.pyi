@@ -23,6 +23,8 @@ from .experiments.simulation import simulate as simulate
 from .experiments.simulation import simulate_many as simulate_many
 from .experiments.steady.equilibrium import equilibrium as equilibrium
 from .experiments.sweeps.study import sweep as sweep
+from .models.friction.law import Response as Response
+from .models.friction.law import friction_law as friction_law
 from .models.mechanics.lagrange import lagrangian as lagrangian
 from .models.mechanics.python import from_equations as from_equations
 from .models.mechanics.touch import Touch as Touch

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 TABLE = "three-cushion"
 """The scenario whose laws and parameters are the defaults; the tracks replace its balls."""
 
-STUDY, PRESET = "fit.h5", "preset.toml"
+STUDY, PRESET, RANKING = "fit.h5", "preset.toml", "ranking.png"
+
+QUIET_SECONDS = 10
 
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
@@ -35,23 +38,36 @@ def command(
     preset: Annotated[
         str | None, typer.Option(metavar="NAME", help="The table: a preset or its file.")
     ] = None,
-    source: Annotated[
-        str, typer.Option("--scenario", metavar="SCENARIO", help="To fit any other model.")
-    ] = TABLE,
-    shots: Annotated[list[str] | None, _names("--shots", "Fit only these.")] = None,
+    sources: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--scenario", metavar="SCENARIO", help="To fit any other model. Repeat it to rank some."
+        ),
+    ] = None,
+    shots: Annotated[list[str] | None, _names("--shots", "Fit only these recordings.")] = None,
     free: Annotated[
-        list[str] | None, _names("--free", "Parameters or initial states to fit to each shot.")
+        list[str] | None, _names("--free", "Parameters or initial states to fit to each recording.")
     ] = None,
     calibrate: Annotated[
         list[str] | None,
-        _names("--calibrate", "Parameters to fit to all shots together, or table."),
+        _names("--calibrate", "Parameters to fit to all recordings together, or table."),
+    ] = None,
+    derive: Annotated[
+        list[str] | None,
+        typer.Option(metavar="EXPRESSION", help="Also give its interval, as for a-b. Repeatable."),
+    ] = None,
+    between: Annotated[
+        str | None, typer.Option(metavar="FROM:TO", help="Use only the samples of these times.")
     ] = None,
     from_first_sample: Annotated[
         bool, typer.Option("--from-first-sample", help="Start each recording as it was measured.")
     ] = False,
     hold_out: Annotated[
-        int, typer.Option(metavar="N", help="Test a calibration on every Nth shot; 0 on none.")
+        int, typer.Option(metavar="N", help="Test on every Nth recording; 0 on none.")
     ] = 3,
+    population: Annotated[
+        int | None, typer.Option(metavar="N", help="For a wider search. Default: 16 to 64.")
+    ] = None,
     seed: many.Seed = 0,
     workers: many.Workers = None,
     solver: options.Solver = "event",
@@ -67,30 +83,36 @@ def command(
 ) -> None:
     """Fit billiard strokes, or any scenario, to recorded tracks, and calibrate its parameters.
 
-    For each shot it writes a scenario file and an overlay of the measured and simulated motion.
+    For each recording it writes a scenario file and an overlay of the measured and simulated motion.
     """
     from ..experiments.fit import fit
     from ..experiments.loading import load
     from ..storage.study import save_study
-    from ..views.fit import tables
+    from ..views.fit import noun, tables
 
     changes = options.changes(assignments) | ({"preset": preset} if preset else {})
-    scenario = load(source, changes).with_settings(step=step, rtol=rtol, atol=atol)
+    scenarios = [
+        load(source, changes).with_settings(step=step, rtol=rtol, atol=atol)
+        for source in sources or [TABLE]
+    ]
     folder = _folder(out, tracks, force)
     study = fit(
-        scenario,
+        scenarios,
         tracks,
         shots=",".join(shots or ()),
         free=",".join(free or ()),
         calibrate=",".join(calibrate or ()),
+        derive=derive or (),
+        between=_window(between) if between else None,
+        population=population,
         from_first_sample=from_first_sample,
         hold_out=hold_out,
         seed=seed,
         workers=workers,
-        progress=_show_progress,
+        progress=(show := _Progress()),
         solver=solver,
     )
-    _show_progress("")
+    show("")
     save_study(study, folder / STUDY, overwrite=force)
     files = _write(study, folder, force)
     found = tables(study)
@@ -98,7 +120,7 @@ def command(
         options.print_json(_summary(study, found, files) | {"file": folder / STUDY})
     else:
         _print(study, found)
-        print(f"Wrote a scenario and an overlay for each shot to {folder}.")
+        print(f"Wrote a scenario and an overlay for each {noun(study)} to {folder}.")
         if "calibration" in found:
             print(f"To use the calibration, give --set preset={folder / PRESET}.")
 
@@ -115,14 +137,31 @@ def _folder(out: Path | None, tracks: Path, force: bool) -> Path:
     return folder
 
 
-def _show_progress(message: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r{message:40}\r", end="", file=sys.stderr, flush=True)
+def _window(text: str) -> list[float]:
+    try:
+        first, last = map(float, text.split(":"))
+    except ValueError:
+        raise ScenarioError(f"--between {text}: write FROM:TO, such as 2:3.5.") from None
+    return [first, last]
+
+
+class _Progress:
+    """One line that a terminal overwrites. Elsewhere, as in a log, a line now and then."""
+
+    def __init__(self) -> None:
+        self._told = time.monotonic()
+
+    def __call__(self, message: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{message:79.79}\r", end="", file=sys.stderr, flush=True)
+        elif message and time.monotonic() > self._told + QUIET_SECONDS:
+            self._told = time.monotonic()
+            options.note(message)
 
 
 def file_names(shots: Iterable[str]) -> list[str]:
     """For each shot a name of its own that is plain on every file system, and is no path."""
-    taken, names = {Path(PRESET).stem}, []
+    taken, names = {Path(PRESET).stem, Path(RANKING).stem}, []
     for shot in shots:
         plain = re.sub(r"[^\w.+ -]+", "_", shot).strip(". ")[:60] or "shot"
         name = plain = f"_{plain}" if _DEVICES.match(plain) else plain
@@ -137,9 +176,12 @@ def file_names(shots: Iterable[str]) -> list[str]:
 
 def _write(study: "xr.DataTree", folder: Path, force: bool) -> list[dict[str, Path]]:
     """Write the preset, and each fitted shot's files, whose paths are returned."""
+    from ..views import ranking
     from ..views.fit import overlay
     from ..views.style import rendered, write_files
 
+    for canvas in ranking.figures(study).values():
+        write_files({folder / RANKING: rendered(canvas, dpi=130)}, force=force)
     if "calibration" in study.children:
         write_files({folder / PRESET: study["calibration"].attrs["preset"].encode()}, force=force)
     names, texts = (study["shots"][key].to_numpy().tolist() for key in ("shot", "scenario"))
@@ -161,7 +203,7 @@ def _summary(
     shots = study["shots"].to_dataset()
     rows = (
         shots.drop_dims("unknown")
-        .drop_vars("scenario")
+        .drop_vars(["scenario", *["ball"] * ("table" not in study.attrs)])
         .to_dataframe()
         .reset_index()
         .to_dict("records")
@@ -170,6 +212,8 @@ def _summary(
         row |= {"values": dict(zip(shots["unknown"].to_numpy(), values, strict=True)), **own}
     summary = {"shots": rows, "unit": shots["rms"].attrs["units"]}
     summary["errors"] = found["errors"].to_dict("index")
+    if "ranking" in found:
+        summary["ranking"] = found["ranking"].reset_index().to_dict("records")
     if "calibration" in found:
         summary["calibration"] = found["calibration"].to_dict("index")
         summary["warnings"] = study["calibration"].attrs["warnings"].splitlines()
@@ -178,6 +222,13 @@ def _summary(
 
 
 def _print(study: "xr.DataTree", found: dict[str, "pd.DataFrame"]) -> None:
+    from ..views.fit import findings, noun
+
+    said = findings(study)
+    if "ranking" in found:
+        _print_frame(found["ranking"].drop(columns="worse"))
+        print(*(own for own in said if own.see == "Ranking"), sep="\n")
+        print(f"\nThe rest is on {found['ranking'].index[0]}.")
     shots, unit = study["shots"].to_dataset(), study["shots"]["rms"].attrs["units"]
     fitted = found["shots"].iloc[shots["role"].to_numpy() != "failed"]
     _print_frame(fitted.drop(columns="message", errors="ignore"))
@@ -185,11 +236,13 @@ def _print(study: "xr.DataTree", found: dict[str, "pd.DataFrame"]) -> None:
         if message:
             options.note(f"{name} is not fitted: {message}")
     print(f"\nRMS distance between simulation and recording{f', in {unit}' if unit else ''}:")
-    _print_frame(found["errors"])
+    _print_frame(found["errors"].rename(columns={"shots": f"{noun(study)}s"}))
+    for sentence in (own for own in said if own.topic == "residuals"):
+        print(sentence)
     if "forecast" in shots:
         print("The forecast is the distance over the rest of a shot fitted to its first second.")
     if "angle_deg" in shots:
-        print("The distance, in m, and the angle are means over all samples and shots.")
+        print("The distance, in m, and the angle are means over all samples and recordings.")
     if "calibration" in found:
         print("\nCalibrated, with 95% confidence intervals from low to high:")
         _print_frame(found["calibration"])

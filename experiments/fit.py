@@ -1,46 +1,54 @@
 """Fit a scenario to recorded tracks, and calibrate the parameters that they share."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import xarray as xr
 
-from ..core.errors import ScenarioError, SolverError, StickslipError, suggestion
+from ..core.errors import ScenarioError, suggestion
 from ..core.scenario import Scenario, as_scenario
 from ..core.settings import Accuracy
+from ..core.tables import Pair, Table, validate
 from ..solvers.registry import EVENT
 from ..storage.files import PathLike
+from ..storage.record import provenance, public_name
 from ..storage.study import as_study
 from ..storage.tracks import Recording, as_columns, read_tracks
-from .fitting import calibration
-from .fitting.dataset import Outcome, calibration_group, groups
 from .fitting.problem import Problem
-from .fitting.trial import Fit
+from .fitting.ranking import ranked
+from .fitting.task import Task
+from .loading import stored_scenario
 from .sweeps.pool import Pool
 
-MAX_NAMES = 40
-"""Of free values and calibrated parameters together."""
+MAX_SCENARIOS = 20
 
 EXAMPLE = Path(__file__).with_name("catalogue") / "synthetic-shots.csv"
 
 Names: TypeAlias = str | Iterable[Any]
-T = TypeVar("T")
+
+
+class _Window(Table):
+    between: Pair
 
 
 def fit(
-    scenario: Scenario,
+    scenario: Scenario | Sequence[Scenario] | Mapping[str, Scenario],
     tracks: PathLike | Mapping[str, Any],
     *,
     shots: Names = (),
     free: Names = (),
     calibrate: Names = (),
+    derive: str | Iterable[str] = (),
+    rivals: Iterable[Any] = (),
+    between: Sequence[float] | None = None,
     from_first_sample: bool = False,
     hold_out: int = 3,
+    population: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     progress: Callable[[str], None] = lambda message: None,
@@ -53,22 +61,33 @@ def fit(
     ----------
     scenario
         With the model carom and nothing `free`, only its table counts: the balls come from the
-        tracks, and each shot's stroke is fitted.
+        tracks, and each shot's stroke is fitted. Several scenarios, in a list or by name, are each
+        fitted and then ranked, and the study is that of the best.
     tracks
-        A CSV file, or columns by name such as a `pandas.DataFrame`. The name
-        ``synthetic-shots`` gives the example that comes with stickslip.
+        A CSV file, or columns by name such as a `pandas.DataFrame`: the time, and any states,
+        quantities or forces of contacts. The name ``synthetic-shots`` gives
+        the example that comes with stickslip.
     shots
         Fit only the recordings of these names.
     free
         Parameters and initial states to fit to each recording separately.
     calibrate
         Parameters to fit to all recordings together. For billiards, ``table`` stands for the
-        table's size and all parameters of its laws, held near their present values.
+        table's size and all parameters of its laws, held near their present values. Each of
+        several scenarios takes those of the names that it has.
+    derive
+        Expressions of the parameters, such as ``a - b``, to report with their intervals.
+    rivals
+        Further scenarios to rank, as a stored study gives them.
+    between
+        The first and the last time of the samples to use.
     from_first_sample
         Start each recording at the time of its first sample, in the states measured there.
         With nothing `free`, the rest of it is then a prediction.
     hold_out
         Leave every so many-th recording out of the calibration, to test it; 0 leaves none out.
+    population
+        How many points the search carries along: by default 64, or fewer if runs are long.
     workers
         How many cores to use; by default all. The results do not depend on it.
     progress
@@ -83,46 +102,86 @@ def fit(
         file, or the ``message`` that says why it has none. A billiard shot also has ``forecast``,
         the error over the rest of it when fitted to its first second. Where a quaternion is
         measured, ``distance`` and ``angle_deg`` are the mean errors of position and orientation.
-        ``samples`` and ``paths`` hold the measured and simulated motion, and ``calibration`` the
-        shared parameters.
+        ``samples`` and ``paths`` hold the measured and simulated motion, ``calibration`` the
+        shared parameters, ``derived`` the expressions, and ``ranking`` the scenarios.
     """
-    _check_counts(hold_out=(hold_out, 0), seed=(seed, 0))
-    cores = Pool(workers).cores
-    scenario = as_scenario(scenario).with_settings(solver=solver, **settings)
-    problem = Problem(scenario, _names(free), seed, bool(from_first_sample))
-    names = _names(calibrate)
-    _check_names(problem, names)
-    recordings = _chosen(read_tracks(_found(tracks), problem.quantities), _names(shots))
-    problem.check(recordings)
+    _check_counts(hold_out=(hold_out, 0), seed=(seed, 0), population=(population or 2, 2))
+    scenarios = [own.with_settings(solver=solver, **settings) for own in _entered(scenario, rivals)]
+    free, calibrate = _names(free), _names(calibrate)
+    derive = [derive] if isinstance(derive, str) else list(derive)
+    base = Problem(scenarios[0], (), seed, bool(from_first_sample), population)
+    tasks = [
+        Task.of(replace(base, scenario=own), scenarios, free, calibrate, derive)
+        for own in scenarios
+    ]
+    columns = [task.problem.quantities for task in tasks]
+    common = {key: unit for key, unit in columns[0].items() if all(key in own for own in columns)}
+    recordings = _within(_chosen(read_tracks(_found(tracks), common), _names(shots)), between)
+    for task in tasks:
+        task.problem.check(recordings)
 
-    def mapped(function: Callable[..., T], *lists: Sequence[Any]) -> list[T]:
-        return list(_mapped(cores, function, *lists))
+    cores, results = Pool(workers).cores, []
+    for task in tasks:
+        name = f"{task.problem.scenario.name}: " * (len(tasks) > 1)
+        told = partial(lambda name, message: progress(name + message), name)
+        results.append(task.done(recordings, hold_out, cores, told))
+    order, ranking = [0], {}
+    if len(tasks) > 1:
+        progress("Predicting what was left out")
+        order, ranking["ranking"] = ranked(results)
+    best, *others = (scenarios[n] for n in order)
+    result = results[order[0]]
 
-    roles = dict.fromkeys((recording.name for recording in recordings), "fitted")
-    known: Mapping[str, Fit] = {}
-    found = {}
-    if names and (usable := [r for r in recordings if _is_usable(problem, r)]):
-        held = usable[hold_out - 1 :: hold_out] if hold_out else []
-        roles |= {r.name: "calibration" for r in usable} | {r.name: "held out" for r in held}
-        used = [recording for recording in usable if roles[recording.name] == "calibration"]
-        calibrated = calibration.calibrate(problem, used, names, mapped, progress)
-        problem, known = problem.with_values(calibrated.values), calibrated.fits
-        found["calibration"] = calibration_group(problem, calibrated, problem.warnings(used))
+    arguments = {"free": free, "calibrate": calibrate, "hold_out": hold_out, "seed": seed}
+    optional = {"from_first_sample": bool(from_first_sample), "population": population}
+    optional |= {"derive": derive, "rivals": [_stored(own) for own in others]}
+    arguments |= {name: value for name, value in optional.items() if value}
+    arguments |= {"solver": best.settings.name, "tracks": as_columns(recordings)}
+    study = xr.DataTree.from_dict(result.groups | ranking)
+    if result.problem.is_billiards:
+        parameters = result.problem.scenario.parameters
+        study.attrs["table"] = [parameters[name] for name in ("length", "width")]
+    return as_study(study, "fit", best, arguments, [own.warning for own in result.outcomes])
 
-    outcomes = []
-    for outcome in _mapped(cores, lambda r: _outcome(problem, r, known.get(r.name)), recordings):
-        outcomes.append(outcome)
-        progress(f"Fitting, {len(outcomes)} of {len(recordings)} done")
-    roles |= {outcome.name: "failed" for outcome in outcomes if outcome.fit is None}
-    if not any(outcome.fit for outcome in outcomes):
-        raise _nothing_fitted(problem, recordings, outcomes[0])
-    arguments = {"free": problem.free, "calibrate": names, "hold_out": hold_out, "seed": seed}
-    arguments |= {"from_first_sample": True} if from_first_sample else {}
-    arguments |= {"solver": scenario.settings.name, "tracks": as_columns(recordings)}
-    study = xr.DataTree.from_dict(groups(problem, outcomes, roles) | found)
-    if problem.is_billiards:
-        study.attrs["table"] = [problem.scenario.parameters[name] for name in ("length", "width")]
-    return as_study(study, "fit", scenario, arguments)
+
+def _entered(given: Any, rivals: Iterable[Any]) -> list[Scenario]:
+    """All the scenarios, each with a name of its own."""
+    if isinstance(given, Mapping):
+        given = [replace(as_scenario(own), name=str(name)) for name, own in given.items()]
+    listed = [*(given if isinstance(given, list | tuple) else [given])]
+    listed += [stored_scenario(own) if isinstance(own, Mapping) else own for own in rivals]
+    scenarios = [as_scenario(own) for own in listed]
+    if not 0 < len(scenarios) <= MAX_SCENARIOS:
+        raise ScenarioError(f"there are {len(scenarios)} scenarios; give 1 to {MAX_SCENARIOS}.")
+    if len(scenarios) == 1:
+        return scenarios
+    names = [public_name(own.name) for own in scenarios]
+    numbered = (f"{n} ({i})" if names.count(n) > 1 else n for i, n in enumerate(names, start=1))
+    return [replace(own, name=name) for own, name in zip(scenarios, numbered, strict=True)]
+
+
+def _stored(scenario: Scenario) -> dict[str, str]:
+    """What `stored_scenario` needs."""
+    attrs = provenance("fit", scenario, scenario.settings, {})
+    return {key: attrs[key] for key in ("scenario", "settings", "methods") if key in attrs}
+
+
+def _within(recordings: list[Recording], between: Sequence[float] | None) -> list[Recording]:
+    if between is None:
+        return recordings
+    first, last = validate(_Window, {"between": between}).between
+    cut = []
+    for own in recordings:
+        if (rows := (first <= own.times) & (own.times <= last)).any():
+            values = {name: column[rows] for name, column in own.values.items()}
+            cut.append(Recording(own.name, own.times[rows], own.bodies[rows], values))
+    if not cut:
+        times = recordings[0].times
+        raise ScenarioError(
+            f"no sample lies between t = {first:.12g} and {last:.12g}; "
+            f"the tracks run from {times[0]:.12g} to {times[-1]:.12g}."
+        )
+    return cut
 
 
 def _found(tracks: PathLike | Mapping[str, Any]) -> PathLike | Mapping[str, Any]:
@@ -144,60 +203,9 @@ def _check_counts(**counts: tuple[Any, int]) -> None:
         raise ScenarioError("hold_out is 1, which leaves nothing to calibrate on; give 0, or 2 up.")
 
 
-def _check_names(problem: Problem, calibrated: Sequence[str]) -> None:
-    count = len(problem.free) + len(calibrated)
-    if count > MAX_NAMES:
-        raise ScenarioError(f"{count} values are to be fitted; give at most {MAX_NAMES}.")
-    if not (count or problem.is_billiards or problem.from_first_sample):
-        raise ScenarioError(
-            f"{problem.scenario.name}: nothing is to be fitted; name parameters with --calibrate, "
-            "or values that differ between recordings with --free."
-        )
-    problem.shared(calibrated)
-
-
 def _chosen(recordings: list[Recording], shots: Sequence[str]) -> list[Recording]:
     names = [recording.name for recording in recordings]
     for shot in shots:
         if shot not in names:
             raise ScenarioError(f"the tracks have no shot {shot}. {suggestion(shot, names)}")
     return [recording for recording in recordings if not shots or recording.name in shots]
-
-
-def _mapped(workers: int, function: Callable[..., T], *lists: Sequence[Any]) -> Iterator[T]:
-    if workers == 1:
-        yield from map(function, *lists)
-        return
-    pool = ThreadPoolExecutor(workers)
-    try:
-        yield from pool.map(function, *lists)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _is_usable(problem: Problem, recording: Recording) -> bool:
-    try:
-        problem.trials(recording)
-    except ScenarioError:
-        return False
-    return True
-
-
-def _outcome(problem: Problem, recording: Recording, known: Fit | None) -> Outcome:
-    try:
-        outcome = Outcome.of(recording.name, problem.fit(recording, known))
-        return (
-            replace(outcome, forecast=problem.forecast(recording))
-            if problem.is_billiards
-            else outcome
-        )
-    except StickslipError as error:
-        return Outcome(recording.name, str(error).removeprefix(f"{recording.name}: "))
-
-
-def _nothing_fitted(
-    problem: Problem, recordings: Sequence[Recording], first: Outcome
-) -> StickslipError:
-    kind = SolverError if _is_usable(problem, recordings[0]) else ScenarioError
-    others = f"none of {len(recordings)} shots can be fitted; " if len(recordings) > 1 else ""
-    return kind(f"{others}{first.name}: {first.message}")

@@ -1,19 +1,37 @@
 """The figures and tables of `fit`."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from .sections import Section, amount, figure_sections, headed, with_unit
-from .style import GREY, INK, PALETTE, colour, counted, label, literal, styled, subplots
+from ..experiments.fitting.intervals import CONFIDENCE
+from . import ranking
+from .finding import Finding, Number, cite
+from .ranking import dotted
+from .sections import Section, figure_sections, headed, time_unit_of, with_unit
+from .style import GREY, INK, PALETTE, colour, label, literal, styled, subplots
 
 MAX_STATES = 7
+MAX_TOLD = 8
+AS_NOISE = 1.3
+"""Residuals within this factor of the noise count as noise."""
+
 POSE_ERRORS = ("distance", "angle_deg")
 BALL_COLOURS = {"white": PALETTE[0], "yellow": PALETTE[4], "red": "#c1121f"}
 
-_OVERLAY = "Dots are measured, and lines are simulated."
+_INTERVAL = ("value", "low", "high")
+_ESTIMATES = {"calibration": "parameter", "derived": "expression"}
+_FURTHER = {
+    "forecast": ("median", "", "Fitted to its first second alone, a shot is then {forecast} off."),
+    "distance": ("mean", "m", "On average the centre is {distance} off."),
+    "angle_deg": ("mean", "degrees", "The mean error of the orientation is {angle_deg}."),
+}
+_EACH = "Each recording"
+_OVERLAY = "Dots are measured, and lines are simulated. Below them is what the fit leaves over."
 _CAPTIONS = {
     "errors": ("How the errors are spread", "The further left a curve, the better the fits."),
     "overlay": ("The fit", _OVERLAY),
@@ -28,61 +46,105 @@ _ROLES = {
 }
 
 
-def findings(study: xr.DataTree) -> list[str]:
-    """The median error of each group of recordings, and what to beware of."""
-    shots, found = study["shots"], []
-    unit = shots["rms"].attrs["units"]
-    for role, row in errors(study).iterrows():
-        text = (
-            f"Over {counted(int(row['shots']), 'recording')} {_ROLES[str(role)]}, the median RMS "
-            f"distance between simulation and measurement is {amount(row['median'], unit)}."
-        )
-        if np.isfinite(forecast := row.get("forecast", np.nan)):
-            text += (
-                f" Fitted to its first second alone, a shot is then {amount(forecast, unit)} off."
-            )
-        if np.isfinite(distance := row.get("distance", np.nan)):
-            text += f" On average the centre is {amount(distance, 'm')} off."
-        if np.isfinite(angle := row.get("angle_deg", np.nan)):
-            text += f" The mean error of the orientation is {amount(angle, 'degrees')}."
-        found.append(text)
-    if failed := int((shots["role"] == "failed").sum()):
-        found.append(f"{counted(failed, 'recording')} could not be fitted; the table says why.")
+def findings(study: xr.DataTree) -> list[Finding]:
+    """The ranking, the calibrated values, the errors, and what to beware of."""
+    found = [*ranking.findings(study), *_values(study), *_errors(study), *_leftover(study)]
+    if failed := int((study["shots"]["role"] == "failed").sum()):
+        count = Number(failed, source="count of shots/role == failed")
+        template = "{count} of the recordings could not be fitted; the table says why."
+        found.append(Finding(template, "failed", see=_EACH, count=count))
     if "calibration" in study.children:
-        found += study["calibration"].attrs["warnings"].splitlines()
+        lines = study["calibration"].attrs["warnings"].splitlines()
+        found += [Finding("{text}", "doubt", see="Calibration", text=line) for line in lines]
     return found
 
 
+def _values(study: xr.DataTree) -> Iterator[Finding]:
+    """Unless there are too many for a sentence."""
+    clauses = [
+        Finding(
+            "{name} is {value} ({low} to {high})",
+            name=name,
+            **{key: cite(study, f"{group}/{key}", digits=4, **{dim: name}) for key in _INTERVAL},
+        )
+        for group, dim in _ESTIMATES.items()
+        if group in study.children
+        for name in study[group][dim].to_numpy().tolist()
+    ]
+    if 0 < len(clauses) <= MAX_TOLD:
+        level = Number(100 * CONFIDENCE, source="the level of the intervals")
+        template = "With {level}% confidence, {values}."
+        yield Finding(template, "values", see="Calibration", level=level, values=clauses)
+
+
+def _errors(study: xr.DataTree) -> Iterator[Finding]:
+    unit = study["shots"]["rms"].attrs["units"]
+    for role, row in errors(study).iterrows():
+        count, where = int(row["shots"]), f"where shots/role == {role}"
+        template = "Over {count} recordings {role}, the median RMS distance"
+        template = template if count > 1 else "In the recording {role}, the RMS distance"
+        template += " between simulation and measurement is {median}."
+        facts = {"median": Number(row["median"], unit, f"median of shots/rms {where}")}
+        facts |= {"count": Number(count, source=f"count {where}")} if count > 1 else {}
+        for key, (average, own_unit, sentence) in _FURTHER.items():
+            if np.isfinite(row.get(key, np.nan)):
+                facts[key] = Number(row[key], own_unit or unit, f"{average} of shots/{key} {where}")
+                template += f" {sentence}"
+        yield Finding(template, "error", see=_EACH, role=_ROLES[str(role)], **facts)
+
+
+def _leftover(study: xr.DataTree) -> Iterator[Finding]:
+    """Whether the residuals are noise, or show what the model leaves out."""
+    shots = study["shots"].to_dataset()
+    if "noise" in shots and (ratios := (shots["rms"] / shots["noise"]).to_series().dropna()).size:
+        ratio = Number(ratios.median(), "", "median of shots/rms over shots/noise", digits=2)
+        template = "The residuals are {ratio} times the noise from sample to sample, so " + (
+            "little is left to explain."
+            if ratio.value < AS_NOISE
+            else "they show something that the model leaves out."
+        )
+        yield Finding(template, "residuals", see=_CAPTIONS["overlay"][0], ratio=ratio)
+
+
 def sections(study: xr.DataTree) -> list[Section]:
-    """The calibrated parameters, the figures, and the recordings one by one."""
+    """The ranking, the calibrated parameters, the figures, and the recordings one by one."""
     found, unit = tables(study), study["shots"]["rms"].attrs["units"]
-    parts = []
+    parts = ranking.sections(study)
     if "calibration" in found:
         words = {"parameter": "parameter", "start": "before", "value": "calibrated"}
         table = headed(found["calibration"], words | {"low": "from", "high": "to", "unit": "unit"})
         parts.append(Section("Calibration", "Each value has its 95% confidence interval.", table))
-    words = {"shot": "recording", "role": "role", "rms": with_unit("RMS distance", unit)}
+    words = {"shot": "recording", "recording": "recording", "role": "role"}
+    words |= {"rms": with_unit("RMS distance", unit), "noise": with_unit("noise", unit)}
     words |= {"distance": "mean distance (m)", "angle_deg": "mean angle (deg)"}
     words |= {name: name for name in study["shots"]["unknown"].to_numpy().tolist()}
     table = headed(found["shots"], words | {"message": "why it is not fitted"})
-    each = Section("Each recording", "Its error, and the values fitted to it alone.", table)
-    return [*parts, *figure_sections(figures(study), _CAPTIONS), each]
+    each = Section(_EACH, "Its error, and the values fitted to it alone.", table)
+    return [*parts, *figure_sections(_fits(study), _CAPTIONS), each]
+
+
+def noun(study: xr.DataTree) -> str:
+    """What one recording is called."""
+    return "shot" if "table" in study.attrs else "recording"
 
 
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
-    """The quartiles of the error, the shared parameters, and each shot's fitted values."""
-    found = {"errors": errors(study)}
+    """The quartiles of the error, the shared parameters, and each recording's fitted values."""
+    found = {"errors": errors(study), **ranking.tables(study)}
     if "calibration" in study.children:
         group = study["calibration"].to_dataset()
-        found["calibration"] = group[["start", "value", "low", "high", "unit"]].to_dataframe()
+        table = group[["start", *_INTERVAL, "unit"]].to_dataframe()
+        if "derived" in study.children:
+            derived = study["derived"].to_dataset().to_dataframe().rename_axis("parameter")
+            table = pd.concat([table, derived.assign(unit="")])
+        found["calibration"] = table
         if warnings := group.attrs["warnings"].splitlines():
             found["warnings"] = pd.DataFrame({"warning": warnings})
     shots = study["shots"].to_dataset()
-    facts = shots[
-        [name for name in ("role", "ball", "rms", "forecast", *POSE_ERRORS) if name in shots]
-    ].to_dataframe()
+    names = ("role", "ball", "rms", "noise", "forecast", *POSE_ERRORS)
+    facts = shots[[name for name in names if name in shots]].to_dataframe()
     table = pd.concat([facts, shots["value"].to_pandas(), shots["message"].to_dataframe()], axis=1)
-    return found | {"shots": table.loc[:, (table != "").any()]}
+    return found | {"shots": table.loc[:, (table != "").any()].rename_axis(noun(study))}
 
 
 def errors(study: xr.DataTree) -> pd.DataFrame:
@@ -103,7 +165,12 @@ def errors(study: xr.DataTree) -> pd.DataFrame:
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
-    """How the errors are spread, and the overlays of the best, the middle and the worst shot."""
+    """The ranking, and the fits of the best scenario."""
+    return ranking.figures(study) | _fits(study)
+
+
+def _fits(study: xr.DataTree) -> dict[str, Figure]:
+    """How the errors are spread, and the overlays of the best, the middle and the worst fit."""
     rms = study["shots"]["rms"].to_numpy()
     ranked = np.argsort(rms)[: np.isfinite(rms).sum()].tolist()
     if len(ranked) == 1:
@@ -113,7 +180,7 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
 
 
 def overlay(study: xr.DataTree, row: int) -> Figure:
-    """The measured samples of the `row`-th shot as dots, under its simulated paths."""
+    """The measured samples of the `row`-th recording as dots, under its simulated paths."""
     samples, path = study["samples"].to_dataset(), study["paths"].to_dataset().isel(shot=row)
     samples = samples.isel(sample=samples["shot_index"].to_numpy() == row)
     states = {
@@ -123,7 +190,7 @@ def overlay(study: xr.DataTree, row: int) -> Figure:
     if "table" in study.attrs:
         canvas = _on_table(states, path, *study.attrs["table"])
     else:
-        canvas = _in_time(dict(list(states.items())[:MAX_STATES]), path)
+        canvas = _in_time(dict(list(states.items())[:MAX_STATES]), path, time_unit_of(study.attrs))
     rms = study["shots"]["rms"]
     size = f"{rms.to_numpy()[row]:.3g} {rms.attrs['units']}".strip()
     heading = f"{path['shot'].item():.60}: RMS {size}. Dots are measured, lines simulated."
@@ -158,14 +225,23 @@ def _on_table(
     return canvas
 
 
-def _in_time(states: dict[str, xr.Dataset], path: xr.Dataset) -> Figure:
-    canvas, grid = subplots(len(states), 1, sharex=True)
-    for axes, (key, samples) in zip(grid, states.items(), strict=True):
-        own = path.sel(state=key)
-        axes.plot(samples["time"], samples["measured"], ".", color=GREY, markersize=3)
-        axes.plot(own["time"], own["value"], color=colour(0), linewidth=1)
-        axes.set_ylabel(label(key, own["unit"].item()))
-    grid[-1].set_xlabel("time (s)")
+def _in_time(states: dict[str, xr.Dataset], path: xr.Dataset, time_unit: str) -> Figure:
+    """For each column the data under the fit, and below them what is left over."""
+    size = (6.4, 4.6 if len(states) == 1 else 2.8 * len(states))
+    heights = [2.4, 1] * len(states)
+    canvas, grid = subplots(len(heights), 1, size=size, sharex=True, height_ratios=heights)
+    for above, below, (key, samples) in zip(grid[::2], grid[1::2], states.items(), strict=True):
+        own, dots = path.sel(state=key), dotted(len(samples["time"]))
+        # The path has the corners, and the samples may be denser than it is.
+        times = np.append(own["time"], samples["time"])
+        order, values = np.argsort(times), np.append(own["value"], samples["simulated"])
+        above.plot(samples["time"], samples["measured"], color=GREY, **dots)
+        above.plot(times[order], values[order], color=colour(0), linewidth=1)
+        above.set_ylabel(label(key, own["unit"].item()))
+        below.axhline(0, color=colour(0), linewidth=1)
+        below.plot(samples["time"], samples["measured"] - samples["simulated"], color=GREY, **dots)
+        below.set_ylabel("residual")
+    grid[-1].set_xlabel(label("time", time_unit))
     return canvas
 
 
@@ -175,6 +251,6 @@ def _spread(study: xr.DataTree) -> Figure:
     for role, rms in shots[["role", "rms"]].to_dataframe().dropna().groupby("role")["rms"]:
         axes.ecdf(rms, label=f"{role} ({len(rms)})")
     name = label("RMS distance", shots["rms"].attrs["units"])
-    axes.set(xscale="log", xlabel=name, ylabel="share of shots that fit at least so well")
+    axes.set(xscale="log", xlabel=name, ylabel=f"share of {noun(study)}s that fit at least so well")
     axes.legend(frameon=False)
     return canvas

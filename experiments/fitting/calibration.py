@@ -17,7 +17,8 @@ from ...storage.tracks import Recording
 from .evolution import MIN_RECORDINGS, evolved
 from .intervals import Evidence, Prior, Uncertainty, uncertainty
 from .problem import Problem
-from .search import POPULATION, descend
+from .scouting import scouted
+from .search import descend
 from .trial import Fit, Trial, Unknown
 
 HORIZONS: tuple[float, ...] = (0.15, 0.4, 1.0, 1.0, 1.0)
@@ -36,9 +37,8 @@ ROUGH = 0.005
 LOST = 2.0
 """A step that raises a recording's mean square by this factor has left its minimum."""
 
-SCOUTS = 5
-NEAR = 0.5
-"""Values whose error is under this share of the spread of the samples need no global search."""
+STRETCHES, FOLDS = 24, 3
+"""To predict a recording, it is cut into stretches, and every third of them is left out in turn."""
 
 Mapper: TypeAlias = Callable[..., list[Any]]
 """Like `map`, with a list as its result."""
@@ -46,11 +46,15 @@ Mapper: TypeAlias = Callable[..., list[Any]]
 
 @dataclass(frozen=True)
 class Calibration:
-    """The shared parameters, their uncertainty, and the fits that gave them."""
+    """The shared parameters, their uncertainty, and the fits that gave them.
+
+    `unexplained` is the typical error, as a share of the spread of the samples.
+    """
 
     start: Mapping[str, float]
     values: Mapping[str, float]
     uncertainty: Uncertainty
+    unexplained: float
     fits: Mapping[str, Fit]
 
 
@@ -108,13 +112,15 @@ def calibrate(
     shared, horizons = problem.shared(names), HORIZONS
     names = [unknown.name for unknown in shared]
     if not problem.is_billiards:
-        problem, horizons = _scouted(problem, recordings, names), HORIZONS[-2:]
+        problem, horizons = scouted(problem, recordings, names, progress), HORIZONS[-2:]
+        pairs = zip(shared, problem.shared(names), strict=True)
+        shared = [replace(old, spread=max(old.spread, new.spread)) for old, new in pairs]
     evolves = problem.from_first_sample and not problem.free and len(recordings) >= MIN_RECORDINGS
     fits: Sequence[Fit | None] = [None] * len(recordings)
     for number, share in enumerate(horizons, start=1):
         progress(f"Calibrating, round {number} of at most {len(horizons)}")
         found = mapped(
-            lambda recording, known: problem.fit(recording, known, share, POPULATION // 4),  # noqa: B023
+            lambda recording, known: problem.fit(recording, known, share, thrift=4),  # noqa: B023
             recordings,
             fits,
         )
@@ -147,6 +153,9 @@ def calibrate(
         start={unknown.name: unknown.guess for unknown in shared},
         values={u.name: value for u, value in zip(shared, values.tolist(), strict=True)},
         uncertainty=uncertainty(evidence, shared, values),
+        unexplained=float(
+            np.median([np.sqrt(m.mean_square) / (m.trial.samples.spread or np.inf) for m in moved])
+        ),
         fits={recording.name: fit for recording, fit in zip(recordings, found, strict=True)},
     )
 
@@ -159,22 +168,25 @@ def _about(shared: Sequence[Unknown], values: Floats, found: Uncertainty) -> lis
     ]
 
 
-def _scouted(problem: Problem, recordings: Sequence[Recording], names: Sequence[str]) -> Problem:
-    """The problem at the median of what a global search finds in a few recordings, each alone.
+def predicted_errors(fits: Sequence[Fit], shared: Sequence[Unknown]) -> list[Floats]:
+    """Each sample's error when its stretch of time is left out, and all is fitted again.
 
-    The first values stay if they are `NEAR` already, or if what is found is no better.
+    `shared` are the calibrated parameters, with their values as guesses.
     """
-
-    def unexplained(candidate: Problem) -> float:
-        fits = (candidate.fit(own, population=POPULATION // 4) for own in recordings[: 4 * SCOUTS])
-        return float(np.median([fit.rms / (fit.trial.samples.spread or 1.0) for fit in fits]))
-
-    if (before := unexplained(problem)) < NEAR:
-        return problem
-    alone = replace(problem, free=(*problem.free, *names))
-    points = [alone.fit(own).point[len(problem.free) :] for own in recordings[:SCOUTS]]
-    found = problem.with_values(dict(zip(names, np.median(points, axis=0).tolist(), strict=True)))
-    return problem if before < unexplained(found) else found
+    folds = [np.arange(len(fit.errors)) * STRETCHES // len(fit.errors) % FOLDS for fit in fits]
+    whole, errors = [_Member.of(fit) for fit in fits], [fit.errors.copy() for fit in fits]
+    for fold in range(FOLDS):
+        members: Sequence[_Member] = [
+            _Member.settled(replace(m.trial, samples=m.trial.samples[own != fold]), m.point, 6)
+            for m, own in zip(whole, folds, strict=True)
+        ]
+        if shared:
+            values = np.array([unknown.guess for unknown in shared])
+            _, members = _descend_jointly(members, shared, values, ROUGH)
+        for fit, member, own, found in zip(fits, members, folds, errors, strict=True):
+            trial = replace(member.trial, samples=fit.trial.samples[own == fold])
+            found[own == fold] = Fit(trial, member.point).errors
+    return errors
 
 
 def _floor(members: Sequence[_Member]) -> float:
@@ -230,6 +242,7 @@ def _descend_jointly(
             if gain > -1e-9:
                 break
         # Gains are weighed against what the noise would give, or against a fit's own roughness.
-        if gain < max(enough, min(1e-3, 0.01 / len(members))):
+        chance = np.median([own.variance for own in evidence]) / count
+        if gain < max(enough, min(1e-3, 0.01 / len(members)), 0.01 * chance):
             break
     return values, members

@@ -1,7 +1,7 @@
 """The groups of a `fit` study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,10 +10,12 @@ import xarray as xr
 
 from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
+from ...core.signals import Signals
 from ...solvers.solve import solve
 from .calibration import Calibration
 from .orientations import POSITION, angle_between
 from .problem import Problem
+from .scouting import NEAR
 from .series import residual_unit, state_units
 from .strokes import STROKE, table_parameters
 from .trial import START, Fit
@@ -33,17 +35,19 @@ class Outcome:
     fit: Fit | None = None
     times: Floats | None = None
     path: Floats | None = None
+    warning: str = ""
     forecast: float = np.nan
 
     @classmethod
     def of(cls, name: str, fit: Fit) -> "Outcome":
         """Simulate a fit. The path has a point at each event, so that its corners are sharp."""
-        motion = solve(fit.scenario)
+        motion = solve(scenario := fit.scenario)
         events = motion.t_start + motion.log.time[: PATH_POINTS // 4]
         span = min(motion.t_start, fit.trial.samples.times[0]), fit.trial.samples.times[-1]
         times = np.sort(np.append(events, np.linspace(*span, PATH_POINTS - len(events))))
-        columns = [motion.layout.keys.index(key) for key in fit.trial.states]
-        return cls(name, "", fit, times, motion.vectors(times)[:, 0, columns])
+        signals = Signals(scenario, motion, np.clip(times, *motion.span))
+        path = np.column_stack([signals.read(key)[0] for key in fit.trial.states])
+        return cls(name, "", fit, times, path, "\n".join(motion.warnings))
 
 
 def groups(
@@ -51,7 +55,8 @@ def groups(
 ) -> dict[str, xr.Dataset]:
     """The table of shots, their samples and their paths."""
     fits = {row: outcome.fit for row, outcome in enumerate(outcomes) if outcome.fit}
-    units = {k: state_units(f.trial.scenario)[k] for f in fits.values() for k in f.trial.states}
+    known = ((state_units(fit.trial.scenario), fit.trial.states) for fit in fits.values())
+    units = {key: own[key] for own, keys in known for key in keys}
     states = list(units)
     times = np.full((len(outcomes), PATH_POINTS), np.nan)
     paths = np.full((*times.shape, len(states)), np.nan)
@@ -89,10 +94,11 @@ def _shots(problem: Problem, outcomes: Sequence[Outcome], fits: Mapping[int, Fit
             balls[row] = fit.trial.names[0].rpartition(".")[0]
     unit = residual_unit(first.scenario, first.states) or ""
     forecasts = ("shot", [outcome.forecast for outcome in outcomes], {"units": unit})
+    noise = ("shot", [_noise(o.fit) if o.fit else np.nan for o in outcomes], {"units": unit})
     return xr.Dataset(
         {
             "rms": ("shot", rms, {"units": unit}),
-            **({"forecast": forecasts} if problem.is_billiards else {}),
+            **({"forecast": forecasts} if problem.is_billiards else {"noise": noise}),
             "value": (("shot", "unknown"), values),
             "ball": ("shot", balls),
             "scenario": ("shot", files),
@@ -104,9 +110,15 @@ def _shots(problem: Problem, outcomes: Sequence[Outcome], fits: Mapping[int, Fit
 
 def _simulated(fit: Fit) -> Floats:
     """What the fit gives for each of the measurements."""
+    return np.asarray(fit.trial.samples.measured + fit.errors)
+
+
+def _noise(fit: Fit) -> float:
+    """The RMS of what in the errors is new with each sample, from their second differences."""
     samples = fit.trial.samples
-    unweighted = replace(samples, weights=np.ones(len(samples)))
-    return np.asarray(samples.measured + fit.trial.residuals(fit.point[None], unweighted)[0])
+    errors, owners = fit.errors * samples.weights[:, None], samples.states[:, 0]
+    bends = np.vstack([np.diff(errors[owners == own], 2, axis=0) for own in np.unique(owners)])
+    return float(np.sqrt(np.square(bends).sum(axis=1).mean() / 6)) if len(bends) else np.nan
 
 
 def _pose_errors(fit: Fit) -> tuple[float, float]:
@@ -145,6 +157,13 @@ def calibration_group(
 ) -> xr.Dataset:
     """The shared parameters; the attributes hold the warnings and the text of the preset."""
     names, uncertainty = list(calibration.values), calibration.uncertainty
+    doubts = uncertainty.warnings
+    if calibration.unexplained > NEAR:
+        doubts = (
+            f"The best fit that was found still errs by {calibration.unexplained:.0%} of the "
+            "spread of the samples, so its values and intervals mean little. The model may not "
+            "suit the tracks, or the search may have missed: try --population 200.",
+        )
     columns = {
         "start": [*calibration.start.values()],
         "value": [*calibration.values.values()],
@@ -157,7 +176,7 @@ def calibration_group(
         | {"correlation": (("parameter", "other"), uncertainty.correlation)},
         {"parameter": names, "other": names},
         {
-            "warnings": "\n".join([*warnings, *uncertainty.warnings]),
+            "warnings": "\n".join([*warnings, *doubts]),
             "preset": _preset(problem.scenario, len(calibration.fits)),
         },
     )

@@ -6,6 +6,7 @@ no derivative shows. Over many recordings those cliffs add up to a slope, which 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,8 @@ from .trial import Trial, Unknown
 MIN_RECORDINGS = 20
 """Among fewer, a cliff is one recording's luck."""
 
-PARENTS = 6
-SHRINKING = 0.45
-"""The factor on the size of the mutations from the first generation to the last."""
+MUTANTS = 12
+"""In each generation."""
 
 EXACT = 1e-12
 """A smaller error is rounding, and says nothing of the parameters."""
@@ -32,9 +32,10 @@ def evolved(
 ) -> Floats:
     """Better values of `shared` than their guesses, or else those. Mutations start at the spreads.
 
-    The `trials` have no unknowns of their own. Each generation has twice `PARENTS` mutants, in
-    mirrored pairs, and moves to a weighted mean of the better half.
+    The `trials` have no unknowns of their own. The strategy is Hansen's CMA-ES.
     """
+    import cma
+
     trials = [trial.freeing(shared) for trial in trials]
     kinds = sorted({kind for trial in trials for kind in _kinds(trial)})
 
@@ -46,16 +47,18 @@ def evolved(
         means = np.where(np.isnan(errors), worst, errors).mean(axis=0)
         return np.asarray(np.log(np.maximum(means, EXACT)).sum(axis=1))
 
-    weights = np.log(PARENTS + 0.5) - np.log(np.arange(1, PARENTS + 1))
-    means = [trials[0].guess]
-    generations = min(max(20, len(shared) ** 2), 100)
-    for generation in range(generations):
-        size = SHRINKING ** (generation / generations)
-        steps = random.normal(size=(PARENTS, len(shared))) * trials[0].spread
-        points = trials[0].confined(means[-1] + size * np.vstack([steps, -steps]))
-        means.append(np.average(points[np.argsort(loss(points))[:PARENTS]], 0, weights))
-    # The last generations wander about the minimum, and their mean is nearer it than any one.
-    finalists = np.array([means[0], np.mean(means[-generations // 3 :], axis=0)])
+    guess, spread = trials[0].guess, trials[0].spread
+
+    def confined(steps: Any) -> Floats:
+        return trials[0].confined(guess + np.array(steps) * spread)
+
+    options = {"randn": lambda *shape: random.normal(size=shape), "seed": np.nan, "verbose": -9}
+    strategy = cma.CMAEvolutionStrategy(np.zeros(len(guess)), 1, options | {"popsize": MUTANTS})
+    for _ in range(min(max(20, len(shared) ** 2), 100)):
+        steps = strategy.ask()
+        strategy.tell(steps, loss(confined(steps)).tolist())
+    # The last generation wanders about the minimum, and its mean is nearer it than any one.
+    finalists = confined([np.zeros(len(guess)), strategy.mean])
     return np.asarray(finalists[loss(finalists).argmin()])
 
 

@@ -1,6 +1,6 @@
 """How well the recordings determine the shared parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -58,7 +58,7 @@ class Evidence:
         if not (np.isfinite(residuals).all() and np.isfinite(slopes).all()):
             residuals, slopes = np.zeros_like(residuals), np.zeros_like(slopes)
         freedom = max(residuals.size - len(own), 1)
-        variance = float(np.square(residuals).sum() / freedom * _repetition(residuals, samples))
+        variance = float(np.square(residuals).sum() / freedom * repetition(residuals, samples))
         # The prior of each of its own unknowns is one more measurement, of that alone.
         priors = np.zeros((len(own), len(slopes)))
         np.fill_diagonal(priors, [np.sqrt(variance) * u.spread / u.prior for u in own])
@@ -115,12 +115,16 @@ class Prior:
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """The confidence interval of each parameter, their correlations, and what to beware of."""
+    """The confidence interval of each parameter, their correlations, and what to beware of.
+
+    `reach` gives the half width of the interval of any function of them, from its gradient.
+    """
 
     low: Floats
     high: Floats
     correlation: Floats
     warnings: tuple[str, ...]
+    reach: Callable[[Floats], float]
 
 
 def uncertainty(
@@ -142,13 +146,21 @@ def uncertainty(
         (own.variance * own.curvature for own in evidence), prior.variance * prior.curvature
     )
     freedom = sum(own.freedom for own in evidence) - len(shared)
-    reach = _quantile(freedom) * np.sqrt(np.abs(np.diag(inverse @ scatter @ inverse)))
+    covariances = [quantile(max(freedom, 1)) ** 2 * (inverse @ scatter @ inverse)]
     if (count := len(evidence)) >= JACKKNIFE_FROM:
         shifts = [np.linalg.solve(curvature - own.curvature, own.gradient) for own in evidence]
-        error = np.sqrt((count - 1) * np.var(shifts, axis=0))
-        reach = np.maximum(reach, _quantile(count - 1) * error)
-    # Only the ridge holds a parameter that others can stand in for exactly.
-    reach = np.where(ridge * np.diag(inverse) > 1e-3, np.inf, reach * spread)
+        jackknife = (count - 1) * np.atleast_2d(np.cov(shifts, rowvar=False, bias=True))
+        covariances.append(quantile(count - 1) ** 2 * jackknife)
+
+    def reach_of(gradient: Floats) -> float:
+        slopes = gradient * spread
+        response = inverse @ slopes
+        # Only the ridge holds a combination that others can stand in for exactly.
+        if freedom <= 0 or ridge @ response**2 > 1e-3 * slopes @ response:
+            return np.inf
+        return float(np.sqrt(max(abs(slopes @ own @ slopes) for own in covariances)))
+
+    reach = np.array([reach_of(row) for row in np.eye(len(shared))])
     deviation = np.sqrt(np.diag(inverse))
     correlation = inverse / np.outer(deviation, deviation)
     held = np.diag(inverse @ prior.curvature)
@@ -168,14 +180,16 @@ def uncertainty(
             *_untold(names[held > UNTOLD]),
             *at_limit,
         ),
+        reach=reach_of,
     )
 
 
-def _quantile(freedom: int) -> float:
-    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2)) if freedom > 0 else np.inf
+def quantile(freedom: float) -> float:
+    """How many standard errors a confidence interval reaches either way."""
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
 
 
-def _repetition(residuals: Floats, samples: Samples) -> float:
+def repetition(residuals: Floats, samples: Samples) -> float:
     """How many successive residuals of a state are worth one independent one."""
     series = residuals[np.argsort(samples.states[:, 0], kind="stable")]
     likeness = np.sum(series[1:] * series[:-1]) / max(np.sum(series**2), np.finfo(float).tiny)

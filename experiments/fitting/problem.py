@@ -1,6 +1,6 @@
 """What is to be fitted to each recording: a billiard stroke, or named values of any scenario."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,9 +11,15 @@ from ...core.scenario import Scenario
 from ...solvers.registry import EVENT
 from ...storage.tracks import Recording
 from . import series, strokes
-from .search import POPULATION, search
+from .search import FIRST_HORIZON, POPULATION, search
 from .table import TABLE, table_priors
 from .trial import Fit, Trial, Unknown
+
+STEPS_IN_A_ROUND = 8_000
+"""By default a search has as many places in its population as take this many steps together."""
+
+FEW = 16
+"""It has no fewer than this, unless the solver takes its steps in Python."""
 
 FORECAST_FROM = 1.0
 """A forecast rests on so many seconds from the strike."""
@@ -31,6 +37,7 @@ class Problem:
     free: tuple[str, ...]
     seed: int
     from_first_sample: bool = False
+    population: int | None = None
 
     @property
     def is_billiards(self) -> bool:
@@ -91,20 +98,36 @@ class Problem:
         recording: Recording,
         known: Fit | None = None,
         share: float = 1.0,
-        population: int = POPULATION,
+        thrift: int = 1,
+        progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> Fit:
-        """The best fit to the first `share` of a recording, given one that is `known` already."""
+        """The best fit to the first `share` of a recording, given one that is `known` already.
+
+        `thrift` divides the population of the search.
+        """
         trials = self.trials(recording)
-        # The other solvers take their steps in Python, which leaves time for fewer runs.
-        slowness = 1 if self.scenario.settings.name.lower() == EVENT else 16
-        population = max(4, population // (slowness * len(trials)))
+        places = self.places(trials[0], share)
+        population = max(min(4, places), places // (thrift * len(trials)))
         fits = []
         for whole in trials:
             trial = replace(whole, samples=whole.samples.early(share))
             start = known.point if known and known.trial.names == trial.names else None
             random = np.random.default_rng(self.seed)
-            fits.append(Fit(trial, search(trial, random, population, start)))
+            fits.append(Fit(trial, search(trial, random, population, start, progress)))
         return min(fits, key=lambda fit: fit.rms)
+
+    def places(self, trial: Trial, share: float) -> int:
+        """The population for which there is time, judged by counts so that results repeat."""
+        if self.population or self.scenario.settings.name.lower() != EVENT:
+            return self.population or 4
+        return int(np.clip(STEPS_IN_A_ROUND / (trial.steps * share), FEW, POPULATION))
+
+    def searchable(self, trial: Trial) -> float:
+        """The share of a recording on which there is time for a search."""
+        if self.population:
+            return 1.0
+        least = 2 * FIRST_HORIZON / len(trial.samples)
+        return min(max(STEPS_IN_A_ROUND / FEW / trial.steps, least), 1.0)
 
     def forecast(self, recording: Recording) -> float:
         """The RMS distance over the rest of a shot that is fitted to its beginning alone."""
@@ -113,7 +136,7 @@ class Problem:
         if seen.all() or not seen.any():
             return np.nan
         # Half a sample less, as the share is rounded up to whole samples.
-        fit = self.fit(recording, None, (seen.sum() - 0.5) / len(seen), POPULATION // 2)
+        fit = self.fit(recording, None, (seen.sum() - 0.5) / len(seen), thrift=2)
         return Fit(replace(fit.trial, samples=trial.samples[int(seen.sum()) :]), fit.point).rms
 
     def tables(self, fit: Fit) -> dict[str, Any]:

@@ -5,6 +5,7 @@ So a population is fitted to a lengthening horizon. At each length its worse hal
 mutants of the better half, which cross the cliffs that no gradient sees, such as a missed hit.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,42 +24,79 @@ GROWTH = 1.8
 PLACES_PER_ROUND = 8
 """The whole recording is the horizon once for so many places, and at least three times."""
 
+NEWCOMERS = 0.25
+"""The share of the mutants that are drawn afresh, where a first guess may be off by a factor."""
+
+CONVERGED = 1e-5
+"""A descent ends with a step that changes the mean square by a lesser share."""
+
 SAMPLES_IN_SEARCH = 40
 SAMPLES_AT_LAST = 64
 
 
 def search(
-    trial: Trial, random: np.random.Generator, population: int, known: Floats | None
+    trial: Trial,
+    random: np.random.Generator,
+    population: int,
+    known: Floats | None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Floats:
     """The point with the least mean square that was found; never worse than the `known` one."""
     if not trial.unknowns:
         return trial.guess
     first, *later = _horizons(trial.samples, max(3, population // PLACES_PER_ROUND))
     given = trial.confined(np.reshape([] if known is None else known, (-1, len(trial.guess))))
-    centres = np.tile(trial.guess, (population * MUTANTS, 1))
-    drawn = centres + _scattered(random, centres.shape, 0.3, 3) * trial.spread
+    drawn = _drawn(trial, random, population * MUTANTS)
     points = _best(trial, np.vstack([trial.guess, drawn]), first, population)
     model = _descended(trial, points, first, steps=3)
-    for samples in later:
+    for done, samples in enumerate(later, start=1):
+        progress(done, len(later) + 2)
         parents = model.distinct()[: population // 2]
         count = population - len(parents)
         drawn = model.mutants(np.resize(parents, count * MUTANTS), trial.spread, random)
+        if any(unknown.magnitude for unknown in trial.unknowns):
+            drawn = _varied(trial, drawn, random)
         points = np.vstack([given, model.points[parents], _best(trial, drawn, samples, count)])
         model = _descended(trial, points, samples, steps=3)
+    progress(len(later) + 1, len(later) + 2)
     finalists = np.vstack([given, model.points[model.distinct()[:3]]])
     return np.asarray(descend(trial, finalists, trial.samples, steps=30)[0][0])
 
 
-def descend(trial: Trial, points: Floats, samples: Samples, steps: int) -> tuple[Floats, Floats]:
+def _drawn(trial: Trial, random: np.random.Generator, count: int) -> Floats:
+    """Points about the first guess. In every second one, magnitudes are off by a factor."""
+    points = trial.guess + _scattered(random, (count, len(trial.guess)), 0.3, 3) * trial.spread
+    if (scaled := np.array([u.magnitude for u in trial.unknowns])).any():
+        shape = points[::2].shape
+        # A wrong unit puts several of them off by the same factor.
+        common = _scattered(random, (shape[0], 1), 0.3, 5) * (random.random(shape) < 0.75)
+        factors = np.exp(common + _scattered(random, shape, 0.2, 2))
+        points[::2] = np.where(
+            scaled, np.copysign(trial.spread, trial.guess) * factors, points[::2]
+        )
+    return np.asarray(points)
+
+
+def _varied(trial: Trial, mutants: Floats, random: np.random.Generator) -> Floats:
+    """The mutants, with some drawn afresh: the first samples may say nothing of a parameter."""
+    fresh = random.random((len(mutants), 1)) < NEWCOMERS
+    return np.where(fresh, _drawn(trial, random, len(mutants)), mutants)
+
+
+def descend(
+    trial: Trial, points: Floats, samples: Samples, steps: int, enough: float = CONVERGED
+) -> tuple[Floats, Floats]:
     """The points after some steps downhill, and their mean squares. The best comes first."""
     if not trial.unknowns:
         return points, trial.mean_square(points, samples)
-    model = _descended(trial, points, samples, steps)
+    model = _descended(trial, points, samples, steps, enough)
     order = np.argsort(model.cost, kind="stable")
     return model.points[order], model.cost[order] / len(samples)
 
 
-def _descended(trial: Trial, points: Floats, samples: Samples, steps: int) -> "_Quadratic":
+def _descended(
+    trial: Trial, points: Floats, samples: Samples, steps: int, enough: float = CONVERGED
+) -> "_Quadratic":
     """Levenberg-Marquardt steps from every point at once."""
     model = _Quadratic.at(trial, points, samples)
     damping = np.full(len(points), 1e-2)
@@ -72,7 +110,7 @@ def _descended(trial: Trial, points: Floats, samples: Samples, steps: int) -> "_
         gain = model.cost[moving] - tried.cost
         model.adopt(moving[gain > 0], tried, gain > 0)
         damping[moving] *= np.where(gain > 0, 0.1, 30)
-        moving = moving[np.abs(gain) > 1e-5 * model.cost[moving]]
+        moving = moving[np.abs(gain) > enough * model.cost[moving]]
     return model
 
 

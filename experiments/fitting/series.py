@@ -1,8 +1,9 @@
-"""From measured states of any model to a trial."""
+"""From the measured states, quantities and forces of any model to a trial."""
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import lru_cache
 from math import hypot
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from ...core.errors import ScenarioError, SolverError, suggestion
 from ...core.motion import Floats
 from ...core.scenario import Scenario, state_key
+from ...core.signals import meanings, signal_units
 from ...solvers.solve import initial_values, solve
 from ...storage.tracks import Recording
 from .orientations import POSITION, RADIANS, VELOCITIES, Orientation, measured_orientations
@@ -21,19 +23,21 @@ EFFORT = 100
 
 
 def state_units(scenario: Scenario) -> dict[str, str]:
-    """The unit of each state, by its key (``white.x``) and by its bare name."""
+    """The unit of each state, by key (``white.x``) and bare name, and of each quantity or force."""
     states = [(body, state.name) for body in scenario.bodies for state in body.kind.states]
     keys = {state_key(body.name, name): body.kind.units.get(name, "") for body, name in states}
-    return keys | {name: body.kind.units.get(name, "") for body, name in states}
+    bare = {name: body.kind.units.get(name, "") for body, name in states}
+    return keys | bare | {k: unit for k, unit in signal_units(scenario).items() if k not in bare}
 
 
 def unknown(scenario: Scenario, name: str, measured: Mapping[str, np.ndarray]) -> Unknown:
     """A parameter or initial state to be fitted, with the scenario's value as first guess."""
     if parameter := scenario.declared.get(name):
         value = scenario.parameters[name]
-        size = abs(value) or abs(parameter.default) or min(1.0, parameter.high - parameter.low)
+        default = np.nan_to_num(parameter.default)  # a user's own parameters have none
+        size = float(abs(value) or abs(default) or min(1.0, parameter.high - parameter.low))
         low = max(parameter.low, 1e-9 * size) if parameter.positive else parameter.low
-        return Unknown(name, value, size or 1.0, low, parameter.high)
+        return Unknown(name, value, size or 1.0, low, parameter.high, magnitude=True)
     if name not in scenario.state_keys:
         hint = suggestion(name, [*scenario.declared, *scenario.state_keys])
         raise ScenarioError(f"{name} is not a parameter or state of {scenario.model.name}. {hint}")
@@ -58,7 +62,7 @@ def unlike_starts(recordings: Sequence[Recording], scenario: Scenario) -> list[s
     """The states whose first samples differ between recordings by half their spread within one."""
     measured = [measured_states(recording, scenario) for recording in recordings]
     unlike = []
-    for key in measured[0]:
+    for key in (key for key in measured[0] if key in scenario.state_keys):
         firsts, spreads = np.array(
             [(own[key][1, 0], own[key][1].std()) for own in measured if key in own]
         ).T
@@ -73,7 +77,7 @@ def series_trial(
     """The scenario beside the recording, and started in its first sample if that is asked for."""
     series = measured_states(recording, scenario)
     if not series:
-        raise ScenarioError("all its states are empty; fill them in.")
+        raise ScenarioError("all its columns are empty; fill them in.")
     orientations = measured_orientations(series, scenario, initial_values(scenario))
     for own in orientations:
         for key, component in zip(own.state_keys(), own.quaternions.T, strict=True):
@@ -94,19 +98,22 @@ def series_trial(
     states = np.repeat(np.arange(len(series)), [own.shape[1] for own in series.values()])
     weights = _weights(scenario, series, orientations)
     samples = Samples(times, states[:, None], values[:, None], weights[states])
+    scenario, steps = _budgeted(scenario, float(times.max()))
     return Trial(
         recording.name,
-        _budgeted(replace(scenario, t_end=float(times.max()))),
+        scenario,
         states=tuple(series),
         samples=samples[np.argsort(times, kind="stable")],
         unknowns=unknowns,
         orientations=tuple(orientations),
+        steps=steps,
     )
 
 
 def _started(scenario: Scenario, series: Mapping[str, Floats]) -> Scenario:
     """The scenario that begins at the time of the first sample, in its states."""
     start = min(float(times[0]) for times, _ in series.values())
+    series = {key: own for key, own in series.items() if key in scenario.state_keys}
     for key, (times, _) in series.items():
         if times[0] > start:
             raise ScenarioError(
@@ -133,25 +140,34 @@ def _weights(
     return np.array([1 / (spread or 1.0) for spread in spreads.values()])
 
 
-def _budgeted(scenario: Scenario) -> Scenario:
+@lru_cache(maxsize=4)
+def _budgeted(scenario: Scenario, t_end: float) -> tuple[Scenario, int]:
+    """The scenario with limits that follow from the steps of one run, and those steps."""
+    scenario = replace(scenario, t_end=t_end)
     try:
         motion = solve(scenario)
     except SolverError as error:
         motion = error.run
-    return scenario.with_settings(
+    limited = scenario.with_settings(
         max_steps=min(scenario.settings.max_steps, EFFORT * (motion.steps + 100)),
         max_events=min(scenario.settings.max_events, EFFORT * (len(motion.log.time) + 10)),
     )
+    return limited, max(motion.steps, 1)
 
 
 def residual_unit(scenario: Scenario, keys: Sequence[str]) -> str | None:
     """The unit that these states share, or None if they are not known to share one."""
-    units = {state_units(scenario)[key] for key in keys}
+    known = state_units(scenario)
+    units = {known[key] for key in keys}
     return units.pop() if len(keys) == 1 or (len(units) == 1 and "" not in units) else None
 
 
 def _key(scenario: Scenario, body: str, name: str) -> str:
     if name in scenario.state_keys:
+        return name
+    if name in meanings(scenario) and not any(
+        name == k.rpartition(".")[2] for k in scenario.state_keys
+    ):
         return name
     bodies = [own.name for own in scenario.bodies]
     if not body and len(bodies) > 1:

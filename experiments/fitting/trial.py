@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
-from ...solvers.batch import solve_many
 from ...solvers.solve import initial_values
 from .orientations import Orientation
+from .readings import readings
 
 START = "t_start"
 """The name of the unknown moment at which the motion begins."""
@@ -22,7 +22,8 @@ START = "t_start"
 class Unknown:
     """A parameter, an initial state or `START`, with a first guess and its likely error.
 
-    A finite `prior` is the standard deviation to which it is known without any recording.
+    A finite `prior` is the standard deviation to which it is known without any recording. A
+    `magnitude` may be off by a factor, and not just by its `spread`.
     """
 
     name: str
@@ -31,6 +32,7 @@ class Unknown:
     low: float = -np.inf
     high: float = np.inf
     prior: float = np.inf
+    magnitude: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,15 +63,15 @@ class Samples:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, index: slice | Ints) -> "Samples":
+    def __getitem__(self, index: slice | Ints | NDArray[np.bool_]) -> "Samples":
         return Samples(*(array[index] for array in vars(self).values()))
 
     @property
     def spread(self) -> float:
         """The weighted RMS distance of the samples from the means of their states."""
-        owners = self.states[:, 0]
-        means = {owner: self.measured[owners == owner].mean(axis=0) for owner in np.unique(owners)}
-        offsets = self.measured - np.array([means[owner] for owner in owners])
+        owners, index = np.unique(self.states[:, 0], return_inverse=True)
+        means = np.array([self.measured[index == n].mean(axis=0) for n in range(len(owners))])
+        offsets = self.measured - means[index]
         return float(np.sqrt(np.mean(np.square(offsets).sum(axis=1) * self.weights**2)))
 
     def thinned(self, most: int) -> "Samples":
@@ -89,10 +91,14 @@ class Trial:
 
     Attributes
     ----------
+    states
+        The states that are measured, and any quantities or forces.
     rates
         The rate of each of `states`, where `START` is an unknown.
     orientations
         The quaternions among the samples. The simulated ones take their signs.
+    steps
+        How many steps a run takes, if that is known.
     """
 
     name: str
@@ -103,6 +109,7 @@ class Trial:
     rates: tuple[str, ...] = ()
     discs: tuple[Disc, ...] = ()
     orientations: tuple[Orientation, ...] = ()
+    steps: int = 1
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -166,14 +173,14 @@ class Trial:
         times = moments - delays[:, None]
         scenario = replace(self.scenario, t_end=max(origin, times.max()))
         timed = derivatives and START in self.names
-        sampled = solve_many(
+        sampled = readings(
             scenario,
             # A batch takes its size from its values.
-            values or {key: [value] for key, value in initial_values(scenario).items()},
-            wrt=tuple(values) if derivatives else (),
-            times=times,
-            states=self.states + (self.rates if timed else ()),
-        ).sampled.transpose(0, 2, 1, 3)
+            values or _unchanged(scenario),
+            tuple(values) if derivatives else (),
+            times,
+            self.states + (self.rates if timed else ()),
+        )
         for own in self.orientations:
             places = [self.states.index(key) for key in own.state_keys()]
             sampled[..., places] *= own.signs(sampled[:, :1, :, places], moments)[..., None]
@@ -187,6 +194,11 @@ class Trial:
         return np.where(np.abs(compared) < 1e50, compared, np.nan) * samples.weights[:, None]
 
 
+def _unchanged(scenario: Scenario) -> dict[str, Floats]:
+    name, value = next(iter((scenario.parameters or initial_values(scenario)).items()))
+    return {name: np.array([value])}
+
+
 @dataclass(frozen=True)
 class Fit:
     """A trial and the best point found for it."""
@@ -197,8 +209,14 @@ class Fit:
     @cached_property
     def squares(self) -> Floats:
         """The squared distance of each sample; NaN if the run fails."""
-        residuals = self.trial.residuals(self.point[None], self.trial.samples)[0]
-        return np.asarray(np.square(residuals).sum(axis=1))
+        return np.asarray(np.square(self.errors * self.trial.samples.weights[:, None]).sum(axis=1))
+
+    @cached_property
+    def errors(self) -> Floats:
+        """Simulated less measured, with no weights, by sample and component."""
+        samples = self.trial.samples
+        unweighted = replace(samples, weights=np.ones(len(samples)))
+        return np.asarray(self.trial.residuals(self.point[None], unweighted)[0])
 
     @property
     def rms(self) -> float:
