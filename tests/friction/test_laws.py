@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stickslip
-from stickslip.models.friction import LAWS, Response, friction_law
+from stickslip.models.friction import LAWS
 
 PAD = {"load": 2, "slip": "x_dot", "friction": 0.25}
 ROCK = {"a": 0.01, "b": 0.015, "critical_distance": 0.1, "reference_speed": 1}
@@ -145,10 +145,10 @@ def test_lugres_law_knows_no_direction_and_no_unit(angle, length, time):
 def test_a_user_adds_a_law(monkeypatch):
     monkeypatch.setitem(LAWS, "lagging", None)
 
-    @friction_law(positive=("lag",))
+    @stickslip.friction_law(positive=("lag",))
     def lagging(contact, lag, gain=1):
         force = contact.state("force")
-        return Response(force, {force: (gain * contact.limit - force) / lag})
+        return stickslip.Response(force, {force: (gain * contact.limit - force) / lag})
 
     x, v = sympy.symbols("x x_dot")
     pad = stickslip.Touch("pad", load=2, slip=v, friction=0.25, law="lagging", lag=0.5)
