@@ -15,7 +15,6 @@ BLOCK = """
 t_end = 30
 coordinates = ["x"]
 lagrangian = "x_dot^2/2 - (t/10 - x)^2"
-parameters = { kinetic = 1.0, static = 1.5, drag = 0.1 }
 quantities = { pull = "2*(t/10 - x)" }
 units = { pull = "N" }
 [contacts.pad]
@@ -24,9 +23,10 @@ slip = "x_dot"
 friction = "kinetic"
 """
 LAWS = {
-    "coulomb": "",
-    "static": 'static_friction = "static"',
-    "viscous": 'static_friction = "static"\nviscous = "drag"',
+    "coulomb": "[parameters]\nkinetic = 1",
+    "static": 'static_friction = "static"\n[parameters]\nkinetic = 1\nstatic = 1.5',
+    "viscous": 'static_friction = "static"\nviscous = "drag"\n'
+    "[parameters]\nkinetic = 1\nstatic = 1.5\ndrag = 0.1",
 }
 
 
