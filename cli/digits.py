@@ -1,9 +1,9 @@
 """A run's numbers as the command prints them: with no digit that its error leaves in doubt."""
 
-from math import floor, isfinite, log10
+from math import floor, inf, isfinite, log10
 from typing import TYPE_CHECKING, Self
 
-from ..storage.estimate import TRUSTED
+from ..storage.estimate import TRUSTED, allowed
 
 if TYPE_CHECKING:
     from ..storage.run import Run
@@ -26,15 +26,15 @@ class Digits(float):
         return self.text
 
     @classmethod
-    def of(cls, value: float, error: float, size: float) -> Self:
-        """`value` to the last digit that is right. One within a small error of zero is 0."""
+    def of(cls, value: float, error: float, small: float) -> Self:
+        """`value` to the last digit that is right. With none, it is 0 if the error is `small`."""
         if not error or not isfinite(value):
             return cls(value, f"{value:.{MOST}g}")
         if isfinite(error) and value:
             count = min(MOST, floor(log10(abs(value))) + 1 + _decimals(error))
             if count > 0:
                 return cls(value, f"{float(f'{value:.{count}g}'):.{MOST}g}")
-        return cls(value, "0" if error <= TRUSTED * size else UNKNOWN)
+        return cls(value, "0" if error <= small else UNKNOWN)
 
     @classmethod
     def of_error(cls, error: float) -> Self:
@@ -44,45 +44,52 @@ class Digits(float):
 
 
 def final_states(run: "Run") -> dict[str, float]:
-    """The states at the end. After trust has ended, an error is too rough to count digits by."""
+    """The states at the end."""
     keys, values = run.motion.layout.keys, run.motion.final[0].tolist()
     if not (estimate := run.estimate):
         return dict(zip(keys, values, strict=True))
-    errors, lost = (
-        estimate.errors[-1],
-        estimate.errors[len(estimate.errors) * 9 // 10 :].max(axis=0),
-    )
-    errors = errors if estimate.trusted_until == run.motion.t else lost
-    sizes = estimate.sizes + estimate.sizes.max() * 1e-9
-    return dict(zip(keys, map(Digits.of, values, errors.tolist(), sizes.tolist()), strict=True))
+    errors = estimate.errors[-1]
+    if estimate.trusted_until != run.motion.t and not run.settings.step:
+        # Two solutions that have parted may pass close to each other by chance.
+        errors = estimate.errors[len(estimate.errors) * 9 // 10 :].max(axis=0)
+    small = allowed(estimate.sizes, TRUSTED)
+    return dict(zip(keys, map(Digits.of, values, errors.tolist(), small.tolist()), strict=True))
 
 
-def event_times(run: "Run") -> list[float]:
-    """The time of each event. That of one which may not happen has a question mark."""
+def event_times(run: "Run") -> list[Digits]:
+    """The time of each event, with a question mark once trust has ended or if it may not happen."""
     motion, estimate = run.motion, run.estimate
-    times = (motion.t_start + motion.log.time).tolist()
-    shown: list[float] = []
-    for time, delay in zip(times, estimate.delays if estimate else [0] * len(times), strict=True):
-        trusted = not estimate or abs(time - motion.t_start) <= abs(
-            estimate.trusted_until - motion.t_start
-        )
-        if not (trusted and delay <= TRUSTED * abs(motion.duration)):
-            shown.append(Digits(time, f"{time:.3g} {UNKNOWN}"))
+    trusted = abs(estimate.trusted_until - motion.t_start) if estimate else inf
+    delays = estimate.delays.tolist() if estimate else [0.0] * len(motion.log.time)
+    shown = []
+    for elapsed, delay in zip(motion.log.time.tolist(), delays, strict=True):
+        time, moment = motion.t_start + elapsed, TRUSTED * abs(motion.duration)
+        if delay > moment or (abs(elapsed) > trusted and trusted < abs(motion.duration) - moment):
+            rough = Digits.of(time, max(delay, moment), 0).text.strip(UNKNOWN)
+            shown.append(Digits(time, f"{rough} {UNKNOWN}"))
         elif 1e-3 <= abs(time) < 1e9:
             decimals = min(MOST, max(_decimals(delay), 0)) if delay else MOST
             shown.append(Digits(time, f"{time:.{decimals}f}"))
         else:
-            shown.append(Digits.of(time, delay, abs(motion.duration)))
+            shown.append(Digits.of(time, delay, moment))
     return shown
 
 
+def end_time(run: "Run") -> str:
+    """The time of the end, which is as exact as the event that brought it about, if one did."""
+    motion = run.motion
+    if run.estimate and motion.status != "finished" and motion.duration in motion.log.time[-1:]:
+        return event_times(run)[-1].text
+    return f"{motion.t:.9g}"
+
+
 def accuracy(run: "Run") -> str:
-    """What the checks have found, unless a warning says it."""
+    """What the checks have found, beside any warning."""
     estimate = run.estimate
     if estimate is None:
         return "It was not checked."
     if estimate.trusted_until != run.motion.t:
-        return ""
+        return f"Digits that may be wrong are left out or marked {UNKNOWN}; --json gives them all."
     return f"Checked: every state is right to {estimate.digits} digits of its size."
 
 

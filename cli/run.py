@@ -10,7 +10,7 @@ import typer
 
 from ..core.errors import SolverError, StickslipWarning
 from . import options
-from .digits import Digits, accuracy, event_times, final_states
+from .digits import Digits, accuracy, end_time, event_times, final_states
 from .options import Atol, Events, Force, Json, Out, Rtol, Set, Solver, Step, print_table
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def _print_run(run: "Run") -> None:
     _print_final(run, summary)
     status = summary["status"].replace("_", " ")
     print(
-        f"{run.record.name}, with {summary['solver']}: {status} at t = {summary['t']:.9g} "
+        f"{run.record.name}, with {summary['solver']}: {status} at t = {end_time(run)} "
         f"after {len(events):,} event{'s' * (len(events) != 1)}."
     )
     if sentence := accuracy(run):

@@ -60,3 +60,8 @@ class Estimate:
     def from_group(cls, group: "xr.Dataset") -> Self:
         arrays = {name: group[name].to_numpy() for name in _AXES}
         return cls(**arrays, trusted_until=float(group.attrs["trusted_until"]))
+
+
+def allowed(sizes: Floats, share: float) -> Floats:
+    """The error of each state that is this share of its size, or no more than rounding."""
+    return np.asarray(share * sizes + ROUNDING * sizes.max())

@@ -13,8 +13,8 @@ from ...core.scenario import Scenario
 from ...solvers.batch import solve_many
 from ...solvers.registry import EVENT
 from ...solvers.runtime.outcomes import FAILED, INVALID
-from ...storage.estimate import TRUSTED
-from .difference import GOLDEN, allowed, sizes_of
+from ...storage.estimate import TRUSTED, allowed
+from .difference import GOLDEN, sizes_of
 from .records import run_out
 from .second import Problem, Solution, compiled, refined
 from .single import audited, cure

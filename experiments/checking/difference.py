@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...core.motion import EventLog, Floats, Ints, Layout, Motion
 from ...core.scene import thinned
 from ...solvers.runtime.outcomes import FAILED
-from ...storage.estimate import ROUNDING, TRUSTED, Estimate
+from ...storage.estimate import TRUSTED, Estimate, allowed
 
 SAMPLES = 128
 """The motions are compared at so many even times, and within as many of the steps."""
@@ -131,11 +131,6 @@ def sizes_of(states: Floats, layout: Layout) -> Floats:
             largest = np.where(columns < 0, 0, sizes[columns]).max(axis=1, keepdims=True)
             sizes[columns[columns >= 0]] = np.broadcast_to(largest, columns.shape)[columns >= 0]
     return np.asarray(sizes)
-
-
-def allowed(sizes: Floats, share: float) -> Floats:
-    """The error of each state that is this share of its size, or no more than rounding."""
-    return np.asarray(share * sizes + ROUNDING * sizes.max())
 
 
 def _delays(own: EventLog, other: EventLog, bodies: int) -> Floats:

@@ -250,7 +250,7 @@ def test_a_record_that_runs_out_warns(rate, beyond, warns):
     ],
 )
 def test_only_true_digits_are_printed(value, error, text):
-    assert f"{Digits.of(value, error, 10):.6g}" == text
+    assert f"{Digits.of(value, error, 0.01):.6g}" == text
 
 
 def test_the_command_prints_no_digit_of_chaos(tmp_path, monkeypatch, capsys):
