@@ -25,8 +25,9 @@ def steps_figure(steps: Mapping[str, xr.Dataset], events: Any) -> Figure:
         kept = own["size"].to_numpy() > 0
         times, sizes = (thinned(own[key].to_numpy()[kept], MOST_STEPS) for key in ("time", "size"))
         if len(times):
-            marks = {"markevery": 1 + len(times) // 60, "markersize": 3.5, "linewidth": 0.8}
-            axes.plot(times, sizes, label=literal(name), **(pen(number) | marks))
+            style = pen(number)
+            style.update(markevery=1 + len(times) // 60, markersize=3.5, linewidth=0.8)
+            axes.plot(times, sizes, label=literal(name), **style)
         unit = own["time"].attrs.get("units")
         axes.set(yscale="log", xlabel=label("time", unit), ylabel=label("step", unit))
     if 0 < len(events) <= MOST_EVENTS:

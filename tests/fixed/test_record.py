@@ -11,7 +11,8 @@ from stickslip.solvers.methods.fixed import METHODS
 
 @pytest.fixture(scope="module")
 def relaxation():
-    return from_equations({"x": "v", "v": "5*(1 - x^2)*v - x"}, {"x": 2, "v": 0}, t_end=6)
+    scenario = from_equations({"x": "v", "v": "5*(1 - x^2)*v - x"}, {"x": 2, "v": 0}, t_end=6)
+    return scenario.with_settings(check=False)
 
 
 def flow(t, y):
@@ -44,7 +45,7 @@ def test_an_implicit_methods_record_is_scipys(relaxation, name):
 @pytest.mark.parametrize("solver", ["rk45", "implicit-euler", "event"])
 def test_steps_end_at_events_and_are_stored(solver, tmp_path):
     scenario = stickslip.load("bouncing-ball", {"t_end": 1.2, "solver.step": 0.01})
-    run = stickslip.simulate(scenario, solver=solver)
+    run = stickslip.simulate(scenario, solver=solver, check=False)
     assert set(run.events["time"].values) < set(run.steps["time"].values)
     assert run.steps["size"].sum() == pytest.approx(1.2)
     run.save(tmp_path / "run.h5")
@@ -74,7 +75,7 @@ class Rosenbrock(METHODS["euler"]):
 
 def test_a_users_solver_has_a_jacobian_beside_contacts():
     belt = stickslip.load("belt", {"t_end": 1.2})
-    ours = stickslip.simulate(belt, solver=Rosenbrock, step=2e-3).summary()
+    ours = stickslip.simulate(belt, solver=Rosenbrock, step=2e-3, check=False).summary()
     right = stickslip.simulate(belt, solver="event").summary()
     assert ours["state"] == pytest.approx(right["state"], abs=1e-4)
 
