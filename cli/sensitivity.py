@@ -174,6 +174,8 @@ def _ranges(result: dict[str, Any], prefix: str) -> list[list[object]]:
 
 
 def _print_sampled(study: "xr.DataTree", result: dict[str, Any], outputs: list[str]) -> None:
+    from ..views.sensitivity import folded
+
     print(f"Intervals are at {result['confidence']:.0%}.")
     if outputs and result["method"] != "uncertainty":
         _print_indices(study, result, outputs)
@@ -194,7 +196,7 @@ def _print_sampled(study: "xr.DataTree", result: dict[str, Any], outputs: list[s
     print()
     options.print_table(
         ["share", f"commonest sequences, of {study['sequences'].sizes['sequence']:,}"],
-        [[_percent(row, "share"), row["events"]] for row in result["sequences"][:5]],
+        [[_percent(row, "share"), folded(row["events"])] for row in result["sequences"][:5]],
     )
     if result["chances"]:
         print()

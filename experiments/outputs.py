@@ -77,12 +77,10 @@ def measure(
     Measures leave out the time before `after`. For derivatives, solve with ``switches=True``: a
     force can jump at a switch, whose delay is recorded only then. `scales` is as in `Output.jet`.
     """
-    found: dict[str, Floats] = {}
+    window = Window(scenario, motion, after)
     for each in dict.fromkeys(each for output in outputs for each in output.measures):
-        window = Window(scenario, motion, after, found)
-        take = window.of_events if each.kind in OF_EVENTS else window.over_time
-        found[each.symbol.name] = take(each.kind, each.of)
-    end = Window(scenario, motion, after, found).end
+        window.take(each)
+    end = window.end
     return np.reshape([output.jet(end, scales) for output in outputs], (-1, len(motion.final)))
 
 

@@ -4,8 +4,7 @@ A parameter moves both the motion and the times of its events. So the derivative
 Leibniz's term for each jump, and that of a peak at an event follows the event.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import combinations
 
@@ -62,44 +61,49 @@ class End(Signals):
 class Window:
     """A motion from the time `after` to its end.
 
-    Attributes
-    ----------
-    given
-        As in `Signals`, for the measures that stand inside another.
+    It keeps the measures that it has taken, so that they may stand inside later ones.
     """
 
     scenario: Scenario
     motion: Motion
     after: float | None
-    given: Mapping[str, Floats]
+    _taken: dict[str, Floats] = field(default_factory=dict)
+    _kept: dict[Expr, tuple[Panels, Floats]] = field(default_factory=dict)
 
-    @cached_property
+    def take(self, measure: Measure) -> None:
+        """Make the measure's symbol known to `end`."""
+        work = self._of_events if measure.kind in OF_EVENTS else self._over_time
+        self._taken[measure.symbol.name] = work(measure.kind, measure.of)
+
+    @property
     def end(self) -> Signals:
         clock = np.array([self.motion.t, *end_delay(self.motion)])
-        return End(self.scenario, self.motion, clock[:1], {**self.given, "t": clock})
+        return End(self.scenario, self.motion, clock[:1], {**self._taken, "t": clock})
 
-    def over_time(self, measure: str, expression: Expr) -> Floats:
+    def _over_time(self, measure: str, expression: Expr) -> Floats:
         """One of `OVER_TIME`. All but the integral tend to the last value as the span shrinks."""
-        if measure == "min":
-            return 0.0 - self.over_time("max", -expression)
         if measure == "rms":
-            square = self.over_time("mean", expression**2)
+            square = self._over_time("mean", expression**2)
             root = np.sqrt(np.maximum(square[0], 0))
             return np.append(root, square[1:] / (2 * root or 1))
         last = self.end.total(expression)[:, 0]
         if self._length[0] <= 0:
             held = self._length[0] == 0 or self.motion.status == "at_rest"
             return np.zeros_like(last) if measure == "integral" else last if held else last * np.nan
-        panels, delays = self._resolved(expression)
+        if expression not in self._kept:
+            self._kept[expression] = self._resolved(expression)
+        panels, delays = self._kept[expression]
         if measure == "max":
             return _peak(panels, delays, last)
+        if measure == "min":
+            return 0.0 - _peak(Panels(panels.edges, -panels.series), delays, -last)
         integral, length = _integral(panels, delays), self._length
         if measure == "integral":
             return self.scenario.sense * integral
         mean = integral[0] / length[0]
         return np.append(mean, (integral[1:] - mean * length[1:]) / length[0])
 
-    def of_events(self, measure: str, name: str) -> Floats:
+    def _of_events(self, measure: str, name: str) -> Floats:
         """One of `OF_EVENTS`. The time of an event that never happens is NaN."""
         motion, log = self.motion, self.motion.log
         times = motion.t_start + log.time
@@ -146,7 +150,7 @@ class Window:
 
     def _sampled(self, expression: Expr, times: Floats) -> Floats:
         parts = np.array_split(times, 1 + len(times) * self.motion.final.size // _VALUES_AT_ONCE)
-        signals = (Signals(self.scenario, self.motion, part, self.given) for part in parts)
+        signals = (Signals(self.scenario, self.motion, part, self._taken) for part in parts)
         return np.hstack([each.total(expression) for each in signals])
 
 

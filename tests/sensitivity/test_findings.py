@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import stickslip as ss
+from stickslip.views.sensitivity import folded
 
 STORED = Path(__file__).parents[1] / "storage/format-1"
 BLOCK = {
@@ -163,3 +164,9 @@ def test_progress_is_reported_for_each_parameter():
 @pytest.mark.parametrize("name", ["sensitivity", "sobol", "morris"])
 def test_the_findings_of_stored_studies_are_grounded(name, grounded):
     assert grounded(ss.open_study(STORED / f"{name}.h5"))
+
+
+def test_a_cycle_of_events_is_written_once():
+    assert folded("go, a, b, a, b, a, b, a") == "go, 3 x (a, b), a"
+    assert folded("hit(a, b), 2 x c, hit(a, b), 2 x c") == "2 x (hit(a, b), 2 x c)"
+    assert folded("ab, c, b, c") == "ab, c, b, c"

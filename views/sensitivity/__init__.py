@@ -2,7 +2,7 @@
 
 from .charts import figures
 from .parts import sections
-from .ranking import ranked, shown, tables
+from .ranking import folded, ranked, shown, tables
 from .words import findings
 
-__all__ = ["figures", "findings", "ranked", "sections", "shown", "tables"]
+__all__ = ["figures", "findings", "folded", "ranked", "sections", "shown", "tables"]

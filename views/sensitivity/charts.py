@@ -15,7 +15,7 @@ from ...experiments.sweeps.job import result_of
 from ..motion.sprites import body_colours
 from ..scene import draw_paths
 from ..style import GREY, INK, colour, label, literal, mixed, subplots
-from .ranking import STEP, ranked, shown
+from .ranking import STEP, folded, ranked, shown
 
 MAX_PANELS = 12
 MAX_BARS = 12
@@ -134,7 +134,7 @@ def _sequences(sequences: xr.Dataset) -> Figure:
     errors = np.abs(100 * np.array([top["low"], top["high"]]) - share)
     axes.barh(rows, share, 0.3, xerr=errors, color=colour(0), ecolor=INK)
     for row, text in zip(rows, top["events"].to_numpy(), strict=True):
-        lines = fill(text, 140, max_lines=2, placeholder=" ...")
+        lines = fill(folded(text), 140, max_lines=2, placeholder=" ...")
         axes.text(0, row - 0.2, literal(lines), fontsize=7.5, va="bottom", in_layout=False)
     axes.set(xlim=(0, 100), ylim=(len(share) - 0.7, -0.8), yticks=[], xlabel="share of runs (%)")
     axes.spines["left"].set_visible(False)

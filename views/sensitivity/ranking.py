@@ -1,5 +1,7 @@
 """Which results and parameters matter, and the tables of them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -47,6 +49,16 @@ def ranked(study: xr.DataTree, output: str) -> xr.Dataset:
         own = own.assign(effect=STEP * own["gradient"] * abs(own["nominal"]))
     weight = own[RANKED_BY.get(study.attrs["method"], "effect")].to_numpy()
     return own.isel(parameter=np.argsort(-np.abs(weight), kind="stable"))
+
+
+def folded(events: str) -> str:
+    """A list of events, with a cycle that repeats written once: ``3 x (slip, stick), slip``."""
+
+    def once(cycles: re.Match[str]) -> str:
+        return f"{len(cycles[0]) // len(cycles[1])} x ({cycles[1].removesuffix(', ')}), "
+
+    event = r"[^,()]+(?:\([^()]*\))?, "
+    return re.sub(rf"(?:^|(?<=, ))((?:{event}){{2,}}?)\1+", once, events + ", ").removesuffix(", ")
 
 
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:

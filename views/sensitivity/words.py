@@ -11,7 +11,7 @@ from ...storage.record import record_of
 from ...storage.study import arguments_of
 from ..finding import Finding, Number, cite
 from ..motion.take import in_words
-from ..sections import digits_to_tell, explained, listed
+from ..sections import digits_to_tell, explained, listed, time_unit_of
 from .parts import UNCHANGED
 from .ranking import STEP, shares, shown
 
@@ -29,12 +29,12 @@ def findings(study: xr.DataTree) -> list[Finding]:
     """Which parameter matters most, for which results, and over what range."""
     method = study.attrs["method"]
     if method == "uncertainty":
-        return [*_spreads(study), *_outcomes(study), *_sampling(study), *_held(study)]
+        return [*_spreads(study), *_outcomes(study), *_sampling(study), *_scope(study)]
     table = shares(study)
     leaders = dict(table.idxmax(axis=1).head(MAX_TOLD).items())
     if method != "local":
         effects = (_index(study, output, name) for output, name in leaders.items())
-        rest = *_outcomes(study), *_sampling(study), *_held(study)
+        rest = *_outcomes(study), *_sampling(study), *_scope(study)
         return [*_ranking(study, table), *effects, *rest]
     if table.empty:
         slopes = abs(study["gradient"].to_pandas().loc[shown(study)]).fillna(0)
@@ -44,7 +44,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
         *(_derivative(study, output, name) for output, name in leaders.items()),
         *(_sequence(study, name) for name in dict.fromkeys(leaders.values()) if "range" in study),
         *_caveats(study, ranked=not table.empty),
-        *_held(study),
+        *_scope(study),
     ]
 
 
@@ -97,7 +97,7 @@ def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
         "name": name,
         "value": cite(study, "value", unit=unit, output=output),
         "nominal": cite(study, "nominal", unit=per, digits=4, parameter=name),
-        "slope": cite(study, "gradient", unit=f"{unit} per {per}" if per else unit, **at),
+        "slope": cite(study, "gradient", unit=f"{unit} per {per}".strip() if per else unit, **at),
     }
     template = "At {name} = {nominal}, {output} is {value} and its derivative by {name} is {slope}."
     if "linear_range" not in own:
@@ -106,9 +106,11 @@ def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
     facts["tolerance"] = Number(100 * own["linear_range"].attrs["tolerance"], source="linear_range")
     facts |= _edges(study, "linear_range", value, **at)
     if low == high:
-        template += " That predicts no change of any size to {tolerance}%."
+        template += " That predicts no change of any size to within {tolerance}%."
     else:
-        template += " That predicts its change to {tolerance}% for {name} from {below} to {above}."
+        template += (
+            " That predicts its change to within {tolerance}% for {name} from {below} to {above}."
+        )
     if value and high - value >= (step := STEP * abs(value)):
         template += " Raising {name} by {step}% {moves} {output} by about {effect}."
         facts["step"] = Number(100 * STEP, source="a chosen step")
@@ -161,7 +163,15 @@ def _caveats(study: xr.DataTree, *, ranked: bool) -> Iterator[Finding]:
         yield Finding(template, "unranked", see="Derivatives", names=listed(zero))
 
 
-def _held(study: xr.DataTree) -> Iterator[Finding]:
+def _scope(study: xr.DataTree) -> Iterator[Finding]:
+    arguments = arguments_of(study)
+    if own := [f"{name} = {text}" for name, text in arguments["outputs"].items() if name != text]:
+        yield Finding("The results are defined as {outputs}.", "outputs", outputs="; ".join(own))
+    if "after" in arguments:
+        after = Number(
+            arguments["after"], time_unit_of(study.attrs), "after in arguments", digits=6
+        )
+        yield Finding("Measures leave out the time before {after}.", "after", after=after)
     studied, names = study["parameter"].to_numpy(), record_of(study.attrs).parameters
     if held := [name for name in names if name not in studied]:
         yield Finding(
