@@ -47,7 +47,7 @@ def _print(study: "xr.DataTree", rows: Rows) -> None:
     end = "rest" if reference.attrs["status"] == "at_rest" else "end"
     headings = ["solver", "setting", "largest error", "in", f"error at {end}", "event time error"]
     options.print_table(
-        [*headings, "same events", *drifts, "evaluations", "time (ms)"],
+        [*headings, "same events", *drifts, "flow calls", "time (ms)"],
         (
             [
                 name,

@@ -81,6 +81,11 @@ def refuse_ignored(settings: Settings, given: Mapping[str, Any], prefix: str = "
                     f"{used.name} cannot handle events by {given[name]}; leave out {prefix}events, "
                     "or choose a solver such as euler."
                 )
+        elif name == "first_step" and used.name == EVENT:
+            raise ScenarioError(
+                f"event finds each step from its series, so it would ignore {prefix}first_step; "
+                "leave that out, or choose a solver such as rk45."
+            )
         elif (name == "step") != (used.step is not None):
             instead = "takes a fixed step" if used.step else "chooses its own steps"
             cure = "step" if used.step else "rtol or solver.max_step"

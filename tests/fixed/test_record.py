@@ -80,10 +80,12 @@ def test_a_users_solver_has_a_jacobian_beside_contacts():
     assert ours["state"] == pytest.approx(right["state"], abs=1e-4)
 
 
-def test_a_limit_that_a_users_solver_cannot_take_is_refused(relaxation):
+def test_a_limit_that_a_solver_cannot_take_is_refused(relaxation):
     class Plain(integrate.RK23):
         def __init__(self, fun, t0, y0, t_bound, rtol, atol):
             super().__init__(fun, t0, y0, t_bound, rtol=rtol, atol=atol)
 
     with pytest.raises(ScenarioError, match="takes no max_step"):
         stickslip.simulate(relaxation, solver=Plain, max_step=0.1)
+    with pytest.raises(ScenarioError, match="ignore first_step"):
+        stickslip.simulate(relaxation, solver="event", first_step=0.1)
