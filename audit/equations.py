@@ -19,7 +19,7 @@ STEEPEST = 30
 """A step's polynomial errs in its slope by up to this times its error over the step's length."""
 
 BALANCE = 1e-5
-"""The share of the forces on bodies with contacts that may stay unbalanced."""
+"""The share of the forces on touching bodies that each contact may leave unbalanced."""
 
 
 @dataclass(frozen=True)
@@ -192,16 +192,17 @@ def _jumps(samples: Samples, after: Ints) -> tuple[Ball, Ints]:
     expected = samples.states[:, before]
     names = {t.name for kind in trace.members for m in kind.modes.values() for t in m.transitions}
     count, latest = trace.events(names, samples.times[after], samples.bodies[after])
+    ended = trace.events({"zeno"}, samples.times[after], samples.bodies[after])[0] > 0
     entered = samples.phase[after] != samples.phase[before]
     for kind, mode, own in samples.by_mode(before):
-        hidden = [t.reset for t in mode.transitions if t.silent]
-        _forget(expected, kind, hidden, own)
-        _forget(expected, kind, [mode.zeno.reset] if mode.zeno else [], own[entered[own]])
         lone = own[count[own] == 1]
         labels = trace.motion.log.label[latest[lone]]
         for label in sorted(set(labels.tolist())):
             fired, name = lone[labels == label], trace.motion.labels[label]
             _reset(samples, kind, mode, name, before[fired], expected, fired)
+        _forget(expected, kind, [t.reset for t in mode.transitions if t.silent], own)
+        if mode.zeno:
+            _forget(expected, kind, [mode.zeno.reset], own[ended[own]])
     if (count > 1).any():
         expected.rad[:, count > 1] = np.inf
         trace.findings.skip("the resets of transitions that fire together")

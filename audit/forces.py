@@ -167,7 +167,9 @@ class Islands:
         )
         known, root = np.isfinite(need + radius), np.sqrt(mass)
         scale = np.where(known, (abs(need) + radius) / root, 0).max(axis=1)
-        slack = BALANCE * scale + np.sqrt((cones.snap * self.present).sum(axis=1))
+        slack = BALANCE * self.present.sum(axis=1) * scale + np.sqrt(
+            (cones.snap * self.present).sum(axis=1)
+        )
         radius = np.where(known, radius + slack[:, None] * root, np.inf)
         need = np.where(known, need, 0)
         if (loaded := np.isfinite(cones.load) & self.present).any():
