@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy
 
 from ...core.model import Expr
-from ...core.scenario import Scenario, state_key
+from ...core.scenario import Scenario
 from ...core.signals import meanings, signal_units
 from .window import OF_EVENTS, Measure
 
@@ -13,16 +13,13 @@ from .window import OF_EVENTS, Measure
 def unit_of(scenario: Scenario, expression: Expr, measures: Sequence[Measure]) -> str:
     """For names, their measures, and sums and products of those; else empty."""
     clock = scenario.model.time_unit
-    units = {"t": clock} | {name: parameter.unit for name, parameter in scenario.declared.items()}
-    for body in scenario.bodies:
-        units |= {state_key(body.name, name): unit for name, unit in body.kind.units.items()}
     signals = signal_units(scenario)
     known = {meaning: signals[name] for name, meaning in meanings(scenario).items()}
     counts = {each.symbol for each in measures if each.kind == "count"}
 
     def of(part: Expr) -> str:
         if known.get(part) or part.is_Symbol:
-            return known.get(part) or units.get(part.name, "")
+            return known.get(part) or scenario.unit(part.name)
         parts = [of(own) for own in part.args if not own.free_symbols <= counts]
         if part.is_Mul:
             return _product(parts)

@@ -124,7 +124,7 @@ class Window:
     @cached_property
     def _length(self) -> Floats:
         length = np.append(self.motion.t - self._start, end_delay(self.motion))
-        return self.scenario.sense * length
+        return np.asarray(self.scenario.sense * length)
 
     def _resolved(self, expression: Expr) -> tuple[Panels, Floats]:
         """The expression on panels, and the derivatives of the time of each edge."""

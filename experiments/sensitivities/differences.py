@@ -3,20 +3,17 @@
 The results of a run lie along the last axis. An axis before it, if there is one, is over runs.
 """
 
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.motion import Floats
 from ...core.scenario import Scenario
-from ...core.settings import Settings
-from ...solvers.registry import EVENT, resolve
+from ...solvers.registry import resolve
 from .ranges import NEAREST
 
 _PROBE = 1e-6
 _AGREEMENT = 1e-3
-_FINEST = 1e-13
 
 SHARES = (NEAREST, _PROBE, 100 * _PROBE)
 """Steps, as shares of a parameter's scale. A corner shows at every one, whereas the solver's noise
@@ -85,17 +82,6 @@ def common_limit(
     mean = (below + above) / 2
     agreed = np.abs(above - below) <= _AGREEMENT * np.abs(mean) + noise / size
     return np.where(agreed, np.where(np.abs(mean) > noise / size, mean, 0.0), np.nan)
-
-
-def tightened(settings: Settings) -> Settings:
-    """Settings whose results show the errors of these."""
-    if settings.step is not None:
-        return replace(settings, step=settings.step / 8, max_steps=8 * settings.max_steps)
-    if (rtol := (settings.rtol or 0) / 100) < _FINEST:
-        # No finer run can be had, so an unrelated solver checks this one.
-        other = "dop853" if settings.name == EVENT else EVENT
-        return replace(settings, solver=other, rtol=_FINEST, atol=_FINEST / 100)
-    return replace(settings, rtol=rtol, atol=settings.atol and settings.atol / 100)
 
 
 def noise_share(scenario: Scenario) -> float:

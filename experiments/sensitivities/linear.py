@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.motion import Floats
+from ...core.motion import Floats, Ints
 from ..sweeps.factors import bounds, nominal
 from .ranges import NEAREST, scale
 from .results import Results
@@ -32,9 +32,9 @@ def linear_edges(
 
     def ladder(start: float, stride: float) -> Floats:
         shifts = start * stride ** np.arange(np.log(reach / start) / np.log(stride))
-        return np.clip(value + side * np.append(shifts, reach), *limits)
+        return np.asarray(np.clip(value + side * np.append(shifts, reach), *limits))
 
-    def predicted(trials: Floats) -> Floats:
+    def predicted(trials: Floats) -> Ints:
         """For each result, how many of the first trials its derivative predicts."""
         change = np.outer(trials - value, slopes)
         miss = np.abs(results.many(name, trials) - centre - change)

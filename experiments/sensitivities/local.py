@@ -1,18 +1,17 @@
 """Exact derivatives at the scenario's own values, and the range in which each holds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.errors import SolverError
 from ...core.motion import Floats, Motion
 from ...core.scene import thinned
 from ...solvers.solve import solve
 from ..sweeps.factors import nominal, unit
 from ..sweeps.plan import Progress
-from .differences import gain_of, noise_share, tightened
+from .differences import gain_of, noise_share
 from .linear import TOLERANCE, linear_edges
 from .ranges import NEAREST, Search, scale
 from .results import Jets, Results, numbered
@@ -27,8 +26,8 @@ _SAMPLES = 64
 
 def derivatives(
     results: Results, wrt: Sequence[str], progress: Progress | None, *, ranges: bool
-) -> tuple[dict[str, "xr.Dataset"], list[str]]:
-    """The groups of a local study, and its run's warnings."""
+) -> dict[str, "xr.Dataset"]:
+    """The groups of a local study."""
     import xarray as xr
 
     scenario, report = results.scenario, progress or (lambda done, total: None)
@@ -40,7 +39,6 @@ def derivatives(
     sizes = _sizes(results, motion, jets)
     states = np.array([sizes[key] for key in scenario.state_keys])
     gains = gain_of(motion.final[1:] * [[scale(scenario, name)] for name in wrt], states).tolist()
-    warnings = [*motion.warnings, *_inaccurate(results, motion, states, gains)]
     notes, searches = [], []
     for column, (name, gain) in enumerate(zip(wrt, gains, strict=True), start=1):
         notes.append(_doubt(search, near, centre, name, gain))
@@ -85,7 +83,7 @@ def derivatives(
         .dataset()[["time", "name", "bodies"]]
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
-    return {"/": root, "events": events}, warnings
+    return {"/": root, "events": events}
 
 
 def _sizes(results: Results, motion: Motion, jets: Jets) -> dict[str, float]:
@@ -103,27 +101,6 @@ def _sizes(results: Results, motion: Motion, jets: Jets) -> dict[str, float]:
         )
         for key, own in results.units.items()
     }
-
-
-def _inaccurate(
-    results: Results, motion: Motion, sizes: Floats, gains: list[float]
-) -> Iterator[str]:
-    """A motion that magnifies a parameter's change magnifies the solver's errors too."""
-    if max(gains) == 1:
-        return
-    try:
-        again = solve(results.scenario, tightened(results.scenario.settings), motion.wrt).final[1:]
-    except SolverError:
-        return
-    weights = 1 / np.where(sizes > 0, sizes, np.inf)
-    errors = (np.abs(again - motion.final[1:]) * weights).max(axis=1)
-    largest = (np.abs(motion.final[1:]) * weights).max(axis=1)
-    for name, gain, error, size in zip(motion.wrt, gains, errors, largest, strict=True):
-        if gain > 1 and error > TOLERANCE * size:
-            yield (
-                f"the motion magnifies errors so much that a second solution changes the "
-                f"derivatives by {name} by {error / size:.0%}; give an earlier t_end."
-            )
 
 
 def _ranges(

@@ -119,9 +119,8 @@ def sensitivity(
     if method == "local":
         arguments |= {"times": instants, "ranges": ranges}
         results = Results(scenario, read, instants, after)
-        groups, sentences = derivatives(results, names, progress, ranges=ranges)
-        sentences += own_warnings(scenario).splitlines()
-        warnings.append("\n".join(dict.fromkeys(sentences)))
+        groups = derivatives(results, names, progress, ranges=ranges)
+        warnings.append(own_warnings(scenario))
     else:
         laws = _laws(scenario, names, vary or {})
         count = whole_number(

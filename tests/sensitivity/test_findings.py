@@ -141,7 +141,7 @@ def test_a_large_derivative_exists(grounded):
 
 
 def test_a_derivative_that_errors_have_swamped_warns():
-    with pytest.warns(ss.StickslipWarning, match="magnifies errors"):
+    with pytest.warns(ss.StickslipWarning, match="not to be trusted"):
         ss.sensitivity(lorenz(60), ranges=False)
 
 

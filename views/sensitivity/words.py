@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import isnan
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,11 +89,11 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
-    at = {"output": output, "parameter": name}
+    at: dict[str, Any] = {"output": output, "parameter": name}
     own = study.to_dataset().sel(at)
     unit, slope, value = own["unit"].item(), own["gradient"].item(), own["nominal"].item()
     per = _unit_of(study, name)
-    facts = {
+    facts: dict[str, Any] = {
         "output": output,
         "name": name,
         "value": cite(study, "value", unit=unit, output=output),
@@ -134,7 +135,7 @@ def _sequence(study: xr.DataTree, name: str) -> Finding:
     )
 
 
-def _edges(study: xr.DataTree, source: str, value: float, **at: str) -> dict[str, Number]:
+def _edges(study: xr.DataTree, source: str, value: float, **at: Any) -> dict[str, Number]:
     unit, edges = _unit_of(study, at["parameter"]), study[source].sel(at).to_series()
     return {
         side: cite(study, source, unit=unit, digits=digits_to_tell(edge, value), side=side, **at)
@@ -183,7 +184,7 @@ def _scope(study: xr.DataTree) -> Iterator[Finding]:
 
 
 def _index(study: xr.DataTree, output: str, name: str) -> Finding:
-    at = {"output": output, "parameter": name}
+    at: dict[str, Any] = {"output": output, "parameter": name}
     if study.attrs["method"] == "sobol":
         index, unit = "total", ""
         template = "{name} has the largest total share in the variance of {output}: "
@@ -212,9 +213,10 @@ def _index(study: xr.DataTree, output: str, name: str) -> Finding:
 def _spreads(study: xr.DataTree) -> Iterator[Finding]:
     if not (outputs := shown(study)):
         yield Finding("No result varies.", "spread")
-    low, _, high = study["quantile"].to_numpy().tolist()
+    root = study.to_dataset()
+    low, _, high = root["quantile"].to_numpy().tolist()
     for name in outputs[: 2 * MAX_TOLD]:
-        unit, ends = study["unit"].sel(output=name).item(), study["quantiles"].sel(output=name)
+        unit, ends = study["unit"].sel(output=name).item(), root["quantiles"].sel(output=name)
         if isnan(ends[0]):
             yield Finding("{output} has no value in some of the runs.", "spread", output=name)
             continue
