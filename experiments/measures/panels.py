@@ -78,7 +78,7 @@ class Panels:
     @property
     def has_rate(self) -> NDArray[np.bool_]:
         """Which panels are so wide that the rounding of time leaves a rate half its digits."""
-        return self.widths > np.sqrt(np.finfo(float).eps) * np.abs(self.edges[1:])
+        return np.asarray(self.widths > np.sqrt(np.finfo(float).eps) * np.abs(self.edges[1:]))
 
     def integrals(self) -> Floats:
         """Of each row of the jet, between fixed edges."""
