@@ -55,7 +55,8 @@ def test_the_command_calibrates_on_quaternions_of_any_sign_and_length(ball, tmp_
     tracks = pd.concat([throw(seed) for seed in range(2)])
     tracks[QUATERNION] *= np.random.default_rng(0).choice([-1, 1, -1.1], (len(tracks), 1))
     tracks.to_csv(tmp_path / "throws.csv")
-    words = ["--scenario", ball.name, "--calibrate", "g,drag_angular", "--from-first-sample"]
+    (path := tmp_path / "ball.toml").write_text(BALL)
+    words = ["--scenario", str(path), "--calibrate", "g,drag_angular", "--from-first-sample"]
     words += ["--hold-out", "2", "--out", str(tmp_path / "out"), "--json"]
     assert main(["fit", str(tmp_path / "throws.csv"), *words]) == 0
     summary = json.loads(capsys.readouterr().out)

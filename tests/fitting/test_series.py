@@ -80,7 +80,8 @@ def test_the_command_frees_states_and_its_study_repeats(spring, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     swings = [swing(seed, start).assign(trial=seed) for seed, start in enumerate((0.5, -2))]
     pd.concat(swings).to_csv("swings.csv")
-    words = ["--scenario", spring.name, "--free", "x", "--calibrate", "k", "--set", f"c={C}"]
+    Path(path := "spring.toml").write_text(SPRING)
+    words = ["--scenario", path, "--free", "x", "--calibrate", "k", "--set", f"c={C}"]
     assert main(["fit", "swings.csv", *words, "--hold-out", "2", "--json"]) == 0
     summary = json.loads(capsys.readouterr().out)
     assert [shot["values"]["x"] for shot in summary["shots"]] == pytest.approx([0.5, -2], abs=0.01)
@@ -88,7 +89,7 @@ def test_the_command_frees_states_and_its_study_repeats(spring, tmp_path, monkey
     assert summary["errors"]["held out"]["median"] == held["rms"]
     simulated = stickslip.simulate(stickslip.load(held["scenario"])).at(TIMES)["x"]
     assert np.sqrt(np.mean((simulated - swings[1].x) ** 2)) == pytest.approx(held["rms"])
-    assert stickslip.load(spring.name, {"preset": summary["preset"]}).model.name == "equations"
+    assert stickslip.load(path, {"preset": summary["preset"]}).model.name == "equations"
 
     Path("swings.csv").unlink()
     assert stickslip.rerun(summary["file"]).identical
