@@ -110,7 +110,9 @@ def _with_friction_laws(rigid: Group, sampler: Sampler) -> Group:
             found[key][:, names.index(name)] = rigid.variables[key].values[:, column]
     found["force"] += np.stack([over_time(f"drag.{axis}") for axis in "xyz"], axis=-1)
     variables = {key: Variable(rigid.variables[key].dims, data) for key, data in found.items()}
-    variables |= {"slip": Variable(dims, slip), "resistance": Variable(dims, resistance)}
+    for key, part, values in (("slip", "slip", slip), ("resistance", "friction", resistance)):
+        units = {scenario.bodies[0].kind.units.get(f"{name}.{part}", "") for name in names}
+        variables[key] = Variable(dims, values, {"units": units.pop() if len(units) == 1 else ""})
     contact = Variable(("contact",), np.array(names))
     return Group({**rigid.variables, **variables}, {**rigid.coords, "contact": contact})
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..core.errors import ScenarioError
 from ..core.group import Group
 from ..core.motion import Checkpoint, Motion
-from ..core.reactions import reactions
+from ..core.reactions import declared_contacts, reactions
 from ..core.scenario import Scenario
 from ..core.scene import Drawing, draw
 from ..core.settings import Settings
@@ -142,7 +142,9 @@ class Run:
     @property
     def has_forces(self) -> bool:
         """Whether any contact lasted, so that `forces` has something to show."""
-        return bool(self.motion.forces if self.is_live else self._reactions.variables)
+        if self.is_live:
+            return bool(self.motion.forces or declared_contacts(self.scenario))
+        return bool(self._reactions.variables)
 
     @cached_property
     def _reactions(self) -> Group:

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..storage.run import Run
-from . import steps
+from . import friction, steps
 from .motion import graphs
 from .motion.panels import panels
 from .motion.take import in_words
@@ -39,6 +39,7 @@ def figures(*runs: Run) -> dict[str, Figure]:
     drawn = {"motion": still([panel for panel in panels(takes) if panel.centre is None])}
     if forces := graphs.forces(takes[0]):
         drawn["forces"] = still(forces)
+    drawn |= friction.figures(takes[0].forces)
     if all(run.motion.samples is None and run.motion.duration for run in runs):
         taken = {take.label: run.steps for take, run in zip(takes, runs, strict=True)}
         drawn["steps"] = steps.steps_figure(taken, takes[0].events.times)
@@ -100,6 +101,7 @@ def sections(run: Run) -> list[Section]:
     ends |= {"end": "at the end", "error": "estimated error there"}
     states = headed(own["states"], ends)
     captions = {"motion": ("The motion", caption), "forces": FORCES, "steps": steps.CAPTION}
+    captions |= {"friction": friction.CAPTION}
     return [
         *figure_sections(figures(run), captions),
         Section("Events", "Each impact and change of phase, in order.", events),
