@@ -48,7 +48,9 @@ def speed(record: pd.DataFrame) -> None:
     guess = {"mass": 80, "coulomb": 15, "forwards": 150, "offset": -1}
     scenario = drive(record, PLAIN).with_values(guess)
     study = stickslip.fit(scenario, record[["t", "x"]], calibrate=PLAIN, workers=1)
-    print(f"{time.process_time() - start:.1f} s of CPU time; RMS {study['shots']['rms'].item():.4g} m")
+    print(
+        f"{time.process_time() - start:.1f} s of CPU time; RMS {study['shots']['rms'].item():.4g} m"
+    )
 
 
 def rank(record: pd.DataFrame) -> None:

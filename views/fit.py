@@ -98,11 +98,9 @@ def _leftover(study: xr.DataTree) -> Iterator[Finding]:
     shots = study["shots"].to_dataset()
     if "noise" in shots and (ratios := (shots["rms"] / shots["noise"]).to_series().dropna()).size:
         ratio = Number(ratios.median(), "", "median of shots/rms over shots/noise", digits=2)
-        template = "The residuals are {ratio} times the noise from sample to sample, so " + (
-            "little is left to explain."
-            if ratio.value < AS_NOISE
-            else "they show something that the model leaves out."
-        )
+        template = "The ratio of the residuals to the noise from sample to sample is {ratio}, so "
+        quiet = ratio.value < AS_NOISE
+        template += "little is left to explain." if quiet else "the model leaves something out."
         yield Finding(template, "residuals", see=_CAPTIONS["overlay"][0], ratio=ratio)
 
 
