@@ -29,7 +29,7 @@ _SPELLINGS = (
 )
 """How people write units, and how pint does. To pint, ``Nm`` is a count of yarn."""
 
-_FORMULA = re.compile(r"(?:[^\W\d]|[%‰° */()]|1(?!\d)|\^ ?-?\d(?:\.\d+)?(?! ?[\d^])){1,100}")
+_FORMULA = re.compile(r"(?:[^\W\d]|[%‰° */()]|1(?!\w)|\^ ?-?\d(?:\.\d+)?(?! ?[\d^])){1,100}")
 """pint evaluates arithmetic, so it is given no number but 1 and small powers."""
 
 

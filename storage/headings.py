@@ -52,7 +52,7 @@ class Vocabulary:
         """What a heading such as ``Time``, ``x (mm)``, ``x_mm`` or ``Run 1: x`` stands for."""
         if len(heading) > _LONGEST:
             return None
-        heading = heading.lstrip("# ").translate(_BRACKETS)
+        heading = heading.lstrip("#% ").translate(_BRACKETS)
         found = self._meaning(heading)
         return self._meaning(heading.partition(": ")[2]) if not found and ": " in heading else found
 
@@ -84,8 +84,8 @@ def bracketed(heading: str) -> str:
 
 def suffix(heading: str) -> str:
     """The last word of a heading that has several."""
-    match = re.search(r"[_\s]([^_\s]+)$", heading[:_LONGEST])
-    return match[1] if match else ""
+    match = _SUFFIXED.fullmatch(heading[:_LONGEST])
+    return match[2] if match else ""
 
 
 def is_suffix(word: str, wanted: str) -> bool:

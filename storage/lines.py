@@ -17,7 +17,7 @@ from .numerals import is_numeral
 HEADER_WITHIN = 100
 """The header must be among this many first lines. A quoted cell may have as many."""
 
-COMMENT = re.compile(r"#(\s|$)")
+COMMENT = re.compile(r"[#%](\s|$)")
 """A space must follow, or a spreadsheet's ``#DIV/0!`` would silently drop its row."""
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -64,7 +64,7 @@ def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
     def merit(start: int, separator: str) -> tuple[int, int]:
         """How many names a line has, and then how many cells, if the next line has as many."""
         own = _headings(lines, start, separator)
-        below = _cells(lines, start + 1, _separator_below(lines, start, separator, len(own)))
+        below = _below(lines, start, _separator_below(lines, start, separator, len(own)))
         names = len({meaning.name for cell in own if (meaning := vocabulary.meaning(cell))})
         is_prose = separator == " " and names < len(own) and not any(map(is_numeral, below))
         if is_prose and len(own) == len(below):  # unless it is a row of units
@@ -121,6 +121,14 @@ def _cells(lines: Sequence[str], index: int, separator: str) -> list[str]:
     return next(_rows([line], 0, separator)).cells
 
 
+def _below(lines: Sequence[str], index: int, separator: str) -> list[str]:
+    """The cells of the next line that is no comment."""
+    ahead = range(index + 1, min(index + HEADER_WITHIN, len(lines)))
+    return _cells(
+        lines, next((i for i in ahead if not COMMENT.match(lines[i])), index + 1), separator
+    )
+
+
 def _headings(lines: Sequence[str], index: int, separator: str) -> list[str]:
     """Without the ``#`` that NumPy puts first, and with a unit in brackets kept by its name."""
     if separator != " ":
@@ -131,15 +139,15 @@ def _headings(lines: Sequence[str], index: int, separator: str) -> list[str]:
             headings[-1] += f" {cell}"
         else:
             headings.append(cell)
-    numbers_the_rows = len(headings) == len(_cells(lines, index + 1, separator))
-    return headings[1:] if headings[:1] == ["#"] and not numbers_the_rows else headings
+    numbers_the_rows = len(headings) == len(_below(lines, index, separator))
+    return headings[1:] if headings[:1] in (["#"], ["%"]) and not numbers_the_rows else headings
 
 
 def _separator_below(lines: Sequence[str], start: int, separator: str, width: int) -> str:
     """`numpy.savetxt` takes its header as text, which need not have the rows' separator."""
-    if lines[start].startswith("#"):
+    if lines[start].startswith(("#", "%")):
         for own in (separator, *_SEPARATORS):
-            cells = _cells(lines, start + 1, own)
+            cells = _below(lines, start, own)
             if len(cells) == width and all(is_numeral(c) or c == "nan" for c in cells):
                 return own
     return separator

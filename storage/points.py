@@ -44,7 +44,10 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
             _wanted(key, axis, numbers[name][filled], _unit(sheet, name, axis.unit))
             for key, axis, name in zip("xy", (x, y), names, strict=True)
         ]
-    sheet.keeping(filled, "with an empty cell").warn_of_rows_left_out(str(path))
+        sheet = sheet.keeping(filled, "with an empty cell")
+        if not any(sheet.header.cells):
+            _refuse_disorder(sheet, points[0])
+    sheet.warn_of_rows_left_out(str(path))
     return points
 
 
@@ -68,6 +71,16 @@ def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
     return sheet
 
 
+def _refuse_disorder(sheet: Sheet, x: Floats) -> None:
+    """Without a header, only the order shows a line of sizes, or samples that are no x at all."""
+    ways = np.sign(np.diff(x))
+    for turn in np.flatnonzero(ways[1:] * ways[:-1] < 0):
+        raise ScenarioError(
+            f"x turns back at line {sheet.rows[turn + 1].line}; remove any line that is no point, "
+            "and sort the rest or give them a header."
+        )
+
+
 def _unit(sheet: Sheet, name: str, wanted: str) -> str:
     """A column that is named in full, or by number, may have its unit in its heading too."""
     heading = sheet.heading(name)
@@ -76,7 +89,9 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
     # The brackets in Force (left) may be part of a name.
     if (unit := bracketed(heading)) and (wanted or not name.endswith((")", "]")) or is_unit(unit)):
         return unit
-    return suffix(heading) if wanted and is_suffix(suffix(heading), wanted) else ""
+    word = suffix(heading)
+    is_doubtful = not wanted and word.lower() in ("in", "h", "s", "m")  # as in F_in and mu_s
+    return word if word and is_suffix(word, wanted) and not is_doubtful else ""
 
 
 def _wanted(key: str, axis: Axis, values: Floats, unit: str) -> Floats:

@@ -160,7 +160,10 @@ def sheet_of(
     places, units = _columns(layout.header, vocabulary)
     places, units = {**places, **(numbered or {})}, dict.fromkeys(numbered or (), "") | units
     left_out: dict[str, list[int]] = defaultdict(list)
-    rows = list(islice(_data(layout, left_out), max_rows + 1)) if places else []
+    first = list(islice(layout.rows, 1))
+    units |= _units_in_comment(first, layout, places, vocabulary)
+    data = _data(chain(first, layout.rows), layout.header, left_out)
+    rows = list(islice(data, max_rows + 1)) if places else []
     if len(rows) > max_rows:
         raise ScenarioError(f"it has more than {max_rows:,} rows; split it.")
     count, below = _row_of_units(rows, places, vocabulary)
@@ -205,10 +208,10 @@ def _columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], dict[
     return places, units
 
 
-def _data(layout: Layout, left_out: dict[str, list[int]]) -> Iterator[Row]:
+def _data(rows: Iterable[Row], header: Row, left_out: dict[str, list[int]]) -> Iterator[Row]:
     """The rows that are neither empty, nor a comment, nor the header again."""
-    again = [heading.lower() for heading in layout.header.cells]
-    for row in layout.rows:
+    again = [heading.lower() for heading in header.cells]
+    for row in rows:
         if not any(row.cells):
             continue
         if COMMENT.match(row.cells[0]):
@@ -241,6 +244,21 @@ def _row_of_units(
         if marked or any(u in vocabulary.units.values() or is_unit(u) for u in units.values()):
             found = count, {name: unit for name, unit in units.items() if unit.strip("-")}
     return found
+
+
+def _units_in_comment(
+    first: Sequence[Row], layout: Layout, places: Mapping[str, int], vocabulary: Vocabulary
+) -> dict[str, str]:
+    """Below a header that is a comment, the row of units is one too."""
+    if not (first and first[0].cells and COMMENT.match(first[0].cells[0])):
+        return {}
+    text = " ".join(first[0].cells)[1:]
+    words = re.findall(r"[(\[][^)\]]*[)\]]|[^\s,;|]+", text)
+    if len(words) != len(layout.header.cells):
+        return {}
+    if not all(word[0] in "([-" or is_unit(word) for word in words):
+        return {}
+    return _row_of_units([Row(first[0].line, words)], places, vocabulary)[1]
 
 
 def _labels(sheet: Sheet) -> list[str]:

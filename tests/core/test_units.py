@@ -44,6 +44,7 @@ def test_units_as_people_write_them(unit, wanted, size):
         ("°C", ""),
         ("9**9**9**9", "m"),
         ("m)", "m"),
+        ("1e-3 m", ""),
         ("m", "my own"),
     ],
 )

@@ -31,6 +31,8 @@ def read(tmp_path):
         "time force\n0 1250.5\n.5 -3e0\n",
         "# time force speed\n0 1250.5 7\n0.5 -3 8\n",
         "# time (s) force (N)\n0 1250.5\n0.5 -3\n",
+        "# time force speed\n# made by me\n0 1250.5 7\n0.5 -3 8\n",
+        "% time force\n% s N\n0 1250.5\n0.5 -3\n",
         "# time,force\n0 1250.5\n0.5 -3\n",
         "# time force\n0,1250.5\n0.5,-3\n",
         "# time force\n1 0 1250.5\n2 0.5 -3\n",
@@ -58,6 +60,7 @@ def test_forms_of_one_table(read, text):
         ("time,froce\n0,1\n", "no column force. Did you mean froce"),
         ("Run 5\nseconds;newtons\n0;1\n", "no column time. Choose from seconds, newtons"),
         ("time (ms),force\n0,1\n", "x: the unit 'ms' cannot be converted.*x_unit"),
+        ("# time,force\n# (s),(kN)\n0,1\n", "y: the unit 'kN'"),
         ("time,force (%)\n0,1\n", "y: the unit '%' cannot be converted"),
         ("time,force (raw)\n0,1\n", "the unit 'raw' is not understood"),
         ("0 1\n1 2\n", "Without a header, give the columns by number"),
@@ -80,8 +83,10 @@ def test_a_heading_named_in_full_keeps_its_unit(read):
     text, names = "time (ms),Force (left),a_g\n20,1,2\n", ("time (ms)", "Force (left)")
     assert read(text, *names, ("ms", "")) == [[20], [1]]
     assert read(text, names[0], "a_g", ("s", "m/s^2")) == [[0.02], [19.6133]]
-    with pytest.raises(ScenarioError, match="the unit 'ms'"):
-        read(text, *names)
+    assert read("t/ms,F_in\n20,1\n", "t/ms", "F_in", ("s", "")) == [[0.02], [1]]
+    for table, columns in ((text, names), ("t_ms,F\n20,1\n", ("t_ms", "F"))):
+        with pytest.raises(ScenarioError, match="the unit 'ms'"):
+            read(table, *columns)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +105,11 @@ def test_a_heading_named_in_full_keeps_its_unit(read):
 )
 def test_columns_by_number(read, text):
     assert read(text, 1, 3, ("s", "m")) == [[0, 0.5], [1.5, -3]]
+
+
+def test_a_line_of_sizes_is_no_point(read):
+    with pytest.raises(ScenarioError, match="x turns back at line 2"):
+        read("200 0.01\n0 1\n0.01 2\n", 1, 2)
 
 
 def test_rows_left_out_are_counted(read):
