@@ -83,7 +83,7 @@ def command(
 ) -> None:
     """Fit billiard strokes, or any scenario, to recorded tracks, and calibrate its parameters.
 
-    For each recording it writes a scenario file and an overlay of the measured and simulated motion.
+    For each recording it writes a scenario file, and a picture of the data and the fit.
     """
     from ..experiments.fit import fit
     from ..experiments.loading import load

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from sympy import asinh, log
 
-from ...core.functions import exp
+from ...core.functions import Select, exp
 from ...core.model import Expr
 from .law import Interface, Response, friction_law, if_positive
 
@@ -42,7 +42,13 @@ def _response(
     age = contact.state("age")
     strength = contact.friction + b * log(speed * age / distance)
     return Response(
-        force=contact.normal * a * asinh(contact.slip / (2 * speed) * exp(strength / a)),
+        force=contact.normal * a * _asinh(contact.slip / (2 * speed), strength / a),
         flow={age: aging(contact.speed * age / distance)},
         start={age: distance / speed},
     )
+
+
+def _asinh(x: Expr, power: Expr) -> Expr:
+    """asinh(x exp(power)). Beyond exp(20) that is a logarithm to rounding, and cannot overflow."""
+    logarithm = log(4 * x**2) / 2 + power
+    return Select(logarithm - 20, Select(x, logarithm, -logarithm), asinh(x * exp(power)))

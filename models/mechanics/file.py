@@ -130,4 +130,6 @@ def read(
     system, timing = with_timed(replace(system, shared=tuple(shared)), file.timed)
     scenario = mechanism(system, mechanics, parts, bare.initial, until_rest=t_end is None)
     requirements = (*scenario.requirements, *timing)
-    return replace(scenario, scene=shapes(system, file), requirements=requirements)
+    meanings = scenario.model.kinds[0].definitions
+    drawn = replace(system, aliases={signal: meanings[signal.name] for signal in system.signals})
+    return replace(scenario, scene=shapes(drawn, file), requirements=requirements)

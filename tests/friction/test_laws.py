@@ -73,6 +73,13 @@ def test_the_age_and_the_friction_after_a_step_of_the_speed(law, age):
     assert run.forces.friction.values[[0, -1], 0] == pytest.approx(2 * friction)
 
 
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_small_direct_effect_does_not_overflow(way):
+    pad = PAD | ROCK | {"law": "dieterich", "a": 1e-4, "b": 0}
+    lost = 2 * (0.25 + 1e-4 * (np.log(2) - 1))  # the mean of ln v, as v falls evenly from 1 to 1/2
+    assert end(slider(pad, speed=way))["x_dot"] == pytest.approx(way * (1 - lost), abs=1e-7)
+
+
 def stepped_jenkins(limit, h=1e-4, t_end=3):
     """The leapfrog method with a return mapping."""
     x, v, z = 0.0, 1.0, 0.0
