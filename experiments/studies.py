@@ -52,14 +52,15 @@ _SAMPLING = {"samples": int | None, "seed": int, "outputs": dict[str, str], "aft
 
 _MAP = {"section": str, "period": str}
 _MAP_OPTIONS = {
-    "section": ("EVENT", "For a model without t: return at this event. Default: its rarest."),
+    "section": ("EVENT", "Without t: return at this event. Default: its rarest, or x_peak."),
     "period": ("T", "For a model with t: return once in this period, such as 2*pi/omega."),
 }
-_ORBIT = {**_MAP, "returns": int, "drifting": str}
+_ORBIT = {**_MAP, "returns": int, "drifting": str, "outputs": dict[str, str]}
 _ORBIT_OPTIONS = {
     **_MAP_OPTIONS,
     "returns": ("K", "How many returns the orbit takes to close. Default: 1."),
     "drifting": ("A,B", "States that need not come back. Default: those nothing depends on."),
+    "outputs": ("[NAME=]EXPRESSION", "Measure over one period, such as A=max(x). Repeatable."),
 }
 _SETTLE = ("N", "How many returns to leave out first. Default: 400.")
 
@@ -119,13 +120,26 @@ STUDIES: Mapping[str, Entry] = {
     ),
     "bifurcate": Entry(
         "dynamics.bifurcate",
-        {"vary": str, **_ORBIT, "settle": int, "keep": int},
+        {"vary": str, **_ORBIT, "doublings": int, "settle": int, "keep": int},
         "Draw the attractors over a parameter, follow an orbit, and locate its bifurcations.",
         {
             "vary": ("NAME=FROM:TO:COUNT", "The parameter and its values. FROM may be above TO."),
             **_ORBIT_OPTIONS,
+            "doublings": ("N", "How many period doublings in a row to follow. Default: 3."),
             "settle": _SETTLE,
             "keep": ("N", "How many returns to draw at each value. Default: 100."),
+            "workers": ("N", "How many cores to use. Default: all."),
+        },
+    ),
+    "basins": Entry(
+        "dynamics.basins",
+        {"vary": list[str], **_MAP, "settle": int, "keep": int},
+        "Map which attractor each start of a grid reaches.",
+        {
+            "vary": ("NAME=FROM:TO:COUNT", "An initial state and its values. Give two."),
+            **_MAP_OPTIONS,
+            "settle": ("N", "How many returns a start gets at least to repeat. Default: 400."),
+            "keep": ("N", "How many returns to compare: twice the longest cycle. Default: 64."),
             "workers": ("N", "How many cores to use. Default: all."),
         },
     ),

@@ -1,120 +1,186 @@
 """The bifurcation diagram, with its tables and findings."""
 
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
+from ..experiments.dynamics.attractors import STOPPED
+from ..experiments.dynamics.bifurcate import branches_of, summary
+from .branches import draw_branch
+from .equilibrium import of_branch
+from .finding import Finding, Number, cite
+from .orbit import frame_of
 from .poincare import bounded, labels_of, varying
-from .sections import Section, amount, headed, listed, with_unit
-from .style import INK, colour, label, subplots
+from .sections import Section, headed, with_unit
+from .style import INK, colour, label, legend, subplots
 
-MOST_STATES = 4
-
-MARKERS = {
-    "fold": "o",
-    "period-doubling": "s",
-    "torus": "D",
-    "grazing": "v",
-    "sliding": "^",
-    "branch-point": "P",
-}
+MOST_STATES, MOST_POINTS = 4, 6
 
 _OUT, _BACK, _ORBIT = INK, colour(5), colour(1)
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
-    """A diagram for each state that varies, named after it."""
-    size = study.sizes["state"]
-    found = (
-        bounded(study, study[group]["states"]).reshape(-1, size)
-        for group in ("attractors", "branch")
-    )
-    shown = varying(np.vstack(list(found))) or [0]
+    """A diagram for each state that varies, and a response for each output, named after them."""
+    size, branches = study.sizes["state"], branches_of(study)
+    found = [study["attractors"]["states"], *(study[key]["states"] for key in branches)]
+    if "steady" in study.children:
+        found += [study[key][end] for key in branches for end in ("lowest", "highest")]
+    shown = varying(np.vstack([bounded(study, own).reshape(-1, size) for own in found])) or [0]
     names, apart = study["state"].to_numpy().tolist(), _apart(study)
-    return {names[k]: _diagram(study, k, apart) for k in shown[:MOST_STATES]}
+    diagrams = {names[k]: _diagram(study, k, apart) for k in shown[:MOST_STATES]}
+    responses = {
+        f"output {name}" if name in names else name: _response(study, name)
+        for name in _outputs(study)
+    }
+    if responses and "phase" in study["branch"]:
+        responses["first harmonic"] = _harmonic(study, shown[0])
+    return responses | diagrams
 
 
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     attractors = study["attractors"].to_dataset()["states"].to_series().unstack("state", sort=False)
     return {
         "points": _orbits(study["points"].to_dataset(), "point"),
-        "branch": _orbits(study["branch"].to_dataset(), "orbit"),
+        **{key: _orbits(study[key].to_dataset(), "orbit") for key in branches_of(study)},
         "attractors": attractors.dropna(),
     }
 
 
-def findings(study: xr.DataTree) -> list[str]:
-    """What happens to the orbit; then hysteresis, and the values that have no attractor."""
-    name, values = study.attrs["parameter"], study["attractors"]["value"].to_numpy()
-    found = _fate(study)
+def findings(study: xr.DataTree) -> list[Finding]:
+    """What happens to each branch; then hysteresis, and the values that have no attractor."""
+    name = study.attrs["parameter"]
+    found = of_branch(study, "steady") if "steady" in study.children else []
+    for key in branches_of(study):
+        found += _fate(study, key)
+    found += [_peak(study, output) for output in _outputs(study) if study["branch"].sizes["orbit"]]
     if (apart := _apart(study)).any():
-        found.append(
-            f"The way out and the way back settle on different motions at {name} = "
-            f"{_ranges(values, apart)}: there the motion depends on its history, or settles slowly."
+        words = (
+            "The way out and the way back settle on different motions at {name} = {ranges}: there "
+            "the motion depends on its history, or settles slowly."
         )
+        found.append(Finding(words, "hysteresis", name=name, ranges=_ranges(study, apart)))
     complaints = study["attractors"]["complaint"].to_numpy()
-    if (failed := complaints != "").any():
-        found.append(
-            f"There is no attractor to draw at {name} = {_ranges(values, failed.any(axis=0))}, "
-            f"on one way or both. At the first, {complaints[failed][0].rstrip('.')}."
+    failed = complaints != ""
+    if "steady" in study.children:  # a motion that settles on the steady state has no returns
+        failed &= ~np.char.startswith(complaints.astype(str), STOPPED)
+    if failed.any():
+        words = (
+            "There is no attractor to draw at {name} = {ranges}, on one way or both. At the "
+            "first, {why}."
         )
-    return found
+        facts = {
+            "ranges": _ranges(study, failed.any(axis=0)),
+            "why": complaints[failed][0].rstrip("."),
+        }
+        found.append(Finding(words, "gaps", name=name, **facts))
+    return found + frame_of(study)
 
 
 def sections(study: xr.DataTree) -> list[Section]:
-    name = study.attrs["parameter"]
-    caption = (
+    name, lines = study.attrs["parameter"], "Lines: the orbits followed."
+    if "steady" in study.children:
+        lines = "Lines: the steady state, and the lowest and highest value on each cycle."
+    dots = (
         f"Dots: the state {study.attrs['map']}, once the motion has settled. Each value of {name} "
-        "starts where the one before it ended, out and then back. Line: the orbit followed."
+        f"starts where the one before it ended, out and then back. {lines}"
     )
+    response = "Over one period of each orbit: solid where it is stable, and dashed where not."
     diagrams = [
-        Section(f"{state} over {name}", caption, own) for state, own in figures(study).items()
+        Section(f"{shown} over {name}", dots if shown in study["state"] else response, own)
+        for shown, own in figures(study).items()
     ]
     headings = {
+        "branch": "branch",
         "kind": "kind",
         "value": with_unit(name, study.attrs["parameter_unit"]),
         "period": with_unit("period", study.attrs["time_unit"]),
     }
     kinds = (
-        "In the order met. At a fold, period doubling or torus, multipliers cross the unit circle "
-        "at 1, at -1 or as a complex pair. At a grazing the orbit touches a guard, and at a "
-        "sliding a phase of sticking is born or dies. At a branch point, other orbits split off."
+        "In the order met. At a Hopf point a cycle is born. At a fold, period doubling or torus, "
+        "multipliers cross the unit circle at 1, at -1 or as a complex pair. At a grazing the "
+        "orbit touches a guard, and at a sliding a phase of sticking is born or dies. At a branch "
+        "point, other orbits split off."
     )
-    points = study["points"].to_dataset()[list(headings)].to_dataframe()
+    points = pd.DataFrame(summary(study)["points"], columns=list(headings))
     return [*diagrams[:1], Section("Bifurcations", kinds, headed(points, headings)), *diagrams[1:]]
 
 
-def _fate(study: xr.DataTree) -> list[str]:
-    name, ending, branch = study.attrs["parameter"], study.attrs["ending"], study["branch"]
+def _outputs(study: xr.DataTree) -> list[str]:
+    return study["output"].to_numpy().tolist() if "output" in study.coords else []
+
+
+def _at(study: xr.DataTree, key: str, index: int) -> Finding:
+    value = cite(study, f"{key}/value", unit=study.attrs["parameter_unit"], digits=7, orbit=index)
+    return Finding("{name} = {value}", name=study.attrs["parameter"], value=value)
+
+
+def _fate(study: xr.DataTree, key: str) -> list[Finding]:
+    branch = study[key]
+    origin, ending = (
+        branch.attrs.get("origin", ""),
+        branch.attrs.get("ending", study.attrs["ending"]),
+    )
     if not branch.sizes["orbit"]:
-        first = amount(study["attractors"]["value"].to_numpy()[0], digits=6)
-        return [f"No orbit is followed, since at {name} = {first} {ending}"]
-    values, stable, kinds = (branch[key].to_numpy() for key in ("value", "stable", "kind"))
-    words = {True: "stable", False: "unstable"}
+        first = cite(
+            study, "attractors/value", digits=6, value=study["attractors"]["value"].values[0]
+        )
+        words = "No orbit is followed, since at {name} = {first} {why}"
+        if "steady" in study.children:
+            words = "No orbit is followed, since {why}"
+        return [Finding(words, "branch", name=study.attrs["parameter"], first=first, why=ending)]
+    stable, kinds = (branch[name].to_numpy() for name in ("stable", "kind"))
+    verdicts, last = np.where(stable, "stable", "unstable").tolist(), len(kinds) - 1
 
-    def at(index: int) -> str:
-        return f"{name} = {amount(values[index], study.attrs['parameter_unit'], 7)}"
+    def met(index: int) -> Finding:
+        changes = index < last and stable[index + 1] != stable[index]
+        words = "a {kind} at {place}" + " (becoming {after})" * bool(changes)
+        kind, after = kinds[index].replace("-", " "), verdicts[min(index + 1, last)]
+        return Finding(words, kind=kind, place=_at(study, key, index), after=after)
 
-    def met(index: int) -> str:
-        changes = index + 1 < len(kinds) and stable[index + 1] != stable[index]
-        fate = f" (becoming {words[stable[index + 1]]})" if changes else ""
-        return f"a {kinds[index].replace('-', ' ')} at {at(index)}{fate}"
-
-    points = listed(map(met, np.flatnonzero(kinds != "").tolist())) or "no bifurcation"
+    opening = {
+        "": "The orbit is {first} at {start}, and meets {points}.",
+        "doubling": "An orbit of twice the period splits off, {first}, near {start}, and meets "
+        "{points}.",
+        "gentle": "The onset at {start} is gentle: a cycle grows from nothing. It meets {points}.",
+        "jump": "The onset at {start} is a jump: no small stable cycle takes over, so the motion "
+        "leaps to a large one. The cycle that is born there meets {points}.",
+    }[origin]
+    points = [met(int(index)) for index in np.flatnonzero((kinds != "") & (kinds != "hopf"))]
+    if len(points) > MOST_POINTS:
+        more = Number(len(points) - MOST_POINTS + 1, source=f"count of {key}/kind")
+        points[MOST_POINTS - 1 :] = [Finding("{more} others", more=more)]
+    facts = {
+        "first": verdicts[0],
+        "start": _at(study, key, 0),
+        "points": points or "no bifurcation",
+    }
+    closing = (
+        "It ends at {end}, where {why}." if ending else "It leaves the range at {end}, {last}."
+    )
     return [
-        f"The orbit is {words[stable[0]]} at {at(0)}, and meets {points}.",
-        f"It ends at {at(-1)}, where {ending}."
-        if ending
-        else f"It leaves the range at {at(-1)}, {words[stable[-1]]}.",
+        Finding(
+            opening,
+            "onset" if origin in ("gentle", "jump") else "branch",
+            see="Bifurcations",
+            **facts,
+        ),
+        Finding(closing, "ending", end=_at(study, key, last), why=ending, last=verdicts[last]),
     ]
+
+
+def _peak(study: xr.DataTree, name: str) -> Finding:
+    own = study["branch"].to_dataset().sel(output=name)
+    index = int(own["outputs"].fillna(-np.inf).to_numpy().argmax())
+    unit = study["output_unit"].sel(output=name).item()
+    value = cite(study, "branch/outputs", unit=unit, digits=5, orbit=index, output=name)
+    words = "Among the orbits of the first branch, {name} is greatest at {place}, with {value}."
+    return Finding(words, "peak", name=name, place=_at(study, "branch", index), value=value)
 
 
 def _apart(study: xr.DataTree) -> NDArray[np.bool_]:
@@ -139,39 +205,88 @@ def _differ(first: NDArray[np.float64], second: NDArray[np.float64]) -> bool:
     return bool((other > 0.01 + 3 * own).any())
 
 
-def _ranges(values: NDArray[np.float64], chosen: NDArray[np.bool_]) -> str:
-    """The stretches of the `chosen` values, widest first."""
+def _ranges(study: xr.DataTree, chosen: NDArray[np.bool_]) -> list[Finding]:
+    """The widest stretches of the `chosen` values."""
+    values = study["attractors"]["value"].to_numpy()
     runs = [[*run] for on, run in groupby(range(len(values)), chosen.__getitem__) if on]
     runs.sort(key=len, reverse=True)
-    ends = (dict.fromkeys(amount(values[k], digits=4) for k in (run[0], run[-1])) for run in runs)
-    return listed((" to ".join(pair) for pair in ends), most=4)
+    found = []
+    for run in runs[:4]:
+        low, high = (
+            cite(study, "attractors/value", digits=4, value=values[run[k]]) for k in (0, -1)
+        )
+        found.append(Finding("{low} to {high}" if len(run) > 1 else "{low}", low=low, high=high))
+    return found + [Finding("elsewhere")] * (len(runs) > 4)
 
 
 def _orbits(own: xr.Dataset, dimension: str) -> pd.DataFrame:
     """A row for each return of each orbit."""
-    rows = own.drop_dims("state").to_dataframe().loc[np.repeat(own[dimension], own.sizes["return"])]
+    rows = own.drop_dims(set(own.dims) - {dimension}).to_dataframe()
+    if "outputs" in own:
+        rows = pd.concat([rows, own["outputs"].to_pandas()], axis=1)
+    rows = rows.loc[np.repeat(own[dimension], own.sizes["return"])]
     states = own["states"].to_numpy().reshape(-1, own.sizes["state"])
     return pd.concat([rows, pd.DataFrame(states, rows.index, own["state"].to_numpy())], axis=1)
 
 
-def _diagram(study: xr.DataTree, state: int, apart: NDArray[np.bool_]) -> Figure:
+def _frame(study: xr.DataTree) -> tuple[Figure, Axes]:
     canvas, (axes,) = subplots(size=(7.0, 4.6))
-    axes.grid(visible=False)
-    handles = [*_attractors(axes, study, state, apart), *_branch(axes, study, state)]
     values = study["attractors"]["value"].to_numpy()
     margin = 0.01 * np.ptp(values)
     axes.set_xlim(values.min() - margin, values.max() + margin)
     axes.set_xlabel(label(study.attrs["parameter"], study.attrs["parameter_unit"]))
-    axes.set_ylabel(f"{labels_of(study)[state]}, {label(study.attrs['map'])}")
-    columns = len(handles) if len(handles) <= 5 else 4
-    style: dict[str, Any] = {"frameon": False, "fontsize": 9, "columnspacing": 1.0}
-    canvas.legend(handles=handles, loc="outside lower center", ncols=columns, **style)
+    return canvas, axes
+
+
+def _response(study: xr.DataTree, name: str) -> Figure:
+    canvas, axes = _frame(study)
+    for key in branches_of(study):
+        _draw(axes, study[key], study[key].to_dataset()["outputs"].sel(output=name).to_numpy())
+    axes.set_ylabel(label(name, study["output_unit"].sel(output=name).item()))
+    legend(canvas)
     return canvas
 
 
-def _attractors(
-    axes: Axes, study: xr.DataTree, state: int, apart: NDArray[np.bool_]
-) -> list[Line2D]:
+def _harmonic(study: xr.DataTree, state: int) -> Figure:
+    canvas, grid = subplots(2, size=(7.0, 5.6), sharex=True)
+    for key in branches_of(study):
+        for axes, part in zip(grid, ("amplitude", "phase"), strict=True):
+            _draw(axes, study[key], study[key][part].to_numpy()[:, state])
+    grid[0].set_ylabel(f"amplitude of {labels_of(study)[state]}")
+    grid[1].set_ylabel("phase lag (degrees)")
+    grid[1].set_xlabel(label(study.attrs["parameter"], study.attrs["parameter_unit"]))
+    legend(canvas)
+    return canvas
+
+
+def _diagram(study: xr.DataTree, state: int, apart: NDArray[np.bool_]) -> Figure:
+    canvas, axes = _frame(study)
+    axes.grid(visible=False)
+    _attractors(axes, study, state, apart)
+    steady, name = study.children.get("steady"), labels_of(study)[state]
+    if steady:
+        calm, heights = steady["stability"].values != "unstable", steady["states"].values[:, state]
+        draw_branch(
+            axes, steady["value"].values, heights, calm, steady["kind"].values, "state", colour(0)
+        )
+    for branch in (study[key] for key in branches_of(study)):
+        heights = np.sort(branch["states"].to_numpy()[..., state], axis=1)
+        if steady:
+            heights = np.column_stack([branch[end][:, state] for end in ("lowest", "highest")])
+        _draw(axes, branch, heights)
+    axes.set_ylabel(
+        f"{name}, lowest and highest" if steady else f"{name}, {label(study.attrs['map'])}"
+    )
+    legend(canvas)
+    return canvas
+
+
+def _draw(axes: Axes, branch: xr.DataTree | xr.DataArray, heights: NDArray[np.float64]) -> None:
+    values, stable, kinds = (branch[key].to_numpy() for key in ("value", "stable", "kind"))
+    draw_branch(axes, values, heights, stable, kinds, "orbit", _ORBIT)
+
+
+def _attractors(axes: Axes, study: xr.DataTree, state: int, apart: NDArray[np.bool_]) -> None:
     """The way back has a colour of its own where it differs from the way out."""
     states = study["attractors"]["states"].isel(state=state).to_numpy()
     values = study["attractors"]["value"].to_numpy()
@@ -182,31 +297,5 @@ def _attractors(
         axes.plot(across, up, "o", color=shade, ms=size, mew=0, rasterized=True)
     back = f"{label(study.attrs['parameter'])} {'falling' if values[0] < values[-1] else 'rising'}"
     names = {_OUT: "attractor", _BACK: f"with {back}"} if apart.any() else {_OUT: "attractor"}
-    return [Line2D([], [], ls="", marker="o", ms=4, color=c, label=n) for c, n in names.items()]
-
-
-def _branch(axes: Axes, study: xr.DataTree, state: int) -> list[Line2D]:
-    branch, handles = study["branch"], {}
-    values, stable, kinds = (branch[key].to_numpy() for key in ("value", "stable", "kind"))
-    heights = np.sort(branch["states"].isel(state=state).to_numpy(), axis=1)
-    for steady, run in groupby(range(1, len(values)), stable.__getitem__):
-        steps = [*run]
-        rows, name = [steps[0] - 1, *steps], "stable orbit" if steady else "unstable orbit"
-        line = "-" if steady else (0, (4, 2.5))
-        handles[name], *_ = axes.plot(
-            values[rows], heights[rows], ls=line, color=_ORBIT, lw=1.3, label=name
-        )
-    for kind, marker in MARKERS.items():
-        if (own := kinds == kind).any():
-            name = kind.replace("-", " ")
-            handles[name], *_ = axes.plot(
-                values[own],
-                heights[own],
-                marker,
-                mec=_ORBIT,
-                mfc="white",
-                mew=1.3,
-                label=name,
-                zorder=3,
-            )
-    return [handles[name] for name in sorted(handles, key=lambda name: not name.endswith("orbit"))]
+    for shade, name in names.items():
+        axes.plot([], [], "o", ms=4, color=shade, label=name)

@@ -158,7 +158,7 @@ def _of_point(study: xr.DataTree) -> list[Finding]:
     return found
 
 
-def of_branch(study: xr.DataTree, group: str, ending: str = "ending") -> list[Finding]:
+def of_branch(study: xr.DataTree, group: str) -> list[Finding]:
     """What happens to the steady state along the branch in that group."""
     name, own = study.attrs["parameter"], study[group]
     stability, kinds, borders = (own[key].values for key in ("stability", "kind", "border"))
@@ -179,9 +179,9 @@ def of_branch(study: xr.DataTree, group: str, ending: str = "ending") -> list[Fi
     words = "The steady state is {first} at {start}, and meets {points}."
     facts = {"first": str(stability[0]), "start": at(0), "points": points or "no bifurcation"}
     found = [Finding(words, "branch", see="Bifurcations", **facts)]
-    if study.attrs[ending]:
+    if group == "branch" and study.attrs["ending"]:
         words = "It ends at {end}, where {why}."
-        found.append(Finding(words, "ending", end=at(len(kinds) - 1), why=study.attrs[ending]))
+        found.append(Finding(words, "ending", end=at(len(kinds) - 1), why=study.attrs["ending"]))
     return found
 
 

@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from .sections import Section, amount, figure_sections, headed, with_unit
+from .finding import Finding, Number, cite
+from .sections import Section, figure_sections, headed, with_unit
 from .style import GREY, colour, label, subplots
 
 MOST_PANELS = 6
@@ -14,7 +15,7 @@ _CAPTIONS = {
     "convergence": (
         "How the estimates settle",
         "Each exponent as estimated from the run up to each time. The band is the final value with "
-        "two standard errors. A curve that still drifts at the end asks for a later t_end.",
+        "twice its error. A curve that still drifts at the end asks for a later t_end.",
     )
 }
 
@@ -43,39 +44,47 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     return {"exponents": table.set_axis(table.index + 1)}
 
 
-def findings(study: xr.DataTree) -> list[str]:
+def findings(study: xr.DataTree) -> list[Finding]:
     """Chaos or not; then the largest exponent, and the directions that have none."""
     table = tables(study)["exponents"]
     live = table.dropna()
     if live.empty:
-        return ["Sticking or plastic impacts wipe out every small disturbance."]
-    # Over a finite time, growth that is bounded or linear gives no zero, and no scatter shows that.
+        return [Finding("Sticking or plastic impacts wipe out every small disturbance.", "chaos")]
+    # Over a finite time, growth that is bounded gives no zero, and no scatter need show that.
     doubt = 3 * live["error"] + np.log(100) / study.attrs["span"]
-    neutral, (largest, error) = (live["exponent"].abs() <= doubt).sum(), live.iloc[0]
-    if largest > doubt.iloc[0]:
-        doubling = amount(np.log(2) / largest, study.attrs["time_unit"])
-        verdict = f"Nearby motions part, twice as far every {doubling}: bounded motion is chaotic."
+    neutral, facts = int((live["exponent"].abs() <= doubt).sum()), {}
+    largest = cite(study, "exponent", digits=4, direction=0)
+    if largest.value > doubt.iloc[0]:
+        facts["time"] = Number(np.log(2) / largest.value, study.attrs["time_unit"], "ln 2/exponent")
+        verdict = "Nearby motions part, twice as far every {time}: bounded motion is chaotic."
     elif not neutral:
         verdict = "The motion is stable: every small disturbance dies away."
     elif neutral == 1 and not study.attrs["forced"]:
         verdict = "There is no sign of chaos: one exponent is zero, as along a stable cycle."
     else:
-        verdict = f"There is no sign of chaos: {neutral} of the exponents cannot be told from zero."
-    size = f"{amount(largest, digits=4)} ± {amount(error, _rate(study), digits=1)}"
-    found = [verdict, f"The largest exponent is {size}."]
-    if lost := len(table) - len(live):
-        found.append(
-            f"Sticking, impacts or constraints collapse {lost} of {len(table)} directions."
-        )
+        facts["count"] = Number(neutral, source="count of exponent within its doubt of zero")
+        verdict = "There is no sign of chaos: {count} of the exponents cannot be told from zero."
+    error = cite(study, "error", unit=_rate(study), digits=1, direction=0)
+    words = "The largest exponent is {largest} ± {error}."
+    found = [
+        Finding(verdict, "chaos", see="Exponents", **facts),
+        Finding(words, "exponent", see="Exponents", largest=largest, error=error),
+    ]
+    if len(live) < len(table):
+        lost = Number(len(table) - len(live), source="count of exponent that is NaN")
+        words = "Sticking, impacts or constraints collapse {lost} of {total} directions."
+        total = Number(len(table), source="size of exponent")
+        found.append(Finding(words, "collapse", lost=lost, total=total))
     return found
 
 
 def sections(study: xr.DataTree) -> list[Section]:
     exponent = with_unit("exponent", _rate(study))
-    headings = {"direction": "direction", "exponent": exponent, "error": "standard error"}
+    headings = {"direction": "direction", "exponent": exponent, "error": "error"}
     caption = (
-        "A small disturbance grows as exp(exponent * time). The error is that of the mean of 20 "
-        "equal parts of the run. A direction that collapses has no exponent."
+        "A small disturbance grows as exp(exponent * time). The error combines that of the mean of "
+        "20 equal parts of the run with the bias of a finite span. A direction that collapses has "
+        "no exponent."
     )
     table = Section("Exponents", caption, headed(tables(study)["exponents"], headings))
     return [table, *figure_sections(figures(study), _CAPTIONS)]

@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 from ..core.scene import Drawing
 from ..storage.motion import motion_from
 from ..storage.study import arguments_of, groups_of
+from .finding import Finding, Number, cite
 from .motion.take import Take
-from .sections import Section, amount, figure_sections, headed, with_unit
+from .sections import Section, figure_sections, headed, with_unit
 from .style import (
     GREY,
     INK,
     PALETTE,
     colour,
-    counted,
     figure,
     label,
     legend,
@@ -49,8 +49,8 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
 
 
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
-    names = ("section", "multipliers", "derivatives")
-    listed = {name: study[name].to_dataset().to_dataframe() for name in names}
+    names = ("section", "multipliers", "derivatives", "outputs")
+    listed = {name: study[name].to_dataset().to_dataframe() for name in names if name in study}
     return {**listed, "events": study["events"].to_dataset()[["time", "name"]].to_dataframe()}
 
 
@@ -59,33 +59,61 @@ def takes(study: xr.DataTree) -> list[Take]:
     return [Take.of("one period", drawing, motion_from(groups_of(study)))]
 
 
-def findings(study: xr.DataTree) -> list[str]:
-    """The period and the verdict; then what was left out, and how the orbit was reached."""
-    multipliers, attrs = tables(study)["multipliers"], study.attrs
-    largest = multipliers["modulus"][~multipliers["trivial"]].to_numpy().max(initial=0)
+def findings(study: xr.DataTree) -> list[Finding]:
+    """The period and the verdict; the outputs; what was left out; and how it all was checked."""
+    multipliers, attrs = tables(study)["multipliers"].query("not trivial"), study.attrs
+    largest = Number(0.0, source="there is no multiplier")
+    if len(multipliers):
+        largest = cite(study, "multipliers/modulus", digits=4, multiplier=int(multipliers.index[0]))
     fate = {
-        "stable": f"shrinks to {amount(largest, digits=4)} of its size in each period"
-        if largest > 1e-9
-        else "is wiped out within one period",
-        "unstable": f"grows {amount(largest, digits=4)} times in each period",
-        "neutral": "neither grows nor dies away, as far as the multipliers can tell",
+        "stable": "shrinks to {largest} of its size in each period."
+        if largest.value > 1e-9
+        else "is wiped out within one period.",
+        "unstable": "grows {largest} times in each period.",
+        "neutral": "neither grows nor dies away, as far as the multipliers can tell.",
     }[attrs["stability"]]
-    period = amount(study["period"].item(), attrs["time_unit"], 9)
-    found = [
-        f"There is an orbit of period {period}, and it is {attrs['stability']}: "
-        f"a small disturbance {fate}."
-    ]
+    period = cite(study, "period", unit=attrs["time_unit"], digits=9)
+    words = (
+        "There is an orbit of period {period}, and it is {stability}: a small disturbance " + fate
+    )
+    facts = {"period": period, "stability": attrs["stability"], "largest": largest}
+    found = [Finding(words, "orbit", see="Multipliers", **facts)]
+    if "outputs" in study.children:
+        outputs = [
+            Finding(
+                "{name} = {value}",
+                name=name,
+                value=cite(study, "outputs/value", unit=unit, digits=7, output=name),
+            )
+            for name, unit in tables(study)["outputs"]["output_unit"].items()
+        ]
+        found.append(Finding("Over one period, {outputs}.", "outputs", outputs=outputs))
     for name, row in tables(study)["section"].query("drifting").iterrows():
-        drift = amount(row["drift"], row["unit"], 6)
-        found.append(f"Nothing depends on {name}, which drifts by {drift} in each period.")
+        drift = cite(study, "section/drift", unit=row["unit"], digits=6, state=name)
+        words = "Nothing depends on {name}, which drifts by {drift} in each period."
+        found.append(Finding(words, "drift", name=name, drift=drift))
     if attrs["fewest_returns"] < arguments_of(study)["returns"]:
-        found.append(f"It closes sooner, after {counted(attrs['fewest_returns'], 'return')}.")
+        words = "It closes sooner, after {count} return" + "s" * int(attrs["fewest_returns"] > 1)
+        found.append(Finding(words + ".", "returns", count=cite(study, "fewest_returns")))
     if attrs["settled"]:
-        found.append(
-            f"The start was too far for Newton's method, so the motion was first left to settle "
-            f"for {counted(attrs['settled'], 'period')}."
+        words = (
+            "The start was too far for Newton's method, so the motion was first left to settle for "
+            "{count} period" + "s" * int(attrs["settled"] > 1)
         )
-    return found
+        found.append(Finding(words + ".", "settled", count=cite(study, "settled")))
+    if "closure" in attrs:
+        words = "A fresh run closes to {closure} of the states' sizes"
+        if np.isfinite(attrs["trivial_error"]):
+            words += ", and the multiplier along the orbit is off unity by {trivial_error}"
+        errors = {name: cite(study, name, digits=1) for name in ("closure", "trivial_error")}
+        found.append(Finding(words + ".", "check", **errors))
+    return found + frame_of(study)
+
+
+def frame_of(study: xr.DataTree) -> list[Finding]:
+    """A note if the study has taken the time out of the equations."""
+    words = "Coordinates that grow at a steady rate are given less that drift."
+    return [Finding(words, "frame")] if study.attrs.get("moving_frame") else []
 
 
 def sections(study: xr.DataTree) -> list[Section]:

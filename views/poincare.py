@@ -6,9 +6,10 @@ import xarray as xr
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from .orbit import plane_of
+from .finding import Finding, Number
+from .orbit import frame_of, plane_of
 from .sections import Section, figure_sections
-from .style import INK, counted, label, literal, subplots
+from .style import INK, label, literal, subplots
 
 SAME = 1e-6
 """Returns are the same if they differ by less than this share of the largest state."""
@@ -37,16 +38,20 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     return {"returns": pd.DataFrame(study["states"].to_numpy(), index, study["state"].to_numpy())}
 
 
-def findings(study: xr.DataTree) -> list[str]:
+def findings(study: xr.DataTree) -> list[Finding]:
     if cycle := cycle_of(bounded(study, study["states"])):
-        found = f"The motion has settled on a cycle that repeats after {counted(cycle, 'return')}."
+        words = "The motion has settled on a cycle that repeats after {count} return"
+        count = Number(cycle, source="the least shift that leaves the late states unchanged")
+        found = Finding(words + ("s." if cycle > 1 else "."), "cycle", count=count)
     else:
-        found = (
-            f"The {counted(study.sizes['sample'], 'return')} show no cycle of {LONGEST_CYCLE} or "
-            "fewer. A closed curve means quasi-periodic motion, and a folded cloud chaos; "
-            "stickslip lyapunov tells them apart."
+        found = Finding(
+            "The {count} returns show no cycle of {longest} or fewer. A closed curve means "
+            "quasi-periodic motion, and a folded cloud chaos; stickslip lyapunov tells them apart.",
+            "cycle",
+            count=Number(study.sizes["sample"], source="size of time"),
+            longest=Number(LONGEST_CYCLE, source="the longest that is looked for"),
         )
-    return [found]
+    return [found, *frame_of(study)]
 
 
 def sections(study: xr.DataTree) -> list[Section]:

@@ -13,7 +13,7 @@ from ...solvers.solve import solve
 from ..resume import Point
 from ..sweeps.factors import unit
 from ..sweeps.pool import Pool
-from .legs import first_warnings, leg
+from .legs import first_warnings, leg, leg_so_far, states_along
 from .returns import PATIENCE, Section, Strobe, first_returns
 from .search import drifting_states
 from .shooting import NoReturn
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 LEG_RETURNS = 500
 """A leg has at most so many returns, so that memory does not grow with the transient."""
+
+STOPPED = "the motion has stopped returning"
 
 SCOUTS = 64
 """So many values are visited one after the other. Those between them are then filled in at once."""
@@ -61,7 +63,7 @@ def sampled(
             elapsed = chosen.times(motion)
             pace = motion.duration / max(len(elapsed), 1)
         if motion.status != "finished" or not len(elapsed):
-            raise NoReturn(f"the motion has stopped returning by t = {motion.t:.6g}")
+            raise NoReturn(f"{STOPPED} by t = {motion.t:.6g}")
         kept = motion.t_start + elapsed[max(-done, 0) : keep - done]
         if len(kept):
             rows = slice(max(done, 0), max(done, 0) + len(kept))
@@ -92,7 +94,11 @@ def described_states(scenario: Scenario, pace: float) -> "xr.Dataset":
 
 @dataclass(frozen=True)
 class Sweep:
-    """Settles at each value of the parameter `name` from where the value before it left off."""
+    """Settles at each value of the parameter `name` from where the value before it left off.
+
+    With `restarts`, a motion that has died away is not gone on from, since it would take long to
+    leave a steady state that has become unstable.
+    """
 
     scenario: Scenario
     map: Section | Strobe
@@ -100,6 +106,7 @@ class Sweep:
     settle: int
     keep: int
     pace: float
+    restarts: bool = False
 
     def along(self, values: Floats, pool: Pool) -> list[Attractor]:
         """The attractor at each value. The result does not depend on the number of workers."""
@@ -131,7 +138,15 @@ class Sweep:
                 attractor = self._settled(scenario, None)
             found.append(attractor)
             point, earlier = attractor.end, scenario
+            if self.restarts and point and self._has_died(scenario, point):
+                point = None
         return found
+
+    def _has_died(self, scenario: Scenario, point: Point) -> bool:
+        """Whether the motion swings far less than that from the scenario's own start."""
+        runs = (leg_so_far(scenario, start, 2 * self.pace) for start in (point, None))
+        now, first = (np.ptp(states_along(run, run.duration)[:, 0], axis=0) for run in runs)
+        return bool((now <= first / 100).all())
 
     def _settled(self, scenario: Scenario, point: Point | None) -> Attractor:
         try:

@@ -6,20 +6,28 @@ and a short leap then crosses it.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...core.errors import StickslipError
+from ...core.errors import SolverError, StickslipError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
+from ..outputs import Output
+from .cycle import extremes, first_harmonic, measured
+from .frames import PEAK
 from .legs import accuracy, leg
+from .loop import Guess, Loop, Problem
 from .returns import Section
-from .shooting import Guess, Loop, newton, recentred, shoot
+from .shooting import newton, recentred, shoot
 
-MAX_ATTEMPTS = 10_000
+MAX_ATTEMPTS, MAX_CRAWL = 10_000, 300
+"""Of steps in all, and of very short ones in a row. Locating a bifurcation takes about 50."""
+
 CORRECTIONS = 8
 """Newton steps from a prediction. If that is not enough, a shorter step is cheaper than more."""
 
@@ -39,30 +47,50 @@ INSTANT = 1e-9
 
 @dataclass(frozen=True)
 class Orbit:
-    """What is kept of each orbit on a branch. `kind` names the bifurcation, if it is at one."""
+    """What is kept of each orbit on a branch. `kind` names the bifurcation, if it is at one.
+
+    `states` has a row for each return, and `extremes` the lowest and the highest of each state.
+    """
 
     value: float
     period: float
     states: Floats
+    extremes: Floats
+    harmonic: NDArray[np.complex128]
+    outputs: Floats
     largest: float
     stable: bool
     kind: str = ""
 
     @classmethod
-    def of(cls, loop: Loop, kind: str = "") -> "Orbit":
-        largest = float(np.abs(loop.spectrum[0]).max(initial=0))
-        stable = loop.stability != "unstable"
-        return cls(loop.unknowns[-1], loop.period, loop.return_states, largest, stable, kind)
+    def of(cls, loop: Loop, outputs: Sequence[Output], kind: str = "") -> "Orbit":
+        largest, stable = np.abs(loop.spectrum[0]).max(initial=0), loop.stability != "unstable"
+        states, problem = loop.return_states, loop.problem
+        if problem.marked is not None:
+            highest = states[np.argsort(-states[:, problem.marked])][: problem.returns]
+            states = np.full((problem.returns, states.shape[1]), np.nan)
+            states[: len(highest)] = highest
+        try:
+            values = measured(outputs, loop)
+        except SolverError:
+            values = np.full(len(outputs), np.nan)
+        shape = states, extremes(loop), first_harmonic(loop)
+        return cls(loop.unknowns[-1], loop.period, *shape, values, largest, stable, kind)
 
 
 @dataclass
 class Branch:
-    """A walk along the orbits, from one end of the parameter's range until it leaves the range.
+    """A walk along the orbits, until it leaves the parameter's range.
 
     Attributes
     ----------
     loop, tangent
         The present orbit, and the way on in `units`.
+    heading
+        For a branch that has split off, the way on in `Loop.unknowns`. Any other sets out from
+        `first` towards `last`.
+    doublings
+        The orbits at each period doubling.
     ending
         Why the walk ended within the range, if it did.
     """
@@ -70,30 +98,49 @@ class Branch:
     loop: Loop
     first: float
     last: float
+    outputs: Sequence[Output] = ()
+    heading: Floats | None = None
     orbits: list[Orbit] = field(default_factory=list)
+    doublings: list[Loop] = field(default_factory=list)
     ending: str = ""
 
     def __post_init__(self) -> None:
-        self.tangent = self._tangent(self.loop, self._along_parameter(self.last - self.first))
+        way = self._along_parameter(self.last - self.first)
+        self.tangent = self._tangent(
+            self.loop, way if self.heading is None else self.heading / self.units
+        )
         self.shortest = 1e-9 + 10 * accuracy(self.loop.guess.scenario)
 
     @property
     def units(self) -> Floats:
         """Of the arclength. A state that is constant in time may still vary along the branch."""
         levels = np.abs(self.loop.samples[0, 0, self.loop.problem.kept])
-        return np.append(np.maximum(self.loop.scale, levels / 4), abs(self.last - self.first))
+        if self.loop.problem.marked is not None:  # but a small cycle must be seen to grow
+            levels = np.minimum(levels, 4 * self.loop.scales[0])
+        return np.append(np.maximum(self.loop.scales[0], levels / 4), abs(self.last - self.first))
+
+    def _note(self, kind: str = "") -> None:
+        self.orbits.append(Orbit.of(self.loop, self.outputs, kind))
+        if kind == "period-doubling":
+            self.doublings.append(self.loop)
 
     def follow(self) -> None:
         """Fill in `orbits` and `ending`."""
-        self.orbits.append(Orbit.of(self.loop))
+        self._note()
         step, successes, amplitude = LONGEST, 0, self.loop.amplitude.max()
+        crawled = 0
         for _ in range(MAX_ATTEMPTS):
+            crawled = 0 if step > 100 * LEAP else crawled + 1
+            if crawled > MAX_CRAWL:
+                self.ending = "the steps along it have become too short"
+                return
             if (room := self._room()) < self.shortest:
                 return
             arrives, step = room <= step, min(step, room)
             ahead = self._corrected(step, self._along_parameter(1) if arrives else self.tangent)
             if ahead is not None and self._continues(ahead, step):
-                self._go_to(ahead, self.tangent, noted=arrives or step > LEAP)
+                heading = self._offset(ahead) if step > LEAP else self.tangent
+                self._go_to(ahead, heading, noted=arrives or step > LEAP)
                 successes += 1
                 step = min(2 * step, LONGEST) if successes > 1 else step
             elif step > self.shortest:
@@ -109,13 +156,35 @@ class Branch:
         self.ending = f"it has not left the range after {MAX_ATTEMPTS:,} steps"
 
     def _degeneration(self, amplitude: float) -> str:
-        """How an orbit without a force is ceasing to be one, if it is, given its largest size."""
+        """How the orbit is ceasing to be one, if it is, given its largest size so far."""
+        if self._is_doubled and np.abs(self._swing(self.loop)).max() < 10 * LEAP:
+            return "it rejoins the orbit of half its period"
         if not isinstance(self.loop.problem.map, Section):
             return ""
         if self.loop.amplitude.max() < 1e-3 * amplitude:
             return "it shrinks to an equilibrium"
+        first = self.orbits[0]
+        upright = abs(self.loop.unknowns[-1] - first.value) < 10 * self.shortest * self.units[-1]
+        if upright and self.loop.amplitude.max() > 1e3 * np.ptp(first.extremes, axis=0).max():
+            return "it grows without bound"
         endless = self.loop.period > 100 * self.orbits[0].period
         return "its period grows without bound" if endless else ""
+
+    @property
+    def _is_doubled(self) -> bool:
+        return self.heading is not None and self.loop.problem.returns > 1
+
+    def _swing(self, loop: Loop) -> Floats:
+        """Changes its sign if a step passes through an equilibrium, or an orbit of half the period.
+
+        Beyond either, the branch would only retrace itself half a period out of phase.
+        """
+        if self._is_doubled:
+            first, middle = loop.motion.vectors(
+                loop.motion.t_start + np.array([0, loop.period / 2])
+            )
+            return np.asarray((middle - first)[0, loop.problem.kept] / loop.scale)
+        return loop.rates[0][0] * isinstance(loop.problem.map, Section)
 
     def _room(self) -> float:
         """The arclength along the tangent to the end of the range."""
@@ -128,9 +197,13 @@ class Branch:
 
     def _tangent(self, loop: Loop, near: Floats) -> Floats:
         """The unit vector along the branch that is nearest to `near`."""
-        matrix = loop.jacobian * self.units / self.units[:-1, None]
-        tangent: Floats = near - np.linalg.lstsq(matrix, matrix @ near, rcond=1e-12)[0]
+        tangent = self._along_branch(loop, near)
         return tangent / max(float(np.linalg.norm(tangent)), 1e-300)
+
+    def _along_branch(self, loop: Loop, offset: Floats) -> Floats:
+        """The part of an offset that leads to other orbits: on the branch, or in a family."""
+        matrix = loop.jacobian * self.units
+        return np.asarray(offset - np.linalg.lstsq(matrix, matrix @ offset, rcond=1e-12)[0])
 
     def _predicted(self, step: float) -> Guess:
         return self.loop.moved(step * self.tangent * self.units)
@@ -147,8 +220,13 @@ class Branch:
 
     def _continues(self, ahead: Loop, step: float) -> bool:
         """Whether an orbit is on this branch, with no bifurcation before it."""
-        strayed = np.linalg.norm(self._offset(ahead) - step * self.tangent)
-        return bool(strayed < step / 4 + LEAP / 10 and _character(ahead) == _character(self.loop))
+        aside = self._offset(ahead) - step * self.tangent
+        # A stuck damper has an orbit at each of many offsets, whose edge may push the branch aside.
+        strayed = max(
+            np.linalg.norm(aside - self._along_branch(self.loop, aside)), np.linalg.norm(aside) / 16
+        )
+        near = strayed < step / 4 + LEAP / 10 and self._swing(ahead) @ self._swing(self.loop) >= 0
+        return bool(near and _character(ahead) == _character(self.loop))
 
     def _go_to(self, loop: Loop, heading: Floats, *, noted: bool = True) -> None:
         tangent = self._tangent(loop, heading)
@@ -163,7 +241,7 @@ class Branch:
                     self.loop, tangent = moved, self._along_parameter(tangent[-1])
         self.tangent = self._tangent(self.loop, tangent)
         if noted:
-            self.orbits.append(Orbit.of(self.loop))
+            self._note()
 
     def _leap(self) -> bool:
         """Name the bifurcation just ahead, and cross it; whether the branch goes on."""
@@ -181,7 +259,7 @@ class Branch:
             before, after = (self._tangent(loop, self.tangent)[-1] for loop in (behind, beyond))
             changed = _character(beyond) != _character(here)
             kind = _smooth_kind(here, turns=before * after < 0) if changed else ""
-        self.orbits.append(Orbit.of(here, kind))
+        self._note(kind)
         if beyond is None:
             self.ending = (
                 f"no orbit goes on from the {kind}" if kind else "Newton's method loses it"
@@ -203,7 +281,7 @@ class Branch:
         for distance in (leap, leap / 100):
             with suppress(StickslipError):
                 across = shoot(here.problem, self._predicted(distance))
-                jump = (across.jacobian - here.jacobian) * self.units / self.units[:-1, None]
+                jump = (across.jacobian - here.jacobian) * self.units
                 loop = newton(across, np.linalg.svd(jump)[2][0] / self.units)
                 near = np.linalg.norm(self._offset(loop)) < 20 * np.sqrt(distance)
                 if loop.closed and near and _events(loop) != _events(here):
@@ -215,8 +293,8 @@ class Branch:
         here = self.loop
         try:
             guess = self._predicted(leap) if beyond is None else beyond.guess
-            across = leg(guess.scenario, guess.point, guess.period, switches=True)
-            after = _counted(across, guess.period) if beyond is None else _events(beyond)
+            across = leg(guess.scenario, guess.points[0], guess.durations.sum(), switches=True)
+            after = _counted(across, here.problem) if beyond is None else _events(beyond)
         except StickslipError:
             return ""
         if after == _events(here):
@@ -249,15 +327,15 @@ def _character(loop: Loop) -> tuple[Any, ...]:
 
 
 def _events(loop: Loop) -> Counter[str]:
-    return _counted(loop.motion, loop.period)
+    return _counted(loop.motion, loop.problem)
 
 
-def _counted(motion: Motion, duration: float) -> Counter[str]:
+def _counted(motion: Motion, problem: Problem) -> Counter[str]:
     """How often each event happens, apart from what rounding decides.
 
     Impacts that accumulate count once. Of a switch's changes at one instant, only the last counts.
     """
-    names: list[str] = []
+    duration, names = motion.duration, list[str]()
     latest: dict[str, tuple[float, int]] = {}
     for time, (name, _) in zip(motion.log.time.tolist(), motion.sequence(), strict=True):
         if not INSTANT * duration < time < duration:
@@ -272,7 +350,14 @@ def _counted(motion: Motion, duration: float) -> Counter[str]:
                 continue
             latest[surface] = time, len(names)
         names.append(name)
-    return Counter(names)
+    counts = Counter(names)
+    if (
+        problem.marked is not None
+        and isinstance(problem.map, Section)
+        and problem.map.event.endswith(PEAK)
+    ):
+        del counts[problem.map.event]
+    return counts
 
 
 def _surface(event: str) -> str:
@@ -296,4 +381,4 @@ def _stickings(scenario: Scenario) -> set[str]:
 
 
 def _rank(loop: Loop) -> int:
-    return int(np.linalg.matrix_rank(loop.monodromy * loop.scale / loop.scale[:, None], rtol=1e-11))
+    return int(np.linalg.matrix_rank(loop.monodromy, rtol=1e-11))

@@ -48,9 +48,9 @@ def lyapunov(
     Returns
     -------
     xarray.DataTree
-        Over ``direction``, largest first: ``exponent`` per unit of time and its standard ``error``.
-        Both are NaN for a direction that sticking collapses. The group ``convergence`` has the
-        ``estimate`` over ``time``.
+        Over ``direction``, largest first: ``exponent`` per unit of time and its ``error``, which
+        includes the ``bias`` of a finite span. All are NaN for a direction that sticking collapses.
+        The group ``convergence`` has the ``estimate`` over ``time``.
     """
     import xarray as xr
 
@@ -64,9 +64,11 @@ def lyapunov(
     estimate = growth[1:] / (times[1:, None] - times[0])
     blocks = np.diff(growth[:: CHECKPOINTS // BLOCKS], axis=0) * BLOCKS / (times[-1] - times[0])
     exponents, errors = estimate[-1], blocks.std(axis=0, ddof=1) / np.sqrt(BLOCKS)
+    bias = _bias(blocks, times[:: CHECKPOINTS // BLOCKS] - scenario.t_start)
+    columns = {"exponent": exponents, "error": np.hypot(errors, bias), "bias": bias}
     study = xr.DataTree.from_dict(
         {
-            "/": xr.Dataset({"exponent": ("direction", exponents), "error": ("direction", errors)}),
+            "/": xr.Dataset({name: ("direction", own) for name, own in columns.items()}),
             "convergence": xr.Dataset(
                 {"estimate": (("time", "direction"), estimate)}, {"time": times[1:]}
             ),
@@ -81,6 +83,19 @@ def lyapunov(
 def summary(study: "xr.DataTree") -> dict[str, Any]:
     """What ``--json`` prints."""
     return {"exponents": study["exponent"].values, "errors": study["error"].values}
+
+
+def _bias(blocks: Floats, edges: Floats) -> Floats:
+    """How much of each exponent is growth as a power of time, which an endless run would not count.
+
+    Neighbours on a conservative orbit part as t does, for example. The rates of the `blocks` are
+    fitted by a constant and a multiple of the rate of log t, less what their scatter would explain.
+    """
+    slowing = np.diff(np.log(np.maximum(edges, edges[1] / BLOCKS))) / np.diff(edges)
+    centred = slowing - slowing.mean()
+    power = centred @ blocks / (centred @ centred)
+    scatter = (blocks - np.outer(centred, power)).var(axis=0, ddof=2) / (centred @ centred)
+    return np.asarray(slowing.mean() * np.sqrt(np.maximum(power**2 - scatter, 0)))
 
 
 def checked_transient(scenario: Scenario, transient: float | None) -> float:

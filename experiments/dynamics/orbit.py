@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from ...core.motion import Floats, Motion
+from ...core.errors import SolverError
+from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...solvers.runtime.system import MAX_DERIVATIVES
 from ...solvers.solve import initial_values
 from ...storage.run import Run
 from ...storage.study import as_study
-from ..resume import Point
+from ..outputs import Output, Outputs, read_outputs
 from ..sweeps.factors import unit
-from .legs import first_warnings, leg, prepared
-from .returns import Section, Strobe, checked_returns, return_map
+from .cycle import fewest_returns, measured, once_around
+from .legs import first_warnings, prepared
+from .loop import Loop
+from .returns import Section, Strobe, checked_returns, depends_on_time, return_map
 from .search import find_orbit
-from .shooting import Loop, shoot
+from .shooting import shoot
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -31,6 +34,7 @@ def orbit(
     period: str | float | None = None,
     returns: int = 1,
     drifting: str | Sequence[str] | None = None,
+    outputs: Outputs = (),
     **settings: Unpack[StudySettings],
 ) -> "xr.DataTree":
     """Find the periodic orbit near the scenario's start, by Newton's method on a return map.
@@ -38,13 +42,16 @@ def orbit(
     Parameters
     ----------
     section
-        The event at which a model without ``t`` returns. By default its rarest.
+        The event at which a model without ``t`` returns. By default its rarest. ``x_peak`` is
+        an event at each maximum of the state x.
     period
         For a model with ``t``: the period of its force, as a number or an expression.
     returns
         How many returns the orbit takes to close.
     drifting
         States that need not come back, since nothing depends on them. By default they are found.
+    outputs
+        Expressions to measure over one period, such as ``"A=max(x)"``.
     **settings
         As for `simulate`. The solver is `event`, unless the scenario names one.
 
@@ -52,7 +59,7 @@ def orbit(
     -------
     xarray.DataTree
         ``period`` and ``stable``; the groups ``multipliers``, ``section`` (the state there, and its
-        drift) and ``derivatives`` (of the period); and the groups of a run once around.
+        drift), ``derivatives`` (of the period) and ``outputs``; and those of a run once around.
 
     Raises
     ------
@@ -61,13 +68,20 @@ def orbit(
     """
     import xarray as xr
 
-    scenario = prepared(scenario, settings)
-    chosen, returns = return_map(scenario, section, period), checked_returns(returns)
+    given = prepared(scenario, settings)
+    (scenario, chosen), returns = return_map(given, section, period), checked_returns(returns)
+    wanted = read_outputs(scenario, outputs)
     if isinstance(chosen, Strobe):
         chosen.check(scenario)
     loop, waited = find_orbit(scenario, chosen, returns, names_in(drifting))
     first = _nearest_return(loop)
-    run = Run(_once_around(loop, first), scenario, scenario.settings)
+    motion, closure = once_around(loop, first)
+    if not closure <= np.sqrt(loop.tolerance):
+        raise SolverError(
+            f"{scenario.name}: Newton's method has found a periodic orbit, but a fresh run from it "
+            f"misses its start by {closure:.2g} of a state's size. Lower --rtol, or start nearer."
+        )
+    run = Run(motion, scenario, scenario.settings)
     names = [parameter.name for parameter in scenario.model.parameters]
     groups = {
         "/": xr.Dataset({"period": loop.period, "stable": loop.stability == "stable"}),
@@ -82,18 +96,25 @@ def orbit(
         ),
         **{path: group.dataset() for path, group in run.groups().items()},
     }
-    study = xr.DataTree.from_dict(groups)
-    study.attrs.update(map=str(chosen), settled=waited, fewest_returns=_fewest_returns(loop))
-    study.attrs.update(stability=loop.stability, verdicts=run.attrs["verdicts"])
+    if wanted:
+        values = {"value": ("output", measured(wanted, loop, motion))}
+        groups["outputs"] = described_outputs(wanted).assign(values)
+    study, trivial = xr.DataTree.from_dict(groups), loop.spectrum[1]
+    study.attrs.update(map=str(chosen), settled=waited, fewest_returns=fewest_returns(loop))
+    study.attrs.update(stability=loop.stability, verdicts=run.attrs["verdicts"], closure=closure)
+    study.attrs.update(trivial_error=np.nan if trivial is None else abs(trivial - 1))
+    study.attrs.update(segments=len(loop.segments), moving_frame=moving_frame(given, chosen))
     study.attrs["warnings"] = first_warnings(scenario, loop.period)
     arguments = map_arguments(scenario, chosen) | {"returns": returns, "drifting": _drifting(loop)}
-    return as_study(study, "orbit", scenario, arguments)
+    arguments |= {"outputs": {own.name: own.text for own in wanted}} if wanted else {}
+    return as_study(study, "orbit", given, arguments)
 
 
 def summary(study: "xr.DataTree") -> dict[str, Any]:
     """What ``--json`` prints."""
     multipliers, section = study["multipliers"], study["section"].to_dataset()
     drifting = section.sel(state=section["drifting"])
+    outputs = study.children.get("outputs")
     return {
         "period": study["period"].item(),
         "state": section["value"].to_series().to_dict(),
@@ -104,7 +125,24 @@ def summary(study: "xr.DataTree") -> dict[str, Any]:
         .to_dataset()["period_gradient"]
         .to_series()
         .to_dict(),
+        "outputs": outputs["value"].to_series().to_dict() if outputs else {},
+        "closure": study.attrs.get("closure"),
+        "trivial_error": study.attrs.get("trivial_error"),
     }
+
+
+def described_outputs(outputs: Sequence[Output]) -> "xr.Dataset":
+    import xarray as xr
+
+    names, units = (
+        np.array([getattr(o, key) for o in outputs], dtype=str) for key in ("name", "unit")
+    )
+    return xr.Dataset({"output_unit": ("output", units)}, {"output": names})
+
+
+def moving_frame(given: Scenario, chosen: Section | Strobe) -> int:
+    """1 if the states are taken less their steady drift, as an attribute can hold it."""
+    return int(isinstance(chosen, Section) and depends_on_time(given))
 
 
 def names_in(given: str | Sequence[str] | None) -> list[str] | None:
@@ -135,7 +173,8 @@ def _multipliers(loop: Loop) -> "xr.Dataset":
 
     decisive, trivial = loop.spectrum
     values = np.append(decisive, [] if trivial is None else [trivial])
-    values[np.abs(values) < 1e-12 * np.abs(values).max()] = 0  # all that is left is rounding
+    largest = np.abs(values).max() if len(loop.segments) == 1 else 0
+    values[np.abs(values) < 1e-12 * largest] = 0  # all that is left is rounding
     order = np.lexsort((-values.imag, -np.abs(values)))
     columns = {
         "real": values.real,
@@ -153,18 +192,6 @@ def _nearest_return(loop: Loop) -> int:
     return int(np.linalg.norm(offsets, axis=1).argmin())
 
 
-def _once_around(loop: Loop, first: int) -> Motion:
-    """The motion from that return to itself, with the clock at the scenario's start."""
-    scenario, chosen, wait = loop.guess.scenario, loop.problem.map, loop.return_times[first]
-    if isinstance(chosen, Strobe):
-        point = Point.at_end(leg(scenario, loop.guess.point, wait)).loosened(scenario)
-        return leg(scenario, replace(point, time=scenario.t_start), chosen.edge * loop.period)
-    times = loop.motion.log.time[[name == chosen.event for name, _ in loop.motion.sequence()]]
-    there, around = (f"{chosen.event}:{(times <= end).sum()}" for end in (wait, loop.period))
-    point = Point.at_end(leg(scenario, loop.guess.point, 2 * loop.period, until=there))
-    return leg(scenario, replace(point, time=scenario.t_start), 2 * loop.period, until=around)
-
-
 def _section(loop: Loop, first: int) -> "xr.Dataset":
     import xarray as xr
 
@@ -173,7 +200,7 @@ def _section(loop: Loop, first: int) -> "xr.Dataset":
     columns = {
         "value": state,
         "drifting": drifting,
-        "drift": np.where(drifting, loop.end[0] - loop.guess.point.state, 0.0),
+        "drift": np.where(drifting, loop.gaps[-1], 0.0),
         "unit": np.array([unit(scenario, key) for key in scenario.state_keys], dtype=str),
     }
     coordinates = {"state": list(scenario.state_keys)}
@@ -182,7 +209,7 @@ def _section(loop: Loop, first: int) -> "xr.Dataset":
 
 def _period_gradient(loop: Loop, names: Sequence[str]) -> Floats:
     """By the implicit function theorem; NaN if the orbit is one of a family, or at a fold."""
-    problem, size = loop.problem, len(loop.guess.point.state)
+    problem, size = loop.problem, len(loop.problem.scale)
     if isinstance(problem.map, Strobe):
         return problem.returns * problem.map.gradient(loop.guess.scenario, tuple(names))
     gradient = np.full(len(names), np.nan)
@@ -192,13 +219,7 @@ def _period_gradient(loop: Loop, names: Sequence[str]) -> Floats:
     for first in range(0, len(names), room):
         own = shoot(replace(problem, free=tuple(names[first : first + room])), loop.guess)
         by_states, by_parameters = np.hsplit(own.jacobian, [len(problem.kept)])
-        shift = -np.linalg.solve(by_states, by_parameters)
-        gradient[first : first + room] = own.delay[size:] + own.delay[problem.kept] @ shift
+        shifts = -own.scales[0] * np.linalg.solve(by_states * own.scales[0], by_parameters).T
+        changes = np.hstack([shifts, np.eye(len(shifts))])
+        gradient[first : first + room] = [own.response(change)[1].sum() for change in changes]
     return gradient
-
-
-def _fewest_returns(loop: Loop) -> int:
-    """After how many returns the orbit first closes."""
-    states = loop.return_states[:, loop.problem.kept] / loop.scale
-    same = np.abs(states[1:] - states[0]).max(axis=1) < 1e-6
-    return int(np.append(same, True).argmax()) + 1

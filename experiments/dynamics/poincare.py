@@ -9,8 +9,8 @@ from ...storage.study import as_study
 from ..sweeps.study import whole_number
 from .attractors import described_states, pace_of, sampled
 from .bifurcate import MAX_NUMBERS
-from .legs import prepared
-from .orbit import map_arguments
+from .legs import SETTLES, leg_so_far, prepared, settles, span_of
+from .orbit import map_arguments, moving_frame
 from .returns import return_map
 from .shooting import NoReturn
 
@@ -43,17 +43,19 @@ def poincare(
     """
     import xarray as xr
 
-    scenario = prepared(scenario, settings)
-    chosen = return_map(scenario, section, period)
+    given = prepared(scenario, settings)
+    scenario, chosen = return_map(given, section, period)
     settle = whole_number("settle", settle, 0, 10**9)
     keep = whole_number("keep", keep, 1, MAX_NUMBERS // len(scenario.state_keys))
     pace = pace_of(scenario, chosen)
     try:
         found = sampled(scenario, chosen, None, settle, keep, pace)
     except NoReturn as error:
-        raise SolverError(f"{scenario.name}: {error}; lower --settle and --keep.") from None
+        calm = settles(leg_so_far(scenario, None, span_of(scenario)))
+        cure = f". {SETTLES}" if calm else "; lower --settle and --keep."
+        raise SolverError(f"{scenario.name}: {error}{cure}") from None
     columns = {"time": ("sample", found.times), "states": (("sample", "state"), found.states)}
     study = xr.DataTree(described_states(scenario, pace).assign(columns))
-    study.attrs["map"] = str(chosen)
+    study.attrs.update(map=str(chosen), moving_frame=moving_frame(given, chosen))
     arguments = {"settle": settle, "keep": keep, **map_arguments(scenario, chosen)}
-    return as_study(study, "poincare", scenario, arguments)
+    return as_study(study, "poincare", given, arguments)

@@ -1,23 +1,22 @@
 """Return maps: the state just after an event, or once in each period of a force."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, replace
 from math import inf
-from typing import Any
 
 import numpy as np
-import sympy
 
 from ...core.errors import ScenarioError, SolverError, suggestion
 from ...core.expressions import parse
-from ...core.model import TIME, Kind, Process
+from ...core.model import TIME
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
+from ...core.signals import chain_rule
 from ...solvers.runtime.system import system_of
 from ..outputs import Output
 from ..resume import Point
 from ..sweeps.study import whole_number
-from .legs import leg, leg_so_far, scale_of, span_of, states_along
+from .frames import PEAK, in_moving_frame, names_in_model, peaking_states, with_peak
+from .legs import SETTLES, leg, leg_so_far, scale_of, settles, span_of, states_along
 
 MAX_RETURNS = 1000
 
@@ -65,13 +64,11 @@ class Strobe:
 
     def gradient(self, scenario: Scenario, names: tuple[str, ...]) -> Floats:
         """The period's derivative by each of the parameters `names`."""
-        if not set(names) & set(self.formula.inputs):
-            return np.zeros(len(names))
-        jets = {
-            name: np.array([scenario.parameters[name], *(name == other for other in names)])
-            for name in self.formula.inputs
-        }
-        return self.formula.gradient(jets, np.ones(len(names)))
+        jet = chain_rule(
+            self.formula.expression,
+            lambda name: np.array([scenario.parameters[name], *(name == own for own in names)]),
+        )
+        return jet[1:] if self.formula.inputs else np.zeros(len(names))
 
     def aligned(self, scenario: Scenario) -> "Strobe":
         """This map with the `edge` that the scenario's first period calls for."""
@@ -84,14 +81,16 @@ class Strobe:
         """Refuse a period if the second one goes otherwise with the clock put back before it."""
         period = self.edge * self.period(scenario)
         try:
-            point = Point.at_end(leg(scenario, None, period))
+            point = Point.at_end(opening := leg(scenario, None, period))
             again = replace(point.loosened(scenario), time=scenario.t_start)
             first, second = (
                 states_along(leg(scenario, start, period), period)[:, 0] for start in (point, again)
             )
         except SolverError:
             return  # the study will meet this failure too, and has more to say about it
-        gaps = (np.abs(first - second) - 1e-13) / scale_of(first)  # a state at rest is all rounding
+        gaps = np.abs(first - second) / scale_of(
+            np.vstack([states_along(opening, period)[:, 0], first])
+        )
         # A sample may fall on either side of a jump, so a few are allowed to differ.
         if np.quantile(gaps.max(axis=1), 0.75) > 1e-3:
             raise ScenarioError(
@@ -102,21 +101,40 @@ class Strobe:
 
 def return_map(
     scenario: Scenario, section: str | None, period: str | float | None
-) -> Section | Strobe:
-    """The map that the user chose. With neither, a model without ``t`` has its rarest event."""
+) -> tuple[Scenario, Section | Strobe]:
+    """The map that the user chose, after the scenario that has it.
+
+    With no choice, a model without ``t`` has its rarest event, or else the peaks of a state.
+    """
     if section is not None and period is not None:
         raise ScenarioError("give --section or --period, not both.")
     if period is not None:
         formula = Output("period", str(period), parse(period, [*scenario.declared], place="period"))
         if TIME.name in formula.inputs:
             raise ScenarioError(f"the period {period} depends on t; use only parameters.")
-        return Strobe(formula).aligned(scenario)
-    if depends_on_time(scenario):
+        return scenario, Strobe(formula).aligned(scenario)
+    scenario = autonomous(scenario)
+    name = _rarest_event(scenario) if section is None else section
+    if name not in (events := system_of(scenario).program.events):
+        peaks = {state + PEAK: state for state in peaking_states(scenario)}
+        if name not in peaks:
+            hint = suggestion(name, [*events, *peaks])
+            raise ScenarioError(f"{name} is not an event of {scenario.name}. {hint}")
+        scenario = with_peak(scenario, peaks[name])
+    return scenario, Section(name)
+
+
+def autonomous(scenario: Scenario) -> Scenario:
+    """The scenario without ``t``: itself, or as seen from the frame of its steady drift."""
+    if not depends_on_time(scenario):
+        return scenario
+    moving = in_moving_frame(scenario)
+    if moving is None:
         raise ScenarioError(
             f"{scenario.name} depends on t, so its state at an event does not settle what follows; "
             "give --period, such as --period 2*pi/omega."
         )
-    return Section(_rarest_event(scenario) if section is None else _known_event(scenario, section))
+    return moving
 
 
 def checked_returns(returns: object) -> int:
@@ -129,11 +147,10 @@ def leg_with_returns(
     point: Point | None,
     count: int,
     expected: float,
-    wrt: tuple[str, ...] = (),
 ) -> Motion:
     """A leg with `count` returns, if they come in good time and the motion lasts so long."""
     for duration in (expected, 4 * expected, PATIENCE * expected):
-        motion = leg_so_far(scenario, point, duration, wrt, switches=True)
+        motion = leg_so_far(scenario, point, duration, switches=True)
         if len(section.times(motion)) >= count or motion.status != "finished":
             break
     return motion
@@ -148,19 +165,17 @@ def first_returns(scenario: Scenario, section: Section, count: int) -> Motion:
     return motion
 
 
-def _known_event(scenario: Scenario, name: str) -> str:
-    events = system_of(scenario).program.events
-    if name not in events:
-        raise ScenarioError(
-            f"{name} is not an event of {scenario.name}. {suggestion(name, events)}"
-        )
-    return name
-
-
 def _rarest_event(scenario: Scenario) -> str:
     """Of the events that repeat, one with the longest wait between two; an impact if any."""
     motion = leg_so_far(scenario, None, span_of(scenario))
     names = [name for name, _ in motion.sequence()]
+    if len(set(names)) == len(names):  # none repeats
+        if settles(motion):
+            raise SolverError(f"{scenario.name}: there is no periodic orbit to find. {SETTLES}")
+        if not names and (states := peaking_states(scenario)):
+            columns = [scenario.state_keys.index(state) for state in states]
+            rises = np.diff(motion.vectors(np.linspace(*motion.span, 1001))[:, 0, columns], axis=0)
+            return states[((rises[:-1] > 0) & (rises[1:] < 0)).any(axis=0).argmax()] + PEAK
     if not names:
         raise ScenarioError(
             f"{scenario.name} has no event to return to; add a transition without a reset, such as "
@@ -176,25 +191,4 @@ def _rarest_event(scenario: Scenario) -> str:
 
 def depends_on_time(scenario: Scenario) -> bool:
     """Whether ``t`` is in any flow, guard, reset or contact."""
-    seen: set[sympy.Basic] = set()
-    waiting = list(_expressions(scenario.model))
-    while waiting:
-        if (node := waiting.pop()) not in seen:
-            seen.add(node)
-            waiting += node.args
-    return any(node.is_Symbol and node.name == TIME.name for node in seen)
-
-
-def _expressions(part: Any) -> Iterator[sympy.Basic]:
-    """Quantities only watch the motion, and the ``t`` of an impact's process is its own."""
-    if isinstance(part, sympy.Basic):
-        yield part
-    elif is_dataclass(part):
-        for field in fields(part):
-            value = getattr(part, field.name)
-            own_time = isinstance(part, Process) and isinstance(value, Kind)
-            if field.name != "quantities" and not own_time:
-                yield from _expressions(value)
-    elif isinstance(part, Mapping | tuple):
-        for value in part.values() if isinstance(part, Mapping) else part:
-            yield from _expressions(value)
+    return TIME.name in names_in_model(scenario)

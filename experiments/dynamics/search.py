@@ -1,6 +1,7 @@
 """The search for a periodic orbit from a scenario's start."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +12,32 @@ from ...core.motion import Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...solvers.runtime.system import InvalidStart
 from ..resume import Point
-from .legs import ROUNDING, accuracy, first_warnings, leg, leg_so_far, scale_of, states_along
+from .legs import (
+    ROUNDING,
+    SETTLES,
+    accuracy,
+    first_warnings,
+    leg,
+    leg_so_far,
+    scale_of,
+    settles,
+    sizes_of,
+    span_of,
+    states_along,
+)
+from .loop import Guess, Loop, Problem
 from .returns import Section, Strobe, depends_on_time, first_returns, leg_with_returns
-from .shooting import Guess, Loop, NoReturn, Problem, newton, recentred, shoot, smooth_middle
+from .shooting import (
+    GROWTH,
+    MAX_SEGMENTS,
+    NoReturn,
+    divided,
+    growth_of,
+    newton,
+    recentred,
+    shoot,
+    smooth_middle,
+)
 
 SETTLING = (1, 1, 2, 4, 8, 16, 32)
 """If Newton's method fails, the motion runs on for so many loops before each further attempt."""
@@ -33,25 +57,52 @@ def find_orbit(
     """
     kept = None if drifting is None else _kept(scenario, drifting)
     autonomous, attempts, ending = not depends_on_time(scenario), [], ""
+    if isinstance(chosen, Strobe) and (loop := _beside_start(scenario, chosen, returns, kept)):
+        return loop, 0
+    least = np.empty(0)
     try:
         for waited, guess, motion in _guesses(scenario, chosen, returns):
-            scale = scale_of(states_along(motion, motion.duration)[:, 0])
+            states = states_along(motion, motion.duration)[:, 0]
+            scale = np.maximum(sizes_of(states), least) if waited else scale_of(states)
+            least = least if waited else scale / 1000
             problem = Problem(chosen, returns, autonomous, np.arange(len(scale)), scale)
-            try:
-                loop = shoot(problem, guess)
-                attempts.append(loop := _with_drift(loop, kept))
-                loop = newton(recentred(newton(loop)))
-            except (NoReturn, SolverError, InvalidStart):
-                continue
-            if loop.closed and not len(_influential(loop)):
-                return loop, waited
+            with suppress(NoReturn, SolverError, InvalidStart):
+                attempts.append(loop := _with_drift(shoot(problem, guess), kept))
+                loop = newton(recentred(newton(divided(loop))))
+                if loop.closed and not len(_influential(loop)):
+                    return loop, waited
     except (NoReturn, SolverError) as error:
         ending = str(error).removeprefix(f"{scenario.name}: ").rstrip(".")
     seen = _seen(attempts, ending, first_warnings(scenario, 0.0))
-    raise SolverError(
-        f"{scenario.name}: there is no periodic orbit near the start. "
-        f"{seen} Start nearer to one, or change --returns."
-    )
+    calm = settles(leg_so_far(scenario, None, span_of(scenario)))
+    cure = SETTLES if calm else "Start nearer to one, or change --returns."
+    raise SolverError(f"{scenario.name}: there is no periodic orbit near the start. {seen} {cure}")
+
+
+def _beside_start(
+    scenario: Scenario, strobe: Strobe, returns: int, kept: Ints | None
+) -> Loop | None:
+    """The orbit from nodes that all lie at the start, if errors grow so fast that no run stays."""
+    with suppress(NoReturn, SolverError, InvalidStart):
+        start, count = Point.at_end(leg(scenario, None, 0.0)), 8
+        while count <= MAX_SEGMENTS:
+            first = leg_so_far(
+                scenario, start, returns * strobe.period(scenario) / count, scenario.state_keys
+            )
+            growth = growth_of(np.nan_to_num(first.final[1:]))
+            if first.status == "finished" and growth < GROWTH:
+                break
+            count *= 2
+        if first.status == "finished" and growth > GROWTH ** (1 / count):
+            scale = scale_of(states_along(first, first.duration)[:, 0])
+            problem = Problem(
+                strobe, returns, not depends_on_time(scenario), np.arange(len(scale)), scale
+            )
+            loop = shoot(problem, Guess(scenario, (start,) * count, np.ones(count)))
+            loop = newton(recentred(newton(_with_drift(loop, kept))))
+            if loop.closed and not len(_influential(loop)):
+                return loop
+    return None
 
 
 def drifting_states(scenario: Scenario, duration: float) -> NDArray[np.bool_]:
@@ -60,14 +111,14 @@ def drifting_states(scenario: Scenario, duration: float) -> NDArray[np.bool_]:
         motion = leg_so_far(scenario, None, duration, scenario.state_keys)
     except ScenarioError:  # there are no derivatives with this solver, or of so many states
         return np.zeros(len(scenario.state_keys), dtype=bool)
-    return _idle(states_along(motion, motion.duration), accuracy(scenario))
+    samples = states_along(motion, motion.duration)
+    return _idle(samples, scale_of(samples[:, 0]), accuracy(scenario))
 
 
-def _idle(samples: Floats, error: float) -> NDArray[np.bool_]:
+def _idle(samples: Floats, scale: Floats, error: float) -> NDArray[np.bool_]:
     """From samples of the states and of their derivatives by the start. Never all are idle."""
-    scale = scale_of(samples[:, 0])
     acts = np.abs(samples[:, 1:] - np.eye(len(scale))) * scale[:, None] / scale
-    moves = np.ptp(samples[:, 0], axis=0) > ROUNDING
+    moves = np.ptp(samples[:, 0], axis=0) > np.sqrt(ROUNDING) * scale
     idle = (acts.max(axis=(0, 2)) < 1e-9 + 100 * error) & moves
     return np.asarray(idle & ~idle.all())
 
@@ -84,8 +135,8 @@ def _guesses(
         else:
             guess, motion = _section_guess(scenario, chosen, returns, point, period)
         yield waited, guess, motion
-        waited, period = waited + loops, guess.period
-        point = Point.at_end(leg(scenario, guess.point, loops * period))
+        waited, period = waited + loops, float(guess.durations[0])
+        point = Point.at_end(leg(scenario, guess.points[0], loops * period))
 
 
 def _strobed_guess(
@@ -94,9 +145,8 @@ def _strobed_guess(
     once = strobe.period(scenario)
     motion = leg(scenario, start, returns * once, switches=True)
     point = Point.at_end(leg(scenario, start, smooth_middle(motion.log.time, 0, once)))
-    return Guess(
-        scenario, point, (point.time - scenario.t_start) / once % 1, returns * once
-    ), motion
+    lag = (point.time - scenario.t_start) / once % 1
+    return Guess(scenario, (point,), np.array([returns * once]), lag), motion
 
 
 def _section_guess(
@@ -119,9 +169,10 @@ def _section_guess(
     wait = smooth_middle(motion.log.time, max(times[0], 0), times[1])
     if times[1] - max(times[0], 0) < (times[1] - times[0]) / 2:
         wait = smooth_middle(motion.log.time, times[1], times[2])
-    lag, period = wait - times[times < wait][-1], times[returns + 1] - times[1]
     point = Point.at_end(leg(scenario, start, wait))
-    return Guess(scenario, point, lag, period), leg(scenario, start, times[returns + 1])
+    return Guess(scenario, (point,), times[[returns + 1]] - times[1]), leg(
+        scenario, start, times[returns + 1]
+    )
 
 
 def _kept(scenario: Scenario, drifting: Sequence[str]) -> Ints:
@@ -144,7 +195,7 @@ def _with_drift(loop: Loop, kept: Ints | None) -> Loop:
                 "To keep an angle within one turn, add a transition that resets it."
             )
         return loop
-    idle = _idle(loop.samples, accuracy(loop.guess.scenario))
+    idle = _idle(loop.samples, loop.scale, accuracy(loop.guess.scenario))
     return replace(loop, problem=replace(loop.problem, kept=np.flatnonzero(~idle)))
 
 
@@ -161,11 +212,11 @@ def _seen(attempts: Sequence[Loop], ending: str, warnings: str) -> str:
     sentences = []
     if attempts:
         first, last = attempts[0], attempts[-1]
-        worst = last.problem.kept[np.abs(last.residual / last.scale).argmax()]
+        worst = last.problem.kept[np.abs(last.residual).max(axis=0).argmax()]
         sentences.append(
             f"Newton's method failed from {len(attempts)} places along the motion; at the last, "
             f"{last.motion.layout.keys[worst]} changes by "
-            f"{last.end[0, worst] - last.guess.point.state[worst]:.3g} in one loop."
+            f"{last.gaps[:, worst].sum():.3g} in one loop."
         )
         if not 0.5 < last.period / first.period < 2:
             sentences.append(

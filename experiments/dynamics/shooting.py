@@ -1,208 +1,28 @@
-"""Newton's method on a return map.
-
-The unknown is not the state at the section, where a guard is at zero and the state may jump. It is
-the state some lag later, in the middle of a smooth stretch. The map from there to the same lag
-after the next return is smooth, and has the same multipliers. The derivative of the motion over
-that time is the monodromy matrix, with the saltation of every event in it.
-"""
+"""Newton's method on a loop, and the choice of its nodes."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.errors import StickslipError
-from ...core.motion import Floats, Ints, Motion
-from ...core.scenario import Scenario
+from ...core.motion import Floats, Motion
 from ..resume import Point
-from .legs import accuracy, leg, rate_at, scale_of, states_along
-from .returns import Section, Strobe, leg_with_returns
+from .legs import accuracy, leg
+from .loop import Guess, Loop, Problem
+from .returns import Strobe
 
 ITERATIONS = 30
 HALVINGS = 6
 
+GROWTH = 1e3
+"""The most by which a segment should magnify errors."""
+
+MAX_SEGMENTS = 200
+
 
 class NoReturn(StickslipError):
     """The motion from a guess does not come back."""
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Find a state that `returns` returns of `map` bring back.
-
-    Attributes
-    ----------
-    kept
-        The indices of the states that must come back; the others drift.
-    scale
-        The least size of each state, against which its failure to come back is measured.
-    free
-        The parameter that is unknown too, if any.
-    """
-
-    map: Section | Strobe
-    returns: int
-    autonomous: bool
-    kept: Ints
-    scale: Floats
-    free: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Guess:
-    """A point that may be on an orbit.
-
-    Attributes
-    ----------
-    lag
-        The time since the last return. With a `Strobe` it is counted in periods, so that it
-        follows the parameters.
-    period
-        About how long all the returns take.
-    """
-
-    scenario: Scenario
-    point: Point
-    lag: float
-    period: float
-
-
-@dataclass(frozen=True)
-class Loop:
-    """The motion from a guess once around, with its derivatives. If it closes, it is an orbit.
-
-    Attributes
-    ----------
-    guess
-        With the period that the loop took.
-    end
-        The state after that period, then its derivatives at that fixed time by each state and
-        free parameter.
-    delay
-        The derivatives of the period.
-    """
-
-    problem: Problem
-    guess: Guess
-    motion: Motion
-    end: Floats
-    delay: Floats
-
-    @property
-    def period(self) -> float:
-        return self.guess.period
-
-    @cached_property
-    def samples(self) -> Floats:
-        """The states and their derivatives along the loop."""
-        return states_along(self.motion, self.period)
-
-    @cached_property
-    def amplitude(self) -> Floats:
-        """How far each kept state ranges."""
-        return np.asarray(np.ptp(self.samples[:, 0, self.problem.kept], axis=0))
-
-    @cached_property
-    def scale(self) -> Floats:
-        """The size of each kept state."""
-        least = self.problem.scale[self.problem.kept]
-        if not self.amplitude.any():
-            return least
-        return np.maximum(scale_of(self.samples[:, 0, self.problem.kept]), least)
-
-    @cached_property
-    def residual(self) -> Floats:
-        """By how much each kept state fails to come back."""
-        return np.asarray((self.end[0] - self.guess.point.state)[self.problem.kept])
-
-    @property
-    def miss(self) -> float:
-        """The largest residual, as a share of its state's size."""
-        return float(np.abs(self.residual / self.scale).max())
-
-    @property
-    def monodromy(self) -> Floats:
-        kept = self.problem.kept
-        return np.asarray(self.end[1 + kept][:, kept].T)
-
-    @cached_property
-    def jacobian(self) -> Floats:
-        """The derivative of the residual by the kept states, and then the free parameters."""
-        kept, size = self.problem.kept, self.end.shape[1]
-        rate = rate_at(self.motion, self.period)
-        slopes = self.end[1:].T + np.outer(rate, self.delay)
-        if isinstance(self.problem.map, Strobe):  # a longer period also starts the loop later
-            later = self.delay * self.guess.lag / self.problem.returns
-            slopes += np.outer(rate - rate_at(self.motion, 0) @ self.end[1 : 1 + size], later)
-        slopes -= np.eye(*slopes.shape)
-        return np.asarray(slopes[kept][:, [*kept, *range(size, len(self.delay))]])
-
-    @cached_property
-    def spectrum(self) -> tuple[NDArray[np.complex128], float | None]:
-        """The multipliers that decide stability; and the trivial one along the flow, if any."""
-        matrix = self.monodromy * self.scale / self.scale[:, None]
-        along = rate_at(self.motion, 0)[self.problem.kept] / self.scale
-        if not self.problem.autonomous or np.linalg.norm(along) * self.period < 1e-6:
-            return np.linalg.eigvals(matrix).astype(complex), None
-        # In a basis that starts along the flow, the matrix is block triangular.
-        basis = np.linalg.qr(along[:, None], mode="complete")[0]
-        matrix = basis.T @ matrix @ basis
-        return np.linalg.eigvals(matrix[1:, 1:]).astype(complex), float(matrix[0, 0])
-
-    @property
-    def margin(self) -> float:
-        """A multiplier this near the unit circle cannot be told from one on it."""
-        return 1e-9 + 100 * accuracy(self.guess.scenario)
-
-    @property
-    def stability(self) -> str:
-        """``stable``, ``unstable``, or ``neutral`` where the multipliers cannot tell."""
-        multipliers = self.spectrum[0]
-        if (np.abs(multipliers) < 1 - self.margin).all():
-            return "stable"
-        return "unstable" if (np.abs(multipliers) > 1 + self.margin).any() else "neutral"
-
-    @property
-    def closed(self) -> bool:
-        """Whether this is an orbit: it ends as it began, and is no equilibrium on a section."""
-        motion, tolerance = self.motion, 1e-9 + 1000 * accuracy(self.guess.scenario)
-        first, last = motion.modes_at(motion.t_start + np.array([0, self.period]))
-        shrunk = (
-            isinstance(self.problem.map, Section)
-            and (self.amplitude <= 1000 * tolerance * self.scale).all()
-        )
-        returned = len(self.return_times) == self.problem.returns
-        return self.miss <= tolerance and returned and bool((first == last).all()) and not shrunk
-
-    @cached_property
-    def return_times(self) -> Floats:
-        """When the loop returns, from its start."""
-        chosen, count = self.problem.map, self.problem.returns
-        if isinstance(chosen, Section):
-            return chosen.times(self.motion)[:count]
-        return (np.arange(1, count + 1) - self.guess.lag % 1) * self.period / count * chosen.edge
-
-    @property
-    def return_states(self) -> Floats:
-        """The state at each return."""
-        return self.motion.vectors(self.motion.t_start + self.return_times)[:, 0]
-
-    @property
-    def unknowns(self) -> Floats:
-        """The kept states and the free parameters."""
-        values = [self.guess.scenario.parameters[name] for name in self.problem.free]
-        return np.append(self.guess.point.state[self.problem.kept], values)
-
-    def moved(self, change: Floats) -> Guess:
-        """The guess whose `unknowns` differ by `change`."""
-        guess, kept, unknowns = self.guess, self.problem.kept, self.unknowns + change
-        state = guess.point.state.copy()
-        state[kept] = unknowns[: len(kept)]
-        values = dict(zip(self.problem.free, unknowns[len(kept) :].tolist(), strict=True))
-        scenario = guess.scenario.with_values(values) if values else guess.scenario
-        return replace(guess, scenario=scenario, point=replace(guess.point, state=state))
 
 
 def shoot(problem: Problem, guess: Guess) -> Loop:
@@ -211,31 +31,34 @@ def shoot(problem: Problem, guess: Guess) -> Loop:
     Raises
     ------
     StickslipError
-        If the motion cannot start, cannot go on, or does not return.
+        If the motion cannot start, or cannot go on.
     """
-    scenario, chosen, count = guess.scenario, problem.map, problem.returns
-    wrt, point = (*scenario.state_keys, *problem.free), guess.point.loosened(scenario)
-    if isinstance(chosen, Strobe):
-        once = chosen.period(scenario)
-        point, period = replace(point, time=scenario.t_start + guess.lag * once), count * once
-        motion = leg(scenario, point, period, wrt, switches=True)
-        slopes = count * chosen.gradient(scenario, problem.free)
-        delay, end = np.append(np.zeros_like(point.state), slopes), motion.final
-    else:
-        point = replace(point, time=scenario.t_start)
-        motion = leg_with_returns(scenario, chosen, point, count, 1.25 * guess.period, wrt)
-        if len(times := chosen.times(motion)) < count:
-            raise NoReturn(f"the motion does not come back to {chosen.event}")
-        period = times[count - 1] + guess.lag
-        delay = motion.log.delay[np.searchsorted(motion.log.time, times[count - 1])]
-        if motion.duration <= period:
-            motion = leg(scenario, point, 1.01 * period, wrt, switches=True)
-        end = motion.vectors(motion.t_start + period)[0]
-    if motion.duration == 0 or motion.status not in ("finished", "failed"):
+    scenario, durations = guess.scenario, guess.durations
+    if not (durations > 0).all():
+        raise NoReturn("the period has shrunk to nothing")
+    starts = np.zeros_like(durations)
+    if isinstance(problem.map, Strobe):
+        once = problem.map.period(scenario)
+        durations = problem.returns * once * (durations / durations.sum())
+        starts = guess.lag * once + np.cumsum([0, *durations[:-1]])
+    points: list[Point] = []
+    segments: list[Motion] = []
+    for point, start, duration in zip(guess.points, starts, durations, strict=True):
+        state = (segments[-1].final[0] if segments else point.state).copy()  # the drift goes on
+        state[problem.kept] = point.state[problem.kept]
+        points.append(replace(point.loosened(scenario), time=scenario.t_start + start, state=state))
+        segments.append(_segment(problem, guess, points[-1], duration))
+    return Loop(problem, replace(guess, points=tuple(points), durations=durations), tuple(segments))
+
+
+def _segment(problem: Problem, guess: Guess, point: Point, duration: float) -> Motion:
+    wrt = (*guess.scenario.state_keys, *problem.free)
+    motion = leg(guess.scenario, point, duration, wrt, switches=True)
+    if motion.duration == 0 or motion.status != "finished":
         raise NoReturn(f"the motion ends with the status {motion.status}")
-    if not (np.isfinite(end).all() and np.isfinite(delay).all()):
+    if not np.isfinite(motion.final).all():
         raise NoReturn("the motion has no finite derivative")
-    return Loop(problem, replace(guess, point=point, period=period), motion, end, delay)
+    return motion
 
 
 def newton(loop: Loop, normal: Floats | None = None, iterations: int = ITERATIONS) -> Loop:
@@ -248,15 +71,17 @@ def newton(loop: Loop, normal: Floats | None = None, iterations: int = ITERATION
     for _ in range(iterations):
         if loop.miss <= exact:
             break
-        matrix, target = loop.jacobian / loop.scale[:, None], -loop.residual / loop.scale
+        residual, matrix = loop.condensed
         # A parameter's unit is the change that moves the residual by the size of the states.
-        effects = np.linalg.norm(matrix[:, len(target) :], axis=0)
-        units = np.append(loop.scale, 1 / np.where(effects > 0, effects, 1.0))
+        effects = np.linalg.norm(matrix[:, len(residual) :], axis=0)
+        units = np.append(loop.scales[0], 1 / np.where(effects > 0, effects, 1.0))
         if normal is not None:
             row = normal / np.linalg.norm(normal * units)
-            matrix, target = np.vstack([matrix, row]), np.append(target, 0)
-        step = units * np.linalg.lstsq(matrix * units, target, rcond=100 * exact)[0]
-        better = _damped(loop, step)
+            matrix, residual = np.vstack([matrix, row]), np.append(residual, 0)
+        left, sizes, right = np.linalg.svd(matrix * units, full_matrices=False)
+        # At a resonance the whole matrix is rounding, and a step by it would leap to a huge motion.
+        solid = sizes > 100 * exact * max(sizes[0], 1)
+        better = _damped(loop, -units * ((residual @ left[:, solid] / sizes[solid]) @ right[solid]))
         if better is None:
             break
         loop = better
@@ -267,14 +92,18 @@ def _damped(loop: Loop, step: Floats) -> Loop | None:
     """The first of ever shorter steps that comes closer to closing."""
 
     def size(own: Loop) -> float:
-        return float(np.linalg.norm(own.residual / loop.scale))
+        return float(
+            np.linalg.norm(own.gaps[:, own.problem.kept] / np.roll(loop.scales, -1, axis=0))
+        )
 
     for halvings in range(1 if loop.closed else HALVINGS):
         share = 0.5**halvings
-        with suppress(StickslipError):
-            trial = shoot(loop.problem, loop.moved(share * step))
-            if size(trial) < (1 - share / 4) * size(loop):
-                return trial
+        guess = loop.moved(share * step, share)
+        if guess.durations.sum() < 4 * loop.period:
+            with suppress(StickslipError):
+                trial = shoot(loop.problem, guess)
+                if size(trial) < (1 - share / 4) * size(loop):
+                    return trial
     return None
 
 
@@ -287,18 +116,65 @@ def smooth_middle(events: Floats, start: float, end: float) -> float:
 
 
 def recentred(loop: Loop) -> Loop:
-    """The same orbit from another point, if an event has come near its present one."""
-    guess, chosen, period = loop.guess, loop.problem.map, loop.period
-    events = loop.motion.log.time[loop.motion.log.time < period]
-    if not len(events):
+    """The same loop with other nodes, if an event has come near one, or if it needs more."""
+    guess, chosen = loop.guess, loop.problem.map
+    points, waits = list(guess.points), np.zeros_like(guess.durations)
+    for i, own in enumerate(loop.segments):
+        before = loop.segments[i - 1]
+        events = own.log.time
+        earlier = before.duration - before.log.time.max(initial=-np.inf)
+        longest = np.diff([0, *events, own.duration]).max()
+        if min(events.min(initial=np.inf), earlier) < min(longest, before.duration) / 8:
+            waits[i] = smooth_middle(events, 0, own.duration)
+            points[i] = Point.at_end(leg(guess.scenario, points[i], waits[i]))
+    if waits.any():
+        lag = (
+            guess.lag + waits[0] / chosen.period(guess.scenario)
+            if isinstance(chosen, Strobe)
+            else 0
+        )
+        durations = guess.durations - waits + np.roll(waits, -1)
+        loop = shoot(loop.problem, Guess(guess.scenario, tuple(points), durations, lag % 1))
+    return divided(loop)
+
+
+def divided(loop: Loop) -> Loop:
+    """The loop with further nodes on each segment that magnifies errors too much."""
+    points, durations = [], []
+    for point, own, factor in zip(loop.guess.points, loop.segments, loop.factors, strict=True):
+        doubtful = np.abs(factor).max() > GROWTH
+        while doubtful and len(points) < MAX_SEGMENTS and (cut := _cut(loop, own)):
+            points.append(point)
+            durations.append(cut)
+            point = Point.at_end(leg(loop.guess.scenario, point, cut))
+            if loop.problem.autonomous:  # a late clock would lack the digits for a fast phase
+                point = replace(point.loosened(loop.guess.scenario), time=own.t_start)
+            own = _segment(loop.problem, loop.guess, point, own.duration - cut)
+        points.append(point)
+        durations.append(own.duration)
+    if len(points) == len(loop.segments):
         return loop
-    longest = np.diff(events, append=events[0] + period).max()
-    if min(events[0], period - events[-1]) > longest / 8:
-        return loop
-    wait = smooth_middle(events, events[0], events[0] + period) % period
-    if isinstance(chosen, Strobe):
-        lag = (guess.lag + wait / chosen.period(guess.scenario)) % 1
-    else:
-        lag = wait - max([-guess.lag, *loop.return_times[loop.return_times < wait]])
-    point = Point.at_end(leg(guess.scenario, guess.point, wait))
-    return shoot(loop.problem, replace(guess, point=point, lag=lag))
+    return shoot(
+        loop.problem, replace(loop.guess, points=tuple(points), durations=np.array(durations))
+    )
+
+
+def growth_of(matrices: Floats) -> Floats:
+    """The spectral radius, which no choice of units changes."""
+    return np.asarray(np.abs(np.linalg.eigvals(matrices)).max(axis=-1))
+
+
+def _cut(loop: Loop, segment: Motion) -> float:
+    """The middle of the last step before errors have grown too much; 0 if they never do.
+
+    They grow with the derivatives, and beside a state that falls by orders of magnitude. Growth by
+    a single jump, as at a grazing impact, is passed over, since no node would help.
+    """
+    edges = np.unique([*segment.pieces.start, segment.duration])
+    times, kept = (edges[1:] + edges[:-1]) / 2, loop.problem.kept
+    jets = segment.vectors(segment.t_start + times)[..., kept]
+    sizes = np.abs(jets[:, 0, loop.signed]).clip(1e-300)
+    falls = (np.maximum.accumulate(sizes) / sizes).max(axis=1, initial=0)
+    growth = np.maximum(growth_of(jets[:, 1 + kept]), falls)
+    last = int(np.argmax(growth > GROWTH)) - 1
+    return float(times[last]) if last >= 0 and growth[last] > np.cbrt(GROWTH) else 0.0

@@ -188,8 +188,9 @@ def _point(state: State) -> dict[str, "xr.Dataset"]:
         "trivial": own.trivial,
     }
     parts = {"amplitude": np.abs(shapes), "phase": np.degrees(np.angle(shapes))}
-    names = np.array([force.name for force in balance.declaration.forces], dtype=str)
-    forces: Floats = state.unknowns[balance.size : balance.rows]
+    shown = np.array([not force.is_Dummy for force in balance.declaration.forces], dtype=bool)
+    names = np.array([force.name for force in balance.declaration.forces], dtype=str)[shown]
+    forces: Floats = state.unknowns[balance.size : balance.rows][shown]
     return {
         "steady": xr.Dataset({name: ("state", values + 0.0) for name, values in steady.items()}),
         "forces": xr.Dataset({"value": ("force", forces)}, {"force": names}),
@@ -201,9 +202,7 @@ def _point(state: State) -> dict[str, "xr.Dataset"]:
 
 
 def _normalised(shapes: Complex, coordinates: Sequence[bool]) -> Complex:
-    """Each shape with its largest coordinate at 1, and its rounding at 0."""
-    sizes = np.abs(shapes)
-    shapes = np.where(sizes > 1e-14 * sizes.max(axis=1, keepdims=True), shapes, 0)
+    """Each shape with its largest coordinate at 1."""
     weights = np.abs(shapes) * np.where(coordinates, 1, 1e-100)
     # Of two that are equal but for rounding, the first.
     largest = (weights >= (1 - 1e-9) * weights.max(axis=1, keepdims=True)).argmax(axis=1)

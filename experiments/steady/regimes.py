@@ -8,7 +8,7 @@ where G has one row for each entry of f. A regime holds only while its margins a
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +16,7 @@ import sympy
 
 from ...core.errors import ScenarioError
 from ...core.functions import Select
-from ...core.model import Contact, Expr, Friction, Kind, Symbol, Timed
+from ...core.model import Assignments, Contact, Expr, Friction, Kind, Mode, Symbol, Timed
 from ...core.scenario import Scenario
 
 OPEN = STUCK = 0
@@ -38,13 +38,13 @@ class Regime(NamedTuple):
 
 @dataclass(frozen=True)
 class Element:
-    """What has a status: a contact's normal, one of its frictions, or a switch in the flow.
+    """What has a status: a contact's normal or friction, a switch in the flow, or a law's memory.
 
     The signs of `indicator` suggest its status at a state. `forces` are its entries of f.
     """
 
     name: str
-    role: Literal["normal", "friction", "switch"]
+    role: Literal["normal", "friction", "switch", "memory"]
     indicator: tuple[Expr, ...]
     forces: tuple[Symbol, ...]
     statuses: tuple[int, ...]
@@ -83,14 +83,16 @@ class Declaration:
         self.mode = body.kind.modes[mode]
         self.states = [_real(state.name) for state in body.kind.states]
         self.speeds = [_real(s.name) for s in body.kind.inertia.speeds] if body.kind.inertia else []
-        self._named = {own.name: body.initial.get(own.name, 0) for own in body.kind.memory}
+        self._settings = _settings(self.mode, body.kind.memory)
+        constant = {own.name for own in body.kind.memory} - self._settings.keys()
+        self._named = {name: body.initial.get(name, 0) for name in constant}
         self._contacts = list(self._contact_elements())
         for element in reversed(self._contacts):
             (force, *others), name = element.forces, f"{element.name}.{element.role}"
             self._named[name] = _size(element.forces) if others else force
         rates = {state.name: rate for state, rate in self.mode.flow.items()}
         self._flow = [self.read(rates.get(state.name, 0)) for state in self.states]
-        self.elements = [*self._contacts, *self._switch_elements()]
+        self.elements = [*self._contacts, *self._switch_elements(), *self._memory_elements()]
         self.forces = [force for element in self.elements for force in element.forces]
 
     def read(self, given: Expr) -> Expr:
@@ -118,11 +120,13 @@ class Declaration:
                 self._normal(own, index, closed)
             elif element.role == "switch":
                 self._switch(own, index, status)
+            elif element.role == "memory":
+                self._memory(own, index, status)
             elif closed:
                 self._friction(own, index, status)
             else:
                 own.constraints += element.forces
-        own.margins += self._guards()
+        own.margins += self._guards(statuses)
         return own
 
     def _contact_elements(self) -> Iterator[Element]:
@@ -153,6 +157,11 @@ class Declaration:
         for surface, sides in surfaces.items():
             name, statuses = f"sign({surface})", (STUCK, FORWARDS, BACKWARDS)
             yield Element(name, "switch", (surface,), (_real(name),), statuses, law=sides)
+
+    def _memory_elements(self) -> Iterator[Element]:
+        for name, resets in self._settings.items():
+            statuses = tuple(dict.fromkeys((0, *resets)))
+            yield Element(name, "memory", (sympy.S.Zero,), (sympy.Dummy(real=True),), statuses)
 
     def _push(self, own: Equations, velocity: Expr, force: Expr) -> None:
         """Add the generalised force whose power is `force` times `velocity`."""
@@ -228,15 +237,44 @@ class Declaration:
             complaint = f"{surface} reaches zero"
             own.margins.append(Margin(status * surface, complaint, index, (STUCK, -status), True))
 
-    def _guards(self) -> Iterator[Margin]:
+    def _memory(self, own: Equations, index: int, status: int) -> None:
+        """A state that is reset with the memory stays so, as a Jenkins spring does at its limit."""
+        element = self.elements[index]
+        (force,), reset = element.forces, self._settings[element.name].get(status, {})
+        own.flow = [rate.xreplace({_real(element.name): sympy.S(status)}) for rate in own.flow]
+        own.words.append(f"{element.name} = {status}")
+        own.constraints.append(force)
+        for state, value in reset.items():
+            if (state := _real(state.name)) in self.states:
+                own.flow[self.states.index(state)] += force
+                own.constraints[-1] = state - self.read(value)
+
+    def _guards(self, statuses: tuple[int, ...]) -> Iterator[Margin]:
         """A state is not steady beyond the guard of a transition that would change it."""
+        places = {own.name: i for i, own in enumerate(self.elements) if own.role == "memory"}
+        memory = {_real(name): sympy.S(statuses[i]) for name, i in places.items()}
         for transition in self.mode.transitions:
             leaves = transition.to and self.kind.modes[transition.to] is not self.mode
             if (leaves or transition.reset) and not isinstance(transition, Timed):
                 guard, condition = self.read(transition.guard), self.read(transition.condition)
                 room = -transition.direction * guard if transition.direction else sympy.Abs(guard)
-                room = sympy.Piecewise((room, condition), (1, True))
-                yield Margin(room, f"the event {transition.name} happens")
+                room = sympy.Piecewise((room, condition), (1, True)).xreplace(memory)
+                margin = Margin(room, f"the event {transition.name} happens")
+                for symbol, value in transition.reset.items():
+                    if symbol.name in places:
+                        margin = replace(margin, element=places[symbol.name], instead=(int(value),))
+                yield margin
+
+
+def _settings(mode: Mode, memory: tuple[Symbol, ...]) -> dict[str, dict[int, Assignments]]:
+    """For each memory that transitions set to whole numbers, the reset that sets each."""
+    resets = [own.reset for own in mode.transitions if not isinstance(own, Timed)]
+    values = {own: [(reset[own], reset) for reset in resets if own in reset] for own in memory}
+    return {
+        symbol.name: {int(value): reset for value, reset in pairs}
+        for symbol, pairs in values.items()
+        if pairs and all(sympy.S(value).is_Integer for value, _ in pairs)
+    }
 
 
 def check_supported(scenario: Scenario) -> None:

@@ -67,6 +67,7 @@ def spectrum(state: State) -> Spectrum:
     if len(restrictions):
         scale = equilibrated(np.vstack([matrix, restrictions]))[1]
         basis = np.linalg.qr(null_space(restrictions) / scale[:, None])[0]
+        basis[np.abs(basis) < ROUNDING] = 0
     scaled = matrix * scale / scale[:, None]
     reduced = basis.T @ scaled @ basis
     reduced[np.abs(reduced) < ROUNDING * (np.abs(basis.T) @ np.abs(scaled) @ np.abs(basis))] = 0
@@ -81,7 +82,10 @@ def spectrum(state: State) -> Spectrum:
     trivial = np.argsort(np.argsort(np.abs(values))) < family(state).shape[1]
     values = np.where(trivial, 0, np.where(np.abs(values.real) > errors, values, 1j * values.imag))
     order = np.lexsort((-values.imag, np.abs(values.imag), -values.real))
-    shapes = (scale[:, None] * (basis @ balancing @ right)).T.astype(complex)
+    right = np.where(np.abs(right) > ROUNDING, right, 0)
+    shapes = scale[:, None] * (basis @ balancing @ right)
+    terms = scale[:, None] * (np.abs(basis) @ balancing @ np.abs(right))
+    shapes = np.where(np.abs(shapes) > ROUNDING * terms, shapes, 0).T.astype(complex)
     return Spectrum(values[order], shapes[order], errors[order], trivial[order], repelled)
 
 

@@ -3,9 +3,10 @@ import pytest
 
 import stickslip
 from stickslip import ScenarioError
+from stickslip.experiments.dynamics.bifurcate import summary
 from stickslip.views import bifurcate, poincare
 
-BRIEF = {"settle": 0, "keep": 1}
+BRIEF = {"settle": 0, "keep": 1, "doublings": 0}
 
 
 def points(study):
@@ -84,7 +85,9 @@ def test_a_range_may_end_at_a_parameters_limit():
 def test_the_logistic_map(equations):
     step = {"at": 1, "every": 1, "reset": {"x": "r*x*(1 - x)"}}
     scenario = equations({}, {"x": 0.5}, timed=[step], r=3.2)
-    study = stickslip.bifurcate(scenario, "r=3.2:3.5:2", period=1, returns=2, settle=99, keep=2)
+    study = stickslip.bifurcate(
+        scenario, "r=3.2:3.5:2", period=1, returns=2, settle=99, keep=2, doublings=0
+    )
     assert points(study) == near(("period-doubling", 1 + np.sqrt(6)))
     fixed = stickslip.bifurcate(scenario.with_values({"x": 0.6}), "r=2.5:3.2:2", period=1, **BRIEF)
     assert points(fixed) == near(("period-doubling", 3))
@@ -92,8 +95,28 @@ def test_the_logistic_map(equations):
     assert cycle == pytest.approx((4.2 + np.sqrt(0.2 * 4.2) * np.array([-1, 1])) / 6.4)
 
 
+def test_the_orbits_that_split_off_double_in_turn(equations, grounded):
+    step = {"at": 1, "every": 1, "reset": {"x": "r*x*(1 - x)"}}
+    scenario = equations({}, {"x": 0.6}, timed=[step], r=3.0)
+    study = stickslip.bifurcate(scenario, "r=2.9:3.55:2", period=1, **{**BRIEF, "doublings": 2})
+    found = [(own["branch"], own["value"]) for own in summary(study)["points"]]
+    assert found == near((1, 3), (2, 1 + np.sqrt(6)), (3, 3.5440903596))
+    assert len(grounded(study)["branch"]) == 3
+
+
+def test_a_doubled_orbit_ends_where_it_rejoins(equations):
+    step = {"at": 1, "every": 1, "reset": {"x": "(3.2 - a^2)*x*(1 - x)"}}
+    scenario = equations({}, {"x": 0.6}, timed=[step], a=0.0)
+    study = stickslip.bifurcate(scenario, "a=-0.5:0.5:2", period=1, **{**BRIEF, "doublings": 1})
+    assert "rejoins" in study["branch_2"].attrs["ending"]
+    assert study["branch_2"]["value"][-1] == pytest.approx(np.sqrt(0.2), abs=1e-5)
+    assert "branch_3" not in study.children
+
+
 def test_a_walker_that_falls_does_not_fail_the_study():
-    study = stickslip.bifurcate(stickslip.load("walker"), "slope=0.012:0.024:4", settle=60, keep=8)
+    study = stickslip.bifurcate(
+        stickslip.load("walker"), "slope=0.012:0.024:4", settle=60, keep=8, doublings=0
+    )
     assert points(study)[:1] == near(("period-doubling", 0.0150884380))
     assert np.isnan(study["attractors"]["states"].values[0, :, 0, 0]).tolist() == [0, 0, 1, 1]
     assert "no attractor to draw at slope = 0.02 to 0.024" in bifurcate.findings(study)[-1]

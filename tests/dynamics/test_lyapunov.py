@@ -52,3 +52,11 @@ def test_a_block_that_stays_stuck_keeps_only_its_place(equations):
     scenario = equations({"x": "v", "v": "cos(t/2) - x - 2*sign(v)"}, {"x": 3, "v": 0})
     exponents = stickslip.lyapunov(scenario, transient=50)["exponent"].values
     assert exponents == pytest.approx([0, np.nan], abs=1e-9, nan_ok=True)
+
+
+def test_the_error_covers_the_shear_of_a_conservative_orbit(equations, grounded):
+    flow = {"x": "-y*(x^2 + y^2)", "y": "x*(x^2 + y^2)"}
+    study = stickslip.lyapunov(equations(flow, {"x": 1, "y": 0}, t_end=200))
+    # Both exponents are zero, but neighbours part as t does.
+    assert np.abs(study["exponent"].values) == pytest.approx(study["error"].values, rel=0.2)
+    assert "no sign of chaos" in grounded(study)["chaos"][0]

@@ -138,3 +138,39 @@ def test_with_no_orbit_it_says_what_it_saw(equations, flow, seen):
 def test_refusals(name, arguments, complaint):
     with pytest.raises(ScenarioError, match=complaint):
         stickslip.orbit(stickslip.load(name), **arguments)
+
+
+@pytest.mark.parametrize("solver", ["event", "dop853"])
+def test_a_resonance_has_no_orbit(equations, solver):
+    scenario = equations({"x": "v", "v": "sin(2*t) - 4*x"}, {"x": 0.3, "v": 1})
+    with pytest.raises(SolverError, match=r"no periodic orbit.*x changes by -0\.785"):
+        stickslip.orbit(scenario, period="pi", solver=solver)
+
+
+def test_an_earthquake_cycle_in_si_units(equations, grounded):
+    flow = {"age": "1 - V*age/D", "V": "(k*(Vp - V) - s*b*(1 - V*age/D)/age)/(s*a/V + eta)"}
+    values = {"a": 0.01, "b": 0.015, "D": 0.01, "s": 5e7, "Vp": 1e-9, "eta": 4.6e6, "k": 2.5e6}
+    fault = equations(flow, {"V": 2e-9, "age": 1e7}, t_end=2e10, **values)
+    study = stickslip.orbit(fault, section="age_peak", outputs="slip=integral(V)")
+    assert multipliers(study) == pytest.approx([1, 0], abs=1e-9)
+    assert study["outputs"]["value"].item() == pytest.approx(1e-9 * study["period"].item())
+    (check,) = grounded(study)["check"]
+    assert check.facts["trivial_error"].value == abs(multipliers(study)[0] - 1)
+
+
+def test_very_unstable_orbits(equations, circle):
+    saddle = equations({"x": "v", "v": "36*x + cos(t)"}, {"x": 0, "v": 0})
+    study = stickslip.orbit(saddle, period="2*pi", outputs="max(x)")
+    assert np.log(multipliers(study)) == pytest.approx([12 * np.pi, -12 * np.pi])
+    assert (state(study)["x"], study["outputs"]["value"].item()) == pytest.approx((-1 / 37, 1 / 37))
+    repeller = stickslip.orbit(circle.with_values({"a": -3, "x": 1, "y": 0}), section="top")
+    assert multipliers(repeller) == pytest.approx([np.exp(6 * np.pi), 1])
+
+
+@pytest.mark.parametrize("study", [stickslip.orbit, stickslip.poincare])
+@pytest.mark.parametrize("named", [False, True])
+def test_a_motion_that_settles_is_sent_to_equilibrium(equations, study, named):
+    far = [{"name": "far", "guard": "x - 5", "direction": 1}] * named
+    damped = equations({"x": "v", "v": "-x - v/5"}, {"x": 1, "v": 0}, *far)
+    with pytest.raises(SolverError, match="settles; stickslip equilibrium"):
+        study(damped, section="far" if named else None)

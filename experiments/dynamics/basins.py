@@ -1,0 +1,257 @@
+"""Basins of attraction: the attractor that each start of a grid reaches."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from ...core.errors import ScenarioError, SolverError, StickslipError
+from ...core.motion import Floats, Ints
+from ...core.scenario import Scenario
+from ...core.settings import StudySettings
+from ...storage.study import as_study
+from ..sweeps.factors import unit
+from ..sweeps.pool import Pool
+from ..sweeps.study import whole_number
+from .attractors import described_states
+from .axes import Axis, Vary, read_axes
+from .fates import NEVER, Census, Trial
+from .frames import PEAK, names_in_model, peaking_states
+from .legs import leg_so_far, prepared, scale_of, span_of, states_along
+from .orbit import map_arguments, moving_frame
+from .returns import Section, Strobe, return_map
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+MAX_STARTS = 4_000_000
+CHUNK_RETURNS = 500_000
+"""Of all the runs of one batch, which bounds the memory."""
+
+SCOUTS, SHOWN = 32, 2000
+"""How many starts show whether longer runs are worth it, and how many points of an attractor are
+stored."""
+
+
+def basins(
+    scenario: Scenario,
+    vary: Vary = (),
+    *,
+    section: str | None = None,
+    period: str | float | None = None,
+    settle: int = 400,
+    keep: int = 64,
+    workers: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **settings: Unpack[StudySettings],
+) -> "xr.DataTree":
+    """Run a grid of starts until each has settled, and tell their attractors apart.
+
+    Parameters
+    ----------
+    vary
+        Two initial states or parameters: ``["x=-1:1:100", "v=-1:1:100"]``, or ``{NAME: values}``.
+    section, period, **settings
+        As for `orbit`.
+    settle
+        How many returns a start gets at least, before it is said never to repeat.
+    keep
+        How many of the last returns are compared. Cycles of up to half as many are told.
+    workers
+        How many cores to use; by default all. The results do not depend on it.
+    progress
+        Called with the starts that are done, and their number.
+
+    Returns
+    -------
+    xarray.DataTree
+        ``map`` has, over the ``first`` and ``second`` axis, the number of each start's
+        ``attractor`` or else its ``ending``. ``attractors`` has the ``share`` and ``returns`` of
+        each, the most visited first, and ``points`` their states at the returns.
+    """
+    import xarray as xr
+
+    given, cores = prepared(scenario, settings), Pool(workers).cores
+    axes = read_axes(given, vary, [*given.state_keys, *given.declared], "a state or parameter")
+    shape = [len(axis.values) for axis in axes]
+    if len(axes) != 2 or np.prod(shape) > MAX_STARTS:
+        raise ScenarioError(
+            f"give a grid of at most {MAX_STARTS:,} starts, by --vary NAME=FROM:TO:COUNT twice."
+        )
+    settle, keep = whole_number("settle", settle, 1, 10**6), whole_number("keep", keep, 4, 2000)
+    scenario, chosen = _return_map(given, section, period)
+    grid = np.meshgrid(*(axis.values for axis in axes), indexing="ij")
+    values = {axis.name: own.ravel() for axis, own in zip(axes, grid, strict=True)}
+    pace, scale = _survey(scenario, chosen, axes)
+    root = described_states(scenario, pace)
+    trial = Trial(scenario, chosen, pace, keep, ~root["drifting"].values / scale, cores)
+    # Attractors move with a parameter of the equations, so only their returns can be compared.
+    comparable = names_in_model(scenario).isdisjoint(values.keys() & scenario.declared.keys())
+    census = Census(trial.weights * comparable)
+    kept, endings, warnings = _settled(trial, census, values, settle, progress)
+
+    groups = list(census.attractors())
+    visits = np.bincount(kept[kept >= 0], minlength=len(census.returns))
+    groups.sort(key=lambda runs: -visits[runs].sum())
+    numbers = np.zeros(len(census.returns) + 1, dtype=np.int32)
+    for number, runs in enumerate(groups, start=1):
+        numbers[runs] = number
+    dims, codes = ("first", "second"), sorted(set(endings) - {""})
+    cells = {"attractor": (dims, numbers[kept].reshape(shape))}
+    if codes:
+        cells["ending"] = dims, endings.astype(str).reshape(shape)
+    study = xr.DataTree.from_dict(
+        {
+            "/": root.drop_attrs(deep=False),
+            "map": xr.Dataset(cells, {d: a.values for d, a in zip(dims, axes, strict=True)}),
+            **_attractors(census, groups, visits / len(kept), len(scale)),
+        }
+    )
+    study.attrs.update(map=str(chosen), moving_frame=moving_frame(given, chosen))
+    study.attrs["comparable"] = int(comparable)
+    for role, axis in zip(dims, axes, strict=True):
+        study.attrs.update({role: axis.name, f"{role}_unit": unit(given, axis.name)})
+    arguments = {"vary": [axis.text for axis in axes], "settle": settle, "keep": keep}
+    arguments |= map_arguments(given, chosen)
+    return as_study(study, "basins", given, arguments, _but_of_peaks(warnings, given, scenario))
+
+
+def summary(study: "xr.DataTree") -> dict[str, Any]:
+    """What ``--json`` prints."""
+    own, cells = study["attractors"].to_dataset(), study["map"]
+    attractors = [
+        {
+            "share": one["share"].item(),
+            "returns": None if one["returns"] == NEVER else one["returns"].item(),
+            "state": one["state_at_return"].to_series().to_dict(),
+        }
+        for one in (own.sel(attractor=number) for number in own["attractor"])
+    ]
+    endings = Counter(cells["ending"].values.ravel().tolist() if "ending" in cells else ())
+    shares = {name: count / endings.total() for name, count in endings.items() if name}
+    return {"attractors": attractors, "endings": shares}
+
+
+def _but_of_peaks(warnings: Counter[str], given: Scenario, marked: Scenario) -> Counter[str]:
+    """Whether a motion that has died away still has a peak is in doubt, and changes nothing."""
+    kept = Counter[str]()
+    for text, count in warnings.items():
+        lines = (line for line in text.splitlines() if marked is given or PEAK not in line)
+        kept["\n".join(lines)] += count
+    return kept
+
+
+def _return_map(
+    scenario: Scenario, section: str | None, period: str | float | None
+) -> tuple[Scenario, Section | Strobe]:
+    """Starts that come to rest are as welcome as others, so peaks serve if nothing else repeats."""
+    if period is None and len(scenario.bodies) > 1:
+        raise ScenarioError(f"{scenario.name} has several bodies; give --period.")
+    try:
+        scenario, chosen = return_map(scenario, section, period)
+    except SolverError:
+        if not (states := peaking_states(scenario)):
+            raise
+        return return_map(scenario, states[0] + PEAK, None)
+    if isinstance(chosen, Strobe):
+        chosen.check(scenario)
+    return scenario, chosen
+
+
+def _survey(
+    scenario: Scenario, chosen: Section | Strobe, axes: Sequence[Axis]
+) -> tuple[float, Floats]:
+    """About the time between returns, and the size of each state, from a few of the starts."""
+    waits, samples = [], []
+    span = 16 * chosen.period(scenario) if isinstance(chosen, Strobe) else span_of(scenario)
+    for shares in ((0.1, 0.3), (0.3, 0.9), (0.5, 0.5), (0.7, 0.1), (0.9, 0.7)):
+        start = {
+            a.name: float(a.values[int(s * len(a.values))])
+            for a, s in zip(axes, shares, strict=True)
+        }
+        try:
+            motion = leg_so_far(scenario.with_values(start), None, span)
+        except StickslipError:
+            continue
+        if motion.status != "failed":
+            samples.append(states_along(motion, motion.duration)[:, 0])
+        if isinstance(chosen, Section):
+            waits += np.diff(chosen.times(motion))[:8].tolist()
+    pace = span / 16 if not waits else float(np.median(waits))
+    # The median passes over a start that escapes.
+    scale = np.median(
+        [scale_of(own) for own in samples] or [np.ones(len(scenario.state_keys))], axis=0
+    )
+    for axis in axes:
+        if axis.name in scenario.state_keys:
+            index = scenario.state_keys.index(axis.name)
+            scale[index] = max(scale[index], np.ptp(axis.values))
+    return pace, scale
+
+
+def _settled(
+    trial: Trial,
+    census: Census,
+    values: Mapping[str, Floats],
+    settle: int,
+    progress: Callable[[int, int], None] | None,
+) -> tuple[Ints, Any, Counter[str]]:
+    """For each start, the kept run that stands for it or else -1, and its ending; and all warnings.
+
+    The starts that have not settled are run again four times as long. Beyond `settle`, that is done
+    only while some of a few scouts gain by it.
+    """
+    count = len(next(iter(values.values())))
+    kept, endings, warnings = np.full(count, -1), np.full(count, "", dtype=object), Counter[str]()
+    lengths = sorted({max(int(settle * share), trial.keep + 1) for share in (0.25, 1, 4, 16)})
+    waiting = np.arange(count)
+
+    def of(starts: Ints) -> dict[str, Floats]:
+        return {name: column[starts] for name, column in values.items()}
+
+    if progress:
+        progress(0, count)
+    for length, longer in zip(lengths, [*lengths[1:], 0], strict=True):
+        last = not longer
+        if longer and length >= settle and len(waiting):
+            scouts = of(waiting[:: -(-len(waiting) // SCOUTS)])
+            now, later = (trial.fates(scouts, own) for own in (length, longer))
+            last = bool(((now.returns == later.returns) & (now.ending == later.ending)).all())
+        left, size = [np.empty(0, dtype=int)], max(CHUNK_RETURNS // length, 4 * trial.workers)
+        for first in range(0, len(waiting), size):
+            starts = waiting[first : first + size]
+            fates = trial.fates(of(starts), length)
+            done = (fates.returns != NEVER) | (fates.ending != "") | last
+            attracted = done & (fates.ending == "")
+            kept[starts[attracted]] = census.add(fates.returns[attracted], fates.states[attracted])
+            endings[starts] = fates.ending
+            warnings.update(fates.warning[done].tolist())
+            left.append(starts[~done])
+            if progress:
+                progress(warnings.total(), count)
+        waiting = np.concatenate(left)
+    return kept, endings, warnings
+
+
+def _attractors(
+    census: Census, groups: Sequence[Ints], shares: Floats, size: int
+) -> dict[str, "xr.Dataset"]:
+    import xarray as xr
+
+    clouds, typical = [], []
+    for runs in groups:
+        cloud = np.concatenate([census.states[run] for run in runs])
+        clouds.append(cloud[:: -(-len(cloud) // SHOWN)])
+        typical.append(census.states[runs[shares[runs].argmax()]][-1])
+    numbers = np.arange(1, len(groups) + 1)
+    columns = {
+        "share": ("attractor", np.array([shares[runs].sum() for runs in groups])),
+        "returns": ("attractor", np.array([census.returns[runs[0]] for runs in groups], dtype=int)),
+        "state_at_return": (("attractor", "state"), np.reshape(typical, (-1, size))),
+    }
+    points = {
+        "attractor": ("point", np.repeat(numbers, list(map(len, clouds)))),
+        "states": (("point", "state"), np.concatenate([np.empty((0, size)), *clouds])),
+    }
+    return {"attractors": xr.Dataset(columns, {"attractor": numbers}), "points": xr.Dataset(points)}

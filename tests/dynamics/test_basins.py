@@ -1,0 +1,70 @@
+import json
+
+import numpy as np
+import pytest
+
+import stickslip
+from stickslip import ScenarioError
+from stickslip.cli.app import main
+from stickslip.experiments.dynamics.basins import summary
+
+
+def shares(study):
+    return [(own["returns"], own["share"]) for own in summary(study)["attractors"]]
+
+
+def test_two_wells_share_the_starts_by_their_symmetry(equations, grounded):
+    wells = equations({"x": "v", "v": "x - x^3 - v/2"}, {"x": 1, "v": 0}, t_end=40)
+    study = stickslip.basins(wells, ["x=-2:2:12", "v=-2:2:12"])
+    assert shares(study) == [(0, 0.5), (0, 0.5)]
+    numbers = study["map"]["attractor"].values
+    assert (numbers + numbers[::-1, ::-1] == 3).all()
+    rest = study["attractors"]["state_at_return"].values
+    assert rest[numbers[8, 6] - 1] == pytest.approx([1, 0], abs=1e-5)  # too low to leave its well
+    assert len(grounded(study)["attractor"]) == 2
+
+
+def test_an_unstable_circle_parts_rest_from_a_cycle(equations):
+    growth = "(x^2 + y^2 - 1)*(4 - x^2 - y^2)/10"
+    rings = equations({"x": f"x*{growth} - y", "y": f"y*{growth} + x"}, {"x": 1.5, "y": 0})
+    study = stickslip.basins(rings, {"x": "-1.5:1.5:10", "y": "-1.5:1.5:10"})
+    inside = np.hypot(study["map"]["first"], study["map"]["second"]).values < 1
+    assert [returns for returns, _ in shares(study)] == [1, 0]
+    assert (study["map"]["attractor"].values == 1 + inside).all()
+
+
+def test_the_rest_states_of_a_stuck_block_are_one_attractor(equations):
+    block = equations({"x": "v", "v": "-x - sign(v)/2"}, {"x": 1, "v": 0}, t_end=20)
+    assert shares(stickslip.basins(block, ["x=-2:2:15", "v=-2:2:15"])) == [(0, 1)]
+
+
+@pytest.mark.parametrize(("r", "returns"), [(2.99, 0), (3.5, 4), (3.83, 3), (3.9, None)])
+def test_the_logistic_map_repeats_or_escapes(equations, r, returns):
+    step = {"at": 1, "every": 1, "reset": {"x": "r*x*(1 - x)"}}
+    logistic = equations({"y": "-y"}, {"x": 0.5, "y": 0}, timed=[step], r=r)
+    study = stickslip.basins(logistic, {"x": [0.11, 0.35, 0.77, 1.2], "y": [0, 1]}, period=1)
+    assert shares(study) == [(returns, 0.75)]
+    assert sum(summary(study)["endings"].values()) == 0.25
+
+
+def test_the_impact_oscillator_from_its_command_to_its_report(tmp_path, capsys):
+    path, grid = tmp_path / "basins.h5", ["--vary", "x=-2:-0.05:8", "--vary", "v=-2:2:8"]
+    options = ["--period", "2*pi/omega", "--set", "omega=2.62", "--workers", "1", "--json"]
+    assert main(["basins", "impact-oscillator", *grid, *options, "--out", str(path)]) == 0
+    found = json.loads(capsys.readouterr().out)["attractors"]
+    assert {own["returns"] for own in found[:2]} == {1, 12}
+    assert stickslip.rerun(path).identical  # on all cores
+    assert "cycle of 12 returns" in stickslip.report(path).html
+
+
+@pytest.mark.parametrize(
+    ("vary", "complaint"),
+    [
+        ("x=0:1:3", "twice"),
+        (["x=0:1:3", "w=0:1:3"], "w is not a state"),
+        (["x=0:1:9000", "v=0:1:9000"], "at most"),
+    ],
+)
+def test_refusals(vary, complaint):
+    with pytest.raises(ScenarioError, match=complaint):
+        stickslip.basins(stickslip.load("impact-oscillator"), vary, period="2*pi/omega")
