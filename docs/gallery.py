@@ -42,11 +42,23 @@ def draw_diagram(path: Path) -> None:
     save(stickslip.plot(diagram)["x"], path, dpi=130)
 
 
+def draw_squeal() -> None:
+    """The pictures of the tutorial on squeal."""
+    brake, friction = stickslip.load("brake"), "mu=0.2:0.6:41"
+    for name, study, shown in (
+        ("modes", stickslip.equilibrium(brake, friction), "stability"),
+        ("map", stickslip.equilibrium(brake, ["kx=3e7:6e7:31", "mu=0.2:0.7:26"]), "map"),
+        ("cycle", stickslip.bifurcate(brake, friction), "x"),
+    ):
+        save(stickslip.plot(study)[shown], RESULTS / f"squeal-{name}.png", dpi=110)
+
+
 def main() -> None:
     GALLERY.mkdir(parents=True, exist_ok=True)
     draw("three-cushion", RESULTS / "three-cushion.png", width=7.0, dpi=120)
     draw(Path(__file__).with_name("toss.toml"), RESULTS / "toss.png", width=7.0, dpi=120)
     draw_diagram(RESULTS / "bifurcation.png")
+    draw_squeal()
     parts = [INTRODUCTION]
     for name, path in catalogue.entries().items():
         print(name, flush=True)
