@@ -24,10 +24,10 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
     numbers = cells["attractor"].to_numpy().clip(max=MOST_COLOURS + 1)
     style = {"cmap": ListedColormap(shades), "vmin": -0.5, "vmax": len(shades) - 0.5}
     axes.pcolormesh(cells["first"], cells["second"], numbers.T, rasterized=True, **style)
-    axes.autoscale(enable=False)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     names = [study.attrs[role] for role in ("first", "second")]
     for number, row in attractors.head(MOST_COLOURS).iterrows():
-        text = f"{_nature(int(row['returns']))}: {row['share']:.1%}"
+        text = f"{_nature(int(row['returns']))}: {100 * row['share']:.3g}%"
         axes.plot([], [], "s", color=shades[number], ms=9, label=f"{number}. {text}")
         if {*names} <= {*study["state"].values}:
             own = points.to_dataset()["states"].sel(state=names)[points["attractor"] == number]

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import TwoSlopeNorm
+from matplotlib.colors import ListedColormap, TwoSlopeNorm
 from matplotlib.figure import Figure
 
 from .branches import draw_branch, draw_points
@@ -154,8 +155,9 @@ def _map(study: xr.DataTree) -> Figure:
     norm = TwoSlopeNorm(0, -(low or high or 1), high or low or 1)
     axes.grid(visible=False)
     axes.set_facecolor(PALE)
+    shades = ListedColormap(colormaps["RdBu_r"](np.linspace(0.2, 0.8, 256)))
     mesh = axes.pcolormesh(
-        cells["first"], cells["second"], growth.T, cmap="RdBu_r", norm=norm, rasterized=True
+        cells["first"], cells["second"], growth.T, cmap=shades, norm=norm, rasterized=True
     )
     bar = canvas.colorbar(mesh, label=label(*measures(study)[0]) + ": red is unstable")
     bar.ax.set_yscale("linear")

@@ -187,10 +187,10 @@ def of_branch(study: xr.DataTree, group: str) -> list[Finding]:
 
 def _of_map(study: xr.DataTree) -> list[Finding]:
     cells, boundary, title = study["map"]["stability"].values, study["boundary"], "Map of stability"
-    words = {"none": "there is no steady state at {count}"}
+    words = {"none": "missing at {count}"}
     shares = [
         Finding(
-            words.get(kind, "the steady state is {kind} at {count}"),
+            words.get(kind, "{kind} at {count}"),
             kind=kind,
             count=Number(int((cells == kind).sum()), source=f"count of map/stability == {kind}"),
         )
@@ -198,7 +198,15 @@ def _of_map(study: xr.DataTree) -> list[Finding]:
         if kind in cells
     ]
     total = Number(cells.size, source="size of map/stability")
-    found = [Finding("Of {total} points, {shares}.", "map", see=title, total=total, shares=shares)]
+    found = [
+        Finding(
+            "Of {total} points, the steady state is {shares}.",
+            "map",
+            see=title,
+            total=total,
+            shares=shares,
+        )
+    ]
     if np.isfinite(boundary["first"]).any():
         ranges = [
             Finding(

@@ -16,7 +16,7 @@ from ..sweeps.pool import Pool
 from ..sweeps.study import whole_number
 from .attractors import described_states
 from .axes import Axis, Vary, read_axes
-from .fates import NEVER, Census, Trial
+from .fates import CAPTURE, NEVER, Census, Trial
 from .frames import PEAK, names_in_model, peaking_states
 from .legs import leg_so_far, prepared, scale_of, span_of, states_along
 from .orbit import map_arguments, moving_frame
@@ -199,38 +199,46 @@ def _settled(
 ) -> tuple[Ints, Any, Counter[str]]:
     """For each start, the kept run that stands for it or else -1, and its ending; and all warnings.
 
-    The starts that have not settled are run again four times as long. Beyond `settle`, that is done
-    only while some of a few scouts gain by it.
+    A few scouts run long, and find the common cycles. All other starts run briefly, and those that
+    have not settled run again for longer. That ends at `settle` if most scouts never settle.
     """
     count = len(next(iter(values.values())))
     kept, endings, warnings = np.full(count, -1), np.full(count, "", dtype=object), Counter[str]()
-    lengths = sorted({max(int(settle * share), trial.keep + 1) for share in (0.25, 1, 4, 16)})
-    waiting = np.arange(count)
+    waiting = np.ones(count, dtype=bool)
 
-    def of(starts: Ints) -> dict[str, Floats]:
-        return {name: column[starts] for name, column in values.items()}
+    def scouts() -> Ints:
+        starts = np.flatnonzero(waiting)
+        return np.random.default_rng(0).choice(starts, min(SCOUTS, len(starts)), replace=False)
+
+    def run(starts: Ints, length: int, *, last: bool = False) -> None:
+        size = max(CHUNK_RETURNS // length, 2 * SCOUTS)
+        for own in (starts[first : first + size] for first in range(0, len(starts), size)):
+            fates = trial.fates({name: column[own] for name, column in values.items()}, length)
+            endings[own], going = fates.ending, fates.ending == ""
+            unsettled = going & (fates.returns == NEVER)
+            kept[own[unsettled]] = census.captured(fates.states[unsettled])
+            new = going & (kept[own] < 0) & (~unsettled | last)
+            kept[own[new]] = census.add(fates.returns[new], fates.states[new])
+            waiting[own] = going & (kept[own] < 0)
+            warnings.update(fates.warning[~waiting[own]].tolist())
+            if progress:
+                progress(warnings.total(), count)
 
     if progress:
         progress(0, count)
-    for length, longer in zip(lengths, [*lengths[1:], 0], strict=True):
-        last = not longer
-        if longer and length >= settle and len(waiting):
-            scouts = of(waiting[:: -(-len(waiting) // SCOUTS)])
-            now, later = (trial.fates(scouts, own) for own in (length, longer))
-            last = bool(((now.returns == later.returns) & (now.ending == later.ending)).all())
-        left, size = [np.empty(0, dtype=int)], max(CHUNK_RETURNS // length, 4 * trial.workers)
-        for first in range(0, len(waiting), size):
-            starts = waiting[first : first + size]
-            fates = trial.fates(of(starts), length)
-            done = (fates.returns != NEVER) | (fates.ending != "") | last
-            attracted = done & (fates.ending == "")
-            kept[starts[attracted]] = census.add(fates.returns[attracted], fates.states[attracted])
-            endings[starts] = fates.ending
-            warnings.update(fates.warning[done].tolist())
-            left.append(starts[~done])
-            if progress:
-                progress(warnings.total(), count)
-        waiting = np.concatenate(left)
+    length = max(settle, trial.keep)
+    run(scouts(), length)
+    for shorter in (length // 8, length // 3):
+        run(np.flatnonzero(waiting), max(shorter, CAPTURE))
+    for _ in range(2):
+        run(tried := scouts(), length)
+        stubborn = tried[waiting[tried]]
+        run(stubborn, 4 * length)
+        if len(stubborn) > len(tried) / 2 and waiting[stubborn].all():
+            break
+        run(np.flatnonzero(waiting), length)
+        length *= 4
+    run(np.flatnonzero(waiting), length, last=True)
     return kept, endings, warnings
 
 

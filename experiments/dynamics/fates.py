@@ -26,6 +26,9 @@ CELL, MOST_APART = 2e-3, 16
 """Motions that visit neighbouring cells of this size are on one attractor. Cells grow while that
 leaves more than so many attractors with one number of returns, as in a set of rest states."""
 
+CAPTURE = 8
+"""A run has reached a known cycle if so many returns in a row lie within a cell of it."""
+
 _PROBES = 1 - np.sort(np.arange(1, 9) * (np.sqrt(5) - 1) / 2 % 1)[::-1] / 10
 """Shares of a run, within its last tenth, that are in step with no cycle."""
 
@@ -64,7 +67,7 @@ class Trial:
     @np.errstate(all="ignore")  # some starts overflow
     def fates(self, values: Mapping[str, Floats], length: int) -> Fates:
         """After so many returns from the starts that `values` give."""
-        batch, states, probes = self._run(values, length)
+        batch, states, probes = replace(self, keep=min(self.keep, length))._run(values, length)
         scaled, probes = states * self.weights, probes * self.weights
         amplitude = np.ptp(probes, axis=1).max(axis=1)
         returns = _repeats(scaled, amplitude)
@@ -151,6 +154,21 @@ class Census:
                     states[first, 0 if key[0] == NEVER else -max(key[0], 1) :].copy()
                 )
         return np.array([self._numbers[tuple(key)] for key in keys.tolist()], dtype=int)[inverse]
+
+    def captured(self, states: Floats) -> Ints:
+        """For each run, a kept cycle within a cell of which its last few returns lie; or else -1.
+
+        This tells a run's fate long before it has converged.
+        """
+        cycles = [run for run, returns in enumerate(self.returns) if returns > 0]
+        if not cycles or not self._weights.any():
+            return np.full(len(states), -1)
+        tree = KDTree(np.concatenate([self.states[run] for run in cycles]) * self._weights)
+        owners = np.append(np.repeat(cycles, [self.returns[run] for run in cycles]), -1)
+        late = states[:, -CAPTURE:] * self._weights
+        nearest = owners[tree.query(late, p=np.inf, distance_upper_bound=CELL)[1]]
+        returns = np.append(self.returns, NEVER)[nearest]
+        return np.where((returns == returns[:, -1:]).all(axis=1), nearest[:, -1], -1)
 
     def attractors(self) -> Iterator[Ints]:
         """The kept runs on each attractor."""
