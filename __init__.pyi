@@ -11,6 +11,7 @@ from .experiments.accuracy.problems import problem_set as problem_set
 from .experiments.aim import aim as aim
 from .experiments.compare import compare as compare
 from .experiments.converge import converge as converge
+from .experiments.dynamics.basins import basins as basins
 from .experiments.dynamics.bifurcate import bifurcate as bifurcate
 from .experiments.dynamics.lyapunov import lyapunov as lyapunov
 from .experiments.dynamics.orbit import orbit as orbit

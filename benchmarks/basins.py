@@ -3,8 +3,8 @@
     python benchmarks/basins.py [SIDE]
 
 The grid has SIDE by SIDE starts, by default 100, and its CPU time is scaled to 500 by 500. The loop
-is that of bifurcation.py. It is timed on one start, and charged 100 periods for each, which is about what
-`basins` needs.
+is that of bifurcation.py. It is timed on one start, and charged 100 periods for each, which is
+about what `basins` needs.
 """
 
 import sys
