@@ -36,6 +36,9 @@ from .tolerances import AbsoluteTolerances
 HIGHEST_DEGREE = 12
 """Of a dense output. A user's solver is taken to have this one."""
 
+STALE = 4
+"""Radau gets a new Jacobian once its step has grown by this factor."""
+
 EDGE = 1e-12
 """A guard that is this share of the time away counts as reached by a solver that gives up."""
 
@@ -62,6 +65,7 @@ class Driver:
         self.evaluations, self.step_times = 0, array("d")
         self.counts = {"rejected": 0, "jacobians": 0, "factorisations": 0}
         self._solver: Any = None
+        self._jacobian_step = 0.0
         self._times: list[float] = []
         self.stiffness = StiffnessTest(STABILITY_EDGES.get(settings.name, inf))
         self._to_the_end = True
@@ -128,6 +132,8 @@ class Driver:
         if self._settings.rtol and not self.world.solves:
             step = getattr(solver, "h_abs", None) or solver.step_size or 0.0
             self._atol.update(solver.fun, solver.t, solver.y, step, self.world.c.clock)
+        if isinstance(solver, integrate.Radau):
+            self._renew_jacobian(solver)
         self._times.clear()
         rejected = getattr(solver, "rejected", None)
         try:
@@ -156,6 +162,16 @@ class Driver:
         if self._settings.name in STABILITY_EDGES and not self.world.engine.listed:
             self.stiffness.see(self._flow, solver.t, self._reached, length)
         return dense, None
+
+    def _renew_jacobian(self, solver: Any) -> None:
+        """Radau keeps its Jacobian while the steps go well. But one that has become far too large
+        freezes a state, and the estimate of its error too, so that the steps grow without end.
+        """
+        if not solver.current_jac and solver.h_abs > STALE * self._jacobian_step:
+            solver.J, solver.current_jac = solver.jac(solver.t, solver.y, solver.f), True
+            solver.LU_real = solver.LU_complex = None
+        if solver.current_jac:
+            self._jacobian_step = solver.h_abs
 
     def _step_to_edge(self, solver: Any, message: str | None) -> tuple[Any, float]:
         """A solver cannot reach a guard beyond which the flow has no value; a straight line can."""

@@ -128,6 +128,13 @@ def test_without_a_load_there_is_no_friction_and_no_memory(law):
     assert run.forces.status.values[-1, 0] == "open"
 
 
+def test_radau_follows_dahls_law_from_a_load_that_rises_through_zero():
+    """There the Jacobian is huge, and would freeze z if it were kept."""
+    pad = PAD | {"law": "dahl", "stiffness": 100, "load": "1 + 2*sin(4*t)"}
+    scenario = slider(pad, t_start=1.4, t_end=1.7)
+    assert end(scenario, "radau") == pytest.approx(end(scenario), rel=1e-6)
+
+
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.floats(0, 2 * np.pi), st.integers(-9, 9), st.integers(-6, 6))
 def test_lugres_law_knows_no_direction_and_no_unit(angle, length, time):
