@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 LAYERS := cli views experiments storage audit models solvers core
 
-.PHONY: demo test check lowest results clean
+.PHONY: demo test check lowest results docs clean
 
 demo: .venv/installed ## One shot with euler, rk45 and event, side by side.
 	$(BIN)/stickslip compare three-cushion
@@ -36,6 +36,10 @@ lowest: $(BIN)/pip ## The tests on the oldest versions that pyproject.toml allow
 results: .venv/installed-dev ## The gallery in results/.
 	$(BIN)/python docs/gallery.py
 
+docs: .venv/installed-docs ## The manual, the notebooks and the API, as a site in build/site.
+	$(BIN)/python -m sphinx -q -E -W -c docs/site -d build/doctrees . build/site
+	@echo "Open build/site/index.html"
+
 clean: ## Remove the environment and build products; results stay.
 	rm -rf .venv .venv-lowest build dist *.egg-info solvers/runtime/*.code
 
@@ -51,4 +55,8 @@ $(BIN)/pip:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing into .venv with the test tools; this takes a minute or two, once."
 	$(INSTALL) -e ".[dev]"
+	@touch .venv/installed $@
+
+.venv/installed-docs: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e ".[docs]"
 	@touch .venv/installed $@
