@@ -77,7 +77,7 @@ def measure(
     Measures leave out the time before `after`. For derivatives, solve with ``switches=True``: a
     force can jump at a switch, whose delay is recorded only then. `scales` is as in `Output.jet`.
     """
-    window = Window(scenario, motion, after)
+    window = Window(scenario, motion, after, scales)
     for each in dict.fromkeys(each for output in outputs for each in output.measures):
         window.take(each)
     end = window.end

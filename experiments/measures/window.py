@@ -61,12 +61,14 @@ class End(Signals):
 class Window:
     """A motion from the time `after` to its end.
 
-    It keeps the measures that it has taken, so that they may stand inside later ones.
+    It keeps the measures that it has taken, so that they may stand inside later ones. `scales` are
+    the sizes of the parameters, or 0 if unknown.
     """
 
     scenario: Scenario
     motion: Motion
     after: float | None
+    scales: Floats | float
     _taken: dict[str, Floats] = field(default_factory=dict)
     _kept: dict[Expr, tuple[Panels, Floats]] = field(default_factory=dict)
 
@@ -94,9 +96,9 @@ class Window:
             self._kept[expression] = self._resolved(expression)
         panels, delays = self._kept[expression]
         if measure == "max":
-            return _peak(panels, delays, last)
+            return _peak(panels, delays, last, self.scales)
         if measure == "min":
-            return 0.0 - _peak(Panels(panels.edges, -panels.series), delays, -last)
+            return 0.0 - _peak(Panels(panels.edges, -panels.series), delays, -last, self.scales)
         integral, length = _integral(panels, delays), self._length
         if measure == "integral":
             return self.scenario.sense * integral
@@ -187,7 +189,7 @@ def _integral(panels: Panels, delays: Floats) -> Floats:
     return integral
 
 
-def _peak(panels: Panels, delays: Floats, last: Floats) -> Floats:
+def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) -> Floats:
     """The highest of the turning points, of both sides of each edge, and of the `last` value."""
     if not np.isfinite(panels.sizes[0]):
         return last * np.nan
@@ -206,5 +208,7 @@ def _peak(panels: Panels, delays: Floats, last: Floats) -> Floats:
     sound = tied & np.append(panels.has_rate[owners], np.isfinite(last).all())
     jets = jets[:, sound if sound.any() else tied]
     slopes = jets[1:, jets[0].argmax()]
-    corner = np.ptp(jets[1:], axis=1) > _AGREEMENT * np.maximum(panels.sizes[1:], np.abs(slopes))
+    spread = np.ptp(jets[1:], axis=1)
+    corner = spread > _AGREEMENT * np.maximum(panels.sizes[1:], np.abs(slopes))
+    corner &= (spread * scales > tie) | (scales == 0)
     return np.append(peak, np.where(corner, np.nan, slopes))

@@ -3,7 +3,6 @@
 The results of a run lie along the last axis. An axis before it, if there is one, is over runs.
 """
 
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -41,10 +41,16 @@ def derivatives(
     gains = gain_of(motion.final[1:] * [[scale(scenario, name)] for name in wrt], states).tolist()
     notes, searches = [], []
     for column, (name, gain) in enumerate(zip(wrt, gains, strict=True), start=1):
-        notes.append(_doubt(search, near, centre, name, gain))
-        if notes[-1]:
-            for key, limit in zip(centre, near.limits(name, centre, gain), strict=True):
-                jets[key][column] = limit
+        note, doubted = _doubt(search, results.times, name, gain), [*centre]
+        if not note and (wrong := near.unconfirmed(name, centre, column, gain)):
+            note = f"nearby runs show a corner or a jump in {wrong[0]}"
+            # A corner in an output says nothing against the motion's own derivatives.
+            doubted = doubted if wrong[0] in scenario.state_keys else [*wrong]
+        if note:
+            limits = dict(zip(centre, near.limits(name, centre, gain), strict=True))
+            for key in doubted:
+                jets[key][column] = limits[key]
+        notes.append(note)
         if ranges:
             slopes = np.array([jets[key][column] for key in results.units])
             noise = gain * noise_share(scenario) * np.array(list(sizes.values()))
@@ -124,7 +130,7 @@ def _ranges(
     return found
 
 
-def _doubt(search: Search, results: Results, jets: Jets, name: str, gain: float) -> str:
+def _doubt(search: Search, times: Sequence[float], name: str, gain: float) -> str:
     """Why the derivative carried along the run cannot be taken as it is, if it cannot."""
     scenario, motion = search.scenario, search.motion
     value, column = nominal(scenario, name), motion.wrt.index(name)
@@ -138,9 +144,7 @@ def _doubt(search: Search, results: Results, jets: Jets, name: str, gain: float)
         if edge.changes and edge.value == value:
             return f"with the least change, {edge.happens}"
     reach = NEAREST * scale(scenario, name) / gain * np.abs(motion.log.delay[:, column])
-    for time in results.times:
+    for time in times:
         for event in np.flatnonzero(np.abs(run.times - time) < reach).tolist():
             return f"t = {time:g} is the very moment of {run.events[event]}"
-    if result := results.unconfirmed(name, jets, 1 + column, gain):
-        return f"nearby runs show a corner or a jump in {result}"
     return ""

@@ -71,8 +71,8 @@ class Results:
         columns.update(zip(batch.layout.keys, batch.final[:, 0].T, strict=True))
         return np.column_stack([columns[key] for key in self.units])
 
-    def unconfirmed(self, name: str, jets: Jets, column: int, gain: float) -> str | None:
-        """A result whose derivative the differences to one side or the other do not bear out.
+    def unconfirmed(self, name: str, jets: Jets, column: int, gain: float) -> list[str]:
+        """The results whose derivatives the differences to one side or the other do not bear out.
 
         A corner inside a formula, such as that of ``min`` in a reset, is no event; it shows only
         so. Other results than the final states and those of the whole run find their own corners.
@@ -89,8 +89,8 @@ class Results:
             ends = np.column_stack([batch.final[:, 0], measured])
             wrong &= contradicted(scenario, slope, ends, share * size, gain)
             if not wrong.any():
-                return None
-        return keys[wrong.argmax()]
+                break
+        return [keys[place] for place in np.flatnonzero(wrong)]
 
     def limits(self, name: str, centre: Jets, gain: float) -> Floats:
         """For each of `centre`, the derivative that both sides of a change of sequence agree on."""

@@ -170,3 +170,18 @@ def test_a_cycle_of_events_is_written_once():
     assert folded("go, a, b, a, b, a, b, a") == "go, 3 x (a, b), a"
     assert folded("hit(a, b), 2 x c, hit(a, b), 2 x c") == "2 x (hit(a, b), 2 x c)"
     assert folded("ab, c, b, c") == "ab, c, b, c"
+
+
+def test_equal_peaks_spoil_only_their_own_derivative():
+    flow = {"x": "v", "v": "-x - c*v"}
+    swing = ss.from_equations(flow, {"x": 1, "v": 0}, parameters={"c": 0.0}, t_end=12)
+    study = ss.sensitivity(swing, outputs=["max(v)", "mean(v)"], ranges=False)
+    assert "max(v)" in study["note"].item()
+    assert np.isnan(study["gradient"].sel(output="max(v)"))
+    slope = (np.sin(12) - 12 * np.cos(12)) / 2
+    assert study["gradient"].sel(output="mean(v)").item() == pytest.approx(slope / 12, rel=1e-11)
+
+
+def test_a_peak_that_a_parameter_does_not_reach_has_the_derivative_zero():
+    study = ss.sensitivity(ss.load("draw"), "mu_cushion", outputs="min(white.x)", ranges=False)
+    assert study["gradient"][0].item() == pytest.approx(0, abs=1e-12)

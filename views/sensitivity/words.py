@@ -156,7 +156,7 @@ def _caveats(study: xr.DataTree, *, ranked: bool) -> Iterator[Finding]:
             template = "No derivative by {name} exists for {results}{note}."
             yield Finding(template, "missing", results=listed(missing), **facts)
         elif note:
-            template = "The derivatives by {name} are the limits of those nearby{note}."
+            template = "Some derivatives by {name} are the limits of those nearby{note}."
             yield Finding(template, "limit", **facts)
     values = study["nominal"].to_series()
     if ranked and len(zero := values.index[values == 0]):
