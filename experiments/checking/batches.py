@@ -6,6 +6,7 @@ from dataclasses import replace
 from enum import Flag, auto
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.errors import ScenarioError
 from ...core.motion import Batch, Floats, Ints
@@ -16,7 +17,7 @@ from ...solvers.runtime.outcomes import FAILED, INVALID
 from ...storage.estimate import TRUSTED, allowed
 from .difference import GOLDEN, sizes_of
 from .records import run_out
-from .second import Problem, Solution, compiled, refined
+from .second import Problem, Solution, compiled, recut, refined
 from .single import audited, cure
 
 MAX_SAMPLE = 64
@@ -105,13 +106,15 @@ def _solved(scenario: Scenario, values: Columns, row: int) -> tuple[Problem, Sol
     return None
 
 
-def _untrusted(scenario: Scenario, values: Columns, batch: Batch, workers: int) -> Floats:
+def _untrusted(
+    scenario: Scenario, values: Columns, batch: Batch, workers: int
+) -> NDArray[np.bool_]:
     """Which runs end far from where a second batch does, beside the size of the states' ends."""
     settings = scenario.settings
-    finer = refined(settings) if settings.solver == EVENT else compiled(settings)
-    if settings.solver == EVENT and (length := np.abs(batch.t - scenario.t_start).max()):
-        flights = max(4, batch.event_count.mean() / len(scenario.bodies)) + GOLDEN
-        finer = replace(finer, max_step=min(settings.max_step or np.inf, length / flights))
+    finer = compiled(settings)
+    if settings.solver == EVENT:
+        events = batch.event_count.mean() / len(scenario.bodies)
+        finer = recut(refined(settings), np.abs(batch.t - scenario.t_start).mean(), events)
     own, other = batch.final[:, 0], solve_many(scenario, values, finer, workers=workers).final[:, 0]
     sizes = sizes_of(other, batch.layout)
     return np.asarray((np.abs(own - other) > allowed(sizes, TRUSTED)).any(axis=1))

@@ -14,6 +14,9 @@ from .difference import GOLDEN, Difference
 MANY_LINKS = 1000
 """From here on, a step of `event` costs more than the overhead of Python that it saves."""
 
+FEW_STATES = 100
+"""Up to here `lsoda`, whose matrices are dense, is much the quickest of SciPy's stiff methods."""
+
 LEAST_STEPS = 2000
 """So many steps of `event` take no time that a user would notice."""
 
@@ -58,11 +61,13 @@ class Problem:
             if not exact.failure or found.grows_too_large:
                 return found
         finer = refined(settings)
+        if settings.solver in ("radau", "bdf") and len(self.scenario.state_keys) <= FEW_STATES:
+            quick = self.solved(replace(finer, solver="lsoda"))
+            found = Difference(motion, quick.motion)
+            if not (quick.failure or found.grows_too_large):
+                return found
         if settings.solver == EVENT:
-            # A polynomial is exact but for rounding, which differs if it is cut at other times.
-            flights = max(4, len(motion.log.time) / len(self.scenario.bodies)) + GOLDEN
-            limits = filter(None, (settings.max_step, abs(motion.duration) / flights))
-            finer = replace(finer, max_step=min(limits, default=None))
+            finer = recut(finer, motion.duration, len(motion.log.time) / len(self.scenario.bodies))
         # Half the step leaves at most half the error, so the difference is at least half of it.
         return Difference(motion, self.solved(finer).motion, 2 if settings.step else 1)
 
@@ -72,6 +77,15 @@ def compiled(settings: Settings) -> Settings:
     return replace(
         settings, solver=EVENT, rtol=None, atol=None, step=None, max_step=None, first_step=None
     )
+
+
+def recut(settings: Settings, duration: float, events: float) -> Settings:
+    """Settings under which `event` cuts the longer flights of a body that has so many `events`.
+
+    A polynomial is exact but for rounding, which differs only if it is cut at other times.
+    """
+    limits = filter(None, (settings.max_step, abs(duration) / (max(4, events) + GOLDEN)))
+    return replace(settings, max_step=min(limits, default=None))
 
 
 def refined(settings: Settings) -> Settings:
