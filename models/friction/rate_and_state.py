@@ -51,4 +51,5 @@ def _response(
 def _asinh(x: Expr, power: Expr) -> Expr:
     """asinh(x exp(power)). Beyond exp(20) that is a logarithm to rounding, and cannot overflow."""
     logarithm = log(4 * x**2) / 2 + power
-    return Select(logarithm - 20, Select(x, logarithm, -logarithm), asinh(x * exp(power)))
+    factor = exp(Select(700 - power, power, 700))
+    return Select(logarithm - 20, Select(x, logarithm, -logarithm), asinh(x * factor))
