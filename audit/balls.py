@@ -253,6 +253,7 @@ class Program:
             power = Operation(lambda base: np.power(base, exponent), partial(_power, exponent))
             return step(power, slot(expr.base))
         args, rule = expr.args, _gentle if expr.func in _GENTLE else _at_corners
+        function: Callable[..., Any]
         if isinstance(expr, Curve):
             function, args = partial(curve, args[0].key, int(args[1])), args[2:]
         else:

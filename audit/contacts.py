@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.model import OTHER, Contact, Expr, Family
+from ..core.model import OTHER, Contact, Expr, Family, Kind
 from ..core.motion import Floats, Ints
-from .balls import Ball
+from .balls import Ball, program
 from .samples import Samples
-from .trace import Trace
+from .trace import Trace, memory
 
 NEAR = 0.01
 """Only features within this share of a body's size are tested for touching."""
@@ -25,7 +25,7 @@ class Pairs:
     features: dict[str, Ball]
 
     def __len__(self) -> int:
-        return self.points.shape[1]
+        return len(self.points[0])
 
     def __getitem__(self, chosen: Any) -> "Pairs":
         features = {name: value[chosen] for name, value in self.features.items()}
@@ -79,14 +79,11 @@ def _candidates(samples: Samples) -> Iterator[tuple[list[Contact], Pairs]]:
         if all(kind in trace.members for kind in contact.kinds):
             special = contact if contact.features or contact.extents else contact.ordered
             groups.setdefault((contact.kinds, special), []).append(contact)
-    instants = np.arange(0, len(samples.times), len(trace.kinds))[:, None]
     neighbours: dict[Any, Ints] = {}
     for (kinds, _), contacts in groups.items():
         contact = contacts[0]
         if kinds not in neighbours:
-            grids = [instants + trace.members[kind] for kind in kinds]
-            near = _neighbours(samples, contact, *grids) if grids[1:] else grids[0].reshape(1, -1)
-            neighbours[kinds] = near
+            neighbours[kinds] = _neighbours(samples, kinds)
         points = neighbours[kinds]
         if contact.ordered and len(kinds) > len(set(kinds)):
             points = np.hstack([points, points[::-1]])
@@ -107,21 +104,38 @@ def _candidates(samples: Samples) -> Iterator[tuple[list[Contact], Pairs]]:
             yield contacts, pairs
 
 
-def _neighbours(samples: Samples, contact: Contact, first: Ints, second: Ints) -> Ints:
-    """The pairs of points at one instant whose extents are not apart."""
-    same = contact.kinds[0] is contact.kinds[-1]
-    counts = first.shape[1], second.shape[1]
-    i, j = np.triu_indices(counts[0], 1) if same else np.indices(counts).reshape(2, -1)
-    near = np.ones((len(first), len(i)), dtype=bool)
-    if same and contact.kinds[0].extent:
-        discs = samples.evaluate(contact.kinds[0].extent, first.ravel())
-        x, y, radius = discs.mid.reshape(3, *first.shape)
-        reach = (1 + NEAR) * radius + discs.rad.sum(axis=0).reshape(first.shape)
-        near = (x[:, i] - x[:, j]) ** 2 + (y[:, i] - y[:, j]) ** 2 <= (
-            reach[:, i] + reach[:, j]
-        ) ** 2
-    instant, pair = np.nonzero(near)
-    return np.array([first[instant, i[pair]], second[instant, j[pair]]])
+def _neighbours(samples: Samples, kinds: tuple[Kind, ...]) -> Ints:
+    """The points, or the pairs of points at one instant, that can touch."""
+    trace, kind = samples.trace, kinds[0]
+    instants = np.arange(0, len(samples.times), len(trace.kinds))[:, None]
+    bodies: Any = np.reshape(trace.members[kind], (1, -1))
+    if len(kinds) > 1 and kinds[1] is kind and kind.extent:
+        return _overlapping(samples, kind.extent, (instants + bodies).ravel())
+    if len(kinds) > 1:
+        bodies = np.reshape(np.meshgrid(bodies, trace.members[kinds[1]]), (2, -1))
+        bodies = bodies[:, (bodies[0] < bodies[1]) | (kinds[1] is not kind)]
+        conditions = [c.condition for c in trace.scenario.model.contacts if c.kinds == kinds]
+        constant = {*trace.parameters, *memory(kind).constant & memory(kinds[1]).constant}
+        names = {name.removeprefix(OTHER) for name in program(conditions).names}
+        if bodies.size and names <= constant:
+            possible = samples.evaluate(conditions, bodies[0], bodies[1]).high > 0
+            bodies = bodies[:, possible.any(axis=0)]
+    return np.reshape(instants + bodies[:, None], (len(kinds), -1))
+
+
+def _overlapping(samples: Samples, extent: tuple[Expr, ...], points: Ints) -> Ints:
+    """The pairs whose discs are not apart, by sweep and prune along the first axis."""
+    discs = samples.evaluate(extent, points)
+    x, y, reach = discs.mid[0], discs.mid[1], (1 + NEAR) * discs.mid[2] + discs.rad.sum(axis=0)
+    instant = points // len(samples.trace.kinds)
+    order = np.lexsort((x - reach, instant))
+    left, right = (instant[order] + 1j * edge[order] for edge in (x - reach, x + reach))
+    counts = np.maximum(np.searchsorted(left, right, "right") - np.arange(len(order)) - 1, 0)
+    first = np.repeat(np.arange(len(order)), counts)
+    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
+    i, j = np.sort([order[first], order[second]], axis=0)
+    near = np.hypot(x[i] - x[j], y[i] - y[j]) <= reach[i] + reach[j]
+    return np.array([points[i[near]], points[j[near]]])
 
 
 def _features(trace: Trace, family: Family) -> Floats:

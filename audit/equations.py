@@ -53,7 +53,7 @@ def noise(samples: Samples, given: Ball) -> Floats:
     for kind, bodies in trace.members.items():
         if kind.inertia is None:
             continue
-        inertia, rows = kind.inertia, np.ix_(speeds(kind), bodies)
+        inertia, rows = kind.inertia, (np.array(speeds(kind))[:, None], bodies)
         diagonal = [inertia.matrix.get((i, i), 0) for i in range(len(inertia.speeds))]
         reach = kind.extent[2] if kind.extent else 0
         values = samples.evaluate((*diagonal, reach), bodies, plain=True).mid
@@ -69,7 +69,7 @@ def noise(samples: Samples, given: Ball) -> Floats:
                 lengths[inertia.speeds.index(rate)] += samples.sizes[places(kind)[q.name], bodies]
         shifts = extra[rows] * trace.duration + HALF_THE_DIGITS * (tied * lengths).max() / root
         moved = {u.name: Ball(0 * d, d) for u, d in zip(inertia.speeds, shifts, strict=True)}
-        rows = np.ix_([places(kind)[q.name] for q in inertia.kinematics], bodies)
+        rows = np.array([places(kind)[q.name] for q in inertia.kinematics])[:, None], bodies
         extra[rows] = samples.evaluate(inertia.kinematics.values(), bodies, given=moved).rad
     return np.nan_to_num(extra, posinf=0)
 

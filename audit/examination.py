@@ -52,7 +52,7 @@ def examine(
     with np.errstate(all="ignore"):
         trace = Trace(scenario, motion, start)
         _check(trace, settings)
-    first = {}
+    first: dict[tuple[str, str], Violation] = {}
     for violation in sorted(trace.findings.violations, key=lambda v: scenario.sense * v.time):
         first.setdefault((violation.law, violation.place), violation)
     return Findings(list(first.values()), trace.findings.unchecked)
@@ -106,4 +106,4 @@ def _radius(samples: Samples, settings: Settings) -> Floats:
                 atol[row, i] = next((settings.atol[k] for k in keys if k in settings.atol), 0)
     else:
         atol += settings.atol or 0
-    return (HALF_THE_DIGITS + SAFETY * (settings.rtol or 0)) * size + SAFETY * atol  # type: ignore[no-any-return]
+    return (HALF_THE_DIGITS + SAFETY * (settings.rtol or 0)) * size + SAFETY * atol

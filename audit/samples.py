@@ -31,16 +31,16 @@ class Samples:
         pieces, index = trace.motion.pieces, trace.order[self.piece]
         degree, width = pieces.degree[index], trace.widths[bodies] * len(trace.motion.final)
         elapsed = trace.sense * (times - trace.start[self.piece])
-        powers = np.arange(degree.max(), -1, -1)[:, None, None]
-        place = pieces.offset[index] + powers * width + np.arange(len(radius))[:, None]
-        terms = pieces.coefficients.take(place, mode="clip")
-        np.copyto(terms, 0, where=powers > degree)
-        self.values, self.rates = terms[0].copy(), np.zeros(terms.shape[1:])
-        for term in terms[1:]:
+        place = pieces.offset[index] + degree.max() * width + np.arange(len(radius))[:, None]
+        self.values, self.rates = np.zeros((2, *place.shape))
+        for power in range(degree.max(), -1, -1):
             self.rates *= elapsed
             self.rates += self.values
             self.values *= elapsed
-            self.values += term
+            self.values += np.where(
+                degree >= power, pieces.coefficients.take(place, mode="clip"), 0
+            )
+            place -= width
         self.states = Ball(self.values, radius[:, bodies] + abs(self.rates) * self.time.rad)
 
     @classmethod
@@ -143,7 +143,9 @@ class Samples:
         for coupling in scenario.model.couplings:
             if not (links := [link for link in scenario.links if link.coupling is coupling]):
                 continue
-            ends = [(instants + [number[k.bodies[i]] for k in links]).ravel() for i in (0, 1)]
+            ends: list[Any] = [
+                (instants + [number[k.bodies[i]] for k in links]).ravel() for i in (0, 1)
+            ]
             constants = {
                 name: Ball.rounded(
                     np.tile([k.constants.get(name, 0.0) for k in links], len(instants))

@@ -31,12 +31,12 @@ _PER_PERIOD = 8
 def sampled(trace: Trace) -> tuple[Samples, Floats]:
     """A grid of samples, and those of its times at which a piece begins and the one before ends."""
     size = int(trace.widths.sum())
-    room = max(np.clip(len(trace.start) * trace.widths.max() // 2, FEWEST, MOST) // size, 12)
+    room = max(np.clip(len(trace.start) * trace.widths.max() // 2, FEWEST, MOST) // size, 3)
     starts = np.unique(trace.start)
     events = thinned(np.unique(trace.event_times), max(room // 4, min(room, EVEN)))
     if len(events) and len(events) < len(np.unique(trace.event_times)):
         trace.findings.skip(f"the events but for those at {len(events):,} instants")
-    joints = np.union1d(events, thinned(starts, min(room // 12, EVEN) + 1))
+    joints = np.union1d(events, thinned(starts, min(room // 12, EVEN) + 2))
     joints = joints[joints > 0]
     spread = np.arange(1, room // 2 + 1) * GOLDEN % 1
     steps = np.append(starts, trace.duration)
@@ -98,7 +98,7 @@ def _dips(times: Floats, values: Floats) -> Floats:
     row, i = np.nonzero(slope[:, 1:] * slope[:, :-1] < 0)
     bend = (slope[row, i + 1] - slope[row, i]) / (times[i + 2] - times[i])
     vertex = (times[i] + times[i + 1] - slope[row, i] / bend) / 2
-    return vertex[bend * (vertex - times[i + 1]) ** 2 / values[row, i + 1] > 0.1]  # type: ignore[no-any-return]
+    return vertex[bend * (vertex - times[i + 1]) ** 2 / values[row, i + 1] > 0.1]
 
 
 @lru_cache(maxsize=256)

@@ -149,6 +149,6 @@ def _unknown(kind: Kind) -> Mode:
     return Mode(flow=nothing, entry=nothing)
 
 
-def among(values: Floats, ordered: Floats) -> Any:
+def among(values: Floats | Ints, ordered: Floats | Ints) -> Any:
     """Which of `values` occur in a sorted array."""
     return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)
