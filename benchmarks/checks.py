@@ -74,7 +74,7 @@ def cost(names: list[str]) -> None:
 def closed_forms() -> list[stickslip.Scenario]:
     spring = {"x": "cos(t)", "v": "-sin(t)"}
     return [
-        *stickslip.problem_set("hybrid"),
+        *stickslip.problem_set("hybrid").values(),
         *map(stickslip.load, ("bouncing-ball", "braking-car")),
         stickslip.from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, exact=spring, t_end=50),
         stickslip.from_equations(

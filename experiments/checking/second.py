@@ -62,7 +62,8 @@ class Problem:
                 return found
         finer = refined(settings)
         if settings.solver in ("radau", "bdf") and len(self.scenario.state_keys) <= FEW_STATES:
-            quick = self.solved(replace(finer, solver="lsoda"))
+            budget = LEAST_STEPS + 4 * motion.steps
+            quick = self.solved(replace(finer, solver="lsoda", max_steps=budget))
             found = Difference(motion, quick.motion)
             if not (quick.failure or found.grows_too_large):
                 return found
