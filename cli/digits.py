@@ -90,7 +90,7 @@ def accuracy(run: "Run") -> str:
         return "It was not checked."
     if estimate.trusted_until != run.motion.t:
         return f"Digits that may be wrong are left out or marked {UNKNOWN}; --json gives them all."
-    return f"Checked: every state is right to {estimate.digits} digits of its size."
+    return f"Checked: a second solution agrees to {estimate.digits} digits of each state's size."
 
 
 def _decimals(error: float) -> int:

@@ -129,9 +129,7 @@ def _accuracy(run: Run) -> str:
         return "" if run.motion.status == "failed" else "Its error was not estimated."
     if run.estimate.trusted_until != run.motion.t:
         return ""  # a warning says so
-    return (
-        f"By a second solution, every state is right to {run.estimate.digits} digits of its size."
-    )
+    return f"A second solution agrees to {run.estimate.digits} digits of each state's size."
 
 
 def _energy(run: Run) -> str:
