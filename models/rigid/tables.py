@@ -48,9 +48,8 @@ _DIMENSIONS: dict[str, Any] = {
     for shape in SHAPES
     for key in dimensions(shape)
 }
-_Shaped: Any = create_model(
-    "_Shaped", __base__=_Turned, shape=(Literal[tuple(SHAPES)], ...), **_DIMENSIONS
-)
+_SHAPE: Any = Literal[tuple(SHAPES)]
+_Shaped: Any = create_model("_Shaped", __base__=_Turned, shape=(_SHAPE, ...), **_DIMENSIONS)
 
 
 class PartTable(_Shaped):  # type: ignore[misc]

@@ -40,8 +40,7 @@ def distances(takes: Sequence[Take]) -> list[Panel]:
         if (apart := take.distance) is not None and (apart.values > 0).any():
             heights = np.log10(np.where(apart.values > 0, apart.values, np.nan))
             lines.append(Curve(np.column_stack([apart.times, heights]), run_pen(takes, take)))
-            largest = amount(float(np.nanmax(apart.values)), apart.unit)
-            keys.append(Key(f"{take.label}: up to {largest}", lines[-1].pen))
+            keys.append(Key(take.label, lines[-1].pen))
             label = with_unit(apart.label, apart.unit)
     if not lines:
         return []
