@@ -102,6 +102,5 @@ def _values(results: Sequence[Result], names: Sequence[str]) -> xr.Dataset:
         return xr.Dataset()
     table = pd.concat(rows).set_index("scenario", append=True).swaplevel()
     table = table[~table.index.duplicated()]
-    return table.to_xarray().reindex(
-        scenario=names, parameter=list(table.index.unique("parameter"))
-    )
+    values: xr.Dataset = table.to_xarray()
+    return values.reindex(scenario=names, parameter=list(table.index.unique("parameter")))
