@@ -235,8 +235,11 @@ def _print(study: "xr.DataTree", found: dict[str, "pd.DataFrame"]) -> None:
     for name, message in shots["message"].to_series().items():
         if message:
             options.note(f"{name} is not fitted: {message}")
-    print(f"\nRMS distance between simulation and recording{f', in {unit}' if unit else ''}:")
-    _print_frame(found["errors"].rename(columns={"shots": f"{noun(study)}s"}))
+    if len(fitted) > 1:
+        print(f"\nRMS distance between simulation and recording{f', in {unit}' if unit else ''}:")
+        _print_frame(found["errors"].rename(columns={"shots": f"{noun(study)}s"}))
+    else:
+        print(f"rms is the RMS distance from the recording{f', in {unit}' if unit else ''}.")
     for sentence in (own for own in said if own.topic == "residuals"):
         print(sentence)
     if "forecast" in shots:
@@ -245,7 +248,7 @@ def _print(study: "xr.DataTree", found: dict[str, "pd.DataFrame"]) -> None:
         print("The distance, in m, and the angle are means over all samples and recordings.")
     if "calibration" in found:
         print("\nCalibrated, with 95% confidence intervals from low to high:")
-        _print_frame(found["calibration"])
+        _print_frame(found["calibration"].astype(object).where(found["calibration"].notna(), ""))
         for warning in study["calibration"].attrs["warnings"].splitlines():
             options.note(f"Warning: {warning}")
     print()

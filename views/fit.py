@@ -100,7 +100,11 @@ def _leftover(study: xr.DataTree) -> Iterator[Finding]:
         ratio = Number(ratios.median(), "", "median of shots/rms over shots/noise", digits=2)
         template = "The ratio of the residuals to the noise from sample to sample is {ratio}, so "
         quiet = ratio.value < AS_NOISE
-        template += "little is left to explain." if quiet else "the model leaves something out."
+        template += (
+            "little is left to explain."
+            if quiet
+            else "the model leaves something out, or the noise is filtered."
+        )
         yield Finding(template, "residuals", see=_CAPTIONS["overlay"][0], ratio=ratio)
 
 

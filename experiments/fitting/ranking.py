@@ -31,11 +31,15 @@ def ranked(results: Sequence[Result]) -> tuple[list[int], xr.Dataset]:
         else predicted_errors([own[name] for name in tested], result.shared)
         for own, result in zip(fits, results, strict=True)
     ]
-    weighted = [[e * s.weights[:, None] for e, s in zip(own, tests, strict=True)] for own in errors]
-    rms = np.sqrt([np.square(np.vstack(own)).sum(axis=1).mean() for own in weighted])
+    rms = np.sqrt([np.square(np.vstack(_weighted(e, tests))).sum(axis=1).mean() for e in errors])
     rms = np.nan_to_num(rms, nan=np.inf)
     order = np.argsort(rms, kind="stable").tolist()
-    margins = np.array([_margin(weighted[order[0]], weighted[n], tests) for n in order])
+    # Leaving out a short transient spoils any fit, some more by luck, so the whole must agree.
+    whole = [[own[name].errors for name in tested] for own in fits]
+    margins = np.min(
+        [[_margin(e[order[0]], e[n], tests) for n in order] for e in (errors, whole)], 0
+    )
+    margins = np.maximum(margins, 0)
     unit = results[0].groups["shots"]["rms"].attrs
     results = [results[n] for n in order]
     shown = tests[0].states[:, 0] == tests[0].states[0, 0]
@@ -61,6 +65,10 @@ def ranked(results: Sequence[Result]) -> tuple[list[int], xr.Dataset]:
     return order, group.merge(_values(results, names), combine_attrs="override")
 
 
+def _weighted(errors: Sequence[Floats], tests: Sequence[Samples]) -> list[Floats]:
+    return [own * samples.weights[:, None] for own, samples in zip(errors, tests, strict=True)]
+
+
 def _margin(best: Sequence[Floats], other: Sequence[Floats], tests: Sequence[Samples]) -> float:
     """By how much `other` has the larger sum of squares, over the most that chance would give.
 
@@ -68,7 +76,9 @@ def _margin(best: Sequence[Floats], other: Sequence[Floats], tests: Sequence[Sam
     difference d between the two predictions. Errors that repeat their predecessors count as fewer.
     """
     excess = variance = freedom = 0.0
-    for mine, theirs, samples in zip(best, other, tests, strict=True):
+    for mine, theirs, samples in zip(
+        _weighted(best, tests), _weighted(other, tests), tests, strict=True
+    ):
         repeats = repetition(mine, samples)
         excess += np.square(theirs).sum() - np.square(mine).sum()
         variance += 4 * np.square(mine).mean() * repeats * np.square(theirs - mine).sum()

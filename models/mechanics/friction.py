@@ -61,7 +61,10 @@ def signal(name: str, part: str) -> Symbol:
 def parts_of(touch: Touch) -> tuple[str, ...]:
     """Its `PARTS`; at a point, also the vector of the friction that the solver does not see to."""
     drags = touch.point is not None and (touch.law != COULOMB or touch.viscous is not None)
-    return (*PARTS, *(f"drag.{axis}" for axis in "xyz"[: len(_listed(touch.point)) if drags else 0]))
+    return (
+        *PARTS,
+        *(f"drag.{axis}" for axis in "xyz"[: len(_listed(touch.point)) if drags else 0]),
+    )
 
 
 class supplied(sympy.Function):  # type: ignore[misc]
