@@ -195,3 +195,13 @@ def test_units_follow_where_they_are_plain():
         "x/t": "",
     }
     assert {o.text: o.unit for o in read_outputs(ss.load("belt"), list(units))} == units
+
+
+@pytest.mark.xfail(reason="the log of forces does not yet carry derivatives")
+def test_measures_of_forces_have_derivatives(block):
+    wrt = ["mu", "mu_s"]
+    assert jet(block, "min(belt.friction)", wrt)[1:] == pytest.approx([0, -9.81], abs=1e-7)
+    balance = "integral(belt.friction*(belt.slip + 0.5)) + energy"
+    assert jet(block, balance, wrt) == pytest.approx([0, 0, 0], abs=1e-6)
+    momentum = "integral(belt.friction + 4*x) + x_dot"
+    assert jet(block, momentum, wrt) == pytest.approx([0, 0, 0], abs=1e-6)
