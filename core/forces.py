@@ -28,7 +28,7 @@ class ForceLog:
         0 for an open contact. Else 1, plus for each friction four bits, which `grip` reads.
     degree, offset, coefficients
         As in `Pieces`, with a column for the normal force and one for each slip. The degree is -1
-        where a pair has parted.
+        where a pair has parted. Each derivative adds such a block of columns.
     features
         The constants of each feature.
     """
@@ -40,6 +40,7 @@ class ForceLog:
     offset: _Ints
     coefficients: _Floats
     features: _Floats
+    blocks: int = 1
 
     @cached_property
     def pairs(self) -> dict[tuple[int, ...], _Ints]:
@@ -50,6 +51,12 @@ class ForceLog:
 
     def at(self, pieces: _Ints, rows: int, elapsed: _Floats) -> tuple[_Floats, _Ints]:
         """One pair's forces, over time and row, and its status."""
+        forces, status = self.blocks_at(pieces, rows, elapsed)
+        return forces[:, 0], status
+
+    def blocks_at(self, pieces: _Ints, rows: int, elapsed: _Floats) -> tuple[_Floats, _Ints]:
+        """Like `at`, over time, block and row. The blocks after the first are the derivatives."""
+        rows *= self.blocks
         place = np.searchsorted(self.start[pieces], elapsed, side="right") - 1
         index = pieces[np.maximum(place, 0)]
         degree = np.where(place < 0, -1, self.degree[index])
@@ -58,6 +65,7 @@ class ForceLog:
             forces *= (elapsed - self.start[index])[:, None]
             first = self.offset[index[degree >= power]] + power * rows
             forces[degree >= power] += self.coefficients[first[:, None] + np.arange(rows)]
+        forces = forces.reshape(len(elapsed), self.blocks, rows // self.blocks)
         return forces, np.where(place < 0, 0, self.status[index])
 
 

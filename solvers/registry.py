@@ -29,7 +29,7 @@ SMALLEST_RTOL = 100 * 2.0**-52
 
 STEP = 1e-3
 TOLERANCES = 1e-9, 1e-12
-EVENT_TOLERANCES = 1e-15, 1e-17
+EVENT_TOLERANCES = 1e-15, 0.0
 
 _ADAPTIVE_ONLY: dict[str, Any] = dict.fromkeys(("rtol", "atol", "max_step", "first_step"))
 

@@ -3,7 +3,7 @@
 from math import sqrt
 
 from ..events.groups import ask_decision, ask_review, mover, wake
-from ..events.schedule import coefficient, mark_stale
+from ..events.schedule import coefficient, mark_stale, whole_run
 from ..events.series import move_state, row, set_degree, shift
 from ..runtime.constants import Grip
 from ..runtime.layout import Body, Island, World
@@ -141,7 +141,7 @@ def _check_paradox(world: World, island: Island) -> None:
         normal.force = normal.forces[0]
         size = normal.held * abs(normal.force) * sqrt(normal.mobility)
         largest = max(largest, size)
-        doubles = normal.forces[1] * DOUBLING * world.span > normal.force
+        doubles = normal.forces[1] * DOUBLING * world.elapsed > normal.force
         racing |= size > 100 * island.load and doubles
         for g in range(pair.contact.friction_count if normal.held else 0):
             slips |= pair.grips[g].status in (Grip.STARTING, Grip.SLIPPING)
@@ -178,7 +178,7 @@ def comes_to_rest(world: World) -> bool:
         if constant:
             clear(row(body, 1), body.kind.moving)
             set_degree(body, 0)
-            body.horizon = body.next_guard = 2 * max(world.duration, world.span)
+            body.horizon = body.next_guard = whole_run(world)
     return constant
 
 

@@ -14,9 +14,9 @@ from math import inf, sqrt
 from ..events.groups import is_fixed
 from ..events.schedule import coefficient
 from ..events.series import in_turn, integrate_order, row
-from ..runtime.constants import ROWS, Grip
+from ..runtime.constants import ROWS, SERIES, Grip
 from ..runtime.layout import Body, Island, Pair, World
-from ..runtime.pointers import kernel, offset
+from ..runtime.pointers import EPSILON, kernel, offset
 from .basis import find_basis, mark_held
 from .islands import (
     along,
@@ -31,11 +31,14 @@ from .islands import (
     spread,
     vector,
 )
-from .linear import add, clear, copy, factorise, substitute, sum_or_zero
+from .linear import add, clear, copy, factorise, substitute
 from .pairs import heading, read_law, read_speeds, slip_along, slip_speed, term, unknowns
 
 SPEEDS, FORCES, SPRINGS = range(3)
 """The slots of a pair's work array."""
+
+CANCELLED = 16 * EPSILON
+"""The share of an island's forces that rounding can leave of their sum."""
 
 
 @kernel
@@ -207,7 +210,8 @@ def add_loads(world: World, pair: Pair, k: int) -> None:
     first = contact.rows + contact.friction_count
     term(world, pair, contact.forces, k, FORCES)
     for r in range(contact.rows):
-        pair.rows[r].forces[k] = out[r]
+        for block in range(world.blocks):
+            pair.rows[r].forces[block * SERIES + k] = out[block * (first + contact.columns) + r]
     for g in range(contact.friction_count):
         pair.grips[g].bounds[k] = out[contact.rows + g]
     for column in range(contact.columns):
@@ -254,11 +258,25 @@ def _correct(world: World, island: Island, k: int, block: int) -> None:
         else:
             own = engine.rows[island.basis[j]]
             unknowns(world, own.pair, k, block)[own.number] += amounts[j]
-    for place in range(n):
+    _add_accelerations(world, island, k, block)
+
+
+@kernel
+def _add_accelerations(world: World, island: Island, k: int, block: int) -> None:
+    """Forces that cancel but for rounding do so exactly, so that what is held does not move."""
+    x, displacement, free = vector(island, 0), vector(island, 2), vector(island, 3)
+    loads = 0.0
+    for place in range(island.size if island.rank else 0):
+        loads = max(loads, abs(x[place] - free[place]) * sqrt(island.masses[place]))
+    for place in range(island.size):
         index = island.freedoms[place]
-        body, column = engine.freedoms[index].body, engine.freedoms[index].column
+        body, column = world.engine.freedoms[index].body, world.engine.freedoms[index].column
+        noise = CANCELLED * loads / sqrt(island.masses[place])
         rate = offset(row(body, k + 1), block * body.kind.states + column)
-        rate[0] = sum_or_zero(rate[0] + free[place] / (k + 1), (x[place] - free[place]) / (k + 1))
+        total = (k + 1) * rate[0] + x[place]
+        rate[0] = 0.0 if abs(total) < noise else total / (k + 1)
+        if k + block == 0 and island.rank:
+            body.rate_noise[column] = max(0.5 * body.rate_noise[column], 4 * noise)
         input_column(world, index, 0, k, block)[0] += x[place]
         if island.springs:
             input_column(world, index, 1, k, block)[0] += displacement[place]

@@ -19,6 +19,7 @@ from .forces import FORCES, SPEEDS
 from .islands import pair_in
 from .linear import add, clear, copy, dot
 from .pairs import (
+    force_scale,
     head_along_slip,
     heading,
     measure,
@@ -53,6 +54,7 @@ def turn_slips(world: World, pair: Pair) -> bool:
             under_way = True
             if not flat or world.blocks > 1 or _aside(pair, g) > (0.5 * STRAIGHT * speed) ** 2:
                 set_grip(pair, g, Grip.SLIPPING)
+                world.jumped |= flat
         if flat and grip.status == Grip.SLIPPING and slip_along(pair, g) > 0:
             head_along_slip(pair, g)
     return under_way
@@ -105,7 +107,7 @@ def _widen_margin(world: World, pair: Pair) -> None:
     """
     if world.events != pair.tried_events:
         pair.patience = 1.0
-    elif world.now - pair.tried < SOON * world.span:
+    elif world.now - pair.tried < SOON * world.elapsed:
         pair.patience = min(4 * pair.patience, WIDEST / MARGIN)
     else:
         pair.patience = max(pair.patience / 16, 1.0)
@@ -144,13 +146,12 @@ def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: f
 
 
 @kernel
-def _margin(world: World, island: Island, pair: Pair, r: int, degree: int, wait: float) -> float:
+def _margin(world: World, pair: Pair, r: int, degree: int, wait: float) -> float:
     """Where the loads begin from zero, the series in `world.guard` gives the scale."""
-    mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility, 1e-300)
-    own = abs(pair.rows[0].forces[0])
+    own = force_scale(world, pair, r)
     for k in range(1, min(degree, 4) + 1):
-        own = max(own, 1e-3 * abs(world.guard[k]) * min(wait, 1.0) ** k)
-    return MARGIN * max(island.load / sqrt(mobility), own, 1e-200)
+        own = max(own, 1e-3 * abs(world.guard[k]) * min(wait, world.elapsed) ** k)
+    return MARGIN * max(own, 1e-200)
 
 
 @kernel
@@ -158,7 +159,7 @@ def _watch_room(
     world: World, island: Island, pair: Pair, r: int, degree: int, wait: float
 ) -> float:
     """The series in `world.guard` is a force that must not be negative."""
-    c, margin = world.guard, _margin(world, island, pair, r, degree, wait) + pair.leeway
+    c, margin = world.guard, _margin(world, pair, r, degree, wait) + pair.leeway
     pair.excess = max(pair.excess, -c[0] if pair.pressed or pair.leeway == inf else 0.0)
     if c[0] < -0.5 * margin:
         _due(pair, Cause.FORCE, 0, 0.0)
@@ -179,8 +180,8 @@ def _watch_cone(
         rate += force[0] * force[1] if degree > 0 else 0.0
         for k in range(degree + 1):
             c[k] = max(c[k], abs(force[k]))
-    patience = pair.patience if world.now - pair.tried < 100 * SOON * world.span else 1.0
-    margin = patience * _margin(world, island, pair, friction.first, degree, wait) + pair.leeway
+    patience = pair.patience if world.now - pair.tried < 100 * SOON * world.elapsed else 1.0
+    margin = patience * _margin(world, pair, friction.first, degree, wait) + pair.leeway
     margin *= 1 + pair.grips[g].static  # the normal force may itself be negative by its margin
     size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])

@@ -110,6 +110,14 @@ def unknowns(world: World, pair: Pair, k: int, block: int) -> Array[float]:
 
 
 @kernel
+def force_scale(world: World, pair: Pair, r: int) -> float:
+    """The size of the loads in one of a pair's rows: those of its island, and its normal force."""
+    mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility, 1e-300)
+    load = world.engine.islands[pair.island].load
+    return max(load / sqrt(mobility), abs(pair.rows[0].forces[0]))
+
+
+@kernel
 def set_grip(pair: Pair, g: int, status: int) -> None:
     pair.grips[g].status = status
     pair.data[GRIPS + g] = status

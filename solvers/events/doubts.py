@@ -8,7 +8,7 @@ from ..runtime.layout import Body, World
 from ..runtime.pointers import call, kernel
 from ..runtime.tables import Transition
 from .roots import BAND, leading, next_root, value_at
-from .schedule import evaluate, holds
+from .schedule import evaluate, holds, whole_run
 from .series import row
 
 TOLERANCES = 100
@@ -45,7 +45,7 @@ def guard_error(world: World, body: Body, transition: Transition) -> float:
     """How wrong a guard may be, if each state is as wrong as the solver allows."""
     errors, out = row(body, SPARE), world.out
     for i in range(body.kind.states):
-        errors[i] = TOLERANCES * (world.atol + world.rtol * abs(body.series[i])) / BAND
+        errors[i] = TOLERANCES * (body.atol[i] + world.rtol * abs(body.series[i])) / BAND
     call(transition.noise, world.clock, world.parameters, body.series, errors, out, out, out, 0)
     return BAND * out[0]
 
@@ -89,9 +89,9 @@ def _escapes(world: World, degree: int, heading: int, error: float) -> bool:
     """Whether a guard grows beyond its error before any term can turn it back."""
     c, power = world.guard, 1.0
     for k in range(1, degree + 1):  # at a multiple root the error is of a higher order too
-        power *= MOMENT * world.span
+        power *= MOMENT * world.elapsed
         error = max(error, abs(c[k]) * power)
-    lead = leading(c, degree, error, 1e6 * world.span)
+    lead = leading(c, degree, error, 1e6 * whole_run(world))
     if lead == 0:
         return False
     time = (error / abs(c[lead])) ** (1.0 / lead)
@@ -138,6 +138,6 @@ def note_ties(world: World, body: Body, firing: Transition) -> None:
         if not (firing.acts or other.acts) or other.direction == watch.side:
             continue
         distance = abs(evaluate(world, other.guard.values, body, body))
-        near = distance <= 0.1 * guard_error(world, body, other) < abs(watch.slope) * world.span
+        near = distance <= 0.1 * guard_error(world, body, other) < abs(watch.slope) * world.elapsed
         if near and watch.slope * watch.side < 0 and holds(world, other.condition, body, body):
             note(world, Doubt.TIED, other.label, 0.0)

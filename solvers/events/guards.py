@@ -8,9 +8,9 @@ from ..runtime.pointers import EPSILON, call, inlined, kernel
 from ..runtime.tables import Formula, Transition
 from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_near_miss
 from .roots import BAND, just_before, leading, next_root, time_to_reach
-from .schedule import coefficient, fail, holds, later, since
+from .schedule import coefficient, fail, holds, later, since, whole_run
 from .series import look_ahead, row
-from .truncation import LOOKS_PER_SPAN, shrinkage, trusted
+from .truncation import shrinkage, trusted
 
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""
@@ -55,13 +55,13 @@ def _general_series(
     if exact:
         return degree, inf
     if degree < 2:  # a point with no series, such as the tip of a cone
-        return max(degree, 0), 1e-10 * world.span
+        return max(degree, 0), 1e-10 * world.elapsed
     order = degree
     while degree > 0 and c[degree] == 0:
         degree -= 1
     ends = degree < max(order - 3, 1)
     if ends:
-        step = max(world.span, world.now) / LOOKS_PER_SPAN
+        step = min(a.horizon, b.horizon)
     else:
         step = min(a.horizon, b.horizon, abs(c[(degree + 1) // 2] / c[degree]) ** (2.0 / degree))
     size = max(abs(c[0]), abs(c[1]) * step, abs(c[2]) * step * step)
@@ -149,7 +149,7 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     band = BAND * c[0] if c[0] < inf else 0.0
     held = body.sliding != 0 and transition.flips != 0 and not transition.guard.loaded
     if held:
-        reach = abs(world.engine.slide_matrix[0]) * world.span
+        reach = abs(world.engine.slide_matrix[0]) * world.elapsed
         band = max(band, HELD * min(reach, 10.0), 4 * BAND * reach)
     degree, trust = guard_series(world, transition.guard, body, body, band)
     if not isfinite(c[0]):
@@ -164,7 +164,7 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         watch.fresh = watch.at_pole = 1
         return min(wait, 16 * pole)
     if transition.series_only:  # the root of a level that crosses zero at speed has no series there
-        trust = max(trust, SOONEST * world.span)
+        trust = max(trust, SOONEST * world.elapsed)
     wait = min(wait, trust)
 
     side = _side(world, body, transition, watch, band)
@@ -191,7 +191,7 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         watch.leaving &= side == 0
     elif not _judge(world, body, transition, watch, side, heading, lead, degree):
         clear = 2 * heading * guard_error(world, body, transition)
-        wait = min(wait, max(time_to_reach(world, degree, clear, wait), SOONEST * world.span))
+        wait = min(wait, max(time_to_reach(world, degree, clear, wait), SOONEST * world.elapsed))
     if world.approximate and side != 0 and not transition.silent:
         note_near_miss(world, body, transition, degree, wait)
     filling = transition.series_only and watch.slope > 0
@@ -227,7 +227,7 @@ def _side(world: World, body: Body, transition: Transition, watch: Watch, band: 
 def _time_to_pole(world: World, degree: int) -> float:
     """About how soon a guard passes through infinity, if the clock can come no nearer to that."""
     c = world.guard
-    if degree < 2 or not (c[0] * c[1] > 0 and abs(c[0]) < POLE * abs(c[1]) * world.span):
+    if degree < 2 or not (c[0] * c[1] > 0 and abs(c[0]) < POLE * abs(c[1]) * world.elapsed):
         return inf
     doubling = c[0] / c[1]
     return doubling if c[2] / c[1] * doubling > 0.6 and abs(c[0]) > 1e3 else inf
@@ -241,7 +241,7 @@ def _insist(world: World, watch: Watch, root: float) -> float:
     short to change any state.
     """
     stalled = 0 <= since(world, watch.aim, watch.aim_low) < root and root > 0.75 * watch.distance
-    watch.urge = 2 * watch.urge if stalled and root < 1e-6 * world.span else 1.0
+    watch.urge = 2 * watch.urge if stalled and root < 1e-6 * world.elapsed else 1.0
     watch.aim, watch.aim_low = later(world, watch.urge * root)
     watch.distance = root
     return watch.urge * root
@@ -252,7 +252,7 @@ def _departure(world: World, degree: int, band: float, limit: float) -> int:
     """The power by which a guard that is zero leaves zero; 0 if it stays."""
     power = 1.0
     for k in range(1, degree + 1):  # a zero may have no scale, but its rates have rounding errors
-        power *= min(limit, world.span)
+        power *= min(limit, whole_run(world))
         band = max(band, BAND * BAND * abs(world.guard[k]) * power)
     # A parabola dips a quarter as far as its linear term grows, and a touch must not count.
     return leading(world.guard, degree, 8 * band, limit)

@@ -29,11 +29,11 @@ def _time_within_bounds(world: World, body: Body, argument: Argument, wait: floa
     low = evaluate(world, argument.bounds, body, body)
     high, c = world.out[1], world.guard
     degree, trust = guard_series(world, argument.value, body, body, 0.0)
-    if not (isfinite(c[0]) and low < c[0] < high) or trust <= 1e-9 * world.span:
+    if not (isfinite(c[0]) and low < c[0] < high) or trust <= 1e-9 * world.elapsed:
         return inf  # a point without a series, or a branch that is not taken
     wait = min(wait, trust)
     time = min(time_to_reach(world, degree, low, wait), time_to_reach(world, degree, high, wait))
     if argument.divides and time < wait and time_to_reach(world, degree, 0.0, wait) < wait:
         return inf
     # The high powers of a very short step's interpolant are rounding errors, and spoil the series.
-    return time if world.classical and trust < 1e-4 * world.span else min(time, trust)
+    return time if world.classical and trust < 1e-4 * world.elapsed else min(time, trust)

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from ..runtime.constants import HEADINGS, Array, Grip, Mark, Status
+from ..runtime.constants import HEADINGS, SERIES, Array, Grip, Mark
 from ..runtime.lanes import LANES, lanes, put
 from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import kernel, offset
@@ -30,8 +30,6 @@ def open_event(world: World, label: int, a: Body, b: Body) -> int:
     world.events += 1
     if world.marks[label] & Mark.STOPS:
         world.marked_events += 1
-        if world.marked_events == world.until and world.status == Status.RUNNING:
-            world.status = Status.STOPPED
     if record.keeps_events:
         event = record.events[index]
         event.time, event.label = world.now, label
@@ -102,12 +100,14 @@ def keep_forces(world: World, pair: Pair, degree: int, length: float) -> None:
     piece.first_feature, piece.second_feature = pair.first_feature, pair.second_feature
     piece.status, piece.start, piece.offset = status_code(pair), world.now, record.force_term_count
     piece.degree = min(degree, 0)
+    width = rows * world.blocks
     for k in range(degree + 1):
-        for r in range(rows):
-            record.force_terms[piece.offset + k * rows + r] = pair.rows[r].forces[k]
-            piece.degree = k if pair.rows[r].forces[k] != 0 else piece.degree
+        for column in range(width):
+            term = pair.rows[column % rows].forces[column // rows * SERIES + k]
+            record.force_terms[piece.offset + k * width + column] = term
+            piece.degree = k if term != 0 else piece.degree
     record.force_count += 1
-    record.force_term_count += (piece.degree + 1) * rows
+    record.force_term_count += (piece.degree + 1) * width
 
 
 @kernel

@@ -36,7 +36,7 @@ def own_delay(world: World, variation: Function, a: Body, b: Body, rate: float, 
                 note_kink(world, block)
         elif not tied:
             world.delay[block] = delay
-        elif abs(delay - known) > 1e-6 * abs(known) + 1e-10 * world.span:
+        elif abs(delay - known) > 1e-6 * abs(known) + 1e-10 * world.elapsed:
             note_kink(world, block)
             world.delay[block] = delay
 

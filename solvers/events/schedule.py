@@ -8,6 +8,9 @@ from ..runtime.tables import Formula
 FEW_BODIES = 4
 """So many need no tree."""
 
+FIRST_MOMENT = 1e-6
+"""What the clock can resolve follows from the time so far, or at first this share of the run."""
+
 
 @kernel
 def evaluate(world: World, function: Function, a: Body, b: Body) -> float:
@@ -56,8 +59,15 @@ def since(world: World, time: float, low: float) -> float:
 @kernel
 def set_time(world: World, time: float, low: float) -> None:
     world.now, world.now_low, world.clock = time, low, world.t_start + time
+    world.elapsed = max(time, FIRST_MOMENT * world.span)
     world.instant += 1
     world.actions_now = world.rounds = 0
+
+
+@kernel
+def whole_run(world: World) -> float:
+    """A step that reaches beyond the end. No round multiple of it is a period of the model."""
+    return 1.618 * max(world.duration, world.span)
 
 
 @kernel

@@ -6,7 +6,7 @@ from ..runtime.constants import SLOPES, SPARE, Array
 from ..runtime.lanes import LANES, Lanes, lane, lanes, no_lanes, put, times_plus
 from ..runtime.layout import Body, World
 from ..runtime.pointers import call, inlined, kernel, offset, prefetch
-from .schedule import coefficient, evaluate, since
+from .schedule import coefficient, evaluate, since, whole_run
 
 BRIDGE = 1e-11
 """The share of the run over which a flow may be missing at a switch."""
@@ -156,7 +156,7 @@ def expand(world: World, body: Body) -> bool:
     if flow.polynomial != 0:
         set_degree(body, flow.polynomial_degree)
         evaluate(world, flow.polynomial, body, body)
-        body.horizon = 2 * max(world.duration, world.span)
+        body.horizon = whole_run(world)
         if not _is_finite(body, 0, body.degree, body.kind.size):
             body.horizon = give_up(world, body)
         return False
@@ -177,7 +177,7 @@ def give_up(world: World, body: Body) -> float:
     """A flow that is not finite is no failure yet: the body may leave its mode at once."""
     set_degree(body, 0)
     body.broken = 1
-    return world.span
+    return whole_run(world)
 
 
 @kernel
@@ -198,7 +198,7 @@ def bridge(world: World, body: Body) -> float:
     set_degree(body, 1)
     for i in range(body.kind.size):
         row(body, 1)[i] = row(body, SPARE + 1)[i]
-    body.broken, body.horizon = 0, BRIDGE * world.span
+    body.broken, body.horizon = 0, BRIDGE * world.elapsed
     world.bridging = 1
     return body.horizon
 

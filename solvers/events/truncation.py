@@ -2,10 +2,17 @@
 
 from math import inf
 
+from ..runtime.constants import Array
 from ..runtime.pointers import kernel
 
-LOOKS_PER_SPAN = 50
-"""A series that seems to end is renewed this often, since higher powers may follow."""
+TINY = 1e-290
+"""Below this, numbers are about to underflow."""
+
+
+@kernel
+def larger(largest: float, size: float) -> float:
+    """NaN counts as infinity."""
+    return largest if size <= largest else size if size < inf else inf
 
 
 @kernel
@@ -26,3 +33,22 @@ def trusted(last: float, previous: float, middle: float, top: int) -> float:
 def shrinkage(excess: float, degree: int) -> float:
     """The factor on a step that removes an error of `excess` tolerances, made above `degree`."""
     return max(excess ** (-1.0 / (degree + 1)), 0.1) if excess < inf else 0.1
+
+
+@kernel
+def valid_for(c: Array[float], degree: int, scale: float, rtol: float, step: float) -> float:
+    """`step`, shortened until the last terms of a series are within `rtol` of the others."""
+    if degree < 4:
+        return step
+    last, previous = abs(c[degree]), abs(c[degree - 1])
+    for _ in range(8 if 0 < last + previous < inf else 0):
+        size, power = max(scale, TINY), 1.0
+        for k in range(degree // 2 + 1):
+            size = max(size, abs(c[k]) * power)
+            power *= step
+        tolerance = min(rtol * size, 1 / TINY)
+        if (previous + last * step) * step ** (degree - 1) <= 4 * tolerance:
+            break
+        ratios = min(last / tolerance, 1 / TINY), min(previous / tolerance, 1 / TINY)
+        step = min(ratios[0] ** (-1.0 / degree), ratios[1] ** (-1.0 / (degree - 1)))
+    return step

@@ -55,6 +55,8 @@ def run_batch(world: World) -> None:
             return
         batch.started = 0
         conclude(world)
+        if world.doubted or world.status > Status.OVERLAP:  # for Python to put into words
+            return
 
 
 @kernel

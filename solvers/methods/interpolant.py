@@ -13,6 +13,7 @@ from ..contact.sliding import solve_order
 from ..events.groups import collect
 from ..events.pulses import resolving_step
 from ..events.record import keep_piece, keep_rows
+from ..events.roots import BAND
 from ..events.schedule import earliest, later, set_time, since, wait_of
 from ..events.series import in_turn, integrate_order, move, row, set_degree, widen_scale
 from ..runtime.constants import Array, Status
@@ -22,7 +23,7 @@ from .start import finish, read_states
 from .taylor import mark_all_stale, may_go_on, predict_stale, resume, settle
 
 LOOKS = 200
-"""After so many looks at the flow within one step, they are spaced out."""
+"""After so many looks at the flow within one step, each is taken from the budget of steps."""
 
 
 @kernel
@@ -167,8 +168,7 @@ def _go_on(world: World) -> None:
     step = world.step
     wait = wait_of(world, earliest(world)) if step.locates else inf
     if step.blind and step.locates:
-        soonest = step.length / 50 if step.looks > LOOKS else 1e-15 * world.now
-        wait = min(wait, max(-since(world, step.next_look, 0.0), soonest))
+        wait = min(wait, max(-since(world, step.next_look, 0.0), BAND * world.now))
     remaining = step.length - step.progress
     if wait < remaining:
         before = step.progress

@@ -70,7 +70,9 @@ def _begin_body(world: World, body: Body) -> None:
     body.first_pair = -1
     body.radius = evaluate(world, body.kind.radius, body, body) if body.kind.radius != 0 else inf
     for i in range(body.kind.states):
-        body.scale[i] = 0.0
+        body.scale[i] = body.rate_noise[i] = 0.0
+    for i in range(body.kind.size):
+        body.emerging[i] = 0
     for block in range(1, world.blocks):
         body.delay[block] = 0.0
     mode = body.start_mode

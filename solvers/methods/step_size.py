@@ -1,21 +1,22 @@
-"""How far a truncated series holds.
+"""The step size of a Taylor series, from its last terms.
 
-Its last terms give an estimate. They cannot see what begins at a higher power, as a start from
-rest often does, so the end of every step is then held against the flow itself.
+Tolerances follow each state's own size. The contacts' forces and slips limit a step as the states
+do. The last terms cannot see what begins at a higher power, as a start from rest often does, so
+`defect` then checks the end of the step.
 """
 
 from math import inf
 
-from ..contact.forces import prepare
 from ..contact.margins import watch_pair
-from ..contact.sliding import solve_order
+from ..contact.pairs import force_scale
 from ..events.record import keep_forces
-from ..events.schedule import fail
-from ..events.series import give_up, integrate_order, look_ahead, row, set_degree
-from ..events.truncation import LOOKS_PER_SPAN, shrinkage, trusted
-from ..runtime.constants import ORDER, SLOPES, SPARE, Array, Status
-from ..runtime.layout import Body, World
+from ..events.schedule import fail, whole_run
+from ..events.series import give_up, row, set_degree
+from ..events.truncation import TINY, larger, trusted, valid_for
+from ..runtime.constants import ORDER, Array, Status
+from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import EPSILON, kernel
+from .defect import checked_step
 
 STIFF_STEPS = 20_000
 """So many steps in a row that are bound by stability, with many more to come, mean stiffness."""
@@ -23,10 +24,8 @@ STIFF_STEPS = 20_000
 SHORT_STEPS = 2_000
 """So many steps in a row that are too short for the clock mean a singularity."""
 
-NOISE = 1e-12
-"""A relative defect below this may be the flow's own rounding error."""
-
-SOLVED_NOISE = 1e-14
+SOLVED = 512 * EPSILON
+"""The least tolerance of a force, which is the solution of a linear system."""
 
 
 @kernel
@@ -36,25 +35,26 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     The step ends at the contacts' first guard. Beyond that their forces may have no series.
     """
     horizon, stiff, broken, degree = inf, False, 0, ORDER
+    largest = _largest_state(world, members, count)
     for i in range(count):
         body = world.bodies[members[i]]
-        own, bound = _estimate(world, body)
+        own, bound = _estimate(world, body, largest)
         broken, degree = broken | body.broken, min(degree, body.degree)
         if own < horizon:
             horizon, stiff = own, bound
     step = horizon
     if pairs and not broken:
+        for i in range(pairs):
+            horizon = _pair_step(world, world.engine.pairs[world.group.pairs[i]], degree, horizon)
         for i in range(count):
             world.bodies[members[i]].horizon = horizon
         step = watch_group(world, degree, horizon)
-    if not (world.classical or broken or world.engine.review_count):
-        allowed = max(10.0, NOISE / world.rtol)
-        for _ in range(100):
-            excess = _defect(world, members, count, step)
-            # Where the flow has no value just ahead, a guard may mark that very edge.
-            if excess <= allowed or (excess == inf and step < 16 * EPSILON * world.now):
-                break
-            horizon = step = step * shrinkage(excess, degree)
+    # A classical solver answers for the states, but cannot know of the forces that hold them.
+    checked = not world.classical or pairs or world.bodies[members[0]].sliding
+    if checked and not (broken or world.engine.review_count):
+        shorter = checked_step(world, members, count, pairs, degree, step, largest)
+        if shorter < step:
+            horizon = step = shorter
     for i in range(count):
         world.bodies[members[i]].horizon, world.bodies[members[i]].next_guard = horizon, step
     _check_progress(world, world.bodies[members[0]], stiff and not pairs)
@@ -74,61 +74,80 @@ def watch_group(world: World, degree: int, wait: float) -> float:
 
 
 @kernel
-def _absolute_tolerance(world: World, body: Body) -> float:
-    """States that solved forces keep at zero have those forces' rounding errors."""
-    solved = body.first_pair >= 0 or body.kind.implicit or body.sliding
-    return max(world.atol, SOLVED_NOISE) if solved else world.atol
+def _pair_step(world: World, pair: Pair, degree: int, step: float) -> float:
+    """`step`, shortened to where the series of a pair's forces, bounds and slips all hold."""
+    rtol = max(world.rtol, SOLVED)
+    for r in range(pair.contact.rows if pair.pressed else 0):
+        own = pair.rows[r]
+        step = valid_for(own.forces, degree - 1, force_scale(world, pair, r), rtol, step)
+        if r > 0 and not own.held:
+            own.speeds[0] = own.speed
+            step = valid_for(own.speeds, degree, 0.0, rtol, step)
+    for g in range(pair.contact.friction_count if pair.pressed else 0):
+        scale = force_scale(world, pair, pair.contact.frictions[g].first)
+        step = valid_for(pair.grips[g].bounds, degree - 1, scale, rtol, step)
+    return step
 
 
 @kernel
-def _defect(world: World, members: Array[int], count: int, step: float) -> float:
-    """The error at the end of a step, in tolerances, from how the series' slope misses the flow."""
-    clock = world.clock
-    world.clock += step
-    for i in range(count):
-        look_ahead(world.bodies[members[i]], step)
-    _turn_to_spare_rows(world, members, count, 1)
-    if world.bodies[members[0]].coupled:
-        if world.group.solves:
-            prepare(world, False)
-        solve_order(world, 0)
-    else:
-        integrate_order(world, world.bodies[members[0]], 0)
-    _turn_to_spare_rows(world, members, count, -1)
-    world.clock = clock
-
-    worst = 0.0
+def _largest_state(world: World, members: Array[int], count: int) -> float:
+    largest = 0.0
     for i in range(count):
         body = world.bodies[members[i]]
-        state, flow, slope = row(body, SPARE), row(body, SPARE + 1), row(body, SLOPES)
-        atol, share = _absolute_tolerance(world, body), step / (body.degree + 1)
-        for j in range(body.kind.states):
-            tolerance = atol + world.rtol * max(abs(state[j]), abs(body.series[j]))
-            worst = _larger(worst, abs(slope[j] - flow[j]) * share / tolerance)
-    return worst
-
-
-@kernel
-def _turn_to_spare_rows(world: World, members: Array[int], count: int, sign: int) -> None:
-    for i in range(count):
-        body = world.bodies[members[i]]
-        body.series = row(body, sign * SPARE)
-
-
-@kernel
-def _larger(largest: float, size: float) -> float:
-    """NaN counts as infinity."""
-    return largest if size <= largest else size if size < inf else inf
-
-
-@kernel
-def _size(world: World, body: Body, k: int) -> float:
-    """The largest coefficient of order k, in units of its state's tolerance; or infinity."""
-    state, values, largest = body.series, row(body, k), 0.0
-    atol = _absolute_tolerance(world, body)
-    for i in range(body.kind.size):
-        largest = _larger(largest, abs(values[i]) / (atol + world.rtol * abs(state[i])))
+        for j in range(body.kind.size):
+            largest = max(largest, abs(body.series[j]))
     return largest
+
+
+@kernel
+def _estimate(world: World, body: Body, largest: float) -> tuple[float, bool]:
+    """How long a series seems to hold, and whether stability and not accuracy decides that.
+
+    A state near zero is as large as it gets within the step, so the two are found in turn.
+    """
+    _set_tolerances(world, body, largest, 0.0)
+    step, stiff = _from_last_terms(world, body)
+    for _ in range(4):
+        if body.degree < 2 or not _set_tolerances(world, body, largest, step):
+            break
+        step, stiff = _from_last_terms(world, body)
+    return step, stiff
+
+
+@kernel
+def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bool:
+    """Set each state's tolerance for a step; return True if any has changed by much.
+
+    A state that leaves zero only at a high order has no size of its own yet. Until it has one, it
+    is held to the square of the rounding error in the largest state.
+    """
+    state, rate, bend = body.series, row(body, 1), row(body, 2)
+    floor, changed = max(EPSILON * EPSILON * largest, TINY), False
+    for i in range(body.kind.size):
+        own = world.rtol * max(abs(state[i]), abs(rate[i]) * step, abs(bend[i]) * step * step)
+        if state[i] == 0:
+            body.emerging[i] = rate[i] == 0 and bend[i] == 0
+        elif own > floor:
+            body.emerging[i] = 0
+        tolerance = body.atol[i] + (floor if body.emerging[i] or own == 0 else max(own, TINY))
+        changed |= not 1e-3 < tolerance / body.tolerance[i] < 1e3 and _has_tail(body, i)
+        body.tolerance[i] = tolerance
+    return changed
+
+
+@kernel
+def _has_tail(body: Body, i: int) -> bool:
+    return row(body, body.degree)[i] != 0 or row(body, max(body.degree - 1, 0))[i] != 0
+
+
+@kernel
+def _size(body: Body, k: int) -> float:
+    """The largest coefficient of order k, in units of its state's tolerance; or infinity."""
+    values, largest, plain = row(body, k), 0.0, 0.0
+    for i in range(body.kind.size):
+        largest = max(largest, abs(values[i]) / body.tolerance[i])
+        plain = larger(plain, abs(values[i]))
+    return min(largest, 1 / TINY) if plain < inf else inf
 
 
 @kernel
@@ -140,32 +159,31 @@ def _stands_still(body: Body, k: int) -> bool:
 
 
 @kernel
-def _estimate(world: World, body: Body) -> tuple[float, bool]:
-    """How long a series seems to hold, and whether stability and not accuracy decides that."""
+def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
     top = body.degree
-    last, previous = _size(world, body, top), _size(world, body, top - 1)
+    last, previous = _size(body, top), _size(body, top - 1)
     if not 0 < last + previous < inf:
         if last + previous == inf:
             # Overflow, or no series, as where x**1.5 starts: use the orders that exist.
             top = -1
-            while _size(world, body, top + 1) < inf:
+            while _size(body, top + 1) < inf:
                 top += 1
             if top < 1:
                 return give_up(world, body), False
-            if _size(world, body, top) ** (-1.0 / top) < 1e-25 * world.span:
+            if _size(body, top) ** (-1.0 / top) < 1e-25 * world.elapsed:
                 top = 1  # a straight line leaves such a point sooner
             set_degree(body, top)
-        while top > 0 and _size(world, body, top) == 0:
+        while top > 0 and _size(body, top) == 0:
             top -= 1
-        last, previous = _size(world, body, top), _size(world, body, max(top - 1, 0))
+        last, previous = _size(body, top), _size(body, max(top - 1, 0))
         if top == 0 or (top < body.degree - 3 and last > 1e-200):
-            return max(world.span, world.now) / LOOKS_PER_SPAN, False
+            return whole_run(world), False
     elif last == 0:
-        top, last, previous = top - 1, previous, _size(world, body, top - 2)
-    middle = _size(world, body, (top + 1) // 2)
+        top, last, previous = top - 1, previous, _size(body, top - 2)
+    middle = _size(body, (top + 1) // 2)
     if world.blocks > 1 and _stands_still(body, (top + 1) // 2):
         middle = 0.0  # derivatives that have died away say nothing of what the states may do
-    step = trusted(last, previous, middle, top)
+    step = min(trusted(last, previous, middle, top), whole_run(world))
     return step, world.rtol < 1e-5 and middle * step ** ((top + 1) // 2) < 300
 
 

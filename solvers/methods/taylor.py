@@ -10,7 +10,16 @@ from ..events.guards import watch_transitions
 from ..events.pulses import resolving_step
 from ..events.record import has_room, keep_piece, sample
 from ..events.saltation import set_time_delay
-from ..events.schedule import earliest, fail, later, mark_stale, schedule_stale, set_time, wait_of
+from ..events.schedule import (
+    earliest,
+    fail,
+    later,
+    mark_stale,
+    schedule_stale,
+    set_time,
+    wait_of,
+    whole_run,
+)
 from ..events.series import bridge, expand, move_state
 from ..events.transitions import fire
 from ..runtime.constants import Action, Status
@@ -106,11 +115,19 @@ def settle(world: World) -> bool:
         if world.status != Status.RUNNING:
             break
         if wait_of(world, body) > 0:
-            if world.restless == 0:
+            if _is_stopping(world):
+                world.status = Status.STOPPED
+            elif world.restless == 0:
                 world.status = Status.AT_REST
             break
         _act(world, body)
     return world.status == Status.RUNNING
+
+
+@kernel
+def _is_stopping(world: World) -> bool:
+    """Whether the last event that `until` asks for has come. All others of its instant follow."""
+    return 0 < world.until <= world.marked_events
 
 
 @kernel
@@ -158,7 +175,7 @@ def _refresh(world: World) -> None:
     while place < world.stale_count and world.status < Status.OVERLAP:
         body = world.bodies[world.stale[place]]
         if world.stepping:
-            body.horizon = body.next_guard = 2 * max(world.duration, world.span)
+            body.horizon = body.next_guard = whole_run(world)
             body.jumped = 0
         elif not body.coupled:
             move_state(world, body)
@@ -198,6 +215,8 @@ def predict_stale(world: World) -> None:
             world.step.doubt |= body.first_pair >= 0
         elif body.coupled:
             wait = body.next_guard
+        if not world.classical:
+            wait = min(wait, world.max_step if world.now > 0 else world.first_step)
         if world.grid.used:
             wait = anchor(world, body, wait)
         if body.mode.argument_count and not world.classical:
@@ -207,7 +226,7 @@ def predict_stale(world: World) -> None:
             wait = watch_contacts(world, body, wait)
         if body.broken and wait > 0 and body.flipped == world.instant:
             wait = bridge(world, body)
-        elif body.broken and wait > 0:
+        elif body.broken and wait > 0 and not _is_stopping(world):
             fail(world, Status.NOT_FINITE, body.index, 0)
         body.stale = 0
         body.next, body.next_low = later(world, wait)

@@ -14,6 +14,9 @@ SPARE = ORDER + 1
 SLOPES = SPARE + 2
 """The row after those, for the rates that the series itself has there."""
 
+SERIES = SPARE + 2
+"""The room for a series of a contact, which has two spare places too."""
+
 MAX_FREEDOMS = 1000
 """The most speeds that contacts can tie together."""
 

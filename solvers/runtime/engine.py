@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...core.scenario import Body
 from . import layout
-from .constants import FEATURE, FORCES, MAX_FREEDOMS, MAX_SLIDING, ORDER, ROWS
+from .constants import FEATURE, FORCES, MAX_FREEDOMS, MAX_SLIDING, ORDER, ROWS, SERIES
 from .library import Arena, address, assign
 from .program import Program
 
@@ -139,11 +139,11 @@ def _add_pairs(arena: Arena, engine: Any, program: Program) -> NDArray[Any]:
     rows["pair"] = (address(pairs) + pairs.itemsize * np.arange(count))[:, None]
     for name, size in (
         ("gradient", width),
-        ("speeds", ORDER + 2),
-        ("forces", ORDER + 1),
+        ("speeds", SERIES),
+        ("forces", SERIES * blocks),
         ("rates", blocks),
     ):
         rows[name] = _rows(arena, rows.size, size).reshape(rows.shape)
-    grips["bounds"] = _rows(arena, grips.size, max(ORDER + 1, blocks)).reshape(grips.shape)
+    grips["bounds"] = _rows(arena, grips.size, max(SERIES, blocks)).reshape(grips.shape)
     assign(engine, pairs=pairs, rows=rows)
     return pairs

@@ -53,6 +53,11 @@ class Body(Struct):
     time_low: float
     horizon: float  # how long after `time` the series holds
     scale: Array[float]  # of the rounding error in each state
+    rate_noise: Array[float]  # the rounding error in its rate, where that has been measured
+    atol: Array[float]
+    tolerance: Array[float]  # in this step
+    emerging: Array[int]  # the state has left zero at a high order, and has no size of its own yet
+    scratch: Array[float]
     work: Array[float]
     watches: Array[Watch]
     rhythms: Array[Rhythm]
@@ -118,6 +123,7 @@ class Row(Struct):
     speeds: Array[float]  # series
     forces: Array[float]
     rates: Array[float]  # what is left of its equation, and the derivatives of that
+    force_noise: float
     base: float  # the force that equal springs add to
     # The basis
     held: int
@@ -471,11 +477,12 @@ class World(Struct):
     # Settings
     t_start: float
     duration: float
-    span: float  # a length of time typical of the run
+    span: float  # its duration, or a guess at it
     open_ended: int
     order: int
     rtol: float
-    atol: float
+    max_step: float
+    first_step: float
     max_steps: int
     max_events: int
     classical: int
@@ -488,6 +495,7 @@ class World(Struct):
     run: int
     now: float
     now_low: float
+    elapsed: float  # the time so far, which is the scale of the clock's rounding error
     clock: float  # t, as the model sees it
     instant: int
     first_instant: int

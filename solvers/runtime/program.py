@@ -1,7 +1,7 @@
 """A model as the kernel's tables, with its expressions compiled to machine code."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,6 +14,7 @@ from ...core.model import (
     PRESSED,
     TIME,
     Coupling,
+    Expr,
     Inertia,
     Kind,
     Mode,
@@ -269,9 +270,10 @@ class Program:
     def _arguments(self, kind: int, mode: Mode) -> Any:
         scope, inputs = self._scopes[kind], {symbol.name for symbol in self.kinds[kind].inputs}
         moving = moving_names(self.kinds[kind]) - inputs
+        guards = (transition.guard for transition in mode.transitions)
         found = [
             argument
-            for argument in arguments([*mode.flow.values(), *(t.guard for t in mode.transitions)])
+            for argument in arguments([*mode.flow.values(), *guards, *self._solved_from(kind)])
             if (names := scope.names_in(argument.expr)) & moving and not names & inputs
         ]
         structs = self.linker.arena.array(tables.Argument, len(found))
@@ -280,6 +282,16 @@ class Program:
             assign(struct, sampled_only=argument.sampled_only, divides=argument.divides)
             self.linker.point(struct, bounds=scope.numbers(argument.low, argument.high))
         return structs
+
+    def _solved_from(self, index: int) -> Iterator[Expr]:
+        """The smooth expressions, beside its flows, from which a kind's motion is solved."""
+        smoothed = self.smoothed[index]
+        for contact in self.contacts:
+            own = [self.index[kind] for kind in contact.kinds] == [index]
+            if own and not (contact.features or contact.implied):
+                yield from map(smoothed.expr, series_in(contact))
+        if smoothed.kind.inertia:
+            yield from map(smoothed.expr, smoothed.kind.inertia.matrix.values())
 
     def _surfaces(self, kind: int, surfaces: Sequence[Surface]) -> Any:
         structs, columns = (

@@ -26,7 +26,7 @@ class Recorder:
         c, self._arena = world.c, Arena()
         self._record, self._derivatives = world.record, c.blocks - 1
         self._states = c.largest // c.blocks
-        pairs, rows = world.engine.capacity, world.program.contact_table.rows
+        pairs, rows = world.engine.capacity, world.program.contact_table.rows * c.blocks
         self._world = world
         # Beyond each limit there is room for the largest single action, and the end of the run.
         events = EVENTS + 5 * pairs + 8
@@ -107,7 +107,14 @@ class Recorder:
         pieces[:, 0] = np.array([places[c] for c in self._world.program.contacts])[pieces[:, 0]]
         status, start, degree, offset = pieces[:, 5:].T
         return ForceLog(
-            pieces[:, :5], status, start.view(float), degree, offset, terms, self._world.features
+            pieces[:, :5],
+            status,
+            start.view(float),
+            degree,
+            offset,
+            terms,
+            self._world.features,
+            self._derivatives + 1,
         )
 
     def result(self) -> tuple[Pieces, EventLog]:

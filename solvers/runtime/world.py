@@ -1,7 +1,7 @@
 """The memory in which the kernel runs one system, and the calls that drive it."""
 
-from collections.abc import Sequence
-from math import ceil, log
+from collections.abc import Mapping, Sequence
+from math import ceil, inf, log
 from time import monotonic
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.motion import Checkpoint, Floats
-from ...core.scenario import Body, Link, Scenario
+from ...core.scenario import Body, Link, Scenario, state_key
 from ...core.settings import Settings
 from ..registry import MOREAU
 from . import layout
@@ -121,6 +121,7 @@ class World:
         self._implicit = any(program.kind_table[kind].implicit for kind in set(self.kinds))
         self._resumed = False
         self._budget: float | None = None
+        self._given_atol: float | Mapping[str, float] | None = None
         self._marks = arena.ints(len(program.labels))
         self.doubts = arena.keep(np.full((len(self._marks), DOUBTS), -1.0))
         assign(self.c, marks=self._marks, doubts=self.doubts)
@@ -131,7 +132,10 @@ class World:
         c.t_start, c.open_ended = scenario.sense * scenario.t_start, end is None
         c.duration = TIME_LIMIT if end is None else abs(end - scenario.t_start)
         c.span = 10.0 if end is None else c.duration or 1.0
-        c.rtol, c.atol = settings.rtol or 1e-9, settings.atol or 1e-12
+        c.rtol, c.max_step = settings.rtol or 1e-9, settings.max_step or inf
+        c.first_step = min(settings.first_step or inf, c.max_step)
+        if settings.atol != self._given_atol:
+            self._set_atol(scenario, settings.atol)
         c.order = CLASSICAL_ORDER if classical else taylor_order(c.rtol)
         c.max_steps, c.max_events, c.classical = settings.max_steps, settings.max_events, classical
         self.step.locates = settings.events == "locate"
@@ -146,8 +150,19 @@ class World:
         if c.until or settings.until or self._resumed:
             self._mark(settings)
         if self.inner:
-            self.inner.c.rtol = self.inner.c.atol = min(max(c.rtol, PROCESS_TOLERANCE), 1e-6)
+            self.inner.c.rtol = self.inner.atol[:] = min(max(c.rtol, PROCESS_TOLERANCE), 1e-6)
             self.inner.c.order = taylor_order(self.inner.c.rtol)
+
+    def _set_atol(self, scenario: Scenario, atol: float | Mapping[str, float] | None) -> None:
+        """A table gives a state's tolerance by its key, or by its name for all bodies."""
+        self.atol[:] = 0.0 if isinstance(atol, Mapping) else atol or 0.0
+        if isinstance(atol, Mapping):
+            for body, own in zip(scenario.bodies, self.atol, strict=True):
+                names = [state.name for state in body.kind.states] * self.c.blocks
+                own[: len(names)] = [
+                    atol.get(state_key(body.name, name), atol.get(name, 0.0)) for name in names
+                ]
+        self._given_atol = atol
 
     @property
     def solves(self) -> bool:
@@ -220,6 +235,8 @@ class World:
         width = max(row.width for row in program.rows)
         series = arena.floats(count, (SLOPES + 1) * width)
         scales, delays = arena.floats(count, self.c.largest), arena.floats(count, program.blocks)
+        self.atol = arena.floats(count, self.c.largest)
+        numbers, flags = arena.floats(count, 3, self.c.largest), arena.ints(count, self.c.largest)
         self._rhythms = rhythms = arena.table(layout.Rhythm, count, HISTORY)
         watches = arena.table(layout.Watch, count, program.transitions)
         work = arena.floats(count, ORDER * program.flow_work)
@@ -231,6 +248,11 @@ class World:
                 start_mode=self._start_mode(body, kind),
                 series=series[index],
                 scale=scales[index],
+                atol=self.atol[index],
+                tolerance=numbers[index, 0],
+                rate_noise=numbers[index, 1],
+                scratch=numbers[index, 2],
+                emerging=flags[index],
                 delay=delays[index],
                 rhythms=rhythms[index],
                 watches=watches[index],
@@ -300,6 +322,8 @@ class World:
             first_pair=0,
             duration=1e9,
             span=1.0,
+            max_step=inf,
+            first_step=inf,
             open_ended=1,
         )
         assign(inner.c, max_steps=PROCESS_STEPS, max_events=PROCESS_STEPS)

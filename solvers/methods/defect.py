@@ -1,0 +1,175 @@
+"""The check at the end of a step: its series against the equations themselves.
+
+The states' slopes must be what the flow gives there, and the series of the contacts' forces and of
+the holding signs what the equations then ask for.
+"""
+
+from math import inf
+
+from ..contact.forces import prepare
+from ..contact.pairs import force_scale
+from ..contact.sliding import solve_order
+from ..events.roots import value_at
+from ..events.series import integrate_order, look_ahead, row
+from ..events.truncation import larger, shrinkage
+from ..runtime.constants import SLOPES, SPARE, Array
+from ..runtime.layout import Body, World
+from ..runtime.pointers import EPSILON, kernel, offset
+
+NOISE = 4096 * EPSILON
+"""A relative defect below this may be the rounding error of evaluating a series."""
+
+JITTER = 512 * EPSILON
+"""What a relative change of this size in the states does to the flow counts as rounding error."""
+
+
+@kernel
+def checked_step(
+    world: World,
+    members: Array[int],
+    count: int,
+    pairs: int,
+    degree: int,
+    step: float,
+    largest: float,
+) -> float:
+    """`step`, shortened until the defect at its end is within the tolerance."""
+    allowed = max(10.0, NOISE / world.rtol)
+    for i in range(pairs):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        for r in range(pair.contact.rows):
+            pair.rows[r].force_noise = NOISE * force_scale(world, pair, r)
+    for _ in range(100):
+        evaluate_ahead(world, members, count, pairs, step, 0.0)
+        excess = _excess(world, members, count, pairs, degree, step, largest)
+        if allowed < excess < inf:
+            _measure_noise(world, members, count, pairs, step)
+            excess = _excess(world, members, count, pairs, degree, step, largest)
+        # Where the flow has no value just ahead, a guard may mark that very edge.
+        if excess <= allowed or (excess == inf and step < 16 * EPSILON * world.now):
+            break
+        step *= shrinkage(excess, degree)
+    return step
+
+
+@kernel
+def evaluate_ahead(
+    world: World, members: Array[int], count: int, pairs: int, step: float, jitter: float
+) -> None:
+    """Evaluate the equations after `step`, in the spare rows of the bodies and their pairs."""
+    clock = world.clock
+    world.clock = (clock + step) * (1 + jitter)
+    for i in range(count):
+        body = world.bodies[members[i]]
+        look_ahead(body, step)
+        for j in range(body.kind.states if jitter != 0 else 0):
+            row(body, SPARE)[j] *= 1 + jitter * _scatter(world.evaluations + body.column + j)
+    evaluate_spare_rows(world, members, count, pairs)
+    world.clock = clock
+
+
+@kernel
+def evaluate_spare_rows(world: World, members: Array[int], count: int, pairs: int) -> None:
+    """Write the flow at the states in row `SPARE` to the row after it."""
+    _turn_to_spare_rows(world, members, count, pairs, SPARE)
+    if world.bodies[members[0]].coupled:
+        if world.group.solves:
+            prepare(world, False)
+        solve_order(world, 0)
+    else:
+        integrate_order(world, world.bodies[members[0]], 0)
+    _turn_to_spare_rows(world, members, count, pairs, -SPARE)
+
+
+@kernel
+def _scatter(index: int) -> float:
+    """A number between -1 and 1, which has nothing in common with that of the next index."""
+    return (index * index * 7919 + index * 104729) % 1009 / 504.5 - 1
+
+
+@kernel
+def _turn_to_spare_rows(world: World, members: Array[int], count: int, pairs: int, by: int) -> None:
+    for i in range(count):
+        body = world.bodies[members[i]]
+        body.series = row(body, by)
+    for i in range(pairs):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        for r in range(pair.contact.rows):
+            own = pair.rows[r]
+            own.forces, own.speeds = offset(own.forces, by), offset(own.speeds, by)
+        for g in range(pair.contact.friction_count):
+            pair.grips[g].bounds = offset(pair.grips[g].bounds, by)
+
+
+@kernel
+def _measure_noise(world: World, members: Array[int], count: int, pairs: int, step: float) -> None:
+    """Find the flow's rounding error, by evaluating it again with the last digits changed."""
+    for i in range(count):
+        body = world.bodies[members[i]]
+        for j in range(body.kind.states):
+            body.scratch[j] = row(body, SPARE + 1)[j]
+    for i in range(pairs):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        for r in range(pair.contact.rows):
+            pair.rows[r].forces[SPARE + 1] = pair.rows[r].forces[SPARE]
+    world.evaluations += 1
+    evaluate_ahead(world, members, count, pairs, step, JITTER)
+    for i in range(count):
+        body = world.bodies[members[i]]
+        for j in range(body.kind.states):
+            change = abs(row(body, SPARE + 1)[j] - body.scratch[j])
+            if change < inf:
+                body.rate_noise[j] = max(0.5 * body.rate_noise[j], change)
+            row(body, SPARE + 1)[j] = body.scratch[j]
+    for i in range(pairs):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        for r in range(pair.contact.rows):
+            own = pair.rows[r]
+            own.force_noise = max(own.force_noise, abs(own.forces[SPARE] - own.forces[SPARE + 1]))
+
+
+@kernel
+def _excess(
+    world: World,
+    members: Array[int],
+    count: int,
+    pairs: int,
+    degree: int,
+    step: float,
+    largest: float,
+) -> float:
+    """The largest error at the end of a step, in tolerances."""
+    worst, rtol = 0.0, world.rtol
+    for i in range(count):
+        worst = larger(worst, _body_excess(world, world.bodies[members[i]], step, largest))
+    for i in range(pairs):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        for r in range(pair.contact.rows if pair.pressed else 0):
+            own, scale = pair.rows[r], force_scale(world, pair, r)
+            miss = abs(value_at(own.forces, degree - 1, step) - own.forces[SPARE])
+            if miss > own.force_noise:
+                worst = larger(worst, miss / (10 * rtol * (scale + abs(own.forces[SPARE]))))
+    return worst
+
+
+@kernel
+def _body_excess(world: World, body: Body, step: float, largest: float) -> float:
+    """A rate that is zero by an identity may still have rounding errors in its series.
+
+    Nothing in the state itself tells those from a defect, so the largest state sets their size.
+    """
+    state, flow, slope = row(body, SPARE), row(body, SPARE + 1), row(body, SLOPES)
+    share, worst = step / (body.degree + 1), 0.0
+    for j in range(body.kind.states):
+        size = max(abs(state[j]), abs(body.series[j]), abs(flow[j]) * share)
+        tolerance = body.tolerance[j] + world.rtol * size + EPSILON / 16 * largest
+        miss = abs(slope[j] - flow[j])
+        if not miss <= body.rate_noise[j]:
+            worst = larger(worst, miss * share / tolerance)
+    for i in range(body.mode.surface_count if body.sliding else 0):
+        column, held = body.mode.surfaces[i].share, 0.0
+        for k in range(body.degree - 1, -1, -1):
+            held = held * step + row(body, k)[column]
+        size = max(1.0, abs(held))
+        worst = larger(worst, abs(held - state[column]) / (1e3 * world.rtol * size))
+    return worst
