@@ -13,7 +13,7 @@ _Ints = NDArray[np.int64]
 _Floats = NDArray[np.float64]
 
 _WORDS = {"sliding": ("stick", "slip"), "rolling": ("still", "roll"), "spinning": ("still", "spin")}
-STUCK, LIMIT = 0, 1
+STUCK, LIMIT, FREE = 0, 1, 4
 
 
 @dataclass(frozen=True)
@@ -98,10 +98,12 @@ def _described(contact: Contact, status: int) -> str:
     if not status or contact.tie == "joint":
         return ""
     doings = [_doing(friction, *grip(status, g)) for g, friction in enumerate(contact.frictions)]
-    return " ".join([contact.name, *(doings or ["closed"])])
+    return f"{contact.name} {' '.join(filter(None, doings)) or 'closed'}"
 
 
 def _doing(friction: Friction, status: _Ints, backwards: _Ints) -> str:
+    if status == FREE:
+        return ""
     held, moving = _WORDS[friction.role]
     sign = "" if len(friction.slip) > 1 else "-" if backwards else "+"
     return held if status == STUCK else ("limit" if status == LIMIT else moving) + sign

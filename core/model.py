@@ -23,13 +23,13 @@ TIME = sympy.Symbol("t", real=True)
 PRESSED = sympy.Symbol("contact.pressed", real=True)
 """1 while a sustained contact bears on the body, else 0."""
 
-GRIP = sympy.Symbol("contact.grip", real=True)
-"""How a pressed body holds its ground: 0 not at all, 1 stuck, 2 starting to slip, 3 slipping."""
-
 SLIDES = sympy.Symbol("contact.slides", real=True)
 """In a coefficient of a contact's other frictions: 1 while its first is slipping, else 0."""
 
 OTHER = "other."
+
+TYPED = 1e-9
+"""By this share of its size, a value that a user has typed may miss what it stands for."""
 
 
 def time_unit(units: Mapping[str, str]) -> str:
@@ -199,7 +199,7 @@ class Kind:
         Loads, summed over the body's couplings.
     choices
         Pairs of condition and mode. The first that holds gives the mode at the start, after an
-        impact, when `PRESSED` or `GRIP` changes, and after a transition with no target. The last
+        impact, when `PRESSED` changes, and after a transition with no target. The last
         is the fallback.
     quantities
         Named expressions such as ``energy``; a system's value is the sum over bodies and links.
@@ -218,6 +218,9 @@ class Kind:
         state of its quaternion.
     rests
         A body that contacts keep motionless counts as at rest.
+    typical_speed
+        Of a body with an `extent`, such as that of a fall through its own size. Its contacts judge
+        what is slow by this, until it has moved faster.
     """
 
     name: str
@@ -233,6 +236,7 @@ class Kind:
     inertia: Inertia | None = None
     orientation: Symbol | None = None
     rests: bool = False
+    typical_speed: Expr = 0
     definitions: Mapping[str, Expr] = field(default_factory=dict)
 
 
@@ -294,7 +298,7 @@ class Contact:
     name
         Starts the names of its events, such as ``floor_hit``.
     gap
-        The distance from touching, in metres near zero. A polynomial is fastest.
+        The distance from touching, a length near zero. A polynomial is fastest.
     speed
         The rate of `gap` at the moment of touching, linear in the bodies' speeds.
     restitution
@@ -307,24 +311,22 @@ class Contact:
     load
         The normal force of a contact that is always closed, such as a brake. It has no gap.
     settle_speed
-        Slower impacts do not rebound.
+        Slower impacts do not rebound. With 0, that is `settle_share` of the contact's own scale of
+        speed: the most that the speeds in it have changed so far.
     stick_speed
-        A slower slip counts as none, and a contact that parts more slowly may close.
+        A slower slip counts as none, and a contact that parts more slowly may close. With 0,
+        that is `stick_share` of the same scale.
     condition, extents
         The contact exists only while the condition holds, and no extent is negative. Only events
-        change a condition, whereas extents are watched.
+        change a condition, whereas extents are watched. They are lengths too.
     features
         For each body, the family of which each member has this contact.
     distance
         With `features`: a lower bound on how far their points must move before they can touch.
     implied
         The body's own modes stand for this contact, unless the body is `PRESSED`.
-    slack
-        Gaps within this of zero count as touching.
     ordered
         Between bodies of one kind, test both (a, b) and (b, a): a corner against a side.
-    events
-        Other names for events, by their last word, such as ``stick``; None for no event.
     overlap
         The complaint about a start inside the contact; ``{0}`` and ``{1}`` are the bodies.
     place
@@ -342,21 +344,17 @@ class Contact:
     tie: Literal["one-sided", "glued", "joint", "apart"] = "one-sided"
     load: Expr = None
     settle_speed: Expr = 0
-    stick_speed: Expr = 1e-5
+    stick_speed: Expr = 0
+    settle_share: float = 1e-4
+    stick_share: float = 1e-6
     condition: Expr = True
     extents: tuple[Expr, ...] = ()
     features: tuple[Family, ...] = ()
     distance: Expr = 0
     implied: bool = False
-    slack: float = 1e-9
     ordered: bool = False
-    events: Mapping[str, str | None] = field(default_factory=dict)
     overlap: str = "{0} starts inside {1}"
     place: tuple[tuple[Expr, ...], ...] = ()
-
-    def event(self, word: str) -> str | None:
-        """The name of its event that ends in a word such as ``hit``."""
-        return self.events.get(word, f"{self.name}_{word}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,10 @@ from typing import Annotated, Any
 import sympy
 from pydantic import Field
 
+from ..core.functions import Select
 from ..core.model import (
     CONTACT_STIFFNESS,
+    TYPED,
     Contact,
     Coupling,
     Friction,
@@ -34,7 +36,7 @@ from .elements.point_tables import (
     read_point,
     read_springs,
 )
-from .elements.points import FORCE_SLOT, MASS, PINNED, Forces, Space, law_parameters
+from .elements.points import FORCE_SLOT, MASS, PINNED, Forces, G, Space, law_parameters
 from .elements.springs import DAMPING, STIFFNESS
 from .elements.walls import (
     SETTLE_SPEED,
@@ -112,7 +114,8 @@ def read(tables: Mapping[str, Any]) -> Scenario:
     around = _surroundings(given.walls, space, scope)
     for wall in around.ending:
         for name, point in points.items():
-            clear = wall.distance(vector(point.position)) >= radii[name] - Contact.slack
+            slack = TYPED * sum(map(abs, point.position))
+            clear = wall.distance(vector(point.position)) >= radii[name] - slack
             scope.require(point.pinned or clear, f"{name} starts behind {wall.name}; move it.")
 
     kind = _particle(forces, around.ending)
@@ -183,6 +186,7 @@ def _particle(forces: Forces, ending: tuple[Wall, ...]) -> Kind:
         units=space.units,
         quantities=forces.quantities,
         extent=(space.position[0], space.position[1], RADIUS) if space.dimension > 1 else None,
+        typical_speed=sympy.sqrt(G.symbol * RADIUS) if "gravity" in forces.names else 0,
         inertia=space.inertia,
     )
 
@@ -212,11 +216,9 @@ def _collision(kind: Kind, space: Space, meeting: _Meeting) -> Contact:
         gap, can_meet = normal.dot(span) - reach, sympy.Eq(normal[0] ** 2, 1)
     else:
         # A polynomial, whose gradient at touching is the unit normal.
-        normal = span / sympy.Max(reach, Contact.slack)
-        gap, can_meet = (
-            (span.dot(span) - reach**2) / (2 * sympy.Max(reach, Contact.slack)),
-            reach > 0,
-        )
+        length = Select(reach, reach, 1)  # two points never meet, but must have a value
+        normal = span / length
+        gap, can_meet = (span.dot(span) - reach**2) / (2 * length), reach > 0
     along = tangents(normal, turning=True) if meeting.glue else []
     slip = tuple(way.dot(space.velocity - space.velocity.applyfunc(other)) for way in along)
     return contact_by_gap(

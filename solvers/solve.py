@@ -17,7 +17,7 @@ from .runtime.constants import Entry, Status
 from .runtime.outcomes import FAILED, failure, overlap, status_name
 from .runtime.recorder import MAX_KEPT_NUMBERS
 from .runtime.system import InvalidStart, System, Workspace, system_of
-from .runtime.warnings import STIFF, kernel_warnings, raised_tolerance, too_slight
+from .runtime.warnings import STIFF, kernel_warnings, raised_tolerance
 from .runtime.world import Halt
 
 _COUNTS = {EVENT: {"rejected": 0, "jacobians": 0, "factorisations": 0}, MOREAU: {"rejected": 0}}
@@ -171,8 +171,6 @@ def _run(
     )
     if scenario.model.declared and any(c.tie != "joint" for c in scenario.model.contacts):
         motion = _with_phases(motion, scenario.model)
-        if slight := too_slight(scenario, rows.starts[0], motion):
-            motion = replace(motion, warnings=(*motion.warnings, *slight))
     if settings.samples:
         times = np.linspace(0, c.duration, settings.samples)
         motion = replace(motion, samples=np.append(times[times < c.now], c.now))

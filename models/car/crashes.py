@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import sympy
 
-from ...core.model import Contact, Expr, Kind, other
+from ...core.model import TYPED, Contact, Expr, Kind, other
 from ..elements.formulas import vector
 from ..elements.walls import Wall, contact_by_gap
 from . import parameters as p
@@ -57,7 +57,7 @@ def apart(first: Mapping[str, Expr], second: Mapping[str, Expr]) -> Expr:
         poses = {own: near[own.name] for own in _SECOND}
         poses |= {twin: far[own.name] for own, twin in _SECOND.items()}
         for side in sides:
-            outside = (sympy.Ge(g.xreplace(poses), -Contact.slack, evaluate=False) for g in side)
+            outside = (sympy.Ge(g.xreplace(poses), -TYPED * p.LENGTH, evaluate=False) for g in side)
             separating.append(sympy.And(*outside, evaluate=False))
     return sympy.Or(*separating, evaluate=False)
 

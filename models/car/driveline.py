@@ -30,9 +30,6 @@ LIMITER_RPM = 200
 MARGIN = 1e-6
 """A torque in N m too small to move a standing car, so that rounding errors cause no events."""
 
-SAME_SPEED = 1e-7
-"""Speeds in rad/s that differ by less than this are equal, but for rounding errors."""
-
 
 class Powertrain(Table):
     """The torque at full throttle, in N m over revolutions a minute, and the gearbox's ratios."""
@@ -139,13 +136,12 @@ class Driveline:
 
 
 def _dry_friction(name: str, kind: Kind, slip: Expr, limit: Expr) -> Contact:
-    """It locks when `slip` ends, and is released when it would need more torque than `limit`."""
+    """It sticks when `slip` ends, and slips when it would need more torque than `limit`."""
     return Contact(
         name,
         (kind,),
         frictions=(Friction((slip,), 1, 1),),
         load=limit,
-        stick_speed=SAME_SPEED,
+        stick_share=1e-9,
         condition=DRIVING > 0,
-        events={"stick": f"{name}_lock", "slip": f"{name}_release", "reverse": None},
     )

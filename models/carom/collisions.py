@@ -8,7 +8,7 @@ import sympy
 from ...core.model import Assignments, Contact, Expr, Friction, Kind, Parameter, Symbol
 from .ball import BALL, OTHER_BALL, Ball
 from .friction import friction_impulse, uneven_friction_impulse
-from .parameters import E_BALL, MU_BALL, SETTLE_SPEED, TOUCHING
+from .parameters import E_BALL, MU_BALL, SETTLE_SPEED
 from .vectors import ZERO, Vector, Z, larger, root, select
 
 
@@ -75,7 +75,6 @@ def ball_contact(kind: Kind, law: Collision, hops: bool, condition: Expr = True)
         place=tuple(tuple(v) for v in (BALL.position - normal * FIRST.radius, normal, *along)),
         settle_speed=SETTLE_SPEED,
         condition=condition,
-        slack=TOUCHING,
         overlap="balls {0} and {1} overlap; put their centres at least two radii apart",
     )
 

@@ -8,7 +8,7 @@ import sympy
 from ...core.model import Assignments, Contact, Expr, Friction, Kind, Parameter, Process
 from . import compliant, gripping, mathavan, rebound
 from .ball import BALL, Twist
-from .parameters import CUSHION_HEIGHT, MU_CUSHION, RADIUS, SETTLE_SPEED, TOUCHING
+from .parameters import CUSHION_HEIGHT, MU_CUSHION, RADIUS, SETTLE_SPEED
 from .rails import Rail
 
 
@@ -78,6 +78,5 @@ def cushion_contact(
         impact=law.impact(rail, hops),
         settle_speed=SETTLE_SPEED,
         condition=sympy.And(condition, BALL.clearance <= CUSHION_HEIGHT),
-        slack=TOUCHING,
         overlap="ball {0} is in a cushion or a jaw; put its centre a radius or more from them",
     )

@@ -7,12 +7,17 @@ import sympy
 from ...core.model import Mode, Transition
 from .ball import BALL, BOTTOM, SLIP_MOBILITY, WEIGHT, nonzero, response
 from .friction import friction_impulse
-from .parameters import E_CLOTH, MASS, MU_SLIDE, RADIUS, SETTLE_SPEED
+from .parameters import E_CLOTH, GRAVITY, MASS, MU_SLIDE, RADIUS, SETTLE_SPEED
 from .rails import CLEARS_NOSE, Rail
-from .vectors import Z, above, either, larger
+from .vectors import Z, above, either, larger, root
 
-LOWEST_BOUNCE = 1e-6
-"""In m/s. A slower bounce is too low for the height to resolve, whatever `settle_speed` is."""
+TYPICAL_SPEED = root(GRAVITY * RADIUS)
+
+LOWEST_BOUNCE = 2e-6 * TYPICAL_SPEED
+"""A slower bounce is too low for the height to resolve, whatever `settle_speed` is."""
+
+LAST_BOUNCE = 2e-3 * TYPICAL_SPEED
+"""Without a `settle_speed`, a ball stays down once it would rise by millionths of its radius."""
 
 FALLING = nonzero(BALL.moving(response(-Z * WEIGHT)))
 
@@ -31,7 +36,8 @@ def flight_modes(rails: Iterable[Rail]) -> dict[str, Mode]:
 def _landing() -> Transition:
     twist = BALL.twist
     descent = -twist.velocity.z
-    rebounds = above(descent, larger(SETTLE_SPEED, LOWEST_BOUNCE))
+    least = either(above(SETTLE_SPEED, 0), larger(SETTLE_SPEED, LOWEST_BOUNCE), LAST_BOUNCE)
+    rebounds = above(descent, least)
     rise = either(rebounds, E_CLOTH * descent, sympy.S.Zero)
     normal = MASS * (descent + rise)
     friction = friction_impulse(twist.slip, SLIP_MOBILITY, MU_SLIDE * normal)

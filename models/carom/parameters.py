@@ -20,7 +20,9 @@ PARAMETERS = (
     Parameter("mu_cushion", 0.15, "", "friction at a cushion", low=0, friction=True),
     Parameter("cushion_wear", 0.0, "", "share of e_cushion lost mid-rail", low=0, high=1),
     Parameter("e_cloth", 0.5, "", "restitution of a ball that lands", low=0, high=1),
-    Parameter("settle_speed", 1e-3, "m/s", "slower impacts do not rebound", low=0),
+    Parameter(
+        "settle_speed", 0.0, "m/s", "slower impacts do not rebound; 0 follows the motion", low=0
+    ),
 )
 
 _SYMBOLS = {parameter.name: parameter.symbol for parameter in PARAMETERS}

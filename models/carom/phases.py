@@ -23,7 +23,7 @@ from ...core.model import (
 from .ball import BALL, BOTTOM, WEIGHT, Twist, gripped, nonzero, response
 from .cloth import Cloth
 from .friction import Slip
-from .parameters import MASS, MU_SLIDE, MU_SPIN, RADIUS, ROUNDING, TOUCHING
+from .parameters import MASS, MU_SLIDE, MU_SPIN, RADIUS, ROUNDING
 from .vectors import ZERO, Vector, X, Y, Z, above, either, named, root
 
 HEADING = named("heading_x", "heading_y")
@@ -43,7 +43,7 @@ SLIP = Slip(TWIST.slip, HEADING, SMALL_SPEED)
 TRAVEL = Slip(TWIST.velocity.level, HEADING, SMALL_SPEED)
 SPINS = above((RADIUS * SIDE_SPIN) ** 2, ROUNDING**2)
 
-GRIP = TWIST.changed_to(gripped(TWIST))
+ROLL = TWIST.changed_to(gripped(TWIST))
 STOP = TWIST.changed_to(Twist(Vector(z=TWIST.velocity.z), Z * SIDE_SPIN))
 
 ROLLING_MASS = 1 / gripped(response(X)).velocity.x
@@ -78,7 +78,7 @@ def free_modes(cloth: Cloth) -> tuple[dict[str, Mode], list[tuple[Expr, str]]]:
     """The modes of a ball that touches only the cloth, and the choice among them."""
     forces = Forces(cloth)
     if cloth.nap == ZERO:
-        sliding = _straight(forces.sliding(HEADING), SLIP, "slip_ends", GRIP)
+        sliding = _straight(forces.sliding(HEADING), SLIP, "slip_ends", ROLL)
         rolling = _straight(gripped(forces.rolling(HEADING, TRAVEL.along)), TRAVEL, "stops", STOP)
         slides, rolls = (above(slip.velocity.squared, ROUNDING**2) for slip in (SLIP, TRAVEL))
     else:
@@ -101,7 +101,6 @@ def cloth_contact(kind: Kind, cloth: Cloth, condition: Expr) -> Contact:
     rolling = cloth.rolling(root(TRAVEL.velocity.squared + 1e-8)) * ROLLING_MASS / MASS
     rolling *= 1 - SLIDES
     spinning = MU_SPIN * (1 - SLIDES * (1 - cloth.sliding_spin))
-    silent = dict.fromkeys(("hit", "hold", "release", "roll", "spin", "spin_back"))
     return Contact(
         name="cloth",
         kinds=(kind,),
@@ -112,12 +111,8 @@ def cloth_contact(kind: Kind, cloth: Cloth, condition: Expr) -> Contact:
             Friction((rim.y, -rim.x), rolling, rolling, "rolling"),
             Friction((rim.z,), spinning, spinning, "spinning"),
         ),
-        stick_speed=SMALL_SPEED,
         condition=condition,
         implied=True,
-        slack=TOUCHING,
-        events=silent
-        | {"slip": "slip_starts", "stick": "slip_ends", "stop": "stops", "spin_stop": "spin_ends"},
         place=tuple(tuple(v) for v in (BALL.position + BOTTOM, Z, X, Y)),
     )
 
@@ -142,7 +137,7 @@ def _straight(rates: Twist, slip: Slip, end: str, reset: Assignments) -> Mode:
 def _turning_slide(forces: Forces) -> Mode:
     return Mode(
         flow=_flow(forces.sliding(SLIP.velocity / SLIP.velocity.length)),
-        transitions=SLIP.transitions("slip_ends", "sliding", None, GRIP),
+        transitions=SLIP.transitions("slip_ends", "sliding", None, ROLL),
         entry=SLIP.remembered(X),
     )
 
@@ -152,5 +147,5 @@ def _turning_roll(forces: Forces) -> Mode:
     return Mode(
         flow=_flow(gripped(forces.rolling(TRAVEL.velocity / speed, speed))),
         transitions=TRAVEL.transitions("stops", "rolling", None, STOP),
-        entry=GRIP | TRAVEL.remembered(X),
+        entry=ROLL | TRAVEL.remembered(X),
     )

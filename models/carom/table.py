@@ -2,13 +2,13 @@
 
 from functools import cache
 
-from ...core.model import CONTACT_STIFFNESS, GRIP, PRESSED, Expr, Impacts, Kind, Mode, Model, other
+from ...core.model import CONTACT_STIFFNESS, PRESSED, Expr, Impacts, Kind, Model, other
 from . import pockets
 from .ball import BALL
 from .cloth import CLOTHS
 from .collisions import COLLISIONS, ball_contact
 from .cushions import CUSHIONS, cushion_contact
-from .flight import FALLING, flight_modes
+from .flight import TYPICAL_SPEED, flight_modes
 from .parameters import MASS, PARAMETERS, RADIUS
 from .phases import MEMORY, cloth_contact, free_modes
 from .rails import RAILS, Rail
@@ -54,12 +54,10 @@ def _rails(has_pockets: bool) -> tuple[Rail, ...]:
 def _ball(cloth: str, has_pockets: bool) -> Kind:
     free, free_choices = free_modes(CLOTHS[cloth])
     flight = flight_modes(_rails(has_pockets))
-    # A pressed ball only falls, as far as its flow says. Its mode tells how it grips the cloth.
-    gripping = {"pressed_sliding": 3, "starting_to_slide": 2, "pressed_rolling": 1}
-    pressed = dict.fromkeys(gripping, Mode(FALLING)) | {"pressed_flying": flight["flying"]}
+    # A pressed ball only falls, as far as its flow says: the cloth is then one of its contacts.
+    pressed = {"pressed": flight["flying"]}
     choices: list[tuple[Expr, str]] = [
-        *((grip <= GRIP, name) for name, grip in gripping.items()),
-        (PRESSED > 0, "pressed_flying"),
+        (PRESSED > 0, "pressed"),
         (BALL.airborne, "flying"),
         *free_choices,
     ]
@@ -74,5 +72,6 @@ def _ball(cloth: str, has_pockets: bool) -> Kind:
         units=units | {"energy": "J"},
         quantities={"energy": BALL.energy},
         extent=(BALL.position.x, BALL.position.y, RADIUS),
+        typical_speed=TYPICAL_SPEED,
     )
     return pockets.among_pockets(kind) if has_pockets else kind

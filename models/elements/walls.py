@@ -13,7 +13,7 @@ from ...core.tables import Table
 from .formulas import Formula, Formulas, Scope, exact, vector
 
 SETTLE_SPEED = Parameter(
-    "settle_speed", 1e-3, "m/s", "impacts slower than this do not rebound", positive=True
+    "settle_speed", 0.0, "m/s", "slower impacts do not rebound; 0 follows the motion", low=0
 )
 
 

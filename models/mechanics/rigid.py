@@ -12,8 +12,11 @@ from .geometry import Placed
 from .touch import Touch
 
 SETTLE_SPEED = Parameter(
-    "settle_speed", 1e-5, "m/s", "a slower rebound or slip counts as none", 1e-12, positive=True
+    "settle_speed", 0.0, "m/s", "a slower rebound or slip counts as none; 0 follows the motion", 0
 )
+
+SETTLE_SHARE = 1e-7
+"""Of a contact's scale of speed. Bounces then end within six digits of the time of their limit."""
 
 CONSTRAINT_SLACK = 1e-8
 """How far from zero a constraint may be at the start."""
@@ -47,13 +50,16 @@ def contact_of(found: Placed, kind: Kind, meanings: dict[Expr, Expr]) -> Contact
         load=None if touch.load is None else never_pulling(given(touch.load)),
         settle_speed=SETTLE_SPEED.symbol,
         stick_speed=SETTLE_SPEED.symbol,
+        settle_share=SETTLE_SHARE,
+        overlap=f"contacts.{touch.name} has a negative gap at the start; move the body out.",
         place=found.picture[: 2 if frictions and frictions[0].role != "sliding" else None],
     )
 
 
 def joint_of(name: str, kind: Kind, gap: Expr, speed: Expr) -> Contact:
     """A constraint, as a contact that can also pull."""
-    return Contact(name, (kind,), gap, speed, tie="joint", stick_speed=SETTLE_SPEED.symbol)
+    complaint = f"the start breaks the constraint {name}; correct the initial values or speeds."
+    return Contact(name, (kind,), gap, speed, tie="joint", overlap=complaint)
 
 
 def _frictions(touch: Touch) -> list[Friction]:
@@ -86,14 +92,7 @@ def at_least(value: Expr, bound: Expr) -> Expr:
 
 def contact_requirements(contact: Contact) -> Iterator[tuple[Expr, str]]:
     place = f"contacts.{contact.name}"
-    if contact.tie == "joint":
-        for part, what in ((contact.gap, "initial values"), (contact.speed, "initial speeds")):
-            small = at_least(CONSTRAINT_SLACK, sympy.Abs(part, evaluate=False))
-            yield small, f"the start breaks the constraint {contact.name}; correct the {what}."
-        return
-    if contact.load is None:
-        complaint = f"{place} has a negative gap at the start; move the body out."
-        yield at_least(contact.gap, -contact.slack), complaint
+    if contact.load is None and contact.tie != "joint":
         valid = (contact.restitution >= 0) & (contact.restitution <= 1)
         yield valid, f"{place}.restitution is out of range; give a number from 0 to 1."
     for friction in contact.frictions:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from ...core.model import GRIP, Contact, Expr, Kind, Mode, Parameter
+from ...core.model import Contact, Expr, Kind, Mode, Parameter
 from ...core.scene import Shape
 from ..elements.formulas import components
 from ..elements.points import FORCE_SLOT, MASS, PINNED, Forces, Space
@@ -14,7 +14,9 @@ MEMORY = (MASS, PINNED, FORCE_SLOT)
 
 E_FLOOR = Parameter("e_floor", 0.0, "", "restitution of a node on the floor", low=0, high=1)
 MU_FLOOR = Parameter("mu_floor", 0.5, "", "friction on the floor", low=0, friction=True)
-STICK_SPEED = Parameter("stick_speed", 1e-3, "m/s", "slower slip can stick", positive=True)
+STICK_SPEED = Parameter(
+    "stick_speed", 0.0, "m/s", "slower slip can stick; 0 follows the motion", low=0
+)
 FLOOR = Surface(MU_FLOOR.symbol, MU_FLOOR.symbol, E_FLOOR.symbol)
 
 
@@ -31,23 +33,18 @@ class Sphere:
 
 
 @cache
-def node(forces: Forces, touches: bool) -> Kind:
-    """The kind of every node. If it `touches` anything, its mode says how it grips that."""
+def node(forces: Forces) -> Kind:
+    """The kind of every node."""
     space = forces.space
     moving = Mode(space.newton(forces.total), forces.kinks)
-    gripping = {"sliding": 3, "breaking": 2, "stuck": 1} if touches else {}
     pinned = Mode(entry=components(space.velocity, 0 * space.velocity), at_rest=True, fixed=True)
     return Kind(
         "node",
         space.states,
-        {"free": moving, "pinned": pinned, **dict.fromkeys(gripping, moving)},
+        {"free": moving, "pinned": pinned},
         MEMORY,
         inputs=tuple(space.load),
-        choices=(
-            (PINNED > 0, "pinned"),
-            *((grip <= GRIP, name) for name, grip in gripping.items()),
-            (True, "free"),
-        ),
+        choices=((PINNED > 0, "pinned"), (True, "free")),
         units=space.units,
         quantities=forces.quantities,
         inertia=space.inertia,
@@ -58,7 +55,7 @@ def node_contact(kind: Kind, space: Space, obstacle: Wall | Sphere, surface: Sur
     options: dict[str, Any] = {
         "stick_speed": STICK_SPEED.symbol,
         "settle_speed": SETTLE_SPEED.symbol,
-        "events": {"hold": None, "reverse": None},
+        "stick_share": 1e-4,  # springs keep a slip turning, which is costly to follow to its end
     }
     if isinstance(obstacle, Wall):
         return space.wall_contact(kind, obstacle, surface, 0, **options)

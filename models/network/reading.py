@@ -7,7 +7,15 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import Field
 
 from ...core.errors import ScenarioError
-from ...core.model import CONTACT_STIFFNESS, Contact, Coupling, Impacts, Kind, Model, Parameter
+from ...core.model import (
+    CONTACT_STIFFNESS,
+    TYPED,
+    Coupling,
+    Impacts,
+    Kind,
+    Model,
+    Parameter,
+)
 from ...core.scenario import Body, Scenario
 from ...core.scene import Shape
 from ...core.tables import Number, validate
@@ -77,7 +85,7 @@ def read(tables: Mapping[str, Any]) -> Scenario:
     scope = Scope(own, given.constants, (*space.states, *space.load, *MEMORY))
     points, obstacles = _points(given, space, scope), _obstacles(given, space, scope)
     forces, slots = read_forces(given, points, space, scope)
-    kind = node(forces, bool(obstacles))
+    kind = node(forces)
     springs = [*(given.grid.springs() if given.grid else ()), *read_springs(given, points, scope)]
     links, couplings = link_springs(springs, kind, space)
     held = bool(obstacles) or any(point.pinned for point in points.values())
@@ -106,7 +114,8 @@ def _points(given: _Tables, space: Space, scope: Scope) -> dict[str, Point]:
             raise ScenarioError(f"nodes.{name} is already a node of the grid; choose another name.")
         points[name] = read_point(table, f"nodes.{name}", space, scope, NODE_MASS.symbol)
     for name, point in points.items() if given.floor is not None else ():
-        above = point.pinned or point.position[-1] - given.floor >= -Contact.slack
+        slack = TYPED * sum(map(abs, point.position))
+        above = point.pinned or point.position[-1] - given.floor >= -slack
         scope.require(above, f"{name} starts below the floor; raise it or lower the floor.")
     return points
 

@@ -160,6 +160,7 @@ def solid_body(
         inertia=Inertia((*VELOCITY, *SPIN), matrix, components(POSITION, VELOCITY) | _turning()),
         orientation=QUATERNION[0],
         rests=True,
+        typical_speed=sympy.sqrt(sympy.Abs(G.symbol) * REACH),
     )
 
 

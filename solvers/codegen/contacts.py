@@ -26,6 +26,11 @@ def displacement(speed: Symbol) -> Symbol:
     return sympy.Symbol(f"engine.displacement.{speed.name}", real=True)
 
 
+def heading(row: int) -> Symbol:
+    """One component of the unit vector against which a friction acts."""
+    return sympy.Symbol(f"engine.heading.{row}", real=True)
+
+
 def pair_variables(contact: Contact, blocks: int) -> Variables:
     """What a pair holds for its functions; `runtime.constants` gives the places."""
     names = {
@@ -34,7 +39,7 @@ def pair_variables(contact: Contact, blocks: int) -> Variables:
         for i, symbol in enumerate(family.constants)
     }
     names |= {f"engine.grip.{g}": GRIPS + g for g in range(HEADINGS - GRIPS)}
-    names |= {f"engine.heading.{r}": HEADINGS + r for r in range(ROWS)}
+    names |= {heading(r).name: HEADINGS + r for r in range(ROWS)}
     variables = {name: [Place("c", index)] for name, index in names.items()}
     for r in range(ROWS):
         value = Place("c", FORCES + r, ROWS * blocks)
@@ -106,8 +111,21 @@ class ContactCode:
 
     def approach(self) -> str:
         contact = self._contact
-        numbers = contact.settle_speed, contact.stick_speed, contact.restitution
+        typical = contact.kinds[0].typical_speed
+        numbers = contact.settle_speed, contact.stick_speed, contact.restitution, typical
         return self._scope.variations([self.rows[0], *map(self._scope.node, numbers)])
+
+    def scales(self) -> str:
+        """For each row: the size of its terms, and how much its speed can have changed so far."""
+        g, scope = self._graph, self._scope
+        changes = [scope.change(name) for name, _ in self._speeds.values()]
+
+        def change(r: int) -> Node:
+            terms = (g.mul(c[r], own) for c, own in zip(self._jacobian, changes, strict=True))
+            return g.sum(g.node("fabs", x) for x in (self.rows[r], *terms) if not x.equals(0))
+
+        pairs = ((scope.magnitude(row), change(r)) for r, row in enumerate(self.rows))
+        return scope.values([node for pair in pairs for node in pair])
 
     def law(self) -> str:
         coefficients = (c for f in self._contact.frictions for c in (f.kinetic, f.static))
@@ -167,7 +185,7 @@ class ContactCode:
     def _headings(self, friction: int, rows: range) -> list[Node]:
         """A slip in a plane gives its own direction, continued smoothly through zero."""
         g = self._graph
-        kept = [self._scope.named(f"engine.heading.{r}") for r in rows]
+        kept = [self._scope.node(heading(r)) for r in rows]
         if len(rows) == 1:
             return kept
         slip = [self.rows[r] for r in rows]

@@ -8,6 +8,7 @@ import sympy
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import PRESSED, TIME, Assignments, Expr, Kind, Symbol
+from ..runtime.constants import RANGES, SCALES, STARTS
 from . import calculus
 from .graph import Graph, Node, Place, Translator, ordered
 from .llvm import Module, Store
@@ -94,6 +95,7 @@ class Scope:
         self._module = module
         self._variables = variables
         self._inputs = frozenset(inputs)
+        self.parameters = {n for n, at in variables.items() if at[0].array == "p"} - {TIME.name}
         self._parts = range(len(variables[TIME.name]))
         self.graph = g = Graph()
         self._nodes = {name: [g.load(p) for p in places] for name, places in variables.items()}
@@ -130,16 +132,27 @@ class Scope:
         return self._module.function(self._results(nodes))
 
     def noise(self, expr: Expr) -> str:
-        """A function for the scale of the rounding error, with that of each state in ``b``."""
+        """A function for the `magnitude` of an expression."""
+        return self.values([self.magnitude(self.node(expr))])
+
+    def magnitude(self, root: Node) -> Node:
+        """The scale of the rounding error in `root`, given the recent size of each state."""
         g = self.graph
         inputs = {self._nodes[name][0] for name in self._inputs}
 
         def leaf(node: Node) -> Node:
             if node.op == "load" and node.moving and node not in inputs:
-                return g.add(g.node("fabs", node), g.load(Place("b", node.data.index)))
+                return g.add(g.node("fabs", node), g.load(_row(node.data, SCALES)))
             return g.node("fabs", node)
 
-        return self._module.function(_to_out([calculus.magnitude(g, self.node(expr), leaf)]))
+        return calculus.magnitude(g, root, leaf)
+
+    def change(self, name: str) -> Node:
+        """The most that a state has differed from its initial value."""
+        g, state = self.graph, self.named(name)
+        start, before = (g.load(_row(state.data, row)) for row in (STARTS, RANGES))
+        now = g.node("fabs", g.sub(state, start))
+        return g.select(g.node("lt", now, before), before, now)
 
     def assignments(self, values: Assignments) -> str | None:
         """A function that sets variables; None if there are none."""

@@ -5,8 +5,10 @@ interval of a curve in which it lies. Between events that number is constant, so
 Two silent transitions change it where the expression leaves its range.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import sympy
@@ -81,9 +83,7 @@ def memory_symbol(index: int) -> Symbol:
 
 
 def short_text(expr: Expr) -> str:
-    """Printing would take exponential time on a large expression with shared parts."""
-    parts = sympy.preorder_traversal(expr)
-    return "an inner expression" if any(i > 40 for i, _ in enumerate(parts)) else str(expr)
+    return str(expr) if _is_short(expr) else "an inner expression"
 
 
 def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Expr = True) -> Flip:
@@ -261,6 +261,41 @@ class Switches:
         side, x, y = Select(-self._sign_of(y), -1, 1), self.smooth(x), self.smooth(y)
         left = side * sympy.pi / 2 + sympy.atan2(-side * x, side * y, evaluate=False)
         return Select(x, sympy.atan2(y, x, evaluate=False), left)
+
+
+def relative_sign(expr: Expr, other: Expr, moving: frozenset[str]) -> Expr | None:
+    """If `expr` is `other` times a constant, the sign of that constant."""
+    (shape, terms), (other_shape, other_terms) = _shape(expr, moving), _shape(other, moving)
+    if shape != other_shape:
+        return None
+    product = sympy.Add(*(factor * other_terms.get(part, 0) for part, factor in terms.items()))
+    return sympy.sign(product, evaluate=bool(product.is_number))
+
+
+@lru_cache(maxsize=4096)
+def _shape(expr: Expr, moving: frozenset[str]) -> tuple[Hashable, dict[Expr, Expr]]:
+    """What all constant multiples of an expression share, and the factor of each moving part."""
+    if not _is_short(expr):
+        return expr, {expr: sympy.S.One}
+    variables = [symbol for symbol in expr.free_symbols if symbol.name in moving]
+    terms: dict[Expr, Expr] = defaultdict(lambda: sympy.S.Zero)
+    for term in sympy.Add.make_args(sympy.expand_mul(_exact(expr))):
+        factor, part = term.as_independent(*variables, as_Add=False)
+        terms[part] += factor
+    first = terms[next(sympy.ordered(terms))]
+    ratios = {part: factor / first for part, factor in terms.items()}
+    shape = frozenset((part, r if r.is_Number else sympy.cancel(r)) for part, r in ratios.items())
+    return shape, dict(terms)
+
+
+def _exact(expr: Expr) -> Expr:
+    """With decimals as the fractions that were typed, so that 0.1*3 is 0.3."""
+    return expr.xreplace({x: sympy.Rational(f"{float(x):.15g}") for x in expr.atoms(sympy.Float)})
+
+
+def _is_short(expr: Expr) -> bool:
+    """Printing or expanding would take exponential time on a large expression with shared parts."""
+    return not any(i > 40 for i, _ in enumerate(sympy.preorder_traversal(expr)))
 
 
 def signed_power(base: Expr, power: Expr) -> Expr:

@@ -14,6 +14,7 @@ from ..runtime.pointers import kernel, offset
 from .islands import along, divide_by_mass, input_column, pair_in, speed_column, spread, vector
 from .linear import add, clear, dot, sum_or_zero
 from .pairs import measure, term
+from .tolerances import STILL
 
 REDUNDANT = 1e-10
 """A row only repeats others if they leave less than this share of its mobility."""
@@ -118,22 +119,28 @@ def cancelling(world: World, island: Island, weak: float) -> Array[float]:
 
 
 @kernel
-def _largest_error(world: World, island: Island) -> float:
+def _largest_error(world: World, island: Island, of_gaps: bool) -> float:
+    """Of the basis rows, in units of each one's rounding error."""
     largest = 0.0
     for j in range(island.rank):
-        largest = max(largest, abs(world.engine.rows[island.basis[j]].error))
+        row = world.engine.rows[island.basis[j]]
+        noise = STILL * row.pair.slack if of_gaps else row.noise
+        largest = max(largest, abs(row.error) / max(noise, 1e-200))
     return largest
 
 
 @kernel
 def project_speeds(world: World, island: Island, block: int, least: float) -> float:
-    """Stop the held rows, unless they are all slower than `least`; the fastest that was stopped."""
+    """Stop the held rows, unless all are within `least` times their rounding error.
+
+    Return the fastest that was stopped, in the same units.
+    """
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
         term(world, pair, pair.contact.speeds, 0, 0)
         for r in range(pair.contact.rows):
             pair.rows[r].error = world.out[block * pair.contact.rows + r]
-    largest = _largest_error(world, island)
+    largest = _largest_error(world, island, False)
     if largest <= least:
         return 0.0
     change = cancelling(world, island, 0.0)
@@ -145,7 +152,7 @@ def project_speeds(world: World, island: Island, block: int, least: float) -> fl
 
 @kernel
 def project_positions(world: World, first_block: int, end_block: int, least: float) -> float:
-    """Close the gaps of all held normals, or their derivatives; the widest that was closed."""
+    """Like `project_speeds`, for the gaps of all held normals or for their derivatives."""
     engine, widest = world.engine, 0.0
     for i in range(engine.island_count):
         island = engine.islands[i]
@@ -172,4 +179,4 @@ def _gap_errors(world: World, island: Island, block: int) -> float:
         if row.number == 0:
             measure(world, row.pair, contact.variation if block else contact.gap.values)
             row.error = world.out[block]
-    return _largest_error(world, island)
+    return _largest_error(world, island, True)

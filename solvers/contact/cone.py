@@ -11,7 +11,8 @@ left: the method of multipliers (Alart and Curnier, 1991). docs/contact-method.m
 
 from math import inf, sqrt
 
-from ..runtime.constants import Tie
+from ..events.doubts import note
+from ..runtime.constants import ROUGH, Doubt, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel
 from .islands import along, direction, divide_by_mass, pair_in, spread, times_mass, vector
@@ -171,7 +172,10 @@ def _relax(world: World, island: Island, scale: float) -> bool:
             share = min(4 * share, 1e3)
         if not _is_bounded(world, island, scale):
             return False
-    return island.error <= WEDGED * scale and _is_bounded(world, island, scale)
+    solved = island.error <= WEDGED * scale and _is_bounded(world, island, scale)
+    if solved and island.error > ROUGH * scale:
+        note(world, Doubt.INEXACT_FORCES, pair_in(world, island, 0).contact.label, 0.0)
+    return solved
 
 
 @kernel

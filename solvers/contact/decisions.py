@@ -2,30 +2,31 @@
 
 from math import inf, sqrt
 
+from ..events.doubts import note
 from ..events.groups import mover
 from ..events.schedule import fail
 from ..events.series import move_state, set_degree
-from ..runtime.constants import Grip, Status, Tie
+from ..runtime.constants import Doubt, Grip, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel
 from .basis import find_basis, is_implied, mark_held, project_speeds
+from .changes import announce
 from .cone import solve_cone
 from .forces import carry_friction, evaluate_residuals, free_motion, measure_loads, unbalanced
 from .islands import linearise, pair_in, partition
-from .news import announce
 from .pairs import (
+    force_scale,
     head_along_slip,
     heading,
-    read_approach,
     read_law,
     read_speeds,
     set_grip,
     slip_along,
     slip_speed,
+    turns_round,
 )
-
-STILL = 1e-4
-"""The share of `stick_speed` below which a speed is zero but for rounding."""
+from .sliding import pass_on_forces
+from .tolerances import STILL, read_approach
 
 MOVING = 2e-12
 """The share of the loads at which an acceleration counts: well below `margins.MARGIN`."""
@@ -35,13 +36,16 @@ STRAIGHT = 1e-6
 itself is stiff while that is slow."""
 
 SLOW = 3000
-"""In `stick_speed`s: how slow a slip must be to be given a fixed heading."""
+"""In its `least` speeds: how slow a slip must be to be given a fixed heading."""
 
 PRELOAD = 1e-4
 """The share of the loads that the solver's softness can leave between redundant rows."""
 
+ROUNDS = 50
+"""The most times that a decision is made again, because a flow reads the forces that it found."""
+
 WITH_THE_FIRST = 10
-"""When one slip ends at `stick_speed`, so do others that are slowing and within this factor."""
+"""When one slip ends at its `least` speed, so do others that are slowing and within this factor."""
 
 
 @kernel
@@ -54,7 +58,7 @@ def decide(world: World) -> None:
         set_degree(body, max(body.degree, 1))
     if not partition(world, group.pairs, group.pair_count, True):
         return
-    again = True
+    again, rounds = True, 0
     while again and world.status < Status.OVERLAP:
         linearise(world)
         for i in range(engine.island_count):
@@ -66,6 +70,11 @@ def decide(world: World) -> None:
             island = engine.islands[i]
             if island.due and not _sort_by_force(world, island):
                 again |= wedge(world, island)
+        rounds += 1
+        if not again and pass_on_forces(world) and rounds < ROUNDS:
+            again = True
+            for i in range(group.pair_count):
+                engine.pairs[group.pairs[i]].due = 1
     announce(world)
 
 
@@ -105,18 +114,18 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
         slipping = grip.status == Grip.STARTING or grip.status == Grip.SLIPPING
         if not pair.pressed or not slipping:
             grip.warm &= pair.pressed
-            least = (1.02 if flat else 1.0) * pair.stick_speed  # beyond where a slip ends
+            least = (1.02 if flat else 1.0) * grip.least  # beyond where a slip ends
             moving = speed > least and pair.contact.tie != Tie.GLUED
             moving &= not pair.pressed or grip.status == Grip.FREE
             set_grip(pair, g, Grip.SLIPPING if moving else Grip.STUCK)
             if moving:
                 head_along_slip(pair, g)
             continue
-        least = STILL * pair.stick_speed
+        least = STILL * grip.least
         if flat and ending and grip.slowing:
-            least = WITH_THE_FIRST * pair.stick_speed
+            least = WITH_THE_FIRST * grip.least
         elif flat and grip.status == Grip.SLIPPING:
-            least = pair.stick_speed
+            least = grip.least
         if grip.ended or slip_along(pair, g) <= least:
             grip.warm = grip.status == Grip.STARTING and not (grip.ended or grip.slowing)
             set_grip(pair, g, Grip.STUCK)
@@ -136,7 +145,7 @@ def _sort_by_force(world: World, island: Island) -> bool:
         read_law(world, pair)
         for g in range(pair.contact.friction_count):
             grip = pair.grips[g]
-            grip.open = grip.status == Grip.STUCK
+            grip.open, grip.turns = grip.status == Grip.STUCK, 0
             grip.coefficient = grip.kinetic if grip.warm else grip.static
     if not solve_breaking_away(world, island):
         return False
@@ -222,9 +231,23 @@ def _moves(island: Island, pair: Pair, g: int) -> bool:
 def solve_breaking_away(world: World, island: Island) -> bool:
     """Solve the cone problem with static friction wherever that holds; whether it is solved."""
     while solve_cone(world, island):
-        if not _break_away(world, island):
+        if not (_turn_round(world, island) or _break_away(world, island)):
             return True
     return False
+
+
+@kernel
+def _turn_round(world: World, island: Island) -> bool:
+    """Return True if a friction that differs by direction has to take its other coefficients."""
+    turned = False
+    for i in range(island.pair_count):
+        pair = pair_in(world, island, i)
+        for g in range(pair.contact.friction_count):
+            if turns_round(pair, g):
+                load, turned = pair.load, True  # `moreau` has made an impulse of it
+                read_law(world, pair)
+                pair.load, pair.grips[g].coefficient = load, pair.grips[g].static
+    return turned
 
 
 @kernel
@@ -262,24 +285,38 @@ def take_statuses(world: World, island: Island) -> None:
 @kernel
 def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
     grip, friction = pair.grips[g], pair.contact.frictions[g]
-    smooth = grip.static == 0 and pair.tie != Tie.GLUED
     if grip.open and _moves(island, pair, g):
         set_grip(pair, g, Grip.STARTING)
         rate = _rate(pair, g)
         for i in range(friction.size):
             heading(pair, g)[i] = pair.rows[friction.first + i].rate / rate
-    elif grip.open and _pressure(pair, g) > grip.bound > 0 and _force(pair, g) > 0.99 * grip.bound:
+    elif grip.open and _is_at_limit(world, pair, g):
         set_grip(pair, g, Grip.LIMIT)
         for i in range(friction.size):
-            heading(pair, g)[i] = -pair.rows[friction.first + i].force / _force(pair, g)
+            row = pair.rows[friction.first + i]
+            force, size = (row.force, _force(pair, g)) if grip.bound > 0 else (0.0, 0.0)
+            heading(pair, g)[i] = -force / size if size > 0 else -row.pressure / _pressure(pair, g)
     elif world.blocks == 1 and grip.status == Grip.SLIPPING and _goes_straight(pair, g):
         set_grip(pair, g, Grip.STARTING)
         head_along_slip(pair, g)
-    # Without friction there is nothing to follow, but for a name or a derivative.
-    named = world.engine.declared and friction.size == 1
-    if smooth and not named and not (world.blocks > 1 and grip.status == Grip.SLIPPING):
+    backwards = friction.size == 1 and heading(pair, g)[0] < 0
+    grip.motion = 0 if grip.status <= Grip.LIMIT else -1 if backwards else 1
+    unloaded = pair.tie == Tie.LOADED and pair.load == 0
+    smooth = unloaded or (grip.static == 0 and pair.tie != Tie.GLUED and not friction.directed)
+    # Without friction there is no slip to follow, except for the derivative by its coefficient.
+    if smooth and not (world.blocks > 1 and grip.motion):
         set_grip(pair, g, Grip.FREE)
     grip.ended = grip.slowing = grip.warm = 0
+    grip.since = world.now
+
+
+@kernel
+def _is_at_limit(world: World, pair: Pair, g: int) -> bool:
+    """Whether a friction that holds would pass its bound as one of the equal springs."""
+    grip, first = pair.grips[g], pair.contact.frictions[g].first
+    if grip.bound == 0:
+        return pair.pressed != 0 and _pressure(pair, g) > MOVING * force_scale(world, pair, first)
+    return _pressure(pair, g) > grip.bound and _force(pair, g) > 0.99 * grip.bound
 
 
 @kernel
@@ -289,7 +326,7 @@ def _goes_straight(pair: Pair, g: int) -> bool:
     for r in range(friction.first, friction.first + friction.size):
         along += pair.rows[r].rate * pair.rows[r].speed / speed
     straight = abs(along) >= (1 - 0.01 * STRAIGHT**2) * _rate(pair, g)
-    return friction.size > 1 and speed < SLOW * pair.stick_speed and straight
+    return friction.size > 1 and speed < SLOW * pair.grips[g].least and straight
 
 
 @kernel
@@ -374,5 +411,6 @@ def wedge(world: World, island: Island) -> bool:
         status = Status.JAM if slip < 0 else Status.PAINLEVE
         fail(world, status, mover(culprit).index, culprit.index)
         return False
+    note(world, Doubt.JAMMED_SLIP, culprit.contact.label, 0.0)
     culprit.pressed = culprit.due = culprit.grips[slip].ended = 1
     return True

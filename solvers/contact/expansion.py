@@ -9,17 +9,17 @@ from ..runtime.constants import Grip
 from ..runtime.layout import Body, Island, World
 from ..runtime.pointers import kernel
 from .basis import project_positions, project_speeds
-from .decisions import keep_to_decision, wedge
+from .decisions import MOVING, keep_to_decision, wedge
 from .forces import prepare, stiffness_left
 from .islands import pair_in, partition
 from .linear import clear
 from .margins import give_way, turn_slips
-from .news import RESTING, update_body
 from .pairs import read_speeds, slip_speed
 from .sliding import solve_order
+from .tolerances import is_still, read_approach
 
-ROUNDING, DRIFT = 1e-13, 1e-10
-"""A held row's gap or speed that is worth removing; and worth restarting a classical solver for."""
+DRIFT = 1000
+"""So many times its rounding error in a held row is worth restarting a classical solver for."""
 
 SINGULAR, DOUBLING = 1e-7, 1e-11
 """Forces grow without bound as friction cancels their effect, so the motion ends just before: when
@@ -66,7 +66,7 @@ def expand_group(world: World) -> bool:
 
 @kernel
 def _remove_drift(world: World) -> bool:
-    engine, group, least = world.engine, world.group, ROUNDING
+    engine, group, least = world.engine, world.group, 1.0
     if not partition(world, group.pairs, group.pair_count, True):
         return False
     for i in range(group.pair_count):
@@ -74,10 +74,10 @@ def _remove_drift(world: World) -> bool:
         pair.on_surface = pair.pressed
         world.effort += world.order * pair.contact.rows * pair.contact.columns
         least = 0.0 if pair.decided == world.instant else least
+        read_approach(world, pair)
         if pair.contact.friction_count:
             read_speeds(world, pair)
-            if turn_slips(world, pair):
-                update_body(world, mover(pair))
+            turn_slips(world, pair)
     prepare(world, True)
     if group.pair_count == 0:
         return True
@@ -189,12 +189,12 @@ def _is_motionless(world: World, body: Body) -> bool:
         return False
     moving = 0
     for i in range(body.kind.states):
-        moving += abs(rates[i]) > RESTING
+        moving += rates[i] != 0 and not body.kind.kinematic[i]
     for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
         freedom = engine.freedoms[index]
         island, rate = engine.islands[freedom.island], abs(rates[freedom.column])
-        moving -= RESTING < rate <= 1e-12 * island.load / sqrt(island.masses[freedom.place])
-        moving += abs(body.series[freedom.column]) > RESTING
+        moving += rate > MOVING * island.load / sqrt(island.masses[freedom.place])
+        moving += not is_still(world, body, freedom.column)
     return moving == 0
 
 

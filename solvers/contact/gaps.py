@@ -4,16 +4,18 @@ from math import inf, sqrt
 
 from ..events.groups import is_fixed
 from ..events.guards import guard_series
-from ..events.roots import keeps_sign, leading, next_root, time_to_reach
+from ..events.roots import keeps_sign, next_root, time_to_reach
 from ..events.schedule import evaluate, wait_of
 from ..events.series import move, row
-from ..runtime.constants import Action, Tie
+from ..runtime.constants import FEATURE, Action, Tie
 from ..runtime.layout import Body, World
 from ..runtime.pointers import inlined, kernel
 from ..runtime.tables import Contact
 from .grid import neighbours, stay_apart
-from .margins import GRAIN
+from .linear import copy
+from .margins import leaving_gap
 from .pairs import applies, exists, features, find, select
+from .tolerances import STILL, gap_slack, read_approach, slack_of
 
 LEVEL = 1e3
 """A feature that is behind another by less than so many slacks is level with it."""
@@ -89,9 +91,10 @@ def _watch_contact(
         return _watch_features(world, owner, contact, a, b, wait, limit)
     if a.first_pair >= 0 and find(world, contact, a, b, 0, 0) >= 0:
         return wait
-    degree, trust = guard_series(world, contact.gap, a, b, GRAIN * contact.slack)
+    slack = gap_slack(world, contact, a, b)
+    degree, trust = guard_series(world, contact.gap, a, b, STILL * slack)
     c = world.guard
-    if trust == inf and c[0] > contact.slack and keeps_sign(c, degree, min(wait, limit)):
+    if trust == inf and c[0] > slack and keeps_sign(c, degree, min(wait, limit)):
         return wait
     return _watch(world, owner, contact, a, b, wait, limit, degree, trust)
 
@@ -105,14 +108,15 @@ def _watch_features(
     if first == end or other_first == other_end:
         return wait
     world.effort += (end - first) * (other_end - other_first) // 10
-    reach = 2 * contact.slack + _travel(a, min(wait, limit))
+    slack = min(a.slack, b.slack)
+    reach = 2 * slack + _travel(a, min(wait, limit))
     reach += _travel(b, min(wait, limit)) if b.index != a.index else 0.0
     for i in range(first, end):
         for j in range(other_first, other_end):
             select(world, i, j)
             near = not evaluate(world, contact.distance, a, b) > reach
             if near and find(world, contact, a, b, i, j) < 0:
-                degree, trust = guard_series(world, contact.gap, a, b, GRAIN * contact.slack)
+                degree, trust = guard_series(world, contact.gap, a, b, STILL * slack)
                 wait = _watch(world, owner, contact, a, b, wait, limit, degree, trust)
     return wait
 
@@ -132,18 +136,18 @@ def _watch(
     """`wait`, shortened to the next touch within `limit` of the gap that is in `world.guard`."""
     if wait == 0:
         return wait
-    c, step = world.guard, world.step
+    c, step, slack = world.guard, world.step, gap_slack(world, contact, a, b)
     if trust < min(wait, limit):
         wait = limit = trust
         owner.action = Action.LOOK
     limit = min(wait, limit)
     lead, action, level = 0, Action.TOUCH, False
-    if c[0] <= contact.slack:
+    if c[0] <= slack:
         there = exists(world, contact, a, b)
         step.doubt |= there
-        level = not there and contact.extent_count > 0 and c[0] > -LEVEL * contact.slack
-        if there or c[0] >= -contact.slack:
-            lead = _departure(world, contact, a, b, degree, min(a.horizon, b.horizon, trust, 1.0))
+        level = not there and contact.extent_count > 0 and c[0] > -LEVEL * slack
+        if there or c[0] >= -slack:
+            lead = _departure(world, contact, a, b, degree, min(a.horizon, b.horizon, trust))
             if lead == 0 and not level:
                 return wait
             if there and c[lead] < 0:
@@ -153,7 +157,7 @@ def _watch(
         return wait
     time = 0.0
     if action == Action.TOUCH:
-        searched = step.locates and (lead > 0 or c[0] > contact.slack or c[0] < -contact.slack)
+        searched = step.locates and (lead > 0 or c[0] > slack or c[0] < -slack)
         time = next_root(c, degree, lead, 0.0, limit, world.roots) if searched else inf
         if level and step.locates:
             time = min(time, _time_to_exist(world, contact, a, b, limit))
@@ -166,12 +170,13 @@ def _watch(
 @kernel
 def _departure(world: World, contact: Contact, a: Body, b: Body, degree: int, limit: float) -> int:
     """The power by which a gap that is zero leaves zero; 0 if it stays."""
-    c = world.guard
-    lead = leading(c, degree, GRAIN * contact.slack, limit)
-    if lead > 1 and c[1] > 0:  # a review leaves a contact open if it parts at `stick_speed`
-        evaluate(world, contact.approach, a, b)
-        return 1 if c[1] > 0.5 * world.out[2] else lead
-    return lead
+    c, trial = world.guard, world.engine.pairs[world.engine.capacity]
+    trial.contact, trial.a, trial.b = contact, a, b
+    copy(trial.data, world.own, 2 * FEATURE)
+    read_approach(world, trial)
+    if degree > 0 and c[1] > 0.5 * trial.parting_speed:  # a review leaves such a contact open
+        return 1
+    return leaving_gap(world, trial, degree, STILL * trial.slack, limit)
 
 
 @kernel
@@ -180,7 +185,8 @@ def _time_to_exist(world: World, contact: Contact, a: Body, b: Body, limit: floa
     latest = 0.0
     for i in range(contact.extent_count):
         guard = contact.extents[i].guard
-        if evaluate(world, guard.values, a, b) < -contact.slack:
-            degree, trust = guard_series(world, guard, a, b, contact.slack)
+        slack = slack_of(world, contact.extents[i].noise, a, b, world.own)
+        if evaluate(world, guard.values, a, b) < -slack:
+            degree, trust = guard_series(world, guard, a, b, slack)
             latest = max(latest, min(trust, time_to_reach(world, degree, 0.0, min(limit, trust))))
     return latest if latest > 0 else inf

@@ -11,9 +11,6 @@ from ..events.series import row
 from ..runtime.layout import Body, World
 from ..runtime.pointers import inlined, kernel
 
-CLEAR = 1e-6
-"""Discs that stay so many metres apart are beyond any contact's slack."""
-
 
 @kernel
 def lay_out(world: World) -> None:
@@ -26,7 +23,8 @@ def lay_out(world: World) -> None:
         radius = max(radius, body.radius)
         left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
     spacing = sqrt((right - left) * (top - bottom) / world.body_count)
-    grid.cell = max(spacing, 4 * radius, 1e-6)
+    grid.cell = max(spacing, 4 * radius, (right - left + top - bottom) / world.body_count)
+    grid.cell = grid.cell if grid.cell > 0 else 1.0  # any will do for points that coincide
     grid.leash = 0.49 * (grid.cell - 2 * radius)
     for bucket in range(grid.mask + 1):
         grid.buckets[bucket] = -1
@@ -104,7 +102,7 @@ def stay_apart(world: World, a: Body, b: Body, limit: float, reach: float) -> bo
         return False
     x0, x1, x2 = _bezier(world, a, a.kind.across, b, b.kind.across, limit)
     y0, y1, y2 = _bezier(world, a, a.kind.along, b, b.kind.along, limit)
-    square = (a.radius + b.radius + reach + CLEAR) ** 2
+    square = (a.radius + b.radius + reach + 4 * (a.slack + b.slack)) ** 2
     turn = 1.0 if x0 * y2 > y0 * x2 else -1.0
     apart = False
     for x, y in ((x0, y0), (x2, y2), (turn * (y2 - y0), turn * (x0 - x2))):

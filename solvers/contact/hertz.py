@@ -78,7 +78,7 @@ def blow(world: World) -> bool:
             return False
     for i in range(count):
         touch = engine.pairs[engine.striking[i]]
-        touch.struck = touch.gap <= touch.contact.slack and touch.rows[0].force > 0
+        touch.struck = touch.gap <= touch.slack and touch.rows[0].force > 0
         loaded += touch.rows[0].force > 0
     if loaded < 2:
         return False
@@ -107,7 +107,7 @@ def _follow(world: World, island: Island) -> bool:
         for r in range(touch.contact.rows):
             touch.rows[r].force = 0.0
             touch.rows[r].held = touch.tie != Tie.ONE_SIDED and r == 0
-        if touch.tie == Tie.ONE_SIDED and touch.gap <= touch.contact.slack:
+        if touch.tie == Tie.ONE_SIDED and touch.gap <= touch.slack:
             fastest = max(fastest, -touch.speed)
     find_basis(world, island, True)
     clear(jump, n)

@@ -7,13 +7,15 @@ touch take part at once. Either way the order in which they are listed has no sa
 
 from math import sqrt
 
+from ..events.doubts import note
 from ..events.groups import is_fixed, mover, unsettle
 from ..events.record import close_event, open_event
 from ..events.saltation import begin_jump, enter_after_contact, note_kink, own_delay, time_event
 from ..events.schedule import coefficient, fail
-from ..runtime.constants import NO_FUNCTION, ROWS, Grip, Law, Status, Tie
+from ..runtime.constants import NO_FUNCTION, ROWS, Doubt, Grip, Law, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
+from .changes import is_new
 from .cone import KNOWN, MOMENTUM, SOLUTION, factorise_tangent, solve_cone
 from .cone_derivatives import differentiate_cone, open_unloaded
 from .forces import SPEEDS, add_loads
@@ -28,14 +30,11 @@ from .islands import (
 )
 from .laws import rebound, try_alone
 from .linear import clear, dot
-from .news import is_new
-from .pairs import measure, read_speeds, set_grip, slip_speed, term, unknowns
+from .pairs import heading, measure, read_speeds, set_grip, slip_speed, term, turns_round, unknowns
+from .tolerances import note_jump
 
 GAIN = 1e-9
 """An impact creates energy if that is more than this share of the energy of its own jump."""
-
-APPROACH = 1e-7
-"""The share of `stick_speed` at which an approach is more than rounding error."""
 
 PULL = 100
 """To keep a contact closed may take so many times the impulse that it would take alone."""
@@ -74,7 +73,7 @@ def strike(world: World, rebounds: bool) -> None:
 
 @kernel
 def _hits(touch: Pair) -> bool:
-    return touch.struck != 0 and -touch.speed > touch.stick_speed and touch.contact.hit >= 0
+    return touch.struck != 0 and -touch.speed > touch.parting_speed and touch.contact.hit >= 0
 
 
 @kernel
@@ -86,19 +85,21 @@ def begin_impact(world: World, count: int) -> int:
     for i in range(count if world.blocks > 1 else 0):
         touch = engine.pairs[engine.striking[i]]
         kicked = touch.was_closed and world.instant in (touch.a.reset, touch.a.flipped)
-        if _hits(touch) and touch.gap <= touch.contact.slack and not kicked:
+        if _hits(touch) and touch.gap <= touch.slack and not kicked:
             world.own = touch.data
             if tied:
                 own_delay(world, touch.contact.variation, touch.a, touch.b, touch.speed, True)
             else:
                 time_event(world, touch.contact.variation, touch.a, touch.b, touch.speed)
             tied = True
-    first_event, engine.told = world.record.event_count, 0
+    first_event, engine.logged_count = world.record.event_count, 0
     for i in range(count):
         touch = engine.pairs[engine.striking[i]]
         begin_jump(world, touch.a)
         begin_jump(world, touch.b)
         touch.hit = _hits(touch)
+        for body in (touch.a, touch.b):
+            body.speed_change = max(body.speed_change, -touch.speed * body.sized)
     for i in range(count):
         if engine.pairs[engine.striking[i]].hit:
             open_hit(world, engine.pairs[engine.striking[i]])
@@ -146,13 +147,16 @@ def set_up(world: World, touch: Pair) -> None:
     contact = touch.contact
     touch.tie = _ordinary_tie(touch)
     read_speeds(world, touch)
+    for g in range(contact.friction_count):
+        heading(touch, g)[0] = -1.0 if touch.rows[contact.frictions[g].first].speed < 0 else 1.0
+        touch.grips[g].turns = 0
     measure(world, touch, contact.impact_law)
     for r in range(contact.rows):
         touch.rows[r].target = world.out[r] if touch.rebounds else 0.0
     for g in range(contact.friction_count):
         grip = touch.grips[g]
         set_grip(touch, g, Grip.STUCK)
-        grip.slowing = slip_speed(touch, g) > touch.stick_speed
+        grip.slowing = slip_speed(touch, g) > grip.least
         grip.coefficient = world.out[contact.rows + 2 * g + 1 - grip.slowing]
         rough = grip.coefficient > 0 or world.blocks > 1 or contact.tie == Tie.GLUED
         grip.open = rough and not contact.implied
@@ -209,7 +213,7 @@ def _tie_slow(world: World, island: Island) -> bool:
     tied = False
     for i in range(island.pair_count):
         touch = pair_in(world, island, i)
-        slow = 2 * island.error + APPROACH * touch.stick_speed < touch.rows[0].rate
+        slow = 2 * island.error + touch.rows[0].noise < touch.rows[0].rate
         slow &= touch.rows[0].rate <= _too_slow(touch)
         if slow and touch.tie == Tie.ONE_SIDED and not touch.rebounds:
             touch.tie, tied = Tie.JOINT, True
@@ -218,7 +222,7 @@ def _tie_slow(world: World, island: Island) -> bool:
 
 @kernel
 def _too_slow(touch: Pair) -> float:
-    return max(touch.stick_speed, touch.settle_speed if touch.was_closed else 0.0)
+    return max(touch.parting_speed, touch.settle_speed if touch.was_closed else 0.0)
 
 
 @kernel
@@ -234,7 +238,24 @@ def _solve(world: World, island: Island, share: float) -> bool:
         touch = pair_in(world, island, i)
         for r in range(touch.contact.rows):
             touch.rows[r].free = touch.rows[r].speed - share * touch.rows[r].target
-    return solve_cone(world, island)
+    while solve_cone(world, island):
+        if not _turn_round(world, island):
+            return True
+    return False
+
+
+@kernel
+def _turn_round(world: World, island: Island) -> bool:
+    """Return True if a friction that differs by direction has to take its other coefficient."""
+    turned = False
+    for i in range(island.pair_count):
+        touch = pair_in(world, island, i)
+        for g in range(touch.contact.friction_count):
+            if turns_round(touch, g):
+                grip, turned = touch.grips[g], True
+                measure(world, touch, touch.contact.impact_law)
+                grip.coefficient = world.out[touch.contact.rows + 2 * g + 1 - grip.slowing]
+    return turned
 
 
 @kernel
@@ -276,6 +297,7 @@ def _limit_rebound(world: World, island: Island) -> None:
         first = pair_in(world, island, 0)
         fail(world, Status.ENERGY_GAIN, first.a.index, first.index)
         return
+    note(world, Doubt.LOWERED_RESTITUTION, pair_in(world, island, 0).contact.label, 0.0)
     low, high = 0.0, 1.0
     for _ in range(24):
         middle = 0.5 * (low + high)
@@ -291,8 +313,10 @@ def _limit_rebound(world: World, island: Island) -> None:
 
 @kernel
 def apply_jump(world: World, island: Island) -> None:
-    for place in range(island.size if island.pair_count else 0):
-        speed_column(world, island, place, 0)[0] += vector(island, SOLUTION)[place]
+    if island.pair_count:
+        note_jump(world, island, vector(island, SOLUTION))
+        for place in range(island.size):
+            speed_column(world, island, place, 0)[0] += vector(island, SOLUTION)[place]
 
 
 @kernel

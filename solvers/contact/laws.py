@@ -56,7 +56,7 @@ def try_alone(world: World, island: Island, touch: Pair) -> None:
     rebound(world, touch)
     touch.rows[0].target = measure(world, touch, touch.contact.approach)
     for block in range(1, world.blocks):
-        touch.rows[0].rates[block] = world.out[4 * block]
+        touch.rows[0].rates[block] = world.out[5 * block]
     for i in range(world.blocks * columns):
         speed = speed_column(world, island, touch.places[i % columns], i // columns)
         speed[0], touch.alone[i] = touch.alone[i], speed[0] - touch.alone[i]

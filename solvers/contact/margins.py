@@ -7,14 +7,16 @@ nothing and the decision that follows is clear.
 
 from math import inf, sqrt
 
+from ..events.doubts import note
 from ..events.groups import ask_decision
-from ..events.guards import guard_series, stays_clear
-from ..events.roots import leading, next_root, time_to_reach
+from ..events.guards import departure, guard_series, stays_clear
+from ..events.roots import next_root, time_to_reach
 from ..events.saltation import time_event
-from ..runtime.constants import NO_FUNCTION, Array, Cause, Grip, Tie
+from ..events.schedule import fail
+from ..runtime.constants import NO_FUNCTION, ROUGH, Array, Cause, Doubt, Grip, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
-from .decisions import STILL, STRAIGHT
+from .decisions import STRAIGHT
 from .forces import FORCES, SPEEDS
 from .islands import pair_in
 from .linear import add, clear, copy, dot
@@ -29,6 +31,7 @@ from .pairs import (
     slip_speed,
     term,
 )
+from .tolerances import ROUNDING, STILL, slack_of
 
 MARGIN = 1e-10
 """The share of an island's loads by which a force may pass its bound."""
@@ -36,28 +39,37 @@ MARGIN = 1e-10
 WIDEST, SOON = 1e-3, 1e-5
 """What it can grow to for friction, while decisions recur within this share of the run."""
 
-GRAIN = 1e-4
-"""The share of its slack by which a gap must change to count as changed."""
-
 UNDER_WAY = 2
-"""At this multiple of `stick_speed`, a slip in a plane has a direction of its own."""
+"""At this multiple of its `least` speed, a slip in a plane has a direction of its own."""
+
+STIFFEST = 1000
+"""A slip turns towards its force in the time in which friction could stop it. While a new slip has
+lasted more than so many such times, it keeps a fixed heading."""
 
 
 @kernel
-def turn_slips(world: World, pair: Pair) -> bool:
-    """Let the headings follow the slips; whether one that was starting is under way."""
-    under_way = False
+def turn_slips(world: World, pair: Pair) -> None:
+    """Let the headings follow the slips, and note those that have got under way."""
     for g in range(pair.contact.friction_count if pair.pressed else 0):
         grip, flat = pair.grips[g], pair.contact.frictions[g].size > 1
-        least, speed = (UNDER_WAY if flat else STILL) * pair.stick_speed, slip_speed(pair, g)
-        if grip.status == Grip.STARTING and speed >= least and (flat or slip_along(pair, g) > 0):
-            under_way = True
-            if not flat or world.blocks > 1 or _aside(pair, g) > (0.5 * STRAIGHT * speed) ** 2:
+        speed = slip_speed(pair, g)
+        if grip.status == Grip.STARTING and not flat and slip_along(pair, g) > STILL * grip.least:
+            set_grip(pair, g, Grip.SLIPPING)
+        elif grip.status == Grip.STARTING and flat:
+            turned = world.blocks > 1 or _aside(pair, g) > (0.5 * STRAIGHT * speed) ** 2
+            if turned and speed > _under_way(world, pair, g):
                 set_grip(pair, g, Grip.SLIPPING)
-                world.jumped |= flat
+                world.jumped = 1
         if flat and grip.status == Grip.SLIPPING and slip_along(pair, g) > 0:
             head_along_slip(pair, g)
-    return under_way
+
+
+@kernel
+def _under_way(world: World, pair: Pair, g: int) -> float:
+    """The speed from which a new slip in a plane has a direction of its own."""
+    grip, row = pair.grips[g], pair.rows[pair.contact.frictions[g].first]
+    braking = grip.kinetic * abs(pair.rows[0].forces[0]) * row.mobility
+    return max(UNDER_WAY * grip.least, braking * (world.now - grip.since) / STIFFEST)
 
 
 @kernel
@@ -91,6 +103,8 @@ def watch_pair(world: World, pair: Pair, degree: int, wait: float) -> float:
     for r in range(pair.contact.rows if island.springs and degree > 0 else 0):
         if pair.rows[r].held and not pair.rows[r].in_basis:
             wait = _watch_repeated(world, pair, r, degree, wait)
+    for i in range(2 * pair.contact.friction_count if pair.contact.limited and pair.closed else 0):
+        wait = _watch_coefficient(world, pair, i, wait)
     for i in range(pair.contact.extent_count):
         wait = _watch_extent(world, pair, i, wait)
     if pair.cause != Cause.NONE:
@@ -109,6 +123,8 @@ def _widen_margin(world: World, pair: Pair) -> None:
         pair.patience = 1.0
     elif world.now - pair.tried < SOON * world.elapsed:
         pair.patience = min(4 * pair.patience, WIDEST / MARGIN)
+        if pair.patience * MARGIN > ROUGH:
+            note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
     else:
         pair.patience = max(pair.patience / 16, 1.0)
     pair.tried, pair.tried_events = world.now, world.events
@@ -191,8 +207,13 @@ def _watch_cone(
         return wait
     if friction.size == 1:
         for sign in (1.0, -1.0):
+            # A bound that differs by direction holds only until the force changes its own.
+            share = 0.0 if friction.directed and sign * heading(pair, g)[0] > 0 else 1.0
             for k in range(degree + 1):
-                c[k] = bound[k] - sign * pair.rows[friction.first].forces[k]
+                c[k] = share * bound[k] - sign * pair.rows[friction.first].forces[k]
+            if c[0] < -0.5 * margin:
+                _due(pair, Cause.FORCE, 0, 0.0)
+                return wait
             wait = min(wait, time_to_reach(world, degree, -margin, wait))
         return wait
     clear(c, degree + 1)
@@ -213,9 +234,9 @@ def _add_square(c: Array[float], series: Array[float], degree: int, sign: float)
 
 @kernel
 def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> float:
-    """A slip in a plane turns ever faster as it dies, so it ends at `stick_speed`, not at zero."""
+    """A slip in a plane turns ever faster as it dies, so it ends at its `least` speed."""
     c, grip, friction = world.guard, pair.grips[g], pair.contact.frictions[g]
-    flat, small = friction.size > 1, pair.stick_speed
+    flat, small = friction.size > 1, grip.least
     clear(c, degree + 2)
     for i in range(friction.size):
         row = pair.rows[friction.first + i]
@@ -230,7 +251,8 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
         time = time_to_reach(world, degree, small if c[0] > 1.01 * small else 0.4 * small, wait)
     else:
         fresh = pair.decided == world.instant
-        time = _time_to_fall(world, degree, STILL * small, wait, fresh)
+        lead = departure(world, degree, STILL * small / 8, wait)
+        time = _time_to_fall(world, degree, lead, STILL * small, wait, fresh)
         grip.ended = time == 0 or (c[0] < -small and not fresh)
     if grip.ended:
         _due(pair, Cause.SLIP, g, grip_rate(pair, g, degree))
@@ -247,8 +269,10 @@ def _time_to_turn(world: World, pair: Pair, g: int, degree: int, wait: float) ->
     `world.guard` holds its series along the heading.
     """
     c, along, aside = world.guard, world.roots, world.shifted
-    friction, least = pair.contact.frictions[g], UNDER_WAY * pair.stick_speed
+    friction, least = pair.contact.frictions[g], _under_way(world, pair, g)
     under_way = slip_speed(pair, g) >= least
+    if under_way and world.blocks > 1:  # a fixed heading has no derivative
+        return STRAIGHT * wait
     copy(along, c, degree + 1)
     clear(c, degree + 1)
     for i in range(friction.size):
@@ -256,7 +280,7 @@ def _time_to_turn(world: World, pair: Pair, g: int, degree: int, wait: float) ->
         add(aside, -heading(pair, g)[i] * under_way, along, degree + 1)
         _add_square(c, aside, degree, 1.0)
     _add_square(c, along, degree, -(STRAIGHT**2) * under_way)
-    return time_to_reach(world, degree, 0.0 if under_way else (1.01 * least) ** 2, wait)
+    return time_to_reach(world, degree, 0.0 if under_way else (2 * least) ** 2, wait)
 
 
 @kernel
@@ -269,7 +293,9 @@ def grip_rate(pair: Pair, g: int, degree: int) -> float:
 
 
 @kernel
-def _time_to_fall(world: World, degree: int, band: float, wait: float, patient: bool) -> float:
+def _time_to_fall(
+    world: World, degree: int, lead: int, band: float, wait: float, patient: bool
+) -> float:
     """When the series in `world.guard` next falls to zero, which it may be leaving or at.
 
     If it is falling from there, that is now; or if `patient`, once it has fallen by twice the band.
@@ -277,7 +303,6 @@ def _time_to_fall(world: World, degree: int, band: float, wait: float, patient: 
     c = world.guard
     if c[0] > band:
         return time_to_reach(world, degree, 0.0, wait)
-    lead = leading(c, degree, band, wait)
     if lead == 0:
         return inf
     if c[lead] < 0:
@@ -290,21 +315,32 @@ def _time_to_fall(world: World, degree: int, band: float, wait: float, patient: 
 @kernel
 def _watch_gap(world: World, pair: Pair, wait: float) -> float:
     """A pair that bears nothing is dropped when it has parted, and decided when it would sink."""
-    contact, c = pair.contact, world.guard
+    c, slack = world.guard, pair.slack
     world.own = pair.data
-    degree, trust = guard_series(world, contact.gap, pair.a, pair.b, GRAIN * contact.slack)
+    degree, trust = guard_series(world, pair.contact.gap, pair.a, pair.b, STILL * slack)
     wait = min(wait, trust)
-    if c[0] > 1.5 * contact.slack:
+    if c[0] > 1.5 * slack:
         _due(pair, Cause.FORCE, 0, 0.0)
         return wait
     # Rows that only repeat others drift with them, which is no sinking.
-    band = contact.slack if pair.closed else GRAIN * contact.slack
-    time = _time_to_fall(world, degree, band, wait, pair.urged == world.instant)
+    band = slack if pair.closed else STILL * slack
+    lead = leaving_gap(world, pair, degree, band, wait)
+    time = _time_to_fall(world, degree, lead, band, wait, pair.urged == world.instant)
     if time == 0:
         pair.urged = world.instant
         _due(pair, Cause.FORCE, 0, 0.0)
         return wait
-    return min(wait, time, time_to_reach(world, degree, 2 * contact.slack, wait))
+    if slack > 0:
+        time = min(time, time_to_reach(world, degree, 2 * slack, wait))
+    return min(wait, time)
+
+
+@kernel
+def leaving_gap(world: World, pair: Pair, degree: int, band: float, limit: float) -> int:
+    """The power by which the gap in `world.guard` leaves zero; 0 if it stays."""
+    if degree > 0 and abs(world.guard[1]) <= pair.rows[0].noise:
+        world.guard[1] = 0.0
+    return departure(world, degree, band / 8, limit)
 
 
 @kernel
@@ -312,7 +348,7 @@ def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) 
     """Nothing enforces a row that repeats others. If it ceases to, it slips, opens or jams."""
     c, row, island = world.guard, pair.rows[r], world.engine.islands[pair.island]
     early = r > 0 and _is_setting_off(world, island)
-    limit = (4 * STILL if early else 0.1) * pair.stick_speed
+    limit = (4 * STILL if early else 0.1) * row.least
     if abs(row.speed) > 0.5 * limit and pair.decided != world.instant:
         if early:
             give_way(world, pair)
@@ -331,7 +367,7 @@ def give_way(world: World, pair: Pair) -> None:
     """Friction that only other rows held still slips, once their motion drags it along."""
     read_speeds(world, pair)
     for g in range(pair.contact.friction_count if pair.contact.tie != Tie.GLUED else 0):
-        if pair.grips[g].status == Grip.STUCK and slip_speed(pair, g) > STILL * pair.stick_speed:
+        if pair.grips[g].status == Grip.STUCK and slip_speed(pair, g) > STILL * pair.grips[g].least:
             set_grip(pair, g, Grip.STARTING)
             head_along_slip(pair, g)
 
@@ -341,7 +377,7 @@ def _is_setting_off(world: World, island: Island) -> bool:
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
         for g in range(pair.contact.friction_count if pair.pressed else 0):
-            if pair.grips[g].status == Grip.STARTING and slip_speed(pair, g) < pair.stick_speed:
+            if pair.grips[g].status == Grip.STARTING and slip_speed(pair, g) < pair.grips[g].least:
                 return True
     return False
 
@@ -353,11 +389,29 @@ def _watch_extent(world: World, pair: Pair, i: int, wait: float) -> float:
     guard = contact.extents[i].guard
     if stays_clear(world, guard, pair.a, pair.b, wait):
         return wait
-    degree, trust = guard_series(world, guard, pair.a, pair.b, contact.slack)
-    if c[0] < -1.5 * contact.slack:
+    slack = slack_of(world, contact.extents[i].noise, pair.a, pair.b, pair.data)
+    degree, trust = guard_series(world, guard, pair.a, pair.b, slack)
+    if c[0] < -1.5 * slack:
         _due(pair, Cause.EXTENT, i, c[1] if degree > 0 else 0.0)
         return wait
-    return min(wait, trust, time_to_reach(world, degree, -2 * contact.slack, min(wait, trust)))
+    return min(wait, trust, time_to_reach(world, degree, -2 * slack, min(wait, trust)))
+
+
+@kernel
+def _watch_coefficient(world: World, pair: Pair, i: int, wait: float) -> float:
+    """Friction must not be negative; nor may it be more in slipping than in sticking, at rest."""
+    limit, c = pair.contact.limits[i], world.guard
+    if limit.noise == 0 or (i % 2 and pair.grips[i // 2].status > Grip.LIMIT):
+        return wait
+    world.own = pair.data
+    band = ROUNDING * measure(world, pair, limit.noise)
+    degree, trust = guard_series(world, limit.guard, pair.a, pair.b, band)
+    if not c[0] >= -band:
+        if pair.cause == Cause.NONE and not world.engine.review_count:
+            fail(world, Status.BAD_COEFFICIENT, pair.a.index, 8 * pair.contact.index + i)
+        return wait
+    wait = min(wait, trust)
+    return min(wait, time_to_reach(world, degree, -2 * max(band, 1e-200), wait))
 
 
 @kernel

@@ -18,6 +18,7 @@ from ..runtime.constants import (
 from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import call, kernel, offset
 from ..runtime.tables import Contact, Formula
+from .tolerances import read_approach, slack_of
 
 
 @kernel
@@ -50,7 +51,9 @@ def select(world: World, first: int, second: int) -> None:
 def exists(world: World, contact: Contact, a: Body, b: Body) -> bool:
     """A contact does where none of its extents is negative, and its condition holds."""
     for i in range(contact.extent_count):
-        if evaluate(world, contact.extents[i].guard.values, a, b) < -contact.slack:
+        extent = contact.extents[i]
+        distance = evaluate(world, extent.guard.values, a, b)
+        if distance < 0 and distance < -slack_of(world, extent.noise, a, b, world.own):
             return False
     return holds(world, contact.condition, a, b)
 
@@ -79,13 +82,6 @@ def term(world: World, pair: Pair, formula: Formula, k: int, slot: int) -> None:
     work = offset(pair.work, slot * world.engine.pair_work)
     a, b = pair.a.series, pair.b.series
     call(function, world.clock, world.parameters, a, b, pair.data, world.out, work, k)
-
-
-@kernel
-def read_approach(world: World, pair: Pair) -> None:
-    pair.speed = measure(world, pair, pair.contact.approach)
-    out = world.out
-    pair.settle_speed, pair.stick_speed, pair.restitution = out[1], out[2], out[3]
 
 
 @kernel
@@ -127,6 +123,21 @@ def set_grip(pair: Pair, g: int, status: int) -> None:
 def heading(pair: Pair, g: int) -> Array[float]:
     """The unit vector against which a friction acts, unless it is stuck."""
     return offset(pair.data, HEADINGS + pair.contact.frictions[g].first)
+
+
+@kernel
+def turns_round(pair: Pair, g: int) -> bool:
+    """Reverse a heading that the cone problem's solution contradicts; return True if so.
+
+    That matters to a friction whose coefficients differ by direction.
+    """
+    friction, grip = pair.contact.frictions[g], pair.grips[g]
+    along = pair.rows[friction.first].trial * heading(pair, g)[0]
+    if not (friction.directed and grip.open and along > 0 and grip.turns < 3):
+        return False
+    heading(pair, g)[0] *= -1
+    grip.turns += 1
+    return True
 
 
 @kernel
@@ -185,6 +196,9 @@ def enlist(world: World, touch: Pair) -> int:
     for g in range(pair.contact.friction_count):
         set_grip(pair, g, Grip.STUCK)
         pair.grips[g].seen = pair.grips[g].ended = pair.grips[g].slowing = 0
+        pair.grips[g].motion = pair.grips[g].warm = 0
+        heading(pair, g)[0] = 1.0
+    read_approach(world, pair)
     _link(world, pair, pair.a)
     if pair.b.index != pair.a.index:
         _link(world, pair, pair.b)

@@ -8,12 +8,12 @@ from ..runtime.constants import NO_FUNCTION, Cause, Law, Status, Tie
 from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import inlined, kernel
 from ..runtime.tables import Contact
+from .changes import leave, update_body
 from .gaps import clearance_between
 from .grid import neighbours, stay_apart
 from .hertz import blow, blow_reach
-from .impacts import APPROACH, strike
+from .impacts import strike
 from .margins import time_guard
-from .news import leave, update_body
 from .pairs import (
     applies,
     enlist,
@@ -21,17 +21,17 @@ from .pairs import (
     features,
     find,
     identify,
-    read_approach,
     read_speeds,
     select,
     slip_speed,
 )
+from .tolerances import gap_slack, read_approach
 
 ROUNDS = 2_000
 """Inelastic impacts that are still going round after so many have collapsed: all stop together."""
 
-BROKEN = 1e-6
-"""A reset may leave a gap no further from where it can be than this."""
+BROKEN = 1e4
+"""A reset may leave a gap no further from where it can be than so many times its slack."""
 
 
 @kernel
@@ -73,7 +73,7 @@ def _is_struck(touch: Pair) -> bool:
     if touch.gone or tie == Tie.LOADED or touch.pressed:
         return False
     approach = abs(touch.speed) if tie == Tie.JOINT else -touch.speed
-    return approach > APPROACH * touch.stick_speed
+    return approach > touch.rows[0].noise
 
 
 @kernel
@@ -146,7 +146,8 @@ def _may_touch(world: World, contact: Contact, a: Body, b: Body, reach: float) -
     """A quick test, which most contacts fail."""
     if contact.first_family >= 0 or a.first_pair >= 0 or contact.tie >= Tie.JOINT:
         return True
-    return evaluate(world, contact.gap.values, a, b) <= contact.slack + reach
+    gap = evaluate(world, contact.gap.values, a, b)
+    return gap <= gap_slack(world, contact, a, b) + reach
 
 
 @kernel
@@ -158,7 +159,7 @@ def _gather_features(world: World, contact: Contact, a: Body, b: Body, reach: fl
             if contact.first_family >= 0:
                 select(world, i, j)
             gap = evaluate(world, contact.gap.values, a, b)
-            near = gap <= contact.slack + reach or contact.tie >= Tie.JOINT
+            near = gap <= gap_slack(world, contact, a, b) + reach or contact.tie >= Tie.JOINT
             looked_for = a.first_pair >= 0 and (contact.first_family < 0 or abs(gap) < a.radius)
             index = find(world, contact, a, b, i, j) if looked_for else -1
             if index >= 0 or (near and exists(world, contact, a, b)):
@@ -196,7 +197,7 @@ def _add_touch(
 def _check_reset(world: World, touch: Pair) -> None:
     tie = touch.contact.tie
     wrong = abs(touch.gap) if tie == Tie.JOINT else 0.0 if tie == Tie.LOADED else -touch.gap
-    if wrong > BROKEN and touch.a.reset == world.instant and world.step.locates:
+    if wrong > BROKEN * touch.slack and touch.a.reset == world.instant and world.step.locates:
         fail(world, Status.BROKEN_CONTACT, touch.a.index, touch.contact.index)
 
 
@@ -210,13 +211,12 @@ def add_implied(world: World) -> None:
             contact = world.contacts[index]
             if contact.implied:
                 listed = find(world, contact, body, body, 0, 0)
-                gap = evaluate(world, contact.gap.values, body, body)
-                speed = evaluate(world, contact.approach, body, body)
-                on_it = gap <= contact.slack and abs(speed) <= world.out[2]
-                on_it &= exists(world, contact, body, body)
-                if on_it or listed >= 0:
-                    _add_touch(world, contact, body, body, 0, 0, listed)
-                    engine.pairs[engine.touches[engine.touch_count - 1]].gone = not on_it
+                _add_touch(world, contact, body, body, 0, 0, listed)
+                touch = engine.pairs[engine.touches[engine.touch_count - 1]]
+                on_it = evaluate(world, contact.gap.values, body, body) <= touch.slack
+                on_it &= abs(touch.speed) <= touch.rows[0].least
+                touch.gone = not (on_it and exists(world, contact, body, body))
+                engine.touch_count -= touch.gone and listed < 0
 
 
 @kernel
@@ -228,11 +228,11 @@ def _list_touches(world: World, struck: bool) -> None:
         _time_review(world)
     for i in range(engine.near_count):
         begin_jump(world, world.bodies[engine.near[i]])
-    engine.told = 0
+    engine.logged_count = 0
     for i in range(engine.touch_count):
         touch = engine.pairs[engine.touches[i]]
         read_approach(world, touch)
-        parts = touch.contact.tie == Tie.ONE_SIDED and touch.speed > touch.stick_speed
+        parts = touch.contact.tie == Tie.ONE_SIDED and touch.speed > touch.parting_speed
         if touch.gone or (parts and (struck or not touch.pressed) and not world.stepping):
             if touch.listed >= 0:
                 leave(world, engine.pairs[touch.listed])
@@ -259,7 +259,7 @@ def _assume_closed(world: World, pair: Pair) -> None:
     for g in range(pair.contact.friction_count):
         slip = pair.rows[pair.contact.frictions[g].first].speed
         backwards = slip < 0 and pair.contact.frictions[g].size == 1
-        moving = slip_speed(pair, g) > pair.stick_speed
+        moving = slip_speed(pair, g) > pair.grips[g].least
         pair.grips[g].seen = (-1 if backwards else 1) * moving
 
 

@@ -3,13 +3,12 @@
 The functions here read the series of a guard in `world.guard`.
 """
 
-from ..runtime.constants import DOUBTS, SPARE, Doubt
+from ..runtime.constants import DOUBTS, Doubt
 from ..runtime.layout import Body, World
-from ..runtime.pointers import call, kernel
+from ..runtime.pointers import kernel
 from ..runtime.tables import Transition
 from .roots import BAND, leading, next_root, value_at
 from .schedule import evaluate, holds, whole_run
-from .series import row
 
 TOLERANCES = 100
 """A state may be wrong by so many times the tolerance, since the errors of steps add up."""
@@ -43,11 +42,14 @@ def _step(world: World, body: Body) -> float:
 @kernel
 def guard_error(world: World, body: Body, transition: Transition) -> float:
     """How wrong a guard may be, if each state is as wrong as the solver allows."""
-    errors, out = row(body, SPARE), world.out
     for i in range(body.kind.states):
-        errors[i] = TOLERANCES * (body.atol[i] + world.rtol * abs(body.series[i])) / BAND
-    call(transition.noise, world.clock, world.parameters, body.series, errors, out, out, out, 0)
-    return BAND * out[0]
+        body.scratch[i] = body.scale[i]
+        size = max(abs(body.series[i]), body.scale[i])
+        body.scale[i] = TOLERANCES * (body.atol[i] + world.rtol * size) / BAND
+    error = BAND * evaluate(world, transition.noise, body, body)
+    for i in range(body.kind.states):
+        body.scale[i] = body.scratch[i]
+    return error
 
 
 @kernel
@@ -57,7 +59,7 @@ def is_real(world: World, body: Body, transition: Transition, degree: int, headi
     A guard that only decays to zero is not carried across. One that would turn back within the
     error is taken to be, with a warning.
     """
-    c, out, error = world.guard, world.out, guard_error(world, body, transition)
+    c, error = world.guard, guard_error(world, body, transition)
     if abs(c[0]) > error:
         return True
     first = heading * c[1] if degree > 0 else 0.0
@@ -67,8 +69,8 @@ def is_real(world: World, body: Body, transition: Transition, degree: int, headi
         return True
     if _escapes(world, degree, heading, error):
         return True
-    call(transition.noise, world.clock, world.parameters, body.series, body.scale, out, out, out, 0)
-    swings = first > 0 and first**3 > abs(third) * (10 * BAND * out[0]) ** 2  # beyond rounding
+    noise = evaluate(world, transition.noise, body, body)
+    swings = first > 0 and first**3 > abs(third) * (10 * BAND * noise) ** 2  # beyond rounding
     oscillates = swings and _oscillates(heading * c[0], first, second, third)
     if oscillates and holds(world, transition.condition, body, body):
         note(world, Doubt.MARGINAL, transition.label, 0.0)

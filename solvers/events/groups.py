@@ -67,7 +67,7 @@ def collect(world: World, body: Body) -> None:
         member = world.bodies[group.bodies[place]]
         place += 1
         group.solves |= member.kind.implicit
-        group.sliding |= member.sliding
+        group.sliding |= member.sliding | member.kind.reading_count
         if member.linked and not group.linked:
             group.linked = 1
             for index in range(world.body_count):

@@ -145,7 +145,7 @@ def watch_transitions(world: World, body: Body, wait: float) -> float:
 @kernel
 def _watch(world: World, body: Body, index: int, wait: float) -> float:
     transition, watch, c = body.mode.transitions[index], body.watches[index], world.guard
-    call(transition.noise, world.clock, world.parameters, body.series, body.scale, c, c, c, 0)
+    call(transition.noise, world.clock, world.parameters, body.series, body.series, c, c, c, 0)
     band = BAND * c[0] if c[0] < inf else 0.0
     held = body.sliding != 0 and transition.flips != 0 and not transition.guard.loaded
     if held:
@@ -177,7 +177,7 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         if held and world.approximate:  # rounding errors reach the tolerance at the horizon
             limit *= 0.2
             wait = min(wait, limit)
-        lead = _departure(world, degree, band, limit)
+        lead = departure(world, degree, band, limit)
         heading = 0 if lead == 0 else 1 if c[lead] > 0 else -1
 
     watch.slope = c[1] if degree > 0 else 0.0
@@ -248,7 +248,7 @@ def _insist(world: World, watch: Watch, root: float) -> float:
 
 
 @kernel
-def _departure(world: World, degree: int, band: float, limit: float) -> int:
+def departure(world: World, degree: int, band: float, limit: float) -> int:
     """The power by which a guard that is zero leaves zero; 0 if it stays."""
     power = 1.0
     for k in range(1, degree + 1):  # a zero may have no scale, but its rates have rounding errors

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from ..runtime.constants import SLOPES, SPARE, Array
+from ..runtime.constants import RANGES, SLOPES, SPARE, STARTS, Array
 from ..runtime.lanes import LANES, Lanes, lane, lanes, no_lanes, put, times_plus
 from ..runtime.layout import Body, World
 from ..runtime.pointers import call, inlined, kernel, offset, prefetch
@@ -79,6 +79,25 @@ def widen_scale(body: Body, dt: float) -> None:
     for i in range(body.kind.states):
         fading = scale[i] if rate[i] == 0 else 0.5 * scale[i]
         scale[i] = max(fading, max(abs(state[i]), abs(rate[i] * dt)))
+    if body.sized:
+        _widen_speed_change(body, dt)
+    elif body.kind.freedoms:
+        start, widest = row(body, STARTS), row(body, RANGES)
+        for i in range(body.kind.states):
+            widest[i] = max(widest[i], abs(state[i] - start[i]))
+
+
+@inlined
+def _widen_speed_change(body: Body, dt: float) -> None:
+    """The centre's columns of row `STARTS` hold its initial velocity."""
+    rate, bend, start = row(body, 1), row(body, 2), row(body, STARTS)
+    first = body.start_speed < 0
+    body.start_speed = max(body.start_speed, 0.0)
+    for i in range(body.kind.across, body.kind.along + 1 + body.kind.turns):
+        if first:
+            start[i] = rate[i]
+            body.start_speed += abs(rate[i])
+        body.speed_change = max(body.speed_change, abs(rate[i] + 2 * bend[i] * dt - start[i]))
 
 
 @kernel

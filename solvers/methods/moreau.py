@@ -11,6 +11,7 @@ forces, their change with the speeds is added to M, so stiff springs do not limi
 from math import isfinite
 
 from ..contact.basis import find_basis, project_positions
+from ..contact.changes import tell, update_body
 from ..contact.cone import SOLUTION
 from ..contact.decisions import solve_breaking_away, take_statuses
 from ..contact.expansion import comes_to_rest
@@ -26,8 +27,8 @@ from ..contact.islands import (
     vector,
 )
 from ..contact.linear import add, clear, copy, factorise
-from ..contact.news import tell, update_body
 from ..contact.pairs import read_law, read_speeds, set_grip
+from ..contact.sliding import pass_on_forces
 from ..events.groups import ask_review, collect, following, is_fixed, mover, wake
 from ..events.record import keep_forces, keep_piece, status_code
 from ..events.schedule import evaluate, fail, later, set_time
@@ -107,6 +108,7 @@ def _step_group(world: World, length: float) -> None:
             _damp(world, world.bodies[engine.bodies[i]], length)
     for i in range(engine.island_count):
         _solve_impulses(world, engine.islands[i], length)
+    pass_on_forces(world)
     _set_speeds(world, length, 0.5)
     free_motion(world, 0)
     world.clock = clock + length
@@ -174,6 +176,7 @@ def _solve_impulses(world: World, island: Island, length: float) -> None:
             own.free = own.speed + along(pair, own.gradient, jump)
         for g in range(pair.contact.friction_count):
             pair.grips[g].coefficient, pair.grips[g].open = pair.grips[g].static, 1
+            pair.grips[g].turns = 0
             set_grip(pair, g, Grip.STUCK)
     if not solve_breaking_away(world, island):
         first = pair_in(world, island, 0)
@@ -214,7 +217,7 @@ def _arrive(world: World, length: float) -> None:
         copy(body.series, row(body, SPARE), body.kind.states)
         add(body.series, length, row(body, 1), body.kind.states)
     if group.pair_count:
-        project_positions(world, 0, 1, 1e-13)
+        project_positions(world, 0, 1, 1.0)
         if world.steps > 2 and _is_told(world) and comes_to_rest(world):
             length = -length
     for i in range(group.body_count):
@@ -243,7 +246,7 @@ def _is_told(world: World) -> bool:
 def _tell_lasting(world: World) -> None:
     """A status that lasts one step is only a passage, so one is announced after its second."""
     engine = world.engine
-    engine.told = 0
+    engine.logged_count = 0
     for index in range(world.body_count):
         body = world.bodies[index]
         number = body.first_pair

@@ -5,12 +5,13 @@ from math import inf
 from ..contact.gaps import clearance_between
 from ..contact.grid import lay_out, neighbours, stay_apart
 from ..contact.pairs import applies, exists, features, select
+from ..contact.tolerances import TYPED, gap_slack, size_up
 from ..events.groups import ask_review, is_fixed, recouple
 from ..events.record import keep_piece, sample
 from ..events.saltation import enter, set_mode
 from ..events.schedule import evaluate, fail, mark_stale, set_time
-from ..events.series import in_turn, move, set_degree, shift
-from ..runtime.constants import Array, Mark, Status, Tie
+from ..events.series import in_turn, move, row, set_degree, shift
+from ..runtime.constants import RANGES, SCALES, STARTS, Array, Mark, Status, Tie
 from ..runtime.layout import Body, World
 from ..runtime.pointers import inlined, kernel
 from ..runtime.tables import Contact
@@ -69,8 +70,12 @@ def _begin_body(world: World, body: Body) -> None:
     body.coupled, body.instant = body.linked | body.kind.implicit, world.instant
     body.first_pair = -1
     body.radius = evaluate(world, body.kind.radius, body, body) if body.kind.radius != 0 else inf
+    body.sized, body.slack = 0 < body.radius < inf, 0.0
+    body.start_speed, body.speed_change, body.scale = -1.0, 0.0, row(body, SCALES)
+    size_up(body)
     for i in range(body.kind.states):
-        body.scale[i] = body.rate_noise[i] = 0.0
+        body.scale[i] = body.rate_noise[i] = row(body, RANGES)[i] = 0.0
+        row(body, STARTS)[i] = body.series[i]
     for i in range(body.kind.size):
         body.emerging[i] = 0
     for block in range(1, world.blocks):
@@ -109,7 +114,11 @@ def _go_on(world: World, body: Body) -> None:
 @kernel
 def _refuse_overlaps(world: World, body: Body) -> None:
     for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
-        _refuse_overlap(world, world.contacts[index], body, body)
+        contact = world.contacts[index]
+        if contact.tie == Tie.JOINT:
+            _refuse_broken_joint(world, contact, body)
+        else:
+            _refuse_overlap(world, contact, body, body)
     for i in range(neighbours(world, body)):
         other = world.bodies[world.grid.near[i]]
         near = not stay_apart(world, body, other, 0.0, 0.0)
@@ -117,6 +126,16 @@ def _refuse_overlaps(world: World, body: Body) -> None:
         for index in range(world.first_pair, world.checked_count if near else 0):
             if other.index != body.index and applies(world.contacts[index], body, other):
                 _refuse_overlap(world, world.contacts[index], body, other)
+
+
+@kernel
+def _refuse_broken_joint(world: World, contact: Contact, body: Body) -> None:
+    gap = abs(evaluate(world, contact.gap.values, body, body))
+    speed = abs(evaluate(world, contact.approach, body, body))
+    broken = gap > 10 * gap_slack(world, contact, body, body)
+    broken |= speed > 10 * TYPED * evaluate(world, contact.scales, body, body)
+    if broken and not body.resumes:
+        fail(world, Status.OVERLAP, body.index, contact.index * world.body_count + body.index)
 
 
 @inlined
@@ -127,7 +146,8 @@ def _refuse_overlap(world: World, contact: Contact, a: Body, b: Body) -> None:
         for j in range(other_first, other_end):
             if contact.first_family >= 0:
                 select(world, i, j)
-            inside = evaluate(world, contact.gap.values, a, b) < -contact.slack
+            gap = evaluate(world, contact.gap.values, a, b)
+            inside = gap < 0 and gap < -gap_slack(world, contact, a, b)
             if inside and exists(world, contact, a, b) and not (a.resumes or b.resumes):
                 fail(world, Status.OVERLAP, a.index, contact.index * world.body_count + b.index)
 

@@ -4,6 +4,7 @@ from ..contact.decisions import decide
 from ..contact.expansion import expand_group
 from ..contact.gaps import watch_contacts
 from ..contact.grid import anchor
+from ..contact.tolerances import size_up
 from ..contact.touches import review
 from ..events.groups import REVIEW_WANTED, collect, following, is_fixed
 from ..events.guards import watch_transitions
@@ -210,6 +211,7 @@ def predict_stale(world: World) -> None:
     for i in range(world.stale_count):
         body = world.bodies[world.stale[i]]
         body.action, wait = Action.LOOK, body.horizon
+        size_up(body)
         if world.step.following:  # a step's polynomial has no forces, so only the flow can tell
             world.step.blind |= body.first_pair >= 0
             world.step.doubt |= body.first_pair >= 0

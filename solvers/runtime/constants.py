@@ -14,6 +14,9 @@ SPARE = ORDER + 1
 SLOPES = SPARE + 2
 """The row after those, for the rates that the series itself has there."""
 
+SCALES, STARTS, RANGES = range(SLOPES + 1, SLOPES + 4)
+"""The last rows: each state's recent size, its initial value, and how far it has been from that."""
+
 SERIES = SPARE + 2
 """The room for a series of a contact, which has two spare places too."""
 
@@ -30,6 +33,9 @@ GRIPS = 2 * FEATURE
 HEADINGS = GRIPS + 3
 FORCES = HEADINGS + ROWS
 """A pair's data: its two features, each friction's status, headings, then a series of forces."""
+
+ROUGH = 1e-5
+"""A run warns where the laws of contact hold only to this share of the loads."""
 
 HISTORY = 61
 """How many of its transitions a body watches for accumulation."""
@@ -92,6 +98,7 @@ class Status(IntEnum):
     UNSOLVED_STEP = 27
     STATE_NOT_FINITE = 28
     STALLED = 29
+    BAD_COEFFICIENT = 30
 
 
 class Tie(IntEnum):
@@ -110,7 +117,7 @@ class Grip(IntEnum):
     LIMIT = 1  # at its static bound, while other contacts keep it still
     STARTING = 2  # too slow to have a direction, so it keeps that of its acceleration
     SLIPPING = 3
-    FREE = 4  # its coefficient is zero
+    FREE = 4  # its coefficient or its load is zero
 
 
 class Cause(IntEnum):
@@ -132,11 +139,14 @@ class Law(IntEnum):
 
 
 class Doubt(IntEnum):
-    """Why a transition gives a warning."""
+    """Why a transition or a contact gives a warning."""
 
     SKIPPED = 0  # its guard was already past zero
     MARGINAL = 1  # whether it fires is within the solver's error
     TIED = 2  # so is whether it fires before another
+    LOWERED_RESTITUTION = 3  # Newton's law would have created energy
+    JAMMED_SLIP = 4  # Painleve's paradox: an impulse has ended the slip
+    INEXACT_FORCES = 5  # the laws of contact hold only roughly
 
 
 DOUBTS = len(Doubt)

@@ -1,13 +1,13 @@
 """A model's contacts as the kernel's table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ...core.model import GRIP, PRESSED, TIME, Contact, Expr, Friction, Process
-from ..codegen.contacts import ContactCode, pair_variables
+from ...core.model import PRESSED, TIME, Contact, Expr, Friction, Process
+from ..codegen.contacts import ContactCode, heading, pair_variables
 from ..codegen.scope import Code, Scope
-from ..codegen.switches import MEMORY, moving_names_of, require_smooth
+from ..codegen.switches import MEMORY, moving_names_of, parts_of, require_smooth
 from . import tables
 from .constants import Law, Tie
 from .library import assign
@@ -71,8 +71,12 @@ class ContactTable:
             ordered=contact.ordered,
             first_family=self._program.families.index(families[0]) if families else -1,
             second_family=self._program.families.index(families[1]) if families[1:] else -1,
-            slack=contact.slack,
+            label=self._linker.label(contact.name, event=False),
+            settle_share=contact.settle_share,
+            stick_share=contact.stick_share,
         )
+        if not contact.features:  # bodies with features have a size
+            self._linker.point(struct, noise=scope.noise(self._smooth_contact(contact).gap))
         if contact.tie == "apart":
             assign(struct, gap=self._linker.formula(Code(scope.numbers(contact.gap), "", 0)))
         else:
@@ -90,8 +94,10 @@ class ContactTable:
         self.outputs = max(
             self.outputs,
             rows * columns,
-            self._program.blocks * (4 + rows + 2 * frictions + columns),
+            2 * rows,
+            self._program.blocks * (5 + rows + 2 * frictions + columns),
         )
+        limits = list(_limits(contact, scope))
         self.move |= TIME.name in scope.names_in(contact.gap)
         if TIME.name in code.names:
             self.timed_kinds.update(kinds)
@@ -102,7 +108,9 @@ class ContactTable:
             tie=tie_of(contact),
             implied=contact.implied,
             gap=self._linker.formula(scope.guard(contact.gap)),
-            extents=self._extents(contact, scope),
+            extents=self._extents(contact.extents, scope, not contact.features),
+            limits=self._extents(limits, scope, True),
+            limited=any(limit is not None for limit in limits),
             extent_count=len(contact.extents),
             rows=rows,
             frictions=self._frictions(contact),
@@ -120,6 +128,7 @@ class ContactTable:
             distance=scope.numbers(contact.distance) if contact.features else None,
             condition=scope.condition(contact.condition),
             approach=code.approach(),
+            scales=None if contact.features else code.scales(),
             law=code.law(),
             impact_law=code.impact_law(),
             jacobian=code.jacobian(),
@@ -128,10 +137,11 @@ class ContactTable:
 
     def _smooth_contact(self, contact: Contact) -> Contact:
         if len(contact.kinds) == 2:
-            require_smooth(
-                f"the contact {contact.name}", series_in(contact), moving_names_of(contact.kinds)
-            )
+            if contact.tie != "apart":
+                place, moving = f"the contact {contact.name}", moving_names_of(contact.kinds)
+                require_smooth(place, series_in(contact), moving)
             return contact
+        contact = self._program.prepared(contact)
         smooth = self._program.smoothed[self._program.index[contact.kinds[0]]].expr
         frictions = (
             replace(
@@ -145,9 +155,12 @@ class ContactTable:
         changes = {name: smooth(getattr(contact, name)) for name in ("gap", "speed", "load")}
         return replace(contact, frictions=tuple(frictions), **changes)
 
-    def _extents(self, contact: Contact, scope: Scope) -> Any:
-        structs = self._linker.arena.array(tables.Extent, len(contact.extents))
-        for extent, struct in zip(contact.extents, structs, strict=True):
+    def _extents(self, guards: Sequence[Expr], scope: Scope, with_noise: bool) -> Any:
+        structs = self._linker.arena.array(tables.Extent, len(guards))
+        for extent, struct in zip(guards, structs, strict=True):
+            if extent is None:
+                continue
+            self._linker.point(struct, noise=scope.noise(extent) if with_noise else None)
             assign(struct, guard=self._linker.formula(scope.guard(extent)))
             self._linker.point(
                 struct, variation=scope.variation(extent) if self._program.blocks > 1 else None
@@ -159,6 +172,8 @@ class ContactTable:
         for friction, struct in zip(contact.frictions, structs, strict=True):
             labels = self._labels_of(contact, friction_events(contact, friction))
             assign(struct, first=first, size=len(friction.slip), **labels)
+            coefficients = parts_of([friction.kinetic, friction.static])
+            assign(struct, directed=heading(first) in coefficients)
             first += len(friction.slip)
         return structs
 
@@ -166,7 +181,7 @@ class ContactTable:
         if isinstance(process := contact.impact, Process):
             assign(struct, process_kind=self._program.index[process.kind])
             own = self._program.rows[self._program.index[process.kind]].variables("c")
-            del own[PRESSED.name], own[GRIP.name]
+            del own[PRESSED.name]
             scope = self._program.scope(contact.kinds, own)
             self._linker.point(
                 struct, process_start=scope.assignments(process.start) or scope.numbers()
@@ -183,16 +198,27 @@ def series_in(contact: Contact) -> Iterator[Expr]:
         yield from (*friction.slip, friction.kinetic, friction.static)
 
 
+def _limits(contact: Contact, scope: Scope) -> Iterator[Expr]:
+    """For each friction, what must not be negative; None where a run cannot change that."""
+    for friction in contact.frictions:
+        for limit in (friction.kinetic, friction.static - friction.kinetic):
+            watched = len(contact.kinds) == 1 and not contact.implied
+            own = scope.names_in(limit) if watched else set()
+            fixed = {*scope.parameters, *(symbol.name for symbol in contact.kinds[0].memory)}
+            yield limit if own - fixed else None
+
+
 def tie_of(contact: Contact) -> Tie:
     return TIES[contact.tie] if contact.load is None else Tie.LOADED
 
 
 def contact_events(contact: Contact) -> dict[str, str | None]:
     """By the field of the table. What is always closed neither hits, closes nor opens."""
-    always = tie_of(contact) >= Tie.JOINT
-    return {word: None if always else contact.event(word) for word in ("hit", "hold", "release")}
+    always = tie_of(contact) >= Tie.JOINT or contact.implied
+    words = "hit", "hold", "release"
+    return {word: None if always else f"{contact.name}_{word}" for word in words}
 
 
 def friction_events(contact: Contact, friction: Friction) -> dict[str, str | None]:
     fields = zip(("starts", "ends", "reverses"), _CHANGES[friction.role], strict=True)
-    return {field: contact.event(word) for field, word in fields}
+    return {field: f"{contact.name}_{word}" for field, word in fields}

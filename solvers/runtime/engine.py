@@ -32,7 +32,7 @@ def new_engine(
         free_count=capacity,
         touches=arena.ints(capacity),
         striking=arena.ints(capacity),
-        news=arena.ints(8 * capacity),
+        logged=arena.ints(8 * capacity),
         near=arena.ints(count),
         bodies=arena.ints(count),
         reviews=arena.ints(count),

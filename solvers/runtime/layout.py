@@ -74,6 +74,10 @@ class Body(Struct):
     first_freedom: int
     features: Array[int]  # where each family begins
     radius: float
+    sized: int  # the radius is finite and not zero, and so gives its contacts a scale
+    slack: float  # within this its gaps count as closed, if it is `sized`; else 0
+    start_speed: float  # of its centre; negative until it has moved
+    speed_change: float  # the most that its velocity has differed from the initial one
     mass_work: Array[float]
     group: int  # marks
     admitted: int
@@ -120,6 +124,8 @@ class Row(Struct):
     gradient: Array[float]  # its row of the Jacobian
     mobility: float
     speed: float
+    least: float  # a slower speed counts as none when a contact closes
+    noise: float  # the rounding error in `speed`
     speeds: Array[float]  # series
     forces: Array[float]
     rates: Array[float]  # what is left of its equation, and the derivatives of that
@@ -152,7 +158,11 @@ class FrictionState(Struct):
     """The state of one of a pair's frictions."""
 
     status: int
-    seen: int  # the motion that was last announced
+    motion: int  # 0 if it holds; else the sign of its slip, which in a plane is 1
+    seen: int  # the motion at its last event
+    least: float  # a slower slip counts as none
+    since: float  # when it was last decided
+    turns: int  # of its heading, in this decision
     ended: int
     slowing: int
     warm: int  # it has only just broken away, so kinetic friction acts
@@ -183,7 +193,8 @@ class Pair(Struct):
     grips: Array[FrictionState]
     speed: float
     settle_speed: float
-    stick_speed: float
+    parting_speed: float  # a contact that opens more slowly may close
+    slack: float
     restitution: float
     load: float
     tie: int
@@ -276,8 +287,13 @@ class Island(Struct):
 
 
 class Slide(Struct):
+    """An unknown input of a body: a holding sign, or a contact's force that its flow reads."""
+
     body: Body
+    column: int
     surface: Surface
+    pair: int  # that has the force, or -1 if it is open
+    row: int  # of that pair, or -1 for a sign
     work: Array[float]
     rates: Array[float]
 
@@ -313,8 +329,8 @@ class Engine(Struct):
     free_count: int
     listed: int
     undecided: int
-    news: Array[int]
-    told: int
+    logged: Array[int]  # the events of this decision, by label and bodies
+    logged_count: int
     # Reviews
     reviews: Array[int]
     review_count: int

@@ -2,6 +2,7 @@
 
 from ctypes import sizeof
 
+from ...core.model import Contact
 from ..codegen.switches import SWITCH
 from .constants import MAX_FREEDOMS, MAX_SLIDING, Status
 from .library import address
@@ -49,6 +50,8 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         )
     if c.status in (Status.PAINLEVE, Status.JAM, Status.ENERGY_GAIN):
         return _no_answer(world, names)
+    if c.status == Status.BAD_COEFFICIENT:
+        return _bad_coefficient(program.contacts[c.detail // 8], *divmod(c.detail % 8, 2))
     if c.status == Status.BROKEN_CONTACT:
         contact = program.contacts[c.detail]
         fault = "breaks the constraint" if contact.tie == "joint" else "leaves a negative gap at"
@@ -86,6 +89,19 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         "the tolerances, or set an earlier t_end.",
         Status.NEVER_RESTS: f"nothing has ended the run within {TIME_LIMIT:,.0f} s; set t_end.",
     }[Status(c.status)]
+
+
+def _bad_coefficient(contact: Contact, friction: int, static: int) -> str:
+    if static:
+        return (
+            f"the static_friction of {contact.name} falls below its friction; keep it at least as "
+            "high, as by max(...)."
+        )
+    key = "friction" if contact.frictions[friction].role == "sliding" else "rolling_arm"
+    return (
+        f"the {key} of {contact.name} becomes negative or has no value; keep it at 0 or above, "
+        "as by max(..., 0)."
+    )
 
 
 def _no_answer(world: World, bodies: tuple[str, ...]) -> str:

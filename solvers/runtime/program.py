@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import sympy
+
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import (
     CONTACT_STIFFNESS,
-    GRIP,
     OTHER,
     PRESSED,
     TIME,
+    Contact,
     Coupling,
     Expr,
     Inertia,
@@ -24,7 +26,9 @@ from ...core.model import (
     Transition,
 )
 from ..codegen.contacts import acceleration, displacement, mass_code
+from ..codegen.directions import directed, slip_signs
 from ..codegen.pulses import arguments
+from ..codegen.readings import Readings, contact_reading_forces, reading_forces, readings_of
 from ..codegen.scope import Code, Row, Scope, Variables, table
 from ..codegen.sliding import Surface
 from ..codegen.smoothing import Smoothed
@@ -92,8 +96,9 @@ class Program:
         self.families = list(
             dict.fromkeys(f for contact in self.contacts for f in contact.features)
         )
+        self.readings = [readings_of(kind, self.contacts) for kind in self.index]
         self.smoothed = [self._smooth(kind) for kind in self.index]
-        self.kinds = [_with_engine(smoothed) for smoothed in self.smoothed]
+        self.kinds = list(map(_with_engine, self.smoothed, self.readings))
         self.rows = [Row(kind, blocks) for kind in self.kinds]
         self.speed_columns: list[list[int]] = []
         self._scopes = [self.scope([kind]) for kind in self.index]
@@ -108,6 +113,8 @@ class Program:
             self._add_kind(index)
         self.contact_table = ContactTable(self)
         self._timed_kinds |= self.contact_table.timed_kinds
+        for index in range(len(self.kinds)):
+            self._add_readings(index)
         for index in range(len(self.named_modes)):
             self._add_mode(index)
         self.couplings = {coupling: self._add_coupling(coupling) for coupling in model.couplings}
@@ -147,15 +154,34 @@ class Program:
         changed = {s.name for values in (*resets, *(m.entry for m in modes)) for s in values}
         return [symbol.name for symbol in self.kinds[kind].memory if symbol.name in changed]
 
+    def prepared(self, contact: Contact) -> Contact:
+        """A contact in the engine's terms: its headings, and the inputs that hold forces."""
+        if len(contact.kinds) == 2:
+            return contact
+        readings = self.readings[self.index[contact.kinds[0]]]
+        moving = moving_names(contact.kinds[0]) | {symbol.name for symbol in readings}
+        return directed(contact_reading_forces(contact, readings), moving)
+
+    def _add_readings(self, index: int) -> None:
+        readings, columns = self.readings[index], self.rows[index].columns
+        structs = self.linker.arena.array(tables.Reading, len(readings))
+        for (symbol, (contact, row)), struct in zip(readings.items(), structs, strict=True):
+            entry = self.contact_table.table[self.contacts.index(contact)]
+            assign(struct, contact=entry, row=row, column=columns[symbol.name][0])
+            self.surface_work = max(self.surface_work, 0)
+        assign(self.kind_table[index], readings=structs, reading_count=len(structs))
+
     def _smooth(self, kind: Kind) -> Smoothed:
         """The switches of its inertia, and of its contacts with obstacles, are a kind's own."""
-        own = [contact for contact in self.contacts if contact.kinds == (kind,)]
+        readings = self.readings[self.index[kind]]
+        own = [self.prepared(contact) for contact in self.contacts if contact.kinds == (kind,)]
         if (
             kind.inertia
             and not kind.inertia.implicit
             and not any(kind in c.kinds for c in self.contacts)
         ):
             kind = replace(kind, inertia=None)
+        kind = reading_forces(kind, readings)
         kind = mirrored(kind) if self.sense < 0 else kind
         shared = [expr for contact in own for expr in series_in(contact)]
         if kind.inertia:
@@ -184,13 +210,13 @@ class Program:
             moving=self.blocks * (len(kind.states) + len(kind.inputs)),
             width=row.width,
             pressed=row.columns[PRESSED.name][0],
-            grip=row.columns[GRIP.name][0],
             first_mode=self.mode_index(index, next(iter(kind.modes))),
             shared=kind.shared,
             first_obstacle=min(own, default=0),
             end_obstacle=max(own, default=-1) + 1,
             rests=kind.rests,
-            shares=len(self.smoothed[index].shares),
+            shares=len(self.smoothed[index].shares) + len(self.readings[index]),
+            kinematic=self.linker.ints(_kinematic(kind)),
         )
         if kind.choices:
             choices = [(test, self.mode_index(index, name)) for test, name in kind.choices]
@@ -289,7 +315,9 @@ class Program:
         for contact in self.contacts:
             own = [self.index[kind] for kind in contact.kinds] == [index]
             if own and not (contact.features or contact.implied):
-                yield from map(smoothed.expr, series_in(contact))
+                signs = slip_signs(contact)
+                for expr in map(smoothed.expr, series_in(self.prepared(contact))):
+                    yield expr.xreplace(signs) if isinstance(expr, sympy.Basic) else expr
         if smoothed.kind.inertia:
             yield from map(smoothed.expr, smoothed.kind.inertia.matrix.values())
 
@@ -354,17 +382,25 @@ class Program:
         return self.linker.formula(load), load.work
 
 
-def _with_engine(smoothed: Smoothed) -> Kind:
+def _with_engine(smoothed: Smoothed, readings: Readings) -> Kind:
     """The kind with the inputs and the memory that the kernel writes to."""
     kind = smoothed.kind
     speeds = kind.inertia.speeds if kind.inertia else ()
     inputs = (
-        *kind.inputs,
+        *(symbol for symbol in kind.inputs if symbol not in readings),
         *map(acceleration, speeds),
         *map(displacement, speeds),
         *smoothed.shares,
+        *readings,
     )
-    return replace(kind, inputs=inputs, memory=(*kind.memory, GRIP))
+    return replace(kind, inputs=inputs)
+
+
+def _kinematic(kind: Kind) -> Iterator[bool]:
+    speeds = dict.fromkeys(kind.inertia.speeds if kind.inertia else (), 0)
+    rates = kind.inertia.kinematics if kind.inertia else {}
+    for state in kind.states:
+        yield state in speeds or (state in rates and sympy.S(rates[state]).xreplace(speeds) == 0)
 
 
 def _surfaces_of(mode: Mode) -> Sequence[Surface]:

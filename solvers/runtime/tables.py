@@ -78,14 +78,26 @@ class Mode(Struct):
 class Friction(Struct):
     first: int  # row
     size: int
+    directed: int  # its coefficients depend on the sign of its slip
     starts: int  # the labels of its events, or -1
     ends: int
     reverses: int
 
 
 class Extent(Struct):
+    """A guard that must not be negative: the distance to a rim, or a coefficient."""
+
     guard: Formula
+    noise: Function
     variation: Function
+
+
+class Reading(Struct):
+    """An input of a body that holds the force in one row of a contact."""
+
+    contact: Contact
+    row: int
+    column: int
 
 
 class Contact(Struct):
@@ -99,13 +111,19 @@ class Contact(Struct):
     second_family: int
     tie: int
     implied: int
-    slack: float
+    label: int  # of its name
+    settle_share: float
+    stick_share: float
+    noise: Function
+    scales: Function
     gap: Formula
     variation: Function
     distance: Function
     condition: Function
     extents: Array[Extent]
     extent_count: int
+    limits: Array[Extent]  # for each friction: kinetic, and static less kinetic
+    limited: int  # some of them can change
     approach: Function
     law: Function
     impact_law: Function
@@ -138,8 +156,7 @@ class Kind(Struct):
     size: int  # states, with their derivatives
     moving: int  # states and inputs, with their derivatives
     width: int
-    pressed: int  # columns
-    grip: int
+    pressed: int  # a column
     choose: Function
     first_mode: int
     shared: int  # transitions at the end of every mode
@@ -152,7 +169,10 @@ class Kind(Struct):
     end_obstacle: int
     switched: int  # a switch can change the speed of such a contact
     rests: int
-    shares: int  # so many of the last inputs belong to surfaces
+    shares: int  # so many of the last inputs belong to surfaces and readings
+    readings: Array[Reading]
+    reading_count: int
+    kinematic: Array[int]  # for each state: whether it is a speed, or moves only by the speeds
     # Its inertia
     freedoms: int
     accelerations: int  # the first such column; the displacements follow

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from ...core.motion import Floats, Motion
-from ...core.scenario import Scenario
 from .constants import Doubt
 from .world import World
 
@@ -15,9 +13,6 @@ STIFF = (
 STIFF_STEPS = 2_000
 """So many steps of `event` in a row that stability bounds are worth a warning."""
 
-SLIGHT = 10
-"""A motion within this factor of the contacts' thresholds is worth a warning."""
-
 _CAUSES = {
     Doubt.SKIPPED: "{name} did not fire at t = {t:.9g}, because its guard was already past zero "
     "there. If it should fire at once in that case, give it if_past = true.",
@@ -25,6 +20,12 @@ _CAUSES = {
     "its guard turns back so close to zero. Lower rtol and atol, or use the solver event.",
     Doubt.TIED: "whether {name} comes before or after another event at t = {t:.9g} is within the "
     "solver's error. Lower rtol and atol, or use the solver event.",
+    Doubt.LOWERED_RESTITUTION: "the impact at {name} at t = {t:.9g} would have created energy, as "
+    "Newton's law can with friction, so its restitution was lowered until it kept the energy.",
+    Doubt.JAMMED_SLIP: "friction at {name} left no finite force at t = {t:.9g} (Painleve's "
+    "paradox), so an impulse ended its slip.",
+    Doubt.INEXACT_FORCES: "the forces around {name} obey the laws of contact only to between 1e-5 "
+    "and 1e-3 of the loads from t = {t:.9g}, where several contacts wedge or are about to slip.",
 }
 
 
@@ -39,32 +40,6 @@ def kernel_warnings(world: World) -> list[str]:
             sentence = _CAUSES[Doubt(doubt)].format(name=name, t=world.program.sense * time)
             found.setdefault((name, doubt), sentence)
     return list(found.values())
-
-
-def too_slight(scenario: Scenario, start: Floats, motion: Motion) -> list[str]:
-    """For a user's own contacts: whether the whole motion is as slight as what they neglect."""
-    model, size = scenario.model, motion.final.shape[1]
-    inertia = model.kinds[0].inertia
-    if inertia is None:
-        return []
-    sampled = motion.pieces.coefficients[motion.pieces.offset[:, None] + np.arange(size)]
-    states = np.vstack([start[:size], sampled, motion.log.before[:, 0]])
-    places, speeds = np.split(states, [size - len(inertia.speeds)], axis=1)
-    settle = scenario.parameters["settle_speed"]
-    # A motion that has only just begun is slight too, but nothing of it has been neglected.
-    if (speeds[0].any() or speeds[1 + len(sampled) :].any()) and np.abs(speeds).max() > 1e-12:
-        if np.abs(speeds).max() < SLIGHT * settle:
-            return [
-                f"all speeds are near settle_speed = {settle:g}, below which a rebound or a slip "
-                "counts as none. Lower that parameter, or use smaller units."
-            ]
-        slack = max((c.slack for c in model.contacts if c.load is None), default=0.0)
-        if np.ptp(places, axis=0).max() < SLIGHT * slack:
-            return [
-                f"the whole motion is near {slack:g}, within which a gap counts as closed. "
-                "Use smaller units of length."
-            ]
-    return []
 
 
 def raised_tolerance(asked: float, used: float) -> str:

@@ -13,7 +13,7 @@ from ...core.scenario import Body, Link, Scenario, state_key
 from ...core.settings import Settings
 from ..registry import MOREAU
 from . import layout
-from .constants import DOUBTS, HISTORY, ORDER, SLOPES, Entry, Mark, Status
+from .constants import DOUBTS, HISTORY, ORDER, RANGES, Entry, Mark, Status
 from .engine import new_engine
 from .library import Arena, address, assign, load_kernel
 from .program import Program
@@ -233,8 +233,8 @@ class World:
     def _add_bodies(self, bodies: Sequence[Body]) -> Floats:
         arena, program, count = self._arena, self.program, len(bodies)
         width = max(row.width for row in program.rows)
-        series = arena.floats(count, (SLOPES + 1) * width)
-        scales, delays = arena.floats(count, self.c.largest), arena.floats(count, program.blocks)
+        series = arena.floats(count, (RANGES + 1) * width)
+        delays = arena.floats(count, program.blocks)
         self.atol = arena.floats(count, self.c.largest)
         numbers, flags = arena.floats(count, 3, self.c.largest), arena.ints(count, self.c.largest)
         self._rhythms = rhythms = arena.table(layout.Rhythm, count, HISTORY)
@@ -247,7 +247,6 @@ class World:
                 kind=program.kind_table[kind],
                 start_mode=self._start_mode(body, kind),
                 series=series[index],
-                scale=scales[index],
                 atol=self.atol[index],
                 tolerance=numbers[index, 0],
                 rate_noise=numbers[index, 1],

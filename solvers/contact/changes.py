@@ -6,17 +6,18 @@ from ..events.saltation import enter_after_contact
 from ..runtime.constants import Grip, Tie
 from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import kernel
-from .pairs import drop, heading, slip_speed
+from .pairs import drop
+from .tolerances import is_still
 
-RESTING = 1e-11
-"""Speeds below this are rounding errors."""
+UNSEEN = 2
+"""The motion of a friction that does not act, and so has no events."""
 
 
 @kernel
 def announce(world: World) -> None:
     """Record the events of `world.group`, and drop the pairs that no longer matter."""
     engine, group = world.engine, world.group
-    engine.told = 0
+    engine.logged_count = 0
     for i in range(group.pair_count):
         tell(world, engine.pairs[group.pairs[i]])
     if _is_idle(world):
@@ -33,21 +34,19 @@ def tell(world: World, pair: Pair) -> None:
     if pair.closed != pair.was_closed and contact.tie != Tie.LOADED:
         _record(world, contact.hold if pair.closed else contact.release, pair)
     for g in range(contact.friction_count):
-        grip, friction, motion = pair.grips[g], contact.frictions[g], _motion(pair, g)
-        if motion != grip.seen and pair.closed and pair.was_closed and grip.static > 0:
-            starts, ends = grip.seen == 0, motion == 0
+        grip, friction = pair.grips[g], contact.frictions[g]
+        changed = grip.motion != grip.seen and grip.seen != UNSEEN
+        if (
+            changed
+            and pair.closed
+            and pair.was_closed
+            and (grip.status != Grip.FREE or not grip.seen)
+        ):
+            starts, ends = grip.seen == 0, grip.motion == 0
             label = friction.starts if starts else friction.ends if ends else friction.reverses
             _record(world, label, pair)
-        grip.seen = motion
+        grip.seen = UNSEEN if grip.status == Grip.FREE else grip.motion
     pair.was_closed = pair.closed
-
-
-@kernel
-def _motion(pair: Pair, g: int) -> int:
-    """0 for a friction that holds; else the sign of its slip, which in a plane is 1."""
-    if pair.grips[g].status <= Grip.LIMIT:
-        return 0
-    return -1 if pair.contact.frictions[g].size == 1 and heading(pair, g)[0] < 0 else 1
 
 
 @kernel
@@ -58,11 +57,11 @@ def is_new(world: World, label: int, pair: Pair) -> bool:
         return True
     first, second = min(pair.a.index, pair.b.index), max(pair.a.index, pair.b.index)
     key = (label * world.body_count + first) * world.body_count + second
-    for i in range(engine.told):
-        if engine.news[i] == key:
+    for i in range(engine.logged_count):
+        if engine.logged[i] == key:
             return False
-    engine.news[engine.told] = key
-    engine.told += 1
+    engine.logged[engine.logged_count] = key
+    engine.logged_count += 1
     return True
 
 
@@ -98,43 +97,28 @@ def _is_idle(world: World) -> bool:
     for i in range(group.body_count if implied else 0):
         body = world.bodies[group.bodies[i]]
         for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
-            if abs(body.series[engine.freedoms[index].column]) > RESTING:
+            if not is_still(world, body, engine.freedoms[index].column):
                 return False
     return implied
 
 
 @kernel
 def update_body(world: World, body: Body) -> None:
-    """Tell a body's modes whether the engine has it, and how it grips its ground."""
+    """Tell a body's modes whether a lasting contact presses on it."""
     engine, kind = world.engine, body.kind
-    pressed = grip = 0
-    ground, index = -1, body.first_pair
+    pressed, ground, index = 0, -1, body.first_pair
     while index >= 0 and not is_fixed(body):
         pair = engine.pairs[index]
         if pair.contact.implied:
             ground = index
         elif pair.contact.tie <= Tie.GLUED:
             pressed = 1
-        if pair.contact.second_kind < 0 and pair.closed and pair.contact.tie == Tie.ONE_SIDED:
-            grip = max(grip, _grip_code(pair))
         index = following(pair, body)
-    if ground >= 0:
-        grip = _grip_code(engine.pairs[ground]) if engine.pairs[ground].closed else 0
-        if not pressed:
-            leave(world, engine.pairs[ground])
-    grip *= pressed
-    if (pressed, grip) != (body.series[kind.pressed], body.series[kind.grip]):
-        newly = pressed > body.series[kind.pressed]
-        body.series[kind.pressed], body.series[kind.grip] = pressed, grip
+    if ground >= 0 and not pressed:
+        leave(world, engine.pairs[ground])
+    if pressed != body.series[kind.pressed]:
+        body.series[kind.pressed] = pressed
         if kind.choose != 0:
             enter_after_contact(world, body)
-            if newly and engine.settled:  # its new mode may bring contacts of its own
+            if pressed and engine.settled:  # its new mode may bring contacts of its own
                 ask_review(world, body)
-
-
-@kernel
-def _grip_code(pair: Pair) -> int:
-    """The value of `core.model.GRIP`."""
-    status = pair.grips[0].status if pair.contact.friction_count else 0
-    starting = status == Grip.STARTING and slip_speed(pair, 0) < 2 * pair.stick_speed
-    return 1 if status <= Grip.LIMIT else 2 if starting else 3
