@@ -10,7 +10,8 @@ import sympy
 
 from ...core.model import Contact, Expr, Symbol
 from .contacts import heading
-from .switches import Switches, relative_sign
+from .spelling import relative_sign
+from .switches import Switches
 
 
 def directed(contact: Contact, moving: frozenset[str]) -> Contact:

@@ -2,19 +2,24 @@
 
 While a surface `slides`, the flow reads its `share`, between -1 and 1, in place of its sign. The
 kernel solves for that share. Sliding begins when a sign would flip back at the instant at which it
-flipped, and ends when the share reaches either end of its range.
+flipped, and ends when the share reaches either end of its range. A step of `floor` or of a curve
+slides in the same way, between the numbers on its two sides.
+
+A jump may act on its surface only through a second state, as a preloaded spring does. The motion
+then swings about the surface ever faster, and slides from where those swings accumulate.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import sympy
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from ...core.functions import Select
-from ...core.model import TIME, Expr, Symbol, Transition
+from ...core.model import TIME, Assignments, Expr, Symbol
+from .switches import Flip, Switch, short_text
 
 MARGIN = 1e-10
 """By which a share passes its range before the surface lets go, so that it clearly does."""
@@ -22,11 +27,40 @@ MARGIN = 1e-10
 
 @dataclass(frozen=True)
 class Surface:
-    """A switch whose sign can drive its own `value` back to zero from both sides."""
+    """A switch whose number can drive its own `value` back to zero from both sides.
 
-    value: Expr
-    sign: Symbol
-    name: str
+    Attributes
+    ----------
+    rate
+        If the number acts only on the rate of `value`: that rate, which sliding then holds at zero.
+    stop
+        The reset that takes away what is left of that rate.
+    """
+
+    switch: Switch
+    rate: Expr | None = None
+    stop: Assignments = field(default_factory=dict)
+
+    @property
+    def sign(self) -> Symbol:
+        return self.switch.symbol
+
+    @property
+    def name(self) -> str:
+        return short_text(self.switch.value.args[-1])
+
+    @property
+    def value(self) -> Expr:
+        """For a step, the lower end of the range that the number stands for."""
+        return self.switch.flips[0].guard
+
+    @property
+    def held(self) -> Expr:
+        return self.value if self.rate is None else self.rate
+
+    def side(self, way: int) -> Expr:
+        """The number above (`way` 1) or below (-1) the surface, while it slides."""
+        return sympy.S(way) if self.switch.is_sign else self.sign + min(way, 0)
 
     @property
     def share(self) -> Symbol:
@@ -47,39 +81,35 @@ class Surface:
         return self._own("drift")
 
     @property
-    def guard(self) -> Expr:
-        return self.value - self.drift
-
-    @property
     def entry(self) -> dict[Symbol, Expr]:
         return {self.slides: 0, self.flipped: -1e300, self.drift: 0}
 
     def _own(self, word: str) -> Symbol:
         return sympy.Symbol(f"{self.sign.name}.{word}", real=True)
 
-    def flips(self, flip: type[Transition], name: str) -> list[Transition]:
-        """In place of the sign's own: sliding begins, the sign flips, and sliding ends."""
+    def flips(self) -> Iterator[Flip]:
+        """In place of the switch's own: sliding begins, the number flips, and sliding ends."""
         again, free = sympy.Eq(self.flipped, TIME), sympy.Eq(self.slides, 0)
-        value, changes = self.guard, []
         drift = sympy.floor(self.value * 2.0**200, evaluate=False) / 2.0**200  # has no derivative
-        for way in (1, -1):
-            turns = free & sympy.Ne(self.sign, way)
-            leaves = {self.slides: 0, self.sign: way, self.flipped: -1e300, self.drift: drift}
-            changes += [
-                (f"slide at {self.name} = 0", value, way, {self.slides: 1}, turns & again),
-                (name, value, way, {self.sign: way, self.flipped: TIME}, turns & ~again),
-                (name, self.share - way * (1 + MARGIN), way, leaves, ~free),
-            ]
-        return [
-            flip(label, guard, way, None, reset, condition, eager=True, silent=True)  # type: ignore[arg-type]
-            for label, guard, way, reset, condition in changes
-        ]
+        for own in self.switch.flips[:2]:
+            way, turns = own.direction, free & own.condition
+            flip = replace(own, guard=own.guard - self.drift, slides=self.slides)
+            begins = {self.slides: 1} | ({} if self.switch.is_sign or way < 0 else dict(own.reset))
+            if self.rate is None:
+                name = f"slide at {self.name} = 0"
+                yield replace(flip, name=name, reset=begins, condition=turns & again)
+                reset = {**own.reset, self.flipped: TIME}
+                yield replace(flip, reset=reset, condition=turns & ~again)
+            else:
+                yield replace(flip, condition=turns, limit={**begins, **self.stop})
+            leaves = {**self.entry, self.sign: self.side(way), self.drift: drift}
+            yield replace(own, guard=self.share - way * (1 + MARGIN), reset=leaves, condition=~free)
 
 
-def blended(flow: Mapping[Symbol, Expr], surfaces: Sequence[Surface]) -> dict[Symbol, Expr]:
-    """The smooth `flow`, made a mixture of its two sides at each surface that slides.
+def blender(surfaces: Sequence[Surface]) -> Callable[[Expr], Expr]:
+    """Makes a smooth expression a mixture of its two sides at each surface that slides.
 
-    Mixing is linear, so it is done in the smallest parts that the flow is linear in.
+    Mixing is linear, so it is done in the smallest parts that the expression is linear in.
     """
     by_sign = {surface.sign: surface for surface in surfaces}
 
@@ -94,7 +124,9 @@ def blended(flow: Mapping[Symbol, Expr], surfaces: Sequence[Surface]) -> dict[Sy
             return expr
         result = expr.func(*map(stilled, expr.args))
         for sign in sympy.ordered(signs_in(expr) if expr.is_Piecewise else ()):
-            if expr.xreplace({sign: 1}) == expr.xreplace({sign: -1}):
+            if by_sign[sign].switch.is_sign and expr.xreplace({sign: 1}) == expr.xreplace(
+                {sign: -1}
+            ):
                 result = Select(by_sign[sign].slides, expr.xreplace({sign: 0}), result)
         return result
 
@@ -103,17 +135,17 @@ def blended(flow: Mapping[Symbol, Expr], surfaces: Sequence[Surface]) -> dict[Sy
         left = signs_in(expr) - done
         if not left:
             return expr
-        if expr in by_sign:
+        if expr in by_sign and by_sign[expr].switch.is_sign:
             return Select(by_sign[expr].slides, by_sign[expr].share, expr)
         sign = next(sympy.ordered(left & _nonlinear_in(expr, signs_in)), None)
         if sign is None:
             return expr.func(*(blend(arg, done) for arg in expr.args))
         share, done = by_sign[sign].share, done | {sign}
-        above, below = (blend(expr.xreplace({sign: sympy.S(way)}), done) for way in (1, -1))
+        above, below = (blend(expr.xreplace({sign: by_sign[sign].side(w)}), done) for w in (1, -1))
         mixed = ((1 + share) * above + (1 - share) * below) / 2
         return Select(by_sign[sign].slides, mixed, blend(expr, done))
 
-    return {state: blend(stilled(sympy.S(rate)), frozenset()) for state, rate in flow.items()}
+    return lambda expr: blend(stilled(sympy.S(expr)), frozenset()) if surfaces else expr
 
 
 def _nonlinear_in(expr: Expr, signs_in: Callable[[Expr], frozenset[Symbol]]) -> frozenset[Symbol]:

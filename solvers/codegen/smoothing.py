@@ -1,5 +1,6 @@
 """A kind of body with its switches located: smooth flows, and the transitions between them."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -7,9 +8,11 @@ from functools import cache
 import sympy
 
 from ...core.functions import Select
-from ...core.model import Assignments, Expr, Kind, Mode, Symbol, Transition
-from .sliding import Surface, blended
-from .switches import Flip, Located, Switches, memory_symbol, moving_names, parts_of, short_text
+from ...core.model import TIME, Assignments, Expr, Kind, Mode, Symbol, Transition
+from .holding import Holding
+from .sliding import Surface
+from .spelling import is_short
+from .switches import MEMORY, Flip, Located, Switch, Switches, memory_symbol, moving_names, parts_of
 
 LAG = 1e-11
 """A curve in a contact changes its interval so far beyond a knot. The impact at its corner enters
@@ -49,25 +52,68 @@ class Smoothed:
 def _smoothed_mode(kind: Kind, mode: Mode, switches: Switches) -> tuple[SmoothMode, int]:
     flow, draining = _drained(mode, switches)
     surfaces = {surface.sign: surface for surface in _surfaces(kind, flow, switches)}
-    own = tuple(replace(t, guard=switches.smooth(t.guard)) for t in mode.transitions)
-    flips: list[Transition] = []
-    entry = dict(mode.entry)
+    holding = Holding(list(surfaces.values()), switches, moving_names(kind))
+    own = [holding.transition(transition) for transition in mode.transitions]
     entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
+    entries: dict[Switch, Assignments] = {}
+    flips: list[Transition] = []
     for switch in switches.found.values():
-        entry[switch.symbol] = switch.value.xreplace(entered)
-        if surface := surfaces.get(switch.symbol):
-            entry |= surface.entry
-        own_flips = surface.flips(Flip, switch.flips[0].name) if surface else [*switch.flips]
-        if surface and (root := switches.roots.get(switch.symbol)) is not None:
-            # Two tanks that level off reach their surface without speed, and never cross it.
-            arrives = replace(Flip(**vars(own_flips[0])), guard=root, series_only=True)
-            own_flips.append(replace(arrives, direction=-1, condition=sympy.Eq(surface.slides, 0)))
+        surface = surfaces.get(switch.symbol)
+        entries[switch] = {switch.symbol: switch.value.xreplace(entered)}
+        entries[switch] |= surface.entry if surface else {}
         flips += (
-            replace(f, reset=_carried_outwards(f.reset, switches, surfaces)) for f in own_flips
+            replace(flip, reset=_carried_outwards(flip.reset, switches, surfaces))
+            for flip in _flips(switch, surface, switches)
         )
-    flow = blended(flow, list(surfaces.values())) if surfaces else flow
-    changed = replace(mode, flow=flow, transitions=(*flips, *draining, *own), entry=entry)
+    if entries and not kind.choices:
+        own = [t if t.to else _staying(t, mode.entry, entries) for t in own]
+    changed = replace(
+        mode,
+        flow={state: holding.blend(rate) for state, rate in flow.items()},
+        transitions=(*flips, *draining, *own),
+        entry=dict(ChainMap(*entries.values(), dict(mode.entry))),
+    )
     return SmoothMode(**vars(changed), surfaces=tuple(surfaces.values())), len(switches.found)
+
+
+def _flips(switch: Switch, surface: Surface | None, switches: Switches) -> list[Flip]:
+    if surface is None:
+        jumps = switch.is_sign and switch.symbol in switches.jumps
+        flips = [replace(flip, jumps=jumps) for flip in switch.flips]
+    else:
+        flips = list(surface.flips())
+        if surface.rate is None and (root := switches.roots.get(switch.symbol)) is not None:
+            # Two tanks that level off reach their surface without speed, and never cross it.
+            arrives = replace(flips[0], guard=root, series_only=True, slides=None)
+            flips.append(replace(arrives, direction=-1, condition=sympy.Eq(surface.slides, 0)))
+    return _through_zero(switch, flips) if switch.symbol in switches.zeros else flips
+
+
+def _through_zero(switch: Switch, flips: Sequence[Flip]) -> list[Flip]:
+    """A sign whose value 0 has a branch of its own takes that value first, which may hold."""
+    sign, changed = switch.symbol, []
+    for flip in flips:
+        if flip.guard == switch.argument or flip.slides is not None:
+            if sign in flip.reset:
+                free = True if flip.slides is None else sympy.Eq(flip.slides, 0)
+                arrives = sympy.Eq(sign, -flip.direction) & free
+                changed.append(replace(flip, reset={sign: 0}, condition=arrives, jumps=False))
+            flip = replace(flip, condition=flip.condition & sympy.Eq(sign, 0))
+        changed.append(flip)
+    return changed
+
+
+def _staying(
+    transition: Transition, entry: Assignments, switches: Mapping[Switch, Assignments]
+) -> Transition:
+    """A switch that a reset leaves alone keeps its number, also if it is just at its surface."""
+    changed = {symbol.name for symbol in (*transition.reset, *entry)}
+    anew = (
+        own
+        for switch, own in switches.items()
+        if any(part.is_Symbol and part.name in changed for part in parts_of([switch.value]))
+    )
+    return Located(**vars(transition), entry=dict(ChainMap(*anew, dict(entry))))
 
 
 def _drained(mode: Mode, switches: Switches) -> tuple[dict[Symbol, Expr], tuple[Transition, ...]]:
@@ -122,18 +168,51 @@ def _carried_outwards(
 
 
 def _surfaces(kind: Kind, flow: Assignments, switches: Switches) -> Iterator[Surface]:
-    """The switches at which the flow jumps in a way that changes their own rate."""
+    """The switches at which the flow jumps in a way that changes their own rate, or its rate."""
     forced = (
         {s.name for s in kind.inertia.speeds} if kind.inertia and kind.inertia.implicit else set()
     )
-    rates = {state.name: rate for state, rate in flow.items()}
+    rates = {state.name: sympy.S(rate) for state, rate in flow.items()}
     uses = cache(lambda name: {part for part in parts_of([rates.get(name)]) if part.is_Symbol})
+
+    def steers(switch: Switch, value: Expr) -> bool:
+        names = {part.name for part in parts_of([value]) if part.is_Symbol}
+        return any(switch.symbol in uses(n) for n in (names | forced if names & forced else names))
+
     for switch in switches.found.values():
-        if switch.symbol in switches.jumps:
-            value = switch.flips[0].guard
-            names = {part.name for part in parts_of([value]) if part.is_Symbol}
-            if any(
-                switch.symbol in uses(name)
-                for name in (names | forced if names & forced else names)
-            ):
-                yield Surface(value, switch.symbol, short_text(switch.value.args[0]))
+        if switch.symbol not in switches.jumps | switches.steps:
+            continue
+        if steers(switch, switch.argument):
+            yield Surface(switch)
+        elif (rate := _rate(switch.argument, rates)) is not None and steers(switch, rate):
+            surface = Surface(switch, rate)
+            yield replace(surface, stop=_stopping(surface, rates))
+
+
+def _rate(value: Expr, rates: Mapping[str, Expr]) -> Expr | None:
+    """The derivative of `value` along the flow, if that is short and smooth."""
+    if not _is_plain(value):
+        return None
+    speeds = {x: rates.get(x.name, sympy.S(int(x.name == TIME.name))) for x in value.free_symbols}
+    if not all(map(_is_plain, speeds.values())):
+        return None
+    return sympy.Add(*(value.diff(x) * speed for x, speed in speeds.items() if speed != 0))
+
+
+def _is_plain(expr: Expr) -> bool:
+    return is_short(expr) and not any(x.name.startswith(MEMORY) for x in expr.free_symbols)
+
+
+def _stopping(surface: Surface, rates: Mapping[str, Expr]) -> dict[Symbol, Expr]:
+    """The change of state, along the flow's own jump, that leaves a surface's rate at zero."""
+    rate: Expr = surface.rate
+    above, below = ({surface.sign: surface.side(way)} for way in (1, -1))
+    jumps = {
+        x: rates[x.name].xreplace(above) - rates[x.name].xreplace(below)
+        for x in rate.free_symbols
+        if x.name in rates
+    }
+    effect = sympy.Add(*(rate.diff(x) * jump for x, jump in jumps.items()))
+    if effect == 0:
+        return {}
+    return {x: x - Select(effect**2, rate * jump / effect, 0) for x, jump in jumps.items()}

@@ -5,10 +5,8 @@ interval of a curve in which it lies. Between events that number is constant, so
 Two silent transitions change it where the expression leaves its range.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import sympy
@@ -16,7 +14,8 @@ import sympy
 from ...core.curve import FROM, UNTIL, Cell, Curve, Segment
 from ...core.errors import ScenarioError
 from ...core.functions import Select, exp
-from ...core.model import OTHER, TIME, Expr, Kind, Symbol, Transition
+from ...core.model import OTHER, TIME, Assignments, Expr, Kind, Symbol, Transition
+from .spelling import is_short, relative_sign, shape, sign_factors
 
 SWITCH = "switch at "
 """The start of the name of every transition at which a sign changes."""
@@ -29,18 +28,41 @@ _BROKEN = (sympy.Rel, sympy.floor, sympy.Mod, sympy.Abs, sympy.sign, sympy.Min, 
 
 @dataclass(frozen=True)
 class Located(Transition):
-    """If it is `series_only`, it has a guard that only a Taylor series carries through zero."""
+    """A transition of a mode whose switches are located.
+
+    Attributes
+    ----------
+    series_only
+        It has a guard that only a Taylor series carries through zero.
+    entry
+        If it stays in its mode: the mode's entry, less the switches that its reset leaves alone.
+    """
 
     series_only: bool = False
+    entry: Assignments | None = None
 
 
 @dataclass(frozen=True)
 class Flip(Located):
-    """A transition that changes a switch's number, and does not enter the mode anew."""
+    """A transition that changes a switch's number, and does not enter the mode anew.
+
+    Attributes
+    ----------
+    slides
+        While this number in memory is 1, its guard is not watched.
+    limit
+        The reset in place of its own, once its firings accumulate.
+    jumps
+        An expression has a jump here, and the switch cannot slide.
+    """
+
+    slides: Symbol | None = None
+    limit: Assignments = field(default_factory=dict)
+    jumps: bool = False
 
 
-@dataclass(frozen=True)
-class _Switch:
+@dataclass(frozen=True, eq=False)
+class Switch:
     """A number in memory, its `value` worked out from the state, and what keeps it up to date.
 
     `argument` is the last one of `value`, with the switches inside it smoothed.
@@ -83,7 +105,7 @@ def memory_symbol(index: int) -> Symbol:
 
 
 def short_text(expr: Expr) -> str:
-    return str(expr) if _is_short(expr) else "an inner expression"
+    return str(expr) if is_short(expr) else "an inner expression"
 
 
 def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Expr = True) -> Flip:
@@ -96,11 +118,14 @@ class Switches:
 
     def __init__(self, moving: frozenset[str], lag: float = 0.0) -> None:
         self._lag = lag
-        self.found: dict[Expr, _Switch] = {}
+        self.found: dict[Expr, Switch] = {}
         self.jumps: set[Symbol] = set()
         """The signs at which an expression has a jump, and not just a kink."""
         self.steps: set[Symbol] = set()
         """The whole parts and the intervals of curves at whose ends it has one."""
+        self.zeros: set[Symbol] = set()
+        """The signs for whose value 0 an expression has a branch of its own."""
+        self._shapes: dict[Hashable, Switch] = {}
         self.emptying: set[Expr] = set()
         """Roots whose base a transition waits to reach zero."""
         self.roots: dict[Symbol, Expr] = {}
@@ -113,13 +138,13 @@ class Switches:
         twin = Switches(self._names)
         twin.found, twin.jumps, twin.steps = dict(self.found), set(self.jumps), set(self.steps)
         twin._moves, twin._smooth = self._moves, dict(self._smooth)
+        twin.zeros, twin._shapes = set(self.zeros), dict(self._shapes)
         return twin
 
     def _jump(self, expr: Expr) -> Expr:
         """The sign of `expr`, where the flow has a jump and not just a kink."""
-        factors = [f for f in sympy.Mul.make_args(expr) if self._moving(f)]
         # Taken factor by factor, so that sign(x*v) knows when v sticks.
-        sign = sympy.Mul(*map(self._sign_of, sympy.Mul.make_args(expr) if factors[1:] else [expr]))
+        sign = sympy.Mul(*map(self._sign_of, sign_factors(expr, self._names)))
         self.jumps |= sign.free_symbols
         return sign
 
@@ -137,18 +162,25 @@ class Switches:
         return self._moves[expr]
 
     def _sign_of(self, expr: Expr) -> Expr:
-        value = sympy.sign(expr, evaluate=False)
+        value = sympy.sign(expr, evaluate=bool(expr.is_Number))
         if not self._moving(expr):
             return value
+        constant = [factor for factor in sympy.Mul.make_args(expr) if not self._moving(factor)]
+        if constant:  # which may be 0, so the switch is left to the other factors
+            rest = sympy.Mul(*(factor for factor in expr.args if factor not in constant))
+            return self._sign_of(sympy.Mul(*constant)) * self._sign_of(rest)
         if isinstance(expr, sympy.Abs):
             return self._sign_of(expr.args[0]) ** 2
         if expr.could_extract_minus_sign():  # so that v < 0 and 0 < v share their switch
             return -self._sign_of(-expr)
         if value not in self.found:
+            if same := self._shapes.get(shape(expr, self._names)):
+                return relative_sign(expr, same.value.args[0], self._names) * same.symbol
             guard, name = self.smooth(expr), f"{SWITCH}{short_text(expr)} = 0"
             sign = memory_symbol(len(self.found))
             flips = (_flip(name, guard, way, {sign: way}, sympy.Ne(sign, way)) for way in (1, -1))
-            self.found[value] = _Switch(sign, value, guard, tuple(flips))
+            self.found[value] = Switch(sign, value, guard, tuple(flips))
+            self._shapes[shape(expr, self._names)] = self.found[value]
         return self.found[value].symbol
 
     def _counter(self, value: Expr, expr: Expr, ends: Sequence[Callable[..., Expr]]) -> Expr:
@@ -160,7 +192,7 @@ class Switches:
                 _flip(f"step of {short_text(value)}", inner - end(count), way, {count: count + way})
                 for end, way in zip(ends, (-1, 1), strict=True)
             )
-            self.found[value] = _Switch(count, value, inner, tuple(flips))
+            self.found[value] = Switch(count, value, inner, tuple(flips))
         return self.found[value].symbol
 
     def _floor(self, expr: Expr) -> Expr:
@@ -177,7 +209,10 @@ class Switches:
         if isinstance(expr, _BROKEN) and self._is_stepped(expr):
             return expr.func(*map(self.smooth, expr.args), evaluate=False)
         if expr.is_Relational:
-            return expr.func(self._jump(expr.lhs - expr.rhs), 0)
+            sign = self._jump(expr.lhs - expr.rhs)
+            if expr.rel_op in ("==", "!="):
+                self.zeros |= sign.free_symbols
+            return expr.func(sign, 0)
         if isinstance(expr, Curve):
             samples, order, x = expr.args
             lag = self._lag * (1 + 0.01 * np.abs(samples.table[1:, FROM]).max())
@@ -237,16 +272,22 @@ class Switches:
         for factor in sympy.Mul.make_args(power.base):
             if isinstance(factor, sympy.Abs) and self._moving(factor):
                 size = sympy.Abs(self.smooth(factor.args[0]), evaluate=False)
-                sign = self._sign_of(factor.args[0]).as_coeff_Mul()[1]
+                _, sign = self._way_and_sign(factor.args[0])
                 self.roots[sign] = size ** (1 - power.exp)
             if isinstance(factor, sympy.Max) and len(factor.args) == 2 and 0 in factor.args:
                 level = sum(factor.args)
-                way, sign = self._sign_of(level).as_coeff_Mul()
+                way, sign = self._way_and_sign(level)
                 switch = next(found for found in self.found.values() if found.symbol == sign)
                 root = signed_power(self.smooth(level), 1 - power.exp)
                 dry = _flip(switch.flips[0].name, root, -1, {sign: -way}, way * sign > 0)
                 dry = replace(dry, series_only=True)
                 self.found[switch.value] = replace(switch, flips=(*switch.flips, dry))
+
+    def _way_and_sign(self, expr: Expr) -> tuple[Expr, Symbol]:
+        """The sign of `expr`, as a constant times a switch's number."""
+        sign = self._sign_of(expr)
+        own = (symbol for symbol in sign.free_symbols if symbol.name.startswith(MEMORY))
+        return sign.as_independent(*own, as_Add=False)  # type: ignore[no-any-return]
 
     def _extreme(self, expr: Expr) -> Expr:
         """The last argument against the winner among the others."""
@@ -261,41 +302,6 @@ class Switches:
         side, x, y = Select(-self._sign_of(y), -1, 1), self.smooth(x), self.smooth(y)
         left = side * sympy.pi / 2 + sympy.atan2(-side * x, side * y, evaluate=False)
         return Select(x, sympy.atan2(y, x, evaluate=False), left)
-
-
-def relative_sign(expr: Expr, other: Expr, moving: frozenset[str]) -> Expr | None:
-    """If `expr` is `other` times a constant, the sign of that constant."""
-    (shape, terms), (other_shape, other_terms) = _shape(expr, moving), _shape(other, moving)
-    if shape != other_shape:
-        return None
-    product = sympy.Add(*(factor * other_terms.get(part, 0) for part, factor in terms.items()))
-    return sympy.sign(product, evaluate=bool(product.is_number))
-
-
-@lru_cache(maxsize=4096)
-def _shape(expr: Expr, moving: frozenset[str]) -> tuple[Hashable, dict[Expr, Expr]]:
-    """What all constant multiples of an expression share, and the factor of each moving part."""
-    if not _is_short(expr):
-        return expr, {expr: sympy.S.One}
-    variables = [symbol for symbol in expr.free_symbols if symbol.name in moving]
-    terms: dict[Expr, Expr] = defaultdict(lambda: sympy.S.Zero)
-    for term in sympy.Add.make_args(sympy.expand_mul(_exact(expr))):
-        factor, part = term.as_independent(*variables, as_Add=False)
-        terms[part] += factor
-    first = terms[next(sympy.ordered(terms))]
-    ratios = {part: factor / first for part, factor in terms.items()}
-    shape = frozenset((part, r if r.is_Number else sympy.cancel(r)) for part, r in ratios.items())
-    return shape, dict(terms)
-
-
-def _exact(expr: Expr) -> Expr:
-    """With decimals as the fractions that were typed, so that 0.1*3 is 0.3."""
-    return expr.xreplace({x: sympy.Rational(f"{float(x):.15g}") for x in expr.atoms(sympy.Float)})
-
-
-def _is_short(expr: Expr) -> bool:
-    """Printing or expanding would take exponential time on a large expression with shared parts."""
-    return not any(i > 40 for i, _ in enumerate(sympy.preorder_traversal(expr)))
 
 
 def signed_power(base: Expr, power: Expr) -> Expr:

@@ -163,7 +163,7 @@ def _sort_by_force(world: World, island: Island) -> bool:
         _start_from_solution(world, island)
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
-        pair.due, pair.decided, pair.leeway = 0, world.instant, -1.0
+        pair.due, pair.decided, pair.leeway, pair.since = 0, world.instant, -1.0, world.now
     return True
 
 
@@ -307,7 +307,6 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
     if smooth and not (world.blocks > 1 and grip.motion):
         set_grip(pair, g, Grip.FREE)
     grip.ended = grip.slowing = grip.warm = 0
-    grip.since = world.now
 
 
 @kernel

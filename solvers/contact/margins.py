@@ -13,6 +13,7 @@ from ..events.guards import departure, guard_series, stays_clear
 from ..events.roots import next_root, time_to_reach
 from ..events.saltation import time_event
 from ..events.schedule import fail
+from ..events.truncation import TINY
 from ..runtime.constants import NO_FUNCTION, ROUGH, Array, Cause, Doubt, Grip, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
@@ -69,7 +70,7 @@ def _under_way(world: World, pair: Pair, g: int) -> float:
     """The speed from which a new slip in a plane has a direction of its own."""
     grip, row = pair.grips[g], pair.rows[pair.contact.frictions[g].first]
     braking = grip.kinetic * abs(pair.rows[0].forces[0]) * row.mobility
-    return max(UNDER_WAY * grip.least, braking * (world.now - grip.since) / STIFFEST)
+    return max(UNDER_WAY * grip.least, braking * (world.now - pair.since) / STIFFEST)
 
 
 @kernel
@@ -348,7 +349,8 @@ def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) 
     """Nothing enforces a row that repeats others. If it ceases to, it slips, opens or jams."""
     c, row, island = world.guard, pair.rows[r], world.engine.islands[pair.island]
     early = r > 0 and _is_setting_off(world, island)
-    limit = (4 * STILL if early else 0.1) * row.least
+    drift = MARGIN * force_scale(world, pair, r) * row.mobility
+    limit = (4 * STILL if early else 0.1) * row.least + drift * (world.now - pair.since) + TINY
     if abs(row.speed) > 0.5 * limit and pair.decided != world.instant:
         if early:
             give_way(world, pair)
@@ -359,6 +361,7 @@ def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) 
     c[0] = 0.0
     for k in range(1, degree + 1):
         c[k] = abs(row.speeds[k])
+    c[1] -= drift
     return min(wait, time_to_reach(world, degree, limit, wait))
 
 

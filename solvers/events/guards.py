@@ -181,6 +181,8 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         heading = 0 if lead == 0 else 1 if c[lead] > 0 else -1
 
     watch.slope = c[1] if degree > 0 else 0.0
+    if held and heading == 0 and transition.jumps >= 0 and body.series[transition.jumps] != 0:
+        note(world, Doubt.COINCIDENT, transition.label, 0.0)
     if step.following and watch.at_pole:
         watch.side, watch.fresh, watch.at_pole = heading, 0, 0
     if step.following:

@@ -4,7 +4,7 @@ from math import inf
 
 from ..runtime.constants import CHOOSE, Array, Function
 from ..runtime.layout import Body, Watch, World
-from ..runtime.pointers import kernel
+from ..runtime.pointers import inlined, kernel
 from .groups import collect, recouple
 from .schedule import evaluate, mark_stale
 from .series import move, shift
@@ -82,15 +82,19 @@ def enter(world: World, body: Body, target: int) -> None:
     """Put a body in a mode after a jump, and apply the mode's entry."""
     if target == CHOOSE and body.kind.choose != 0:
         target = int(evaluate(world, body.kind.choose, body, body))
-    if target == CHOOSE or target == body.mode_index:
-        for i in range(body.mode.transition_count):
-            body.watches[i].fresh = 1
-    else:
+    if target != CHOOSE and target != body.mode_index:
         world.restless += body.mode.at_rest
         set_mode(world, body, target, body.kind.shared)
         world.restless -= body.mode.at_rest
-    if body.mode.entry != 0:
-        evaluate(world, body.mode.entry, body, body)
+    apply_entry(world, body, body.mode.entry)
+
+
+@inlined
+def apply_entry(world: World, body: Body, entry: Function) -> None:
+    for i in range(body.mode.transition_count):
+        body.watches[i].fresh = 1
+    if entry != 0:
+        evaluate(world, entry, body, body)
     if body.sliding:
         recouple(world, body)
     if body.mode.ends and world.status < body.mode.ends:

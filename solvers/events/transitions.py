@@ -7,7 +7,7 @@ from ..runtime.tables import Transition
 from .doubts import is_approximate, note_ties
 from .groups import ask_review, recouple, unsettle, wake
 from .record import close_event, open_event
-from .saltation import begin_jump, enter, time_event
+from .saltation import apply_entry, begin_jump, enter, time_event
 from .schedule import evaluate, fail, holds, since
 from .series import keep_rates
 
@@ -30,11 +30,15 @@ def fire(world: World, body: Body) -> None:
         note_ties(world, body, transition)
     watch.due, watch.fired, body.residual = 0, 1, watch.residual
     time_event(world, transition.variation, body, body, watch.rate)
+    reset = transition.reset
     if endless or _accumulates(world, body, transition):
-        if not mode.has_zeno:
+        if mode.has_zeno:
+            transition, reset = mode.zeno, mode.zeno.reset
+        elif transition.limit != 0:
+            reset = transition.limit
+        else:
             fail(world, Status.ACCUMULATION, body.index, transition.label)
             return
-        transition = mode.zeno
         for i in range(HISTORY):
             body.rhythms[i].run = -1
     begin_jump(world, body)
@@ -44,9 +48,11 @@ def fire(world: World, body: Body) -> None:
         keep_rates(world, body)
     silent = transition.silent and not (transition.surface and world.logs_switches)
     event = -1 if silent else open_event(world, transition.label, body, body)
-    if transition.reset != 0:
-        evaluate(world, transition.reset, body, body)
-    if not transition.flips:
+    if reset != 0:
+        evaluate(world, reset, body, body)
+    if transition.stays:
+        apply_entry(world, body, transition.entry)
+    elif not transition.flips:
         enter(world, body, transition.target)
     elif mode.surface_count:
         recouple(world, body)
@@ -75,7 +81,7 @@ def _accumulates(world: World, body: Body, transition: Transition) -> bool:
     else:
         _beat(world, rhythm)
     rhythm.last, rhythm.last_low = world.now, world.now_low
-    if body.mode.has_zeno:
+    if body.mode.has_zeno or transition.limit != 0:
         return rhythm.vanishing >= 3 or rhythm.repeats >= HANDOVERS
     # Another mode of the same cycle may have a clause, so give it time to come round.
     return rhythm.vanishing >= 6 or rhythm.repeats >= HANDOVERS_WITHOUT_CLAUSE

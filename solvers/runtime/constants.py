@@ -147,6 +147,7 @@ class Doubt(IntEnum):
     LOWERED_RESTITUTION = 3  # Newton's law would have created energy
     JAMMED_SLIP = 4  # Painleve's paradox: an impulse has ended the slip
     INEXACT_FORCES = 5  # the laws of contact hold only roughly
+    COINCIDENT = 6  # a switch is held at its jump by another that slides
 
 
 DOUBTS = len(Doubt)

@@ -161,7 +161,6 @@ class FrictionState(Struct):
     motion: int  # 0 if it holds; else the sign of its slip, which in a plane is 1
     seen: int  # the motion at its last event
     least: float  # a slower slip counts as none
-    since: float  # when it was last decided
     turns: int  # of its heading, in this decision
     ended: int
     slowing: int
@@ -216,6 +215,7 @@ class Pair(Struct):
     decided: int  # instants
     urged: int
     pulled: int
+    since: float  # the time of its last decision
     compressions: Array[float]  # series
     leeway: float  # beyond the margin; negative until it is known
     excess: float

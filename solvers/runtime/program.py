@@ -327,7 +327,7 @@ class Program:
             self.rows[kind].columns,
         )
         for surface, struct in zip(surfaces, structs, strict=True):
-            code = self._scopes[kind].series(surface.value)
+            code = self._scopes[kind].series(surface.held)
             self.surface_work = max(self.surface_work, code.work)
             assign(
                 struct,
@@ -345,7 +345,8 @@ class Program:
         watched = scope.names_in(guard)
         rates = [rate for state, rate in mode.flow.items() if state.name in watched]
         steers = scope.names_in(*rates) & {symbol.name for symbol in transition.reset}
-        slides = [s.slides.name for s in _surfaces_of(mode) if flips and s.guard == guard]
+        flip = transition if isinstance(transition, Flip) else Flip("", 0, 0)
+        entry = transition.entry if isinstance(transition, Located) else None
         assign(
             struct,
             guard=self.linker.formula(scope.guard(guard)),
@@ -362,7 +363,9 @@ class Program:
             past=_past(transition),
             switched=any(variable.startswith(MEMORY) for variable in watched),
             timed=TIME.name in watched,
-            slides=self.rows[kind].columns[slides[0]][0] if slides else -1,
+            slides=-1 if flip.slides is None else self.rows[kind].columns[flip.slides.name][0],
+            jumps=self.rows[kind].columns[next(iter(flip.reset)).name][0] if flip.jumps else -1,
+            stays=entry is not None,
         )
         self.linker.point(
             struct,
@@ -370,6 +373,8 @@ class Program:
             variation=scope.variation(guard) if self.blocks > 1 else None,
             condition=scope.condition(transition.condition),
             reset=scope.assignments(transition.reset),
+            limit=scope.assignments(flip.limit),
+            entry=scope.assignments(entry or {}),
         )
 
     def _add_coupling(self, coupling: Coupling) -> tuple[Any, int]:

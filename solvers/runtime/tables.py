@@ -22,6 +22,10 @@ class Transition(Struct):
     variation: Function
     condition: Function
     reset: Function
+    limit: Function  # the reset of a switch whose flips accumulate
+    entry: Function  # in place of the mode's, if it `stays`
+    stays: int
+    jumps: int  # the column of a sign that has a jump and cannot slide, or -1
     direction: int
     target: int
     label: int
