@@ -5,7 +5,7 @@ from math import sqrt
 from ..events.groups import ask_decision, ask_review, mover, wake
 from ..events.schedule import coefficient, mark_stale, whole_run
 from ..events.series import move_state, row, set_degree, shift
-from ..runtime.constants import Grip
+from ..runtime.constants import Grip, Role
 from ..runtime.layout import Body, Island, World
 from ..runtime.pointers import kernel
 from .basis import project_positions, project_speeds
@@ -189,7 +189,7 @@ def _is_motionless(world: World, body: Body) -> bool:
         return False
     moving = 0
     for i in range(body.kind.states):
-        moving += rates[i] != 0 and not body.kind.kinematic[i]
+        moving += rates[i] != 0 and body.kind.roles[i] == Role.OTHER
     for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
         freedom = engine.freedoms[index]
         island, rate = engine.islands[freedom.island], abs(rates[freedom.column])

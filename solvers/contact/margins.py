@@ -10,14 +10,15 @@ from math import inf, sqrt
 from ..events.doubts import note
 from ..events.groups import ask_decision
 from ..events.guards import departure, guard_series, stays_clear
-from ..events.roots import next_root, time_to_reach
+from ..events.roots import next_root, time_to_reach, value_at
 from ..events.saltation import time_event
 from ..events.schedule import fail
 from ..events.truncation import TINY
 from ..runtime.constants import NO_FUNCTION, ROUGH, Array, Cause, Doubt, Grip, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
-from .decisions import STRAIGHT
+from .changes import tell
+from .decisions import MOVING, STRAIGHT
 from .forces import FORCES, SPEEDS
 from .islands import pair_in
 from .linear import add, clear, copy, dot
@@ -108,7 +109,7 @@ def watch_pair(world: World, pair: Pair, degree: int, wait: float) -> float:
         wait = _watch_coefficient(world, pair, i, wait)
     for i in range(pair.contact.extent_count):
         wait = _watch_extent(world, pair, i, wait)
-    if pair.cause != Cause.NONE:
+    if pair.cause != Cause.NONE and not world.group.outdated:
         ask_decision(world, pair)
         _widen_margin(world, pair)
     return wait
@@ -252,6 +253,9 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
         time = time_to_reach(world, degree, small if c[0] > 1.01 * small else 0.4 * small, wait)
     else:
         fresh = pair.decided == world.instant
+        drift = MOVING * force_scale(world, pair, friction.first) * pair.rows[friction.first].mobility
+        if c[0] <= STILL * small and abs(c[1]) < drift:  # it starts at a higher order
+            c[1] = drift
         lead = departure(world, degree, STILL * small / 8, wait)
         time = _time_to_fall(world, degree, lead, STILL * small, wait, fresh)
         grip.ended = time == 0 or (c[0] < -small and not fresh)
@@ -362,7 +366,31 @@ def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) 
     for k in range(1, degree + 1):
         c[k] = abs(row.speeds[k])
     c[1] -= drift
-    return min(wait, time_to_reach(world, degree, limit, wait))
+    time = time_to_reach(world, degree, limit, wait)
+    if early and time < wait and pair.decided == world.instant and pair.contact.tie != Tie.GLUED:
+        _give_way_now(world, pair, r, degree, time)
+    return min(wait, time)
+
+
+@kernel
+def _give_way_now(world: World, pair: Pair, r: int, degree: int, time: float) -> None:
+    """A motion from rest may drag a friction along only at a higher order, but from the start.
+
+    The friction of row `r` heads where it would be after `time`, and the series are made again.
+    """
+    for g in range(pair.contact.friction_count):
+        friction, grip, square = pair.contact.frictions[g], pair.grips[g], 0.0
+        if grip.status == Grip.STUCK and 0 <= r - friction.first < friction.size:
+            way = heading(pair, g)
+            for i in range(friction.size):
+                way[i] = value_at(offset(pair.rows[friction.first + i].speeds, 1), degree - 1, time)
+                square += way[i] ** 2
+            for i in range(friction.size):
+                way[i] /= sqrt(square)
+            set_grip(pair, g, Grip.STARTING)
+            grip.motion = -1 if friction.size == 1 and way[0] < 0 else 1
+            tell(world, pair)
+            world.group.outdated = world.jumped = 1
 
 
 @kernel
@@ -380,7 +408,7 @@ def _is_setting_off(world: World, island: Island) -> bool:
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
         for g in range(pair.contact.friction_count if pair.pressed else 0):
-            if pair.grips[g].status == Grip.STARTING and slip_speed(pair, g) < pair.grips[g].least:
+            if pair.grips[g].status == Grip.STARTING and slip_speed(pair, g) <= pair.grips[g].least:
                 return True
     return False
 

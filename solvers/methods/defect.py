@@ -4,7 +4,7 @@ The states' slopes must be what the flow gives there, and the series of the cont
 the holding signs what the equations then ask for.
 """
 
-from math import inf
+from math import inf, sqrt
 
 from ..contact.forces import prepare
 from ..contact.pairs import force_scale
@@ -18,6 +18,9 @@ from ..runtime.pointers import EPSILON, kernel, offset
 
 NOISE = 4096 * EPSILON
 """A relative defect below this may be the rounding error of evaluating a series."""
+
+SHARED = sqrt(EPSILON)
+"""The same for forces that redundant rows share: those are solved through their squares."""
 
 JITTER = 512 * EPSILON
 """What a relative change of this size in the states does to the flow counts as rounding error."""
@@ -37,8 +40,9 @@ def checked_step(
     allowed = max(10.0, NOISE / world.rtol)
     for i in range(pairs):
         pair = world.engine.pairs[world.group.pairs[i]]
+        noise = SHARED if world.engine.islands[pair.island].springs else NOISE
         for r in range(pair.contact.rows):
-            pair.rows[r].force_noise = NOISE * force_scale(world, pair, r)
+            pair.rows[r].force_noise = noise * force_scale(world, pair, r)
     for _ in range(100):
         evaluate_ahead(world, members, count, pairs, step, 0.0)
         excess = _excess(world, members, count, pairs, degree, step, largest)

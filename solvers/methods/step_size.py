@@ -8,12 +8,12 @@ do. The last terms cannot see what begins at a higher power, as a start from res
 from math import inf
 
 from ..contact.margins import watch_pair
-from ..contact.pairs import force_scale
+from ..contact.pairs import force_scale, slip_speed
 from ..events.record import keep_forces
 from ..events.schedule import fail, whole_run
 from ..events.series import give_up, row, set_degree
 from ..events.truncation import TINY, larger, trusted, valid_for
-from ..runtime.constants import ORDER, Array, Status
+from ..runtime.constants import ORDER, Array, Grip, Role, Status
 from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import EPSILON, kernel
 from .defect import checked_step
@@ -51,7 +51,7 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
         step = watch_group(world, degree, horizon)
     # A classical solver answers for the states, but cannot know of the forces that hold them.
     checked = not world.classical or pairs or world.bodies[members[0]].sliding
-    if checked and not (broken or world.engine.review_count):
+    if checked and not (broken or world.engine.review_count or (pairs and world.group.outdated)):
         shorter = checked_step(world, members, count, pairs, degree, step, largest)
         if shorter < step:
             horizon = step = shorter
@@ -65,9 +65,10 @@ def watch_group(world: World, degree: int, wait: float) -> float:
     """`wait`, shortened to the first guard of the group's pairs, whose forces are recorded."""
     group = world.group
     for i in range(group.pair_count):
-        wait = watch_pair(world, world.engine.pairs[group.pairs[i]], degree, wait)
+        if not group.outdated:
+            wait = watch_pair(world, world.engine.pairs[group.pairs[i]], degree, wait)
     wait = max(wait, EPSILON * world.now, 1e-100)
-    if world.record.keeps_motion and not world.engine.review_count:
+    if world.record.keeps_motion and not (world.engine.review_count or group.outdated):
         for i in range(group.pair_count):
             keep_forces(world, world.engine.pairs[group.pairs[i]], max(degree - 1, 0), wait)
     return wait
@@ -80,12 +81,15 @@ def _pair_step(world: World, pair: Pair, degree: int, step: float) -> float:
     for r in range(pair.contact.rows if pair.pressed else 0):
         own = pair.rows[r]
         step = valid_for(own.forces, degree - 1, force_scale(world, pair, r), rtol, step)
-        if r > 0 and not own.held:
-            own.speeds[0] = own.speed
-            step = valid_for(own.speeds, degree, 0.0, rtol, step)
     for g in range(pair.contact.friction_count if pair.pressed else 0):
-        scale = force_scale(world, pair, pair.contact.frictions[g].first)
-        step = valid_for(pair.grips[g].bounds, degree - 1, scale, rtol, step)
+        friction, grip = pair.contact.frictions[g], pair.grips[g]
+        scale = force_scale(world, pair, friction.first)
+        step = valid_for(grip.bounds, degree - 1, scale, rtol, step)
+        if grip.status == Grip.STARTING or grip.status == Grip.SLIPPING:
+            for r in range(friction.first, friction.first + friction.size):
+                own = pair.rows[r]
+                size = max(slip_speed(pair, g), own.noise / rtol, scale * own.mobility * step)
+                step = valid_for(own.speeds, degree, size, rtol, step)
     return step
 
 
@@ -119,20 +123,38 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
     """Set each state's tolerance for a step; return True if any has changed by much.
 
     A state that leaves zero only at a high order has no size of its own yet. Until it has one, it
-    is held to the square of the rounding error in the largest state.
+    is held to the square of the rounding error in the largest state. Speeds that forces are solved
+    for have those forces' rounding errors, and pass them on to the coordinates.
     """
     state, rate, bend = body.series, row(body, 1), row(body, 2)
     floor, changed = max(EPSILON * EPSILON * largest, TINY), False
+    solved = body.first_pair >= 0 or body.kind.implicit
+    least = EPSILON / 16 * _largest_coordinate(body) if solved else 0.0
     for i in range(body.kind.size):
         own = world.rtol * max(abs(state[i]), abs(rate[i]) * step, abs(bend[i]) * step * step)
         if state[i] == 0:
             body.emerging[i] = rate[i] == 0 and bend[i] == 0
         elif own > floor:
             body.emerging[i] = 0
-        tolerance = body.atol[i] + (floor if body.emerging[i] or own == 0 else max(own, TINY))
+        floored = body.emerging[i] or own == 0 or step == 0
+        tolerance = body.atol[i] + max(own, floor if floored else TINY)
+        role = body.kind.roles[i % body.kind.states]
+        if solved and role == Role.SPEED:
+            tolerance += body.rate_noise[i % body.kind.states] * step
+        elif role == Role.COORDINATE:
+            tolerance += least
         changed |= not 1e-3 < tolerance / body.tolerance[i] < 1e3 and _has_tail(body, i)
         body.tolerance[i] = tolerance
     return changed
+
+
+@kernel
+def _largest_coordinate(body: Body) -> float:
+    largest = 0.0
+    for i in range(body.kind.states):
+        if body.kind.roles[i] == Role.COORDINATE:
+            largest = max(largest, abs(body.series[i]))
+    return largest
 
 
 @kernel

@@ -183,13 +183,21 @@ def _refresh(world: World) -> None:
             if expand(world, body):
                 choose_step(world, offset(world.stale, place), 1, 0)
         elif body.solved != world.visit:
-            group = world.group
-            collect(world, body)
-            if expand_group(world):
-                choose_step(world, group.bodies, group.body_count, group.pair_count)
-            elif world.status < Status.OVERLAP:
-                watch_group(world, 0, body.horizon)
+            _refresh_group(world, body)
         place += 1
+
+
+@kernel
+def _refresh_group(world: World, body: Body) -> None:
+    group = world.group
+    collect(world, body)
+    group.outdated = 1
+    while group.outdated and world.status < Status.OVERLAP:
+        group.outdated = 0
+        if expand_group(world):
+            choose_step(world, group.bodies, group.body_count, group.pair_count)
+        elif world.status < Status.OVERLAP:
+            watch_group(world, 0, body.horizon)
 
 
 @kernel

@@ -101,6 +101,14 @@ class Status(IntEnum):
     BAD_COEFFICIENT = 30
 
 
+class Role(IntEnum):
+    """What a state is to the contact engine."""
+
+    OTHER = 0
+    SPEED = 1
+    COORDINATE = 2  # it moves only by the speeds
+
+
 class Tie(IntEnum):
     """How a contact's normal row holds."""
 

@@ -303,6 +303,7 @@ class Group(Struct):
 
     mark: int
     current: int
+    outdated: int  # a status has changed since its series were made
     bodies: Array[int]
     body_count: int
     pairs: Array[int]

@@ -43,6 +43,7 @@ from ..codegen.switches import (
 )
 from . import constants, tables
 from .backwards import mirrored, mirrored_values
+from .constants import Role
 from .contacts import LAWS, ContactTable, series_in
 from .library import assign
 from .linker import Linker
@@ -216,7 +217,7 @@ class Program:
             end_obstacle=max(own, default=-1) + 1,
             rests=kind.rests,
             shares=len(self.smoothed[index].shares) + len(self.readings[index]),
-            kinematic=self.linker.ints(_kinematic(kind)),
+            roles=self.linker.ints(_roles(kind)),
         )
         if kind.choices:
             choices = [(test, self.mode_index(index, name)) for test, name in kind.choices]
@@ -401,11 +402,12 @@ def _with_engine(smoothed: Smoothed, readings: Readings) -> Kind:
     return replace(kind, inputs=inputs)
 
 
-def _kinematic(kind: Kind) -> Iterator[bool]:
+def _roles(kind: Kind) -> Iterator[Role]:
     speeds = dict.fromkeys(kind.inertia.speeds if kind.inertia else (), 0)
     rates = kind.inertia.kinematics if kind.inertia else {}
     for state in kind.states:
-        yield state in speeds or (state in rates and sympy.S(rates[state]).xreplace(speeds) == 0)
+        follows = state in rates and sympy.S(rates[state]).xreplace(speeds) == 0
+        yield Role.SPEED if state in speeds else Role.COORDINATE if follows else Role.OTHER
 
 
 def _surfaces_of(mode: Mode) -> Sequence[Surface]:

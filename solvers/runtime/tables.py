@@ -176,7 +176,7 @@ class Kind(Struct):
     shares: int  # so many of the last inputs belong to surfaces and readings
     readings: Array[Reading]
     reading_count: int
-    kinematic: Array[int]  # for each state: whether it is a speed, or moves only by the speeds
+    roles: Array[int]  # of each state
     # Its inertia
     freedoms: int
     accelerations: int  # the first such column; the displacements follow
