@@ -187,6 +187,8 @@ def _probe(world: World, count: int) -> None:
         share[0] = value + change
         _respond(world, 0)
         share[0] = value
+        if engine.slides[j].row < 0:
+            _note_noise(engine.slides[j].body)
         for i in range(count):
             effect = engine.slides[i].rates[0] - before[i]
             matrix[i * count + j] = effect / change if change > 0 else -1.0 * (i == j)
@@ -197,6 +199,13 @@ def _probe(world: World, count: int) -> None:
     for i in range(count):
         engine.slide_factors[i * count + i] *= 1 + SHIFT * (engine.slides[i].row < 0)
     factorise(engine.slide_factors, engine.slide_pivots, count)
+
+
+@kernel
+def _note_noise(body: Body) -> None:
+    """The rates that a unit of a sign gives are what cancels while it holds."""
+    for i in range(body.kind.states):
+        body.rate_noise[i] = max(body.rate_noise[i], SETTLED * abs(row(body, 1)[i]))
 
 
 @kernel

@@ -25,7 +25,7 @@ def trusted(last: float, previous: float, middle: float, top: int) -> float:
     if top > 2 and previous * step ** (top - 1) > 1:
         step = previous ** (-1.0 / (top - 1))
     if top > 2 and 0 < middle < last * (0.5 * step) ** (top // 2):
-        step = 2 * (middle / last) ** (1.0 / (top // 2))
+        step = 2 * max(middle / last, TINY) ** (1.0 / (top // 2))
     return step
 
 

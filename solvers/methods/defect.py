@@ -49,8 +49,8 @@ def checked_step(
         if allowed < excess < inf:
             _measure_noise(world, members, count, pairs, step)
             excess = _excess(world, members, count, pairs, degree, step, largest)
-        # Where the flow has no value just ahead, a guard may mark that very edge.
-        if excess <= allowed or (excess == inf and step < 16 * EPSILON * world.now):
+        # The clock resolves no shorter step, as from or to a point without a series.
+        if excess <= allowed or step < 16 * EPSILON * world.elapsed:
             break
         step *= shrinkage(excess, degree)
     return step
@@ -174,6 +174,7 @@ def _body_excess(world: World, body: Body, step: float, largest: float) -> float
         column, held = body.mode.surfaces[i].share, 0.0
         for k in range(body.degree - 1, -1, -1):
             held = held * step + row(body, k)[column]
-        size = max(1.0, abs(held))
-        worst = larger(worst, abs(held - state[column]) / (1e3 * world.rtol * size))
+        miss = abs(held - state[column]) / max(1.0, abs(held))
+        if miss > (NOISE if world.engine.slide_count == 1 else 100 * SHARED):
+            worst = larger(worst, miss / world.rtol)
     return worst

@@ -29,6 +29,7 @@ from ..contact.islands import (
 from ..contact.linear import add, clear, copy, factorise
 from ..contact.pairs import read_law, read_speeds, set_grip
 from ..contact.sliding import pass_on_forces
+from ..contact.tolerances import note_jump
 from ..events.groups import ask_review, collect, following, is_fixed, mover, wake
 from ..events.record import keep_forces, keep_piece, status_code
 from ..events.schedule import evaluate, fail, later, set_time
@@ -182,6 +183,7 @@ def _solve_impulses(world: World, island: Island, length: float) -> None:
         first = pair_in(world, island, 0)
         fail(world, Status.UNSOLVED_STEP, mover(first).index, 0)
         return
+    note_jump(world, island, jump)
     for place in range(island.size):
         freedoms[island.freedoms[place]].jump += jump[place]
     _note_statuses(world, island, length)

@@ -138,8 +138,12 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
             body.emerging[i] = 0
         floored = body.emerging[i] or own == 0 or step == 0
         tolerance = body.atol[i] + max(own, floor if floored else TINY)
+        if state[i] * rate[i] < 0:  # or it could never arrive at a zero that has no series
+            tolerance += abs(rate[i]) * EPSILON * world.now
+        if i < body.kind.states and body.kind.under_root[i]:
+            tolerance += EPSILON / 16 * body.scale[i]
         role = body.kind.roles[i % body.kind.states]
-        if solved and role == Role.SPEED:
+        if body.sliding or (solved and role == Role.SPEED):
             tolerance += body.rate_noise[i % body.kind.states] * step
         elif role == Role.COORDINATE:
             tolerance += least
@@ -192,8 +196,9 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
                 top += 1
             if top < 1:
                 return give_up(world, body), False
-            if _size(body, top) ** (-1.0 / top) < 1e-25 * world.elapsed:
-                top = 1  # a straight line leaves such a point sooner
+            if top == 1 or _size(body, top) ** (-1.0 / top) < 1e-25 * world.elapsed:
+                set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
+                return 16 * EPSILON * world.elapsed, False
             set_degree(body, top)
         while top > 0 and _size(body, top) == 0:
             top -= 1
@@ -205,7 +210,8 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
     middle = _size(body, (top + 1) // 2)
     if world.blocks > 1 and _stands_still(body, (top + 1) // 2):
         middle = 0.0  # derivatives that have died away say nothing of what the states may do
-    step = min(trusted(last, previous, middle, top), whole_run(world))
+    # What forces hold may be exactly still at some orders, and rounding error at others.
+    step = min(trusted(last, previous, middle * (body.first_pair < 0), top), whole_run(world))
     return step, world.rtol < 1e-5 and middle * step ** ((top + 1) // 2) < 300
 
 

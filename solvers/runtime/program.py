@@ -39,6 +39,7 @@ from ..codegen.switches import (
     Located,
     moving_names,
     moving_names_of,
+    parts_of,
     require_smooth,
 )
 from . import constants, tables
@@ -217,6 +218,7 @@ class Program:
             end_obstacle=max(own, default=-1) + 1,
             rests=kind.rests,
             shares=len(self.smoothed[index].shares) + len(self.readings[index]),
+            under_root=self.linker.ints(_under_root(kind)),
             roles=self.linker.ints(_roles(kind)),
         )
         if kind.choices:
@@ -408,6 +410,14 @@ def _roles(kind: Kind) -> Iterator[Role]:
     for state in kind.states:
         follows = state in rates and sympy.S(rates[state]).xreplace(speeds) == 0
         yield Role.SPEED if state in speeds else Role.COORDINATE if follows else Role.OTHER
+
+
+def _under_root(kind: Kind) -> Iterator[bool]:
+    flows = (rate for mode in kind.modes.values() for rate in mode.flow.values())
+    powers = (part for part in parts_of(flows) if part.is_Pow and not part.exp.is_integer)
+    bases = (power.base for power in powers if not power.exp.is_negative)
+    names = {part.name for part in parts_of(bases) if part.is_Symbol}
+    return (state.name in names for state in kind.states)
 
 
 def _surfaces_of(mode: Mode) -> Sequence[Surface]:

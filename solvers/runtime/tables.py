@@ -177,6 +177,7 @@ class Kind(Struct):
     readings: Array[Reading]
     reading_count: int
     roles: Array[int]  # of each state
+    under_root: Array[int]  # whether a flow has a root of it, and so no series where it is zero
     # Its inertia
     freedoms: int
     accelerations: int  # the first such column; the displacements follow

@@ -140,10 +140,11 @@ def test_a_force_that_comes_later_wakes_a_block_under_moreau():
     assert run.summary()["state"]["x"] == pytest.approx(2, abs=1e-2)
 
 
-def test_a_motion_as_slight_as_the_thresholds_warns():
-    start = {"state": {"x": 1e-5, "x_dot": -5e-6}}
+def test_a_slight_motion_rebounds_like_any_other():
+    start = {"state": {"x": 1e-12, "x_dot": -1e-12}}
     run = solved(BLOCK | {"contacts": {"stop": {"gap": "x", "restitution": 1}}, "initial": start})
-    assert "settle_speed" in run.summary()["warnings"][0]
+    assert run.summary()["state"]["x_dot"] == pytest.approx(1e-12, rel=1e-12, abs=0)
+    assert not run.summary()["warnings"]
 
 
 @pytest.mark.parametrize(
