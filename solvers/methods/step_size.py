@@ -177,6 +177,15 @@ def _size(body: Body, k: int) -> float:
 
 
 @kernel
+def _singularity(body: Body, top: int) -> float:
+    """About how far ahead the point lies that limits the series; negative if it lies behind."""
+    last, previous, worst = row(body, top), row(body, top - 1), 0
+    for i in range(body.kind.states):
+        worst = i if abs(last[i]) > abs(last[worst]) else worst
+    return previous[worst] / last[worst]
+
+
+@kernel
 def _stands_still(body: Body, k: int) -> bool:
     still = True
     for i in range(body.kind.states):
@@ -196,9 +205,10 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
                 top += 1
             if top < 1:
                 return give_up(world, body), False
-            if top == 1 or _size(body, top) ** (-1.0 / top) < 1e-25 * world.elapsed:
+            tick = 16 * EPSILON * world.elapsed
+            if top == 1 or -tick < _singularity(body, top) < 0:
                 set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
-                return 16 * EPSILON * world.elapsed, False
+                return tick, False
             set_degree(body, top)
         while top > 0 and _size(body, top) == 0:
             top -= 1
