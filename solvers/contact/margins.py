@@ -253,7 +253,9 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
         time = time_to_reach(world, degree, small if c[0] > 1.01 * small else 0.4 * small, wait)
     else:
         fresh = pair.decided == world.instant
-        drift = MOVING * force_scale(world, pair, friction.first) * pair.rows[friction.first].mobility
+        drift = (
+            MOVING * force_scale(world, pair, friction.first) * pair.rows[friction.first].mobility
+        )
         if c[0] <= STILL * small and abs(c[1]) < drift:  # it starts at a higher order
             c[1] = drift
         lead = departure(world, degree, STILL * small / 8, wait)

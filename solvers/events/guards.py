@@ -37,7 +37,8 @@ def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) ->
             guard.polynomial, world.clock, world.parameters, a.series, b.series, world.own, c, c, 0
         )
         return guard.polynomial_degree, inf
-    return _general_series(world, guard, a, b, band, loaded != 0)
+    # The inputs of an implicit step are polynomials like its states, and have no order missing.
+    return _general_series(world, guard, a, b, band, loaded != 0 and not a.collocated)
 
 
 @kernel

@@ -18,7 +18,7 @@ def resolving_step(world: World, body: Body, wait: float) -> float:
     """`wait`, shortened so that every argument of the body's mode stays within its bounds."""
     for i in range(body.mode.argument_count):
         argument = body.mode.arguments[i]
-        if world.classical or not argument.sampled_only:
+        if world.classical or body.collocated or not argument.sampled_only:
             limit = _time_within_bounds(world, body, argument, wait)
             wait = min(wait, max(limit, SHORTEST * abs(world.clock)))
     return wait

@@ -132,6 +132,8 @@ def look_ahead(body: Body, dt: float) -> None:
         _put(slope, offset(row(body, SLOPES), i), states - i)
     for i in range(states, body.kind.width):
         ahead[i] = body.series[i]
+    if body.collocated and body.coupled:
+        _evaluate(body, dt, body.kind.moving, ahead)
 
 
 @kernel

@@ -14,7 +14,6 @@ from ..contact.basis import find_basis, project_positions
 from ..contact.changes import tell, update_body
 from ..contact.cone import SOLUTION
 from ..contact.decisions import solve_breaking_away, take_statuses
-from ..contact.expansion import comes_to_rest
 from ..contact.forces import free_motion
 from ..contact.grid import anchor
 from ..contact.islands import (
@@ -28,6 +27,7 @@ from ..contact.islands import (
 )
 from ..contact.linear import add, clear, copy, factorise
 from ..contact.pairs import read_law, read_speeds, set_grip
+from ..contact.rest import comes_to_rest
 from ..contact.sliding import pass_on_forces
 from ..contact.tolerances import note_jump
 from ..events.groups import ask_review, collect, following, is_fixed, mover, wake

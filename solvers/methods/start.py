@@ -16,6 +16,9 @@ from ..runtime.layout import Body, World
 from ..runtime.pointers import inlined, kernel
 from ..runtime.tables import Contact
 
+FIRST_SWITCH = 30
+"""So many stiff steps cost less than trying the implicit method where it does not pay."""
+
 
 @kernel
 def load_start(world: World, start: Array[float]) -> None:
@@ -36,6 +39,7 @@ def begin(world: World) -> None:
     world.run += 1
     world.status = Status.RUNNING
     world.steps = world.evaluations = world.events = world.marked_events = world.arrived = 0
+    world.rejected = world.jacobians = world.factorisations = 0
     world.short_steps = world.stiff_steps = world.stale_count = 0
     world.checked_steps, world.checked_time = 0, 0.0
     world.restless = world.group.current = 0
@@ -68,7 +72,9 @@ def _begin_body(world: World, body: Body) -> None:
     body.stale = body.shifted = 0
     body.in_review = body.resting = body.sliding = body.jumped = 0
     body.coupled, body.instant = body.linked | body.kind.implicit, world.instant
-    body.first_pair = -1
+    body.first_pair, body.switch_after = -1, FIRST_SWITCH
+    body.collocated = body.stiff_steps = 0
+    body.implicit_step = 0.0
     body.radius = evaluate(world, body.kind.radius, body, body) if body.kind.radius != 0 else inf
     body.sized, body.slack = 0 < body.radius < inf, 0.0
     body.start_speed, body.speed_change, body.scale = -1.0, 0.0, row(body, SCALES)

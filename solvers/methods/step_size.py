@@ -16,6 +16,7 @@ from ..events.truncation import TINY, larger, trusted, valid_for
 from ..runtime.constants import ORDER, Array, Grip, Role, Status
 from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import EPSILON, kernel
+from .collocation import GROWTH
 from .defect import checked_step
 
 STIFF_STEPS = 20_000
@@ -57,7 +58,16 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
             horizon = step = shorter
     for i in range(count):
         world.bodies[members[i]].horizon, world.bodies[members[i]].next_guard = horizon, step
-    _check_progress(world, world.bodies[members[0]], stiff and not pairs)
+    for i in range(0 if world.classical else count):
+        _note_stiffness(world.bodies[members[i]], stiff)
+    _check_progress(world, world.bodies[members[0]], stiff)
+
+
+@kernel
+def _note_stiffness(body: Body, stiff: bool) -> None:
+    body.stiff_steps = body.stiff_steps + 1 if stiff else max(body.stiff_steps - 1, 0)
+    switches = stiff and body.stiff_steps >= body.switch_after
+    body.collocated, body.implicit_step = 0, GROWTH * body.horizon * switches
 
 
 @kernel
@@ -222,7 +232,8 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
         middle = 0.0  # derivatives that have died away say nothing of what the states may do
     # What forces hold may be exactly still at some orders, and rounding error at others.
     step = min(trusted(last, previous, middle * (body.first_pair < 0), top), whole_run(world))
-    return step, world.rtol < 1e-5 and middle * step ** ((top + 1) // 2) < 300
+    # Where accuracy decides, the terms fall evenly: the middle one is 1/sqrt(rtol) tolerances.
+    return step, middle * step ** ((top + 1) // 2) < world.rtol ** (-1 / 3)
 
 
 @kernel

@@ -1,9 +1,10 @@
 """The event loop: predict, take the earliest action, and predict again for whom it touched."""
 
 from ..contact.decisions import decide
-from ..contact.expansion import expand_group
+from ..contact.expansion import begin_series, finish_series
 from ..contact.gaps import watch_contacts
 from ..contact.grid import anchor
+from ..contact.paradox import check_paradox
 from ..contact.tolerances import size_up
 from ..contact.touches import review
 from ..events.groups import REVIEW_WANTED, collect, following, is_fixed
@@ -23,9 +24,10 @@ from ..events.schedule import (
 )
 from ..events.series import bridge, expand, move_state
 from ..events.transitions import fire
-from ..runtime.constants import Action, Status
+from ..runtime.constants import Action, Array, Status
 from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel, offset
+from ..runtime.pointers import inlined, kernel, offset
+from .collocation import begin_collocation, collocate, is_stiff
 from .start import finish
 from .step_size import choose_step, watch_group
 
@@ -179,12 +181,21 @@ def _refresh(world: World) -> None:
             body.horizon = body.next_guard = whole_run(world)
             body.jumped = 0
         elif not body.coupled:
-            move_state(world, body)
-            if expand(world, body):
-                choose_step(world, offset(world.stale, place), 1, 0)
+            _refresh_body(world, body, offset(world.stale, place))
         elif body.solved != world.visit:
             _refresh_group(world, body)
         place += 1
+
+
+@inlined
+def _refresh_body(world: World, body: Body, index: Array[int]) -> None:
+    stiff = body.implicit_step > 0 and is_stiff(world, body)
+    if stiff and begin_collocation(world, index, 1, 0) and collocate(world):
+        return
+    move_state(world, body)
+    body.collocated = 0
+    if expand(world, body):
+        choose_step(world, index, 1, 0)
 
 
 @kernel
@@ -194,10 +205,20 @@ def _refresh_group(world: World, body: Body) -> None:
     group.outdated = 1
     while group.outdated and world.status < Status.OVERLAP:
         group.outdated = 0
-        if expand_group(world):
+        stiff = is_stiff(world, body)
+        stiff = stiff and begin_collocation(world, group.bodies, group.body_count, group.pair_count)
+        if not begin_series(world):
+            if world.status < Status.OVERLAP:
+                watch_group(world, 0, body.horizon)
+        elif stiff and collocate(world):
+            check_paradox(world)
+            step = watch_group(world, body.degree, body.horizon)
+            for i in range(group.body_count):
+                world.bodies[group.bodies[i]].next_guard = step
+        else:
+            finish_series(world, stiff)
+            check_paradox(world)
             choose_step(world, group.bodies, group.body_count, group.pair_count)
-        elif world.status < Status.OVERLAP:
-            watch_group(world, 0, body.horizon)
 
 
 @kernel

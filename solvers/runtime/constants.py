@@ -23,6 +23,12 @@ SERIES = SPARE + 2
 MAX_FREEDOMS = 1000
 """The most speeds that contacts can tie together."""
 
+STAGES = 9
+"""Of the implicit method, which has twice that order less one."""
+
+MAX_STIFF_STATES = 200
+"""The most states of one body or group that the implicit method takes."""
+
 MAX_SLIDING = 256
 """The most switching surfaces that can slide together."""
 

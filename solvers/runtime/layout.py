@@ -63,6 +63,10 @@ class Body(Struct):
     rhythms: Array[Rhythm]
     residual: float  # of the guard that fired last
     column: int  # in the flat state vector
+    collocated: int  # the series is the polynomial of an implicit step
+    implicit_step: float  # the length to try for the next such step; 0 for a Taylor series
+    stiff_steps: int  # in a row, that stability has bounded
+    switch_after: int  # so many of those
     stale: int
     broken: int  # its flow is not finite here
     flipped: int  # the instant at which one of its switches last did
@@ -452,6 +456,33 @@ class Step(Struct):
     rates: Array[float]
 
 
+class Collocation(Struct):
+    """An implicit step of one body or group; see `methods.stages`."""
+
+    nodes: Array[float]  # from 0 to 1
+    differences: Array[float]
+    eigenvalues: Array[float]
+    to_modes: Array[float]
+    from_modes: Array[float]
+    capacity: int
+    members: Array[int]
+    member_count: int
+    pair_count: int
+    states: int
+    size: int  # with their derivatives
+    start: Array[float]
+    slope: Array[float]  # the flow there
+    tolerance: Array[float]
+    stages: Array[float]
+    rates: Array[float]
+    guess: Array[float]  # a polynomial for the change of the states, from its first power on
+    jacobian: Array[float]
+    factors: Array[float]
+    pivots: Array[int]
+    change: Array[float]  # scratch
+    vector: Array[float]
+
+
 class Batch(Struct):
     """Many runs: a row of each array for each."""
 
@@ -522,6 +553,9 @@ class World(Struct):
     detail: int
     steps: int
     evaluations: int
+    rejected: int
+    jacobians: int
+    factorisations: int
     events: int
     bridging: int
     marked_events: int
@@ -561,6 +595,7 @@ class World(Struct):
     record: Record
     grid: Grid
     step: Step
+    collocation: Collocation
     batch: Batch
     inner: World  # where impacts that are processes run
     runner: Function  # the kernel itself, which numba could not call recursively

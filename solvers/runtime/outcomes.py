@@ -4,7 +4,7 @@ from ctypes import sizeof
 
 from ...core.model import Contact
 from ..codegen.switches import SWITCH
-from .constants import MAX_FREEDOMS, MAX_SLIDING, Status
+from .constants import MAX_FREEDOMS, MAX_SLIDING, MAX_STIFF_STATES, Status
 from .library import address
 from .world import TIME_LIMIT, World
 
@@ -68,7 +68,8 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         "may jump here, as friction written -u/sqrt(u^2 + w^2) does at rest, or a body may lie in "
         "the corner of a curve; declare that as a contact for each face. If the motion really is "
         "so fast, raise solver.max_steps.",
-        Status.STIFF: "the problem is stiff, so this solver needs very short steps; use radau.",
+        Status.STIFF: "the problem is stiff, and the implicit method of event fails on it: that "
+        f"has room for {MAX_STIFF_STATES} states that act on each other. Use radau or bdf.",
         Status.TOO_MANY_STEPS: f"the budget of {c.max_steps:,} steps is spent; raise "
         "solver.max_steps, take longer steps, or use radau if the problem is stiff.",
         Status.TOO_MANY_EVENTS: f"the budget of {c.max_events:,} events is spent; "

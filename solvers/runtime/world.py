@@ -17,6 +17,7 @@ from .constants import DOUBTS, HISTORY, ORDER, RANGES, Entry, Mark, Status
 from .engine import new_engine
 from .library import Arena, address, assign, load_kernel
 from .program import Program
+from .radau import new_collocation
 from .starts import Rows
 
 TIME_LIMIT = 10_000.0
@@ -114,6 +115,8 @@ class World:
         group = arena.new(
             layout.Group, bodies=arena.ints(count), pairs=arena.ints(self.engine.capacity)
         )
+        states = self.c.size // blocks
+        assign(self.c, collocation=new_collocation(arena, states, blocks))
         assign(self.c, engine=self.engine, group=group, own=self.engine.selected)
         self.inner = self._add_processes()
         self._address = address(self.c)

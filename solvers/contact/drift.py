@@ -1,0 +1,84 @@
+"""Puts a group back on its held rows, from which the errors of steps let it drift."""
+
+from ..events.groups import ask_decision
+from ..runtime.constants import Grip
+from ..runtime.layout import World
+from ..runtime.pointers import kernel
+from .basis import project_positions, project_speeds
+from .forces import prepare
+from .islands import partition
+from .margins import give_way, turn_slips
+from .pairs import read_speeds, slip_speed
+from .tolerances import read_approach
+
+DRIFT = 1000
+"""So many times its rounding error in a held row is worth restarting a classical solver for."""
+
+
+@kernel
+def remove_drift(world: World) -> bool:
+    """Also factorise the islands. Return False if the contacts have to be decided first."""
+    engine, group, least = world.engine, world.group, 1.0
+    if not partition(world, group.pairs, group.pair_count, True):
+        return False
+    for i in range(group.pair_count):
+        pair = engine.pairs[group.pairs[i]]
+        pair.on_surface = pair.pressed
+        world.effort += world.order * pair.contact.rows * pair.contact.columns
+        least = 0.0 if pair.decided == world.instant else least
+        read_approach(world, pair)
+        if pair.contact.friction_count:
+            read_speeds(world, pair)
+            turn_slips(world, pair)
+    prepare(world, True)
+    if group.pair_count == 0:
+        return True
+    if _holds_more(world):
+        return False
+    moved = project_positions(world, 0, 1, least)
+    for i in range(engine.island_count):
+        moved = max(moved, project_speeds(world, engine.islands[i], 0, least))
+    if moved > 0:
+        prepare(world, False)
+    world.jumped |= moved > DRIFT
+    return not (moved > 0 and _stops_a_slip(world))
+
+
+@kernel
+def _stops_a_slip(world: World) -> bool:
+    """Contacts that have just closed can leave a slip in a plane without speed, or direction."""
+    found = False
+    for i in range(world.group.pair_count):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        for g in range(pair.contact.friction_count if pair.pressed else 0):
+            turning = pair.grips[g].status == Grip.SLIPPING and pair.contact.frictions[g].size > 1
+            if turning and slip_speed(pair, g) == 0:
+                found, pair.grips[g].ended = True, 1
+                ask_decision(world, pair)
+    return found
+
+
+@kernel
+def _holds_more(world: World) -> bool:
+    """Rows that repeated others may cease to, as a body turns. Holding them all would stop it."""
+    found = False
+    for i in range(world.group.pair_count):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        rank = world.engine.islands[pair.island].rank
+        if rank > pair.rank and pair.leeway >= 0 and pair.decided != world.instant:
+            found = True
+            give_way(world, pair)
+            ask_decision(world, pair)
+        pair.rank = rank
+    return found
+
+
+@kernel
+def project_derivatives(world: World) -> None:
+    engine = world.engine
+    project_positions(world, 1, world.blocks, 0.0)
+    for i in range(engine.island_count):
+        for block in range(1, world.blocks):
+            project_speeds(world, engine.islands[i], block, 0.0)
+    for i in range(world.group.pair_count):
+        read_speeds(world, engine.pairs[world.group.pairs[i]])

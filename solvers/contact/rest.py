@@ -1,0 +1,71 @@
+"""Notices bodies that their contacts keep motionless."""
+
+from math import sqrt
+
+from ..events.schedule import coefficient, whole_run
+from ..events.series import row, set_degree
+from ..runtime.constants import Grip, Role
+from ..runtime.layout import Body, World
+from ..runtime.pointers import kernel
+from .decisions import MOVING
+from .linear import clear
+from .tolerances import is_still
+
+
+@kernel
+def comes_to_rest(world: World) -> bool:
+    """Note bodies that nothing will move; whether their series can then stay constant."""
+    engine, group, held = world.engine, world.group, True
+    for i in range(group.body_count):
+        if not _is_motionless(world, world.bodies[group.bodies[i]]):
+            return False
+    for i in range(group.pair_count):
+        pair = engine.pairs[group.pairs[i]]
+        for g in range(pair.contact.friction_count if pair.pressed else 0):
+            if pair.grips[g].status == Grip.STARTING and pair.grips[g].static > 0:
+                return False
+    for i in range(engine.island_count):
+        held &= engine.islands[i].rank == engine.islands[i].size
+    constant = held or world.blocks == 1  # a motion that is not held may have a derivative
+    for i in range(group.body_count):
+        body = world.bodies[group.bodies[i]]
+        ends = (body.kind.rests or world.open_ended) and (held or not engine.declared)
+        body.resting = ends and not _waits(world, body)
+        world.restless -= body.resting
+        for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+            body.series[engine.freedoms[index].column] = 0.0
+        if constant:
+            clear(row(body, 1), body.kind.moving)
+            set_degree(body, 0)
+            body.horizon = body.next_guard = whole_run(world)
+    return constant
+
+
+@kernel
+def _is_motionless(world: World, body: Body) -> bool:
+    engine, rates = world.engine, row(body, 1)
+    if body.mode.timed or body.linked or body.sliding or body.admitted != engine.mark:
+        return False
+    moving = 0
+    for i in range(body.kind.states):
+        moving += rates[i] != 0 and body.kind.roles[i] == Role.OTHER
+    for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+        freedom = engine.freedoms[index]
+        island, rate = engine.islands[freedom.island], abs(rates[freedom.column])
+        moving += rate > MOVING * island.load / sqrt(island.masses[freedom.place])
+        moving += not is_still(world, body, freedom.column)
+    return moving == 0
+
+
+@kernel
+def _waits(world: World, body: Body) -> bool:
+    """Whether a guard of a body at rest may still come to zero, as that of a timed event does."""
+    for i in range(body.mode.transition_count):
+        transition = body.mode.transitions[i]
+        if transition.timed:
+            guard = transition.guard
+            value = coefficient(world, guard, 0, body, body, world.own, world.work)
+            rate = coefficient(world, guard, 1, body, body, world.own, world.work)
+            if guard.degree != 1 or value * rate < 0:
+                return True
+    return False

@@ -1,0 +1,187 @@
+"""The stage equations of Radau collocation, and Newton's method for them.
+
+With Z for the states' changes at the nodes and D for the matrix that differentiates on those, they
+are D Z / h = f(y + Z). A group's states lie in one vector, with a block more for each derivative.
+The derivatives obey linear equations with the states' own Jacobian, so one iteration serves all.
+"""
+
+from math import inf, sqrt
+
+from ..contact.linear import clear, copy, dot, factorise, substitute
+from ..events.series import row
+from ..events.truncation import TINY, larger
+from ..runtime.constants import SPARE, STAGES, Array
+from ..runtime.layout import Collocation, World
+from ..runtime.pointers import EPSILON, kernel, offset
+from .defect import evaluate_spare_rows
+
+ITERATIONS = 12
+
+CONVERGED = 0.03
+"""The share of the tolerance that Newton's method may leave."""
+
+
+@kernel
+def read_row(world: World, k: int, vector: Array[float]) -> None:
+    """Copy one row of every member's series to a vector over the group."""
+    own, first = world.collocation, 0
+    for m in range(own.member_count):
+        body = world.bodies[own.members[m]]
+        for block in range(world.blocks):
+            values = offset(row(body, k), block * body.kind.states)
+            copy(offset(vector, block * own.states + first), values, body.kind.states)
+        first += body.kind.states
+
+
+@kernel
+def write_row(world: World, k: int, vector: Array[float]) -> None:
+    own, first = world.collocation, 0
+    for m in range(own.member_count):
+        body = world.bodies[own.members[m]]
+        for block in range(world.blocks):
+            values = offset(row(body, k), block * body.kind.states)
+            copy(values, offset(vector, block * own.states + first), body.kind.states)
+        first += body.kind.states
+
+
+@kernel
+def flow_at(world: World, time: float, change: Array[float], rates: Array[float]) -> None:
+    """The flow after `time`, at the start plus `change`. `rates` may be the same array."""
+    own, clock = world.collocation, world.clock
+    for i in range(own.size):
+        rates[i] = own.start[i] + change[i]
+    write_row(world, SPARE, rates)
+    world.clock += time
+    evaluate_spare_rows(world, own.members, own.member_count, own.pair_count)
+    world.clock = clock
+    read_row(world, SPARE + 1, rates)
+    world.evaluations += 1
+
+
+@kernel
+def find_jacobian(world: World, step: float) -> None:
+    """By differences. It only steers the iteration, so its errors do not reach the solution."""
+    own = world.collocation
+    n, nudge, rates = own.states, own.change, own.rates
+    clear(nudge, own.size)
+    flow_at(world, 0.0, nudge, own.slope)
+    for j in range(n):
+        size = abs(own.start[j])
+        if size == 0:
+            size = max(abs(own.guess[j]) * step, abs(own.slope[j]) * step * EPSILON, TINY)
+        nudge[j] = (own.start[j] + sqrt(EPSILON) * size) - own.start[j]
+        flow_at(world, 0.0, nudge, rates)
+        for i in range(n):
+            own.jacobian[i * n + j] = (rates[i] - own.slope[i]) / nudge[j]
+        nudge[j] = 0.0
+    world.jacobians += 1
+
+
+@kernel
+def spectral_radius(own: Collocation) -> float:
+    """By power iteration. Taking an even number of rounds measures a complex pair too."""
+    n, x, y, growth = own.states, own.vector, offset(own.vector, own.states), 1.0
+    for i in range(n):
+        x[i] = (1 + i / n) * (abs(own.start[i]) + TINY)
+    for turn in range(6):
+        size = TINY
+        for i in range(n):
+            y[i] = dot(offset(own.jacobian, i * n), x, n)
+            size = max(size, abs(y[i]))
+        for i in range(n):
+            x[i] = y[i] / size
+        growth *= sqrt(size) if turn >= 4 else 1.0
+    return growth
+
+
+@kernel
+def factorise_stages(world: World, step: float) -> None:
+    """Factorise eigenvalue / h - J: for the real eigenvalue, and for each pair as a real system."""
+    own = world.collocation
+    n, matrix = own.states, own.factors
+    for i in range(n * n):
+        matrix[i] = -own.jacobian[i]
+    for i in range(n):
+        matrix[i * n + i] += own.eigenvalues[0] / step
+    factorise(matrix, own.pivots, n)
+    for mode in range(1, STAGES, 2):
+        matrix = offset(own.factors, (2 * mode - 1) * n * n)
+        real, imaginary = own.eigenvalues[mode] / step, own.eigenvalues[mode + 1] / step
+        clear(matrix, 4 * n * n)
+        for i in range(n):
+            upper, lower = offset(matrix, 2 * n * i), offset(matrix, 2 * n * (n + i))
+            for j in range(n):
+                upper[j] = lower[n + j] = -own.jacobian[i * n + j]
+            upper[i] += real
+            lower[n + i] += real
+            upper[n + i], lower[i] = imaginary, -imaginary
+        factorise(matrix, offset(own.pivots, mode * n), 2 * n)
+    world.factorisations += 1
+    world.effort += 20 + n * n * n // 100
+
+
+@kernel
+def solve_stages(world: World, step: float) -> bool:
+    """Improve `stages` until they solve their equations; return False if they do not converge."""
+    own, before = world.collocation, inf
+    for turn in range(ITERATIONS):
+        for i in range(STAGES):
+            stage, rates = offset(own.stages, i * own.size), offset(own.rates, i * own.size)
+            flow_at(world, own.nodes[i + 1] * step, stage, rates)
+        size = 0.0
+        for block in range(world.blocks):
+            size = larger(size, _correct(own, step, block * own.states))
+        contraction = size / before
+        if size < CONVERGED or (turn > 0 and size * contraction < CONVERGED * (1 - contraction)):
+            return True
+        if size == inf or (turn > 1 and contraction > 0.7):  # or else rounding errors allow no more
+            return size < 1
+        before = size
+    return False
+
+
+@kernel
+def _correct(own: Collocation, step: float, first: int) -> float:
+    """One Newton step for one block of the vector; its size in tolerances."""
+    n, size, modes, largest = own.states, own.size, own.vector, 0.0
+    residual = offset(own.vector, STAGES * n)
+    for column in range(n):
+        stages, rates = offset(own.stages, first + column), offset(own.rates, first + column)
+        for i in range(STAGES):
+            slope = 0.0
+            for j in range(STAGES):
+                slope += own.differences[i * STAGES + j] * stages[j * size]
+            residual[i] = rates[i * size] - slope / step
+        for i in range(STAGES):
+            modes[i * n + column] = dot(offset(own.to_modes, i * STAGES), residual, STAGES)
+    substitute(own.factors, own.pivots, n, modes)
+    for mode in range(1, STAGES, 2):
+        factors = offset(own.factors, (2 * mode - 1) * n * n)
+        substitute(factors, offset(own.pivots, mode * n), 2 * n, offset(modes, mode * n))
+    for column in range(n):
+        for i in range(STAGES):
+            change = 0.0
+            for j in range(STAGES):
+                change += own.from_modes[i * STAGES + j] * modes[j * n + column]
+            own.stages[i * size + first + column] += change
+            largest = larger(largest, abs(change) / own.tolerance[first + column])
+    return largest
+
+
+@kernel
+def interpolate(nodes: Array[float], c: Array[float], step: float) -> None:
+    """Turn the values at the nodes into the coefficients of powers of time.
+
+    Divided differences keep the polynomial true to the values, where an inverse matrix would not
+    (Bjorck and Pereyra, 1970).
+    """
+    for low in range(STAGES):
+        for i in range(STAGES, low, -1):
+            c[i] = (c[i] - c[i - 1]) / (nodes[i] - nodes[i - low - 1])
+    for low in range(STAGES - 1, 0, -1):
+        for i in range(low, STAGES):
+            c[i] -= nodes[low] * c[i + 1]
+    factor = 1.0
+    for k in range(1, STAGES + 1):
+        factor /= step
+        c[k] *= factor

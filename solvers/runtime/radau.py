@@ -1,0 +1,59 @@
+"""The coefficients and the memory of the kernel's implicit method, Radau IIA."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from ...core.motion import Floats
+from . import layout
+from .constants import MAX_STIFF_STATES, STAGES
+from .library import Arena
+
+
+def new_collocation(arena: Arena, states: int, blocks: int) -> Any:
+    """Room for the stages of a group of up to so many states."""
+    n = min(states, MAX_STIFF_STATES)
+    vectors = {name: arena.floats(n * blocks) for name in ("start", "tolerance", "slope")}
+    stages = ("stages", "rates", "change", "guess")
+    return arena.new(
+        layout.Collocation,
+        capacity=n,
+        jacobian=arena.floats(n * n),
+        factors=arena.floats((2 * STAGES - 1) * n * n),
+        pivots=arena.ints(STAGES * n),
+        vector=arena.floats(STAGES * n + 2 * STAGES + 2),
+        **vectors,
+        **{name: arena.floats(STAGES * n * blocks) for name in stages},
+        **_coefficients(),
+    )
+
+
+@cache
+def _coefficients() -> dict[str, Floats]:
+    """The nodes, the matrix that differentiates on them, and its real block-diagonal form.
+
+    That form has the one real eigenvalue first, and then a block for each complex pair, so that
+    Newton's method needs only small systems (Hairer and Wanner, Solving ODEs II, IV.8).
+    """
+    roots = legendre.legroots([0] * (STAGES - 1) + [-1, 1])
+    nodes = np.concatenate([[0.0], (1 + np.sort(roots)[:-1]) / 2, [1.0]])
+    gaps = nodes[:, None] - nodes + np.eye(STAGES + 1)
+    weights = 1 / gaps.prod(axis=1)
+    matrix = weights / weights[:, None] / gaps
+    np.fill_diagonal(matrix, 0.0)
+    np.fill_diagonal(matrix, -matrix.sum(axis=1))
+    differences = np.ascontiguousarray(matrix[1:, 1:])
+
+    values, vectors = np.linalg.eig(differences)
+    real, *pairs = np.argsort(values.imag)[STAGES // 2 :]
+    parts = (part for i in pairs for part in (vectors[:, i].real, vectors[:, i].imag))
+    basis = np.column_stack([vectors[:, real].real, *parts])
+    return {
+        "nodes": nodes,
+        "differences": differences,
+        "eigenvalues": np.array([values[real].real, *values[pairs].view(float)]),
+        "from_modes": np.ascontiguousarray(basis),
+        "to_modes": np.ascontiguousarray(np.linalg.inv(basis)),
+    }
