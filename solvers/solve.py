@@ -20,7 +20,7 @@ from .runtime.system import InvalidStart, System, Workspace, system_of
 from .runtime.warnings import STIFF, kernel_warnings, raised_tolerance
 from .runtime.world import Halt
 
-_COUNTS = {EVENT: {"rejected": 0, "jacobians": 0, "factorisations": 0}, MOREAU: {"rejected": 0}}
+_COUNTS = {EVENT: ("rejected", "jacobians", "factorisations"), MOREAU: ("rejected",)}
 """`event` shortens a step along the same series, and so never rejects one."""
 
 
@@ -166,7 +166,7 @@ def _run(
         warnings=(*kernel_warnings(world), *[STIFF] * bool(driver and driver.stiffness.stiff)),
         memory=world.series[system.memory],
         forces=recorder.forces(scenario.model),
-        counts=driver.counts if driver else _COUNTS[settings.solver],
+        counts=driver.counts if driver else {n: getattr(c, n) for n in _COUNTS[settings.solver]},
         step_times=scenario.sense * np.array(driver.step_times) if driver else None,
     )
     if scenario.model.declared and any(c.tie != "joint" for c in scenario.model.contacts):

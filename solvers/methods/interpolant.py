@@ -106,7 +106,12 @@ def _ask_flow(world: World) -> bool:
     if not settle(world):
         return False
     if world.bridging:  # no solver can start here, so go on along the series
-        set_time(world, earliest(world).next, earliest(world).next_low)
+        body = earliest(world)
+        for index in range(world.body_count if world.record.keeps_motion else 0):
+            move(world, world.bodies[index])
+            keep_piece(world, world.bodies[index], wait_of(world, body))
+        world.arrived = body.next >= world.duration
+        set_time(world, min(body.next, world.duration), 0.0 if world.arrived else body.next_low)
         mark_all_stale(world)
         if not settle(world):
             return False

@@ -18,6 +18,7 @@ from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import EPSILON, kernel
 from .collocation import GROWTH
 from .defect import checked_step
+from .singular import step_across, time_to_singularity
 
 STIFF_STEPS = 20_000
 """So many steps in a row that are bound by stability, with many more to come, mean stiffness."""
@@ -44,14 +45,22 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
         if own < horizon:
             horizon, stiff = own, bound
     step = horizon
+    across = 0
     if pairs and not broken:
-        for i in range(pairs):
+        singular = time_to_singularity(world, horizon) if pairs > 1 else inf
+        if singular < 4 * horizon:
+            across = step_across(world, degree, 2 * singular, largest)
+        if across:
+            degree, horizon = across, 2 * singular
+        elif world.classical or horizon < 1.5 * singular:
+            horizon = min(horizon, singular / 2)
+        for i in range(0 if across else pairs):
             horizon = _pair_step(world, world.engine.pairs[world.group.pairs[i]], degree, horizon)
         for i in range(count):
             world.bodies[members[i]].horizon = horizon
         step = watch_group(world, degree, horizon)
     # A classical solver answers for the states, but cannot know of the forces that hold them.
-    checked = not world.classical or pairs or world.bodies[members[0]].sliding
+    checked = (not world.classical or pairs or world.bodies[members[0]].sliding) and not across
     if checked and not (broken or world.engine.review_count or (pairs and world.group.outdated)):
         shorter = checked_step(world, members, count, pairs, degree, step, largest)
         if shorter < step:

@@ -90,11 +90,10 @@ def test_any_scale_of_time(scale, solver):
     assert found["x"] == pytest.approx(math.sin(5), abs=1e-7)
 
 
-def test_a_stiff_problem_stops_and_names_radau():
+def test_a_stiff_problem_goes_on_implicitly():
     flow = {"x": "-1e9*(x - cos(t))"}
-    with pytest.raises(SolverError, match=r"stiff.*radau"):
-        final(flow, {"x": 1}, 10)
-    assert final(flow, {"x": 1}, 10, "radau")["x"] == pytest.approx(math.cos(10), abs=1e-7)
+    exact = math.cos(10) + 1e-9 * math.sin(10)
+    assert final(flow, {"x": 1}, 10)["x"] == pytest.approx(exact, abs=1e-12)
 
 
 @pytest.mark.parametrize("solver", ["event", "rk45", "radau", "bdf", "lsoda", "rk4"])

@@ -1,0 +1,79 @@
+"""Steps across a singular position of a linkage, such as a parallelogram that lies flat.
+
+The motion is smooth there, but the constraints lose rank for an instant, and nearby they magnify
+rounding errors without bound. So no step may end close to such a point. It is passed in the middle
+of one step, whose series is cut at the order from which those errors would grow.
+"""
+
+from math import inf, sqrt
+
+from ..contact.forces import prepare
+from ..events.series import row, set_degree
+from ..runtime.constants import Tie
+from ..runtime.layout import World
+from ..runtime.pointers import EPSILON, kernel
+from .defect import evaluate_ahead
+
+ACROSS = EPSILON ** (2 / 3)
+"""The error of such a step at its best, where truncation and magnified rounding are equal."""
+
+
+@kernel
+def time_to_singularity(world: World, step: float) -> float:
+    """When the group's constraints would lose rank, at the rate at which they are weakening."""
+    group, now = world.group, _weakest_joint(world)
+    if now == inf or (world.classical and not world.step.adaptive):
+        return inf
+    evaluate_ahead(world, group.bodies, group.body_count, group.pair_count, step / 4, 0.0)
+    later = _weakest_joint(world)
+    prepare(world, False)
+    return step / 4 * now / (now - later) if later < now else inf
+
+
+@kernel
+def _weakest_joint(world: World) -> float:
+    """The sine of the least angle between a constraint and those before it in the basis."""
+    engine, least = world.engine, inf
+    for i in range(engine.island_count):
+        island = engine.islands[i]
+        for j in range(1, island.rank):
+            own = engine.rows[island.basis[j]]
+            if own.pair.contact.tie == Tie.JOINT:
+                least = min(least, own.lower[j] / sqrt(own.exact_mobility))
+    return least
+
+
+@kernel
+def step_across(world: World, degree: int, step: float, largest: float) -> int:
+    """Cut the group's series where its terms over `step` are least; that degree, or 0 if it fails.
+
+    A real sharp turn shows in all orders, whereas rounding errors take over only in the high ones.
+    """
+    best, least, last = 0, inf, inf
+    for k in range(4, degree + 1):
+        last = _relative_term(world, k, step, largest)
+        last = max(last, _relative_term(world, k - 1, step, largest))
+        if last < least:
+            best, least = k, last
+    allowed = max(world.rtol, ACROSS if 2 * best > degree else sqrt(EPSILON))
+    if least > allowed or not (world.classical or last > 10 * least):
+        return 0
+    for i in range(world.group.body_count):
+        set_degree(world.bodies[world.group.bodies[i]], best)
+    if world.classical:
+        world.bridging = world.jumped = 1
+    return best
+
+
+@kernel
+def _relative_term(world: World, k: int, step: float, largest_state: float) -> float:
+    """The largest term of order k, over the size of its state in the step."""
+    largest = 0.0
+    for i in range(world.group.body_count):
+        body = world.bodies[world.group.bodies[i]]
+        for j in range(body.kind.states):
+            size = abs(body.series[j]) + (abs(row(body, 1)[j]) + abs(row(body, 2)[j]) * step) * step
+            # A state that the constraints hold still has no size but that of its errors.
+            if size > sqrt(EPSILON) * largest_state:
+                largest = max(largest, abs(row(body, k)[j]) * step**k / size)
+    return largest
