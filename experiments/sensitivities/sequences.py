@@ -55,7 +55,7 @@ class Course:
 def impact_names(scenario: Scenario) -> set[str]:
     """The events that are impacts in a built-in model. With declared contacts, all events count."""
     contacts = () if scenario.model.declared else scenario.model.contacts
-    return {name for contact in contacts if (name := contact.event("hit"))}
+    return {f"{contact.name}_hit" for contact in contacts}
 
 
 def linked_groups(scenario: Scenario) -> Groups:

@@ -67,7 +67,9 @@ def _general_series(
         step = min(a.horizon, b.horizon, abs(c[(degree + 1) // 2] / c[degree]) ** (2.0 / degree))
     size = max(abs(c[0]), abs(c[1]) * step, abs(c[2]) * step * step)
     tolerance = max(0.25 * band, (world.rtol if loaded else EPSILON) * size, 1e-200)
-    if not ends:
+    if ends:
+        step = inf
+    else:
         last, previous, middle = abs(c[degree]), abs(c[degree - 1]), abs(c[(degree + 1) // 2])
         step = trusted(last / tolerance, previous / tolerance, middle / tolerance, degree)
     if not loaded:
