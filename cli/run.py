@@ -10,7 +10,6 @@ import typer
 
 from ..core.errors import SolverError, StickslipWarning
 from . import options
-from .digits import Digits, accuracy, end_time, event_times, final_states
 from .options import Atol, Events, Force, Json, Out, Rtol, Set, Solver, Step, print_table
 
 if TYPE_CHECKING:
@@ -103,6 +102,8 @@ def _resumption(
 
 
 def _print_run(run: "Run") -> None:
+    from .digits import accuracy, end_time, event_times
+
     summary = run.summary()
     events = summary["events"]
     if events:
@@ -128,6 +129,7 @@ def _print_run(run: "Run") -> None:
 
 def _print_final(run: "Run", summary: Mapping[str, Any]) -> None:
     from ..core.scenario import state_key
+    from .digits import Digits, final_states
 
     layout, state = run.motion.layout, final_states(run)
     if len(layout.bodies) == 1:

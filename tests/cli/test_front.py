@@ -97,11 +97,12 @@ def test_a_run_that_is_named_like_a_table_says_how_to_get_one(cli):
     assert "stickslip export" in err
 
 
-def test_a_flag_without_effect_is_pointed_out(cli):
+def test_a_flag_without_effect_is_refused(cli):
     Path("a.toml").write_text('solver.name = "rk4"\n' + BLOW_UP)
     words = ("--set", "t_end=0.5", "--step", "0.1", "--rtol", "0.1", "--events", "step-end")
     status, _, err = cli("run", "a.toml", *words)
-    assert (status, err) == (0, "--rtol had no effect, since rk4 takes no rtol.\n")
+    assert (status, err.count("\n")) == (2, 1)
+    assert "rk4 takes a fixed step, so it would ignore --rtol" in err
 
 
 def test_a_solver_failure_gets_status_1_and_keeps_the_run_so_far(cli):

@@ -71,7 +71,7 @@ def test_overlaid_runs_are_labelled_by_what_differs(oscillator):
     runs = [stickslip.simulate(oscillator.scenario, solver="euler", step=h) for h in (0.1, 0.2)]
     (legend,) = stickslip.plot(oscillator, *runs)["motion"].legends
     labels = [text.get_text() for text in legend.get_texts()]
-    assert labels == ["rk45, tolerance 1e-9", "euler, step 0.1", "euler, step 0.2"]
+    assert labels == ["rk45, tolerance 1e-9", "euler, step 0.1", "euler, step 0.2", "end of trust"]
 
 
 def test_a_gif_moves_in_true_time():

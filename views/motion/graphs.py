@@ -143,7 +143,7 @@ def _with_trust(takes: Sequence[Take], panel: Panel) -> Panel:
             pen = Pen(WARNING if alone else colour(number), 1.6, DASHES[3])
             line = Curve(np.array([[time, panel.box.bottom], [time, panel.box.top]]), pen)
             label = f"not to be trusted after t = {amount(time, take.time_unit)}"
-            key = Key(label if alone else f"{take.label}: {label}", pen)
+            key = Key(label, pen) if alone else Key("end of trust", replace(pen, colour=INK))
             panel = replace(panel, curves=(*panel.curves, line), keys=(*panel.keys, key))
     return panel
 
