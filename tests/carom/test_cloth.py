@@ -65,18 +65,19 @@ def test_a_ball_that_crosses_the_nap_drifts_with_it(carom):
     assert carom.balls(run)[0, 0, :2] - 20 == pytest.approx(expected, rel=1e-7)
 
 
-def test_a_dropped_ball_bounces_until_it_is_slower_than_the_settle_speed(carom):
+@pytest.mark.parametrize(("given", "least"), [(1e-2, 1e-2), (0, 2e-3 * np.sqrt(G * R))])
+def test_a_dropped_ball_bounces_until_it_is_slower_than_the_settle_speed(carom, given, least):
     height, e = 0.1, 0.6
-    run = carom.run(ball([0, 0], height=[R + height]), e_cloth=e, **LARGE)
+    run = carom.run(ball([0, 0], height=[R + height]), e_cloth=e, settle_speed=given, **LARGE)
     first = np.sqrt(2 * G * height)
-    rebounds = int(np.ceil(np.log(1e-3 / first) / np.log(e)))
+    rebounds = int(np.ceil(np.log(least / first) / np.log(e)))
     assert carom.names(run) == ["cloth_hit"] * (rebounds + 1)
     assert run.motion.t == pytest.approx(first / G * (1 + 2 * e * (1 - e**rebounds) / (1 - e)))
     assert carom.balls(run)[0, 0, 2] == R
 
 
-def test_bounces_end_without_a_settle_speed(carom):
-    run = carom.run(ball([0, 0], height=[R + 0.1]), settle_speed=0, **LARGE)
+def test_bounces_end_however_low_the_settle_speed_is(carom):
+    run = carom.run(ball([0, 0], height=[R + 0.1]), settle_speed=1e-30, **LARGE)
     assert run.motion.t == pytest.approx(3 * np.sqrt(0.2 / G), rel=1e-5)
 
 

@@ -101,7 +101,7 @@ def test_locked_wheels_skid_at_the_sliding_grip_and_the_car_stays_stopped(solved
     run = solved(ALONE, IDEAL | {"start": 25, "pedal": 1})
     assert run.summary()["modes"] == {"car": "standing"}
     assert path(run, 4).x.item() == path(run, 5).x.item()
-    assert all(times_of(run, f"{wheel}_lock") for wheel in ("fl", "fr", "rl", "rr"))
+    assert all(times_of(run, f"{wheel}_stick") for wheel in ("fl", "fr", "rl", "rr"))
     skid = path(run, [1, 2])
     assert not skid.spin_fl.any()
     assert -np.diff(skid.vx) == pytest.approx(0.7 * 1.1739 * G, rel=0.07)

@@ -94,11 +94,11 @@ def test_implicit_euler_is_stable_far_beyond_them(solved):
 
 @pytest.mark.parametrize("solver", ["event", "rk45"])
 def test_a_sliding_node_stops_and_stays(solved, solver):
-    summary = solved(NODE, {"a.vx": 3, "a.vy": -4}, solver).summary()
+    run = solved(NODE, {"a.vx": 3, "a.vy": -4}, solver)
     distance = 5**2 / (2 * 0.5 * G)
-    assert summary["modes"] == {"a": "stuck"}
+    assert run.forces.status[-1].values.tolist() == ["stuck"]
     expected = [0.6 * distance, -0.8 * distance, 0, 0, 0, 0]
-    assert list(summary["state"].values()) == pytest.approx(expected, abs=1e-5)
+    assert list(run.summary()["state"].values()) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_node_breaks_away_when_the_push_leaves_the_friction_cone(solved, times_of):
@@ -135,7 +135,7 @@ def test_more_nodes_lie_on_the_floor_than_contacts_could(solved):
     floor = 0.0
     grid = { shape = [14, 14], steps = [[0.1, 0, 0], [0, 0.1, 0]], origin = [0, 0, 0.01] }
     """
-    assert set(solved(text).summary()["modes"].values()) == {"stuck"}
+    assert solved(text).forces.status[-1].values.tolist() == ["stuck"] * 14 * 14
 
 
 @pytest.mark.parametrize("step", [1e-3, 0.1], ids=["by iterations", "by factors"])
