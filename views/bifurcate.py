@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from ..experiments.dynamics.attractors import STOPPED
 from ..experiments.dynamics.bifurcate import branches_of, summary
+from ..experiments.dynamics.continuation import UNBOUNDED
 from .branches import draw_branch
 from .equilibrium import of_branch
 from .finding import Finding, Number, cite
@@ -58,7 +59,8 @@ def findings(study: xr.DataTree) -> list[Finding]:
     found = of_branch(study, "steady") if "steady" in study.children else []
     for key in branches_of(study):
         found += _fate(study, key)
-    found += [_peak(study, output) for output in _outputs(study) if study["branch"].sizes["orbit"]]
+    if study["branch"].sizes["orbit"] and study.attrs["ending"] != UNBOUNDED:
+        found += [_peak(study, output) for output in _outputs(study)]
     if (apart := _apart(study)).any():
         words = (
             "The way out and the way back settle on different motions at {name} = {ranges}: there "
@@ -123,7 +125,7 @@ def _at(study: xr.DataTree, key: str, index: int) -> Finding:
 def _fate(study: xr.DataTree, key: str) -> list[Finding]:
     branch = study[key]
     origin, ending = (
-        branch.attrs.get("origin", ""),
+        branch.attrs.get("origin", "start"),
         branch.attrs.get("ending", study.attrs["ending"]),
     )
     if not branch.sizes["orbit"]:
@@ -144,7 +146,8 @@ def _fate(study: xr.DataTree, key: str) -> list[Finding]:
         return Finding(words, kind=kind, place=_at(study, key, index), after=after)
 
     opening = {
-        "": "The orbit is {first} at {start}, and meets {points}.",
+        "start": "The orbit is {first} at {start}, and meets {points}.",
+        "end": "From the other end, an orbit is {first} at {start}, and meets {points}.",
         "doubling": "An orbit of twice the period splits off, {first}, near {start}, and meets "
         "{points}.",
         "gentle": "The onset at {start} is gentle: a cycle grows from nothing. It meets {points}.",
@@ -229,11 +232,14 @@ def _orbits(own: xr.Dataset, dimension: str) -> pd.DataFrame:
     return pd.concat([rows, pd.DataFrame(states, rows.index, own["state"].to_numpy())], axis=1)
 
 
+def _limits(study: xr.DataTree) -> tuple[float, float]:
+    values = study["attractors"]["value"].to_numpy()
+    return values.min() - np.ptp(values) / 100, values.max() + np.ptp(values) / 100
+
+
 def _frame(study: xr.DataTree) -> tuple[Figure, Axes]:
     canvas, (axes,) = subplots(size=(7.0, 4.6))
-    values = study["attractors"]["value"].to_numpy()
-    margin = 0.01 * np.ptp(values)
-    axes.set_xlim(values.min() - margin, values.max() + margin)
+    axes.set_xlim(_limits(study))
     axes.set_xlabel(label(study.attrs["parameter"], study.attrs["parameter_unit"]))
     return canvas, axes
 
@@ -249,6 +255,7 @@ def _response(study: xr.DataTree, name: str) -> Figure:
 
 def _harmonic(study: xr.DataTree, state: int) -> Figure:
     canvas, grid = subplots(2, size=(7.0, 5.6), sharex=True)
+    grid[0].set_xlim(_limits(study))
     for key in branches_of(study):
         for axes, part in zip(grid, ("amplitude", "phase"), strict=True):
             _draw(axes, study[key], study[key][part].to_numpy()[:, state])
@@ -283,6 +290,9 @@ def _diagram(study: xr.DataTree, state: int, apart: NDArray[np.bool_]) -> Figure
 
 def _draw(axes: Axes, branch: xr.DataTree | xr.DataArray, heights: NDArray[np.float64]) -> None:
     values, stable, kinds = (branch[key].to_numpy() for key in ("value", "stable", "kind"))
+    if branch.attrs.get("ending") == UNBOUNDED:  # its last stretch would dwarf all else
+        near = np.abs(values - values[-1]) < np.ptp(axes.get_xlim()) / 100
+        heights = heights if near.all() else np.where(near, np.nan, heights.T).T
     draw_branch(axes, values, heights, stable, kinds, "orbit", _ORBIT)
 
 

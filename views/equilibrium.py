@@ -136,13 +136,12 @@ def _of_point(study: xr.DataTree) -> list[Finding]:
     verdict = "There is a steady state{regime}, and it is {stability}: {reason}."
     facts = {"regime": regime, "stability": stability, "reason": reason}
     found = [Finding(verdict, "stability", see="Modes", **facts)]
-    ranges = []
+    drifts, ranges = [], []
     for name, row in listed["steady"].iterrows():
         if row["drift"]:
             unit = f"{row['unit']}/{study.attrs['time_unit']}" if row["unit"] else ""
             drift = cite(study, "steady/drift", unit=unit, digits=6, state=name)
-            words = "{name} changes at the steady rate {drift}."
-            found.append(Finding(words, "drift", see="The steady state", name=name, drift=drift))
+            drifts.append(Finding("{name} at {drift}", name=name, drift=drift))
         if row["lowest"] != row["highest"]:
             low, high = (
                 cite(study, f"steady/{end}", unit=row["unit"], digits=6, state=name)
@@ -151,7 +150,12 @@ def _of_point(study: xr.DataTree) -> list[Finding]:
             words = "{name} from {low} to {high}"
             if np.isinf([low.value, high.value]).all():
                 words = "any {name}"
+            elif np.isnan([low.value, high.value]).any():
+                words = "{name} over a range that was not found"
             ranges.append(Finding(words, name=name, low=low, high=high))
+    if drifts:
+        words = "It drifts at steady rates: {drifts}."
+        found.append(Finding(words, "drift", see="The steady state", drifts=drifts))
     if ranges:
         words = "It is one of a whole set of steady states, with {ranges}."
         found.append(Finding(words, "extent", see="The steady state", ranges=ranges))

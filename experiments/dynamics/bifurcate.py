@@ -1,35 +1,28 @@
 """The bifurcation diagram: the attractors over a parameter, and an orbit followed through it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from itertools import takewhile
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from ...core.errors import ScenarioError, SolverError, StickslipError
+from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...storage.study import as_study
-from ..outputs import Output, Outputs, read_outputs
-from ..steady.balance import Balances
-from ..steady.branch import Station, follow
+from ..outputs import Outputs, read_outputs
 from ..steady.equilibrium import branch_of
 from ..sweeps.factors import unit
 from ..sweeps.pool import Pool
 from ..sweeps.study import whole_number
 from .attractors import Attractor, Sweep, described_states, pace_of
-from .axes import Axis, Vary, read_axes
-from .continuation import LEAP, Branch, Orbit
-from .frames import PEAK, peaking_states
+from .axes import Vary, read_axes
+from .branches import Branches, steady_branch
+from .continuation import Orbit
+from .frames import PEAK
 from .legs import prepared
 from .orbit import described_outputs, map_arguments, moving_frame, names_in
-from .returns import Section, Strobe, autonomous, checked_returns, return_map
-from .search import find_orbit
-from .shooting import shoot
-from .splits import cycle_at, doubled
+from .returns import Strobe, checked_returns, return_map
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -94,7 +87,7 @@ def bifurcate(
             f"the diagram is over {MAX_NUMBERS:,} numbers; give fewer values, or lower --keep."
         )
     start = given.with_values({name: float(values[0])})
-    stations, marked = _steady_branch(start, axis) if period is None else ([], 0)
+    stations, marked = steady_branch(start, axis) if period is None and returns == 1 else ([], 0)
     peak = given.state_keys[marked] + PEAK if stations else None
     first, chosen = return_map(start, section or peak, period)
     wanted = read_outputs(first, outputs)
@@ -102,58 +95,38 @@ def bifurcate(
         chosen.check(first)
         chosen.check(first.with_values({name: float(values[-1])}))
 
-    branches, ending = [], ""
+    branches, ending = (
+        Branches(first, chosen, axis, wanted),
+        "no cycle is found beside a Hopf point.",
+    )
     if section or not stations:
         try:
-            loop, _ = find_orbit(first, chosen, returns, names_in(drifting))
-            loop = shoot(replace(loop.problem, free=(name,)), loop.guess)
-            branches.append(_followed(Branch(loop, values[0], values[-1], wanted)))
-            stations, ending = [], branches[0].ending
+            branches.from_ends(returns, names_in(drifting))
+            stations = []
         except SolverError as error:
-            ending = str(error).removeprefix(f"{given.name}: ")
-    origins = [""] * len(branches)
-    pace = pace_of(first, chosen)
+            ending = ending if stations else str(error).removeprefix(f"{given.name}: ")
     if stations:
-        assert isinstance(chosen, Section)
-        branches = list(_born(first, chosen, stations, axis, marked, wanted))
-        origins = [_onset(own, stations) for own in branches]
-        ending = branches[0].ending if branches else "no cycle is found beside the Hopf point."
-        pace = min(own.orbits[0].period for own in branches) if branches else pace
-    for parent in branches:  # which grows as they are followed
-        for loop in parent.doublings:
-            met = any(_ends_at(own, loop.unknowns[-1], 2 * loop.period) for own in branches)
-            if (
-                loop.problem.returns < returns * 2**doublings
-                and not met
-                and (split := doubled(loop))
-            ):
-                branches.append(
-                    _followed(Branch(split[0], values[0], values[-1], wanted, split[1]))
-                )
-                origins.append("doubling")
+        branches.from_hopf_points(stations, marked)
+    branches.from_doublings(returns * 2**doublings)
+    leading = branches.followed[0] if branches.followed else None
+    pace = leading.orbits[0].period if leading and stations else pace_of(first, chosen)
     sweep = Sweep(first, chosen, name, settle, keep, pace, restarts=bool(stations))
     attractors = sweep.along(np.append(values, values[::-1]), pool)
-    if not branches and not stations and all(attractor.complaint for attractor in attractors):
+    if not (leading or stations) and all(attractor.complaint for attractor in attractors):
         raise SolverError(f"{given.name}: {ending}")
 
-    orbits, shape = branches[0].orbits if branches else [], (len(given.state_keys), len(wanted))
-    returns_of = [own.loop.problem.returns for own in branches] or [returns]
     root = described_states(first, pace)
     groups = {
         "/": root.merge(described_outputs(wanted)) if wanted else root,
         "attractors": _attractors(attractors, values),
-        "branch": _orbits(orbits, "orbit", returns_of[0], *shape),
-        "points": _orbits([own for own in orbits if own.kind], "point", returns_of[0], *shape),
+        **_groups(branches, returns),
     }
-    for number, (own, origin) in enumerate(zip(branches, origins, strict=True), start=1):
-        key = "branch" if number == 1 else f"branch_{number}"
-        groups[key] = _orbits(own.orbits, "orbit", returns_of[number - 1], *shape)
-        groups[key].attrs.update(origin=origin, ending=own.ending)
     if stations:
         groups["steady"] = branch_of(stations)
     study = xr.DataTree.from_dict(groups)
     study.attrs.update(parameter=name, parameter_unit=unit(given, name), map=str(chosen))
-    study.attrs.update(ending=ending, moving_frame=moving_frame(given, chosen))
+    study.attrs["ending"] = leading.ending if leading else ending
+    study.attrs.update(moving_frame=moving_frame(given, chosen))
     arguments = {"vary": axis.text, "returns": returns, "settle": settle, "keep": keep}
     arguments |= {"doublings": doublings, **map_arguments(given, chosen)}
     if stations and section is None:
@@ -167,24 +140,25 @@ def bifurcate(
 
 def summary(study: "xr.DataTree") -> dict[str, Any]:
     """What ``--json`` prints."""
-    points, outputs = [], {}
-    for number, key in enumerate(branches_of(study), start=1):
-        own = study[key].to_dataset()
-        table = own[["kind", "value", "period"]].to_dataframe().assign(branch=number)
-        points += table.query("kind != ''").to_dict("records")
-        if number == 1 and "outputs" in own:
-            outputs = {
-                name: own["outputs"].sel(output=name).values for name in own["output"].values
-            }
-    first = study["branch"]
-    onsets = (study[key].attrs.get("origin") for key in branches_of(study))
+    import xarray as xr
+
+    groups = [study[key].to_dataset().drop_dims(["return", "state"]) for key in branches_of(study)]
+    numbered = (
+        own.assign(branch=("orbit", np.full(own.sizes["orbit"], n)))
+        for n, own in enumerate(groups, 1)
+    )
+    orbits = xr.concat(numbered, "orbit", data_vars="minimal")
+    points = orbits[["kind", "value", "period", "branch"]].to_dataframe().query("kind != ''")
+    origins = (own.attrs.get("origin") for own in groups)
+    names = orbits["output"].values.tolist() if "outputs" in orbits else []
     return {
-        "points": points,
+        "points": points.to_dict("records"),
         "ending": study.attrs["ending"],
-        "onset": next((onset for onset in onsets if onset in ("gentle", "jump")), None),
-        "values": first["value"].values,
-        "stable": first["stable"].values,
-        "outputs": {str(name): own for name, own in outputs.items()},
+        "onset": next((origin for origin in origins if origin in ("gentle", "jump")), None),
+        "values": orbits["value"].values,
+        "branches": orbits["branch"].values,
+        "stable": orbits["stable"].values,
+        "outputs": {name: orbits["outputs"].sel(output=name).values for name in names},
     }
 
 
@@ -194,71 +168,19 @@ def branches_of(study: "xr.DataTree") -> list[str]:
     return ["branch", *(f"branch_{number}" for number in range(2, count + 1))]
 
 
-def _followed(branch: Branch) -> Branch:
-    branch.follow()
-    return branch
-
-
-def _ends_at(branch: Branch, value: float, period: float) -> bool:
-    """Whether the branch has ended within the range at such an orbit."""
-    end, near = (
-        branch.orbits[-1],
-        np.sqrt(LEAP) * np.array([abs(branch.last - branch.first), period]),
-    )
-    return bool(branch.ending and (np.abs([end.value - value, end.period - period]) < near).all())
-
-
-def _steady_branch(scenario: Scenario, axis: Axis) -> tuple[list[Station], int]:
-    """The steady states if they have a Hopf point, and a state that swings in its cycle."""
-    with suppress(StickslipError):
-        moving = autonomous(scenario)
-        stations, _ = follow(Balances(moving, [axis.name]), axis.values)
-        candidates = [moving.state_keys.index(name) for name in peaking_states(moving)]
-        for station in stations:
-            shape = station.spectrum.shapes[station.critical] if station.kind == "hopf" else None
-            if shape is not None and (swinging := [own for own in candidates if shape[own]]):
-                return stations, swinging[0]
-    return [], 0
-
-
-def _born(
-    scenario: Scenario,
-    section: Section,
-    stations: Sequence[Station],
-    axis: Axis,
-    marked: int,
-    outputs: Sequence[Output],
-) -> Iterator[Branch]:
-    """The cycles from each Hopf point, but for one at which an earlier branch has ended."""
-    earlier: list[Branch] = []
-    for hopf in (station for station in stations if station.kind == "hopf"):
-        period = 2 * np.pi / hopf.spectrum.values[hopf.critical].imag
-        if any(_ends_at(own, hopf.value, period) for own in earlier):
-            continue
-        if found := cycle_at(scenario, section, hopf, axis.name, marked):
-            branch = _followed(Branch(found[0], axis.values[0], axis.values[-1], outputs, found[1]))
-            earlier.append(branch)
-            small, states = branch.orbits[0], hopf.state.states
-            birth = replace(small, value=hopf.value, period=period, kind="hopf", largest=1.0)
-            outputs_there = np.full(len(outputs), np.nan)
-            extremes = np.array([states, states])
-            branch.orbits.insert(
-                0, replace(birth, states=states[None], extremes=extremes, outputs=outputs_there)
-            )
-            yield branch
-
-
-def _onset(branch: Branch, stations: Sequence[Station]) -> str:
-    """``gentle`` if small cycles exist where their mode grows, and else ``jump``."""
-    birth, *early = branch.orbits[:6]
-    place = next(
-        i for i, own in enumerate(stations) if own.kind == "hopf" and own.value == birth.value
-    )
-    beside = stations[max(place - 1, 0)], stations[min(place + 1, len(stations) - 1)]
-    way = np.sign(max(beside, key=lambda own: own.spectrum.unstable).value - birth.value)
-    smooth = list(takewhile(lambda own: not own.kind, early)) or early[:1]
-    noise = branch.shortest * abs(branch.last - branch.first)
-    return "gentle" if way * (smooth[-1].value - birth.value) > noise else "jump"
+def _groups(branches: Branches, returns: int) -> dict[str, "xr.Dataset"]:
+    """``branch`` and its ``points``, which may be empty, and a group for each further branch."""
+    sizes = len(branches.scenario.state_keys), len(branches.outputs)
+    orbits = branches.followed[0].orbits if branches.followed else []
+    groups = {
+        "branch": _orbits(orbits, "orbit", returns, *sizes),
+        "points": _orbits([own for own in orbits if own.kind], "point", returns, *sizes),
+    }
+    for index, (own, origin) in enumerate(zip(branches.followed, branches.origins, strict=True)):
+        group = _orbits(own.orbits, "orbit", own.loop.problem.returns, *sizes)
+        key = f"branch_{index + 1}" if index else "branch"
+        groups[key] = group.assign_attrs(origin=origin, ending=own.ending)
+    return groups
 
 
 def _attractors(found: Sequence[Attractor], values: Floats) -> "xr.Dataset":

@@ -41,6 +41,8 @@ _HOLDS = ("_hold", "_stick", "_stop")
 _SWITCHES, _SLIDES = "switch at ", "slide at "
 """How the events begin at which a flow takes one side of a switch, or starts to slide along it."""
 
+UNBOUNDED = "it grows without bound"
+
 INSTANT = 1e-9
 """Of a period."""
 
@@ -142,7 +144,7 @@ class Branch:
                 heading = self._offset(ahead) if step > LEAP else self.tangent
                 self._go_to(ahead, heading, noted=arrives or step > LEAP)
                 successes += 1
-                step = min(2 * step, LONGEST) if successes > 1 else step
+                step = min(2 * step, self._longest()) if successes > 1 else step
             elif step > self.shortest:
                 step, successes = step / 2, 0
             elif self._leap():
@@ -159,16 +161,24 @@ class Branch:
         """How the orbit is ceasing to be one, if it is, given its largest size so far."""
         if self._is_doubled and np.abs(self._swing(self.loop)).max() < 10 * LEAP:
             return "it rejoins the orbit of half its period"
+        first = self.orbits[0]
+        # The cycles of linear equations all lie at one value. A resonance has to show far more.
+        upright = abs(self.loop.unknowns[-1] - first.value) < 10 * self.shortest * self.units[-1]
+        size = np.ptp(first.extremes, axis=0).max() * (1e3 if upright else 1e6)
+        if self.loop.amplitude.max() > size > 0 and abs(self.tangent[-1]) < 10 * LEAP:
+            return UNBOUNDED
         if not isinstance(self.loop.problem.map, Section):
             return ""
         if self.loop.amplitude.max() < 1e-3 * amplitude:
             return "it shrinks to an equilibrium"
-        first = self.orbits[0]
-        upright = abs(self.loop.unknowns[-1] - first.value) < 10 * self.shortest * self.units[-1]
-        if upright and self.loop.amplitude.max() > 1e3 * np.ptp(first.extremes, axis=0).max():
-            return "it grows without bound"
         endless = self.loop.period > 100 * self.orbits[0].period
         return "its period grows without bound" if endless else ""
+
+    def _longest(self) -> float:
+        """An orbit that only grows, at an all but constant parameter, may do so in larger steps."""
+        grown = self.loop.amplitude.max() > 30 * np.ptp(self.orbits[0].extremes, axis=0).max() > 0
+        upright = self.heading is None and abs(self.tangent[-1]) < LONGEST
+        return 10 * LONGEST if grown and upright else LONGEST
 
     @property
     def _is_doubled(self) -> bool:

@@ -16,7 +16,7 @@ import sympy
 
 from ...core.errors import ScenarioError
 from ...core.functions import Select
-from ...core.model import Assignments, Contact, Expr, Friction, Kind, Mode, Symbol, Timed
+from ...core.model import TIME, Assignments, Contact, Expr, Friction, Kind, Mode, Symbol, Timed
 from ...core.scenario import Scenario
 
 OPEN = STUCK = 0
@@ -84,8 +84,12 @@ class Declaration:
         self.states = [_real(state.name) for state in body.kind.states]
         self.speeds = [_real(s.name) for s in body.kind.inertia.speeds] if body.kind.inertia else []
         self._settings = _settings(self.mode, body.kind.memory)
-        constant = {own.name for own in body.kind.memory} - self._settings.keys()
+        constant = {
+            own.name for own in (*body.kind.memory, *body.kind.inputs)
+        } - self._settings.keys()
         self._named = {name: body.initial.get(name, 0) for name in constant}
+        if mode != (body.mode or next(iter(body.kind.modes))):
+            self._settings |= _held_states(body.kind, mode)
         self._contacts = list(self._contact_elements())
         for element in reversed(self._contacts):
             (force, *others), name = element.forces, f"{element.name}.{element.role}"
@@ -242,7 +246,7 @@ class Declaration:
         element = self.elements[index]
         (force,), reset = element.forces, self._settings[element.name].get(status, {})
         own.flow = [rate.xreplace({_real(element.name): sympy.S(status)}) for rate in own.flow]
-        own.words.append(f"{element.name} = {status}")
+        own.words += [f"{element.name} = {status}"] * (len(element.statuses) > 1)
         own.constraints.append(force)
         for state, value in reset.items():
             if (state := _real(state.name)) in self.states:
@@ -275,6 +279,22 @@ def _settings(mode: Mode, memory: tuple[Symbol, ...]) -> dict[str, dict[int, Ass
         for symbol, pairs in values.items()
         if pairs and all(sympy.S(value).is_Integer for value, _ in pairs)
     }
+
+
+def _held_states(kind: Kind, name: str) -> dict[str, dict[int, Assignments]]:
+    """Like `_settings`, for each state that a mode keeps at what every way into it has set."""
+    mode, others = kind.modes[name], [own for key, own in kind.modes.items() if key != name]
+    ways = [way for own in others for way in (*own.transitions, own.zeno) if way and way.to == name]
+    held = {}
+    for state in kind.states:
+        values = {sympy.S({**way.reset, **mode.entry}.get(state, state)) for way in ways}
+        if (
+            mode.flow.get(state, 0) == 0
+            and len(values) == 1
+            and not (value := values.pop()).has(TIME, *kind.states)
+        ):
+            held[f"held {state.name}"] = {0: {state: value}}
+    return held
 
 
 def check_supported(scenario: Scenario) -> None:

@@ -107,7 +107,7 @@ def test_the_orbits_that_split_off_double_in_turn(equations, grounded):
 def test_a_doubled_orbit_ends_where_it_rejoins(equations):
     step = {"at": 1, "every": 1, "reset": {"x": "(3.2 - a^2)*x*(1 - x)"}}
     scenario = equations({}, {"x": 0.6}, timed=[step], a=0.0)
-    study = stickslip.bifurcate(scenario, "a=-0.5:0.5:2", period=1, **{**BRIEF, "doublings": 1})
+    study = stickslip.bifurcate(scenario, "a=-0.46:0.46:2", period=1, **{**BRIEF, "doublings": 1})
     assert "rejoins" in study["branch_2"].attrs["ending"]
     assert study["branch_2"]["value"][-1] == pytest.approx(np.sqrt(0.2), abs=1e-5)
     assert "branch_3" not in study.children

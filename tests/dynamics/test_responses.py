@@ -71,6 +71,18 @@ def test_den_hartogs_amplitude_phase_and_loss(grounded):
     assert len(grounded(study)["peak"]) == 2
 
 
+def test_a_resonance_without_bound_is_drawn_from_both_sides(equations):
+    undamped = equations({"x": "v", "v": "cos(r*t) - x"}, {"x": 0, "v": 0}, r=1.0)
+    study = stickslip.bifurcate(undamped, "r=0.99:1.01:2", period="2*pi/r", **BRIEF)
+    for key, phase in (("branch", 0), ("branch_2", 180)):
+        own = study[key].to_dataset().sel(state="x")
+        assert own.attrs["ending"] == "it grows without bound"
+        assert own["amplitude"].values == pytest.approx(
+            1 / abs(1 - own["value"].values ** 2), rel=1e-4
+        )
+        assert np.abs(own["phase"].values) == pytest.approx(phase, abs=0.01)
+
+
 def test_a_jenkins_damper_is_followed_from_stuck_into_slip():
     pad = {"law": "jenkins", "friction": 0.5, "stiffness": 1}
     damper = oscillator("cos(r*t)/2 - x_dot/50", pad, r=0.9)

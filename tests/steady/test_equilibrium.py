@@ -160,6 +160,27 @@ def test_a_ball_rests_in_the_mode_that_its_bounces_reach():
     assert found(stickslip.load("bouncing-ball"))["state"] == {"y": 0, "v": 0}
 
 
+def test_a_car_that_has_stopped_may_be_anywhere_but_has_no_speed():
+    assert {**found(stickslip.load("braking-car"))["extent"]} == {
+        "x": pytest.approx([-np.inf, np.inf])
+    }
+
+
+def test_a_thrown_ball_falls_at_the_speed_at_which_drag_carries_it():
+    result = found(flow({"y": "v", "v": "-9 - v*abs(v)"}, {"y": 0, "v": 5}))
+    assert result["drift"] == pytest.approx({"y": -3})
+    assert (result["eigenvalues"], result["stable"]) == (pytest.approx([0, -6]), True)
+
+
+def test_a_jenkins_spring_slides_at_its_limit_or_holds_within_it():
+    pad = {"load": 1, "slip": "x_dot - V", "law": "jenkins", "friction": 0.5, "stiffness": 3}
+    block = machine("(x_dot^2 - x^2)/2", contacts={"pad": pad}, parameters={"V": 0.2})
+    sliding, stuck = found(block), found(block.with_values({"V": 0}))
+    assert (sliding["state"]["x"], *sliding["eigenvalues"]) == pytest.approx((0.5, 1j, -1j))
+    assert stuck["extent"]["x"] == pytest.approx([-0.5, 0.5])
+    assert stuck["frequencies"] == pytest.approx([1 / np.pi])
+
+
 def test_a_branch_goes_around_its_folds():
     study = stickslip.equilibrium(flow({"x": "a + x - x^3"}, {"x": -2}, a=0.0), "a=-1:1:3")
     assert points(study) == near(("fold", 2 / 27**0.5), ("fold", -2 / 27**0.5))

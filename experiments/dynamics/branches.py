@@ -1,0 +1,119 @@
+"""Which branches of orbits a bifurcation diagram follows, and where each comes from."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+
+import numpy as np
+
+from ...core.errors import SolverError, StickslipError
+from ...core.motion import Floats
+from ...core.scenario import Scenario
+from ..outputs import Output
+from ..steady.balance import Balances
+from ..steady.branch import Station, follow
+from .axes import Axis
+from .continuation import LEAP, Branch
+from .frames import peaking_states
+from .loop import Loop
+from .returns import Section, Strobe, autonomous
+from .search import find_orbit
+from .shooting import shoot
+from .splits import cycle_at, doubled
+
+
+def steady_branch(scenario: Scenario, axis: Axis) -> tuple[list[Station], int]:
+    """The steady states if they have a Hopf point, and a state that swings in its cycle."""
+    with suppress(StickslipError):
+        moving = autonomous(scenario)
+        stations, _ = follow(Balances(moving, [axis.name]), axis.values)
+        candidates = [moving.state_keys.index(name) for name in peaking_states(moving)]
+        for hopf in (station for station in stations if station.kind == "hopf"):
+            for state in candidates:
+                if hopf.spectrum.shapes[hopf.critical, state]:
+                    return stations, state
+    return [], 0
+
+
+@dataclass
+class Branches:
+    """The branches followed so far, and the origin of each.
+
+    An origin is ``start`` or ``end`` for the orbit at that end of the range, ``doubling``, or for a
+    Hopf point its onset: ``gentle`` or ``jump``.
+    """
+
+    scenario: Scenario
+    map: Section | Strobe
+    axis: Axis
+    outputs: Sequence[Output]
+    followed: list[Branch] = field(default_factory=list)
+    origins: list[str] = field(default_factory=list)
+
+    def from_ends(self, returns: int, drifting: Sequence[str] | None) -> None:
+        """From the first value; and if that branch ends early, as at a resonance, from the last.
+
+        Raises
+        ------
+        SolverError
+            If there is no orbit at the first value.
+        """
+
+        def orbit_at(value: float) -> Loop:
+            scenario = self.scenario.with_values({self.axis.name: value})
+            loop, _ = find_orbit(scenario, self.map, returns, drifting)
+            return shoot(replace(loop.problem, free=(self.axis.name,)), loop.guess)
+
+        first, last = self.axis.values[[0, -1]].tolist()
+        if self._follow("start", Branch(orbit_at(first), first, last, self.outputs)).ending:
+            with suppress(SolverError):
+                self._follow("end", Branch(orbit_at(last), last, first, self.outputs))
+
+    def from_hopf_points(self, stations: Sequence[Station], marked: int) -> None:
+        assert isinstance(self.map, Section)
+        for place, hopf in enumerate(stations):
+            if hopf.kind != "hopf":
+                continue
+            period = 2 * np.pi / hopf.spectrum.values[hopf.critical].imag
+            if self._is_reached(hopf.value, period):
+                continue
+            if found := cycle_at(self.scenario, self.map, hopf, self.axis.name, marked):
+                branch = self._split("jump", *found)
+                self.origins[-1] = _onset(branch, hopf, stations[max(place - 1, 0) : place + 2])
+                states, unknown = hopf.state.states, np.full(len(self.outputs), np.nan)
+                birth = replace(branch.orbits[0], kind="hopf", value=hopf.value, period=period)
+                shape = {"states": states[None], "extremes": np.array([states, states])}
+                branch.orbits.insert(0, replace(birth, largest=1.0, outputs=unknown, **shape))
+
+    def from_doublings(self, most_returns: int) -> None:
+        for parent in self.followed:  # which grows meanwhile
+            for loop in parent.doublings:
+                new = not self._is_reached(loop.unknowns[-1], 2 * loop.period)
+                if new and loop.problem.returns < most_returns and (found := doubled(loop)):
+                    self._split("doubling", *found)
+
+    def _split(self, origin: str, loop: Loop, heading: Floats) -> Branch:
+        first, last = self.axis.values[[0, -1]]
+        return self._follow(origin, Branch(loop, first, last, self.outputs, heading))
+
+    def _follow(self, origin: str, branch: Branch) -> Branch:
+        branch.follow()
+        self.followed.append(branch)
+        self.origins.append(origin)
+        return branch
+
+    def _is_reached(self, value: float, period: float) -> bool:
+        """Whether a branch has ended at such an orbit, so that one from there would retrace it."""
+        near = np.sqrt(LEAP) * np.array([np.ptp(self.axis.values), period])
+        ends = (own.orbits[-1] for own in self.followed if own.ending)
+        return any((np.abs([end.value - value, end.period - period]) < near).all() for end in ends)
+
+
+def _onset(branch: Branch, hopf: Station, beside: Sequence[Station]) -> str:
+    """``gentle`` if small cycles exist where their mode grows, and else ``jump``."""
+    calm = min(beside, key=lambda own: own.spectrum.unstable)
+    first, *later = branch.orbits[:5]
+    *_, small = first, *takewhile(lambda own: not own.kind, later)
+    shift = np.sign(hopf.value - calm.value) * (small.value - hopf.value)
+    return "gentle" if shift > branch.shortest * abs(branch.last - branch.first) else "jump"
