@@ -345,8 +345,8 @@ class Contact:
     load: Expr = None
     settle_speed: Expr = 0
     stick_speed: Expr = 0
-    settle_share: float = 1e-4
-    stick_share: float = 1e-6
+    settle_share: float = 5e-4
+    stick_share: float = 1e-5
     condition: Expr = True
     extents: tuple[Expr, ...] = ()
     features: tuple[Family, ...] = ()

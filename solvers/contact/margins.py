@@ -125,8 +125,6 @@ def _widen_margin(world: World, pair: Pair) -> None:
         pair.patience = 1.0
     elif world.now - pair.tried < SOON * world.elapsed:
         pair.patience = min(4 * pair.patience, WIDEST / MARGIN)
-        if pair.patience * MARGIN > ROUGH:
-            note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
     else:
         pair.patience = max(pair.patience / 16, 1.0)
     pair.tried, pair.tried_events = world.now, world.events
@@ -203,6 +201,8 @@ def _watch_cone(
     margin *= 1 + pair.grips[g].static  # the normal force may itself be negative by its margin
     size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])
+    if ROUGH * force_scale(world, pair, friction.first) < size - bound[0] < margin < inf:
+        note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
     if size - bound[0] > 0.5 * margin:
         _due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)
     if pair.cause != Cause.NONE or wait == 0:

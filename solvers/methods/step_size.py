@@ -69,7 +69,7 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
         world.bodies[members[i]].horizon, world.bodies[members[i]].next_guard = horizon, step
     for i in range(0 if world.classical else count):
         _note_stiffness(world.bodies[members[i]], stiff)
-    _check_progress(world, world.bodies[members[0]], stiff)
+    _check_progress(world, world.bodies[members[0]], stiff and not pairs)
 
 
 @kernel
