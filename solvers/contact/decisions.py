@@ -163,6 +163,7 @@ def _sort_by_force(world: World, island: Island) -> bool:
         _start_from_solution(world, island)
     for i in range(island.pair_count):
         pair = pair_in(world, island, i)
+        pair.taken_back = pair.gives_way
         pair.due, pair.decided, pair.leeway, pair.since = 0, world.instant, -1.0, world.now
     return True
 

@@ -369,9 +369,20 @@ def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) 
         c[k] = abs(row.speeds[k])
     c[1] -= drift
     time = time_to_reach(world, degree, limit, wait)
-    if early and time < wait and pair.decided == world.instant and pair.contact.tie != Tie.GLUED:
+    fresh = pair.decided == world.instant and pair.contact.tie != Tie.GLUED
+    if early and fresh and time < wait and _is_from_rest(world, island):
         _give_way_now(world, pair, r, degree, time)
     return min(wait, time)
+
+
+@kernel
+def _is_from_rest(world: World, island: Island) -> bool:
+    """Whether nothing in an island slips yet, and no decision has undone a giving way just now."""
+    for i in range(island.row_count):
+        row = world.engine.rows[island.rows[i]]
+        if abs(row.speed) > row.noise or row.pair.taken_back == world.instant:
+            return False
+    return True
 
 
 @kernel
@@ -393,6 +404,7 @@ def _give_way_now(world: World, pair: Pair, r: int, degree: int, time: float) ->
             grip.motion = -1 if friction.size == 1 and way[0] < 0 else 1
             tell(world, pair)
             world.group.outdated = world.jumped = 1
+            pair.gives_way = world.instant
 
 
 @kernel

@@ -26,7 +26,7 @@ from ..events.series import bridge, expand, move_state
 from ..events.transitions import fire
 from ..runtime.constants import Action, Array, Status
 from ..runtime.layout import Body, World
-from ..runtime.pointers import inlined, kernel, offset
+from ..runtime.pointers import EPSILON, inlined, kernel, offset
 from .collocation import begin_collocation, collocate, is_stiff
 from .start import finish
 from .step_size import choose_step, watch_group
@@ -260,6 +260,8 @@ def predict_stale(world: World) -> None:
         elif body.broken and wait > 0 and not _is_stopping(world):
             fail(world, Status.NOT_FINITE, body.index, 0)
         body.stale = 0
+        if wait > 0:  # even the clock's two doubles lose a shorter time
+            wait = max(wait, 4 * EPSILON * EPSILON * world.now)
         body.next, body.next_low = later(world, wait)
         if wait > 0 and world.record.keeps_motion and not world.classical:
             keep_piece(world, body, wait)

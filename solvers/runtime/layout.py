@@ -219,6 +219,8 @@ class Pair(Struct):
     decided: int  # instants
     urged: int
     pulled: int
+    gives_way: int
+    taken_back: int
     since: float  # the time of its last decision
     compressions: Array[float]  # series
     leeway: float  # beyond the margin; negative until it is known
