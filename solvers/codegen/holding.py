@@ -25,11 +25,13 @@ class Holding:
     def transition(self, own: Transition) -> Transition:
         """With a smooth guard, whose switches become the mode's."""
         guard = self._switches.smooth(own.guard)
+        # Such bookkeeping happens at the instant of a flip, so its reset must take the same side.
+        read = self._on_present_side if own.eager and own.silent else self.value
         return replace(
             own,
             guard=self.blend(guard) if self._has_jump(own.guard) else guard,
             condition=self.value(own.condition),
-            reset={symbol: self.value(value) for symbol, value in own.reset.items()},
+            reset={symbol: read(value) for symbol, value in own.reset.items()},
         )
 
     def value(self, expr: Expr) -> Expr:
@@ -46,6 +48,14 @@ class Holding:
         if not sliding:
             return expr
         return Select(sympy.Add(*sliding), self.blend(smooth).xreplace(plain), expr)
+
+    def _on_present_side(self, expr: Expr) -> Expr:
+        """`expr` by the numbers of the mode's switches, if it has no others."""
+        trial = self._switches.copy()
+        smooth = trial.smooth(expr)
+        if smooth is expr or trial.found.keys() != self._switches.found.keys():
+            return self.value(expr)
+        return self.blend(smooth)
 
     def _has_jump(self, expr: Expr) -> bool:
         if not (self._surfaces and isinstance(expr, sympy.Basic)):

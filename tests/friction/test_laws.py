@@ -97,9 +97,11 @@ def stepped_jenkins(limit, h=1e-4, t_end=3):
         ({}, lambda t, v: 0.5),
         ({"load": "1 + 2*sin(4*t)"}, lambda t, v: 0.25 + 0.5 * np.sin(4 * t)),
         ({"load": "1 if t < 0.5 else 3 if t < 1 else 1"}, lambda t, v: 0.25 + 0.5 * (0.5 < t < 1)),
+        ({"load": "2 if sin(4*t) > 0 else 0"}, lambda t, v: 0.5 * (np.sin(4 * t) > 0)),
+        ({"load": "2*abs(sin(4*t))"}, lambda t, v: 0.5 * abs(np.sin(4 * t))),
         ({"static_friction": 0.3, "stribeck_speed": 1}, lambda t, v: 0.5 + 0.1 * np.exp(-(v**2))),
     ],
-    ids=["constant", "lifting", "stepped", "stribeck"],
+    ids=["constant", "lifting", "stepped", "clutched", "touching", "stribeck"],
 )
 def test_jenkinss_spring_follows_its_limit(keys, limit):
     pad = PAD | {"law": "jenkins", "stiffness": 20} | keys
