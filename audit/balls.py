@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache, partial, reduce
 from itertools import product
 from operator import add, is_, mul
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -180,23 +181,26 @@ class Program:
         self._steps: list[tuple[Operation, tuple[int, ...], int]] = []
         self._slots: dict[Expr, int] = {}
         self._size = 0
-        self._results = [self._slot(sympy.sympify(expr)) for expr in expressions]
+        results = [self._slot(sympy.sympify(expr)) for expr in expressions]
         last_use = {slot: i for i, (_, args, _) in enumerate(self._steps) for slot in args}
-        self._spent: list[list[int]] = [[] for _ in self._steps]
-        for slot in last_use.keys() - self._results:
-            self._spent[last_use[slot]].append(slot)
-        self._balls = {slot: Ball.rounded(value) for slot, value in self.numbers.items()}
+        temporary = {slot for *_, slot in self._steps} - {*results}
+        lines = [f"def run({', '.join(f'v{slot}' for slot in self.names.values())}):"]
+        for i, (_, args, slot) in enumerate(self._steps):
+            lines.append(f"v{slot} = f{slot}({', '.join(f'v{arg}' for arg in args)})")
+            lines += [f"del v{arg}" for arg in temporary.intersection(args) if last_use[arg] == i]
+        lines.append(f"return [{', '.join(f'v{slot}' for slot in results)}]")
+        code = compile("\n    ".join(lines), "<audit>", "exec")  # it holds none of the user's text
+        self.plain, self.ball = (self._bound(code, plain) for plain in (True, False))
+
+    def _bound(self, code: CodeType, plain: bool) -> Callable[..., list[Any]]:
+        scope: dict[str, Any] = {f"f{slot}": op[not plain] for op, _, slot in self._steps}
+        scope |= {f"v{slot}": x if plain else Ball.rounded(x) for slot, x in self.numbers.items()}
+        exec(code, scope)
+        return scope["run"]  # type: ignore[no-any-return]
 
     def __call__(self, values: Mapping[str, Any], *, plain: bool = False) -> list[Any]:
         """The value of each expression, from balls, or if `plain` from mere arrays."""
-        slots: dict[int, Any] = dict(self.numbers if plain else self._balls)
-        slots.update((slot, values[name]) for name, slot in self.names.items())
-        read, variant = slots.__getitem__, 0 if plain else 1
-        for (operation, args, slot), spent in zip(self._steps, self._spent, strict=True):
-            slots[slot] = operation[variant](*map(read, args))
-            for old in spent:
-                del slots[old]
-        return [slots[slot] for slot in self._results]
+        return (self.plain if plain else self.ball)(*(values[name] for name in self.names))
 
     def _new(self) -> int:
         self._size += 1

@@ -17,8 +17,8 @@ from .equations import BALANCE, Demand
 from .findings import Law
 from .samples import Samples
 
-DOUBTS = 4
-"""How many islands of one size are searched for lawful forces, if least squares gives none."""
+DOUBTS = 8
+"""The most islands of one size to search for lawful forces, if least squares gives none."""
 
 
 def _members(labels: Ints, chosen: Ints) -> Ints:
@@ -93,8 +93,9 @@ class Islands:
         forces = _least_squares(self.held, self.need, self.radius)
         misfit = self._misfit(self._lawful(forces))
         doubts = np.flatnonzero(misfit > 1)
-        if len(doubts) > DOUBTS:
-            doubts = np.union1d(thinned(doubts, DOUBTS - 1), misfit.argmax())
+        most = min(DOUBTS, 2 + len(self.samples.trace.start) // 100)  # each costs about 100 steps
+        if len(doubts) > most:
+            doubts = np.union1d(thinned(doubts, most - 1), misfit.argmax())
             self.samples.trace.findings.skip("the forces of redundant contacts, at some instants")
         for i in doubts:
             if self._infeasible(i):

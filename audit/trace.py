@@ -102,16 +102,13 @@ class Trace:
         self._constants: dict[str, Ball] = {}
 
     def _modes(self, body: Ints, label: Ints) -> tuple[list[tuple[Kind, str, Mode]], Ints]:
-        """Of modes that show one label, take the body's own. A lone mode may show any label."""
         labels, bodies = self.motion.labels, self.scenario.bodies
         codes, inverse = np.unique(body * len(labels) + label, return_inverse=True)
         found: dict[tuple[Kind, str], int] = {}
         numbers = []
         for code in codes.tolist():
-            own, shown = bodies[code // len(labels)], labels[code % len(labels)]
-            modes = own.kind.modes
-            names = [k for k, m in modes.items() if shown == (m.shown_as or k) or len(modes) == 1]
-            name = own.mode if own.mode in names else next(iter(names), shown)
+            own = bodies[code // len(labels)]
+            name = _mode_shown(own.kind, own.mode, labels[code % len(labels)])
             numbers.append(found.setdefault((own.kind, name), len(found)))
         known = [(kind, name, kind.modes.get(name) or _unknown(kind)) for kind, name in found]
         return known, np.array(numbers)[inverse]
@@ -123,7 +120,8 @@ class Trace:
             known = {TIME.name: self.motion.t_start, **self.scenario.parameters}
             values = np.zeros(len(self.kinds))
             for i, body in enumerate(self.scenario.bodies):
-                value = given.get(state_key(body.name, name), body.initial.get(name, 0))
+                value = body.initial.get(name, 0)
+                value = given.get(state_key(body.name, name), value) if given else value
                 if not isinstance(value, int | float):
                     formula = program((value,))
                     (value,) = formula({k: known.get(k, np.nan) for k in formula.names}, plain=True)
@@ -142,6 +140,13 @@ class Trace:
         end = np.searchsorted(keys, wanted, "right")
         own = np.append(-1, keys.real)[end] == bodies
         return end - np.searchsorted(keys, wanted), np.where(own, np.append(-1, chosen)[end], -1)
+
+
+@lru_cache(maxsize=1024)
+def _mode_shown(kind: Kind, own: str | None, label: str) -> str:
+    """Of the modes that show one label, take the body's own. A lone mode may show any label."""
+    names = [k for k, m in kind.modes.items() if label == (m.shown_as or k) or len(kind.modes) == 1]
+    return own if own and own in names else next(iter(names), label)
 
 
 def _unknown(kind: Kind) -> Mode:
