@@ -16,9 +16,6 @@ from .trace import speeds
 HUGE = 2.0**200
 """A speed beside which that of any surface is lost, so that a row gives its coefficient."""
 
-SLOW = 1e-5
-"""A relative speed counts as none below this share of the speeds that it is made of."""
-
 
 class Cones(NamedTuple):
     """Closed contacts, along the first axes of each array.
@@ -77,7 +74,7 @@ class Rows:
         laws += [
             contact.settle_speed,
             contact.stick_speed,
-            getattr(contact.kinds[0], "typical_speed", 0),
+            contact.kinds[0].typical_speed,
         ]
         for f in frictions:
             laws += [f.kinetic, f.static, f.kinetic if f.in_impact is None else f.in_impact]
@@ -107,7 +104,7 @@ class Rows:
         sizes = samples.sizes[state[:, None], samples.bodies[points]]
         scale = (abs(self.after.mid) + 2 * (abs(coefficients.mid) * sizes).sum(axis=1)).max(axis=0)
         stated = values.mid[len(rows) + 2 : len(rows) + 4, 0].max(axis=0)
-        share = max(SLOW, 10 * getattr(contact, "settle_share", 0))
+        share = 10 * max(contact.settle_share, contact.stick_share)
         self.negligible = np.maximum(share * (scale + values.mid[len(rows) + 4, 0]), 2 * stated)
 
     def cones(self, group: int, shape: tuple[int, int], mass: Floats, alone: Any) -> Cones:
