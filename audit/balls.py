@@ -150,7 +150,7 @@ _FOLDED = {
     sympy.And: _MIN,
 }
 _GENTLE = {sympy.sin: np.sin, sympy.cos: np.cos, sympy.Abs: np.abs}
-_NUMPY = {"Pow": np.power, "Mod": np.mod, "Heaviside": np.heaviside, "ceiling": np.ceil}
+_NUMPY = {"Pow": np.power, "Heaviside": np.heaviside, "ceiling": np.ceil}
 
 
 @cache
@@ -239,6 +239,11 @@ class Program:
             return step(_SELECT, excess, *map(slot, truths))
         if isinstance(expr, Wrapped):
             return slot(expr.written_out())
+        if isinstance(expr, sympy.Mod):  # it is not monotonic, but floor is
+            a, period = expr.args
+            turns = sympy.floor(sympy.Mul(a, 1 / period, evaluate=False), evaluate=False)
+            whole = step(_FOLDED[sympy.Mul], slot(period), slot(turns))
+            return step(_FOLDED[sympy.Add], slot(a), step(_NEGATE, whole))
         if isinstance(expr, sympy.Not):
             return step(_SELECT, *map(slot, (expr.args[0], zero, one)))
         if isinstance(expr, Select | sympy.ITE):

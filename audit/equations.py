@@ -5,6 +5,7 @@ What they leave unexplained in the speeds is a `Demand`, which the contacts must
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -156,6 +157,7 @@ def check_guards(samples: Samples) -> None:
         guards = samples.evaluate((t.guard for t in transitions), points)
         for row in np.flatnonzero(np.isnan(guards.mid).all(axis=1)):
             samples.trace.findings.skip(f"the guard of {transitions[row].name}")
+        guards.rad += _root_error(guards.mid)
         side = np.where(guards.nonzero, np.sign(guards.mid), 0)
         last = np.maximum.accumulate(np.where(side, np.arange(len(points)), 0), axis=1)[:, :-1]
         crossed = side[:, 1:] * np.take_along_axis(side, last, 1) < 0
@@ -164,6 +166,11 @@ def check_guards(samples: Samples) -> None:
             ends = np.flatnonzero(crossed[row] & (side[row, 1:] != -transitions[row].direction))
             if len(ends):
                 _crossing(samples, transitions[row], points[last[row, ends]], points[ends + 1])
+
+
+def _root_error(guards: Floats) -> Any:
+    """A root is found in a polynomial over a step, which rounds at the guard's largest size."""
+    return ROUNDING * np.fmax.reduce(abs(guards), axis=-1, keepdims=True)
 
 
 def _crossing(samples: Samples, transition: Transition, before: Ints, after: Ints) -> None:
@@ -229,6 +236,9 @@ def _reset(
     for transition in rivals:
         reset = {s.name: x for s, x in transition.reset.items() if s.name in places(kind)}
         laws = samples.evaluate((transition.guard, transition.condition, *reset.values()), points)
+        if laws[0].nonzero.any():
+            own = np.flatnonzero(among(samples.mode, np.unique(samples.mode[points])))
+            laws.rad[0] += _root_error(samples.evaluate([transition.guard], own, plain=True).mid[0])
         due = ~(laws.high[1] <= 0) & (~laws[0].nonzero | transition.eager | transition.if_past)
         rows = np.array([places(kind)[state] for state in reset], dtype=int)[:, None]
         states[rows, columns[due & pending]] = laws[2:, due & pending]

@@ -9,7 +9,7 @@ from ..core.model import Model, contact_force
 from ..core.motion import Checkpoint, Floats, Motion
 from ..core.scenario import Scenario, state_key
 from ..core.settings import Settings
-from .balls import HALF_THE_DIGITS, program
+from .balls import HALF_THE_DIGITS, ROUNDING, program
 from .contacts import touching
 from .equations import check_end, check_guards, check_states, flows, noise
 from .findings import Findings, Violation
@@ -68,6 +68,10 @@ def _check(trace: Trace, settings: Settings) -> None:
         touching(samples)
         return
     given = flows(samples)
+    drift = ROUNDING * trace.duration * samples.largest(given.mid)
+    if (held := np.isfinite(drift) & (samples.sizes < drift)).any():
+        samples.allow(np.where(held, drift, 0))  # a state that a switch holds at zero is all noise
+        given = flows(samples)
     if trace.scenario.model.contacts:
         samples.allow(noise(samples, given))
     closed, after = touching(samples), np.flatnonzero(among(samples.times, joints))

@@ -24,7 +24,8 @@ class Samples:
         self.piece = np.searchsorted(trace.keys, bodies + 1j * times, "right") - 1
         self.mode, self.phase = trace.mode[self.piece], trace.phase[self.piece]
         clock = trace.motion.t_start + trace.sense * times
-        self.time = Ball(clock, ROUNDING * (abs(trace.motion.t_start) + times))
+        step = trace.length[self.piece]
+        self.time = Ball(clock, ROUNDING * (abs(trace.motion.t_start) + times + step))
         self.recalls, self.is_grid = True, False
         self._entries: dict[Kind, dict[str, Ball]] = {}
         self.forces: dict[str, Ball] = {}

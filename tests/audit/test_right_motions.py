@@ -100,3 +100,10 @@ def test_a_flow_that_reads_a_force_is_held_to_the_force_that_the_motion_needs(ju
     assert not right.unchecked
     (violation,) = judged(laws, with_wear(1.01 * value)).violations
     assert (violation.law, violation.place) == ("motion", "wear")
+
+
+@pytest.mark.parametrize("rate", ["t/8 - sign(v)", "floor(t) % 2", "sign(max(sin(t), 0))"])
+def test_a_switch_that_is_exactly_at_its_jump(rate):
+    scenario = equations({"v": rate}, v=0)
+    run = stickslip.simulate(scenario, solver="event", check=False)
+    assert not audit(scenario, run.motion, run.settings)
