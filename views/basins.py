@@ -1,6 +1,7 @@
 """The map of the basins of attraction, with its table and findings."""
 
 from collections import Counter
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -22,14 +23,18 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
     axes.grid(visible=False)
     shades = ["white", *(mixed(colour(k), "white", 0.35) for k in range(MOST_COLOURS)), GREY]
     numbers = cells["attractor"].to_numpy().clip(max=MOST_COLOURS + 1)
-    style = {"cmap": ListedColormap(shades), "vmin": -0.5, "vmax": len(shades) - 0.5}
+    style: dict[str, Any] = {
+        "cmap": ListedColormap(shades),
+        "vmin": -0.5,
+        "vmax": len(shades) - 0.5,
+    }
     axes.pcolormesh(cells["first"], cells["second"], numbers.T, rasterized=True, **style)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     names = [study.attrs[role] for role in ("first", "second")]
     for number, row in attractors.head(MOST_COLOURS).iterrows():
         text = f"{_nature(int(row['returns']))}: {100 * row['share']:.3g}%"
         axes.plot([], [], "s", color=shades[number], ms=9, label=f"{number}. {text}")
-        if {*names} <= {*study["state"].values}:
+        if {*names} <= {*study["state"].to_numpy()}:
             own = points.to_dataset()["states"].sel(state=names)[points["attractor"] == number]
             size, edge = (1.5, 0.0) if len(own) > 200 else (5.0, 0.8)
             shade = mixed(colour(number - 1), INK, 0.3)
@@ -48,10 +53,10 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
 def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
     own, names = study["attractors"].to_dataset(), {r: study.attrs[r] for r in ("first", "second")}
     states = pd.DataFrame(
-        own["state_at_return"].values, own.indexes["attractor"], own["state"].values
+        own["state_at_return"].to_numpy(), own.indexes["attractor"], own["state"].to_numpy()
     )
     return {
-        "map": study["map"].to_dataset(inherit=False).to_dataframe().rename_axis(index=names),
+        "map": study["map"].to_dataset().drop_dims("state").to_dataframe().rename_axis(index=names),
         "attractors": pd.concat([own[["share", "returns"]].to_dataframe(), states], axis=1),
     }
 
@@ -63,7 +68,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
     count = Number(own.sizes["attractor"], source="size of attractors/share")
     words = "The {starts} starts reach {count} attractor" + ("." if count.value == 1 else "s.")
     found = [Finding(words, "count", see=_TITLE, starts=starts, count=count)]
-    for number in own["attractor"].values[:MOST_COLOURS].tolist():
+    for number in own["attractor"].to_numpy()[:MOST_COLOURS].tolist():
         returns = cite(study, "attractors/returns", attractor=number)
         words = {
             0: "come to rest, or to steady sliding",
@@ -72,7 +77,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
         share = own["share"].sel(attractor=number).item()
         facts = {"share": Number(100 * share, "%", "100 * attractors/share"), "returns": returns}
         found.append(Finding("{share} " + words + ".", "attractor", see="Attractors", **facts))
-    endings = Counter(cells["ending"].values.ravel().tolist() if "ending" in cells else ())
+    endings = Counter(cells["ending"].to_numpy().ravel().tolist() if "ending" in cells else ())
     if others := [
         Finding("{count} {name}", name=name, count=Number(n, source="count of map/ending"))
         for name, n in endings.items()
@@ -92,8 +97,8 @@ def sections(study: xr.DataTree) -> list[Section]:
     )
     own = study["attractors"].to_dataset()
     table = tables(study)["attractors"].iloc[:, 2:].reset_index(allow_duplicates=True)
-    table.insert(1, "share of the starts", own["share"].values)
-    table.insert(2, "kind of motion", list(map(_nature, own["returns"].values.tolist())))
+    table.insert(1, "share of the starts", own["share"].to_numpy())
+    table.insert(2, "kind of motion", list(map(_nature, own["returns"].to_numpy().tolist())))
     words = f"The most visited first, each with a state of it {study.attrs['map']}."
     return [
         *figure_sections(figures(study), {"basins": (_TITLE, caption)}),

@@ -130,7 +130,7 @@ def _fate(study: xr.DataTree, key: str) -> list[Finding]:
     )
     if not branch.sizes["orbit"]:
         first = cite(
-            study, "attractors/value", digits=6, value=study["attractors"]["value"].values[0]
+            study, "attractors/value", digits=6, value=study["attractors"]["value"].to_numpy()[0]
         )
         words = "No orbit is followed, since at {name} = {first} {why}"
         if "steady" in study.children:
@@ -272,14 +272,25 @@ def _diagram(study: xr.DataTree, state: int, apart: NDArray[np.bool_]) -> Figure
     _attractors(axes, study, state, apart)
     steady, name = study.children.get("steady"), labels_of(study)[state]
     if steady:
-        calm, heights = steady["stability"].values != "unstable", steady["states"].values[:, state]
+        calm, heights = (
+            steady["stability"].to_numpy() != "unstable",
+            steady["states"].to_numpy()[:, state],
+        )
         draw_branch(
-            axes, steady["value"].values, heights, calm, steady["kind"].values, "state", colour(0)
+            axes,
+            steady["value"].to_numpy(),
+            heights,
+            calm,
+            steady["kind"].to_numpy(),
+            "state",
+            colour(0),
         )
     for branch in (study[key] for key in branches_of(study)):
         heights = np.sort(branch["states"].to_numpy()[..., state], axis=1)
         if steady:
-            heights = np.column_stack([branch[end][:, state] for end in ("lowest", "highest")])
+            heights = np.column_stack(
+                [branch[end].to_numpy()[:, state] for end in ("lowest", "highest")]
+            )
         _draw(axes, branch, heights)
     axes.set_ylabel(
         f"{name}, lowest and highest" if steady else f"{name}, {label(study.attrs['map'])}"

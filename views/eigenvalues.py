@@ -57,7 +57,7 @@ def _eigenvalues(study: xr.DataTree) -> Figure:
 
 
 def _shapes(study: xr.DataTree) -> Figure:
-    modes, names = study["modes"].to_dataset(), study["state"].values.tolist()
+    modes, names = study["modes"].to_dataset(), study["state"].to_numpy().tolist()
     shown = [
         k for k, name in enumerate(names) if name.removesuffix("_dot") not in {*names} - {name}
     ]
@@ -70,14 +70,14 @@ def _shapes(study: xr.DataTree) -> Figure:
         real, imaginary = own["real"].item(), own["imaginary"].item()
         if imaginary:
             for name, size, phase in zip(
-                *(own[k].values for k in ("state", "amplitude", "phase")), strict=True
+                *(own[k].to_numpy() for k in ("state", "amplitude", "phase")), strict=True
             ):
                 axes.plot(angle, size * np.cos(np.radians(angle + phase)), label=literal(name))
             axes.set(xlabel="phase (degrees)", xticks=range(0, 361, 90))
         else:
             heights = own["amplitude"] * np.cos(np.radians(own["phase"]))
             shades = [colour(k) for k in range(len(heights))]
-            axes.bar(list(map(literal, own["state"].values)), heights, color=shades)
+            axes.bar(list(map(literal, own["state"].to_numpy())), heights, color=shades)
         swing = f", {own['frequency'].item():.4g} {hertz}" if imaginary else ""
         axes.set_title(literal(f"growth {real:.3g}{swing}"), size=10)
     for axes in grid[len(chosen) :]:
@@ -92,7 +92,7 @@ def _parameter(study: xr.DataTree, role: str = "parameter") -> str:
 
 def _upper(study: xr.DataTree) -> tuple[Any, Any]:
     """The real and imaginary parts of the paths, without the mirror image of a complex one."""
-    real, imaginary = (study["branch"][part].values for part in ("real", "imaginary"))
+    real, imaginary = (study["branch"][part].to_numpy() for part in ("real", "imaginary"))
     own = (imaginary >= 0).any(axis=0)
     return real[:, own], np.abs(imaginary[:, own])
 
@@ -100,7 +100,7 @@ def _upper(study: xr.DataTree) -> tuple[Any, Any]:
 def _stability(study: xr.DataTree) -> Figure:
     canvas, grid = subplots(2, size=(6.4, 5.6), sharex=True)
     values, (real, imaginary), points = (
-        study["branch"]["value"].values,
+        study["branch"]["value"].to_numpy(),
         _upper(study),
         study["points"],
     )
@@ -109,8 +109,10 @@ def _stability(study: xr.DataTree) -> Figure:
     for axes, measure, paths, marks in zip(grid, measures(study), *parts, strict=True):
         axes.plot(values, paths, linewidth=1.4)
         axes.set_ylabel(label(*measure))
-        draw_points(axes, points["kind"].values, points["value"].values, marks.values, INK)
-        stability = study["branch"]["stability"].values
+        draw_points(
+            axes, points["kind"].to_numpy(), points["value"].to_numpy(), np.asarray(marks), INK
+        )
+        stability = study["branch"]["stability"].to_numpy()
         for unstable, run in groupby(range(len(values)), lambda k: stability[k] == "unstable"):  # noqa: B023
             if unstable:
                 own = values[list(run)]
@@ -126,22 +128,24 @@ def _paths(study: xr.DataTree) -> Figure:
     (canvas, axes), (real, imaginary), points = _plane(study), _upper(study), study["points"]
     for number, (across, up) in enumerate(zip(real.T, imaginary.T, strict=True)):
         axes.plot(across, up, "-o", color=colour(number), linewidth=1.4, markevery=[0], ms=5)
-    heights = 2 * np.pi * points["frequency"].values
-    draw_points(axes, points["kind"].values, 0 * heights, heights, INK)
+    heights = 2 * np.pi * points["frequency"].to_numpy()
+    draw_points(axes, points["kind"].to_numpy(), 0 * heights, heights, INK)
     legend(canvas)
     return canvas
 
 
 def _states(study: xr.DataTree) -> Figure:
     branch = study["branch"]
-    values, states = branch["value"].values, branch["states"].values
+    values, states = branch["value"].to_numpy(), branch["states"].to_numpy()
     varied = np.flatnonzero(np.ptp(states, axis=0) > 1e-9 * np.abs(states).max(axis=0))
     shown = varied[:MOST_STATES].tolist() or [0]
     canvas, grid = subplots(len(shown), size=(6.4, 2.2 + 1.5 * len(shown)), sharex=True)
     for axes, state in zip(grid, shown, strict=True):
-        calm = branch["stability"].values != "unstable"
-        draw_branch(axes, values, states[:, state], calm, branch["kind"].values, "state", colour(0))
-        axes.set_ylabel(label(study["state"].values[state], study["unit"].values[state]))
+        calm = branch["stability"].to_numpy() != "unstable"
+        draw_branch(
+            axes, values, states[:, state], calm, branch["kind"].to_numpy(), "state", colour(0)
+        )
+        axes.set_ylabel(label(study["state"].to_numpy()[state], study["unit"].to_numpy()[state]))
     grid[-1].set_xlabel(_parameter(study))
     legend(canvas)
     return canvas
@@ -161,7 +165,7 @@ def _map(study: xr.DataTree) -> Figure:
     )
     bar = canvas.colorbar(mesh, label=label(*measures(study)[0]) + ": red is unstable")
     bar.ax.set_yscale("linear")
-    for _, own in study["boundary"].to_dataset(inherit=False).to_dataframe().groupby("curve"):
+    for _, own in study["boundary"].to_dataset().drop_dims("state").to_dataframe().groupby("curve"):
         axes.plot(own["first"], own["second"], color=INK, lw=1.6, label="boundary of stability")
     axes.set(xlabel=_parameter(study, "first"), ylabel=_parameter(study, "second"))
     legend(canvas)

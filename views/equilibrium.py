@@ -44,7 +44,9 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
         if "states" not in own:
             return listed
         states = own["states"].to_numpy().reshape(len(listed), own.sizes["state"])
-        return pd.concat([listed, pd.DataFrame(states, listed.index, own["state"].values)], axis=1)
+        return pd.concat(
+            [listed, pd.DataFrame(states, listed.index, own["state"].to_numpy())], axis=1
+        )
 
     if "map" in study.children:
         names = {role: study.attrs[role] for role in ("first", "second")}
@@ -57,7 +59,7 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
         branch, points = table("branch", "station"), table("points", "point")
         return {"branch": branch, "points": points, "eigenvalues": paths}
     return {
-        "steady": table("steady", "state").assign(unit=study["unit"].values),
+        "steady": table("steady", "state").assign(unit=study["unit"].to_numpy()),
         "modes": table("modes", "mode"),
         "shapes": study["modes"].to_dataset()[["amplitude", "phase"]].to_dataframe(),
         "forces": table("forces", "force"),
@@ -165,7 +167,7 @@ def _of_point(study: xr.DataTree) -> list[Finding]:
 def of_branch(study: xr.DataTree, group: str) -> list[Finding]:
     """What happens to the steady state along the branch in that group."""
     name, own = study.attrs["parameter"], study[group]
-    stability, kinds, borders = (own[key].values for key in ("stability", "kind", "border"))
+    stability, kinds, borders = (own[key].to_numpy() for key in ("stability", "kind", "border"))
 
     def at(index: int) -> Finding:
         unit = study.attrs["parameter_unit"]
@@ -175,7 +177,7 @@ def of_branch(study: xr.DataTree, group: str) -> list[Finding]:
     def met(index: int) -> Finding:
         before, after = stability[max(index - 1, 0)], stability[min(index + 1, len(kinds) - 1)]
         words = "a {kind} at {place}" if kinds[index] else "a border at {place}, where {border}"
-        facts = {"kind": _KINDS.get(kinds[index]), "border": str(borders[index])}
+        facts: dict[str, Any] = {"kind": _KINDS.get(kinds[index]), "border": str(borders[index])}
         fate = " (becoming {after})" if before != after else ""
         return Finding(words + fate, place=at(index), after=str(after), **facts)
 
@@ -190,12 +192,15 @@ def of_branch(study: xr.DataTree, group: str) -> list[Finding]:
 
 
 def _of_map(study: xr.DataTree) -> list[Finding]:
-    cells, boundary, title = study["map"]["stability"].values, study["boundary"], "Map of stability"
-    words = {"none": "missing at {count}"}
+    cells, boundary, title = (
+        study["map"]["stability"].to_numpy(),
+        study["boundary"],
+        "Map of stability",
+    )
     shares = [
         Finding(
-            words.get(kind, "{kind} at {count}"),
-            kind=kind,
+            "{kind} at {count}",
+            kind="missing" if kind == "none" else kind,
             count=Number(int((cells == kind).sum()), source=f"count of map/stability == {kind}"),
         )
         for kind in ("stable", "neutral", "unstable", "none")
@@ -212,23 +217,15 @@ def _of_map(study: xr.DataTree) -> list[Finding]:
         )
     ]
     if np.isfinite(boundary["first"]).any():
-        ranges = [
-            Finding(
-                "{name} from {low} to {high}",
-                name=study.attrs[role],
-                **{
-                    end: cite(
-                        study,
-                        f"boundary/{role}",
-                        unit=study.attrs[f"{role}_unit"],
-                        digits=5,
-                        point=int(pick(boundary[role].values)),
-                    )
-                    for end, pick in (("low", np.nanargmin), ("high", np.nanargmax))
-                },
+        ranges = []
+        for role in ("first", "second"):
+            values, unit = boundary[role].to_numpy(), study.attrs[f"{role}_unit"]
+            low, high = (
+                cite(study, f"boundary/{role}", unit=unit, digits=5, point=int(pick(values)))
+                for pick in (np.nanargmin, np.nanargmax)
             )
-            for role in ("first", "second")
-        ]
+            words = "{name} from {low} to {high}"
+            ranges.append(Finding(words, name=study.attrs[role], low=low, high=high))
         words = "The boundary of stability runs over {ranges}."
         found.append(Finding(words, "boundary", see=title, ranges=ranges))
     return found

@@ -1,5 +1,7 @@
 """The figures, tables and findings of a periodic orbit."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -105,7 +107,9 @@ def findings(study: xr.DataTree) -> list[Finding]:
         words = "A fresh run closes to {closure} of the states' sizes"
         if np.isfinite(attrs["trivial_error"]):
             words += ", and the multiplier along the orbit is off unity by {trivial_error}"
-        errors = {name: cite(study, name, digits=1) for name in ("closure", "trivial_error")}
+        errors: dict[str, Any] = {
+            name: cite(study, name, digits=1) for name in ("closure", "trivial_error")
+        }
         found.append(Finding(words + ".", "check", **errors))
     return found + frame_of(study)
 

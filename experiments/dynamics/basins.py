@@ -85,7 +85,7 @@ def basins(
     values = {axis.name: own.ravel() for axis, own in zip(axes, grid, strict=True)}
     pace, scale = _survey(scenario, chosen, axes)
     root = described_states(scenario, pace)
-    trial = Trial(scenario, chosen, pace, keep, ~root["drifting"].values / scale, cores)
+    trial = Trial(scenario, chosen, pace, keep, ~root["drifting"].to_numpy() / scale, cores)
     # Attractors move with a parameter of the equations, so only their returns can be compared.
     comparable = names_in_model(scenario).isdisjoint(values.keys() & scenario.declared.keys())
     census = Census(trial.weights * comparable)
@@ -128,7 +128,7 @@ def summary(study: "xr.DataTree") -> dict[str, Any]:
         }
         for one in (own.sel(attractor=number) for number in own["attractor"])
     ]
-    endings = Counter(cells["ending"].values.ravel().tolist() if "ending" in cells else ())
+    endings = Counter(cells["ending"].to_numpy().ravel().tolist() if "ending" in cells else ())
     shares = {name: count / endings.total() for name, count in endings.items() if name}
     return {"attractors": attractors, "endings": shares}
 

@@ -83,8 +83,8 @@ class Branches:
                 self.origins[-1] = _onset(branch, hopf, stations[max(place - 1, 0) : place + 2])
                 states, unknown = hopf.state.states, np.full(len(self.outputs), np.nan)
                 birth = replace(branch.orbits[0], kind="hopf", value=hopf.value, period=period)
-                shape = {"states": states[None], "extremes": np.array([states, states])}
-                branch.orbits.insert(0, replace(birth, largest=1.0, outputs=unknown, **shape))
+                birth = replace(birth, states=states[None], extremes=np.array([states, states]))
+                branch.orbits.insert(0, replace(birth, largest=1.0, outputs=unknown))
 
     def from_doublings(self, most_returns: int) -> None:
         for parent in self.followed:  # which grows meanwhile

@@ -194,7 +194,7 @@ class Branch:
                 loop.motion.t_start + np.array([0, loop.period / 2])
             )
             return np.asarray((middle - first)[0, loop.problem.kept] / loop.scale)
-        return loop.rates[0][0] * isinstance(loop.problem.map, Section)
+        return np.asarray(loop.rates[0][0] * isinstance(loop.problem.map, Section))
 
     def _room(self) -> float:
         """The arclength along the tangent to the end of the range."""

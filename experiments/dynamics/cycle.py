@@ -95,4 +95,5 @@ def first_harmonic(loop: Loop) -> NDArray[np.complex128]:
     halves = np.diff(edges)[:, None] / 2
     times = motion.t_start + (edges[:-1, None] + halves * (1 + nodes)).ravel()
     waves = np.exp(2j * np.pi * times / chosen.period(loop.guess.scenario))
-    return 2 / loop.period * ((halves * weights).ravel() * waves) @ motion.vectors(times)[:, 0]
+    integral = ((halves * weights).ravel() * waves) @ motion.vectors(times)[:, 0]
+    return np.asarray(2 * integral / loop.period)

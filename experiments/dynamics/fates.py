@@ -84,7 +84,7 @@ class Trial:
 
     @property
     def _level(self) -> float:
-        return float(np.abs([*initial_values(self.scenario).values()] * self.weights).max())
+        return float(np.abs(self.weights * [*initial_values(self.scenario).values()]).max())
 
     def _run(self, values: Mapping[str, Floats], length: int) -> tuple[Batch, Floats, Floats]:
         """The batch, its states at the last returns, and those at the probes."""

@@ -140,7 +140,7 @@ def recentred(loop: Loop) -> Loop:
 
 def divided(loop: Loop) -> Loop:
     """The loop with further nodes on each segment that magnifies errors too much."""
-    points, durations = [], []
+    points, durations = list[Point](), list[float]()
     for point, own, factor in zip(loop.guess.points, loop.segments, loop.factors, strict=True):
         doubtful = np.abs(factor).max() > GROWTH
         while doubtful and len(points) < MAX_SEGMENTS and (cut := _cut(loop, own)):

@@ -148,7 +148,7 @@ class State:
     def sizes(self) -> Floats:
         """Of the terms in each residual and margin, against which its rounding is judged."""
         arguments = np.abs(np.append(self.unknowns, self.values))
-        return self.table[:, 1] + np.abs(np.nan_to_num(self.table[:, 2:-1])) @ arguments
+        return np.asarray(self.table[:, 1] + np.abs(np.nan_to_num(self.table[:, 2:-1])) @ arguments)
 
     @property
     def finite(self) -> bool:

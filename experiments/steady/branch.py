@@ -144,7 +144,7 @@ class _Walk:
     def _corrected(self, place: Floats, normal: Floats | None) -> Station | None:
         guess = self.stations[-1].state.balance.at(place[:-1], place[-1:])
         state = newton(guess, None if normal is None else normal / self.units, CORRECTIONS)
-        return state and Station.of(state)
+        return Station.of(state) if state else None
 
     def _go_to(self, ahead: Station) -> None:
         here, tangent = self.stations[-1], self._tangent(ahead, self.tangent)

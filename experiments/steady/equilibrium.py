@@ -94,12 +94,14 @@ def summary(study: "xr.DataTree") -> dict[str, Any]:
     """What ``--json`` prints."""
     if "map" in study.children:
         cells, names = study["map"], {role: study.attrs[role] for role in ("first", "second")}
-        curves = study["boundary"].to_dataset(inherit=False).to_dataframe().groupby("curve")
+        curves = study["boundary"].to_dataset().drop_dims("state").to_dataframe().groupby("curve")
         return {
-            "axes": {name: cells[role].values for role, name in names.items()},
-            "stable": cells["stability"].values == "stable",
-            "growth": cells["growth"].values,
-            "boundary": [{n: own[role].values for role, n in names.items()} for _, own in curves],
+            "axes": {name: cells[role].to_numpy() for role, name in names.items()},
+            "stable": cells["stability"].to_numpy() == "stable",
+            "growth": cells["growth"].to_numpy(),
+            "boundary": [
+                {n: own[role].to_numpy() for role, n in names.items()} for _, own in curves
+            ],
         }
     if "points" in study.children:
         points = study["points"].to_dataset()[["kind", "value", "frequency"]].to_dataframe()
@@ -110,7 +112,7 @@ def summary(study: "xr.DataTree") -> dict[str, Any]:
         "state": steady["value"].to_dict(),
         "eigenvalues": np.column_stack([modes["real"], modes["imaginary"]]),
         "stable": bool(study["stable"]),
-        "frequencies": modes["frequency"].values[modes["imaginary"].values > 0],
+        "frequencies": modes["frequency"].to_numpy()[modes["imaginary"].to_numpy() > 0],
         "drift": steady["drift"][steady["drift"] != 0].to_dict(),
         "extent": dict(zip(wide.index, wide[["lowest", "highest"]].to_numpy(), strict=True)),
         "forces": study["forces"].to_dataset()["value"].to_series().to_dict(),

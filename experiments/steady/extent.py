@@ -17,7 +17,7 @@ FAR = 1e6
 def extent(state: State) -> Floats:
     """The least and the greatest value of each state in the set. NaN where it was not found."""
     bounds = np.column_stack([state.states, state.states])
-    for index in np.flatnonzero(family(state).any(axis=1)):
+    for index in np.flatnonzero(family(state).any(axis=1)).tolist():
         bounds[index] = [_farthest(state, index, way) for way in (-1, 1)]
     return bounds
 

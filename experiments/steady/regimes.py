@@ -144,9 +144,9 @@ class Declaration:
                 slip = tuple(map(self.read, law.slip))
                 name = f"{contact.name}.{'friction' if law.role == 'sliding' else law.role}"
                 names = [name] if len(slip) == 1 else [f"{name}_{k + 1}" for k in range(len(slip))]
-                statuses = (STUCK, FORWARDS, BACKWARDS) if len(slip) == 1 else (STUCK, FORWARDS)
+                ways = (STUCK, FORWARDS, BACKWARDS) if len(slip) == 1 else (STUCK, FORWARDS)
                 forces = tuple(map(_real, names))
-                yield Element(contact.name, "friction", slip, forces, statuses, contact, law)
+                yield Element(contact.name, "friction", slip, forces, ways, contact, law)
 
     def _switch_elements(self) -> Iterator[Element]:
         """One for each surface across which the flow may jump."""
@@ -285,7 +285,7 @@ def _held_states(kind: Kind, name: str) -> dict[str, dict[int, Assignments]]:
     """Like `_settings`, for each state that a mode keeps at what every way into it has set."""
     mode, others = kind.modes[name], [own for key, own in kind.modes.items() if key != name]
     ways = [way for own in others for way in (*own.transitions, own.zeno) if way and way.to == name]
-    held = {}
+    held: dict[str, dict[int, Assignments]] = {}
     for state in kind.states:
         values = {sympy.S({**way.reset, **mode.entry}.get(state, state)) for way in ways}
         if (

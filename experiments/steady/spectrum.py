@@ -73,7 +73,9 @@ def spectrum(state: State) -> Spectrum:
     reduced[np.abs(reduced) < ROUNDING * (np.abs(basis.T) @ np.abs(scaled) @ np.abs(basis))] = 0
     if not len(reduced):
         none = np.empty(0)
-        return Spectrum(none + 0j, np.empty((0, size), complex), none, none > 0, repelled)
+        return Spectrum(
+            none.astype(complex), np.empty((0, size), complex), none, none > 0, repelled
+        )
     reduced, balancing = linalg.matrix_balance(reduced, permute=False)
     values, left, right = linalg.eig(reduced, left=True)
     # LAPACK's bound. That of a double eigenvalue is the root of the rounding error, not infinite.
@@ -150,7 +152,7 @@ def _linearised(state: State) -> tuple[Floats, Floats, bool]:
             restrictions.append(row[:size].copy())
             row[:] = row[:size] @ flow
     if not len(rows):
-        return flow, np.empty((0, size)), False
+        return np.asarray(flow, dtype=float), np.empty((0, size)), False
     across, down = equilibrated(rows[:, size:])
     inverse = np.linalg.pinv(across[:, None] * rows[:, size:] * down, rtol=ROUNDING)
     forces = -(down[:, None] * inverse * across) @ rows[:, :size]
