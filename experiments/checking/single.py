@@ -146,7 +146,7 @@ def _by_default(problem: Problem, asked: Settings) -> Checked:
         if accepted := _if_right(problem, trial, exact):
             return accepted
     exact = exact or problem.solved(fallback)
-    if "the problem is stiff" in exact.failure:
+    if "the problem is stiff," in exact.failure:
         exact = problem.solved(replace(asked, solver="lsoda", rtol=asked.rtol or STIFF_RTOL))
     return checked(problem, exact, promised=plain)
 

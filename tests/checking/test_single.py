@@ -87,7 +87,7 @@ def test_a_default_run_says_when_it_has_fewer_than_six_digits():
 
 def test_chaos_among_exact_flights_is_found():
     """A ball on a shaken plate moves on polynomials, so only its rounding errors grow."""
-    hit = Transition("hit", "y", -1, reset={"v": "-0.9*v + 2 + 1.5*sin(5*t)"})
+    hit = Transition("hit", "y", -1, reset={"v": "-0.8*v + 2 + 1.5*sin(20*t)"})
     ball = from_equations({"y": "v", "v": "-9.81"}, {"y": 1, "v": 0}, transitions=[hit], t_end=900)
     with pytest.warns(StickslipWarning, match="not to be trusted"):
         assert stickslip.simulate(ball, solver="event").summary()["trusted_until"] < 300
