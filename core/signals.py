@@ -188,8 +188,7 @@ class Signals:
         if motion.forces and pieces is not None:
             count = 1 + sum(len(friction.slip) for friction in contact.frictions)
             elapsed = np.where(self.times >= motion.t, motion.duration, self.times - motion.t_start)
-            rows = np.full((len(motion.final), len(self.times), count), np.nan)
-            rows[0] = motion.forces.at(pieces, count, elapsed)[0]
+            rows = motion.forces.blocks_at(pieces, count, elapsed)[0].swapaxes(0, 1)
         if part == "normal":
             return rows[..., 0]
         sliding = rows[..., 1 : 1 + len(_sliding(contact))]

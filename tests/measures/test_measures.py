@@ -197,7 +197,6 @@ def test_units_follow_where_they_are_plain():
     assert {o.text: o.unit for o in read_outputs(ss.load("belt"), list(units))} == units
 
 
-@pytest.mark.xfail(reason="the log of forces does not yet carry derivatives")
 def test_measures_of_forces_have_derivatives(block):
     wrt = ["mu", "mu_s"]
     assert jet(block, "min(belt.friction)", wrt)[1:] == pytest.approx([0, -9.81], abs=1e-7)
