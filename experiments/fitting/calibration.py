@@ -15,7 +15,7 @@ from ...core.errors import SolverError
 from ...core.motion import Floats
 from ...storage.tracks import Recording
 from .evolution import MIN_RECORDINGS, evolved
-from .intervals import Evidence, Prior, Uncertainty, uncertainty
+from .intervals import Evidence, Prior, Uncertainty, repetition, uncertainty
 from .problem import Problem
 from .scouting import scouted
 from .search import descend
@@ -128,14 +128,16 @@ def calibrate(
         if not members:
             raise SolverError("no recording can be simulated to its end; try other first values.")
         values = np.array([problem.scenario.parameters[name] for name in names])
-        values, moved = _descend_jointly(
-            [*members.values()], shared, values, ROUGH if evolves else 0
-        )
+        # Steps end within a tenth of a standard error, and rounds within one.
+        chance = 0.0 if problem.is_billiards else _chance([found[n] for n in members])
+        enough = max(chance / 100, ROUGH * evolves)
+        values, moved = _descend_jointly([*members.values()], shared, values, enough)
         problem = problem.with_values(dict(zip(names, values.tolist(), strict=True)))
         for n, member in zip(members, moved, strict=True):
             found[n] = Fit(found[n].trial, member.point)
         fits = found
-        if share == 1 and _gain([*members.values()], moved, _floor(moved)) < SETTLED:
+        gain = _gain([*members.values()], moved, _floor(moved))
+        if share == 1 and gain < max(SETTLED, chance):
             break
     moved = [member for member in moved if np.isfinite(member.mean_square)]
     evidence = [member.evidence(shared, values, _floor(moved)) for member in moved]
@@ -187,6 +189,12 @@ def predicted_errors(fits: Sequence[Fit], shared: Sequence[Unknown]) -> list[Flo
             trial = replace(member.trial, samples=fit.trial.samples[own == fold])
             found[own == fold] = Fit(trial, member.point).errors
     return errors
+
+
+def _chance(fits: Sequence[Fit]) -> float:
+    """The share of the mean square that is gained by moving one standard error."""
+    independent = sum(fit.errors.size / repetition(fit.errors, fit.trial.samples) for fit in fits)
+    return float(1 / independent)
 
 
 def _floor(members: Sequence[_Member]) -> float:
@@ -242,7 +250,6 @@ def _descend_jointly(
             if gain > -1e-9:
                 break
         # Gains are weighed against what the noise would give, or against a fit's own roughness.
-        chance = np.median([own.variance for own in evidence]) / count
-        if gain < max(enough, min(1e-3, 0.01 / len(members)), 0.01 * chance):
+        if gain < max(enough, min(1e-3, 0.01 / len(members))):
             break
     return values, members
