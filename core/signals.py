@@ -15,6 +15,7 @@ from sympy.printing.numpy import SciPyPrinter
 
 from .curve import DEGREES, Curve
 from .errors import ScenarioError
+from .functions import Select
 from .group import Group, Variable
 from .model import OTHER, TIME, Contact, Expr, contact_force
 
@@ -263,9 +264,24 @@ def _partials(expression: Expr) -> Callable[..., Any]:
     """Between corners and jumps, every step function is level."""
     plain = expression.replace(sympy.Mod, lambda a, b: a - b * sympy.floor(a / b))
     plain = plain.replace(sympy.Abs, lambda a: a * sympy.sign(a))
+    plain = plain.replace(is_length, lambda root: _Length(root.base))
     steps = plain.atoms(sympy.floor, sympy.ceiling, sympy.sign, sympy.Heaviside)
     steps |= {c for c in plain.atoms(Curve) if c.args[1] == DEGREES[c.args[0].between]}
     held = {step: sympy.Dummy(real=True) for step in steps}
     level, back = plain.xreplace(held), {dummy: step for step, dummy in held.items()}
     symbols = _symbols(expression)
-    return _lambdified(symbols, [level.diff(symbol).xreplace(back) for symbol in symbols])
+    partials = (level.diff(symbol).xreplace(back) for symbol in symbols)
+    return _lambdified(symbols, [partial.replace(_Length, sympy.sqrt) for partial in partials])
+
+
+class _Length(sympy.Function):  # type: ignore[misc]
+    """The root of a sum of squares. Like `Abs` it is level at zero, where a stuck slip stays."""
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return Select(self.args[0], 1 / (2 * self), 0)
+
+
+def is_length(part: Expr) -> bool:
+    """Whether it is the root of a sum of squares."""
+    is_root = part.is_Pow and part.exp == sympy.S.Half and part.base.is_Add
+    return bool(is_root and all(term.is_Pow and term.exp == 2 for term in part.base.args))

@@ -9,13 +9,14 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
+import sympy
 
 from ..core.errors import ScenarioError, suggestion
 from ..core.expressions import calling, parse
 from ..core.model import Expr
 from ..core.motion import Batch, Floats, Motion
 from ..core.scenario import Scenario
-from ..core.signals import Signals, chain_rule, meanings
+from ..core.signals import Signals, chain_rule, is_length, meanings
 from ..core.tables import brief
 from ..solvers.batch import solve_many
 from ..solvers.runtime.outcomes import FAILED, INVALID
@@ -61,6 +62,9 @@ class Output:
         for switch in map(signals.total, switches(self.expression) if len(jet) > 1 else ()):
             reach = 1e-12 * np.abs(switch[1:]) * np.reshape(scales, (-1, 1))
             smooth &= (np.abs(switch[0]) > reach) | (switch[1:] == 0)
+        for length in filter(is_length, self.expression.atoms(sympy.Pow) if len(jet) > 1 else ()):
+            parts = np.array([signals.total(square.base) for square in length.base.args])
+            smooth &= parts[:, 0].any(axis=0) | ~parts[:, 1:].any(axis=0)
         jet[1:][~smooth] = np.nan
         return jet
 

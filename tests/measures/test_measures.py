@@ -204,3 +204,15 @@ def test_measures_of_forces_have_derivatives(block):
     assert jet(block, balance, wrt) == pytest.approx([0, 0, 0], abs=1e-6)
     momentum = "integral(belt.friction + 4*x) + x_dot"
     assert jet(block, momentum, wrt) == pytest.approx([0, 0, 0], abs=1e-6)
+
+
+def test_the_heat_of_a_slip_in_a_plane_that_sticks_has_a_derivative():
+    table, heat = (
+        ss.load("turntable").with_settings(solver="event"),
+        "integral(table.friction*table.slip)",
+    )
+    (name,) = (name for name, own in table.declared.items() if own.friction)
+    low, high = (
+        jet(table.with_values({name: table.parameters[name] + d}), heat) for d in (-1e-5, 1e-5)
+    )
+    assert jet(table, heat, [name])[1] == pytest.approx((high - low)[0] / 2e-5, rel=1e-4)

@@ -138,6 +138,7 @@ def test_the_default_parameters_are_the_friction_coefficients():
         ("abs(height - 1)", np.nan),
         ("min(height, 1)", np.nan),
         ("floor(height)", np.nan),
+        ("hypot(height - 1, e - 0.8)", np.nan),
         ("sqrt(height - 1)", np.nan),
         ("1 if height > 1 else 0", np.nan),
     ],
