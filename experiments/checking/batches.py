@@ -25,7 +25,7 @@ MAX_SAMPLE = 64
 SHARE = 0.02
 """Of a batch's work, what its sample may take."""
 
-OVERHEAD = {True: 3000, False: 50}
+OVERHEAD = {True: 12_000, False: 50}
 """Beside three solutions, a check costs about so many steps: of `event`, and of the others."""
 
 Columns = Mapping[str, Floats]
