@@ -74,6 +74,10 @@ class Sphere:
         """The slip that a unit of tangential impulse gives to the surface of the free ball."""
         return self.slip(self.response(X, at=self.bottom)).x
 
+    def own(self, scale: Expr) -> Expr:
+        """A scale that is written for `SPHERE`, for a ball of this size."""
+        return scale.xreplace({RADIUS: self.radius})
+
     def slip(self, twist: Twist) -> Vector:
         """The velocity of the lowest point over the cloth."""
         return twist.at(self.bottom).level
@@ -115,8 +119,8 @@ class Ball:
 
     @property
     def airborne(self) -> Expr:
-        rising_or_falling = above(self.twist.velocity.z**2, ROUNDING**2)
-        return sympy.Or(above(self.clearance, TOUCHING), rising_or_falling)
+        rising_or_falling = above(self.twist.velocity.z**2, self.sphere.own(ROUNDING) ** 2)
+        return sympy.Or(above(self.clearance, TOUCHING * self.sphere.radius), rising_or_falling)
 
     @property
     def energy(self) -> Expr:

@@ -8,7 +8,7 @@ import sympy
 from ...core.model import Assignments, Contact, Expr, Friction, Kind, Parameter, Symbol
 from .ball import BALL, OTHER_BALL, Ball
 from .friction import friction_impulse, uneven_friction_impulse
-from .parameters import E_BALL, MU_BALL, SETTLE_SPEED
+from .parameters import CREEP, E_BALL, MU_BALL, SETTLE_SPEED, TOUCHING
 from .vectors import ZERO, Vector, Z, larger, root, select
 
 
@@ -58,9 +58,8 @@ def ball_contact(kind: Kind, law: Collision, hops: bool, condition: Expr = True)
     """The contact of each pair of balls. Its normal points from the second to the first."""
     normal = APART / CONTACT_DISTANCE
     slip = _slip(RELATIVE, normal)
-    # The speed in the law is kept off zero, where a length has no derivative.
-    coefficient = law.friction(root(slip.squared + 1e-8))
-    across = Z.cross(APART) / root(APART.level.squared + 1e-18)
+    coefficient = law.friction(root(slip.squared + (CREEP**2 + SECOND.own(CREEP) ** 2) / 2))
+    across = Z.cross(APART) / root(APART.level.squared + (TOUCHING * CONTACT_DISTANCE / 2) ** 2)
     along = across, normal.cross(across)
     friction = Friction(tuple(slip.dot(way) for way in along), coefficient, coefficient)
     free = sympy.true if hops else sympy.Or(BALL.airborne, OTHER_BALL.airborne)

@@ -64,7 +64,7 @@ def _kind() -> Kind:
     aside = Z.cross(PULL)
     turning = aside * (-SHEAR_STIFFNESS * SLIP.dot(aside) / (LIMIT + LAG))
     grips = Transition("grips", sliding_speed, -1, "sticking", assign(SHEAR, PULL * LIMIT))
-    slips = breakaway("slips", SHEAR, LIMIT, "slipping", assign(PULL, SHEAR / SHEAR.length))
+    slips = breakaway("slips", SHEAR, LIMIT, LAG, "slipping", assign(PULL, SHEAR / SHEAR.length))
     modes = {
         "slipping": Mode(flow | assign(PULL, turning), (*_progress("slipping"), grips)),
         "sticking": Mode(

@@ -7,11 +7,9 @@ import sympy
 from ...core.model import Mode, Transition
 from .ball import BALL, BOTTOM, SLIP_MOBILITY, WEIGHT, nonzero, response
 from .friction import friction_impulse
-from .parameters import E_CLOTH, GRAVITY, MASS, MU_SLIDE, RADIUS, SETTLE_SPEED
+from .parameters import E_CLOTH, MASS, MU_SLIDE, RADIUS, SETTLE_SPEED, TYPICAL_SPEED
 from .rails import CLEARS_NOSE, Rail
-from .vectors import Z, above, either, larger, root
-
-TYPICAL_SPEED = root(GRAVITY * RADIUS)
+from .vectors import Z, above, either, larger
 
 LOWEST_BOUNCE = 2e-6 * TYPICAL_SPEED
 """A slower bounce is too low for the height to resolve, whatever `settle_speed` is."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sympy
 
 from ...core.model import Assignments, Expr, Symbol, Transition
-from .parameters import ROUNDING
+from .parameters import TINY
 from .vectors import Vector, above, assign, either, larger, root, smaller
 
 
@@ -14,7 +14,7 @@ def friction_impulse(slip: Vector, mobility: Expr, limit: Expr) -> Vector:
 
     `mobility` is the slip that a unit impulse gives.
     """
-    return -slip.scaled(smaller(1 / mobility, limit / larger(slip.length, ROUNDING)))
+    return -slip.scaled(smaller(1 / mobility, limit / larger(slip.length, TINY)))
 
 
 def uneven_friction_impulse(
@@ -46,11 +46,11 @@ def uneven_friction_impulse(
 
 
 def breakaway(
-    name: str, needed: Vector, limit: Expr, to: str, reset: Assignments | None = None
+    name: str, needed: Vector, limit: Expr, scale: Expr, to: str, reset: Assignments
 ) -> Transition:
-    """Sticking ends when it needs more than `limit`, by a margin for rounding error."""
-    excess = needed.squared - (1 + 1e-6) * limit**2 - 1e-16
-    return Transition(name, excess, +1, to, reset or {}, eager=True)
+    """Sticking ends when it needs more than `limit`, by the rounding error at that `scale`."""
+    excess = needed.squared - (1 + 1e-6) * limit**2 - 1e-16 * scale**2
+    return Transition(name, excess, +1, to, reset, eager=True)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Slip:
 
     velocity: Vector
     heading: Vector
-    small: float
+    small: Expr
 
     @property
     def along(self) -> Expr:

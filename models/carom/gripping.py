@@ -9,7 +9,7 @@ import sympy
 from ...core.model import Assignments, Expr, Parameter
 from .ball import BOTTOM, INERTIA, SLIP_MOBILITY, Twist, response
 from .friction import friction_impulse
-from .parameters import MASS, MU_CUSHION, MU_SLIDE, RADIUS, ROUNDING
+from .parameters import MASS, MU_CUSHION, MU_SLIDE, RADIUS, TINY
 from .rails import NOSE, Rail
 from .rebound import at_any_height, mirrored
 from .vectors import Vector, larger, root
@@ -54,11 +54,11 @@ def _grip(slip: Vector, limit: Expr) -> Vector:
     # Held at its height, the ball gives way across the rail only by turning.
     across = SLIP_MOBILITY - 1 / MASS
     full = -Vector((1 + E_ALONG) * slip.x / SLIP_MOBILITY, (1 + E_ACROSS) * slip.y / across)
-    return full.scaled(limit / root(root(limit**4 + full.squared**2 + ROUNDING**4)))
+    return full.scaled(limit / root(root(limit**4 + full.squared**2 + TINY**4)))
 
 
 def _torsion(twist: Twist, approach: Expr, limit: Expr) -> Twist:
     """A torque of up to `limit` against the spin about the nose's normal; it never reverses it."""
     spin = twist.spin.dot(NOSE.normal)
-    scale = root(spin**2 + (approach / (2 * RADIUS)) ** 2 + (limit / INERTIA) ** 2 + ROUNDING**2)
+    scale = root(spin**2 + (approach / (2 * RADIUS)) ** 2 + (limit / INERTIA) ** 2 + TINY**2)
     return response(torque=NOSE.normal.scaled(-limit * spin / scale))

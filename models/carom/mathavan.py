@@ -156,4 +156,4 @@ def _progress(mode: str) -> tuple[Transition, ...]:
 
 def _slips(name: str, slip: Slip, friction: Vector, limit: Expr) -> Transition:
     seed = assign(slip.velocity, friction * (-4 * SMALL / friction.length))
-    return breakaway(name, friction, limit, "sliding", seed)
+    return breakaway(name, friction, limit, 1, "sliding", seed)

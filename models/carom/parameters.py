@@ -3,6 +3,7 @@
 import sympy
 
 from ...core.model import Parameter
+from .vectors import root
 
 PARAMETERS = (
     Parameter("length", 2.84, "m", "between the noses of the short cushions", positive=True),
@@ -47,8 +48,17 @@ SETTLE_SPEED = _SYMBOLS["settle_speed"]
 MASS, RADIUS = sympy.symbols("m R", real=True)
 """Each ball's own, as its constant memory. They are the standard ones unless the ball says."""
 
-TOUCHING = 1e-9
-"""Gaps within this many metres of zero count as touching."""
+TOUCHING = 3e-8
+"""A gap within this share of a ball's radius counts as none, as it does for every contact."""
 
-ROUNDING = 1e-12
-"""Speeds below this many m/s are rounding error."""
+TINY = 1e-60
+"""Less than any quantity in any units. It only keeps 0/0 out of a law."""
+
+TYPICAL_SPEED = root(GRAVITY * RADIUS + TINY)
+"""The scale of a ball's speeds, of which every threshold is a share."""
+
+ROUNDING = 2e-12 * TYPICAL_SPEED
+"""A lower speed is rounding error."""
+
+CREEP = 2e-4 * TYPICAL_SPEED
+"""Rounds off a speed on which a sustained friction depends, since a length has a kink at zero."""

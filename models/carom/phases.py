@@ -23,7 +23,7 @@ from ...core.model import (
 from .ball import BALL, BOTTOM, WEIGHT, Twist, gripped, nonzero, response
 from .cloth import Cloth
 from .friction import Slip
-from .parameters import MASS, MU_SLIDE, MU_SPIN, RADIUS, ROUNDING
+from .parameters import CREEP, MASS, MU_SLIDE, MU_SPIN, RADIUS, ROUNDING, TYPICAL_SPEED
 from .vectors import ZERO, Vector, X, Y, Z, above, either, named, root
 
 HEADING = named("heading_x", "heading_y")
@@ -34,8 +34,8 @@ SENSE = sympy.Symbol("spin_sense", real=True)
 
 MEMORY = (*HEADING.symbols, SENSE)
 
-SMALL_SPEED = 1e-5
-"""A slip or a roll that can turn ends at this speed, in m/s."""
+SMALL_SPEED = 2e-5 * TYPICAL_SPEED
+"""A slip or a roll that can turn ends at this speed."""
 
 TWIST = BALL.twist
 SIDE_SPIN = TWIST.spin.z
@@ -98,7 +98,7 @@ def cloth_contact(kind: Kind, cloth: Cloth, condition: Expr) -> Contact:
     A ball that slides meets no resistance to rolling. The nap has no effect on a pressed ball.
     """
     rim = TWIST.spin * RADIUS
-    rolling = cloth.rolling(root(TRAVEL.velocity.squared + 1e-8)) * ROLLING_MASS / MASS
+    rolling = cloth.rolling(root(TRAVEL.velocity.squared + CREEP**2)) * ROLLING_MASS / MASS
     rolling *= 1 - SLIDES
     spinning = MU_SPIN * (1 - SLIDES * (1 - cloth.sliding_spin))
     return Contact(

@@ -34,7 +34,7 @@ CORNER_TO_TIP = CORNER_MOUTH / sympy.sqrt(2)
 POCKETED = sympy.Symbol("pocketed", real=True)
 """A ball's memory: 1 once it has dropped, else 0."""
 
-OVERSHOOT = TOUCHING / 100
+OVERSHOOT = TOUCHING * RADIUS / 100
 """A ball looks round again this far past a border, where rounding cannot doubt its side."""
 
 
@@ -253,7 +253,8 @@ def requirements(name: str, position: Vector, radius: Expr) -> Iterator[tuple[Ex
         above(either(above(x, LENGTH / 4), y + SIDE_SHELF, to_corner_drop), 0),
         f"ball {name} is in a pocket or off the table; put it on the cloth",
     )
+    inside = larger(smaller(x, y) - radius, radius + CUSHION_HEIGHT - position.z)
     yield (
-        above(larger(smaller(x, y) - radius, radius + CUSHION_HEIGHT - position.z), -TOUCHING),
+        above(inside, -TOUCHING * radius),
         f"ball {name} is above a cushion or a pocket; put its centre a radius or more inside",
     )

@@ -205,7 +205,7 @@ def _on_the_table(name: str, radius: Expr, laws: _Laws) -> Iterator[tuple[Expr, 
             "the cushion's nose misses the ball; give a cushion_height between 0 and two radii",
         )
     x, y, z = position = named(*(state_key(name, axis.name) for axis in BALL.position))
-    least = radius - TOUCHING
+    least = radius * (1 - TOUCHING)
     if laws.pockets:
         yield from pockets.requirements(name, position, radius)
     else:

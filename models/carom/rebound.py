@@ -82,7 +82,7 @@ def at_any_height(arrival: Twist, restitution: Expr, grounded: Twist, hops: bool
         return flying.where(BALL.airborne, grounded)
     drop = -flying.velocity.z * CUSHION_TIME.symbol / 2
     clearance = larger(BALL.clearance, 0)
-    share = either(above(clearance, TOUCHING), root(clearance / drop), 0)
+    share = either(above(clearance, TOUCHING * RADIUS), root(clearance / drop), 0)
     borne = Twist(grounded.velocity.level + Z * arrival.velocity.z, grounded.spin)
     mean: Twist = flying * share + borne * (1 - share)
     return mean.where(above(drop, clearance), flying)

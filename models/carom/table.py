@@ -8,8 +8,8 @@ from .ball import BALL
 from .cloth import CLOTHS
 from .collisions import COLLISIONS, ball_contact
 from .cushions import CUSHIONS, cushion_contact
-from .flight import TYPICAL_SPEED, flight_modes
-from .parameters import MASS, PARAMETERS, RADIUS
+from .flight import flight_modes
+from .parameters import MASS, PARAMETERS, RADIUS, TYPICAL_SPEED
 from .phases import MEMORY, cloth_contact, free_modes
 from .rails import RAILS, Rail
 from .rebound import CUSHION_TIME
