@@ -99,7 +99,8 @@ class Loop:
         sizes = np.abs(self.samples[:, 0, self.problem.kept])
         sizes = sizes.reshape(len(self.segments), -1, len(self.scale))
         near = np.maximum(sizes.max(axis=1), np.roll(sizes.max(axis=1), 1, axis=0))
-        return np.where(self.signed, np.minimum(near, self.scale), self.scale)
+        own = np.maximum(sizes[:, 0], near / 1000)
+        return np.where(self.signed, np.minimum(own, self.scale), self.scale)
 
     @cached_property
     def signed(self) -> NDArray[np.bool_]:

@@ -135,7 +135,23 @@ def recentred(loop: Loop) -> Loop:
         )
         durations = guess.durations - waits + np.roll(waits, -1)
         loop = shoot(loop.problem, Guess(guess.scenario, tuple(points), durations, lag % 1))
-    return divided(loop)
+    return divided(_merged(loop))
+
+
+def _merged(loop: Loop) -> Loop:
+    """The loop without a node that has drawn near to the next, before the two change places."""
+    if len(loop.segments) == 1 or isinstance(loop.problem.map, Strobe):
+        return loop
+    nodes = np.array([point.state[loop.problem.kept] for point in loop.guess.points])
+    lengths = np.abs((np.roll(nodes, -1, axis=0) - nodes) / loop.scales).max(axis=1)
+    short = (lengths < 0.1) & (np.abs(loop.factors).max(axis=(1, 2)) < np.cbrt(GROWTH))
+    if not short.any():
+        return loop
+    node = max(int(short.argmax()), 1)  # the first stays, since a branch is measured by it
+    durations, points = loop.guess.durations.copy(), loop.guess.points
+    durations[node - 1] += durations[node]
+    fewer = replace(loop.guess, points=points[:node] + points[node + 1 :])
+    return shoot(loop.problem, replace(fewer, durations=np.delete(durations, node)))
 
 
 def divided(loop: Loop) -> Loop:
