@@ -2,7 +2,7 @@
 
     python benchmarks/basins.py [SIDE]
 
-The grid has SIDE by SIDE starts, by default 100, and its CPU time is scaled to 500 by 500. The loop
+The grid has SIDE by SIDE starts, by default 200, and its CPU time is scaled to 500 by 500. The loop
 is that of bifurcation.py. It is timed on one start, and charged 100 periods for each, which is
 about what `basins` needs.
 """
@@ -26,7 +26,7 @@ def grid(side: int) -> None:
 
 
 def main() -> int:
-    side = int(sys.argv[1]) if len(sys.argv) > 1 else 100
+    side = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     grid(2)
     own = seconds(lambda: grid(side))
     full = own * (FULL_SIDE / side) ** 2

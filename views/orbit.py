@@ -8,6 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..core.motion import Floats
 from ..core.scene import Drawing
 from ..storage.motion import motion_from
 from ..storage.study import arguments_of, groups_of
@@ -159,7 +160,8 @@ def _orbit(study: xr.DataTree) -> Figure:
     motion, section = motion_from(groups_of(study)), tables(study)["section"]
     events = motion.t_start + motion.log.time
     # The instant before each event gives the near end of its jump.
-    times = np.linspace(motion.t_start, motion.t, 2001)
+    steps = motion.t_start + motion.pieces.start  # which crowd where the motion is fast
+    times = np.append(np.linspace(motion.t_start, motion.t, 2001), steps)
     times = np.unique([*times, *events, *np.nextafter(events, -np.inf)]).clip(motion.t_start)
     states = motion.vectors(times)[:, 0]
     moving = np.flatnonzero(~section["drifting"] & (np.ptp(states, axis=0) > 0)).tolist()
@@ -179,6 +181,7 @@ def _orbit(study: xr.DataTree) -> Figure:
     axes.set_xlabel(label("t", study.attrs["time_unit"]))
     after, kinds = np.searchsorted(times, events), [name for name, _ in motion.sequence()]
     for axes, x, y in panels:
+        axes.set(xscale="linear" if x is times else _scale(x), yscale=_scale(y))
         axes.plot(x, y, ":", color=GREY, linewidth=1)
         axes.plot(np.insert(x, after, np.nan), np.insert(y, after, np.nan), color=INK, lw=1.4)
         for number, kind in enumerate([*dict.fromkeys(kinds)][: len(_MARKERS) * len(PALETTE)]):
@@ -187,6 +190,11 @@ def _orbit(study: xr.DataTree) -> Figure:
             axes.plot(x[own], y[own], marker, c=shade, ms=5, clip_on=False, label=literal(kind))
     legend(canvas)
     return canvas
+
+
+def _scale(values: Floats) -> str:
+    """Logarithmic for a state that is mostly orders below its peak, like the speed of a fault."""
+    return "log" if values.min() > 0 and np.median(values) < values.max() / 1000 else "linear"
 
 
 def plane_of(names: list[str], among: list[int]) -> tuple[int, int]:

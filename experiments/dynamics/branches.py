@@ -113,7 +113,8 @@ class Branches:
 def _onset(branch: Branch, hopf: Station, beside: Sequence[Station]) -> str:
     """``gentle`` if small cycles exist where their mode grows, and else ``jump``."""
     calm = min(beside, key=lambda own: own.spectrum.unstable)
-    first, *later = branch.orbits[:5]
-    *_, small = first, *takewhile(lambda own: not own.kind, later)
-    shift = np.sign(hopf.value - calm.value) * (small.value - hopf.value)
-    return "gentle" if shift > branch.shortest * abs(branch.last - branch.first) else "jump"
+    for orbit in takewhile(lambda own: not own.kind, branch.orbits):
+        shift = np.sign(hopf.value - calm.value) * (orbit.value - hopf.value)
+        if abs(shift) > 10 * branch.shortest * abs(branch.last - branch.first):
+            return "gentle" if shift > 0 else "jump"
+    return "jump"
