@@ -200,14 +200,16 @@ def check_own_law(samples: Samples, pairs: Pairs, demand: Demand) -> None:
     after = samples.states[row[:, None], points]
     after.rad += BALANCE * samples.sizes[row[:, None], samples.bodies[points]]
     kept = np.isfinite(demand.need.rad[place[:, None], points + len(samples.times)])
-    laws = (contact.speed, contact.settle_speed, *(change[3] for change in changes))
+    laws = [change[3] for change in changes]
     earlier = Pairs(contact, pairs.points - count, pairs.features)
     for plain in (True, False):  # radii cost more, and are needed only where numbers disagree
-        values = earlier.evaluate(samples, *laws, plain=plain)
-        excess = after - values[2:]
-        fast = -values.high[0] > 2 * values.high[1]
-        if not (wrong := excess.nonzero & kept & fast).any():
+        excess = after - earlier.evaluate(samples, *laws, plain=plain)
+        if not (wrong := excess.nonzero & kept).any():
             return
+    rows = Rows(samples, pairs, np.ones(len(pairs), dtype=bool), len(demand.mass))
+    wrong &= -rows.before.high[0] > rows.negligible  # a slower impact settles, under any law
+    if not wrong.any():
+        return
     i, k = np.argwhere(wrong.T)[0]
     what = f"leaves {contact.kinds[party[k]].states[row[k]].name} off by {{}}"
     samples.report(

@@ -15,10 +15,11 @@ from ...solvers.batch import solve_many
 from ...solvers.registry import EVENT
 from ...solvers.runtime.outcomes import FAILED, INVALID
 from ...storage.estimate import TRUSTED, allowed
-from .difference import GOLDEN, sizes_of
+from .difference import GOLDEN
 from .records import run_out
 from .second import Problem, Solution, compiled, recut, refined
 from .single import audited, cure
+from .sizes import sizes_of
 
 MAX_SAMPLE = 64
 
@@ -116,5 +117,6 @@ def _untrusted(
         events = batch.event_count.mean() / len(scenario.bodies)
         finer = recut(refined(settings), np.abs(batch.t - scenario.t_start).mean(), events)
     own, other = batch.final[:, 0], solve_many(scenario, values, finer, workers=workers).final[:, 0]
-    sizes = sizes_of(other, batch.layout)
-    return np.asarray((np.abs(own - other) > allowed(sizes, TRUSTED)).any(axis=1))
+    errors = np.abs(own - other)
+    sizes = sizes_of(scenario, batch.layout, other, errors)
+    return np.asarray((errors > allowed(sizes, TRUSTED)).any(axis=1))

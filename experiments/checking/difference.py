@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.motion import EventLog, Floats, Ints, Layout, Motion
+from ...core.motion import EventLog, Floats, Ints, Motion
+from ...core.scenario import Scenario
 from ...core.scene import thinned
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import TRUSTED, Estimate, allowed
+from .sizes import sizes_of
 
 SAMPLES = 128
 """The motions are compared at so many even times, and within as many of the steps."""
@@ -25,6 +27,7 @@ GOLDEN = (5**0.5 - 1) / 2
 class Difference:
     """Compares `motion` with `second`. The error is their difference times `factor`."""
 
+    scenario: Scenario
     motion: Motion
     second: Motion
     factor: float = 1.0
@@ -91,7 +94,7 @@ class Difference:
             if second.status == FAILED:
                 other[np.abs(times - motion.t_start) > abs(second.duration)] = other[-1] = np.nan
             errors = self.factor * np.abs(own - other) + np.finfo(float).eps * np.abs(own)
-        return times, errors, sizes_of(other, motion.layout)
+        return times, errors, sizes_of(self.scenario, motion.layout, other, errors)
 
     def _elapsed(self) -> Floats:
         """Times from the start, in order and without the end."""
@@ -115,22 +118,6 @@ class Difference:
         times, blur = np.abs(elapsed), np.spacing(np.abs(self.motion.span).max())
         begun = np.searchsorted(early - blur, times, "right")
         return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
-
-
-def sizes_of(states: Floats, layout: Layout) -> Floats:
-    """The largest absolute value of each state, over the rows of `states`.
-
-    A named body's states of one unit are components of a vector. They share its size, since a
-    component may be zero only by the choice of axes, or by a symmetry that rounding breaks.
-    """
-    sizes = np.fmax.reduce(np.abs(states), axis=0, initial=0.0)
-    if layout.bodies != ("",):
-        units = np.array([layout.units.get(name, "") for name in layout.variables])
-        for unit in set(units.tolist()):
-            columns = layout.columns[:, units == unit]
-            largest = np.where(columns < 0, 0, sizes[columns]).max(axis=1, keepdims=True)
-            sizes[columns[columns >= 0]] = np.broadcast_to(largest, columns.shape)[columns >= 0]
-    return np.asarray(sizes)
 
 
 def _delays(own: EventLog, other: EventLog, bodies: int) -> Floats:

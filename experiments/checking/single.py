@@ -12,9 +12,7 @@ from ...storage.estimate import TRUSTED, Estimate
 from .difference import Difference
 from .records import run_out
 from .second import Problem, Solution
-
-SIX_DIGITS = 1e-6
-"""What a user gets who names no solver and no tolerance, as a share of each state's size."""
+from .sizes import SIX_DIGITS
 
 MANY_STEPS = 2000
 """`rk45` takes a few tenths of a second for so many, and is the default only up to here."""
@@ -163,8 +161,10 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
     if trial.settings.check is False:
         return checked(problem, trial)
     usable = exact and not exact.failure
-    difference = Difference(trial.motion, exact.motion) if exact and usable else None
-    difference = difference or problem.difference(trial)
+    if exact and usable:
+        difference = Difference(problem.scenario, trial.motion, exact.motion)
+    else:
+        difference = problem.difference(trial)
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])
     if len(difference.first_beyond(share)) or not difference.events_agree(share):
         return None

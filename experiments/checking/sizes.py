@@ -1,0 +1,66 @@
+"""The size of each state, beside which its error is judged."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...audit.balls import program
+from ...core.model import TIME
+from ...core.motion import Floats, Ints, Layout
+from ...core.scenario import Scenario
+
+SIX_DIGITS = 1e-6
+"""What a user gets who names no solver and no tolerance, as a share of each state's size."""
+
+
+def sizes_of(scenario: Scenario, layout: Layout, states: Floats, errors: Floats) -> Floats:
+    """The size of each state, over the rows of `states` and of their `errors`.
+
+    Contacts and constraints pass errors from one state to another. So a state of which no digit is
+    known, and which vanishes to six digits beside those that it is tied to, is zero and takes
+    their size.
+    """
+    sizes, worst = _largest(states, layout), np.fmax.reduce(errors, axis=0, initial=0.0)
+    unknown = (sizes <= 10 * worst) & (worst > 0)
+    if scenario.model.contacts and unknown.any():
+        for columns, weights in _tied(scenario, layout, states[0]):
+            shared = np.fmax.reduce(weights * sizes[columns], initial=0.0) / weights
+            zero = unknown[columns] & (sizes[columns] <= SIX_DIGITS * shared)
+            sizes[columns[zero]] = shared[zero]
+    return sizes
+
+
+def _largest(states: Floats, layout: Layout) -> Floats:
+    """The largest absolute value of each state, over the rows of `states`.
+
+    A named body's states of one unit are components of a vector. They share its size, since a
+    component may be zero only by the choice of axes, or by a symmetry that rounding breaks.
+    """
+    sizes = np.fmax.reduce(np.abs(states), axis=0, initial=0.0)
+    if layout.bodies != ("",):
+        units = np.array([layout.units.get(name, "") for name in layout.variables])
+        for unit in set(units.tolist()):
+            columns = layout.columns[:, units == unit]
+            largest = np.where(columns < 0, 0, sizes[columns]).max(axis=1, keepdims=True)
+            sizes[columns[columns >= 0]] = np.broadcast_to(largest, columns.shape)[columns >= 0]
+    return np.asarray(sizes)
+
+
+def _tied(scenario: Scenario, layout: Layout, state: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """Sets of states, with weights that give them one unit: the roots of their masses."""
+    inertia = scenario.bodies[0].kind.inertia
+    if not (scenario.model.declared and inertia):
+        units = np.array([layout.units.get(name, "") for name in layout.variables])
+        for unit in set(units.tolist()):
+            columns = layout.columns[:, units == unit]
+            yield columns[columns >= 0], np.ones((columns >= 0).sum())
+        return
+    place = {name: i for i, name in enumerate(layout.states[0])}
+    known = {TIME.name: scenario.t_start, **scenario.parameters}
+    known |= dict(zip(place, state, strict=True))
+    diagonal = program(inertia.matrix.get((i, i), 0) for i in range(len(inertia.speeds)))
+    masses = diagonal({name: known.get(name, np.nan) for name in diagonal.names}, plain=True)
+    roots = {u: np.sqrt(m) for u, m in zip(inertia.speeds, masses, strict=True) if m > 0}
+    coordinates = {q: roots[rate] for q, rate in inertia.kinematics.items() if rate in roots}
+    for group in (roots, coordinates):
+        yield np.array([place[state.name] for state in group], int), np.array([*group.values()])
