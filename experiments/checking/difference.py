@@ -36,7 +36,7 @@ class Difference:
     def estimate(self) -> Estimate:
         times, errors, sizes = self._errors
         right = (errors <= allowed(sizes, TRUSTED)).all(axis=1)
-        last = -1 if right.all() else max(right.argmin() - 1, 0)
+        last = -1 if right.all() else max(int(right.argmin()) - 1, 0)
         delays = self.factor * np.abs(self._delays[0])
         return Estimate(times, errors, sizes, delays, float(times[last]))
 
@@ -134,4 +134,4 @@ def _delays(own: EventLog, other: EventLog, bodies: int) -> Floats:
     after = np.searchsorted(theirs, mine)
     gaps = theirs[np.array([after - 1, after])] - mine
     before, behind = np.where(gaps.real == 0, gaps.imag, np.inf)
-    return np.where(np.abs(before) < np.abs(behind), before, behind)
+    return np.asarray(np.where(np.abs(before) < np.abs(behind), before, behind))

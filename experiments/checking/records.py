@@ -26,8 +26,9 @@ def run_out(scenario: Scenario, motion: Motion) -> list[str]:
     calls = open_calls(scenario.model) if scenario.curves else ()
     if not calls:
         return []
-    starts = elapsed = motion.samples
-    if elapsed is None:
+    if motion.samples is not None:
+        starts = elapsed = motion.samples
+    else:
         starts = np.unique(np.append(np.abs(motion.pieces.start), abs(motion.duration)))
         starts = scenario.sense * starts
         elapsed = starts[:-1] + GOLDEN * np.diff(starts)
