@@ -7,13 +7,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 LAYERS := cli views experiments storage audit models solvers core
 
-.PHONY: demo test check lowest results docs clean
+.PHONY: demo test test-slow check lowest results docs clean
 
 demo: .venv/installed ## One shot with euler, rk45 and event, side by side.
 	$(BIN)/stickslip compare three-cushion
 
 test: .venv/installed-dev ## The tests, the manual's examples among them.
-	$(BIN)/pytest -n 2 -q -rs
+	$(BIN)/pytest -n 2 -q -rs -m "not slow"
+
+test-slow: .venv/installed-dev ## The tests that take long: notebooks, tutorials and large models.
+	$(BIN)/pytest -n 2 -q -rs -m slow
 
 # mypy cannot follow the editable install, so it reads the package through a link.
 check: .venv/installed-dev ## Style, types, and that imports point down.

@@ -65,8 +65,8 @@ class ForceLog:
             forces *= (elapsed - self.start[index])[:, None]
             first = self.offset[index[degree >= power]] + power * rows
             forces[degree >= power] += self.coefficients[first[:, None] + np.arange(rows)]
-        forces = forces.reshape(len(elapsed), self.blocks, rows // self.blocks)
-        return forces, np.where(place < 0, 0, self.status[index])
+        by_block = forces.reshape(len(elapsed), self.blocks, rows // self.blocks)
+        return by_block, np.where(place < 0, 0, self.status[index])
 
 
 def grip(status: int | _Ints, friction: int) -> tuple[_Ints, _Ints]:

@@ -261,7 +261,7 @@ class Motion:
             return self.step_times
         if self.samples is not None:
             raise ScenarioError("this run has not kept its steps; simulate it without samples.")
-        return np.sign(self.duration) * np.unique(np.abs(self.pieces.start))[1:]
+        return np.copysign(np.unique(np.abs(self.pieces.start))[1:], self.duration)
 
     def step_sizes(self) -> Group:
         """The `time` at which each step ends, and its `size`."""

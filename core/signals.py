@@ -36,8 +36,10 @@ def meanings(scenario: "Scenario") -> dict[str, Expr]:
         kind = scenario.bodies[0].kind
         named = {**kind.quantities, **kind.definitions}
     else:
-        owners = *(body.kind for body in scenario.bodies), *(k.coupling for k in scenario.links)
-        names = (name for owner in dict.fromkeys(owners) for name in owner.quantities)
+        kinds = dict.fromkeys(body.kind for body in scenario.bodies)
+        couplings = dict.fromkeys(link.coupling for link in scenario.links)
+        names = [name for kind in kinds for name in kind.quantities]
+        names += (name for coupling in couplings for name in coupling.quantities)
         named = {name: sympy.Symbol(name, real=True) for name in names}
     taken = {TIME.name, *scenario.state_keys, *scenario.declared}
     return {name: sympy.sympify(meaning) for name, meaning in named.items() if name not in taken}

@@ -133,8 +133,12 @@ def fit(
     result = results[order[0]]
 
     arguments = {"free": free, "calibrate": calibrate, "hold_out": hold_out, "seed": seed}
-    optional = {"from_first_sample": bool(from_first_sample), "population": population}
-    optional |= {"derive": derive, "rivals": [_stored(own) for own in others]}
+    optional = {
+        "from_first_sample": bool(from_first_sample),
+        "population": population,
+        "derive": derive,
+        "rivals": [_stored(own) for own in others],
+    }
     arguments |= {name: value for name, value in optional.items() if value}
     arguments |= {"solver": best.settings.name, "tracks": as_columns(recordings)}
     study = xr.DataTree.from_dict(result.groups | ranking)

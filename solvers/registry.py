@@ -104,8 +104,9 @@ def _resolve(settings: Settings) -> Settings:
         settings = replace(settings, events="locate")
     elif solver == MOREAU or _takes_step(solver):
         return replace(settings, solver=solver, step=settings.step or STEP, **_ADAPTIVE_ONLY)
-    rtol, atol = EVENT_TOLERANCES if solver == EVENT else (TOLERANCES[0], None)
-    rtol, atol = settings.rtol or rtol, atol if settings.atol is None else settings.atol
+    usual_rtol, usual_atol = EVENT_TOLERANCES if solver == EVENT else (TOLERANCES[0], None)
+    rtol = settings.rtol or usual_rtol
+    atol = usual_atol if settings.atol is None else settings.atol
     if solver != EVENT:
         rtol = max(rtol, SMALLEST_RTOL)
     return replace(settings, solver=solver, step=None, rtol=rtol, atol=atol)

@@ -74,7 +74,7 @@ def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
 def _refuse_disorder(sheet: Sheet, x: Floats) -> None:
     """Without a header, only the order shows a line of sizes, or samples that are no x at all."""
     ways = np.sign(np.diff(x))
-    for turn in np.flatnonzero(ways[1:] * ways[:-1] < 0):
+    for turn in np.flatnonzero(ways[1:] * ways[:-1] < 0).tolist():
         raise ScenarioError(
             f"x turns back at line {sheet.rows[turn + 1].line}; remove any line that is no point, "
             "and sort the rest or give them a header."

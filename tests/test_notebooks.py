@@ -15,6 +15,7 @@ def test_every_study_has_a_notebook():
     assert STUDIES.keys() - {notebook.stem for notebook in NOTEBOOKS} == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.stem)
 def test_a_notebook_runs_and_is_kept_without_outputs(notebook, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

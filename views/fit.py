@@ -65,7 +65,9 @@ def _values(study: xr.DataTree) -> Iterator[Finding]:
         Finding(
             "{name} is {value} ({low} to {high})",
             name=name,
-            **{key: cite(study, f"{group}/{key}", digits=4, **{dim: name}) for key in _INTERVAL},
+            value=cite(study, f"{group}/value", digits=4, **{dim: name}),
+            low=cite(study, f"{group}/low", digits=4, **{dim: name}),
+            high=cite(study, f"{group}/high", digits=4, **{dim: name}),
         )
         for group, dim in _ESTIMATES.items()
         if group in study.children

@@ -55,7 +55,7 @@ def _smoothed_mode(kind: Kind, mode: Mode, switches: Switches) -> tuple[SmoothMo
     holding = Holding(list(surfaces.values()), switches, moving_names(kind))
     own = [holding.transition(transition) for transition in mode.transitions]
     entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
-    entries: dict[Switch, Assignments] = {}
+    entries: dict[Switch, dict[Symbol, Expr]] = {}
     flips: list[Transition] = []
     for switch in switches.found.values():
         surface = surfaces.get(switch.symbol)
@@ -104,7 +104,7 @@ def _through_zero(switch: Switch, flips: Sequence[Flip]) -> list[Flip]:
 
 
 def _staying(
-    transition: Transition, entry: Assignments, switches: Mapping[Switch, Assignments]
+    transition: Transition, entry: Assignments, switches: Mapping[Switch, dict[Symbol, Expr]]
 ) -> Transition:
     """A switch that a reset leaves alone keeps its number, also if it is just at its surface."""
     changed = {symbol.name for symbol in (*transition.reset, *entry)}
