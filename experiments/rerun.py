@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import SolverError, blame
+from ..core.motion import EVEN_SAMPLES
 from ..core.scenario import Scenario, as_scenario
 from ..core.settings import SolverSettings
 from ..solvers.registry import refuse_ignored
@@ -182,9 +183,16 @@ def _run_arrays(run: Run, times: NDArray[np.float64]) -> Arrays:
 
 def _study_arrays(study: Study) -> Arrays:
     timings = str(study.attrs.get("timings", "")).split()
+    groups = groups_of(study)
+    if "/motion" in groups:  # the groups of a run, whose other times are a solver's steps
+        first, last = groups["/trajectory"]["time"].to_numpy()[[0, -1]]
+        even = np.linspace(first, last, EVEN_SAMPLES)
+        for path, group in groups.items():
+            if "time" in group.indexes and not _NOT_RESULTS.match(path):
+                groups[path] = group.sel(time=even, method="nearest")
     return {
         f"{path}/{name}".lstrip("/"): variable.to_numpy()
-        for path, group in groups_of(study).items()
+        for path, group in groups.items()
         for name, variable in group.variables.items()
         if name not in (*timings, *_WORK, "warning") and not _NOT_RESULTS.match(path)
     }

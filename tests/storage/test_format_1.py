@@ -2,6 +2,7 @@
 
 The run is a stun shot, the sweep a bouncing ball, and `aim` the catalogue's three-cushion position.
 The others study x' = -k x from x = 1 up to t = 1, with k = 2; the fitted track decays at 1.5.
+`equilibrium` and `basins` study x' = x - x^3, y' = -y.
 """
 
 from pathlib import Path
@@ -46,7 +47,9 @@ def test_all_that_was_stored_comes_back(path, tmp_path):
     assert attributes(path)["equations"].splitlines()[0] in stickslip.report(path).html
 
 
-@pytest.mark.parametrize("name", ["run", "sweep", "sensitivity", "orbit", "poincare"])
+@pytest.mark.parametrize(
+    "name", ["run", "sweep", "sensitivity", "orbit", "poincare", "equilibrium", "basins"]
+)
 def test_it_can_be_repeated(name):
     assert stickslip.rerun(FOLDER / f"{name}.h5").differences == ()
 
@@ -72,4 +75,6 @@ def test_the_studies():
     assert study("lyapunov")["exponent"].item() == pytest.approx(-1)
     assert study("poincare")["states"][-1].item() == pytest.approx(0.5)
     assert study("bifurcate")["branch"]["states"][-1].item() == pytest.approx(0.4)
+    assert study("equilibrium")["modes"]["real"].values == pytest.approx([-1, -2])
+    assert study("basins")["attractors"]["share"].values.tolist() == [0.5, 0.5]
     assert 0 < study("aim")["chance"].item() <= 1
