@@ -50,6 +50,7 @@ def _lowered(function: Callable[..., Any], signature: Any) -> tuple[Any, list[An
     # IEEE arithmetic in place of exceptions, and nothing that needs Python or a heap.
     flags.error_model, flags.nrt = "numpy", False
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
+    flags.forceinline = function in INLINED
     contexts = registry.cpu_target.typing_context, registry.cpu_target.target_context
     result = compiler.compile_extra(
         *contexts, function, signature.args, signature.return_type, flags, {}
@@ -57,8 +58,6 @@ def _lowered(function: Callable[..., Any], signature: Any) -> tuple[Any, list[An
     module = result.library._final_module
     lowered = module.get_function(result.fndesc.mangled_name)
     lowered.name = symbol(function)
-    if function in INLINED:
-        lowered.add_function_attribute("alwaysinline")
     return module, result.library._linking_libraries
 
 
