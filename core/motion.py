@@ -168,6 +168,8 @@ class Motion:
         The values of `Layout.memory` at the end, which a run needs to go on.
     forces
         Of the contacts that lasted, if any did. A file holds them as `Run.forces` instead.
+    held
+        The series of each quantity that reads a sign, over the times at which that sticks.
     counts
         The method's work beside `steps` and `evaluations`, such as ``rejected`` steps.
     step_times
@@ -191,6 +193,7 @@ class Motion:
     warnings: tuple[str, ...] = ()
     memory: Floats | None = None
     forces: ForceLog | None = None
+    held: Mapping[str, ForceLog] = field(default_factory=dict)
     counts: Mapping[str, int] = field(default_factory=dict)
     step_times: Floats | None = None
 

@@ -100,7 +100,8 @@ class Signals:
 
     def read(self, name: str) -> "Floats":
         """The jet over time of a state such as ``white.x``, or of one of `meanings`."""
-        return self.total(meanings(self.scenario).get(name, sympy.Symbol(name, real=True)))
+        jet = self.total(meanings(self.scenario).get(name, sympy.Symbol(name, real=True)))
+        return self._held(name, jet)
 
     def total(self, expression: Expr) -> "Floats":
         """The jet over time of an expression of the whole system, in the terms of `meanings`."""
@@ -110,7 +111,15 @@ class Signals:
     def quantities(self) -> dict[str, "Floats"]:
         """Each named quantity over time."""
         names = dict.fromkeys(name for name, *_ in self._terms())
-        return {name: self._quantity(name)[0, :, 0] for name in names}
+        return {name: self._held(name, self._quantity(name)[..., 0])[0] for name in names}
+
+    def _held(self, name: str, jet: "Floats") -> "Floats":
+        """While a sign sticks it has its holding value, which only the solver knows."""
+        if (log := self.motion.held.get(name)) is None:
+            return jet
+        elapsed = np.minimum(self.times - self.motion.t_start, self.motion.duration)
+        values, holds = log.blocks_at(np.arange(len(log.start)), 1, elapsed)
+        return np.where(holds > 0, values[..., 0].T, jet)
 
     def evaluate(
         self,

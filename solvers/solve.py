@@ -148,6 +148,7 @@ def _run(
         complaint = failure(world, system.layout.bodies)
 
     pieces, log = recorder.result()
+    forces, held = recorder.forces(scenario.model)
     mode = world.bodies[c.culprit].mode_index
     motion = Motion(
         layout=system.layout,
@@ -165,7 +166,8 @@ def _run(
         kinks=tuple(world.kinks[1:].tolist()),
         warnings=(*kernel_warnings(world), *[STIFF] * bool(driver and driver.stiffness.stiff)),
         memory=world.series[system.memory],
-        forces=recorder.forces(scenario.model),
+        forces=forces,
+        held=held if scenario.sense > 0 else {},
         counts=driver.counts if driver else {n: getattr(c, n) for n in _COUNTS[settings.solver]},
         step_times=scenario.sense * np.array(driver.step_times) if driver else None,
     )

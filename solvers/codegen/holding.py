@@ -1,6 +1,6 @@
 """Gives a sign that sticks its holding value in transitions and quantities too."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import sympy
@@ -33,6 +33,11 @@ class Holding:
             condition=self.value(own.condition),
             reset={symbol: read(value) for symbol, value in own.reset.items()},
         )
+
+    def quantities(self, named: Mapping[str, Expr]) -> dict[str, Expr]:
+        """Those that a sign which sticks can change, as they are while it does."""
+        jumping = {name: expr for name, expr in named.items() if self._has_jump(expr)}
+        return {name: self.blend(self._switches.smooth(expr)) for name, expr in jumping.items()}
 
     def value(self, expr: Expr) -> Expr:
         """For an expression that is read at an instant, and so needs no switches of its own."""

@@ -16,6 +16,9 @@ from .llvm import Module, Store
 Variables = Mapping[str, Sequence[Place]]
 """For each name, the place of the value, and then of its derivatives if there are any."""
 
+LONGEST_BOUNDED = 400
+"""The most operations in a flow whose rounding error is bounded by a function of its own."""
+
 QUADRATIC = 2
 """Guards have an unrolled version for bodies whose series ends at this degree."""
 
@@ -134,6 +137,14 @@ class Scope:
     def noise(self, expr: Expr) -> str:
         """A function for the `magnitude` of an expression."""
         return self.values([self.magnitude(self.node(expr))])
+
+    def noises(self, exprs: Sequence[Expr]) -> str | None:
+        """The same for each of some rates, unless they are polynomials or long."""
+        nodes = [self.node(expr) for expr in exprs]
+        plain = all(calculus.degree(node) is not None for node in nodes)
+        if plain or sum(1 for _ in ordered(nodes)) > LONGEST_BOUNDED:
+            return None
+        return self.values([self.magnitude(node) for node in nodes])
 
     def magnitude(self, root: Node) -> Node:
         """The scale of the rounding error in `root`, given the recent size of each state."""

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import sympy
@@ -22,6 +22,7 @@ the mode anew, which must not find the interval that was left."""
 @dataclass(frozen=True)
 class SmoothMode(Mode):
     surfaces: tuple[Surface, ...] = ()
+    held: Mapping[str, Expr] = field(default_factory=dict)
 
 
 class Smoothed:
@@ -54,6 +55,7 @@ def _smoothed_mode(kind: Kind, mode: Mode, switches: Switches) -> tuple[SmoothMo
     surfaces = {surface.sign: surface for surface in _surfaces(kind, flow, switches)}
     holding = Holding(list(surfaces.values()), switches, moving_names(kind))
     own = [holding.transition(transition) for transition in mode.transitions]
+    held = holding.quantities({**kind.quantities, **kind.definitions})
     entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
     entries: dict[Switch, dict[Symbol, Expr]] = {}
     flips: list[Transition] = []
@@ -73,7 +75,8 @@ def _smoothed_mode(kind: Kind, mode: Mode, switches: Switches) -> tuple[SmoothMo
         transitions=(*flips, *draining, *own),
         entry=dict(ChainMap(*entries.values(), dict(mode.entry))),
     )
-    return SmoothMode(**vars(changed), surfaces=tuple(surfaces.values())), len(switches.found)
+    smooth = SmoothMode(**vars(changed), surfaces=tuple(surfaces.values()), held=held)
+    return smooth, len(switches.found)
 
 
 def _flips(switch: Switch, surface: Surface | None, switches: Switches) -> list[Flip]:

@@ -275,8 +275,8 @@ def _add_accelerations(world: World, island: Island, k: int, block: int) -> None
         rate = offset(row(body, k + 1), block * body.kind.states + column)
         total = (k + 1) * rate[0] + x[place]
         rate[0] = 0.0 if abs(total) < noise else total / (k + 1)
-        if k + block == 0 and island.rank:
-            body.rate_noise[column] = max(0.5 * body.rate_noise[column], 4 * noise)
+        if k + block == 0 and not world.ahead:
+            body.rate_noise[column] = max(body.rate_noise[column], 8 * noise)
         input_column(world, index, 0, k, block)[0] += x[place]
         if island.springs:
             input_column(world, index, 1, k, block)[0] += displacement[place]

@@ -187,7 +187,7 @@ def _probe(world: World, count: int) -> None:
         share[0] = value + change
         _respond(world, 0)
         share[0] = value
-        if engine.slides[j].row < 0:
+        if engine.slides[j].row < 0 and not world.ahead:
             _note_noise(engine.slides[j].body)
         for i in range(count):
             effect = engine.slides[i].rates[0] - before[i]

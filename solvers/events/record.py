@@ -68,7 +68,7 @@ def _note_states(world: World, index: int, moment: int) -> None:
 
 
 @kernel
-def _is_wanted(world: World, length: float) -> bool:
+def is_wanted(world: World, length: float) -> bool:
     """Whether a piece of this length from now holds a time at which the motion is kept."""
     interval = world.record.interval
     if interval == 0 or length == 0:
@@ -93,7 +93,7 @@ def status_code(pair: Pair) -> int:
 def keep_forces(world: World, pair: Pair, degree: int, length: float) -> None:
     """Keep the series of a pair's forces, which holds for `length`; of degree -1 when it ends."""
     record, rows = world.record, pair.contact.rows
-    if not _is_wanted(world, length) and pair.decided != world.instant:
+    if not is_wanted(world, length) and pair.decided != world.instant:
         return
     piece = record.forces[record.force_count]
     piece.contact, piece.first, piece.second = pair.contact.index, pair.a.index, pair.b.index
@@ -122,7 +122,7 @@ def keep_rows(
 ) -> None:
     """Keep a polynomial of a body's states, whose rows of coefficients are `stride` apart."""
     record = world.record
-    if not _is_wanted(world, length):
+    if not is_wanted(world, length):
         return
     piece, size = record.pieces[record.piece_count], body.kind.size
     piece.body, piece.mode, piece.start = body.index, body.mode.label, world.now

@@ -46,6 +46,8 @@ KEPT = STAGES + 3
 @kernel
 def is_stiff(world: World, body: Body) -> bool:
     """Whether a body's next step is to be implicit. After an event only the series is exact."""
+    if body.overflowed == world.instant:
+        return body.tried != world.instant
     return body.implicit_step > 0 and body.instant != world.instant and not body.shifted
 
 
@@ -56,6 +58,7 @@ def begin_collocation(world: World, members: Array[int], count: int, pairs: int)
     own.members, own.member_count, own.pair_count, own.states = members, count, pairs, 0
     for m in range(count):
         own.states += world.bodies[members[m]].kind.states
+        world.bodies[members[m]].tried = world.instant
     own.size = own.states * world.blocks
     if own.states > own.capacity:
         return False
@@ -98,6 +101,8 @@ def _begin_step(world: World) -> None:
     read_row(world, 0, own.start)
     for m in range(own.member_count):
         body = world.bodies[own.members[m]]
+        for i in range(body.kind.states):
+            body.rate_noise[i] *= 0.5
         set_degree(body, ORDER if body.coupled else STAGES)
         copy(row(body, SPARE), body.series, body.kind.width)
 

@@ -7,13 +7,15 @@ the holding signs what the equations then ask for.
 from math import inf, sqrt
 
 from ..contact.forces import prepare
+from ..contact.islands import freedom_of
 from ..contact.pairs import force_scale
 from ..contact.sliding import solve_order
-from ..events.roots import value_at
+from ..events.roots import BAND, value_at
+from ..events.schedule import evaluate
 from ..events.series import integrate_order, look_ahead, row
 from ..events.truncation import larger, shrinkage
 from ..runtime.constants import SLOPES, SPARE, Array
-from ..runtime.layout import Body, World
+from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import EPSILON, kernel, offset
 
 NOISE = 4096 * EPSILON
@@ -40,6 +42,7 @@ def checked_step(
     allowed = max(10.0, NOISE / world.rtol)
     for i in range(pairs):
         pair = world.engine.pairs[world.group.pairs[i]]
+        _allow_for_surfaces(world, pair)
         noise = SHARED if world.engine.islands[pair.island].springs else NOISE
         for r in range(pair.contact.rows):
             pair.rows[r].force_noise = noise * force_scale(world, pair, r)
@@ -47,7 +50,8 @@ def checked_step(
         evaluate_ahead(world, members, count, pairs, step, 0.0)
         excess = _excess(world, members, count, pairs, degree, step, largest)
         if allowed < excess < inf:
-            _measure_noise(world, members, count, pairs, step)
+            _measure_noise(world, members, count, pairs)
+            evaluate_ahead(world, members, count, pairs, step, 0.0)
             excess = _excess(world, members, count, pairs, degree, step, largest)
         # The clock resolves no shorter step, as from or to a point without a series.
         if excess <= allowed or step < 16 * EPSILON * world.elapsed:
@@ -76,12 +80,14 @@ def evaluate_ahead(
 def evaluate_spare_rows(world: World, members: Array[int], count: int, pairs: int) -> None:
     """Write the flow at the states in row `SPARE` to the row after it."""
     _turn_to_spare_rows(world, members, count, pairs, SPARE)
+    world.ahead = 1
     if world.bodies[members[0]].coupled:
         if world.group.solves:
             prepare(world, False)
         solve_order(world, 0)
     else:
         integrate_order(world, world.bodies[members[0]], 0)
+    world.ahead = 0
     _turn_to_spare_rows(world, members, count, pairs, -SPARE)
 
 
@@ -106,30 +112,54 @@ def _turn_to_spare_rows(world: World, members: Array[int], count: int, pairs: in
 
 
 @kernel
-def _measure_noise(world: World, members: Array[int], count: int, pairs: int, step: float) -> None:
-    """Find the flow's rounding error, by evaluating it again with the last digits changed."""
-    for i in range(count):
-        body = world.bodies[members[i]]
-        for j in range(body.kind.states):
-            body.scratch[j] = row(body, SPARE + 1)[j]
-    for i in range(pairs):
-        pair = world.engine.pairs[world.group.pairs[i]]
-        for r in range(pair.contact.rows):
-            pair.rows[r].forces[SPARE + 1] = pair.rows[r].forces[SPARE]
+def _measure_noise(world: World, members: Array[int], count: int, pairs: int) -> None:
+    """Find the flow's rounding error at the start of the step, whose end may be far astray.
+
+    It is evaluated again with the last digits changed. That cannot show what a function such as
+    ``1 - tanh(t)`` loses while it is flat, so the size of the flow's terms is taken too.
+    """
     world.evaluations += 1
-    evaluate_ahead(world, members, count, pairs, step, JITTER)
+    evaluate_ahead(world, members, count, pairs, 0.0, JITTER)
     for i in range(count):
         body = world.bodies[members[i]]
         for j in range(body.kind.states):
-            change = abs(row(body, SPARE + 1)[j] - body.scratch[j])
-            if change < inf:
-                body.rate_noise[j] = max(0.5 * body.rate_noise[j], change)
-            row(body, SPARE + 1)[j] = body.scratch[j]
+            _widen_noise(body, j, abs(row(body, SPARE + 1)[j] - row(body, 1)[j]))
+        if body.mode.noise != 0:
+            _bound_noise(world, body)
     for i in range(pairs):
         pair = world.engine.pairs[world.group.pairs[i]]
         for r in range(pair.contact.rows):
             own = pair.rows[r]
-            own.force_noise = max(own.force_noise, abs(own.forces[SPARE] - own.forces[SPARE + 1]))
+            own.force_noise = max(own.force_noise, abs(own.forces[SPARE] - own.forces[0]))
+
+
+@kernel
+def _bound_noise(world: World, body: Body) -> None:
+    evaluate(world, body.mode.noise, body, body)
+    for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
+        if body.kind.implicit:  # its flow gives forces
+            freedom = world.engine.freedoms[index]
+            world.out[freedom.column] /= world.engine.islands[freedom.island].masses[freedom.place]
+    for j in range(body.kind.states):
+        _widen_noise(body, j, BAND * world.out[j])
+
+
+@kernel
+def _widen_noise(body: Body, j: int, noise: float) -> None:
+    if noise < inf:
+        body.rate_noise[j] = max(body.rate_noise[j], noise)
+
+
+@kernel
+def _allow_for_surfaces(world: World, pair: Pair) -> None:
+    """A speed that follows a moving surface has the rounding error of that surface's speed."""
+    island = world.engine.islands[pair.island]
+    for r in range(pair.contact.rows):
+        own = pair.rows[r]
+        for column in range(pair.contact.columns if own.held and own.mobility > 0 else 0):
+            freedom = world.engine.freedoms[freedom_of(pair, column)]
+            share = abs(own.gradient[column]) / (island.masses[pair.places[column]] * own.mobility)
+            freedom.body.tolerance[freedom.column] += share * own.noise / 16
 
 
 @kernel

@@ -74,6 +74,7 @@ def _begin_body(world: World, body: Body) -> None:
     body.coupled, body.instant = body.linked | body.kind.implicit, world.instant
     body.first_pair, body.switch_after = -1, FIRST_SWITCH
     body.collocated = body.stiff_steps = 0
+    body.held_mode = -1
     body.implicit_step = 0.0
     body.radius = evaluate(world, body.kind.radius, body, body) if body.kind.radius != 0 else inf
     body.sized, body.slack = 0 < body.radius < inf, 0.0

@@ -26,6 +26,9 @@ STIFF_STEPS = 20_000
 SHORT_STEPS = 2_000
 """So many steps in a row that are too short for the clock mean a singularity."""
 
+FIRST_TICKS = 64
+"""The shortest first step of the implicit method, in rounding errors of the clock."""
+
 SOLVED = 512 * EPSILON
 """The least tolerance of a force, which is the solution of a linear system."""
 
@@ -44,6 +47,8 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
         broken, degree = broken | body.broken, min(degree, body.degree)
         if own < horizon:
             horizon, stiff = own, bound
+    if degree == 1 and _tries_implicit(world, members, count):
+        return
     step = horizon
     across = 0
     if pairs and not broken:
@@ -68,15 +73,32 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     for i in range(count):
         world.bodies[members[i]].horizon, world.bodies[members[i]].next_guard = horizon, step
     for i in range(0 if world.classical else count):
-        _note_stiffness(world.bodies[members[i]], stiff)
+        _note_stiffness(world, world.bodies[members[i]], stiff)
     _check_progress(world, world.bodies[members[0]], stiff and not pairs)
 
 
 @kernel
-def _note_stiffness(body: Body, stiff: bool) -> None:
+def _tries_implicit(world: World, members: Array[int], count: int) -> bool:
+    """A series overflows where it has none, but also under a stiffness beyond the clock's reach."""
+    overflowed = False
+    for i in range(count):
+        body = world.bodies[members[i]]
+        overflowed |= body.overflowed == world.instant and body.tried != world.instant
+    if world.classical or not overflowed:
+        return False
+    for i in range(count):
+        body = world.bodies[members[i]]
+        body.overflowed, body.implicit_step = world.instant, FIRST_TICKS * EPSILON * world.elapsed
+    world.group.outdated = 1
+    return True
+
+
+@kernel
+def _note_stiffness(world: World, body: Body, stiff: bool) -> None:
     body.stiff_steps = body.stiff_steps + 1 if stiff else max(body.stiff_steps - 1, 0)
     switches = stiff and body.stiff_steps >= body.switch_after
-    body.collocated, body.implicit_step = 0, GROWTH * body.horizon * switches
+    step = max(GROWTH * body.horizon, FIRST_TICKS * EPSILON * world.now)
+    body.collocated, body.implicit_step = 0, step * switches
 
 
 @kernel
@@ -128,6 +150,8 @@ def _estimate(world: World, body: Body, largest: float) -> tuple[float, bool]:
 
     A state near zero is as large as it gets within the step, so the two are found in turn.
     """
+    for i in range(body.kind.states):
+        body.rate_noise[i] *= 0.5  # so that it follows a motion that dies away
     _set_tolerances(world, body, largest, 0.0)
     step, stiff = _from_last_terms(world, body)
     for _ in range(4):
@@ -227,6 +251,7 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
             tick = 16 * EPSILON * world.elapsed
             if top == 1 or -tick < _singularity(body, top) < 0:
                 set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
+                body.overflowed = world.instant
                 return tick, False
             set_degree(body, top)
         while top > 0 and _size(body, top) == 0:

@@ -9,6 +9,7 @@ from ..contact.tolerances import size_up
 from ..contact.touches import review
 from ..events.groups import REVIEW_WANTED, collect, following, is_fixed
 from ..events.guards import watch_transitions
+from ..events.held import keep_held
 from ..events.pulses import resolving_step
 from ..events.record import has_room, keep_piece, sample
 from ..events.saltation import set_time_delay
@@ -189,13 +190,16 @@ def _refresh(world: World) -> None:
 
 @inlined
 def _refresh_body(world: World, body: Body, index: Array[int]) -> None:
-    stiff = body.implicit_step > 0 and is_stiff(world, body)
-    if stiff and begin_collocation(world, index, 1, 0) and collocate(world):
-        return
-    move_state(world, body)
-    body.collocated = 0
-    if expand(world, body):
-        choose_step(world, index, 1, 0)
+    group = world.group
+    group.outdated = 1
+    while group.outdated:
+        group.outdated = 0
+        stiff = body.implicit_step > 0 and is_stiff(world, body)
+        if not (stiff and begin_collocation(world, index, 1, 0) and collocate(world)):
+            move_state(world, body)
+            body.collocated = 0
+            if expand(world, body):
+                choose_step(world, index, 1, 0)
 
 
 @kernel
@@ -259,6 +263,8 @@ def predict_stale(world: World) -> None:
             wait = bridge(world, body)
         elif body.broken and wait > 0 and not _is_stopping(world):
             fail(world, Status.NOT_FINITE, body.index, 0)
+        if world.record.keeps_motion and (body.mode.held_count or body.held_mode >= 0):
+            wait = keep_held(world, body, wait)
         body.stale = 0
         if wait > 0:  # even the clock's two doubles lose a shorter time
             wait = max(wait, 4 * EPSILON * EPSILON * world.now)

@@ -67,6 +67,9 @@ class Body(Struct):
     implicit_step: float  # the length to try for the next such step; 0 for a Taylor series
     stiff_steps: int  # in a row, that stability has bounded
     switch_after: int  # so many of those
+    overflowed: int  # the instant at which its series last did
+    tried: int  # and at which an implicit step was last tried
+    held_mode: int  # whose held quantities are being recorded, or -1
     stale: int
     broken: int  # its flow is not finite here
     flipped: int  # the instant at which one of its switches last did
@@ -579,6 +582,7 @@ class World(Struct):
     stale: Array[int]
     stale_count: int
     expanding: int  # higher orders will follow, so each element uses its own work array
+    ahead: int  # the flow is being tried at a state that the motion may never have
     visit: int
     # Derivatives
     delay: Array[float]

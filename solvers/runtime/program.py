@@ -84,7 +84,7 @@ class Program:
         self.blocks, self.sense = blocks, sense
         self.law, self.declared, self.settled = LAWS[model.impacts], model.declared, model.settled
         self.parameters = (TIME.name, *(parameter.name for parameter in model.parameters))
-        self.flow_work = self.mass_work = self.transitions = self.outputs = 0
+        self.flow_work = self.mass_work = self.transitions = self.outputs = self.held = 0
         self.surface_work = -1
         self.linker = Linker(blocks - 1)
         self._flows: list[Code] = []
@@ -282,6 +282,8 @@ class Program:
             argument_count=len(bounded),
             surfaces=surfaces,
             surface_count=len(surfaces),
+            held=(held := self._held(kind, mode)),
+            held_count=len(held),
             fixed=mode.fixed,
             timed=kind in self._timed_kinds or TIME.name in scope.names_in(*mode.flow.values()),
             at_rest=mode.at_rest,
@@ -294,7 +296,21 @@ class Program:
             )
             self.linker.point(zeno, reset=scope.assignments(mode.zeno.reset))
             assign(struct, zeno=zeno, has_zeno=1)
-        self.linker.point(struct, entry=scope.assignments(mode.entry))
+        rates = {state.name: rate for state, rate in mode.flow.items()}
+        noise = scope.noises([rates.get(state.name, 0) for state in self.kinds[kind].states])
+        self.linker.point(struct, entry=scope.assignments(mode.entry), noise=noise)
+
+    def _held(self, kind: int, mode: Mode) -> Any:
+        """Those that also read a contact's force are left to be worked out from the motion."""
+        scope, own = self._scopes[kind], getattr(mode, "held", {})
+        known = {*self.rows[kind].columns, *self.parameters}
+        own = {name: x for name, x in own.items() if {s.name for s in x.free_symbols} <= known}
+        structs = self.linker.arena.array(tables.Held, len(own))
+        for (name, expr), struct in zip(own.items(), structs, strict=True):
+            label = self.linker.label(name, event=False)
+            assign(struct, value=self.linker.formula(scope.series(expr)), label=label)
+        self.held = max(self.held, len(own))
+        return structs
 
     def _arguments(self, kind: int, mode: Mode) -> Any:
         scope, inputs = self._scopes[kind], {symbol.name for symbol in self.kinds[kind].inputs}

@@ -28,6 +28,8 @@ class Recorder:
         self._states = c.largest // c.blocks
         pairs, rows = world.engine.capacity, world.program.contact_table.rows * c.blocks
         self._world = world
+        pairs += world.program.held * c.body_count  # held quantities are recorded like forces
+        rows = max(rows, c.blocks)
         # Beyond each limit there is room for the largest single action, and the end of the run.
         events = EVENTS + 5 * pairs + 8
         self._events = self._arena.ints(events, len(layout.Event.__annotations__))
@@ -97,25 +99,29 @@ class Recorder:
         self.kept += pieces.size + len(terms)
         record.force_count = record.force_term_count = 0
 
-    def forces(self, model: Model) -> ForceLog | None:
-        """The forces that were written down, after `result`."""
+    def forces(self, model: Model) -> tuple[ForceLog | None, dict[str, ForceLog]]:
+        """The forces that were written down, after `result`; and the held quantities by name."""
         if not self._force_parts:
-            return None
+            return None, {}
         pieces, terms = map(np.concatenate, zip(*self._force_parts, strict=True))
         self._force_parts = []
+        program, numbers = self._world.program, pieces[:, 0]
+        names = {n: program.labels[-1 - n] for n in np.unique(numbers[numbers < 0]).tolist()}
+        held = {
+            name: self._log(pieces[np.isin(numbers, [n for n in names if names[n] == name])], terms)
+            for name in names.values()
+        }
+        pieces = pieces[numbers >= 0]
+        if not len(pieces):
+            return None, held
         places = {contact: i for i, contact in enumerate(model.contacts)}
-        pieces[:, 0] = np.array([places[c] for c in self._world.program.contacts])[pieces[:, 0]]
+        pieces[:, 0] = np.array([places[c] for c in program.contacts])[pieces[:, 0]]
+        return self._log(pieces, terms), held
+
+    def _log(self, pieces: NDArray[Any], terms: NDArray[Any]) -> ForceLog:
         status, start, degree, offset = pieces[:, 5:].T
-        return ForceLog(
-            pieces[:, :5],
-            status,
-            start.view(float),
-            degree,
-            offset,
-            terms,
-            self._world.features,
-            self._derivatives + 1,
-        )
+        rest = degree, offset, terms, self._world.features, self._derivatives + 1
+        return ForceLog(pieces[:, :5], status, start.view(float), *rest)
 
     def result(self) -> tuple[Pieces, EventLog]:
         """All that was written down since the last reset."""

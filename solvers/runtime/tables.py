@@ -60,6 +60,13 @@ class Surface(Struct):
     label: int
 
 
+class Held(Struct):
+    """A quantity that reads a sign which can stick; see `codegen.holding`."""
+
+    value: Formula
+    label: int
+
+
 class Mode(Struct):
     label: int
     flow: Formula
@@ -71,6 +78,9 @@ class Mode(Struct):
     argument_count: int
     surfaces: Array[Surface]
     surface_count: int
+    held: Array[Held]
+    held_count: int
+    noise: Function  # the size of the flow's terms; 0 where it is a polynomial, or long
     fixed: int
     timed: int  # its flow or a contact of its kind depends on time
     zeno: Transition
