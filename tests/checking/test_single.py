@@ -266,3 +266,21 @@ def test_the_command_prints_no_digit_of_chaos(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "results/lorenz-event.h5").exists()
     assert main(["run", "lorenz.toml", "--solver", "rk45", "--step", "0.1"]) == 2
     assert "would ignore --step" in capsys.readouterr().err
+
+
+def test_a_state_that_constraints_keep_at_zero_is_judged_beside_the_others():
+    """A bar on three equal cranks never turns, but picks up noise in the flat position."""
+    pins = {}
+    for crank, end in zip("abc", (-1, 0, 1), strict=True):
+        pins[f"{crank}x"] = f"x + ({end})*(cos(p) - 1) - sin({crank})"
+        pins[f"{crank}y"] = f"y + ({end})*sin(p) + cos({crank})"
+    linkage = {
+        "t_end": 1,
+        "coordinates": [*"abcxyp"],
+        "lagrangian": "(a_dot^2 + b_dot^2 + c_dot^2)/6 + x_dot^2 + y_dot^2 + p_dot^2/3 - 30*y",
+        "constraints": pins,
+        "initial": {"state": {"a": 2, "b": 2, "c": 2, "x": np.sin(2), "y": -np.cos(2)}},
+    }
+    run = quiet(stickslip.load(linkage), solver="event")
+    assert run.summary()["trusted_until"] == 1
+    assert abs(run.summary()["state"]["p"]) < 1e-8
