@@ -1,5 +1,6 @@
-"""The unit of an output, where it plainly follows from those that the model declares."""
+"""The unit of an output, where it follows from those that the model declares."""
 
+import re
 from collections.abc import Sequence
 
 import sympy
@@ -9,33 +10,76 @@ from ...core.scenario import Scenario
 from ...core.signals import meanings, signal_units
 from .window import OF_EVENTS, Measure
 
+_FACTOR = r"([^\W\d]+)(?:\^(-?\d+))?"
+_PRODUCT = rf"{_FACTOR}(?: {_FACTOR})*"
+_UNIT = re.compile(rf"(?:1|{_PRODUCT})(?:/(?:{_FACTOR}|\({_PRODUCT}\)))?")
+"""Such as ``kg m^2/s`` or ``1/(m s)``."""
+
+_UNKNOWN = sympy.nan
+
 
 def unit_of(scenario: Scenario, expression: Expr, measures: Sequence[Measure]) -> str:
-    """For names, their measures, and sums and products of those; else empty."""
-    clock = scenario.model.time_unit
-    signals = signal_units(scenario)
-    known = {meaning: signals[name] for name, meaning in meanings(scenario).items()}
-    counts = {each.symbol for each in measures if each.kind == "count"}
+    """Empty if it has none, or if that of any name in it is not declared. Numbers have none."""
+    clock, signals = _parsed(scenario.model.time_unit), signal_units(scenario)
+    declared = {meaning: signals[name] for name, meaning in meanings(scenario).items()}
+    known = {meaning: _parsed(text) for meaning, text in declared.items() if text}
 
-    def of(part: Expr) -> str:
-        if known.get(part) or part.is_Symbol:
-            return known.get(part) or scenario.unit(part.name)
-        parts = [of(own) for own in part.args if not own.free_symbols <= counts]
+    def of(part: Expr) -> Expr:
+        if part in known:
+            return known[part]
+        if part.is_Symbol:
+            return _parsed(scenario.unit(part.name))
+        if part.is_number or isinstance(part, sympy.sign | sympy.Heaviside):
+            return sympy.S.One
         if part.is_Mul:
-            return _product(parts)
+            return sympy.Mul(*map(of, part.args))
+        if part.is_Pow and part.exp.is_number:
+            return of(part.base) ** sympy.nsimplify(part.exp)
+        if isinstance(part, sympy.Piecewise):
+            return common([value for value, _ in part.args])
         alike = isinstance(part, sympy.Add | sympy.Abs | sympy.Max | sympy.Min)
-        return parts[0] if alike and len(set(parts)) == 1 else ""
+        return common(part.args) if alike else _UNKNOWN
+
+    def common(terms: Sequence[Expr]) -> Expr:
+        """A number takes the unit of the terms beside it."""
+        first, *others = {of(term) for term in terms if not term.is_number} or {sympy.S.One}
+        return _UNKNOWN if others else first
 
     for each in measures:
-        own = clock * (each.kind != "count") if each.kind in OF_EVENTS else of(each.of)
-        if each.kind == "integral":
-            rate = own.removesuffix(f"/{clock}")
-            own = rate if rate != own else _product([own, clock])
-        known[each.symbol] = own
-    return of(expression)
+        if each.kind in OF_EVENTS:
+            known[each.symbol] = sympy.S.One if each.kind == "count" else clock
+        else:
+            known[each.symbol] = of(each.of) * (clock if each.kind == "integral" else 1)
+    return _spelt(of(expression))
 
 
-def _product(units: Sequence[str]) -> str:
-    """A fraction must come last, to be read rightly; so two are left unsaid."""
-    plain = all(units) and sum("/" in unit for unit in units) <= 1
-    return " ".join(sorted(units, key=lambda unit: "/" in unit)) if plain else ""
+def _parsed(text: str) -> Expr:
+    """A unit as a product of powers of symbols. One in another form is a symbol as a whole."""
+    if not _UNIT.fullmatch(text):
+        return sympy.Symbol(text, positive=True) if text else _UNKNOWN
+    above, _, below = text.partition("/")
+    return sympy.Mul(
+        *(
+            sympy.Symbol(name, positive=True) ** (sign * int(power or 1))
+            for sign, side in ((1, above), (-1, below))
+            for name, power in re.findall(_FACTOR, side)
+        )
+    )
+
+
+def _spelt(unit: Expr) -> str:
+    if unit.is_Symbol:
+        return str(unit.name)
+    powers = {str(name): power for name, power in unit.as_powers_dict().items()}
+    if unit.is_number or not all(re.fullmatch(_FACTOR, name) for name in powers):
+        return ""
+    above, below = (
+        [
+            name if abs(power) == 1 else f"{name}^{float(abs(power)):g}"
+            for name, power in sorted(powers.items())
+            if sign * power > 0
+        ]
+        for sign in (1, -1)
+    )
+    divisor = f"({' '.join(below)})" if len(below) > 1 else "".join(below)
+    return f"{' '.join(above) or 1}/{divisor}".removesuffix("/")

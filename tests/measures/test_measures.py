@@ -189,10 +189,17 @@ def test_units_follow_where_they_are_plain():
         "mean(belt.friction*belt.slip)": "N m/s",
         "integral(belt.friction*belt.slip)": "N m",
         "max(energy)": "J",
-        "x^2": "",
+        "integral(x^2)": "m^2 s",
+        "max(x_dot^2/2)": "m^2/s^2",
+        "sqrt(mean(x_dot^2))": "m/s",
+        "integral(1 if x > 0 else 0)": "s",
+        "count(belt_slip)/t": "1/s",
+        "x_dot*t": "m",
+        "belt.friction/x/t": "N/(m s)",
+        "max(x)/min(x)": "",
         "mu*x": "",
         "x + x_dot": "",
-        "x/t": "",
+        "x/t": "m/s",
     }
     assert {o.text: o.unit for o in read_outputs(ss.load("belt"), list(units))} == units
 
