@@ -76,6 +76,15 @@ def test_each_claim_of_a_random_study_is_true(seed, grounded):
         }
 
 
+def test_a_tie_has_no_winner_and_a_smooth_run_no_sequence_of_events(grounded):
+    flow, values = {"y": "a*b", "z": "a*b^2"}, {"a": 3, "b": 7}
+    found = grounded(
+        ss.sensitivity(ss.from_equations(flow, {"y": 0, "z": 0}, parameters=values, t_end=1))
+    )
+    assert found["leaders"][0].endswith("that of b and a equally on y; of b on z.")
+    assert "sequence" not in found
+
+
 def test_the_linear_range_of_a_square():
     """With y = a^2 the true change is 1 + d/(2a) times the predicted, so d may be a/5."""
     study = ss.sensitivity(

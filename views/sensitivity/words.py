@@ -43,7 +43,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
     return [
         *_ranking(study, table),
         *(_derivative(study, output, name) for output, name in leaders.items()),
-        *(_sequence(study, name) for name in dict.fromkeys(leaders.values()) if "range" in study),
+        *_sequences(study, list(dict.fromkeys(leaders.values()))),
         *_caveats(study, ranked=not table.empty),
         *_scope(study),
     ]
@@ -77,15 +77,20 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
         results=listed(table.index, most=4),
         order=order,
     )
-    leaders = table.idxmax(axis=1)
+    leaders = table.apply(_leaders, axis=1)
     if leaders.nunique() > 1:
         leads = [
-            Finding("{name} on {results}", name=name, results=listed(own.index, most=4))
-            for name in table
-            if len(own := leaders[leaders == name])
+            Finding("{names} on {results}", names=names, results=listed(own.index, most=4))
+            for names, own in leaders.groupby(leaders, sort=False)
         ]
         template = "Result by result, the largest effect is that of {leads}."
         yield Finding(template, "leaders", see="Ranking", leads="; of ".join(leads))
+
+
+def _leaders(row: pd.Series) -> str:
+    """The parameter with the largest share, or all whose shares print alike."""
+    names = row.index[row.round(1) == row.round(1).max()]
+    return listed(names, most=4) + " equally" * (len(names) > 1)
 
 
 def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
@@ -120,19 +125,26 @@ def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
     return Finding(template, "derivative", see="Derivatives", **facts)
 
 
-def _sequence(study: xr.DataTree, name: str) -> Finding:
-    own = study.to_dataset().sel(parameter=name)
-    lower, upper = (text or UNCHANGED for text in own["change"].to_numpy())
-    return Finding(
-        "The sequence of events stays the same for {name} from {below} to {above}. "
-        "At the lower end, {lower}. At the upper, {upper}.",
-        "sequence",
-        see="How far the events stay the same",
-        name=name,
-        lower=lower,
-        upper=upper,
-        **_edges(study, "range", own["nominal"].item(), parameter=name),
-    )
+def _sequences(study: xr.DataTree, names: list[str]) -> Iterator[Finding]:
+    for name in names if "range" in study else ():
+        own = study.to_dataset().sel(parameter=name)
+        lower, upper = own["change"].to_numpy()
+        template = "The sequence of events stays the same for {name} from {below} to {above}"
+        if lower or upper:
+            template += ". At the lower end, {lower}. At the upper, {upper}."
+        elif study["events"]["time"].size:
+            template += ", which is as far as the search goes."
+        else:
+            continue
+        yield Finding(
+            template,
+            "sequence",
+            see="How far the events stay the same",
+            name=name,
+            lower=lower or UNCHANGED,
+            upper=upper or UNCHANGED,
+            **_edges(study, "range", own["nominal"].item(), parameter=name),
+        )
 
 
 def _edges(study: xr.DataTree, source: str, value: float, **at: Any) -> dict[str, Number]:
@@ -160,7 +172,7 @@ def _caveats(study: xr.DataTree, *, ranked: bool) -> Iterator[Finding]:
             yield Finding(template, "limit", **facts)
     values = study["nominal"].to_series()
     if ranked and len(zero := values.index[values == 0]):
-        template = "A share of zero is no change, so the ranking leaves out {names}."
+        template = "The ranking is by relative changes, so it leaves out what is zero: {names}."
         yield Finding(template, "unranked", see="Derivatives", names=listed(zero))
 
 
@@ -197,7 +209,7 @@ def _index(study: xr.DataTree, output: str, name: str) -> Finding:
     )
     rivals = values.index[values + margins >= values[name] - margins[name]].drop(name)
     if len(rivals):
-        template += " Its interval overlaps that of {rivals}; more samples would tell them apart."
+        template += " Its interval overlaps that of {rivals}, so these runs do not tell them apart."
     return Finding(
         template,
         "index",
@@ -222,7 +234,7 @@ def _spreads(study: xr.DataTree) -> Iterator[Finding]:
             continue
         digits = digits_to_tell(ends[0].item(), ends[-1].item()) - 1
         yield Finding(
-            "In {share}% of the runs or more, {output} is from {low} to {high}.",
+            "The central {share}% interval of {output} is from {low} to {high}.",
             "spread",
             see="The results",
             share=Number(100 * (high - low), source="the difference of two of quantile"),
