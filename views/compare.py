@@ -33,7 +33,7 @@ from .accuracy.tables import (
     states_section,
     where_measured,
 )
-from .accuracy.words import about_reference, count, error_of, of_run, quickest
+from .accuracy.words import about_events, about_reference, count, error_of, of_run, quickest
 from .finding import Finding
 from .motion.scenes import scenes
 from .motion.take import Distance, Events, Take, changing
@@ -84,7 +84,8 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 
 def findings(study: xr.DataTree) -> list[Finding]:
     """Each solver's error, which is the quickest at which accuracy, and which lost the motion."""
-    return [*_ranking(study), quickest(study), *_outcomes(study), *about_reference(study)]
+    basis = *about_events(study), *about_reference(study)
+    return [*_ranking(study), quickest(study), *_outcomes(study), *basis]
 
 
 def sections(study: xr.DataTree) -> list[Section]:

@@ -22,7 +22,7 @@ from .accuracy.tables import (
     states_section,
     where_measured,
 )
-from .accuracy.words import about_reference, count, quickest
+from .accuracy.words import about_events, about_reference, count, quickest
 from .finding import Finding, cite
 from .sections import Section, figure_sections, headed, with_unit
 from .style import GREY, label, legend, literal, panels, pen, subplots
@@ -84,7 +84,8 @@ def findings(study: xr.DataTree) -> list[Finding]:
     ]:
         words = "The times of events converge with order {orders}."
         found.append(Finding(words, "event order", see="Orders", orders=timed))
-    return [*found, *_unstable(study), *_left_out(study), quickest(study), *about_reference(study)]
+    basis = *about_events(study), *about_reference(study)
+    return [*found, *_unstable(study), *_left_out(study), quickest(study), *basis]
 
 
 def sections(study: xr.DataTree) -> list[Section]:

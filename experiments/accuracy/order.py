@@ -23,7 +23,7 @@ class Fit(NamedTuple):
     ``stalled``      the error does not fall
     ``round-off``    too few runs are above the floor to give a slope
     ``exact``        even the coarsest run is at the floor (set by the study)
-    ``undetermined`` too few runs gave an error
+    ``undetermined`` too few runs gave a result
     ================ ====================================================================
 
     The study also sets ``variable`` for a solver that changes its order, ``no events``,

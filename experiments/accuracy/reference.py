@@ -21,9 +21,6 @@ from .deviation import match
 RTOLS = {"event": 1e-15, "dop853": 3e-14, "radau": 1e-12, "lsoda": 1e-13}
 """The tightest tolerance at which each solver is of use."""
 
-MANY_STEPS = 2000
-"""A flow that the series cross in fewer steps is not stiff enough to hold up an explicit check."""
-
 STIFF_STEPS = 1000
 """On a stiff flow `radau` must take so many steps, or they are too long for its interpolant."""
 
@@ -192,10 +189,11 @@ def _tight_runs(scenario: Scenario) -> tuple[_Solved, _Solved]:
 
     if tight := attempt("event", given.max_steps) or attempt("radau", given.max_steps):
         solver, steps = tight[0].solver, tight[1].steps
-        # Only stiffness lets a method of low order take fewer steps than the series.
-        stiff = solver != "event" or (steps > MANY_STEPS and attempt("bdf", steps // 4, 1e-6))
+        # `event` takes a Jacobian only where stability, and not accuracy, bounds its series.
+        stiff = solver != "event" or tight[1].counts["jacobians"] > 0
         failures.clear()
-        checkers = [("lsoda", None), (solver, 100 * RTOLS[solver])]
+        # Implicit steps keep no tighter tolerance than `radau`, so one below it would repeat them.
+        checkers = [("lsoda", None), (solver, 100 * RTOLS["radau" if stiff else solver])]
         for checker, rtol in checkers if stiff else [("dop853", None), *checkers]:
             if check := attempt(checker, 20 * steps + 10_000, rtol):
                 return tight, check

@@ -150,17 +150,17 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
         steps=motion.steps,
         evaluations=motion.evaluations,
         counts=motion.counts,
-        warnings="\n".join(motion.warnings),
+        warnings="\n".join(f"with {trial.settings.name}, {text}" for text in motion.warnings),
     )
     final = np.abs(motion.final[0] - reference.states[-1])
     dense = np.abs(states_at(motion, reference.elapsed) - reference.states)
     valid = events.comparable(reference.elapsed)
+    own = thinned(ends, max(20, MAX_VALUES // len(final)))
+    own = own[events.comparable(own)]
     if where == "dense" and valid[1:].any():
         errors = dense[valid].max(axis=0)
     elif where == "steps":
-        elapsed = thinned(ends, max(20, MAX_VALUES // len(final)))
-        elapsed = elapsed[events.comparable(elapsed)]
-        gaps = np.abs(states_at(motion, elapsed) - reference.at(elapsed))
+        gaps = np.abs(states_at(motion, own) - reference.at(own))
         errors = np.vstack([gaps, final]).max(axis=0)
     else:
         errors = final
@@ -169,7 +169,7 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
         return replace(trial, status="diverged", message=message)
     if not trial.ok:
         return trial
-    drift = invariants_of(reference.scenario, motion, reference.times) - reference.invariants
+    drift = _drift(motion, reference, None if where == "dense" else own)
     drift[:, ~valid] = np.nan
     message = trial.message
     if motion.status != reference.motion.status:
@@ -183,6 +183,22 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
         final_error=float(final.max()),
         mean_step=_mean_step(np.abs(np.diff(ends, prepend=0.0))),
     )
+
+
+def _drift(motion: Motion, reference: Reference, steps: Floats | None) -> Floats:
+    """The invariants' departure at the reference's times, or at the last of `steps` before each.
+
+    A method may conserve at its steps what its interpolant does not.
+    """
+    if steps is None:
+        return invariants_of(reference.scenario, motion, reference.times) - reference.invariants
+    ends = np.append(0.0, steps)
+    last = np.searchsorted(np.abs(ends), np.abs(reference.elapsed), side="right") - 1
+    found, expected = (
+        invariants_of(reference.scenario, run, motion.t_start + ends[last])
+        for run in (motion, reference.motion)
+    )
+    return found - expected
 
 
 def _mean_step(sizes: Floats) -> float:

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 import stickslip
 from stickslip import Multistep, Tableau, Transition, from_equations
+from stickslip.experiments.accuracy.reference import reference_for
 from stickslip.solvers.methods.fixed.tableau import radau_iia
+from stickslip.solvers.solve import solve
 
 SOLVERS = ["euler", "heun", "verlet", "rk4", "rk23", "dop853", "event"]
 UNITS = {"q": "rad", "w": "rad/s"}
@@ -129,7 +131,47 @@ def test_the_reference_of_a_stiff_flow_has_an_implicit_check_and_keeps_the_budge
     assert "lsoda" in facts["description"]
     assert facts["error"] < 1e-11
     with pytest.raises(stickslip.SolverError, match="max_seconds"):
-        stickslip.compare(replace(stiff, t_end=1e3), "bdf", max_seconds=1e-3)
+        stickslip.compare(replace(stiff, t_end=1e6), "bdf", max_seconds=1e-3)
+
+
+def test_no_explicit_check_is_tried_on_a_stiff_flow():
+    """It is mild enough for `dop853` to reach the end, at the edge of its stability."""
+    stiff = from_equations({"y": "-1e4*(y - cos(t)) - sin(t)"}, {"y": 1}, t_end=1)
+    reference = reference_for(stiff)
+    assert reference.check.settings.solver == "lsoda"
+    assert abs(reference.states[:, 0] - np.cos(reference.times)).max() < 1e-12
+
+
+def test_a_stiff_run_that_must_check_itself_does_not_understate_its_error(monkeypatch):
+    def without_lsoda(scenario, settings):
+        if settings.solver == "lsoda":
+            raise stickslip.SolverError("it gives up")
+        return solve(scenario, settings)
+
+    monkeypatch.setattr("stickslip.experiments.accuracy.reference.solve", without_lsoda)
+    stiff = from_equations({"y": "-1e4*(y - cos(t)) - sin(t)"}, {"y": 1}, t_end=10)
+    reference = reference_for(stiff)
+    error = abs(reference.states[:, 0] - np.cos(reference.times)).max()
+    assert error < reference.error / 10 < 1e-10
+
+
+def test_events_that_are_not_located_are_named_as_the_cause(swing, grounded):
+    late = {"events": "step-end", "step": [0.1, 0.02, 0.004], "rtol": [1e-4, 1e-6]}
+    found = grounded(stickslip.converge(swing, "rk4,rk45", **late))
+    assert found["order"][0].facts["cause"].topic == "step-end"
+    assert found["step-end"][0].facts["solvers"] == ["rk4"]
+    found = grounded(stickslip.compare({"a": swing}, "rk4,event", events="step-end", step=0.1))
+    assert found["step-end"][0].facts["solvers"] == ["rk4"]
+    assert found["reference"][-1].facts["itself"] == ["event"]
+
+
+@pytest.mark.parametrize("end", [3, -3])
+def test_the_midpoint_rule_keeps_a_quadratic_invariant_at_its_steps(end):
+    energy = {"energy": "x^2 + v^2"}
+    spring = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, invariants=energy, t_end=end)
+    study = stickslip.converge(spring, [Tableau([[0.5]], [1]), "euler"], step=[0.5, 0.25])
+    euler = [(1 + step**2) ** (3 / step) - 1 for step in (0.5, 0.25)]
+    assert study["runs"]["drift"].values.ravel() == pytest.approx([0, 0, *euler], abs=1e-11)
 
 
 def test_a_method_that_is_not_zero_stable_is_said_to_be(swing, grounded):

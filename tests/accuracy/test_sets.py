@@ -46,7 +46,7 @@ def test_a_set_is_stored_drawn_and_repeated_with_its_own_methods(hybrid, grounde
     assert grounded(study)["order"] == [
         "bashforth shows the theory's order 2 on wall and spike.",
         "verlet shows the theory's order 2 on wall; "
-        "no order on spike (too few runs gave an error).",
+        "no order on spike (too few runs gave a result).",
     ]
     assert [len(figure.axes) for figure in stickslip.plot(study).values()] == [2, 2]
     for number, part in enumerate((study, study["problems/wall"])):

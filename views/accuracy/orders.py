@@ -10,7 +10,7 @@ from ...experiments.accuracy.trial import ERRORS
 from ...solvers.registry import ADAPTIVE
 from ..finding import Finding, Number, cite
 from ..sections import Section, headed
-from .tables import where_measured
+from .tables import acts_late, where_measured
 
 AGREEMENT = 0.25
 """An order this near the theory's agrees with it. A trend is allowed twice as much."""
@@ -24,7 +24,7 @@ VERDICTS = {
     "stalled": "the error does not fall",
     "unresolved": "the reference is too uncertain",
     "other events": "too few runs have the reference's events",
-    "undetermined": "too few runs gave an error",
+    "undetermined": "too few runs gave a result",
     "no events": "",
 }
 
@@ -66,6 +66,9 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
 def _cause(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
     """What is known to cost a method so much of its order, if anything."""
     has_events = bool(study["reference"].sizes["event"])
+    if acts_late(study, solver):
+        words = "Each event is handled at the end of its step, which costs an error of first order"
+        return Finding(words, "step-end")
     interpolated = has_events or where_measured(study) == ERRORS["dense"]
     if interpolated and solver in ADAPTIVE and agrees(row, order := ADAPTIVE[solver][1] + 1):
         words = "The interpolant between its steps has order {order}"

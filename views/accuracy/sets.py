@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ...experiments.accuracy.trial import OWN_REFERENCE
 from ...storage.study import problems_of
 from ..finding import Finding, cite
 from ..sections import Section, figure_sections, headed, with_unit
@@ -25,7 +26,7 @@ from .tables import (
     solver_names,
     where_measured,
 )
-from .words import count, error_of
+from .words import about_events, count, error_of
 
 CAPTIONS = {
     "work-precision": (
@@ -62,7 +63,8 @@ def findings(study: xr.DataTree) -> list[Finding]:
         found = [_orders(study, name, own["orders"].xs(name, level="solver")) for name in solvers]
     else:
         found = [each for name in solvers for each in _largest_error(study, name)]
-    return [*found, *_quickest(study), *_mishaps(own["runs"]), *_references(study)]
+    basis = *about_events(*problems_of(study).values()), *_references(study, own["runs"])
+    return [*found, *_quickest(study), *_mishaps(own["runs"]), *basis]
 
 
 def sections(study: xr.DataTree) -> list[Section]:
@@ -137,7 +139,8 @@ def _largest_error(study: xr.DataTree, solver: str) -> Iterator[Finding]:
     if errors.notnull().any():
         problem = errors.idxmax().item()
         error = error_of(study, solver_names(study["runs"]).index(solver), problem)
-        words = "The largest error of {solver} is {error}, on {problem}."
+        solved = ", where it gave a result," * bool(errors.isnull().any())
+        words = f"The largest error of {{solver}}{solved} is {{error}}, on {{problem}}."
         yield Finding(words, "error", see="All runs", solver=solver, error=error, problem=problem)
 
 
@@ -173,7 +176,7 @@ def _mishaps(runs: pd.DataFrame) -> Iterator[Finding]:
             )
 
 
-def _references(study: xr.DataTree) -> Iterator[Finding]:
+def _references(study: xr.DataTree, runs: pd.DataFrame) -> Iterator[Finding]:
     facts = {name: own["reference"].attrs for name, own in problems_of(study).items()}
     exact = [n for n, own in facts.items() if own["description"].split(";")[0] == "closed form"]
     for words, problems in (
@@ -186,3 +189,10 @@ def _references(study: xr.DataTree) -> Iterator[Finding]:
     ):
         if problems:
             yield Finding(words, "reference", see="References", problems=problems)
+    if len(own := runs.index[runs["message"].str.startswith(OWN_REFERENCE)]):
+        yield Finding(
+            "Where a run of {itself} is that tight run, its error is its distance from the check.",
+            "reference",
+            see="References",
+            itself=list(own.unique("solver")),
+        )

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ...experiments.accuracy.trial import ERRORS
+from ...storage.record import settings_of
 from ..sections import Section, headed, with_unit
 
 QUICKEST = "The quickest run for each accuracy"
@@ -32,6 +33,13 @@ def solver_names(group: xr.DataTree | xr.DataArray) -> list[str]:
 def where_measured(study: xr.DataTree) -> str:
     """Such as ``at the end``. Files that do not say hold errors of the dense output."""
     return ERRORS[json.loads(study.attrs["arguments"]).get("error", "dense")]
+
+
+def acts_late(study: xr.DataTree, solver: str) -> bool:
+    """Whether a solver met events, and handled them only at the ends of its steps."""
+    runs = runs_table(study).loc[[solver]]
+    late = settings_of(study.attrs).events == "step-end"
+    return late and bool((runs["step"].notna() & (runs["event_count"] > 0)).any())
 
 
 def runs_table(study: xr.DataTree) -> pd.DataFrame:

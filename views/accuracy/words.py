@@ -7,7 +7,7 @@ import xarray as xr
 
 from ...experiments.accuracy.trial import OWN_REFERENCE
 from ..finding import Finding, Number, cite
-from .tables import QUICKEST, quickest_runs, runs_table
+from .tables import QUICKEST, acts_late, quickest_runs, runs_table, solver_names
 
 MOST_CHANGES = 3
 """If the quickest solver changes more often with the accuracy, only the table says how."""
@@ -58,6 +58,14 @@ def quickest(study: xr.DataTree) -> Finding:
         words = "The quickest solver is {first}. Below that it changes often, and last is {finer}."
         finer = finer[-1:]
     return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer)
+
+
+def about_events(*studies: xr.DataTree) -> list[Finding]:
+    """Which solvers did not locate their events."""
+    solvers = solver_names(studies[0]["runs"])
+    late = [solver for solver in solvers if any(acts_late(own, solver) for own in studies)]
+    words = "With {solvers}, events were not located, but handled at the end of their step."
+    return [Finding(words, "step-end", solvers=late)] if late else []
 
 
 def about_reference(study: xr.DataTree) -> list[Finding]:
