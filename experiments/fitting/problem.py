@@ -113,7 +113,8 @@ class Problem:
             trial = replace(whole, samples=whole.samples.early(share))
             start = known.point if known and known.trial.names == trial.names else None
             random = np.random.default_rng(self.seed)
-            fits.append(Fit(trial, search(trial, random, population, start, progress)))
+            hasty = share < 1 and not self.is_billiards
+            fits.append(Fit(trial, search(trial, random, population, start, progress, hasty=hasty)))
         return min(fits, key=lambda fit: fit.rms)
 
     def places(self, trial: Trial, share: float) -> int:

@@ -40,11 +40,16 @@ def search(
     population: int,
     known: Floats | None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    hasty: bool = False,
 ) -> Floats:
-    """The point with the least mean square that was found; never worse than the `known` one."""
+    """The point with the least mean square that was found; never worse than the `known` one.
+
+    A `hasty` search has only one round on all the samples.
+    """
     if not trial.unknowns:
         return trial.guess
-    first, *later = _horizons(trial.samples, max(3, population // PLACES_PER_ROUND))
+    first, *later = _horizons(trial.samples, 1 if hasty else max(3, population // PLACES_PER_ROUND))
     given = trial.confined(np.reshape([] if known is None else known, (-1, len(trial.guess))))
     drawn = _drawn(trial, random, population * MUTANTS)
     points = _best(trial, np.vstack([trial.guess, drawn]), first, population)
