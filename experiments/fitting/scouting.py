@@ -30,7 +30,7 @@ ROUGHLY = 0.02
 """Where runs are long, a descent ends with a step that gains a lesser share."""
 
 EXACT = 1e-7
-"""An error of this share of the spread of the samples is the solver's own."""
+"""An error of this share of the spread of the samples is the solver's own, unless it is loose."""
 
 
 def scouted(
@@ -90,7 +90,7 @@ def _best(
 
     progress(f"Descending from the first values on {recording.name}")
     near, least = descended(trial.guess, 1, steps=15)
-    if least <= (EXACT * samples.spread) ** 2:
+    if least <= (max(EXACT, 100 * (trial.scenario.settings.rtol or 0)) * samples.spread) ** 2:
         return Fit(trial, near), False
     early, reached = descended(near, share, steps=30) if share < 1 else (near, least)
     far = problem.fit(
