@@ -58,6 +58,7 @@ def test_a_quantity_is_fitted_from_any_start(files, start):
     assert study["shots"]["noise"].item() == pytest.approx(0.01, rel=0.15)
 
 
+@pytest.mark.slow
 def test_the_force_of_a_rigid_contact_is_fitted(files):
     block = stickslip.load(files["static"], {"kinetic": 0.9})
     tracks = pulled()[["t", "pad.friction"]]
@@ -79,6 +80,7 @@ def test_derived_intervals_are_those_of_linear_regression():
     assert reach == pytest.approx([1.97 * 0.1 / np.sqrt(len(y)), np.inf], rel=0.2)
 
 
+@pytest.mark.slow
 def test_a_model_that_does_not_suit_is_said_to_be_the_cause(files):
     tracks = {"t": TIMES, "pull": np.sin(5 * TIMES)}
     study = stickslip.fit(stickslip.load(files["coulomb"]), tracks, calibrate="kinetic")
@@ -86,6 +88,7 @@ def test_a_model_that_does_not_suit_is_said_to_be_the_cause(files):
     assert "The model may not suit the tracks, or the search may have missed" in warning
 
 
+@pytest.mark.slow
 def test_the_command_ranks_laws_and_its_study_repeats(
     files, tmp_path, monkeypatch, capsys, grounded
 ):
@@ -109,6 +112,7 @@ def test_the_command_ranks_laws_and_its_study_repeats(
     assert stickslip.rerun(summary["file"]).matches
 
 
+@pytest.mark.slow
 def test_recordings_that_are_held_out_rank_the_scenarios(files):
     tracks = pd.concat([pulled()[["t", "pull"]].assign(trial=n) for n in (1, 2)])
     laws = {name: stickslip.load(files[name]) for name in ("coulomb", "static")}
