@@ -80,7 +80,7 @@ def collocate(world: World) -> bool:
     step, growth = min(first.implicit_step, whole_run(world)), float(GROWTH)
     _begin_step(world)
     find_jacobian(world, step)
-    shortest = max(WORTHWHILE / spectral_radius(own), EPSILON * world.now)
+    shortest = max(WORTHWHILE / spectral_radius(own), 16 * EPSILON * EPSILON * world.now, TINY)
     while step >= shortest:
         error = _try_step(world, step)
         factor = 0.25 if error == inf else 0.85 * max(error, TINY) ** (-1 / (STAGES + 1))

@@ -68,9 +68,15 @@ def find_jacobian(world: World, step: float) -> None:
     for j in range(n):
         size = abs(own.start[j])
         if size == 0:
-            size = max(abs(own.guess[j]) * step, abs(own.slope[j]) * step * EPSILON, TINY)
-        nudge[j] = (own.start[j] + sqrt(EPSILON) * size) - own.start[j]
-        flow_at(world, 0.0, nudge, rates)
+            size = max(abs(own.guess[j]) * step, abs(own.slope[j]) * step, TINY)
+        while True:
+            nudge[j] = (own.start[j] + sqrt(EPSILON) * size) - own.start[j]
+            flow_at(world, 0.0, nudge, rates)
+            # A state at zero has no size, so its nudge shrinks until it changes its own rate little.
+            large = abs(rates[j] - own.slope[j]) > 1e-4 * abs(own.slope[j]) > 0
+            if not (own.start[j] == 0 and large and size > TINY):
+                break
+            size *= 1e-3
         for i in range(n):
             own.jacobian[i * n + j] = (rates[i] - own.slope[i]) / nudge[j]
         nudge[j] = 0.0

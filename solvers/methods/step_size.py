@@ -73,7 +73,7 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     for i in range(count):
         world.bodies[members[i]].horizon, world.bodies[members[i]].next_guard = horizon, step
     for i in range(0 if world.classical else count):
-        _note_stiffness(world, world.bodies[members[i]], stiff)
+        _note_stiffness(world.bodies[members[i]], stiff)
     _check_progress(world, world.bodies[members[0]], stiff and not pairs)
 
 
@@ -94,21 +94,21 @@ def _tries_implicit(world: World, members: Array[int], count: int) -> bool:
 
 
 @kernel
-def _note_stiffness(world: World, body: Body, stiff: bool) -> None:
+def _note_stiffness(body: Body, stiff: bool) -> None:
     body.stiff_steps = body.stiff_steps + 1 if stiff else max(body.stiff_steps - 1, 0)
     switches = stiff and body.stiff_steps >= body.switch_after
-    step = max(GROWTH * body.horizon, FIRST_TICKS * EPSILON * world.now)
-    body.collocated, body.implicit_step = 0, step * switches
+    body.collocated, body.implicit_step = 0, GROWTH * body.horizon * switches
 
 
 @kernel
 def watch_group(world: World, degree: int, wait: float) -> float:
     """`wait`, shortened to the first guard of the group's pairs, whose forces are recorded."""
     group = world.group
+    least = min(wait, max(EPSILON * world.now, 1e-100))
     for i in range(group.pair_count):
         if not group.outdated:
             wait = watch_pair(world, world.engine.pairs[group.pairs[i]], degree, wait)
-    wait = max(wait, EPSILON * world.now, 1e-100)
+    wait = max(wait, least)
     if world.record.keeps_motion and not (world.engine.review_count or group.outdated):
         for i in range(group.pair_count):
             keep_forces(world, world.engine.pairs[group.pairs[i]], max(degree - 1, 0), wait)
@@ -181,10 +181,10 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
             body.emerging[i] = 0
         floored = body.emerging[i] or own == 0 or step == 0
         tolerance = body.atol[i] + max(own, floor if floored else TINY)
-        if state[i] * rate[i] < 0:  # or it could never arrive at a zero that has no series
-            tolerance += abs(rate[i]) * EPSILON * world.now
-        if i < body.kind.states and body.kind.under_root[i]:
-            tolerance += EPSILON / 16 * body.scale[i]
+        if i < body.kind.states and body.kind.under_root[i]:  # or it would never arrive at zero
+            tolerance += EPSILON * (
+                body.scale[i] / 16 + (state[i] * rate[i] < 0) * abs(rate[i]) * world.now
+            )
         role = body.kind.roles[i % body.kind.states]
         if body.sliding or (solved and role == Role.SPEED):
             tolerance += body.rate_noise[i % body.kind.states] * step
@@ -248,8 +248,10 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
                 top += 1
             if top < 1:
                 return give_up(world, body), False
+            while top > 1 and _size(body, top) >= 1 / TINY:
+                top -= 1
             tick = 16 * EPSILON * world.elapsed
-            if top == 1 or -tick < _singularity(body, top) < 0:
+            if top < 4 or -FIRST_TICKS * EPSILON * tick < _singularity(body, top) < 0:
                 set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
                 body.overflowed = world.instant
                 return tick, False
