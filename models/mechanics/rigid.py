@@ -91,6 +91,11 @@ def at_least(value: Expr, bound: Expr) -> Expr:
     return sympy.Ge(value, bound, evaluate=False)
 
 
+def _not_below(value: Expr, bound: Expr) -> Expr:
+    """A coefficient such as ``v/abs(v)`` has no value at rest, and yet one for each direction."""
+    return sympy.Not(sympy.Lt(value, bound, evaluate=False), evaluate=False)
+
+
 def contact_requirements(contact: Contact) -> Iterator[tuple[Expr, str]]:
     place = f"contacts.{contact.name}"
     if contact.load is None and contact.tie != "joint":
@@ -98,6 +103,6 @@ def contact_requirements(contact: Contact) -> Iterator[tuple[Expr, str]]:
         yield valid, f"{place}.restitution is out of range; give a number from 0 to 1."
     for friction in contact.frictions:
         key = "rolling_arm" if friction.role == "rolling" else "friction"
-        yield at_least(friction.kinetic, 0), f"{place}.{key} is negative; give at least 0."
+        yield _not_below(friction.kinetic, 0), f"{place}.{key} is negative; give at least 0."
         complaint = f"{place}.static_friction is below its friction; raise it."
-        yield at_least(friction.static, friction.kinetic), complaint
+        yield _not_below(friction.static, friction.kinetic), complaint

@@ -10,16 +10,17 @@ import sympy
 
 from ...core.model import Contact, Expr, Symbol
 from .contacts import heading
-from .spelling import relative_sign
-from .switches import Switches
+from .spelling import relative_sign, sign_factors
+from .switches import Switches, parts_of
 
 
 def directed(contact: Contact, moving: frozenset[str]) -> Contact:
-    frictions, row = [], 1
+    frictions, row, inertia = [], 1, contact.kinds[0].inertia
+    speeds = frozenset(speed.name for speed in inertia.speeds) if inertia else frozenset[str]()
     for friction in contact.frictions:
         if len(friction.slip) == 1:
             kinetic, static = (
-                _with_heading(own, friction.slip[0], heading(row), moving)
+                _with_heading(own, friction.slip[0], heading(row), moving, speeds)
                 for own in (friction.kinetic, friction.static)
             )
             friction = replace(friction, kinetic=kinetic, static=static)
@@ -34,11 +35,25 @@ def slip_signs(contact: Contact) -> dict[Symbol, Expr]:
     return {heading(row): sympy.sign(slip, evaluate=False) for row, slip in enumerate(slips, 1)}
 
 
-def _with_heading(coefficient: Expr, slip: Expr, way: Symbol, moving: frozenset[str]) -> Expr:
+def _with_heading(
+    coefficient: Expr, slip: Expr, way: Symbol, moving: frozenset[str], speeds: frozenset[str]
+) -> Expr:
     switches = Switches(moving)
     smooth, values, found = switches.smooth(coefficient), {}, False
     for switch in switches.found.values():
-        factor = relative_sign(switch.value.args[0], slip, moving) if switch.is_sign else None
-        values[switch.symbol] = switch.value if factor is None else factor * way
-        found |= factor is not None
+        argument, own = switch.value.args[-1], None
+        if switch.is_sign and any(x.is_Symbol and x.name in speeds for x in parts_of([argument])):
+            own = _sign_by_heading(argument, slip, way, moving)
+        values[switch.symbol] = switch.value if own is None else own
+        found |= own is not None
     return smooth.xreplace(values) if found else coefficient
+
+
+def _sign_by_heading(expr: Expr, slip: Expr, way: Symbol, moving: frozenset[str]) -> Expr | None:
+    """The sign of `expr`, if it is the slip or a factor of it."""
+    factors = sign_factors(slip, moving)
+    for i, factor in enumerate(factors):
+        if (own := relative_sign(expr, factor, moving)) is not None:
+            others = (sympy.sign(f, evaluate=f.is_number) for f in factors[:i] + factors[i + 1 :])
+            return sympy.Mul(own, way, *others)
+    return None

@@ -12,9 +12,13 @@ _ODD = (sympy.tanh, sympy.sinh, sympy.atan, sympy.asinh, sympy.erf)
 """Functions that have the sign of their argument."""
 
 
-def is_short(expr: Expr) -> bool:
+LONG = 5000
+"""An expression of more parts is compared with others only letter for letter."""
+
+
+def is_short(expr: Expr, most: int = 40) -> bool:
     """Printing or expanding would take exponential time on a large expression with shared parts."""
-    return not any(i > 40 for i, _ in enumerate(sympy.preorder_traversal(expr)))
+    return not any(i > most for i, _ in enumerate(sympy.preorder_traversal(expr)))
 
 
 def sign_factors(expr: Expr, moving: frozenset[str]) -> list[Expr]:
@@ -54,11 +58,11 @@ def shape(expr: Expr, moving: frozenset[str]) -> Hashable:
 @lru_cache(maxsize=4096)
 def _terms(expr: Expr, moving: frozenset[str]) -> dict[Expr, Expr]:
     """The constant factor of each moving part of a sum."""
-    if not is_short(expr):
-        return {expr: sympy.S.One}
+    if not is_short(expr, LONG):
+        return {-expr: -sympy.S.One} if expr.could_extract_minus_sign() else {expr: sympy.S.One}
     variables = [symbol for symbol in expr.free_symbols if symbol.name in moving]
     terms: dict[Expr, Expr] = defaultdict(lambda: sympy.S.Zero)
-    for term in sympy.Add.make_args(sympy.expand_mul(_exact(expr))):
+    for term in sympy.Add.make_args(sympy.expand_mul(_exact(expr), deep=is_short(expr))):
         factor, part = term.as_independent(*variables, as_Add=False)
         terms[part] += factor
     return dict(terms)

@@ -11,7 +11,16 @@ from ..events.schedule import evaluate
 from ..runtime.constants import Array, Grip, Tie
 from ..runtime.layout import Island, Pair, Row, World
 from ..runtime.pointers import kernel, offset
-from .islands import along, divide_by_mass, input_column, pair_in, speed_column, spread, vector
+from .islands import (
+    along,
+    divide_by_mass,
+    input_column,
+    pair_in,
+    row_in,
+    speed_column,
+    spread,
+    vector,
+)
 from .linear import add, clear, dot, sum_or_zero
 from .pairs import measure, term
 from .tolerances import STILL
@@ -94,7 +103,7 @@ def _extend(world: World, island: Island, pivot: Row) -> None:
     for i in range(n):
         mode[i] *= factor
     for i in range(island.row_count):
-        row = world.engine.rows[island.rows[i]]
+        row = row_in(island, i)
         row.lower[rank] = along(row.pair, row.gradient, mode)
         row.remainder -= row.lower[rank] ** 2
     pivot.candidate, pivot.in_basis, pivot.remainder = 0, 1, 0.0
@@ -136,7 +145,7 @@ def project_speeds(world: World, island: Island, block: int, least: float) -> fl
     Return the fastest that was stopped, in the same units.
     """
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         term(world, pair, pair.contact.speeds, 0, 0)
         for r in range(pair.contact.rows):
             pair.rows[r].error = world.out[block * pair.contact.rows + r]

@@ -14,12 +14,12 @@ UNSEEN = 2
 
 
 @kernel
-def announce(world: World) -> None:
+def log_changes(world: World) -> None:
     """Record the events of `world.group`, and drop the pairs that no longer matter."""
     engine, group = world.engine, world.group
     engine.logged_count = 0
     for i in range(group.pair_count):
-        tell(world, engine.pairs[group.pairs[i]])
+        log_change(world, engine.pairs[group.pairs[i]])
     if _is_idle(world):
         for i in range(group.pair_count):
             leave(world, engine.pairs[group.pairs[i]])
@@ -28,7 +28,7 @@ def announce(world: World) -> None:
 
 
 @kernel
-def tell(world: World, pair: Pair) -> None:
+def log_change(world: World, pair: Pair) -> None:
     """Record how a pair differs from what was last told of it."""
     contact = pair.contact
     if pair.closed != pair.was_closed and contact.tie != Tie.LOADED:
@@ -79,7 +79,7 @@ def leave(world: World, pair: Pair) -> None:
     """Open a pair, and take it off the list."""
     pair.closed = pair.pressed = 0
     if not pair.contact.implied:
-        tell(world, pair)
+        log_change(world, pair)
     if world.record.keeps_motion:
         keep_forces(world, pair, -1, 0.0)
     drop(world, pair)

@@ -11,11 +11,10 @@ left: the method of multipliers (Alart and Curnier, 1991). docs/contact-method.m
 
 from math import inf, sqrt
 
-from ..events.doubts import note
-from ..runtime.constants import ROUGH, Doubt, Tie
-from ..runtime.layout import Island, Pair, World
+from ..runtime.constants import Tie
+from ..runtime.layout import Island, Pair
 from ..runtime.pointers import kernel
-from .islands import along, direction, divide_by_mass, pair_in, spread, times_mass, vector
+from .islands import along, direction, divide_by_mass, pair_in, row_in, spread, times_mass, vector
 from .linear import add, clear, copy, dot, factorise, substitute
 
 SOLUTION, MOMENTUM, RESIDUAL, STEP, STEP_MOMENTUM, KNOWN = range(6)
@@ -41,28 +40,40 @@ NEWTON_STEPS = 40
 
 
 @kernel
-def solve_cone(world: World, island: Island) -> bool:
-    """Set each row's `force` and `rate`, and the island's `SOLUTION`; whether there is one."""
-    scale = _begin(world, island)
-    if scale == 0 or _solved_directly(world, island):
-        return True
-    if _stiffen(world, island, scale, SOFT, 1e-2) and _remove_softness(world, island, scale):
-        return True
-    _begin(world, island)
-    if _stiffen(world, island, scale, 10.0, 0.3) and _remove_softness(world, island, scale):
-        return True
-    _begin(world, island)
-    island.shared = 0
-    return _relax(world, island, scale)
+def solve_cone(island: Island) -> bool:
+    """Set each row's `force` and `rate`, and the island's `SOLUTION` and `residual`.
+
+    Return False if there is no solution. Nothing is read but the island: its masses, each row's
+    gradient and free rate, and each pair's laws.
+    """
+    island.factorisations = 0
+    scale = _begin(island)
+    solved = _solve(island, scale)
+    island.residual = island.error / scale if scale > 0 else 0.0
+    return solved
 
 
 @kernel
-def _begin(world: World, island: Island) -> float:
+def _solve(island: Island, scale: float) -> bool:
+    if scale == 0 or _solved_directly(island):
+        return True
+    if _stiffen(island, scale, SOFT, 1e-2) and _remove_softness(island, scale):
+        return True
+    _begin(island)
+    if _stiffen(island, scale, 10.0, 0.3) and _remove_softness(island, scale):
+        return True
+    _begin(island)
+    island.shared = 0
+    return _relax(island, scale)
+
+
+@kernel
+def _begin(island: Island) -> float:
     """Start from no forces; the largest free rate."""
     clear(island.vectors, 2 * island.size)
     scale, least, most = 0.0, inf, 0.0
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         own = 0.0
         for r in range(pair.contact.rows):
             row = pair.rows[r]
@@ -74,14 +85,14 @@ def _begin(world: World, island: Island) -> float:
     island.softness, island.shared = STIFF * island.mobility, 1
     island.error = island.faint = 0.0
     for i in range(island.pair_count):
-        _project(pair_in(world, island, i), 0.0, island.softness)
+        _project(pair_in(island, i), 0.0, island.softness)
     return scale
 
 
 @kernel
-def _solved_directly(world: World, island: Island) -> bool:
+def _solved_directly(island: Island) -> bool:
     """One contact with no friction to decide is one division."""
-    pair, x = pair_in(world, island, 0), vector(island, SOLUTION)
+    pair, x = pair_in(island, 0), vector(island, SOLUTION)
     normal = pair.rows[0]
     if island.pair_count > 1 or pair.tie == Tie.LOADED:
         return False
@@ -107,29 +118,29 @@ def _solved_directly(world: World, island: Island) -> bool:
 
 
 @kernel
-def _stiffen(world: World, island: Island, scale: float, start: float, factor: float) -> bool:
+def _stiffen(island: Island, scale: float, start: float, factor: float) -> bool:
     """Follow the solution from soft springs, where it is unique, to stiff ones."""
     share = start
     while True:
         island.softness = share * island.mobility
         island.faint = FAINT * scale / island.mobility if share > STIFF else 0.0
-        if not _newton(world, island, 1e-11 if share <= STIFF else 1e-4):
+        if not _newton(island, 1e-11 if share <= STIFF else 1e-4):
             return False
         if share <= STIFF:
             break
         share = STIFF if share * factor < 1.1 * STIFF else share * factor
     for i in range(island.row_count):
-        row = world.engine.rows[island.rows[i]]
+        row = row_in(island, i)
         row.pressure = -row.rate / island.softness
     return True
 
 
 @kernel
-def _recentre(world: World, island: Island) -> float:
+def _recentre(island: Island) -> float:
     """Move the centres to the forces; the largest rate by which a law is still broken."""
     moved = 0.0
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         for r in range(1 if pair.tie == Tie.LOADED else 0, pair.contact.rows):
             moved = max(moved, abs(pair.rows[r].force - pair.rows[r].centre))
             pair.rows[r].centre = pair.rows[r].force
@@ -138,24 +149,24 @@ def _recentre(world: World, island: Island) -> float:
 
 
 @kernel
-def _remove_softness(world: World, island: Island, scale: float) -> bool:
+def _remove_softness(island: Island, scale: float) -> bool:
     """The method of multipliers. Where it is slow, as under a heavy body, the springs stiffen."""
     before = inf
     for _ in range(40):
-        error = _recentre(world, island)
+        error = _recentre(island)
         slow = error > 0.1 * before
         if error <= EXACT * scale or (slow and error <= DRIFT * scale):
-            return _is_bounded(world, island, scale)
+            return _is_bounded(island, scale)
         if slow and island.softness > STIFFEST * island.mobility:
             island.softness *= 0.1
         before = error
-        if not _newton(world, island, 1e-14):
+        if not _newton(island, 1e-14):
             return False
     return False
 
 
 @kernel
-def _relax(world: World, island: Island, scale: float) -> bool:
+def _relax(island: Island, scale: float) -> bool:
     """Where high friction defeats that: let the forces settle, in steps as long as succeed."""
     share, before, island.error = 1.0, inf, inf
     for turn in range(1, 3000):
@@ -164,25 +175,22 @@ def _relax(world: World, island: Island, scale: float) -> bool:
                 break
             before = island.error
         island.softness = share * island.mobility
-        if _newton(world, island, 1e-12):
-            if _recentre(world, island) <= 1e-3 * DRIFT * scale:
+        if _newton(island, 1e-12):
+            if _recentre(island) <= 1e-3 * DRIFT * scale:
                 break
             share = max(0.7 * share, 1e-4)
         else:
             share = min(4 * share, 1e3)
-        if not _is_bounded(world, island, scale):
+        if not _is_bounded(island, scale):
             return False
-    solved = island.error <= WEDGED * scale and _is_bounded(world, island, scale)
-    if solved and island.error > ROUGH * scale:
-        note(world, Doubt.INEXACT_FORCES, pair_in(world, island, 0).contact.label, 0.0)
-    return solved
+    return island.error <= WEDGED * scale and _is_bounded(island, scale)
 
 
 @kernel
-def _is_bounded(world: World, island: Island, scale: float) -> bool:
+def _is_bounded(island: Island, scale: float) -> bool:
     """Without a solution the forces grow, until rounding errors hide that the laws are broken."""
     for i in range(island.row_count):
-        if not abs(world.engine.rows[island.rows[i]].force) * island.mobility <= LARGEST * scale:
+        if not abs(row_in(island, i).force) * island.mobility <= LARGEST * scale:
             return False
     return True
 
@@ -234,7 +242,7 @@ def respond(pair: Pair, coupled: bool) -> None:
 
 
 @kernel
-def factorise_tangent(world: World, island: Island, coupled: bool) -> None:
+def factorise_tangent(island: Island, coupled: bool) -> None:
     """The derivative of the residual by x."""
     n, matrix = island.size, island.matrix
     if island.diagonal:
@@ -244,7 +252,7 @@ def factorise_tangent(world: World, island: Island, coupled: bool) -> None:
     else:
         copy(matrix, island.mass, n * n)
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial <= island.faint:
             continue
         for column in range(pair.contact.columns):
@@ -259,17 +267,17 @@ def factorise_tangent(world: World, island: Island, coupled: bool) -> None:
                         gradient[other] * response
                     )
     factorise(matrix, island.pivots, n)
-    world.effort += 1 + n * n // 100
+    island.factorisations += 1
 
 
 @kernel
-def _residual(world: World, island: Island, share: float) -> float:
+def _residual(island: Island, share: float) -> float:
     """Write ``J^T f - M x`` after a share of the step; its size over that of its terms."""
     residual, n = vector(island, RESIDUAL), island.size
     clear(residual, n)
     terms = 1e-300
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         _project(pair, share, island.softness)
         for r in range(pair.contact.rows):
             row = pair.rows[r]
@@ -286,41 +294,41 @@ def _residual(world: World, island: Island, share: float) -> float:
 
 
 @kernel
-def take_direction(world: World, island: Island) -> None:
+def take_direction(island: Island) -> None:
     """Newton's step for the residual, and what it does to each row's rate."""
     step = vector(island, STEP)
     copy(step, vector(island, RESIDUAL), island.size)
     substitute(island.matrix, island.pivots, island.size, step)
     times_mass(island, step, vector(island, STEP_MOMENTUM))
     for i in range(island.row_count):
-        row = world.engine.rows[island.rows[i]]
+        row = row_in(island, i)
         row.step = along(row.pair, row.gradient, step)
 
 
 @kernel
-def _newton(world: World, island: Island, tolerance: float) -> bool:
+def _newton(island: Island, tolerance: float) -> bool:
     """A whole step if that gives the least residual so far; else a search along a safe one."""
-    best = size = _residual(world, island, 0.0)
+    best = size = _residual(island, 0.0)
     for _ in range(NEWTON_STEPS + island.pair_count):
         if size <= tolerance * island.terms:
             return True
         settled = size <= 1e-9 * island.terms
-        factorise_tangent(world, island, True)
-        take_direction(world, island)
+        factorise_tangent(island, True)
+        take_direction(island)
         slope = _slope(island)
-        share, size = 1.0, _residual(world, island, 1.0)
+        share, size = 1.0, _residual(island, 1.0)
         if not size < 0.7 * best:
             if settled:  # rounding errors allow no better
-                _residual(world, island, 0.0)
+                _residual(island, 0.0)
                 return True
             if not slope > 0:
-                _residual(world, island, 0.0)
-                factorise_tangent(world, island, False)
-                take_direction(world, island)
+                _residual(island, 0.0)
+                factorise_tangent(island, False)
+                take_direction(island)
                 slope = _slope(island)
-            share = _search(world, island, slope)
-        _advance(world, island, share)
-        size = _residual(world, island, 0.0)
+            share = _search(island, slope)
+        _advance(island, share)
+        size = _residual(island, 0.0)
         best = min(best, size)
     return size <= 1e-9 * island.terms
 
@@ -331,13 +339,13 @@ def _slope(island: Island) -> float:
 
 
 @kernel
-def _search(world: World, island: Island, slope: float) -> float:
+def _search(island: Island, slope: float) -> float:
     """The share of the step at which the residual is square to it, by the Illinois method.
 
     With the bounds on friction fixed, that is the minimum of a convex function.
     """
     low, high, at_low = 0.0, 1.0, slope
-    _residual(world, island, 1.0)
+    _residual(island, 1.0)
     at_high = _slope(island)
     if not at_high < 0:
         return 1.0
@@ -345,7 +353,7 @@ def _search(world: World, island: Island, slope: float) -> float:
     for turn in range(80):
         secant = (low * at_high - high * at_low) / (at_high - at_low)
         share = secant if turn % 2 == 0 else 0.5 * (low + high)
-        _residual(world, island, share)
+        _residual(island, share)
         value = _slope(island)
         if abs(value) <= 1e-2 * slope:
             break
@@ -357,11 +365,11 @@ def _search(world: World, island: Island, slope: float) -> float:
 
 
 @kernel
-def _advance(world: World, island: Island, share: float) -> None:
+def _advance(island: Island, share: float) -> None:
     """The rates are updated, never recomputed: rounding errors over the softness would be huge."""
     add(vector(island, SOLUTION), share, vector(island, STEP), island.size)
     add(vector(island, MOMENTUM), share, vector(island, STEP_MOMENTUM), island.size)
     for i in range(island.row_count):
-        row = world.engine.rows[island.rows[i]]
+        row = row_in(island, i)
         row.rate += share * row.step
         row.step = 0.0

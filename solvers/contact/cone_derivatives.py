@@ -3,7 +3,7 @@
 from math import sqrt
 
 from ..runtime.constants import Array, Tie
-from ..runtime.layout import Island, Pair, World
+from ..runtime.layout import Island, Pair
 from ..runtime.pointers import kernel
 from .cone import (
     FAINT,
@@ -16,15 +16,15 @@ from .cone import (
     respond,
     take_direction,
 )
-from .islands import direction, pair_in, spread, vector
+from .islands import direction, pair_in, row_in, spread, vector
 from .linear import add, clear, copy, dot
 
 
 @kernel
-def open_unloaded(world: World, island: Island) -> None:
+def open_unloaded(island: Island) -> None:
     """A contact that only others keep closed bears nothing nearby, whatever rounding says."""
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         normal = pair.rows[0]
         faint = normal.force * sqrt(normal.mobility) < FAINT * island.terms
         if pair.tie == Tie.ONE_SIDED and normal.pressure < 0 and faint:
@@ -34,7 +34,7 @@ def open_unloaded(world: World, island: Island) -> None:
 
 
 @kernel
-def differentiate_cone(world: World, island: Island) -> Array[float]:
+def differentiate_cone(island: Island) -> Array[float]:
     """The change of x for small changes: of the `KNOWN` force, and of the free rates.
 
     Those of the rates are in each row's `variation`, and those of friction's bounds in `growth`.
@@ -43,21 +43,21 @@ def differentiate_cone(world: World, island: Island) -> Array[float]:
     n, change, residual = island.size, vector(island, SOLUTION), vector(island, RESIDUAL)
     clear(island.vectors, 2 * n)
     for i in range(island.row_count):
-        world.engine.rows[island.rows[i]].anchor = 0.0
+        row_in(island, i).anchor = 0.0
     for _ in range(50):
         copy(residual, vector(island, KNOWN), n)
         add(residual, -1.0, vector(island, MOMENTUM), n)
         for i in range(island.pair_count):
-            pair = pair_in(world, island, i)
+            pair = pair_in(island, i)
             _vary(pair, island.softness)
             for r in range(pair.contact.rows):
                 spread(pair, direction(pair, r), pair.rows[r].response, residual)
-        take_direction(world, island)
+        take_direction(island)
         step = vector(island, STEP)
         add(change, 1.0, step, n)
         add(vector(island, MOMENTUM), 1.0, vector(island, STEP_MOMENTUM), n)
         for i in range(island.pair_count):
-            pair = pair_in(world, island, i)
+            pair = pair_in(island, i)
             for r in range(pair.contact.rows):
                 pair.rows[r].variation += pair.rows[r].step
             _vary(pair, island.softness)

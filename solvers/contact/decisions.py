@@ -10,10 +10,9 @@ from ..runtime.constants import Doubt, Grip, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel
 from .basis import find_basis, is_implied, mark_held, project_speeds
-from .changes import announce
-from .cone import solve_cone
+from .changes import log_changes
 from .forces import carry_friction, evaluate_residuals, free_motion, measure_loads, unbalanced
-from .islands import linearise, pair_in, partition
+from .islands import linearise, pair_in, partition, row_in
 from .pairs import (
     force_scale,
     head_along_slip,
@@ -26,6 +25,7 @@ from .pairs import (
     turns_round,
 )
 from .sliding import pass_on_forces
+from .solving import solve_island
 from .tolerances import STILL, read_approach
 
 MOVING = 2e-12
@@ -50,7 +50,7 @@ WITH_THE_FIRST = 10
 
 @kernel
 def decide(world: World) -> None:
-    """Decide the islands of `world.group` in which a pair is due, and announce what changed."""
+    """Decide the islands of `world.group` in which a pair is due, and log what changed."""
     engine, group = world.engine, world.group
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
@@ -75,7 +75,7 @@ def decide(world: World) -> None:
             again = True
             for i in range(group.pair_count):
                 engine.pairs[group.pairs[i]].due = 1
-    announce(world)
+    log_changes(world)
 
 
 @kernel
@@ -83,7 +83,7 @@ def _sort_by_speed(world: World, island: Island) -> None:
     """Friction opposes a slip that is under way. The others are stopped, and left open."""
     island.due = island.springs = ending = 0
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         island.due |= pair.due
         read_speeds(world, pair)
         for g in range(pair.contact.friction_count):
@@ -92,12 +92,12 @@ def _sort_by_speed(world: World, island: Island) -> None:
     while stopped:
         stopped = False
         for i in range(island.pair_count):
-            stopped |= _sort_slips(world, pair_in(world, island, i), ending != 0)
+            stopped |= _sort_slips(world, pair_in(island, i), ending != 0)
         if stopped:
             find_basis(world, island, True)
             project_speeds(world, island, 0, 0.0)
     for i in range(island.pair_count if island.due else 0):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         carry_friction(world, pair)
         for r in range(pair.contact.rows):
             pair.rows[r].base = 0.0
@@ -110,11 +110,11 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
     read_speeds(world, pair)
     stopped = False
     for g in range(pair.contact.friction_count):
-        grip, speed, flat = pair.grips[g], slip_speed(pair, g), pair.contact.frictions[g].size > 1
+        grip, speed, planar = pair.grips[g], slip_speed(pair, g), pair.contact.frictions[g].size > 1
         slipping = grip.status == Grip.STARTING or grip.status == Grip.SLIPPING
         if not pair.pressed or not slipping:
             grip.warm &= pair.pressed
-            least = (1.02 if flat else 1.0) * grip.least  # beyond where a slip ends
+            least = (1.02 if planar else 1.0) * grip.least  # beyond where a slip ends
             moving = speed > least and pair.contact.tie != Tie.GLUED
             moving &= not pair.pressed or grip.status == Grip.FREE
             set_grip(pair, g, Grip.SLIPPING if moving else Grip.STUCK)
@@ -122,9 +122,9 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
                 head_along_slip(pair, g)
             continue
         least = STILL * grip.least
-        if flat and ending and grip.slowing:
+        if planar and ending and grip.slowing:
             least = WITH_THE_FIRST * grip.least
-        elif flat and grip.status == Grip.SLIPPING:
+        elif planar and grip.status == Grip.SLIPPING:
             least = grip.least
         if grip.ended or slip_along(pair, g) <= least:
             grip.warm = grip.status == Grip.STARTING and not (grip.ended or grip.slowing)
@@ -140,7 +140,7 @@ def _sort_by_force(world: World, island: Island) -> bool:
     unbalanced(world, island, 0)
     measure_loads(world, island)
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         pair.tie = pair.contact.tie
         read_law(world, pair)
         for g in range(pair.contact.friction_count):
@@ -153,7 +153,7 @@ def _sort_by_force(world: World, island: Island) -> bool:
     find_basis(world, island, True)
     loose = False
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         level = abs(pair.rows[0].rate) <= 1e3 * _tolerance(island, pair, 0)
         pair.closed = pair.pressed or (is_implied(pair.rows[0]) and level)
         loose |= _is_loose(pair)
@@ -162,9 +162,9 @@ def _sort_by_force(world: World, island: Island) -> bool:
     if loose or not island.shared:
         _start_from_solution(world, island)
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         pair.taken_back = pair.gives_way
-        pair.due, pair.decided, pair.leeway, pair.since = 0, world.instant, -1.0, world.now
+        pair.due, pair.decided, pair.allowance, pair.since = 0, world.instant, -1.0, world.now
     return True
 
 
@@ -172,7 +172,7 @@ def _sort_by_force(world: World, island: Island) -> bool:
 def _start_from_solution(world: World, island: Island) -> None:
     """Let equal springs share only what the loads change by from now on."""
     for i in range(island.row_count):
-        row = world.engine.rows[island.rows[i]]
+        row = row_in(island, i)
         row.base = row.force if row.pair.pressed else min(row.pressure, 0.0)
 
 
@@ -181,8 +181,8 @@ def keep_to_decision(world: World, island: Island) -> bool:
     """Equal springs know no bounds, so may give other forces than were just decided; whether so."""
     astray, fresh = False, island.springs != 0
     for i in range(island.row_count if fresh else 0):
-        row = world.engine.rows[island.rows[i]]
-        fresh &= row.pair.leeway < 0
+        row = row_in(island, i)
+        fresh &= row.pair.allowance < 0
         error = abs(row.forces[0] - row.force) * sqrt(row.mobility)
         astray |= row.held != 0 and error > PRELOAD * island.load
     if astray and fresh:
@@ -231,7 +231,7 @@ def _moves(island: Island, pair: Pair, g: int) -> bool:
 @kernel
 def solve_breaking_away(world: World, island: Island) -> bool:
     """Solve the cone problem with static friction wherever that holds; whether it is solved."""
-    while solve_cone(world, island):
+    while solve_island(world, island):
         if not (_turn_round(world, island) or _break_away(world, island)):
             return True
     return False
@@ -242,7 +242,7 @@ def _turn_round(world: World, island: Island) -> bool:
     """Return True if a friction that differs by direction has to take its other coefficients."""
     turned = False
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         for g in range(pair.contact.friction_count):
             if turns_round(pair, g):
                 load, turned = pair.load, True  # `moreau` has made an impulse of it
@@ -256,7 +256,7 @@ def _break_away(world: World, island: Island) -> bool:
     """What static friction cannot hold gets kinetic friction; whether that changes anything."""
     changed = False
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         for g in range(pair.contact.friction_count):
             grip = pair.grips[g]
             if grip.open and grip.coefficient > grip.kinetic and _moves(island, pair, g):
@@ -269,13 +269,13 @@ def _break_away(world: World, island: Island) -> bool:
 def take_statuses(world: World, island: Island) -> None:
     """Read the statuses off the solution of the cone problem."""
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         normal, tolerance = pair.rows[0], _tolerance(island, pair, 0)
         # A contact with neither force nor acceleration may do either, so it stays as it is.
-        willing = pair.pressed or pair.urged == world.instant or world.engine.declared
+        willing = pair.pressed or pair.sinking == world.instant or world.engine.declared
         level = normal.rate <= tolerance and normal.pressure * normal.mobility >= -1e5 * tolerance
         pulls = pair.pulled == world.instant or _pulls(island, pair)
-        pulls &= pair.urged != world.instant
+        pulls &= pair.sinking != world.instant
         bears = _is_loaded(island, pair, pulls) or (willing and level and not pulls)
         pair.pressed = pair.tie != Tie.ONE_SIDED or bears
         for g in range(pair.contact.friction_count):
@@ -368,7 +368,7 @@ def _move_inside_cones(world: World, island: Island) -> None:
     while not _holds_within(world, island, 1 - narrowing) and narrowing > 0:
         narrowing = 0.2 * narrowing if narrowing > 1e-9 else 0.0
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         pair.pressed |= _is_loaded(island, pair, _pulls(island, pair))
         pair.closed |= pair.pressed
         for g in range(pair.contact.friction_count):
@@ -379,13 +379,13 @@ def _move_inside_cones(world: World, island: Island) -> None:
 @kernel
 def _holds_within(world: World, island: Island, share: float) -> bool:
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         for g in range(pair.contact.friction_count):
             if pair.grips[g].status <= Grip.LIMIT:
                 pair.grips[g].coefficient = share * pair.grips[g].static
-    holds = solve_cone(world, island)
+    holds = solve_island(world, island)
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         holds &= not pair.pressed or pair.rows[0].rate <= 1e3 * _tolerance(island, pair, 0)
         for g in range(pair.contact.friction_count if pair.pressed else 0):
             holds &= not (pair.grips[g].status <= Grip.LIMIT and _moves(island, pair, g))
@@ -399,9 +399,9 @@ def wedge(world: World, island: Island) -> bool:
     That is Painleve's paradox, which ends in an impact without a collision. For a user's own
     contacts it is reported instead, as is a jam, in which nothing slips.
     """
-    culprit, slip, largest = pair_in(world, island, 0), -1, -inf
+    culprit, slip, largest = pair_in(island, 0), -1, -inf
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         pair.blamed = abs(pair.rows[0].force) > 0
         for g in range(pair.contact.friction_count if pair.contact.tie == Tie.ONE_SIDED else 0):
             drives = pair.rows[0].force * pair.grips[g].kinetic

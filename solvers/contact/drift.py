@@ -65,7 +65,7 @@ def _holds_more(world: World) -> bool:
     for i in range(world.group.pair_count):
         pair = world.engine.pairs[world.group.pairs[i]]
         rank = world.engine.islands[pair.island].rank
-        if rank > pair.rank and pair.leeway >= 0 and pair.decided != world.instant:
+        if rank > pair.rank and pair.allowance >= 0 and pair.decided != world.instant:
             found = True
             give_way(world, pair)
             ask_decision(world, pair)

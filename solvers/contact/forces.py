@@ -28,6 +28,7 @@ from .islands import (
     linearise,
     pair_in,
     party,
+    row_in,
     spread,
     vector,
 )
@@ -49,7 +50,7 @@ def prepare(world: World, anew: bool) -> None:
     for i in range(engine.island_count):
         island = engine.islands[i]
         for j in range(island.pair_count):
-            pair = pair_in(world, island, j)
+            pair = pair_in(island, j)
             read_speeds(world, pair)
             mark_held(pair)
             carry_friction(world, pair)
@@ -294,7 +295,7 @@ def measure_loads(world: World, island: Island) -> None:
         free = x[place] + row(freedom.body, 1)[freedom.column]
         size = max(size, abs(free) * sqrt(island.masses[place]))
     for i in range(island.row_count):
-        own = world.engine.rows[island.rows[i]]
+        own = row_in(island, i)
         own.free = own.rates[0] + along(own.pair, own.gradient, x)
         if own.mobility > 1e-6 * own.pair.rows[0].mobility:
             root = sqrt(own.mobility)

@@ -21,6 +21,7 @@ from .islands import (
     linearise,
     pair_in,
     partition,
+    row_in,
     spread,
     times_mass,
     vector,
@@ -59,7 +60,7 @@ def _duration(world: World, touch: Pair, speed: float) -> float:
 
 
 @kernel
-def blow_reach(world: World) -> float:
+def hertz_reach(world: World) -> float:
     """The widest gap that the blow on the touches could close."""
     engine, reach = world.engine, 0.0
     for i in range(_list_striking(world)):
@@ -70,7 +71,7 @@ def blow_reach(world: World) -> float:
 
 
 @kernel
-def blow(world: World) -> bool:
+def hertz_impact(world: World) -> bool:
     """Resolve the touches' impact, unless only one contact would act; whether it was resolved."""
     engine, count, loaded = world.engine, _list_striking(world), 0
     for i in range(engine.island_count):
@@ -100,7 +101,7 @@ def _follow(world: World, island: Island) -> bool:
     """The leapfrog method, until no spring is pressed; whether that came about."""
     jump, n, fastest = vector(island, SOLUTION), island.size, 0.0
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         touch.rebounds = 0
         set_up(world, touch)
         touch.depth, touch.deepest = -max(touch.gap, 0.0), 0.0
@@ -115,7 +116,7 @@ def _follow(world: World, island: Island) -> bool:
         return True
     step, gentlest = inf, 1.0
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         if touch.tie == Tie.ONE_SIDED:
             step = min(step, _duration(world, touch, fastest) / STEPS)
             gentlest = min(gentlest, max(2 * touch.restitution, 2 * LEAST_RESTITUTION))
@@ -134,7 +135,7 @@ def _leap(world: World, island: Island, stiffness: float, step: float) -> bool:
     n, pressed = island.size, False
     clear(impulse, n)
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         normal = touch.rows[0]
         if touch.tie == Tie.ONE_SIDED:
             touch.depth -= step * (normal.speed + along(touch, normal.gradient, jump))
@@ -184,7 +185,7 @@ def _keep_energy(world: World, island: Island) -> None:
     jump, work = vector(island, SOLUTION), 0.0
     times_mass(island, jump, vector(island, MOMENTUM))
     for i in range(island.row_count):
-        row = world.engine.rows[island.rows[i]]
+        row = row_in(island, i)
         work += row.force * row.speed
     own = 0.5 * dot(jump, vector(island, MOMENTUM), island.size)
     for place in range(island.size if work + own > 0 else 0):

@@ -16,7 +16,7 @@ from ..runtime.constants import NO_FUNCTION, ROWS, Doubt, Grip, Law, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
 from .changes import is_new
-from .cone import KNOWN, MOMENTUM, SOLUTION, factorise_tangent, solve_cone
+from .cone import KNOWN, MOMENTUM, SOLUTION, factorise_tangent
 from .cone_derivatives import differentiate_cone, open_unloaded
 from .forces import SPEEDS, add_loads
 from .islands import (
@@ -31,6 +31,7 @@ from .islands import (
 from .laws import rebound, try_alone
 from .linear import clear, dot
 from .pairs import heading, measure, read_speeds, set_grip, slip_speed, term, turns_round, unknowns
+from .solving import solve_island
 from .tolerances import note_jump
 
 GAIN = 1e-9
@@ -39,7 +40,7 @@ GAIN = 1e-9
 PULL = 100
 """To keep a contact closed may take so many times the impulse that it would take alone."""
 
-TOLD_ROUNDS = 200
+LOGGED_ROUNDS = 200
 """Later rounds at one instant are a collapse of impacts, and leave no events."""
 
 
@@ -108,7 +109,7 @@ def begin_impact(world: World, count: int) -> int:
 
 @kernel
 def open_hit(world: World, touch: Pair) -> None:
-    if world.rounds <= TOLD_ROUNDS and is_new(world, touch.contact.hit, touch):
+    if world.rounds <= LOGGED_ROUNDS and is_new(world, touch.contact.hit, touch):
         open_event(world, touch.contact.hit, touch.a, touch.b)
 
 
@@ -165,7 +166,7 @@ def set_up(world: World, touch: Pair) -> None:
 @kernel
 def _strike_island(world: World, island: Island) -> None:
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         set_up(world, touch)
         if touch.contact.impact != 0:  # its law has the friction, or it is too slow for any
             for g in range(touch.contact.friction_count):
@@ -175,8 +176,8 @@ def _strike_island(world: World, island: Island) -> None:
     # Contacts that friction wedges together cannot part, whatever their restitution.
     if not (_solve(world, island, 1.0) or _solve(world, island, 0.0)):
         for i in range(island.pair_count):
-            pair_in(world, island, i).blamed = pair_in(world, island, i).rows[0].force != 0
-        first = pair_in(world, island, 0)
+            pair_in(island, i).blamed = pair_in(island, i).rows[0].force != 0
+        first = pair_in(island, 0)
         fail(world, Status.JAM, mover(first).index, first.index)
         return
     _keep_closed(world, island)
@@ -189,9 +190,9 @@ def _keep_closed(world: World, island: Island) -> None:
     """Contacts that would only just part stay closed, or each would knock the next open in turn."""
     solved, before = True, _jump_energy(island)
     while solved and _tie_slow(world, island):
-        solved = solve_cone(world, island) and not _creates_energy(world, island)
+        solved = solve_island(world, island) and not _creates_energy(world, island)
         for i in range(island.pair_count):
-            touch = pair_in(world, island, i)
+            touch = pair_in(island, i)
             pull = -touch.rows[0].force * touch.rows[0].mobility
             # A shallow wedge takes a great pull for a slight change of the speeds.
             change = sqrt(2 * abs(_jump_energy(island) - before) * touch.rows[0].mobility)
@@ -199,8 +200,8 @@ def _keep_closed(world: World, island: Island) -> None:
             solved &= _ordinary_tie(touch) == touch.tie or slight
     if not solved:
         for i in range(island.pair_count):
-            pair_in(world, island, i).tie = _ordinary_tie(pair_in(world, island, i))
-        solve_cone(world, island)
+            pair_in(island, i).tie = _ordinary_tie(pair_in(island, i))
+        solve_island(world, island)
 
 
 @kernel
@@ -212,7 +213,7 @@ def _jump_energy(island: Island) -> float:
 def _tie_slow(world: World, island: Island) -> bool:
     tied = False
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         slow = 2 * island.error + touch.rows[0].noise < touch.rows[0].rate
         slow &= touch.rows[0].rate <= _too_slow(touch)
         if slow and touch.tie == Tie.ONE_SIDED and not touch.rebounds:
@@ -235,10 +236,10 @@ def _solve(world: World, island: Island, share: float) -> bool:
     """With each contact's speed of rebound at a `share` of what its law gives."""
     island.rebound = share
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         for r in range(touch.contact.rows):
             touch.rows[r].free = touch.rows[r].speed - share * touch.rows[r].target
-    while solve_cone(world, island):
+    while solve_island(world, island):
         if not _turn_round(world, island):
             return True
     return False
@@ -249,7 +250,7 @@ def _turn_round(world: World, island: Island) -> bool:
     """Return True if a friction that differs by direction has to take its other coefficient."""
     turned = False
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         for g in range(touch.contact.friction_count):
             if turns_round(touch, g):
                 grip, turned = touch.grips[g], True
@@ -268,7 +269,7 @@ def _creates_energy(world: World, island: Island) -> bool:
     """With friction, Newton's law can do that (Kane and Levinson's example)."""
     work = 0.0
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         if _has_own_law(touch):
             for column in range(touch.contact.columns):
                 speed = speed_column(world, island, touch.places[column], 0)[0]
@@ -283,7 +284,7 @@ def _creates_energy(world: World, island: Island) -> bool:
 @kernel
 def _any_rebound(world: World, island: Island) -> bool:
     for i in range(island.pair_count):  # noqa: SIM110
-        if pair_in(world, island, i).rows[0].target > 0:
+        if pair_in(island, i).rows[0].target > 0:
             return True
     return False
 
@@ -293,11 +294,11 @@ def _limit_rebound(world: World, island: Island) -> None:
     """Lower the restitution until the impact only keeps its energy; or report a user's own."""
     if world.engine.declared:
         for i in range(island.pair_count):
-            pair_in(world, island, i).blamed = pair_in(world, island, i).rows[0].force > 0
-        first = pair_in(world, island, 0)
+            pair_in(island, i).blamed = pair_in(island, i).rows[0].force > 0
+        first = pair_in(island, 0)
         fail(world, Status.ENERGY_GAIN, first.a.index, first.index)
         return
-    note(world, Doubt.LOWERED_RESTITUTION, pair_in(world, island, 0).contact.label, 0.0)
+    note(world, Doubt.LOWERED_RESTITUTION, pair_in(island, 0).contact.label, 0.0)
     low, high = 0.0, 1.0
     for _ in range(24):
         middle = 0.5 * (low + high)
@@ -373,7 +374,7 @@ def _hold_jump(world: World, island: Island) -> None:
             jump = vector(island, SOLUTION)[place] if island.pair_count and block == 0 else 0.0
             input_column(world, island.freedoms[place], 0, 0, block)[0] = jump
     for i in range(island.pair_count):
-        touch = pair_in(world, island, i)
+        touch = pair_in(island, i)
         weight, columns = touch.rows[0].force, touch.contact.columns
         for column in range(columns if _has_own_law(touch) else 0):
             input_column(world, freedom_of(touch, column), 0, 0, 0)[0] -= (
@@ -386,14 +387,14 @@ def _hold_jump(world: World, island: Island) -> None:
 
 @kernel
 def _vary_jump(world: World, island: Island) -> None:
-    open_unloaded(world, island)
-    factorise_tangent(world, island, True)
+    open_unloaded(island)
+    factorise_tangent(island, True)
     for block in range(1, world.blocks):
         for place in range(island.size):
             residual = world.engine.freedoms[island.freedoms[place]].residual
             vector(island, KNOWN)[place] = residual[block]
         for i in range(island.pair_count):
-            touch = pair_in(world, island, i)
+            touch = pair_in(island, i)
             contact = touch.contact
             term(world, touch, contact.speeds, 0, SPEEDS)
             for r in range(contact.rows):
@@ -401,6 +402,6 @@ def _vary_jump(world: World, island: Island) -> None:
                 touch.rows[r].variation = world.out[block * contact.rows + r] - aim
             for g in range(contact.friction_count):
                 touch.grips[g].growth = touch.grips[g].bounds[block] * max(touch.rows[0].force, 0.0)
-        change_of_jump = differentiate_cone(world, island)
+        change_of_jump = differentiate_cone(island)
         for place in range(island.size):
             speed_column(world, island, place, block)[0] += change_of_jump[place]

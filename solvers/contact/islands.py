@@ -6,7 +6,7 @@ Each has its own small, dense problem, so 200 blocks on a track are 200 problems
 from ..events.groups import is_fixed
 from ..events.schedule import evaluate, fail
 from ..runtime.constants import MAX_FREEDOMS, Array, Status
-from ..runtime.layout import Body, Engine, Island, Pair, World
+from ..runtime.layout import Body, Engine, Island, Pair, Row, World
 from ..runtime.pointers import kernel, offset
 from .linear import add, clear, copy, dot, factorise, substitute
 from .pairs import measure
@@ -136,6 +136,7 @@ def _allocate(world: World) -> bool:
         island.freedoms, island.pairs = _ints(engine, n), _ints(engine, island.pair_count)
         island.mass_pivots, island.pivots = _ints(engine, n), _ints(engine, n)
         island.rows, island.basis = _ints(engine, island.row_count), _ints(engine, rank)
+        island.pair_table, island.row_table = engine.pairs, engine.rows
         island.most, island.pair_count, island.row_count = rank, 0, 0
         if n > MAX_FREEDOMS or engine.floats_used > engine.floats_limit:
             fail(world, Status.TOO_MANY_CONTACTS, engine.bodies[0], 0)
@@ -171,8 +172,13 @@ def _place(engine: Engine, pair: Pair) -> None:
 
 
 @kernel
-def pair_in(world: World, island: Island, i: int) -> Pair:
-    return world.engine.pairs[island.pairs[i]]
+def pair_in(island: Island, i: int) -> Pair:
+    return island.pair_table[island.pairs[i]]
+
+
+@kernel
+def row_in(island: Island, i: int) -> Row:
+    return island.row_table[island.rows[i]]
 
 
 @kernel
@@ -195,7 +201,7 @@ def linearise(world: World) -> None:
             copy(island.mass_factors, island.mass, island.size * island.size)
             factorise(island.mass_factors, island.mass_pivots, island.size)
         for j in range(island.pair_count):
-            _differentiate(world, island, pair_in(world, island, j))
+            _differentiate(world, island, pair_in(island, j))
 
 
 @kernel

@@ -17,10 +17,10 @@ from ..events.truncation import TINY
 from ..runtime.constants import NO_FUNCTION, ROUGH, Array, Cause, Doubt, Grip, Status, Tie
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
-from .changes import tell
+from .changes import log_change
 from .decisions import MOVING, STRAIGHT
 from .forces import FORCES, SPEEDS
-from .islands import pair_in
+from .islands import pair_in, row_in
 from .linear import add, clear, copy, dot
 from .pairs import (
     force_scale,
@@ -53,16 +53,16 @@ lasted more than so many such times, it keeps a fixed heading."""
 def turn_slips(world: World, pair: Pair) -> None:
     """Let the headings follow the slips, and note those that have got under way."""
     for g in range(pair.contact.friction_count if pair.pressed else 0):
-        grip, flat = pair.grips[g], pair.contact.frictions[g].size > 1
+        grip, planar = pair.grips[g], pair.contact.frictions[g].size > 1
         speed = slip_speed(pair, g)
-        if grip.status == Grip.STARTING and not flat and slip_along(pair, g) > STILL * grip.least:
+        if grip.status == Grip.STARTING and not planar and slip_along(pair, g) > STILL * grip.least:
             set_grip(pair, g, Grip.SLIPPING)
-        elif grip.status == Grip.STARTING and flat:
+        elif grip.status == Grip.STARTING and planar:
             turned = world.blocks > 1 or _aside(pair, g) > (0.5 * STRAIGHT * speed) ** 2
             if turned and speed > _under_way(world, pair, g):
                 set_grip(pair, g, Grip.SLIPPING)
                 world.jumped = 1
-        if flat and grip.status == Grip.SLIPPING and slip_along(pair, g) > 0:
+        if planar and grip.status == Grip.SLIPPING and slip_along(pair, g) > 0:
             head_along_slip(pair, g)
 
 
@@ -91,11 +91,11 @@ def watch_pair(world: World, pair: Pair, degree: int, wait: float) -> float:
     """
     island = world.engine.islands[pair.island]
     pair.cause, pair.excess = Cause.NONE, 0.0
-    fresh = pair.leeway < 0
+    fresh = pair.allowance < 0
     if fresh:  # what the decision leaves beyond a bound cannot be helped by deciding again
-        pair.leeway = inf
+        pair.allowance = inf
         _watch_forces(world, island, pair, 0, 0.0)
-        pair.leeway = 4 * pair.excess
+        pair.allowance = 4 * pair.excess
     wait = _watch_forces(world, island, pair, max(degree - 1, 0), wait)
     if not pair.pressed:
         wait = _watch_gap(world, pair, wait)
@@ -122,11 +122,11 @@ def _widen_margin(world: World, pair: Pair) -> None:
     That happens where friction is on the verge of giving way at several contacts together.
     """
     if world.events != pair.tried_events:
-        pair.patience = 1.0
+        pair.widening = 1.0
     elif world.now - pair.tried < SOON * world.elapsed:
-        pair.patience = min(4 * pair.patience, WIDEST / MARGIN)
+        pair.widening = min(4 * pair.widening, WIDEST / MARGIN)
     else:
-        pair.patience = max(pair.patience / 16, 1.0)
+        pair.widening = max(pair.widening / 16, 1.0)
     pair.tried, pair.tried_events = world.now, world.events
 
 
@@ -147,7 +147,7 @@ def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: f
         if pair.cause == Cause.FORCE and pair.pressed and island.springs:
             pair.pulled = world.instant
         elif pair.cause == Cause.FORCE and not pair.pressed:
-            pair.urged = world.instant
+            pair.sinking = world.instant
     if not pair.pressed or pair.contact.tie == Tie.GLUED:
         return wait
     for g in range(pair.contact.friction_count):
@@ -175,8 +175,8 @@ def _watch_room(
     world: World, island: Island, pair: Pair, r: int, degree: int, wait: float
 ) -> float:
     """The series in `world.guard` is a force that must not be negative."""
-    c, margin = world.guard, _margin(world, pair, r, degree, wait) + pair.leeway
-    pair.excess = max(pair.excess, -c[0] if pair.pressed or pair.leeway == inf else 0.0)
+    c, margin = world.guard, _margin(world, pair, r, degree, wait) + pair.allowance
+    pair.excess = max(pair.excess, -c[0] if pair.pressed or pair.allowance == inf else 0.0)
     if c[0] < -0.5 * margin:
         _due(pair, Cause.FORCE, 0, 0.0)
         return wait
@@ -196,8 +196,8 @@ def _watch_cone(
         rate += force[0] * force[1] if degree > 0 else 0.0
         for k in range(degree + 1):
             c[k] = max(c[k], abs(force[k]))
-    patience = pair.patience if world.now - pair.tried < 100 * SOON * world.elapsed else 1.0
-    margin = patience * _margin(world, pair, friction.first, degree, wait) + pair.leeway
+    widening = pair.widening if world.now - pair.tried < 100 * SOON * world.elapsed else 1.0
+    margin = widening * _margin(world, pair, friction.first, degree, wait) + pair.allowance
     margin *= 1 + pair.grips[g].static  # the normal force may itself be negative by its margin
     size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])
@@ -238,7 +238,7 @@ def _add_square(c: Array[float], series: Array[float], degree: int, sign: float)
 def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> float:
     """A slip in a plane turns ever faster as it dies, so it ends at its `least` speed."""
     c, grip, friction = world.guard, pair.grips[g], pair.contact.frictions[g]
-    flat, small = friction.size > 1, grip.least
+    planar, small = friction.size > 1, grip.least
     clear(c, degree + 2)
     for i in range(friction.size):
         row = pair.rows[friction.first + i]
@@ -248,7 +248,7 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
     grip.slowing = c[1] < 0 and c[0] > STILL * small
     if grip.ended:  # by `wedge`
         time = 0.0
-    elif flat and grip.status == Grip.SLIPPING:
+    elif planar and grip.status == Grip.SLIPPING:
         grip.ended = (c[0] <= 1.01 * small and c[1] < 0) or c[0] <= 0.5 * small
         time = time_to_reach(world, degree, small if c[0] > 1.01 * small else 0.4 * small, wait)
     else:
@@ -264,7 +264,7 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
     if grip.ended:
         _due(pair, Cause.SLIP, g, grip_rate(pair, g, degree))
         return wait
-    if flat and grip.status == Grip.STARTING:
+    if planar and grip.status == Grip.STARTING:
         time = min(time, _time_to_turn(world, pair, g, degree, min(wait, time)))
     return min(wait, time)
 
@@ -332,9 +332,9 @@ def _watch_gap(world: World, pair: Pair, wait: float) -> float:
     # Rows that only repeat others drift with them, which is no sinking.
     band = slack if pair.closed else STILL * slack
     lead = leaving_gap(world, pair, degree, band, wait)
-    time = _time_to_fall(world, degree, lead, band, wait, pair.urged == world.instant)
+    time = _time_to_fall(world, degree, lead, band, wait, pair.sinking == world.instant)
     if time == 0:
-        pair.urged = world.instant
+        pair.sinking = world.instant
         _due(pair, Cause.FORCE, 0, 0.0)
         return wait
     if slack > 0:
@@ -379,7 +379,7 @@ def _watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) 
 def _is_from_rest(world: World, island: Island) -> bool:
     """Whether nothing in an island slips yet, and no decision has undone a giving way just now."""
     for i in range(island.row_count):
-        row = world.engine.rows[island.rows[i]]
+        row = row_in(island, i)
         if abs(row.speed) > row.noise or row.pair.taken_back == world.instant:
             return False
     return True
@@ -402,7 +402,7 @@ def _give_way_now(world: World, pair: Pair, r: int, degree: int, time: float) ->
                 way[i] /= sqrt(square)
             set_grip(pair, g, Grip.STARTING)
             grip.motion = -1 if friction.size == 1 and way[0] < 0 else 1
-            tell(world, pair)
+            log_change(world, pair)
             world.group.outdated = world.jumped = 1
             pair.gives_way = world.instant
 
@@ -420,7 +420,7 @@ def give_way(world: World, pair: Pair) -> None:
 @kernel
 def _is_setting_off(world: World, island: Island) -> bool:
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         for g in range(pair.contact.friction_count if pair.pressed else 0):
             if pair.grips[g].status == Grip.STARTING and slip_speed(pair, g) <= pair.grips[g].least:
                 return True

@@ -191,8 +191,8 @@ def enlist(world: World, touch: Pair) -> int:
         world, pair, touch.contact, touch.a, touch.b, touch.first_feature, touch.second_feature
     )
     pair.pressed = pair.closed = pair.was_closed = pair.on_surface = pair.gone = 0
-    pair.patience, pair.tried, pair.tried_events = 1.0, world.now, -1
-    pair.urged = pair.pulled = pair.decided = pair.previous = -1
+    pair.widening, pair.tried, pair.tried_events = 1.0, world.now, -1
+    pair.sinking = pair.pulled = pair.decided = pair.previous = -1
     for g in range(pair.contact.friction_count):
         set_grip(pair, g, Grip.STUCK)
         pair.grips[g].seen = pair.grips[g].ended = pair.grips[g].slowing = 0

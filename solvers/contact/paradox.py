@@ -26,7 +26,7 @@ def check_paradox(world: World) -> None:
 def _check_island(world: World, island: Island) -> None:
     slips, racing, largest = False, False, 0.0
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         normal = pair.rows[0]
         normal.force = normal.forces[0]
         size = normal.held * abs(normal.force) * sqrt(normal.mobility)
@@ -40,4 +40,4 @@ def _check_island(world: World, island: Island) -> None:
     singular = island.pair_count <= 4 and stiffness_left(world, island) < SINGULAR
     if (singular or racing or SINGULAR * largest > island.load > 0) and wedge(world, island):
         for i in range(island.pair_count):
-            ask_review(world, mover(pair_in(world, island, i)))
+            ask_review(world, mover(pair_in(island, i)))

@@ -11,7 +11,7 @@ from ..runtime.tables import Contact
 from .changes import leave, update_body
 from .gaps import clearance_between
 from .grid import neighbours, stay_apart
-from .hertz import blow, blow_reach
+from .hertz import hertz_impact, hertz_reach
 from .impacts import strike
 from .margins import time_guard
 from .pairs import (
@@ -79,12 +79,12 @@ def _is_struck(touch: Pair) -> bool:
 @kernel
 def _rebound(world: World, a: Body, b: Body) -> None:
     engine = world.engine
-    reach = blow_reach(world) if engine.law == Law.HERTZ else 0.0
+    reach = hertz_reach(world) if engine.law == Law.HERTZ else 0.0
     if reach > 0:
         gather(world, a, b, reach)
         if engine.touch_count > 1:
             add_implied(world)
-            if blow(world):
+            if hertz_impact(world):
                 return
             gather(world, a, b, 0.0)
         for i in range(engine.touch_count):

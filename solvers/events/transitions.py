@@ -1,7 +1,7 @@
 """Firing a transition, and noticing when firings accumulate."""
 
 from ..runtime.constants import HISTORY, Action, Status
-from ..runtime.layout import Body, Rhythm, World
+from ..runtime.layout import Body, Firings, World
 from ..runtime.pointers import EPSILON, kernel
 from ..runtime.tables import Transition
 from .doubts import is_approximate, note_ties
@@ -40,7 +40,7 @@ def fire(world: World, body: Body) -> None:
             fail(world, Status.ACCUMULATION, body.index, transition.label)
             return
         for i in range(HISTORY):
-            body.rhythms[i].run = -1
+            body.firings[i].run = -1
     begin_jump(world, body)
     wake(world, body)
     if transition.flips:
@@ -73,30 +73,30 @@ def _disturb_contacts(world: World, body: Body, transition: Transition) -> None:
 
 @kernel
 def _accumulates(world: World, body: Body, transition: Transition) -> bool:
-    rhythm = body.rhythms[transition.label % HISTORY]
-    if rhythm.run != world.run or rhythm.label != transition.label:
-        rhythm.run, rhythm.label = world.run, transition.label
-        rhythm.interval, rhythm.vanishing, rhythm.repeats = 0.0, 0, 0
-        rhythm.shrinking_since = world.now
+    firings = body.firings[transition.label % HISTORY]
+    if firings.run != world.run or firings.label != transition.label:
+        firings.run, firings.label = world.run, transition.label
+        firings.interval, firings.vanishing, firings.repeats = 0.0, 0, 0
+        firings.shrinking_since = world.now
     else:
-        _beat(world, rhythm)
-    rhythm.last, rhythm.last_low = world.now, world.now_low
+        _note_interval(world, firings)
+    firings.last, firings.last_low = world.now, world.now_low
     if body.mode.has_zeno or transition.limit != 0:
-        return rhythm.vanishing >= 3 or rhythm.repeats >= HANDOVERS
+        return firings.vanishing >= 3 or firings.repeats >= HANDOVERS
     # Another mode of the same cycle may have a clause, so give it time to come round.
-    return rhythm.vanishing >= 6 or rhythm.repeats >= HANDOVERS_WITHOUT_CLAUSE
+    return firings.vanishing >= 6 or firings.repeats >= HANDOVERS_WITHOUT_CLAUSE
 
 
 @kernel
-def _beat(world: World, rhythm: Rhythm) -> None:
-    interval = since(world, rhythm.last, rhythm.last_low)
+def _note_interval(world: World, firings: Firings) -> None:
+    interval = since(world, firings.last, firings.last_low)
     if interval <= 64 * EPSILON * world.now:
-        rhythm.repeats += 1
+        firings.repeats += 1
         return
-    rhythm.repeats = 0
-    if interval >= rhythm.interval:
-        rhythm.shrinking_since, rhythm.vanishing = rhythm.last, 0
+    firings.repeats = 0
+    if interval >= firings.interval:
+        firings.shrinking_since, firings.vanishing = firings.last, 0
     else:
-        to_come = interval * rhythm.interval / (rhythm.interval - interval)  # as a geometric series
-        rhythm.vanishing += to_come < VANISHING * (world.now - rhythm.shrinking_since)
-    rhythm.interval = interval
+        to_come = interval * firings.interval / (firings.interval - interval)  # a geometric series
+        firings.vanishing += to_come < VANISHING * (world.now - firings.shrinking_since)
+    firings.interval = interval

@@ -39,6 +39,9 @@ HIGHEST_DEGREE = 12
 STALE = 4
 """Radau gets a new Jacobian once its step has grown by this factor."""
 
+HOPELESS = 10
+"""A stiff run ends at once if it would need so many times its budget of steps."""
+
 EDGE = 1e-12
 """A guard that is this share of the time away counts as reached by a solver that gives up."""
 
@@ -159,8 +162,9 @@ class Driver:
         if self._meets_event(coefficients, length, last):
             return dense, min(solver.t_old + self.world.step.progress, solver.t)
         self._reached = solver.y.copy()
-        if self._settings.name in STABILITY_EDGES and not self.world.engine.listed:
+        if self._settings.name in STABILITY_EDGES:
             self.stiffness.see(self._flow, solver.t, self._reached, length)
+            self._give_up_if_hopeless()
         return dense, None
 
     def _renew_jacobian(self, solver: Any) -> None:
@@ -172,6 +176,15 @@ class Driver:
             solver.LU_real = solver.LU_complex = None
         if solver.current_jac:
             self._jacobian_step = solver.h_abs
+
+    def _give_up_if_hopeless(self) -> None:
+        """Spending the whole budget first would take minutes, and end no better."""
+        c, step = self.world.c, self.stiffness.bound_step
+        if step and not c.open_ended and c.duration - c.now > HOPELESS * c.max_steps * step:
+            raise Halt(
+                f"the problem is stiff, so that this solver's steps of {step:.2g} would never "
+                "reach the end; use event or radau."
+            )
 
     def _step_to_edge(self, solver: Any, message: str | None) -> tuple[Any, float]:
         """A solver cannot reach a guard beyond which the flow has no value; a straight line can."""

@@ -81,6 +81,8 @@ def collocate(world: World) -> bool:
     _begin_step(world)
     find_jacobian(world, step)
     shortest = max(WORTHWHILE / spectral_radius(own), 16 * EPSILON * EPSILON * world.now, TINY)
+    if step < shortest:  # what looked like stiffness was rounding error
+        world.stiff_steps = 0
     while step >= shortest:
         error = _try_step(world, step)
         factor = 0.25 if error == inf else 0.85 * max(error, TINY) ** (-1 / (STAGES + 1))

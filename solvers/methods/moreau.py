@@ -11,7 +11,7 @@ forces, their change with the speeds is added to M, so stiff springs do not limi
 from math import isfinite
 
 from ..contact.basis import find_basis, project_positions
-from ..contact.changes import tell, update_body
+from ..contact.changes import log_change, update_body
 from ..contact.cone import SOLUTION
 from ..contact.decisions import solve_breaking_away, take_statuses
 from ..contact.forces import free_motion
@@ -81,7 +81,7 @@ def _step(world: World, length: float) -> None:
             ask_review(world, body)
     mark_all_stale(world)
     if world.engine.listed:
-        _tell_lasting(world)
+        _log_lasting(world)
 
 
 @kernel
@@ -167,7 +167,7 @@ def _solve_impulses(world: World, island: Island, length: float) -> None:
     if island.pair_count == 0:
         return
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         pair.tie = pair.contact.tie
         read_speeds(world, pair)
         read_law(world, pair)
@@ -180,7 +180,7 @@ def _solve_impulses(world: World, island: Island, length: float) -> None:
             pair.grips[g].turns = 0
             set_grip(pair, g, Grip.STUCK)
     if not solve_breaking_away(world, island):
-        first = pair_in(world, island, 0)
+        first = pair_in(island, 0)
         fail(world, Status.UNSOLVED_STEP, mover(first).index, 0)
         return
     note_jump(world, island, jump)
@@ -194,7 +194,7 @@ def _note_statuses(world: World, island: Island, length: float) -> None:
     take_statuses(world, island)
     find_basis(world, island, True)
     for i in range(island.pair_count):
-        pair = pair_in(world, island, i)
+        pair = pair_in(island, i)
         pair.closed = pair.on_surface = pair.pressed
         pair.due = 0
         for g in range(pair.contact.friction_count):
@@ -220,7 +220,7 @@ def _arrive(world: World, length: float) -> None:
         add(body.series, length, row(body, 1), body.kind.states)
     if group.pair_count:
         project_positions(world, 0, 1, 1.0)
-        if world.steps > 2 and _is_told(world) and comes_to_rest(world):
+        if world.steps > 2 and _is_logged(world) and comes_to_rest(world):
             length = -length
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
@@ -236,7 +236,7 @@ def _arrive(world: World, length: float) -> None:
 
 
 @kernel
-def _is_told(world: World) -> bool:
+def _is_logged(world: World) -> bool:
     for i in range(world.group.pair_count):
         pair = world.engine.pairs[world.group.pairs[i]]
         if pair.previous != status_code(pair):
@@ -245,7 +245,7 @@ def _is_told(world: World) -> bool:
 
 
 @kernel
-def _tell_lasting(world: World) -> None:
+def _log_lasting(world: World) -> None:
     """A status that lasts one step is only a passage, so one is announced after its second."""
     engine = world.engine
     engine.logged_count = 0
@@ -256,7 +256,7 @@ def _tell_lasting(world: World) -> None:
             pair = engine.pairs[number]
             if mover(pair).index == index:
                 if pair.previous == status_code(pair) or world.steps == 1:
-                    tell(world, pair)
+                    log_change(world, pair)
                 pair.previous = status_code(pair)
             number = following(pair, body)
         update_body(world, body)

@@ -72,7 +72,7 @@ def find_jacobian(world: World, step: float) -> None:
         while True:
             nudge[j] = (own.start[j] + sqrt(EPSILON) * size) - own.start[j]
             flow_at(world, 0.0, nudge, rates)
-            # A state at zero has no size, so its nudge shrinks until it changes its own rate little.
+            # A state at zero has no size, so its nudge shrinks until its rate changes little.
             large = abs(rates[j] - own.slope[j]) > 1e-4 * abs(own.slope[j]) > 0
             if not (own.start[j] == 0 and large and size > TINY):
                 break

@@ -177,6 +177,8 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
         own = world.rtol * max(abs(state[i]), abs(rate[i]) * step, abs(bend[i]) * step * step)
         if state[i] == 0:
             body.emerging[i] = rate[i] == 0 and bend[i] == 0
+            for k in range(3, body.degree // 2 + 1):
+                own = max(own, world.rtol * abs(row(body, k)[i]) * step**k)
         elif own > floor:
             body.emerging[i] = 0
         floored = body.emerging[i] or own == 0 or step == 0

@@ -22,6 +22,8 @@ class StiffnessTest:
     def __init__(self, edge: float) -> None:
         self._edge, self._found, self._lengths = edge, 0, 0.0
         self._steps = 0
+        self.bound_step = 0.0
+        """The mean of the last steps, once the problem has proved stiff."""
 
     @property
     def stiff(self) -> bool:
@@ -34,7 +36,9 @@ class StiffnessTest:
         self._lengths += step
         if self._steps % EVERY == 0:
             mean, self._lengths = self._lengths / EVERY, 0.0
-            if self._steps >= FIRST_CHECK and not self.stiff:
+            if self.stiff:
+                self.bound_step = mean
+            elif self._steps >= FIRST_CHECK:
                 bound = mean * _spectral_radius(flow, t, y) > 0.5 * self._edge
                 self._found = self._found + 1 if bound else 0
 

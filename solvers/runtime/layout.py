@@ -27,7 +27,7 @@ class Watch(Struct):
     urge: float
 
 
-class Rhythm(Struct):
+class Firings(Struct):
     """The recent firings of one transition."""
 
     label: int
@@ -60,7 +60,7 @@ class Body(Struct):
     scratch: Array[float]
     work: Array[float]
     watches: Array[Watch]
-    rhythms: Array[Rhythm]
+    firings: Array[Firings]
     residual: float  # of the guard that fired last
     column: int  # in the flat state vector
     collocated: int  # the series is the polynomial of an implicit step
@@ -220,15 +220,15 @@ class Pair(Struct):
     on_surface: int  # whatever gap it has is drift
     due: int
     decided: int  # instants
-    urged: int
+    sinking: int
     pulled: int
     gives_way: int
     taken_back: int
     since: float  # the time of its last decision
     compressions: Array[float]  # series
-    leeway: float  # beyond the margin; negative until it is known
+    allowance: float  # beyond the margin; negative until it is known
     excess: float
-    patience: float  # a factor on the margin; the time and the count of events when it was set
+    widening: float  # a factor on the margin; the time and the count of events when it was set
     tried: float
     tried_events: int
     cause: int
@@ -266,6 +266,8 @@ class Island(Struct):
     pairs: Array[int]
     row_count: int
     rows: Array[int]
+    pair_table: Array[Pair]  # which `pairs` and `rows` index
+    row_table: Array[Row]
     due: int
     load: float
     vectors: Array[float]
@@ -290,6 +292,8 @@ class Island(Struct):
     softness: float
     faint: float  # Newton's step leaves out a contact whose trial force is below this
     error: float  # the largest rate by which its solution breaks a law
+    residual: float  # that error, over the largest free rate
+    factorisations: int
     terms: float
     shared: int  # its solution shares the loads as equal springs would
     rebound: float

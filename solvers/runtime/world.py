@@ -229,7 +229,7 @@ class World:
 
     def accumulating(self) -> list[str]:
         """The transitions of the failed body that have been firing in ever quicker succession."""
-        own = self._rhythms[self.c.culprit]
+        own = self._firings[self.c.culprit]
         racing = own[(own["run"] == self.c.run) & (own["repeats"] + own["vanishing"] > 0)]
         return [self.program.labels[label] for label in racing["label"]]
 
@@ -240,7 +240,7 @@ class World:
         delays = arena.floats(count, program.blocks)
         self.atol = arena.floats(count, self.c.largest)
         numbers, flags = arena.floats(count, 3, self.c.largest), arena.ints(count, self.c.largest)
-        self._rhythms = rhythms = arena.table(layout.Rhythm, count, HISTORY)
+        self._firings = firings = arena.table(layout.Firings, count, HISTORY)
         watches = arena.table(layout.Watch, count, program.transitions)
         work = arena.floats(count, ORDER * program.flow_work)
         for index, (body, kind) in enumerate(zip(bodies, self.kinds, strict=True)):
@@ -256,7 +256,7 @@ class World:
                 scratch=numbers[index, 2],
                 emerging=flags[index],
                 delay=delays[index],
-                rhythms=rhythms[index],
+                firings=firings[index],
                 watches=watches[index],
                 work=work[index],
                 column=self.c.size,
