@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy
+from sympy.core.alphabets import greeks
 from sympy.printing.latex import LatexPrinter
 
 from .description import Block, Line, blocks, compact, derive_modes, mode_lines
@@ -30,7 +31,9 @@ _LETTERS = {
 """The letter for each part of a contact, whose name is the subscript."""
 
 _PART = re.compile(rf"(.+)\.({'|'.join(_LETTERS)})(\d?)")
-_WORD = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{2,}")
+_GREEK = {*greeks, "varepsilon", "varphi", "vartheta"} - {"omicron"} | {
+    *["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"]
+}
 _RATE = re.compile(r"(.+?)((?:_d+ot)+)")
 
 
@@ -128,6 +131,12 @@ def _text(words: str) -> str:
     return rf"\text{{{words.translate(_TEXT)}}}" if words else ""
 
 
+def _word(word: str) -> str:
+    if (letter := word.replace("amda", "ambda")) in _GREEK:
+        return f"\\{letter}"
+    return word if len(word) == 1 or word.isdigit() else rf"\mathit{{{word}}}"
+
+
 class _Printer(LatexPrinter):  # type: ignore[misc]
     printmethod = "_paper"  # so that a curve's name is printed here, as text
 
@@ -152,9 +161,19 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
             return rf"\{'d' * order}ot{{{letter}}}{subscript}"
         if part := _PART.fullmatch(name):
             return f"{_LETTERS[part[2]]}_{{{_text(part[1])}{f',{part[3]}' if part[3] else ''}}}"
-        if name.isidentifier() and not name.startswith("_"):
-            return re.sub(_WORD, r"\\mathit{\g<0>}", super()._print_Symbol(sympy.Symbol(name)))
-        return _text(name)
+        if not (name.isidentifier() and all(parts := name.split("_"))):
+            return _text(name)
+        # SymPy's own rules would print arm as an upright a, and critical as a calligraphic criti.
+        stem = parts[0].rstrip("0123456789")
+        base, *indices = map(_word, filter(None, [stem, parts[0][len(stem) :], *parts[1:]]))
+        return f"{base}_{{{','.join(indices)}}}" if indices else base
+
+    def _print_exp(self, expr: Expr, exp: str | None = None) -> str:
+        call = rf"\exp\left({self._print(expr.args[0])}\right)"  # e is often a restitution
+        return call if exp is None else f"{call}^{{{exp}}}"
+
+    def _print_Exp1(self, expr: Expr, exp: str | None = None) -> str:
+        return r"\mathrm{e}"
 
     def _print_Curve(self, expr: Expr, exp: str | None = None) -> str:
         samples, order, x = expr.args

@@ -47,6 +47,19 @@ class ScipyProblem:
     names: Sequence[str]
 
 
+def _with_limits(jac: Function) -> Function:
+    """Where a slope is 0/0, as that of abs(x)^1.5 at 0, it is taken from just beside the point."""
+    nudge = np.finfo(float).tiny ** (1 / 3)  # its square does not underflow
+
+    def limited(t: float, y: ArrayLike) -> Any:
+        slopes = jac(t, y)
+        if not np.isnan(slopes).any():
+            return slopes
+        return np.where(np.isnan(slopes), jac(t, np.nextafter(y, inf) + nudge), slopes)
+
+    return limited
+
+
 def to_scipy(scenario: Scenario, mode: str | None) -> ScipyProblem:
     """With several bodies, each is in `mode`, or else in its own at the start."""
     if scenario.model.contacts:
@@ -68,7 +81,7 @@ def to_scipy(scenario: Scenario, mode: str | None) -> ScipyProblem:
     fun, jac = system.flow(modes)
     return ScipyProblem(
         fun=fun,
-        jac=jac,
+        jac=_with_limits(jac),
         events=[system.event(*pair) for pair in pairs],
         conditions=[system.condition(body, t.condition) for body, t in pairs],
         resets=[system.reset(body, t, modes[body.name]) for body, t in pairs],

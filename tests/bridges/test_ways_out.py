@@ -127,3 +127,17 @@ def test_further_functions(solver):
     assert end_of(scenario, solver) == pytest.approx(right, rel=1e-10)
     p = scenario.to_scipy()
     assert p.fun(1, p.y0) == pytest.approx([float(rate(1)) for rate in rates.values()])
+
+
+def test_names_are_printed_whole():
+    values = dict.fromkeys(("arm", "v_critical", "theta1", "k__2", "e"), 1)
+    text = from_equations({"x": "e*exp(x)"}, {"x": 1}, parameters=values, t_end=1).latex()
+    for part in (r"\mathit{arm}", r"v_{\mathit{critical}}", r"\theta_{1}", r"k\_\_2", r"e \exp"):
+        assert part in text
+
+
+@pytest.mark.parametrize("rate", ["abs(x)^1.5", "sinc(x)", "x*sqrt(x^2 + y^2)", "abs(y - 1)^1.5"])
+def test_the_jacobian_has_its_limit_where_its_formula_is_0_over_0(rate):
+    start = {"x": 0, "y": int("- 1" in rate)}
+    p = from_equations({"x": rate, "y": "0"}, start, t_end=1).to_scipy()
+    assert p.jac(0, p.y0) == pytest.approx(np.zeros((2, 2)), abs=1e-7)
