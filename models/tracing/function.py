@@ -1,6 +1,6 @@
 """A scenario from the arguments of a call to `scipy.integrate.solve_ivp`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import isinf
 from typing import Any
@@ -21,8 +21,8 @@ from .arguments import named, with_numbers
 from .trace import place_of, trace
 from .values import Tape, Traced, lifted
 
-PROBES = 8
-"""At so many points near the start, the formulas are held to the function itself."""
+PROBES = 32
+"""At so many points around the start, the formulas are held to the function itself."""
 
 _TERMINATED = "terminated"
 _DERIVED = ("jac", "jac_sparsity", "lband", "uband")
@@ -86,14 +86,16 @@ def from_function(
         )
     watched = [events] if callable(events) else list(events or ())
     call = _Call(fun, [*map(symbol_of, names)], args or (), vectorized)
+    # Before tracing, which takes every branch and so would trip any latch in the function.
+    probes = [list(call.probes(function, span, start)) for function in (fun, *watched)]
     tape, (rates, *guards) = call.traced(watched)
-    for function, formulas in zip([fun, *watched], [rates, *guards], strict=True):
+    for function, formulas, own in zip([fun, *watched], [rates, *guards], probes, strict=True):
         count = len(start) if function is fun else 1
         if len(formulas) != count:
             raise ScenarioError(
                 f"{place_of(function)} returns {len(formulas)} values, not {count}."
             )
-        call.verify(function, formulas, tape, span, start)
+        call.verify(function, formulas, tape, own)
 
     transitions, counters = _transitions(watched, [guard for (guard,) in guards])
     modes = {"main": Mode(dict(zip(call.states, rates, strict=True)), transitions)}
@@ -111,6 +113,10 @@ def from_function(
     scenario = system.scenario(until_rest=t_end is None)
     scenario = replace(scenario, t_start=float(span[0]), t_end=t_end, curves=tape.curves)
     return scenario.with_settings(**_settings(method, options, names))
+
+
+_Probe = tuple[float, Floats, Any]
+"""A time, a state, and what the function returns there."""
 
 
 @dataclass(frozen=True)
@@ -157,26 +163,30 @@ class _Call:
     def _shaped(self, function: Any, y: Any) -> Any:
         return y[:, None] if self.vectorized and function is self.fun else y
 
-    def verify(
-        self, function: Any, formulas: Sequence[Expr], tape: Tape, span: Floats, start: Floats
-    ) -> None:
-        """Tracing cannot see chance, memory between calls, or an exception that is caught."""
-        formula = lambdified([TIME, *self.states, *tape.parameters], formulas)
+    def probes(self, function: Any, span: Floats, start: Floats) -> Iterator[_Probe]:
+        """The function's values at the start, and ever further off, on both sides of zero."""
         random = np.random.default_rng(0)
         duration, size = np.nan_to_num(span[1] - span[0], posinf=1.0), abs(start).max() or 1.0
-        pairs = []
-        for spread in np.linspace(0, 1, PROBES):
-            t = span[0] + spread * duration * random.random()
+        for spread in np.linspace(0, 3, PROBES):
+            t = span[0] + min(spread, 1) * duration * random.random()
             y = start + spread * random.normal(size=len(start)) * np.where(start, abs(start), size)
             try:
                 with np.errstate(all="ignore"):
-                    right = function(t, self._shaped(function, y.copy()), *self.args)
-            except (ArithmeticError, ValueError):  # the point is outside its domain
+                    values = function(t, self._shaped(function, y.copy()), *self.args)
+            except Exception:  # the point is outside its domain; tracing reports any other fault
                 continue
-            right = np.array(
-                [np.asarray(v, dtype=float).item() for v in np.asarray(right, object).flat]
-            )
-            pairs.append((t, right, formula(t, *y, *tape.parameters.values())))
+            yield t, y, np.array(values, dtype=object)
+
+    def verify(
+        self, function: Any, formulas: Sequence[Expr], tape: Tape, probes: Sequence[_Probe]
+    ) -> None:
+        """Tracing cannot see chance, a test for NaN, or an exception that is caught."""
+        formula = lambdified([TIME, *self.states, *tape.parameters], formulas)
+        pairs = []
+        for t, y, values in probes:
+            right = np.array([np.asarray(value).item() for value in values.flat])
+            if right.dtype.kind in "biuf":
+                pairs.append((t, right.astype(float), formula(t, *y, *tape.parameters.values())))
         sizes = np.max([np.nan_to_num(abs(r), posinf=0) for _, r, _ in pairs] or [0], axis=0)
         for t, right, found in pairs:
             wrong = np.isfinite(right) & ~(abs(found - right) <= 1e-6 * abs(right) + 1e-9 * sizes)
@@ -184,7 +194,7 @@ class _Call:
                 raise ScenarioError(
                     f"{place_of(function)} cannot be traced: at t = {t:g} its value {index} is "
                     f"{right[index]:g}, and the formula's {found[index]:g}; keep random numbers, "
-                    "memory between calls, try and tests of types out of it."
+                    "memory between calls, try, and tests of types or for NaN out of it."
                 )
 
 

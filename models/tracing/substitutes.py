@@ -26,8 +26,10 @@ from .values import (
 )
 
 _LIBRARIES = ("math", "numpy", "scipy")
+_NO_CURVE = "no curve has this interpolator's values; use np.interp or CubicSpline's defaults"
 _IN_PLACE = ("fill_diagonal", "put", "copyto")
-_MATH = {"pow": "power"}
+_MATH = {"pow": "power", "remainder": "math.remainder"}
+"""NumPy's names for those of `math`. Its remainder is another function."""
 
 
 def substitute_in(names: dict[str, Any], undo: ExitStack) -> None:
@@ -86,15 +88,30 @@ class _Interpolator:
             return self._own(x)
         xs = np.asarray(self._own.x, dtype=float)
         ys, inside = self._own(xs), np.append(xs[:-1] + np.diff(xs) / 4, xs[1:] - np.diff(xs) / 4)
-        beyond: Beyond = None
-        with suppress(ValueError):
-            ends = self._own(xs[[0, -1]] + np.ptp(xs) * np.array([-1, 1])).tolist()
-            beyond = "zero" if ends == [0, 0] else "hold" if ends == [ys[0], ys[-1]] else None
         for between in get_args(Between) if ys.ndim == 1 else ():
             trial = Samples("trial", xs, ys, between)
             if abs(curve(trial.key, 0, inside) - self._own(inside)).max() <= 1e-9 * abs(ys).max():
-                return _on_curve(x, xs, ys, between, beyond)
-        raise Untraceable("no curve has this interpolator's values; use np.interp or CubicSpline")
+                left, right = (self._tail(x, xs[end], xs[end] - xs[~end]) for end in (0, -1))
+                if left is None or right is None:
+                    return _on_curve(x, xs, ys, between, None)
+                values = _where(np.less(x, xs[0]), left, _on_curve(x, xs, ys, between, "hold"))
+                return _where(np.greater(x, xs[-1]), right, values)
+        raise Untraceable(_NO_CURVE)
+
+    def _tail(self, x: Any, end: float, reach: float) -> Any:
+        """The polynomial that continues it beyond an end, or None if it has no values there."""
+        shares = np.linspace(0.1, 1, 6)
+        try:
+            values = self._own(end + reach * shares)
+        except ValueError:
+            return None
+        if np.isnan(values).any():
+            return None
+        for degree in range(4):
+            fitted = np.polyfit(shares, values, degree) if degree else values[:1]
+            if abs(np.polyval(fitted, shares) - values).max() <= 1e-12 * abs(values).max():
+                return reduce(lambda total, term: total * (x - end) / reach + term, fitted.tolist())
+        raise Untraceable(_NO_CURVE)
 
 
 def _of_math(function: Any) -> Callable[..., Any]:

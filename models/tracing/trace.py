@@ -8,6 +8,8 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain, product
+from random import Random
 from types import FrameType
 from typing import Any
 
@@ -20,7 +22,10 @@ from .substitutes import substitute_in, substitute_in_cell
 from .values import TAPE, Tape, Untraceable, boxed, expression
 
 MAX_PATHS = 1024
+MAX_PAIRS = 64
+"""So many pairs of paths are taken again, one after the other, to find memory."""
 
+_HAS_MEMORY = "it changes from call to call; keep random numbers and memory out of it"
 _LIBRARIES = {__name__.partition(".")[0], "numpy", "scipy", "sympy", "mpmath", "pandas"}
 
 
@@ -28,6 +33,10 @@ _LIBRARIES = {__name__.partition(".")[0], "numpy", "scipy", "sympy", "mpmath", "
 class _Path:
     decisions: Sequence[tuple[Expr, bool]]
     values: Sequence[Expr] | Exception
+
+    @property
+    def answers(self) -> tuple[bool, ...]:
+        return tuple(answer for _, answer in self.decisions)
 
 
 def place_of(function: Any) -> str:
@@ -73,19 +82,33 @@ def _paths(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) ->
     while waiting:
         if len(paths) == MAX_PATHS:
             raise Untraceable(f"it has over {MAX_PATHS} ways through its ifs; use np.where")
-        tape.decisions, tape.forced = {}, waiting.pop()
-        values: list[Expr] | Exception
-        try:
-            with np.errstate(all="ignore"):
-                values = [expression(value) for value in boxed(function(*arguments())).flat]
-        except Exception as error:
-            if not _is_deliberate(error):
-                raise
-            values = error
-        paths.append(_Path([*tape.decisions.items()], values))
-        taken = tuple(tape.decisions.values())
+        paths.append(_path(function, arguments, tape, waiting.pop()))
+        taken = paths[-1].answers
         waiting += [(*taken[:depth], False) for depth in range(len(tape.forced), len(taken))]
+    # A function with memory gives something else on one path after it has been along another.
+    pairs = list(product(paths, repeat=2))
+    for path in chain(*Random(0).sample(pairs, min(len(pairs), MAX_PAIRS))):
+        again = _path(function, arguments, tape, path.answers)
+        is_same = isinstance(path.values, Exception) or again.values == path.values
+        if not is_same or again.decisions != path.decisions:
+            raise Untraceable(_HAS_MEMORY)
     return paths
+
+
+def _path(
+    function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape, answers: tuple[bool, ...]
+) -> _Path:
+    """One call, whose first conditions get the given `answers`."""
+    tape.decisions, tape.forced = {}, answers
+    values: list[Expr] | Exception
+    try:
+        with np.errstate(all="ignore"):
+            values = [expression(value) for value in boxed(function(*arguments())).flat]
+    except Exception as error:
+        if not _is_deliberate(error):
+            raise
+        values = error
+    return _Path([*tape.decisions.items()], values)
 
 
 def _joined(paths: Sequence[_Path], depth: int) -> Sequence[Expr] | Exception:
@@ -94,7 +117,7 @@ def _joined(paths: Sequence[_Path], depth: int) -> Sequence[Expr] | Exception:
         return paths[0].values
     test = paths[0].decisions[depth][0]
     if any(len(path.decisions) <= depth or path.decisions[depth][0] != test for path in paths):
-        raise Untraceable("it takes other branches from call to call; keep no state in it")
+        raise Untraceable(_HAS_MEMORY)
     yes, no = (
         _joined([path for path in paths if path.decisions[depth][1] is truth], depth + 1)
         for truth in (True, False)

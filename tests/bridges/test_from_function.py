@@ -173,3 +173,43 @@ def test_what_cannot_be_traced_is_refused(fun, complaint):
     with pytest.raises(ScenarioError, match=complaint):
         from_function(fun, (0, 1), [1.0])
     assert globals()["np"].__class__ is type(math)
+
+
+class Relay:
+    def __init__(self):
+        self.on = False
+
+    def hysteresis(self, t, y):
+        if y[0] > 200:
+            self.on = True
+        elif y[0] < -200:
+            self.on = False
+        return [-1 if self.on else 1]
+
+    def fuse(self, t, y):
+        if y[0] > 200:
+            self.on = True
+        return [-1 if self.on else 1]
+
+
+@pytest.mark.parametrize(
+    "fun",
+    [Relay().hysteresis, Relay().fuse, lambda t, y: [0 if np.isnan(np.sqrt(y[0])) else 1]],
+)
+def test_memory_and_tests_for_nan_are_refused(fun):
+    with pytest.raises(ScenarioError, match="memory"):
+        from_function(fun, (0, 1000), [1.0])
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        SPLINE,
+        interp1d([0, 1, 2], [0, 2, 1], fill_value="extrapolate"),
+        interp1d([0, 1, 2], [0, 2, 1], bounds_error=False, fill_value=(7, 8)),
+    ],
+)
+def test_an_interpolator_goes_on_beyond_its_points_as_in_scipy(own):
+    fun = from_function(lambda t, y: [own(t)], (0, 1), [0]).to_scipy().fun
+    times = [-4, 0, 0.5, 2, 3.1, 9]
+    assert [fun(t, [0])[0] for t in times] == pytest.approx(own(times), rel=1e-9)
