@@ -21,13 +21,30 @@ _SPELLINGS = (
     ("\N{MINUS SIGN}", "-"),
     (r"[·\N{DOT OPERATOR}]|(?<!\d)\.", " "),
     (r"(?<=[^\W\d])(?=-?\d)", "^"),
+    (r"\b([kcm]?m)([sh]) ?(?=\^-)", r"\1 \2"),
     (r"^-$", "1"),
     (r"^/", "1/"),
-    (r"\b([kM]?N)(m?m|s)\b", r"\1 \2"),
+    (r"\b([kMm]?N)(m?m|s)\b", r"\1 \2"),
     (r"\brevs?\b", "revolution"),
     (r"\bpct\b", "%"),
+    (r"\bkmh\b", "km/h"),
+    (r"\bdps\b", "deg/s"),
 )
-"""How people write units, and how pint does. To pint, ``Nm`` is a count of yarn."""
+"""How people write units, and how pint does. To pint, ``Nm`` is a count of yarn, and
+``ms^-1`` is per millisecond."""
+
+_SECOND_MEANINGS = {
+    **dict.fromkeys(("g", "G"), "standard_gravity"),
+    **dict.fromkeys(("lb", "lbs"), "force_pound"),
+    "mg": "millistandard_gravity",
+    "gal": "galileo",
+    "mil": "thou",
+}
+"""Units that also stand for one of another kind, so that only the wanted unit can tell."""
+
+_DOUBTFUL = re.compile(r"pixel|\b(grade|gigaradian|ton|decibel)\b")
+"""pint's pixel is a 96th of an inch, and a camera's is not. Grad is German for a degree, there are
+three tons, and a decibel is of power or of amplitude."""
 
 _FORMULA = re.compile(r"(?:[^\W\d]|[%‰° */()]|1(?!\w)|\^ ?-?\d(?:\.\d+)?(?! ?[\d^])){1,100}")
 """pint evaluates arithmetic, so it is given no number but 1 and small powers."""
@@ -53,12 +70,20 @@ def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "rati
     """A pint quantity, or a list of them, as numbers in the `wanted` unit. All else is kept."""
     if isinstance(value, list | tuple) and any(hasattr(own, "m_as") for own in {*map(type, value)}):
         return [magnitude(name, item, wanted, undeclared) for item in value]
-    if not (unit := unit_of(value)):
+    numbers, unit = numbers_and_unit(value)
+    if not unit:
         return value
     try:
-        return converted(value.magnitude, unit, wanted, undeclared)[()]
+        return converted(numbers, unit, wanted, undeclared)[()]
     except ScenarioError as error:
         raise ScenarioError(f"{name}: {error}; give plain numbers in the model's unit.") from None
+
+
+def numbers_and_unit(value: Any) -> tuple[Any, str]:
+    """Of a pint quantity, or of NumPy's or pandas' durations. All else has the unit ``""``."""
+    if getattr(getattr(value, "dtype", None), "kind", "") == "m":
+        return np.asarray(value) / np.timedelta64(1, "s"), "s"
+    return (value.magnitude, unit) if (unit := unit_of(value)) else (value, "")
 
 
 def in_si(value: Any) -> tuple[Any, str]:
@@ -89,10 +114,10 @@ def _pair(unit: str, wanted: str) -> tuple[Any, Any]:
     if not _readings(wanted):
         raise ScenarioError(f"the unit {unit!r} cannot be converted to {wanted!r}, an unknown unit")
     target = _readings(wanted)[0]
-    if _kind(target) == _kind("m/s^2") and unit in ("g", "G"):
-        unit = "standard_gravity"
-    elif wanted in ("g", "G") and _kind(_readings(unit)[0]) == _kind("m/s^2"):
-        target = _readings("standard_gravity")[0]
+    if (other := _SECOND_MEANINGS.get(unit)) and _kind(other) == _kind(target):
+        unit = other
+    elif (other := _SECOND_MEANINGS.get(wanted)) and _kind(other) == _kind(_readings(unit)[0]):
+        target = _readings(other)[0]
     fitting = [reading for reading in _readings(unit) if _kind(reading) == _kind(target)]
     if not fitting:
         raise ScenarioError(f"the unit {unit!r} cannot be converted to {wanted}")
@@ -108,8 +133,8 @@ def _pair_with_si(unit: str, undeclared: Undeclared) -> tuple[Any, Any]:
     zero, one = (_registry().Quantity(size, source).to_base_units() for size in (0.0, 1.0))
     is_coherent = abs(one.magnitude - 1) < 1e-12
     is_ratio = not _kind(source)
-    # A model may well count in degrees Celsius, and g is a mass or an acceleration.
-    is_clear = zero.magnitude == 0 and unit not in ("g", "G")
+    # A model may well count in degrees Celsius.
+    is_clear = zero.magnitude == 0 and unit not in _SECOND_MEANINGS
     if is_coherent or {"convert": is_clear, "ratios": is_ratio, "refuse": False}[undeclared]:
         return source, source if is_coherent else one.units
     raise ScenarioError(f"the unit {unit!r} cannot be converted, as no unit is declared for it")
@@ -138,7 +163,7 @@ def _parsed(text: str) -> Any:
         _kind(unit)
     except Exception:  # pint's parser raises errors of many types
         return None
-    return None if "pixel" in str(unit) else unit  # pint's is a 96th of an inch; a camera's is not
+    return None if _DOUBTFUL.search(str(unit)) else unit
 
 
 @cache

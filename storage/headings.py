@@ -6,16 +6,27 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ..core.units import Undeclared
+from ..core.units import Undeclared, is_unit
 
 _BRACKETED = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\])")
 _SUFFIXED = re.compile(r"(.+?)\s*(?:\sin\s|[_/\s])\s*([^_\s]+)")
+_SET_OFF = re.compile(r"(?:[(\[<]|\s\{)([^)\]>}]+)|\s/\s(.+)|\.\.(\w+)\.$")
+"""As in ``x (mm) raw``, ``x {mm}``, ``p / kPa``, and ``x..mm.``, which R makes of ``x (mm)``."""
+
 _WORD = (
-    r"[kcmuµμn]?m|(?:meter|metre|micron|second|radian|degree)s?|in|inch|inches|ft|px"
-    r"|[muµμ]?s|m?sec|min|h|rad|deg|°|mph|kph|rpm|kN|%|pct"
+    r"[kcmuµμn]?m|(?:kilo|centi|milli|micro)?(?:meter|metre|micron|newton|pascal|second|radian|degree)s?"
+    r"|in|inch|inches|ft|px|[muµμ]?s|m?sec|min|h|rad|deg|°|mph|kph|kmh|rpm|%|pct"
+    r"|(?:[km]|da)Nm?|lbf|kgf|[kmgh]Pa|mbar|dps|kHz|mV|mrad"
 )
 _SUFFIX = re.compile(rf"(?:{_WORD})(?:/(?:{_WORD})(?:\^?2|²)?)?", re.IGNORECASE)
 """The units that need no brackets. To pint nearly any suffix is one, as in x_th and v_c."""
+
+_ONLY_FOR = {
+    **dict.fromkeys(("g", "mg", "gal", "Gal"), ("s^2", "s²")),
+    **dict.fromkeys(("bar", "psi"), ("Pa", "bar", "psi")),
+    **dict.fromkeys(("lb", "lbs"), ("N", "kg")),
+}
+"""Suffixes that are units only where the wanted unit ends thus, and not in y_bar or k_g."""
 
 _BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")  # as East Asian keyboards type them
 _LONGEST = 300
@@ -77,20 +88,27 @@ class Vocabulary:
 
 
 def bracketed(heading: str) -> str:
-    """What stands in brackets at the end of a heading, unless it is the t of ``x(t)``."""
-    match = _BRACKETED.fullmatch(heading[:_LONGEST].translate(_BRACKETS))
-    return (match[2] or match[3] or "").strip() if match and not heading.endswith("(t)") else ""
+    """What stands in brackets at the end of a heading, or else a unit that is set off within it.
+
+    The t of ``x(t)`` is none.
+    """
+    heading = heading[:_LONGEST].translate(_BRACKETS).replace("(t)", "")
+    if match := _BRACKETED.fullmatch(heading):
+        return (match[2] or match[3] or "").strip()
+    return next(filter(is_unit, map("".join, _SET_OFF.findall(heading))), "")
 
 
 def suffix(heading: str) -> str:
     """The last word of a heading that has several."""
-    match = _SUFFIXED.fullmatch(heading[:_LONGEST])
+    match = _SUFFIXED.fullmatch(
+        re.sub(r"[.-](?=[a-zA-Z]+$)|(?<=\w)(?=[°%]$)", " ", heading[:_LONGEST])
+    )
     return match[2] if match else ""
 
 
 def is_suffix(word: str, wanted: str) -> bool:
     """Whether the last word of a heading is a unit: x_mm is x, and x_error another column."""
-    if word == wanted or (word == "g" and wanted.endswith(("s^2", "s²"))):
+    if word == wanted or wanted.endswith(_ONLY_FOR.get(word, ())):
         return True
     is_minimum = word.lower() == "min" and wanted not in ("s", "h")
     return bool(_SUFFIX.fullmatch(word)) and not is_minimum

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from charset_normalizer import from_bytes
 
 from ..core.errors import ScenarioError
+from ..core.units import is_unit
 from .files import PathLike
 from .headings import Vocabulary
 from .numerals import is_numeral
@@ -81,6 +82,10 @@ def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
     if _has_row_names(lines, start + 1, separator, len(header)):
         header = ["", *header]
     rows = _rows(lines, start + 1, separator)
+    above = _headings(lines, start - 1, separator) if start else []
+    is_last = any(map(is_numeral, _below(lines, start, separator)))
+    if is_last and len(above) == len(header) > 1 and _are_units(above):
+        rows = chain([Row(start, above)], rows)
     return Layout(Row(start + 1, header), separator if len(header) > 1 else "", rows)
 
 
@@ -108,12 +113,17 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
     header, first = Row(start + 1, [""] * len(cells)), start
     filled = [index for index in range(start) if lines[index].strip()]
     for index in reversed(filled[-2:]):  # headings, perhaps with units below them
-        splits = (_headings(lines, index, own) for own in (separator, *_SEPARATORS))
+        splits = [_headings(lines, index, own) for own in (separator, *_SEPARATORS)]
+        splits.append(re.split(r"(?<=[)\]])\s+", lines[index].strip()))  # after each unit
         headings = next((own for own in splits if len(own) == len(cells)), None)
         if headings is None or any(map(is_numeral, headings)):
             break
         header, first = Row(index + 1, headings), index + 1
     return Layout(header, separator, _rows(lines, first, separator))
+
+
+def _are_units(cells: Sequence[str]) -> bool:
+    return all(is_unit(cell.strip("#()[] ")) for cell in cells)
 
 
 def _cells(lines: Sequence[str], index: int, separator: str) -> list[str]:

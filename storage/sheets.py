@@ -1,5 +1,6 @@
 """Tables as people, spreadsheets and instruments save them. Every user's table is read here."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 from ..core.errors import ScenarioError
 from ..core.motion import Floats
 from ..core.tables import brief
-from ..core.units import converted, is_unit, unit_of
+from ..core.units import converted, is_unit, numbers_and_unit
 from .files import PathLike
 from .headings import Vocabulary
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
@@ -168,12 +169,17 @@ def sheet_of(
         raise ScenarioError(f"it has more than {max_rows:,} rows; split it.")
     count, below = _row_of_units(rows, places, vocabulary)
     rows = rows[count:]
+    for name, unit in below.items():
+        if is_unit(units[name]) and not math.isclose(converted(1, units[name], unit), 1):
+            raise ScenarioError(f"{name} has two units, {units[name]} and {unit}; keep one.")
     sheet = Sheet(
         layout.header, rows, places, units | below, vocabulary, layout.separator, left_out
     )
     sheet = sheet.keeping([not total for total in _totals(sheet)], "headed as a total")
     sheet = sheet.keeping([not mean for mean in _means(sheet)], "headed as a mean")
     _refuse_shifted_cells(sheet)
+    if _is_cut_short(sheet):
+        sheet = sheet.keeping([row is not sheet.rows[-1] for row in sheet.rows], "cut short")
     width = len(sheet.header.cells)
     full = [Row(line, (cells + [""] * width)[:width]) for line, cells in sheet.rows]
     return replace(sheet, rows=full)
@@ -181,9 +187,10 @@ def sheet_of(
 
 def _column_layout(columns: Any) -> Layout:
     try:
+        if any(getattr(getattr(columns, "index", None), "names", ())):  # as after set_index("t")
+            columns = columns.reset_index([n for n in columns.index.names if n not in columns])
         names = list(columns.keys())
-        units = [unit_of(columns[name]) for name in names]
-        lists = (list(getattr(columns[name], "magnitude", columns[name])) for name in names)
+        lists, units = zip(*(numbers_and_unit(own) for _, own in columns.items()), strict=True)
         rows = list(zip(*lists, strict=True))
     except (AttributeError, TypeError, ValueError):
         raise ScenarioError("give a CSV file, or columns of equal length by name.") from None
@@ -287,6 +294,17 @@ def _means(sheet: Sheet) -> list[bool]:
     while end and any(counts[_cell(sheet.rows[end - 1], p)] == 1 for p in sheet.places.values()):
         end -= 1
     return [row >= end for row in range(len(sheet.rows))]
+
+
+def _is_cut_short(sheet: Sheet) -> bool:
+    """Whether the file ends in the middle of a row, and so perhaps of a number that is needed."""
+    if len(sheet.rows) < 3:
+        return False
+    *above, last = sheet.rows
+    end = len(last.cells)
+    if end - 1 != max(sheet.places.values()):
+        return False
+    return all(is_numeral(_cell(row, end)) for row in above)
 
 
 def _refuse_shifted_cells(sheet: Sheet) -> None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -159,8 +159,7 @@ def _design(
         cure = "needs --samples" if samples is None else "takes no --samples; sobol and lhs do"
         raise ScenarioError(f"the design {design} {cure}.")
     known = [*scenario.declared, *scenario.state_keys]
-    has_units_or_remarks = design == "rows" and not {*getattr(vary, "columns", ())} <= {*known}
-    if isinstance(vary, str | os.PathLike) or has_units_or_remarks:
+    if isinstance(vary, str | os.PathLike) or (design == "rows" and _needs_reading(vary, known)):
         if design != "rows":
             raise ScenarioError(f"a file gives its own rows; leave out the design {design}.")
         return Table(read_rows(vary, known, {name: unit(scenario, name) for name in known}))
@@ -177,6 +176,14 @@ def _design(
         whole_number("samples", samples, 1, MAX_RUNS),
         whole_number("seed", seed, 0, 2**32 - 1),
     )
+
+
+def _needs_reading(table: Any, known: list[str]) -> bool:
+    """Whether a DataFrame has more than plain columns of known names, such as units or an index."""
+    if not hasattr(table, "dtypes"):
+        return False
+    is_plain = all(dtype.kind in "biuf" for dtype in table.dtypes) and not any(table.index.names)
+    return not is_plain or len({*table.columns} & {*known}) < len(table.columns)
 
 
 def _table(scenario: Scenario, specs: Mapping[str, Spec]) -> Table:

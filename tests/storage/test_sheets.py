@@ -142,3 +142,54 @@ def test_grouped_numerals_are_read_in_either_notation(cents, marks):
     cells = [f"{c / 100:,.2f}".translate(str.maketrans(".,", marks)) for c in cents]
     notation = Notation.of(cells, ";")
     assert [notation.value(cell) for cell in cells] == [c / 100 for c in cents]
+
+
+@pytest.mark.parametrize(
+    ("unit", "wanted", "size"),
+    [
+        ("ms^-1", "m/s", 1),
+        ("cms-2", "m/s^2", 0.01),
+        ("ms⁻¹", "", 1),
+        ("mg", "m/s^2", 0.00980665),
+        ("mg", "kg", 1e-6),
+        ("lb", "N", 4.4482216),
+        ("mNm", "N*m", 0.001),
+    ],
+)
+def test_units_that_pint_alone_would_take_for_others(read, unit, wanted, size):
+    assert read(f"time,force ({unit})\n0,1\n", units=("", wanted))[1] == [pytest.approx(size)]
+
+
+@pytest.mark.parametrize(("unit", "wanted"), [("Grad", "rad"), ("dB", "1"), ("ton", "kg")])
+def test_units_of_several_sizes_are_refused(read, unit, wanted):
+    with pytest.raises(ScenarioError, match=unit):
+        read(f"time,force ({unit})\n0,1\n", units=("", wanted))
+
+
+def test_units_above_the_names_count_and_two_must_agree(read):
+    assert read("ms,kN\ntime,force\n1,2\n", units=("s", "N")) == [[0.001], [2000]]
+    with pytest.raises(ScenarioError, match="force has two units, N and kN"):
+        read("time,force (N)\ns,kN\n1,2\n", units=("s", "N"))
+
+
+def test_a_last_row_that_is_cut_short_is_left_out(read):
+    with pytest.warns(StickslipWarning, match=r"1 cut short \(line 4\)"):
+        assert read("time,force,load\n0,100,5\n1,200,5\n2,3") == [[0, 1], [100, 200]]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "t,F {kN}",
+        "t,F (kN) raw",
+        "t,F / kN",
+        "t,F..kN.",
+        "t,F_kN",
+        "t,F_kilonewtons",
+        "t,F-kN",
+        "t,F <kN>",
+        "Time (s)  Axial force (kN)",
+    ],
+)
+def test_a_column_by_number_keeps_its_unit(read, header):
+    assert read(f"{header}\n0,1\n", 1, 2, ("s", "N")) == [[0], [1000]]

@@ -65,3 +65,19 @@ def test_a_data_frame_gives_its_rows_and_states_have_units():
         rows = pd.DataFrame({"k": [1, 2], **columns})
         runs = stickslip.sweep(decay, rows, solver="event", workers=1)["runs"]
         assert runs["x"].values == pytest.approx([0.002, 0.003])
+
+
+def test_a_data_frame_keeps_its_index_and_its_durations():
+    decay = stickslip.from_equations(
+        {"x": "-k*x/T"}, {"x": 1}, parameters={"k": 1, "T": 1}, t_end=1
+    )
+    rows = pd.DataFrame({"k": [1, 2], "T": pd.to_timedelta([500, 4000], "ms")})
+    for table in (
+        rows,
+        rows.set_index("k"),
+        rows.rename(columns={"k": "k (1)"}).set_index("k (1)"),
+    ):
+        runs = stickslip.sweep(decay, table, workers=1)["runs"]
+        assert (runs["k"] / runs["T"]).values.tolist() == [2, 0.5]
+    with pytest.raises(stickslip.ScenarioError, match="rivals"):
+        stickslip.sweep(decay, rows[["k", "k"]], workers=1)
