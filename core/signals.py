@@ -118,8 +118,10 @@ class Signals:
         if (log := self.motion.held.get(name)) is None:
             return jet
         elapsed = np.minimum(self.times - self.motion.t_start, self.motion.duration)
-        values, holds = log.blocks_at(np.arange(len(log.start)), 1, elapsed)
-        return np.where(holds > 0, values[..., 0].T, jet)
+        for times in (np.nextafter(elapsed, -np.inf), elapsed):  # it holds until it has left
+            values, holds = log.blocks_at(np.arange(len(log.start)), 1, times)
+            jet = np.where(holds > 0, values[..., 0].T, jet)
+        return jet
 
     def evaluate(
         self,

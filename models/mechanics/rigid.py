@@ -51,7 +51,7 @@ def contact_of(found: Placed, kind: Kind, meanings: dict[Expr, Expr]) -> Contact
         settle_speed=SETTLE_SPEED.symbol,
         stick_speed=SETTLE_SPEED.symbol,
         settle_share=SETTLE_SHARE,
-        stick_share=10 * SETTLE_SHARE,
+        stick_share=SETTLE_SHARE,
         overlap=f"contacts.{touch.name} has a negative gap at the start; move the body out.",
         place=found.picture[: 2 if frictions and frictions[0].role != "sliding" else None],
     )

@@ -193,7 +193,13 @@ def keep_to_decision(world: World, island: Island) -> bool:
 @kernel
 def _tolerance(island: Island, pair: Pair, r: int) -> float:
     mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility)
-    return max(MOVING * island.load * sqrt(mobility), 2 * island.error)
+    return max(MOVING * fineness(island) * island.load * sqrt(mobility), 2 * island.error)
+
+
+@kernel
+def fineness(island: Island) -> float:
+    """A factor on the tolerances of forces. A lone contact has no others to magnify its errors."""
+    return 0.02 if island.pair_count == 1 else 1.0
 
 
 @kernel

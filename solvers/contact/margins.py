@@ -18,7 +18,7 @@ from ..runtime.constants import NO_FUNCTION, ROUGH, Array, Cause, Doubt, Grip, S
 from ..runtime.layout import Island, Pair, World
 from ..runtime.pointers import kernel, offset
 from .changes import log_change
-from .decisions import MOVING, STRAIGHT
+from .decisions import MOVING, STRAIGHT, fineness
 from .forces import FORCES, SPEEDS
 from .islands import pair_in, row_in
 from .linear import add, clear, copy, dot
@@ -44,9 +44,10 @@ WIDEST, SOON = 1e-3, 1e-5
 UNDER_WAY = 2
 """At this multiple of its `least` speed, a slip in a plane has a direction of its own."""
 
-STIFFEST = 1000
+STIFFEST, STIFFEST_IMPLICIT = 1e3, 1e6
 """A slip turns towards its force in the time in which friction could stop it. While a new slip has
-lasted more than so many such times, it keeps a fixed heading."""
+lasted more than so many such times, it keeps a fixed heading. The second number holds where an
+implicit step is at hand and cheap."""
 
 
 @kernel
@@ -71,7 +72,9 @@ def _under_way(world: World, pair: Pair, g: int) -> float:
     """The speed from which a new slip in a plane has a direction of its own."""
     grip, row = pair.grips[g], pair.rows[pair.contact.frictions[g].first]
     braking = grip.kinetic * abs(pair.rows[0].forces[0]) * row.mobility
-    return max(UNDER_WAY * grip.least, braking * (world.now - pair.since) / STIFFEST)
+    lone = world.engine.islands[pair.island].pair_count == 1
+    stiffest = STIFFEST_IMPLICIT if lone and not world.classical else STIFFEST
+    return max(UNDER_WAY * grip.least, braking * (world.now - pair.since) / stiffest)
 
 
 @kernel
@@ -167,7 +170,7 @@ def _margin(world: World, pair: Pair, r: int, degree: int, wait: float) -> float
     own = force_scale(world, pair, r)
     for k in range(1, min(degree, 4) + 1):
         own = max(own, 1e-3 * abs(world.guard[k]) * min(wait, world.elapsed) ** k)
-    return MARGIN * max(own, 1e-200)
+    return MARGIN * fineness(world.engine.islands[pair.island]) * max(own, 1e-200)
 
 
 @kernel
@@ -254,7 +257,10 @@ def _watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> f
     else:
         fresh = pair.decided == world.instant
         drift = (
-            MOVING * force_scale(world, pair, friction.first) * pair.rows[friction.first].mobility
+            MOVING
+            * fineness(world.engine.islands[pair.island])
+            * force_scale(world, pair, friction.first)
+            * pair.rows[friction.first].mobility
         )
         if c[0] <= STILL * small and abs(c[1]) < drift:  # it starts at a higher order
             c[1] = drift

@@ -53,7 +53,7 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     across = 0
     if pairs and not broken:
         singular = time_to_singularity(world, horizon) if pairs > 1 else inf
-        if singular < 4 * horizon:
+        if singular < 16 * horizon:  # rounding errors alone keep a step to a sixth of the way
             across = step_across(world, degree, 2 * singular, largest)
         if across:
             degree, horizon = across, 2 * singular

@@ -27,7 +27,7 @@ def test_the_named_set_has_closed_forms(by_event, grounded):
     ]
 
 
-LATE = pytest.mark.xfail(reason="a stuck contact lets go 4e-10 s late", strict=False)
+LATE = pytest.mark.xfail(reason="a stuck contact lets go 1e-11 s late", strict=False)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,134 @@
+"""Sticking and switching where a watcher with blind spots, or a fixed threshold, goes wrong."""
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+from scipy.optimize import brentq
+
+import stickslip
+from stickslip import SolverError
+
+both = pytest.mark.parametrize("solver", ["event", "rk45"])
+
+
+def block(t_end, force=0, start=0, solver="event", **pad):
+    tables = {"t_end": t_end, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+    tables |= {"forces": {"x": force}, "initial": {"state": {"x_dot": start}}}
+    contacts = {"pad": {"load": 1, "slip": "x_dot"} | pad}
+    return stickslip.simulate(stickslip.load(tables | {"contacts": contacts}), solver=solver)
+
+
+def end(flow, initial, t_end, solver="event", **options):
+    scenario = stickslip.from_equations(flow, initial, t_end=t_end, **options)
+    return stickslip.simulate(scenario, solver=solver).summary()["state"]
+
+
+@both
+@pytest.mark.parametrize("t_end", [3, 3000])
+def test_a_swinging_force_breaks_a_block_away_on_time(solver, t_end):
+    tables = {"t_end": t_end, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+    tables |= {"forces": {"x": "t*sin(150*t)"}}
+    tables |= {"contacts": {"pad": {"load": 1, "slip": "x_dot", "friction": 2}}}
+    run = stickslip.simulate(stickslip.load(tables), solver=solver, until="pad_slip")
+    peak = (np.floor(2 * 150 / np.pi) + 0.5) * np.pi / 150
+    expected = brentq(lambda t: abs(t * np.sin(150 * t)) - 2, peak - 0.01, peak)
+    assert run.summary()["t"] == pytest.approx(expected, abs=1e-9)
+
+
+@both
+@pytest.mark.parametrize(("force", "acceleration"), [(0.3, 0.1), (-0.3, 0), (-0.8, -0.3)])
+@pytest.mark.parametrize("friction", ["0.2 if x_dot > 0 else 0.5", "0.35 - 0.15*x_dot/abs(x_dot)"])
+def test_each_direction_has_its_own_limit(solver, friction, force, acceleration):
+    state = block(1, force, solver=solver, friction=friction).summary()["state"]
+    assert state["x"] == pytest.approx(acceleration / 2, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("pad", "message"),
+    [
+        ({"friction": "0.1 - 0.1*t"}, r"t = 1(\.0+\d*)?, the friction of pad becomes negative"),
+        ({"friction": 0.5, "static_friction": "1 - t"}, r"t = 0\.5.*static_friction of pad"),
+    ],
+)
+def test_a_coefficient_that_leaves_its_range_is_named(pad, message):
+    with pytest.raises(SolverError, match=message):
+        block(2, start=float("static_friction" not in pad), **pad)
+
+
+def test_a_brake_without_load_is_ordinary():
+    run = block(4, "sin(t)", load="max(t - 3, 0)", friction=0.1)
+    assert run.summary()["state"]["x_dot"] == pytest.approx(1 - np.cos(4) - 0.05, abs=1e-10)
+    assert run.summary()["steps"] < 100
+
+
+@both
+@pytest.mark.parametrize("spelling", ["sign(2*v - 2*w)", "sign(tanh(v - w))", "sign((v - w)^3)"])
+def test_one_surface_slides_however_it_is_spelt(solver, spelling):
+    state = end({"v": "-sign(v - w)", "w": f"1 + {spelling}"}, {"v": 1, "w": 0}, 3, solver)
+    assert state == pytest.approx({"v": 2, "w": 2})
+
+
+@both
+def test_the_steps_of_floor_stick(solver):
+    assert end({"x": "t - 2*floor(x)"}, {"x": 0.5}, 1.9, solver)["x"] == pytest.approx(1)
+    assert end({"x": "t - 2*floor(x)"}, {"x": 0.5}, 3, solver)["x"] == pytest.approx(1.5)
+
+
+@both
+def test_a_branch_for_rest_is_tried_whenever_the_speed_is_zero(solver):
+    flow = {"x": "v", "v": "0 if (v == 0 and abs(x) <= 0.7) else -x - 0.1*sign(v)"}
+    assert end(flow, {"x": 1, "v": 0}, 20, solver)["x"] == pytest.approx(0.6)
+
+
+@both
+def test_a_stuck_sign_has_its_holding_value_everywhere(solver):
+    tables = {"t_end": 3, "initial": {"state": {"v": 0, "F": 0}}}
+    half = {"name": "half", "guard": "sign(v) - 0.5", "direction": 1, "reset": {"F": "sign(v)"}}
+    tables |= {"modes": {"m": {"flow": {"v": "t/2 - sign(v)"}, "transitions": [half]}}}
+    scenario = stickslip.load(tables | {"quantities": {"friction": "3*sign(v)"}})
+    run = stickslip.simulate(scenario, solver=solver)
+    assert run.events.time.values == pytest.approx([1])
+    assert run.summary()["state"]["F"] == pytest.approx(0.5)
+    friction = run.quantities["friction"]
+    assert friction.values == pytest.approx(3 * np.minimum(friction.time.values / 2, 1))
+
+
+def test_swings_that_accumulate_end_on_their_surface_until_a_force_frees_them():
+    flow = {"x": "v", "v": "4*Heaviside(t - 10) - 2*sign(x) - sign(v)"}
+    assert end(flow, {"x": 1, "v": 0}, 12) == pytest.approx({"x": 2, "v": 2})
+
+
+def test_a_slip_in_a_plane_starts_with_the_right_derivative():
+    tables = {"t_end": 2, "coordinates": ["x", "y"], "parameters": {"mu": 0.3}}
+    tables |= {"lagrangian": "(x_dot^2 + y_dot^2)/2 + 0.2*t*x + 0.25*y"}
+    floor = {"load": 1, "slip": ["x_dot", "y_dot"], "friction": "mu"}
+    scenario = stickslip.load(tables | {"contacts": {"floor": floor}})
+    ends = stickslip.simulate_many(scenario, {"mu": [0.3, 0.29999, 0.30001]}, wrt="mu")
+    assert ends.x[0] == pytest.approx(0.0276630566, rel=1e-6)
+    difference = (ends.x[2] - ends.x[1]).item() / 2e-5
+    assert ends.gradient.sel(output="x")[0].item() == pytest.approx(difference, rel=1e-4)
+
+
+def test_a_parallelogram_swings_through_its_flat_position():
+    tables = {"t_end": 3, "initial": {"state": {"a": 2.2, "b": 2.2}}}
+    tables |= {"coordinates": ["a", "b", "p"], "lagrangian": "(a_dot^2 + b_dot^2 + p_dot^2)/2"}
+    tables |= {"forces": {"a": "-10*sin(a)"}}
+    loop = {"x": "sin(a) + 2*cos(p) - 2 - sin(b)", "y": "cos(b) + 2*sin(p) - cos(a)"}
+    run = stickslip.simulate(stickslip.load(tables | {"constraints": loop}), solver="event")
+    swing = solve_ivp(
+        lambda t, y: [y[1], -5 * np.sin(y[0])], (0, 3), [2.2, 0], "DOP853", rtol=1e-12, atol=1e-12
+    )
+    assert run.summary()["state"]["b"] == pytest.approx(swing.y[0, -1], abs=1e-7)
+
+
+@pytest.mark.parametrize(("start", "drag"), [(17.8, 0.008), (19.6, 0.23), (0, 0.4)])
+def test_a_step_that_goes_astray_is_not_taken_for_rounding_error(start, drag):
+    speed = f"{drag}*sqrt(u^2 + w^2)"
+    state = end({"u": f"-u*{speed}", "w": f"-9.81 - w*{speed}"}, {"u": 0, "w": start}, 4)
+    limit = np.sqrt(9.81 / drag)
+    expected = -limit * np.tanh(9.81 * 4 / limit - np.arctan(start / limit))
+    assert state["w"] == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_rate_that_is_all_rounding_error_does_not_stall():
+    assert end({"x": "1 - tanh(t - 25)^2"}, {"x": 0}, 50)["x"] == pytest.approx(2)
