@@ -12,7 +12,7 @@ from ..events.series import row, set_degree
 from ..runtime.constants import Tie
 from ..runtime.layout import World
 from ..runtime.pointers import EPSILON, kernel
-from .defect import evaluate_ahead
+from .defect import NOISE, evaluate_ahead
 
 ACROSS = EPSILON ** (2 / 3)
 """The error of such a step at its best, where truncation and magnified rounding are equal."""
@@ -56,7 +56,7 @@ def step_across(world: World, degree: int, step: float, largest: float) -> int:
         if last < least:
             best, least = k, last
     allowed = max(world.rtol, ACROSS if 2 * best > degree else sqrt(EPSILON))
-    if least > allowed or not (world.classical or last > 10 * least):
+    if least > allowed or not (least <= max(world.rtol, NOISE) or last > 10 * least):
         return 0
     for i in range(world.group.body_count):
         set_degree(world.bodies[world.group.bodies[i]], best)

@@ -41,9 +41,9 @@ def test_a_closed_contact_is_watched_along_implicit_steps():
 
 
 def test_it_returns_to_the_series_when_the_stiffness_ends():
-    flow = {"y": "-1e6*exp(-t^2)*(y - cos(t)) - sin(t)"}
+    flow = {"y": "-1e6*exp(-t^2)*sinh(y - cos(t)/3) - sin(t)/3"}
     scenario = stickslip.from_equations(flow, {"y": 2}, t_end=30)
     motion = stickslip.simulate(scenario, solver="event", check=False).motion
-    assert motion.final[0, 0] == pytest.approx(np.cos(30), abs=1e-11)
+    assert motion.final[0, 0] == pytest.approx(np.cos(30) / 3, abs=1e-11)
     assert motion.counts["jacobians"] > 0
     assert motion.pieces.degree[-2] == 20
