@@ -36,6 +36,9 @@ MOST_RUNS = 100
 SETTLED = 0.03
 """Halving stops once the observed order is this close to the theory's."""
 
+AMPLIFIED = 1000
+"""An error of more than so many times that of rounding is not called round-off."""
+
 
 def converge(
     scenario: Problems,
@@ -230,6 +233,14 @@ def _fits(reference: Reference, trials: Sequence[Trial], error: str) -> tuple[Fi
         states = states._replace(verdict="exact")
     if not strays and all(t.event_error <= reference.event_floor(t.steps) for t in trials):
         events = events._replace(verdict="exact")
+    if any(
+        AMPLIFIED * reference.rounding(t.steps) < t.error <= reference.floor(t.steps)
+        for t in trials
+    ):
+        states, events = (
+            fit._replace(verdict="unresolved") if fit.verdict in ("exact", "round-off") else fit
+            for fit in (states, events)
+        )
     states, events = (_qualified(fit, reference, settings, strays) for fit in (states, events))
     if not len(reference.motion.log.time):
         events = events._replace(verdict="no events")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ..solvers.methods.fixed import METHODS
 from ..solvers.methods.theory import BDF_ORDER, STABLE
 from .accuracy.charts import COSTS, DRIFT, by_solver, draw_errors, drift_figure, error_labels
-from .accuracy.orders import observed, order_of, orders_section
+from .accuracy.orders import observed, order_of, orders_section, zero_growth
 from .accuracy.tables import (
     ERROR,
     WORK,
@@ -23,7 +23,7 @@ from .accuracy.tables import (
     where_measured,
 )
 from .accuracy.words import about_events, about_reference, count, quickest
-from .finding import Finding, cite
+from .finding import Finding
 from .sections import Section, figure_sections, headed, with_unit
 from .style import GREY, label, legend, literal, panels, pen, subplots
 
@@ -129,11 +129,8 @@ def _left_out(study: xr.DataTree) -> Iterator[Finding]:
 
 
 def _unstable(study: xr.DataTree) -> Iterator[Finding]:
-    """The methods that are unstable even for a step of zero, at the middle of their map."""
-    for solver in solver_names(study["stability"]) if "stability" in study.children else ():
-        middle = study["stability"].sizes["row"] // 2
-        growth = cite(study, "stability/growth", solver=solver, row=middle, column=middle)
-        if growth.value > STABLE:
+    for solver in solver_names(study["orders"]):
+        if growth := zero_growth(study, solver):
             words = (
                 "{solver} is not zero-stable, and so cannot converge: however small the step, each "
                 "one multiplies a disturbance by about {growth}."

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
@@ -30,6 +31,10 @@ def steps_figure(steps: Mapping[str, xr.Dataset], events: Any) -> Figure:
             axes.plot(times, sizes, label=literal(name), **style)
         unit = own["time"].attrs.get("units")
         axes.set(yscale="log", xlabel=label("time", unit), ylabel=label("step", unit))
+    # A stiff run may take its steps over many decades, and they would all lie on the left edge.
+    ends = np.concatenate([[], *(np.asarray(line.get_xdata()) for line in axes.lines)])
+    if len(ends) and ends.min() > 0 and np.median(ends) < ends.max() / 100:
+        axes.set_xscale("log")
     if 0 < len(events) <= MOST_EVENTS:
         across = axes.get_xaxis_transform()
         axes.vlines(

@@ -13,6 +13,9 @@ LEAST_ORDER = 0.25
 
 TREND_RUNS = 6
 
+NEAR_FLOOR = 1 / (2**AGREEMENT - 1)
+"""Noise of the floor's size can move a slope by `AGREEMENT` only within so many floors."""
+
 
 class Fit(NamedTuple):
     """An observed order, how it was found, and which runs it rests on.
@@ -50,7 +53,8 @@ def fit_order(sizes: ArrayLike, errors: ArrayLike, floors: ArrayLike, *, smooth:
     if len(np.unique(size[usable])) < 2:
         return Fit(np.nan, "round-off" if (error <= floor).any() else "undetermined", used)
     x, y = np.log(size[usable]), np.log(error[usable])
-    line = _finest_line(np.diff(y) / np.diff(x)) if smooth else None
+    noisy = error[usable[-1]] < NEAR_FLOOR * floor[usable[-1]]
+    line = _finest_line(np.diff(y) / np.diff(x), noisy) if smooth else None
     chosen = line or slice(-TREND_RUNS, None)
     used[usable[chosen]] = True
     order = float(np.polyfit(x[chosen], y[chosen], 1)[0])
@@ -59,17 +63,19 @@ def fit_order(sizes: ArrayLike, errors: ArrayLike, floors: ArrayLike, *, smooth:
     return Fit(order, "asymptotic" if line else "trend", used)
 
 
-def _finest_line(slopes: NDArray[np.float64]) -> slice | None:
-    """The runs at the fine end that lie on a line. Rounding may have spoilt the very last."""
-    for last in (len(slopes) - 1, len(slopes) - 2):
+def _finest_line(slopes: NDArray[np.float64], noisy: bool) -> slice | None:
+    """The runs at the fine end that lie on a line, but perhaps for a last one that is `noisy`."""
+    for last in (len(slopes) - 1, len(slopes) - 2)[: 1 + bool(noisy)]:
         first = last
         while first > 0 and abs(slopes[first - 1] - slopes[last]) < AGREEMENT:
             first -= 1
-        # Two slopes can agree by chance, unless they are all there is or agree closely.
         if last - first > 1 or (last > first and _convincing(slopes, first)):
             return slice(first, last + 2)
     return None
 
 
 def _convincing(slopes: NDArray[np.float64], first: int) -> bool:
-    return len(slopes) <= 4 or bool(abs(slopes[first] - slopes[first + 1]) < AGREEMENT / 2)
+    """Two slopes may agree by chance, unless there are few, or they agree closely or settle."""
+    changes = np.diff(slopes[: first + 2])
+    settling = (changes > 0).all() or (changes < 0).all()
+    return bool(len(slopes) <= 4 or abs(changes[-1]) < AGREEMENT / 2 or settling)

@@ -115,11 +115,15 @@ class Reference:
         repeats = settings.solver == own.solver and (settings.rtol or 1) <= (own.rtol or 0)
         return self.check if repeats and self.check else self
 
-    def floor(self, steps: int) -> float:
-        """The error below which a run of so many steps shows only rounding, or the reference's."""
+    def rounding(self, steps: int) -> float:
+        """The error that rounding alone gives a run of so many steps, if the motion keeps it."""
         # Far from t = 0, the times themselves are rounded.
         lateness = abs(self.motion.t_start) / self.length if self.length else 0
-        return max(EPSILON * self.scale * (100 + steps + 100 * lateness), 10 * self.error)
+        return EPSILON * self.scale * (100 + steps + 100 * lateness)
+
+    def floor(self, steps: int) -> float:
+        """The error below which a run of so many steps shows only rounding, or the reference's."""
+        return max(self.rounding(steps), 10 * self.error)
 
     def event_floor(self, steps: int) -> float:
         """Like `floor`, for the times of events."""

@@ -181,6 +181,21 @@ def test_a_method_that_is_not_zero_stable_is_said_to_be(swing, grounded):
     assert grounded(study)["unstable"][0].facts["growth"].value == pytest.approx(5)
 
 
+def test_a_slowly_unstable_method_is_not_said_to_converge(grounded):
+    spring = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1)
+    bdf7 = Multistep([-60, 490, -1764, 3675, -4900, 4410, -2940, 1089], [0] * 7 + [420])
+    found = grounded(stickslip.converge(spring, [bdf7], step=[0.1, 0.05]))
+    assert found["order"][0].endswith("but only at these steps.")
+    assert found["unstable"][0].facts["growth"].value == pytest.approx(1.0222, abs=1e-4)
+
+
+def test_an_error_that_the_reference_hides_is_not_called_round_off():
+    """The closed form is off by 1e-9, which is too little for it to be refuted."""
+    decay = from_equations({"x": "-x"}, {"x": 1}, exact={"x": "exp(-t) + 9e-10*t"}, t_end=1)
+    study = stickslip.converge(decay, "dop853", rtol=[1e-8, 1e-9, 1e-10])
+    assert study["orders"]["verdict"].item() == "unresolved"
+
+
 def test_the_run_that_is_the_reference_is_named_as_the_exception(swing, grounded):
     (finding,) = grounded(stickslip.compare(swing, "rk4,event", step=0.1))["reference"]
     assert finding.facts["itself"] == ["event"]

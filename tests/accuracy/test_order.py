@@ -22,6 +22,14 @@ def test_the_order_is_found_between_the_coarse_steps_and_round_off(order, size, 
     assert (errors[fit.used] > 1e-12).all()
 
 
+def test_slopes_that_still_settle_give_the_order_of_the_finest_runs():
+    """The slopes are those of rk4's event times on the problem `spike`."""
+    errors = 2.0 ** -np.cumsum([0, 2.66, 2.76, 3.55, 3.89, 3.95])
+    fit = fit_order(STEPS[:6], errors, 1e-12, smooth=True)
+    assert (fit.verdict, fit.order) == ("asymptotic", pytest.approx(3.92))
+    assert fit_order(STEPS[:4], errors[:4], 1e-12, smooth=True).verdict == "trend"
+
+
 @pytest.mark.parametrize(
     ("errors", "verdict"),
     [

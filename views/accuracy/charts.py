@@ -118,7 +118,8 @@ def _series(
     marks: dict[str, Any] = style | {"linestyle": ""}
     if (low := (error <= floor) & (y > 0)).any():
         axes.plot(x[low], y[low], mfc="white", **marks)
-        axes.plot([], [], "o", color=GREY, mfc="white", markersize=5, label="hollow: at round-off")
+        hollow = "at round-off, or near the reference's error"
+        axes.plot([], [], "o", color=GREY, mfc="white", markersize=5, label=hollow)
     if (strays := (runs["departure"] != "").to_numpy() & (y > 0)).any():
         ring: dict[str, Any] = {"color": GREY, "mfc": "none", "markersize": 10}
         axes.plot(x[strays], y[strays], "o", label="other events", **ring)

@@ -7,10 +7,11 @@ import pandas as pd
 import xarray as xr
 
 from ...experiments.accuracy.trial import ERRORS
+from ...solvers.methods.theory import STABLE
 from ...solvers.registry import ADAPTIVE
 from ..finding import Finding, Number, cite
 from ..sections import Section, headed
-from .tables import acts_late, where_measured
+from .tables import acts_late, solver_names, where_measured
 
 AGREEMENT = 0.25
 """An order this near the theory's agrees with it. A trend is allowed twice as much."""
@@ -49,6 +50,9 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
             "{solver} shows no order: {why}.", "order", see="Orders", solver=solver, why=why
         )
     facts: dict[str, Any] = {"solver": solver, "observed": observed(study, row, solver=solver)}
+    if zero_growth(study, solver):
+        words = "{solver} shows order {observed}, but only at these steps."
+        return Finding(words, "order", see="Orders", **facts)
     words = "{solver} converges with order {observed}"
     if np.isfinite(theory := row["theory"]):
         facts["theory"] = cite(study, "orders/theory", solver=solver)
@@ -61,6 +65,15 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
             if cause := _cause(study, solver, row):
                 words, facts["cause"] = words + ". {cause}", cause
     return Finding(f"{words}.", "order", see="Orders", **facts)
+
+
+def zero_growth(study: xr.DataTree, solver: str) -> Number | None:
+    """A method's growth at a step of zero, the middle of its map, if it is unstable even there."""
+    if "stability" not in study.children or solver not in solver_names(study["stability"]):
+        return None
+    middle = study["stability"].sizes["row"] // 2
+    growth = cite(study, "stability/growth", solver=solver, row=middle, column=middle)
+    return growth if growth.value > STABLE else None
 
 
 def _cause(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:

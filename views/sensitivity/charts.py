@@ -30,7 +30,7 @@ def figures(study: xr.DataTree) -> dict[str, Figure]:
         result[name] = canvas = _panels(study, paint)
         handles = [Patch(label=text, **style) for text, style in key.items()]
         canvas.legend(handles=handles, loc="outside upper center", ncols=3, frameon=False)
-    if "sequences" in study.children:
+    if "sequences" in study.children and study["sequences"].sizes["sequence"] > 1:
         result["sequences"] = _sequences(study["sequences"].to_dataset())
         runs = study["runs"].to_dataset()
         runs = runs.isel(run=thinned(np.flatnonzero(runs["independent"]), 5000))
