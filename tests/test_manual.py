@@ -52,6 +52,12 @@ def test_links_lead_somewhere():
     assert [link for link in links if not leads_somewhere(*link)] == []
 
 
+def test_the_readme_lists_every_page():
+    table = text_of(ROOT / "README.md").partition("## The manual")[2]
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"]({path})" not in table] == []
+
+
 def test_the_api_page_lists_every_export():
     page = text_of(ROOT / "docs" / "api.md")
     assert [name for name in stickslip.__all__ if not re.search(rf"`{name}[`(]", page)] == []
