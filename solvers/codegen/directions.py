@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import sympy
 
-from ...core.model import Contact, Expr, Symbol
+from ...core.errors import ScenarioError
+from ...core.model import Contact, Expr, Friction, Symbol
 from .contacts import heading
 from .spelling import relative_sign, sign_factors
 from .switches import Switches, parts_of
@@ -24,9 +25,26 @@ def directed(contact: Contact, moving: frozenset[str]) -> Contact:
                 for own in (friction.kinetic, friction.static)
             )
             friction = replace(friction, kinetic=kinetic, static=static)
+        else:
+            _refuse_jumps(contact, friction, moving)
         frictions.append(friction)
         row += len(friction.slip)
     return replace(contact, frictions=tuple(frictions))
+
+
+def _refuse_jumps(contact: Contact, friction: Friction, moving: frozenset[str]) -> None:
+    """In a plane, the limit at rest would be that of no direction at all."""
+    switches = Switches(moving)
+    for own in (friction.kinetic, friction.static):
+        switches.smooth(own)
+    for switch in switches.found.values():
+        argument = switch.value.args[-1]
+        at_rest = (relative_sign(argument, slip, moving) for slip in friction.slip)
+        if switch.symbol in switches.jumps and any(own is not None for own in at_rest):
+            raise ScenarioError(
+                f"the friction of {contact.name} jumps with the direction of its slip, which is "
+                "in a plane; give each component a contact of its own."
+            )
 
 
 def slip_signs(contact: Contact) -> dict[Symbol, Expr]:

@@ -5,11 +5,12 @@ rounding errors without bound. So no step may end close to such a point. It is p
 of one step, whose series is cut at the order from which those errors would grow.
 """
 
-from math import inf, sqrt
+from math import exp, inf, log, sqrt
 
 from ..contact.forces import prepare
+from ..events.doubts import note
 from ..events.series import row, set_degree
-from ..runtime.constants import Tie
+from ..runtime.constants import Doubt, Tie
 from ..runtime.layout import World
 from ..runtime.pointers import EPSILON, kernel
 from .defect import NOISE, evaluate_ahead
@@ -20,27 +21,35 @@ ACROSS = EPSILON ** (2 / 3)
 
 @kernel
 def time_to_singularity(world: World, step: float) -> float:
-    """When the group's constraints would lose rank, at the rate at which they are weakening."""
-    group, now = world.group, _weakest_joint(world)
-    if now == inf or (world.classical and not world.step.adaptive):
+    """When the group's constraints would lose rank, at the rate at which they are weakening.
+
+    The volume that they span always tells of it, but too early where several fail together. The
+    least angle is right then, and blind where a constraint's own gradient vanishes.
+    """
+    group, probe = world.group, step / 4
+    angle, volume = _strength(world)
+    if angle == inf or (world.classical and not world.step.adaptive):
         return inf
-    evaluate_ahead(world, group.bodies, group.body_count, group.pair_count, step / 4, 0.0)
-    later = _weakest_joint(world)
+    evaluate_ahead(world, group.bodies, group.body_count, group.pair_count, probe, 0.0)
+    later_angle, later_volume = _strength(world)
     prepare(world, False)
-    return step / 4 * now / (now - later) if later < now else inf
+    by_angle = probe * angle / (angle - later_angle) if later_angle < angle else inf
+    by_volume = probe / (1 - exp(later_volume - volume)) if later_volume < volume else inf
+    return by_angle if by_angle < group.pair_count * by_volume else by_volume
 
 
 @kernel
-def _weakest_joint(world: World) -> float:
-    """The sine of the least angle between a constraint and those before it in the basis."""
-    engine, least = world.engine, inf
+def _strength(world: World) -> tuple[float, float]:
+    """The sine of the least angle between the constraints, and the logarithm of their volume."""
+    engine, angle, volume = world.engine, inf, 0.0
     for i in range(engine.island_count):
         island = engine.islands[i]
-        for j in range(1, island.rank):
+        for j in range(island.rank):
             own = engine.rows[island.basis[j]]
             if own.pair.contact.tie == Tie.JOINT:
-                least = min(least, own.lower[j] / sqrt(own.exact_mobility))
-    return least
+                angle = min(angle, own.lower[j] / sqrt(own.exact_mobility))
+                volume += log(own.lower[j])
+    return angle, volume
 
 
 @kernel
@@ -57,6 +66,8 @@ def step_across(world: World, degree: int, step: float, largest: float) -> int:
             best, least = k, last
     allowed = max(world.rtol, ACROSS if 2 * best > degree else sqrt(EPSILON))
     if least > allowed or not (least <= max(world.rtol, NOISE) or last > 10 * least):
+        if 0 < step < sqrt(EPSILON) * world.now:
+            note(world, Doubt.SINGULAR, world.engine.pairs[world.group.pairs[0]].contact.label, 0.0)
         return 0
     for i in range(world.group.body_count):
         set_degree(world.bodies[world.group.bodies[i]], best)

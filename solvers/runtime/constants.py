@@ -162,6 +162,7 @@ class Doubt(IntEnum):
     JAMMED_SLIP = 4  # Painleve's paradox: an impulse has ended the slip
     INEXACT_FORCES = 5  # the laws of contact hold only roughly
     COINCIDENT = 6  # a switch is held at its jump by another that slides
+    SINGULAR = 7  # a linkage has come to a singular position that no step could cross
 
 
 DOUBTS = len(Doubt)

@@ -26,6 +26,8 @@ _CAUSES = {
     "paradox), so an impulse ended its slip.",
     Doubt.INEXACT_FORCES: "the forces around {name} obey the laws of contact only to between 1e-5 "
     "and 1e-3 of the loads from t = {t:.9g}, where several contacts wedge or are about to slip.",
+    Doubt.SINGULAR: "the constraints around {name} all but lose rank at t = {t:.9g}, so rounding "
+    "errors may decide on which branch the motion goes on.",
     Doubt.COINCIDENT: "from t = {t:.9g} the {name} is held there by another sign that sticks, and "
     "keeps the value that it had. If the two are one surface, write both with the same expression.",
 }

@@ -132,3 +132,10 @@ def test_a_step_that_goes_astray_is_not_taken_for_rounding_error(start, drag):
 
 def test_a_rate_that_is_all_rounding_error_does_not_stall():
     assert end({"x": "1 - tanh(t - 25)^2"}, {"x": 0}, 50)["x"] == pytest.approx(2)
+
+
+def test_a_coefficient_that_jumps_with_a_direction_in_a_plane_is_refused():
+    tables = {"t_end": 1, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 + x"}
+    floor = {"load": 1, "slip": ["x_dot", "y_dot"], "friction": "0.2 if x_dot > 0 else 2"}
+    with pytest.raises(stickslip.ScenarioError, match="jumps with the direction"):
+        stickslip.simulate(stickslip.load(tables | {"contacts": {"floor": floor}}))
