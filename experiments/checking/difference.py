@@ -63,6 +63,17 @@ class Difference:
             found += [(motion.labels[log.label[i]], float(start + log.time[i])) for i in alone]
         return sorted(found, key=lambda event: abs(event[1] - start))
 
+    def event_at_end(self) -> str | None:
+        """If only the ends differ: an event that just one of the motions has reached by then."""
+        times, errors, sizes = self._errors
+        wrong = times[(errors > allowed(sizes, TRUSTED)).any(axis=1)]
+        if len(wrong) and abs(self.motion.t - wrong[0]) <= self._moment:
+            for motion, delays in zip((self.motion, self.second), self._delays, strict=True):
+                late = np.abs(motion.log.time - self.motion.duration) <= self._moment
+                for i in np.flatnonzero(late & (np.abs(delays) > self._moment)):
+                    return motion.labels[motion.log.label[i]]
+        return None
+
     def events_agree(self, share: float) -> bool:
         """Whether both have the same events, at the same times to this share of the run."""
         most = share * abs(self.motion.duration)

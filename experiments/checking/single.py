@@ -101,7 +101,12 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
         if not any(f"whether {name} happens" in warning for warning in motion.warnings)
     ]
     until = f"t = {estimate.trusted_until:.6g}"
-    if difference.grows_too_large:
+    if name := difference.event_at_end():
+        found.append(
+            f"whether {name} happens just before or just after the end, t = {motion.t:.6g}, is "
+            "within the error of the run, so the final state may be from either side. Move t_end."
+        )
+    elif difference.grows_too_large:
         key = motion.layout.keys[difference.first_beyond(TRUSTED)[0]]
         found.append(
             f"the run is not to be trusted after {until}, where the error of {key} grows beyond "

@@ -284,3 +284,13 @@ def test_a_state_that_constraints_keep_at_zero_is_judged_beside_the_others():
     run = quiet(stickslip.load(linkage), solver="event")
     assert run.summary()["trusted_until"] == 1
     assert abs(run.summary()["state"]["p"]) < 1e-8
+
+
+def test_a_jump_within_the_error_of_the_end_is_named_as_the_cause():
+    wall = Transition("wall", "x", -1, reset={"v": "-v"})
+    swing = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, transitions=[wall], t_end=8)
+    settings = {"solver": "rk45", "rtol": 1e-6}
+    found = quiet(swing, **settings).summary()["events"][-1]["t"]
+    between = replace(swing, t_end=(found + 2.5 * np.pi) / 2)
+    with pytest.warns(StickslipWarning, match="whether wall happens just before or just after"):
+        stickslip.simulate(between, **settings)
