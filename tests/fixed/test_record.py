@@ -6,6 +6,7 @@ from scipy import integrate
 
 import stickslip
 from stickslip import ScenarioError, from_equations
+from stickslip.solvers.methods import classical
 from stickslip.solvers.methods.fixed import METHODS
 
 
@@ -34,12 +35,19 @@ def test_an_explicit_pairs_record_is_scipys(relaxation, name):
 
 
 @pytest.mark.parametrize("name", ["Radau", "BDF", "LSODA"])
-def test_an_implicit_methods_record_is_scipys(relaxation, name):
+def test_an_implicit_methods_record_is_scipys(relaxation, name, monkeypatch):
+    monkeypatch.setattr(classical, "STALE", np.inf)  # SciPy's Radau has no such renewal
     settings = {"rtol": 1e-4, "atol": 1e-6}
     bare = integrate.solve_ivp(flow, (0, 6), [2, 0], name, jac=jac, **settings)
     end = stickslip.simulate(relaxation, solver=name.lower(), **settings).summary()
     assert (end["jacobians"], end["factorisations"]) == (bare.njev, bare.nlu)
     assert 0 < end["rejected"] < end["steps"] == len(bare.t) - 1
+
+
+def test_radau_counts_the_jacobians_that_it_renews(relaxation, monkeypatch):
+    monkeypatch.setattr(classical, "STALE", 0)  # a new one for every step
+    end = stickslip.simulate(relaxation, solver="radau", rtol=1e-4, atol=1e-6).summary()
+    assert end["jacobians"] == end["steps"]
 
 
 @pytest.mark.parametrize("solver", ["rk45", "implicit-euler", "event"])
