@@ -15,7 +15,7 @@ demo: .venv/installed ## One shot with euler, rk45 and event, side by side.
 test: .venv/installed-dev ## The tests, the manual's examples among them.
 	$(BIN)/pytest -n 2 -q -rs -m "not slow"
 
-test-slow: .venv/installed-dev ## The tests that take long: notebooks, tutorials and large models.
+test-slow: .venv/installed-dev ## The tests that take long: the browser, notebooks, tutorials, large models.
 	$(BIN)/pytest -n 2 -q -rs -m slow
 
 # mypy cannot follow the editable install, so it reads the package through a link.

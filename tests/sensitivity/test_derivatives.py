@@ -77,6 +77,7 @@ def law_sets():
     return [sets[0] | {"laws.squirt": True, "laws.hops": True, "white.elevation_deg": 5}, *sets[1:]]
 
 
+@pytest.mark.slow  # each set of laws is compiled, with its derivatives
 @pytest.mark.parametrize("changes", law_sets(), ids=lambda changes: str([*changes.values()][:3]))
 def test_every_law_agrees_with_central_differences(changes):
     shot = stickslip.load("three-cushion", {"t_end": 1.0, **changes})

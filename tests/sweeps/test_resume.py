@@ -125,6 +125,7 @@ def test_processes_give_the_same_bits_and_import_no_file_of_the_users(monkeypatc
     xr.testing.assert_identical(*(sweep(solver="rk45", workers=n)[0] for n in (1, 2)))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_cluster_gives_the_same_bits_although_a_worker_is_killed():
     distributed = pytest.importorskip("distributed")

@@ -6,6 +6,8 @@ import pytest
 import stickslip
 from stickslip.experiments.loading import from_tables
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def replay(browse, tmp_path):

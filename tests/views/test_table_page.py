@@ -7,6 +7,8 @@ import stickslip
 from stickslip.experiments.shot import Shot
 from stickslip.views.browser.session import Session
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def user(browse, server):
