@@ -85,9 +85,34 @@ class Touch:
     law: str = COULOMB
     constants: Mapping[str, Expr] = field(default_factory=dict, hash=False)
 
-    def __init__(self, name: str, **keys: Any) -> None:
-        further = {key: keys.pop(key) for key in list(keys) if key not in (*KEYS, "constants")}
-        vars(self).update(keys, name=name, constants={**keys.get("constants", {}), **further})
+    def __init__(
+        self,
+        name: str,
+        *,
+        gap: Expr = None,
+        slip: Expr = None,
+        spin: Expr = None,
+        point: Sequence[Expr] | None = None,
+        radius: Expr = None,
+        angle: Expr = None,
+        origin: Sequence[Expr] | None = None,
+        normal: Sequence[Expr] | None = None,
+        surface: Expr = None,
+        friction: Expr = None,
+        static_friction: Expr = None,
+        restitution: Expr = 0,
+        rolling_arm: Expr = None,
+        material: str | None = None,
+        load: Expr = None,
+        stribeck_speed: Expr = None,
+        viscous: Expr = None,
+        law: str = COULOMB,
+        constants: Mapping[str, Expr] | None = None,
+        **keys_of_law: Expr,
+    ) -> None:
+        given = locals()
+        vars(self).update({key: given[key] for key in KEYS}, name=name)
+        vars(self)["constants"] = {**(constants or {}), **keys_of_law}
 
 
 KEYS = tuple(part.name for part in fields(Touch) if part.name not in ("name", "constants"))
