@@ -166,11 +166,15 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
     """Set each state's tolerance for a step; return True if any has changed by much.
 
     A state that leaves zero only at a high order has no size of its own yet. Until it has one, it
-    is held to the square of the rounding error in the largest state. Speeds that forces are solved
-    for have those forces' rounding errors, and pass them on to the coordinates.
+    is held to the square of the rounding error in the largest state. A root near zero magnifies
+    rounding errors, so where one cuts the series short, or links may feed one, no state is held
+    closer than that error itself. Speeds that forces are solved for have those forces' rounding
+    errors, and pass them on to the coordinates.
     """
     state, rate, bend = body.series, row(body, 1), row(body, 2)
     floor, changed = max(EPSILON * EPSILON * largest, TINY), False
+    rough = body.kind.has_roots and (body.linked or body.degree < world.order or _is_cut(body))
+    floor = max(floor, EPSILON / 16 * largest * rough)
     solved = body.first_pair >= 0 or body.kind.implicit
     least = EPSILON / 16 * _largest_coordinate(body) if solved else 0.0
     for i in range(body.kind.size):
@@ -181,7 +185,7 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
                 own = max(own, world.rtol * abs(row(body, k)[i]) * step**k)
         elif own > floor:
             body.emerging[i] = 0
-        floored = body.emerging[i] or own == 0 or step == 0
+        floored = rough or body.emerging[i] or own == 0 or step == 0
         tolerance = body.atol[i] + max(own, floor if floored else TINY)
         if i < body.kind.states and body.kind.under_root[i]:  # or it would never arrive at zero
             tolerance += EPSILON * (
@@ -195,6 +199,15 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
         changed |= not 1e-3 < tolerance / body.tolerance[i] < 1e3 and _has_tail(body, i)
         body.tolerance[i] = tolerance
     return changed
+
+
+@kernel
+def _is_cut(body: Body) -> bool:
+    """Whether the last order of a series has no value."""
+    size = 0.0
+    for i in range(body.kind.states):
+        size += abs(row(body, body.degree)[i])
+    return not size < inf
 
 
 @kernel
@@ -253,10 +266,10 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
             while top > 1 and _size(body, top) >= 1 / TINY:
                 top -= 1
             tick = 16 * EPSILON * world.elapsed
-            if top < 4 or -FIRST_TICKS * EPSILON * tick < _singularity(body, top) < 0:
+            if top == 1 or -FIRST_TICKS * EPSILON * tick < _singularity(body, top) < 0:
                 set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
                 body.overflowed = world.instant
-                return tick, False
+                return min(max(tick, 1 / _size(body, 1)), whole_run(world)), False
             set_degree(body, top)
         while top > 0 and _size(body, top) == 0:
             top -= 1
@@ -268,8 +281,9 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
     middle = _size(body, (top + 1) // 2)
     if world.blocks > 1 and _stands_still(body, (top + 1) // 2):
         middle = 0.0  # derivatives that have died away say nothing of what the states may do
-    # What forces hold may be exactly still at some orders, and rounding error at others.
-    step = min(trusted(last, previous, middle * (body.first_pair < 0), top), whole_run(world))
+    # What forces hold, or has only begun to move, is still at some orders and not at others.
+    even = body.first_pair < 0 and not (body.linked and body.degree < world.order)
+    step = min(trusted(last, previous, middle * even, top), whole_run(world))
     # Where accuracy decides, the terms fall evenly: the middle one is 1/sqrt(rtol) tolerances.
     return step, middle * step ** ((top + 1) // 2) < world.rtol ** (-1 / 3)
 

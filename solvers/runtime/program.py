@@ -218,7 +218,8 @@ class Program:
             end_obstacle=max(own, default=-1) + 1,
             rests=kind.rests,
             shares=len(self.smoothed[index].shares) + len(self.readings[index]),
-            under_root=self.linker.ints(_under_root(kind)),
+            under_root=self.linker.ints(under_root := list(_under_root(kind))),
+            has_roots=any(under_root),
             roles=self.linker.ints(_roles(kind)),
         )
         if kind.choices:

@@ -186,6 +186,7 @@ class Kind(Struct):
     shares: int  # so many of the last inputs belong to surfaces and readings
     readings: Array[Reading]
     reading_count: int
+    has_roots: int
     roles: Array[int]  # of each state
     under_root: Array[int]  # whether a flow has a root of it, and so no series where it is zero
     # Its inertia

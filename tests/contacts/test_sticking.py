@@ -1,5 +1,7 @@
 """Sticking and switching where a watcher with blind spots, or a fixed threshold, goes wrong."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
@@ -139,3 +141,17 @@ def test_a_coefficient_that_jumps_with_a_direction_in_a_plane_is_refused():
     floor = {"load": 1, "slip": ["x_dot", "y_dot"], "friction": "0.2 if x_dot > 0 else 2"}
     with pytest.raises(stickslip.ScenarioError, match="jumps with the direction"):
         stickslip.simulate(stickslip.load(tables | {"contacts": {"floor": floor}}))
+
+
+def test_a_motion_spreads_through_bodies_whose_drag_has_no_series_at_rest():
+    def chain(rounding):
+        speed = f"sqrt(vx^2 + vy^2 + {rounding})"
+        nodes = {name: {"position": [i, 0.1 * i * i]} for i, name in enumerate("abcde")}
+        nodes["a"]["velocity"] = [1, 1]
+        tables = {"model": "network", "t_end": 0.2, "forces": [], "nodes": nodes}
+        tables |= {"force": [f"-0.05*vx*{speed}", f"-0.05*vy*{speed}"]}
+        tables |= {"springs": [{"between": pair} for pair in map(list, pairwise("abcde"))]}
+        run = stickslip.simulate(stickslip.load(tables), solver="event", max_steps=20_000)
+        return run.summary()["state"]
+
+    assert chain(0) == pytest.approx(chain(1e-18), abs=1e-9)
