@@ -25,7 +25,7 @@ from .style import flat
 
 MAX_ROWS = 200
 MAX_COLUMNS = 9
-"""A wider table is cut into several, each with its first column, so that all fit a page."""
+"""A wider table is cut into several that fit a page, each with the columns that name a row."""
 
 _SETTINGS = {
     "step": "step",
@@ -119,9 +119,13 @@ def _parts(sections: Sequence[Section]) -> Iterator[_Part]:
 
 
 def _tables(table: pd.DataFrame) -> list[list[_Column]]:
-    first, *rest = (_column(name, cells) for name, cells in flat(table.head(MAX_ROWS)).items())
-    count = max(1, ceil(len(rest) / (MAX_COLUMNS - 1)))
-    return [[first, *(rest[n] for n in own)] for own in np.array_split(range(len(rest)), count)]
+    columns = [_column(name, cells) for name, cells in flat(table.head(MAX_ROWS)).items()]
+    rows = list(zip(*(column.cells for column in columns), strict=True))
+    telling = (n for n in range(1, MAX_COLUMNS // 2 + 1) if len({r[:n] for r in rows}) == len(rows))
+    width = next(telling, 1)
+    keys, rest = columns[:width], columns[width:]
+    count = max(1, ceil(len(rest) / (MAX_COLUMNS - width)))
+    return [[*keys, *(rest[n] for n in own)] for own in np.array_split(range(len(rest)), count)]
 
 
 def _column(name: object, cells: pd.Series) -> _Column:

@@ -174,14 +174,15 @@ def _tight_runs(scenario: Scenario) -> tuple[_Solved, _Solved]:
     """A tight run, and one by an unrelated method. If the flow is stiff, that is implicit."""
     given, failures = scenario.settings, []
     usual_rtol, usual_atol = TOLERANCES
-    # A small atol tells of small states. A loose one must not spoil the reference.
+    # A small atol tells of small states, as does the tight run. A loose one must not count.
     atols = given.atol.values() if isinstance(given.atol, Mapping) else [given.atol]
     size = min([usual_atol, *filter(None, atols)]) / usual_rtol
     limits = Settings(max_events=given.max_events, max_seconds=given.max_seconds, until=given.until)
 
     def attempt(solver: str, max_steps: int, rtol: float | None = None) -> _Solved | None:
         rtol = rtol or RTOLS[solver]
-        settings = replace(limits, solver=solver, rtol=rtol, atol=rtol * size, max_steps=max_steps)
+        atol = 0.0 if solver == "event" else rtol * size
+        settings = replace(limits, solver=solver, rtol=rtol, atol=atol, max_steps=max_steps)
         if solver == "radau" and scenario.t_end not in (None, scenario.t_start):
             longest = abs((scenario.t_end or 0) - scenario.t_start) / STIFF_STEPS
             settings = replace(settings, max_step=longest)
@@ -195,6 +196,8 @@ def _tight_runs(scenario: Scenario) -> tuple[_Solved, _Solved]:
         solver, steps = tight[0].solver, tight[1].steps
         # `event` takes a Jacobian only where stability, and not accuracy, bounds its series.
         stiff = solver != "event" or tight[1].counts["jacobians"] > 0
+        largest = np.abs(states_at(tight[1], np.linspace(0, tight[1].duration, 20))).max(initial=0)
+        size = min(size, float(largest or 1) * usual_atol / usual_rtol)
         failures.clear()
         # Implicit steps keep no tighter tolerance than `radau`, so one below it would repeat them.
         checkers = [("lsoda", None), (solver, 100 * RTOLS["radau" if stiff else solver])]

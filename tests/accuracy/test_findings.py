@@ -155,6 +155,16 @@ def test_a_stiff_run_that_must_check_itself_does_not_understate_its_error(monkey
     assert error < reference.error / 10 < 1e-10
 
 
+@pytest.mark.parametrize("rate", [1, 1e5])
+def test_the_reference_of_small_states_is_as_good(rate):
+    flow = {"y": "-rate*(y - 1e-18*cos(t)) - 1e-18*sin(t)"}
+    reference = reference_for(
+        from_equations(flow, {"y": 1e-18}, parameters={"rate": rate}, t_end=3)
+    )
+    assert abs(1e18 * reference.states[:, 0] - np.cos(reference.times)).max() < 1e-12
+    assert 1e18 * reference.error < 1e-11
+
+
 def test_events_that_are_not_located_are_named_as_the_cause(swing, grounded):
     late = {"events": "step-end", "step": [0.1, 0.02, 0.004], "rtol": [1e-4, 1e-6]}
     found = grounded(stickslip.converge(swing, "rk4,rk45", **late))
@@ -194,6 +204,12 @@ def test_an_error_that_the_reference_hides_is_not_called_round_off():
     decay = from_equations({"x": "-x"}, {"x": 1}, exact={"x": "exp(-t) + 9e-10*t"}, t_end=1)
     study = stickslip.converge(decay, "dop853", rtol=[1e-8, 1e-9, 1e-10])
     assert study["orders"]["verdict"].item() == "unresolved"
+
+
+def test_each_part_of_a_wide_table_names_its_runs(swing):
+    page = stickslip.report(stickslip.converge(swing, "rk4", step=[0.1, 0.05])).html
+    (part,) = [table for table in page.split("<table") if "used for the order" in table]
+    assert "step (s)" in part.partition("</tr>")[0]
 
 
 def test_the_run_that_is_the_reference_is_named_as_the_exception(swing, grounded):

@@ -85,6 +85,14 @@ def test_a_tie_has_no_winner_and_a_smooth_run_no_sequence_of_events(grounded):
     assert "sequence" not in found
 
 
+def test_a_derivative_that_is_zero_but_for_rounding_is_not_ranked(grounded):
+    """The amplitude of a spring that starts at rest does not depend on its stiffness."""
+    flow, values = {"x": "v", "v": "-k*x/m"}, {"k": 1, "m": 1}
+    spring = ss.from_equations(flow, {"x": 1, "v": 0}, parameters=values, t_end=8)
+    study = ss.sensitivity(spring, outputs="top=max(x)", after=1, ranges=False)
+    assert not any("order" in own.facts for own in grounded(study).get("ranking", ()))
+
+
 def test_the_linear_range_of_a_square():
     """With y = a^2 the true change is 1 + d/(2a) times the predicted, so d may be a/5."""
     study = ss.sensitivity(

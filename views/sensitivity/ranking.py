@@ -11,6 +11,9 @@ from ...storage.study import arguments_of
 STEP = 0.01
 """The tornado shows the effect of moving each parameter by this share of its value."""
 
+NOISE = 1e-10
+"""A smaller elasticity is within the solver's error of zero, and is not ranked."""
+
 RANKED_BY = {"sobol": "total", "morris": "mu_star"}
 
 
@@ -33,9 +36,11 @@ def shares(study: xr.DataTree) -> pd.DataFrame:
     Results with no effect at all are left out. The parameter with the largest mean share is first.
     """
     root, method = study.to_dataset(), study.attrs["method"]
-    effects = (
-        abs(root["gradient"] * root["nominal"]) if method == "local" else root[RANKED_BY[method]]
-    )
+    if method == "local":
+        effects = abs(root["gradient"] * root["nominal"])
+        effects = effects.where(effects > NOISE * abs(root["value"]))
+    else:
+        effects = root[RANKED_BY[method]]
     table = effects.to_pandas().loc[shown(study)].fillna(0).clip(lower=0)
     table = table.loc[table.any(axis=1)]
     table = 100 * table.div(table.sum(axis=1), axis=0)

@@ -69,10 +69,10 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
         for name in mean.index[mean > 0][:MAX_TOLD]
     ]
     yield Finding(
-        "By their {mean}share of the effects on {results}, the parameters that matter most are "
-        "{order}.",
+        "By their {mean}share of the effects on {results}, {most} {order}.",
         "ranking",
         see="Ranking",
+        most="the parameters that matter most are" if order[1:] else "all that matters is",
         mean="mean " * (len(table) > 1),
         results=listed(table.index, most=4),
         order=order,
