@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 import sympy
 
+from ...core.functions import Select
 from ...core.model import Assignments, Contact, Expr, Inertia, Kind, Parameter, Symbol, Transition
 from .air import quadratic_drag
 from .formulas import components, selected, symbols, vector
@@ -20,8 +21,11 @@ DRAG_QUADRATIC = Parameter(
     "drag_quadratic", 0.0, "N s^2/m^2", "force per airspeed squared", low=0, friction=True
 )
 
-CALM = 1e-6
-"""The airspeed in m/s below which quadratic drag is rounded off."""
+CALM = sympy.Dummy("calm", real=True)
+"""The airspeed below which quadratic drag is rounded off, so that it has a series at rest."""
+
+WEIGHTLESS_CALM = 1e-6
+"""The same in m/s, where no weight gives the air a scale of speed."""
 
 
 @dataclass(frozen=True)
@@ -183,7 +187,16 @@ class Forces:
     @cached_property
     def total(self) -> Expr:
         own = vector(selected(FORCE_SLOT, options) for options in zip(*self.written, strict=True))
-        return sum((law.force for law in self.laws), own + self.space.load)
+        named = (law.force.xreplace({CALM: self._calm}) for law in self.laws)
+        return sum(named, own + self.space.load)
+
+    @property
+    def _calm(self) -> Expr:
+        """A share of the terminal speed, which changes the drag by under 1e-14 of the weight."""
+        if "gravity" not in self.names:
+            return WEIGHTLESS_CALM
+        weight, drag = MASS * G.symbol, DRAG_QUADRATIC.symbol
+        return Select(weight * drag, 1e-7 * sympy.sqrt(weight / drag), WEIGHTLESS_CALM)
 
     @property
     def kinks(self) -> tuple[Transition, ...]:
