@@ -26,6 +26,12 @@ TRUTH = {"mu_slide": 0.17, "mu_roll": 0.008, "mu_spin": 0.01, "mu_ball": 0.07, "
 STROKE = {"speed": 2.2, "direction_deg": 2.28, "side": -0.3, "height": 0.25}
 
 
+def positions(run, times):
+    """As a camera sees them: the balls lie still before the stroke."""
+    held = run.at(np.maximum(times, run.motion.t_start))
+    return held[["x", "y"]].assign_coords(time=times)
+
+
 def recorded(stroke):
     """Tracks without noise. The second ball listed is struck, and hits the first."""
     balls = {
@@ -35,7 +41,7 @@ def recorded(stroke):
     }
     run = stickslip.simulate(from_tables({"model": "carom", "t_start": 100.13, "balls": balls}))
     assert ["a", "b $"] in [sorted(event["bodies"]) for event in run.summary()["events"]]
-    frame = run.at(np.arange(100, 106, 0.04))[["x", "y"]].to_dataframe().reset_index()
+    frame = positions(run, np.arange(100, 106, 0.04)).to_dataframe().reset_index()
     return frame.rename(columns={"body": "ball", "time": "t"}).assign(shot="../../thin")
 
 
@@ -62,8 +68,8 @@ def test_the_command_finds_a_thin_hit_and_writes_its_scenario(thin_hit, tmp_path
 
     assert {path.parent for path in tmp_path.rglob("*.*")} == {tmp_path, folder}
     assert Path(shot["overlay"]).read_bytes().startswith(b"\x89PNG")
-    again = stickslip.simulate(stickslip.load(shot["scenario"])).at(thin_hit.t.unique())
-    assert again[["x", "y"]].to_dataframe().to_numpy() == pytest.approx(
+    again = positions(stickslip.simulate(stickslip.load(shot["scenario"])), thin_hit.t.unique())
+    assert again.to_dataframe().to_numpy() == pytest.approx(
         thin_hit[["x", "y"]].to_numpy(), abs=1e-5
     )
     assert main(words) == 2
@@ -78,6 +84,7 @@ def test_derivatives_match_differences(thin_hit):
     assert slopes == pytest.approx((ahead - behind) / 2e-7, rel=1e-4, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_calibration_recovers_friction_within_its_intervals():
     study = stickslip.fit(TABLE, "synthetic-shots", shots="1,2,4", calibrate=TRUTH)
     found, truth = study["calibration"], np.array([*TRUTH.values()])
@@ -101,7 +108,7 @@ def test_a_raised_cue_is_found_from_its_swerve():
 def test_a_start_moves_from_its_first_sample_by_two_millimetres_at_most(thin_hit, error, shift):
     tracks = thin_hit.copy()
     tracks.loc[0, "y"] += error
-    fit = Problem(TABLE, (), 0).fit(read_tracks(tracks, QUANTITIES)[0], population=16)
+    fit = Problem(TABLE, (), 0, population=16).fit(read_tracks(tracks, QUANTITIES)[0])
     start = [fit.scenario.values[f"a.{axis}"] for axis in "xy"]
     assert dist(start, tracks.loc[0, ["x", "y"]]) <= 0.002
     assert start[1] == pytest.approx(0.5 + error - shift, abs=1e-4)
