@@ -1,7 +1,7 @@
 """A scenario's equations for a paper, in LaTeX for amsmath."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 import sympy
@@ -52,7 +52,8 @@ def latex(scenario: Scenario) -> str:
         for name, p in scenario.declared.items()
     ]
     parts.append(("Parameters", values))
-    return "\n\n".join(_written(title, compact(lines)) for title, lines in parts if lines)
+    names = {*scenario.declared, *scenario.state_keys}
+    return "\n\n".join(_written(title, compact(lines), names) for title, lines in parts if lines)
 
 
 def _mechanism(kind: Kind, inertia: Inertia, contacts: Sequence[Contact]) -> Iterator[Block]:
@@ -140,6 +141,10 @@ def _word(word: str) -> str:
 class _Printer(LatexPrinter):  # type: ignore[misc]
     printmethod = "_paper"  # so that a curve's name is printed here, as text
 
+    def __init__(self, names: Container[str], **settings: str) -> None:
+        super().__init__(settings)
+        self._names = names
+
     def _print_Basic(self, expr: Expr) -> str:
         return str(expr._latex(self) if hasattr(expr, "_latex") else super()._print_Basic(expr))
 
@@ -165,6 +170,8 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
             return _text(name)
         # SymPy's own rules would print arm as an upright a, and critical as a calligraphic criti.
         stem = parts[0].rstrip("0123456789")
+        if stem + "_" + name[len(stem) :] in self._names:  # x1 beside x_1
+            stem = parts[0]
         base, *indices = map(_word, filter(None, [stem, parts[0][len(stem) :], *parts[1:]]))
         return f"{base}_{{{','.join(indices)}}}" if indices else base
 
@@ -190,19 +197,19 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         return cases if exp is None else f"{cases}^{{{exp}}}"
 
 
-def _formula(expr: Expr) -> str:
+def _formula(expr: Expr, names: Container[str]) -> str:
     """Factors that are words are set apart."""
-    text = _Printer().doprint(expr)
+    text = _Printer(names).doprint(expr)
     has_word = re.search(r"(?<!_\{)\\mathit", text)
-    return str(_Printer({"mul_symbol": r"\,"}).doprint(expr) if has_word else text)
+    return str(_Printer(names, mul_symbol=r"\,").doprint(expr) if has_word else text)
 
 
-def _written(title: str, lines: Sequence[Line]) -> str:
+def _written(title: str, lines: Sequence[Line], names: Container[str]) -> str:
     def written(line: Line) -> Iterator[str]:
         symbol, relation = line.symbol, line.relation
         if relation == "'":
             symbol, relation = _rate(symbol), "="
-        left, right = ("" if e is None else _formula(e) for e in (symbol, line.expr))
+        left, right = ("" if e is None else _formula(e, names) for e in (symbol, line.expr))
         if relation == "=" and left == right:  # as the rate of x is x_dot
             return
         sign = {"": "", "+=": r" \mathrel{+}= "}.get(relation, f" {relation} ")

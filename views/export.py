@@ -1,6 +1,7 @@
 """A result's numbers for other programs, as CSV or as a MATLAB file."""
 
 import re
+import unicodedata
 from io import BytesIO
 from itertools import count
 from pathlib import Path
@@ -81,16 +82,25 @@ def _csv(table: pd.DataFrame) -> bytes:
     return text.encode() if text.isascii() else content
 
 
+def _spelt(greek: re.Match[str]) -> str:
+    """A Greek letter's name, since MATLAB's variables are ASCII."""
+    word = unicodedata.name(greek[0], "x").split()[-1].replace("LAMDA", "LAMBDA")
+    return word.title() if greek[0].isupper() else word.lower()
+
+
 def _mat(table: pd.DataFrame) -> bytes:
     from scipy.io import savemat
 
-    variables = {}
+    variables: dict[str, object] = {}
     for heading, column in table.items():
-        stem = re.sub(r"\W+", "_", str(heading), flags=re.ASCII).strip("_")
+        stem = re.sub(
+            r"\W+", "_", re.sub("[\u0391-\u03c9]", _spelt, str(heading)), flags=re.ASCII
+        ).strip("_")
         stem = (stem if stem[:1].isalpha() else f"x{stem}")[: _LONGEST_MATLAB_NAME - 6]
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
         is_numeric = column.dtype.kind in "biuf"
         values = column.to_numpy() if is_numeric else column.fillna("").map(str).to_numpy(object)
-        variables[next(name for name in names if name not in variables)] = values
+        taken = {*variables, *table.columns.drop(heading)}
+        variables[next(name for name in names if name not in taken)] = values
     savemat(file := BytesIO(), variables, oned_as="column")
     return file.getvalue()

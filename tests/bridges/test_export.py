@@ -50,3 +50,11 @@ def test_another_table_by_name(tmp_path):
     ):
         with pytest.raises(stickslip.ScenarioError, match=cause):
             stickslip.export(STORED / "run.h5", tmp_path / name, table=table)
+
+
+def test_no_column_takes_the_name_of_another_in_matlab(tmp_path):
+    start = {"θ": 1, "ж": 2, "x": 3}
+    still = stickslip.from_equations(dict.fromkeys(start, 0), start, t_end=1)
+    stickslip.export(stickslip.simulate(still, check=False), tmp_path / "a.mat")
+    found = loadmat(tmp_path / "a.mat")
+    assert [found[name][0, 0] for name in ("theta", "x_2", "x")] == [1, 2, 3]

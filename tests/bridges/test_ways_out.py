@@ -141,3 +141,8 @@ def test_the_jacobian_has_its_limit_where_its_formula_is_0_over_0(rate):
     start = {"x": 0, "y": int("- 1" in rate)}
     p = from_equations({"x": rate, "y": "0"}, start, t_end=1).to_scipy()
     assert p.jac(0, p.y0) == pytest.approx(np.zeros((2, 2)), abs=1e-7)
+
+
+def test_two_names_are_printed_apart():
+    text = from_equations({"x": "k1 - k_1"}, {"x": 1}, parameters={"k1": 1, "k_1": 2}, t_end=1)
+    assert r"\mathit{k1} - k_{1}" in text.latex()
