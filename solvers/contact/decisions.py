@@ -14,9 +14,7 @@ from .changes import log_changes
 from .forces import carry_friction, evaluate_residuals, free_motion, measure_loads, unbalanced
 from .islands import linearise, pair_in, partition, row_in
 from .pairs import (
-    force_scale,
     head_along_slip,
-    heading,
     read_law,
     read_speeds,
     set_grip,
@@ -26,20 +24,8 @@ from .pairs import (
 )
 from .sliding import pass_on_forces
 from .solving import solve_island
+from .statuses import PRELOAD, gives_way, is_loaded, rate_tolerance, take_statuses, would_pull
 from .tolerances import STILL, read_approach
-
-MOVING = 2e-12
-"""The share of the loads at which an acceleration counts: well below `margins.MARGIN`."""
-
-STRAIGHT = 1e-6
-"""A slip in a plane keeps a fixed heading while it is within this angle of that. Following the slip
-itself is stiff while that is slow."""
-
-SLOW = 3000
-"""In its `least` speeds: how slow a slip must be to be given a fixed heading."""
-
-PRELOAD = 1e-4
-"""The share of the loads that the solver's softness can leave between redundant rows."""
 
 ROUNDS = 50
 """The most times that a decision is made again, because a flow reads the forces that it found."""
@@ -154,7 +140,7 @@ def _sort_by_force(world: World, island: Island) -> bool:
     loose = False
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        level = abs(pair.rows[0].rate) <= 1e3 * _tolerance(island, pair, 0)
+        level = abs(pair.rows[0].rate) <= 1e3 * rate_tolerance(island, pair, 0)
         pair.closed = pair.pressed or (is_implied(pair.rows[0]) and level)
         loose |= _is_loose(pair)
     if loose:
@@ -191,50 +177,6 @@ def keep_to_decision(world: World, island: Island) -> bool:
 
 
 @kernel
-def _tolerance(island: Island, pair: Pair, r: int) -> float:
-    mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility)
-    return max(MOVING * fineness(island) * island.load * sqrt(mobility), 2 * island.error)
-
-
-@kernel
-def fineness(island: Island) -> float:
-    """A factor on the tolerances of forces. A lone contact has no others to magnify its errors."""
-    return 0.02 if island.pair_count == 1 else 1.0
-
-
-@kernel
-def _pulls(island: Island, pair: Pair) -> bool:
-    """Whether a one-sided contact would pull, as one of the equal springs."""
-    normal = pair.rows[0]
-    pressure = normal.pressure * sqrt(normal.mobility)
-    return pair.tie == Tie.ONE_SIDED and pressure < -PRELOAD * island.load
-
-
-@kernel
-def _is_loaded(island: Island, pair: Pair, pulls: bool) -> bool:
-    """One that `pulls` as a spring must bear more than the solver's softness can leave in it."""
-    normal = pair.rows[0]
-    if pulls:
-        return normal.force * sqrt(normal.mobility) > PRELOAD * island.load
-    return normal.force * normal.mobility > _tolerance(island, pair, 0)
-
-
-@kernel
-def _rate(pair: Pair, g: int) -> float:
-    friction, square = pair.contact.frictions[g], 0.0
-    for r in range(friction.first, friction.first + friction.size):
-        square += pair.rows[r].rate ** 2
-    return sqrt(square)
-
-
-@kernel
-def _moves(island: Island, pair: Pair, g: int) -> bool:
-    """Whether an open friction gives way. What is left in a row within its bound is drift."""
-    tolerance = _tolerance(island, pair, pair.contact.frictions[g].first)
-    return pair.grips[g].share < 1 and _rate(pair, g) > tolerance
-
-
-@kernel
 def solve_breaking_away(world: World, island: Island) -> bool:
     """Solve the cone problem with static friction wherever that holds; whether it is solved."""
     while solve_island(world, island):
@@ -265,91 +207,10 @@ def _break_away(world: World, island: Island) -> bool:
         pair = pair_in(island, i)
         for g in range(pair.contact.friction_count):
             grip = pair.grips[g]
-            if grip.open and grip.coefficient > grip.kinetic and _moves(island, pair, g):
+            if grip.open and grip.coefficient > grip.kinetic and gives_way(island, pair, g):
                 changed |= grip.bound > 0
                 grip.coefficient = grip.kinetic if grip.bound > 0 else grip.coefficient
     return changed
-
-
-@kernel
-def take_statuses(world: World, island: Island) -> None:
-    """Read the statuses off the solution of the cone problem."""
-    for i in range(island.pair_count):
-        pair = pair_in(island, i)
-        normal, tolerance = pair.rows[0], _tolerance(island, pair, 0)
-        # A contact with neither force nor acceleration may do either, so it stays as it is.
-        willing = pair.pressed or pair.sinking == world.instant or world.engine.declared
-        level = normal.rate <= tolerance and normal.pressure * normal.mobility >= -1e5 * tolerance
-        pulls = pair.pulled == world.instant or _pulls(island, pair)
-        pulls &= pair.sinking != world.instant
-        bears = _is_loaded(island, pair, pulls) or (willing and level and not pulls)
-        pair.pressed = pair.tie != Tie.ONE_SIDED or bears
-        for g in range(pair.contact.friction_count):
-            _take_grip(world, island, pair, g)
-        mark_held(pair)
-
-
-@kernel
-def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
-    grip, friction = pair.grips[g], pair.contact.frictions[g]
-    if grip.open and _moves(island, pair, g):
-        set_grip(pair, g, Grip.STARTING)
-        rate = _rate(pair, g)
-        for i in range(friction.size):
-            heading(pair, g)[i] = pair.rows[friction.first + i].rate / rate
-    elif grip.open and _is_at_limit(world, pair, g):
-        set_grip(pair, g, Grip.LIMIT)
-        for i in range(friction.size):
-            row = pair.rows[friction.first + i]
-            force, size = (row.force, _force(pair, g)) if grip.bound > 0 else (0.0, 0.0)
-            heading(pair, g)[i] = -force / size if size > 0 else -row.pressure / _pressure(pair, g)
-    elif world.blocks == 1 and grip.status == Grip.SLIPPING and _goes_straight(pair, g):
-        set_grip(pair, g, Grip.STARTING)
-        head_along_slip(pair, g)
-    backwards = friction.size == 1 and heading(pair, g)[0] < 0
-    grip.motion = 0 if grip.status <= Grip.LIMIT else -1 if backwards else 1
-    unloaded = pair.tie == Tie.LOADED and pair.load == 0
-    smooth = unloaded or (grip.static == 0 and pair.tie != Tie.GLUED and not friction.directed)
-    # Without friction there is no slip to follow, except for the derivative by its coefficient.
-    if smooth and not (world.blocks > 1 and grip.motion):
-        set_grip(pair, g, Grip.FREE)
-    grip.ended = grip.slowing = grip.warm = 0
-
-
-@kernel
-def _is_at_limit(world: World, pair: Pair, g: int) -> bool:
-    """Whether a friction that holds would pass its bound as one of the equal springs."""
-    grip, first = pair.grips[g], pair.contact.frictions[g].first
-    if grip.bound == 0:
-        return pair.pressed != 0 and _pressure(pair, g) > MOVING * force_scale(world, pair, first)
-    return _pressure(pair, g) > grip.bound and _force(pair, g) > 0.99 * grip.bound
-
-
-@kernel
-def _goes_straight(pair: Pair, g: int) -> bool:
-    """Whether a slow slip in a plane accelerates along itself."""
-    friction, speed, along = pair.contact.frictions[g], slip_speed(pair, g), 0.0
-    for r in range(friction.first, friction.first + friction.size):
-        along += pair.rows[r].rate * pair.rows[r].speed / speed
-    straight = abs(along) >= (1 - 0.01 * STRAIGHT**2) * _rate(pair, g)
-    return friction.size > 1 and speed < SLOW * pair.grips[g].least and straight
-
-
-@kernel
-def _force(pair: Pair, g: int) -> float:
-    friction, square = pair.contact.frictions[g], 0.0
-    for r in range(friction.first, friction.first + friction.size):
-        square += pair.rows[r].force ** 2
-    return sqrt(square)
-
-
-@kernel
-def _pressure(pair: Pair, g: int) -> float:
-    """The force that a friction would have as one of the equal springs, without its bound."""
-    friction, square = pair.contact.frictions[g], 0.0
-    for r in range(friction.first, friction.first + friction.size):
-        square += pair.rows[r].pressure ** 2
-    return sqrt(square)
 
 
 @kernel
@@ -375,7 +236,7 @@ def _move_inside_cones(world: World, island: Island) -> None:
         narrowing = 0.2 * narrowing if narrowing > 1e-9 else 0.0
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        pair.pressed |= _is_loaded(island, pair, _pulls(island, pair))
+        pair.pressed |= is_loaded(island, pair, would_pull(island, pair))
         pair.closed |= pair.pressed
         for g in range(pair.contact.friction_count):
             if pair.grips[g].status == Grip.LIMIT:
@@ -392,9 +253,9 @@ def _holds_within(world: World, island: Island, share: float) -> bool:
     holds = solve_island(world, island)
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        holds &= not pair.pressed or pair.rows[0].rate <= 1e3 * _tolerance(island, pair, 0)
+        holds &= not pair.pressed or pair.rows[0].rate <= 1e3 * rate_tolerance(island, pair, 0)
         for g in range(pair.contact.friction_count if pair.pressed else 0):
-            holds &= not (pair.grips[g].status <= Grip.LIMIT and _moves(island, pair, g))
+            holds &= not (pair.grips[g].status <= Grip.LIMIT and gives_way(island, pair, g))
     return holds
 
 

@@ -7,8 +7,9 @@ from ..runtime.pointers import kernel
 from .basis import project_positions, project_speeds
 from .forces import prepare
 from .islands import partition
-from .margins import give_way, turn_slips
 from .pairs import read_speeds, slip_speed
+from .redundant import give_way
+from .slips import turn_slips
 from .tolerances import read_approach
 
 DRIFT = 1000

@@ -7,8 +7,8 @@ from ..events.series import row, set_degree
 from ..runtime.constants import Grip, Role
 from ..runtime.layout import Body, World
 from ..runtime.pointers import kernel
-from .decisions import MOVING
 from .linear import clear
+from .statuses import MOVING
 from .tolerances import is_still
 
 

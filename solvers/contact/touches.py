@@ -9,11 +9,11 @@ from ..runtime.layout import Body, Pair, World
 from ..runtime.pointers import inlined, kernel
 from ..runtime.tables import Contact
 from .changes import leave, update_body
+from .delays import time_guard
 from .gaps import clearance_between
 from .grid import neighbours, stay_apart
 from .hertz import hertz_impact, hertz_reach
 from .impacts import strike
-from .margins import time_guard
 from .pairs import (
     applies,
     enlist,

@@ -13,7 +13,7 @@ from math import isfinite
 from ..contact.basis import find_basis, project_positions
 from ..contact.changes import log_change, update_body
 from ..contact.cone import SOLUTION
-from ..contact.decisions import solve_breaking_away, take_statuses
+from ..contact.decisions import solve_breaking_away
 from ..contact.forces import free_motion
 from ..contact.grid import anchor
 from ..contact.islands import (
@@ -29,6 +29,7 @@ from ..contact.linear import add, clear, copy, factorise
 from ..contact.pairs import read_law, read_speeds, set_grip
 from ..contact.rest import comes_to_rest
 from ..contact.sliding import pass_on_forces
+from ..contact.statuses import take_statuses
 from ..contact.tolerances import note_jump
 from ..events.groups import ask_review, collect, following, is_fixed, mover, wake
 from ..events.record import keep_forces, keep_piece, status_code

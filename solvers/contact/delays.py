@@ -1,0 +1,51 @@
+"""How the time at which a contact's guard is due depends on the parameters."""
+
+from math import sqrt
+
+from ..events.saltation import time_event
+from ..runtime.constants import NO_FUNCTION, Array, Cause
+from ..runtime.layout import Pair, World
+from ..runtime.pointers import kernel, offset
+from .forces import FORCES, SPEEDS
+from .linear import dot
+from .pairs import (
+    heading,
+    measure,
+    term,
+)
+
+
+@kernel
+def time_guard(world: World, pair: Pair) -> None:
+    """How the time of a guard that is due depends on the parameters.
+
+    Only where forces then jump does that matter: at the end of a slip, of sticking or of a face.
+    """
+    again = pair.a.instant == world.instant or pair.b.instant == world.instant
+    time_event(world, NO_FUNCTION, pair.a, pair.b, 0.0)
+    if world.blocks == 1 or again or pair.cause <= Cause.FORCE or not pair.guard_rate < 0:
+        return
+    contact, out = pair.contact, world.out
+    if pair.cause == Cause.EXTENT:
+        measure(world, pair, contact.extents[pair.which].variation)
+    elif pair.cause == Cause.SLIP:
+        term(world, pair, contact.speeds, 0, SPEEDS)
+    else:
+        term(world, pair, contact.forces, 0, FORCES)
+    for block in range(1, world.blocks):
+        world.delay[block] = -_variation(pair, out, block) / pair.guard_rate
+
+
+@kernel
+def _variation(pair: Pair, out: Array[float], block: int) -> float:
+    contact = pair.contact
+    if pair.cause == Cause.EXTENT:
+        return out[block]
+    friction = contact.frictions[pair.which]
+    if pair.cause == Cause.SLIP:
+        slips = offset(out, block * contact.rows + friction.first)
+        return dot(heading(pair, pair.which), slips, friction.size)
+    varied = offset(out, block * (contact.rows + contact.friction_count + contact.columns))
+    force, change = offset(out, friction.first), offset(varied, friction.first)
+    outward = dot(force, change, friction.size) / sqrt(dot(force, force, friction.size))
+    return varied[contact.rows + pair.which] - outward
