@@ -159,7 +159,8 @@ def test_a_rope_settles_on_the_floor_without_stalling():
 @pytest.mark.parametrize("solver", ["euler", "symplectic-euler", "implicit-euler"])
 def test_first_order_steps_follow_a_floor_that_bears_springs(solved, times_of, solver):
     """The floor's guards read the springs' loads, of which a straight line knows nothing."""
-    exact, stepped = (solved("jelly", {"t_end": 0.2}, s, step=1e-3) for s in ("event", solver))
+    exact = solved("jelly", {"t_end": 0.2}, "event")
+    stepped = solved("jelly", {"t_end": 0.2}, solver, step=1e-3)
     assert times_of(stepped, "floor_hit")[0] == pytest.approx(
         times_of(exact, "floor_hit")[0], abs=1e-3
     )
