@@ -264,7 +264,8 @@ class Motion:
             return self.step_times
         if self.samples is not None:
             raise ScenarioError("this run has not kept its steps; simulate it without samples.")
-        return np.copysign(np.unique(np.abs(self.pieces.start))[1:], self.duration)
+        ends = np.unique(np.abs(self.pieces.start))[1:]
+        return ends if self.duration > 0 else -ends
 
     def step_sizes(self) -> Group:
         """The `time` at which each step ends, and its `size`."""

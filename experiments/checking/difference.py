@@ -71,7 +71,7 @@ class Difference:
             for motion, delays in zip((self.motion, self.second), self._delays, strict=True):
                 late = np.abs(motion.log.time - self.motion.duration) <= self._moment
                 for i in np.flatnonzero(late & (np.abs(delays) > self._moment)):
-                    return motion.labels[motion.log.label[i]]
+                    return motion.labels[int(motion.log.label[i])]
         return None
 
     def events_agree(self, share: float) -> bool:
