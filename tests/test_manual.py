@@ -14,6 +14,15 @@ from stickslip.experiments import catalogue
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+LONG = {
+    "bifurcation-tutorial",
+    "comparing-solvers",
+    "convergence",
+    "friction-tutorial",
+    "sensitivity",
+}
+"""Tutorials, each of which runs several whole studies."""
+
 BLOCK = re.compile(r"^```(python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)")
 
@@ -22,9 +31,11 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in text_of(page)], ids=lambda page: page.name
-)
+def example(page):
+    return pytest.param(page, id=page.name, marks=pytest.mark.slow if page.stem in LONG else ())
+
+
+@pytest.mark.parametrize("page", [example(page) for page in PAGES if "```python" in text_of(page)])
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, namespace = text_of(page), {"__name__": "__main__"}
