@@ -132,7 +132,9 @@ class Driver:
 
     def take_step(self, solver: Any) -> tuple[Any, float | None]:
         """One step: its dense output, and the time of the event or ending that cuts it short."""
-        if self._settings.rtol and not self.world.solves:
+        if self._settings.rtol and self.world.solves:
+            self._atol.borrow(solver.y)
+        elif self._settings.rtol:
             step = getattr(solver, "h_abs", None) or solver.step_size or 0.0
             self._atol.update(solver.fun, solver.t, solver.y, step, self.world.c.clock)
         if isinstance(solver, integrate.Radau):

@@ -236,7 +236,7 @@ def _keep_solved(world: World, node: int, step: float) -> None:
         )
     for i in range(own.pair_count):
         pair = world.engine.pairs[world.group.pairs[i]]
-        pair.compressions[place] = pair.compressions[0]
+        pair.compressions[place] = pair.compressions[SPARE]
         for r in range(pair.contact.rows):
             one = pair.rows[r]
             one.speeds[place] = one.speed

@@ -104,6 +104,7 @@ def _turn_to_spare_rows(world: World, members: Array[int], count: int, pairs: in
         body.series = row(body, by)
     for i in range(pairs):
         pair = world.engine.pairs[world.group.pairs[i]]
+        pair.compressions = offset(pair.compressions, by)
         for r in range(pair.contact.rows):
             own = pair.rows[r]
             own.forces, own.speeds = offset(own.forces, by), offset(own.speeds, by)

@@ -47,8 +47,17 @@ class AbsoluteTolerances:
         self.for_solver = float(self.values[0]) if uniform else self.values
 
     def reset(self) -> None:
-        """For a solver's choice of its first step, and for flows with forces that are solved."""
+        """For a solver's choice of its first step."""
         self.values[self._own], self._all_large = LOOSEST, False
+
+    def borrow(self, y: Floats) -> None:
+        """For flows with forces that are solved, whose rounding errors reach every state."""
+        if not self._fixed:
+            self.values[self._own] = self._borrowed(np.abs(y))
+
+    def _borrowed(self, size: Floats) -> float:
+        self._largest = max(self._largest, size[self._states].max())
+        return min(LOOSEST, self._rtol * self._largest) or LOOSEST
 
     def update(
         self, flow: Callable[[float, Floats], Floats], t: float, y: Floats, step: float, now: float
@@ -62,8 +71,7 @@ class AbsoluteTolerances:
         if self._all_large and large.all():
             return
         self._all_large = bool(large.all())
-        self._largest = max(self._largest, size[self._states].max())
-        borrowed = min(LOOSEST, self._rtol * self._largest) or LOOSEST
+        borrowed = self._borrowed(size)
         resolved = self._rtol * size >= borrowed
         known = size > 0 if self._followed is None else self._followed | resolved
         self._followed = followed = known & (size > 0) & self._may_follow

@@ -132,7 +132,7 @@ def _add_pairs(arena: Arena, engine: Any, program: Program) -> NDArray[Any]:
         ("places", width),
         ("push", width),
         ("alone", width * blocks),
-        ("compressions", ORDER + 1),
+        ("compressions", SERIES),
     ):
         pairs[name] = _rows(arena, count, size)
     rows["index"], rows["number"] = np.arange(rows.size).reshape(rows.shape), np.arange(height)

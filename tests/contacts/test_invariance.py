@@ -328,12 +328,7 @@ def test_declared_contacts_move_alike_however_they_are_described(family, choices
         assert_invariant(declared(family, choices, seed))
 
 
-ABSOLUTE = pytest.mark.xfail(strict=True, reason="under closed contacts SciPy's atol stays 1e-12")
-
-
-@pytest.mark.parametrize(
-    "view", [View(end=3, stranger=1e3), pytest.param(View(length=1e-7), marks=ABSOLUTE)]
-)
+@pytest.mark.parametrize("view", [View(end=3, stranger=1e3), View(length=1e-7)])
 @pytest.mark.parametrize(("family", "choices"), named(MACHINES[::3]))
 def test_so_they_do_under_a_classical_solver(family, choices, view):
     case = declared(family, choices, seed=4)
