@@ -133,7 +133,7 @@ class Driver:
     def take_step(self, solver: Any) -> tuple[Any, float | None]:
         """One step: its dense output, and the time of the event or ending that cuts it short."""
         if self._settings.rtol and self.world.solves:
-            self._atol.borrow(solver.y)
+            self._atol.borrow(solver.y, self.world.c.now)
         elif self._settings.rtol:
             step = getattr(solver, "h_abs", None) or solver.step_size or 0.0
             self._atol.update(solver.fun, solver.t, solver.y, step, self.world.c.clock)

@@ -50,10 +50,15 @@ class AbsoluteTolerances:
         """For a solver's choice of its first step."""
         self.values[self._own], self._all_large = LOOSEST, False
 
-    def borrow(self, y: Floats) -> None:
-        """For flows with forces that are solved, whose rounding errors reach every state."""
+    def borrow(self, y: Floats, elapsed: float) -> None:
+        """For flows with forces that are solved, whose rounding errors reach every state.
+
+        An error in a speed adds up over the run, so it must not outgrow the tolerance in that time.
+        """
         if not self._fixed:
-            self.values[self._own] = self._borrowed(np.abs(y))
+            borrowed = self._borrowed(np.abs(y))
+            drift = self._rtol * self._largest / elapsed if elapsed else 0.0
+            self.values[self._own] = min(borrowed, drift or borrowed)
 
     def _borrowed(self, size: Floats) -> float:
         self._largest = max(self._largest, size[self._states].max())
