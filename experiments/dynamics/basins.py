@@ -16,7 +16,7 @@ from ..sweeps.pool import Pool
 from ..sweeps.study import whole_number
 from .attractors import described_states
 from .axes import Axis, Vary, read_axes
-from .fates import CAPTURE, NEVER, Census, Trial
+from .fates import AT_REST, CAPTURE, MOST_APART, NEVER, Census, Trial
 from .frames import PEAK, names_in_model, peaking_states
 from .legs import leg_so_far, prepared, scale_of, span_of, states_along
 from .orbit import map_arguments, moving_frame
@@ -91,7 +91,7 @@ def basins(
     census = Census(trial.weights * comparable)
     kept, endings, warnings = _settled(trial, census, values, settle, progress)
 
-    groups = list(census.attractors())
+    groups = _with_rest_joined(trial, census)
     visits = np.bincount(kept[kept >= 0], minlength=len(census.returns))
     groups.sort(key=lambda runs: -visits[runs].sum())
     numbers = np.zeros(len(census.returns) + 1, dtype=np.int32)
@@ -240,6 +240,18 @@ def _settled(
         length *= 4
     run(np.flatnonzero(waiting), length, last=True)
     return kept, endings, warnings
+
+
+def _with_rest_joined(trial: Trial, census: Census) -> list[Ints]:
+    """The kept runs on each attractor. A set of rest states is one, however few runs end in it."""
+    groups = list(census.attractors())
+    resting = [runs for runs in groups if census.returns[runs[0]] == AT_REST]
+    if not 1 < len(resting) <= MOST_APART:
+        return groups
+    sets = trial.sets_of_rest(np.array([census.states[runs[0]][-1] for runs in resting]))
+    owners, members = np.repeat(sets, list(map(len, resting))), np.concatenate(resting)
+    moving = [runs for runs in groups if census.returns[runs[0]] != AT_REST]
+    return [*moving, *(members[owners == own] for own in np.unique(sets))]
 
 
 def _attractors(

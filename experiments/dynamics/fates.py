@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,9 @@ CAPTURE = 8
 
 _PROBES = 1 - np.sort(np.arange(1, 9) * (np.sqrt(5) - 1) / 2 % 1)[::-1] / 10
 """Shares of a run, within its last tenth, that are in step with no cycle."""
+
+_BETWEEN = np.arange(1, 22) * (np.sqrt(5) - 1) / 2 % 1
+"""Shares of a line that are in step with no row of evenly spaced equilibria."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,16 @@ class Trial:
             np.where(gone, "escaped", ending),
             batch.warning,
         )
+
+    def sets_of_rest(self, rests: Floats) -> Ints:
+        """A number for each state of rest, shared with those that a line of such states joins."""
+        pairs = np.array(list(combinations(range(len(rests)), 2)))
+        first, second = rests[pairs.T, None]
+        starts = (first + _BETWEEN[:, None] * (second - first)).reshape(-1, rests.shape[1])
+        fates = self.fates(dict(zip(self.scenario.state_keys, starts.T, strict=True)), CAPTURE)
+        moved = np.abs((fates.states[:, -1] - starts) * self.weights).max(axis=1)
+        stays = (fates.ending == "") & (fates.returns == AT_REST) & (moved < STILL)
+        return _components(pairs[stays.reshape(len(pairs), -1).all(axis=1)], len(rests))
 
     @property
     def _level(self) -> float:
@@ -187,8 +201,10 @@ def _linked(points: Floats) -> Ints:
     cells, visited = np.unique(np.rint(points).reshape(-1, size), axis=0, return_inverse=True)
     neighbours = KDTree(cells).query_pairs(1.5, p=np.inf, output_type="ndarray")
     own = np.column_stack([np.repeat(visited[::visits], visits), visited])
-    edges = np.vstack([neighbours, own])
-    graph = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(len(cells),) * 2)
-    return np.asarray(connected_components(graph, directed=False)[1][visited[::visits]]).reshape(
-        count
-    )
+    return _components(np.vstack([neighbours, own]), len(cells))[visited[::visits]].reshape(count)
+
+
+def _components(edges: Ints, count: int) -> Ints:
+    """For each of `count` nodes, the number of its connected part of the graph."""
+    graph = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1])

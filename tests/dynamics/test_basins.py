@@ -33,9 +33,16 @@ def test_an_unstable_circle_parts_rest_from_a_cycle(equations):
     assert (study["map"]["attractor"].values == 1 + inside).all()
 
 
-def test_the_rest_states_of_a_stuck_block_are_one_attractor(equations):
+@pytest.mark.parametrize("count", [4, 15])
+def test_the_rest_states_of_a_stuck_block_are_one_attractor(equations, count):
     block = equations({"x": "v", "v": "-x - sign(v)/2"}, {"x": 1, "v": 0}, t_end=20)
-    assert shares(stickslip.basins(block, ["x=-2:2:15", "v=-2:2:15"])) == [(0, 1)]
+    assert shares(stickslip.basins(block, [f"x=-2:2:{count}", f"v=-2:2:{count}"])) == [(0, 1)]
+
+
+def test_friction_holds_a_block_in_either_well_and_on_the_hill_between(equations):
+    block = equations({"x": "v", "v": "x - x^3 - sign(v)/20"}, {"x": 1.5, "v": 0}, t_end=100)
+    study = stickslip.basins(block, ["x=-1.5:1.5:10", "v=-1:1:10"])
+    assert sorted(round(own["state"]["x"]) for own in summary(study)["attractors"]) == [-1, 0, 1]
 
 
 @pytest.mark.parametrize(("r", "returns"), [(2.99, 0), (3.5, 4), (3.83, 3), (3.9, None)])
