@@ -8,7 +8,6 @@ from scipy.optimize import linear_sum_assignment
 
 from ...core.errors import ScenarioError
 from ...core.model import Timed
-from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...storage.study import as_study
@@ -190,9 +189,9 @@ def _point(state: State) -> dict[str, "xr.Dataset"]:
         "trivial": own.trivial,
     }
     parts = {"amplitude": np.abs(shapes), "phase": np.degrees(np.angle(shapes))}
-    shown = np.array([not force.is_Dummy for force in balance.declaration.forces], dtype=bool)
-    names = np.array([force.name for force in balance.declaration.forces], dtype=str)[shown]
-    forces: Floats = state.unknowns[balance.size : balance.rows][shown]
+    reported = balance.declaration.reported
+    names = np.array(list(reported), dtype=str)
+    forces = balance.function(list(reported.values()))(state.unknowns, state.values)
     return {
         "steady": xr.Dataset({name: ("state", values + 0.0) for name, values in steady.items()}),
         "forces": xr.Dataset({"value": ("force", forces)}, {"force": names}),

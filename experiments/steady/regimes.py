@@ -17,6 +17,7 @@ import sympy
 from ...core.errors import ScenarioError
 from ...core.functions import Select
 from ...core.model import TIME, Assignments, Contact, Expr, Friction, Kind, Mode, Symbol, Timed
+from ...core.reactions import declared_contacts
 from ...core.scenario import Scenario
 
 OPEN = STUCK = 0
@@ -95,7 +96,7 @@ class Declaration:
             (force, *others), name = element.forces, f"{element.name}.{element.role}"
             self._named[name] = _size(element.forces) if others else force
         rates = {state.name: rate for state, rate in self.mode.flow.items()}
-        self._flow = [self.read(rates.get(state.name, 0)) for state in self.states]
+        self.flow = [self.read(rates.get(state.name, 0)) for state in self.states]
         self.elements = [*self._contacts, *self._switch_elements(), *self._memory_elements()]
         self.forces = [force for element in self.elements for force in element.forces]
 
@@ -116,8 +117,19 @@ class Declaration:
         entries = {(place[i], place[j]): self.read(m) for (i, j), m in inertia.matrix.items()}
         return {(i, i): sympy.S.One for i in range(len(self.states)) if i not in place} | entries
 
+    @cached_property
+    def reported(self) -> dict[str, Expr]:
+        """The forces by name, with each declared contact's whole friction under any law."""
+        forces = {force.name: force for force in self.forces if not force.is_Dummy}
+        for contact in declared_contacts(self.scenario):
+            for part in ("normal", "friction"):
+                force = self.kind.definitions.get(f"{contact.replace('-', '_')}.{part}", 0)
+                if force != 0:
+                    forces[f"{contact}.{part}"] = self.read(force)
+        return forces
+
     def equations(self, statuses: tuple[int, ...]) -> Equations:
-        own, closed = Equations(list(self._flow)), True
+        own, closed = Equations(list(self.flow)), True
         for index, (element, status) in enumerate(zip(self.elements, statuses, strict=True)):
             if element.role == "normal":
                 closed = status == CLOSED
@@ -149,8 +161,14 @@ class Declaration:
                 yield Element(contact.name, "friction", slip, forces, ways, contact, law)
 
     def _switch_elements(self) -> Iterator[Element]:
-        """One for each surface across which the flow may jump."""
-        parts = {part for rate in self._flow for part in rate.atoms(sympy.sign, sympy.Rel)}
+        """One for each surface across which the flow may jump. A law's own are not reported."""
+        written = {
+            own
+            for rate in self.mode.flow.values()
+            for part in sympy.S(rate).atoms(sympy.sign, sympy.Rel, sympy.Heaviside)
+            for own in self.read(part).atoms(sympy.sign, sympy.Rel)
+        }
+        parts = {part for rate in self.flow for part in rate.atoms(sympy.sign, sympy.Rel)}
         surfaces: dict[Expr, dict[Expr, int]] = {}
         for part in sympy.ordered(parts):
             if isinstance(part, sympy.Eq | sympy.Ne) or part.free_symbols.isdisjoint(self.states):
@@ -160,7 +178,8 @@ class Declaration:
             surfaces.setdefault(side * surface, {})[part] = side
         for surface, sides in surfaces.items():
             name, statuses = f"sign({surface})", (STUCK, FORWARDS, BACKWARDS)
-            yield Element(name, "switch", (surface,), (_real(name),), statuses, law=sides)
+            value = sympy.Dummy(real=True) if written.isdisjoint(sides) else _real(name)
+            yield Element(name, "switch", (surface,), (value,), statuses, law=sides)
 
     def _memory_elements(self) -> Iterator[Element]:
         for name, resets in self._settings.items():
@@ -232,12 +251,13 @@ class Declaration:
             own.flow[row] = above if above == below else mixed
         if status == STUCK:
             own.constraints.append(surface)
-            own.words.append(f"{surface} held at zero")
+            own.words += [f"{surface} held at zero"] * (not value.is_Dummy)
             complaint = f"{surface} leaves zero"
             own.margins += [Margin(1 - way * value, complaint, index, (way,)) for way in (1, -1)]
         else:
             own.constraints.append(value - status)
-            own.words.append(f"{surface} {'above' if status > 0 else 'below'} zero")
+            side = "above" if status > 0 else "below"
+            own.words += [f"{surface} {side} zero"] * (not value.is_Dummy)
             complaint = f"{surface} reaches zero"
             own.margins.append(Margin(status * surface, complaint, index, (STUCK, -status), True))
 

@@ -11,12 +11,14 @@ from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...solvers.solve import initial_values
 from ..dynamics.legs import leg_so_far, span_of
-from .balance import Balances, State
+from .balance import Balance, Balances, State
 from .newton import newton
 from .regimes import BACKWARDS, CLOSED, FORWARDS, OPEN, STUCK, Regime
 
 MAX_REGIMES = 40
 """From each guess. Their number grows as a power of that of the contacts."""
+
+MAX_DOUBLINGS = 100
 
 
 def find_state(balances: Balances, values: Floats) -> State:
@@ -28,7 +30,7 @@ def find_state(balances: Balances, values: Floats) -> State:
         If there is none.
     """
     scenario = balances.scenario.with_values(dict(zip(balances.free, values.tolist(), strict=True)))
-    for mode, states in _guesses(scenario):
+    for mode, states in _guesses(scenario, balances, values):
         regime = _likely_regime(balances, mode, states, values)
         if state := _over_regimes(balances, regime, states, values):
             return state
@@ -51,11 +53,21 @@ def near(balances: Balances, state: State, values: Floats) -> State | None:
     return _over_regimes(balances, state.balance.regime, known, values)
 
 
-def _guesses(scenario: Scenario) -> Iterator[tuple[str, Floats]]:
-    """The start; a run's last and mean state in each mode; and where endless bounces would end."""
+def _guesses(
+    scenario: Scenario, balances: Balances, values: Floats
+) -> Iterator[tuple[str, Floats]]:
+    """States from which to search, each with its mode.
+
+    They are the start, as it is and relaxed; a run's last and mean state in each mode; and where
+    endless bounces would end.
+    """
     (body,) = scenario.bodies
     first = body.mode or next(iter(body.kind.modes))
-    yield first, np.array(list(initial_values(scenario).values()))
+    start = np.array(list(initial_values(scenario).values()))
+    yield first, start
+    relaxed = _relaxed(_any_balance(balances, first), start, values)
+    if (relaxed != start).any():
+        yield first, relaxed
     motion = leg_so_far(scenario, None, span_of(scenario))
     times = np.linspace(motion.t, motion.t_start, 257)
     states = motion.vectors(times)[:, 0]
@@ -74,16 +86,48 @@ def _guesses(scenario: Scenario) -> Iterator[tuple[str, Floats]]:
         yield zeno.to, np.array([float(after.get(key, last[key])) for key in scenario.state_keys])
 
 
-def _likely_regime(balances: Balances, mode: str, states: Floats, values: Floats) -> Regime:
-    """That of the state with its speeds at zero, as they are in steady sliding on a belt."""
-    declaration = balances.declaration(mode)
-    elements = declaration.elements
-    regime = Regime(mode, tuple(element.statuses[0] for element in elements))
-    balance = balances[regime]
-    unknowns = np.zeros(len(balance.unknowns))
+def _any_balance(balances: Balances, mode: str) -> Balance:
+    elements = balances.declaration(mode).elements
+    return balances[Regime(mode, tuple(element.statuses[0] for element in elements))]
+
+
+def _at_steady_speeds(balance: Balance, states: Floats, values: Floats) -> Floats:
+    """The unknowns with each speed at its coordinate's drift, or else at zero as on a belt."""
+    declaration, unknowns = balance.declaration, np.zeros(len(balance.unknowns))
     unknowns[: len(states)] = [s not in declaration.speeds for s in declaration.states] * states
+    for rate, drift in zip(declaration.flow, balance.drift(unknowns, values), strict=False):
+        if drift and rate in declaration.states:
+            unknowns[declaration.states.index(rate)] = drift
+    return unknowns
+
+
+def _relaxed(balance: Balance, states: Floats, values: Floats) -> Floats:
+    """At the steady speeds, with each further state doubled or halved until its rate turns.
+
+    The age of a rate and state contact may be many decades from that of steady sliding, which is
+    too far for Newton's method. Every contact presses meanwhile.
+    """
+    declaration, unknowns = balance.declaration, _at_steady_speeds(balance, states, values)
+    unknowns[balance.size : balance.rows] = 1
+    for index, (state, rate) in enumerate(zip(declaration.states, declaration.flow, strict=True)):
+        if not unknowns[index] or not rate.has(state) or state in declaration.flow:
+            continue
+        rate_at, trial = balance.function([rate]), unknowns.copy()
+        growth = np.sign(rate_at(trial, values)[0] * trial[index])
+        for _ in range(MAX_DOUBLINGS):
+            trial[index] *= 2.0**growth
+            if np.sign(rate_at(trial, values)[0] * trial[index]) == -growth:
+                unknowns = trial
+                break
+    return unknowns[: balance.size]
+
+
+def _likely_regime(balances: Balances, mode: str, states: Floats, values: Floats) -> Regime:
+    """That of the state at its steady speeds."""
+    balance = _any_balance(balances, mode)
+    unknowns = _at_steady_speeds(balance, states, values)
     statuses = []
-    for element in elements:
+    for element in balance.declaration.elements:
         own = balance.function(element.indicator)(unknowns, values)
         if element.role == "normal":
             statuses.append(OPEN if own[0] > 0 and OPEN in element.statuses else CLOSED)

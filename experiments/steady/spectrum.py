@@ -77,18 +77,55 @@ def spectrum(state: State) -> Spectrum:
             none.astype(complex), np.empty((0, size), complex), none, none > 0, repelled
         )
     reduced, balancing = linalg.matrix_balance(reduced, permute=False)
-    values, left, right = linalg.eig(reduced, left=True)
-    # LAPACK's bound. That of a double eigenvalue is the root of the rounding error, not infinite.
-    condition = np.abs((left.conj() * right).sum(axis=0)).clip(np.sqrt(ROUNDING))
-    errors = ROUNDING / 100 * np.abs(reduced).sum(axis=0).max() / condition
-    trivial = np.argsort(np.argsort(np.abs(values))) < family(state).shape[1]
+    values, right, errors = _modes(reduced, np.abs(reduced))
+    shifts = family(state).shape[1]
+    if not shifts:
+        values, right, errors = _with_slow_modes(reduced, values, right, errors)
+    trivial = np.argsort(np.argsort(np.abs(values))) < shifts
     values = np.where(trivial, 0, np.where(np.abs(values.real) > errors, values, 1j * values.imag))
     order = np.lexsort((-values.imag, np.abs(values.imag), -values.real))
-    right = np.where(np.abs(right) > ROUNDING, right, 0)
     shapes = scale[:, None] * (basis @ balancing @ right)
     terms = scale[:, None] * (np.abs(basis) @ balancing @ np.abs(right))
     shapes = np.where(np.abs(shapes) > ROUNDING * terms, shapes, 0).T.astype(complex)
     return Spectrum(values[order], shapes[order], errors[order], trivial[order], repelled)
+
+
+def _modes(matrix: Floats, terms: Floats) -> tuple[Complex, Complex, Floats]:
+    """Eigenvalues, their vectors, and their errors if the entries have the rounding of `terms`."""
+    values, left, right = linalg.eig(matrix, left=True)
+    # LAPACK's bound. That of a double eigenvalue is the root of the rounding error, not infinite.
+    condition = np.abs((left.conj() * right).sum(axis=0)).clip(np.sqrt(ROUNDING))
+    errors = ROUNDING / 100 * terms.sum(axis=0).max() / condition
+    return values, np.where(np.abs(right) > ROUNDING, right, 0).astype(complex), errors
+
+
+def _with_slow_modes(
+    matrix: Floats, values: Complex, right: Complex, errors: Floats
+) -> tuple[Complex, Complex, Floats]:
+    """Take those eigenvalues from the inverse that the rounding of the largest would drown.
+
+    A fault that creeps at the speed of a plate has rates that are 18 decades apart.
+    """
+    slow = np.sqrt(ROUNDING) * np.abs(values).max()
+    if np.abs(values).min() >= slow:
+        return values, right, errors
+    rows, columns = equilibrated(matrix)
+    scaled = rows[:, None] * matrix * columns
+    if np.linalg.cond(scaled) > 1 / ROUNDING:
+        return values, right, errors
+    inverse = columns[:, None] * np.linalg.inv(scaled) * rows
+    terms = np.abs(inverse) @ np.abs(matrix) @ np.abs(inverse)
+    scale = linalg.matrix_balance(terms, permute=False, separate=True)[1][0]
+    similar = scale / scale[:, None]
+    times, shapes, bounds = _modes(inverse * similar, terms * similar)
+    better = (np.abs(times) * slow > 1) & (bounds < errors.min() * np.abs(times) ** 2)
+    better &= bounds < np.abs(times)
+    fast = np.argsort(np.abs(values))[better.sum() :]
+    return (
+        np.append(values[fast], 1 / times[better]),
+        np.hstack([right[:, fast], scale[:, None] * shapes[:, better]]),
+        np.append(errors[fast], bounds[better] / np.abs(times[better]) ** 2),
+    )
 
 
 def family(state: State) -> Floats:
@@ -123,14 +160,18 @@ def at_corner(state: State) -> bool:
         ROUNDING * np.abs(state.states) + 1e-150
     )
     idle = _idle(state)
-    sides = []
-    for way in (1, -1):
+
+    def jacobian(way: float) -> Floats:
         unknowns = state.unknowns.copy()
         unknowns[:size] += way * shift
-        unknowns[size : balance.rows][idle] = way
-        sides.append(balance.at(unknowns, state.values).jacobian[:, :size])
+        unknowns[size : balance.rows][idle] = np.sign(way)
+        return balance.at(unknowns, state.values).jacobian[:, :size]
+
+    # A smooth change grows with the shift, and a jump does not.
+    narrow, wide = (np.abs(jacobian(way) - jacobian(-way)) for way in (1, 100))
     rows, columns = equilibrated(state.jacobian[:, :size])
-    return bool((np.abs(rows[:, None] * (sides[0] - sides[1]) * columns) > np.sqrt(ROUNDING)).any())
+    jumps = rows[:, None] * narrow * columns > np.sqrt(ROUNDING)
+    return bool((jumps & (wide < 10 * narrow)).any())
 
 
 def _idle(state: State) -> NDArray[np.bool_]:

@@ -73,6 +73,15 @@ def test_the_age_and_the_friction_after_a_step_of_the_speed(law, age):
     assert run.forces.friction.values[[0, -1], 0] == pytest.approx(2 * friction)
 
 
+@pytest.mark.parametrize("law", ["dieterich", "ruina"])
+def test_a_rock_that_is_pulled_from_rest_comes_to_slide_steadily(law):
+    rock = {"a": 0.015, "b": 0.01, "critical_distance": 1e-4, "reference_speed": 1e-6}
+    pad = PAD | rock | {"law": law, "load": 1000, "friction": 0.6}
+    state = end(slider(pad, speed=0, t_end=100, forces={"x": "1e4*(1e-3*t - x)"}))
+    assert state["x"] == pytest.approx(0.1 - (600 + 5 * np.log(1000)) / 1e4)
+    assert state["pad_age"] == pytest.approx(0.1)
+
+
 @pytest.mark.parametrize("way", [1, -1])
 def test_a_small_direct_effect_does_not_overflow(way):
     pad = PAD | ROCK | {"law": "dieterich", "a": 1e-4, "b": 0}

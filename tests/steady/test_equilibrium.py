@@ -212,3 +212,36 @@ def test_refusals():
         stickslip.equilibrium(stickslip.load("draw"))
     with pytest.raises(ScenarioError, match="at most two"):
         stickslip.equilibrium(stickslip.load("brake"), ["mu=0,1", "c=0,1", "m=1,2"])
+
+
+ROCK = {"friction": 0.6, "a": 0.01, "b": 0.015, "critical_distance": 0.01, "reference_speed": 1e-6}
+
+
+@pytest.mark.parametrize(("law", "speed"), [("ruina", 1e-9), ("dieterich", -1e-9)])
+def test_a_fault_is_found_to_slide_steadily_from_rest(law, speed):
+    contact = ROCK | {"load": 5e7, "slip": "x_dot", "law": law}
+    result = found(machine(f"500*x_dot^2 - 5e7*({speed}*t - x)^2", contacts={"fault": contact}))
+    friction = np.sign(speed) * 5e7 * (0.6 - 0.005 * np.log(abs(speed) / 1e-6))
+    assert result["forces"] == pytest.approx({"fault.normal": 5e7, "fault.friction": friction})
+    assert result["state"]["x"] == pytest.approx(-friction / 1e8)
+    assert result["state"]["fault_age"] == pytest.approx(0.01 / abs(speed))
+    assert (result["stable"], result["regime"]) == (True, "")
+    slow = np.roots([5e5, 1e6 - 2.5e5, 1e6]) * abs(speed) / 0.01  # inertia has no part in these
+    assert np.sort(result["eigenvalues"][:2]) == pytest.approx(np.sort(slow), rel=1e-9, abs=0)
+
+
+def test_a_creeping_fault_loses_its_stability_at_the_critical_stiffness():
+    contact = ROCK | {"load": 5e7, "slip": "x_dot", "law": "dieterich"}
+    energy = "500*x_dot^2 - k*(1e-9*t - x)^2/2"
+    fault = machine(energy, parameters={"k": 1e8}, contacts={"fault": contact})
+    assert points(stickslip.equilibrium(fault, "k=1e8:1e7:2")) == [("hopf", pytest.approx(2.5e7))]
+
+
+@pytest.mark.filterwarnings("error::stickslip.StickslipWarning")
+@pytest.mark.parametrize("law", [{}, {"law": "lugre", "stiffness": 100, "damping": 1}])
+@pytest.mark.parametrize("normal", [{"load": 2}, {"gap": "y"}])
+def test_the_forces_hold_the_whole_friction_under_any_law(law, normal):
+    pad = {"slip": "x_dot - 3", "friction": 0.25, "viscous": 0.1} | law | normal
+    energy = "(x_dot^2 + y_dot^2 - x^2 - y^2)/2 - 2*y"
+    forces = found(machine(energy, "x y", contacts={"pad": pad}))["forces"]
+    assert forces == pytest.approx({"pad.normal": 2, "pad.friction": -0.8})
