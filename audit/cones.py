@@ -124,6 +124,7 @@ class Rows:
             size = np.sqrt((slip.mid**2).sum(axis=0))
             turn = 2 * (slip.rad.sum(axis=0) + self.negligible * (parts > 1)) / size
             slips = (turn < 1) & (alone | ~struck) & (contact.tie != "glued")
+            slips &= ~(mu.high[0, 0] > 2 * mu.low[0, 0])  # a vague coefficient gives only a limit
             most = mu.high.max(axis=(0, 1))
             limit[i] = np.where(slips, 0, 1 if contact.tie == "glued" else most.clip(0))
             if slips.any():
