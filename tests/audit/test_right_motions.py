@@ -107,3 +107,11 @@ def test_a_switch_that_is_exactly_at_its_jump(rate):
     scenario = equations({"v": rate}, v=0)
     run = stickslip.simulate(scenario, solver="event", check=False)
     assert not audit(scenario, run.motion, run.settings)
+
+
+def test_a_coefficient_that_the_tolerance_leaves_vague_breaks_no_law(judged):
+    """The rough strip is far narrower than the absolute tolerance."""
+    floor = {"gap": "y", "slip": "x_dot", "friction": "0.2 + exp(-(x/1e-11 - 5)^2)"}
+    block = {"coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - 1e3*y"}
+    start = {"t_end": 1e-6, "initial": {"state": {"x_dot": 5e-4}}}
+    assert not judged(load(block | start | {"contacts": {"floor": floor}})).violations

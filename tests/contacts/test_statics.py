@@ -118,7 +118,6 @@ def test_the_top_of_a_rod_slips_once_its_foot_has(rod, solver):
     assert 0 <= first(run, "top_slip") - first(run, "foot_slip") < 0.1
 
 
-@pytest.mark.xfail(reason="a slip that begins at a higher order is seen only once it has a speed")
 def test_the_top_of_a_rod_slips_together_with_its_foot(rod):
     run = stickslip.simulate(rod, solver="event")
     assert first(run, "top_slip") == pytest.approx(first(run, "foot_slip"), abs=1e-3)

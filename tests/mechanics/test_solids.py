@@ -325,10 +325,7 @@ walls.floor = { normal = [0, 0, 1], friction = 0.6 }
 """
 
 
-TINY = pytest.param(8e-7, marks=pytest.mark.xfail(reason="gaps touch within a fixed length"))
-
-
-@pytest.mark.parametrize("size", [TINY, 8e-4, 800.0])
+@pytest.mark.parametrize("size", [8e-7, 8e-4, 800.0])
 def test_a_box_slides_off_another_alike_at_every_size(solved, size):
     """With lengths in the size and times in its root, gravity is the same."""
 
