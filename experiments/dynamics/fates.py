@@ -71,10 +71,11 @@ class Trial:
     @np.errstate(all="ignore")  # some starts overflow
     def fates(self, values: Mapping[str, Floats], length: int) -> Fates:
         """After so many returns from the starts that `values` give."""
-        batch, states, probes = replace(self, keep=min(self.keep, length))._run(values, length)
+        trial = replace(self, keep=min(self.keep, length))
+        batch, states, probes, enough = trial._run(values, length)
         scaled, probes = states * self.weights, probes * self.weights
         amplitude = np.ptp(probes, axis=1).max(axis=1)
-        returns = _repeats(scaled, amplitude)
+        returns = np.where(enough, _repeats(scaled, amplitude), NEVER)
         still = (amplitude < STILL) | (batch.status == "at_rest")
         returns[still], states[still] = AT_REST, batch.final[still, :1]
         ending = np.where(np.isin(batch.status, ("finished", "at_rest")), "", batch.status)
@@ -100,8 +101,10 @@ class Trial:
     def _level(self) -> float:
         return float(np.abs(self.weights * [*initial_values(self.scenario).values()]).max())
 
-    def _run(self, values: Mapping[str, Floats], length: int) -> tuple[Batch, Floats, Floats]:
-        """The batch, its states at the last returns, and those at the probes."""
+    def _run(
+        self, values: Mapping[str, Floats], length: int
+    ) -> tuple[Batch, Floats, Floats, NDArray[np.bool_]]:
+        """The batch, its states at the last returns and at the probes, and which have so many."""
         scenario, chosen, strobed = self.scenario, self.map, isinstance(self.map, Strobe)
         shares, pace = _PROBES, np.asarray(self.pace)
         if isinstance(chosen, Strobe):
@@ -118,8 +121,9 @@ class Trial:
             workers=self.workers,
         )
         probes, states = np.split(batch.sampled[:, np.argsort(order), 0], [len(_PROBES)], axis=1)
+        enough = np.ones(len(probes), dtype=bool)
         if isinstance(chosen, Section):
-            # A motion with too few returns keeps its probes, which do not repeat.
+            # A motion with too few returns is known by its probes.
             states = probes[:, np.arange(self.keep) % len(_PROBES)] * 1.0
             named = np.array([label == chosen.event for label in batch.labels])[batch.event_label]
             runs = np.repeat(np.arange(len(probes)), batch.event_count)[named]
@@ -127,7 +131,7 @@ class Trial:
             enough = np.diff(last, prepend=0) >= self.keep
             rows = last[enough, None] - np.arange(self.keep, 0, -1)
             states[enough] = batch.event_states[named][rows, 1, 0]
-        return batch, states, probes
+        return batch, states, probes, enough
 
 
 def _repeats(states: Floats, amplitude: Floats) -> Ints:

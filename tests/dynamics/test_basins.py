@@ -39,6 +39,14 @@ def test_the_rest_states_of_a_stuck_block_are_one_attractor(equations, count):
     assert shares(stickslip.basins(block, [f"x=-2:2:{count}", f"v=-2:2:{count}"])) == [(0, 1)]
 
 
+def test_a_swing_that_dies_away_without_sticking_is_no_cycle():
+    pad = {"load": 1, "slip": "x_dot", "friction": 0.3, "static_friction": 1.3}
+    tables = {"t_end": 100, "coordinates": ["x"], "lagrangian": "x_dot^2/2 - (t - x)^2/2"}
+    block = stickslip.load(tables | {"forces": {"x": "-0.02*x_dot"}, "contacts": {"pad": pad}})
+    study = stickslip.basins(block, ["x=-2:1:10", "x_dot=0:2:10"])
+    assert [returns for returns, _ in shares(study)] == [1, 0]
+
+
 def test_friction_holds_a_block_in_either_well_and_on_the_hill_between(equations):
     block = equations({"x": "v", "v": "x - x^3 - sign(v)/20"}, {"x": 1.5, "v": 0}, t_end=100)
     study = stickslip.basins(block, ["x=-1.5:1.5:10", "v=-1:1:10"])
