@@ -138,6 +138,7 @@ class _Walk:
         """The unit vector along the branch that is nearest to `heading`."""
         basis = np.linalg.qr(null_space(station.state.jacobian) / self.units[:, None])[0]
         tangent = basis @ (basis.T @ heading)
+        tangent[np.abs(tangent) < ROUNDING * np.abs(tangent).max()] = 0
         length = np.linalg.norm(tangent)
         return np.asarray(tangent / length) if length else heading
 

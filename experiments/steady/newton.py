@@ -52,6 +52,7 @@ def newton(
         rows, columns = equilibrated(matrix)
         inverse = np.linalg.pinv(rows[:, None] * matrix * columns, rtol=ROUNDING) * rows
         inverse = inverse[:, : state.balance.rows]
+        inverse[~matrix.any(axis=0)] = 0  # or rounding would move a state that acts on nothing
         step = -inverse @ state.residual
         # What should be zero is left as rounding of the rest, and would never count as balanced.
         sizes = [first[: len(step)] / columns, step, state.unknowns / columns[:count]]

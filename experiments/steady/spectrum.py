@@ -79,7 +79,7 @@ def spectrum(state: State) -> Spectrum:
     reduced, balancing = linalg.matrix_balance(reduced, permute=False)
     values, right, errors = _modes(reduced, np.abs(reduced))
     shifts = family(state).shape[1]
-    if not shifts:
+    if shifts <= (~reduced.any(axis=0)).sum():
         values, right, errors = _with_slow_modes(reduced, values, right, errors)
     trivial = np.argsort(np.argsort(np.abs(values))) < shifts
     values = np.where(trivial, 0, np.where(np.abs(values.real) > errors, values, 1j * values.imag))
@@ -106,25 +106,31 @@ def _with_slow_modes(
 
     A fault that creeps at the speed of a plate has rates that are 18 decades apart.
     """
-    slow = np.sqrt(ROUNDING) * np.abs(values).max()
-    if np.abs(values).min() >= slow:
+    slow, acting = np.sqrt(ROUNDING) * np.abs(values).max(), matrix.any(axis=0)
+    idle = np.eye(len(matrix))[:, ~acting]  # such as a depth of wear, each with an eigenvalue of 0
+    if (np.abs(values) < slow).sum() <= idle.shape[1]:
         return values, right, errors
-    rows, columns = equilibrated(matrix)
-    scaled = rows[:, None] * matrix * columns
+    core = matrix[np.ix_(acting, acting)]
+    rows, columns = equilibrated(core)
+    scaled = rows[:, None] * core * columns
     if np.linalg.cond(scaled) > 1 / ROUNDING:
         return values, right, errors
     inverse = columns[:, None] * np.linalg.inv(scaled) * rows
-    terms = np.abs(inverse) @ np.abs(matrix) @ np.abs(inverse)
+    terms = np.abs(inverse) @ np.abs(core) @ np.abs(inverse)
     scale = linalg.matrix_balance(terms, permute=False, separate=True)[1][0]
     similar = scale / scale[:, None]
-    times, shapes, bounds = _modes(inverse * similar, terms * similar)
+    times, vectors, bounds = _modes(inverse * similar, terms * similar)
     better = (np.abs(times) * slow > 1) & (bounds < errors.min() * np.abs(times) ** 2)
     better &= bounds < np.abs(times)
-    fast = np.argsort(np.abs(values))[better.sum() :]
+    times, vectors = times[better], scale[:, None] * vectors[:, better]
+    shapes = matrix[:, acting] @ vectors * times
+    shapes[acting] = vectors
+    zeros = np.zeros(idle.shape[1])
+    fast = np.argsort(np.abs(values))[len(times) + len(zeros) :]
     return (
-        np.append(values[fast], 1 / times[better]),
-        np.hstack([right[:, fast], scale[:, None] * shapes[:, better]]),
-        np.append(errors[fast], bounds[better] / np.abs(times[better]) ** 2),
+        np.hstack([values[fast], 1 / times, zeros]),
+        np.hstack([right[:, fast], shapes, idle]),
+        np.hstack([errors[fast], bounds[better] / np.abs(times) ** 2, zeros]),
     )
 
 

@@ -233,7 +233,8 @@ def test_a_fault_is_found_to_slide_steadily_from_rest(law, speed):
 def test_a_creeping_fault_loses_its_stability_at_the_critical_stiffness():
     contact = ROCK | {"load": 5e7, "slip": "x_dot", "law": "dieterich"}
     energy = "500*x_dot^2 - k*(1e-9*t - x)^2/2"
-    fault = machine(energy, parameters={"k": 1e8}, contacts={"fault": contact})
+    wear = {"wear": "1e-3*abs(fault.slip)"}
+    fault = machine(energy, parameters={"k": 1e8}, contacts={"fault": contact}, flow=wear)
     assert points(stickslip.equilibrium(fault, "k=1e8:1e7:2")) == [("hopf", pytest.approx(2.5e7))]
 
 
