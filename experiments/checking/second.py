@@ -47,6 +47,11 @@ class Problem:
         except SolverError as error:
             return Solution(error.run, resolve(settings), str(error))
 
+    def exact(self, first: Solution) -> Solution:
+        """The run of `event`, for not much more work than `first` took."""
+        budget = LEAST_STEPS + 10 * first.motion.steps * len(self.scenario.bodies)
+        return self.solved(replace(compiled(first.settings), max_steps=budget))
+
     def difference(self, first: Solution) -> Difference:
         """From `event`, which is quicker and more exact than the others; else from itself, refined.
 
@@ -55,8 +60,7 @@ class Problem:
         """
         motion, settings = first.motion, first.settings
         if settings.solver != EVENT and not self.is_large:
-            budget = LEAST_STEPS + 10 * motion.steps * len(self.scenario.bodies)
-            exact = self.solved(replace(compiled(settings), max_steps=budget))
+            exact = self.exact(first)
             found = Difference(self.scenario, motion, exact.motion)
             if not exact.failure or found.grows_too_large:
                 return found

@@ -81,7 +81,7 @@ def audited(problem: Problem, solution: Solution) -> Solution:
         # Under stiffness only the ends of its steps keep the tolerance. The estimate sees the rest.
         settings = replace(settings, rtol=settings.rtol**0.5)
     violations = audit(scenario, solution.motion, settings, start=problem.start)
-    if not violations:
+    if not violations or _is_near_a_lawful_motion(problem, solution):
         return solution
     return Solution(
         replace(solution.motion, status="failed"),
@@ -89,6 +89,17 @@ def audited(problem: Problem, solution: Solution) -> Solution:
         f"{scenario.name}: the run fails its audit: {str(violations[0]).rstrip('.')}. Try another "
         "solver or tighter tolerances; solver.check = false keeps the run as it is.",
     )
+
+
+def _is_near_a_lawful_motion(problem: Problem, solution: Solution) -> bool:
+    """A classical solver only estimates its error, and now and then a step far exceeds it."""
+    if solution.settings.solver == EVENT or problem.is_large:
+        return False
+    exact = problem.exact(solution)
+    if exact.failure or audited(problem, exact).failure:
+        return False
+    difference = Difference(problem.scenario, solution.motion, exact.motion)
+    return difference.events_agree(TRUSTED) and not doubts(difference, solution.settings)
 
 
 def doubts(difference: Difference, settings: Settings, *, promised: bool = False) -> list[str]:

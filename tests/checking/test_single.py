@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 import stickslip
 from stickslip import ScenarioError, SolverError, StickslipWarning, Transition, from_equations
+from stickslip.audit import audit
 from stickslip.cli.app import main
 from stickslip.cli.digits import Digits
 from stickslip.experiments.checking import second
+from stickslip.experiments.checking.single import audited
 
 SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
 LORENZ = from_equations(
@@ -193,6 +195,15 @@ def test_a_run_that_fails_its_audit_says_why_wherever_it_is_shown(monkeypatch, t
     assert unchecked.summary()["error"] is None
     with pytest.raises(ScenarioError, match="not checked"):
         _ = unchecked.error
+
+
+@pytest.mark.parametrize(("rtol", "fails"), [(1e-6, False), (1e-1, True)])
+def test_steps_beyond_their_tolerance_fail_the_audit_only_if_they_matter(rtol, fails):
+    problem = second.Problem(SPRING)
+    loose = problem.solved(SPRING.settings.updated(solver="rk45", rtol=rtol))
+    claimed = replace(loose, settings=replace(loose.settings, rtol=1e-13, atol=1e-15))
+    assert audit(SPRING, claimed.motion, claimed.settings)
+    assert bool(audited(problem, claimed).failure) == fails
 
 
 def test_no_state_is_made_up_outside_a_run():
