@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 LONG = {
     "bifurcation-tutorial",
+    "car",
     "comparing-solvers",
     "convergence",
     "friction-tutorial",

@@ -233,6 +233,7 @@ def test_the_rope_slides_off_a_smooth_bar_and_stays_on_a_rough_one(solved, mu, h
     assert np.hypot(run.trajectory.x, run.trajectory.y - 0.8).min() > 0.15 - 1e-8
 
 
+@pytest.mark.slow
 def test_the_cloth_drapes_over_the_ball_and_loses_energy(solved):
     run = solved("drape", {"t_end": 0.6})
     path, energy = run.trajectory, run.drawing.quantities["energy"]

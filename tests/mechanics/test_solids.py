@@ -224,6 +224,7 @@ def test_the_upper_bricks_tip_as_one_about_the_edge_of_the_lowest(solved):
     assert run.at(1e-4).w2.values.ravel() == pytest.approx([0, rate, rate, rate], rel=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("overhang", [0.055, 0.06, 0.07])
 def test_the_stack_topples_and_comes_to_rest(solved, overhang):
     run = solved("toppling-stack", {"overhang": overhang}, max_seconds=60)
@@ -249,6 +250,7 @@ def test_a_brick_slides_over_the_seam_between_two_others(solved, width):
     assert end["brick4.x"] == pytest.approx(1.4**2 / (2 * 0.5 * G))
 
 
+@pytest.mark.slow
 def test_each_domino_knocks_over_the_next(solved, times_of):
     """Until the first one strikes, it is a pendulum on its front edge."""
     run = solved("dominoes", max_seconds=60)
