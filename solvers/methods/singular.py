@@ -8,6 +8,7 @@ of one step, whose series is cut at the order from which those errors would grow
 from math import exp, inf, log, sqrt
 
 from ..contact.forces import prepare
+from ..contact.tolerances import TYPED
 from ..events.doubts import note
 from ..events.series import row, set_degree
 from ..runtime.constants import Doubt, Tie
@@ -64,7 +65,8 @@ def step_across(world: World, degree: int, step: float, largest: float) -> int:
         last = max(last, _relative_term(world, k - 1, step, largest))
         if last < least:
             best, least = k, last
-    allowed = max(world.rtol, ACROSS if 2 * best > degree else sqrt(EPSILON))
+    # A misfit that joints tolerate gives terms that double with each order over such a step.
+    allowed = max(world.rtol, ACROSS if 2 * best > degree else TYPED * 2.0**best)
     if least > allowed or not (least <= max(world.rtol, NOISE) or last > 10 * least):
         if 0 < step < sqrt(EPSILON) * world.now:
             note(world, Doubt.SINGULAR, world.engine.pairs[world.group.pairs[0]].contact.label, 0.0)
