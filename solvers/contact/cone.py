@@ -85,8 +85,20 @@ def _begin(island: Island) -> float:
     island.softness, island.shared = STIFF * island.mobility, 1
     island.error = island.faint = 0.0
     for i in range(island.pair_count):
-        _project(pair_in(island, i), 0.0, island.softness)
+        _project(island, pair_in(island, i), 0.0)
     return scale
+
+
+@kernel
+def softness_of(island: Island, pair: Pair) -> float:
+    return island.softness * _weight(island, pair)
+
+
+@kernel
+def _weight(island: Island, pair: Pair) -> float:
+    """A factor on the softness. A constraint may be written at any scale, and must hold at all."""
+    own = pair.rows[0].mobility
+    return own / island.mobility if pair.tie == Tie.JOINT and 0 < own < island.mobility else 1.0
 
 
 @kernel
@@ -131,7 +143,7 @@ def _stiffen(island: Island, scale: float, start: float, factor: float) -> bool:
         share = STIFF if share * factor < 1.1 * STIFF else share * factor
     for i in range(island.row_count):
         row = row_in(island, i)
-        row.pressure = -row.rate / island.softness
+        row.pressure = -row.rate / softness_of(island, row.pair)
     return True
 
 
@@ -142,7 +154,8 @@ def _recentre(island: Island) -> float:
     for i in range(island.pair_count):
         pair = pair_in(island, i)
         for r in range(1 if pair.tie == Tie.LOADED else 0, pair.contact.rows):
-            moved = max(moved, abs(pair.rows[r].force - pair.rows[r].centre))
+            change = abs(pair.rows[r].force - pair.rows[r].centre)
+            moved = max(moved, change * sqrt(_weight(island, pair)))
             pair.rows[r].centre = pair.rows[r].force
     island.error = moved * island.softness
     return island.error
@@ -190,14 +203,19 @@ def _relax(island: Island, scale: float) -> bool:
 def _is_bounded(island: Island, scale: float) -> bool:
     """Without a solution the forces grow, until rounding errors hide that the laws are broken."""
     for i in range(island.row_count):
-        if not abs(row_in(island, i).force) * island.mobility <= LARGEST * scale:
+        row = row_in(island, i)
+        if (
+            not abs(row.force) * sqrt(_weight(island, row.pair)) * island.mobility
+            <= LARGEST * scale
+        ):
             return False
     return True
 
 
 @kernel
-def _project(pair: Pair, share: float, softness: float) -> None:
+def _project(island: Island, pair: Pair, share: float) -> None:
     """The laws of contact: a pair's forces at its rates, after a `share` of Newton's step."""
+    softness = softness_of(island, pair)
     for r in range(pair.contact.rows):
         row = pair.rows[r]
         row.trial = row.centre - (row.rate + share * row.step) / softness
@@ -255,9 +273,10 @@ def factorise_tangent(island: Island, coupled: bool) -> None:
         pair = pair_in(island, i)
         if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial <= island.faint:
             continue
+        softness = softness_of(island, pair)
         for column in range(pair.contact.columns):
             for r in range(pair.contact.rows):
-                pair.rows[r].change = pair.rows[r].gradient[column] / island.softness
+                pair.rows[r].change = pair.rows[r].gradient[column] / softness
             respond(pair, coupled)
             for r in range(pair.contact.rows):
                 gradient = direction(pair, r) if coupled else pair.rows[r].gradient
@@ -278,7 +297,7 @@ def _residual(island: Island, share: float) -> float:
     terms = 1e-300
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        _project(pair, share, island.softness)
+        _project(island, pair, share)
         for r in range(pair.contact.rows):
             row = pair.rows[r]
             spread(pair, direction(pair, r), row.force, residual)

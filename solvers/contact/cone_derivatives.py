@@ -14,6 +14,7 @@ from .cone import (
     STEP,
     STEP_MOMENTUM,
     respond,
+    softness_of,
     take_direction,
 )
 from .islands import direction, pair_in, row_in, spread, vector
@@ -49,7 +50,7 @@ def differentiate_cone(island: Island) -> Array[float]:
         add(residual, -1.0, vector(island, MOMENTUM), n)
         for i in range(island.pair_count):
             pair = pair_in(island, i)
-            _vary(pair, island.softness)
+            _vary(pair, softness_of(island, pair))
             for r in range(pair.contact.rows):
                 spread(pair, direction(pair, r), pair.rows[r].response, residual)
         take_direction(island)
@@ -60,7 +61,7 @@ def differentiate_cone(island: Island) -> Array[float]:
             pair = pair_in(island, i)
             for r in range(pair.contact.rows):
                 pair.rows[r].variation += pair.rows[r].step
-            _vary(pair, island.softness)
+            _vary(pair, softness_of(island, pair))
             for r in range(pair.contact.rows):
                 pair.rows[r].anchor, pair.rows[r].step = pair.rows[r].response, 0.0
         if dot(step, step, n) <= 1e-24 * dot(change, change, n):

@@ -172,7 +172,7 @@ def _watch_cone(
 @kernel
 def _watch_gap(world: World, pair: Pair, wait: float) -> float:
     """A pair that bears nothing is dropped when it has parted, and decided when it would sink."""
-    c, slack = world.guard, pair.slack
+    c, slack = world.guard, max(pair.slack, _drift(world, pair, wait))
     world.own = pair.data
     degree, trust = guard_series(world, pair.contact.gap, pair.a, pair.b, STILL * slack)
     wait = min(wait, trust)
@@ -190,6 +190,17 @@ def _watch_gap(world: World, pair: Pair, wait: float) -> float:
     if slack > 0:
         time = min(time, time_to_reach(world, degree, 2 * slack, wait))
     return min(wait, time)
+
+
+@kernel
+def _drift(world: World, pair: Pair, wait: float) -> float:
+    """How far rounding errors in the forces of other rows may move a gap that those keep closed."""
+    if not (pair.closed and world.engine.islands[pair.island].springs):
+        return 0.0
+    force = force_scale(world, pair, 0)
+    for k in range(1, min(pair.a.degree, 5)):
+        force = max(force, abs(pair.compressions[k]) * wait**k)
+    return ROUNDING * force * pair.rows[0].mobility * (world.now - pair.since + wait) ** 2
 
 
 @kernel

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.linalg import expm
 from scipy.optimize import brentq
 
 import stickslip
@@ -111,12 +112,14 @@ def test_a_slip_in_a_plane_starts_with_the_right_derivative():
     assert ends.gradient.sel(output="x")[0].item() == pytest.approx(difference, rel=1e-4)
 
 
-def test_a_parallelogram_swings_through_its_flat_position():
+@pytest.mark.parametrize("rtol", [None, 1.25e-16, 1e-10])
+def test_a_parallelogram_swings_through_its_flat_position(rtol):
     tables = {"t_end": 3, "initial": {"state": {"a": 2.2, "b": 2.2}}}
     tables |= {"coordinates": ["a", "b", "p"], "lagrangian": "(a_dot^2 + b_dot^2 + p_dot^2)/2"}
     tables |= {"forces": {"a": "-10*sin(a)"}}
     loop = {"x": "sin(a) + 2*cos(p) - 2 - sin(b)", "y": "cos(b) + 2*sin(p) - cos(a)"}
-    run = stickslip.simulate(stickslip.load(tables | {"constraints": loop}), solver="event")
+    linkage = stickslip.load(tables | {"constraints": loop})
+    run = stickslip.simulate(linkage, solver="event", rtol=rtol)
     swing = solve_ivp(
         lambda t, y: [y[1], -5 * np.sin(y[0])], (0, 3), [2.2, 0], "DOP853", rtol=1e-12, atol=1e-12
     )
@@ -155,3 +158,31 @@ def test_a_motion_spreads_through_bodies_whose_drag_has_no_series_at_rest():
         return run.summary()["state"]
 
     assert chain(0) == pytest.approx(chain(1e-18), abs=1e-9)
+
+
+GUIDE = {
+    "lower": {"gap": "y", "slip": "x_dot", "friction": 0.3},
+    "upper": {"gap": "-y", "slip": "x_dot", "friction": 0.3},
+}
+
+
+@pytest.mark.parametrize("factor", [1e-9, 1e-7, 1, 10])
+def test_a_load_changes_sides_in_a_guide_however_its_constraint_is_scaled(factor):
+    tables = {"coordinates": ["x", "y", "u"], "lagrangian": "(x_dot^2 + y_dot^2 + u_dot^2)/2"}
+    tables |= {"t_end": 2 * np.pi, "initial": {"state": {"x_dot": 5}}, "forces": {"u": "sin(t)"}}
+    tables |= {"contacts": GUIDE, "constraints": {"rod": f"{factor}*(u - y)"}}
+    run = stickslip.simulate(stickslip.load(tables), solver="event")
+    assert run.summary()["state"]["x_dot"] == pytest.approx(5 - 0.3 * 4, rel=1e-9)
+
+
+def test_a_bead_slides_inwards_between_the_sides_of_a_turning_guide():
+    """Coriolis's force is the load, so r'' = r - 0.6 r' while r' keeps its sign."""
+    sides = {
+        name: {"point": ["x", "y"], "normal": normal, "friction": 0.3}
+        for name, normal in {"a": ["-sin(t)", "cos(t)"], "b": ["sin(t)", "-cos(t)"]}.items()
+    }
+    tables = {"coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2", "contacts": sides}
+    tables |= {"t_end": 0.3, "initial": {"state": {"x": 1, "x_dot": -0.5, "y_dot": 1}}}
+    state = stickslip.simulate(stickslip.load(tables), solver="event").summary()["state"]
+    radius, _ = expm(0.3 * np.array([[0, 1], [1, -0.6]])) @ [1, -0.5]
+    assert np.hypot(state["x"], state["y"]) == pytest.approx(radius, rel=1e-9)
