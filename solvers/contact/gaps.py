@@ -9,7 +9,7 @@ from ..events.schedule import evaluate, wait_of
 from ..events.series import move, row
 from ..runtime.constants import FEATURE, Action, Tie
 from ..runtime.layout import Body, World
-from ..runtime.pointers import inlined, kernel
+from ..runtime.pointers import EPSILON, inlined, kernel
 from ..runtime.tables import Contact
 from .grid import neighbours, stay_apart
 from .linear import copy
@@ -137,6 +137,7 @@ def _watch(
     if wait == 0:
         return wait
     c, step, slack = world.guard, world.step, gap_slack(world, contact, a, b)
+    trust = max(trust, 16 * EPSILON * world.now)  # a shorter wait would move nothing
     if trust < min(wait, limit):
         wait = limit = trust
         owner.action = Action.LOOK

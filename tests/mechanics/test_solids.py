@@ -1,5 +1,8 @@
 """Rigid bodies that touch walls and each other, against closed forms and invariants."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.integrate import quad
@@ -344,3 +347,9 @@ def test_a_box_slides_off_another_alike_at_every_size(solved, size):
         return columns(run.at(0.45 * side**0.5), "x y z") / side
 
     assert end(size) == pytest.approx(end(0.8), abs=1e-6)
+
+
+@pytest.mark.slow
+def test_a_heap_goes_on_where_a_gap_has_no_series_for_a_tick_of_the_clock():
+    heaps = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "heaps.py"))
+    assert heaps["outcome"](heaps["drop"](np.random.default_rng(20))) == ("at_rest", "")
