@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...audit import audit
+from ...core.motion import Checkpoint
 from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, TOLERANCES
@@ -63,10 +64,14 @@ def checked(
     return Checked(first, estimate)
 
 
-def own_warnings(scenario: Scenario) -> str:
-    """For a study of one motion: what a checked run of it warns or fails of, a line for each."""
-    problem = Problem(scenario)
-    solution = checked(problem, problem.solved(scenario.settings)).solution
+def own_warnings(scenario: Scenario, start: Checkpoint | None = None) -> str:
+    """For a study that rests on one motion: what its checked run warns or fails of, a line each.
+
+    The run goes on from `start`, if given, and is by `event` unless a solver is named.
+    """
+    problem, settings = Problem(scenario, start), scenario.settings
+    settings = replace(settings, solver=settings.solver or EVENT)
+    solution = checked(problem, problem.solved(settings)).solution
     failure = solution.failure.removeprefix(f"{scenario.name}: ")
     return "\n".join(filter(None, [*solution.motion.warnings, failure]))
 
