@@ -90,7 +90,8 @@ def accuracy(run: "Run") -> str:
         return "It was not checked."
     if estimate.trusted_until != run.motion.t:
         return f"Digits that may be wrong are left out or marked {UNKNOWN}; --json gives them all."
-    return f"Checked: a second solution agrees to {estimate.digits} digits of each state's size."
+    agreed = f"Checked: a second solution agrees to {estimate.digits} digits of each state's size."
+    return agreed + "".join(f" The audit left out {what}." for what in estimate.unchecked[:1])
 
 
 def _decimals(error: float) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import ScenarioError, SolverError
+from ..core.group import Group, Variable
 from ..core.motion import Batch
 from ..core.scenario import Scenario, as_scenario
 from ..core.settings import SolverSettings
@@ -15,7 +16,7 @@ from ..solvers.batch import solve_many
 from ..solvers.registry import EVENT, refuse_ignored, resolve
 from ..storage.run import Prelude, Run
 from ..storage.warnings import tally, warn
-from .checking.batches import checked_batch, needed_checks
+from .checking.batches import checked_batch, sample_of
 from .checking.second import Problem
 from .checking.single import checked_run
 
@@ -93,7 +94,7 @@ def simulate_many(
         How many cores the `event` solver uses. The results do not depend on it.
     **settings
         As for `simulate`, but the default solver is `event`, and only a sample of the runs is
-        checked unless that shows a fault.
+        checked unless that shows a fault. ``attrs["checked"]`` says how much was.
 
     Returns
     -------
@@ -118,11 +119,12 @@ def simulate_many(
         batch, gradient = with_gradients(scenario, columns, names, workers)
     else:
         batch = solve_many(scenario, columns, workers=workers)
-    checks = needed_checks(
+    sample = sample_of(
         scenario, len(batch.t), lambda rows: {name: own[rows] for name, own in columns.items()}
     )
-    batch = checked_batch(scenario, columns, batch, checks, workers)
-    ends = _ends(batch).assign_attrs(warnings=tally(batch.warning.tolist()))
+    batch = checked_batch(scenario, columns, batch, sample.needed, workers)
+    attrs = {"warnings": tally(batch.warning.tolist()), "checked": sample.statement(len(batch.t))}
+    ends = _ends(batch, attrs)
     warn(scenario.name, ends.attrs["warnings"].splitlines())
     if not names:
         return ends
@@ -132,15 +134,13 @@ def simulate_many(
     )
 
 
-def _ends(batch: Batch) -> "xr.Dataset":
-    return (
-        batch.layout.group(batch.final[:, 0], "run")
-        .dataset()
-        .assign(
-            t=("run", batch.t, {"units": "s"}),
-            event_count=("run", batch.event_count),
-            status=("run", batch.status),
-            warning=("run", batch.warning),
-        )
-        .assign_coords(run=np.arange(len(batch.t)))
-    )
+def _ends(batch: Batch, attrs: Mapping[str, str]) -> "xr.Dataset":
+    states, run = batch.layout.group(batch.final[:, 0], "run"), ("run",)
+    outcomes = {
+        "t": Variable(run, batch.t, {"units": batch.layout.time_unit}),
+        "event_count": Variable(run, batch.event_count),
+        "status": Variable(run, batch.status),
+        "warning": Variable(run, batch.warning),
+    }
+    coords = {**states.coords, "run": Variable(run, np.arange(len(batch.t)))}
+    return Group({**states.variables, **outcomes}, coords, attrs).dataset()

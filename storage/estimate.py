@@ -36,6 +36,8 @@ class Estimate:
         The absolute error of each event's time; infinite if the event may not happen at all.
     trusted_until
         The last of `times` up to which all errors are within `TRUSTED` of the sizes.
+    unchecked
+        What the audit could not check.
     """
 
     times: Floats
@@ -43,6 +45,7 @@ class Estimate:
     sizes: Floats
     delays: Floats
     trusted_until: float
+    unchecked: tuple[str, ...] = ()
 
     @property
     def digits(self) -> int:
@@ -54,12 +57,14 @@ class Estimate:
 
     def group(self) -> Group:
         arrays = {name: Variable(axes, getattr(self, name)) for name, axes in _AXES.items()}
-        return Group(arrays, attrs={"trusted_until": self.trusted_until})
+        attrs = {"trusted_until": self.trusted_until, "unchecked": "\n".join(self.unchecked)}
+        return Group(arrays, attrs=attrs)
 
     @classmethod
     def from_group(cls, group: "xr.Dataset") -> Self:
         arrays = {name: group[name].to_numpy() for name in _AXES}
-        return cls(**arrays, trusted_until=float(group.attrs["trusted_until"]))
+        unchecked = tuple(group.attrs.get("unchecked", "").splitlines())
+        return cls(**arrays, trusted_until=float(group.attrs["trusted_until"]), unchecked=unchecked)
 
 
 def allowed(sizes: Floats, share: float) -> Floats:

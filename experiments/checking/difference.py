@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...core.motion import EventLog, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.scene import thinned
+from ...core.settings import Settings
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import TRUSTED, Estimate, allowed
 from .sizes import sizes_of
@@ -23,13 +24,22 @@ GOLDEN = (5**0.5 - 1) / 2
 """Multiples of this spread evenly, and keep time with no period of the motion."""
 
 
+@dataclass(frozen=True)
+class Solution:
+    """A motion as far as it got, with the settings as used and, if it failed, the reason."""
+
+    motion: Motion
+    settings: Settings
+    failure: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Difference:
     """Compares `motion` with `second`. The error is their difference times `factor`."""
 
     scenario: Scenario
     motion: Motion
-    second: Motion
+    second: Solution
     factor: float = 1.0
 
     @cached_property
@@ -55,7 +65,7 @@ class Difference:
         """The name and time of each event that only one motion has, while both are trusted."""
         start = self.motion.t_start
         trusted, found = abs(self.estimate.trusted_until - start), []
-        for motion, delays in zip((self.motion, self.second), self._delays, strict=True):
+        for motion, delays in zip((self.motion, self.second.motion), self._delays, strict=True):
             # An event at either end of a run may belong to the time before or after it.
             log, times = motion.log, np.abs(motion.log.time)
             inside = (times > self._moment) & (times < trusted - self._moment)
@@ -68,7 +78,7 @@ class Difference:
         times, errors, sizes = self._errors
         wrong = times[(errors > allowed(sizes, TRUSTED)).any(axis=1)]
         if len(wrong) and abs(self.motion.t - wrong[0]) <= self._moment:
-            for motion, delays in zip((self.motion, self.second), self._delays, strict=True):
+            for motion, delays in zip((self.motion, self.second.motion), self._delays, strict=True):
                 late = np.abs(motion.log.time - self.motion.duration) <= self._moment
                 for i in np.flatnonzero(late & (np.abs(delays) > self._moment)):
                     return motion.labels[int(motion.log.label[i])]
@@ -78,7 +88,8 @@ class Difference:
         """Whether both have the same events, at the same times to this share of the run."""
         most = share * abs(self.motion.duration)
         ends = (
-            self.motion.status == self.second.status and abs(self.motion.t - self.second.t) <= most
+            self.motion.status == self.second.motion.status
+            and abs(self.motion.t - self.second.motion.t) <= most
         )
         return ends and all((np.abs(delays) <= most).all() for delays in self._delays)
 
@@ -89,14 +100,14 @@ class Difference:
 
     @cached_property
     def _delays(self) -> tuple[Floats, Floats]:
-        own, other = self.motion.log, self.second.log
+        own, other = self.motion.log, self.second.motion.log
         count = len(self.motion.layout.bodies)
         return _delays(own, other, count), _delays(other, own, count)
 
     @cached_property
     def _errors(self) -> tuple[Floats, Floats, Floats]:
         """The times, the errors at them, and the sizes. The last row compares the two ends."""
-        motion, second = self.motion, self.second
+        motion, second = self.motion, self.second.motion
         elapsed = self._elapsed()
         times = motion.t_start + elapsed[~self._straddled(elapsed)]
         with np.errstate(all="ignore"):
@@ -123,7 +134,9 @@ class Difference:
         """Between an event and its twin one motion has jumped and the other has not."""
         pairs = [
             np.abs([log.time, log.time + delays])[:, np.abs(delays) <= self._moment]
-            for log, delays in zip((self.motion.log, self.second.log), self._delays, strict=True)
+            for log, delays in zip(
+                (self.motion.log, self.second.motion.log), self._delays, strict=True
+            )
         ]
         early, late = np.sort(np.sort(np.hstack(pairs), axis=0), axis=1)
         times, blur = np.abs(elapsed), np.spacing(np.abs(self.motion.span).max())

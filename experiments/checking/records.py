@@ -1,14 +1,15 @@
 """Whether a run has read a measured curve beyond its last point, where no one said what holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
 import sympy
 
+from ...audit.balls import UNKNOWN, Ball, program
 from ...core.curve import Curve
 from ...core.model import TIME, Expr, Kind, Model
-from ...core.motion import Motion
+from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.scene import Sampler
 from ...storage.estimate import ROUNDING
@@ -53,6 +54,23 @@ def run_out(scenario: Scenario, motion: Motion) -> list[str]:
                 'value was held. Give the curve beyond = "hold", "zero" or "repeat".',
             )
     return list(found.values())
+
+
+def may_run_out(scenario: Scenario, values: Mapping[str, Floats]) -> bool:
+    """False if the span and the parameters alone keep these runs within their curves."""
+    calls = open_calls(scenario.model) if scenario.curves else ()
+    if not calls or scenario.t_end is None:
+        return bool(calls)
+    known = {name: Ball(values.get(name, x)) for name, x in scenario.parameters.items()}
+    known[TIME.name] = Ball.between(*sorted((scenario.t_start, scenario.t_end)))
+    for _, _, call, _ in calls:
+        curve, _, argument = call.args
+        formula, (low, high) = program([argument]), curve.x[[0, -1]]
+        (x,) = formula({name: known.get(name, UNKNOWN) for name in formula.names})
+        slack = ROUNDING * max(abs(low), abs(high))
+        if not np.all((x.low >= low - slack) & (x.high <= high + slack)):
+            return True
+    return False
 
 
 @lru_cache(maxsize=16)

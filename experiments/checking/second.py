@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from ...core.errors import SolverError
-from ...core.motion import Checkpoint, Motion
+from ...core.motion import Checkpoint
 from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, SMALLEST_RTOL, resolve
 from ...solvers.solve import solve
-from .difference import GOLDEN, Difference
+from .difference import GOLDEN, Difference, Solution
 
 MANY_LINKS = 1000
 """From here on, a step of `event` costs more than the overhead of Python that it saves."""
@@ -19,15 +19,6 @@ FEW_STATES = 100
 
 LEAST_STEPS = 2000
 """So many steps of `event` take no time that a user would notice."""
-
-
-@dataclass(frozen=True)
-class Solution:
-    """A motion as far as it got, with the settings as used and, if it failed, the reason."""
-
-    motion: Motion
-    settings: Settings
-    failure: str = ""
 
 
 @dataclass(frozen=True)
@@ -47,11 +38,6 @@ class Problem:
         except SolverError as error:
             return Solution(error.run, resolve(settings), str(error))
 
-    def exact(self, first: Solution) -> Solution:
-        """The run of `event`, for not much more work than `first` took."""
-        budget = LEAST_STEPS + 10 * first.motion.steps * len(self.scenario.bodies)
-        return self.solved(replace(compiled(first.settings), max_steps=budget))
-
     def difference(self, first: Solution) -> Difference:
         """From `event`, which is quicker and more exact than the others; else from itself, refined.
 
@@ -60,22 +46,23 @@ class Problem:
         """
         motion, settings = first.motion, first.settings
         if settings.solver != EVENT and not self.is_large:
-            exact = self.exact(first)
-            found = Difference(self.scenario, motion, exact.motion)
+            budget = LEAST_STEPS + 10 * motion.steps * len(self.scenario.bodies)
+            exact = self.solved(replace(compiled(settings), max_steps=budget))
+            found = Difference(self.scenario, motion, exact)
             if not exact.failure or found.grows_too_large:
                 return found
         finer = refined(settings)
         if settings.solver in ("radau", "bdf") and len(self.scenario.state_keys) <= FEW_STATES:
             budget = LEAST_STEPS + 4 * motion.steps
             quick = self.solved(replace(finer, solver="lsoda", max_steps=budget))
-            found = Difference(self.scenario, motion, quick.motion)
+            found = Difference(self.scenario, motion, quick)
             if not (quick.failure or found.grows_too_large):
                 return found
         if settings.solver == EVENT:
             finer = recut(finer, motion.duration, len(motion.log.time) / len(self.scenario.bodies))
         # Half the step leaves at most half the error, so the difference is at least half of it.
         factor = 2 if settings.step else 1
-        return Difference(self.scenario, motion, self.solved(finer).motion, factor)
+        return Difference(self.scenario, motion, self.solved(finer), factor)
 
 
 def compiled(settings: Settings) -> Settings:

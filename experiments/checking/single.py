@@ -1,18 +1,19 @@
 """One run, checked: the choice of its solver, its error, its audit and its warnings."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ...audit import audit
+from ...audit import examine
 from ...core.motion import Checkpoint
 from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, TOLERANCES
 from ...storage.estimate import TRUSTED, Estimate
-from .difference import Difference
+from .difference import Difference, Solution
 from .records import run_out
-from .second import Problem, Solution
+from .second import Problem
 from .sizes import SIX_DIGITS
 
 MANY_STEPS = 2000
@@ -53,11 +54,11 @@ def checked(
     warnings = run_out(problem.scenario, first.motion)
     estimate = None
     if first.settings.check is not False and not first.failure:
-        first = audited(problem, first)
-    if first.settings.check is not False and not first.failure:
         difference = known or problem.difference(first)
-        estimate = difference.estimate
-        warnings += doubts(difference, first.settings, promised=promised)
+        first, unchecked = audited(problem, first, difference)
+        if not first.failure:
+            estimate = replace(difference.estimate, unchecked=unchecked)
+            warnings += doubts(difference, first.settings, promised=promised)
     if warnings:
         motion = replace(first.motion, warnings=(*first.motion.warnings, *warnings))
         first = replace(first, motion=motion)
@@ -76,8 +77,15 @@ def own_warnings(scenario: Scenario, start: Checkpoint | None = None) -> str:
     return "\n".join(filter(None, [*solution.motion.warnings, failure]))
 
 
-def audited(problem: Problem, solution: Solution) -> Solution:
-    """The solution, as a failure if it breaks a law of its model."""
+class Audited(NamedTuple):
+    """A solution, which is a failure if it breaks a law, and what the audit could not check."""
+
+    solution: Solution
+    unchecked: tuple[str, ...]
+
+
+def audited(problem: Problem, solution: Solution, known: Difference | None = None) -> Audited:
+    """Hold a solution to the laws of its model. `known` is its difference from a second one."""
     scenario = problem.scenario
     settings = solution.settings
     if settings.solver != EVENT and settings.rtol and not settings.atol:
@@ -85,25 +93,26 @@ def audited(problem: Problem, solution: Solution) -> Solution:
     if settings.solver == "radau" and settings.rtol:
         # Under stiffness only the ends of its steps keep the tolerance. The estimate sees the rest.
         settings = replace(settings, rtol=settings.rtol**0.5)
-    violations = audit(scenario, solution.motion, settings, start=problem.start)
-    if not violations or _is_near_a_lawful_motion(problem, solution):
-        return solution
-    return Solution(
-        replace(solution.motion, status="failed"),
-        solution.settings,
-        f"{scenario.name}: the run fails its audit: {str(violations[0]).rstrip('.')}. Try another "
-        "solver or tighter tolerances; solver.check = false keeps the run as it is.",
-    )
+    found = examine(scenario, solution.motion, settings, start=problem.start)
+    if found.violations and not _is_near_a_lawful_motion(problem, solution, known):
+        failure = (
+            f"{scenario.name}: the run fails its audit: {found.violations[0]} Try another solver "
+            "or tighter tolerances; solver.check = false keeps the run as it is."
+        )
+        solution = Solution(replace(solution.motion, status="failed"), solution.settings, failure)
+    return Audited(solution, tuple(found.unchecked))
 
 
-def _is_near_a_lawful_motion(problem: Problem, solution: Solution) -> bool:
+def _is_near_a_lawful_motion(
+    problem: Problem, solution: Solution, known: Difference | None
+) -> bool:
     """A classical solver only estimates its error, and now and then a step far exceeds it."""
     if solution.settings.solver == EVENT or problem.is_large:
         return False
-    exact = problem.exact(solution)
-    if exact.failure or audited(problem, exact).failure:
+    difference = known or problem.difference(solution)
+    exact = difference.second
+    if exact.settings.solver != EVENT or audited(problem, exact).solution.failure:
         return False
-    difference = Difference(problem.scenario, solution.motion, exact.motion)
     return difference.events_agree(TRUSTED) and not doubts(difference, solution.settings)
 
 
@@ -183,7 +192,7 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
         return checked(problem, trial)
     usable = exact and not exact.failure
     if exact and usable:
-        difference = Difference(problem.scenario, trial.motion, exact.motion)
+        difference = Difference(problem.scenario, trial.motion, exact)
     else:
         difference = problem.difference(trial)
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])

@@ -13,7 +13,7 @@ import numpy as np
 from ...core.errors import ScenarioError
 from ...core.motion import Floats, Ints
 from ...storage.shards import Shard, Shards, joined
-from ..checking.batches import needed_checks
+from ..checking.batches import Sample, sample_of
 from ..outputs import needs_motion
 from .designs import Design
 from .fingerprint import own_code, users_code
@@ -65,6 +65,11 @@ class Plan:
         """The rows of a shard. It does not depend on the workers, who may change on resuming."""
         most = min(_SHARD_ROWS[self.compiled], _SHARD_VALUES // len(self.job.scenario.state_keys))
         return max(1, min(most, -(-self.design.count // _SHARDS)))
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows that are checked first, to learn what all of them need."""
+        return sample_of(self.job.scenario, self.design.count, self._rows)
 
     @property
     def starts(self) -> range:
@@ -124,7 +129,7 @@ class Plan:
         report = progress or (lambda done, total: None)
         report(done, total)
         left = len(starts) - len(finished)
-        job = replace(self.job, checks=needed_checks(self.job.scenario, total, self._rows))
+        job = replace(self.job, checks=self.sample.needed)
         for start, shard in pool.run(job, blocks, left, compiled=self.compiled):
             yield start, shard
             done += min(self.size, total - start)

@@ -6,6 +6,7 @@ from scipy.integrate import RK45
 
 import stickslip
 from stickslip import ScenarioError, StickslipWarning, Tableau, Transition, from_equations
+from stickslip.audit import Findings
 from stickslip.experiments.checking import single
 from stickslip.experiments.sweeps import plan
 
@@ -44,11 +45,11 @@ def test_each_row_has_its_own_warning_and_the_whole_counts_them(way, solver, tmp
 def test_a_sample_is_audited_and_all_runs_if_one_fails(many, monkeypatch):
     audited, starts = [], np.linspace(1, 2, 100)
 
-    def audit(scenario, *_, **__):
+    def examine(scenario, *_, **__):
         audited.append(scenario.values["x"])
-        return ["a law is broken."] * (scenario.values["x"] > limit)
+        return Findings(["a law is broken."] * (scenario.values["x"] > limit))
 
-    monkeypatch.setattr(single, "audit", audit)
+    monkeypatch.setattr(single, "examine", examine)
     limit = 2
     assert not many(DECAY, {"x": starts}).attrs["warnings"]
     assert len(audited) == 1
@@ -68,6 +69,28 @@ def test_chaos_in_a_batch_marks_the_chaotic_rows():
     assert [bool(text) for text in runs.warning.values] == [False, False, True, True, True]
     with pytest.warns(StickslipWarning, match="not to be trusted after"):
         stickslip.sensitivity(replace(lorenz, t_end=60), ranges=False)
+
+
+@pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
+def test_a_batch_says_how_much_of_it_was_checked(many):
+    def checked(scenario, count, **settings):
+        return many(scenario, {"x": np.linspace(1, 2, count)}, **settings).attrs["checked"]
+
+    assert checked(DECAY, 1) == checked(DECAY, 5, check=False) == "no run"
+    assert checked(DECAY, 5) == "1 of 5 runs"
+    assert checked(DECAY, 2, check=True) == "all runs"
+    long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e4)
+    sample, until = checked(long, 2).split(", up to t = ")
+    assert sample == "1 of 2 runs"
+    assert 100 < float(until) < 5000
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_curve_that_runs_out_late_is_found_in_a_small_batch(count):
+    curves = {"c": ([0, 9000], [0, 1])}
+    long = from_equations({"x": "v", "v": "c(t) - x"}, {"x": 1, "v": 0}, curves=curves, t_end=1e4)
+    with pytest.warns(StickslipWarning, match=f"in {count} of {count} runs?, the curve c"):
+        stickslip.simulate_many(long, {"x": np.ones(count)})
 
 
 def limited(longest):

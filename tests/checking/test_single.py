@@ -203,7 +203,7 @@ def test_steps_beyond_their_tolerance_fail_the_audit_only_if_they_matter(rtol, f
     loose = problem.solved(SPRING.settings.updated(solver="rk45", rtol=rtol))
     claimed = replace(loose, settings=replace(loose.settings, rtol=1e-13, atol=1e-15))
     assert audit(SPRING, claimed.motion, claimed.settings)
-    assert bool(audited(problem, claimed).failure) == fails
+    assert bool(audited(problem, claimed).solution.failure) == fails
 
 
 def test_no_state_is_made_up_outside_a_run():
