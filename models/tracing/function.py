@@ -18,11 +18,15 @@ from ...core.units import unit_of
 from ..equations.assembly import MAX_STATES, System
 from ..equations.symbols import symbol_of
 from .arguments import named, with_numbers
-from .trace import place_of, trace
+from .memory import Memory
+from .trace import HAS_MEMORY, place_of, trace
 from .values import Tape, Traced, lifted
 
 PROBES = 32
 """At so many points around the start, the formulas are held to the function itself."""
+
+CALLS_IN_A_ROW = 3
+"""Memory is found if it takes no more calls than these to set it."""
 
 _TERMINATED = "terminated"
 _DERIVED = ("jac", "jac_sparsity", "lband", "uband")
@@ -86,8 +90,11 @@ def from_function(
         )
     watched = [events] if callable(events) else list(events or ())
     call = _Call(fun, [*map(symbol_of, names)], args or (), vectorized)
-    # Before tracing, which takes every branch and so would trip any latch in the function.
-    probes = [list(call.probes(function, span, start)) for function in (fun, *watched)]
+    for function in (fun, *watched):
+        if not callable(function):
+            raise ScenarioError(f"{brief(function)} is not a function; give one of t and y.")
+    with Memory(fun, *watched, *call.args):
+        probes = [list(call.probes(function, span, start)) for function in (fun, *watched)]
     tape, (rates, *guards) = call.traced(watched)
     for function, formulas, own in zip([fun, *watched], [rates, *guards], probes, strict=True):
         count = len(start) if function is fun else 1
@@ -141,27 +148,36 @@ class _Call:
             with_numbers(value, name, declare)
         while True:
             tape = Tape(parameters)
-            formulas = [self._traced(function, tape) for function in (self.fun, *events)]
+            formulas = self._formulas([self.fun, *events], tape)
             if not tape.needed:
                 return tape, formulas
             parameters = {s: value for s, value in parameters.items() if s not in tape.needed}
 
-    def _traced(self, function: Any, tape: Tape) -> list[Expr]:
-        if not callable(function):
-            raise ScenarioError(f"{brief(function)} is not a function; give one of t and y.")
+    def _formulas(self, functions: Sequence[Any], tape: Tape) -> list[list[Expr]]:
+        """They must be the same from whatever a call leaves in the functions' variables."""
 
         def symbolic(name: str, value: float) -> Any:
             return Traced(symbol_of(name)) if symbol_of(name) in tape.parameters else value
 
-        def arguments() -> list[Any]:
+        def call(function: Any) -> Any:
             y = lifted(np.array([Traced(state) for state in self.states], dtype=object))
-            args = (with_numbers(v, name, symbolic) for name, v in named(self.fun, self.args))
-            return [Traced(TIME), self._shaped(function, y), *args]
+            return memory.call(function, Traced(TIME), self._shaped(function, y), *args)
 
-        return trace(function, arguments, tape)
+        args = [with_numbers(value, name, symbolic) for name, value in named(self.fun, self.args)]
+        with Memory(*functions, *args) as memory:
+            formulas = [trace(function, call, tape) for function in functions]
+            for _ in range(CALLS_IN_A_ROW):
+                starts, memory.reached = memory.reached, []
+                for memory.start in starts:
+                    for function, own in zip(functions, formulas, strict=True):
+                        if trace(function, call, tape) != own:
+                            place = place_of(function)
+                            raise ScenarioError(f"{place} cannot be traced: {HAS_MEMORY}.")
+        return formulas
 
     def _shaped(self, function: Any, y: Any) -> Any:
-        return y[:, None] if self.vectorized and function is self.fun else y
+        source = getattr(self.fun, "py_func", None)
+        return y[:, None] if self.vectorized and function in (self.fun, source) else y
 
     def probes(self, function: Any, span: Floats, start: Floats) -> Iterator[_Probe]:
         """The function's values at the start, and ever further off, on both sides of zero."""

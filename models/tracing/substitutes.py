@@ -38,9 +38,9 @@ def substitute_in(names: dict[str, Any], undo: ExitStack) -> None:
         if (other := substitute(value)) is not value:
             undo.callback(names.__setitem__, name, value)
             names[name] = other
-    for name in _BUILTINS.keys() - names.keys():
+    for name in BUILTINS.keys() - names.keys():
         undo.callback(names.pop, name, None)
-        names[name] = _BUILTINS[name]
+        names[name] = BUILTINS[name]
 
 
 def substitute_in_cell(cell: CellType, undo: ExitStack) -> None:
@@ -223,7 +223,7 @@ class _Float(metaclass=_FloatType):
         return Traced(expression(value)) if is_traced(value) else float(value)
 
 
-_BUILTINS = {
+BUILTINS = {
     "max": _extreme("maximum", builtins.max),
     "min": _extreme("minimum", builtins.min),
     "float": _Float,

@@ -3,13 +3,11 @@
 import dis
 import inspect
 import linecache
-import sys
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import chain, product
-from random import Random
+from functools import partial
 from types import FrameType
 from typing import Any
 
@@ -18,15 +16,13 @@ import sympy
 
 from ...core.errors import ScenarioError
 from ...core.model import Expr
+from .memory import is_users
 from .substitutes import substitute_in, substitute_in_cell
 from .values import TAPE, Tape, Untraceable, boxed, expression
 
 MAX_PATHS = 1024
-MAX_PAIRS = 64
-"""So many pairs of paths are taken again, one after the other, to find memory."""
 
-_HAS_MEMORY = "it changes from call to call; keep random numbers and memory out of it"
-_LIBRARIES = {__name__.partition(".")[0], "numpy", "scipy", "sympy", "mpmath", "pandas"}
+HAS_MEMORY = "it changes from call to call; keep random numbers and memory out of it"
 
 
 @dataclass(frozen=True)
@@ -46,8 +42,8 @@ def place_of(function: Any) -> str:
     return f"{name} ({code.co_filename}, line {code.co_firstlineno})" if code else name
 
 
-def trace(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) -> list[Expr]:
-    """What `function` returns for the traced `arguments`, as a flat list of expressions.
+def trace(function: Any, call: Callable[[Any], Any], tape: Tape) -> list[Expr]:
+    """What ``call(function)`` returns, as a flat list of expressions.
 
     Meanwhile the modules that define it and its helpers see substitutes for math and NumPy.
     """
@@ -63,7 +59,9 @@ def trace(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) -> 
                 substitute_in(names, undo)
             prepared += modules
             try:
-                values = _joined(_paths(getattr(function, "py_func", function), arguments, tape), 0)
+                values = _joined(
+                    _paths(partial(call, getattr(function, "py_func", function)), tape), 0
+                )
                 if isinstance(values, Exception):
                     raise values
                 return list(values)
@@ -76,34 +74,30 @@ def trace(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) -> 
                     raise _refusal(function, error, frames) from error
 
 
-def _paths(function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape) -> list[_Path]:
+def _paths(call: Callable[[], Any], tape: Tape) -> list[_Path]:
     paths: list[_Path] = []
     waiting: list[tuple[bool, ...]] = [()]
     while waiting:
         if len(paths) == MAX_PATHS:
             raise Untraceable(f"it has over {MAX_PATHS} ways through its ifs; use np.where")
-        paths.append(_path(function, arguments, tape, waiting.pop()))
+        paths.append(_path(call, tape, waiting.pop()))
         taken = paths[-1].answers
         waiting += [(*taken[:depth], False) for depth in range(len(tape.forced), len(taken))]
-    # A function with memory gives something else on one path after it has been along another.
-    pairs = list(product(paths, repeat=2))
-    for path in chain(*Random(0).sample(pairs, min(len(pairs), MAX_PAIRS))):
-        again = _path(function, arguments, tape, path.answers)
+    for path in reversed(paths):  # for chance, and for memory that cannot be watched
+        again = _path(call, tape, path.answers)
         is_same = isinstance(path.values, Exception) or again.values == path.values
         if not is_same or again.decisions != path.decisions:
-            raise Untraceable(_HAS_MEMORY)
+            raise Untraceable(HAS_MEMORY)
     return paths
 
 
-def _path(
-    function: Any, arguments: Callable[[], Sequence[Any]], tape: Tape, answers: tuple[bool, ...]
-) -> _Path:
+def _path(call: Callable[[], Any], tape: Tape, answers: tuple[bool, ...]) -> _Path:
     """One call, whose first conditions get the given `answers`."""
     tape.decisions, tape.forced = {}, answers
     values: list[Expr] | Exception
     try:
         with np.errstate(all="ignore"):
-            values = [expression(value) for value in boxed(function(*arguments())).flat]
+            values = [expression(value) for value in boxed(call()).flat]
     except Exception as error:
         if not _is_deliberate(error):
             raise
@@ -117,7 +111,7 @@ def _joined(paths: Sequence[_Path], depth: int) -> Sequence[Expr] | Exception:
         return paths[0].values
     test = paths[0].decisions[depth][0]
     if any(len(path.decisions) <= depth or path.decisions[depth][0] != test for path in paths):
-        raise Untraceable(_HAS_MEMORY)
+        raise Untraceable(HAS_MEMORY)
     yes, no = (
         _joined([path for path in paths if path.decisions[depth][1] is truth], depth + 1)
         for truth in (True, False)
@@ -139,8 +133,7 @@ def _choice(test: Expr, yes: Expr, no: Expr) -> Expr:
 
 
 def _is_users(frame: FrameType) -> bool:
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    return package not in _LIBRARIES and package not in sys.stdlib_module_names
+    return is_users(frame.f_globals.get("__name__"))
 
 
 def _is_deliberate(error: Exception) -> bool:

@@ -213,3 +213,68 @@ def test_an_interpolator_goes_on_beyond_its_points_as_in_scipy(own):
     fun = from_function(lambda t, y: [own(t)], (0, 1), [0]).to_scipy().fun
     times = [-4, 0, 0.5, 2, 3.1, 9]
     assert [fun(t, [0])[0] for t in times] == pytest.approx(own(times), rel=1e-9)
+
+
+tripped = False
+
+
+def among_many_paths(read, write):
+    """A fuse that blows and shows far from the start, on few of 48 paths."""
+
+    def fun(t, y, *args):
+        rate = sum(1.0 if own > 0 else 2.0 for own in y[1:])
+        if y[0] > 200:
+            write(*args)
+        elif y[0] < -200 and read(*args):
+            rate = 0
+        return [rate] * len(y)
+
+    return fun
+
+
+def blow():
+    global tripped
+    tripped = True
+
+
+def with_stores():
+    relay, flags, log = Relay(), np.zeros(1), []
+    return {
+        "global": (lambda: tripped, blow, ()),
+        "attribute": (lambda: relay.on, lambda: setattr(relay, "on", True), ()),
+        "array": (lambda: flags[0], lambda: flags.fill(1), ()),
+        "second time": (lambda: len(log) > 1, lambda: log.append(1), ()),
+        "args": (lambda own: own["on"], lambda own: own.update(on=True), ({"on": False},)),
+    }
+
+
+@pytest.mark.parametrize("store", with_stores())
+def test_a_latch_is_refused_among_any_number_of_paths_and_is_left_as_it_was(store):
+    read, write, args = with_stores()[store]
+    with pytest.raises(ScenarioError, match="memory"):
+        from_function(among_many_paths(read, write), (0, 1), [1.0] * 5, args=args)
+    assert not read(*args)
+
+
+def test_a_latch_that_an_event_sets_is_refused():
+    relay = Relay()
+
+    def event(t, y):
+        relay.fuse(t, y)
+        return y[0]
+
+    with pytest.raises(ScenarioError, match="memory"):
+        from_function(lambda t, y: [1 + relay.on], (0, 1), [1.0], events=event)
+
+
+def test_counters_and_logs_are_no_memory():
+    calls, log = 0, []
+
+    def logged(t, y):
+        nonlocal calls
+        calls += 1
+        log.append(y[0])
+        return -y
+
+    assert from_function(logged, (0, 1), [1.0]).to_scipy().fun(0, [2.0]) == [-2]
+    assert (calls, log) == (0, [])
