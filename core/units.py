@@ -24,10 +24,11 @@ _SPELLINGS = (
     (r"\b([kcm]?m)([sh]) ?(?=\^-)", r"\1 \2"),
     (r"^-$", "1"),
     (r"^/", "1/"),
+    (r"\bK(?=(?:N|Nm|Pa)\b)", "k"),
     (r"\b([kMm]?N)(m?m|s)\b", r"\1 \2"),
     (r"\brevs?\b", "revolution"),
     (r"\bpct\b", "%"),
-    (r"\bkmh\b", "km/h"),
+    (r"\bkmp?h\b", "km/h"),
     (r"\bdps\b", "deg/s"),
 )
 """How people write units, and how pint does. To pint, ``Nm`` is a count of yarn, and
@@ -39,6 +40,9 @@ _SECOND_MEANINGS = {
     "mg": "millistandard_gravity",
     "gal": "galileo",
     "mil": "thou",
+    "C": "degC",
+    "F": "degF",
+    "H": "hour",
 }
 """Units that also stand for one of another kind, so that only the wanted unit can tell."""
 
@@ -129,12 +133,14 @@ def _pair(unit: str, wanted: str) -> tuple[Any, Any]:
 def _pair_with_si(unit: str, undeclared: Undeclared) -> tuple[Any, Any]:
     source, *lower = _readings(unit)
     if lower and unit.isupper() and "[substance]" in source.dimensionality:
-        source = lower[0]  # in capitals, MM is no megamolar
+        source, lower = lower[0], []  # in capitals, MM is no megamolar
+    if unit in _SECOND_MEANINGS or (lower and unit.isupper() and len(unit) > 1):
+        raise ScenarioError(f"the unit {unit!r} has two meanings, and no unit is declared for it")
     zero, one = (_registry().Quantity(size, source).to_base_units() for size in (0.0, 1.0))
     is_coherent = abs(one.magnitude - 1) < 1e-12
     is_ratio = not _kind(source)
     # A model may well count in degrees Celsius.
-    is_clear = zero.magnitude == 0 and unit not in _SECOND_MEANINGS
+    is_clear = zero.magnitude == 0
     if is_coherent or {"convert": is_clear, "ratios": is_ratio, "refuse": False}[undeclared]:
         return source, source if is_coherent else one.units
     raise ScenarioError(f"the unit {unit!r} cannot be converted, as no unit is declared for it")

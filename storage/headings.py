@@ -14,12 +14,20 @@ _SET_OFF = re.compile(r"(?:[(\[<]|\s\{)([^)\]>}]+)|\s/\s(.+)|\.\.(\w+)\.$")
 """As in ``x (mm) raw``, ``x {mm}``, ``p / kPa``, and ``x..mm.``, which R makes of ``x (mm)``."""
 
 _WORD = (
-    r"[kcmuµμn]?m|(?:kilo|centi|milli|micro)?(?:meter|metre|micron|newton|pascal|second|radian|degree)s?"
-    r"|in|inch|inches|ft|px|[muµμ]?s|m?sec|min|h|rad|deg|°|mph|kph|kmh|rpm|%|pct"
-    r"|(?:[km]|da)Nm?|lbf|kgf|[kmgh]Pa|mbar|dps|kHz|mV|mrad"
+    r"(?i:(?:kilo|centi|milli|micro|nano|mega)?"
+    r"(?:meter|metre|micron|newton|pascal|second|radian|degree|gram|volt|joule|watt)s?"
+    r"|[kcmuµμn]?m|in|inch|inches|ft|feet|yds?|yards?|miles?|thou|angstroms?|px|pixels?"
+    r"|[muµμ]?s|m?secs?|mins?|minutes?|h|hrs?|hours?|days|weeks|yrs?|years"
+    r"|m?rad|deg|°|arcmin|arcsec|revs?|turns|mph|km?ph|kmh|[mf]ps|knots?|rp[ms]|dps|%|pct|percent|ppm"
+    r"|(?:[km]|da)Nm?|lbf|kgf|ozf?|kips?|pounds?|ounces?|dynes?|kg|tonnes?|slugs"
+    r"|[kmgh]Pa|mbar|ksi|torr|mmHg|inHg|kHz|mV|kcal|k?Wh|Btu|(?:deg|°)[CF]|celsius|fahrenheit)"
+    r"|[GMkcmuµμn](?:N|Nm|Pa|J|W|V|A|Hz|rad|L)|ns|pN"
 )
-_SUFFIX = re.compile(rf"(?:{_WORD})(?:/(?:{_WORD})(?:\^?2|²)?)?", re.IGNORECASE)
+_SUFFIX = re.compile(rf"(?:{_WORD})(?:/(?:{_WORD})(?:\^?2|²)?)?")
 """The units that need no brackets. To pint nearly any suffix is one, as in x_th and v_c."""
+
+_RATE = re.compile(rf"(?<=[_\s])({_WORD})(?:[_\s]per)?[_\s]((?:s|sec|min|h)2?)$")
+"""As in v_mm_s and v_km_per_h."""
 
 _ONLY_FOR = {
     **dict.fromkeys(("g", "mg", "gal", "Gal"), ("s^2", "s²")),
@@ -72,7 +80,8 @@ class Vocabulary:
             return Meaning(name)
         if (match := _BRACKETED.fullmatch(heading)) and (name := self._name(match[1])):
             return Meaning(name, bracketed(heading))
-        if (match := _SUFFIXED.fullmatch(heading)) and (name := self._name(match[1])):
+        match = _SUFFIXED.fullmatch(_RATE.sub(r"\1/\2", heading))
+        if match and (name := self._name(match[1])):
             wanted = self.units[name]
             if (wanted or self.undeclared == "convert") and is_suffix(match[2], wanted):
                 return Meaning(name, match[2])
@@ -100,9 +109,8 @@ def bracketed(heading: str) -> str:
 
 def suffix(heading: str) -> str:
     """The last word of a heading that has several."""
-    match = _SUFFIXED.fullmatch(
-        re.sub(r"[.-](?=[a-zA-Z]+$)|(?<=\w)(?=[°%]$)", " ", heading[:_LONGEST])
-    )
+    spaced = re.sub(r"[.-](?=[a-zA-Z]+$)|(?<=\w)(?=(?:°[CF]?|%)$)", " ", heading[:_LONGEST])
+    match = _SUFFIXED.fullmatch(_RATE.sub(r"\1/\2", spaced))
     return match[2] if match else ""
 
 

@@ -34,6 +34,10 @@ class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    def cell(self, place: int) -> str:
+        """The text in a column, which is empty beyond the row's end."""
+        return self.cells[place] if place < len(self.cells) else ""
+
 
 class Layout(NamedTuple):
     """A table's header, whose cells are empty if it has none, and the rows below that."""

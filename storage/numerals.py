@@ -1,8 +1,9 @@
 """Numbers as people write them: with a decimal point or a decimal comma, perhaps in groups."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import isfinite, nan
 
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
@@ -30,27 +31,35 @@ class Notation:
         The mark that is sure to set off decimals in a numeral such as 1,234 or 1.234, if one is.
     grouped
         Whether a numeral such as 1,234.5 shows that the other mark sets off thousands.
-    comma
-        One of the table's numerals that has a comma, for messages.
+    doubt
+        What casts doubt on such a numeral, for messages.
     """
 
     decimal_mark: str | None
     grouped: bool = False
-    comma: str = ""
+    doubt: str = ""
 
     @classmethod
-    def of(cls, cells: Iterable[str], separator: str) -> "Notation":
-        """The notation that the numerals of a table show, or else its separator."""
-        cells = list(cells)
-        commas = [cell for cell in cells if "," in cell and is_numeral(cell)]
-        if not commas:
+    def of(
+        cls, columns: Sequence[Sequence[str]], separator: str, table: Iterable[str] = ()
+    ) -> "Notation":
+        """The notation that `columns` show, or else the rest of their `table`, or its separator."""
+        cells = list(chain(*columns))
+        if not any(map(_AMBIGUOUS.fullmatch, cells)):
             return cls(".")
-        shown = {_decimal_mark(cell) for cell in cells if not _AMBIGUOUS.fullmatch(cell)} - {None}
-        if not shown and separator == ";" and not any("." in cell for cell in cells):
-            return cls(",", comma=commas[0])
+        if not any(map(_decimal_mark, cells)):
+            cells += table
+        foreign = [c for c in cells if ("," in c or c.count(".") > 1) and is_numeral(c)]
+        if not foreign:
+            doubt = "" if any(map(_decimal_mark, cells)) else _doubt_of_points(columns, separator)
+            return cls(None if doubt else ".", doubt=doubt)
+        doubt = f"the {'comma' if ',' in foreign[0] else 'grouping'} in {foreign[0]}"
+        shown = set(map(_decimal_mark, cells)) - {None}
+        if not shown and separator == ";" and not any("." in cell for cell in chain(*columns)):
+            return cls(",", doubt=doubt)
         if len(shown) != 1:
-            return cls(None, comma=commas[0])
-        return cls(shown.pop(), any("." in cell for cell in commas), commas[0])
+            return cls(None, doubt=doubt)
+        return cls(shown.pop(), any(c.count(".") + c.count(",") > 1 for c in foreign), doubt)
 
     def value(self, cell: str) -> float:
         """The number in a cell, or NaN if it is empty. A `ValueError` says what to write."""
@@ -60,8 +69,9 @@ class Notation:
             mark = self.decimal_mark
             if mark != cell[-4] and not self.grouped:
                 raise ValueError(
-                    f"the comma in {self.comma} makes it ambiguous which mark sets off decimals "
-                    "and which thousands; use one decimal mark throughout, and no grouping"
+                    f"{self.doubt} makes it ambiguous whether its mark sets off decimals or "
+                    "thousands; use one decimal mark and no grouping, and write one number "
+                    "with more or fewer than three decimals"
                 )
         elif not (mark := next((m for m, form in _NUMERALS.items() if form.fullmatch(cell)), "")):
             raise ValueError("give a plain number, with any unit in the header")
@@ -80,6 +90,24 @@ def is_missing(cell: str) -> bool:
 def is_numeral(cell: str) -> bool:
     """Whether a cell holds a number, in any notation."""
     return any(form.fullmatch(cell) for form in _NUMERALS.values())
+
+
+def last_digit(numeral: str) -> float:
+    """The place value of a numeral's last digit, such as 0.01 for 2,50."""
+    digits, _, exponent = numeral.lower().replace("\N{MINUS SIGN}", "-").partition("e")
+    decimals = re.search(r"[.,](\d*)$", digits)
+    return float(f"1e{int(exponent[:5] or 0) - (len(decimals[1]) if decimals else 0)}")
+
+
+def _doubt_of_points(columns: Sequence[Sequence[str]], separator: str) -> str:
+    """Why 1.500 may be 1500, in a table whose points all have three digits after them."""
+    if separator == ";":
+        return "the semicolon between the cells"
+    for cells in columns if separator != "," else ():
+        whole = next((cell for cell in cells if re.fullmatch(r"-?[1-9]\d{0,2}", cell)), "")
+        if whole and any(cell.endswith("0") and _AMBIGUOUS.fullmatch(cell) for cell in cells):
+            return f"the {whole} without decimals in its column"
+    return ""
 
 
 def _decimal_mark(cell: str) -> str | None:

@@ -1,6 +1,7 @@
 """The points of a measured curve, from two columns of a table or from a PEER record."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -91,7 +92,20 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
         return unit
     word = suffix(heading)
     is_doubtful = not wanted and word.lower() in ("in", "h", "s", "m")  # as in F_in and mu_s
-    return word if word and is_suffix(word, wanted) and not is_doubtful else ""
+    if word and is_suffix(word, wanted):
+        return "" if is_doubtful else word
+    if wanted and word not in ("", "c") and _would_convert(word, wanted):  # c: the speed of light
+        raise ScenarioError(
+            f"in the heading {brief(heading)}, {word} may be a unit or part of the name; "
+            f"end the heading with ({word}) or with ({wanted})."
+        )
+    return ""
+
+
+def _would_convert(unit: str, wanted: str) -> bool:
+    with suppress(ScenarioError):
+        return bool(converted(1.0, unit, wanted) != 1)
+    return False
 
 
 def _wanted(key: str, axis: Axis, values: Floats, unit: str) -> Floats:

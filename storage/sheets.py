@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -20,16 +20,13 @@ from .headings import Vocabulary
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
 from .numerals import Notation, is_missing, is_numeral
 from .peer import peer_record
+from .summaries import statistics, totals
 from .warnings import warn
 
 Source: TypeAlias = PathLike | Mapping[str, Any]
 """A CSV file, or columns by name such as a `pandas.DataFrame`."""
 
 MAX_FILE_BYTES = 50_000_000
-
-_TOTAL = re.compile(r"(grand\s|sub[\s-]?)?totals?:?|sum:?", re.IGNORECASE)
-_TOTAL_OF = re.compile(r"(.*)\s(?:sub-?)?totals?:?", re.IGNORECASE)
-_MEAN = re.compile(r"(mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -66,7 +63,8 @@ class Sheet:
     def numbers(self, names: Iterable[str], *, complete: bool = False) -> dict[str, Floats]:
         """Columns as they are written. An empty cell is NaN, or if `complete` is refused."""
         columns = {name: self.cells(name) for name in names}
-        notation = Notation.of(chain(*columns.values()), self.separator)
+        every_cell = (cell for row in self.rows for cell in row.cells)
+        notation = Notation.of([*columns.values()], self.separator, every_cell)
         numbers = {}
         for name, cells in columns.items():
             numbers[name] = values = np.empty(len(cells))
@@ -175,8 +173,9 @@ def sheet_of(
     sheet = Sheet(
         layout.header, rows, places, units | below, vocabulary, layout.separator, left_out
     )
-    sheet = sheet.keeping([not total for total in _totals(sheet)], "headed as a total")
-    sheet = sheet.keeping([not mean for mean in _means(sheet)], "headed as a mean")
+    sheet = sheet.keeping([not total for total in totals(sheet.rows)], "headed as a total")
+    foot = statistics(sheet.rows, places.values(), layout.separator)
+    sheet = sheet.keeping([not own for own in foot], "with a statistic of those above")
     _refuse_shifted_cells(sheet)
     if _is_cut_short(sheet):
         sheet = sheet.keeping([row is not sheet.rows[-1] for row in sheet.rows], "cut short")
@@ -230,10 +229,6 @@ def _data(rows: Iterable[Row], header: Row, left_out: dict[str, list[int]]) -> I
             yield row
 
 
-def _cell(row: Row, place: int) -> str:
-    return row.cells[place] if place < len(row.cells) else ""
-
-
 def _row_of_units(
     rows: Sequence[Row], places: Mapping[str, int], vocabulary: Vocabulary
 ) -> tuple[int, dict[str, str]]:
@@ -243,7 +238,7 @@ def _row_of_units(
     """
     found: tuple[int, dict[str, str]] = 0, {}
     for count, row in enumerate(rows[:2], 1):
-        cells = {name: _cell(row, place) for name, place in places.items()}
+        cells = {name: row.cell(place) for name, place in places.items()}
         units = {name: cell.strip("()[]") for name, cell in cells.items() if not is_missing(cell)}
         if any(map(is_numeral, units.values())):
             break
@@ -268,34 +263,6 @@ def _units_in_comment(
     return _row_of_units([Row(first[0].line, words)], places, vocabulary)[1]
 
 
-def _labels(sheet: Sheet) -> list[str]:
-    return [next(filter(None, row.cells)) for row in sheet.rows]
-
-
-def _totals(sheet: Sheet) -> Iterator[bool]:
-    """Whether each row is headed Total, or as ``2 Total`` with the label of the row above.
-
-    Consecutive rows with one label are data that happens to be called so.
-    """
-    labels = ["", *_labels(sheet), ""]
-    for before, label, after in zip(labels, labels[1:], labels[2:], strict=False):
-        group = _TOTAL_OF.fullmatch(label)
-        is_total = _TOTAL.fullmatch(label) or (group and group[1].strip() == before)
-        yield bool(is_total) and label not in (before, after)
-
-
-def _means(sheet: Sheet) -> list[bool]:
-    """Whether each row is a mean at the foot.
-
-    One whose label is in a column of remarks is data, as among the cases low, mean and high.
-    """
-    counts = Counter(filter(_MEAN.fullmatch, _labels(sheet)))
-    end = len(sheet.rows)
-    while end and any(counts[_cell(sheet.rows[end - 1], p)] == 1 for p in sheet.places.values()):
-        end -= 1
-    return [row >= end for row in range(len(sheet.rows))]
-
-
 def _is_cut_short(sheet: Sheet) -> bool:
     """Whether the file ends in the middle of a row, and so perhaps of a number that is needed."""
     if len(sheet.rows) < 3:
@@ -304,7 +271,7 @@ def _is_cut_short(sheet: Sheet) -> bool:
     end = len(last.cells)
     if end - 1 != max(sheet.places.values()):
         return False
-    return all(is_numeral(_cell(row, end)) for row in above)
+    return all(is_numeral(row.cell(end)) for row in above)
 
 
 def _refuse_shifted_cells(sheet: Sheet) -> None:

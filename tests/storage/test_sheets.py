@@ -140,7 +140,7 @@ def test_a_peer_record(read, sizes):
 )
 def test_grouped_numerals_are_read_in_either_notation(cents, marks):
     cells = [f"{c / 100:,.2f}".translate(str.maketrans(".,", marks)) for c in cents]
-    notation = Notation.of(cells, ";")
+    notation = Notation.of([cells], ";")
     assert [notation.value(cell) for cell in cells] == [c / 100 for c in cents]
 
 
@@ -193,3 +193,70 @@ def test_a_last_row_that_is_cut_short_is_left_out(read):
 )
 def test_a_column_by_number_keeps_its_unit(read, header):
     assert read(f"{header}\n0,1\n", 1, 2, ("s", "N")) == [[0], [1000]]
+
+
+@pytest.mark.parametrize(
+    ("text", "force"),
+    [
+        ("time;force\n0.5;1.000\n1;2.500\n", [1, 2.5]),
+        ("time;force;load\n0;1.000;0.25\n1;2.500;3\n", [1, 2.5]),
+        ("time;force;load\n0;1.000;1.000,5\n1;2.500;3\n", [1000, 2500]),
+        ("time;force\n0;1.000\n1;2.500.000\n", [1000, 2500000]),
+        ("time\tforce\n0\t1.000\n1\t2.500\n", [1, 2.5]),
+        ("time;force\n0;1.000\n1;2.500\n", "semicolon"),
+        ("time\tforce\n0\t950\n1\t1.050\n", "950 without decimals"),
+        ("time\tforce\tload\n0\t1.000\t0,5\n", "comma in 0,5"),
+    ],
+)
+def test_a_point_before_three_digits_may_set_off_thousands(read, text, force):
+    if isinstance(force, list):
+        assert read(text)[1] == force
+    else:
+        with pytest.raises(ScenarioError, match=f"{force}.* makes it ambiguous"):
+            read(text)
+
+
+BODY = "time,force,note\n0,1,\n1,2,slips\n2,6,\n3,8,\n"
+
+
+@pytest.mark.parametrize(
+    "foot",
+    ["1.5,4.25,mean\n1.29,3.3,Std. dev.\n3,8,max", "6,17,,<- total", "median,4\nSD,3.3", ",17,sum"],
+)
+def test_statistics_at_the_foot_are_left_out_wherever_their_label_is(read, foot):
+    with pytest.warns(StickslipWarning, match=r"with a statistic of those above \(lines? 6"):
+        assert read(BODY + foot) == [[0, 1, 2, 3], [1, 2, 6, 8]]
+
+
+@pytest.mark.parametrize("foot", ["1.5,4.25,Mittelwert", "4,9,max", "6,17,sum\n86,78,CV"])
+def test_a_last_row_that_may_be_a_statistic_is_refused(read, foot):
+    with pytest.raises(ScenarioError, match="may be data or may sum up"):
+        read(BODY + foot)
+    assert read(BODY + "4,9,breaks")[1] == [1, 2, 6, 8, 9]
+
+
+@pytest.mark.parametrize(
+    ("heading", "wanted", "size"),
+    [
+        ("T (C)", "K", 274.15),
+        ("T (F)", "degC", -155 / 9),
+        ("q (C)", "mC", 1000),
+        ("T_degC", "K", 274.15),
+        ("F_kip", "N", 4448.2216),
+        ("F (KN)", "N", 1000),
+        ("E_kJ", "J", 1000),
+        ("v_mm_s", "m/s", 0.001),
+        ("v_km_per_h", "m/s", 1 / 3.6),
+    ],
+)
+def test_a_unit_is_converted_or_else_refused(read, heading, wanted, size):
+    assert read(f"t,{heading}\n0,1\n", 1, 2, ("", wanted))[1] == [pytest.approx(size)]
+    with pytest.raises(ScenarioError, match="y_unit"):
+        read(f"t,{heading}\n0,1\n", 1, 2)
+
+
+@pytest.mark.parametrize(("heading", "wanted"), [("x_rod", "m"), ("T_F", "K"), ("t_d", "s")])
+def test_a_suffix_that_may_be_a_unit_of_the_wanted_kind_is_refused(read, heading, wanted):
+    with pytest.raises(ScenarioError, match="may be a unit or part of the name"):
+        read(f"t,{heading}\n0,1\n", "t", heading, ("", wanted))
+    assert read(f"t,{heading} ({wanted})\n0,1\n", "t", heading, ("", wanted))[1] == [1]
