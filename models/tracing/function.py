@@ -18,15 +18,12 @@ from ...core.units import unit_of
 from ..equations.assembly import MAX_STATES, System
 from ..equations.symbols import symbol_of
 from .arguments import named, with_numbers
-from .memory import Memory
+from .memory import LARGEST, Memory
 from .trace import HAS_MEMORY, place_of, trace
 from .values import Tape, Traced, lifted
 
 PROBES = 32
 """At so many points around the start, the formulas are held to the function itself."""
-
-CALLS_IN_A_ROW = 3
-"""Memory is found if it takes no more calls than these to set it."""
 
 _TERMINATED = "terminated"
 _DERIVED = ("jac", "jac_sparsity", "lband", "uband")
@@ -166,7 +163,7 @@ class _Call:
         args = [with_numbers(value, name, symbolic) for name, value in named(self.fun, self.args)]
         with Memory(*functions, *args) as memory:
             formulas = [trace(function, call, tape) for function in functions]
-            for _ in range(CALLS_IN_A_ROW):
+            for _ in range(LARGEST):  # calls enough to pass through any store that is watched
                 starts, memory.reached = memory.reached, []
                 for memory.start in starts:
                     for function, own in zip(functions, formulas, strict=True):

@@ -11,8 +11,10 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType, Simp
 from typing import Any, NamedTuple
 
 import numpy as np
+from sympy import Dummy
 
 from .substitutes import BUILTINS, substitute
+from .values import Traced
 
 LARGEST = 1000
 """A container with more entries is taken for data, and is not watched."""
@@ -34,6 +36,7 @@ class _Store(NamedTuple):
 
     read: Callable[[], Contents]
     write: Callable[[Contents], None]
+    kind: type = object
 
 
 class Memory:
@@ -44,7 +47,8 @@ class Memory:
     start
         The contents that each call begins with; at first, those that were found.
     reached
-        Contents that calls have left behind, each with a value that no earlier one has.
+        Contents that calls have left behind, each with a value that no earlier one has. They
+        are generalised, so that counters and logs soon bring nothing new.
     """
 
     def __init__(self, *roots: Any) -> None:
@@ -65,7 +69,7 @@ class Memory:
         try:
             return function(*args)
         finally:
-            after = self._snapshot()
+            after = [*map(_much_later, self._stores, self._found, self.start, self._snapshot())]
             if not (marks := _marks(after)) <= self._seen:
                 self._seen |= marks
                 self.reached.append(after)
@@ -78,6 +82,20 @@ class Memory:
             now = store.read()
             if now.keys() != contents.keys() or any(now[k] is not contents[k] for k in now):
                 store.write(contents)
+
+
+def _much_later(store: _Store, found: Contents, before: Contents, after: Contents) -> Contents:
+    """What many more calls may leave: a log is long, and a number that keeps changing is any."""
+    if store.kind in (list, deque) and len(after) > len(before):
+        return {index: after[min(index, len(after) - 1)] for index in range(LARGEST)}
+
+    def is_counter(key: Any) -> bool:
+        values = [own.get(key) for own in (found, before, after)]
+        return all(isinstance(value, int | float) for value in values) and len(set(values)) == 3
+
+    if store.kind is np.ndarray:  # it can hold only numbers
+        return after
+    return {key: Traced(Dummy(real=True)) if is_counter(key) else after[key] for key in after}
 
 
 def _marks(snapshot: Snapshot) -> set[Any]:
@@ -123,8 +141,8 @@ def _opened(value: Any, names: tuple[str, ...]) -> tuple[list[_Store], list[Any]
         cell = _attributes(value, lambda: ["cell_contents"])
         return [] if any(map(_is_replaced, cell.read().values())) else [cell], []
     if isinstance(value, np.ndarray):
-        is_watched = value.flags.writeable and value.size <= LARGEST
-        return [_Store(lambda: dict(enumerate(value.flat)), partial(_fill, value))] * is_watched, []
+        array = _Store(lambda: dict(enumerate(value.flat)), partial(_fill, value), np.ndarray)
+        return [array] if value.flags.writeable and value.size <= LARGEST else [], []
     if isinstance(value, dict | list | deque | set | tuple) and len(value) <= LARGEST:
         return ([], [*value]) if isinstance(value, tuple) else ([_container(value)], [])
     if isinstance(value, type) and _is_script(value.__module__) and not issubclass(value, Enum):
@@ -158,7 +176,7 @@ def _container(value: Any) -> _Store:
         add = value.extend if isinstance(value, list | deque) else value.update
         add(contents if isinstance(value, dict) else contents.values())
 
-    return _Store(read, write)
+    return _Store(read, write, type(value))
 
 
 def _fill(array: Any, contents: Contents) -> None:

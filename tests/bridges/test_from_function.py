@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import deque
 from dataclasses import dataclass
 from math import cos
 
@@ -219,7 +220,7 @@ tripped = False
 
 
 def among_many_paths(read, write):
-    """A fuse that blows and shows far from the start, on few of 48 paths."""
+    """A fuse that blows and shows far from the start, on few of 12 paths."""
 
     def fun(t, y, *args):
         rate = sum(1.0 if own > 0 else 2.0 for own in y[1:])
@@ -239,11 +240,14 @@ def blow():
 
 def with_stores():
     relay, flags, log = Relay(), np.zeros(1), []
+    count, line = {"n": 0}, deque([0] * 5, maxlen=5)
     return {
         "global": (lambda: tripped, blow, ()),
         "attribute": (lambda: relay.on, lambda: setattr(relay, "on", True), ()),
         "array": (lambda: flags[0], lambda: flags.fill(1), ()),
-        "second time": (lambda: len(log) > 1, lambda: log.append(1), ()),
+        "log": (lambda: len(log) > 50, lambda: log.append(1), ()),
+        "counter": (lambda: count["n"] > 50, lambda: count.update(n=count["n"] + 1), ()),
+        "delay": (lambda: line[0], lambda: line.append(1), ()),
         "args": (lambda own: own["on"], lambda own: own.update(on=True), ({"on": False},)),
     }
 
@@ -252,7 +256,7 @@ def with_stores():
 def test_a_latch_is_refused_among_any_number_of_paths_and_is_left_as_it_was(store):
     read, write, args = with_stores()[store]
     with pytest.raises(ScenarioError, match="memory"):
-        from_function(among_many_paths(read, write), (0, 1), [1.0] * 5, args=args)
+        from_function(among_many_paths(read, write), (0, 1), [1.0] * 3, args=args)
     assert not read(*args)
 
 
