@@ -27,6 +27,7 @@ _SPELLINGS = (
     (r"\bK(?=(?:N|Nm|Pa)\b)", "k"),
     (r"\b([kMm]?N)(m?m|s)\b", r"\1 \2"),
     (r"\brevs?\b", "revolution"),
+    (r"\b(milli|micro)s\b", r"\1second"),
     (r"\bpct\b", "%"),
     (r"\bkmp?h\b", "km/h"),
     (r"\bdps\b", "deg/s"),

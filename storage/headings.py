@@ -17,7 +17,7 @@ _WORD = (
     r"(?i:(?:kilo|centi|milli|micro|nano|mega)?"
     r"(?:meter|metre|micron|newton|pascal|second|radian|degree|gram|volt|joule|watt)s?"
     r"|[kcmuµμn]?m|in|inch|inches|ft|feet|yds?|yards?|miles?|thou|angstroms?|px|pixels?"
-    r"|[muµμ]?s|m?secs?|mins?|minutes?|h|hrs?|hours?|days|weeks|yrs?|years"
+    r"|[muµμ]?s|m?secs?|millis|micros|mins?|minutes?|h|hrs?|hours?|days|weeks|yrs?|years"
     r"|m?rad|deg|°|arcmin|arcsec|revs?|turns|mph|km?ph|kmh|[mf]ps|knots?|rp[ms]|dps|%|pct|percent|ppm"
     r"|(?:[km]|da)Nm?|lbf|kgf|ozf?|kips?|pounds?|ounces?|dynes?|kg|tonnes?|slugs"
     r"|[kmgh]Pa|mbar|ksi|torr|mmHg|inHg|kHz|mV|kcal|k?Wh|Btu|(?:deg|°)[CF]|celsius|fahrenheit)"
@@ -107,11 +107,14 @@ def bracketed(heading: str) -> str:
     return next(filter(is_unit, map("".join, _SET_OFF.findall(heading))), "")
 
 
-def suffix(heading: str) -> str:
-    """The last word of a heading that has several."""
-    spaced = re.sub(r"[.-](?=[a-zA-Z]+$)|(?<=\w)(?=(?:°[CF]?|%)$)", " ", heading[:_LONGEST])
-    match = _SUFFIXED.fullmatch(_RATE.sub(r"\1/\2", spaced))
-    return match[2] if match else ""
+def words(heading: str) -> list[str]:
+    """The words of a heading, such as Force and kN in ``Force-kN``."""
+    spaced = re.sub(r"(?<=[a-z]{3})(?<!deg)(?=[A-Z])|(?<=\w)(?=[°%])", " ", heading[:_LONGEST])
+    name, slash, rest = _RATE.sub(r"\1/\2", spaced).partition("/")
+    before = re.findall(r"[^\s_.,;:#()\[\]-]+", name)
+    if slash and len(before) > 1 and is_unit(f"{before[-1]}/{rest}"):
+        return [*before[:-1], f"{before[-1]}/{rest}"]
+    return before + re.findall(r"[^\s_.,;:#()\[\]-]+", rest)
 
 
 def is_suffix(word: str, wanted: str) -> bool:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from charset_normalizer import from_bytes
 
 from ..core.errors import ScenarioError
-from ..core.units import is_unit
+from ..core.units import is_si, is_unit
 from .files import PathLike
-from .headings import Vocabulary
+from .headings import Vocabulary, is_suffix
 from .numerals import is_numeral
 
 HEADER_WITHIN = 100
@@ -40,11 +40,12 @@ class Row(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """A table's header, whose cells are empty if it has none, and the rows below that."""
+    """A table's header, whose cells are empty if it has none, and what stands around it."""
 
     header: Row
     separator: str
     rows: Iterator[Row]
+    above: Sequence[str] = ()
 
 
 def read_lines(path: PathLike, max_bytes: int) -> list[str]:
@@ -90,7 +91,7 @@ def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
     is_last = any(map(is_numeral, _below(lines, start, separator)))
     if is_last and len(above) == len(header) > 1 and _are_units(above):
         rows = chain([Row(start, above)], rows)
-    return Layout(Row(start + 1, header), separator if len(header) > 1 else "", rows)
+    return Layout(Row(start + 1, header), separator * (len(header) > 1), rows, lines[:start])
 
 
 def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
@@ -114,16 +115,42 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
         and len(_cells(lines, start - 1, separator)) == len(cells)
     ):
         start -= 1  # a first row may have an empty cell, or a faulty one
+    width = max(place for place, cell in enumerate(cells) if cell) + 1
     header, first = Row(start + 1, [""] * len(cells)), start
-    filled = [index for index in range(start) if lines[index].strip()]
-    for index in reversed(filled[-2:]):  # headings, perhaps with units below them
-        splits = [_headings(lines, index, own) for own in (separator, *_SEPARATORS)]
-        splits.append(re.split(r"(?<=[)\]])\s+", lines[index].strip()))  # after each unit
-        headings = next((own for own in splits if len(own) == len(cells)), None)
-        if headings is None or any(map(is_numeral, headings)):
+    for index in reversed([own for own in range(start) if re.search(r"\w", lines[own])]):
+        headings = _headings_over(lines, index, separator, width)
+        if headings:
+            header, first = Row(index + 1, headings), index + 1
+        is_remark = not headings and COMMENT.match(lines[index])
+        are_units = any(re.fullmatch(r"[(\[].*[)\]]|-", c) or is_suffix(c, "") for c in headings)
+        if not (is_remark or are_units):
             break
-        header, first = Row(index + 1, headings), index + 1
-    return Layout(header, separator, _rows(lines, first, separator))
+    if not any(header.cells):
+        _refuse_stray_units(lines, start)
+    return Layout(header, separator, _rows(lines, first, separator), lines[:first])
+
+
+def _headings_over(lines: Sequence[str], index: int, separator: str, width: int) -> list[str]:
+    """The cells of a line, if they can head rows that have `width` cells."""
+    splits = [_headings(lines, index, own) for own in (separator, *_SEPARATORS)]
+    splits.append(re.split(r"(?<=[)\]])\s+", lines[index].strip()))  # after each unit
+    if COMMENT.match(lines[index]) and lines[index].split(":")[0].lower().endswith("units"):
+        return []
+    fitting = [own for own in splits if len(own) == width]
+    if separator != " " and (len(splits[0]) > width or 2 * len(splits[0]) == width > 2):
+        fitting.append(splits[0])  # rows may end early; with decimal commas they are refused
+    return fitting[0] if fitting and not any(map(is_numeral, fitting[0])) else []
+
+
+def _refuse_stray_units(lines: Sequence[str], start: int) -> None:
+    """Above a table without a header, a unit cannot be given to its column."""
+    for index in range(max(0, start - 3), start):
+        for unit in re.findall(r"[(\[]([^)\]]+)", lines[index][:_LONGEST_HEADER]):
+            if is_unit(unit) and not is_si(unit):
+                raise ScenarioError(
+                    f"line {index + 1} has the unit {unit!r}, but not a heading for each column; "
+                    "give each one, separated as the numbers are."
+                )
 
 
 def _are_units(cells: Sequence[str]) -> bool:

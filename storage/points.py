@@ -1,5 +1,6 @@
 """The points of a measured curve, from two columns of a table or from a PEER record."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,11 +12,16 @@ from ..core.motion import Floats
 from ..core.tables import brief
 from ..core.units import converted, is_unit
 from .files import PathLike
-from .headings import Vocabulary, bracketed, is_suffix, suffix
+from .headings import Vocabulary, bracketed, is_suffix, words
 from .lines import named_layout, numbered_layout, read_lines
 from .numerals import is_numeral
 from .peer import peer_record
 from .sheets import MAX_FILE_BYTES, Sheet, sheet_of
+
+_SYMBOLS = ("in", "h", "s", "m", "g", "min", "bar", "psi")
+"""Units that are as often a symbol or its subscript, as in F_in and mu_s."""
+
+_SCALE = re.compile(r"(?:\sx|[*\N{MULTIPLICATION SIGN}])\s?(?:10+\b|1e)\S*")
 
 
 class Axis(NamedTuple):
@@ -90,21 +96,30 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
     # The brackets in Force (left) may be part of a name.
     if (unit := bracketed(heading)) and (wanted or not name.endswith((")", "]")) or is_unit(unit)):
         return unit
-    word = suffix(heading)
-    is_doubtful = not wanted and word.lower() in ("in", "h", "s", "m")  # as in F_in and mu_s
-    if word and is_suffix(word, wanted):
-        return "" if is_doubtful else word
-    if wanted and word not in ("", "c") and _would_convert(word, wanted):  # c: the speed of light
+    if scale := _SCALE.search(heading):
         raise ScenarioError(
-            f"in the heading {brief(heading)}, {word} may be a unit or part of the name; "
-            f"end the heading with ({word}) or with ({wanted})."
+            f"the heading {brief(heading)} has the factor {scale[0].strip()}, which may multiply "
+            "or divide; take it out, and give the numbers in a unit."
         )
+    *others, last = words(heading) or [""]
+    is_plain = last.lower() not in _SYMBOLS or (wanted and others)
+    if last and is_plain and is_suffix(last, wanted):
+        return last
+    # To pint nearly any suffix is a unit, and the c of v_c is the speed of light.
+    for place, word in enumerate([*others, last]):
+        is_clear = word.lower() not in _SYMBOLS and is_suffix(word, wanted)
+        may_be = is_clear or (place == len(others) > 0 and wanted and word != "c")
+        if may_be and _would_convert(word, wanted):
+            raise ScenarioError(
+                f"in the heading {brief(heading)}, {word} may be a unit or part of the name; "
+                f"end the heading with ({word}) or with ({wanted or '-'})."
+            )
     return ""
 
 
 def _would_convert(unit: str, wanted: str) -> bool:
     with suppress(ScenarioError):
-        return bool(converted(1.0, unit, wanted) != 1)
+        return bool(converted(1.0, unit, wanted, "convert") != 1)
     return False
 
 

@@ -14,9 +14,9 @@ import numpy as np
 from ..core.errors import ScenarioError
 from ..core.motion import Floats
 from ..core.tables import brief
-from ..core.units import converted, is_unit, numbers_and_unit
+from ..core.units import converted, is_si, is_unit, numbers_and_unit
 from .files import PathLike
-from .headings import Vocabulary
+from .headings import Vocabulary, bracketed, is_suffix
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
 from .numerals import Notation, is_missing, is_numeral
 from .peer import peer_record
@@ -27,6 +27,9 @@ Source: TypeAlias = PathLike | Mapping[str, Any]
 """A CSV file, or columns by name such as a `pandas.DataFrame`."""
 
 MAX_FILE_BYTES = 50_000_000
+
+_RULER = re.compile(r"[-=_+: ]*(?:--|==|__)[-=_+: ]*")
+_UNITS_NOTE = re.compile(r"\bunits?\s*[:=](.{1,300})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -170,9 +173,10 @@ def sheet_of(
     for name, unit in below.items():
         if is_unit(units[name]) and not math.isclose(converted(1, units[name], unit), 1):
             raise ScenarioError(f"{name} has two units, {units[name]} and {unit}; keep one.")
-    sheet = Sheet(
-        layout.header, rows, places, units | below, vocabulary, layout.separator, left_out
-    )
+    units |= below
+    notes = [*layout.above, *(" ".join(row.cells) for row in first)]
+    units |= _units_in_notes(notes, layout.header, places, units, vocabulary)
+    sheet = Sheet(layout.header, rows, places, units, vocabulary, layout.separator, left_out)
     sheet = sheet.keeping([not total for total in totals(sheet.rows)], "headed as a total")
     foot = statistics(sheet.rows, places.values(), layout.separator)
     sheet = sheet.keeping([not own for own in foot], "with a statistic of those above")
@@ -218,7 +222,7 @@ def _data(rows: Iterable[Row], header: Row, left_out: dict[str, list[int]]) -> I
     """The rows that are neither empty, nor a comment, nor the header again."""
     again = [heading.lower() for heading in header.cells]
     for row in rows:
-        if not any(row.cells):
+        if not any(row.cells) or _RULER.fullmatch("".join(row.cells)):
             continue
         if COMMENT.match(row.cells[0]):
             if any(map(is_numeral, row.cells[1:])):
@@ -261,6 +265,28 @@ def _units_in_comment(
     if not all(word[0] in "([-" or is_unit(word) for word in words):
         return {}
     return _row_of_units([Row(first[0].line, words)], places, vocabulary)[1]
+
+
+def _units_in_notes(
+    notes: Iterable[str],
+    header: Row,
+    places: Mapping[str, int],
+    units: Mapping[str, str],
+    vocabulary: Vocabulary,
+) -> dict[str, str]:
+    """A note such as ``Units: ms, kN`` must give one for each column, unless it changes none."""
+    for note in filter(None, map(_UNITS_NOTE.search, notes)):
+        words = re.findall(r"[^\s,;|\"()\[\]]+", note[1])
+        if len(words) == len(header.cells) and all(map(is_unit, words)):
+            return {name: words[place] for name, place in places.items() if not units[name]}
+        known = {*units.values(), *vocabulary.units.values(), *map(bracketed, header.cells), "in"}
+        for word in words:
+            if word not in known and is_suffix(word, "") and not is_si(word):
+                raise ScenarioError(
+                    f"the note {brief(note[0])} does not say which columns are in {word}; "
+                    f"give the units in the headings, as in x ({word})."
+                )
+    return {}
 
 
 def _is_cut_short(sheet: Sheet) -> bool:

@@ -18,22 +18,26 @@ LONGEST_FOOT = 20
 
 _TOTAL = re.compile(r"(grand\s|sub[\s-]?)?totals?:?|sum:?", re.IGNORECASE)
 _TOTAL_OF = re.compile(r"(.*)\s(?:sub-?)?totals?:?", re.IGNORECASE)
-_STATISTIC = re.compile(
-    r"\W*(totals?|sum|mean|average|avg|median|min(imum)?|max(imum)?|var(iance)?|count|rms|sem?"
-    r"|s\.?d|std?\.?\s?(dev|err)?(\.[ps])?|standard (deviation|error))(\svalues?)?\W*",
-    re.IGNORECASE,
-)
 
 _Statistic = Callable[[Any], Any]
-_OF_ALL_ROWS: list[_Statistic] = [np.sum, np.mean, np.std, partial(np.std, ddof=1)]
-"""A row of data is unlikely to equal these. It may well equal the largest value, or the median."""
+_DEVIATIONS: list[_Statistic] = [np.std, partial(np.std, ddof=1)]
+_STATISTICS: dict[str, list[_Statistic]] = {
+    r"totals?|sum": [np.sum],
+    r"mean|average|avg": [np.mean],
+    r"median": [np.median],
+    r"min(imum)?": [np.min],
+    r"max(imum)?": [np.max],
+    r"count": [len],
+    r"rms": [lambda values: np.sqrt(np.mean(values**2))],
+    r"var(iance)?": [np.var, partial(np.var, ddof=1)],
+    r"s\.?d|std?\.?\s?(dev)?(\.[ps])?|standard deviation": _DEVIATIONS,
+    r"sem|std\.?\s?err|standard error": [lambda own: np.std(own, ddof=1) / np.sqrt(len(own))],
+}
+_UNLIKE_DATA: list[_Statistic] = [np.sum, np.mean, *_DEVIATIONS]
+"""A sample is unlikely to equal these by chance. It may well equal the largest, or the median."""
 
-_STATISTICS: list[_Statistic] = [
-    *_OF_ALL_ROWS,
-    *(np.median, np.min, np.max, np.var, partial(np.var, ddof=1), len),
-    lambda values: np.sqrt(np.mean(values**2)),
-    lambda values: np.std(values, ddof=1) / np.sqrt(len(values)),
-]
+_CASES = [np.mean, np.median, np.min, np.max]
+"""A table of cases may have these among them, as in low, high and mean."""
 
 
 def totals(rows: Sequence[Row]) -> Iterator[bool]:
@@ -59,32 +63,54 @@ def statistics(rows: Sequence[Row], read: Collection[int], separator: str) -> li
         start -= 1
     data, marks = list(rows[:start]), [False] * start
     for row in rows[start:]:
-        marks.append(_is_statistic(row, data, read, separator, is_below_one=marks[-1]))
+        agrees = partial(_agrees, row, data, read, separator)
+        marks.append(_is_statistic(row, rows, read, agrees, is_below_one=marks[-1]))
         if not marks[-1]:
             data.append(row)
+    is_set_apart = len(data) > 3 and data[-1].line - data[-2].line > data[1].line - data[0].line
+    if is_set_apart and _agrees(data[-1], data[:-1], read, separator, _UNLIKE_DATA):
+        raise _doubt(data[-1], "the gap above it")
     return marks
 
 
 def _is_statistic(
-    row: Row, above: Sequence[Row], read: Collection[int], separator: str, *, is_below_one: bool
+    row: Row,
+    rows: Sequence[Row],
+    read: Collection[int],
+    agrees: Callable[[Sequence[_Statistic]], bool],
+    *,
+    is_below_one: bool,
 ) -> bool:
-    def agrees(functions: Sequence[_Statistic]) -> bool:
-        return _agrees(row, above, read, separator, functions)
-
     for place, label in _labels(row).items():
-        column = [own.cell(place) for own in above]
-        if label in column:
+        if sum(own.cell(place) == label for own in rows) > 1:
             continue
-        is_named = bool(_STATISTIC.fullmatch(label))
-        if is_named and (place in read or agrees(_STATISTICS)):
+        above = [own.cell(place) for own in rows if own.line < row.line]
+        named = _named(label)
+        if named and place in read:
             return True
-        stands_out = 2 * sum(map(_is_label, column)) < len(column)
-        if stands_out and (is_named or is_below_one or (len(above) > 2 and agrees(_OF_ALL_ROWS))):
-            raise ScenarioError(
-                f"line {row.line}, labelled {brief(label)}, may be data or may sum up the rows "
-                "above it; remove the row, or if it is data its label."
-            )
+        stands_out = 2 * sum(map(_is_label, above)) < len(above)
+        is_right = bool(named) and agrees(named)
+        if is_right and (stands_out or is_below_one or named[0] not in _CASES):
+            return True
+        is_suspect = named or is_below_one or (len(above) > 2 and agrees(_UNLIKE_DATA))
+        if is_right or (stands_out and is_suspect):
+            raise _doubt(row, f"its label {brief(label)}")
     return False
+
+
+def _named(label: str) -> list[_Statistic]:
+    """The statistics that a label may stand for."""
+    for name, functions in _STATISTICS.items():
+        if re.fullmatch(rf"\W*({name})(\svalues?)?\W*", label, re.IGNORECASE):
+            return functions
+    return []
+
+
+def _doubt(row: Row, cause: str) -> ScenarioError:
+    return ScenarioError(
+        f"line {row.line} may be data or may sum up the rows above it; "
+        f"remove the row, or if it is data {cause}."
+    )
 
 
 def _agrees(

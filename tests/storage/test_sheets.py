@@ -260,3 +260,44 @@ def test_a_suffix_that_may_be_a_unit_of_the_wanted_kind_is_refused(read, heading
     with pytest.raises(ScenarioError, match="may be a unit or part of the name"):
         read(f"t,{heading}\n0,1\n", "t", heading, ("", wanted))
     assert read(f"t,{heading} ({wanted})\n0,1\n", "t", heading, ("", wanted))[1] == [1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A report,\n,\nt (ms),F (kN)\n0,1\n1,2\n",
+        "t (ms),F (kN)\n0,1,\n1,2,\n",
+        "t (ms),F (kN),note\n0,1\n1,2\n",
+        "t (ms)  F (kN)\n------------\n0 1\n1 2\n",
+        "t (ms),F (kN)\n# made by me today\n0,1\n1,2\n",
+        "Units: ms, kN\nt,F\n0,1\n1,2\n",
+        "# t F\n# units: ms kN\n0 1\n1 2\n",
+        "Time-ms,ForceKN\n0,1\n1,2\n",
+        "millis;Force,kN\n0;1\n1;2\n",
+        "ms,kN\n0,1\n1,2\n",
+    ],
+)
+def test_units_are_found_wherever_they_stand(read, text):
+    assert read(text, 1, 2, ("s", "N")) == [[0, 0.001], [1000, 2000]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("t,F_kN_filtered\n0,1\n", "kN may be a unit"),
+        ("t,F x1000\n0,1\n", "factor x1000"),
+        ("Units: kN\nt,F\n0,1\n", "which columns are in kN"),
+        ("A test of the load (kN)\n0,1\n", "line 1 has the unit 'kN'"),
+        ("t,F\n0,5,1,5\n", "decimal commas"),
+        ("t,F\n0,1\n1,2\n2,6\n\n1,3\n", "line 6 may be data"),
+    ],
+)
+def test_what_cannot_be_placed_is_refused(read, text, cause):
+    with pytest.raises(ScenarioError, match=cause):
+        read(text, 1, 2, ("s", "N"))
+
+
+def test_cases_may_be_called_as_statistics_are(read):
+    assert read("time,force,case\n1,1,min\n2,2,mean\n3,3,max\n")[1] == [1, 2, 3]
+    with pytest.raises(ScenarioError, match="its label 'mean'"):
+        read("time,force,case\n1,1,low\n3,3,high\n2,2,mean\n")
