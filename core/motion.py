@@ -380,6 +380,8 @@ class Batch:
         Each run's warnings and, if it failed, the reason: a sentence to a line.
     final, kinks
         As in `Motion`.
+    final_mode
+        The mode in which a lone body ends, if `event` has solved it; else empty.
     end_delay
         The derivatives of `t`.
     sampled
@@ -398,6 +400,7 @@ class Batch:
     event_count: Ints
     final: Floats
     kinks: Ints
+    final_mode: NDArray[np.object_]
     end_delay: Floats
     sampled: Floats
     event_time: Floats

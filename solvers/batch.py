@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.errors import ScenarioError, SolverError, suggestion
-from ..core.motion import Batch, EventLog, Floats, Ints, Motion
+from ..core.motion import Batch, Checkpoint, EventLog, Floats, Ints, Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from .registry import EVENT, resolve
@@ -38,6 +38,7 @@ def solve_many(
     event_states: bool = False,
     workers: int = 1,
     visit: Callable[[int, Scenario, Motion], None] | None = None,
+    start: Checkpoint | None = None,
 ) -> Batch:
     """One run for each entry of the equally long `values`. No run affects another's bits.
 
@@ -45,12 +46,15 @@ def solve_many(
     ----------
     times, states
         Sample these states at these sorted times: one list for all runs, or a row for each.
+        Where runs `can_go_on`, `states` may also name their `Layout.memory`.
     events, event_states
         Keep the time, name and bodies of every event; and with those, the states at each.
     workers
         Threads. Only `event` runs outside Python's lock, so only it gains from several.
     visit
         Is called with the number, the scenario and the whole motion of each run that has a result.
+    start
+        Go on from earlier runs that have ended in one mode. Its memory has an entry for each run.
     """
     settings = resolve(settings or scenario.settings)
     if not (isinstance(workers, int | np.integer) and workers >= 1):
@@ -68,6 +72,7 @@ def solve_many(
         events,
         event_states,
         visit,
+        start,
     )
     size = max(1, min(CHUNK_NUMBERS // system.starts.width, -(-count // (4 * workers - 3))))
     chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]
@@ -75,6 +80,11 @@ def solve_many(
     work = job.compiled if in_kernel else job.one_by_one
     logs = _map(work, chunks, min(workers, os.cpu_count() or 1), job.cancelled)
     return job.result([log for part in logs for log in part])
+
+
+def can_go_on(scenario: Scenario) -> bool:
+    """Whether a batch tells enough of how its runs end for another to `start` from there."""
+    return len(scenario.bodies) == 1 and resolve(scenario.settings).solver == EVENT
 
 
 def initial_states(scenario: Scenario, values: Mapping[str, ArrayLike]) -> dict[str, Floats]:
@@ -131,18 +141,23 @@ class _Job:
     events: bool
     event_states: bool
     visit: Callable[[int, Scenario, Motion], None] | None
+    start: Checkpoint | None
 
     def __post_init__(self) -> None:
         keys, (blocks, size) = self.system.layout.keys, self.system.order.shape
-        for name in set(self.states) - set(keys):
+        columns = {key: column for column, key in enumerate(keys)}
+        if can_go_on(self.scenario):
+            columns |= zip(self.system.layout.memory, self.system.memory[1], strict=True)
+        for name in set(self.states) - set(columns):
             raise ScenarioError(f"{name} is not a state. {suggestion(name, keys)}")
         if self.times.shape[:-1] not in ((), (self.count,)) or not (np.diff(self.times) >= 0).all():
             raise ScenarioError("times must be sorted: one list for all runs, or a row for each.")
         self.cancelled = threading.Event()
-        self._chosen = np.array([keys.index(name) for name in self.states], dtype=np.int64)
+        self._chosen = np.array([columns[name] for name in self.states], dtype=np.int64)
         self._statuses = [INVALID, FAILED]
         self._status = np.zeros(self.count, dtype=np.intp)
         self._warning = np.full(self.count, "", dtype=object)
+        self._mode = np.full(self.count, "", dtype=object)
         self._t = np.full(self.count, self.scenario.t_start, dtype=float)
         self._event_count = np.zeros(self.count, dtype=np.int64)
         self._final = np.empty((self.count, blocks, size))
@@ -156,6 +171,9 @@ class _Job:
         count = chunk.stop - chunk.start
         values = {name: column[chunk] for name, column in self.columns.items()}
         rows = self.system.starts.rows(self.scenario, values, count)
+        if self.start and self.start.memory:
+            memory = {key: np.asarray(own)[chunk] for key, own in self.start.memory.items()}
+            rows = self.system.with_memory(rows, memory)
         valid = np.ones(count, dtype=bool)
         for name, column in values.items():
             valid &= self.scenario.valid(name, column)
@@ -178,12 +196,14 @@ class _Job:
     ) -> EventLog:
         world, recorder, count = workspace.world, workspace.recorder, len(starts)
         world.configure(self.scenario, self.settings, classical=False)
+        if self.start:
+            world.go_on_from(self.start)
         # The states at events are kept with the motion, of which so long an interval keeps little.
         recorder.reset(events=self.events, motion=self.event_states, interval=2 * world.c.duration)
         times = self.times[chunk][own] if self.times.ndim == 2 else self.times
         elapsed = np.maximum(times - self.scenario.t_start, 0.0, order="C")
         sizes = np.array([len(names) for names in self.system.layout.states])
-        bodies = np.searchsorted(np.cumsum(sizes), self._chosen, side="right")
+        bodies = np.searchsorted(np.cumsum(sizes)[:-1], self._chosen, side="right")
         states = self._chosen - (np.cumsum(sizes) - sizes)[bodies]
         assign(world.record, time_count=elapsed.shape[-1], sampled_count=len(states))
         assign(world.record, sampled_bodies=bodies, sampled_states=states)
@@ -212,6 +232,9 @@ class _Job:
             codes[outcomes == outcome] = self._code(name)
         self._status[chunk][own], self._event_count[chunk][own] = codes, events
         self._t[chunk][own] += duration
+        if len(sizes) == 1:
+            names = [name for _, name in self.system.program.named_modes]
+            self._mode[chunk][own] = np.array(names, dtype=object)[mode]
         if not in_place:
             self._final[chunk][own] = final[:, self.system.order]
         self._kinks[chunk][own], self._sampled[chunk][own] = kinks, sampled
@@ -277,6 +300,7 @@ class _Job:
             event_count=self._event_count,
             final=self._final,
             kinks=self._kinks,
+            final_mode=self._mode,
             end_delay=self._delay,
             sampled=self._sampled,
             event_time=self.scenario.t_start + np.concatenate([np.empty(0), *times]),

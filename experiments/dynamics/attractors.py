@@ -13,7 +13,7 @@ from ...solvers.solve import solve
 from ..resume import Point
 from ..sweeps.factors import unit
 from ..sweeps.pool import Pool
-from .legs import first_warnings, leg, leg_so_far, states_along
+from .legs import leg, leg_so_far, states_along
 from .returns import PATIENCE, Section, Strobe, first_returns
 from .search import drifting_states
 from .shooting import NoReturn
@@ -37,7 +37,7 @@ class Attractor:
     times: Floats
     states: Floats
     end: Point | None = None
-    warned: bool = False
+    warning: str = ""
     complaint: str = ""
 
 
@@ -51,7 +51,7 @@ def sampled(
 ) -> Attractor:
     """The `keep` returns that follow the first `settle`. `pace` is about the time of one."""
     times, states = np.empty(keep), np.empty((keep, len(scenario.state_keys)))
-    done, patience, warned = -settle, PATIENCE * pace, False
+    done, patience, warning = -settle, PATIENCE * pace, ""
     while done < keep:
         wanted = min(keep - done, LEG_RETURNS)
         if isinstance(chosen, Strobe):
@@ -69,8 +69,8 @@ def sampled(
             rows = slice(max(done, 0), max(done, 0) + len(kept))
             times[rows], states[rows] = kept, motion.vectors(kept)[:, 0]
         point, done = Point.at_end(motion), done + len(elapsed)
-        warned |= bool(motion.warnings)
-    return Attractor(times, states, point, warned)
+        warning = warning or "\n".join(motion.warnings)
+    return Attractor(times, states, point, warning)
 
 
 def pace_of(scenario: Scenario, chosen: Section | Strobe) -> float:
@@ -89,7 +89,7 @@ def described_states(scenario: Scenario, pace: float) -> "xr.Dataset":
     units = np.array([unit(scenario, key) for key in keys], dtype=str)
     drifting = drifting_states(scenario, PATIENCE * pace)
     columns = {"unit": ("state", units), "drifting": ("state", drifting)}
-    return xr.Dataset(columns, {"state": keys}, {"warnings": first_warnings(scenario, pace)})
+    return xr.Dataset(columns, {"state": keys})
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Sweep:
             # A whole number of periods has passed, so the clock can be put back.
             point = point and replace(point.loosened(scenario), time=scenario.t_start)
             attractor = self._settled(scenario, point)
-            doubtful = attractor.warned or scenario.requirements
+            doubtful = attractor.warning or scenario.requirements
             if point and (
                 attractor.complaint or (doubtful and _overtaken(point, earlier, scenario))
             ):

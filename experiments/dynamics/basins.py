@@ -11,14 +11,16 @@ from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...storage.study import as_study
+from ..resume import Point
 from ..sweeps.factors import unit
 from ..sweeps.pool import Pool
 from ..sweeps.study import whole_number
 from .attractors import described_states
 from .axes import Axis, Vary, read_axes
-from .fates import AT_REST, CAPTURE, MOST_APART, NEVER, Census, Trial
-from .frames import PEAK, names_in_model, peaking_states
-from .legs import leg_so_far, prepared, scale_of, span_of, states_along
+from .ensemble import GOLDEN
+from .fates import AT_REST, CAPTURE, MOST_APART, NEVER, Census, Fates, Trial
+from .frames import PEAK, but_of_peaks, names_in_model, peaking_states
+from .legs import leg_so_far, leg_warnings, prepared, scale_of, span_of, states_along
 from .orbit import map_arguments, moving_frame
 from .returns import Section, Strobe, return_map
 
@@ -29,9 +31,11 @@ MAX_STARTS = 4_000_000
 CHUNK_RETURNS = 500_000
 """Of all the runs of one batch, which bounds the memory."""
 
-SCOUTS, SHOWN = 32, 2000
-"""How many starts show whether longer runs are worth it, and how many points of an attractor are
-stored."""
+SCOUTS, LONGER = 32, 16
+"""So many starts that have not settled run for so many times as long, to show if that helps."""
+
+SHOWN = 2000
+"""The most points of an attractor that are stored."""
 
 
 def basins(
@@ -85,15 +89,20 @@ def basins(
     values = {axis.name: own.ravel() for axis, own in zip(axes, grid, strict=True)}
     pace, scale = _survey(scenario, chosen, axes)
     root = described_states(scenario, pace)
-    trial = Trial(scenario, chosen, pace, keep, ~root["drifting"].to_numpy() / scale, cores)
+    most, weights = max(settle, keep, CAPTURE), ~root["drifting"].to_numpy() / scale
+    trial = Trial(scenario, chosen, pace, keep, max(most // 8, CAPTURE), weights, cores)
     # Attractors move with a parameter of the equations, so only their returns can be compared.
     comparable = names_in_model(scenario).isdisjoint(values.keys() & scenario.declared.keys())
     census = Census(trial.weights * comparable)
-    kept, endings, warnings = _settled(trial, census, values, settle, progress)
-
-    groups = _with_rest_joined(trial, census)
+    fates = _settled(trial, census, values, most, progress)
+    groups = _groups(trial, census, fates, values, most)
+    kept, endings, warnings = fates.kept, fates.ending, Counter(fates.warning.tolist())
     visits = np.bincount(kept[kept >= 0], minlength=len(census.returns))
     groups.sort(key=lambda runs: -visits[runs].sum())
+    for runs in groups[:MOST_APART]:
+        first = np.argmax(kept == runs[visits[runs].argmax()])
+        start = {name: float(column[first]) for name, column in values.items()}
+        warnings[_checked(trial, start, most)] += 1
     numbers = np.zeros(len(census.returns) + 1, dtype=np.int32)
     for number, runs in enumerate(groups, start=1):
         numbers[runs] = number
@@ -105,7 +114,7 @@ def basins(
         {
             "/": root.drop_attrs(deep=False),
             "map": xr.Dataset(cells, {d: a.values for d, a in zip(dims, axes, strict=True)}),
-            **_attractors(census, groups, visits / len(kept), len(scale)),
+            **_attractors(census, groups, visits, len(kept), len(scale)),
         }
     )
     study.attrs.update(map=str(chosen), moving_frame=moving_frame(given, chosen))
@@ -114,7 +123,7 @@ def basins(
         study.attrs.update({role: axis.name, f"{role}_unit": unit(given, axis.name)})
     arguments = {"vary": [axis.text for axis in axes], "settle": settle, "keep": keep}
     arguments |= map_arguments(given, chosen)
-    return as_study(study, "basins", given, arguments, _but_of_peaks(warnings, given, scenario))
+    return as_study(study, "basins", given, arguments, but_of_peaks(warnings, given))
 
 
 def summary(study: "xr.DataTree") -> dict[str, Any]:
@@ -131,15 +140,6 @@ def summary(study: "xr.DataTree") -> dict[str, Any]:
     endings = Counter(cells["ending"].to_numpy().ravel().tolist() if "ending" in cells else ())
     shares = {name: count / endings.total() for name, count in endings.items() if name}
     return {"attractors": attractors, "endings": shares}
-
-
-def _but_of_peaks(warnings: Counter[str], given: Scenario, marked: Scenario) -> Counter[str]:
-    """Whether a motion that has died away still has a peak is in doubt, and changes nothing."""
-    kept = Counter[str]()
-    for text, count in warnings.items():
-        lines = (line for line in text.splitlines() if marked is given or PEAK not in line)
-        kept["\n".join(lines)] += count
-    return kept
 
 
 def _return_map(
@@ -196,66 +196,70 @@ def _settled(
     values: Mapping[str, Floats],
     settle: int,
     progress: Callable[[int, int], None] | None,
-) -> tuple[Ints, Any, Counter[str]]:
-    """For each start, the kept run that stands for it or else -1, and its ending; and all warnings.
+) -> Fates:
+    """A few scouts find the common cycles, which then capture the other starts early.
 
-    A few scouts run long, and find the common cycles. All other starts run briefly, and those that
-    have not settled run again for longer. That ends at `settle` if most scouts never settle.
+    Of those that have not settled, a sample shows whether longer runs help, and how long.
     """
     count = len(next(iter(values.values())))
-    kept, endings, warnings = np.full(count, -1), np.full(count, "", dtype=object), Counter[str]()
-    waiting = np.ones(count, dtype=bool)
+    fates, order = Fates(count), np.random.default_rng(0).permutation(count)
+    report = progress or (lambda done, count: None)
 
-    def scouts() -> Ints:
-        starts = np.flatnonzero(waiting)
-        return np.random.default_rng(0).choice(starts, min(SCOUTS, len(starts)), replace=False)
+    def run(starts: Ints, most: int) -> None:
+        size = max(CHUNK_RETURNS // (trial.keep + most // 4), SCOUTS)
+        for first in range(0, len(starts), size):
+            trial.settle(values, starts[first : first + size], most, census, fates)
+            report(min(int(((fates.kept >= 0) | (fates.ending != "")).sum()), count - 1), count)
 
-    def run(starts: Ints, length: int, *, last: bool = False) -> None:
-        size = max(CHUNK_RETURNS // length, 2 * SCOUTS)
-        for own in (starts[first : first + size] for first in range(0, len(starts), size)):
-            fates = trial.fates({name: column[own] for name, column in values.items()}, length)
-            endings[own], going = fates.ending, fates.ending == ""
-            unsettled = going & (fates.returns == NEVER)
-            kept[own[unsettled]] = census.captured(fates.states[unsettled])
-            new = going & (kept[own] < 0) & (~unsettled | last)
-            kept[own[new]] = census.add(fates.returns[new], fates.states[new])
-            waiting[own] = going & (kept[own] < 0)
-            warnings.update(fates.warning[~waiting[own]].tolist())
-            if progress:
-                progress(warnings.total(), count)
-
-    if progress:
-        progress(0, count)
-    length = max(settle, trial.keep)
-    run(scouts(), length)
-    for shorter in (length // 8, length // 3):
-        run(np.flatnonzero(waiting), max(shorter, CAPTURE))
-    for _ in range(2):
-        run(tried := scouts(), length)
-        stubborn = tried[waiting[tried]]
-        run(stubborn, 4 * length)
-        if len(stubborn) > len(tried) / 2 and waiting[stubborn].all():
-            break
-        run(np.flatnonzero(waiting), length)
-        length *= 4
-    run(np.flatnonzero(waiting), length, last=True)
-    return kept, endings, warnings
+    report(0, count)
+    for starts in np.split(order, [SCOUTS]):
+        run(starts, settle)
+    sample, others = np.split(order[fates.settled[order] == 0], [SCOUTS])
+    run(sample, LONGER * settle)
+    if needed := int(fates.settled[sample].max(initial=0)):
+        run(others, min(max(2 * needed, settle), LONGER * settle))
+    report(count, count)
+    return fates
 
 
-def _with_rest_joined(trial: Trial, census: Census) -> list[Ints]:
-    """The kept runs on each attractor. A set of rest states is one, however few runs end in it."""
-    groups = list(census.attractors())
-    resting = [runs for runs in groups if census.returns[runs[0]] == AT_REST]
+def _checked(trial: Trial, start: Mapping[str, float], settle: int) -> str:
+    """The warnings of a checked run on the attractor of this start, or on its way to rest."""
+    scenario, chosen = trial.scenario.with_values(start), trial.map
+    pace = chosen.period(scenario) if isinstance(chosen, Strobe) else trial.pace
+    before = leg_so_far(scenario.with_settings(samples=2), None, (settle + GOLDEN) * pace)
+    moving = before.status == "finished"
+    return leg_warnings(scenario, Point.at_end(before) if moving else None, CAPTURE * pace)
+
+
+def _groups(
+    trial: Trial, census: Census, fates: Fates, values: Mapping[str, Floats], settle: int
+) -> list[Ints]:
+    """The kept runs on each attractor. A set of rest states is one, however few runs end in it.
+
+    A start that rests only because it lies exactly on a border gets the ending ``unstable``.
+    """
+    moving, resting = list[Ints](), list[Ints]()
+    for runs in census.attractors(np.isin(np.arange(len(census.returns)), fates.kept)):
+        if census.returns[runs[0]] != AT_REST:
+            moving.append(runs)
+            continue
+        starts = np.flatnonzero(np.isin(fates.kept, runs))
+        few = starts[:: -(-len(starts) // CAPTURE)]
+        rests = np.array([census.states[run][-1] for run in fates.kept[few]])
+        given = {name: column[few] for name, column in values.items()}
+        if not census.captures or trial.attracts(given, rests, settle):
+            resting.append(runs)
+        else:
+            fates.kept[starts], fates.ending[starts] = -1, "unstable"
     if not 1 < len(resting) <= MOST_APART:
-        return groups
+        return moving + resting
     sets = trial.sets_of_rest(np.array([census.states[runs[0]][-1] for runs in resting]))
     owners, members = np.repeat(sets, list(map(len, resting))), np.concatenate(resting)
-    moving = [runs for runs in groups if census.returns[runs[0]] != AT_REST]
     return [*moving, *(members[owners == own] for own in np.unique(sets))]
 
 
 def _attractors(
-    census: Census, groups: Sequence[Ints], shares: Floats, size: int
+    census: Census, groups: Sequence[Ints], visits: Ints, starts: int, size: int
 ) -> dict[str, "xr.Dataset"]:
     import xarray as xr
 
@@ -263,10 +267,10 @@ def _attractors(
     for runs in groups:
         cloud = np.concatenate([census.states[run] for run in runs])
         clouds.append(cloud[:: -(-len(cloud) // SHOWN)])
-        typical.append(census.states[runs[shares[runs].argmax()]][-1])
+        typical.append(census.states[runs[visits[runs].argmax()]][-1])
     numbers = np.arange(1, len(groups) + 1)
     columns = {
-        "share": ("attractor", np.array([shares[runs].sum() for runs in groups])),
+        "share": ("attractor", np.array([visits[runs].sum() / starts for runs in groups])),
         "returns": ("attractor", np.array([census.returns[runs[0]] for runs in groups], dtype=int)),
         "state_at_return": (("attractor", "state"), np.reshape(typical, (-1, size))),
     }

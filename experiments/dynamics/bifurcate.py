@@ -1,5 +1,6 @@
 """The bifurcation diagram: the attractors over a parameter, and an orbit followed through it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -19,8 +20,8 @@ from .attractors import Attractor, Sweep, described_states, pace_of
 from .axes import Vary, read_axes
 from .branches import Branches, steady_branch
 from .continuation import Orbit
-from .frames import PEAK
-from .legs import prepared
+from .frames import PEAK, but_of_peaks
+from .legs import leg_warnings, prepared
 from .orbit import described_outputs, map_arguments, moving_frame, names_in
 from .returns import Strobe, checked_returns, return_map
 
@@ -135,7 +136,9 @@ def bifurcate(
         arguments["drifting"] = ",".join(names_in(drifting) or ())
     if wanted:
         arguments["outputs"] = {own.name: own.text for own in wanted}
-    return as_study(study, "bifurcate", given, arguments)
+    warnings = Counter([*branches.warnings(), *(own.warning for own in attractors)])
+    warnings[leg_warnings(first, None, pace)] += 1
+    return as_study(study, "bifurcate", given, arguments, but_of_peaks(warnings, given))
 
 
 def summary(study: "xr.DataTree") -> dict[str, Any]:

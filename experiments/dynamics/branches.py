@@ -1,9 +1,9 @@
 """Which branches of orbits a bifurcation diagram follows, and where each comes from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ..steady.balance import Balances
 from ..steady.branch import Station, follow
 from .axes import Axis
 from .continuation import LEAP, Branch
+from .cycle import orbit_warnings
 from .frames import peaking_states
 from .loop import Loop
 from .returns import Section, Strobe, autonomous
@@ -92,6 +93,14 @@ class Branches:
                 new = not self._is_reached(loop.unknowns[-1], 2 * loop.period)
                 if new and loop.problem.returns < most_returns and (found := doubled(loop)):
                     self._split("doubling", *found)
+
+    def warnings(self) -> Iterator[str]:
+        """Of one checked orbit between each two bifurcations. At those, events are in doubt."""
+        for branch in self.followed:
+            for special, stretch in groupby(branch.orbits, lambda own: bool(own.kind)):
+                if not special:
+                    orbits = list(stretch)
+                    yield orbit_warnings(orbits[len(orbits) // 2].guess)
 
     def _split(self, origin: str, loop: Loop, heading: Floats) -> Branch:
         first, last = self.axis.values[[0, -1]]

@@ -54,6 +54,7 @@ class Orbit:
     `states` has a row for each return, and `extremes` the lowest and the highest of each state.
     """
 
+    guess: Guess
     value: float
     period: float
     states: Floats
@@ -76,8 +77,8 @@ class Orbit:
             values = measured(outputs, loop)
         except SolverError:
             values = np.full(len(outputs), np.nan)
-        shape = states, extremes(loop), first_harmonic(loop)
-        return cls(loop.unknowns[-1], loop.period, *shape, values, largest, stable, kind)
+        shape = loop.period, states, extremes(loop), first_harmonic(loop)
+        return cls(loop.guess, loop.unknowns[-1], *shape, values, largest, stable, kind)
 
 
 @dataclass

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from ...core.motion import Floats, Motion
 from ..outputs import Output, measure
 from ..resume import Point
-from .legs import joined, leg
-from .loop import Loop
+from .legs import joined, leg, leg_warnings
+from .loop import Guess, Loop
 from .returns import Strobe
 from .shooting import GROWTH
 
@@ -30,6 +30,13 @@ def once_around(loop: Loop, first: int = 0) -> tuple[Motion, float]:
         runs, starts = [_from_return(loop, start)], [start.state]
     gaps = [run.final[0] for run in runs] - np.roll(starts, -1, axis=0)
     return joined(runs), float(np.abs(gaps[:, kept] / loop.scale).max())
+
+
+def orbit_warnings(guess: Guess) -> str:
+    """Those of a checked run from each node to the next."""
+    pairs = zip(guess.points, guess.durations.tolist(), strict=True)
+    texts = (leg_warnings(guess.scenario, point, duration) for point, duration in pairs)
+    return "\n".join(filter(None, texts))
 
 
 def measured(outputs: Sequence[Output], loop: Loop, motion: Motion | None = None) -> Floats:

@@ -1,7 +1,8 @@
 """Where each of many starts ends up: at rest, on a cycle of so many returns, or on neither."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -10,10 +11,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ...core.motion import Batch, Floats, Ints
+from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
-from ...solvers.batch import solve_many
 from ...solvers.solve import initial_values
+from .ensemble import GOLDEN, Ensemble
 from .returns import Section, Strobe
 
 AT_REST, NEVER = 0, -1
@@ -30,21 +31,19 @@ leaves more than so many attractors with one number of returns, as in a set of r
 CAPTURE = 8
 """A run has reached a known cycle if so many returns in a row lie within a cell of it."""
 
-_PROBES = 1 - np.sort(np.arange(1, 9) * (np.sqrt(5) - 1) / 2 % 1)[::-1] / 10
-"""Shares of a run, within its last tenth, that are in step with no cycle."""
-
-_BETWEEN = np.arange(1, 22) * (np.sqrt(5) - 1) / 2 % 1
+_BETWEEN = np.arange(1, 22) * GOLDEN % 1
 """Shares of a line that are in step with no row of evenly spaced equilibria."""
 
+_GOING = ("finished", "at_rest")
 
-@dataclass(frozen=True)
+
 class Fates:
-    """For each run: its `returns`, its last `states` at those, and any other `ending`."""
+    """For each run: the `kept` run that stands for it, or else -1 and its `ending`; its `warning`;
+    and after how many returns it had `settled`, or 0 if it never did."""
 
-    returns: Ints
-    states: Floats
-    ending: NDArray[np.str_]
-    warning: NDArray[np.object_]
+    def __init__(self, count: int) -> None:
+        self.kept, self.settled = np.full(count, -1), np.zeros(count, dtype=int)
+        self.ending, self.warning = np.full((2, count), "", dtype=object)
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,8 @@ class Trial:
         About the time between two returns to a section.
     keep
         How many returns are looked at. Cycles of up to half as many are told.
+    earliest
+        Before so many returns, a run may only be captured by a cycle that is known.
     weights
         One over the size of each state, or 0 for one that drifts.
     """
@@ -65,73 +66,84 @@ class Trial:
     map: Section | Strobe
     pace: float
     keep: int
+    earliest: int
     weights: Floats
     workers: int
 
     @np.errstate(all="ignore")  # some starts overflow
-    def fates(self, values: Mapping[str, Floats], length: int) -> Fates:
-        """After so many returns from the starts that `values` give."""
-        trial = replace(self, keep=min(self.keep, length))
-        batch, states, probes, enough = trial._run(values, length)
-        scaled, probes = states * self.weights, probes * self.weights
-        amplitude = np.ptp(probes, axis=1).max(axis=1)
-        returns = np.where(enough, _repeats(scaled, amplitude), NEVER)
-        still = (amplitude < STILL) | (batch.status == "at_rest")
-        returns[still], states[still] = AT_REST, batch.final[still, :1]
-        ending = np.where(np.isin(batch.status, ("finished", "at_rest")), "", batch.status)
-        gone = (ending == "") & ~(np.abs(probes).max(axis=(1, 2)) < FAR * (1 + self._level))
-        return Fates(
-            returns,
-            states,
-            np.where(gone, "escaped", ending),
-            batch.warning,
-        )
+    def settle(
+        self, values: Mapping[str, Floats], starts: Ints, most: int, census: "Census", fates: Fates
+    ) -> None:
+        """Enter the fates of these `starts`. Each runs until it has one, or for `most` returns."""
+        runs = self._ensemble({name: column[starts] for name, column in values.items()})
+        done, before = 0, np.full(len(starts), NEVER)
+        while len(starts):
+            ahead = done + max(CAPTURE, done // 4) if runs.goes_on else max(2 * done, self.earliest)
+            done = ahead if ahead + max(CAPTURE, ahead // 8) <= most else most
+            runs.advance(done, max(CAPTURE, done // 10), self.workers)
+            ending, amplitude = self._outcomes(runs, done)
+            kept, returns = np.full(len(starts), -1), np.full(len(starts), NEVER)
+            going = ending == ""
+            still = going & (amplitude < STILL)
+            kept[still] = census.add(np.full(still.sum(), AT_REST), runs.probes[still, -1:])
+            near = going & ~still & (runs.count >= CAPTURE)
+            kept[near] = census.captured(runs.latest(near, CAPTURE))
+            waiting, looked = going & (kept < 0), min(self.keep, done)
+            ripe = waiting & (runs.count >= looked) & (done >= self.earliest)
+            returns[ripe] = _repeats(runs.latest(ripe, looked) * self.weights, amplitude[ripe])
+            # A run may linger near an unstable cycle. So a cycle must last for two legs, and one
+            # that would capture other runs must last to the end.
+            lasting = np.where(returns == before, returns, NEVER)
+            new = waiting & ((done == most) | (lasting > 0) & (not census.captures))
+            kept[new] = census.add(lasting[new], runs.latest(new, looked))
+            fates.kept[starts], fates.ending[starts] = kept, ending
+            fates.settled[starts] = np.where(waiting & (lasting == NEVER), 0, done)
+            fates.warning[starts] = runs.warning
+            runs.retain(waiting := waiting & ~new)
+            starts, before = starts[waiting], returns[waiting]
+
+    @np.errstate(all="ignore")
+    def attracts(self, values: Mapping[str, Floats], rests: Floats, returns: int) -> bool:
+        """Whether any start just beside these, which have come to the `rests`, ends near one."""
+        weights = dict(zip(self.scenario.state_keys, self.weights, strict=True))
+        nudges = [
+            10 * STILL * GOLDEN**k / weights[name] if weights.get(name) else 0
+            for k, name in enumerate(values)
+        ]
+        pairs = zip(values.items(), nudges, strict=True)
+        runs = self._ensemble({name: np.append(own + d, own - d) for (name, own), d in pairs})
+        runs.advance(returns, CAPTURE, self.workers)
+        distances = np.abs((runs.probes[:, -1:] - rests) * self.weights).max(axis=2)
+        return bool((distances < 10 * CELL).any())
 
     def sets_of_rest(self, rests: Floats) -> Ints:
         """A number for each state of rest, shared with those that a line of such states joins."""
         pairs = np.array(list(combinations(range(len(rests)), 2)))
         first, second = rests[pairs.T, None]
         starts = (first + _BETWEEN[:, None] * (second - first)).reshape(-1, rests.shape[1])
-        fates = self.fates(dict(zip(self.scenario.state_keys, starts.T, strict=True)), CAPTURE)
-        moved = np.abs((fates.states[:, -1] - starts) * self.weights).max(axis=1)
-        stays = (fates.ending == "") & (fates.returns == AT_REST) & (moved < STILL)
+        runs = self._ensemble(dict(zip(self.scenario.state_keys, starts.T, strict=True)))
+        runs.advance(CAPTURE, CAPTURE, self.workers)
+        moved = np.abs((runs.probes - starts[:, None]) * self.weights).max(axis=(1, 2))
+        stays = np.isin(runs.status, _GOING) & (moved < STILL)
         return _components(pairs[stays.reshape(len(pairs), -1).all(axis=1)], len(rests))
 
-    @property
+    def _ensemble(self, values: Mapping[str, Floats]) -> Ensemble:
+        return Ensemble(self.scenario, self.map, self.pace, max(self.keep, CAPTURE), values)
+
+    @cached_property
     def _level(self) -> float:
         return float(np.abs(self.weights * [*initial_values(self.scenario).values()]).max())
 
-    def _run(
-        self, values: Mapping[str, Floats], length: int
-    ) -> tuple[Batch, Floats, Floats, NDArray[np.bool_]]:
-        """The batch, its states at the last returns and at the probes, and which have so many."""
-        scenario, chosen, strobed = self.scenario, self.map, isinstance(self.map, Strobe)
-        shares, pace = _PROBES, np.asarray(self.pace)
-        if isinstance(chosen, Strobe):
-            shares = np.append(shares, 1 - np.arange(self.keep)[::-1] / length)
-            pace = chosen.edge * chosen.formula({**scenario.parameters, **values})
-        order = np.argsort(shares)
-        batch = solve_many(
-            replace(scenario, t_end=scenario.t_start + length * float(pace.max())),
-            values,
-            times=scenario.t_start + length * pace[..., None] * shares[order],
-            states=scenario.state_keys,
-            events=not strobed,
-            event_states=not strobed,
-            workers=self.workers,
-        )
-        probes, states = np.split(batch.sampled[:, np.argsort(order), 0], [len(_PROBES)], axis=1)
-        enough = np.ones(len(probes), dtype=bool)
-        if isinstance(chosen, Section):
-            # A motion with too few returns is known by its probes.
-            states = probes[:, np.arange(self.keep) % len(_PROBES)] * 1.0
-            named = np.array([label == chosen.event for label in batch.labels])[batch.event_label]
-            runs = np.repeat(np.arange(len(probes)), batch.event_count)[named]
-            last = np.searchsorted(runs, np.arange(len(probes)), side="right")
-            enough = np.diff(last, prepend=0) >= self.keep
-            rows = last[enough, None] - np.arange(self.keep, 0, -1)
-            states[enough] = batch.event_states[named][rows, 1, 0]
-        return batch, states, probes, enough
+    def _outcomes(self, runs: Ensemble, done: int) -> tuple[NDArray[np.object_], Floats]:
+        """Each run's ending, if it has one, and how far it still moves; inf if it is too early."""
+        probes = runs.probes * self.weights
+        ending = np.where(np.isin(runs.status, _GOING), "", runs.status)
+        amplitude = np.full(len(probes), np.inf)
+        if done >= self.earliest:
+            amplitude = np.ptp(probes, axis=1).max(axis=1)
+            near = np.abs(probes).max(axis=(1, 2)) < FAR * (1 + self._level)
+            ending[(ending == "") & ~near] = "escaped"
+        return ending, np.where(runs.status == "at_rest", 0.0, amplitude)
 
 
 def _repeats(states: Floats, amplitude: Floats) -> Ints:
@@ -153,7 +165,7 @@ class Census:
     """Sorts runs into attractors. Of the runs that end in one cell, only the first is kept."""
 
     def __init__(self, weights: Floats) -> None:
-        self._weights = weights
+        self._weights, self.captures = weights, bool(weights.any())
         self._numbers: dict[tuple[int, ...], int] = {}
         self.returns: list[int] = []
         self.states: list[Floats] = []
@@ -179,7 +191,7 @@ class Census:
         This tells a run's fate long before it has converged.
         """
         cycles = [run for run, returns in enumerate(self.returns) if returns > 0]
-        if not cycles or not self._weights.any():
+        if not cycles or not self.captures:
             return np.full(len(states), -1)
         tree = KDTree(np.concatenate([self.states[run] for run in cycles]) * self._weights)
         owners = np.append(np.repeat(cycles, [self.returns[run] for run in cycles]), -1)
@@ -188,10 +200,10 @@ class Census:
         returns = np.append(self.returns, NEVER)[nearest]
         return np.where((returns == returns[:, -1:]).all(axis=1), nearest[:, -1], -1)
 
-    def attractors(self) -> Iterator[Ints]:
-        """The kept runs on each attractor."""
-        for returns in sorted(set(self.returns)):
-            runs = np.flatnonzero(np.equal(self.returns, returns))
+    def attractors(self, visited: NDArray[np.bool_]) -> Iterator[Ints]:
+        """Of the kept runs that still stand for a start, those on each attractor."""
+        for returns in np.unique(np.compress(visited, self.returns)):
+            runs = np.flatnonzero(np.equal(self.returns, returns) & visited)
             points = np.array([self.states[run] for run in runs]) * self._weights
             side = 10 * CELL if returns == NEVER else CELL
             while (labels := _linked(points / side)).max() >= MOST_APART and side < 0.05:

@@ -1,5 +1,6 @@
 """Changes that give a model of one body a return map: a moving frame, and an event at peaks."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
@@ -45,6 +46,15 @@ def with_peak(scenario: Scenario, name: str) -> Scenario:
         peaks = [Transition(name + PEAK, rate, -1) for rate in rates if rate.has(*kind.states)]
         modes[key] = replace(mode, transitions=(*peaks, *mode.transitions))
     return _with_kind(scenario, replace(kind, modes=modes), lambda expression: expression)
+
+
+def but_of_peaks(warnings: Counter[str], given: Scenario) -> Counter[str]:
+    """Whether a motion that has died away still has a peak is in doubt, and changes nothing."""
+    marks, kept = [f" {state}{PEAK} " for state in peaking_states(given)], Counter[str]()
+    for text, count in warnings.items():
+        lines = (line for line in text.splitlines() if not any(mark in line for mark in marks))
+        kept["\n".join(lines)] += count
+    return kept
 
 
 def in_moving_frame(scenario: Scenario) -> Scenario | None:

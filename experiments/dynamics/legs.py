@@ -11,6 +11,7 @@ from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...solvers.registry import TOLERANCES
 from ...solvers.solve import solve
+from ..checking.single import own_warnings
 from ..resume import Point
 from ..simulation import for_many_runs
 
@@ -60,6 +61,13 @@ def leg(
 def first_warnings(scenario: Scenario, duration: float) -> str:
     """What a run warns of for so long from the start, a sentence to a line."""
     return "\n".join(leg_so_far(scenario, None, duration).warnings)
+
+
+def leg_warnings(scenario: Scenario, point: Point | None, duration: float) -> str:
+    """What a leg warns or fails of once it is checked: audited, and held to a second solution."""
+    if point is None:
+        return own_warnings(replace(scenario, t_end=scenario.t_start + duration))
+    return own_warnings(point.starting(scenario, point.time + duration), point.checkpoint)
 
 
 def leg_so_far(

@@ -4,8 +4,7 @@ Each leg of the motion carries the derivatives by its own start, with the saltat
 They stretch an orthonormal frame, and the diagonal of its QR factorisation says by how much.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -17,7 +16,7 @@ from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...storage.study import as_study
 from ..resume import Point
-from .legs import accuracy, first_warnings, leg, prepared, rate_at, scale_of, states_along
+from .legs import accuracy, leg, leg_warnings, prepared, rate_at, scale_of, states_along
 from .returns import depends_on_time
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ def lyapunov(
     transient = checked_transient(scenario, transient)
     assert scenario.t_end is not None
     times = np.linspace(scenario.t_start + transient, scenario.t_end, CHECKPOINTS + 1)
-    growth = np.array(list(_growth(scenario, times)))
+    growth, warnings = _growth(scenario, times)
     growth[:, np.isnan(growth[-1])] = np.nan
     growth = growth[:, np.argsort(-growth[-1])]
     estimate = growth[1:] / (times[1:, None] - times[0])
@@ -75,9 +74,8 @@ def lyapunov(
         }
     )
     study.attrs.update(span=times[-1] - times[0], forced=int(depends_on_time(scenario)))
-    study.attrs["warnings"] = first_warnings(scenario, times[1] - times[0])
     arguments = {"transient": transient, "solver": scenario.settings.name}
-    return as_study(study, "lyapunov", scenario, arguments)
+    return as_study(study, "lyapunov", scenario, arguments, [warnings])
 
 
 def summary(study: "xr.DataTree") -> dict[str, Any]:
@@ -125,6 +123,9 @@ class _Frame:
     stride: float
     point: Point | None = None
     steps: int = 0
+    legs: list[tuple[Point | None, float]] = field(default_factory=list)
+    """The start and the duration of the first leg, and of the latest."""
+    warnings: tuple[str, ...] = ()
 
     def carry_to(self, end: float) -> Floats:
         """The logarithm of each direction's growth on the way; NaN once it has collapsed."""
@@ -150,6 +151,8 @@ class _Frame:
                 self.stride = 1e6 * instant
             else:
                 self.stride = duration * min(2.0, allowed / 2 / max(spread, 1e-9))
+            self.legs[1:] = [(self.point, duration)]
+            self.warnings = self.warnings or motion.warnings
             self.point, self.directions = Point.at_end(motion), directions
             growth[: len(logs)] += logs
         growth[self.directions.shape[1] :] = np.nan
@@ -179,8 +182,11 @@ class _Frame:
             )
 
 
-def _growth(scenario: Scenario, times: Floats) -> Iterator[Floats]:
-    """The logarithm of each direction's growth from the first of `times` to each."""
+def _growth(scenario: Scenario, times: Floats) -> tuple[Floats, str]:
+    """The logarithm of each direction's growth from the first of `times` to each, and warnings.
+
+    Only short legs are checked, since any two solutions of a chaotic motion part.
+    """
     stride = times[1] - times[0]
     glimpse = leg(scenario, None, 10 * stride)
     scale = scale_of(states_along(glimpse, glimpse.duration)[:, 0])
@@ -193,6 +199,6 @@ def _growth(scenario: Scenario, times: Floats) -> Iterator[Floats]:
     ahead = leg(scenario, frame.point, stride)
     if (np.abs(rate_at(ahead, 0)) * stride > 1e-14 * np.abs(ahead.final[0])).all():
         frame.directions = np.linalg.qr(np.hstack([frame.directions, generic]))[0]
-    yield (total := np.zeros(size))
-    for time in times[1:]:
-        yield (total := total + frame.carry_to(time))
+    growth = np.cumsum([np.zeros(size), *map(frame.carry_to, times[1:])], axis=0)
+    checked = (leg_warnings(scenario, *own) for own in frame.legs)
+    return growth, "\n".join(filter(None, [*frame.warnings, *checked]))

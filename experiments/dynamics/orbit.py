@@ -16,7 +16,7 @@ from ...storage.run import Run
 from ...storage.study import as_study
 from ..outputs import Output, Outputs, read_outputs
 from ..sweeps.factors import unit
-from .cycle import fewest_returns, measured, once_around
+from .cycle import fewest_returns, measured, once_around, orbit_warnings
 from .legs import first_warnings, prepared
 from .loop import Loop
 from .returns import Section, Strobe, checked_returns, depends_on_time, return_map
@@ -104,10 +104,10 @@ def orbit(
     study.attrs.update(stability=loop.stability, verdicts=run.attrs["verdicts"], closure=closure)
     study.attrs.update(trivial_error=np.nan if trivial is None else abs(trivial - 1))
     study.attrs.update(segments=len(loop.segments), moving_frame=moving_frame(given, chosen))
-    study.attrs["warnings"] = first_warnings(scenario, loop.period)
     arguments = map_arguments(scenario, chosen) | {"returns": returns, "drifting": _drifting(loop)}
     arguments |= {"outputs": {own.name: own.text for own in wanted}} if wanted else {}
-    return as_study(study, "orbit", given, arguments)
+    warnings = [first_warnings(scenario, 0.0), orbit_warnings(loop.guess)]
+    return as_study(study, "orbit", given, arguments, warnings)
 
 
 def summary(study: "xr.DataTree") -> dict[str, Any]:

@@ -9,7 +9,7 @@ from ...storage.study import as_study
 from ..sweeps.study import whole_number
 from .attractors import described_states, pace_of, sampled
 from .bifurcate import MAX_NUMBERS
-from .legs import SETTLES, leg_so_far, prepared, settles, span_of
+from .legs import SETTLES, leg_so_far, leg_warnings, prepared, settles, span_of
 from .orbit import map_arguments, moving_frame
 from .returns import return_map
 from .shooting import NoReturn
@@ -58,4 +58,5 @@ def poincare(
     study = xr.DataTree(described_states(scenario, pace).assign(columns))
     study.attrs.update(map=str(chosen), moving_frame=moving_frame(given, chosen))
     arguments = {"settle": settle, "keep": keep, **map_arguments(scenario, chosen)}
-    return as_study(study, "poincare", given, arguments)
+    warnings = [found.warning, leg_warnings(scenario, found.end, pace)]
+    return as_study(study, "poincare", given, arguments, warnings)

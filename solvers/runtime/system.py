@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core.errors import ScenarioError, suggestion
-from ...core.motion import Layout
+from ...core.motion import Floats, Layout
 from ...core.scenario import Scenario, state_key
 from .library import assign
 from .program import program_of
@@ -107,13 +107,13 @@ class System:
             raise InvalidStart(complaint)
         return rows
 
-    def with_memory(self, rows: Rows, memory: Mapping[str, float]) -> Rows:
+    def with_memory(self, rows: Rows, memory: Mapping[str, float | Floats]) -> Rows:
         """A start in which `memory` replaces the scenario's."""
         starts, (bodies, columns) = rows.starts.copy(), self.memory
         for key, column in zip(
             self.layout.memory, self._first_columns[bodies] + columns, strict=True
         ):
-            starts[0, column] = memory.get(key, starts[0, column])
+            starts[:, column] = memory.get(key, starts[:, column])
         return Rows(rows.parameters, starts, [])
 
     def borrow(self) -> Workspace:

@@ -7,6 +7,9 @@ import stickslip
 from stickslip import ScenarioError
 from stickslip.cli.app import main
 from stickslip.experiments.dynamics.basins import summary
+from stickslip.experiments.dynamics.ensemble import Ensemble
+from stickslip.experiments.dynamics.legs import prepared
+from stickslip.experiments.dynamics.returns import return_map
 
 
 def shares(study):
@@ -22,6 +25,41 @@ def test_two_wells_share_the_starts_by_their_symmetry(equations, grounded):
     rest = study["attractors"]["state_at_return"].values
     assert rest[numbers[8, 6] - 1] == pytest.approx([1, 0], abs=1e-5)  # too low to leave its well
     assert len(grounded(study)["attractor"]) == 2
+
+
+def test_the_hill_between_two_wells_is_no_attractor(equations):
+    wells = equations({"x": "v", "v": "x - x^3 - v/2"}, {"x": 1, "v": 0}, t_end=40)
+    study = stickslip.basins(wells, ["x=-2:2:3", "v=-2:2:3"])
+    assert shares(study) == [(0, 4 / 9), (0, 4 / 9)]
+    assert study["map"]["ending"][1, 1] == "unstable"
+
+
+def test_a_run_that_lingers_near_an_unstable_cycle_goes_on(equations):
+    """The fixed point 2/3 has the multiplier -1.2, so these starts stay for over 100 returns."""
+    step = {"at": 1, "every": 1, "reset": {"x": "2/3 - 1.2*sin(x - 2/3)"}}
+    flip = equations({"y": "0"}, {"x": 0.5, "y": 0}, timed=[step])
+    study = stickslip.basins(flip, {"x": [2 / 3 + 1e-9, 1.0], "y": [0, 1e-9]}, period=1)
+    assert {returns for returns, _ in shares(study)} == {2}
+
+
+@pytest.mark.parametrize(
+    ("name", "period", "values"),
+    [
+        ("impact-oscillator", "2*pi/omega", {"omega": [0.2, 0.23, 0.3, 2.0], "r": [0.3] * 4}),
+        ("slider-jenkins", 0.7, {"x": [0.0, 1e-3]}),
+        ("belt", 1.3, {"x": [0.0, 0.3, 2.0]}),
+    ],
+)
+def test_legs_go_on_in_their_modes_and_with_their_memory(name, period, values):
+    scenario, chosen = return_map(prepared(stickslip.load(name), {}), None, period)
+    values = {key: np.array(own) for key, own in values.items()}
+    whole, pieced = (Ensemble(scenario, chosen, 1.0, 12, values) for _ in range(2))
+    whole.advance(12, 1, 1)
+    for returns in range(1, 13):
+        pieced.advance(returns, 1, 1)
+    everyone = whole.status == "finished"
+    assert everyone.all()
+    assert pieced.latest(everyone, 12) == pytest.approx(whole.latest(everyone, 12), abs=1e-9)
 
 
 def test_an_unstable_circle_parts_rest_from_a_cycle(equations):
