@@ -8,7 +8,7 @@ than a modest factor.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import exp
 
 import sympy
@@ -68,15 +68,27 @@ def _of(part: Expr) -> Iterator[Argument]:
         yield Argument(phase := part.args[0], phase - 3, phase + 3, sampled_only=True)
     elif name in ("atan", "asinh"):
         yield _denominator(1 + part.args[0] ** 2)
-    elif part.is_Pow and not part.exp.is_Number:
-        if part.base.is_Number and part.base > 0:
+    elif part.is_Pow and part.base.is_Number:
+        if part.base > 0:
             yield _saturating(part.exp * sympy.log(part.base), *SATURATING["exp"])
-    elif part.is_Pow and part.exp < 0:
-        yield _denominator(part.base)
-    elif part.is_Pow and part.exp > ORDER / 2:
-        size = sympy.Abs(part.base, evaluate=False) + exp(-NEGLIGIBLE / part.exp)
-        bound = size * exp(FOLDS / part.exp)
-        yield Argument(part.base, -bound, bound)
+    elif part.is_Pow:
+        yield from _only_if(-part.exp, _denominator(part.base))
+        yield from _only_if(part.exp - ORDER // 2, _high_power(part.base, part.exp))
+
+
+def _only_if(test: Expr, argument: Argument) -> Iterator[Argument]:
+    """`argument` where `test` is positive. Bounds that it is not within do not limit a step."""
+    if test.is_positive:
+        yield argument
+    elif test.is_positive is None:
+        low, high = (Select(test, bound, 0) for bound in (argument.low, argument.high))
+        yield replace(argument, low=low, high=high)
+
+
+def _high_power(base: Expr, power: Expr) -> Argument:
+    size, least = sympy.Abs(base, evaluate=False), sympy.exp(-NEGLIGIBLE / power)
+    bound = Select(size - least, size, least) * sympy.exp(FOLDS / power)
+    return Argument(base, -bound, bound)
 
 
 def _saturating(expr: Expr, flat: float, change: float) -> Argument:
