@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import perm
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,17 +55,23 @@ class ForceLog:
         forces, status = self.blocks_at(pieces, rows, elapsed)
         return forces[:, 0], status
 
-    def blocks_at(self, pieces: _Ints, rows: int, elapsed: _Floats) -> tuple[_Floats, _Ints]:
-        """Like `at`, over time, block and row. The blocks after the first are the derivatives."""
+    def blocks_at(
+        self, pieces: _Ints, rows: int, elapsed: _Floats, order: int = 0
+    ) -> tuple[_Floats, _Ints]:
+        """Like `at`, over time, block and row, differentiated `order` times by time.
+
+        The blocks after the first are the derivatives by the parameters.
+        """
         rows *= self.blocks
         place = np.searchsorted(self.start[pieces], elapsed, side="right") - 1
         index = pieces[np.maximum(place, 0)]
         degree = np.where(place < 0, -1, self.degree[index])
         forces = np.zeros((len(elapsed), rows))
-        for power in range(degree.max(initial=-1), -1, -1):
+        for power in range(degree.max(initial=-1), order - 1, -1):
             forces *= (elapsed - self.start[index])[:, None]
             first = self.offset[index[degree >= power]] + power * rows
-            forces[degree >= power] += self.coefficients[first[:, None] + np.arange(rows)]
+            terms = self.coefficients[first[:, None] + np.arange(rows)]
+            forces[degree >= power] += perm(power, order) * terms
         by_block = forces.reshape(len(elapsed), self.blocks, rows // self.blocks)
         return by_block, np.where(place < 0, 0, self.status[index])
 

@@ -15,7 +15,8 @@ from sympy.printing.numpy import SciPyPrinter
 
 from .curve import DEGREES, Curve
 from .errors import ScenarioError
-from .functions import Select
+from .forces import ForceLog
+from .functions import Select, exp
 from .group import Group, Variable
 from .model import OTHER, TIME, Contact, Expr, contact_force
 
@@ -51,17 +52,23 @@ def signal_units(scenario: "Scenario") -> dict[str, str]:
     return {name: units.get(name, "") for name in meanings(scenario)}
 
 
+def contact_units(scenario: "Scenario") -> dict[str, str]:
+    """The unit of each declared contact's ``NAME.normal``, ``NAME.slip`` and ``NAME.friction``."""
+    units = signal_units(scenario) if _is_lone(scenario) else {}
+    return {n: unit for n, unit in units.items() if n.endswith((".normal", ".slip", ".friction"))}
+
+
 def contact_signals(scenario: "Scenario", motion: "Motion", times: "Floats") -> Group:
-    """Each declared contact's ``NAME.normal``, ``NAME.slip`` and ``NAME.friction`` over time."""
-    units = signal_units(scenario)
-    signals, known = Signals(scenario, motion, times), motion.covers(times)
+    """Each of `contact_units` over time."""
+    signals = Signals(scenario, motion, times)
     return Group(
         {
             name: Variable(
-                ("time",), np.where(known, signals.read(name)[0], np.nan), {"units": unit}
+                ("time",),
+                np.where(motion.covers(times), signals.read(name)[0], np.nan),
+                {"units": unit},
             )
-            for name, unit in units.items()
-            if name.endswith((".normal", ".slip", ".friction"))
+            for name, unit in contact_units(scenario).items()
         }
     )
 
@@ -98,9 +105,13 @@ class Signals:
     def places(self) -> dict[str, int]:
         return {body.name: place for place, body in enumerate(self.scenario.bodies)}
 
+    @cached_property
+    def _meanings(self) -> dict[str, Expr]:
+        return meanings(self.scenario)
+
     def read(self, name: str) -> "Floats":
         """The jet over time of a state such as ``white.x``, or of one of `meanings`."""
-        jet = self.total(meanings(self.scenario).get(name, sympy.Symbol(name, real=True)))
+        jet = self.total(self._meanings.get(name, sympy.Symbol(name, real=True)))
         return self._held(name, jet)
 
     def total(self, expression: Expr) -> "Floats":
@@ -202,7 +213,7 @@ class Signals:
         if motion.forces and pieces is not None:
             count = 1 + sum(len(friction.slip) for friction in contact.frictions)
             elapsed = np.where(self.times >= motion.t, motion.duration, self.times - motion.t_start)
-            rows = motion.forces.blocks_at(pieces, count, elapsed)[0].swapaxes(0, 1)
+            rows = self._logged(motion.forces, pieces, count, elapsed)
         if part == "normal":
             return rows[..., 0]
         sliding = rows[..., 1 : 1 + len(_sliding(contact))]
@@ -210,6 +221,10 @@ class Signals:
             return 0.0 - sliding[..., 0]
         size = np.linalg.norm(sliding[0], axis=-1, keepdims=True)
         return np.asarray((sliding * sliding[0] / np.where(size > 0, size, 1)).sum(axis=-1))
+
+    def _logged(self, log: ForceLog, pieces: "Ints", rows: int, elapsed: "Floats") -> "Floats":
+        """The jets of one pair's forces, over time and row."""
+        return log.blocks_at(pieces, rows, elapsed)[0].swapaxes(0, 1)
 
     def _quantity(self, name: str) -> "Floats":
         total = np.zeros((len(self.motion.final), len(self.times), 1))
@@ -278,13 +293,28 @@ def _partials(expression: Expr) -> Callable[..., Any]:
     plain = expression.replace(sympy.Mod, lambda a, b: a - b * sympy.floor(a / b))
     plain = plain.replace(sympy.Abs, lambda a: a * sympy.sign(a))
     plain = plain.replace(is_length, lambda root: _Length(root.base))
+    plain = plain.replace(_may_overflow, lambda power: _Reciprocal(power.base) ** -power.exp)
     steps = plain.atoms(sympy.floor, sympy.ceiling, sympy.sign, sympy.Heaviside)
     steps |= {c for c in plain.atoms(Curve) if c.args[1] == DEGREES[c.args[0].between]}
     held = {step: sympy.Dummy(real=True) for step in steps}
     level, back = plain.xreplace(held), {dummy: step for step, dummy in held.items()}
     symbols = _symbols(expression)
     partials = (level.diff(symbol).xreplace(back) for symbol in symbols)
-    return _lambdified(symbols, [partial.replace(_Length, sympy.sqrt) for partial in partials])
+    partials = (each.replace(_Reciprocal, lambda base: 1 / base) for each in partials)
+    return _lambdified(symbols, [each.replace(_Length, sympy.sqrt) for each in partials])
+
+
+def _may_overflow(part: Expr) -> bool:
+    return bool(part.is_Pow and part.exp.is_negative and part.base.has(sympy.exp, sympy.cosh, exp))
+
+
+class _Reciprocal(sympy.Function):  # type: ignore[misc]
+    """It is level where its argument is about to overflow, as far out on a logistic curve."""
+
+    def _eval_derivative(self, symbol: Any) -> Expr:
+        (base,) = self.args
+        room = 1e-20 * np.finfo(float).max - sympy.Abs(base, evaluate=False)
+        return Select(room, -base.diff(symbol) / base, 0) * self
 
 
 class _Length(sympy.Function):  # type: ignore[misc]

@@ -21,8 +21,9 @@ from ..core.tables import brief
 from ..solvers.batch import solve_many
 from ..solvers.runtime.outcomes import FAILED, INVALID
 from ..solvers.runtime.system import system_of
+from .measures.features import switches
 from .measures.units import unit_of
-from .measures.window import OF_EVENTS, OVER_TIME, Measure, Window, switches
+from .measures.window import OF_EVENTS, OVER_TIME, Measure, Window
 
 Outputs: TypeAlias = str | Sequence[str] | Mapping[str, str]
 """Expressions, each perhaps with a name: ``"gap=red.x - white.x"``, or ``{"gap": "..."}``."""
@@ -59,9 +60,11 @@ class Output:
         """
         jet = signals.total(self.expression).copy()
         smooth = np.isfinite(jet[0]) & np.isfinite(jet[1:])
-        for switch in map(signals.total, switches(self.expression) if len(jet) > 1 else ()):
-            reach = 1e-12 * np.abs(switch[1:]) * np.reshape(scales, (-1, 1))
-            smooth &= (np.abs(switch[0]) > reach) | (switch[1:] == 0)
+        for switch in switches(self.expression) if len(jet) > 1 else ():
+            inner = signals.total(switch.expr)
+            distance = np.abs(np.subtract.outer(switch.levels, inner[0])).min(axis=0)
+            reach = 1e-12 * np.abs(inner[1:]) * np.reshape(scales, (-1, 1))
+            smooth &= (distance > reach) | (inner[1:] == 0)
         for length in filter(is_length, self.expression.atoms(sympy.Pow) if len(jet) > 1 else ()):
             parts = np.array([signals.total(square.base) for square in length.base.args])
             smooth &= parts[:, 0].any(axis=0) | ~parts[:, 1:].any(axis=0)

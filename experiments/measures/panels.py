@@ -51,15 +51,9 @@ class Panels:
             middle = (low + high) / 2
             split = (_tail(series) > ACCURACY * size) & (low < middle) & (middle < high)
             if split.any():
-                # On so short an interval, all that is left in the tail is rounding noise.
-                start, width = low[split], (high - low)[split]
-                noise = _interpolated(function, start + width / 3, start + width * (1 / 3 + 2**-12))
-                split[split] = _tail(series[:, split]) > 8 * _tail(noise)
-            if (splits := splits + int(split.sum())) > MAX_SPLITS + 4 * len(edges):
-                raise StickslipError(
-                    "a measured expression changes far faster than the motion; "
-                    "make it the rate of a state, or measure a shorter run."
-                )
+                noise = _tail(_on_a_sliver(function, low[split], high[split]))
+                split[split] = _tail(series[:, split]) > 8 * noise
+            _limit(splits := splits + int(split.sum()), edges)
             starts.append(low[~split])
             parts.append(series[:, ~split])
             low, high = np.append(low[split], middle[split]), np.append(middle[split], high[split])
@@ -94,20 +88,76 @@ class Panels:
         rate = (series[0] @ _TO_SLOPE * terms).sum(axis=-1) * 2 / self.widths[panels]
         return (series * terms).sum(axis=-1), rate
 
-    def zeros(self) -> tuple[Ints, Floats]:
-        """The panel and the place of each root."""
-        series = self.series[0]
-        swing = np.abs(series[:, 1:]).sum(axis=-1)
-        near = np.flatnonzero(np.abs(series[:, 0]) <= swing + ACCURACY * self.sizes[0])
-        found, places = _roots(series[near], ACCURACY * self.sizes[0])
-        return near[found], places
+    def crossings(self, levels: Floats) -> tuple[Ints, Floats]:
+        """The panel and the place at which the value is one of some ascending `levels`."""
+        series, noise = self.series[0], ACCURACY * self.sizes[0]
+        swing = _swing(self.series) + noise
+        first = np.searchsorted(levels, series[:, 0] - swing)
+        counts = np.searchsorted(levels, series[:, 0] + swing, side="right") - first
+        near = np.repeat(np.arange(len(series)), counts)
+        level = levels[first[near] + np.arange(len(near)) - (np.cumsum(counts) - counts)[near]]
+        found, places = _roots(series[near] - np.outer(level, np.eye(_TERMS)[0]), noise)
+        values, rates = self.at(near := near[found], places)
+        # One step of Newton's method brings back the terms that were too small for the matrices.
+        with np.errstate(all="ignore"):
+            step = (values[0] - level[found]) / rates * 2 / self.widths[near]
+        return near, np.clip(places - np.where(np.abs(step) < ACCURACY**0.5, step, 0), -1, 1)
 
     def turns(self, above: float) -> tuple[Ints, Floats]:
-        """Like `zeros`, for the rate, on the panels where the value may reach `above`."""
+        """Like `crossings`, for zeros of the rate where the value may reach `above`."""
         series = self.series[0]
         high = np.flatnonzero(series[:, 0] + np.abs(series[:, 1:]).sum(axis=-1) >= above)
         found, places = _roots(series[high] @ _TO_SLOPE, ACCURACY * self.sizes[0])
         return high[found], places
+
+
+def confined(
+    argument: Function, edges: Floats, below: Function, above: Function, divides: bool
+) -> Floats:
+    """More edges, so that on each panel `argument` keeps within the bounds set at its middle.
+
+    No pulse can then hide between the nodes. If it `divides`, a zero of it is a pole and no pulse.
+    """
+    resolved = Panels.of(argument, edges)
+    low, high, series = resolved.edges[:-1], resolved.edges[1:], resolved.series
+    found, splits = [resolved.edges], 0
+    shortest = 8 * np.spacing(np.abs(edges).max())
+    while True:
+        middle, centre, swing = (low + high) / 2, series[0, :, 0], _swing(series)
+        least, most = below(middle)[0], above(middle)[0]
+        split = (centre - swing < least) | (centre + swing > most)
+        split &= (least < most) & (high - low > shortest)
+        low, high, swing = low[split], high[split], swing[split]
+        if not len(low):
+            return np.unique(np.concatenate(found))
+        split = swing > 8 * _swing(_on_a_sliver(argument, low, high))
+        if divides:
+            split &= np.sign(argument(low)[0]) == np.sign(argument(np.nextafter(high, low))[0])
+        if not split.any():
+            return np.unique(np.concatenate(found))
+        _limit(splits := splits + int(split.sum()), edges)
+        found.append(middle := (low + high)[split] / 2)
+        low, high = np.append(low[split], middle), np.append(middle, high[split])
+        series = _interpolated(argument, low, high)
+
+
+def _limit(splits: int, edges: Floats) -> None:
+    if splits > MAX_SPLITS + 4 * len(edges):
+        raise StickslipError(
+            "a measured expression changes far faster than the motion; "
+            "make it the rate of a state, or measure a shorter run."
+        )
+
+
+def _on_a_sliver(function: Function, low: Floats, high: Floats) -> Floats:
+    """The series on so small a part of each interval that its higher terms are rounding noise."""
+    width = high - low
+    return _interpolated(function, low + width / 3, low + width * (1 / 3 + 2**-12))
+
+
+def _swing(series: Floats) -> Floats:
+    """A bound on how far the value strays from its first term."""
+    return np.asarray(np.abs(series[0, :, 1:]).sum(axis=-1))
 
 
 def _interpolated(function: Function, low: Floats, high: Floats) -> Floats:

@@ -4,19 +4,21 @@ A parameter moves both the motion and the times of its events. So the derivative
 Leibniz's term for each jump, and that of a peak at an event follows the event.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import combinations
+from functools import cached_property, partial
 
 import numpy as np
 import sympy
 
+from ...core.forces import ForceLog
 from ...core.model import Expr
-from ...core.motion import Floats, Motion
+from ...core.motion import Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.signals import Signals
 from ...solvers.batch import end_delay
-from .panels import ACCURACY, Panels
+from .features import Switch, features
+from .panels import ACCURACY, Panels, confined
 
 OVER_TIME = ("max", "min", "mean", "rms", "integral")
 OF_EVENTS = ("count", "first", "last")
@@ -50,11 +52,13 @@ class End(Signals):
     def states(self) -> Floats:
         return np.repeat(self.motion.final[:, None], len(self.times), axis=1)
 
-    def force(self, number: int, part: str) -> Floats:
-        """The log does not hold the rate at which a force would have gone on."""
-        jet = super().force(number, part)
-        jet[1:][(end_delay(self.motion) != 0) & (self.motion.status != "at_rest")] = np.nan
-        return jet
+    def _logged(self, log: ForceLog, pieces: Ints, rows: int, elapsed: Floats) -> Floats:
+        """The log's last series says how the forces would have gone on."""
+        jets = super()._logged(log, pieces, rows, elapsed)
+        if self.motion.status != "at_rest":
+            rates = log.blocks_at(pieces, rows, elapsed, order=1)[0][:, 0]
+            jets[1:] += np.multiply.outer(end_delay(self.motion), rates)
+        return jets
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,14 +140,17 @@ class Window:
         steps = motion.t_start + np.concatenate([motion.pieces.start, forces])
         moving, delays = motion.t_start + motion.log.time, motion.log.delay
 
-        def panels(of: Expr) -> Panels:
-            edges = np.unique(np.clip(np.concatenate([[low, high], steps, moving]), low, high))
-            return Panels.of(lambda times: self._sampled(of, times), edges)
-
-        for switch in switches(expression):
-            roots, shifts = _crossings(panels(switch))
-            moving, delays = np.append(roots, moving), np.concatenate([shifts, delays])
-        found = panels(expression)
+        edges = np.unique(np.clip(np.concatenate([[low, high], steps, moving]), low, high))
+        for part in features(expression):
+            inner = partial(self._sampled, part.expr)
+            if isinstance(part, Switch):
+                roots, shifts = _crossings(Panels.of(inner, edges), part.levels)
+                moving, delays = np.append(roots, moving), np.concatenate([shifts, delays])
+                edges = np.union1d(edges, roots)
+            else:
+                bounds = (partial(self._sampled, each) for each in (part.low, part.high))
+                edges = confined(inner, edges, *bounds, divides=part.divides)
+        found = Panels.of(partial(self._sampled, expression), edges)
         inside = (low < moving) & (moving < high)
         by_edge = np.zeros((len(found.edges), len(motion.wrt)))
         by_edge[np.searchsorted(found.edges, moving[inside])] = delays[inside]
@@ -156,25 +163,9 @@ class Window:
         return np.hstack([each.total(expression) for each in signals])
 
 
-@lru_cache(maxsize=512)
-def switches(expression: Expr) -> tuple[Expr, ...]:
-    """What is zero where `expression` may have a corner or a jump; inner ones first."""
-    found = []
-    for part in sympy.postorder_traversal(expression):
-        if isinstance(part, sympy.Abs | sympy.sign | sympy.Heaviside):
-            found.append(part.args[0])
-        elif isinstance(part, sympy.Min | sympy.Max | sympy.Rel):
-            found += [a - b for a, b in combinations(part.args, 2)]
-        elif isinstance(part, sympy.floor | sympy.ceiling):
-            found.append(sympy.sin(sympy.pi * part.args[0]))
-        elif isinstance(part, sympy.Mod):
-            found.append(sympy.sin(sympy.pi * part.args[0] / part.args[1]))
-    return tuple(dict.fromkeys(found))
-
-
-def _crossings(switch: Panels) -> tuple[Floats, Floats]:
-    """The times of the roots and their derivatives. One beside an edge is put on it."""
-    panels, places = switch.zeros()
+def _crossings(switch: Panels, levels: Sequence[float]) -> tuple[Floats, Floats]:
+    """The times at `levels` and their derivatives. One beside an edge is put on it."""
+    panels, places = switch.crossings(np.asarray(levels))
     jets, rates = switch.at(panels, places)
     low, high = switch.edges[panels], switch.edges[panels + 1]
     times = low + (high - low) * (1 + places) / 2

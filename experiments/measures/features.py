@@ -1,0 +1,52 @@
+"""What sampling would miss in an expression: its corners, its jumps and its narrow pulses."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations
+from typing import NamedTuple
+
+import sympy
+
+from ...core.curve import Curve, Wrapped
+from ...core.functions import Select
+from ...core.model import Expr
+from ...solvers.codegen.pulses import Argument, arguments
+
+
+class Switch(NamedTuple):
+    """There may be a corner or a jump wherever `expr` is at one of the ascending `levels`."""
+
+    expr: Expr
+    levels: Sequence[float] = (0.0,)
+
+
+def switches(expression: Expr) -> list[Switch]:
+    return [each for each in features(expression) if isinstance(each, Switch)]
+
+
+@lru_cache(maxsize=512)
+def features(expression: Expr) -> tuple[Switch | Argument, ...]:
+    """The switches, and the arguments of what may be a pulse; inner ones first."""
+    found: list[Switch | Argument] = []
+    for part in sympy.postorder_traversal(expression):
+        found += [*_switches(part), *arguments([part] if part.is_Pow or part.is_Function else [])]
+    # The tail of a series shows an oscillation, so its phase needs no bounds.
+    phases = {each for each in found if isinstance(each, Argument) and each.sampled_only}
+    phases -= {each for each in phases if each.divides}
+    return tuple(each for each in dict.fromkeys(found) if each not in phases)
+
+
+def _switches(part: Expr) -> Iterator[Switch]:
+    if isinstance(part, sympy.Abs | sympy.sign | sympy.Heaviside | sympy.atan2 | Select):
+        yield Switch(part.args[0])
+    elif isinstance(part, sympy.Min | sympy.Max | sympy.Rel):
+        yield from (Switch(a - b) for a, b in combinations(part.args, 2))
+    elif isinstance(part, sympy.floor | sympy.ceiling):
+        yield Switch(sympy.sin(sympy.pi * part.args[0]))
+    elif isinstance(part, sympy.Mod):
+        yield Switch(sympy.sin(sympy.pi * part.args[0] / part.args[1]))
+    elif isinstance(part, Wrapped):
+        x, start, period = part.args
+        yield Switch(sympy.sin(sympy.pi * (x - start) / period))
+    elif isinstance(part, Curve):
+        yield Switch(part.args[2], tuple(part.args[0].x.tolist()))
