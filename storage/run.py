@@ -24,11 +24,12 @@ from .files import PathLike
 from .hdf5 import read_groups, reading, write_groups
 from .motion import motion_from, motion_groups
 from .record import Record, provenance, record_of, settings_of, to_json
+from .signals import evaluated, interpolated
 
 if TYPE_CHECKING:
     import xarray as xr
 
-_DRAWING, _ESTIMATE = "/drawing/", "/motion/estimate"
+_DRAWING, _ESTIMATE, _SIGNALS = "/drawing/", "/motion/estimate", "/motion/signals"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class _Stored:
     attrs: Mapping[str, Any]
     drawing: Drawing
     forces: Group
+    signals: Group | None
 
 
 @dataclass(frozen=True)
@@ -109,16 +111,17 @@ class Run:
     def at(self, times: ArrayLike) -> "xr.Dataset":
         """Like `trajectory`, at any times, to the solver's accuracy.
 
-        Outside the run it is NaN, except after the motion has come to rest. A run that was
-        computed here also has each declared contact's ``NAME.normal``, ``NAME.slip`` and
-        ``NAME.friction``.
+        Outside the run it is NaN, except after the motion has come to rest. It also has each
+        declared contact's ``NAME.normal``, ``NAME.slip`` and ``NAME.friction``.
         """
-        times = magnitude("times", times, self.motion.layout.time_unit)
-        states = self.motion.at(times)
-        if isinstance(self._origin, _Stored):
-            return states.dataset()
-        forces = contact_signals(self._origin, self.motion, states.coords["time"].values)
-        return Group({**states.variables, **forces.variables}, states.coords).dataset()
+        origin, motion = self._origin, self.motion
+        states = motion.at(magnitude("times", times, motion.layout.time_unit))
+        instants = states.coords["time"].values
+        if isinstance(origin, Scenario):
+            forces = contact_signals(origin, motion, instants).variables
+        else:
+            forces = evaluated(origin.signals, motion, instants) if origin.signals else {}
+        return Group({**states.variables, **forces}, states.coords).dataset()
 
     @cached_property
     def quantities(self) -> "xr.Dataset":
@@ -187,10 +190,13 @@ class Run:
 
     def groups(self) -> dict[str, Group]:
         """What a file holds of the run, by path. A study may hold these too."""
+        own = self._origin
+        signals = own.signals if isinstance(own, _Stored) else interpolated(own, self.motion)
         return {
             "/trajectory": self.motion.trajectory(),
             "/events": self.motion.events(),
             **motion_groups(self.motion),
+            **({_SIGNALS: signals} if signals else {}),
             **({_ESTIMATE: self.estimate.group()} if self.estimate else {}),
             **{_DRAWING + name: group for name, group in self.drawing.to_groups().items()},
             **({"/forces": self._reactions} if self.has_forces else {}),
@@ -267,12 +273,13 @@ def open_run(path: PathLike) -> Run:
     drawn = {k.removeprefix(_DRAWING): g for k, g in groups.items() if k.startswith(_DRAWING)}
     with reading(path):
         forces = Group.of(groups["/forces"]) if "/forces" in groups else Group()
-        stored = _Stored(attrs, Drawing.from_groups(drawn), forces)
+        signals = Group.of(groups[_SIGNALS]) if _SIGNALS in groups else None
+        stored = _Stored(attrs, Drawing.from_groups(drawn), forces, signals)
         estimate = Estimate.from_group(groups[_ESTIMATE]) if _ESTIMATE in groups else None
         motion, failure = motion_from(groups), str(attrs.get("failure", ""))
         run = Run(motion, stored, settings_of(attrs), _prelude(attrs), estimate, failure)
         # Parts that do not fit together should fail here, where the file has a name.
-        repr(run), run.summary(), run.motion.vectors(run.motion.t_start)
+        repr(run), run.summary(), run.at(run.motion.t_start)
     return run
 
 

@@ -91,6 +91,65 @@ def test_measures_follow_the_events_as_they_move(text, formula):
     assert jet(ball(), text, ["g", "e"]) == pytest.approx(exact(formula, g=2, e=0.5), abs=1e-11)
 
 
+@pytest.mark.parametrize(
+    ("pulse", "height", "area"),
+    [
+        ("exp(-U^2)", 1, np.sqrt(np.pi)),
+        ("exp(-abs(U))", 1, 2),
+        ("1/cosh(U)^2", 1, 2),
+        ("1/(1 + exp(-U - 1)) - 1/(1 + exp(1 - U))", np.tanh(0.5), 2),
+        ("1/(1 + U^4)^2", 1, 3 * np.pi / 32**0.5),
+        ("tanh(U + 1) - tanh(U - 1)", 2 * np.tanh(1), 4),
+        ("max(0, 1 - abs(U))", 1, 1),
+        ("spike(U)", 1, 1),
+    ],
+)
+def test_a_pulse_far_narrower_than_a_step_is_found(pulse, height, area):
+    width = 1e-7
+    flow, spike = {"x": "v", "v": "-w^2*x"}, {"spike": ([-1, 0, 1], [0, 1, 0], "linear", "zero")}
+    made = ss.from_equations(flow, {"x": 1, "v": 0}, parameters={"w": 1.0}, curves=spike, t_end=3)
+    made, pulse = made.with_settings(solver="event"), pulse.replace("U", f"((x - 0.537)/{width})")
+    area *= width / np.sqrt(1 - 0.537**2)
+    assert jet(made, f"max(x^0 + {pulse})")[0] == pytest.approx(1 + height, rel=1e-7)
+    value, slope = jet(made, f"integral({pulse})", ["w"])
+    assert value == pytest.approx(area, rel=1e-6)
+    assert slope == pytest.approx(-area, abs=1e-8)  # what is left of two flanks of the size 1
+
+
+def test_a_high_power_is_a_pulse_also_if_its_exponent_is_a_parameter():
+    flow, area = {"x": "1", "y": "cos(x - 0.7)^n"}, np.sqrt(2 * np.pi / 1e8)
+    made = ss.from_equations(flow, {"x": 0, "y": 0}, parameters={"n": 1e8}, t_end=1)
+    for text in ("y", "integral(cos(x - 0.3)^n)"):
+        assert jet(made.with_settings(solver="event"), text) == pytest.approx(area, rel=1e-6)
+
+
+def test_a_quotient_may_have_a_zero_of_its_denominator():
+    assert jet(spring(), "max(sin(v)/v)", after=1e-9) == pytest.approx(1, abs=1e-12)
+    assert jet(spring(), "mean((1 - cos(t))/t^2)") == pytest.approx(0.1474440441, abs=1e-9)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_a_force_follows_the_event_that_ends_the_run(tmp_path, solver):
+    """The block rides the belt under the load 9.81 + x, until 4 x = mu_s (9.81 + x)."""
+    text = BLOCK.replace("9.81", '"9.81 + x"') + "initial.state.x_dot = 0.5"
+    (tmp_path / "block.toml").write_text(text)
+    made = ss.load(tmp_path / "block.toml").with_settings(solver=solver, until="belt_slip")
+    expected = exact("-mu*9.81*4/(4 - mu_s)", mu=0.2, mu_s=0.4)
+    assert jet(made, "belt.friction", ["mu", "mu_s"]) == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("settings", [{}, {"solver": "rk45"}, {"samples": 41}])
+def test_a_stored_run_has_its_contacts_forces(block, tmp_path, settings):
+    run = ss.simulate(block, check=False, **settings)
+    run.save(tmp_path / "run.h5")
+    ss.open_run(tmp_path / "run.h5").save(tmp_path / "copy.h5")
+    times = [*run.trajectory.time.values, 21]
+    live, stored = run.at(times), ss.open_run(tmp_path / "copy.h5").at(times)
+    for name in ("belt.normal", "belt.slip", "belt.friction"):
+        assert stored[name].values == pytest.approx(live[name].values, abs=1e-12, nan_ok=True)
+        assert stored[name].attrs == live[name].attrs
+
+
 def test_a_mean_follows_the_event_that_ends_the_run():
     found = jet(ball(until="floor hit"), "mean(v)", ["g"])
     assert found == pytest.approx(exact("-sqrt(g/2)", g=2), abs=1e-11)
