@@ -30,6 +30,9 @@ TOLERANCE = 1e-6
 ROUNDING = 1e-12
 """A measured error is a small difference of states, and is known to this fraction of their size."""
 
+ORDER = 0.005
+"""An order is fitted to errors down to their rounding, so it is known only to this, as printed."""
+
 _NOT_RESULTS = re.compile(r"(/problems/[^/]+)?/(drawing|scene|motion|steps)")
 """Groups that hold pictures, or a solver's own steps."""
 
@@ -176,8 +179,8 @@ def _run_arrays(run: Run, times: NDArray[np.float64]) -> Arrays:
     compared = ("name", "bodies", "time", "after")
     events = {f"events/{name}": run.events[name].to_numpy() for name in compared}
     # A repetition that ends a moment sooner is held at its end.
-    own = run.at(np.clip(times, *run.motion.span))
-    states = {f"trajectory/{k}": v.to_numpy() for k, v in own.data_vars.items()}
+    own = run.motion.at(np.clip(times, *run.motion.span))
+    states = {f"trajectory/{k}": v.values for k, v in own.variables.items()}
     return ends | events | states
 
 
@@ -208,7 +211,11 @@ def _least_sizes(stored: Arrays, kind: str, keys: list[str]) -> dict[str, float]
         if name in states or path.endswith("states/size")
     ]
     least = max(sizes, default=0.0) * ROUNDING / TOLERANCE
-    return {path: least for path, name in names.items() if name in entry_of(kind).errors}
+    known = dict.fromkeys(entry_of(kind).errors, least)
+    if kind == "converge":
+        known |= dict.fromkeys(("order", "event_order"), ORDER / TOLERANCE)
+        known |= dict.fromkeys(("floor", "event_floor"), 10 * least)  # ten times an error
+    return {path: known[name] for path, name in names.items() if name in known}
 
 
 def _size(values: NDArray[Any]) -> float:
