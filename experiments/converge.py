@@ -10,7 +10,12 @@ import xarray as xr
 from ..core.errors import ScenarioError
 from ..core.scenario import Scenario
 from ..core.settings import Controls, Settings
-from ..solvers.methods.theory import VARIABLE_ORDER, stage_order, theoretical_order
+from ..solvers.methods.theory import (
+    VARIABLE_ORDER,
+    root_multiplicity,
+    stage_order,
+    theoretical_order,
+)
 from ..storage.record import method_attributes
 from ..storage.study import as_study
 from .accuracy.dataset import groups, stability
@@ -262,6 +267,7 @@ def _orders(chosen: Sequence[Settings], fits: Sequence[tuple[Fit, Fit]]) -> xr.D
     columns = {
         "theory": [theoretical_order(each.solver) for each in chosen],
         "stage_order": [stage_order(each.solver) for each in chosen],
+        "root_multiplicity": [root_multiplicity(each.solver) for each in chosen],
         "order": [states.order for states, _ in fits],
         "verdict": [states.verdict for states, _ in fits],
         "event_order": [events.order for _, events in fits],

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ..solvers.methods.fixed import METHODS
 from ..solvers.methods.theory import BDF_ORDER, STABLE
 from .accuracy.charts import COSTS, DRIFT, by_solver, draw_errors, drift_figure, error_labels
-from .accuracy.orders import observed, order_of, orders_section, zero_growth
+from .accuracy.orders import observed, order_of, orders_section, zero_instability
 from .accuracy.tables import (
     ERROR,
     WORK,
@@ -85,7 +85,8 @@ def findings(study: xr.DataTree) -> list[Finding]:
         words = "The times of events converge with order {orders}."
         found.append(Finding(words, "event order", see="Orders", orders=timed))
     basis = *about_events(study), *about_reference(study)
-    return [*found, *_unstable(study), *_left_out(study), quickest(study), *basis]
+    found += filter(None, (zero_instability(study, name) for name in solver_names(study["orders"])))
+    return [*found, *_left_out(study), quickest(study), *basis]
 
 
 def sections(study: xr.DataTree) -> list[Section]:
@@ -126,17 +127,6 @@ def _left_out(study: xr.DataTree) -> Iterator[Finding]:
                 all=count(np.ones(len(runs)), "runs"),
                 solvers=list(runs.index[chosen].unique()),
             )
-
-
-def _unstable(study: xr.DataTree) -> Iterator[Finding]:
-    for solver in solver_names(study["orders"]):
-        if growth := zero_growth(study, solver):
-            words = (
-                "{solver} is not zero-stable, and so cannot converge: however small the step, each "
-                "one multiplies a disturbance by about {growth}."
-            )
-            see = CAPTIONS["stability"][0]
-            yield Finding(words, "unstable", see=see, solver=solver, growth=growth)
 
 
 def _errors(study: xr.DataTree, across: dict[str, str]) -> Figure:

@@ -10,6 +10,7 @@ from scipy import integrate
 from ...core.motion import Floats
 from .fixed import METHODS, Multistep, Stepper, Tableau
 from .fixed.base import Complexes
+from .fixed.multistep import LinearMultistep
 from .fixed.tableau import radau_iia
 
 STABLE = 1 + 1e-9
@@ -50,6 +51,13 @@ def theoretical_order(solver: Any) -> float:
 def stage_order(solver: Any) -> float:
     """Of an implicit Runge-Kutta method, whose order may fall to it on a stiff flow; else NaN."""
     return float(getattr(_method(solver), "stage_order", np.nan))
+
+
+def root_multiplicity(solver: Any) -> int:
+    """Of a linear multistep method's roots on the unit circle; 1 for any other method."""
+    method = _method(solver)
+    is_multistep = isinstance(method, type) and issubclass(method, LinearMultistep)
+    return int(method.multiplicity()) if is_multistep else 1
 
 
 def region(solver: Any) -> Region | None:

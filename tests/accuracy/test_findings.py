@@ -191,6 +191,24 @@ def test_a_method_that_is_not_zero_stable_is_said_to_be(swing, grounded):
     assert grounded(study)["unstable"][0].facts["growth"].value == pytest.approx(5)
 
 
+@pytest.mark.parametrize(
+    ("alpha", "beta", "count"),
+    [
+        ([-1, -1, 1, 1], [0, 4, 0, 0], 2),
+        ([-1, -2, 0, 2, 1], [0, 0, 8, 0, 0], 3),
+        ([-1, 1, -2, 2, -1, 1], [0, 0, 4, 0, 0, 0], 2),
+        ([-1, 0, 1], [0, 2, 0], 1),
+        ([-1 / 4, 5 / 4, -2, 1], [0, 0, 1 / 4, 0], 1),
+    ],
+)
+def test_a_multiple_root_on_the_unit_circle_is_unstable(grounded, alpha, beta, count):
+    """The roots beside 1 are -1 twice, -1 three times, i and -i twice, -1 once, and 1/2 twice."""
+    decay = from_equations({"x": "-x"}, {"x": 1}, t_end=1)
+    found = grounded(stickslip.converge(decay, [Multistep(alpha, beta)], step=[0.1, 0.05]))
+    counts = [each.facts["count"].value for each in found.get("unstable", ())]
+    assert counts == [count] * (count > 1)
+
+
 def test_a_slowly_unstable_method_is_not_said_to_converge(grounded):
     spring = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1)
     bdf7 = Multistep([-60, 490, -1764, 3675, -4900, 4410, -2940, 1089], [0] * 7 + [420])

@@ -50,7 +50,7 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
             "{solver} shows no order: {why}.", "order", see="Orders", solver=solver, why=why
         )
     facts: dict[str, Any] = {"solver": solver, "observed": observed(study, row, solver=solver)}
-    if zero_growth(study, solver):
+    if zero_instability(study, solver):
         words = "{solver} shows order {observed}, but only at these steps."
         return Finding(words, "order", see="Orders", **facts)
     words = "{solver} converges with order {observed}"
@@ -67,13 +67,24 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     return Finding(f"{words}.", "order", see="Orders", **facts)
 
 
-def zero_growth(study: xr.DataTree, solver: str) -> Number | None:
-    """A method's growth at a step of zero, the middle of its map, if it is unstable even there."""
+def zero_instability(study: xr.DataTree, solver: str) -> Finding | None:
+    """How a method breaks Dahlquist's root condition, if it does."""
     if "stability" not in study.children or solver not in solver_names(study["stability"]):
         return None
-    middle = study["stability"].sizes["row"] // 2
+    words = "{solver} is not zero-stable, and so cannot converge in general: "
+    if "root_multiplicity" in study["orders"]:
+        count = cite(study, "orders/root_multiplicity", solver=solver)
+        if count.value > 1:
+            words += (
+                "it has a root of multiplicity {count} on the unit circle, so a disturbance grows "
+                "with the number of steps."
+            )
+            return Finding(words, "unstable", see="Orders", solver=solver, count=count)
+    middle = study["stability"].sizes["row"] // 2  # a step of zero
     growth = cite(study, "stability/growth", solver=solver, row=middle, column=middle)
-    return growth if growth.value > STABLE else None
+    words += "however small the step, each one multiplies a disturbance by about {growth}."
+    found = Finding(words, "unstable", see="Regions of stability", solver=solver, growth=growth)
+    return found if growth.value > STABLE else None
 
 
 def _cause(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
@@ -113,5 +124,7 @@ def orders_section(orders: pd.DataFrame, measured: str) -> Section:
         f"step. An order agrees with the theory's if within {AGREEMENT} of it, or within "
         f"{2 * AGREEMENT} where the runs scatter."
     )
+    if "root_multiplicity" in orders and (orders["root_multiplicity"] > 1).any():
+        headings["root_multiplicity"] = "multiplicity of a root on the unit circle"
     worded = orders.replace({"verdict": VERDICTS, "event_verdict": VERDICTS})
     return Section("Orders", caption, headed(worded, headings))

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.polynomial import Polynomial
 from scipy.integrate import DOP853
 
 from ....core.errors import ScenarioError
@@ -107,6 +108,20 @@ class LinearMultistep(FixedStep):
     @cached_property
     def _corrector(self) -> Newton:
         return Newton(self, self.beta[-1:, None], [1.0])
+
+    @classmethod
+    def multiplicity(cls) -> int:
+        """The highest of a root of alpha's polynomial on the unit circle. Above 1 it is unstable.
+
+        Rounding splits a multiple root, but it is a simple root of one derivative.
+        """
+        rho = [Polynomial(cls.alpha).deriv(order) for order in range(len(cls.alpha) - 1)]
+        for count in range(len(rho), 1, -1):
+            for root in filter(None, rho[count - 1].roots()):
+                misfits = (abs(p(root / abs(root))) / np.abs(p.coef).sum() for p in rho[:count])
+                if max(misfits) <= CONDITION_TOLERANCE:
+                    return count
+        return 1
 
     @classmethod
     def growth(cls, z: Complexes) -> Floats:
