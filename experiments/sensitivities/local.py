@@ -1,13 +1,16 @@
 """Exact derivatives at the scenario's own values, and the range in which each holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...core.errors import SolverError
 from ...core.motion import Floats, Motion
 from ...core.scene import thinned
+from ...solvers.registry import TOLERANCES
 from ...solvers.solve import solve
 from ..sweeps.factors import nominal, unit
 from ..sweeps.plan import Progress
@@ -23,11 +26,14 @@ if TYPE_CHECKING:
 _SIDES = (-1, 1)
 _SAMPLES = 64
 
+_PRINTED = 1e-3
+"""Findings give three digits."""
+
 
 def derivatives(
     results: Results, wrt: Sequence[str], progress: Progress | None, *, ranges: bool
-) -> dict[str, "xr.Dataset"]:
-    """The groups of a local study."""
+) -> tuple[dict[str, "xr.Dataset"], list[str]]:
+    """The groups of a local study, and its warnings."""
     import xarray as xr
 
     scenario, report = results.scenario, progress or (lambda done, total: None)
@@ -89,7 +95,28 @@ def derivatives(
         .dataset()[["time", "name", "bodies"]]
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
-    return {"/": root, "events": events}
+    return {"/": root, "events": events}, [*_inexact(results, wrt, jets, sizes)][:1]
+
+
+def _inexact(
+    results: Results, wrt: Sequence[str], jets: Jets, sizes: Mapping[str, float]
+) -> Iterator[str]:
+    """A loose tolerance can leave a derivative far less exact than its result, as in an impact."""
+    scenario, usual = results.scenario, TOLERANCES[0]
+    if (scenario.settings.rtol or 0) <= usual:
+        return
+    tight = replace(scenario, settings=replace(scenario.settings, rtol=usual, atol=None))
+    try:
+        finer = results.jets(tight, solve(tight, wrt=tuple(wrt)))
+    except SolverError:
+        return
+    for key, (column, name) in product(results.units, enumerate(wrt, start=1)):
+        slope, better = jets[key][column], finer[key][column]
+        if abs(slope - better) > _PRINTED * max(abs(better), sizes[key] / scale(scenario, name)):
+            yield (
+                f"the derivative of {key} by {name} is {slope:.4g}, but {better:.4g} at "
+                f"rtol = {usual:g}; tighten the tolerance."
+            )
 
 
 def _sizes(results: Results, motion: Motion, jets: Jets) -> dict[str, float]:

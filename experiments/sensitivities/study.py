@@ -119,8 +119,8 @@ def sensitivity(
     if method == "local":
         arguments |= {"times": instants, "ranges": ranges}
         results = Results(scenario, read, instants, after)
-        groups = derivatives(results, names, progress, ranges=ranges)
-        warnings.append(own_warnings(scenario))
+        groups, own = derivatives(results, names, progress, ranges=ranges)
+        warnings.append("\n".join([*own_warnings(scenario).splitlines(), *own]))
     else:
         laws = _laws(scenario, names, vary or {})
         count = whole_number(

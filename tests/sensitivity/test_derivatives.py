@@ -173,3 +173,13 @@ def test_errors_that_an_unstable_motion_magnifies_are_not_taken_for_corners(solv
     study = stickslip.sensitivity(stickslip.load("tumbling"), ranges=False, solver=solver)
     assert not any(study["note"].to_numpy())
     assert study["gradient"].sel(output="box.w1", parameter="drag_linear").item() == 0
+
+
+def test_a_derivative_that_a_loose_tolerance_spoils_is_named():
+    """x stays 0 and is exact, so only its derivative, sin(t)/2 - t cos(t)/2, can be off."""
+    flow = {"x": "v", "v": "-x + a*sin(t)"}
+    made = stickslip.from_equations(flow, {"x": 0, "v": 0}, parameters={"a": 0.0}, t_end=30)
+    options = {"wrt": "a", "ranges": False, "solver": "rk23"}
+    loose = stickslip.sensitivity(made, rtol=0.03, atol=0.03, **options)
+    assert f"but {np.sin(30) / 2 - 15 * np.cos(30):.4g} at rtol = 1e-09" in loose.attrs["warnings"]
+    assert not stickslip.sensitivity(made, rtol=1e-7, **options).attrs["warnings"]
