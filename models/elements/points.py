@@ -24,7 +24,7 @@ DRAG_QUADRATIC = Parameter(
 CALM = sympy.Dummy("calm", real=True)
 """The airspeed below which quadratic drag is rounded off, so that it has a series at rest."""
 
-WEIGHTLESS_CALM = 1e-6
+WEIGHTLESS_CALM = 1e-15
 """The same in m/s, where no weight gives the air a scale of speed."""
 
 

@@ -69,36 +69,64 @@ def _solve(island: Island, scale: float) -> bool:
 
 @kernel
 def _begin(island: Island) -> float:
-    """Start from no forces; the largest free rate."""
+    """Start from no forces; return the largest free rate."""
     clear(island.vectors, 2 * island.size)
-    scale, least, most = 0.0, inf, 0.0
+    _weigh_rows(island)
+    island.softness, island.shared = STIFF * island.mobility, 1
+    island.error = island.faint = scale = 0.0
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        own = 0.0
         for r in range(pair.contact.rows):
             row = pair.rows[r]
-            row.rate, row.centre, row.force, row.pressure = row.free, 0.0, 0.0, -row.free
-            scale = max(scale, abs(row.free))
-            own = row.mobility if own == 0 else own
-        least, most = min(least, own if own > 0 else inf), max(most, own)
-    island.mobility = max(least, 1e-6 * most) if most > 0 else 1.0
-    island.softness, island.shared = STIFF * island.mobility, 1
-    island.error = island.faint = 0.0
-    for i in range(island.pair_count):
-        _project(island, pair_in(island, i), 0.0)
+            row.rate, row.centre, row.pressure = row.free, 0.0, -row.free
+            scale = max(scale, abs(row.free) / pair.row_scale)
+        _project(island, pair, 0.0)
     return scale
 
 
 @kernel
-def softness_of(island: Island, pair: Pair) -> float:
-    return island.softness * _weight(island, pair)
+def _weigh_rows(island: Island) -> None:
+    """Find the island's mobility, and the scale of each row that cannot be a distance.
+
+    With friction a gap is a distance. A constraint or a gap without may be written at any scale,
+    so where its mobility is far from the others', it is solved as if divided by its `row_scale`.
+    """
+    least, most = _mobilities(island, True)
+    if most == 0:
+        least, most = _mobilities(island, False)
+    island.mobility = max(least, STIFF * most) if most > 0 else 1.0
+    for i in range(island.pair_count):
+        pair = pair_in(island, i)
+        own, pair.row_scale = pair.rows[0].mobility, 1.0
+        if own > 0 and not _has_friction(pair):
+            low = island.mobility * (1.0 if pair.tie == Tie.JOINT else SOFT)
+            pair.row_scale = sqrt(own / min(max(own, low), island.mobility / STIFF))
 
 
 @kernel
-def _weight(island: Island, pair: Pair) -> float:
-    """A factor on the softness. A constraint may be written at any scale, and must hold at all."""
-    own = pair.rows[0].mobility
-    return own / island.mobility if pair.tie == Tie.JOINT and 0 < own < island.mobility else 1.0
+def _has_friction(pair: Pair) -> bool:
+    rough = False
+    for g in range(pair.contact.friction_count):
+        rough |= pair.grips[g].coefficient > 0 or pair.tie == Tie.GLUED
+    return rough
+
+
+@kernel
+def _mobilities(island: Island, with_friction: bool) -> tuple[float, float]:
+    """The least and the greatest of the pairs' mobilities."""
+    least, most = inf, 0.0
+    for i in range(island.pair_count):
+        pair, own = pair_in(island, i), 0.0
+        for r in range(pair.contact.rows):
+            own = own or pair.rows[r].mobility
+        if own > 0 and (_has_friction(pair) or not with_friction):
+            least, most = min(least, own), max(most, own)
+    return least, most
+
+
+@kernel
+def softness_of(island: Island, pair: Pair) -> float:
+    return island.softness * pair.row_scale**2
 
 
 @kernel
@@ -155,7 +183,7 @@ def _recentre(island: Island) -> float:
         pair = pair_in(island, i)
         for r in range(1 if pair.tie == Tie.LOADED else 0, pair.contact.rows):
             change = abs(pair.rows[r].force - pair.rows[r].centre)
-            moved = max(moved, change * sqrt(_weight(island, pair)))
+            moved = max(moved, change * pair.row_scale)
             pair.rows[r].centre = pair.rows[r].force
     island.error = moved * island.softness
     return island.error
@@ -204,10 +232,7 @@ def _is_bounded(island: Island, scale: float) -> bool:
     """Without a solution the forces grow, until rounding errors hide that the laws are broken."""
     for i in range(island.row_count):
         row = row_in(island, i)
-        if (
-            not abs(row.force) * sqrt(_weight(island, row.pair)) * island.mobility
-            <= LARGEST * scale
-        ):
+        if not abs(row.force) * row.pair.row_scale * island.mobility <= LARGEST * scale:
             return False
     return True
 
@@ -271,7 +296,7 @@ def factorise_tangent(island: Island, coupled: bool) -> None:
         copy(matrix, island.mass, n * n)
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial <= island.faint:
+        if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial * pair.row_scale <= island.faint:
             continue
         softness = softness_of(island, pair)
         for column in range(pair.contact.columns):

@@ -139,11 +139,12 @@ def _watch_cone(
         for k in range(degree + 1):
             c[k] = max(c[k], abs(force[k]))
     widening = pair.widening if world.now - pair.tried < 100 * SOON * world.elapsed else 1.0
-    margin = widening * _margin(world, pair, friction.first, degree, wait) + pair.allowance
-    margin *= 1 + pair.grips[g].static  # the normal force may itself be negative by its margin
+    least = _margin(world, pair, friction.first, degree, wait)
+    # The normal force may itself be negative by its margin.
+    margin = (widening * least + pair.allowance) * (1 + pair.grips[g].static)
     size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])
-    if ROUGH * force_scale(world, pair, friction.first) < size - bound[0] < margin < inf:
+    if ROUGH / MARGIN * least < (size - bound[0]) * fineness(island) and size - bound[0] < margin < inf:
         note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
     if size - bound[0] > 0.5 * margin:
         mark_due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)

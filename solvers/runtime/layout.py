@@ -210,6 +210,7 @@ class Pair(Struct):
     rank: int  # of that island, in the step before
     places: Array[int]  # of each column
     push: Array[float]  # the generalised force of a unit normal force
+    row_scale: float  # 1, unless its gap is plainly no distance
     # While it is listed
     next_of_a: int
     next_of_b: int
