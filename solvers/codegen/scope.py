@@ -85,6 +85,7 @@ class Code:
     polynomial_degree: int = -1
     degree: int = -1
     loaded: bool = False
+    stateless: bool = False
 
 
 class Scope:
@@ -201,6 +202,7 @@ class Scope:
             polynomial_degree=len(unrolled[0]) - 1 if unrolled else -1,
             degree=-1 if degree is None else degree,
             loaded=node is not self._unloaded(expr),
+            stateless=not any(n.op == "load" and n.moving for n in ordered([self._unloaded(expr)])),
         )
 
     def flow(self, states: Sequence[Symbol], flow: Assignments, solvable: bool) -> Code:

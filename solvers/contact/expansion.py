@@ -17,7 +17,7 @@ def begin_series(world: World) -> bool:
     """Order 0 of `world.group`. Return False if no more is needed: at rest, or for a decision."""
     group, shifted = world.group, 0
     world.evaluations += 1
-    world.effort += 10 * (group.body_count + group.linked * world.link_count)
+    world.effort += 10 * (group.body_count + group.link_count)
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
         move_state(world, body)

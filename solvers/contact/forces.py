@@ -15,8 +15,8 @@ from ..events.groups import is_fixed
 from ..events.schedule import coefficient
 from ..events.series import in_turn, integrate_order, row
 from ..runtime.constants import ROWS, SERIES, Grip
-from ..runtime.layout import Body, Island, Pair, World
-from ..runtime.pointers import EPSILON, kernel, offset
+from ..runtime.layout import Body, Island, Link, Pair, World
+from ..runtime.pointers import EPSILON, inlined, kernel, offset
 from .basis import find_basis, mark_held
 from .islands import (
     along,
@@ -138,12 +138,8 @@ def free_motion(world: World, k: int) -> None:
         for block in range(world.blocks):
             first = body.kind.size + block * body.kind.inputs
             clear(offset(row(body, k), first), body.kind.inputs - body.kind.shares)
-    for i in range(world.link_count if group.linked else 0):
-        link = world.links[i]
-        work = link.work if world.expanding else world.work
-        coefficient(
-            world, link.load, k, bodies[link.first], bodies[link.second], link.constants, work
-        )
+    for i in range(group.link_count):
+        _add_load(world, world.links[group.links[i]], k)
     for i in range(group.body_count):
         integrate_order(world, in_turn(world, group.bodies[i], 2), k)
     for i in range(engine.body_count if group.solves else 0):
@@ -153,6 +149,21 @@ def free_motion(world: World, k: int) -> None:
         clear(unknowns(world, pair, k, 0), ROWS * world.blocks)
         for r in range(pair.contact.rows if k == 0 else 0):
             unknowns(world, pair, 0, 0)[r] = pair.rows[r].base if pair.rows[r].held else 0.0
+
+
+@inlined
+def _add_load(world: World, link: Link, k: int) -> None:
+    """An anchored body outside the group has its own loads, which must stay as they are."""
+    group, first, second = world.group, world.bodies[link.first], world.bodies[link.second]
+    work = link.work if world.expanding else world.work
+    if not group.anchors or first.group == second.group:
+        coefficient(world, link.load, k, first, second, link.constants, work)
+        return
+    outside = second if first.group == group.mark else first
+    inputs, count = offset(row(outside, k), outside.kind.size), world.blocks * outside.kind.inputs
+    copy(group.inputs, inputs, count)
+    coefficient(world, link.load, k, first, second, link.constants, work)
+    copy(inputs, group.inputs, count)
 
 
 @kernel

@@ -43,10 +43,10 @@ def watch_contacts(world: World, body: Body, wait: float) -> float:
         move(world, other)
         if body.kind.turns:
             clearance = clearance_between(body, other)
-            if clearance > _travel(body, limit) + _travel(other, limit):
+            if clearance > _travel(body, other, limit):
                 continue
             stride = max(clearance, STRIDE * max(body.radius, other.radius))
-            while limit > 1e-300 and _travel(body, limit) + _travel(other, limit) > 2 * stride:
+            while limit > 1e-300 and _travel(body, other, limit) > 2 * stride:
                 wait = limit = 0.7 * limit
                 body.action = Action.LOOK
         for index in range(world.first_pair, world.contact_count):
@@ -68,18 +68,28 @@ def clearance_between(a: Body, b: Body) -> float:
 
 
 @kernel
-def _travel(body: Body, time: float) -> float:
-    """How far any point of a body in space can move in a time: by its centre, and its turning."""
-    total, power = 0.0, 1.0
-    for k in range(1, body.degree + 1):
-        terms, moving, turning = row(body, k), 0.0, 0.0
+def _travel(a: Body, b: Body, time: float) -> float:
+    """How far any point of a body in space can move in a time, as seen from another or from a wall.
+
+    That is by their centres, of which a common motion does not count, and by their turning.
+    """
+    total, power, paired = 0.0, 1.0, b.index != a.index
+    for k in range(1, max(a.degree, b.degree) + 1):
         power *= time
+        square = 0.0
         for i in range(3):
-            moving += (terms[body.kind.across + i] * power) ** 2
-        for i in range(4):
-            turning += (terms[body.kind.quaternion + i] * power) ** 2
-        total += sqrt(moving) + 2 * body.radius * sqrt(turning)
+            relative = row(a, k)[a.kind.across + i] - paired * row(b, k)[b.kind.across + i]
+            square += (relative * power) ** 2
+        total += sqrt(square) + _swing(a, k, power) + (_swing(b, k, power) if paired else 0.0)
     return total
+
+
+@inlined
+def _swing(body: Body, k: int, power: float) -> float:
+    square = 0.0
+    for i in range(4):
+        square += (row(body, k)[body.kind.quaternion + i] * power) ** 2
+    return 2 * body.radius * sqrt(square)
 
 
 @inlined
@@ -109,8 +119,7 @@ def _watch_features(
         return wait
     world.effort += (end - first) * (other_end - other_first) // 10
     slack = min(a.slack, b.slack)
-    reach = 2 * slack + _travel(a, min(wait, limit))
-    reach += _travel(b, min(wait, limit)) if b.index != a.index else 0.0
+    reach = 2 * slack + _travel(a, b, min(wait, limit))
     for i in range(first, end):
         for j in range(other_first, other_end):
             select(world, i, j)

@@ -54,13 +54,16 @@ def wake(world: World, body: Body) -> None:
 
 @kernel
 def collect(world: World, body: Body) -> None:
-    """Make `world.group` that of a coupled body. All linked bodies are in one group."""
+    """Make `world.group` that of a coupled body.
+
+    A link between two anchored bodies joins nothing. Without any, all linked bodies are one group.
+    """
     group = world.group
     if group.current and body.group == group.mark:
         return
     group.mark += 1
     group.current = 1
-    group.body_count = group.pair_count = group.linked = group.solves = group.sliding = 0
+    group.body_count = group.pair_count = group.link_count = group.solves = group.sliding = 0
     _join(world, body)
     place = 0
     while place < group.body_count:
@@ -68,13 +71,83 @@ def collect(world: World, body: Body) -> None:
         place += 1
         group.solves |= member.kind.implicit
         group.sliding |= member.sliding | member.kind.reading_count
-        if member.linked and not group.linked:
-            group.linked = 1
-            for index in range(world.body_count):
-                if world.bodies[index].linked:
-                    _join(world, world.bodies[index])
+        if group.anchors:
+            _join_linked(world, member)
+        elif member.linked and not group.link_count:
+            _join_all_linked(world)
         if not is_fixed(member):
             _join_partners(world, member)
+    if group.anchors:
+        _list_links(world)
+
+
+@kernel
+def _join_all_linked(world: World) -> None:
+    for index in range(world.body_count):
+        if world.bodies[index].linked:
+            _join(world, world.bodies[index])
+    world.group.link_count = world.link_count
+    for index in range(world.link_count):
+        world.group.links[index] = index
+
+
+@kernel
+def _far_end(world: World, body: Body, i: int) -> Body:
+    link = world.links[body.links[i]]
+    return world.bodies[link.second if link.first == body.index else link.first]
+
+
+@kernel
+def _join_linked(world: World, body: Body) -> None:
+    for i in range(body.link_count):
+        other = _far_end(world, body, i)
+        if not (body.anchored and other.anchored):
+            _join(world, other)
+
+
+@kernel
+def _list_links(world: World) -> None:
+    """Those within the group once, and those that lead out of it."""
+    group = world.group
+    for place in range(group.body_count):
+        body = world.bodies[group.bodies[place]]
+        for i in range(body.link_count):
+            other = _far_end(world, body, i)
+            if other.group != group.mark or body.index < other.index:
+                group.links[group.link_count] = body.links[i]
+                group.link_count += 1
+
+
+@kernel
+def note_anchors(world: World) -> None:
+    """Note which bodies of the group their contacts, or their modes, keep still.
+
+    If one that the group ended at moves after all, the series are made again for a wider group.
+    """
+    group = world.group
+    for place in range(group.body_count):
+        body = world.bodies[group.bodies[place]]
+        held = body.linked and (body.first_pair >= 0 or is_fixed(body)) and _is_constant(body)
+        if body.anchored and not held:
+            for i in range(body.link_count):
+                group.outdated |= _far_end(world, body, i).group != group.mark
+        set_anchored(world, body, held and not body.broken)
+
+
+@kernel
+def set_anchored(world: World, body: Body, anchored: bool) -> None:
+    if anchored != (body.anchored != 0):
+        world.group.anchors += anchored - body.anchored
+        body.anchored, world.group.current = anchored, 0
+
+
+@kernel
+def _is_constant(body: Body) -> bool:
+    for k in range(1, body.degree + 1):
+        for i in range(body.kind.size):
+            if row(body, k)[i] != 0:
+                return False
+    return True
 
 
 @kernel

@@ -32,7 +32,7 @@ def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) ->
     """Write a guard's series along the bodies' motion; its degree, and how long it holds."""
     c, top = world.guard, max(a.degree, b.degree)
     loaded = guard.loaded and (a.coupled or b.coupled)
-    if guard.polynomial != 0 and top <= 2 and not loaded:
+    if guard.polynomial != 0 and (top <= 2 or guard.stateless) and not loaded:
         call(
             guard.polynomial, world.clock, world.parameters, a.series, b.series, world.own, c, c, 0
         )
@@ -119,8 +119,11 @@ def _excess(
 
 
 @kernel
-def watch_transitions(world: World, body: Body, wait: float) -> float:
-    """`wait`, shortened to the next root of a guard; or 0, with the action that is due."""
+def watch_transitions(world: World, body: Body, wait: float, knot: int) -> float:
+    """`wait`, shortened to the next root of a guard; or 0, with the action that is due.
+
+    The root of the transition `knot` is known, and does not count.
+    """
     mode = body.mode
     flip = fire = accumulate = -1
     for i in range(mode.transition_count):
@@ -131,7 +134,8 @@ def watch_transitions(world: World, body: Body, wait: float) -> float:
             continue
         # Switches are listed first. Until one has flipped, what depends on it is not known.
         if flip < 0 or transition.flips or not (watch.fresh or transition.switched):
-            wait = _watch(world, body, i, wait)
+            own = _watch(world, body, i, wait)
+            wait = wait if i == knot else own
         if watch.due == ACCUMULATES:
             accumulate = i
         elif watch.due and transition.flips:

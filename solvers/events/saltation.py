@@ -5,7 +5,7 @@ from math import inf
 from ..runtime.constants import CHOOSE, Array, Function
 from ..runtime.layout import Body, Watch, World
 from ..runtime.pointers import inlined, kernel
-from .groups import collect, recouple
+from .groups import collect, recouple, set_anchored
 from .schedule import evaluate, mark_stale
 from .series import move, shift
 
@@ -51,7 +51,10 @@ def note_kink(world: World, block: int) -> None:
 def begin_jump(world: World, body: Body) -> None:
     """Make ready to change a body's motion, which changes that of all that are coupled with it."""
     world.jumped = 1
-    if body.coupled and not body.jumped:
+    freed = body.anchored
+    if freed:
+        set_anchored(world, body, False)
+    if body.coupled and (freed or not body.jumped):
         collect(world, body)
         for i in range(world.group.body_count):
             _follow_event(world, world.bodies[world.group.bodies[i]])

@@ -185,7 +185,8 @@ def expand(world: World, body: Body) -> bool:
     if body.mode.jets[world.order] != 0:
         evaluate(world, body.mode.jets[world.order], body, body)
         return True
-    world.looped, world.looped_mode = world.looped + 1, body.mode_index
+    world.looped += 1
+    world.looped_mode, world.looped_order = body.mode_index, world.order
     integrate_order(world, body, 0)
     t, p, series, work = world.clock, world.parameters, body.series, _work_of(world, body)
     for k in range(1, world.order):

@@ -11,6 +11,7 @@ from ..contact.forces import prepare
 from ..contact.linear import clear, copy, substitute
 from ..contact.pairs import force_scale
 from ..contact.sliding import solve_order
+from ..events.pulses import resolving_step
 from ..events.roots import value_at
 from ..events.schedule import whole_run
 from ..events.series import move, row, set_degree
@@ -80,7 +81,11 @@ def collocate(world: World) -> bool:
     step, growth = min(first.implicit_step, whole_run(world)), float(GROWTH)
     _begin_step(world)
     find_jacobian(world, step)
-    shortest = max(WORTHWHILE / spectral_radius(own), 16 * EPSILON * EPSILON * world.now, TINY)
+    # Once begun, it goes on for less gain: a series would stir up the fast motion again.
+    worthwhile = WORTHWHILE / spectral_radius(own) / (2 if first.collocated else 1)
+    shortest = max(worthwhile, 16 * EPSILON * EPSILON * world.now, TINY)
+    if not first.collocated and step < shortest < min(GROWTH * step, whole_run(world)):
+        step = shortest  # a series of low order is stable only for a shorter way
     if step < shortest:  # what looked like stiffness was rounding error
         world.stiff_steps = 0
     while step >= shortest:
@@ -90,11 +95,27 @@ def collocate(world: World) -> bool:
             _write_series(world, step)
             _set_next(world, step * min(factor, growth), 1)
             world.stiff_steps = 0
+            _resolve_pulses(world, step)
             return True
-        step, growth = step * max(factor, 0.1), 1.0
+        step, growth = max(step * max(factor, 0.1), shortest * (step > shortest)), 1.0
         world.rejected += 1
     _set_next(world, 0.0, 0)
     return False
+
+
+@kernel
+def _resolve_pulses(world: World, step: float) -> None:
+    """Have a step made again if a pulse could lie between its nodes.
+
+    To use only the start of its polynomial would not do, since that is blind to the pulse's flank.
+    """
+    own, limit = world.collocation, step
+    for m in range(own.member_count):
+        limit = resolving_step(world, world.bodies[own.members[m]], limit)
+    if limit < step / 2:
+        _set_next(world, limit, 1)
+        world.group.outdated = 1
+        world.rejected += 1
 
 
 @kernel
@@ -125,8 +146,9 @@ def _try_step(world: World, step: float) -> float:
     own = world.collocation
     for i in range(STAGES):
         _change_after(own, own.nodes[i + 1] * step, offset(own.stages, i * own.size))
-    _set_tolerances(world, step)
     factorise_stages(world, step)
+    _find_noise(world, step)
+    _set_tolerances(world)
     if not solve_stages(world, step):
         clear(own.guess, STAGES * own.size)
         return inf
@@ -138,7 +160,7 @@ def _try_step(world: World, step: float) -> float:
         interpolate(own.nodes, c, step)
         for k in range(STAGES):
             own.guess[k * own.size + column] = c[k + 1]
-    _set_tolerances(world, step)
+    _set_tolerances(world)
     if world.bodies[own.members[0]].coupled:
         for i in range(STAGES + 1):
             _keep_solved(world, i, step)
@@ -155,23 +177,46 @@ def _change_after(own: Collocation, time: float, change: Array[float]) -> None:
 
 
 @kernel
-def _set_tolerances(world: World, step: float) -> None:
-    """Relative to each state's size over the step, and above what rounding does to it."""
-    own, rtol, first = world.collocation, max(world.rtol, TIGHTEST), 0
+def _find_noise(world: World, step: float) -> None:
+    """What the flow's rounding errors do to each state in a step.
+
+    A state's own stiffness damps them, but not along a slow motion in which fast terms cancel.
+    Passing them through the step's linear system shows that.
+    """
+    own, first = world.collocation, 0
     n, damping = own.states, own.eigenvalues[0] / step
     for m in range(own.member_count):
         body = world.bodies[own.members[m]]
         for i in range(body.kind.size):
             block, j = i // body.kind.states, i % body.kind.states
             column, slopes = block * n + first + j, offset(own.jacobian, (first + j) * n)
-            size, terms = abs(own.start[column]), abs(own.slope[column])
-            for k in range(STAGES):
-                size = max(size, abs(own.start[column] + own.stages[k * own.size + column]))
+            terms = abs(own.slope[column])
             for other in range(n):
                 terms += abs(slopes[other] * own.start[block * n + other])
-            noise = (16 * EPSILON * terms + body.rate_noise[j]) / (damping + abs(slopes[first + j]))
-            floor = body.tolerance[i] if body.emerging[i] or size == 0 else TINY
-            own.tolerance[column] = body.atol[i] + rtol * size + noise + floor
+            own.change[column] = EPSILON * terms
+            own.noise[column] = 16 * EPSILON * terms + body.rate_noise[j]
+            own.noise[column] /= damping + abs(slopes[first + j])
+        first += body.kind.states
+    for block in range(world.blocks):
+        substitute(own.factors, own.pivots, n, offset(own.change, block * n))
+    for column in range(own.size):
+        own.noise[column] = max(own.noise[column], abs(own.change[column]))
+
+
+@kernel
+def _set_tolerances(world: World) -> None:
+    """Relative to each state's size over the step, and above what rounding does to it."""
+    own, rtol, first = world.collocation, max(world.rtol, TIGHTEST), 0
+    for m in range(own.member_count):
+        body = world.bodies[own.members[m]]
+        for block in range(world.blocks):
+            for j in range(body.kind.states):
+                i, column = block * body.kind.states + j, block * own.states + first + j
+                size = abs(own.start[column])
+                for k in range(STAGES):
+                    size = max(size, abs(own.start[column] + own.stages[k * own.size + column]))
+                floor = body.tolerance[i] if body.emerging[i] or size == 0 else TINY
+                own.tolerance[column] = body.atol[i] + rtol * size + own.noise[column] + floor
         first += body.kind.states
 
 

@@ -85,7 +85,10 @@ def find_jacobian(world: World, step: float) -> None:
 
 @kernel
 def spectral_radius(own: Collocation) -> float:
-    """By power iteration. Taking an even number of rounds measures a complex pair too."""
+    """By power iteration. Taking an even number of rounds measures a complex pair too.
+
+    It would overlook a fast state that has died away, so each state's own rate of decay counts too.
+    """
     n, x, y, growth = own.states, own.vector, offset(own.vector, own.states), 1.0
     for i in range(n):
         x[i] = (1 + i / n) * (abs(own.start[i]) + TINY)
@@ -97,6 +100,8 @@ def spectral_radius(own: Collocation) -> float:
         for i in range(n):
             x[i] = y[i] / size
         growth *= sqrt(size) if turn >= 4 else 1.0
+    for i in range(n):
+        growth = max(growth, -own.jacobian[i * n + i])
     return growth
 
 

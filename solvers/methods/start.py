@@ -42,7 +42,8 @@ def begin(world: World) -> None:
     world.rejected = world.jacobians = world.factorisations = 0
     world.short_steps = world.stiff_steps = world.stale_count = 0
     world.checked_steps, world.checked_time = 0, 0.0
-    world.restless = world.group.current = 0
+    world.restless = world.group.current = world.group.anchors = 0
+    world.order = world.full_order
     world.first_instant = world.instant
     _clear_pairs(world)
     world.record.times_done = world.step.asking = world.step.settling = 0
@@ -69,7 +70,8 @@ def _clear_pairs(world: World) -> None:
 @kernel
 def _begin_body(world: World, body: Body) -> None:
     body.time = body.time_low = body.residual = 0.0
-    body.stale = body.shifted = 0
+    body.stale = body.shifted = body.anchored = 0
+    body.order = world.full_order
     body.in_review = body.resting = body.sliding = body.jumped = 0
     body.coupled, body.instant = body.linked | body.kind.implicit, world.instant
     body.first_pair, body.switch_after = -1, FIRST_SWITCH

@@ -1,5 +1,7 @@
 """The event loop: predict, take the earliest action, and predict again for whom it touched."""
 
+from math import inf
+
 from ..contact.decisions import decide
 from ..contact.expansion import begin_series, finish_series
 from ..contact.gaps import watch_contacts
@@ -7,9 +9,10 @@ from ..contact.grid import anchor
 from ..contact.paradox import check_paradox
 from ..contact.tolerances import size_up
 from ..contact.touches import review
-from ..events.groups import REVIEW_WANTED, collect, following, is_fixed
+from ..events.groups import REVIEW_WANTED, collect, following, is_fixed, note_anchors
 from ..events.guards import watch_transitions
 from ..events.held import keep_held
+from ..events.knots import adapt_order, choose_order, next_knot
 from ..events.pulses import resolving_step
 from ..events.record import has_room, keep_piece, sample
 from ..events.saltation import set_time_delay
@@ -37,6 +40,9 @@ EFFORT = 200_000
 
 ACTIONS_AT_ONCE = 20_000
 """With so many actions at one instant, and a hundred more per body, contacts go in circles."""
+
+TIED = 1e-9
+"""An event within this share of the time after a knot may be simultaneous with it."""
 
 PACE_STEPS, STALL = 10_000, 1e-5
 """A run has stalled if so many steps add only this share to its time."""
@@ -164,6 +170,10 @@ def _act(world: World, body: Body) -> None:
         first, second = world.bodies[body.first], world.bodies[body.second]
         review(world, first, second, body.action == Action.PRESS)
     else:
+        if body.action == Action.KNOT:
+            world.steps += 1
+            watch = body.watches[body.which]
+            watch.rate, watch.residual = watch.slope, 0.0
         fire(world, body)
     mark_stale(world, body)
 
@@ -192,6 +202,7 @@ def _refresh(world: World) -> None:
 def _refresh_body(world: World, body: Body, index: Array[int]) -> None:
     group = world.group
     group.outdated = 1
+    choose_order(world, index, 1)
     while group.outdated:
         group.outdated = 0
         stiff = body.implicit_step > 0 and is_stiff(world, body)
@@ -205,10 +216,11 @@ def _refresh_body(world: World, body: Body, index: Array[int]) -> None:
 @kernel
 def _refresh_group(world: World, body: Body) -> None:
     group = world.group
-    collect(world, body)
     group.outdated = 1
     while group.outdated and world.status < Status.OVERLAP:
         group.outdated = 0
+        collect(world, body)
+        choose_order(world, group.bodies, group.body_count)
         stiff = is_stiff(world, body)
         stiff = stiff and begin_collocation(world, group.bodies, group.body_count, group.pair_count)
         if not begin_series(world):
@@ -223,6 +235,8 @@ def _refresh_group(world: World, body: Body) -> None:
             finish_series(world, stiff)
             check_paradox(world)
             choose_step(world, group.bodies, group.body_count, group.pair_count)
+        if group.link_count and not world.classical:
+            note_anchors(world)
 
 
 @kernel
@@ -236,6 +250,24 @@ def _decide_stale(world: World) -> None:
         if index >= 0 and world.status < Status.OVERLAP:
             collect(world, body)
             decide(world)
+
+
+@inlined
+def _watch_guards(world: World, body: Body, wait: float) -> float:
+    """`wait`, shortened to the body's next event. A knot well ahead of all else is its action."""
+    knot, which = inf, -1
+    if body.mode.knot_count and not world.classical:
+        knot, which = next_knot(world, body)
+        adapt_order(world, body, knot)
+    clear = knot + TIED * max(knot, abs(world.clock))
+    wait = watch_transitions(world, body, min(wait, clear), which)
+    if wait > 0 and world.contact_count > 0 and not world.stepping:
+        wait = watch_contacts(world, body, wait)
+    if wait > knot:
+        alone = wait == clear and world.now + clear < world.duration
+        body.action, body.which = Action.KNOT if alone else Action.LOOK, which
+        return knot
+    return wait
 
 
 @kernel
@@ -256,9 +288,7 @@ def predict_stale(world: World) -> None:
             wait = anchor(world, body, wait)
         if body.mode.argument_count and not world.classical:
             wait = resolving_step(world, body, wait)
-        wait = watch_transitions(world, body, wait)
-        if wait > 0 and world.contact_count > 0 and not world.stepping:
-            wait = watch_contacts(world, body, wait)
+        wait = _watch_guards(world, body, wait)
         if body.broken and wait > 0 and body.flipped == world.instant:
             wait = bridge(world, body)
         elif body.broken and wait > 0 and not _is_stopping(world):

@@ -8,6 +8,9 @@ T = TypeVar("T")
 ORDER = 24
 """The highest power in any series."""
 
+LOWEST_ORDER = 8
+"""Below this, the last terms of a series say too little of how far it holds."""
+
 SPARE = ORDER + 1
 """The first of two rows after a body's series, in which a state ahead is tried."""
 
@@ -203,5 +206,6 @@ class Action(IntEnum):
     LOOK = 0  # renew the series and the prediction
     FIRE = 1
     ACCUMULATE = 2
-    TOUCH = 3
-    PRESS = 4
+    KNOT = 3  # a switch of time alone flips
+    TOUCH = 4
+    PRESS = 5

@@ -49,6 +49,7 @@ class Body(Struct):
     resumes: int  # 1 if it goes on from an earlier run; 2 if it had an event at that run's end
     series: Array[float]  # ORDER + 1 rows, in powers of the time since `time`; zero above `degree`
     degree: int
+    order: int  # of its next series, if its mode has knots
     time: float
     time_low: float
     horizon: float  # how long after `time` the series holds
@@ -73,8 +74,11 @@ class Body(Struct):
     stale: int
     broken: int  # its flow is not finite here
     flipped: int  # the instant at which one of its switches last did
+    links: Array[int]
+    link_count: int
     linked: int
     coupled: int
+    anchored: int  # it is linked, but held still, so its links pass nothing on
     visited: int
     # Contacts
     first_pair: int
@@ -322,7 +326,10 @@ class Group(Struct):
     body_count: int
     pairs: Array[int]
     pair_count: int
-    linked: int
+    links: Array[int]
+    link_count: int
+    anchors: int  # in the whole system
+    inputs: Array[float]  # scratch
     solves: int  # it has pairs, or a mass matrix to solve
     sliding: int
 
@@ -482,6 +489,7 @@ class Collocation(Struct):
     size: int  # with their derivatives
     start: Array[float]
     slope: Array[float]  # the flow there
+    noise: Array[float]
     tolerance: Array[float]
     stages: Array[float]
     rates: Array[float]
@@ -537,7 +545,7 @@ class World(Struct):
     duration: float
     span: float  # its duration, or a guess at it
     open_ended: int
-    order: int
+    full_order: int
     rtol: float
     max_step: float
     first_step: float
@@ -572,8 +580,10 @@ class World(Struct):
     doubts: Array[float]  # for each label and `Doubt`, when it first arose, or -1
     doubted: int
     jumped: int
-    looped: int  # series that were made without a jet, and the mode of the last
+    order: int  # of the series that are being made
+    looped: int  # series that were made without a jet, and the mode and order of the last
     looped_mode: int
+    looped_order: int
     effort: int  # since the last pause
     restless: int  # bodies that are not at rest
     arrived: int

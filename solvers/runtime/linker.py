@@ -47,6 +47,7 @@ class Linker:
             polynomial_degree=code.polynomial_degree,
             degree=code.degree,
             loaded=code.loaded,
+            stateless=code.stateless,
         )
         self.point(formula, values=code.values, term=code.term, polynomial=code.polynomial)
         return formula

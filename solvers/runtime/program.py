@@ -268,8 +268,11 @@ class Program:
         self.flow_work = max(self.flow_work, flow.work)
         self.transitions = max(self.transitions, len(mode.transitions))
         transitions = self.linker.arena.array(tables.Transition, len(mode.transitions))
-        for transition, struct in zip(mode.transitions, transitions, strict=True):
-            self._add_transition(index, transition, struct)
+        knots = []
+        for number, transition in enumerate(mode.transitions):
+            guard = scope.guard(transition.guard)
+            self._add_transition(index, transition, guard, transitions[number])
+            knots += [number] * _is_knot(transition, guard)
         bounded, surfaces = self._arguments(kind, mode), self._surfaces(kind, _surfaces_of(mode))
         ends = constants.Status.ENDED if mode.ending else 0
         struct = assign(
@@ -279,6 +282,8 @@ class Program:
             jets=self.jets[index],
             transitions=transitions,
             transition_count=len(transitions),
+            knots=self.linker.ints(knots),
+            knot_count=len(knots),
             arguments=bounded,
             argument_count=len(bounded),
             surfaces=surfaces,
@@ -358,7 +363,9 @@ class Program:
             )
         return structs
 
-    def _add_transition(self, mode_index: int, transition: Transition, struct: Any) -> None:
+    def _add_transition(
+        self, mode_index: int, transition: Transition, code: Code, struct: Any
+    ) -> None:
         kind, _ = self.named_modes[mode_index]
         mode, scope = self.mode(mode_index), self._scopes[kind]
         guard, to, flips = transition.guard, transition.to, isinstance(transition, Flip)
@@ -369,7 +376,7 @@ class Program:
         entry = transition.entry if isinstance(transition, Located) else None
         assign(
             struct,
-            guard=self.linker.formula(scope.guard(guard)),
+            guard=self.linker.formula(code),
             direction=transition.direction,
             target=constants.CHOOSE if to is None else self.mode_index(kind, to),
             label=self.linker.label(transition.name, event=not transition.silent),
@@ -439,6 +446,11 @@ def _under_root(kind: Kind) -> Iterator[bool]:
 
 def _surfaces_of(mode: Mode) -> Sequence[Surface]:
     return getattr(mode, "surfaces", ())
+
+
+def _is_knot(transition: Transition, guard: Code) -> bool:
+    plain = isinstance(transition, Flip) and transition.slides is None and not transition.limit
+    return plain and guard.stateless and not guard.loaded and guard.polynomial_degree == 1
 
 
 def _acts(transition: Transition) -> bool:

@@ -15,7 +15,7 @@ from .library import Arena
 def new_collocation(arena: Arena, states: int, blocks: int) -> Any:
     """Room for the stages of a group of up to so many states."""
     n = min(states, MAX_STIFF_STATES)
-    vectors = {name: arena.floats(n * blocks) for name in ("start", "tolerance", "slope")}
+    vectors = {name: arena.floats(n * blocks) for name in ("start", "noise", "tolerance", "slope")}
     stages = ("stages", "rates", "change", "guess")
     return arena.new(
         layout.Collocation,

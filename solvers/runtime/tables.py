@@ -14,6 +14,7 @@ class Formula(Struct):
     polynomial_degree: int
     degree: int  # as a polynomial in the states; -1 if it is none
     loaded: int  # whether it reads inputs
+    stateless: int  # without those, it depends on time alone
 
 
 class Transition(Struct):
@@ -74,6 +75,8 @@ class Mode(Struct):
     entry: Function
     transitions: Array[Transition]
     transition_count: int
+    knots: Array[int]  # the switches among those whose guards are linear in time alone
+    knot_count: int
     arguments: Array[Argument]
     argument_count: int
     surfaces: Array[Surface]

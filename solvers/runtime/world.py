@@ -1,5 +1,6 @@
 """The memory in which the kernel runs one system, and the calls that drive it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import ceil, inf, log
 from time import monotonic
@@ -13,7 +14,7 @@ from ...core.scenario import Body, Link, Scenario, state_key
 from ...core.settings import Settings
 from ..registry import MOREAU
 from . import layout
-from .constants import DOUBTS, HISTORY, ORDER, RANGES, Entry, Mark, Status
+from .constants import DOUBTS, HISTORY, LOWEST_ORDER, ORDER, RANGES, Entry, Mark, Status
 from .engine import new_engine
 from .library import Arena, address, assign, load_kernel
 from .program import Program
@@ -42,7 +43,7 @@ class Halt(Exception):
 
 def taylor_order(rtol: float) -> int:
     """Near the order that costs least for a tolerance (Jorba and Zou, 2005)."""
-    return min(max(ceil(-log(rtol) / 2) + 2, 8), 20)
+    return min(max(ceil(-log(rtol) / 2) + 2, LOWEST_ORDER), 20)
 
 
 class World:
@@ -113,7 +114,11 @@ class World:
         self._add_links(bodies, links)
         self.engine, self.pairs, self.features = new_engine(arena, program, bodies, self.bodies)
         group = arena.new(
-            layout.Group, bodies=arena.ints(count), pairs=arena.ints(self.engine.capacity)
+            layout.Group,
+            bodies=arena.ints(count),
+            pairs=arena.ints(self.engine.capacity),
+            links=arena.ints(len(links)),
+            inputs=arena.floats(max(row.width for row in program.rows)),
         )
         states = self.c.size // blocks
         assign(self.c, collocation=new_collocation(arena, states, blocks))
@@ -139,7 +144,7 @@ class World:
         c.first_step = min(settings.first_step or inf, c.max_step)
         if settings.atol != self._given_atol:
             self._set_atol(scenario, settings.atol)
-        c.order = CLASSICAL_ORDER if classical else taylor_order(c.rtol)
+        c.full_order = CLASSICAL_ORDER if classical else taylor_order(c.rtol)
         c.max_steps, c.max_events, c.classical = settings.max_steps, settings.max_events, classical
         self.step.locates = settings.events == "locate"
         self.step.adaptive = classical and settings.rtol is not None
@@ -154,7 +159,7 @@ class World:
             self._mark(settings)
         if self.inner:
             self.inner.c.rtol = self.inner.atol[:] = min(max(c.rtol, PROCESS_TOLERANCE), 1e-6)
-            self.inner.c.order = taylor_order(self.inner.c.rtol)
+            self.inner.c.full_order = taylor_order(self.inner.c.rtol)
 
     def _set_atol(self, scenario: Scenario, atol: float | Mapping[str, float] | None) -> None:
         """A table gives a state's tolerance by its key, or by its name for all bodies."""
@@ -212,7 +217,7 @@ class World:
         """Call the kernel, within the budget of wall time; its status."""
         if self.c.looped > BUSY:
             self.c.looped = 0
-            self.program.unroll(self.c.looped_mode, self.c.order)
+            self.program.unroll(self.c.looped_mode, self.c.looped_order)
         self._kernel.call(self._address, entry)
         if self._budget and self.c.status < Status.FINISHED:
             self._keep_budget(self._budget)
@@ -274,12 +279,13 @@ class World:
         width = max((len(coupling.constants) for coupling in couplings), default=0)
         constants = arena.floats(len(links), width * self.program.blocks)
         work = arena.floats(len(links), ORDER * max((w for _, w in couplings.values()), default=0))
+        ends = defaultdict(list)
         for i, link in enumerate(links):
             for name, kind in zip(link.bodies, link.coupling.kinds, strict=True):
                 if name not in index or bodies[index[name]].kind is not kind:
                     hint = suggestion(name, (body.name for body in bodies if body.kind is kind))
                     raise ScenarioError(f"a link names {name}, which is no {kind.name}. {hint}")
-                self.bodies[index[name]].linked = 1
+                ends[index[name]].append(i)
             values = [link.constants[symbol.name] for symbol in link.coupling.constants]
             constants[i, : len(values)] = values
             first, second = (index[name] for name in link.bodies)
@@ -292,6 +298,9 @@ class World:
                 constants=constants[i],
                 work=work[i],
             )
+        for number, own in ends.items():
+            numbers = arena.keep(np.array(own, dtype=np.int64))
+            assign(self.bodies[number], links=numbers, link_count=len(own), linked=1)
         assign(self.c, links=table, link_count=len(links))
 
     def _grid(self) -> Any:

@@ -178,3 +178,14 @@ def test_a_bead_loses_one_share_of_its_speed_at_the_corner_of_a_wire(solver):
     bead = {"constraints": {"bead": "y - wire(x)"}, "initial": {"state": {"y": 0.5}}}
     run = solved(PLANE | wire | bead, solver)
     assert run.summary()["state"]["x_dot"] == pytest.approx(sqrt(G) * 2 / sqrt(5))
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_a_constraint_beside_friction_may_have_any_scale(scale):
+    """Two tied masses, of which one rubs, are pulled ever harder."""
+    tables = {"t_end": 3, "coordinates": ["x", "u"], "lagrangian": "(x_dot^2 + u_dot^2)/2 + t*u"}
+    tables |= {"parameters": {"s": scale}, "constraints": {"tie": "s*(u - x)"}}
+    tables |= {"contacts": {"pad": {"load": 1, "slip": "x_dot", "friction": 1}}}
+    summary = stickslip.simulate(stickslip.load(tables), solver="event").summary()
+    assert summary["state"]["x"] == pytest.approx(2**3 / 12, rel=1e-12)
+    assert not summary["warnings"]

@@ -47,3 +47,39 @@ def test_it_returns_to_the_series_when_the_stiffness_ends():
     assert motion.final[0, 0] == pytest.approx(np.cos(30) / 3, abs=1e-11)
     assert motion.counts["jacobians"] > 0
     assert motion.pieces.degree[-2] == 20
+
+
+@pytest.mark.parametrize("width", [1e-1, 1e-3, 1e-5])
+@pytest.mark.parametrize("pulse", ["exp(-((t - 7)/w)^2)/sqrt(pi)", "1/(2*cosh((t - 7)/w)^2)"])
+def test_an_implicit_step_does_not_pass_over_a_pulse(pulse, width):
+    flow = {"x": f"{pulse}/w", "y": "1e8*(x - y)"}
+    scenario = stickslip.from_equations(flow, {"x": 1, "y": 0}, parameters={"w": width}, t_end=20)
+    summary = stickslip.simulate(scenario, solver="event", check=False).summary()
+    assert summary["jacobians"] > 0
+    assert summary["state"]["y"] == pytest.approx(2, rel=1e-9)
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-5, 1e-7, 1e-10])
+@pytest.mark.parametrize("pull", ["y - y^3", "-tanh(y - 1)"])
+def test_a_loose_tolerance_changes_to_implicit_steps_too(pull, rtol):
+    scenario = stickslip.from_equations({"y": f"1e6*({pull})"}, {"y": 0.5}, t_end=10)
+    summary = stickslip.simulate(scenario, solver="event", rtol=rtol, check=False).summary()
+    assert summary["state"]["y"] == pytest.approx(1, rel=rtol)
+    assert summary["steps"] < 500
+
+
+def test_steps_grow_where_fast_terms_cancel():
+    """Robertson's reactions; the Test Set for IVP Solvers gives the value."""
+    flow = {"a": "-0.04*a + 1e4*b*c", "b": "0.04*a - 1e4*b*c - 3e7*b^2", "c": "3e7*b^2"}
+    scenario = stickslip.from_equations(flow, {"a": 1, "b": 0, "c": 0}, t_end=1e11)
+    summary = stickslip.simulate(scenario, solver="event", check=False).summary()
+    assert summary["state"]["a"] == pytest.approx(2.083340149701255e-8, rel=1e-8)
+    assert summary["steps"] < 2000
+
+
+def test_a_fast_state_that_has_died_away_still_counts_as_stiff():
+    flow = {"x": "-1e6*x", "y": "y*(1 - y) + x^2"}
+    scenario = stickslip.from_equations(flow, {"x": 1e-10, "y": 0}, t_end=50)
+    summary = stickslip.simulate(scenario, solver="event", check=False).summary()
+    assert summary["state"]["y"] == pytest.approx(1e-20 / (2e6 + 1) * np.exp(50), rel=1e-4)
+    assert summary["steps"] < 10_000  # stability would keep a series to five million

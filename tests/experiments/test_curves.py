@@ -119,3 +119,17 @@ def test_a_result_holds_only_the_curves_that_were_called(tmp_path):
     out = tmp_path / "sweep.h5"
     stickslip.sweep(scenario, {"k": [1]}, outputs=["o=spare (0)"], out=out, workers=1).close()
     assert stickslip.rerun(out).identical
+
+
+@pytest.mark.parametrize("between", ["hold", "linear"])
+def test_a_dense_record_costs_a_step_for_each_sample_and_stays_exact(between):
+    times = np.r_[np.linspace(0, 1, 1001), 2, 7]  # the long gaps need the full order again
+    force = np.random.default_rng(1).normal(size=len(times))
+    curves = {"f": (times, force, between)}
+    scenario = stickslip.from_equations({"v": "f(t) - v"}, {"v": 0}, curves=curves, t_end=7)
+    summary = stickslip.simulate(scenario, solver="event", check=False).summary()
+    slopes, v = np.diff(force) / np.diff(times) * (between == "linear"), 0.0
+    for h, f, slope in zip(np.diff(times), force, slopes, strict=False):
+        v += (v - f + slope) * np.expm1(-h) + slope * h
+    assert summary["state"]["v"] == pytest.approx(v, rel=1e-12)
+    assert summary["steps"] < 1030

@@ -353,3 +353,16 @@ def test_a_box_slides_off_another_alike_at_every_size(solved, size):
 def test_a_heap_goes_on_where_a_gap_has_no_series_for_a_tick_of_the_clock():
     heaps = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "heaps.py"))
     assert heaps["outcome"](heaps["drop"](np.random.default_rng(20))) == ("at_rest", "")
+
+
+@pytest.mark.slow
+def test_boxes_that_move_together_cost_the_same_at_any_speed(solved):
+    def run(speed):
+        def box(side, z, spin):
+            start = {"position": [0, 0, z], "velocity": [speed, 0, 0], "spin": [0, 0, spin]}
+            return {"parts": [{"shape": "box", "size": [side, side, 0.1], "mass": 1}], **start}
+
+        bodies = {"low": box(0.5, 0.05, 0), "high": box(0.2, 0.15, 5)}
+        return solved(FLOOR, {"bodies": bodies, "t_end": 1, "walls.floor.friction": 0})
+
+    assert run(100).summary()["steps"] < 1.5 * run(0).summary()["steps"]
