@@ -1,8 +1,9 @@
 """What a solver records of the contacts' forces, and what users read from that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
 from math import perm
 
 import numpy as np
@@ -82,23 +83,28 @@ def grip(status: int | _Ints, friction: int) -> tuple[_Ints, _Ints]:
     return bits >> 1, bits & 1
 
 
-def phases(contacts: Sequence[Contact], log: ForceLog) -> Iterator[tuple[float, str]]:
-    """When the contacts of a lone body change, and the name of the phase that then begins.
+def phases(
+    contacts: Sequence[Contact], log: ForceLog | None, bodies: int
+) -> list[dict[float, str]]:
+    """For each body: when its contacts change, and the name of the phase that then begins.
 
     It lists the closed contacts and what each does: ``free``, or ``left stick, right slip+``.
     """
+    histories = [{-np.inf: "free"} for _ in range(bodies)]
+    if log is None:
+        return histories
     changes = np.zeros(len(log.status), dtype=bool)
     for pieces in log.pairs.values():
         changes[pieces] = np.diff(log.status[pieces], prepend=0) != 0
-    words = [""] * len(contacts)
-    times = log.start[changes].tolist()
-    yield -np.inf, "free"
-    for i, (number, status) in enumerate(
-        zip(log.pair[changes, 0], log.status[changes], strict=True)
-    ):
-        words[number] = _described(contacts[number], status)
-        if i + 1 == len(times) or times[i + 1] != times[i]:
-            yield times[i], ", ".join(filter(None, words)) or "free"
+    described = cache(lambda number, status: _described(contacts[number], status))
+    words = [[""] * len(contacts) for _ in range(bodies)]
+    columns = log.start, log.pair[:, 1], log.pair[:, 0], log.status
+    rows = zip(*(column[changes].tolist() for column in columns), strict=True)
+    for (time, body), own in groupby(rows, key=lambda row: row[:2]):
+        for _, _, number, status in own:
+            words[body][number] = described(number, status)
+        histories[body][time] = ", ".join(filter(None, words[body])) or "free"
+    return histories
 
 
 def _described(contact: Contact, status: int) -> str:

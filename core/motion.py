@@ -325,7 +325,8 @@ class Motion:
         return np.array(self.labels)[self.pieces.mode[np.transpose(index)]]
 
     @cached_property
-    def _pieces_by_body(self) -> list[Ints]:
+    def pieces_by_body(self) -> list[Ints]:
+        """The places of each body's pieces, in order."""
         order = np.argsort(self.pieces.body, kind="stable")
         counts = np.bincount(self.pieces.body, minlength=len(self.layout.bodies))
         return np.split(order, np.cumsum(counts)[:-1])
@@ -344,7 +345,7 @@ class Motion:
         starts, instants = sense * (self.t_start + self.pieces.start), sense * instants
         return [
             own[np.maximum(np.searchsorted(starts[own], instants, side="right") - 1, 0)]
-            for own in self._pieces_by_body
+            for own in self.pieces_by_body
         ]
 
     def _evaluate(self, index: Ints, instants: Floats, width: int) -> Floats:

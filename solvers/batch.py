@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,10 +17,12 @@ from .registry import EVENT, resolve
 from .runtime.constants import Entry, Status
 from .runtime.library import assign
 from .runtime.outcomes import FAILED, INVALID, failure, status_name
-from .runtime.system import InvalidStart, System, Workspace, system_of
+from .runtime.system import InvalidStart, Workspace, system_of
 from .runtime.warnings import kernel_warnings
 from .runtime.world import World
 from .solve import solve
+from .splitting.joining import joined_batch, unsettled_runs, with_runs
+from .splitting.split import Split, split_of
 
 CHUNK_NUMBERS = 1 << 17
 """About how many initial values are prepared at a time."""
@@ -60,26 +62,47 @@ def solve_many(
     if not (isinstance(workers, int | np.integer) and workers >= 1):
         raise ScenarioError(f"workers is {workers!r}; give a whole number of at least 1.")
     columns, count = _columns(scenario, values)
-    system = system_of(scenario, wrt)
+    instants = np.asarray(times, float)
     job = _Job(
-        system,
         scenario,
+        wrt,
         settings,
         columns,
         count,
-        np.asarray(times, float),
+        instants,
         states,
         events,
         event_states,
         visit,
         start,
     )
-    size = max(1, min(CHUNK_NUMBERS // system.starts.width, -(-count // (4 * workers - 3))))
-    chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]
-    in_kernel = settings.solver == EVENT and scenario.sense > 0 and visit is None
-    work = job.compiled if in_kernel else job.one_by_one
-    logs = _map(work, chunks, min(workers, os.cpu_count() or 1), job.cancelled)
-    return job.result([log for part in logs for log in part])
+    split = None if event_states or visit or start else split_of(scenario, settings, wrt)
+    if split and split.keys.keys() >= {*states}:
+        return _in_parts(job, split, workers)
+    return job.solved(workers)
+
+
+def _in_parts(job: "_Job", split: Split, workers: int) -> Batch:
+    """The runs of a long body from those of its parts. Only the whole can word a fault."""
+    parts = split.scenario(job.scenario, job.settings)
+    own = replace(
+        job,
+        scenario=parts,
+        settings=parts.settings,
+        wrt=split.names(job.wrt),
+        columns=split.named(job.columns),
+        states=split.names(job.states),
+    )
+    batch = joined_batch(split, own.solved(workers))
+    if not len(runs := unsettled_runs(split, batch)):
+        return batch
+    again = replace(
+        job,
+        columns={name: column[runs] for name, column in job.columns.items()},
+        count=len(runs),
+        times=job.times[runs] if job.times.ndim == 2 else job.times,
+    )
+    return with_runs(batch, runs, again.solved(workers), events=job.events)
 
 
 def can_go_on(scenario: Scenario) -> bool:
@@ -131,8 +154,8 @@ def _map(
 class _Job:
     """The arrays of a batch. Threads fill separate rows."""
 
-    system: System
     scenario: Scenario
+    wrt: Sequence[str]
     settings: Settings
     columns: dict[str, Floats]
     count: int
@@ -143,7 +166,18 @@ class _Job:
     visit: Callable[[int, Scenario, Motion], None] | None
     start: Checkpoint | None
 
-    def __post_init__(self) -> None:
+    def solved(self, workers: int) -> Batch:
+        self._prepare()
+        count, width = self.count, self.system.starts.width
+        size = max(1, min(CHUNK_NUMBERS // width, -(-count // (4 * workers - 3))))
+        chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]
+        in_kernel = self.settings.solver == EVENT and self.scenario.sense > 0 and not self.visit
+        work = self.compiled if in_kernel else self.one_by_one
+        logs = _map(work, chunks, min(workers, os.cpu_count() or 1), self.cancelled)
+        return self.result([log for part in logs for log in part])
+
+    def _prepare(self) -> None:
+        self.system = system_of(self.scenario, self.wrt)
         keys, (blocks, size) = self.system.layout.keys, self.system.order.shape
         columns = {key: column for column, key in enumerate(keys)}
         if can_go_on(self.scenario):

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.errors import ScenarioError, SolverError
 from ..core.forces import phases
 from ..core.model import Model
-from ..core.motion import Checkpoint, Motion
+from ..core.motion import Checkpoint, Floats, Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from .registry import EVENT, MOREAU, resolve
@@ -19,6 +19,8 @@ from .runtime.recorder import MAX_KEPT_NUMBERS
 from .runtime.system import InvalidStart, System, Workspace, system_of
 from .runtime.warnings import STIFF, kernel_warnings, raised_tolerance
 from .runtime.world import Halt
+from .splitting.joining import joined_motion
+from .splitting.split import split_of
 
 _COUNTS = {EVENT: ("rejected", "jacobians", "factorisations"), MOREAU: ("rejected",)}
 """`event` shortens a step along the same series, and so never rejects one."""
@@ -51,15 +53,15 @@ def solve(
     if settings.solver == MOREAU:
         _check_stepping(scenario, wrt)
     try:
-        system = system_of(scenario, wrt)
-        workspace = system.borrow()
-        workspace.world.c.logs_switches = switches
-        motion, complaint = _run(system, workspace, scenario, settings, start)
-        workspace.world.c.logs_switches = False
+        motion = None if start or switches else _in_parts(scenario, settings, wrt)
+        complaint = None
+        if motion is None:
+            motion, complaint = _whole(scenario, settings, wrt, start, switches)
     except ScenarioError as error:
         place = f"{scenario.name}: "
         raise type(error)(place + str(error).removeprefix(place)) from None
-    system.give_back(workspace)
+    if scenario.model.declared and any(c.tie != "joint" for c in scenario.model.contacts):
+        motion = _with_phases(motion, scenario.model)
     if asked.rtol and settings.rtol and settings.rtol > asked.rtol:
         raised = raised_tolerance(asked.rtol, settings.rtol)
         motion = replace(motion, warnings=(raised, *motion.warnings))
@@ -68,6 +70,48 @@ def solve(
     if complaint:
         raise SolverError(f"{scenario.name}: at t = {motion.t:.12g}, {complaint}", motion)
     return motion
+
+
+def _in_parts(scenario: Scenario, settings: Settings, wrt: Sequence[str]) -> Motion | None:
+    """The motion of a long body from that of its parts. Only the whole can word a fault."""
+    if not (split := split_of(scenario, settings, wrt)):
+        return None
+    parts, names = split.scenario(scenario, settings), split.names(wrt)
+    if not split.memory.keys() >= {*system_of(parts, names).layout.memory}:
+        return None  # the numbers of its switches, which a checkpoint holds, are not the whole's
+    try:
+        motion, complaint = _whole(parts, parts.settings, names)
+    except InvalidStart:
+        return None
+    if complaint or motion.warnings:
+        return None
+    samples = _samples(scenario, settings, motion.duration)
+    return joined_motion(split, replace(motion, wrt=tuple(wrt)), samples)
+
+
+def _whole(
+    scenario: Scenario,
+    settings: Settings,
+    wrt: Sequence[str],
+    start: Checkpoint | None = None,
+    switches: bool = False,
+) -> tuple[Motion, str | None]:
+    """The motion as far as it gets, and the complaint if it fails."""
+    system = system_of(scenario, wrt)
+    workspace = system.borrow()
+    workspace.world.c.logs_switches = switches
+    result = _run(system, workspace, scenario, settings, start)
+    workspace.world.c.logs_switches = False
+    system.give_back(workspace)
+    return result
+
+
+def _samples(scenario: Scenario, settings: Settings, duration: float) -> Floats | None:
+    """The only times from the start at which a run is kept, if it is not kept whole."""
+    if not settings.samples or scenario.t_end is None:
+        return None
+    times = np.linspace(0, abs(scenario.t_end - scenario.t_start), settings.samples)
+    return np.append(times[times < duration], duration)
 
 
 def _check_stepping(scenario: Scenario, wrt: Sequence[str]) -> None:
@@ -81,16 +125,23 @@ def _check_stepping(scenario: Scenario, wrt: Sequence[str]) -> None:
 
 
 def _with_phases(motion: Motion, model: Model) -> Motion:
-    """Name the modes of a body with declared contacts after what those do."""
-    changes = list(phases(model.contacts, motion.forces)) if motion.forces else [(0.0, "free")]
-    times, names = zip(*changes, strict=True)
-    last = ("at rest: " if motion.status == "at_rest" else "") + names[-1]
-    labels = {name: i for i, name in enumerate(dict.fromkeys((*names, last)), len(motion.labels))}
-    current = np.searchsorted(times, motion.pieces.start, side="right") - 1
-    modes = np.array([labels[name] for name in names])[current]
-    modes[-1] = labels[last]
-    pieces = replace(motion.pieces, mode=modes)
-    return replace(motion, labels=(*motion.labels, *labels), pieces=pieces, final_modes=modes[-1:])
+    """Name the modes of bodies with declared contacts after what those do."""
+    pieces, count = motion.pieces, len(motion.layout.bodies)
+    labels: dict[str, int] = {}
+
+    def label(name: str) -> int:
+        return labels.setdefault(name, len(motion.labels) + len(labels))
+
+    modes, last = np.empty_like(pieces.mode), np.empty(count, dtype=np.int64)
+    histories = phases(model.contacts, motion.forces, count)
+    for body, (own, changes) in enumerate(zip(motion.pieces_by_body, histories, strict=True)):
+        current = np.searchsorted(list(changes), pieces.start[own], side="right") - 1
+        names = list(changes.values())
+        modes[own] = np.array([*map(label, names)])[current]
+        rests = "at rest: " if motion.status == "at_rest" else ""
+        modes[own[-1]] = last[body] = label(rests + names[-1])
+    pieces = replace(pieces, mode=modes)
+    return replace(motion, labels=(*motion.labels, *labels), pieces=pieces, final_modes=last)
 
 
 def initial_values(scenario: Scenario) -> dict[str, float]:
@@ -170,10 +221,6 @@ def _run(
         held=held if scenario.sense > 0 else {},
         counts=driver.counts if driver else {n: getattr(c, n) for n in _COUNTS[settings.solver]},
         step_times=scenario.sense * np.array(driver.step_times) if driver else None,
+        samples=_samples(scenario, settings, c.now),
     )
-    if scenario.model.declared and any(c.tie != "joint" for c in scenario.model.contacts):
-        motion = _with_phases(motion, scenario.model)
-    if settings.samples:
-        times = np.linspace(0, c.duration, settings.samples)
-        motion = replace(motion, samples=np.append(times[times < c.now], c.now))
     return motion, complaint

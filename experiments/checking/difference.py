@@ -1,6 +1,6 @@
 """The global error of a motion, as its difference from a second solution that errs differently."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -100,7 +100,8 @@ class Difference:
 
     @cached_property
     def _delays(self) -> tuple[Floats, Floats]:
-        own, other = self.motion.log, self.second.motion.log
+        numbers: dict[str, int] = {}
+        own, other = (_renumbered(motion, numbers) for motion in (self.motion, self.second.motion))
         count = len(self.motion.layout.bodies)
         return _delays(own, other, count), _delays(other, own, count)
 
@@ -142,6 +143,12 @@ class Difference:
         times, blur = np.abs(elapsed), np.spacing(np.abs(self.motion.span).max())
         begun = np.searchsorted(early - blur, times, "right")
         return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
+
+
+def _renumbered(motion: Motion, numbers: dict[str, int]) -> EventLog:
+    """Its events, labelled by the `numbers` of their names. Each motion has its own `labels`."""
+    labels = np.array([numbers.setdefault(name, len(numbers)) for name in motion.labels])
+    return replace(motion.log, label=labels[motion.log.label])
 
 
 def _delays(own: EventLog, other: EventLog, bodies: int) -> Floats:
