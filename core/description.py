@@ -75,6 +75,10 @@ def blocks(model: Model) -> Iterator[Block]:
     for contact in model.contacts:
         between = " with ".join(kind.name for kind in contact.kinds)
         yield f"Contact {contact.name} of {between}", [*_contact(contact)]
+    yield from coupling_blocks(model)
+
+
+def coupling_blocks(model: Model) -> Iterator[Block]:
     for coupling in model.couplings:
         between = " with ".join(kind.name for kind in coupling.kinds)
         yield f"Coupling {coupling.name} of {between}", [*_coupling(coupling)]

@@ -8,7 +8,7 @@ import sympy
 from sympy.core.alphabets import greeks
 from sympy.printing.latex import LatexPrinter
 
-from .description import Block, Line, blocks, compact, derive_modes, mode_lines
+from .description import Block, Line, blocks, compact, coupling_blocks, derive_modes, mode_lines
 from .model import OTHER, Contact, Expr, Friction, Inertia, Kind, Mode, Symbol
 from .scenario import Scenario
 
@@ -43,7 +43,7 @@ def latex(scenario: Scenario) -> str:
     model = scenario.model
     kind = model.kinds[0]
     if len(model.kinds) == 1 and kind.inertia and kind.inertia.implicit:
-        parts = list(_mechanism(kind, kind.inertia, model.contacts))
+        parts = [*_mechanism(kind, kind.inertia, model.contacts), *coupling_blocks(model)]
     else:
         own = f" of {kind.name}" if len(model.kinds) == 1 else ""
         parts = [(title.removesuffix(own), lines) for title, lines in blocks(model)]

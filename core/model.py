@@ -385,7 +385,7 @@ class Model:
     settled
         The contacts that touch at the start are closed without events.
     declared
-        A user declared the contacts, on one body. Its modes are named after them, and where the
+        A user declared the contacts, each on one body. Modes are named after them, and where the
         laws of contact have no answer that is reported, and not mended.
     """
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 from math import prod
 from typing import Any
 
@@ -29,12 +30,14 @@ _STATUSES = np.array(["open", "stuck", "slipping"])
 
 
 def reactions(scenario: Scenario, motion: Motion) -> Group:
-    """See `Run.forces`. A lone body has all its contacts; others, those that ever lasted."""
+    """See `Run.forces`. It has all declared contacts, and of others those that ever lasted."""
     contacts, log = scenario.model.contacts, motion.forces
     pairs: dict[tuple[int, ...], Ints | None] = dict(log.pairs.items()) if log else {}
     if scenario.model.declared:
-        pairs = dict.fromkeys((i, 0, 0, 0, 0) for i in range(len(contacts))) | pairs
-    times = thinned(frame_times(motion), max(2, MAX_VALUES // max(len(pairs), 1)))
+        every = product(range(len(contacts)), range(len(scenario.bodies)))
+        pairs = dict.fromkeys((i, body, body, 0, 0) for i, body in every) | pairs
+    count = max(len(pairs), len(declared_contacts(scenario)) * len(scenario.bodies))
+    times = thinned(frame_times(motion), max(2, MAX_VALUES // max(count, 1)))
     elapsed = np.where(times == motion.t, motion.duration, times - motion.t_start)
     sampler = Sampler(scenario, motion, times)
     normal, friction, status = np.zeros((3, len(times), len(pairs)))
@@ -89,31 +92,36 @@ def _with_friction_laws(rigid: Group, sampler: Sampler) -> Group:
     """The forces of declared contacts, with all the friction that the solver does not see to."""
     scenario, dims = sampler.scenario, ("time", "contact")
     names, definitions = declared_contacts(scenario), scenario.bodies[0].kind.definitions
+    bodies = np.arange(len(scenario.bodies))
+    parties = [(body.name, name) for name in names for body in scenario.bodies]
+    places = {party: place for place, party in enumerate(parties)}
 
     def over_time(part: str) -> Floats:
         exprs = (definitions.get(f"{name.replace('-', '_')}.{part}", 0) for name in names)
-        return np.column_stack([sampler.total(expr)[0] for expr in exprs])
+        shape = len(sampler.times), len(bodies)
+        return np.hstack([np.broadcast_to(sampler.evaluate(x, bodies), shape) for x in exprs])
 
     normal, slip, resistance = map(over_time, ("normal", "slip", "friction"))
     found = {
         "normal": normal,
         "friction": np.abs(resistance),
         "status": _STATUSES[2 * (normal > 0)],
-        "bodies": np.array([("", name) for name in names]),
+        "bodies": np.array(parties),
         "point": np.full((*normal.shape, 3), np.nan),
         "force": np.full((*normal.shape, 3), np.nan),
     }
     rough = {contact.name for contact in scenario.model.contacts if contact.frictions}
-    for column, name in enumerate(rigid.coords["contact"].values):
-        smooth = name not in rough and resistance[:, names.index(name)].any()
+    for column, (body, name) in enumerate(rigid.variables["bodies"].values.tolist()):
+        smooth = name not in rough and resistance[:, places[body, name]].any()
         for key in ("point", "force", *["status"] * (not smooth)):
-            found[key][:, names.index(name)] = rigid.variables[key].values[:, column]
+            found[key][:, places[body, name]] = rigid.variables[key].values[:, column]
     found["force"] += np.stack([over_time(f"drag.{axis}") for axis in "xyz"], axis=-1)
     variables = {key: Variable(rigid.variables[key].dims, data) for key, data in found.items()}
     for key, part, values in (("slip", "slip", slip), ("resistance", "friction", resistance)):
         units = {scenario.bodies[0].kind.units.get(f"{name}.{part}", "") for name in names}
         variables[key] = Variable(dims, values, {"units": units.pop() if len(units) == 1 else ""})
-    contact = Variable(("contact",), np.array(names))
+    labels = [f"{name}: {body}" if body else name for body, name in parties]
+    contact = Variable(("contact",), np.array(labels))
     return Group({**rigid.variables, **variables}, {**rigid.coords, "contact": contact})
 
 

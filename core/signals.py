@@ -192,7 +192,7 @@ class Signals:
         for number, contact in enumerate(self.scenario.model.contacts):
             for part in ("normal", "friction"):
                 if name == contact_force(contact.name, part).name:
-                    return self.force(number, part)[..., None]
+                    return np.stack([self.force(number, part, body) for body in bodies], axis=-1)
         return self._memory(name, bodies)
 
     def _memory(self, name: str, bodies: "Ints") -> "Floats":
@@ -205,11 +205,11 @@ class Signals:
             )
         return np.concatenate([self.jet(o.initial.get(name, 0), NOBODY) for o in owners], axis=2)
 
-    def force(self, number: int, part: str) -> "Floats":
+    def force(self, number: int, part: str, body: int) -> "Floats":
         """The engine logs the force on the body. Along one slip, ``friction`` is its negative."""
         motion, contact = self.motion, self.scenario.model.contacts[number]
         rows = np.zeros((len(motion.final), len(self.times), 1))
-        pieces = motion.forces.pairs.get((number, 0, 0, 0, 0)) if motion.forces else None
+        pieces = motion.forces.pairs.get((number, body, body, 0, 0)) if motion.forces else None
         if motion.forces and pieces is not None:
             count = 1 + sum(len(friction.slip) for friction in contact.frictions)
             elapsed = np.where(self.times >= motion.t, motion.duration, self.times - motion.t_start)

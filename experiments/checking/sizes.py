@@ -49,7 +49,7 @@ def _largest(states: Floats, layout: Layout) -> Floats:
 def _tied(scenario: Scenario, layout: Layout, state: Floats) -> Iterator[tuple[Ints, Floats]]:
     """Sets of states, with weights that give them one unit: the roots of their masses."""
     inertia = scenario.bodies[0].kind.inertia
-    if not (scenario.model.declared and inertia):
+    if not (scenario.model.declared and inertia and len(scenario.bodies) == 1):
         units = np.array([layout.units.get(name, "") for name in layout.variables])
         for unit in set(units.tolist()):
             columns = layout.columns[:, units == unit]

@@ -44,6 +44,8 @@ class System:
     ----------
     memory
         Unreported values, with their start.
+    inputs
+        Loads that links will supply.
     definitions, quantities, invariants
         Named expressions, which any other may use. Results report the last two.
     signals
@@ -62,6 +64,7 @@ class System:
     parameters: tuple[Parameter, ...] = ()
     mode: str | None = None
     memory: Assignments = field(default_factory=dict)
+    inputs: tuple[Symbol, ...] = ()
     aliases: Assignments = field(default_factory=dict)
     definitions: Mapping[str, Any] = field(default_factory=dict)
     signals: tuple[Symbol, ...] = ()
@@ -87,6 +90,7 @@ class System:
             states=tuple(self._states.values()),
             modes=modes,
             memory=tuple(self.memory),
+            inputs=self.inputs,
             shared=len(self.shared),
             definitions=definitions,
             units={self._measured(key): unit for key, unit in self.units.items()},
@@ -157,7 +161,8 @@ class System:
             expr = self._names.expanded(plain(given))
         except ScenarioError as error:
             raise ScenarioError(f"{place}: {error}") from None
-        for name in sorted(s.name for s in expr.free_symbols - {TIME, *self.memory, *self.aliases}):
+        unnamed = {TIME, *self.memory, *self.inputs, *self.aliases}
+        for name in sorted(s.name for s in expr.free_symbols - unnamed):
             if name not in self._names and name.removesuffix("_dot") in known_curves():
                 raise ScenarioError(f"{place} uses the curve {name}; give lagrangian curves= too.")
             if name not in self._names:

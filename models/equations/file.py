@@ -81,7 +81,7 @@ class TimedTable(Table):
 
 
 class _Shape(Table):
-    form: Literal["disc", "line", "polygon"]
+    form: Literal["disc", "line", "polygon", "edges"]
     points: Annotated[tuple[tuple[Formula, Formula], ...], Field(min_length=1, max_length=100)]
     radius: Formula = "0"
     colour: Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")] | None = None
@@ -218,6 +218,8 @@ def _with_timed(
 
 def _shape(system: System, table: _Shape, place: str) -> Shape:
     points = tuple(tuple(system.value(x, f"{place}.points") for x in p) for p in table.points)
+    if table.form == "edges" and (len(points) > 1 or not system.inputs):
+        raise ScenarioError(f"{place}: edges join one point of each body of a chain; use a line.")
     radius = system.constant(table.radius, f"{place}.radius")
     moves = any(x.free_symbols - {p.symbol for p in system.parameters} for p in points for x in p)
     return Shape(table.form, points, ("",) if moves else (), radius, table.colour, table.trace)

@@ -26,6 +26,7 @@ from ..equations.file import (
 from ..equations.symbols import derivative, symbol_of
 from ..friction.law import COULOMB
 from .assembly import Parts, mechanism, with_energy
+from .chain import INDICES, Chain, ChainTable, check_chain
 from .lagrange import lagrangian
 from .touch import Touch
 
@@ -84,6 +85,7 @@ class _File(Described):
     transitions: tuple[TransitionTable, ...] = ()
     timed: tuple[TimedTable, ...] = ()
     laws: _Laws = Field(default_factory=_Laws)
+    chain: ChainTable | None = None
 
 
 def read(
@@ -108,11 +110,14 @@ def read(
     for table, modes in targets.items():
         for index in (i for i, mode in enumerate(modes) if mode is not None):
             raise ScenarioError(f"{table}[{index}].to names a mode, but there are none; remove it.")
+    if file.chain:
+        check_chain(file.chain, parameters, t_end)
+    declared = tuple(parameter(name, given) for name, given in parameters.items())
     bare = System(
         "mechanism",
         {"main": Mode()},
         dict.fromkeys(states, "0") | file.initial.state,
-        tuple(parameter(name, given) for name, given in parameters.items()),
+        declared + INDICES if file.chain else declared,
         definitions=file.definitions,
         quantities=file.quantities,
         invariants=file.invariants,
@@ -123,6 +128,10 @@ def read(
     forces = {q: system.value(force, f"forces.{q}") for q, force in file.forces.items()}
     mechanics = lagrangian(system.value(file.lagrangian, "lagrangian"), file.coordinates, forces)
     system = with_energy(system, mechanics)
+    chain = Chain.read(file.chain, system, mechanics) if file.chain else None
+    if chain:
+        mechanics = chain.loaded(mechanics)
+        system = replace(system, inputs=mechanics.inputs)
     shared = (
         system.transition(transition(t), f"transitions[{i}]")
         for i, t in enumerate(file.transitions)
@@ -132,4 +141,6 @@ def read(
     requirements = (*scenario.requirements, *timing)
     meanings = scenario.model.kinds[0].definitions
     drawn = replace(system, aliases={signal: meanings[signal.name] for signal in system.signals})
-    return replace(scenario, scene=shapes(drawn, file), requirements=requirements)
+    scenario = replace(scenario, scene=shapes(drawn, file), requirements=requirements)
+    derived = "energy" in system.quantities.keys() - file.quantities.keys()
+    return chain.scenario(scenario, with_energy=derived) if chain else scenario

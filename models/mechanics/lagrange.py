@@ -36,6 +36,8 @@ class Mechanics:
         If the equations came from a Lagrangian: that, and its derivative by each speed.
     further
         The rate of each further state, which is of first order.
+    inputs
+        Forces in `forcing` that other bodies exert.
     conservative
         Whether the flow conserves `energy`.
     """
@@ -49,6 +51,7 @@ class Mechanics:
     lagrangian: Expr | None = None
     momenta: tuple[Expr, ...] = ()
     further: Assignments = field(default_factory=dict)
+    inputs: tuple[Symbol, ...] = ()
     conservative: bool = False
 
     @property

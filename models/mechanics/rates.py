@@ -37,6 +37,11 @@ def written_out(
         forces = {force: found[force] for force in closed}
         rates = {state: rate.xreplace(forces) for state, rate in rates.items()}
         values = _pressed(values).xreplace(forces)
+    if values.has(*system.inputs):
+        raise ScenarioError(
+            f"{place} needs the rate at which the links change its normal force, which cannot be "
+            "had; give it a load, or choose the law dahl."
+        )
     # A limit may depend on the state that follows it.
     zeros = [rate - derivative_along(x, rates) for rate, x in zip(asked, values, strict=True)]
     changes = _linear_solution(zeros, [*asked])

@@ -69,6 +69,8 @@ def assembly_of(model: Model) -> Assembly | None:
     parts = parts_of_body(kind, mode, model.contacts)
     if len(parts) < LEAST_PARTS or not all(part.masses for part in parts):
         return None
+    if any(len(part.contacts) > 1 for part in parts):
+        return None  # how redundant contacts share a load depends on when they are decided
 
     exprs = [*mode.flow.values(), *kind.inertia.matrix.values()]
     timed = TIME in parts_of([*exprs, *(x for c in model.contacts for x in series_in(c))])

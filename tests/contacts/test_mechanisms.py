@@ -35,11 +35,13 @@ def test_the_block_on_the_belt_sticks_and_slips_with_the_textbook_period(speed):
 
 def test_the_most_strained_block_of_the_chain_slips_first_and_alone():
     run = solved("block-chain", t_end=15)
-    strain = 0.15 + (0.2 + 0.15) + (0 + 0.15)  # of the fifth block, by the plate and its neighbours
-    start = (1 - strain) / 0.03
+    x = np.sin(np.arange(1, 9) ** 2) / 5
+    strains = np.diff(np.pad(x, 1, "edge"), 2) - x  # by the neighbours and the plate
+    start = (1 - strains.max()) / 0.03
     end = start + slip_duration((1 - 0.6) / 3, 0.03 / 3, sqrt(3))
     events = run.summary()["events"]
-    assert [event["name"] for event in events] == ["block5_slip", "block5_stick"]
+    assert [event["name"] for event in events] == ["ground_slip", "ground_stick"]
+    assert [event["bodies"] for event in events] == [[f"block{strains.argmax() + 1}"]] * 2
     assert [event["t"] for event in events] == pytest.approx([start, end], abs=1e-7)
 
 
@@ -47,8 +49,8 @@ def test_the_chain_keeps_up_with_the_plate_in_quakes_of_many_sizes():
     run = solved("block-chain", t_end=1000)
     sizes, slipping, quake = set(), set(), set()
     for event in run.summary()["events"]:
-        block, what = event["name"].split("_")
-        (slipping.discard if what == "stick" else slipping.add)(block)
+        (block,) = event["bodies"]
+        (slipping.discard if event["name"] == "ground_stick" else slipping.add)(block)
         quake.add(block)
         if not slipping:
             sizes.add(len(quake))

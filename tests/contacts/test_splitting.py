@@ -93,8 +93,10 @@ def assert_same_motion(scenario, wrt=()):
         pair = getattr(found.log, name), getattr(expected.log, name)
         np.testing.assert_allclose(*pair, rtol=1e-7, atol=1e-8, err_msg=name)
     for key, pieces in expected.forces.pairs.items():
-        own = found.forces.at(found.forces.pairs[key], 2, times)[0]
-        np.testing.assert_allclose(own, expected.forces.at(pieces, 2, times)[0], atol=1e-8)
+        rows = 1 + len(scenario.model.contacts[key[0]].frictions)
+        own = found.forces.blocks_at(found.forces.pairs[key], rows, times - found.t_start)[0]
+        right = expected.forces.blocks_at(pieces, rows, times - found.t_start)[0]
+        np.testing.assert_allclose(own, right, atol=1e-8)
     assert found.checkpoint.memory == pytest.approx(expected.checkpoint.memory)
     assert not audit(scenario, found, resolve(scenario.settings))
     return found
@@ -142,6 +144,12 @@ def test_parts_that_differ_in_numbers_alone_share_their_code():
     assert (len(model.kinds), len(model.contacts), len(model.couplings)) == (1, 1, 1)
 
 
+def test_contacts_that_may_share_a_load_keep_the_chain_whole():
+    tables = uniform(N)
+    tables["contacts"]["stop"] = {"gap": "1 - x3"}
+    assert assembly_of(stickslip.load(tables).model) is None
+
+
 def test_a_short_chain_stays_whole():
     assert assembly_of(stickslip.load(uniform(N - 1)).model) is None
 
@@ -159,12 +167,7 @@ def test_masses_kinks_contacts_and_resets_tie_states_into_one_part():
         timed=[{"at": 1.1, "every": 3, "name": "kick", "reset": {"x6_dot": "0.5 + x7"}}],
     )
     tables["lagrangian"] += " + 0.2*x0_dot*x1_dot"
-    tables["contacts"]["stop"] = {
-        "gap": "0.25 - x14",
-        "restitution": 0.5,
-        "slip": 0,
-        "friction": 0.1,
-    }
+    tables["contacts"]["c14"] = {"gap": "0.25 - x14", "restitution": 0.5}
     scenario = stickslip.load(tables)
     parts = [
         {name for name in own if name[1:].isdigit()} for own in assembly_of(scenario.model).names
@@ -172,7 +175,7 @@ def test_masses_kinks_contacts_and_resets_tie_states_into_one_part():
     tied = [{"x0", "x1"}, {"x2", "x3"}, {"x6", "x7"}, {"x8", "x9", "x10"}]
     assert [part for part in parts if len(part) > 1] == tied
     batch = compare(scenario, {"mu": [0.5]})
-    assert {"kick", "stop_hit"} <= {batch.labels[label] for label in batch.event_label}
+    assert {"kick", "c14_hit"} <= {batch.labels[label] for label in batch.event_label}
 
 
 @pytest.mark.slow
@@ -194,10 +197,11 @@ def test_an_undriven_chain_comes_to_rest():
 
 
 def test_until_ends_a_long_chain_at_its_event():
-    scenario = stickslip.load(uniform(N))
+    scenario = stickslip.load(uniform(N, t_end=20))
     events = solve(scenario).summary()["events"]
-    first = next(event["t"] for event in events if event["name"] == "c3_stick")
-    assert solve(scenario.with_settings(until="c3_stick")).t == pytest.approx(first, abs=1e-10)
+    first = next(event for event in events if event["name"].endswith("_stick"))
+    ended = solve(scenario.with_settings(until=first["name"]))
+    assert ended.t == pytest.approx(first["t"], abs=1e-10)
 
 
 @pytest.mark.slow
@@ -213,6 +217,6 @@ def test_a_stored_run_of_parts_reads_and_goes_on_like_that_of_the_whole(tmp_path
 
 @pytest.mark.slow
 def test_parts_confirm_the_events_of_a_solver_that_takes_the_whole():
-    run = stickslip.simulate(stickslip.load(uniform(N)), solver="rk45")
+    run = stickslip.simulate(stickslip.load(uniform(N, t_end=15)), solver="rk45")
     assert len(run.events.time) > N
     assert not run.summary()["warnings"]
