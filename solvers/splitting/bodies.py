@@ -1,6 +1,7 @@
 """Makes a model of many bodies from the parts of one. Parts that are alike share their code."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -69,8 +70,8 @@ def assembly_of(model: Model) -> Assembly | None:
     parts = parts_of_body(kind, mode, model.contacts)
     if len(parts) < LEAST_PARTS or not all(part.masses for part in parts):
         return None
-    if any(len(part.contacts) > 1 for part in parts):
-        return None  # how redundant contacts share a load depends on when they are decided
+    if _may_be_redundant(model.contacts, kind.inertia):
+        return None  # how such contacts share a load depends on when the solver decides on them
 
     exprs = [*mode.flow.values(), *kind.inertia.matrix.values()]
     timed = TIME in parts_of([*exprs, *(x for c in model.contacts for x in series_in(c))])
@@ -104,6 +105,15 @@ def assembly_of(model: Model) -> Assembly | None:
             for own, contact in zip(own_contacts[part], part.contacts, strict=True)
         },
     )
+
+
+def _may_be_redundant(contacts: Iterable[Contact], inertia: Inertia) -> bool:
+    """Whether two contacts act on one speed."""
+    uses: Counter[Symbol] = Counter()
+    for contact in contacts:
+        rows = contact.speed, *(slip for friction in contact.frictions for slip in friction.slip)
+        uses.update(sympy.Tuple(*rows).free_symbols)
+    return any(uses[speed] > 1 for speed in inertia.speeds)
 
 
 def _numbered(word: str, count: int) -> tuple[Symbol, ...]:

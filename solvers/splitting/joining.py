@@ -99,7 +99,7 @@ class _Series:
 
     def places(self, bodies: Ints, size: int) -> Ints:
         """Where the states of bodies that have so many stand among those of the whole."""
-        return self._places[self._first[bodies, None] + np.arange(size)]
+        return np.asarray(self._places[self._first[bodies, None] + np.arange(size)])
 
     def pieces(self, starts: Floats, highest: float = np.inf) -> Pieces:
         """Of the whole, from these sorted times, and up to the `highest` power."""

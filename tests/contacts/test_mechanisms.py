@@ -34,12 +34,11 @@ def test_the_block_on_the_belt_sticks_and_slips_with_the_textbook_period(speed):
 
 
 def test_the_most_strained_block_of_the_chain_slips_first_and_alone():
-    run = solved("block-chain", t_end=15)
     x = np.sin(np.arange(1, 9) ** 2) / 5
     strains = np.diff(np.pad(x, 1, "edge"), 2) - x  # by the neighbours and the plate
     start = (1 - strains.max()) / 0.03
     end = start + slip_duration((1 - 0.6) / 3, 0.03 / 3, sqrt(3))
-    events = run.summary()["events"]
+    events = solved("block-chain", t_end=end + 0.01).summary()["events"]
     assert [event["name"] for event in events] == ["ground_slip", "ground_stick"]
     assert [event["bodies"] for event in events] == [[f"block{strains.argmax() + 1}"]] * 2
     assert [event["t"] for event in events] == pytest.approx([start, end], abs=1e-7)
