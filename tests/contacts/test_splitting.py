@@ -1,6 +1,7 @@
 """A long body is solved as linked parts, with the results of the whole."""
 
 from contextlib import contextmanager
+from itertools import pairwise
 from unittest.mock import patch
 
 import numpy as np
@@ -220,3 +221,14 @@ def test_parts_confirm_the_events_of_a_solver_that_takes_the_whole():
     run = stickslip.simulate(stickslip.load(uniform(N, t_end=15)), solver="rk45")
     assert len(run.events.time) > N
     assert not run.summary()["warnings"]
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(reason="the whole takes slips that start 2e-9 apart for simultaneous")
+def test_equal_blocks_start_to_slip_as_exactly_in_the_whole_as_in_parts():
+    x = [f"x{i}" for i in range(N + 1)]
+    terms = [f"{q}_dot^2/2 - ({q} - t/5)^2/2" for q in x]
+    terms += [f"-({a} - {b})^2" for a, b in pairwise(x)]
+    kick = {"at": 1.1, "every": 2, "name": "kick", "reset": {"x1_dot": 0.7}}
+    tables = uniform(N + 1, lagrangian=" + ".join(terms), initial={}, timed=[kick])
+    assert_same_motion(stickslip.load(tables), ("mu",))
