@@ -1,6 +1,6 @@
 """What sampling would miss in an expression: its corners, its jumps and its narrow pulses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -34,6 +34,20 @@ def features(expression: Expr) -> tuple[Switch | Argument, ...]:
     phases = {each for each in found if isinstance(each, Argument) and each.sampled_only}
     phases -= {each for each in phases if each.divides}
     return tuple(each for each in dict.fromkeys(found) if each not in phases)
+
+
+def gated(expression: Expr, gate: Callable[[Expr], Expr]) -> Expr:
+    """The expression, with `gate` around each quantity at whose zero it jumps."""
+
+    def rebuilt(part: Expr) -> Expr:
+        first, *others = part.args
+        if isinstance(part, sympy.Rel):
+            difference = first - others[0]
+            return part if (own := gate(difference)) == difference else part.func(own, 0)
+        return part.func(gate(first), *others)
+
+    jumps = sympy.sign | sympy.Heaviside | Select | sympy.Rel
+    return expression.replace(lambda part: isinstance(part, jumps), rebuilt)
 
 
 def _switches(part: Expr) -> Iterator[Switch]:

@@ -20,7 +20,16 @@ Function: TypeAlias = Callable[[Floats], Floats]
 """From times to a jet over them: the value, and then its derivatives."""
 
 ACCURACY = 1e-12
-"""As a share of the function's largest size."""
+"""As a share of the function's size on a panel, so that its small values keep their digits."""
+
+LOCAL_HALVINGS = 4
+"""After so many, the share is of its largest size anywhere: a zero has no size of its own."""
+
+SLIVER = 2**12
+"""A panel that is so many roundings of the time wide is not halved again."""
+
+SINGULAR = 1e-4
+"""A result that owes more than this share to such panels is that of a pole, and has no value."""
 
 MAX_SPLITS = 200_000
 
@@ -35,30 +44,39 @@ _MEANS = np.array([0.0 if k % 2 else 1 / (1 - k**2) for k in range(_TERMS)])
 
 @dataclass(frozen=True, eq=False)
 class Panels:
-    """Between `edges`, `series` over the rows of the jet, the panel and the term."""
+    """Between `edges`, `series` over the rows of the jet, the panel and the term.
+
+    The `unresolved` panels are slivers beside a singularity, and hold only a mean.
+    """
 
     edges: Floats
     series: Floats
+    unresolved: NDArray[np.bool_]
 
     @classmethod
     def of(cls, function: Function, edges: Floats) -> "Panels":
         """Halve the intervals between `edges` until `function` is resolved on each."""
         low, high = edges[:-1], edges[1:]
-        starts, parts, size, splits = [], [], 0.0, 0
+        starts, parts, left, largest, splits = [], [], [], 0.0, 0
+        shortest = SLIVER * np.spacing(np.abs(edges).max())
         while len(low):
-            series = _interpolated(function, low, high)
-            size = np.fmax.reduce(np.abs(series[0]).sum(axis=-1), initial=size)
-            middle = (low + high) / 2
-            split = (_tail(series) > ACCURACY * size) & (low < middle) & (middle < high)
-            if split.any():
+            series, wide = _interpolated(function, low, high), high - low > shortest
+            sizes = np.abs(series[0]).sum(axis=-1)
+            largest = sizes[np.isfinite(sizes)].max(initial=largest)
+            rough = _tail(series) > ACCURACY * (sizes if len(parts) < LOCAL_HALVINGS else largest)
+            if (split := rough & wide).any():
                 noise = _tail(_on_a_sliver(function, low[split], high[split]))
                 split[split] = _tail(series[:, split]) > 8 * noise
             _limit(splits := splits + int(split.sum()), edges)
             starts.append(low[~split])
             parts.append(series[:, ~split])
-            low, high = np.append(low[split], middle[split]), np.append(middle[split], high[split])
+            left.append(((rough | ~np.isfinite(sizes)) & ~wide)[~split])
+            middle = (low + high)[split] / 2
+            low, high = np.append(low[split], middle), np.append(middle, high[split])
         order = np.argsort(lows := np.concatenate(starts))
-        return cls(np.append(lows[order], edges[-1]), np.concatenate(parts, axis=1)[:, order])
+        series, unresolved = np.concatenate(parts, axis=1)[:, order], np.concatenate(left)[order]
+        series[:, unresolved, 1:] = 0
+        return cls(np.append(lows[order], edges[-1]), series, unresolved)
 
     @cached_property
     def widths(self) -> Floats:
@@ -66,17 +84,40 @@ class Panels:
 
     @cached_property
     def sizes(self) -> Floats:
-        """For each row of the jet, a bound on its size."""
-        return np.asarray(np.abs(self.series).sum(axis=-1).max(axis=-1))
+        """For each row of the jet, a bound on its size on each panel."""
+        return np.asarray(np.abs(self.series).sum(axis=-1))
+
+    @cached_property
+    def noise(self) -> Floats:
+        """On each panel, what the value is uncertain by."""
+        return np.asarray(ACCURACY * self.sizes[0])
 
     @property
     def has_rate(self) -> NDArray[np.bool_]:
         """Which panels are so wide that the rounding of time leaves a rate half its digits."""
         return np.asarray(self.widths > np.sqrt(np.finfo(float).eps) * np.abs(self.edges[1:]))
 
+    def residues(self) -> NDArray[np.bool_]:
+        """The panels on which the value has dropped at once to rounding error, and stayed so.
+
+        A speed does that when its body sticks. One that decays is small too, but by degrees.
+        """
+        sizes = self.sizes[0]
+        small = sizes <= ACCURACY * sizes[np.isfinite(sizes)].max(initial=0)
+        before = np.maximum.accumulate(np.where(small, 0, np.arange(len(sizes))))
+        first = np.minimum(before + 1, len(sizes) - 1)
+        return np.asarray(small & (sizes[first] < ACCURACY**0.5 * sizes[before]))
+
+    def is_singular(self, panels: Ints) -> bool:
+        """Whether any of these panels is unresolved, or next to one that is."""
+        return bool(np.convolve(self.unresolved, [1, 1, 1])[1:-1][panels].any())
+
     def integrals(self) -> Floats:
-        """Of each row of the jet, between fixed edges."""
-        return np.asarray(self.series @ _MEANS @ self.widths)
+        """Of each row of the jet, between fixed edges; NaN across a pole."""
+        known = np.isfinite(self.sizes) | ~self.unresolved
+        weights = np.where(known, self.sizes * self.widths, 0)
+        pole = weights[:, self.unresolved].sum(axis=-1) > SINGULAR * weights.sum(axis=-1)
+        return np.where(pole, np.nan, np.where(known, self.series @ _MEANS, 0) @ self.widths)
 
     def ends(self) -> tuple[Floats, Floats]:
         """The value at the start of each panel, and at its end."""
@@ -90,24 +131,24 @@ class Panels:
 
     def crossings(self, levels: Floats) -> tuple[Ints, Floats]:
         """The panel and the place at which the value is one of some ascending `levels`."""
-        series, noise = self.series[0], ACCURACY * self.sizes[0]
+        series, noise = self.series[0], self.noise
         swing = _swing(self.series) + noise
         first = np.searchsorted(levels, series[:, 0] - swing)
         counts = np.searchsorted(levels, series[:, 0] + swing, side="right") - first
         near = np.repeat(np.arange(len(series)), counts)
         level = levels[first[near] + np.arange(len(near)) - (np.cumsum(counts) - counts)[near]]
-        found, places = _roots(series[near] - np.outer(level, np.eye(_TERMS)[0]), noise)
+        found, places = _roots(series[near] - np.outer(level, np.eye(_TERMS)[0]), noise[near])
         values, rates = self.at(near := near[found], places)
         # One step of Newton's method brings back the terms that were too small for the matrices.
         with np.errstate(all="ignore"):
             step = (values[0] - level[found]) / rates * 2 / self.widths[near]
         return near, np.clip(places - np.where(np.abs(step) < ACCURACY**0.5, step, 0), -1, 1)
 
-    def turns(self, above: float) -> tuple[Ints, Floats]:
+    def turns(self, above: Floats) -> tuple[Ints, Floats]:
         """Like `crossings`, for zeros of the rate where the value may reach `above`."""
         series = self.series[0]
-        high = np.flatnonzero(series[:, 0] + np.abs(series[:, 1:]).sum(axis=-1) >= above)
-        found, places = _roots(series[high] @ _TO_SLOPE, ACCURACY * self.sizes[0])
+        high = np.flatnonzero(series[:, 0] + _swing(self.series) >= above)
+        found, places = _roots(series[high] @ _TO_SLOPE, self.noise[high])
         return high[found], places
 
 
@@ -152,7 +193,10 @@ def _limit(splits: int, edges: Floats) -> None:
 def _on_a_sliver(function: Function, low: Floats, high: Floats) -> Floats:
     """The series on so small a part of each interval that its higher terms are rounding noise."""
     width = high - low
-    return _interpolated(function, low + width / 3, low + width * (1 / 3 + 2**-12))
+    start = low + width / 3
+    return _interpolated(
+        function, start, start + np.maximum(width / SLIVER, _TERMS * np.spacing(abs(start)))
+    )
 
 
 def _swing(series: Floats) -> Floats:
@@ -171,9 +215,9 @@ def _tail(series: Floats) -> Floats:
     return np.asarray(np.abs(series[0, :, -4:]).max(axis=-1))
 
 
-def _roots(series: Floats, negligible: float) -> tuple[Ints, Floats]:
+def _roots(series: Floats, negligible: Floats) -> tuple[Ints, Floats]:
     """The row and the place of each real root from -1 to 1, by the colleague matrices."""
-    degrees = (np.arange(_TERMS) * (np.abs(series) > negligible)).max(axis=-1, initial=0)
+    degrees = (np.arange(_TERMS) * (np.abs(series) > negligible[:, None])).max(axis=-1, initial=0)
     rows, places = [np.empty(0, dtype=np.int64)], [np.empty(0)]
     for degree in np.unique(degrees[degrees > 0]).tolist():
         own = np.flatnonzero(degrees == degree)

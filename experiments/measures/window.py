@@ -4,8 +4,8 @@ A parameter moves both the motion and the times of its events. So the derivative
 Leibniz's term for each jump, and that of a peak at an event follows the event.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -17,8 +17,8 @@ from ...core.motion import Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.signals import Signals
 from ...solvers.batch import end_delay
-from .features import Switch, features
-from .panels import ACCURACY, Panels, confined
+from .features import Switch, features, gated
+from .panels import ACCURACY, SINGULAR, Panels, confined
 
 OVER_TIME = ("max", "min", "mean", "rms", "integral")
 OF_EVENTS = ("count", "first", "last")
@@ -45,7 +45,20 @@ class Measure:
         return sympy.Symbol(f"{self.kind}({self.of})", real=True)
 
 
-class End(Signals):
+@dataclass(frozen=True)
+class Gated(Signals):
+    """Signals with `gates`: names that are 0 or 1 between some ascending times."""
+
+    gates: Mapping[str, tuple[Floats, Floats]] = field(default_factory=dict)
+
+    def _lookup(self, name: str, bodies: Ints) -> Floats:
+        if name not in self.gates:
+            return super()._lookup(name, bodies)
+        edges, values = self.gates[name]
+        return self._constant(values[np.searchsorted(edges[1:-1], self.times, "right"), None])
+
+
+class End(Gated):
     """The end of a run, held at all `times`. It follows the event that ends the run."""
 
     @cached_property
@@ -74,17 +87,22 @@ class Window:
     after: float | None
     scales: Floats | float
     _taken: dict[str, Floats] = field(default_factory=dict)
+    _gates: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
     _kept: dict[Expr, tuple[Panels, Floats]] = field(default_factory=dict)
 
     def take(self, measure: Measure) -> None:
         """Make the measure's symbol known to `end`."""
-        work = self._of_events if measure.kind in OF_EVENTS else self._over_time
-        self._taken[measure.symbol.name] = work(measure.kind, measure.of)
+        with np.errstate(invalid="ignore"):
+            self._taken[measure.symbol.name] = (
+                self._of_events(measure.kind, measure.of)
+                if isinstance(measure.of, str)
+                else self._over_time(measure.kind, gated(measure.of, self._without_residue))
+            )
 
     @property
     def end(self) -> Signals:
         clock = np.array([self.motion.t, *end_delay(self.motion)])
-        return End(self.scenario, self.motion, clock[:1], {**self._taken, "t": clock})
+        return End(self.scenario, self.motion, clock[:1], {**self._taken, "t": clock}, self._gates)
 
     def _over_time(self, measure: str, expression: Expr) -> Floats:
         """One of `OVER_TIME`. All but the integral tend to the last value as the span shrinks."""
@@ -102,7 +120,7 @@ class Window:
         if measure == "max":
             return _peak(panels, delays, last, self.scales)
         if measure == "min":
-            return 0.0 - _peak(Panels(panels.edges, -panels.series), delays, -last, self.scales)
+            return 0.0 - _peak(replace(panels, series=-panels.series), delays, -last, self.scales)
         integral, length = _integral(panels, delays), self._length
         if measure == "integral":
             return self.scenario.sense * integral
@@ -132,15 +150,32 @@ class Window:
         length = np.append(self.motion.t - self._start, end_delay(self.motion))
         return np.asarray(self.scenario.sense * length)
 
+    @cached_property
+    def _edges(self) -> Floats:
+        """The ascending times of the whole run's steps and events."""
+        motion = self.motion
+        forces = motion.forces.start if motion.forces else ()
+        inner = motion.t_start + np.concatenate([motion.pieces.start, forces, motion.log.time])
+        return np.unique(np.clip(np.append(inner, motion.span), *motion.span))
+
+    def _without_residue(self, quantity: Expr) -> Expr:
+        """The quantity, but zero while it is only a rounding error, whose sign is chance."""
+        if len(self._edges) < 2:
+            return quantity
+        panels = Panels.of(partial(self._sampled, quantity), self._edges)
+        if not panels.sizes[0, residues := panels.residues()].any():
+            return quantity
+        gate = sympy.Symbol(f"gate({quantity})", real=True)
+        self._gates[gate.name] = panels.edges, 1.0 - residues
+        return gate * quantity
+
     def _resolved(self, expression: Expr) -> tuple[Panels, Floats]:
         """The expression on panels, and the derivatives of the time of each edge."""
         motion = self.motion
         low, high = sorted((self._start, motion.t))
-        forces = motion.forces.start if motion.forces else ()
-        steps = motion.t_start + np.concatenate([motion.pieces.start, forces])
         moving, delays = motion.t_start + motion.log.time, motion.log.delay
 
-        edges = np.unique(np.clip(np.concatenate([[low, high], steps, moving]), low, high))
+        edges = np.unique(np.clip(self._edges, low, high))
         for part in features(expression):
             inner = partial(self._sampled, part.expr)
             if isinstance(part, Switch):
@@ -159,7 +194,9 @@ class Window:
 
     def _sampled(self, expression: Expr, times: Floats) -> Floats:
         parts = np.array_split(times, 1 + len(times) * self.motion.final.size // _VALUES_AT_ONCE)
-        signals = (Signals(self.scenario, self.motion, part, self._taken) for part in parts)
+        signals = (
+            Gated(self.scenario, self.motion, part, self._taken, self._gates) for part in parts
+        )
         return np.hstack([each.total(expression) for each in signals])
 
 
@@ -176,30 +213,42 @@ def _crossings(switch: Panels, levels: Sequence[float]) -> tuple[Floats, Floats]
 def _integral(panels: Panels, delays: Floats) -> Floats:
     integral = panels.integrals()
     starts, ends = panels.ends()
-    integral[1:] += (np.append(0, ends) - np.append(starts, 0)) @ delays
+    jumps = np.append(0, ends) - np.append(starts, 0)
+    integral[1:] += np.where(delays == 0, 0, jumps[:, None] * delays).sum(axis=0)
     return integral
 
 
 def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) -> Floats:
-    """The highest of the turning points, of both sides of each edge, and of the `last` value."""
-    if not np.isfinite(panels.sizes[0]):
-        return last * np.nan
-    tie, every = _TIE * panels.sizes[0], np.arange(len(panels.widths))
+    """The highest of the turning points, of both sides of each edge, and of the `last` value.
+
+    Each is known to a share of its own panel's size, however large the values are elsewhere.
+    """
+    sizes, regular = panels.sizes[0], ~panels.unresolved
     starts, ends = panels.ends()
-    floor = max(starts.max(), ends.max(), last[0]) - tie
-    left, right, (turns, places) = every[starts >= floor], every[ends >= floor], panels.turns(floor)
+    usable = np.isfinite(sizes)
+    if not usable[regular].all():
+        return last * np.nan
+    floor = np.fmax.reduce(np.fmax(starts, ends) - panels.noise, initial=last[0]) - _TIE * sizes
+    left, right = (np.flatnonzero(usable & (side >= floor)) for side in (starts, ends))
+    turns, places = panels.turns(floor)
     owners = np.concatenate([left, right, turns])
     places = np.concatenate([-np.ones(len(left)), np.ones(len(right)), places])
     jets, rates = panels.at(owners, places)
     edges = np.append(left, right + 1)
     jets[1:, : len(edges)] += rates[: len(edges)] * delays[edges].T
-    jets = np.column_stack([jets, last])
-    peak = jets[0].max()
-    tied = jets[0] >= peak - tie
+    jets, own = np.column_stack([jets, last]), np.append(sizes[owners], abs(last[0]))
+    best = np.argmax(jets[0] - ACCURACY * own)
+    peak, ties = jets[0, best], _TIE * np.maximum(own, own[best])
+    tied = jets[0] >= peak - ties
     sound = tied & np.append(panels.has_rate[owners], np.isfinite(last).all())
-    jets = jets[:, sound if sound.any() else tied]
-    slopes = jets[1:, jets[0].argmax()]
-    spread = np.ptp(jets[1:], axis=1)
-    corner = spread > _AGREEMENT * np.maximum(panels.sizes[1:], np.abs(slopes))
-    corner &= (spread * scales > tie) | (scales == 0)
+    if not sound.any() and panels.is_singular(owners[tied[:-1]]):
+        # A cusp has a value but no slope, and a pole has neither.
+        beside = np.fmax(starts, ends)[panels.has_rate].max(initial=last[0])
+        cusp = peak - beside <= SINGULAR**0.5 * sizes[panels.has_rate].max(initial=0)
+        return np.append(peak if cusp else np.nan, last[1:] * np.nan)
+    chosen = np.flatnonzero(sound if sound.any() else tied)
+    slopes = jets[1:, chosen[np.argmax((jets[0] - ACCURACY * own)[chosen])]]
+    spread = np.ptp(jets[1:, chosen], axis=1)
+    corner = spread > _AGREEMENT * np.maximum(panels.sizes[1:, usable].max(axis=1), np.abs(slopes))
+    corner &= (spread * scales > ties[chosen].max()) | (scales == 0)
     return np.append(peak, np.where(corner, np.nan, slopes))

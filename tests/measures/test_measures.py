@@ -282,3 +282,40 @@ def test_the_heat_of_a_slip_in_a_plane_that_sticks_has_a_derivative():
         jet(table.with_values({name: table.parameters[name] + d}), heat) for d in (-1e-5, 1e-5)
     )
     assert jet(table, heat, [name])[1] == pytest.approx((high - low)[0] / 2e-5, rel=1e-4)
+
+
+def test_small_values_keep_their_digits_beside_large_ones():
+    # x = exp(t) (cos 3t - sin(3t)/3) grows to 1e13, and is first zero at atan(3)/3.
+    growing = spring(30.0, w=10**0.5, c=-2.0)
+    assert jet(growing, "min(abs(x) + t)") == pytest.approx([np.arctan(3) / 3])
+    # Here x falls to 1e-26. It is positive for half of each period, whatever its size.
+    fading = spring(20 * np.pi, w=10**0.5, c=2.0)
+    assert jet(fading, "mean(1 if x > 0 else 0)") == pytest.approx([0.5])
+
+
+@pytest.mark.parametrize(
+    "text", ["integral(1/x)", "integral(tan(2*x))", "max(1/x)", "min(log(x^2))"]
+)
+def test_a_measure_across_a_pole_has_no_value(text):
+    assert np.isnan(jet(spring(3.0), text, ["w"])).all()
+
+
+def test_a_singularity_that_can_be_integrated_has_its_value():
+    half = spring(np.pi)
+    assert jet(half, "integral(log(abs(x)))") == pytest.approx([-np.pi * np.log(2)])
+    assert jet(half, "max(x/abs(x))") == pytest.approx([1])
+    area = np.pi**0.5 * sympy.gamma(0.75) / sympy.gamma(1.25)  # then d/dw is (pi - area)/w
+    found = jet(half, "integral(sqrt(abs(x)))", ["w"])
+    assert found == pytest.approx([float(area), np.pi - float(area)], rel=1e-5)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_a_stuck_speed_has_no_sign(solver):
+    flow = {"x": "v", "v": "-x - mu*sign(v)"}
+    block = ss.from_equations(flow, {"x": 1, "v": 0}, parameters={"mu": 0.1}, t_end=20)
+    outputs = {"moving": "integral(abs(sign(v)))", "still": "integral(1 if v == 0 else 0)"}
+    values = {"mu": [0.11, 0.12, 0.12999987, 0.14]}
+    runs = ss.sweep(block, values, outputs=outputs, solver=solver)["runs"]
+    moving = np.pi * np.array([5, 4, 4, 4])  # each swing loses 2 mu
+    assert runs["moving"].values == pytest.approx(moving)
+    assert runs["still"].values == pytest.approx(20 - moving)
