@@ -115,7 +115,7 @@ def _converge(
         )
 
     trials: list[Trial] = []
-    fits = []
+    fits, floors = [], []
     for number, (each, given) in enumerate(zip(chosen, ladders, strict=True)):
         first = len(trials)
         for trial in _series(reference, each, given, error):
@@ -123,11 +123,12 @@ def _converge(
             to_come = max(0, first + expected[number] - len(trials)) + sum(expected[number + 1 :])
             progress(len(trials), len(trials) + to_come)
         fits.append(_fits(reference, trials[first:], error))
+        floors += _floors(reference, trials[first:])
     progress(len(trials), len(trials))
 
     found = groups(reference, trials, "run") | stability(chosen)
     found["runs"] = found["runs"].assign(
-        floor=("run", [reference.floor(trial.steps) for trial in trials]),
+        floor=("run", floors),
         event_floor=("run", [reference.event_floor(trial.steps) for trial in trials]),
         fitted=("run", np.concatenate([states.used for states, _ in fits])),
         event_fitted=("run", np.concatenate([events.used for _, events in fits])),
@@ -193,7 +194,7 @@ def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
         return True
     if len(trials) < FEWEST_RUNS:
         return False
-    if last.error <= reference.floor(last.steps):
+    if last.error <= _floors(reference, trials)[-1]:
         return True
     if not settings.step:
         return False
@@ -208,6 +209,24 @@ def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
     )
 
 
+def _floors(reference: Reference, trials: Sequence[Trial]) -> list[float]:
+    """For each run, the error below which only rounding or the reference's own error shows.
+
+    Any state may inherit the rounding of the largest. Where that would hide the errors of a far
+    smaller state, and they are plainly not its own rounding, it is judged at its own size.
+    """
+    common = [reference.floor(t.steps) for t in trials]
+    above = sum(t.error > floor for t, floor in zip(trials, common, strict=True))
+    if above >= FEWEST_RUNS or not _errs(reference, trials):
+        return common
+    return [float(reference.own_floors(t.steps)[t.state_errors.argmax()]) for t in trials]
+
+
+def _errs(reference: Reference, trials: Sequence[Trial]) -> bool:
+    """Whether any state's error is far beyond its own rounding."""
+    return any((t.state_errors > AMPLIFIED * reference.own_floors(t.steps)).any() for t in trials)
+
+
 def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     """Of the states and of the event times, against the step or an adaptive solver's mean step.
 
@@ -215,11 +234,11 @@ def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     """
     fixed = bool(trials[0].settings.step)
     sizes = [t.settings.step or t.mean_step for t in trials]
-    floors = [(reference.floor(t.steps), reference.event_floor(t.steps)) for t in trials]
+    floors = _floors(reference, trials), [reference.event_floor(t.steps) for t in trials]
     errors = [(np.nan,) * 2 if t.events.departure else (t.error, t.event_error) for t in trials]
     states, events = (
         fit_order(sizes, error, floor, smooth=fixed)
-        for error, floor in zip(np.transpose(errors), np.transpose(floors), strict=True)
+        for error, floor in zip(np.transpose(errors), floors, strict=True)
     )
     return states, events
 
@@ -234,7 +253,8 @@ def _fits(reference: Reference, trials: Sequence[Trial], error: str) -> tuple[Fi
     ):
         trials = [_trial(reference, settings, coarsest, error), *trials]
     strays = any(t.ok and t.events.departure for t in trials)
-    if not strays and all(t.error <= reference.floor(t.steps) for t in trials):
+    rounded = all(t.error <= reference.floor(t.steps) for t in trials)
+    if rounded and not strays and not _errs(reference, trials):
         states = states._replace(verdict="exact")
     if not strays and all(t.event_error <= reference.event_floor(t.steps) for t in trials):
         events = events._replace(verdict="exact")

@@ -85,7 +85,8 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 def findings(study: xr.DataTree) -> list[Finding]:
     """Each solver's error, which is the quickest at which accuracy, and which lost the motion."""
     basis = *about_events(study), *about_reference(study)
-    return [*_ranking(study), quickest(study), *_outcomes(study), *basis]
+    found = [*_ranking(study), quickest(study), *_outcomes(study), *basis]
+    return sorted(found, key=lambda finding: finding.topic != "unresolved")
 
 
 def sections(study: xr.DataTree) -> list[Section]:

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from ..experiments.accuracy.trial import ERRORS
 from ..solvers.methods.fixed import METHODS
 from ..solvers.methods.theory import BDF_ORDER, STABLE
 from .accuracy.charts import COSTS, DRIFT, by_solver, draw_errors, drift_figure, error_labels
@@ -77,6 +78,8 @@ def findings(study: xr.DataTree) -> list[Finding]:
     found = [order_of(study, str(name), row) for name, row in orders[~exact].iterrows()]
     if exact.any():
         words = "This motion is solved exactly, but for round-off, by {solvers}."
+        if where_measured(study) == ERRORS["final"]:
+            words = "The final state is found exactly, but for round-off, by {solvers}."
         found.append(Finding(words, "exact", see="Orders", solvers=list(orders.index[exact])))
     if timed := [
         Finding("{order} for {solver}", order=observed(study, row, "event_", solver=n), solver=n)

@@ -125,6 +125,12 @@ class Reference:
         """The error below which a run of so many steps shows only rounding, or the reference's."""
         return max(self.rounding(steps), 10 * self.error)
 
+    def own_floors(self, steps: int) -> Floats:
+        """Like `floor` for each state, if the rounding of larger states does not reach it."""
+        sizes = np.abs(self.states).max(axis=0)
+        own = np.maximum(self.rounding(steps) * sizes / self.scale, 10 * self.errors)
+        return np.where(sizes > 10 * self.errors, own, self.floor(steps))
+
     def event_floor(self, steps: int) -> float:
         """Like `floor`, for the times of events."""
         return float(np.fmax(EPSILON * self.length * (100 + steps), 10 * self.event_error))

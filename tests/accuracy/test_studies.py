@@ -188,3 +188,17 @@ def test_a_study_runs_backwards_and_stops_where_the_scenario_says():
     stopped = stickslip.compare(pendulum(WALL), "rk4", step=0.01, until="impact")
     assert stopped["reference"].attrs["status"] == "stopped"
     assert stopped["runs"]["final_error"].item() < 1e-8
+
+
+def test_a_large_state_does_not_make_the_errors_of_a_small_one_round_off():
+    flow, start = {"x": "v", "v": "-x", "p": "0"}, {"x": 1e-6, "v": 0, "p": 1e9}
+    scenario = from_equations(flow, start, t_end=3)
+    orders = stickslip.converge(scenario, "euler,rk4", step=[0.1, 0.05, 0.025, 0.0125])["orders"]
+    assert orders["order"].values == pytest.approx([1, 4], abs=0.1)
+
+
+def test_no_order_is_claimed_while_the_error_is_as_large_as_the_state():
+    scenario = from_equations({"y": "y"}, {"y": 1}, t_end=20)
+    first, *_ = stickslip.findings(stickslip.converge(scenario, "euler", step=[0.2, 0.1, 0.05]))
+    assert first.startswith("euler shows no order at these settings")
+    assert first.numbers[0].value == pytest.approx(np.exp(20) - 1.05**400)

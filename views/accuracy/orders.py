@@ -11,10 +11,14 @@ from ...solvers.methods.theory import STABLE
 from ...solvers.registry import ADAPTIVE
 from ..finding import Finding, Number, cite
 from ..sections import Section, headed
-from .tables import acts_late, solver_names, where_measured
+from .tables import acts_late, runs_table, solver_names, where_measured
+from .words import error_of
 
 AGREEMENT = 0.25
-"""An order this near the theory's agrees with it. A trend is allowed twice as much."""
+"""An order this near the theory's agrees with it. A trend of order 2 or more has twice the room."""
+
+COARSE = 0.1
+"""An error above this share of its state is not yet a power of the step."""
 
 VERDICTS = {
     "asymptotic": "runs lie on a line",
@@ -32,7 +36,8 @@ VERDICTS = {
 
 def agrees(row: pd.Series, order: float) -> bool:
     """Whether the observed order in a row of ``orders`` is this one."""
-    return bool(abs(row["order"] - order) <= AGREEMENT * (1 + (row["verdict"] != "asymptotic")))
+    scatters = row["verdict"] != "asymptotic" and order > 1
+    return bool(abs(row["order"] - order) <= AGREEMENT * (1 + scatters))
 
 
 def observed(study: xr.DataTree, row: pd.Series, prefix: str = "", **at: str) -> Finding:
@@ -44,6 +49,8 @@ def observed(study: xr.DataTree, row: pd.Series, prefix: str = "", **at: str) ->
 
 def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     """The order of one solver's states."""
+    if coarse := _too_coarse(study, solver, row):
+        return coarse
     if not np.isfinite(row["order"]):
         why = VERDICTS.get(row["verdict"], row["verdict"])
         return Finding(
@@ -65,6 +72,24 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
             if cause := _cause(study, solver, row):
                 words, facts["cause"] = words + ". {cause}", cause
     return Finding(f"{words}.", "order", see="Orders", **facts)
+
+
+def _too_coarse(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
+    """Where even the finest run has lost the motion, its slope says nothing of the method."""
+    runs = runs_table(study).reset_index()
+    runs = runs[runs["solver"] == solver].dropna(subset="error")
+    if row["verdict"] not in ("trend", "stalled") or "states" not in study.children or runs.empty:
+        return None
+    finest = runs.iloc[-1]
+    size = cite(study, "states/size", unit=finest["unit"], digits=2, state=finest["state"])
+    if finest["error"] < COARSE * size.value or agrees(row, row["theory"]):
+        return None
+    words = (
+        "{solver} shows no order at these settings: its finest run still errs by {error}, which "
+        "itself reaches only {size}."
+    )
+    error = error_of(study, runs.index[-1])
+    return Finding(words, "order", see="All runs", solver=solver, error=error, size=size)
 
 
 def zero_instability(study: xr.DataTree, solver: str) -> Finding | None:
@@ -122,7 +147,7 @@ def orders_section(orders: pd.DataFrame, measured: str) -> Section:
         "Halving the step of a method of order p divides its error by 2 to the power p. Errors of "
         f"states are measured {measured}. An adaptive solver's order is fitted against its mean "
         f"step. An order agrees with the theory's if within {AGREEMENT} of it, or within "
-        f"{2 * AGREEMENT} where the runs scatter."
+        f"{2 * AGREEMENT} where the runs scatter and the order is at least 2."
     )
     if "root_multiplicity" in orders and (orders["root_multiplicity"] > 1).any():
         headings["root_multiplicity"] = "multiplicity of a root on the unit circle"

@@ -35,6 +35,9 @@ def count(chosen: Any, what: str) -> Number:
 
 def quickest(study: xr.DataTree) -> Finding:
     """Which solver is the quickest at which accuracy."""
+    if np.isfinite(study["reference"].attrs["parts_at"]):
+        words = "No solver can be recommended, as the reference does not hold to the end."
+        return Finding(words, "quickest")
     best = quickest_runs(study)
     best = best[best["solver"] != best["solver"].shift(-1)]
     stages = [

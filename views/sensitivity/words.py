@@ -35,7 +35,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
     leaders = dict(table.idxmax(axis=1).head(MAX_TOLD).items())
     if method != "local":
         effects = (_index(study, output, name) for output, name in leaders.items())
-        rest = *_outcomes(study), *_sampling(study), *_scope(study)
+        rest = *_undefined(study), *_outcomes(study), *_sampling(study), *_scope(study)
         return [*_ranking(study, table), *effects, *rest]
     if table.empty:
         slopes = abs(study["gradient"].to_pandas().loc[shown(study)]).fillna(0)
@@ -220,6 +220,13 @@ def _index(study: xr.DataTree, output: str, name: str) -> Finding:
         margin=cite(study, f"{index}_interval", unit=unit, digits=2, **at),
         rivals=listed(rivals),
     )
+
+
+def _undefined(study: xr.DataTree) -> Iterator[Finding]:
+    spread = study["deviation"].to_series().loc[shown(study)]
+    if len(missing := spread.index[spread.isna()]):
+        template = "The ranking leaves out what has no value in some of the runs: {results}."
+        yield Finding(template, "missing", results=listed(missing))
 
 
 def _spreads(study: xr.DataTree) -> Iterator[Finding]:
