@@ -72,7 +72,14 @@ def converted(
 
 
 def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "ratios") -> Any:
-    """A pint quantity, or a list of them, as numbers in the `wanted` unit. All else is kept."""
+    """A pint quantity, or a list of them, as numbers in the `wanted` unit.
+
+    Masked entries become NaN, and dates are refused. All else is kept.
+    """
+    if getattr(getattr(value, "dtype", None), "kind", "") == "M":
+        raise ScenarioError(f"{name} holds dates; subtract the first, to give durations.")
+    if type(value).__name__ == "MaskedArray":  # importing numpy.ma would slow every start
+        value = value.astype(float).filled(np.nan)
     if isinstance(value, list | tuple) and any(hasattr(own, "m_as") for own in {*map(type, value)}):
         return [magnitude(name, item, wanted, undeclared) for item in value]
     numbers, unit = numbers_and_unit(value)
@@ -101,6 +108,13 @@ def is_si(unit: str) -> bool:
     """Whether numbers in `unit` are those of SI."""
     with suppress(ScenarioError):
         return bool(converted(1.0, unit, "", "refuse") == 1)
+    return False
+
+
+def would_convert(unit: str, wanted: str) -> bool:
+    """Whether numbers in `unit` change on the way to the `wanted` unit, or else to SI."""
+    with suppress(ScenarioError):
+        return bool(converted(1.0, unit, wanted, "convert") != 1)
     return False
 
 

@@ -116,7 +116,8 @@ def fit(
     ]
     columns = [task.problem.quantities for task in tasks]
     common = {key: unit for key, unit in columns[0].items() if all(key in own for own in columns)}
-    recordings = _within(_chosen(read_tracks(_found(tracks), common), _names(shots)), between)
+    recordings = read_tracks(_found(tracks), common, scenarios[0].unit("t"))
+    recordings = _within(_chosen(recordings, _names(shots)), between)
     for task in tasks:
         task.problem.check(recordings)
 

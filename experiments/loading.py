@@ -94,7 +94,8 @@ def _as_toml(value: Any, place: str) -> Any:
         return [_as_toml(item, place) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if hasattr(type(value), "tolist") and not unit_of(value):
+    is_time = getattr(getattr(value, "dtype", None), "kind", "") in ("m", "M")
+    if hasattr(type(value), "tolist") and not (is_time or unit_of(value)):
         return _as_toml(value.tolist(), place)
     if isinstance(value, str | int | float):
         return value
@@ -121,7 +122,7 @@ def from_tables(
         span: dict[str, Any] = {
             key: changes.pop(key) for key in ("t_start", "t_end") if key in changes
         }
-        own = {**tables, **span}
+        own = {**tables, **{k: t if t is None else _as_toml(t, k) for k, t in span.items()}}
         tables = _with_preset(own, presets)
         spare = _spare_parameters(own, tables)
         scenario = _build(tables, name, spare, folder)

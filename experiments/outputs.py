@@ -18,6 +18,7 @@ from ..core.motion import Batch, Floats, Motion
 from ..core.scenario import Scenario
 from ..core.signals import Signals, chain_rule, is_length, meanings
 from ..core.tables import brief
+from ..core.units import magnitude
 from ..solvers.batch import solve_many
 from ..solvers.runtime.outcomes import FAILED, INVALID
 from ..solvers.runtime.system import system_of
@@ -125,6 +126,7 @@ def checked_after(scenario: Scenario, outputs: Sequence[Output], after: object) 
     """A user's `after`, if it leaves some of the run for some measure."""
     if after is None:
         return None
+    after = magnitude("after", after, scenario.unit("t"))
     if not isinstance(after, Real) or not isfinite(time := float(after)):
         raise ScenarioError(f"after is {brief(after)}; give a time.")
     if not any(output.measures for output in outputs):

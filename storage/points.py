@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from ..core.errors import ScenarioError, blame, suggestion
 from ..core.motion import Floats
 from ..core.tables import brief
-from ..core.units import converted, is_unit
+from ..core.units import converted, is_unit, would_convert
 from .files import PathLike
 from .headings import Vocabulary, bracketed, is_suffix, words
 from .lines import named_layout, numbered_layout, read_lines
@@ -109,18 +108,12 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
     for place, word in enumerate([*others, last]):
         is_clear = word.lower() not in _SYMBOLS and is_suffix(word, wanted)
         may_be = is_clear or (place == len(others) > 0 and wanted and word != "c")
-        if may_be and _would_convert(word, wanted):
+        if may_be and would_convert(word, wanted):
             raise ScenarioError(
                 f"in the heading {brief(heading)}, {word} may be a unit or part of the name; "
                 f"end the heading with ({word}) or with ({wanted or '-'})."
             )
     return ""
-
-
-def _would_convert(unit: str, wanted: str) -> bool:
-    with suppress(ScenarioError):
-        return bool(converted(1.0, unit, wanted, "convert") != 1)
-    return False
 
 
 def _wanted(key: str, axis: Axis, values: Floats, unit: str) -> Floats:

@@ -14,10 +14,11 @@ import numpy as np
 from ..core.errors import ScenarioError
 from ..core.motion import Floats
 from ..core.tables import brief
-from ..core.units import converted, is_si, is_unit, numbers_and_unit
+from ..core.units import converted, is_unit, numbers_and_unit
 from .files import PathLike
-from .headings import Vocabulary, bracketed, is_suffix
+from .headings import Vocabulary
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
+from .notes import refuse_stray_units, units_in_notes
 from .numerals import Notation, is_missing, is_numeral
 from .peer import peer_record
 from .summaries import statistics, totals
@@ -29,7 +30,6 @@ Source: TypeAlias = PathLike | Mapping[str, Any]
 MAX_FILE_BYTES = 50_000_000
 
 _RULER = re.compile(r"[-=_+: ]*(?:--|==|__)[-=_+: ]*")
-_UNITS_NOTE = re.compile(r"\bunits?\s*[:=](.{1,300})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,8 @@ def sheet_of(
     left_out: dict[str, list[int]] = defaultdict(list)
     first = list(islice(layout.rows, 1))
     units |= _units_in_comment(first, layout, places, vocabulary)
-    data = _data(chain(first, layout.rows), layout.header, left_out)
+    comments: list[Row] = []
+    data = _data(chain(first, layout.rows), layout.header, left_out, comments)
     rows = list(islice(data, max_rows + 1)) if places else []
     if len(rows) > max_rows:
         raise ScenarioError(f"it has more than {max_rows:,} rows; split it.")
@@ -174,8 +175,10 @@ def sheet_of(
         if is_unit(units[name]) and not math.isclose(converted(1, units[name], unit), 1):
             raise ScenarioError(f"{name} has two units, {units[name]} and {unit}; keep one.")
     units |= below
-    notes = [*layout.above, *(" ".join(row.cells) for row in first)]
-    units |= _units_in_notes(notes, layout.header, places, units, vocabulary)
+    notes = [*layout.above, *(" ".join(row.cells) for row in (*first, *comments))]
+    units |= units_in_notes(notes, layout.header, places, units)
+    refuse_stray_units(notes, layout.header, rows, places, units, vocabulary)
+    _refuse_other_headers(comments, layout.header, rows, vocabulary)
     sheet = Sheet(layout.header, rows, places, units, vocabulary, layout.separator, left_out)
     sheet = sheet.keeping([not total for total in totals(sheet.rows)], "headed as a total")
     foot = statistics(sheet.rows, places.values(), layout.separator)
@@ -194,7 +197,8 @@ def _column_layout(columns: Any) -> Layout:
             columns = columns.reset_index([n for n in columns.index.names if n not in columns])
         names = list(columns.keys())
         lists, units = zip(*(numbers_and_unit(own) for _, own in columns.items()), strict=True)
-        rows = list(zip(*lists, strict=True))
+        # DataFrame.to_dict gives each column as a dict, by the rows' labels.
+        rows = list(zip(*(c.values() if isinstance(c, Mapping) else c for c in lists), strict=True))
     except (AttributeError, TypeError, ValueError):
         raise ScenarioError("give a CSV file, or columns of equal length by name.") from None
     header = [f"{n} ({u})" if u else str(n).strip() for n, u in zip(names, units, strict=True)]
@@ -214,11 +218,33 @@ def _columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], dict[
                     f"line {header.line}: the two columns {brief(first)} and {brief(heading)} "
                     "are rivals; keep one."
                 )
+            if heading.endswith("(t)") and vocabulary.units[meaning.name] == "kg":
+                raise ScenarioError(
+                    f"line {header.line}: the t in {brief(heading)} may be tonnes or the time; "
+                    "write (tonne) or (kg)."
+                )
             places[meaning.name], units[meaning.name] = place, meaning.unit
     return places, units
 
 
-def _data(rows: Iterable[Row], header: Row, left_out: dict[str, list[int]]) -> Iterator[Row]:
+def _refuse_other_headers(
+    comments: Iterable[Row], header: Row, rows: Sequence[Row], vocabulary: Vocabulary
+) -> None:
+    """Files from `numpy.savetxt` that were joined have a header, as a comment, above each part."""
+    own = [vocabulary.meaning(heading) for heading in header.cells]
+    for line, cells in comments:
+        if rows and rows[0].line < line < rows[-1].line:
+            other = [vocabulary.meaning(heading) for heading in cells if heading not in ("#", "%")]
+            if other != own and len(other) == len(own) and sum(map(bool, other)) > 1:
+                raise ScenarioError(
+                    f"line {line} gives the columns another order or other units than line "
+                    f"{header.line}; keep to one header."
+                )
+
+
+def _data(
+    rows: Iterable[Row], header: Row, left_out: dict[str, list[int]], comments: list[Row]
+) -> Iterator[Row]:
     """The rows that are neither empty, nor a comment, nor the header again."""
     again = [heading.lower() for heading in header.cells]
     for row in rows:
@@ -227,6 +253,7 @@ def _data(rows: Iterable[Row], header: Row, left_out: dict[str, list[int]]) -> I
         if COMMENT.match(row.cells[0]):
             if any(map(is_numeral, row.cells[1:])):
                 left_out["commented out"].append(row.line)
+            comments.append(row)
         elif list(map(str.lower, row.cells)) == again:
             left_out["repeating the header"].append(row.line)
         else:
@@ -265,28 +292,6 @@ def _units_in_comment(
     if not all(word[0] in "([-" or is_unit(word) for word in words):
         return {}
     return _row_of_units([Row(first[0].line, words)], places, vocabulary)[1]
-
-
-def _units_in_notes(
-    notes: Iterable[str],
-    header: Row,
-    places: Mapping[str, int],
-    units: Mapping[str, str],
-    vocabulary: Vocabulary,
-) -> dict[str, str]:
-    """A note such as ``Units: ms, kN`` must give one for each column, unless it changes none."""
-    for note in filter(None, map(_UNITS_NOTE.search, notes)):
-        words = re.findall(r"[^\s,;|\"()\[\]]+", note[1])
-        if len(words) == len(header.cells) and all(map(is_unit, words)):
-            return {name: words[place] for name, place in places.items() if not units[name]}
-        known = {*units.values(), *vocabulary.units.values(), *map(bracketed, header.cells), "in"}
-        for word in words:
-            if word not in known and is_suffix(word, "") and not is_si(word):
-                raise ScenarioError(
-                    f"the note {brief(note[0])} does not say which columns are in {word}; "
-                    f"give the units in the headings, as in x ({word})."
-                )
-    return {}
 
 
 def _is_cut_short(sheet: Sheet) -> bool:

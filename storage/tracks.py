@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..core.motion import Floats
 from ..core.tables import brief
 from .headings import Vocabulary
 from .sheets import Sheet, Source, place_of, read_sheet
+from .warnings import warn
 
 _ROLES = {
     **dict.fromkeys(("t", "time", "timestamp"), "t"),
@@ -42,13 +44,17 @@ class Recording:
     values: Mapping[str, Floats]
 
 
-def read_tracks(source: Source, quantities: Mapping[str, str]) -> list[Recording]:
+def read_tracks(
+    source: Source, quantities: Mapping[str, str], time_unit: str = ""
+) -> list[Recording]:
     """The recordings in a CSV file, or in columns by name such as a `pandas.DataFrame`.
 
     `quantities` gives the unit of each quantity to look for; other columns are left out.
+    Times are converted to `time_unit`, or else to seconds.
     """
     place = place_of(source, "tracks")
-    vocabulary = Vocabulary({"t": "s", "shot": "", "body": "", **quantities}, _ROLES, "convert")
+    units = {"t": time_unit or "s", "shot": "", "body": "", **quantities}
+    vocabulary = Vocabulary(units, _ROLES, "convert")
     cure = f"head the columns t and the states, such as {', '.join(list(quantities)[:6])}."
     with blame(place):
         sheet = read_sheet(source, vocabulary)
@@ -86,6 +92,10 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
     order = order[np.append(True, ~same)]
     single = np.isin(np.arange(len(table)), order)
     sheet.keeping(single, "repeating another").warn_of_rows_left_out(place)
+    if (row := _restart(table[single, 0], shots[single], bodies[single])) is not None:
+        again = f"the time starts again at line {sheet.rows[np.flatnonzero(single)[row]].line}"
+        cure = "if they are several, name each in a column headed trial"
+        warn(place, [f"{again}, and the rows are taken as one recording; {cure}."])
     recordings = [
         Recording(
             name=str(shots[own[0]]),
@@ -96,6 +106,20 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
         for own in np.split(order, np.unique(shots[order], return_index=True)[1][1:])
     ]
     return sorted(recordings, key=lambda recording: _natural(recording.name))
+
+
+def _restart(times: Floats, shots: NDArray[np.str_], bodies: NDArray[np.str_]) -> int | None:
+    """The row at which a body's times, rising before and after, go back into their own span."""
+    order = np.lexsort((bodies, shots))
+    t, shots, bodies = times[order], shots[order], bodies[order]
+    other = (shots[1:] != shots[:-1]) | (bodies[1:] != bodies[:-1])
+    for own in np.split(np.arange(len(t)), np.flatnonzero(other) + 1):
+        parts = np.split(own, np.flatnonzero(np.diff(t[own]) < 0) + 1)
+        if min(map(len, parts)) > 2:  # shuffled rows rise for no longer
+            for before, after in pairwise(parts):
+                if t[after[-2]] > t[before[0]] and t[after[1]] < t[before[-1]]:
+                    return int(order[after[0]])
+    return None
 
 
 def _labels(sheet: Sheet, column: str, default: str) -> NDArray[np.str_]:

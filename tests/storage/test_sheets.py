@@ -301,3 +301,38 @@ def test_cases_may_be_called_as_statistics_are(read):
     assert read("time,force,case\n1,1,min\n2,2,mean\n3,3,max\n")[1] == [1, 2, 3]
     with pytest.raises(ScenarioError, match="its label 'mean'"):
         read("time,force,case\n1,1,low\n3,3,high\n2,2,mean\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Force in kN\ntime,force\n0,1\n1,2\n",
+        "force [kN] against time\ntime,force\n0,1\n1,2\n",
+        "Y_Unit_Label\tkN\ntime\tforce\n0\t1\n1\t2\n",
+        "time,force\n0,1\n1,2\n# all forces in kN.\n",
+        "time,force,unit\n0,1,kN\n1,2,kN\n",
+    ],
+)
+def test_a_unit_outside_the_header_is_refused_unless_the_header_has_its_own(read, text):
+    with pytest.raises(ScenarioError, match="which columns are in kN"):
+        read(text, units=("s", "N"))
+    headed = text.replace(",force", ",force (kN)").replace("\tforce", "\tforce (kN)")
+    assert read(headed, units=("s", "N")) == [[0, 1], [1000, 2000]]
+
+
+@pytest.mark.parametrize("note", ["Preload (kN): 5", "Preload 5 kN", "Lengths in mm", "Force in N"])
+def test_a_note_that_changes_no_column_is_passed_over(read, note):
+    assert read(f"{note}\ntime,force\n0,1\n1,2\n", units=("s", "N")) == [[0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize("second", ["# force time", "# time force_kN"])
+def test_joined_files_must_have_one_header(read, second):
+    text = "# time force\n0 1\n{}\n2 3\n"
+    assert read(text.format("# time force"), units=("s", "N")) == [[0, 2], [1, 3]]
+    with pytest.raises(ScenarioError, match="line 3 gives the columns another"):
+        read(text.format(second), units=("s", "N"))
+
+
+def test_t_after_a_mass_is_not_guessed(read):
+    with pytest.raises(ScenarioError, match="tonnes or the time"):
+        read("time,m (t)\n0,1\n1,2\n", y="m", units=("s", "kg"))
