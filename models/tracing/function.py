@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import isinf
+from functools import reduce
+from itertools import product
+from math import isinf, prod
 from typing import Any
 
 import numpy as np
+import sympy
 from numpy.typing import ArrayLike
 
 from ...core.errors import ScenarioError
@@ -20,7 +23,7 @@ from ..equations.symbols import symbol_of
 from .arguments import named, with_numbers
 from .memory import LARGEST, Memory
 from .trace import HAS_MEMORY, place_of, trace
-from .values import Tape, Traced, lifted
+from .values import Tape, Traced, Untraceable, expression, lifted
 
 PROBES = 32
 """At so many points around the start, the formulas are held to the function itself."""
@@ -158,7 +161,13 @@ class _Call:
 
         def call(function: Any) -> Any:
             y = lifted(np.array([Traced(state) for state in self.states], dtype=object))
-            return memory.call(function, Traced(TIME), self._shaped(function, y), *args)
+            values = memory.call(function, Traced(TIME), self._shaped(function, y), *args)
+            if [*map(expression, y)] != [*self.states]:
+                raise Untraceable(
+                    "it assigns to y, which changes the state under some of SciPy's methods; "
+                    "begin it with y = y.copy()"
+                )
+            return values
 
         args = [with_numbers(value, name, symbolic) for name, value in named(self.fun, self.args)]
         with Memory(*functions, *args) as memory:
@@ -229,6 +238,11 @@ def _transitions(
     transitions, counters = [], []
     for index, (event, guard, name) in enumerate(zip(events, guards, names, strict=True)):
         name = name if name.isidentifier() and names.count(name) == 1 else f"event{index}"
+        if 0 in _levels(guard):
+            raise ScenarioError(
+                f"{place_of(event)} can be 0 for a while, and an event needs a change of sign; "
+                "return a value that passes through 0, such as y[0] - limit."
+            )
         direction: Any = int(np.sign(getattr(event, "direction", 0)))
         terminal = int(getattr(event, "terminal", 0) or 0)
         transition = Transition(name, guard, direction, _TERMINATED if terminal else None)
@@ -241,6 +255,26 @@ def _transitions(
             replace(transition, to=None, condition=count < terminal - 1, reset={count: count + 1}),
         ]
     return tuple(transitions), counters
+
+
+def _levels(expr: Expr) -> set[float]:
+    """The numbers at which an expression can stay while the state moves, as max(x, 0) does."""
+    if expr.is_number:
+        return {float(expr)}
+    if isinstance(expr, sympy.Heaviside):
+        return {0, 1}
+    if isinstance(expr, sympy.Piecewise):
+        return set().union(*(_levels(branch) for branch, _ in expr.args))
+    if isinstance(expr, sympy.Max | sympy.Min):
+        return set().union(*map(_levels, expr.args))
+    if expr.is_Add:
+        return reduce(
+            lambda left, right: {*map(sum, product(left, right))}, map(_levels, expr.args)
+        )
+    if expr.is_Mul:
+        factors = [*map(_levels, expr.args)]
+        return {*map(prod, product(*factors)), *(0 for own in factors if 0 in own)}
+    return set()
 
 
 def _settings(method: Any, options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from .values import (
     expression,
     is_traced,
     lifted,
+    refuse_rounding,
 )
 
 _LIBRARIES = ("math", "numpy", "scipy")
@@ -127,7 +128,7 @@ def _of_arrays(function: Any) -> Callable[..., Any]:
             return lifted(function(*map(_plain, args), **options))
         if function.__name__ in _FORMULAS:
             return lifted(_FORMULAS[function.__name__](*args, **options))
-        options.pop("dtype", None)
+        refuse_rounding(options.pop("dtype", None))
         return lifted(function(*(arg for arg in args if arg is not _Float), **options))
 
     return call
@@ -172,6 +173,10 @@ def _on_curve(x: Any, xs: Any, ys: Any, between: Between, beyond: Beyond) -> Any
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     tape = TAPE.get()
     xs, ys = ([tape.constant(v) if is_traced(v) else float(v) for v in own] for own in (xp, fp))
+    if (np.diff(xs) <= 0).any():
+        raise Untraceable(
+            "the points of np.interp must rise; sort them, and use np.where for a step"
+        )
     values = _on_curve(x, xs, ys, "linear", "hold")
     values = values if left is None else _where(np.less(x, xs[0]), left, values)
     return values if right is None else _where(np.greater(x, xs[-1]), right, values)
@@ -196,6 +201,7 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "sinc": lambda x: _each(lambda own: applied("sinc", own * math.pi), x),
     "empty_like": lambda like, dtype=None: _filled(like, math.nan),
     "full_like": _filled,
+    "isscalar": lambda element: isinstance(element, Traced),
 }
 
 

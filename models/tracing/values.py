@@ -74,8 +74,7 @@ def expression(value: Any) -> Expr:
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
     if isinstance(value, Traced):
-        is_truth = isinstance(value.expr, Boolean) and not value.expr.is_Symbol
-        return sympy.Piecewise((1, value.expr), (0, True)) if is_truth else value.expr
+        return sympy.Piecewise((1, value.expr), (0, True)) if _is_truth(value) else value.expr
     if not isinstance(value, Real | np.bool_):
         raise Untraceable(f"a {type(value).__name__} stands where a real number should")
     return number(float(value)) if np.isfinite(float(value)) else sympy.S(float(value))
@@ -85,8 +84,27 @@ def condition(value: Any) -> Expr:
     """A truth, traced or plain, in SymPy. A number is true unless it is 0."""
     if not isinstance(value, Traced):
         return sympy.true if value else sympy.false
-    is_truth = isinstance(value.expr, Boolean) and not value.expr.is_Symbol
-    return value.expr if is_truth else sympy.Ne(value.expr, 0)
+    return value.expr if _is_truth(value) else sympy.Ne(value.expr, 0)
+
+
+def _is_truth(value: Any) -> bool:
+    is_traced = isinstance(value, Traced)
+    return is_traced and isinstance(value.expr, Boolean) and not value.expr.is_Symbol
+
+
+def _refuse_sum_of_truths(name: str, values: Any) -> None:
+    if name == "add" and all(map(_is_truth, values)):
+        raise Untraceable(
+            "True + True is 2 to Python and True to NumPy; multiply a condition by 1.0, or use |"
+        )
+
+
+def refuse_rounding(dtype: Any) -> None:
+    """A ``dtype`` is dropped from a call, so it must be one that keeps the numbers."""
+    if np.dtype(dtype).kind not in "fO":
+        raise Untraceable(
+            f"it converts t, y or args to {np.dtype(dtype)}; use np.floor or np.where"
+        )
 
 
 def _kept(function: Callable[..., Expr]) -> Callable[..., Expr]:
@@ -181,9 +199,11 @@ def is_traced(value: Any) -> bool:
 
 def _ufunc(_: Any, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
     def one(*values: Any) -> Any:
+        if method == "__call__":  # np.sum does count truths
+            _refuse_sum_of_truths(ufunc.__name__, values)
         return applied(ufunc.__name__, *values) if is_traced(values) else ufunc(*values)
 
-    options.pop("dtype", None)
+    refuse_rounding(options.pop("dtype", None))
     out = options.pop("out", None)
     each = ufunc if ufunc.signature else np.frompyfunc(one, ufunc.nin, 1, identity=ufunc.identity)
     if method == "at":
@@ -200,6 +220,7 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[..., Any]:
         values = values[::-1] if reflected else values
         if any(isinstance(value, np.ndarray | list | tuple) for value in values):
             return getattr(np, name)(*values)
+        _refuse_sum_of_truths(name, values)
         return applied(name, *values)
 
     return method

@@ -282,3 +282,43 @@ def test_counters_and_logs_are_no_memory():
 
     assert from_function(logged, (0, 1), [1.0]).to_scipy().fun(0, [2.0]) == [-2]
     assert (calls, log) == (0, [])
+
+
+def clamping(t, y):
+    y[0] = max(y[0], 0)
+    return [-1.0]
+
+
+@pytest.mark.parametrize(
+    ("fun", "cause"),
+    [
+        (clamping, "assigns to y"),
+        (lambda t, y: [(y[0] > 20) + (y[0] > 30)], r"True \+ True"),
+        (lambda t, y: (y > 20) + (y > 30), r"True \+ True"),
+        (lambda t, y: np.array([max(y[0] - 20, 0)], dtype=int), "converts t, y or args to int"),
+        (lambda t, y: np.interp(y, [40, 30, 20], [0, 1, 0]), "must rise"),
+    ],
+)
+def test_what_numpy_does_otherwise_than_a_formula_is_refused_far_from_the_start_too(fun, cause):
+    with pytest.raises(ScenarioError, match=cause):
+        from_function(fun, (0, 1), [1.0])
+
+
+def test_truths_are_counted_by_sum():
+    counting = from_function(lambda t, y: [np.sum(y > 20), sum(y > 20)], (0, 1), [1.0, 1.0])
+    assert counting.to_scipy().fun(0, [30, 30]).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        lambda t, y: 1 if y[0] > 0 else 0,
+        lambda t, y: 1 - (y[0] < 0),
+        lambda t, y: t * max(y[0], 0),
+    ],
+)
+def test_an_event_that_stays_at_zero_is_refused(event):
+    with pytest.raises(ScenarioError, match="change of sign"):
+        from_function(lambda t, y: [-1], (0, 2), [1.0], events=event)
+    passing = from_function(lambda t, y: [-1], (0, 2), [1.0], events=lambda *a: event(*a) - 0.1)
+    assert len(passing.to_scipy().events) == 1
