@@ -1,6 +1,7 @@
 """Puts a group back on its held rows, from which the errors of steps let it drift."""
 
 from ..events.groups import ask_decision
+from ..events.guards import measure_projection
 from ..runtime.constants import Grip
 from ..runtime.layout import World
 from ..runtime.pointers import kernel
@@ -36,13 +37,25 @@ def remove_drift(world: World) -> bool:
         return True
     if _holds_more(world):
         return False
+    moved = _project(world, least)
+    world.jumped |= moved > DRIFT
+    return not (moved > 0 and _stops_a_slip(world))
+
+
+@kernel
+def _project(world: World, least: float) -> float:
+    """The largest drift that was removed, in rounding errors; none below `least` is."""
+    engine, group = world.engine, world.group
+    for i in range(group.body_count):
+        measure_projection(world, world.bodies[group.bodies[i]], False)
     moved = project_positions(world, 0, 1, least)
     for i in range(engine.island_count):
         moved = max(moved, project_speeds(world, engine.islands[i], 0, least))
     if moved > 0:
         prepare(world, False)
-    world.jumped |= moved > DRIFT
-    return not (moved > 0 and _stops_a_slip(world))
+        for i in range(group.body_count):
+            measure_projection(world, world.bodies[group.bodies[i]], True)
+    return moved
 
 
 @kernel

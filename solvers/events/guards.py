@@ -8,7 +8,7 @@ from ..runtime.pointers import EPSILON, call, inlined, kernel
 from ..runtime.tables import Formula, Transition
 from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_near_miss
 from .roots import BAND, just_before, leading, next_root, time_to_reach
-from .schedule import coefficient, fail, holds, later, since, whole_run
+from .schedule import coefficient, evaluate, fail, holds, later, since, whole_run
 from .series import look_ahead, row
 from .truncation import shrinkage, trusted
 
@@ -154,6 +154,8 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     transition, watch, c = body.mode.transitions[index], body.watches[index], world.guard
     call(transition.noise, world.clock, world.parameters, body.series, body.series, c, c, c, 0)
     band = BAND * c[0] if c[0] < inf else 0.0
+    if watch.projected == world.instant:
+        band += watch.displacement
     held = body.sliding != 0 and transition.flips != 0 and not transition.guard.loaded
     if held:
         reach = abs(world.engine.slide_matrix[0]) * world.elapsed
@@ -214,6 +216,22 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
             degree -= 1
         root = just_before(c, degree, root)
     return min(wait, root)
+
+
+@kernel
+def measure_projection(world: World, body: Body, done: bool) -> None:
+    """Called before and after a body is put back on its contacts.
+
+    That is no motion, so it must not take a guard back to before a crossing that has just fired.
+    """
+    for i in range(body.mode.transition_count if body.instant == world.instant else 0):
+        watch = body.watches[i]
+        value = evaluate(world, body.mode.transitions[i].guard.values, body, body)
+        if watch.projected != world.instant:
+            watch.projected, watch.displacement = world.instant, 0.0
+        if done and isfinite(value - watch.unprojected):
+            watch.displacement += abs(value - watch.unprojected)
+        watch.unprojected = value
 
 
 @inlined

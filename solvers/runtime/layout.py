@@ -20,6 +20,9 @@ class Watch(Struct):
     slope: float
     rate: float  # at the crossing that is due; 0 if that is not a plain crossing
     residual: float  # the size of the guard there, which counts as zero
+    projected: int  # the instant of an event at which removing drift last moved the guard
+    displacement: float  # by so much, which counts as zero too
+    unprojected: float
     # The last root that was aimed at, for a guard that reads inputs
     aim: float
     aim_low: float

@@ -117,3 +117,24 @@ def test_a_jam_forms_and_no_car_runs_into_another():
     assert run.drawing.quantities["slowest"][-1] < 1 < 9 < run.drawing.quantities["fastest"][-1]
     places = np.array([run.trajectory[f"x{car}"].values for car in range(1, 11)])
     assert np.diff([*places, places[0] + 140], axis=0).min() > 4.5
+
+
+@pytest.mark.parametrize("rtol", [None, 1e-8])
+@pytest.mark.parametrize("guard", ["y_dot", "x - 0.1"])
+def test_removing_drift_does_not_fire_a_transition_twice(guard, rtol):
+    """A Cartesian pendulum has the events of a polar one."""
+
+    def crossings(tables, speeds):
+        reset = {speed: f"0.99*{speed}" for speed in speeds}
+        tables["transitions"] = [{"name": "tick", "guard": guard, "direction": 0, "reset": reset}]
+        scenario = stickslip.load(tables | {"t_end": 20})
+        return times(stickslip.simulate(scenario, solver="event", rtol=rtol, check=False), "tick")
+
+    cartesian = {"coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - 9.81*y"}
+    cartesian |= {"constraints": {"rod": "x^2 + y^2 - 1"}}
+    cartesian |= {"initial": {"state": {"x": "sin(1)", "y": "-cos(1)"}}}
+    polar = {"coordinates": ["a"], "lagrangian": "a_dot^2/2 + 9.81*cos(a)"}
+    polar |= {"definitions": {"x": "sin(a)", "y_dot": "a_dot*sin(a)"}}
+    polar |= {"initial": {"state": {"a": 1}}}
+    expected = crossings(polar, ["a_dot"])
+    assert crossings(cartesian, ["x_dot", "y_dot"]) == pytest.approx(expected, abs=1e-5)
