@@ -86,6 +86,12 @@ def aim(
     xarray.DataTree
         Over ``rank``, each stroke and its ``chance`` to score under those errors, with the standard
         error of that; none if no stroke was found. The children hold their drawings.
+
+    Notes
+    -----
+    The search tries random level strokes, from 0.5 to 5 m/s; with pockets, half of them are aimed
+    at the target. It replays each stroke that scores with random errors, and moves it towards the
+    middle of the replays that score. It keeps the best whose directions are more than 6° apart.
     """
     _check(samples, best, error, seed)
     shot = Shot.of(as_scenario(scenario))

@@ -54,6 +54,49 @@ def replay(*runs: Result | PathLike) -> Page:
     """A page that plays a run, or several laid over each other.
 
     Each of `runs` is the object or the path of its file; a `compare` study gives its runs.
+
+    Notes
+    -----
+    A run of 3 to 60 s opens in true time, and any other at a Playback speed at which it takes about
+    10 s. Events are listed 1,000 at a time, and all in print.
+
+    Scene
+        If the model has one: from above if it is flat, and otherwise from an angle.
+    Side view
+        If something leaves a flat scene, as a ball that jumps does.
+    Close-up
+        If the body that moves first is small in the scene. It follows that body.
+    Energy
+        If the model has a quantity named ``energy``.
+    Time series, phase portrait
+        For your own equations, and if the scene or the energy is missing: the first six states that
+        change. The phase portrait plots the first of them against the state that is most like its
+        time derivative, such as ``x`` against ``v``.
+    Steps
+        The size of each of the solver's steps over time. It is a figure of its own, and not in the
+        replay.
+    Forces
+        If a contact lasted or a constraint holds: the normal force and friction of each contact,
+        and each reaction. If there are more than eight, only the most heavily loaded are drawn.
+        ``plot`` gives them as a second figure, ``forces``.
+    Distance
+        If several runs are laid over each other.
+
+    Paths have a colour for each phase, unless there are more than eight. Balls have colours of
+    their own, so their paths take those, and dashes show the phase. Spots show how a ball spins; a
+    numbered ball keeps its number upright.
+
+    Rigid bodies are chequered, so that they can be seen to turn. A scene without a floor gets a
+    grid, which nothing touches.
+
+    A run stores about 1,200 evenly spaced frames, more where the solver's steps are short, and one
+    on each side of every event. Pages join the frames with straight lines; for exact values use
+    ``run.at``. There are at most 40,000 frames, and fewer for large systems, so a run of more than
+    about 5,000 events is drawn coarsely. Every event is listed, but at most 500 are marked, spread
+    over the whole run, and at most 200 paths are drawn.
+
+    A GIF plays in true time if that takes 2 to 16 s. Otherwise it is slowed or hastened to fit, and
+    says by how much.
     """
     loaded = [opened(run) for run in runs]
     shown = takes(loaded)

@@ -1,4 +1,8 @@
-"""A car's body is a rectangle, whose corners meet walls and the sides of other cars."""
+"""A car's body is a rectangle, whose corners meet walls and the sides of other cars.
+
+Between cars the corners are rounded to a sixteenth of the width, and the smooth outline lies within
+0.5 mm of the sides.
+"""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,14 @@
-"""The whole car as a kind of body: driving, standing, or tipped over."""
+"""The whole car as a kind of body: driving, standing, or tipped over.
+
+A car slower than ``stop_speed`` (1 cm/s) that its brakes and tyres can hold enters the mode
+``standing`` (event ``stop``), and does not move until ``pull_away`` or a crash. If every throttle
+is the number 0, the run ends as ``at_rest`` once all cars stand, unless they are on a slope and a
+brake depends on time.
+
+The parameter ``slope`` (0) tilts the ground, in radians, so that it rises along x. Positions
+are measured along the ground. A car rolls away when the slope's torque on its wheels exceeds that
+of the brakes and the rolling resistance, and slides when the tyres' grip is too small.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache

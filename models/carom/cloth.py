@@ -1,4 +1,11 @@
-"""Laws of the cloth. To add one, add a `Cloth` to `CLOTHS`."""
+"""Laws of the cloth. To add one, add a `Cloth` to `CLOTHS`.
+
+``nap`` is for a cloth whose fibres lie one way, along +x. Sliding and rolling friction act along
+``nap x̂ - d`` in place of ``-d``, where ``d`` is the direction of the slip or of travel. They are
+``1 - nap`` times as strong with the nap and ``1 + nap`` times against it, and a ball that crosses
+the nap drifts with it. The nap turns a slip ever faster as it dies, so the slip is ended at ``2e-5
+sqrt(g R)``.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,4 +1,13 @@
-"""Laws of one ball against another. To add one, add a `Collision` to `COLLISIONS`."""
+"""Laws of one ball against another. To add one, add a `Collision` to `COLLISIONS`.
+
+The cloth holds both balls at their height, unless one is in the air or ``hops`` is on, and its own
+friction during the impact is neglected. Balls of unequal radii meet on a slope, and then rebound as
+from the nose of an ``impulse`` cushion: their level speed of approach is reversed.
+
+The law ``speed-dependent`` is by default Alciatore's fit to Marlow's measurements. At 0.5, 2 and
+4.5 m/s, a cue ball without spin that is aimed at the edge of another throws it by 4.8°, 2.7° and
+1.1°, where ``coulomb`` gives 2.86° at every speed.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

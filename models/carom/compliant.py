@@ -3,6 +3,11 @@
 The normal spring stiffens with its load, and has a dashpot in proportion to it (Hunt and Crossley).
 It unloads along a steeper line, which gives back `restitution` squared of its energy. The
 tangential spring is in series with Coulomb friction. The cloth holds the ball at its height.
+
+The normal force is ``F (1 + cushion_damping ẋ)`` at the depth ``x``, with ``dF/dx =
+cushion_stiffness (1 + cushion_stiffening F)``. A faster ball loses more and stays for a shorter
+time, so both its speed and its angle differ. The impact takes no time in the run, and the cloth's
+friction during it is neglected.
 """
 
 from functools import cache

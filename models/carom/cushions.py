@@ -1,4 +1,31 @@
-"""Laws of a ball against a cushion. To add one, add a `Cushion` to `CUSHIONS`."""
+"""Laws of a ball against a cushion. To add one, add a `Cushion` to `CUSHIONS`.
+
+Only ``compliant`` and ``gripping`` throw the slip back. A ball sent off at 5 m/s without spin, 12°
+from square and 0.37 m from the first cushion, advances along the table by these distances, from the
+first cushion to the second and from the second to the third:
+
+``impulse``
+    0.21 m; 0.09 m
+pooltool 0.6.0's default
+    0.18 m; 0.03 m
+``gripping`` with ``e_along = 0.5``, as in ``pool``
+    0.15 m; -0.05 m
+``compliant``
+    0.14 m; -0.10 m
+
+At 3 m/s that ``e_along`` gives pooltool's first advance within 5%, from 4° to 30°.
+
+Under every cushion but ``mirror``, a flying ball takes one frictional impulse where the nose meets
+it at that height. If it is still heading out afterwards, the plane of the nose turns it back: the
+top of the rail is not modelled. A ball whose lowest point is above the nose as it reaches that
+plane clears it, and the run ends there as ``off_table``.
+
+The nose is above a low ball's centre, and drives it down. With ``hops`` it does so only until the
+ball lands, and the slate bears the rest. A steady force that lasts ``cushion_time`` would take the
+ball down by ``d``. One at the height ``h < d`` therefore takes the share ``sqrt(h/d)`` of the
+rebound in flight, and the rest of the rebound on the cloth. Without ``hops``, a ball that a raised
+cue has put in the air takes the whole rebound in flight, however low it is.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

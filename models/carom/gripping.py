@@ -2,6 +2,13 @@
 
 Four impulses follow each other, and none can add energy: the rebound, friction at the nose, a
 torque against twisting on the nose, and friction at the cloth, into which the nose drives the ball.
+
+1. The rebound. Its loss ``1 - e_cushion`` is scaled by ``1 - exp(-v/cushion_soft_speed)`` at the
+   speed of approach ``v``, since rubber loses less when gently pressed.
+2. Friction at the nose. The sheared rubber throws the slip back, by ``e_along`` along the rail and
+   ``e_across`` across it, within a limit of ``mu_cushion`` that is reached gradually.
+3. A torque against twisting on the nose, with the arm ``cushion_patch``.
+4. Friction at the cloth, into which the nose drives the ball.
 """
 
 import sympy

@@ -6,6 +6,9 @@ the work of compression. Velocities are in units of the speed of approach, and s
 over the mass.
 
 Both contacts stick only where the ball is at its deepest, and there the rebound frees one of them.
+
+Slips end at 1e-6 of the speed of approach. Where friction at the nose would lift the ball, the
+cloth keeps its height but has no grip.
 """
 
 from functools import cache

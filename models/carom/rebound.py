@@ -1,4 +1,8 @@
-"""Rebounds from a cushion, in the cushion's frame."""
+"""Rebounds from a cushion, in the cushion's frame.
+
+The law ``impulse``. Since the nose is tilted, the rebound itself changes the slip. Friction opposes
+the slip at the mean of the speeds before and after, so it cannot add energy.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,9 @@
-"""What the table remembers. It lives in the server, so a page can be reloaded or closed."""
+"""What the table remembers. It lives in the server, so a page can be reloaded or closed.
+
+A law keeps its values when the player comes back to it. Numbers may have a decimal comma. A value
+that cannot be played stays red, with its reason, until it is corrected, Esc is pressed, or another
+change makes room for it. Finding a shot or playing on drops it.
+"""
 
 from collections import deque
 from collections.abc import Iterator
