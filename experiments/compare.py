@@ -60,6 +60,13 @@ def compare(
         ``trajectory``, ``reference``, ``reference_trajectory``, ``drift`` if the model has
         invariants, and ``drawings`` if it has a scene. Of a set, ``runs`` is also over ``problem``,
         and each one's study is whole under ``problems/NAME``.
+
+    Notes
+    -----
+    The default step is the largest power of ten that gives at least 2,000 steps.
+    ``max_seconds`` limits the reference's runs too. ``dense`` takes 400 times, and leaves out the
+    instants between an event in the run and the same event in the reference, where the whole jump
+    would count as an error.
     """
     check_error(error)
 

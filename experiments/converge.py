@@ -84,6 +84,60 @@ def converge(
         those that failed marked. The other groups are ``states``, ``events``, ``reference``,
         ``stability``, and ``drift`` if the model has invariants. Of a set, ``orders`` is also over
         ``problem``, and each one's study is whole under ``problems/NAME``.
+
+    Notes
+    -----
+    Adaptive solvers go down to an ``rtol`` of 1e-13, and a run has at most 32,768 steps unless the
+    steps are listed. An adaptive solver's order is fitted against the mean of the steps that the
+    tolerance set, which leaves out those that an event cut short and those that grew freely, as
+    while a body sticks. The drift of invariants is taken at the solver's steps, except with
+    ``dense``.
+
+    The verdicts are:
+
+    ``asymptotic``
+        At least three successive runs lie on one line in the log-log plot, and the order is its
+        slope.
+    ``trend``
+        They scatter, as an adaptive solver's do. The order is the slope through the finest runs.
+    ``exact``
+        Even the coarsest run is at round-off, as ``verlet`` is on a bouncing ball.
+    ``round-off``
+        Too few runs are above round-off to give a slope.
+    ``variable``
+        The solver changes its order with the tolerance.
+    ``stalled``
+        The error does not fall.
+    ``unresolved``
+        The reference itself is too uncertain to show the errors, as late in a chaotic run.
+    ``other events``
+        Too few runs have the reference's events.
+    ``undetermined``
+        Too few runs gave a result.
+    ``no events``
+        There are no events whose times could be compared.
+
+    The groups hold:
+
+    ``orders``
+        For each solver: ``theory``, ``stage_order``, ``root_multiplicity`` (on the unit circle),
+        ``order``, ``verdict``, ``event_order``, ``event_verdict``
+    ``runs``
+        For each run: its setting, ``status``, errors, work and ``drift``; ``departure``, the first
+        event that differs from the reference's; ``floor``, the error below which only rounding or
+        the reference's own error shows; and ``fitted``, whether the run counts towards the order
+    ``states``
+        For each state: its ``unit`` and ``size``, each run's ``error``, and the ``reference_error``
+    ``events``
+        Every run's events end to end, with the ``error`` of each time
+    ``reference``
+        Its events; its attributes say what it is and how accurate
+    ``drift``
+        The drift of each invariant over time
+    ``stability``
+        The factor by which one step multiplies the solution of y' = λy, over the complex plane of
+        hλ. A method is stable where its size is at most 1. For ``verlet`` and ``symplectic-euler``
+        it is that on an oscillator whose eigenvalues are λ and its conjugate.
     """
     check_error(error)
     steps, rtols = _listed("step", step), _listed("rtol", rtol)

@@ -89,6 +89,19 @@ def rerun(
     changes, settings
         Other parameters or initial states, and other solver settings, to see whether a result
         depends on them. An `OdeSolver` class must be given again, as ``solver``.
+
+    Notes
+    -----
+    A result matches if all names and counts are equal, and each number differs by less than 1e-6 of
+    the largest value of its variable. The exceptions are:
+
+    - Wall times, drawings, and the steps and evaluations by which a solver got its result are not
+      compared.
+    - A run's states are not compared in the instant between an event and its repetition, when one
+      has jumped and the other has not. The events' times and the states after them are compared
+      instead.
+    - The solver errors that ``compare``, ``converge`` and ``sensitivity`` measure may differ by
+      1e-12 of the largest state, which is rounding.
     """
     attrs = read_attributes(path)
     asked = {name: value for name, value in settings.items() if value is not None}

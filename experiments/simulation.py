@@ -104,6 +104,13 @@ def simulate_many(
         one that cannot be continued has ``failed``. The states of both are NaN, and the warning
         of a failed run gives the reason. With `wrt` there is also
         ``gradient`` over ``run``, ``output`` and ``parameter``, NaN where no derivative exists.
+
+    Notes
+    -----
+    Ties and grazes, where no derivative exists, are noticed in every run. A kink in a formula shows
+    only in costly extra runs, and a random value almost never lies on one. So that check is made on
+    runs with a round value (six digits or fewer), and on a sample: the first 16 runs and every
+    hundredth. If the sample has a kink, all runs are checked.
     """
     scenario = for_many_runs(scenario, settings)
     given = map(str.strip, wrt.split(",")) if isinstance(wrt, str) else map(str, wrt)

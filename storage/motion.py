@@ -1,4 +1,30 @@
-"""A motion's own arrays as groups of a file, so that a stored run keeps the solver's accuracy."""
+"""A motion's own arrays as groups of a file, so that a stored run keeps the solver's accuracy.
+
+The groups are:
+
+``/motion``
+    The final state, modes and memory, and a classical solver's ``step_times``. Its attributes give
+    the status, the duration, the counts of steps and evaluations, and as JSON the ``names`` that
+    the indices below refer to, the method's other ``counts``, and any warnings.
+``/motion/pieces``
+    The solver's own polynomials, from which ``run.at`` gives any time at full accuracy.
+``/motion/log``
+    The events by index, with times from the start of the run.
+``/motion/estimate``
+    Of a checked run: the ``errors`` of the states at some ``times``, their ``sizes``, the
+    ``delays`` of the events, and the attribute ``trusted_until``.
+``/motion/signals``
+    Declared contacts' forces and slips for ``run.at``: Chebyshev series between the edges in
+    ``time``. Absent in older files, and past 20 million numbers.
+
+A piece is a polynomial that gives the states of one ``body``, from the time ``start`` until that
+body's next piece. With s = time - ``t_start`` - ``start``, the vector of states is::
+
+    c[0] + c[1] s + ... + c[degree] s^degree.
+
+The vectors c[0], c[1], ... follow each other in ``coefficients``, beginning at the piece's
+``offset``.
+"""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,26 @@
-"""What a stored file says about where it came from: enough to repeat it, and all plain text."""
+"""What a stored file says about where it came from: enough to repeat it, and all plain text.
+
+These attributes stand only in some files:
+
+``verdicts``
+    Runs only. JSON: what the model made of the events, such as whether a shot scored.
+``failure``
+    Failed runs only: the reason.
+``warnings``
+    Studies: what their runs warned of, a line for each cause with its count. Absent in older files.
+``prelude``
+    Resumed runs only. JSON: the modes and memory at the start, and the earlier events if verdicts
+    need them.
+``curves``
+    Models written in Python. JSON: the points of each curve. A file's curves are in its ``source``.
+``methods``
+    JSON: the coefficients of each ``Tableau`` and ``Multistep`` that was used.
+``problems``
+    Studies of a set. JSON: the names under ``/problems``, each of which is a whole study with its
+    own ``scenario``.
+``timings``
+    Some studies. The names of the variables that hold measured times.
+"""
 
 import json
 import platform

@@ -27,8 +27,20 @@ MOST_PROBLEMS = 24
 def problem_set(name: str) -> dict[str, Scenario]:
     """A named set of problems with exact answers, for `compare` and `converge`.
 
-    ``hybrid`` has an impact, a soft stop, dry friction that ends in rest, stick-slip on a belt, a
-    sliding relay, and a nonlinear flow with a reset.
+    The problems of ``hybrid`` are:
+
+    ``belt``
+        A block sticks and slips on a belt.
+    ``coulomb``
+        A block on a spring turns three times against dry friction, and sticks.
+    ``sliding``
+        A relay reaches its switching surface, slides on it, and leaves.
+    ``spike``
+        A nonlinear flow is reset at a threshold.
+    ``stop``
+        A mass on a spring meets a soft stop.
+    ``wall``
+        A mass on a spring strikes a wall.
     """
     return {path.stem: replace(load(path), name=path.stem) for path in files_of(name)}
 

@@ -88,6 +88,28 @@ def sensitivity(
     xarray.DataTree
         Over ``output`` and ``parameter``: ``gradient`` and ``elasticity``, NaN where no derivative
         exists; ``first_order`` and ``total``; or ``mu_star`` and ``sigma``.
+
+    Notes
+    -----
+    Each trial of a range is a fixed factor further out than the last. For ``linear_range`` the
+    factor is 1.1, and 4 far inside the narrowest range; the last trial that holds is given. For
+    ``range`` it is 1.03, and 4 within the first 0.1%; the end is refined by bisection. Large runs,
+    and those that ``event`` cannot solve, take 2 and 4. Events of bodies that do not act on each
+    other may swap without counting as a change.
+
+    Where a run sits on a tie or a kink and both sides agree on a derivative, that is given. Numbers
+    in formulas other than a contact's coefficients, and those of a model written in Python, stay
+    fixed.
+
+    ``samples`` is 1,024 by default, and 64 for ``morris``, which needs distributions with two ends.
+    An index of an output that rarely changes rests on few runs, and its interval shows that.
+    ``solver_error`` is the root mean square change when 32 of the runs are repeated more finely, or
+    by another solver if they cannot be made finer. A sample with a failed run is left out, and the
+    study stops if half are. ``moreau`` gives no derivatives, but can be sampled.
+
+    A parameter's share is its effect on a result over the sum of all the parameters' effects.
+    Without ``outputs``, the ranking takes the mean share over all results that respond. An
+    elasticity below 1e-10 counts as zero.
     """
     import xarray as xr
 

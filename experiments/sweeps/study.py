@@ -87,6 +87,19 @@ def sweep(
         Its group ``runs`` has the final states, ``t``, ``status``, ``warning`` and
         ``event_count`` along ``run``, labelled by the varied values. With `out`, it is read from
         the file as needed.
+
+    Notes
+    -----
+    Runs with measures, contact forces or quantities summed over bodies are made one at a time from
+    Python, which adds milliseconds to each.
+
+    The result of a sweep with ``out`` is read as it is needed, whereas ``open_study``, ``plot`` and
+    ``report`` read a file whole.
+
+    On a cluster, only the machine that gives the command writes files. If a worker dies, another
+    takes over its shards. A sweep stops, and can be resumed, if the cluster has no worker for 30 s,
+    or if a worker has different code of stickslip, or a different feature release (such as 3.12 for
+    3.11) of Python, NumPy, SciPy or SymPy.
     """
     import xarray as xr
 

@@ -72,6 +72,12 @@ def from_function(
     ScenarioError
         With the line that cannot be traced.
 
+    Notes
+    -----
+    Keys of a dict and fields of a dataclass in ``args`` keep their names, and the entries of a
+    sequence ``p`` are ``p_0``, ``p_1`` and so on. A number that serves as an index or a table, and
+    an array of over 100 numbers, stay constants, as global variables do.
+
     Examples
     --------
     >>> from_function(lambda t, y, k: [y[1], -k * y[0]], (0, 10), [1, 0], args=(4,)).parameters
