@@ -8,7 +8,7 @@ known; it makes every test false, so it breaks no law.
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache, partial, reduce
 from itertools import product
-from operator import add, is_, mul
+from operator import add, is_, mul, neg
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -133,13 +133,17 @@ def _extreme(pick: Callable[..., Any], a: Ball, b: Ball) -> Ball:
     return Ball.between(pick(a.low, b.low), pick(a.high, b.high))
 
 
+def _where(test: Any, yes: Any, no: Any) -> Any:
+    return (yes if test > 0 else no) if isinstance(test, float) else np.where(test > 0, yes, no)
+
+
 class Operation(NamedTuple):
     plain: Callable[..., Any]
     ball: Callable[..., Ball]
 
 
-_SELECT = Operation(lambda test, yes, no: np.where(test > 0, yes, no), _select)
-_NEGATE = Operation(np.negative, lambda a: Ball(-a.mid, a.rad))
+_SELECT = Operation(_where, _select)
+_NEGATE = Operation(neg, lambda a: Ball(-a.mid, a.rad))
 _MAX, _MIN = (Operation(pick, partial(_extreme, pick)) for pick in (np.maximum, np.minimum))
 _FOLDED = {
     sympy.Add: Operation(add, add),
@@ -149,6 +153,7 @@ _FOLDED = {
     sympy.Min: _MIN,
     sympy.And: _MIN,
 }
+_INFIX = {_FOLDED[sympy.Add]: " + ", _FOLDED[sympy.Mul]: " * "}
 _GENTLE = {sympy.sin: np.sin, sympy.cos: np.cos, sympy.Abs: np.abs}
 _NUMPY = {"Pow": np.power, "Heaviside": np.heaviside, "ceiling": np.ceil}
 
@@ -182,11 +187,14 @@ class Program:
         self._slots: dict[Expr, int] = {}
         self._size = 0
         results = [self._slot(sympy.sympify(expr)) for expr in expressions]
+        self.count = len(results)
         last_use = {slot: i for i, (_, args, _) in enumerate(self._steps) for slot in args}
         temporary = {slot for *_, slot in self._steps} - {*results}
         lines = [f"def run({', '.join(f'v{slot}' for slot in self.names.values())}):"]
-        for i, (_, args, slot) in enumerate(self._steps):
-            lines.append(f"v{slot} = f{slot}({', '.join(f'v{arg}' for arg in args)})")
+        for i, (op, args, slot) in enumerate(self._steps):
+            names = [f"v{arg}" for arg in args]
+            call = f"f{slot}({', '.join(names)})"
+            lines.append(f"v{slot} = {_INFIX[op].join(names) if op in _INFIX else call}")
             lines += [f"del v{arg}" for arg in temporary.intersection(args) if last_use[arg] == i]
         lines.append(f"return [{', '.join(f'v{slot}' for slot in results)}]")
         code = compile("\n    ".join(lines), "<audit>", "exec")  # it holds none of the user's text
@@ -194,7 +202,10 @@ class Program:
 
     def _bound(self, code: CodeType, plain: bool) -> Callable[..., list[Any]]:
         scope: dict[str, Any] = {f"f{slot}": op[not plain] for op, _, slot in self._steps}
-        scope |= {f"v{slot}": x if plain else Ball.rounded(x) for slot, x in self.numbers.items()}
+        scope |= {
+            f"v{slot}": np.float64(x) if plain else Ball.rounded(x)
+            for slot, x in self.numbers.items()
+        }
         exec(code, scope)
         return scope["run"]  # type: ignore[no-any-return]
 
@@ -259,7 +270,7 @@ class Program:
             return rest
         if expr.is_Pow and expr.exp.is_Number:
             exponent = float(expr.exp)
-            power = Operation(lambda base: np.power(base, exponent), partial(_power, exponent))
+            power = Operation(np.float64(exponent).__rpow__, partial(_power, exponent))
             return step(power, slot(expr.base))
         args, rule = expr.args, _gentle if expr.func in _GENTLE else _at_corners
         function: Callable[..., Any]

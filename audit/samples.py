@@ -12,6 +12,9 @@ from .balls import ROUNDING, UNKNOWN, Ball, program
 from .findings import Law, Violation
 from .trace import Trace, memory, places
 
+FEW = 6
+"""Up to so many points, arithmetic is quicker on single numbers than on arrays."""
+
 
 class Samples:
     """Points of a motion, each an instant and a body. Arrays have the axes state and point.
@@ -32,16 +35,14 @@ class Samples:
         pieces, index = trace.motion.pieces, trace.order[self.piece]
         degree, width = pieces.degree[index], trace.widths[bodies] * len(trace.motion.final)
         elapsed = trace.sense * (times - trace.start[self.piece])
-        place = pieces.offset[index] + degree.max() * width + np.arange(len(radius))[:, None]
-        self.values, self.rates = np.zeros((2, *place.shape))
-        for power in range(degree.max(), -1, -1):
+        power = np.arange(degree.max(), -1, -1)[:, None, None]
+        place = pieces.offset[index] + power * width + np.arange(len(radius))[:, None]
+        self.values, self.rates = np.zeros((2, *place.shape[1:]))
+        for terms in np.where(degree >= power, pieces.coefficients.take(place, mode="clip"), 0):
             self.rates *= elapsed
             self.rates += self.values
             self.values *= elapsed
-            self.values += np.where(
-                degree >= power, pieces.coefficients.take(place, mode="clip"), 0
-            )
-            place -= width
+            self.values += terms
         self.states = Ball(self.values, radius[:, bodies] + abs(self.rates) * self.time.rad)
 
     @classmethod
@@ -88,31 +89,35 @@ class Samples:
         copies: tuple[int, ...] = (),
     ) -> Ball:
         """Axes expression and point. `given` overrides names, and may add the axes `copies`."""
-        formulas = program(expressions)
-        values = {}
+        formulas, given = program(expressions), given or {}
+        kind = self.trace.kinds[self.bodies[points[0]]]
+        values = []
         for name in formulas.names:
-            if given and name in given:
-                value = given[name]
+            if name in given:
+                values.append(given[name])
             elif others is not None and name.startswith(OTHER):
-                value = self.lookup(name.removeprefix(OTHER), others)
+                other = self.trace.kinds[self.bodies[others[0]]]
+                values.append(self._lookup(name.removeprefix(OTHER), other, others))
             else:
-                value = self.lookup(name, points)
-            values[name] = value.mid if plain else value
-        results = formulas(values, plain=plain)
-        stack = Ball.zeros(len(results), *copies, len(points))
-        for row, result in enumerate(results):
-            if plain:
-                stack.mid[row] = result
-            else:
+                values.append(self._lookup(name, kind, points))
+        stack = Ball.zeros(formulas.count, *copies, len(points))
+        if not plain:
+            for row, result in enumerate(formulas.ball(*values)):
                 stack.mid[row], stack.rad[row] = result.mid, result.rad
+        elif copies or len(points) > FEW:
+            for row, result in enumerate(formulas.plain(*(value.mid for value in values))):
+                stack.mid[row] = result
+        else:
+            table = np.empty((len(values), len(points)))
+            for row, value in enumerate(values):
+                table[row] = value.mid
+            stack.mid.T[:] = [formulas.plain(*column) for column in table.T]
         return stack
 
-    def lookup(self, name: str, points: Ints) -> Ball:
+    def _lookup(self, name: str, kind: Kind, points: Ints) -> Ball:
         """Time, a state, a parameter, an input, a memory or a force, for points of one kind."""
-        kind = self.trace.kinds[self.bodies[points[0]]]
-        if name in places(kind):
-            row = places(kind)[name]
-            return Ball(self.values[row].take(points), self.states.rad[row].take(points))
+        if (row := places(kind).get(name)) is not None:
+            return Ball(self.values[row][points], self.states.rad[row][points])
         if name in self.trace.parameters:
             return self.trace.parameters[name]
         if name == TIME.name:

@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from .errors import ScenarioError
@@ -23,6 +25,9 @@ Ints: TypeAlias = NDArray[np.int64]
 
 EVEN_SAMPLES = 501
 """Evenly spaced times that a trajectory holds beside its steps and events."""
+
+_CACHED_VALUES = 16_384
+"""Polynomials are evaluated for so many values at a time, which stay in the processor's cache."""
 
 MAX_TRAJECTORY_VALUES = 20_000_000
 """A trajectory larger than this is thinned; `Motion.at` keeps the full accuracy."""
@@ -311,28 +316,40 @@ class Motion:
         """Like `final`, for each of `times`; held beyond both ends."""
         instants = np.clip(_instants(times), *self.span)
         vectors = np.empty((len(instants), *self.final.shape))
-        column = 0
-        for names, index in zip(self.layout.states, self._current(instants), strict=True):
-            values = self._evaluate(index, instants, len(names) * len(self.final))
-            shape = (len(instants), len(self.final), len(names))
-            vectors[..., column : column + len(names)] = values.reshape(shape)
-            column += len(names)
+        sizes = np.array([len(names) for names in self.layout.states])
+        first, index = np.cumsum(sizes) - sizes, self._current(instants)
+        for size in set(sizes.tolist()):
+            bodies = np.flatnonzero(sizes == size)
+            columns = (first[bodies, None] + np.arange(size)).ravel()
+            block = 1 + _CACHED_VALUES // (len(columns) * len(self.final))
+            for begin in range(0, len(instants), block):
+                own = slice(begin, begin + block)
+                values = self._evaluate(index[own, bodies], instants[own, None], size)
+                vectors[own, :, columns] = values.swapaxes(1, 2).reshape(
+                    *vectors[own].shape[:2], -1
+                )
         return vectors
 
     def modes_at(self, times: ArrayLike) -> NDArray[np.str_]:
         """The name of each body's mode, with the axes time and body."""
         index = self._current(np.clip(_instants(times), *self.span))
-        return np.array(self.labels)[self.pieces.mode[np.transpose(index)]]
+        return np.array(self.labels)[self.pieces.mode[index]]
 
     @cached_property
     def pieces_by_body(self) -> list[Ints]:
         """The places of each body's pieces, in order."""
         order = np.argsort(self.pieces.body, kind="stable")
-        counts = np.bincount(self.pieces.body, minlength=len(self.layout.bodies))
-        return np.split(order, np.cumsum(counts)[:-1])
+        ends = np.cumsum(np.bincount(self.pieces.body, minlength=len(self.layout.bodies))).tolist()
+        return [order[i:j] for i, j in pairwise([0, *ends])]
 
-    def _current(self, instants: Floats) -> list[Ints]:
-        """For each body, the piece that holds at each instant: the later one at an event."""
+    @cached_property
+    def _starts_by_body(self) -> list[Floats]:
+        """The times at which all but each body's first piece begin, made to increase."""
+        starts = (-1 if self.duration < 0 else 1) * (self.t_start + self.pieces.start)
+        return [starts[own[1:]] for own in self.pieces_by_body]
+
+    def _current(self, instants: Floats) -> Ints:
+        """The piece that holds, with the axes instant and body: the later one at an event."""
         if self.samples is not None:
             kept = np.sort(self.t_start + self.samples)
             nearest = kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, instants)]
@@ -341,24 +358,24 @@ class Motion:
                     "this run was kept only at the times of its trajectory; "
                     "simulate it without solver.samples to read it at others."
                 )
-        sense = -1 if self.duration < 0 else 1
-        starts, instants = sense * (self.t_start + self.pieces.start), sense * instants
-        return [
-            own[np.maximum(np.searchsorted(starts[own], instants, side="right") - 1, 0)]
-            for own in self.pieces_by_body
-        ]
+        instants = -instants if self.duration < 0 else instants
+        pairs = zip(self.pieces_by_body, self._starts_by_body, strict=True)
+        return np.array([own[starts.searchsorted(instants, "right")] for own, starts in pairs]).T
 
-    def _evaluate(self, index: Ints, instants: Floats, width: int) -> Floats:
-        pieces = self.pieces
-        elapsed = instants - (self.t_start + pieces.start[index])
-        degree = pieces.degree[index]
-        values = np.zeros((len(index), width))
-        places = pieces.offset[index, None] + np.arange(width)
-        for power in range(degree.max(initial=0), -1, -1):
-            values *= elapsed[:, None]
-            terms = pieces.coefficients[power * width :].take(places, mode="clip")
-            np.add(values, terms, out=values, where=degree[:, None] >= power)
-        return values
+    def _evaluate(self, index: Ints, instants: Floats, size: int) -> Floats:
+        """Pieces of bodies with `size` states. Two last axes are added: derivative and state."""
+        pieces, width = self.pieces, size * len(self.final)
+        elapsed = (instants - (self.t_start + pieces.start[index]))[..., None].repeat(width, -1)
+        degree, offset = pieces.degree[index], pieces.offset[index]
+        rows = sliding_window_view(pieces.coefficients, width)
+        values, least = np.zeros(elapsed.shape), degree.min()
+        for power in range(degree.max(), -1, -1):
+            terms = rows[offset + np.minimum(power, degree) * width]
+            if power > least:
+                terms[degree < power] = 0
+            values *= elapsed
+            values += terms
+        return values.reshape(*index.shape, -1, size)
 
 
 def _instants(times: ArrayLike) -> Floats:

@@ -74,10 +74,11 @@ class Run:
 
     def summary(self) -> dict[str, Any]:
         """The dict that ``stickslip run --json`` prints."""
-        checked: dict[str, Any] = {"error": None, "trusted_until": None}
+        checked: dict[str, Any] = {"error": None, "trusted_until": None, "unchecked": None}
         if estimate := self.estimate:
             errors = dict(zip(self.motion.layout.keys, estimate.errors[-1].tolist(), strict=True))
             checked = {"error": errors, "trusted_until": estimate.trusted_until}
+            checked["unchecked"] = list(estimate.unchecked)
         if self.failure:
             checked["failure"] = self.failure
         return {**self.motion.summary(), **checked, "solver": self.settings.name, **self.verdicts}
