@@ -3,7 +3,7 @@
 from math import floor, inf, isfinite, log10
 from typing import TYPE_CHECKING, Self
 
-from ..storage.estimate import TRUSTED, allowed
+from ..storage.estimate import TRUSTED
 
 if TYPE_CHECKING:
     from ..storage.run import Run
@@ -52,7 +52,7 @@ def final_states(run: "Run") -> dict[str, float]:
     if estimate.trusted_until != run.motion.t and not run.settings.step:
         # Two solutions that have parted may pass close to each other by chance.
         errors = estimate.errors[len(estimate.errors) * 9 // 10 :].max(axis=0)
-    small = allowed(estimate.sizes, TRUSTED)
+    small = TRUSTED * estimate.sizes
     return dict(zip(keys, map(Digits.of, values, errors.tolist(), small.tolist()), strict=True))
 
 
@@ -91,7 +91,7 @@ def accuracy(run: "Run") -> str:
     if estimate.trusted_until != run.motion.t:
         return f"Digits that may be wrong are left out or marked {UNKNOWN}; --json gives them all."
     agreed = f"Checked: a second solution agrees to {estimate.digits} digits of each state's size."
-    return agreed + "".join(f" The audit left out {what}." for what in estimate.unchecked[:1])
+    return " ".join([agreed, *estimate.omissions])
 
 
 def _decimals(error: float) -> int:

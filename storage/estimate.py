@@ -17,6 +17,8 @@ TRUSTED = 1e-3
 ROUNDING = 1e-12
 """States that should be zero pick up this share of the largest state, by rounding in many steps."""
 
+_NAMED = 3
+
 _AXES = {"times": ("sample",), "errors": ("sample", "key"), "sizes": ("key",), "delays": ("event",)}
 
 
@@ -32,6 +34,7 @@ class Estimate:
         The absolute error of each state at those times; NaN where it is not known.
     sizes
         The largest absolute value of each state, or of the vector that it is a component of.
+        A state that is only rounding error takes its size from the others.
     delays
         The absolute error of each event's time; infinite if the event may not happen at all.
     trusted_until
@@ -50,10 +53,15 @@ class Estimate:
     @property
     def digits(self) -> int:
         """To how many digits of its size every state is right, all through the run."""
-        noise = ROUNDING * self.sizes.max()
-        excess = self.errors.max(axis=0) - noise
-        shares = excess[excess > 0] / np.maximum(self.sizes, noise)[excess > 0]
+        shares = self.errors.max(axis=0)[self.sizes > 0] / self.sizes[self.sizes > 0]
         return max(int(-np.log10(shares.max(initial=ROUNDING))), 0)
+
+    @property
+    def omissions(self) -> list[str]:
+        """A sentence on what the audit could not check, if there is any such thing."""
+        named, rest = self.unchecked[:_NAMED], len(self.unchecked) - _NAMED
+        more = f"; and {rest} more" if rest > 0 else ""
+        return [f"The audit left out {'; '.join(named)}{more}."] if named else []
 
     def group(self) -> Group:
         arrays = {name: Variable(axes, getattr(self, name)) for name, axes in _AXES.items()}
@@ -65,8 +73,3 @@ class Estimate:
         arrays = {name: group[name].to_numpy() for name in _AXES}
         unchecked = tuple(group.attrs.get("unchecked", "").splitlines())
         return cls(**arrays, trusted_until=float(group.attrs["trusted_until"]), unchecked=unchecked)
-
-
-def allowed(sizes: Floats, share: float) -> Floats:
-    """The error of each state that is this share of its size, or no more than rounding."""
-    return np.asarray(share * sizes + ROUNDING * sizes.max())

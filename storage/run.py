@@ -247,6 +247,7 @@ class Run:
     def __repr__(self) -> str:
         motion = self.motion
         notes = [*filter(None, [self.failure]), *(f"Warning: {w}" for w in motion.warnings)]
+        notes += self.estimate.omissions if self.estimate else []
         outcome = (
             f"<Run of {self.record.name} with {self.settings.name}: {motion.status} "
             f"at t = {motion.t:.6g} after {len(motion.log.time)} events>"

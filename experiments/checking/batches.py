@@ -6,31 +6,35 @@ from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.errors import ScenarioError
 from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Scenario
+from ...core.settings import Settings
 from ...solvers.batch import solve_many
 from ...solvers.registry import EVENT
 from ...solvers.runtime.outcomes import FAILED, INVALID
-from ...storage.estimate import TRUSTED, allowed
+from ...storage.estimate import ROUNDING, TRUSTED
 from .difference import GOLDEN, Solution
+from .maps import nudged
 from .records import may_run_out, run_out
 from .second import Problem, compiled, recut, refined
-from .single import audited, cure
+from .single import audited, cure, is_most_exact
 from .sizes import SIX_DIGITS, sizes_of
 
 MAX_SAMPLE = 64
+
+FEW_ROWS = 8
+"""Even a small batch compares up to so many rows, if that costs less than one audit."""
 
 SHARE = 0.03
 """Of a batch's work, what its sample may take."""
 
 RUNS = 4
-"""The work of checking a row, in runs: it is solved again, solved more finely, and audited."""
+"""The work of checking a row, in runs: it is solved again, and audited or solved more finely."""
 
 OVERHEAD = {True: 12_000, False: 50}
-"""Beside that, a check costs about so many steps: of `event`, and of the others."""
+"""Beside that, an audit costs about so many steps: of `event`, and of the others."""
 
 LEAST = 4000
 """Steps times states of one row that even a small batch checks: enough for chaos to show."""
@@ -56,25 +60,29 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Sample:
-    """How many rows were checked, and the checks that all rows need since one of those failed.
+    """How many rows were solved twice and how many audited, and the checks that all rows need.
 
-    `until` is the time at which the check ended, if that was before the end of the row.
+    `until` is the time at which the checks ended, if that was before the end of the rows.
     """
 
-    rows: int = 0
+    compared: int = 0
+    audited: int = 0
     needed: Checks = Checks.NONE
     until: float | None = None
 
     def statement(self, count: int) -> str:
         """For the result of a batch of `count` rows."""
-        if self.needed == ~Checks.NONE or (self.rows == count and self.until is None):
+        if self.needed == ~Checks.NONE:
             return "all runs"
-        if self.rows:
-            extent = "" if self.until is None else f", up to t = {self.until:.3g}"
-            parts = [f"{self.rows} of {count:,} runs{extent}"]
-        else:
-            parts = [] if self.needed else ["no run"]
-        return "; ".join([*parts, *(f"all runs for {_NAMES[check]}" for check in self.needed)])
+        extent = "" if self.until is None else f", up to t = {self.until:.3g}"
+        sampled = {Checks.ERROR: self.compared, Checks.AUDIT: self.audited}
+        parts = [f"all runs for {_NAMES[check]}" for check in self.needed]
+        parts += [
+            f"{rows:,} of {count:,} runs for {_NAMES[check]}{extent}"
+            for check, rows in sampled.items()
+            if rows and check not in self.needed
+        ]
+        return "; ".join(parts) or "no run"
 
 
 def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -> Sample:
@@ -85,37 +93,64 @@ def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -
     if scenario.settings.check is not None:
         return Sample(needed=~Checks.NONE if scenario.settings.check else Checks.NONE)
     spread = (count * (GOLDEN * np.arange(1, MAX_SAMPLE + 1) % 1)).astype(np.int64)
-    rows = np.array(list(dict.fromkeys(spread.tolist()))[:count], dtype=np.int64)
-    values, sample, budget = pick(rows), Sample(), SHARE * count
+    rows = np.array(list(dict.fromkeys([*spread.tolist(), 0, count - 1]))[:count], dtype=np.int64)
+    values, budget = pick(rows), SHARE * count
     curves = may_run_out(scenario, values)
-    if count == 1:  # any sample would cost more than the batch; `simulate` checks a single run
+    if count <= 1:  # any sample would cost more than the batch; `simulate` checks a single run
         return Sample(needed=Checks.CURVES if curves else Checks.NONE)
+    needed, done, end, overhead = Checks.NONE, 0, scenario.t_end, 0.0
     for row in range(len(rows)):
         # A curve runs out late in a run, so the start of one would not show it.
         if not (found := _solved(scenario, values, row, 1 if curves else budget / RUNS)):
             continue
         problem, solution = found
-        motion, is_cut = solution.motion, problem.scenario.t_end != scenario.t_end
-        needed = sample.needed | _failed(problem, solution, is_cut)
-        sample = Sample(sample.rows + 1, needed, motion.t if is_cut else None)
-        work = 1 + motion.steps + len(motion.log.time)
-        budget -= (cost := RUNS + OVERHEAD[solution.settings.solver == EVENT] / work)
-        if budget < cost:
+        if audited(problem, solution).solution.failure:
+            needed |= Checks.AUDIT
+        if run_out(problem.scenario, solution.motion):
+            needed |= Checks.CURVES
+        work = 1 + solution.motion.steps + len(solution.motion.log.time)
+        overhead = OVERHEAD[solution.settings.solver == EVENT] / work
+        done, end = done + 1, problem.scenario.t_end
+        if (done + 1) * (RUNS + overhead) > budget:
             break
-    return sample
+    # Rows that are solved together have no overhead each, so more of them can be compared.
+    number = max(2, min(int(overhead / 2), FEW_ROWS), int(budget / RUNS / 2))
+    chosen = _outermost_first(values, len(rows))[:number]
+    if _loses_digits(scenario, {name: own[chosen] for name, own in values.items()}, end):
+        needed |= Checks.ERROR
+    return Sample(len(chosen), done, needed, None if end == scenario.t_end else end)
 
 
-def _failed(problem: Problem, solution: Solution, is_cut: bool) -> Checks:
-    """The checks that a row fails, or will fail if its error goes on growing after the cut."""
-    difference, share = problem.difference(solution), TRUSTED
-    if is_cut and solution.settings.rtol:
-        share = min(share, solution.settings.rtol**0.5)  # it has lost half of its digits
-    elif is_cut:
-        share = SIX_DIGITS
-    failed = Checks.ERROR if len(difference.first_beyond(share)) else Checks.NONE
-    if audited(problem, solution, difference).solution.failure:
-        failed |= Checks.AUDIT
-    return failed | (Checks.CURVES if run_out(problem.scenario, solution.motion) else Checks.NONE)
+def _outermost_first(values: Columns, count: int) -> Ints:
+    """Rows in the order that covers the ranges soonest, each the furthest from those before.
+
+    The first is the furthest from the middle, since motion changes its kind towards the edges.
+    """
+    table = np.array([*values.values()]).T
+    table = (table - table.mean(axis=0)) / np.maximum(np.ptp(table, axis=0), np.finfo(float).tiny)
+    apart = np.linalg.norm(table[:, None] - table, axis=2) - np.eye(count)
+    order = [int(np.linalg.norm(table, axis=1).argmax())]
+    nearest = apart[order[0]]
+    while len(order) < count:
+        order.append(int(nearest.argmax()))
+        nearest = np.minimum(nearest, apart[order[-1]])
+    return np.array(order)
+
+
+def _loses_digits(scenario: Scenario, values: Columns, end: float | None) -> bool:
+    """Whether any of these rows ends too far off, or will if its error grows on after `end`."""
+    share, rtol = _promised(scenario.settings), scenario.settings.rtol
+    if end != scenario.t_end:
+        share = min(
+            share, rtol ** (2 / 3) if rtol else SIX_DIGITS
+        )  # a third of its digits are lost
+        scenario = replace(scenario, t_end=end)
+    return bool((_errors(scenario, values, solve_many(scenario, values)) > share).any())
+
+
+def _promised(settings: Settings) -> float:
+    """The share of each state's size beyond which the error of a row is a warning."""
+    return SIX_DIGITS if is_most_exact(settings) else TRUSTED
 
 
 def checked_batch(
@@ -136,12 +171,15 @@ def checked_batch(
                     found[row].append(failure.removeprefix(f"{scenario.name}: "))
                     broken[row] = True
     if checks & Checks.ERROR:
-        sentence = (
-            f"the end of the run is not to be trusted: its error is beyond {TRUSTED:.1%} of a "
-            f"state's size. {cure(scenario.settings)}"
-        )
-        for row in np.flatnonzero(solved & _untrusted(scenario, values, batch, workers)).tolist():
-            found.setdefault(row, []).append(sentence)
+        errors, remedy = _errors(scenario, values, batch, workers), cure(scenario.settings)
+        for row in np.flatnonzero(solved & (errors > _promised(scenario.settings))).tolist():
+            found.setdefault(row, []).append(
+                f"the end of the run is not to be trusted: its error is beyond {TRUSTED:.1%} of a "
+                f"state's size. {remedy}"
+                if errors[row] > TRUSTED
+                else f"only about {int(-np.log10(errors[row]))} digits of the end of the run are "
+                f"right. {remedy}"
+            )
     warning, final = batch.warning.copy(), batch.final.copy()
     for row, sentences in found.items():
         warning[row] = "\n".join([*warning[row].splitlines(), *sentences])
@@ -172,16 +210,17 @@ def _solved(
     return None
 
 
-def _untrusted(
-    scenario: Scenario, values: Columns, batch: Batch, workers: int
-) -> NDArray[np.bool_]:
-    """Which runs end far from where a second batch does, beside the size of the states' ends."""
+def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1) -> Floats:
+    """How far each run ends from a second one, as a share of the states' sizes over all ends."""
     settings = scenario.settings
     finer = compiled(settings)
     if settings.solver == EVENT:
         events = batch.event_count.mean() / len(scenario.bodies)
         finer = recut(refined(settings), np.abs(batch.t - scenario.t_start).mean(), events)
-    own, other = batch.final[:, 0], solve_many(scenario, values, finer, workers=workers).final[:, 0]
+    moved = {k: np.broadcast_to(x, batch.t.shape) for k, x in nudged(scenario, values).items()}
+    own = batch.final[:, 0]
+    other = solve_many(scenario, {**values, **moved}, finer, workers=workers).final[:, 0]
     errors = np.abs(own - other)
     sizes = sizes_of(scenario, batch.layout, other, errors)
-    return np.asarray((errors > allowed(sizes, TRUSTED)).any(axis=1))
+    with np.errstate(all="ignore"):
+        return np.asarray(np.fmax.reduce((errors - ROUNDING * sizes.max()) / sizes, axis=1))

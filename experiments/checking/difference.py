@@ -11,14 +11,17 @@ from ...core.scenario import Scenario
 from ...core.scene import thinned
 from ...core.settings import Settings
 from ...solvers.runtime.outcomes import FAILED
-from ...storage.estimate import TRUSTED, Estimate, allowed
-from .sizes import sizes_of
+from ...storage.estimate import ROUNDING, TRUSTED, Estimate
+from .sizes import SIX_DIGITS, sizes_of
 
 SAMPLES = 128
 """The motions are compared at so many even times, and within as many of the steps."""
 
 MAX_VALUES = 2_000_000
 """A system with very many states is compared at fewer times."""
+
+FIRST_STEPS = 10
+"""Two solutions may round alike in their first few steps, before those fall out of step."""
 
 GOLDEN = (5**0.5 - 1) / 2
 """Multiples of this spread evenly, and keep time with no period of the motion."""
@@ -45,7 +48,7 @@ class Difference:
     @cached_property
     def estimate(self) -> Estimate:
         times, errors, sizes = self._errors
-        right = (errors <= allowed(sizes, TRUSTED)).all(axis=1)
+        right = (errors <= TRUSTED * sizes).all(axis=1)
         last = -1 if right.all() else max(int(right.argmin()) - 1, 0)
         delays = self.factor * np.abs(self._delays[0])
         return Estimate(times, errors, sizes, delays, float(times[last]))
@@ -58,7 +61,7 @@ class Difference:
     def first_beyond(self, share: float) -> Ints:
         """The states whose error is the first to exceed this share of their size, if any."""
         _, errors, sizes = self._errors
-        beyond = errors > allowed(sizes, share)
+        beyond = errors > share * sizes
         return np.flatnonzero(beyond[beyond.any(axis=1).argmax()])
 
     def doubtful_events(self) -> list[tuple[str, float]]:
@@ -76,7 +79,7 @@ class Difference:
     def event_at_end(self) -> str | None:
         """If only the ends differ: an event that just one of the motions has reached by then."""
         times, errors, sizes = self._errors
-        wrong = times[(errors > allowed(sizes, TRUSTED)).any(axis=1)]
+        wrong = times[(errors > TRUSTED * sizes).any(axis=1)]
         if len(wrong) and abs(self.motion.t - wrong[0]) <= self._moment:
             for motion, delays in zip((self.motion, self.second.motion), self._delays, strict=True):
                 late = np.abs(motion.log.time - self.motion.duration) <= self._moment
@@ -106,8 +109,31 @@ class Difference:
         return _delays(own, other, count), _delays(other, own, count)
 
     @cached_property
+    def noise(self) -> NDArray[np.bool_]:
+        """The states that are nothing but the rounding error of the others.
+
+        A state that is merely small is known to both solutions, at least until they part.
+        Contacts pass on errors that both share, so there no such agreement counts.
+        """
+        times, states, errors, sizes = self._compared
+        worst = np.fmax.reduce(errors, axis=0)
+        noise = (worst > SIX_DIGITS * sizes) & (worst <= ROUNDING * sizes.max())
+        if noise.any() and not self.scenario.model.contacts:
+            known = np.logical_and.accumulate(errors <= TRUSTED * sizes)
+            starts = np.unique(np.abs(self.motion.pieces.start))
+            late = np.abs(times - times[0]) > starts[min(FIRST_STEPS, len(starts) // 2)]
+            noise &= ~(known & (np.abs(states) > sizes / 10))[late].any(axis=0)
+        return np.asarray(noise)
+
+    @cached_property
     def _errors(self) -> tuple[Floats, Floats, Floats]:
-        """The times, the errors at them, and the sizes. The last row compares the two ends."""
+        """The times, the errors at them, and the sizes, beside which `noise` has six digits."""
+        times, _, errors, sizes = self._compared
+        return times, errors, np.where(self.noise, ROUNDING / SIX_DIGITS * sizes.max(), sizes)
+
+    @cached_property
+    def _compared(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Times, states, errors and sizes. The last row compares the two ends."""
         motion, second = self.motion, self.second.motion
         elapsed = self._elapsed()
         times = motion.t_start + elapsed[~self._straddled(elapsed)]
@@ -117,7 +143,7 @@ class Difference:
             if second.status == FAILED:
                 other[np.abs(times - motion.t_start) > abs(second.duration)] = other[-1] = np.nan
             errors = self.factor * np.abs(own - other) + np.finfo(float).eps * np.abs(own)
-        return times, errors, sizes_of(self.scenario, motion.layout, other, errors)
+        return times, other, errors, sizes_of(self.scenario, motion.layout, other, errors)
 
     def _elapsed(self) -> Floats:
         """Times from the start, in order and without the end."""

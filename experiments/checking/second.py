@@ -10,6 +10,7 @@ from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, SMALLEST_RTOL, resolve
 from ...solvers.solve import solve
 from .difference import GOLDEN, Difference, Solution
+from .maps import nudged
 
 MANY_LINKS = 1000
 """From here on, a step of `event` costs more than the overhead of Python that it saves."""
@@ -44,17 +45,19 @@ class Problem:
         `event` may fail where `first` did not: on stiffness, on a paradox that `moreau` steps
         through, or on a singularity that a fixed step has jumped, which shows before it is reached.
         """
-        motion, settings = first.motion, first.settings
+        motion, settings, twin = first.motion, first.settings, self
+        if moved := {name: float(x) for name, x in nudged(self.scenario, {}).items()}:
+            twin = replace(self, scenario=self.scenario.with_values(moved))
         if settings.solver != EVENT and not self.is_large:
             budget = LEAST_STEPS + 10 * motion.steps * len(self.scenario.bodies)
-            exact = self.solved(replace(compiled(settings), max_steps=budget))
+            exact = twin.solved(replace(compiled(settings), max_steps=budget))
             found = Difference(self.scenario, motion, exact)
             if not exact.failure or found.grows_too_large:
                 return found
         finer = refined(settings)
         if settings.solver in ("radau", "bdf") and len(self.scenario.state_keys) <= FEW_STATES:
             budget = LEAST_STEPS + 4 * motion.steps
-            quick = self.solved(replace(finer, solver="lsoda", max_steps=budget))
+            quick = twin.solved(replace(finer, solver="lsoda", max_steps=budget))
             found = Difference(self.scenario, motion, quick)
             if not (quick.failure or found.grows_too_large):
                 return found
@@ -62,7 +65,7 @@ class Problem:
             finer = recut(finer, motion.duration, len(motion.log.time) / len(self.scenario.bodies))
         # Half the step leaves at most half the error, so the difference is at least half of it.
         factor = 2 if settings.step else 1
-        return Difference(self.scenario, motion, self.solved(finer), factor)
+        return Difference(self.scenario, motion, twin.solved(finer), factor)
 
 
 def compiled(settings: Settings) -> Settings:

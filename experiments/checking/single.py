@@ -12,13 +12,13 @@ from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, TOLERANCES
 from ...storage.estimate import TRUSTED, Estimate
 from .difference import Difference, Solution
+from .maps import iterated
 from .records import run_out
 from .second import Problem
 from .sizes import SIX_DIGITS
 
 MANY_STEPS = 2000
 """`rk45` takes a few tenths of a second for so many, and is the default only up to here."""
-
 
 STIFF_RTOL = 1e-10
 """For `lsoda`, where `event` gives up. Unlike `radau`, it keeps its tolerance between steps too."""
@@ -149,13 +149,19 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
     return found
 
 
+def is_most_exact(settings: Settings) -> bool:
+    """Whether these resolved settings are those of `event` at its own tolerances, or tighter."""
+    rtol, atol = EVENT_TOLERANCES
+    return settings.solver == EVENT and (settings.rtol or 0) <= rtol and settings.atol == atol
+
+
 def cure(settings: Settings) -> str:
     """What would make a run with these resolved settings more exact."""
     if settings.step:
         return "Shorten solver.step, or use the solver event."
     if settings.solver != EVENT:
         return "Lower rtol, set atol to 0, or use the solver event."
-    if (settings.rtol or 0) > EVENT_TOLERANCES[0] or settings.atol != EVENT_TOLERANCES[1]:
+    if not is_most_exact(settings):
         return "Leave out rtol and atol."
     return "The motion amplifies rounding errors, as chaos does, so no tolerance helps."
 
@@ -191,24 +197,15 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
     if trial.settings.check is False:
         return checked(problem, trial)
     usable = exact and not exact.failure
-    if exact and usable:
+    if exact and usable and not iterated(problem.scenario.model):
         difference = Difference(problem.scenario, trial.motion, exact)
     else:
         difference = problem.difference(trial)
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])
     if len(difference.first_beyond(share)) or not difference.events_agree(share):
         return None
-    if exact and usable and _misses_small_states(problem, difference, exact):
+    noise = difference.noise  # or a small state that `rk45` has lost, if `event` repeats it
+    if exact and usable and noise.any() and (noise & ~problem.difference(exact).noise).any():
         return None
     result = checked(problem, trial, difference)
     return None if result.solution.failure else result
-
-
-def _misses_small_states(problem: Problem, difference: Difference, exact: Solution) -> bool:
-    """A state that is tiny beside the others may be noise. If `event` repeats it, it is not."""
-    errors, sizes = difference.estimate.errors.max(axis=0), difference.estimate.sizes
-    missed = (errors > SIX_DIGITS * sizes) & (sizes > 0)
-    if not missed.any():
-        return False
-    repeated = problem.difference(exact).estimate.errors.max(axis=0) <= TRUSTED * sizes
-    return bool((missed & repeated).any())

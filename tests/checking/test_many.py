@@ -77,11 +77,11 @@ def test_a_batch_says_how_much_of_it_was_checked(many):
         return many(scenario, {"x": np.linspace(1, 2, count)}, **settings).attrs["checked"]
 
     assert checked(DECAY, 1) == checked(DECAY, 5, check=False) == "no run"
-    assert checked(DECAY, 5) == "1 of 5 runs"
+    assert checked(DECAY, 5) == "5 of 5 runs for the error; 1 of 5 runs for the audit"
     assert checked(DECAY, 2, check=True) == "all runs"
     long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e4)
-    sample, until = checked(long, 2).split(", up to t = ")
-    assert sample == "1 of 2 runs"
+    sample, until = checked(long, 2).split("; ")[0].split(", up to t = ")
+    assert sample == "2 of 2 runs for the error"
     assert 100 < float(until) < 5000
 
 
@@ -122,3 +122,35 @@ def test_a_sweep_takes_no_rows_from_other_code(tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "own_code", lambda: "another")
     with pytest.raises(ScenarioError, match="exists"):
         swept(DECAY, {"x": [1.0]}, out=tmp_path / "sweep.h5")
+
+
+def test_chaos_at_the_edge_of_a_small_batch_is_found():
+    flow = {"x": "-y - z", "y": "x + 0.2*y", "z": "0.2 + z*(x - c)"}
+    rossler = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"c": 2}, t_end=700)
+    with pytest.warns(StickslipWarning, match="in 1 of 12 runs, the end of the run is not to be"):
+        runs = stickslip.simulate_many(rossler, {"c": [2, 2.1, 5.7, *np.linspace(2.2, 2.6, 9)]})
+    assert runs.warning.values[2]
+
+
+def test_a_row_says_when_it_has_fewer_than_six_digits():
+    passage = from_equations({"x": "(t - a)*(x - 1)"}, {"x": 2}, parameters={"a": 5}, t_end=15)
+    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, only about [345] digits"):
+        runs = stickslip.simulate_many(passage, {"a": [7.5, 20]})
+    assert 1e-6 < abs(runs.x[0] - 2) < 2e-3
+
+
+@pytest.mark.parametrize("start", [0.3, "s0"])
+def test_chaos_in_resets_alone_is_found(start):
+    tick = Transition("tick", "x - 1", 1, reset={"x": 0, "s": "r*s*(1 - s)", "n": "n + 1"})
+    logistic = from_equations(
+        {"x": 1, "s": 0, "n": 0},
+        {"x": 0, "s": start, "n": 0},
+        parameters={"r": 4, "s0": 0.3},
+        transitions=[tick],
+        t_end=100.5,
+    )
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        assert 35 < stickslip.simulate(logistic).summary()["trusted_until"] < 55  # a bit a step
+    assert not stickslip.simulate(logistic.with_values({"r": 3.2})).summary()["warnings"]
+    with pytest.warns(StickslipWarning, match="in 1 of 3 runs"):
+        assert stickslip.simulate_many(logistic, {"r": [2.5, 3.2, 4]}).warning.values[2]

@@ -164,6 +164,7 @@ def test_a_state_that_is_only_rounding_error_costs_no_steps_and_no_trust():
     noisy = from_equations(flow, {"x": 1, "v": 0, "e": 1e-20}, t_end=20)
     steps = [quiet(each, solver="rk45").summary()["steps"] for each in (noisy, SPRING)]
     assert steps[0] < 1.2 * steps[1]
+    assert not stickslip.simulate(noisy, solver="event").summary()["warnings"]
 
 
 def test_atol_by_state():
@@ -305,3 +306,19 @@ def test_a_jump_within_the_error_of_the_end_is_named_as_the_cause():
     between = replace(swing, t_end=(found + 2.5 * np.pi) / 2)
     with pytest.warns(StickslipWarning, match="whether wall happens just before or just after"):
         stickslip.simulate(between, **settings)
+
+
+def test_a_state_is_judged_however_small_it_is_beside_another():
+    flow = {"x": "10*(y - x)", "y": "x*(28 - 1e9*z) - y", "z": "1e9*x*y - 8/3*z", "p": 1}
+    small = from_equations(flow, {"x": 1e-9, "y": 1e-9, "z": 1e-9, "p": 1e5}, t_end=60)
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        assert 30 < stickslip.simulate(small).summary()["trusted_until"] < 45
+
+
+def test_a_run_shows_what_its_audit_left_out(tmp_path):
+    assert stickslip.simulate(SPRING).summary()["unchecked"] == []
+    stickslip.simulate(SPRING, solver="rk4", step=0.01).save(tmp_path / "run.h5")
+    run = stickslip.open_run(tmp_path / "run.h5")
+    (omitted,) = run.summary()["unchecked"]
+    assert "the step is fixed" in omitted
+    assert f"The audit left out {omitted}." in repr(run)
