@@ -13,20 +13,20 @@ import numpy as np
 
 from ...core.errors import SolverError
 from ...core.motion import Floats
+from ...solvers.solve import initial_values
 from ...storage.tracks import Recording
 from .evolution import MIN_RECORDINGS, evolved
-from .intervals import Evidence, Prior, Uncertainty, repetition, uncertainty
+from .intervals import JACKKNIFE_FROM, Evidence, Prior, Uncertainty, repetition, uncertainty
 from .problem import Problem
 from .scouting import scouted
 from .search import descend
 from .trial import Fit, Trial, Unknown
+from .weights import bends, most_likely, unexplained
 
 HORIZONS: tuple[float, ...] = (0.15, 0.4, 1.0, 1.0, 1.0)
 """The share of each recording that counts, round by round. Each round searches anew."""
 
 STEPS = 12
-OUTLIER = 5.0
-"""A sample this many times the median distance off has half its weight."""
 
 SETTLED = 0.02
 """No further round follows one that lowered whole recordings' mean squares by a lesser share."""
@@ -69,11 +69,8 @@ class _Member:
     @classmethod
     def of(cls, fit: Fit) -> "_Member":
         """A fit with robust weights."""
-        trial, samples = fit.trial, fit.trial.samples
-        typical = max(float(np.median(fit.squares)), fit.rms**2 / 100, np.finfo(float).tiny)
-        weights = samples.weights / np.sqrt(1 + fit.squares / (OUTLIER**2 * typical))
-        weighted = replace(trial, samples=replace(samples, weights=weights))
-        return cls.settled(weighted, fit.point, steps=6)
+        likely = most_likely(fit)
+        return cls.settled(likely.trial, likely.point, steps=0)
 
     @classmethod
     def settled(cls, trial: Trial, point: Floats, steps: int) -> "_Member":
@@ -92,13 +89,23 @@ class _Member:
             points = descend(trial, points, trial.samples.early(share), steps=2)[0]
         return min(moved, _Member.settled(trial, points[0], 4), key=lambda own: own.mean_square)
 
-    def evidence(self, shared: Sequence[Unknown], values: Floats, floor: float) -> Evidence:
-        freed = self.trial.freeing(shared)
-        residuals, slopes = freed.linearised(np.append(self.point, values)[None], freed.samples)
+    def evidence(
+        self,
+        shared: Sequence[Unknown],
+        values: Floats,
+        floor: float,
+        starts: Sequence[Unknown] = (),
+    ) -> Evidence:
+        """`starts` are held at their guesses, which are off by about their spreads."""
+        freed = self.trial.freeing([*shared, *starts])
+        point = np.hstack([self.point, values, [start.guess for start in starts]])
+        residuals, slopes = freed.linearised(point[None], freed.samples)
         scale = np.sqrt(self.mean_square + floor)
-        slopes = slopes[0] * freed.spread[:, None, None]
+        slopes = slopes[0] * freed.spread[:, None, None] / scale
         slopes[: len(self.point)][self.trial.at_limit(self.point)] = 0
-        return Evidence.of(residuals[0] / scale, slopes / scale, self.trial.unknowns, freed.samples)
+        slopes, disturbances = np.split(slopes, [len(point) - len(starts)])
+        own = self.trial.unknowns
+        return Evidence.of(residuals[0] / scale, slopes, own, freed.samples, disturbances)
 
 
 def calibrate(
@@ -134,13 +141,16 @@ def calibrate(
         values, moved = _descend_jointly([*members.values()], shared, values, enough)
         problem = problem.with_values(dict(zip(names, values.tolist(), strict=True)))
         for n, member in zip(members, moved, strict=True):
-            found[n] = Fit(found[n].trial, member.point)
+            found[n] = Fit(replace(member.trial, samples=found[n].trial.samples), member.point)
         fits = found
         gain = _gain([*members.values()], moved, _floor(moved))
         if share == 1 and gain < max(SETTLED, chance):
             break
-    moved = [member for member in moved if np.isfinite(member.mean_square)]
-    evidence = [member.evidence(shared, values, _floor(moved)) for member in moved]
+    final = {n: own for n, own in zip(members, moved, strict=True) if np.isfinite(own.mean_square)}
+    moved = [*final.values()]
+    # Among many recordings, their disagreement shows what the noise of their starts does.
+    starts = {n: _noisy_starts(found[n]) if len(final) < JACKKNIFE_FROM else [] for n in final}
+    evidence = [own.evidence(shared, values, _floor(moved), starts[n]) for n, own in final.items()]
     # Of the parameters that the user did not name, those that the laws never use go unreported.
     felt = np.sum([own.curvature for own in evidence], axis=0).any(axis=0)
     kept = np.flatnonzero(felt | np.isinf([unknown.prior for unknown in shared]))
@@ -155,11 +165,20 @@ def calibrate(
         start={unknown.name: unknown.guess for unknown in shared},
         values={u.name: value for u, value in zip(shared, values.tolist(), strict=True)},
         uncertainty=uncertainty(evidence, shared, values),
-        unexplained=float(
-            np.median([np.sqrt(m.mean_square) / (m.trial.samples.spread or np.inf) for m in moved])
-        ),
+        unexplained=float(np.median([unexplained(found[n]) for n in final])),
         fits={recording.name: fit for recording, fit in zip(recordings, found, strict=True)},
     )
+
+
+def _noisy_starts(fit: Fit) -> list[Unknown]:
+    """The states that start at a first sample, with the noise of their columns as spreads."""
+    trial, values = fit.trial, initial_values(fit.trial.scenario)
+    noise = {key: bends(fit, trial.states.index(key)) for key in trial.started}
+    return [
+        Unknown(key, values[key], float(np.sqrt(np.square(own).mean())))
+        for key, own in noise.items()
+        if own.any()
+    ]
 
 
 def _about(shared: Sequence[Unknown], values: Floats, found: Uncertainty) -> list[Unknown]:
@@ -193,8 +212,7 @@ def predicted_errors(fits: Sequence[Fit], shared: Sequence[Unknown]) -> list[Flo
 
 def _chance(fits: Sequence[Fit]) -> float:
     """The share of the mean square that is gained by moving one standard error."""
-    independent = sum(fit.errors.size / repetition(fit.errors, fit.trial.samples) for fit in fits)
-    return float(1 / independent)
+    return 1 / sum(fit.errors.size / repetition(fit.residuals, fit.trial.samples) for fit in fits)
 
 
 def _floor(members: Sequence[_Member]) -> float:

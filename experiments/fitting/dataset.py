@@ -12,6 +12,7 @@ from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...core.signals import Signals
 from ...solvers.solve import solve
+from ..checking.single import own_warnings
 from .calibration import Calibration
 from .orientations import POSITION, angle_between
 from .problem import Problem
@@ -19,6 +20,7 @@ from .scouting import NEAR
 from .series import residual_unit, state_units
 from .strokes import STROKE, table_parameters
 from .trial import START, Fit
+from .weights import bends
 
 PATH_POINTS = 500
 
@@ -47,7 +49,20 @@ class Outcome:
         times = np.sort(np.append(events, np.linspace(*span, PATH_POINTS - len(events))))
         signals = Signals(scenario, motion, np.clip(times, *motion.span))
         path = np.column_stack([signals.read(key)[0] for key in fit.trial.states])
-        return cls(name, "", fit, times, path, "\n".join(motion.warnings))
+        warnings = filter(None, [own_warnings(scenario), *_dropouts(fit)])
+        return cls(name, "", fit, times, path, "\n".join(warnings))
+
+
+def _dropouts(fit: Fit) -> list[str]:
+    """A sentence for each column with spikes."""
+    samples = fit.trial.samples[fit.trial.samples.weights == 0]
+    states, firsts, counts = np.unique(samples.states[:, 0], return_index=True, return_counts=True)
+    return [
+        f"{fit.trial.states[state]} leaps far from its neighbours in {count} of its samples, first "
+        f"at t = {samples.times[first]:.6g}. They count only as far as the model explains them, "
+        "and not in the RMS."
+        for state, first, count in zip(states, firsts, counts, strict=True)
+    ]
 
 
 def groups(
@@ -116,9 +131,9 @@ def _simulated(fit: Fit) -> Floats:
 def _noise(fit: Fit) -> float:
     """The RMS of what in the errors is new with each sample, from their second differences."""
     samples = fit.trial.samples
-    errors, owners = fit.errors * samples.weights[:, None], samples.states[:, 0]
-    bends = np.vstack([np.diff(errors[owners == own], 2, axis=0) for own in np.unique(owners)])
-    return float(np.sqrt(np.square(bends).sum(axis=1).mean() / 6)) if len(bends) else np.nan
+    weights = dict(zip(samples.states[:, 0], samples.column_weights, strict=True))
+    new = np.vstack([weight * bends(fit, state) for state, weight in weights.items()])
+    return float(np.sqrt(np.square(new).sum(axis=1).mean())) if len(new) else np.nan
 
 
 def _pose_errors(fit: Fit) -> tuple[float, float]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.fft import irfft, rfft
 from scipy.special import stdtrit
 
 from ...core.motion import Floats, Ints
@@ -39,26 +40,41 @@ class Evidence:
         How those unknowns then move with each parameter.
     variance
         Of one residual, raised by how far each repeats its predecessor.
+    scatter
+        The covariance of the gradient, if each residual has noise of its own size (White, 1980).
     freedom
         The number of residuals less that of the unknowns.
+    repeats
+        Their `repetition`.
     """
 
     gradient: Floats
     curvature: Floats
     following: Floats
     variance: float
+    scatter: Floats
     freedom: int
+    repeats: float
 
     @classmethod
     def of(
-        cls, residuals: Floats, slopes: Floats, own: Sequence[Unknown], samples: Samples
+        cls,
+        residuals: Floats,
+        slopes: Floats,
+        own: Sequence[Unknown],
+        samples: Samples,
+        disturbances: Floats | None = None,
     ) -> "Evidence":
-        """From residuals by sample and component, and slopes by the `own` unknowns first."""
+        """From residuals by sample and component, and slopes by the `own` unknowns first.
+
+        Each of the `disturbances` is what one standard error of a given value does to them all.
+        """
         # A failed run or an exact graze has no derivatives, and says nothing.
         if not (np.isfinite(residuals).all() and np.isfinite(slopes).all()):
             residuals, slopes = np.zeros_like(residuals), np.zeros_like(slopes)
         freedom = max(residuals.size - len(own), 1)
-        variance = float(np.square(residuals).sum() / freedom * repetition(residuals, samples))
+        repeats = repetition(residuals, samples)
+        variance = float(np.square(residuals).sum() / freedom * repeats)
         # The prior of each of its own unknowns is one more measurement, of that alone.
         priors = np.zeros((len(own), len(slopes)))
         np.fill_diagonal(priors, [np.sqrt(variance) * u.spread / u.prior for u in own])
@@ -67,12 +83,19 @@ class Evidence:
         following = -np.linalg.lstsq(mine, shared, rcond=1e-10)[0]
         reduced = shared + mine @ following
         reduced *= np.linalg.norm(reduced, axis=0) > _CANCELLED * np.linalg.norm(shared, axis=0)
+        measured = reduced[: residuals.size]
+        pulls = residuals.reshape(-1, 1) * measured * np.sqrt(repeats) / _firmness(samples)
+        if disturbances is not None:
+            shifts = np.nan_to_num(disturbances).reshape(-1, residuals.size)
+            pulls = np.vstack([pulls, shifts @ measured])
         return cls(
-            gradient=residuals.ravel() @ reduced[: residuals.size],
+            gradient=residuals.ravel() @ measured,
             curvature=reduced.T @ reduced,
             following=following.astype(float),
             variance=variance,
+            scatter=pulls.T @ pulls,
             freedom=freedom,
+            repeats=repeats,
         )
 
     def about(self, chosen: Ints) -> "Evidence":
@@ -81,6 +104,7 @@ class Evidence:
             self,
             gradient=self.gradient[chosen],
             curvature=self.curvature[np.ix_(chosen, chosen)],
+            scatter=self.scatter[np.ix_(chosen, chosen)],
             following=self.following[:, chosen],
         )
 
@@ -117,14 +141,15 @@ class Prior:
 class Uncertainty:
     """The confidence interval of each parameter, their correlations, and what to beware of.
 
-    `reach` gives the half width of the interval of any function of them, from its gradient.
+    From the gradient of any function of them, `step` gives the change in the parameters that takes
+    its linearisation to the upper end of its interval, or None if that has no end.
     """
 
     low: Floats
     high: Floats
     correlation: Floats
     warnings: tuple[str, ...]
-    reach: Callable[[Floats], float]
+    step: Callable[[Floats], Floats | None]
 
 
 def uncertainty(
@@ -142,25 +167,30 @@ def uncertainty(
     ridge = _RIDGE * np.maximum(np.diag(curvature), 1e-8 * curvature.max() + 1e-20)
     curvature = curvature + np.diag(ridge)
     inverse = np.linalg.inv(curvature)
-    scatter = sum(
-        (own.variance * own.curvature for own in evidence), prior.variance * prior.curvature
-    )
     freedom = sum(own.freedom for own in evidence) - len(shared)
-    covariances = [quantile(max(freedom, 1)) ** 2 * (inverse @ scatter @ inverse)]
+    scatters = (
+        sum((own.variance * own.curvature for own in evidence), prior.variance * prior.curvature),
+        sum(own.scatter for own in evidence),
+    )
+    independent = min(sum(own.freedom / own.repeats for own in evidence), freedom)
+    covariances = [quantile(max(independent, 1)) ** 2 * inverse @ own @ inverse for own in scatters]
     if (count := len(evidence)) >= JACKKNIFE_FROM:
         shifts = [np.linalg.solve(curvature - own.curvature, own.gradient) for own in evidence]
         jackknife = (count - 1) * np.atleast_2d(np.cov(shifts, rowvar=False, bias=True))
         covariances.append(quantile(count - 1) ** 2 * jackknife)
 
-    def reach_of(gradient: Floats) -> float:
+    def step(gradient: Floats) -> Floats | None:
         slopes = gradient * spread
         response = inverse @ slopes
         # Only the ridge holds a combination that others can stand in for exactly.
         if freedom <= 0 or ridge @ response**2 > 1e-3 * slopes @ response:
-            return np.inf
-        return float(np.sqrt(max(abs(slopes @ own @ slopes) for own in covariances)))
+            return None
+        widest = max(covariances, key=lambda own: abs(slopes @ own @ slopes))
+        shift = widest @ slopes
+        return np.asarray(spread * shift / (np.sqrt(abs(slopes @ shift)) or 1))
 
-    reach = np.array([reach_of(row) for row in np.eye(len(shared))])
+    steps = enumerate(map(step, np.eye(len(shared))))
+    reach = np.array([np.inf if own is None else abs(own[n]) for n, own in steps])
     deviation = np.sqrt(np.diag(inverse))
     correlation = inverse / np.outer(deviation, deviation)
     held = np.diag(inverse @ prior.curvature)
@@ -180,7 +210,7 @@ def uncertainty(
             *_untold(names[held > UNTOLD]),
             *at_limit,
         ),
-        reach=reach_of,
+        step=step,
     )
 
 
@@ -190,10 +220,28 @@ def quantile(freedom: float) -> float:
 
 
 def repetition(residuals: Floats, samples: Samples) -> float:
-    """How many successive residuals of a state are worth one independent one."""
+    """How many successive residuals of a state are worth one independent one.
+
+    That is the sum of their correlations over all lags, cut where pairs of them stop being positive
+    (Geyer, 1992), so that a slow drift under white noise counts. A fit absorbs the slowest part
+    of its errors, so the sum is at least that of a geometric decay from the first lag.
+    """
     series = residuals[np.argsort(samples.states[:, 0], kind="stable")]
-    likeness = np.sum(series[1:] * series[:-1]) / max(np.sum(series**2), np.finfo(float).tiny)
-    return float(np.clip((1 + likeness) / (1 - likeness), 1, len(series)))
+    count = len(series)
+    if count < 2 or not np.isfinite(series).all() or not series.any():
+        return 1.0
+    power = np.abs(rfft(series / np.abs(series).max(), 2 * count, axis=0)) ** 2
+    lagged = irfft(power.sum(axis=1))[: count - count % 2]
+    likeness = lagged / lagged[0]
+    pairs = np.minimum.accumulate(likeness[::2] + likeness[1::2])
+    summed, geometric = 2 * pairs[pairs > 0].sum() - 1, (1 + likeness[1]) / (1 - likeness[1])
+    return float(np.clip(max(summed, geometric), 1, count))
+
+
+def _firmness(samples: Samples) -> float:
+    """The curvature of Cauchy's loss over that of squares with its weights (Huber, 1964)."""
+    shares = (samples.weights / samples.column_weights) ** 2
+    return float(1 - 2 * np.average(1 - shares, weights=shares) / samples.measured.shape[1])
 
 
 def _untold(names: np.ndarray) -> list[str]:

@@ -12,6 +12,7 @@ from .calibration import predicted_errors
 from .intervals import quantile, repetition
 from .task import Result
 from .trial import Samples
+from .weights import balanced, typical
 
 
 def ranked(results: Sequence[Result]) -> tuple[list[int], xr.Dataset]:
@@ -24,15 +25,21 @@ def ranked(results: Sequence[Result]) -> tuple[list[int], xr.Dataset]:
     tested = [n for n in fits[0] if all(n in own for own in fits) and (n in held or not held)]
     if not tested:
         raise SolverError("no recording that was left out can be simulated under every scenario.")
-    tests = [fits[0][name].trial.samples for name in tested]
+    # A column's noise is the least error that any scenario leaves in it.
+    samples = {
+        name: balanced(fit.trial.samples, np.fmin.reduce([typical(own[name]) for own in fits]))
+        for name, fit in fits[0].items()
+        if all(name in own for own in fits)
+    }
+    tests, used = [samples[name] for name in tested], [n for n in samples if n not in held]
     errors = [
         [own[name].errors for name in tested]
         if held
         else predicted_errors([own[name] for name in tested], result.shared)
         for own, result in zip(fits, results, strict=True)
     ]
-    rms = np.sqrt([np.square(np.vstack(_weighted(e, tests))).sum(axis=1).mean() for e in errors])
-    rms = np.nan_to_num(rms, nan=np.inf)
+    rms = np.nan_to_num([_rms(own, tests) for own in errors], nan=np.inf)
+    fitted = [_rms([own[n].errors for n in used], [samples[n] for n in used]) for own in fits]
     order = np.argsort(rms, kind="stable").tolist()
     # Leaving out a short transient spoils any fit, some more by luck, so the whole must agree.
     whole = [[own[name].errors for name in tested] for own in fits]
@@ -45,7 +52,7 @@ def ranked(results: Sequence[Result]) -> tuple[list[int], xr.Dataset]:
     shown = tests[0].states[:, 0] == tests[0].states[0, 0]
     variables = {
         "left_out": ("scenario", rms[order], unit),
-        "fitted": ("scenario", [_fitted_rms(result) for result in results], unit),
+        "fitted": ("scenario", [fitted[n] for n in order], unit),
         "unknowns": ("scenario", [len(r.shared) + len(r.problem.free) for r in results]),
         "margin": ("scenario", margins),
         "worse": ("scenario", margins > 1),
@@ -88,9 +95,9 @@ def _margin(best: Sequence[Floats], other: Sequence[Floats], tests: Sequence[Sam
     return float(excess / np.sqrt(variance) / quantile(max(freedom, 2)))
 
 
-def _fitted_rms(result: Result) -> float:
-    shots = result.groups["shots"]
-    return float(np.sqrt(np.square(shots["rms"].where(shots["role"] != "held out")).mean()))
+def _rms(errors: Sequence[Floats], samples: Sequence[Samples]) -> float:
+    squares = [np.square(own).sum() for own in _weighted(errors, samples)]
+    return float(np.sqrt(sum(squares) / (sum(map(len, samples)) or np.nan)))
 
 
 def _first_file(result: Result) -> str:

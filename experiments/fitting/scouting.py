@@ -12,6 +12,7 @@ from .intervals import repetition
 from .problem import Problem
 from .search import CONVERGED, GROWTH, descend
 from .trial import Fit, Trial
+from .weights import EXACT
 
 SCOUTS = 5
 """So many recordings are searched, and what they give is judged on twice as many."""
@@ -28,9 +29,6 @@ SAME = 1.003
 
 ROUGHLY = 0.02
 """Where runs are long, a descent ends with a step that gains a lesser share."""
-
-EXACT = 1e-7
-"""An error of this share of the spread of the samples is the solver's own, unless it is loose."""
 
 
 def scouted(
@@ -64,7 +62,7 @@ def _searched(problem: Problem, recording: Recording, progress: Callable[[str], 
         if (
             not moved
             or not np.isfinite(fit.rms)
-            or repetition(fit.errors, fit.trial.samples) < WHITE
+            or repetition(fit.residuals, fit.trial.samples) < WHITE
         ):
             break
         problem = problem.with_values(dict(zip(fit.trial.names, fit.point.tolist(), strict=True)))

@@ -17,6 +17,7 @@ from ...solvers.solve import initial_values, solve
 from ...storage.tracks import Recording
 from .orientations import POSITION, RADIANS, VELOCITIES, Orientation, measured_orientations
 from .trial import Samples, Trial, Unknown
+from .weights import spikes
 
 EFFORT = 100
 """A search gives up on values that need this many times the steps or events of the first guess."""
@@ -82,7 +83,9 @@ def series_trial(
     for own in orientations:
         for key, component in zip(own.state_keys(), own.quaternions.T, strict=True):
             series[key] = np.array([own.times, component])
-    unknowns = tuple(unknown(scenario, n, {k: own[1] for k, own in series.items()}) for n in free)
+    apart = {key: spikes(values) for key, (_, values) in series.items()}
+    sound = {key: values[~apart[key]] for key, (_, values) in series.items()}
+    unknowns = tuple(unknown(scenario, name, sound) for name in free)
     if from_first_sample:
         scenario = _started(scenario, series)
         # A camera sees poses. Velocities are estimates from them, and are poor around an impact.
@@ -96,8 +99,10 @@ def series_trial(
         )
     times, values = np.hstack(list(series.values()))
     states = np.repeat(np.arange(len(series)), [own.shape[1] for own in series.values()])
-    weights = _weights(scenario, series, orientations)
-    samples = Samples(times, states[:, None], values[:, None], weights[states])
+    weights = _weights(scenario, {key: sound[key] for key in series}, orientations)[states]
+    weights[np.hstack([apart[key] for key in series])] = 0
+    samples = Samples(times, states[:, None], values[:, None], weights)
+    started = series.keys() & {*scenario.state_keys} - {*free} if from_first_sample else ()
     scenario, steps = _budgeted(scenario, float(times.max()))
     return Trial(
         recording.name,
@@ -106,6 +111,7 @@ def series_trial(
         samples=samples[np.argsort(times, kind="stable")],
         unknowns=unknowns,
         orientations=tuple(orientations),
+        started=tuple(sorted(started)),
         steps=steps,
     )
 
@@ -132,7 +138,7 @@ def _weights(
     """
     if residual_unit(scenario, list(series)) is not None:
         return np.ones(len(series))
-    spreads = {key: values.std() for key, (_, values) in series.items()}
+    spreads = {key: values.std() for key, values in series.items()}
     for own in orientations:
         position = [key for key in own.state_keys(POSITION) if key in series]
         spreads |= dict.fromkeys(position, hypot(*(spreads[key] for key in position)))

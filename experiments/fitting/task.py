@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from math import isfinite
 from typing import Any, TypeVar
 
 import xarray as xr
@@ -16,6 +17,7 @@ from .dataset import Outcome, calibration_group, groups
 from .derived import derived_group, read_derived
 from .problem import Problem
 from .trial import Fit, Unknown
+from .weights import most_likely
 
 MAX_NAMES = 40
 """Of free values and calibrated parameters together."""
@@ -69,7 +71,9 @@ class Task:
                 "or values that differ between recordings with --free."
             )
         problem.shared(calibrated)
-        expressions = {text: read_derived(scenario, text) for text in own(derived, _can_derive)}
+        expressions = {
+            text: read_derived(scenario, text, problem.free) for text in own(derived, _can_derive)
+        }
         if expressions and not calibrated and len(scenarios) == 1:
             raise ScenarioError("derive needs calibrated parameters; name them with --calibrate.")
         return cls(problem, calibrated, expressions)
@@ -143,12 +147,12 @@ def _is_usable(problem: Problem, recording: Recording) -> bool:
 
 def _outcome(problem: Problem, recording: Recording, known: Fit | None) -> Outcome:
     try:
-        outcome = Outcome.of(recording.name, problem.fit(recording, known))
-        return (
-            replace(outcome, forecast=problem.forecast(recording))
-            if problem.is_billiards
-            else outcome
-        )
+        fit = problem.fit(recording, known)
+        if problem.is_billiards:
+            return replace(Outcome.of(recording.name, fit), forecast=problem.forecast(recording))
+        if fit.trial.unknowns and isfinite(fit.rms):
+            fit = Fit(fit.trial, most_likely(fit).point)
+        return Outcome.of(recording.name, fit)
     except StickslipError as error:
         return Outcome(recording.name, str(error).removeprefix(f"{recording.name}: "))
 

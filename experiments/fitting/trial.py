@@ -52,7 +52,7 @@ class Samples:
     states
         For each sample, the places in `Trial.states` of the components of `measured`.
     weights
-        Each residual is multiplied by its sample's weight.
+        Each residual is multiplied by its sample's weight, which is 0 for a spike.
     """
 
     times: Floats
@@ -70,9 +70,18 @@ class Samples:
     def spread(self) -> float:
         """The weighted RMS distance of the samples from the means of their states."""
         owners, index = np.unique(self.states[:, 0], return_inverse=True)
-        means = np.array([self.measured[index == n].mean(axis=0) for n in range(len(owners))])
+        counted = [(index == n) & (self.weights > 0) for n in range(len(owners))]
+        means = np.array([self.measured[rows].sum(axis=0) / (rows.sum() or 1) for rows in counted])
         offsets = self.measured - means[index]
         return float(np.sqrt(np.mean(np.square(offsets).sum(axis=1) * self.weights**2)))
+
+    @property
+    def column_weights(self) -> Floats:
+        """For each sample, the largest weight of any sample of its state."""
+        owners = self.states[:, 0]
+        weights = np.zeros(owners.max() + 1)
+        np.maximum.at(weights, owners, self.weights)
+        return weights[owners]
 
     def thinned(self, most: int) -> "Samples":
         """At most this many, evenly through the list."""
@@ -97,6 +106,8 @@ class Trial:
         The rate of each of `states`, where `START` is an unknown.
     orientations
         The quaternions among the samples. The simulated ones take their signs.
+    started
+        Those of `states` that start at their first sample.
     steps
         How many steps a run takes, if that is known.
     """
@@ -109,6 +120,7 @@ class Trial:
     rates: tuple[str, ...] = ()
     discs: tuple[Disc, ...] = ()
     orientations: tuple[Orientation, ...] = ()
+    started: tuple[str, ...] = ()
     steps: int = 1
 
     @cached_property
@@ -209,7 +221,12 @@ class Fit:
     @cached_property
     def squares(self) -> Floats:
         """The squared distance of each sample; NaN if the run fails."""
-        return np.asarray(np.square(self.errors * self.trial.samples.weights[:, None]).sum(axis=1))
+        return np.asarray(np.square(self.residuals).sum(axis=1))
+
+    @property
+    def residuals(self) -> Floats:
+        """The `errors` with their weights."""
+        return self.errors * self.trial.samples.weights[:, None]
 
     @cached_property
     def errors(self) -> Floats:
