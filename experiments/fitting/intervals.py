@@ -233,8 +233,9 @@ def repetition(residuals: Floats, samples: Samples) -> float:
     power = np.abs(rfft(series / np.abs(series).max(), 2 * count, axis=0)) ** 2
     lagged = irfft(power.sum(axis=1))[: count - count % 2]
     likeness = lagged / lagged[0]
-    pairs = np.minimum.accumulate(likeness[::2] + likeness[1::2])
-    summed, geometric = 2 * pairs[pairs > 0].sum() - 1, (1 + likeness[1]) / (1 - likeness[1])
+    pairs = likeness[::2] + likeness[1::2]
+    summed = 2 * pairs[np.logical_and.accumulate(pairs > 0)].sum() - 1
+    geometric = (1 + likeness[1]) / (1 - likeness[1])
     return float(np.clip(max(summed, geometric), 1, count))
 
 

@@ -146,6 +146,17 @@ def test_radau_follows_dahls_law_from_a_load_that_rises_through_zero():
     assert end(scenario, "radau") == pytest.approx(end(scenario), rel=1e-6)
 
 
+@pytest.mark.slow
+@pytest.mark.xfail(reason="event cannot follow a flow whose stiffness grows without bound")
+@pytest.mark.filterwarnings("error")
+def test_dahls_law_follows_a_load_that_touches_zero():
+    """The right value is that of SciPy's LSODA."""
+    pad = PAD | {"law": "dahl", "stiffness": 400, "friction": 0.3, "load": "10 + 10*cos(5*t)"}
+    scenario = slider(pad, speed=0, t_end=4, forces={"x": "6*sin(3*t) - 20*x"})
+    state = stickslip.simulate(scenario, solver="event").summary()["state"]
+    assert state["x"] == pytest.approx(-0.3795456, abs=1e-6)
+
+
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.floats(0, 2 * np.pi), st.integers(-9, 9), st.integers(-6, 6))
 def test_lugres_law_knows_no_direction_and_no_unit(angle, length, time):
