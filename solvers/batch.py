@@ -13,8 +13,8 @@ from ..core.errors import ScenarioError, SolverError, suggestion
 from ..core.motion import Batch, Checkpoint, EventLog, Floats, Ints, Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
+from .kernel.constants import Entry, Status
 from .registry import EVENT, resolve
-from .runtime.constants import Entry, Status
 from .runtime.library import assign
 from .runtime.outcomes import FAILED, INVALID, failure, status_name
 from .runtime.system import InvalidStart, Workspace, system_of
@@ -233,7 +233,9 @@ class _Job:
         if self.start:
             world.go_on_from(self.start)
         # The states at events are kept with the motion, of which so long an interval keeps little.
-        recorder.reset(events=self.events, motion=self.event_states, interval=2 * world.c.duration)
+        recorder.reset(
+            events=self.events, motion=self.event_states, interval=2 * world.c.settings.duration
+        )
         times = self.times[chunk][own] if self.times.ndim == 2 else self.times
         elapsed = np.maximum(times - self.scenario.t_start, 0.0, order="C")
         sizes = np.array([len(names) for names in self.system.layout.states])
@@ -278,10 +280,10 @@ class _Job:
     def _last_warning(self, world: World) -> str:
         """Of the run that the kernel has just ended, whose doubts are then forgotten."""
         c, sentences = world.c, kernel_warnings(world)
-        if c.status > Status.ENDED and c.status != Status.OVERLAP:
-            time = self.scenario.t_start + c.now
+        if c.outcome.status > Status.ENDED and c.outcome.status != Status.OVERLAP:
+            time = self.scenario.t_start + c.clock.now
             sentences.append(f"at t = {time:.12g}, {failure(world, self.system.layout.bodies)}")
-        world.doubts[:], c.doubted = -1, 0
+        world.doubts[:], c.outcome.doubted = -1, 0
         return "\n".join(sentences)
 
     def one_by_one(self, chunk: slice) -> list[EventLog]:

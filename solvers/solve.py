@@ -11,9 +11,9 @@ from ..core.model import Model
 from ..core.motion import Checkpoint, Floats, Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
+from .kernel.constants import Entry, Status
 from .registry import EVENT, MOREAU, resolve
 from .runtime.backwards import in_true_time
-from .runtime.constants import Entry, Status
 from .runtime.outcomes import FAILED, failure, overlap, status_name
 from .runtime.recorder import MAX_KEPT_NUMBERS
 from .runtime.system import InvalidStart, System, Workspace, system_of
@@ -99,9 +99,9 @@ def _whole(
     """The motion as far as it gets, and the complaint if it fails."""
     system = system_of(scenario, wrt)
     workspace = system.borrow()
-    workspace.world.c.logs_switches = switches
+    workspace.world.c.settings.logs_switches = switches
     result = _run(system, workspace, scenario, settings, start)
-    workspace.world.c.logs_switches = False
+    workspace.world.c.settings.logs_switches = False
     system.give_back(workspace)
     return result
 
@@ -163,7 +163,7 @@ def _run(
     world.configure(scenario, settings, classical)
     if settings.samples and scenario.t_end is None:
         raise ScenarioError("solver.samples needs t_end; give one.")
-    interval = c.duration / (settings.samples - 1) if settings.samples else 0.0
+    interval = c.settings.duration / (settings.samples - 1) if settings.samples else 0.0
     recorder.reset(events=True, motion=True, interval=interval)
 
     def drive(entry: Entry) -> int:
@@ -181,7 +181,7 @@ def _run(
         world.go_on_from(start)
         rows = system.with_memory(rows, start.memory or {})
     world.start(rows)
-    if c.status == Status.OVERLAP:
+    if c.outcome.status == Status.OVERLAP:
         raise InvalidStart(overlap(world, system.layout.bodies))
     driver = complaint = None
     try:
@@ -195,32 +195,34 @@ def _run(
     except Halt as halt:
         complaint = str(halt)
         world.call(Entry.FINISH)
-    if c.status > Status.ENDED:
+    if c.outcome.status > Status.ENDED:
         complaint = failure(world, system.layout.bodies)
 
     pieces, log = recorder.result()
     forces, held = recorder.forces(scenario.model)
-    mode = world.bodies[c.culprit].mode_index
+    mode = world.bodies[c.outcome.culprit].mode_index
     motion = Motion(
         layout=system.layout,
-        status=FAILED if complaint else status_name(world, c.status, mode),
+        status=FAILED if complaint else status_name(world, c.outcome.status, mode),
         t_start=scenario.t_start,
-        duration=c.now,
+        duration=c.clock.now,
         final=pieces.coefficients[-c.size :][system.order],
         final_modes=pieces.mode[-c.body_count :],
         labels=system.program.labels,
         pieces=pieces,
         log=log,
-        steps=len(driver.step_times) if driver else c.steps,
-        evaluations=driver.evaluations if driver else c.evaluations,
+        steps=len(driver.step_times) if driver else c.counts.steps,
+        evaluations=driver.evaluations if driver else c.counts.evaluations,
         wrt=system.wrt,
         kinks=tuple(world.kinks[1:].tolist()),
         warnings=(*kernel_warnings(world), *[STIFF] * bool(driver and driver.stiffness.stiff)),
         memory=world.series[system.memory],
         forces=forces,
         held=held if scenario.sense > 0 else {},
-        counts=driver.counts if driver else {n: getattr(c, n) for n in _COUNTS[settings.solver]},
+        counts=driver.counts
+        if driver
+        else {n: getattr(c.counts, n) for n in _COUNTS[settings.solver]},
         step_times=scenario.sense * np.array(driver.step_times) if driver else None,
-        samples=_samples(scenario, settings, c.now),
+        samples=_samples(scenario, settings, c.clock.now),
     )
     return motion, complaint

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from ..core.forces import ForceLog
 from ..core.group import Group, Variable
-from ..core.motion import MAX_TRAJECTORY_VALUES, Floats, Motion
+from ..core.motion import MAX_TRAJECTORY_VALUES, Floats, Motion, Pieces
 from ..core.scenario import Scenario
 from ..core.signals import contact_signals, contact_units
 
@@ -14,7 +15,11 @@ _VALUES_AT_ONCE = 1 << 22
 def interpolated(scenario: Scenario, motion: Motion) -> Group | None:
     """A Chebyshev series of each signal on each step; None if there are none, or too many."""
     units = contact_units(scenario)
-    logs = [motion.pieces, *filter(None, [motion.forces]), *motion.held.values()]
+    logs: list[Pieces | ForceLog] = [
+        motion.pieces,
+        *filter(None, [motion.forces]),
+        *motion.held.values(),
+    ]
     if motion.samples is None:
         starts = np.unique(np.abs(np.concatenate([log.start for log in logs])))
         edges = motion.t_start + scenario.sense * np.append(starts, abs(motion.duration))

@@ -57,7 +57,8 @@ class Panels:
     def of(cls, function: Function, edges: Floats) -> "Panels":
         """Halve the intervals between `edges` until `function` is resolved on each."""
         low, high = edges[:-1], edges[1:]
-        starts, parts, left, largest, splits = [], [], [], 0.0, 0
+        parts: list[Floats] = []
+        starts, left, largest, splits = [], [], 0.0, 0
         shortest = SLIVER * np.spacing(np.abs(edges).max())
         while len(low):
             series, wide = _interpolated(function, low, high), high - low > shortest

@@ -166,7 +166,7 @@ class Window:
         if not panels.sizes[0, residues := panels.residues()].any():
             return quantity
         gate = sympy.Symbol(f"gate({quantity})", real=True)
-        self._gates[gate.name] = panels.edges, 1.0 - residues
+        self._gates[gate.name] = panels.edges, np.where(residues, 0.0, 1.0)
         return gate * quantity
 
     def _resolved(self, expression: Expr) -> tuple[Panels, Floats]:
@@ -183,8 +183,8 @@ class Window:
                 moving, delays = np.append(roots, moving), np.concatenate([shifts, delays])
                 edges = np.union1d(edges, roots)
             else:
-                bounds = (partial(self._sampled, each) for each in (part.low, part.high))
-                edges = confined(inner, edges, *bounds, divides=part.divides)
+                below, above = (partial(self._sampled, each) for each in (part.low, part.high))
+                edges = confined(inner, edges, below, above, part.divides)
         found = Panels.of(partial(self._sampled, expression), edges)
         inside = (low < moving) & (moving < high)
         by_edge = np.zeros((len(found.edges), len(motion.wrt)))

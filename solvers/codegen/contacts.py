@@ -11,7 +11,7 @@ from functools import cached_property
 import sympy
 
 from ...core.model import OTHER, SLIDES, Contact, Expr, Inertia, Kind, Symbol
-from ..runtime.constants import FEATURE, FORCES, GRIPS, HEADINGS, ROWS, Grip
+from ..kernel.constants import FEATURE, FORCES, GRIPS, HEADINGS, ROWS, Grip
 from .graph import Node, Place
 from .scope import Code, Scope, Variables
 
@@ -32,7 +32,7 @@ def heading(row: int) -> Symbol:
 
 
 def pair_variables(contact: Contact, blocks: int) -> Variables:
-    """What a pair holds for its functions; `runtime.constants` gives the places."""
+    """What a pair holds for its functions; `kernel.constants` gives the places."""
     names = {
         prefix + symbol.name: party * FEATURE + i
         for party, (prefix, family) in enumerate(zip(("", OTHER), contact.features, strict=False))

@@ -15,7 +15,7 @@ import sympy
 
 from ...core.functions import Select
 from ...core.model import TIME, Expr
-from ..runtime.constants import ORDER
+from ..kernel.constants import ORDER
 from .switches import parts_of
 
 FOLDS = 4

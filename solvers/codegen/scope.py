@@ -8,7 +8,7 @@ import sympy
 
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import PRESSED, TIME, Assignments, Expr, Kind, Symbol
-from ..runtime.constants import RANGES, SCALES, STARTS
+from ..kernel.constants import RANGES, SCALES, STARTS
 from . import calculus
 from .graph import Graph, Node, Place, Translator, ordered
 from .llvm import Module, Store

@@ -8,9 +8,10 @@ its speed in each mode, so that the basis rows form the Cholesky factor of their
 from math import sqrt
 
 from ..events.schedule import evaluate
-from ..runtime.constants import Array, Grip, Tie
-from ..runtime.layout import Island, Pair, Row, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.constants import Array, Grip, Tie
+from ..kernel.contacts import Island, Pair, Row
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import World
 from .islands import (
     along,
     divide_by_mass,
@@ -148,7 +149,7 @@ def project_speeds(world: World, island: Island, block: int, least: float) -> fl
         pair = pair_in(island, i)
         term(world, pair, pair.contact.speeds, 0, 0)
         for r in range(pair.contact.rows):
-            pair.rows[r].error = world.out[block * pair.contact.rows + r]
+            pair.rows[r].error = world.scratch.out[block * pair.contact.rows + r]
     largest = _largest_error(world, island, False)
     if largest <= least:
         return 0.0
@@ -187,5 +188,5 @@ def _gap_errors(world: World, island: Island, block: int) -> float:
         contact, row.error = row.pair.contact, 0.0
         if row.number == 0:
             measure(world, row.pair, contact.variation if block else contact.gap.values)
-            row.error = world.out[block]
+            row.error = world.scratch.out[block]
     return _largest_error(world, island, True)

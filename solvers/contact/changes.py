@@ -3,9 +3,11 @@
 from ..events.groups import ask_review, following, is_fixed
 from ..events.record import close_event, keep_forces, open_event
 from ..events.saltation import enter_after_contact
-from ..runtime.constants import Grip, Tie
-from ..runtime.layout import Body, Pair, World
-from ..runtime.pointers import kernel
+from ..kernel.bodies import Body
+from ..kernel.constants import Grip, Tie
+from ..kernel.contacts import Pair
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .pairs import drop
 from .tolerances import is_still
 
@@ -68,7 +70,9 @@ def is_new(world: World, label: int, pair: Pair) -> bool:
 @kernel
 def _record(world: World, label: int, pair: Pair) -> None:
     starting = world.engine.settled and (
-        world.steps <= 1 if world.stepping else world.instant == world.first_instant
+        world.counts.steps <= 1
+        if world.settings.stepping
+        else world.clock.instant == world.clock.first_instant
     )
     if label >= 0 and not starting and is_new(world, label, pair):
         close_event(world, open_event(world, label, pair.a, pair.b))
@@ -97,7 +101,7 @@ def _is_idle(world: World) -> bool:
     for i in range(group.body_count if implied else 0):
         body = world.bodies[group.bodies[i]]
         for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
-            if not is_still(world, body, engine.freedoms[index].column):
+            if not is_still(world.clock, body, engine.freedoms[index].column):
                 return False
     return implied
 

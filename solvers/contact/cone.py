@@ -11,9 +11,9 @@ left: the method of multipliers (Alart and Curnier, 1991). docs/contact-method.m
 
 from math import inf, sqrt
 
-from ..runtime.constants import Tie
-from ..runtime.layout import Island, Pair
-from ..runtime.pointers import kernel
+from ..kernel.constants import Tie
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import kernel
 from .islands import along, direction, divide_by_mass, pair_in, row_in, spread, times_mass, vector
 from .linear import add, clear, copy, dot, factorise, substitute
 

@@ -2,9 +2,9 @@
 
 from math import sqrt
 
-from ..runtime.constants import Array, Tie
-from ..runtime.layout import Island, Pair
-from ..runtime.pointers import kernel
+from ..kernel.constants import Array, Tie
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import kernel
 from .cone import (
     FAINT,
     KNOWN,

@@ -6,9 +6,10 @@ from ..events.doubts import note
 from ..events.groups import mover
 from ..events.schedule import fail
 from ..events.series import move_state, set_degree
-from ..runtime.constants import Doubt, Grip, Status, Tie
-from ..runtime.layout import Island, Pair, World
-from ..runtime.pointers import kernel
+from ..kernel.constants import Doubt, Grip, Status, Tie
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .basis import find_basis, is_implied, mark_held, project_speeds
 from .changes import log_changes
 from .forces import carry_friction, evaluate_residuals, free_motion, measure_loads, unbalanced
@@ -40,12 +41,12 @@ def decide(world: World) -> None:
     engine, group = world.engine, world.group
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
-        move_state(world, body)
+        move_state(world.clock, body)
         set_degree(body, max(body.degree, 1))
     if not partition(world, group.pairs, group.pair_count, True):
         return
     again, rounds = True, 0
-    while again and world.status < Status.OVERLAP:
+    while again and world.outcome.status < Status.OVERLAP:
         linearise(world)
         for i in range(engine.island_count):
             _sort_by_speed(world, engine.islands[i])
@@ -150,7 +151,12 @@ def _sort_by_force(world: World, island: Island) -> bool:
     for i in range(island.pair_count):
         pair = pair_in(island, i)
         pair.taken_back = pair.gives_way
-        pair.due, pair.decided, pair.allowance, pair.since = 0, world.instant, -1.0, world.now
+        pair.due, pair.decided, pair.allowance, pair.since = (
+            0,
+            world.clock.instant,
+            -1.0,
+            world.clock.now,
+        )
     return True
 
 

@@ -3,9 +3,10 @@
 from math import sqrt
 
 from ..events.saltation import time_event
-from ..runtime.constants import NO_FUNCTION, Array, Cause
-from ..runtime.layout import Pair, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.constants import NO_FUNCTION, Array, Cause
+from ..kernel.contacts import Pair
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import World
 from .forces import FORCES, SPEEDS
 from .linear import dot
 from .pairs import (
@@ -21,11 +22,11 @@ def time_guard(world: World, pair: Pair) -> None:
 
     Only where forces then jump does that matter: at the end of a slip, of sticking or of a face.
     """
-    again = pair.a.instant == world.instant or pair.b.instant == world.instant
+    again = pair.a.instant == world.clock.instant or pair.b.instant == world.clock.instant
     time_event(world, NO_FUNCTION, pair.a, pair.b, 0.0)
     if world.blocks == 1 or again or pair.cause <= Cause.FORCE or not pair.guard_rate < 0:
         return
-    contact, out = pair.contact, world.out
+    contact, out = pair.contact, world.scratch.out
     if pair.cause == Cause.EXTENT:
         measure(world, pair, contact.extents[pair.which].variation)
     elif pair.cause == Cause.SLIP:

@@ -2,9 +2,9 @@
 
 from ..events.groups import ask_decision
 from ..events.guards import measure_projection
-from ..runtime.constants import Grip
-from ..runtime.layout import World
-from ..runtime.pointers import kernel
+from ..kernel.constants import Grip
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .basis import project_positions, project_speeds
 from .forces import prepare
 from .islands import partition
@@ -26,8 +26,8 @@ def remove_drift(world: World) -> bool:
     for i in range(group.pair_count):
         pair = engine.pairs[group.pairs[i]]
         pair.on_surface = pair.pressed
-        world.effort += world.order * pair.contact.rows * pair.contact.columns
-        least = 0.0 if pair.decided == world.instant else least
+        world.counts.effort += world.expansion.order * pair.contact.rows * pair.contact.columns
+        least = 0.0 if pair.decided == world.clock.instant else least
         read_approach(world, pair)
         if pair.contact.friction_count:
             read_speeds(world, pair)
@@ -79,7 +79,7 @@ def _holds_more(world: World) -> bool:
     for i in range(world.group.pair_count):
         pair = world.engine.pairs[world.group.pairs[i]]
         rank = world.engine.islands[pair.island].rank
-        if rank > pair.rank and pair.allowance >= 0 and pair.decided != world.instant:
+        if rank > pair.rank and pair.allowance >= 0 and pair.decided != world.clock.instant:
             found = True
             give_way(world, pair)
             ask_decision(world, pair)

@@ -3,8 +3,8 @@
 from ..events.groups import wake
 from ..events.schedule import mark_stale
 from ..events.series import move_state, set_degree, shift
-from ..runtime.layout import World
-from ..runtime.pointers import kernel
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .decisions import keep_to_decision
 from .drift import project_derivatives, remove_drift
 from .forces import prepare
@@ -16,14 +16,14 @@ from .sliding import solve_order
 def begin_series(world: World) -> bool:
     """Order 0 of `world.group`. Return False if no more is needed: at rest, or for a decision."""
     group, shifted = world.group, 0
-    world.evaluations += 1
-    world.effort += 10 * (group.body_count + group.link_count)
+    world.counts.evaluations += 1
+    world.counts.effort += 10 * (group.body_count + group.link_count)
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
-        move_state(world, body)
-        mark_stale(world, body)
-        wake(world, body)
-        set_degree(body, world.order)
+        move_state(world.clock, body)
+        mark_stale(world.schedule, body)
+        wake(world.schedule, body)
+        set_degree(body, world.expansion.order)
         body.broken, body.jumped, body.collocated, body.solved = 0, 0, 0, world.visit
         shifted |= body.shifted
     if group.solves and not remove_drift(world):
@@ -50,8 +50,8 @@ def finish_series(world: World, disturbed: bool) -> None:
     group = world.group
     if disturbed:
         for i in range(group.body_count):
-            set_degree(world.bodies[group.bodies[i]], world.order)
+            set_degree(world.bodies[group.bodies[i]], world.expansion.order)
         if group.solves:
             prepare(world, False)
-    for k in range(0 if disturbed else 1, world.order):
+    for k in range(0 if disturbed else 1, world.expansion.order):
         solve_order(world, k)

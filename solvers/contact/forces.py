@@ -14,9 +14,11 @@ from math import inf, sqrt
 from ..events.groups import is_fixed
 from ..events.schedule import coefficient
 from ..events.series import in_turn, integrate_order, row
-from ..runtime.constants import ROWS, SERIES, Grip
-from ..runtime.layout import Body, Island, Link, Pair, World
-from ..runtime.pointers import EPSILON, inlined, kernel, offset
+from ..kernel.bodies import Body, Link
+from ..kernel.constants import ROWS, SERIES, Grip
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import EPSILON, inlined, kernel, offset
+from ..kernel.world import World
 from .basis import find_basis, mark_held
 from .islands import (
     along,
@@ -102,7 +104,7 @@ def _factorise(world: World, island: Island) -> None:
             own = rows[island.basis[i]]
             island.matrix[i * rank + j] = along(own.pair, own.gradient, response)
     factorise(island.matrix, island.pivots, rank)
-    world.effort += rank * rank * n // 1000
+    world.counts.effort += rank * rank * n // 1000
 
 
 @kernel
@@ -155,7 +157,7 @@ def free_motion(world: World, k: int) -> None:
 def _add_load(world: World, link: Link, k: int) -> None:
     """An anchored body outside the group has its own loads, which must stay as they are."""
     group, first, second = world.group, world.bodies[link.first], world.bodies[link.second]
-    work = link.work if world.expanding else world.work
+    work = link.work if world.expansion.expanding else world.scratch.work
     if not group.anchors or first.group == second.group:
         coefficient(world, link.load, k, first, second, link.constants, work)
         return
@@ -184,11 +186,11 @@ def evaluate_residuals(world: World, k: int) -> None:
     for i in range(engine.body_count):
         body = world.bodies[engine.bodies[i]]
         kind = body.kind
-        coefficient(world, kind.momentum, k, body, body, world.own, body.mass_work)
+        coefficient(world, kind.momentum, k, body, body, world.scratch.own, body.mass_work)
         for j in range(kind.freedoms):
             freedom = engine.freedoms[body.first_freedom + j]
             for block in range(world.blocks):
-                inertial = world.out[block * kind.freedoms + j]
+                inertial = world.scratch.out[block * kind.freedoms + j]
                 freedom.residual[block] = freedom.forcing[block] - inertial
     for i in range(world.group.pair_count):
         pair = engine.pairs[world.group.pairs[i]]
@@ -199,26 +201,26 @@ def evaluate_residuals(world: World, k: int) -> None:
         term(world, pair, pair.contact.speeds, k + 1, SPEEDS)
         for r in range(rows):
             own = pair.rows[r]
-            own.speeds[k + 1] = world.out[r]
+            own.speeds[k + 1] = world.scratch.out[r]
             for block in range(world.blocks):
-                own.rates[block] = (k + 1) * world.out[block * rows + r]
+                own.rates[block] = (k + 1) * world.scratch.out[block * rows + r]
 
 
 @kernel
 def _compress(world: World, pair: Pair, k: int) -> None:
     rows = pair.contact.rows
     term(world, pair, pair.contact.springs, k, SPRINGS)
-    pair.compressions[k] = world.out[0]
+    pair.compressions[k] = world.scratch.out[0]
     for r in range(rows):
         for block in range(world.blocks if pair.rows[r].held else 0):
             base = pair.rows[r].base if k + block == 0 else 0.0
-            unknowns(world, pair, k, block)[r] = base + world.out[block * rows + r]
+            unknowns(world, pair, k, block)[r] = base + world.scratch.out[block * rows + r]
 
 
 @kernel
 def add_loads(world: World, pair: Pair, k: int) -> None:
     """Keep order k of a pair's forces and bounds, and add their generalised forces to residuals."""
-    contact, out = pair.contact, world.out
+    contact, out = pair.contact, world.scratch.out
     first = contact.rows + contact.friction_count
     term(world, pair, contact.forces, k, FORCES)
     for r in range(contact.rows):
@@ -287,7 +289,7 @@ def _add_accelerations(world: World, island: Island, k: int, block: int) -> None
         rate = offset(row(body, k + 1), block * body.kind.states + column)
         total = (k + 1) * rate[0] + x[place]
         rate[0] = 0.0 if abs(total) < noise else total / (k + 1)
-        if k + block == 0 and not world.ahead:
+        if k + block == 0 and not world.expansion.ahead:
             body.rate_noise[column] = max(body.rate_noise[column], 8 * noise)
         input_column(world, index, 0, k, block)[0] += x[place]
         if island.springs:

@@ -7,10 +7,11 @@ from ..events.guards import guard_series
 from ..events.roots import keeps_sign, next_root, time_to_reach
 from ..events.schedule import evaluate, wait_of
 from ..events.series import move, row
-from ..runtime.constants import FEATURE, Action, Tie
-from ..runtime.layout import Body, World
-from ..runtime.pointers import EPSILON, inlined, kernel
-from ..runtime.tables import Contact
+from ..kernel.bodies import Body
+from ..kernel.constants import FEATURE, Action, Tie
+from ..kernel.pointers import EPSILON, inlined, kernel
+from ..kernel.tables import Contact
+from ..kernel.world import World
 from .grid import neighbours, stay_apart
 from .linear import copy
 from .margins import leaving_gap
@@ -27,20 +28,20 @@ STRIDE = 0.25
 @kernel
 def watch_contacts(world: World, body: Body, wait: float) -> float:
     """`wait`, shortened to the body's next touch, which becomes its action."""
-    if (body.degree > 0 or world.contacts_move) and not is_fixed(body):
+    if (body.degree > 0 or world.model.contacts_move) and not is_fixed(body):
         for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
-            contact = world.contacts[index]
+            contact = world.model.contacts[index]
             if contact.tie <= Tie.GLUED and not contact.implied:
                 wait = _watch_contact(world, body, contact, body, body, wait, wait)
     for i in range(neighbours(world, body)):
         other = world.bodies[world.grid.near[i]]
         # A stale body is about to predict, and every body will when its own action comes.
-        if other.stale or not (body.degree > 0 or other.degree > 0 or world.contacts_move):
+        if other.stale or not (body.degree > 0 or other.degree > 0 or world.model.contacts_move):
             continue
-        limit = min(wait, wait_of(world, other))
-        if limit <= 0 or stay_apart(world, body, other, limit, 0.0):
+        limit = min(wait, wait_of(world.clock, other))
+        if limit <= 0 or stay_apart(world.clock, body, other, limit, 0.0):
             continue
-        move(world, other)
+        move(world.clock, other)
         if body.kind.turns:
             clearance = clearance_between(body, other)
             if clearance > _travel(body, other, limit):
@@ -49,8 +50,8 @@ def watch_contacts(world: World, body: Body, wait: float) -> float:
             while limit > 1e-300 and _travel(body, other, limit) > 2 * stride:
                 wait = limit = 0.7 * limit
                 body.action = Action.LOOK
-        for index in range(world.first_pair, world.contact_count):
-            contact = world.contacts[index]
+        for index in range(world.model.first_pair, world.model.contact_count):
+            contact = world.model.contacts[index]
             if applies(contact, body, other):
                 wait = _watch_contact(world, body, contact, body, other, wait, limit)
             if applies(contact, other, body):
@@ -103,7 +104,7 @@ def _watch_contact(
         return wait
     slack = gap_slack(world, contact, a, b)
     degree, trust = guard_series(world, contact.gap, a, b, STILL * slack)
-    c = world.guard
+    c = world.scratch.guard
     if trust == inf and c[0] > slack and keeps_sign(c, degree, min(wait, limit)):
         return wait
     return _watch(world, owner, contact, a, b, wait, limit, degree, trust)
@@ -117,7 +118,7 @@ def _watch_features(
     other_first, other_end = features(b, contact.second_family)
     if first == end or other_first == other_end:
         return wait
-    world.effort += (end - first) * (other_end - other_first) // 10
+    world.counts.effort += (end - first) * (other_end - other_first) // 10
     slack = min(a.slack, b.slack)
     reach = 2 * slack + _travel(a, b, min(wait, limit))
     for i in range(first, end):
@@ -142,11 +143,11 @@ def _watch(
     degree: int,
     trust: float,
 ) -> float:
-    """`wait`, shortened to the next touch within `limit` of the gap that is in `world.guard`."""
+    """`wait`, shortened to the next touch within `limit` of the gap in `scratch.guard`."""
     if wait == 0:
         return wait
-    c, step, slack = world.guard, world.step, gap_slack(world, contact, a, b)
-    trust = max(trust, 16 * EPSILON * world.now)  # a shorter wait would move nothing
+    c, step, slack = world.scratch.guard, world.step, gap_slack(world, contact, a, b)
+    trust = max(trust, 16 * EPSILON * world.clock.now)  # a shorter wait would move nothing
     if trust < min(wait, limit):
         wait = limit = trust
         owner.action = Action.LOOK
@@ -168,7 +169,7 @@ def _watch(
     time = 0.0
     if action == Action.TOUCH:
         searched = step.locates and (lead > 0 or c[0] > slack or c[0] < -slack)
-        time = next_root(c, degree, lead, 0.0, limit, world.roots) if searched else inf
+        time = next_root(c, degree, lead, 0.0, limit, world.scratch.roots) if searched else inf
         if level and step.locates:
             time = min(time, _time_to_exist(world, contact, a, b, limit))
     if time >= limit:
@@ -180,9 +181,9 @@ def _watch(
 @kernel
 def _departure(world: World, contact: Contact, a: Body, b: Body, degree: int, limit: float) -> int:
     """The power by which a gap that is zero leaves zero; 0 if it stays."""
-    c, trial = world.guard, world.engine.pairs[world.engine.capacity]
+    c, trial = world.scratch.guard, world.engine.pairs[world.engine.capacity]
     trial.contact, trial.a, trial.b = contact, a, b
-    copy(trial.data, world.own, 2 * FEATURE)
+    copy(trial.data, world.scratch.own, 2 * FEATURE)
     read_approach(world, trial)
     if degree > 0 and c[1] > 0.5 * trial.parting_speed:  # a review leaves such a contact open
         return 1
@@ -195,8 +196,10 @@ def _time_to_exist(world: World, contact: Contact, a: Body, b: Body, limit: floa
     latest = 0.0
     for i in range(contact.extent_count):
         guard = contact.extents[i].guard
-        slack = slack_of(world, contact.extents[i].noise, a, b, world.own)
+        slack = slack_of(world, contact.extents[i].noise, a, b, world.scratch.own)
         if evaluate(world, guard.values, a, b) < -slack:
             degree, trust = guard_series(world, guard, a, b, slack)
-            latest = max(latest, min(trust, time_to_reach(world, degree, 0.0, min(limit, trust))))
+            latest = max(
+                latest, min(trust, time_to_reach(world.scratch, degree, 0.0, min(limit, trust)))
+            )
     return latest if latest > 0 else inf

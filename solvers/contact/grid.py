@@ -8,8 +8,9 @@ from math import floor, inf, sqrt
 
 from ..events.schedule import since
 from ..events.series import row
-from ..runtime.layout import Body, World
-from ..runtime.pointers import inlined, kernel
+from ..kernel.bodies import Body
+from ..kernel.pointers import inlined, kernel
+from ..kernel.world import Clock, World
 
 
 @kernel
@@ -77,7 +78,7 @@ def neighbours(world: World, body: Body) -> int:
     """List in `grid.near` the bodies that this one might touch, and itself; their number."""
     grid = world.grid
     if not grid.used:
-        return world.body_count if world.first_pair < world.contact_count else 0
+        return world.body_count if world.model.first_pair < world.model.contact_count else 0
     count = 0
     for x in range(body.cell_x - 1, body.cell_x + 2):
         for y in range(body.cell_y - 1, body.cell_y + 2):
@@ -92,7 +93,7 @@ def neighbours(world: World, body: Body) -> int:
 
 
 @inlined
-def stay_apart(world: World, a: Body, b: Body, limit: float, reach: float) -> bool:
+def stay_apart(clock: Clock, a: Body, b: Body, limit: float, reach: float) -> bool:
     """A quick proof that two bodies on parabolas keep their discs more than `reach` apart.
 
     Until `limit`, one's path as seen from the other stays in the triangle of its Bezier points. A
@@ -100,8 +101,8 @@ def stay_apart(world: World, a: Body, b: Body, limit: float, reach: float) -> bo
     """
     if max(a.degree, b.degree) > 2:
         return False
-    x0, x1, x2 = _bezier(world, a, a.kind.across, b, b.kind.across, limit)
-    y0, y1, y2 = _bezier(world, a, a.kind.along, b, b.kind.along, limit)
+    x0, x1, x2 = _bezier(clock, a, a.kind.across, b, b.kind.across, limit)
+    y0, y1, y2 = _bezier(clock, a, a.kind.along, b, b.kind.along, limit)
     square = (a.radius + b.radius + reach + 4 * (a.slack + b.slack)) ** 2
     turn = 1.0 if x0 * y2 > y0 * x2 else -1.0
     apart = False
@@ -113,15 +114,15 @@ def stay_apart(world: World, a: Body, b: Body, limit: float, reach: float) -> bo
 
 @inlined
 def _bezier(
-    world: World, a: Body, i: int, b: Body, j: int, limit: float
+    clock: Clock, a: Body, i: int, b: Body, j: int, limit: float
 ) -> tuple[float, float, float]:
     """Of column i of one body less column j of another, from now until `limit`."""
-    (a0, a1, a2), (b0, b1, b2) = _parabola(world, a, i), _parabola(world, b, j)
+    (a0, a1, a2), (b0, b1, b2) = _parabola(clock, a, i), _parabola(clock, b, j)
     start, way = a0 - b0, (a1 - b1) * limit
     return start, start + 0.5 * way, start + way + (a2 - b2) * limit * limit
 
 
 @inlined
-def _parabola(world: World, body: Body, i: int) -> tuple[float, float, float]:
-    dt, slope, bend = since(world, body.time, body.time_low), row(body, 1)[i], row(body, 2)[i]
+def _parabola(clock: Clock, body: Body, i: int) -> tuple[float, float, float]:
+    dt, slope, bend = since(clock, body.time, body.time_low), row(body, 1)[i], row(body, 2)[i]
     return body.series[i] + (slope + bend * dt) * dt, slope + 2 * bend * dt, bend

@@ -9,9 +9,10 @@ from math import inf, sqrt
 
 from ..events.saltation import note_kink
 from ..events.schedule import evaluate
-from ..runtime.constants import Array, Tie
-from ..runtime.layout import Island, Pair, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.constants import Array, Tie
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import Counts, World
 from .basis import find_basis
 from .cone import MOMENTUM, RESIDUAL, SOLUTION, STEP
 from .impacts import apply_jump, begin_impact, end_impact, open_hit, set_up
@@ -122,14 +123,14 @@ def _follow(world: World, island: Island) -> bool:
             gentlest = min(gentlest, max(2 * touch.restitution, 2 * LEAST_RESTITUTION))
     stiffness = evaluate(world, world.engine.stiffness, touch.a, touch.a)
     for _ in range(int(LONGEST * STEPS / gentlest)):
-        if not _leap(world, island, stiffness, step * gentlest):
+        if not _leap(world.counts, island, stiffness, step * gentlest):
             _keep_energy(world, island)
             return True
     return False
 
 
 @kernel
-def _leap(world: World, island: Island, stiffness: float, step: float) -> bool:
+def _leap(counts: Counts, island: Island, stiffness: float, step: float) -> bool:
     """One step; whether any spring was pressed in it."""
     jump, impulse, change = vector(island, SOLUTION), vector(island, RESIDUAL), vector(island, STEP)
     n, pressed = island.size, False
@@ -151,7 +152,7 @@ def _leap(world: World, island: Island, stiffness: float, step: float) -> bool:
     for j in range(island.rank):  # joints, and the cloth under a ball, do not give
         mode = offset(island.modes, j * n)
         add(jump, -dot(mode, impulse, n), mode, n)
-    world.effort += 1
+    counts.effort += 1
     return pressed
 
 

@@ -12,9 +12,10 @@ from ..events.groups import is_fixed, mover, unsettle
 from ..events.record import close_event, open_event
 from ..events.saltation import begin_jump, enter_after_contact, note_kink, own_delay, time_event
 from ..events.schedule import coefficient, fail
-from ..runtime.constants import NO_FUNCTION, ROWS, Doubt, Grip, Law, Status, Tie
-from ..runtime.layout import Island, Pair, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.constants import NO_FUNCTION, ROWS, Doubt, Grip, Law, Status, Tie
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import World
 from .changes import is_new
 from .cone import KNOWN, MOMENTUM, SOLUTION, factorise_tangent
 from .cone_derivatives import differentiate_cone, open_unloaded
@@ -85,9 +86,9 @@ def begin_impact(world: World, count: int) -> int:
     time_event(world, NO_FUNCTION, first.a, first.b, 0.0)
     for i in range(count if world.blocks > 1 else 0):
         touch = engine.pairs[engine.striking[i]]
-        kicked = touch.was_closed and world.instant in (touch.a.reset, touch.a.flipped)
+        kicked = touch.was_closed and world.clock.instant in (touch.a.reset, touch.a.flipped)
         if _hits(touch) and touch.gap <= touch.slack and not kicked:
-            world.own = touch.data
+            world.scratch.own = touch.data
             if tied:
                 own_delay(world, touch.contact.variation, touch.a, touch.b, touch.speed, True)
             else:
@@ -109,7 +110,7 @@ def begin_impact(world: World, count: int) -> int:
 
 @kernel
 def open_hit(world: World, touch: Pair) -> None:
-    if world.rounds <= LOGGED_ROUNDS and is_new(world, touch.contact.hit, touch):
+    if world.clock.rounds <= LOGGED_ROUNDS and is_new(world, touch.contact.hit, touch):
         open_event(world, touch.contact.hit, touch.a, touch.b)
 
 
@@ -153,12 +154,12 @@ def set_up(world: World, touch: Pair) -> None:
         touch.grips[g].turns = 0
     measure(world, touch, contact.impact_law)
     for r in range(contact.rows):
-        touch.rows[r].target = world.out[r] if touch.rebounds else 0.0
+        touch.rows[r].target = world.scratch.out[r] if touch.rebounds else 0.0
     for g in range(contact.friction_count):
         grip = touch.grips[g]
         set_grip(touch, g, Grip.STUCK)
         grip.slowing = slip_speed(touch, g) > grip.least
-        grip.coefficient = world.out[contact.rows + 2 * g + 1 - grip.slowing]
+        grip.coefficient = world.scratch.out[contact.rows + 2 * g + 1 - grip.slowing]
         rough = grip.coefficient > 0 or world.blocks > 1 or contact.tie == Tie.GLUED
         grip.open = rough and not contact.implied
 
@@ -181,7 +182,7 @@ def _strike_island(world: World, island: Island) -> None:
         fail(world, Status.JAM, mover(first).index, first.index)
         return
     _keep_closed(world, island)
-    if _creates_energy(world, island) and not world.stepping:
+    if _creates_energy(world, island) and not world.settings.stepping:
         _limit_rebound(world, island)
 
 
@@ -255,7 +256,7 @@ def _turn_round(world: World, island: Island) -> bool:
             if turns_round(touch, g):
                 grip, turned = touch.grips[g], True
                 measure(world, touch, touch.contact.impact_law)
-                grip.coefficient = world.out[touch.contact.rows + 2 * g + 1 - grip.slowing]
+                grip.coefficient = world.scratch.out[touch.contact.rows + 2 * g + 1 - grip.slowing]
     return turned
 
 
@@ -334,10 +335,10 @@ def _differentiate(world: World, count: int) -> None:
         _hold_jump(world, engine.islands[i])
     for i in range(engine.body_count):
         body = world.bodies[engine.bodies[i]]
-        coefficient(world, body.kind.momentum, 0, body, body, world.own, body.mass_work)
+        coefficient(world, body.kind.momentum, 0, body, body, world.scratch.own, body.mass_work)
         for j in range(body.kind.freedoms):
             for block in range(world.blocks):
-                inertial = world.out[block * body.kind.freedoms + j]
+                inertial = world.scratch.out[block * body.kind.freedoms + j]
                 engine.freedoms[body.first_freedom + j].residual[block] = -inertial
                 input_column(world, body.first_freedom + j, 0, 0, block)[0] = 0.0
     for i in range(count):
@@ -351,7 +352,7 @@ def _differentiate(world: World, count: int) -> None:
 @kernel
 def _vary_law(world: World, touch: Pair) -> None:
     """Before the jump: the derivatives of the speed of rebound, and of friction's coefficients."""
-    contact, out = touch.contact, world.out
+    contact, out = touch.contact, world.scratch.out
     measure(world, touch, contact.impact_law)
     for block in range(1, world.blocks):
         changes = offset(out, block * (contact.rows + 2 * contact.friction_count))
@@ -399,7 +400,7 @@ def _vary_jump(world: World, island: Island) -> None:
             term(world, touch, contact.speeds, 0, SPEEDS)
             for r in range(contact.rows):
                 aim = island.rebound * touch.rows[r].rates[block]
-                touch.rows[r].variation = world.out[block * contact.rows + r] - aim
+                touch.rows[r].variation = world.scratch.out[block * contact.rows + r] - aim
             for g in range(contact.friction_count):
                 touch.grips[g].growth = touch.grips[g].bounds[block] * max(touch.rows[0].force, 0.0)
         change_of_jump = differentiate_cone(island)

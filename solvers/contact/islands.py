@@ -5,9 +5,11 @@ Each has its own small, dense problem, so 200 blocks on a track are 200 problems
 
 from ..events.groups import is_fixed
 from ..events.schedule import evaluate, fail
-from ..runtime.constants import MAX_FREEDOMS, Array, Status
-from ..runtime.layout import Body, Engine, Island, Pair, Row, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.bodies import Body
+from ..kernel.constants import MAX_FREEDOMS, Array, Status
+from ..kernel.contacts import Engine, Island, Pair, Row
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import World
 from .linear import add, clear, copy, dot, factorise, substitute
 from .pairs import measure
 
@@ -24,12 +26,12 @@ def partition(world: World, pairs: Array[int], count: int, of_group: bool) -> bo
     for i in range(world.group.body_count if of_group else 0):
         if world.bodies[world.group.bodies[i]].kind.implicit:
             _admit(engine, world.bodies[world.group.bodies[i]])
-            if world.stepping:  # its stiffness joins the mass matrix
+            if world.settings.stepping:  # its stiffness joins the mass matrix
                 _unite_all(engine, world.bodies[world.group.bodies[i]])
     for i in range(count):
         _tie(engine, engine.pairs[pairs[i]])
     for i in range(engine.body_count):
-        _number_freedoms(engine, world.bodies[engine.bodies[i]], world.stepping)
+        _number_freedoms(engine, world.bodies[engine.bodies[i]], world.settings.stepping)
     for i in range(count):
         pair = engine.pairs[pairs[i]]
         pair.island = engine.freedoms[_root(engine, pair.island)].island
@@ -206,6 +208,7 @@ def linearise(world: World) -> None:
 
 @kernel
 def _weigh(world: World, body: Body) -> None:
+    scratch = world.scratch
     engine, kind = world.engine, body.kind
     evaluate(world, kind.mass, body, body)
     for i in range(kind.mass_count):
@@ -213,9 +216,9 @@ def _weigh(world: World, body: Body) -> None:
         second = engine.freedoms[body.first_freedom + kind.mass_columns[i]]
         island = engine.islands[first.island]
         if first.place == second.place:
-            island.masses[first.place] = abs(world.out[i]) if kind.implicit else world.out[i]
+            island.masses[first.place] = abs(scratch.out[i]) if kind.implicit else scratch.out[i]
         if not island.diagonal:
-            island.mass[first.place * island.size + second.place] = world.out[i]
+            island.mass[first.place * island.size + second.place] = scratch.out[i]
 
 
 @kernel
@@ -227,7 +230,9 @@ def _differentiate(world: World, island: Island, pair: Pair) -> None:
         row = pair.rows[r]
         row.mobility = 0.0
         for column in range(columns):
-            slope = 0.0 if is_fixed(party(pair, column)) else world.out[r * columns + column]
+            slope = (
+                0.0 if is_fixed(party(pair, column)) else world.scratch.out[r * columns + column]
+            )
             row.gradient[column] = slope
             row.mobility += slope * slope / island.masses[pair.places[column]]
     copy(pair.push, pair.rows[0].gradient, columns)

@@ -2,9 +2,10 @@
 
 from ..events.schedule import fail
 from ..events.series import set_degree
-from ..runtime.constants import Entry, Status
-from ..runtime.layout import Island, Pair, World
-from ..runtime.pointers import call, call_kernel, kernel
+from ..kernel.constants import Entry, Status
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import call, call_kernel, kernel
+from ..kernel.world import World
 from .cone import STEP, STEP_MOMENTUM
 from .islands import speed_column, times_mass, vector
 from .linear import clear
@@ -25,22 +26,22 @@ def _run_process(world: World, touch: Pair) -> None:
     contact, inner, a, b = touch.contact, world.inner, touch.a, touch.b
     fast = inner.bodies[0]
     set_degree(fast, -1)
-    fast.kind, fast.degree = world.kinds[contact.process_kind], 0
+    fast.kind, fast.degree = world.model.kinds[contact.process_kind], 0
     for i in range(world.blocks * world.parameter_count):
         inner.parameters[i] = world.parameters[i] if i % world.parameter_count else 0.0
-    p, out = world.parameters, world.out
-    call(contact.process_start, world.clock, p, a.series, b.series, fast.series, out, out, 0)
+    p, out = world.parameters, world.scratch.out
+    call(contact.process_start, world.clock.t, p, a.series, b.series, fast.series, out, out, 0)
     call_kernel(world.runner, inner, Entry.BEGIN)
-    while inner.status <= Status.PAUSED:
+    while inner.outcome.status <= Status.PAUSED:
         call_kernel(world.runner, inner, Entry.ADVANCE)
-    world.effort += 10 * inner.steps
-    world.evaluations += inner.evaluations
-    if inner.status != Status.ENDED:
+    world.counts.effort += 10 * inner.counts.steps
+    world.counts.evaluations += inner.counts.evaluations
+    if inner.outcome.status != Status.ENDED:
         fail(world, Status.IMPACT_FAILED, a.index, contact.hit)
     for block in range(1, world.blocks):
-        if inner.kinks[block] >= 0 and world.kinks[block] < 0:
-            world.kinks[block] = world.events - 1
-    call(contact.impact, world.clock, p, a.series, b.series, fast.series, out, out, 0)
+        if inner.outcome.kinks[block] >= 0 and world.outcome.kinks[block] < 0:
+            world.outcome.kinks[block] = world.counts.events - 1
+    call(contact.impact, world.clock.t, p, a.series, b.series, fast.series, out, out, 0)
 
 
 @kernel
@@ -56,7 +57,7 @@ def try_alone(world: World, island: Island, touch: Pair) -> None:
     rebound(world, touch)
     touch.rows[0].target = measure(world, touch, touch.contact.approach)
     for block in range(1, world.blocks):
-        touch.rows[0].rates[block] = world.out[5 * block]
+        touch.rows[0].rates[block] = world.scratch.out[5 * block]
     for i in range(world.blocks * columns):
         speed = speed_column(world, island, touch.places[i % columns], i // columns)
         speed[0], touch.alone[i] = touch.alone[i], speed[0] - touch.alone[i]

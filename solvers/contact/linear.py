@@ -1,7 +1,7 @@
 """Dense linear algebra on plain arrays, row after row."""
 
-from ..runtime.constants import Array
-from ..runtime.pointers import EPSILON, kernel, offset
+from ..kernel.constants import Array
+from ..kernel.pointers import EPSILON, kernel, offset
 
 
 @kernel

@@ -12,9 +12,10 @@ from ..events.groups import ask_decision
 from ..events.guards import departure, guard_series, stays_clear
 from ..events.roots import time_to_reach
 from ..events.schedule import fail
-from ..runtime.constants import ROUGH, Cause, Doubt, Grip, Status, Tie
-from ..runtime.layout import Island, Pair, World
-from ..runtime.pointers import kernel
+from ..kernel.constants import ROUGH, Cause, Doubt, Grip, Status, Tie
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .linear import clear
 from .pairs import (
     force_scale,
@@ -69,27 +70,27 @@ def _widen_margin(world: World, pair: Pair) -> None:
 
     That happens where friction is on the verge of giving way at several contacts together.
     """
-    if world.events != pair.tried_events:
+    if world.counts.events != pair.tried_events:
         pair.widening = 1.0
-    elif world.now - pair.tried < SOON * world.elapsed:
+    elif world.clock.now - pair.tried < SOON * world.clock.elapsed:
         pair.widening = min(4 * pair.widening, WIDEST / MARGIN)
     else:
         pair.widening = max(pair.widening / 16, 1.0)
-    pair.tried, pair.tried_events = world.now, world.events
+    pair.tried, pair.tried_events = world.clock.now, world.counts.events
 
 
 @kernel
 def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: float) -> float:
-    c, normal = world.guard, pair.rows[0]
+    c, normal = world.scratch.guard, pair.rows[0]
     if pair.contact.tie == Tie.ONE_SIDED and pair.closed and (pair.pressed or island.springs):
         for k in range(degree + 1):
             c[k] = normal.forces[k] if pair.pressed else -pair.compressions[k]
         c[0] -= 0.0 if pair.pressed else normal.base
         wait = _watch_room(world, island, pair, 0, degree, wait)
         if pair.cause == Cause.FORCE and pair.pressed and island.springs:
-            pair.pulled = world.instant
+            pair.pulled = world.clock.instant
         elif pair.cause == Cause.FORCE and not pair.pressed:
-            pair.sinking = world.instant
+            pair.sinking = world.clock.instant
     if not pair.pressed or pair.contact.tie == Tie.GLUED:
         return wait
     for g in range(pair.contact.friction_count):
@@ -105,10 +106,10 @@ def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: f
 
 @kernel
 def _margin(world: World, pair: Pair, r: int, degree: int, wait: float) -> float:
-    """Where the loads begin from zero, the series in `world.guard` gives the scale."""
+    """Where the loads begin from zero, the series in `world.scratch.guard` gives the scale."""
     own = force_scale(world, pair, r)
     for k in range(1, min(degree, 4) + 1):
-        own = max(own, 1e-3 * abs(world.guard[k]) * min(wait, world.elapsed) ** k)
+        own = max(own, 1e-3 * abs(world.scratch.guard[k]) * min(wait, world.clock.elapsed) ** k)
     return MARGIN * fineness(world.engine.islands[pair.island]) * max(own, 1e-200)
 
 
@@ -116,20 +117,20 @@ def _margin(world: World, pair: Pair, r: int, degree: int, wait: float) -> float
 def _watch_room(
     world: World, island: Island, pair: Pair, r: int, degree: int, wait: float
 ) -> float:
-    """The series in `world.guard` is a force that must not be negative."""
-    c, margin = world.guard, _margin(world, pair, r, degree, wait) + pair.allowance
+    """The series in `world.scratch.guard` is a force that must not be negative."""
+    c, margin = world.scratch.guard, _margin(world, pair, r, degree, wait) + pair.allowance
     pair.excess = max(pair.excess, -c[0] if pair.pressed or pair.allowance == inf else 0.0)
     if c[0] < -0.5 * margin:
         mark_due(pair, Cause.FORCE, 0, 0.0)
         return wait
-    return min(wait, time_to_reach(world, degree, -margin, wait)) if wait > 0 else wait
+    return min(wait, time_to_reach(world.scratch, degree, -margin, wait)) if wait > 0 else wait
 
 
 @kernel
 def _watch_cone(
     world: World, island: Island, pair: Pair, g: int, degree: int, wait: float
 ) -> float:
-    c, bound, friction = world.guard, pair.grips[g].bounds, pair.contact.frictions[g]
+    c, bound, friction = world.scratch.guard, pair.grips[g].bounds, pair.contact.frictions[g]
     rows, square, rate = range(friction.first, friction.first + friction.size), 0.0, 0.0
     clear(c, degree + 1)
     for r in rows:
@@ -138,7 +139,9 @@ def _watch_cone(
         rate += force[0] * force[1] if degree > 0 else 0.0
         for k in range(degree + 1):
             c[k] = max(c[k], abs(force[k]))
-    widening = pair.widening if world.now - pair.tried < 100 * SOON * world.elapsed else 1.0
+    widening = (
+        pair.widening if world.clock.now - pair.tried < 100 * SOON * world.clock.elapsed else 1.0
+    )
     least = _margin(world, pair, friction.first, degree, wait)
     # The normal force may itself be negative by its margin.
     margin = (widening * least + pair.allowance) * (1 + pair.grips[g].static)
@@ -162,7 +165,7 @@ def _watch_cone(
             if c[0] < -0.5 * margin:
                 mark_due(pair, Cause.FORCE, 0, 0.0)
                 return wait
-            wait = min(wait, time_to_reach(world, degree, -margin, wait))
+            wait = min(wait, time_to_reach(world.scratch, degree, -margin, wait))
         return wait
     clear(c, degree + 1)
     bound[0] += margin
@@ -170,14 +173,15 @@ def _watch_cone(
     bound[0] -= margin
     for r in range(friction.first, friction.first + friction.size):
         add_square(c, pair.rows[r].forces, degree, -1.0)
-    return min(wait, time_to_reach(world, degree, 0.0, wait))
+    return min(wait, time_to_reach(world.scratch, degree, 0.0, wait))
 
 
 @kernel
 def _watch_gap(world: World, pair: Pair, wait: float) -> float:
     """A pair that bears nothing is dropped when it has parted, and decided when it would sink."""
-    c, slack = world.guard, max(pair.slack, _drift(world, pair, wait))
-    world.own = pair.data
+    scratch = world.scratch
+    c, slack = scratch.guard, max(pair.slack, _drift(world, pair, wait))
+    scratch.own = pair.data
     degree, trust = guard_series(world, pair.contact.gap, pair.a, pair.b, STILL * slack)
     wait = min(wait, trust)
     if c[0] > 1.5 * slack:
@@ -186,13 +190,13 @@ def _watch_gap(world: World, pair: Pair, wait: float) -> float:
     # Rows that only repeat others drift with them, which is no sinking.
     band = slack if pair.closed else STILL * slack
     lead = leaving_gap(world, pair, degree, band, wait)
-    time = time_to_fall(world, degree, lead, band, wait, pair.sinking == world.instant)
+    time = time_to_fall(scratch, degree, lead, band, wait, pair.sinking == world.clock.instant)
     if time == 0:
-        pair.sinking = world.instant
+        pair.sinking = world.clock.instant
         mark_due(pair, Cause.FORCE, 0, 0.0)
         return wait
     if slack > 0:
-        time = min(time, time_to_reach(world, degree, 2 * slack, wait))
+        time = min(time, time_to_reach(scratch, degree, 2 * slack, wait))
     return min(wait, time)
 
 
@@ -204,21 +208,21 @@ def _drift(world: World, pair: Pair, wait: float) -> float:
     force = force_scale(world, pair, 0)
     for k in range(1, min(pair.a.degree, 5)):
         force = max(force, abs(pair.compressions[k]) * wait**k)
-    return ROUNDING * force * pair.rows[0].mobility * (world.now - pair.since + wait) ** 2
+    return ROUNDING * force * pair.rows[0].mobility * (world.clock.now - pair.since + wait) ** 2
 
 
 @kernel
 def leaving_gap(world: World, pair: Pair, degree: int, band: float, limit: float) -> int:
-    """The power by which the gap in `world.guard` leaves zero; 0 if it stays."""
-    if degree > 0 and abs(world.guard[1]) <= pair.rows[0].noise:
-        world.guard[1] = 0.0
+    """The power by which the gap in `world.scratch.guard` leaves zero; 0 if it stays."""
+    if degree > 0 and abs(world.scratch.guard[1]) <= pair.rows[0].noise:
+        world.scratch.guard[1] = 0.0
     return departure(world, degree, band / 8, limit)
 
 
 @kernel
 def _watch_extent(world: World, pair: Pair, i: int, wait: float) -> float:
-    contact, c = pair.contact, world.guard
-    world.own = pair.data
+    contact, c = pair.contact, world.scratch.guard
+    world.scratch.own = pair.data
     guard = contact.extents[i].guard
     if stays_clear(world, guard, pair.a, pair.b, wait):
         return wait
@@ -227,16 +231,16 @@ def _watch_extent(world: World, pair: Pair, i: int, wait: float) -> float:
     if c[0] < -1.5 * slack:
         mark_due(pair, Cause.EXTENT, i, c[1] if degree > 0 else 0.0)
         return wait
-    return min(wait, trust, time_to_reach(world, degree, -2 * slack, min(wait, trust)))
+    return min(wait, trust, time_to_reach(world.scratch, degree, -2 * slack, min(wait, trust)))
 
 
 @kernel
 def _watch_coefficient(world: World, pair: Pair, i: int, wait: float) -> float:
     """Friction must not be negative; nor may it be more in slipping than in sticking, at rest."""
-    limit, c = pair.contact.limits[i], world.guard
+    limit, c = pair.contact.limits[i], world.scratch.guard
     if limit.noise == 0 or (i % 2 and pair.grips[i // 2].status > Grip.LIMIT):
         return wait
-    world.own = pair.data
+    world.scratch.own = pair.data
     band = ROUNDING * measure(world, pair, limit.noise)
     degree, trust = guard_series(world, limit.guard, pair.a, pair.b, band)
     if not c[0] >= -band:
@@ -244,4 +248,4 @@ def _watch_coefficient(world: World, pair: Pair, i: int, wait: float) -> float:
             fail(world, Status.BAD_COEFFICIENT, pair.a.index, 8 * pair.contact.index + i)
         return wait
     wait = min(wait, trust)
-    return min(wait, time_to_reach(world, degree, -2 * max(band, 1e-200), wait))
+    return min(wait, time_to_reach(world.scratch, degree, -2 * max(band, 1e-200), wait))

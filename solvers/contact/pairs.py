@@ -4,7 +4,8 @@ from math import sqrt
 
 from ..events.groups import following, is_fixed, recouple
 from ..events.schedule import evaluate, fail, holds
-from ..runtime.constants import (
+from ..kernel.bodies import Body
+from ..kernel.constants import (
     FEATURE,
     FORCES,
     GRIPS,
@@ -15,9 +16,10 @@ from ..runtime.constants import (
     Grip,
     Status,
 )
-from ..runtime.layout import Body, Pair, World
-from ..runtime.pointers import call, kernel, offset
-from ..runtime.tables import Contact, Formula
+from ..kernel.contacts import Pair
+from ..kernel.pointers import call, kernel, offset
+from ..kernel.tables import Contact, Formula
+from ..kernel.world import World
 from .tolerances import read_approach, slack_of
 
 
@@ -41,10 +43,10 @@ def features(body: Body, family: int) -> tuple[int, int]:
 def select(world: World, first: int, second: int) -> None:
     """Let the functions that are called next see two features."""
     engine = world.engine
-    world.own = engine.selected
+    world.scratch.own = engine.selected
     for i in range(FEATURE):
-        world.own[i] = engine.features[first * FEATURE + i]
-        world.own[FEATURE + i] = engine.features[second * FEATURE + i]
+        world.scratch.own[i] = engine.features[first * FEATURE + i]
+        world.scratch.own[FEATURE + i] = engine.features[second * FEATURE + i]
 
 
 @kernel
@@ -53,7 +55,7 @@ def exists(world: World, contact: Contact, a: Body, b: Body) -> bool:
     for i in range(contact.extent_count):
         extent = contact.extents[i]
         distance = evaluate(world, extent.guard.values, a, b)
-        if distance < 0 and distance < -slack_of(world, extent.noise, a, b, world.own):
+        if distance < 0 and distance < -slack_of(world, extent.noise, a, b, world.scratch.own):
             return False
     return holds(world, contact.condition, a, b)
 
@@ -70,25 +72,35 @@ def identify(world: World, pair: Pair, contact: Contact, a: Body, b: Body, i: in
 @kernel
 def measure(world: World, pair: Pair, function: Function) -> float:
     """Call one of a pair's functions; its first result."""
-    p, out = world.parameters, world.out
-    call(function, world.clock, p, pair.a.series, pair.b.series, pair.data, out, world.work, 0)
+    p, out = world.parameters, world.scratch.out
+    call(
+        function,
+        world.clock.t,
+        p,
+        pair.a.series,
+        pair.b.series,
+        pair.data,
+        out,
+        world.scratch.work,
+        0,
+    )
     return out[0]
 
 
 @kernel
 def term(world: World, pair: Pair, formula: Formula, k: int, slot: int) -> None:
-    """Write order k of one of a pair's series to `world.out`; `slot` holds its lower orders."""
+    """Write order k of one of a pair's series to `scratch.out`; `slot` holds its lower orders."""
     function = formula.term if k > 0 else formula.values
     work = offset(pair.work, slot * world.engine.pair_work)
     a, b = pair.a.series, pair.b.series
-    call(function, world.clock, world.parameters, a, b, pair.data, world.out, work, k)
+    call(function, world.clock.t, world.parameters, a, b, pair.data, world.scratch.out, work, k)
 
 
 @kernel
 def read_speeds(world: World, pair: Pair) -> None:
     term(world, pair, pair.contact.speeds, 0, 0)
     for r in range(pair.contact.rows):
-        pair.rows[r].speed = world.out[r]
+        pair.rows[r].speed = world.scratch.out[r]
 
 
 @kernel
@@ -96,7 +108,10 @@ def read_law(world: World, pair: Pair) -> None:
     """The given load, and the coefficients of friction."""
     pair.load = measure(world, pair, pair.contact.law)
     for g in range(pair.contact.friction_count):
-        pair.grips[g].kinetic, pair.grips[g].static = world.out[1 + 2 * g], world.out[2 + 2 * g]
+        pair.grips[g].kinetic, pair.grips[g].static = (
+            world.scratch.out[1 + 2 * g],
+            world.scratch.out[2 + 2 * g],
+        )
 
 
 @kernel
@@ -191,7 +206,7 @@ def enlist(world: World, touch: Pair) -> int:
         world, pair, touch.contact, touch.a, touch.b, touch.first_feature, touch.second_feature
     )
     pair.pressed = pair.closed = pair.was_closed = pair.on_surface = pair.gone = 0
-    pair.widening, pair.tried, pair.tried_events = 1.0, world.now, -1
+    pair.widening, pair.tried, pair.tried_events = 1.0, world.clock.now, -1
     pair.sinking = pair.pulled = pair.decided = pair.previous = -1
     for g in range(pair.contact.friction_count):
         set_grip(pair, g, Grip.STUCK)

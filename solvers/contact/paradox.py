@@ -3,9 +3,10 @@
 from math import sqrt
 
 from ..events.groups import ask_review, mover
-from ..runtime.constants import Grip
-from ..runtime.layout import Island, World
-from ..runtime.pointers import kernel
+from ..kernel.constants import Grip
+from ..kernel.contacts import Island
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .decisions import wedge
 from .forces import stiffness_left
 from .islands import pair_in
@@ -31,7 +32,7 @@ def _check_island(world: World, island: Island) -> None:
         normal.force = normal.forces[0]
         size = normal.held * abs(normal.force) * sqrt(normal.mobility)
         largest = max(largest, size)
-        doubles = normal.forces[1] * DOUBLING * world.elapsed > normal.force
+        doubles = normal.forces[1] * DOUBLING * world.clock.elapsed > normal.force
         racing |= size > 100 * island.load and doubles
         for g in range(pair.contact.friction_count if normal.held else 0):
             slips |= pair.grips[g].status in (Grip.STARTING, Grip.SLIPPING)

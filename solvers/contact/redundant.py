@@ -4,9 +4,10 @@ from math import sqrt
 
 from ..events.roots import time_to_reach, value_at
 from ..events.truncation import TINY
-from ..runtime.constants import Cause, Grip, Tie
-from ..runtime.layout import Island, Pair, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.constants import Cause, Grip, Tie
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import Clock, World
 from .changes import log_change
 from .islands import pair_in, row_in
 from .pairs import (
@@ -24,11 +25,12 @@ from .watching import MARGIN, mark_due
 @kernel
 def watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) -> float:
     """Nothing enforces a row that repeats others. If it ceases to, it slips, opens or jams."""
-    c, row, island = world.guard, pair.rows[r], world.engine.islands[pair.island]
+    clock = world.clock
+    c, row, island = world.scratch.guard, pair.rows[r], world.engine.islands[pair.island]
     early = r > 0 and _is_setting_off(world, island)
     drift = MARGIN * force_scale(world, pair, r) * row.mobility
-    limit = (4 * STILL if early else 0.1) * row.least + drift * (world.now - pair.since) + TINY
-    if abs(row.speed) > 0.5 * limit and pair.decided != world.instant:
+    limit = (4 * STILL if early else 0.1) * row.least + drift * (clock.now - pair.since) + TINY
+    if abs(row.speed) > 0.5 * limit and pair.decided != clock.instant:
         if early:
             give_way(world, pair)
         else:
@@ -39,19 +41,19 @@ def watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) -
     for k in range(1, degree + 1):
         c[k] = abs(row.speeds[k])
     c[1] -= drift
-    time = time_to_reach(world, degree, limit, wait)
-    fresh = pair.decided == world.instant and pair.contact.tie != Tie.GLUED
-    if early and fresh and time < wait and _is_from_rest(world, island):
+    time = time_to_reach(world.scratch, degree, limit, wait)
+    fresh = pair.decided == clock.instant and pair.contact.tie != Tie.GLUED
+    if early and fresh and time < wait and _is_from_rest(clock, island):
         _give_way_now(world, pair, r, degree, time)
     return min(wait, time)
 
 
 @kernel
-def _is_from_rest(world: World, island: Island) -> bool:
+def _is_from_rest(clock: Clock, island: Island) -> bool:
     """Whether nothing in an island slips yet, and no decision has undone a giving way just now."""
     for i in range(island.row_count):
         row = row_in(island, i)
-        if abs(row.speed) > row.noise or row.pair.taken_back == world.instant:
+        if abs(row.speed) > row.noise or row.pair.taken_back == clock.instant:
             return False
     return True
 
@@ -75,7 +77,7 @@ def _give_way_now(world: World, pair: Pair, r: int, degree: int, time: float) ->
             grip.motion = -1 if friction.size == 1 and way[0] < 0 else 1
             log_change(world, pair)
             world.group.outdated = world.jumped = 1
-            pair.gives_way = world.instant
+            pair.gives_way = world.clock.instant
 
 
 @kernel

@@ -4,9 +4,10 @@ from math import sqrt
 
 from ..events.schedule import coefficient, whole_run
 from ..events.series import row, set_degree
-from ..runtime.constants import Grip, Role
-from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel
+from ..kernel.bodies import Body
+from ..kernel.constants import Grip, Role
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .linear import clear
 from .statuses import MOVING
 from .tolerances import is_still
@@ -29,15 +30,15 @@ def comes_to_rest(world: World) -> bool:
     constant = held or world.blocks == 1  # a motion that is not held may have a derivative
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
-        ends = (body.kind.rests or world.open_ended) and (held or not engine.declared)
+        ends = (body.kind.rests or world.settings.open_ended) and (held or not engine.declared)
         body.resting = ends and not _waits(world, body)
-        world.restless -= body.resting
+        world.schedule.restless -= body.resting
         for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
             body.series[engine.freedoms[index].column] = 0.0
         if constant:
             clear(row(body, 1), body.kind.moving)
             set_degree(body, 0)
-            body.horizon = body.next_guard = whole_run(world)
+            body.horizon = body.next_guard = whole_run(world.settings)
     return constant
 
 
@@ -53,7 +54,7 @@ def _is_motionless(world: World, body: Body) -> bool:
         freedom = engine.freedoms[index]
         island, rate = engine.islands[freedom.island], abs(rates[freedom.column])
         moving += rate > MOVING * island.load / sqrt(island.masses[freedom.place])
-        moving += not is_still(world, body, freedom.column)
+        moving += not is_still(world.clock, body, freedom.column)
     return moving == 0
 
 
@@ -64,8 +65,8 @@ def _waits(world: World, body: Body) -> bool:
         transition = body.mode.transitions[i]
         if transition.timed:
             guard = transition.guard
-            value = coefficient(world, guard, 0, body, body, world.own, world.work)
-            rate = coefficient(world, guard, 1, body, body, world.own, world.work)
+            value = coefficient(world, guard, 0, body, body, world.scratch.own, world.scratch.work)
+            rate = coefficient(world, guard, 1, body, body, world.scratch.own, world.scratch.work)
             if guard.degree != 1 or value * rate < 0:
                 return True
     return False

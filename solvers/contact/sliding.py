@@ -12,9 +12,11 @@ from math import inf, sqrt
 from ..events.saltation import enter_after_contact
 from ..events.schedule import coefficient, fail
 from ..events.series import row
-from ..runtime.constants import MAX_SLIDING, SERIES, Array, Status, Tie
-from ..runtime.layout import Body, Pair, Slide, World
-from ..runtime.pointers import EPSILON, kernel, offset
+from ..kernel.bodies import Body
+from ..kernel.constants import MAX_SLIDING, SERIES, Array, Status, Tie
+from ..kernel.contacts import Pair, Slide
+from ..kernel.pointers import EPSILON, kernel, offset
+from ..kernel.world import World
 from .forces import accelerate
 from .linear import add, clear, copy, dot, factorise, substitute
 from .pairs import find, force_scale, heading
@@ -79,7 +81,7 @@ def _list_slides(world: World) -> int:
                 break
             slide = engine.slides[engine.slide_count]
             slide.body, slide.surface, slide.column, slide.row = body, surface, surface.share, -1
-            coefficient(world, surface.value, 0, body, body, world.own, slide.work)
+            coefficient(world, surface.value, 0, body, body, world.scratch.own, slide.work)
             engine.slide_count += 1
     for i in range(world.group.body_count):
         _list_readings(world, world.bodies[world.group.bodies[i]])
@@ -123,9 +125,9 @@ def pass_on_forces(world: World) -> bool:
 
 @kernel
 def _decided_force(world: World, pair: Pair, r: int) -> float:
-    if world.stepping:
+    if world.settings.stepping:
         return pair.rows[r].forces[0]
-    if pair.decided != world.instant:
+    if pair.decided != world.clock.instant:
         return pair.rows[r].forces[0]
     normal = pair.load if pair.contact.tie == Tie.LOADED else pair.rows[0].force
     for g in range(pair.contact.friction_count):
@@ -147,10 +149,12 @@ def _respond(world: World, k: int) -> None:
         slide = world.engine.slides[i]
         body = slide.body
         if slide.row < 0:
-            coefficient(world, slide.surface.value, k + 1, body, body, world.own, slide.work)
+            coefficient(
+                world, slide.surface.value, k + 1, body, body, world.scratch.own, slide.work
+            )
         for block in range(world.blocks):
             if slide.row < 0:
-                slide.rates[block] = (k + 1) * world.out[block]
+                slide.rates[block] = (k + 1) * world.scratch.out[block]
             else:
                 slide.rates[block] = _force(world, slide, k, block) - _share(slide, k, block)[0]
 
@@ -187,7 +191,7 @@ def _probe(world: World, count: int) -> None:
         share[0] = value + change
         _respond(world, 0)
         share[0] = value
-        if engine.slides[j].row < 0 and not world.ahead:
+        if engine.slides[j].row < 0 and not world.expansion.ahead:
             _note_noise(engine.slides[j].body)
         for i in range(count):
             effect = engine.slides[i].rates[0] - before[i]

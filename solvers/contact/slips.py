@@ -2,9 +2,10 @@
 
 from ..events.guards import departure
 from ..events.roots import time_to_reach
-from ..runtime.constants import Cause, Grip
-from ..runtime.layout import Pair, World
-from ..runtime.pointers import kernel
+from ..kernel.constants import Cause, Grip
+from ..kernel.contacts import Pair
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .linear import add, clear, copy
 from .pairs import (
     force_scale,
@@ -50,8 +51,8 @@ def _under_way(world: World, pair: Pair, g: int) -> float:
     grip, row = pair.grips[g], pair.rows[pair.contact.frictions[g].first]
     braking = grip.kinetic * abs(pair.rows[0].forces[0]) * row.mobility
     lone = world.engine.islands[pair.island].pair_count == 1
-    stiffest = STIFFEST_IMPLICIT if lone and not world.classical else STIFFEST
-    return max(UNDER_WAY * grip.least, braking * (world.now - pair.since) / stiffest)
+    stiffest = STIFFEST_IMPLICIT if lone and not world.settings.classical else STIFFEST
+    return max(UNDER_WAY * grip.least, braking * (world.clock.now - pair.since) / stiffest)
 
 
 @kernel
@@ -66,7 +67,8 @@ def _aside(pair: Pair, g: int) -> float:
 @kernel
 def watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> float:
     """A slip in a plane turns ever faster as it dies, so it ends at its `least` speed."""
-    c, grip, friction = world.guard, pair.grips[g], pair.contact.frictions[g]
+    scratch = world.scratch
+    c, grip, friction = scratch.guard, pair.grips[g], pair.contact.frictions[g]
     planar, small = friction.size > 1, grip.least
     clear(c, degree + 2)
     for i in range(friction.size):
@@ -79,9 +81,9 @@ def watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> fl
         time = 0.0
     elif planar and grip.status == Grip.SLIPPING:
         grip.ended = (c[0] <= 1.01 * small and c[1] < 0) or c[0] <= 0.5 * small
-        time = time_to_reach(world, degree, small if c[0] > 1.01 * small else 0.4 * small, wait)
+        time = time_to_reach(scratch, degree, small if c[0] > 1.01 * small else 0.4 * small, wait)
     else:
-        fresh = pair.decided == world.instant
+        fresh = pair.decided == world.clock.instant
         drift = (
             MOVING
             * fineness(world.engine.islands[pair.island])
@@ -91,7 +93,7 @@ def watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> fl
         if c[0] <= STILL * small and abs(c[1]) < drift:  # it starts at a higher order
             c[1] = drift
         lead = departure(world, degree, STILL * small / 8, wait)
-        time = time_to_fall(world, degree, lead, STILL * small, wait, fresh)
+        time = time_to_fall(scratch, degree, lead, STILL * small, wait, fresh)
         grip.ended = time == 0 or (c[0] < -small and not fresh)
     if grip.ended:
         mark_due(pair, Cause.SLIP, g, grip_rate(pair, g, degree))
@@ -105,9 +107,9 @@ def watch_slip(world: World, pair: Pair, g: int, degree: int, wait: float) -> fl
 def _time_to_turn(world: World, pair: Pair, g: int, degree: int, wait: float) -> float:
     """When a slip with a fixed heading is under way; or if it is, when it leaves that heading.
 
-    `world.guard` holds its series along the heading.
+    `world.scratch.guard` holds its series along the heading.
     """
-    c, along, aside = world.guard, world.roots, world.shifted
+    c, along, aside = world.scratch.guard, world.scratch.roots, world.scratch.shifted
     friction, least = pair.contact.frictions[g], _under_way(world, pair, g)
     under_way = slip_speed(pair, g) >= least
     if under_way and world.blocks > 1:  # a fixed heading has no derivative
@@ -119,7 +121,7 @@ def _time_to_turn(world: World, pair: Pair, g: int, degree: int, wait: float) ->
         add(aside, -heading(pair, g)[i] * under_way, along, degree + 1)
         add_square(c, aside, degree, 1.0)
     add_square(c, along, degree, -(STRAIGHT**2) * under_way)
-    return time_to_reach(world, degree, 0.0 if under_way else (2 * least) ** 2, wait)
+    return time_to_reach(world.scratch, degree, 0.0 if under_way else (2 * least) ** 2, wait)
 
 
 @kernel

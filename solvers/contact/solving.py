@@ -1,9 +1,10 @@
 """The cone problem within a run, which counts its work and warns of a rough solution."""
 
 from ..events.doubts import note
-from ..runtime.constants import ROUGH, Doubt
-from ..runtime.layout import Island, World
-from ..runtime.pointers import kernel
+from ..kernel.constants import ROUGH, Doubt
+from ..kernel.contacts import Island
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .cone import solve_cone
 from .islands import pair_in
 
@@ -11,7 +12,7 @@ from .islands import pair_in
 @kernel
 def solve_island(world: World, island: Island) -> bool:
     solved = solve_cone(island)
-    world.effort += island.factorisations * (1 + island.size * island.size // 100)
+    world.counts.effort += island.factorisations * (1 + island.size * island.size // 100)
     if solved and island.residual > ROUGH:
         note(world, Doubt.INEXACT_FORCES, pair_in(island, 0).contact.label, 0.0)
     return solved

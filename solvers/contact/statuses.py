@@ -2,9 +2,10 @@
 
 from math import sqrt
 
-from ..runtime.constants import Grip, Tie
-from ..runtime.layout import Island, Pair, World
-from ..runtime.pointers import kernel
+from ..kernel.constants import Grip, Tie
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .basis import mark_held
 from .islands import pair_in
 from .pairs import (
@@ -81,10 +82,10 @@ def take_statuses(world: World, island: Island) -> None:
         pair = pair_in(island, i)
         normal, tolerance = pair.rows[0], rate_tolerance(island, pair, 0)
         # A contact with neither force nor acceleration may do either, so it stays as it is.
-        willing = pair.pressed or pair.sinking == world.instant or world.engine.declared
+        willing = pair.pressed or pair.sinking == world.clock.instant or world.engine.declared
         level = normal.rate <= tolerance and normal.pressure * normal.mobility >= -1e5 * tolerance
-        pulls = pair.pulled == world.instant or would_pull(island, pair)
-        pulls &= pair.sinking != world.instant
+        pulls = pair.pulled == world.clock.instant or would_pull(island, pair)
+        pulls &= pair.sinking != world.clock.instant
         bears = is_loaded(island, pair, pulls) or (willing and level and not pulls)
         pair.pressed = pair.tie != Tie.ONE_SIDED or bears
         for g in range(pair.contact.friction_count):

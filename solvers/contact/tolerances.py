@@ -8,10 +8,12 @@ to both bodies leaves as it is.
 from math import sqrt
 
 from ..events.roots import BAND
-from ..runtime.constants import RANGES, SCALES, Array, Function
-from ..runtime.layout import Body, Island, Pair, World
-from ..runtime.pointers import EPSILON, call, inlined, kernel
-from ..runtime.tables import Contact
+from ..kernel.bodies import Body
+from ..kernel.constants import RANGES, SCALES, Array, Function
+from ..kernel.contacts import Island, Pair
+from ..kernel.pointers import EPSILON, call, inlined, kernel
+from ..kernel.tables import Contact
+from ..kernel.world import Clock, World
 
 ROUNDING = 4 * BAND
 """The rounding error of a contact's expression, over the size of its terms."""
@@ -50,30 +52,38 @@ def slack_of(world: World, noise: Function, a: Body, b: Body, own: Array[float])
 
 @kernel
 def _slack_of_terms(world: World, noise: Function, a: Body, b: Body, own: Array[float]) -> float:
-    out = world.out
-    call(noise, world.clock, world.parameters, a.series, b.series, own, out, out, 0)
+    out = world.scratch.out
+    call(noise, world.clock.t, world.parameters, a.series, b.series, own, out, out, 0)
     return _share(world) * out[0]
 
 
 @kernel
 def _share(world: World) -> float:
-    if world.instant == world.first_instant:
+    if world.clock.instant == world.clock.first_instant:
         return TYPED
-    return min(max(world.rtol, ROUNDING / STILL), TYPED)
+    return min(max(world.settings.rtol, ROUNDING / STILL), TYPED)
 
 
 @inlined
 def gap_slack(world: World, contact: Contact, a: Body, b: Body) -> float:
-    return slack_of(world, contact.noise, a, b, world.own)
+    return slack_of(world, contact.noise, a, b, world.scratch.own)
 
 
 @kernel
 def read_approach(world: World, pair: Pair) -> None:
     """A pair's normal speed and restitution, and its tolerances at the present state."""
-    contact, a, b, out = pair.contact, pair.a, pair.b, world.out
+    contact, a, b, out = pair.contact, pair.a, pair.b, world.scratch.out
     pair.slack = slack_of(world, contact.noise, a, b, pair.data)
     call(
-        contact.approach, world.clock, world.parameters, a.series, b.series, pair.data, out, out, 0
+        contact.approach,
+        world.clock.t,
+        world.parameters,
+        a.series,
+        b.series,
+        pair.data,
+        out,
+        out,
+        0,
     )
     pair.speed, settle_speed, stick_speed, pair.restitution = out[0], out[1], out[2], out[3]
     if a.sized and b.sized:
@@ -86,7 +96,7 @@ def read_approach(world: World, pair: Pair) -> None:
     else:
         call(
             contact.scales,
-            world.clock,
+            world.clock.t,
             world.parameters,
             a.series,
             b.series,
@@ -96,7 +106,7 @@ def read_approach(world: World, pair: Pair) -> None:
             0,
         )
         change = out[1]
-    typed = TYPED if world.instant == world.first_instant else 0.0
+    typed = TYPED if world.clock.instant == world.clock.first_instant else 0.0
     for r in range(contact.rows):
         row, size, typical = pair.rows[r], out[2 * r], out[2 * r + 1]
         least = stick_speed if stick_speed > 0 else contact.stick_share * typical
@@ -132,9 +142,9 @@ def note_jump(world: World, island: Island, jump: Array[float]) -> None:
 
 
 @kernel
-def is_still(world: World, body: Body, column: int) -> bool:
+def is_still(clock: Clock, body: Body, column: int) -> bool:
     """Whether one of a body's speeds is only what rounding errors have left."""
     width = body.kind.width
     scale = max(body.series[SCALES * width + column], body.series[RANGES * width + column])
     scale = max(scale, body.speed_change)
-    return abs(body.series[column]) <= RESTING * scale + body.rate_noise[column] * world.now
+    return abs(body.series[column]) <= RESTING * scale + body.rate_noise[column] * clock.now

@@ -4,10 +4,12 @@ from ..events.groups import REVIEW_DONE, ask_review, is_fixed
 from ..events.saltation import begin_jump, time_event
 from ..events.schedule import evaluate, fail
 from ..events.series import move
-from ..runtime.constants import NO_FUNCTION, Cause, Law, Status, Tie
-from ..runtime.layout import Body, Pair, World
-from ..runtime.pointers import inlined, kernel
-from ..runtime.tables import Contact
+from ..kernel.bodies import Body
+from ..kernel.constants import NO_FUNCTION, Cause, Law, Status, Tie
+from ..kernel.contacts import Pair
+from ..kernel.pointers import inlined, kernel
+from ..kernel.tables import Contact
+from ..kernel.world import World
 from .changes import leave, update_body
 from .delays import time_guard
 from .gaps import clearance_between
@@ -51,12 +53,12 @@ def review(world: World, a: Body, b: Body, pressing: bool) -> None:
             elastic &= touch.restitution == 1
         else:
             slow += touch.struck
-    if world.status >= Status.OVERLAP:
+    if world.outcome.status >= Status.OVERLAP:
         return
-    if fast and not inelastic and (elastic or world.rounds < ROUNDS):
-        world.rounds += listed or engine.touch_count > 1
+    if fast and not inelastic and (elastic or world.clock.rounds < ROUNDS):
+        world.clock.rounds += listed or engine.touch_count > 1
         _rebound(world, a, b)
-        if listed or engine.settled or world.stepping:
+        if listed or engine.settled or world.settings.stepping:
             ask_review(world, b if is_fixed(a) else a)
         return
     if fast or slow:
@@ -108,22 +110,22 @@ def gather(world: World, a: Body, b: Body, reach: float) -> None:
         body = world.bodies[engine.near[place]]
         place += 1
         body.visited = world.visit + 1
-        move(world, body)
+        move(world.clock, body)
         for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
-            contact = world.contacts[index]
+            contact = world.model.contacts[index]
             if not contact.implied and _may_touch(world, contact, body, body, reach):
                 _gather_features(world, contact, body, body, reach)
         for i in range(neighbours(world, body)):
             other, before = world.bodies[world.grid.near[i]], engine.touch_count
             if other.visited == world.visit + 1:
                 continue
-            if body.first_pair < 0 and stay_apart(world, body, other, 0.0, reach):
+            if body.first_pair < 0 and stay_apart(world.clock, body, other, 0.0, reach):
                 continue
-            move(world, other)
+            move(world.clock, other)
             if body.kind.turns and clearance_between(body, other) > reach:
                 continue
-            for index in range(world.first_pair, world.contact_count):
-                contact = world.contacts[index]
+            for index in range(world.model.first_pair, world.model.contact_count):
+                contact = world.model.contacts[index]
                 if applies(contact, body, other) and _may_touch(world, contact, body, other, reach):
                     _gather_features(world, contact, body, other, reach)
                 if applies(contact, other, body) and _may_touch(world, contact, other, body, reach):
@@ -197,7 +199,7 @@ def _add_touch(
 def _check_reset(world: World, touch: Pair) -> None:
     tie = touch.contact.tie
     wrong = abs(touch.gap) if tie == Tie.JOINT else 0.0 if tie == Tie.LOADED else -touch.gap
-    if wrong > BROKEN * touch.slack and touch.a.reset == world.instant and world.step.locates:
+    if wrong > BROKEN * touch.slack and touch.a.reset == world.clock.instant and world.step.locates:
         fail(world, Status.BROKEN_CONTACT, touch.a.index, touch.contact.index)
 
 
@@ -208,7 +210,7 @@ def add_implied(world: World) -> None:
     for i in range(engine.near_count):
         body = world.bodies[engine.near[i]]
         for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
-            contact = world.contacts[index]
+            contact = world.model.contacts[index]
             if contact.implied:
                 listed = find(world, contact, body, body, 0, 0)
                 _add_touch(world, contact, body, body, 0, 0, listed)
@@ -233,7 +235,7 @@ def _list_touches(world: World, struck: bool) -> None:
         touch = engine.pairs[engine.touches[i]]
         read_approach(world, touch)
         parts = touch.contact.tie == Tie.ONE_SIDED and touch.speed > touch.parting_speed
-        if touch.gone or (parts and (struck or not touch.pressed) and not world.stepping):
+        if touch.gone or (parts and (struck or not touch.pressed) and not world.settings.stepping):
             if touch.listed >= 0:
                 leave(world, engine.pairs[touch.listed])
             continue
@@ -247,7 +249,7 @@ def _list_touches(world: World, struck: bool) -> None:
         body = world.bodies[engine.near[i]]
         body.in_review = REVIEW_DONE if body.in_review else 0
         update_body(world, body)
-    engine.undecided = not world.stepping
+    engine.undecided = not world.settings.stepping
 
 
 @kernel

@@ -1,12 +1,13 @@
 """What an adaptive solver's own error can do to events: invent them, hide them, or reorder them.
 
-The functions here read the series of a guard in `world.guard`.
+The functions here read the series of a guard in `world.scratch.guard`.
 """
 
-from ..runtime.constants import DOUBTS, Doubt
-from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel
-from ..runtime.tables import Transition
+from ..kernel.bodies import Body
+from ..kernel.constants import DOUBTS, Doubt
+from ..kernel.pointers import kernel
+from ..kernel.tables import Transition
+from ..kernel.world import World
 from .roots import BAND, leading, next_root, value_at
 from .schedule import evaluate, holds, whole_run
 
@@ -21,22 +22,22 @@ MOMENT = 1e-9
 def note(world: World, doubt: int, label: int, wait: float) -> None:
     """Keep the first time at which a transition gave cause for a warning."""
     slot = DOUBTS * label + doubt
-    if world.doubts[slot] < 0:
-        world.doubts[slot] = world.now + wait
-        world.doubted = 1
+    if world.outcome.doubts[slot] < 0:
+        world.outcome.doubts[slot] = world.clock.now + wait
+        world.outcome.doubted = 1
 
 
 @kernel
 def is_approximate(world: World, body: Body) -> bool:
     """Whether the body's motion is held to a tolerance: it is not exact, nor in fixed steps."""
-    if world.classical:
+    if world.settings.classical:
         return world.step.adaptive != 0
     return body.mode.flow.polynomial == 0 or body.coupled != 0
 
 
 @kernel
 def _step(world: World, body: Body) -> float:
-    return world.step.length if world.classical else body.horizon
+    return world.step.length if world.settings.classical else body.horizon
 
 
 @kernel
@@ -45,7 +46,7 @@ def guard_error(world: World, body: Body, transition: Transition) -> float:
     for i in range(body.kind.states):
         body.scratch[i] = body.scale[i]
         size = max(abs(body.series[i]), body.scale[i])
-        body.scale[i] = TOLERANCES * (body.atol[i] + world.rtol * size) / BAND
+        body.scale[i] = TOLERANCES * (body.atol[i] + world.settings.rtol * size) / BAND
     error = BAND * evaluate(world, transition.noise, body, body)
     for i in range(body.kind.states):
         body.scale[i] = body.scratch[i]
@@ -59,7 +60,7 @@ def is_real(world: World, body: Body, transition: Transition, degree: int, headi
     A guard that only decays to zero is not carried across. One that would turn back within the
     error is taken to be, with a warning.
     """
-    c, error = world.guard, guard_error(world, body, transition)
+    c, error = world.scratch.guard, guard_error(world, body, transition)
     if abs(c[0]) > error:
         return True
     first = heading * c[1] if degree > 0 else 0.0
@@ -89,11 +90,11 @@ def _oscillates(value: float, first: float, second: float, third: float) -> bool
 @kernel
 def _escapes(world: World, degree: int, heading: int, error: float) -> bool:
     """Whether a guard grows beyond its error before any term can turn it back."""
-    c, power = world.guard, 1.0
+    c, power = world.scratch.guard, 1.0
     for k in range(1, degree + 1):  # at a multiple root the error is of a higher order too
-        power *= MOMENT * world.elapsed
+        power *= MOMENT * world.clock.elapsed
         error = max(error, abs(c[k]) * power)
-    lead = leading(c, degree, error, 1e6 * whole_run(world))
+    lead = leading(c, degree, error, 1e6 * whole_run(world.settings))
     if lead == 0:
         return False
     time = (error / abs(c[lead])) ** (1.0 / lead)
@@ -108,7 +109,7 @@ def note_near_miss(
     world: World, body: Body, transition: Transition, degree: int, wait: float
 ) -> None:
     """Warn where a guard, along a step, turns back so near zero that it may have crossed."""
-    c, slope = world.guard, world.shifted
+    c, slope = world.scratch.guard, world.scratch.shifted
     if (
         degree < 2
         or c[0] * c[1] >= 0
@@ -118,7 +119,7 @@ def note_near_miss(
         return
     for k in range(degree):
         slope[k] = (k + 1) * c[k + 1]
-    apex = next_root(slope, degree - 1, 0, 0.0, wait, world.roots)
+    apex = next_root(slope, degree - 1, 0, 0.0, wait, world.scratch.roots)
     if apex < wait:
         error = guard_error(world, body, transition)
         ends = max(abs(c[0]), abs(value_at(c, degree, min(wait, _step(world, body)))))
@@ -140,6 +141,10 @@ def note_ties(world: World, body: Body, firing: Transition) -> None:
         if not (firing.acts or other.acts) or other.direction == watch.side:
             continue
         distance = abs(evaluate(world, other.guard.values, body, body))
-        near = distance <= 0.1 * guard_error(world, body, other) < abs(watch.slope) * world.elapsed
+        near = (
+            distance
+            <= 0.1 * guard_error(world, body, other)
+            < abs(watch.slope) * world.clock.elapsed
+        )
         if near and watch.slope * watch.side < 0 and holds(world, other.condition, body, body):
             note(world, Doubt.TIED, other.label, 0.0)

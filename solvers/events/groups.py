@@ -1,7 +1,9 @@
 """Groups of bodies that act on each other, by links or lasting contacts, and so share one step."""
 
-from ..runtime.layout import Body, Pair, World
-from ..runtime.pointers import kernel
+from ..kernel.bodies import Body
+from ..kernel.contacts import Pair
+from ..kernel.pointers import kernel
+from ..kernel.world import Schedule, World
 from .series import row
 
 REVIEW_WANTED, REVIEW_DONE = 1, 2
@@ -37,7 +39,7 @@ def recouple(world: World, body: Body) -> None:
     touching = body.first_pair >= 0 and not is_fixed(body)
     coupled = body.linked | body.kind.implicit | sliding | touching
     if body.coupled and not coupled:
-        wake(world, body)
+        wake(world.schedule, body)
         for k in range(max(body.degree, 1) + 1):
             for column in range(body.kind.size, body.kind.moving):
                 row(body, k)[column] = 0.0
@@ -47,8 +49,8 @@ def recouple(world: World, body: Body) -> None:
 
 
 @kernel
-def wake(world: World, body: Body) -> None:
-    world.restless += body.resting
+def wake(schedule: Schedule, body: Body) -> None:
+    schedule.restless += body.resting
     body.resting = 0
 
 
@@ -131,7 +133,7 @@ def note_anchors(world: World) -> None:
         if body.anchored and not held:
             for i in range(body.link_count):
                 group.outdated |= _far_end(world, body, i).group != group.mark
-        set_anchored(world, body, held and not body.broken)
+        set_anchored(world, body, bool(held) and not body.broken)
 
 
 @kernel
@@ -178,7 +180,7 @@ def _join(world: World, body: Body) -> None:
 def unsettle(world: World, body: Body, reset: bool) -> None:
     """After a jump none of a body's pairs is known to hold; nor, after a reset, to touch."""
     index = body.first_pair
-    body.reset = world.instant if reset else body.reset
+    body.reset = world.clock.instant if reset else body.reset
     while index >= 0:
         pair = world.engine.pairs[index]
         pair.pressed = 0

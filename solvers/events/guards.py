@@ -2,10 +2,11 @@
 
 from math import inf, isfinite
 
-from ..runtime.constants import ORDER, SPARE, Action, Doubt, Past, Status
-from ..runtime.layout import Body, Watch, World
-from ..runtime.pointers import EPSILON, call, inlined, kernel
-from ..runtime.tables import Formula, Transition
+from ..kernel.bodies import Body, Watch
+from ..kernel.constants import ORDER, SPARE, Action, Doubt, Past, Status
+from ..kernel.pointers import EPSILON, call, inlined, kernel
+from ..kernel.tables import Formula, Transition
+from ..kernel.world import Clock, World
 from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_near_miss
 from .roots import BAND, just_before, leading, next_root, time_to_reach
 from .schedule import coefficient, evaluate, fail, holds, later, since, whole_run
@@ -30,11 +31,19 @@ POLE = 1e-10
 @inlined
 def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) -> tuple[int, float]:
     """Write a guard's series along the bodies' motion; its degree, and how long it holds."""
-    c, top = world.guard, max(a.degree, b.degree)
+    c, top = world.scratch.guard, max(a.degree, b.degree)
     loaded = guard.loaded and (a.coupled or b.coupled)
     if guard.polynomial != 0 and (top <= 2 or guard.stateless) and not loaded:
         call(
-            guard.polynomial, world.clock, world.parameters, a.series, b.series, world.own, c, c, 0
+            guard.polynomial,
+            world.clock.t,
+            world.parameters,
+            a.series,
+            b.series,
+            world.scratch.own,
+            c,
+            c,
+            0,
         )
         return guard.polynomial_degree, inf
     # The inputs of an implicit step are polynomials like its states, and have no order missing.
@@ -45,18 +54,18 @@ def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) ->
 def _general_series(
     world: World, guard: Formula, a: Body, b: Body, band: float, loaded: bool
 ) -> tuple[int, float]:
-    c, top = world.guard, max(a.degree, b.degree, 1)
+    c, top = world.scratch.guard, max(a.degree, b.degree, 1)
     exact = not loaded and 0 <= guard.degree * top <= ORDER
     degree = guard.degree * top if exact else top - 1 if loaded else ORDER
     for k in range(degree + 1):
-        c[k] = coefficient(world, guard, k, a, b, world.own, world.work)
+        c[k] = coefficient(world, guard, k, a, b, world.scratch.own, world.scratch.work)
         if not isfinite(c[k]):
             degree, exact = k - 1, False
             break
     if exact:
         return degree, inf
     if degree < 2:  # a point with no series, such as the tip of a cone
-        return max(degree, 0), 1e-10 * world.elapsed
+        return max(degree, 0), 1e-10 * world.clock.elapsed
     order = degree
     while degree > 0 and c[degree] == 0:
         degree -= 1
@@ -66,7 +75,7 @@ def _general_series(
     else:
         step = min(a.horizon, b.horizon, abs(c[(degree + 1) // 2] / c[degree]) ** (2.0 / degree))
     size = max(abs(c[0]), abs(c[1]) * step, abs(c[2]) * step * step)
-    tolerance = max(0.25 * band, (world.rtol if loaded else EPSILON) * size, 1e-200)
+    tolerance = max(0.25 * band, (world.settings.rtol if loaded else EPSILON) * size, 1e-200)
     if ends:
         step = inf
     else:
@@ -85,13 +94,13 @@ def _general_series(
 @kernel
 def stays_clear(world: World, guard: Formula, a: Body, b: Body, wait: float) -> bool:
     """Whether a few terms, checked at the end of `wait`, show that a guard stays positive."""
-    c, power, previous = world.guard, 1.0, inf
-    c[0] = coefficient(world, guard, 0, a, b, world.own, world.work)
+    c, power, previous = world.scratch.guard, 1.0, inf
+    c[0] = coefficient(world, guard, 0, a, b, world.scratch.own, world.scratch.work)
     room = c[0]
     for k in range(1, FEW_TERMS + 1):
         if not room > 0:
             return False
-        c[k] = coefficient(world, guard, k, a, b, world.own, world.work)
+        c[k] = coefficient(world, guard, k, a, b, world.scratch.own, world.scratch.work)
         power *= wait
         term = abs(c[k]) * power
         room -= term
@@ -109,12 +118,22 @@ def _excess(
     look_ahead(a, dt)
     if b.index != a.index:
         look_ahead(b, dt)
-    p, out, first, second = world.parameters, world.out, row(a, SPARE), row(b, SPARE)
-    call(guard.values, world.clock + dt, p, first, second, world.own, out, world.work, 0)
+    p, out, first, second = world.parameters, world.scratch.out, row(a, SPARE), row(b, SPARE)
+    call(
+        guard.values,
+        world.clock.t + dt,
+        p,
+        first,
+        second,
+        world.scratch.own,
+        out,
+        world.scratch.work,
+        0,
+    )
     value, size = 0.0, 0.0
     for k in range(degree, -1, -1):
-        value = value * dt + world.guard[k]
-        size = size * dt + abs(world.guard[k])
+        value = value * dt + world.scratch.guard[k]
+        size = size * dt + abs(world.scratch.guard[k])
     return abs(value - out[0]) / (tolerance + EPSILON * size)
 
 
@@ -129,7 +148,7 @@ def watch_transitions(world: World, body: Body, wait: float, knot: int) -> float
     for i in range(mode.transition_count):
         transition, watch = mode.transitions[i], body.watches[i]
         sliding = transition.slides >= 0 and body.series[transition.slides] != 0
-        if (transition.series_only and world.classical) or sliding:
+        if (transition.series_only and world.settings.classical) or sliding:
             watch.due = watch.leaving = 0
             continue
         # Switches are listed first. Until one has flipped, what depends on it is not known.
@@ -151,14 +170,15 @@ def watch_transitions(world: World, body: Body, wait: float, knot: int) -> float
 
 @kernel
 def _watch(world: World, body: Body, index: int, wait: float) -> float:
-    transition, watch, c = body.mode.transitions[index], body.watches[index], world.guard
-    call(transition.noise, world.clock, world.parameters, body.series, body.series, c, c, c, 0)
+    clock, scratch = world.clock, world.scratch
+    transition, watch, c = body.mode.transitions[index], body.watches[index], scratch.guard
+    call(transition.noise, clock.t, world.parameters, body.series, body.series, c, c, c, 0)
     band = BAND * c[0] if c[0] < inf else 0.0
-    if watch.projected == world.instant:
+    if watch.projected == clock.instant:
         band += watch.displacement
     held = body.sliding != 0 and transition.flips != 0 and not transition.guard.loaded
     if held:
-        reach = abs(world.engine.slide_matrix[0]) * world.elapsed
+        reach = abs(world.engine.slide_matrix[0]) * clock.elapsed
         band = max(band, HELD * min(reach, 10.0), 4 * BAND * reach)
     degree, trust = guard_series(world, transition.guard, body, body, band)
     if not isfinite(c[0]):
@@ -173,7 +193,7 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         watch.fresh = watch.at_pole = 1
         return min(wait, 16 * pole)
     if transition.series_only:  # the root of a level that crosses zero at speed has no series there
-        trust = max(trust, SOONEST * world.elapsed)
+        trust = max(trust, SOONEST * clock.elapsed)
     wait = min(wait, trust)
 
     side = _side(world, body, transition, watch, band)
@@ -183,7 +203,9 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         heading = lead if c[1] > 0 else -lead
     elif side == 0:
         limit = min(body.horizon, trust)
-        if held and world.approximate:  # rounding errors reach the tolerance at the horizon
+        if (
+            held and world.settings.approximate
+        ):  # rounding errors reach the tolerance at the horizon
             limit *= 0.2
             wait = min(wait, limit)
         lead = departure(world, degree, band, limit)
@@ -202,15 +224,15 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         watch.leaving &= side == 0
     elif not _judge(world, body, transition, watch, side, heading, lead, degree):
         clear = 2 * heading * guard_error(world, body, transition)
-        wait = min(wait, max(time_to_reach(world, degree, clear, wait), SOONEST * world.elapsed))
-    if world.approximate and side != 0 and not transition.silent:
+        wait = min(wait, max(time_to_reach(scratch, degree, clear, wait), SOONEST * clock.elapsed))
+    if world.settings.approximate and side != 0 and not transition.silent:
         note_near_miss(world, body, transition, degree, wait)
     filling = transition.series_only and watch.slope > 0
     if heading == 0 or watch.due or filling or not step.locates:
         return wait
-    root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, world.roots)
+    root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, scratch.roots)
     if root < wait and lead == 0 and loaded:
-        root = _insist(world, watch, root)
+        root = _insist(clock, watch, root)
     elif root < wait and lead == 0 and transition.guard.degree != 1:
         while c[degree] == 0:
             degree -= 1
@@ -224,11 +246,11 @@ def measure_projection(world: World, body: Body, done: bool) -> None:
 
     That is no motion, so it must not take a guard back to before a crossing that has just fired.
     """
-    for i in range(body.mode.transition_count if body.instant == world.instant else 0):
+    for i in range(body.mode.transition_count if body.instant == world.clock.instant else 0):
         watch = body.watches[i]
         value = evaluate(world, body.mode.transitions[i].guard.values, body, body)
-        if watch.projected != world.instant:
-            watch.projected, watch.displacement = world.instant, 0.0
+        if watch.projected != world.clock.instant:
+            watch.projected, watch.displacement = world.clock.instant, 0.0
         if done and isfinite(value - watch.unprojected):
             watch.displacement += abs(value - watch.unprojected)
         watch.unprojected = value
@@ -236,15 +258,16 @@ def measure_projection(world: World, body: Body, done: bool) -> None:
 
 @inlined
 def _side(world: World, body: Body, transition: Transition, watch: Watch, band: float) -> int:
-    """The sign of the guard in `world.guard`, or 0 where only an error keeps it from zero."""
-    value = world.guard[0]
+    """The sign of the guard in `scratch.guard`, or 0 where only an error keeps it from zero."""
+    clock = world.clock
+    value = world.scratch.guard[0]
     side = 0 if abs(value) <= band else 1 if value > 0 else -1
-    moved = watch.seen == world.instant and abs(value - watch.value) > 1e3 * band
-    leapt = body.flipped == world.instant and (moved if transition.flips else transition.switched)
-    watch.seen, watch.value = world.instant, value
+    moved = watch.seen == clock.instant and abs(value - watch.value) > 1e3 * band
+    leapt = body.flipped == clock.instant and (moved if transition.flips else transition.switched)
+    watch.seen, watch.value = clock.instant, value
     if watch.leaving and not (watch.fresh or leapt) and side != watch.side:
         return 0  # a solver's own error has put it on the side that the flow is leaving
-    if body.instant != world.instant:
+    if body.instant != clock.instant:
         return side
     own = watch.fired and abs(abs(value) - watch.residual) <= band  # that error outlasts the event
     return 0 if own or abs(abs(value) - body.residual) <= band else side
@@ -253,23 +276,23 @@ def _side(world: World, body: Body, transition: Transition, watch: Watch, band: 
 @kernel
 def _time_to_pole(world: World, degree: int) -> float:
     """About how soon a guard passes through infinity, if the clock can come no nearer to that."""
-    c = world.guard
-    if degree < 2 or not (c[0] * c[1] > 0 and abs(c[0]) < POLE * abs(c[1]) * world.elapsed):
+    c = world.scratch.guard
+    if degree < 2 or not (c[0] * c[1] > 0 and abs(c[0]) < POLE * abs(c[1]) * world.clock.elapsed):
         return inf
     doubling = c[0] / c[1]
     return doubling if c[2] / c[1] * doubling > 0.6 and abs(c[0]) > 1e3 else inf
 
 
 @kernel
-def _insist(world: World, watch: Watch, root: float) -> float:
+def _insist(clock: Clock, watch: Watch, root: float) -> float:
     """Aim ever further beyond a root that comes no closer.
 
     A guard's band omits the rounding error inside its loads. The way to its root can then be too
     short to change any state.
     """
-    stalled = 0 <= since(world, watch.aim, watch.aim_low) < root and root > 0.75 * watch.distance
-    watch.urge = 2 * watch.urge if stalled and root < 1e-6 * world.elapsed else 1.0
-    watch.aim, watch.aim_low = later(world, watch.urge * root)
+    stalled = 0 <= since(clock, watch.aim, watch.aim_low) < root and root > 0.75 * watch.distance
+    watch.urge = 2 * watch.urge if stalled and root < 1e-6 * clock.elapsed else 1.0
+    watch.aim, watch.aim_low = later(clock, watch.urge * root)
     watch.distance = root
     return watch.urge * root
 
@@ -279,10 +302,10 @@ def departure(world: World, degree: int, band: float, limit: float) -> int:
     """The power by which a guard that is zero leaves zero; 0 if it stays."""
     power = 1.0
     for k in range(1, degree + 1):  # a zero may have no scale, but its rates have rounding errors
-        power *= min(limit, whole_run(world))
-        band = max(band, BAND * BAND * abs(world.guard[k]) * power)
+        power *= min(limit, whole_run(world.settings))
+        band = max(band, BAND * BAND * abs(world.scratch.guard[k]) * power)
     # A parabola dips a quarter as far as its linear term grows, and a touch must not count.
-    return leading(world.guard, degree, 8 * band, limit)
+    return leading(world.scratch.guard, degree, 8 * band, limit)
 
 
 @kernel
@@ -300,8 +323,9 @@ def _judge(
 
     Returns false if that must wait until the guard is beyond the solver's error.
     """
+    clock = world.clock
     direction = transition.direction
-    watch.fired &= body.instant == world.instant
+    watch.fired &= body.instant == clock.instant
     onwards = heading != 0 and heading == direction
     if transition.eager:
         crossing = onwards and holds(world, transition.condition, body, body)
@@ -317,7 +341,7 @@ def _judge(
     else:
         crossing = heading * watch.side < 0 if direction == 0 else onwards and heading != watch.side
         located = (
-            is_approximate(world, body) and world.step.locates and body.instant != world.instant
+            is_approximate(world, body) and world.step.locates and body.instant != clock.instant
         )
         doubtful = crossing and located and not transition.silent
         if doubtful and not is_real(world, body, transition, degree, heading):
@@ -331,10 +355,10 @@ def _judge(
         stuck = watch.fired and transition.steers and renewed and lead > 1
         watch.due = ACCUMULATES if stuck else 0
     if watch.due:
-        overshot = side != 0 and body.instant != world.instant
-        watch.rate = world.guard[1] if lead == 1 or overshot else 0.0
+        overshot = side != 0 and body.instant != clock.instant
+        watch.rate = world.scratch.guard[1] if lead == 1 or overshot else 0.0
         arrived = (side == 0 or overshot) and world.step.locates
-        watch.residual = abs(world.guard[0]) if arrived else 0.0
+        watch.residual = abs(world.scratch.guard[0]) if arrived else 0.0
 
     if heading != 0:
         watch.side, watch.leaving = heading, side == 0

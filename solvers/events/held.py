@@ -3,9 +3,10 @@
 Their series go with those of the contacts' forces, under the contact -1 - label.
 """
 
-from ..runtime.constants import ORDER
-from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.bodies import Body
+from ..kernel.constants import ORDER
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import World
 from .record import is_wanted
 from .schedule import coefficient
 from .truncation import valid_for
@@ -17,7 +18,7 @@ def keep_held(world: World, body: Body, wait: float) -> float:
     if world.step.following or wait == 0:
         return wait
     if body.held_mode >= 0 and not (body.sliding and body.held_mode == body.mode_index):
-        mode = world.modes[body.held_mode]
+        mode = world.model.modes[body.held_mode]
         for i in range(mode.held_count):
             _add_piece(world, mode.held[i].label, -1)
         body.held_mode = -1
@@ -25,11 +26,13 @@ def keep_held(world: World, body: Body, wait: float) -> float:
     for i in range(body.mode.held_count if body.sliding else 0):
         held, terms = body.mode.held[i], offset(record.force_terms, record.force_term_count)
         for k in range(degree + 1):
-            world.guard[k] = coefficient(world, held.value, k, body, body, world.own, world.work)
+            world.scratch.guard[k] = coefficient(
+                world, held.value, k, body, body, world.scratch.own, world.scratch.work
+            )
             for block in range(world.blocks):
-                terms[k * world.blocks + block] = world.out[block]
+                terms[k * world.blocks + block] = world.scratch.out[block]
         if not body.collocated:
-            wait = valid_for(world.guard, degree, 0.0, world.rtol, wait)
+            wait = valid_for(world.scratch.guard, degree, 0.0, world.settings.rtol, wait)
         if is_wanted(world, wait):
             _add_piece(world, held.label, degree)
         body.held_mode = body.mode_index
@@ -42,6 +45,6 @@ def _add_piece(world: World, label: int, degree: int) -> None:
     piece = record.forces[record.force_count]
     piece.contact, piece.status, piece.degree = -1 - label, degree >= 0, degree
     piece.first = piece.second = piece.first_feature = piece.second_feature = 0
-    piece.start, piece.offset = world.now, record.force_term_count
+    piece.start, piece.offset = world.clock.now, record.force_term_count
     record.force_count += 1
     record.force_term_count += (degree + 1) * world.blocks

@@ -6,9 +6,10 @@ order, and the switch can flip on arrival without being searched for.
 
 from math import inf
 
-from ..runtime.constants import LOWEST_ORDER, Array
-from ..runtime.layout import Body, World
-from ..runtime.pointers import inlined, kernel
+from ..kernel.bodies import Body
+from ..kernel.constants import LOWEST_ORDER, Array
+from ..kernel.pointers import inlined, kernel
+from ..kernel.world import Settings, World
 from .schedule import evaluate, holds
 
 SPARE_REACH = 4
@@ -22,7 +23,10 @@ def next_knot(world: World, body: Body) -> tuple[float, int]:
     for i in range(body.mode.knot_count):
         index = body.mode.knots[i]
         transition = body.mode.transitions[index]
-        value, slope = evaluate(world, transition.guard.polynomial, body, body), world.out[1]
+        value, slope = (
+            evaluate(world, transition.guard.polynomial, body, body),
+            world.scratch.out[1],
+        )
         sooner = slope * transition.direction > 0 and 0 < -value / slope < time
         if sooner and holds(world, transition.condition, body, body):
             time, which = -value / slope, index
@@ -33,13 +37,15 @@ def next_knot(world: World, body: Body) -> tuple[float, int]:
 def choose_order(world: World, members: Array[int], count: int) -> None:
     """Set the order of the next series. Bodies that move together have the full one."""
     body = world.bodies[members[0]]
-    world.order = body.order if count == 1 and body.mode.knot_count else world.full_order
+    world.expansion.order = (
+        body.order if count == 1 and body.mode.knot_count else world.settings.full_order
+    )
 
 
 @inlined
-def adapt_order(world: World, body: Body, knot: float) -> None:
+def adapt_order(settings: Settings, body: Body, knot: float) -> None:
     """An order that is too low costs only a further step, since each step is judged as ever."""
     if body.horizon < knot:
-        body.order = min(body.order + 4, world.full_order)
+        body.order = min(body.order + 4, settings.full_order)
     elif body.horizon > SPARE_REACH * knot:
         body.order = max(body.order - 1, LOWEST_ORDER)

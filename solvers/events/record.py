@@ -2,10 +2,12 @@
 
 from math import ceil
 
-from ..runtime.constants import HEADINGS, SERIES, Array, Grip, Mark
-from ..runtime.lanes import LANES, lanes, put
-from ..runtime.layout import Body, Pair, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.bodies import Body
+from ..kernel.constants import HEADINGS, SERIES, Array, Grip, Mark
+from ..kernel.contacts import Pair
+from ..kernel.lanes import LANES, lanes, put
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import World
 from .series import row
 
 
@@ -27,12 +29,12 @@ def open_event(world: World, label: int, a: Body, b: Body) -> int:
     """Note an event with the states before it; its place in the record, for `close_event`."""
     record = world.record
     index = record.event_count
-    world.events += 1
-    if world.marks[label] & Mark.STOPS:
-        world.marked_events += 1
+    world.counts.events += 1
+    if world.settings.marks[label] & Mark.STOPS:
+        world.counts.marked_events += 1
     if record.keeps_events:
         event = record.events[index]
-        event.time, event.label = world.now, label
+        event.time, event.label = world.clock.now, label
         event.first, event.second = a.index, b.index if b.index != a.index else -1
         record.event_count += 1
         _note_states(world, index, 0)
@@ -73,7 +75,7 @@ def is_wanted(world: World, length: float) -> bool:
     interval = world.record.interval
     if interval == 0 or length == 0:
         return True
-    return (ceil(world.now / interval - 1e-6) - 1e-6) * interval <= world.now + length
+    return (ceil(world.clock.now / interval - 1e-6) - 1e-6) * interval <= world.clock.now + length
 
 
 @kernel
@@ -93,12 +95,16 @@ def status_code(pair: Pair) -> int:
 def keep_forces(world: World, pair: Pair, degree: int, length: float) -> None:
     """Keep the series of a pair's forces, which holds for `length`; of degree -1 when it ends."""
     record, rows = world.record, pair.contact.rows
-    if not is_wanted(world, length) and pair.decided != world.instant:
+    if not is_wanted(world, length) and pair.decided != world.clock.instant:
         return
     piece = record.forces[record.force_count]
     piece.contact, piece.first, piece.second = pair.contact.index, pair.a.index, pair.b.index
     piece.first_feature, piece.second_feature = pair.first_feature, pair.second_feature
-    piece.status, piece.start, piece.offset = status_code(pair), world.now, record.force_term_count
+    piece.status, piece.start, piece.offset = (
+        status_code(pair),
+        world.clock.now,
+        record.force_term_count,
+    )
     piece.degree = min(degree, 0)
     width = rows * world.blocks
     for k in range(degree + 1):
@@ -125,7 +131,7 @@ def keep_rows(
     if not is_wanted(world, length):
         return
     piece, size = record.pieces[record.piece_count], body.kind.size
-    piece.body, piece.mode, piece.start = body.index, body.mode.label, world.now
+    piece.body, piece.mode, piece.start = body.index, body.mode.label, world.clock.now
     piece.degree, piece.offset = degree if length > 0 else 0, record.coefficient_count
     for k in range(piece.degree + 1):
         kept, values = (

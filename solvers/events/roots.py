@@ -2,9 +2,9 @@
 
 from math import inf, sqrt
 
-from ..runtime.constants import Array
-from ..runtime.layout import World
-from ..runtime.pointers import EPSILON, kernel, offset
+from ..kernel.constants import Array
+from ..kernel.pointers import EPSILON, kernel, offset
+from ..kernel.world import Scratch
 
 BAND = 4 * EPSILON
 """Within this times its own scale, a quantity is zero."""
@@ -79,14 +79,14 @@ def _searched_root(
 
 
 @kernel
-def time_to_reach(world: World, degree: int, level: float, limit: float) -> float:
-    """When the polynomial in `world.guard`, which is left as it is, first passes `level`."""
+def time_to_reach(scratch: Scratch, degree: int, level: float, limit: float) -> float:
+    """When the polynomial in `scratch.guard`, which is left as it is, first passes `level`."""
     for k in range(degree + 1):
-        world.shifted[k] = world.guard[k]
-    world.shifted[0] -= level
-    if world.shifted[0] == 0:
+        scratch.shifted[k] = scratch.guard[k]
+    scratch.shifted[0] -= level
+    if scratch.shifted[0] == 0:
         return 0.0
-    return next_root(world.shifted, degree, 0, 0.0, limit, world.roots)
+    return next_root(scratch.shifted, degree, 0, 0.0, limit, scratch.roots)
 
 
 @kernel

@@ -2,9 +2,10 @@
 
 from math import inf
 
-from ..runtime.constants import CHOOSE, Array, Function
-from ..runtime.layout import Body, Watch, World
-from ..runtime.pointers import inlined, kernel
+from ..kernel.bodies import Body, Watch
+from ..kernel.constants import CHOOSE, Array, Function
+from ..kernel.pointers import inlined, kernel
+from ..kernel.world import Model, World
 from .groups import collect, recouple, set_anchored
 from .schedule import evaluate, mark_stale
 from .series import move, shift
@@ -17,8 +18,8 @@ def time_event(world: World, variation: Function, a: Body, b: Body, rate: float)
     An event that another sets off at the same instant has that one's delay.
     """
     if world.blocks > 1:
-        earlier = a if a.instant == world.instant else b
-        again = earlier.instant == world.instant
+        earlier = a if a.instant == world.clock.instant else b
+        again = earlier.instant == world.clock.instant
         for block in range(1, world.blocks):
             world.delay[block] = earlier.delay[block] if again else 0.0
         if variation != 0 and (rate != 0 or not again):
@@ -30,21 +31,21 @@ def own_delay(world: World, variation: Function, a: Body, b: Body, rate: float, 
     """There is no derivative at a graze, nor where tied events would come apart."""
     evaluate(world, variation, a, b)
     for block in range(1, world.blocks):
-        delay, known = -world.out[block] / rate, world.delay[block]
+        delay, known = -world.scratch.out[block] / rate, world.delay[block]
         if rate == 0:
-            if world.out[block] != 0:
+            if world.scratch.out[block] != 0:
                 note_kink(world, block)
         elif not tied:
             world.delay[block] = delay
-        elif abs(delay - known) > 1e-6 * abs(known) + 1e-10 * world.elapsed:
+        elif abs(delay - known) > 1e-6 * abs(known) + 1e-10 * world.clock.elapsed:
             note_kink(world, block)
             world.delay[block] = delay
 
 
 @kernel
 def note_kink(world: World, block: int) -> None:
-    if world.kinks[block] < 0:
-        world.kinks[block] = world.events
+    if world.outcome.kinks[block] < 0:
+        world.outcome.kinks[block] = world.counts.events
 
 
 @kernel
@@ -63,9 +64,9 @@ def begin_jump(world: World, body: Body) -> None:
 
 @kernel
 def _follow_event(world: World, body: Body) -> None:
-    move(world, body)
-    mark_stale(world, body)
-    body.instant, body.jumped = world.instant, 1
+    move(world.clock, body)
+    mark_stale(world.schedule, body)
+    body.instant, body.jumped = world.clock.instant, 1
     if world.blocks > 1 and not body.shifted:
         for block in range(1, world.blocks):
             body.delay[block] = world.delay[block]
@@ -86,9 +87,9 @@ def enter(world: World, body: Body, target: int) -> None:
     if target == CHOOSE and body.kind.choose != 0:
         target = int(evaluate(world, body.kind.choose, body, body))
     if target != CHOOSE and target != body.mode_index:
-        world.restless += body.mode.at_rest
-        set_mode(world, body, target, body.kind.shared)
-        world.restless -= body.mode.at_rest
+        world.schedule.restless += body.mode.at_rest
+        set_mode(world.model, body, target, body.kind.shared)
+        world.schedule.restless -= body.mode.at_rest
     apply_entry(world, body, body.mode.entry)
 
 
@@ -100,15 +101,15 @@ def apply_entry(world: World, body: Body, entry: Function) -> None:
         evaluate(world, entry, body, body)
     if body.sliding:
         recouple(world, body)
-    if body.mode.ends and world.status < body.mode.ends:
-        world.status, world.culprit = body.mode.ends, body.index
+    if body.mode.ends and world.outcome.status < body.mode.ends:
+        world.outcome.status, world.outcome.culprit = body.mode.ends, body.index
 
 
 @kernel
-def set_mode(world: World, body: Body, index: int, kept: int) -> None:
+def set_mode(model: Model, body: Body, index: int, kept: int) -> None:
     """The body forgets its guards, but for the last `kept`, which both modes have."""
     old = body.mode.transition_count - kept if kept else 0
-    body.mode_index, body.mode = index, world.modes[index]
+    body.mode_index, body.mode = index, model.modes[index]
     new = body.mode.transition_count - kept
     for turn in range(kept):
         i = turn if new < old else kept - 1 - turn  # so that none is overwritten unread

@@ -1,9 +1,10 @@
 """The clock, the queue of scheduled actions, and calls into a model's functions."""
 
-from ..runtime.constants import Array, Function, Status
-from ..runtime.layout import Body, World
-from ..runtime.pointers import call, kernel
-from ..runtime.tables import Formula
+from ..kernel.bodies import Body
+from ..kernel.constants import Array, Function, Status
+from ..kernel.pointers import call, kernel
+from ..kernel.tables import Formula
+from ..kernel.world import Clock, Schedule, Settings, World
 
 FEW_BODIES = 4
 """So many need no tree."""
@@ -15,8 +16,18 @@ FIRST_MOMENT = 1e-6
 @kernel
 def evaluate(world: World, function: Function, a: Body, b: Body) -> float:
     """Call a function of two bodies; its first result, if it has any."""
-    p, out = world.parameters, world.out
-    call(function, world.clock, p, a.series, b.series, world.own, out, world.work, 0)
+    p, out = world.parameters, world.scratch.out
+    call(
+        function,
+        world.clock.t,
+        p,
+        a.series,
+        b.series,
+        world.scratch.own,
+        out,
+        world.scratch.work,
+        0,
+    )
     return out[0]
 
 
@@ -31,52 +42,54 @@ def coefficient(
 ) -> float:
     """Order `k` of a formula, whose lower orders are in `work`."""
     function = formula.term if k > 0 else formula.values
-    call(function, world.clock, world.parameters, a.series, b.series, c, world.out, work, k)
-    return world.out[0]
+    call(
+        function, world.clock.t, world.parameters, a.series, b.series, c, world.scratch.out, work, k
+    )
+    return world.scratch.out[0]
 
 
 @kernel
 def fail(world: World, status: int, culprit: int, detail: int) -> None:
-    if world.status < Status.OVERLAP:
-        world.status, world.culprit, world.detail = status, culprit, detail
+    if world.outcome.status < Status.OVERLAP:
+        world.outcome.status, world.outcome.culprit, world.outcome.detail = status, culprit, detail
 
 
 @kernel
-def later(world: World, wait: float) -> tuple[float, float]:
+def later(clock: Clock, wait: float) -> tuple[float, float]:
     """The time `wait` from now, as a rounded sum and its error (Knuth's two-sum)."""
-    total = world.now + wait
-    part = total - world.now
-    low = (world.now - (total - part)) + (wait - part) + world.now_low
+    total = clock.now + wait
+    part = total - clock.now
+    low = (clock.now - (total - part)) + (wait - part) + clock.now_low
     high = total + low
     return high, low - (high - total)
 
 
 @kernel
-def since(world: World, time: float, low: float) -> float:
-    return (world.now - time) + (world.now_low - low)
+def since(clock: Clock, time: float, low: float) -> float:
+    return (clock.now - time) + (clock.now_low - low)
 
 
 @kernel
 def set_time(world: World, time: float, low: float) -> None:
-    world.now, world.now_low, world.clock = time, low, world.t_start + time
-    world.elapsed = max(time, FIRST_MOMENT * world.span)
-    world.instant += 1
-    world.actions_now = world.rounds = 0
+    world.clock.now, world.clock.now_low, world.clock.t = time, low, world.settings.t_start + time
+    world.clock.elapsed = max(time, FIRST_MOMENT * world.settings.span)
+    world.clock.instant += 1
+    world.clock.actions = world.clock.rounds = 0
 
 
 @kernel
-def whole_run(world: World) -> float:
+def whole_run(settings: Settings) -> float:
     """A step that reaches beyond the end. No round multiple of it is a period of the model."""
-    return 1.618 * max(world.duration, world.span)
+    return 1.618 * max(settings.duration, settings.span)
 
 
 @kernel
-def mark_stale(world: World, body: Body) -> None:
+def mark_stale(schedule: Schedule, body: Body) -> None:
     """Ask for a new series and a new prediction before the next action."""
     if not body.stale:
         body.stale = 1
-        world.stale[world.stale_count] = body.index
-        world.stale_count += 1
+        schedule.stale[schedule.stale_count] = body.index
+        schedule.stale_count += 1
 
 
 @kernel
@@ -86,14 +99,14 @@ def schedule_stale(world: World) -> None:
         first = world.bodies[0]
         for index in range(1, world.body_count):
             first = _sooner(first, world.bodies[index])
-        world.queue[1] = first.index
+        world.schedule.queue[1] = first.index
         return
-    if 2 * world.stale_count >= world.leaves:
-        for node in range(world.leaves - 1, 0, -1):
+    if 2 * world.schedule.stale_count >= world.schedule.leaves:
+        for node in range(world.schedule.leaves - 1, 0, -1):
             _play(world, node)
         return
-    for i in range(world.stale_count):
-        node = (world.leaves + world.stale[i]) >> 1
+    for i in range(world.schedule.stale_count):
+        node = (world.schedule.leaves + world.schedule.stale[i]) >> 1
         while node > 0:
             _play(world, node)
             node >>= 1
@@ -101,7 +114,7 @@ def schedule_stale(world: World) -> None:
 
 @kernel
 def _play(world: World, node: int) -> None:
-    queue = world.queue
+    queue = world.schedule.queue
     queue[node] = _sooner(world.bodies[queue[2 * node]], world.bodies[queue[2 * node + 1]]).index
 
 
@@ -112,10 +125,10 @@ def _sooner(left: Body, right: Body) -> Body:
 
 @kernel
 def earliest(world: World) -> Body:
-    return world.bodies[world.queue[1]]
+    return world.bodies[world.schedule.queue[1]]
 
 
 @kernel
-def wait_of(world: World, body: Body) -> float:
+def wait_of(clock: Clock, body: Body) -> float:
     """How long until a body's scheduled action."""
-    return -since(world, body.next, body.next_low)
+    return -since(clock, body.next, body.next_low)

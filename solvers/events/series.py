@@ -2,10 +2,11 @@
 
 from math import inf
 
-from ..runtime.constants import RANGES, SLOPES, SPARE, STARTS, Array
-from ..runtime.lanes import LANES, Lanes, lane, lanes, no_lanes, put, times_plus
-from ..runtime.layout import Body, World
-from ..runtime.pointers import call, inlined, kernel, offset, prefetch
+from ..kernel.bodies import Body
+from ..kernel.constants import RANGES, SLOPES, SPARE, STARTS, Array
+from ..kernel.lanes import LANES, Lanes, lane, lanes, no_lanes, put, times_plus
+from ..kernel.pointers import call, inlined, kernel, offset, prefetch
+from ..kernel.world import Clock, Settings, World
 from .schedule import coefficient, evaluate, since, whole_run
 
 BRIDGE = 1e-11
@@ -41,9 +42,9 @@ def set_degree(body: Body, degree: int) -> None:
 
 
 @kernel
-def move(world: World, body: Body) -> None:
+def move(clock: Clock, body: Body) -> None:
     """Re-centre the series on the present."""
-    dt = _step_to_now(world, body)
+    dt = _step_to_now(clock, body)
     if dt != 0:
         columns = body.kind.moving if body.coupled else body.kind.size
         for low in range(body.degree):
@@ -54,17 +55,17 @@ def move(world: World, body: Body) -> None:
 
 
 @kernel
-def move_state(world: World, body: Body) -> None:
+def move_state(clock: Clock, body: Body) -> None:
     """Bring only the state to the present: the rest of the series is about to be replaced."""
-    dt = _step_to_now(world, body)
+    dt = _step_to_now(clock, body)
     if dt != 0:
         _evaluate(body, dt, body.kind.size, body.series)
 
 
 @kernel
-def _step_to_now(world: World, body: Body) -> float:
-    dt = since(world, body.time, body.time_low)
-    body.time, body.time_low = world.now, world.now_low
+def _step_to_now(clock: Clock, body: Body) -> float:
+    dt = since(clock, body.time, body.time_low)
+    body.time, body.time_low = clock.now, clock.now_low
     body.horizon -= dt
     if dt == 0 or body.degree == 0:
         return 0.0
@@ -139,12 +140,12 @@ def look_ahead(body: Body, dt: float) -> None:
 @kernel
 def integrate_order(world: World, body: Body, k: int) -> None:
     """Row k + 1 of the series, from order k of the flow."""
-    coefficient(world, body.mode.flow, k, body, body, world.own, _work_of(world, body))
+    coefficient(world, body.mode.flow, k, body, body, world.scratch.own, _work_of(world, body))
 
 
 @kernel
 def _work_of(world: World, body: Body) -> Array[float]:
-    return body.work if world.expanding else world.work
+    return body.work if world.expansion.expanding else world.scratch.work
 
 
 @kernel
@@ -167,7 +168,7 @@ def shift(body: Body, sign: float, blocks: int) -> None:
 def expand(world: World, body: Body) -> bool:
     """The series of a body on which no other acts; whether it is truncated, and needs a horizon."""
     flow = body.mode.flow
-    world.evaluations += 1
+    world.counts.evaluations += 1
     body.broken = body.jumped = 0
     if body.shifted:
         set_degree(body, max(body.degree, 1))
@@ -177,36 +178,39 @@ def expand(world: World, body: Body) -> bool:
     if flow.polynomial != 0:
         set_degree(body, flow.polynomial_degree)
         evaluate(world, flow.polynomial, body, body)
-        body.horizon = whole_run(world)
+        body.horizon = whole_run(world.settings)
         if not _is_finite(body, 0, body.degree, body.kind.size):
-            body.horizon = give_up(world, body)
+            body.horizon = give_up(world.settings, body)
         return False
-    set_degree(body, world.order)
-    if body.mode.jets[world.order] != 0:
-        evaluate(world, body.mode.jets[world.order], body, body)
+    set_degree(body, world.expansion.order)
+    if body.mode.jets[world.expansion.order] != 0:
+        evaluate(world, body.mode.jets[world.expansion.order], body, body)
         return True
-    world.looped += 1
-    world.looped_mode, world.looped_order = body.mode_index, world.order
+    world.expansion.looped += 1
+    world.expansion.looped_mode, world.expansion.looped_order = (
+        body.mode_index,
+        world.expansion.order,
+    )
     integrate_order(world, body, 0)
-    t, p, series, work = world.clock, world.parameters, body.series, _work_of(world, body)
-    for k in range(1, world.order):
+    t, p, series, work = world.clock.t, world.parameters, body.series, _work_of(world, body)
+    for k in range(1, world.expansion.order):
         call(flow.term, t, p, series, series, work, work, work, k)
     return True
 
 
 @kernel
-def give_up(world: World, body: Body) -> float:
+def give_up(settings: Settings, body: Body) -> float:
     """A flow that is not finite is no failure yet: the body may leave its mode at once."""
     set_degree(body, 0)
     body.broken = 1
-    return whole_run(world)
+    return whole_run(settings)
 
 
 @kernel
-def keep_rates(world: World, body: Body) -> None:
+def keep_rates(clock: Clock, body: Body) -> None:
     """Before a switch flips, keep the rates in the second spare row, for `bridge`."""
     if not body.broken:
-        body.flipped = world.instant
+        body.flipped = clock.instant
         for i in range(body.kind.size):
             row(body, SPARE + 1)[i] = row(body, 1)[i] if body.degree > 0 else 0.0
 
@@ -220,8 +224,8 @@ def bridge(world: World, body: Body) -> float:
     set_degree(body, 1)
     for i in range(body.kind.size):
         row(body, 1)[i] = row(body, SPARE + 1)[i]
-    body.broken, body.horizon = 0, BRIDGE * world.elapsed
-    world.bridging = 1
+    body.broken, body.horizon = 0, BRIDGE * world.clock.elapsed
+    world.counts.bridging = 1
     return body.horizon
 
 

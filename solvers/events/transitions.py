@@ -1,9 +1,10 @@
 """Firing a transition, and noticing when firings accumulate."""
 
-from ..runtime.constants import HISTORY, Action, Status
-from ..runtime.layout import Body, Firings, World
-from ..runtime.pointers import EPSILON, kernel
-from ..runtime.tables import Transition
+from ..kernel.bodies import Body, Firings
+from ..kernel.constants import HISTORY, Action, Status
+from ..kernel.pointers import EPSILON, kernel
+from ..kernel.tables import Transition
+from ..kernel.world import Clock, World
 from .doubts import is_approximate, note_ties
 from .groups import ask_review, recouple, unsettle, wake
 from .record import close_event, open_event
@@ -26,7 +27,7 @@ def fire(world: World, body: Body) -> None:
     if not endless and not holds(world, transition.condition, body, body):
         watch.due = 0
         return
-    if world.approximate and not transition.silent and is_approximate(world, body):
+    if world.settings.approximate and not transition.silent and is_approximate(world, body):
         note_ties(world, body, transition)
     watch.due, watch.fired, body.residual = 0, 1, watch.residual
     time_event(world, transition.variation, body, body, watch.rate)
@@ -42,11 +43,11 @@ def fire(world: World, body: Body) -> None:
         for i in range(HISTORY):
             body.firings[i].run = -1
     begin_jump(world, body)
-    wake(world, body)
+    wake(world.schedule, body)
     if transition.flips:
         watch.leaving = 0
-        keep_rates(world, body)
-    silent = transition.silent and not (transition.surface and world.logs_switches)
+        keep_rates(world.clock, body)
+    silent = transition.silent and not (transition.surface and world.settings.logs_switches)
     event = -1 if silent else open_event(world, transition.label, body, body)
     if reset != 0:
         evaluate(world, reset, body, body)
@@ -77,10 +78,10 @@ def _accumulates(world: World, body: Body, transition: Transition) -> bool:
     if firings.run != world.run or firings.label != transition.label:
         firings.run, firings.label = world.run, transition.label
         firings.interval, firings.vanishing, firings.repeats = 0.0, 0, 0
-        firings.shrinking_since = world.now
+        firings.shrinking_since = world.clock.now
     else:
-        _note_interval(world, firings)
-    firings.last, firings.last_low = world.now, world.now_low
+        _note_interval(world.clock, firings)
+    firings.last, firings.last_low = world.clock.now, world.clock.now_low
     if body.mode.has_zeno or transition.limit != 0:
         return firings.vanishing >= 3 or firings.repeats >= HANDOVERS
     # Another mode of the same cycle may have a clause, so give it time to come round.
@@ -88,9 +89,9 @@ def _accumulates(world: World, body: Body, transition: Transition) -> bool:
 
 
 @kernel
-def _note_interval(world: World, firings: Firings) -> None:
-    interval = since(world, firings.last, firings.last_low)
-    if interval <= 64 * EPSILON * world.now:
+def _note_interval(clock: Clock, firings: Firings) -> None:
+    interval = since(clock, firings.last, firings.last_low)
+    if interval <= 64 * EPSILON * clock.now:
         firings.repeats += 1
         return
     firings.repeats = 0
@@ -98,5 +99,5 @@ def _note_interval(world: World, firings: Firings) -> None:
         firings.shrinking_since, firings.vanishing = firings.last, 0
     else:
         to_come = interval * firings.interval / (firings.interval - interval)  # a geometric series
-        firings.vanishing += to_come < VANISHING * (world.now - firings.shrinking_since)
+        firings.vanishing += to_come < VANISHING * (clock.now - firings.shrinking_since)
     firings.interval = interval

@@ -2,8 +2,8 @@
 
 from math import inf
 
-from ..runtime.constants import Array
-from ..runtime.pointers import kernel
+from ..kernel.constants import Array
+from ..kernel.pointers import kernel
 
 TINY = 1e-290
 """Below this, numbers are about to underflow."""

@@ -20,8 +20,8 @@ from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...core.settings import Settings
+from ..kernel.constants import Entry, Status
 from ..registry import ADAPTIVE, STABILITY_EDGES, method_of
-from ..runtime.constants import Entry, Status
 from ..runtime.library import assign
 from ..runtime.system import System
 from ..runtime.world import Halt, World
@@ -84,10 +84,10 @@ class Driver:
             warnings.filterwarnings("ignore", module="scipy")  # what matters fails the step too
             try:
                 allowed = inf
-                while c.status < Status.FINISHED:
+                while c.outcome.status < Status.FINISHED:
                     if c.jumped:
                         self._reached = self._vector.copy()
-                    remaining = (c.duration - c.now) - c.now_low
+                    remaining = (c.settings.duration - c.clock.now) - c.clock.now_low
                     self._to_the_end = remaining <= allowed
                     try:
                         self._integrate(min(remaining, allowed))
@@ -133,10 +133,10 @@ class Driver:
     def take_step(self, solver: Any) -> tuple[Any, float | None]:
         """One step: its dense output, and the time of the event or ending that cuts it short."""
         if self._settings.rtol and self.world.solves:
-            self._atol.borrow(solver.y, self.world.c.now)
+            self._atol.borrow(solver.y, self.world.c.clock.now)
         elif self._settings.rtol:
             step = getattr(solver, "h_abs", None) or solver.step_size or 0.0
-            self._atol.update(solver.fun, solver.t, solver.y, step, self.world.c.clock)
+            self._atol.update(solver.fun, solver.t, solver.y, step, self.world.c.clock.t)
         if isinstance(solver, integrate.Radau):
             self._renew_jacobian(solver)
         self._times.clear()
@@ -182,7 +182,11 @@ class Driver:
     def _give_up_if_hopeless(self) -> None:
         """Spending the whole budget first would take minutes, and end no better."""
         c, step = self.world.c, self.stiffness.bound_step
-        if step and not c.open_ended and c.duration - c.now > HOPELESS * c.max_steps * step:
+        if (
+            step
+            and not c.settings.open_ended
+            and c.settings.duration - c.clock.now > HOPELESS * c.settings.max_steps * step
+        ):
             raise Halt(
                 f"the problem is stiff, so that this solver's steps of {step:.2g} would never "
                 "reach the end; use event or radau."
@@ -202,12 +206,12 @@ class Driver:
         self._coefficients[: len(coefficients)] = coefficients
         step.degree, step.length, step.last = len(coefficients) - 1, length, last
         step.progress = step.allowed = step.looks = c.jumped = 0
-        c.steps += 1
+        c.counts.steps += 1
         status = self._drive(Entry.FOLLOW)
         if step.allowed and status < Status.FINISHED:
             self.counts["rejected"] += 1
             raise _TooLong
-        self.step_times.append(c.now)
+        self.step_times.append(c.clock.now)
         return status >= Status.FINISHED or bool(c.jumped)
 
     def _options(self, flow: Flow) -> dict[str, Any]:
@@ -247,7 +251,7 @@ class Driver:
 
     def _jacobian(self) -> Callable[[float, Floats], Any] | None:
         """None, for differences, where closed contacts or derivatives add to the flow."""
-        world, origin = self.world, self.world.c.clock
+        world, origin = self.world, self.world.c.clock.t
         if world.solves or world.c.blocks > 1:
             return None
         smoothed, parameters = self._system.smoothed, self._scenario.parameters

@@ -16,9 +16,11 @@ from ..events.roots import value_at
 from ..events.schedule import whole_run
 from ..events.series import move, row, set_degree
 from ..events.truncation import TINY, larger
-from ..runtime.constants import ORDER, SERIES, SPARE, STAGES, Array
-from ..runtime.layout import Body, Collocation, World
-from ..runtime.pointers import EPSILON, kernel, offset
+from ..kernel.bodies import Body
+from ..kernel.constants import ORDER, SERIES, SPARE, STAGES, Array
+from ..kernel.pointers import EPSILON, kernel, offset
+from ..kernel.steps import Collocation
+from ..kernel.world import Clock, World
 from .defect import SHARED
 from .stages import (
     factorise_stages,
@@ -45,11 +47,11 @@ KEPT = STAGES + 3
 
 
 @kernel
-def is_stiff(world: World, body: Body) -> bool:
+def is_stiff(clock: Clock, body: Body) -> bool:
     """Whether a body's next step is to be implicit. After an event only the series is exact."""
-    if body.overflowed == world.instant:
-        return body.tried != world.instant
-    return body.implicit_step > 0 and body.instant != world.instant and not body.shifted
+    if body.overflowed == clock.instant:
+        return body.tried != clock.instant
+    return body.implicit_step > 0 and body.instant != clock.instant and not body.shifted
 
 
 @kernel
@@ -59,13 +61,13 @@ def begin_collocation(world: World, members: Array[int], count: int, pairs: int)
     own.members, own.member_count, own.pair_count, own.states = members, count, pairs, 0
     for m in range(count):
         own.states += world.bodies[members[m]].kind.states
-        world.bodies[members[m]].tried = world.instant
+        world.bodies[members[m]].tried = world.clock.instant
     own.size = own.states * world.blocks
     if own.states > own.capacity:
         return False
     smooth = True
     for m in range(count):
-        move(world, world.bodies[members[m]])
+        move(world.clock, world.bodies[members[m]])
         smooth &= world.bodies[members[m]].collocated != 0
     clear(own.guess, STAGES * own.size)
     for k in range(STAGES if smooth else 0):
@@ -78,27 +80,27 @@ def collocate(world: World) -> bool:
     """Make the next step's polynomials the series; return False if Taylor's would do as well."""
     own = world.collocation
     first = world.bodies[own.members[0]]
-    step, growth = min(first.implicit_step, whole_run(world)), float(GROWTH)
+    step, growth = min(first.implicit_step, whole_run(world.settings)), float(GROWTH)
     _begin_step(world)
     find_jacobian(world, step)
     # Once begun, it goes on for less gain: a series would stir up the fast motion again.
     worthwhile = WORTHWHILE / spectral_radius(own) / (2 if first.collocated else 1)
-    shortest = max(worthwhile, 16 * EPSILON * EPSILON * world.now, TINY)
-    if not first.collocated and step < shortest < min(GROWTH * step, whole_run(world)):
+    shortest = max(worthwhile, 16 * EPSILON * EPSILON * world.clock.now, TINY)
+    if not first.collocated and step < shortest < min(GROWTH * step, whole_run(world.settings)):
         step = shortest  # a series of low order is stable only for a shorter way
     if step < shortest:  # what looked like stiffness was rounding error
-        world.stiff_steps = 0
+        world.counts.stiff_steps = 0
     while step >= shortest:
         error = _try_step(world, step)
         factor = 0.25 if error == inf else 0.85 * max(error, TINY) ** (-1 / (STAGES + 1))
         if error <= 1:
             _write_series(world, step)
             _set_next(world, step * min(factor, growth), 1)
-            world.stiff_steps = 0
+            world.counts.stiff_steps = 0
             _resolve_pulses(world, step)
             return True
         step, growth = max(step * max(factor, 0.1), shortest * (step > shortest)), 1.0
-        world.rejected += 1
+        world.counts.rejected += 1
     _set_next(world, 0.0, 0)
     return False
 
@@ -115,7 +117,7 @@ def _resolve_pulses(world: World, step: float) -> None:
     if limit < step / 2:
         _set_next(world, limit, 1)
         world.group.outdated = 1
-        world.rejected += 1
+        world.counts.rejected += 1
 
 
 @kernel
@@ -206,7 +208,7 @@ def _find_noise(world: World, step: float) -> None:
 @kernel
 def _set_tolerances(world: World) -> None:
     """Relative to each state's size over the step, and above what rounding does to it."""
-    own, rtol, first = world.collocation, max(world.rtol, TIGHTEST), 0
+    own, rtol, first = world.collocation, max(world.settings.rtol, TIGHTEST), 0
     for m in range(own.member_count):
         body = world.bodies[own.members[m]]
         for block in range(world.blocks):
@@ -244,7 +246,7 @@ def _error(world: World, step: float) -> float:
 def _solved_error(world: World, time: float, step: float) -> float:
     """The same for the contacts' forces and the holding signs, just after the flow at `time`."""
     own, worst = world.collocation, 0.0
-    c, rtol = own.vector, max(world.rtol, SHARED / 16)
+    c, rtol = own.vector, max(world.settings.rtol, SHARED / 16)
     for i in range(own.pair_count):
         pair = world.engine.pairs[world.group.pairs[i]]
         for r in range(pair.contact.rows if pair.pressed else 0):

@@ -14,9 +14,11 @@ from ..events.roots import BAND, value_at
 from ..events.schedule import evaluate
 from ..events.series import integrate_order, look_ahead, row
 from ..events.truncation import larger, shrinkage
-from ..runtime.constants import SLOPES, SPARE, Array
-from ..runtime.layout import Body, Pair, World
-from ..runtime.pointers import EPSILON, kernel, offset
+from ..kernel.bodies import Body
+from ..kernel.constants import SLOPES, SPARE, Array
+from ..kernel.contacts import Pair
+from ..kernel.pointers import EPSILON, kernel, offset
+from ..kernel.world import World
 
 NOISE = 4096 * EPSILON
 """A relative defect below this may be the rounding error of evaluating a series."""
@@ -39,7 +41,7 @@ def checked_step(
     largest: float,
 ) -> float:
     """`step`, shortened until the defect at its end is within the tolerance."""
-    allowed = max(10.0, NOISE / world.rtol)
+    allowed = max(10.0, NOISE / world.settings.rtol)
     for i in range(pairs):
         pair = world.engine.pairs[world.group.pairs[i]]
         _allow_for_surfaces(world, pair)
@@ -54,7 +56,7 @@ def checked_step(
             evaluate_ahead(world, members, count, pairs, step, 0.0)
             excess = _excess(world, members, count, pairs, degree, step, largest)
         # The clock resolves no shorter step, as from or to a point without a series.
-        if excess <= allowed or step < 16 * EPSILON * world.elapsed:
+        if excess <= allowed or step < 16 * EPSILON * world.clock.elapsed:
             break
         step *= shrinkage(excess, degree)
     return step
@@ -65,29 +67,29 @@ def evaluate_ahead(
     world: World, members: Array[int], count: int, pairs: int, step: float, jitter: float
 ) -> None:
     """Evaluate the equations after `step`, in the spare rows of the bodies and their pairs."""
-    clock = world.clock
-    world.clock = (clock + step) * (1 + jitter)
+    clock = world.clock.t
+    world.clock.t = (clock + step) * (1 + jitter)
     for i in range(count):
         body = world.bodies[members[i]]
         look_ahead(body, step)
         for j in range(body.kind.states if jitter != 0 else 0):
-            row(body, SPARE)[j] *= 1 + jitter * _scatter(world.evaluations + body.column + j)
+            row(body, SPARE)[j] *= 1 + jitter * _scatter(world.counts.evaluations + body.column + j)
     evaluate_spare_rows(world, members, count, pairs)
-    world.clock = clock
+    world.clock.t = clock
 
 
 @kernel
 def evaluate_spare_rows(world: World, members: Array[int], count: int, pairs: int) -> None:
     """Write the flow at the states in row `SPARE` to the row after it."""
     _turn_to_spare_rows(world, members, count, pairs, SPARE)
-    world.ahead = 1
+    world.expansion.ahead = 1
     if world.bodies[members[0]].coupled:
         if world.group.solves:
             prepare(world, False)
         solve_order(world, 0)
     else:
         integrate_order(world, world.bodies[members[0]], 0)
-    world.ahead = 0
+    world.expansion.ahead = 0
     _turn_to_spare_rows(world, members, count, pairs, -SPARE)
 
 
@@ -119,7 +121,7 @@ def _measure_noise(world: World, members: Array[int], count: int, pairs: int) ->
     It is evaluated again with the last digits changed. That cannot show what a function such as
     ``1 - tanh(t)`` loses while it is flat, so the size of the flow's terms is taken too.
     """
-    world.evaluations += 1
+    world.counts.evaluations += 1
     evaluate_ahead(world, members, count, pairs, 0.0, JITTER)
     for i in range(count):
         body = world.bodies[members[i]]
@@ -140,9 +142,11 @@ def _bound_noise(world: World, body: Body) -> None:
     for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
         if body.kind.implicit:  # its flow gives forces
             freedom = world.engine.freedoms[index]
-            world.out[freedom.column] /= world.engine.islands[freedom.island].masses[freedom.place]
+            world.scratch.out[freedom.column] /= world.engine.islands[freedom.island].masses[
+                freedom.place
+            ]
     for j in range(body.kind.states):
-        _widen_noise(body, j, BAND * world.out[j])
+        _widen_noise(body, j, BAND * world.scratch.out[j])
 
 
 @kernel
@@ -174,7 +178,7 @@ def _excess(
     largest: float,
 ) -> float:
     """The largest error at the end of a step, in tolerances."""
-    worst, rtol = 0.0, world.rtol
+    worst, rtol = 0.0, world.settings.rtol
     for i in range(count):
         worst = larger(worst, _body_excess(world, world.bodies[members[i]], step, largest))
     for i in range(pairs):
@@ -197,7 +201,7 @@ def _body_excess(world: World, body: Body, step: float, largest: float) -> float
     share, worst = step / (body.degree + 1), 0.0
     for j in range(body.kind.states):
         size = max(abs(state[j]), abs(body.series[j]), abs(flow[j]) * share)
-        tolerance = body.tolerance[j] + world.rtol * size + EPSILON / 16 * largest
+        tolerance = body.tolerance[j] + world.settings.rtol * size + EPSILON / 16 * largest
         miss = abs(slope[j] - flow[j])
         if not miss <= body.rate_noise[j]:
             worst = larger(worst, miss * share / tolerance)
@@ -207,5 +211,5 @@ def _body_excess(world: World, body: Body, step: float, largest: float) -> float
             held = held * step + row(body, k)[column]
         miss = abs(held - state[column]) / max(1.0, abs(held))
         if miss > (NOISE if world.engine.slide_count == 1 else 100 * SHARED):
-            worst = larger(worst, miss / world.rtol)
+            worst = larger(worst, miss / world.settings.rtol)
     return worst

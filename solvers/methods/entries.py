@@ -1,8 +1,8 @@
 """What Python can ask of the kernel."""
 
-from ..runtime.constants import Entry, Status
-from ..runtime.layout import World
-from ..runtime.pointers import kernel, offset
+from ..kernel.constants import Entry, Status
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import World
 from .interpolant import follow, rates
 from .moreau import step_through
 from .start import begin, finish, load_start, read_states
@@ -28,13 +28,13 @@ def conclude(world: World) -> None:
     run = batch.done
     read_states(world, offset(batch.final, run * world.size), 0)
     batch.status[run], batch.duration[run], batch.events[run] = (
-        world.status,
-        world.now,
-        world.events,
+        world.outcome.status,
+        world.clock.now,
+        world.counts.events,
     )
-    batch.mode[run] = world.bodies[world.culprit].mode_index
+    batch.mode[run] = world.bodies[world.outcome.culprit].mode_index
     for block in range(1, world.blocks):
-        batch.kinks[run * (world.blocks - 1) + block - 1] = world.kinks[block]
+        batch.kinks[run * (world.blocks - 1) + block - 1] = world.outcome.kinks[block]
         batch.delays[run * (world.blocks - 1) + block - 1] = world.delay[block]
     batch.done += 1
 
@@ -42,6 +42,7 @@ def conclude(world: World) -> None:
 @kernel
 def run_batch(world: World) -> None:
     """Solve the batch with the event-based solver, to its end or to a pause."""
+    outcome = world.outcome
     batch, record = world.batch, world.record
     samples = record.time_count * world.blocks * record.sampled_count
     while batch.done < batch.count:
@@ -51,11 +52,11 @@ def run_batch(world: World) -> None:
             start(world)
             batch.started = 1
         advance(world)
-        if world.status < Status.FINISHED:
+        if outcome.status < Status.FINISHED:
             return
         batch.started = 0
         conclude(world)
-        if world.doubted or world.status > Status.OVERLAP:  # for Python to put into words
+        if outcome.doubted or outcome.status > Status.OVERLAP:  # for Python to put into words
             return
 
 

@@ -13,7 +13,7 @@ from sympy.printing.pycode import PythonCodePrinter
 from ...core.model import PRESSED, Expr, Mode
 from ...core.motion import Floats
 from ...core.scenario import Scenario
-from ..runtime.constants import Entry
+from ..kernel.constants import Entry
 from ..runtime.program import Program
 from ..runtime.system import System
 from ..runtime.world import World
@@ -65,7 +65,7 @@ def flow_of(
     A few free bodies use lambdified flows, and many links compiled loops. Contacts, derivatives and
     crowds are assembled by the kernel. All come from the same expressions.
     """
-    c, step, origin = world.c, world.step, world.c.clock
+    c, step, origin = world.c, world.step, world.c.clock.t
 
     def assembled(t: float, y: Floats) -> Floats:
         step.time, vector[:] = origin + t, y

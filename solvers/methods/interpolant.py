@@ -16,9 +16,10 @@ from ..events.record import keep_piece, keep_rows
 from ..events.roots import BAND
 from ..events.schedule import earliest, later, set_time, since, wait_of
 from ..events.series import in_turn, integrate_order, move, row, set_degree, widen_scale
-from ..runtime.constants import Array, Status
-from ..runtime.layout import Body, World
-from ..runtime.pointers import kernel, offset
+from ..kernel.bodies import Body
+from ..kernel.constants import Array, Status
+from ..kernel.pointers import kernel, offset
+from ..kernel.world import World
 from .start import finish, read_states
 from .taylor import mark_all_stale, may_go_on, predict_stale, resume, settle
 
@@ -37,7 +38,7 @@ def follow(world: World) -> None:
                 break
             if world.jumped:
                 read_states(world, step.vector, 0)
-                if world.arrived or world.duration - world.now <= 0:
+                if world.schedule.arrived or world.settings.duration - world.clock.now <= 0:
                     _arrive(world)
                 break
         if _is_uneventful(world):
@@ -54,7 +55,7 @@ def follow(world: World) -> None:
             if step.last:
                 _arrive(world)
             break
-    if world.status >= Status.FINISHED:
+    if world.outcome.status >= Status.FINISHED:
         finish(world)
 
 
@@ -62,7 +63,7 @@ def follow(world: World) -> None:
 def _is_uneventful(world: World) -> bool:
     """Whether a new fixed step, not the last, has no event to be searched for."""
     step = world.step
-    if step.looks or step.last or step.adaptive or world.contact_count:
+    if step.looks or step.last or step.adaptive or world.model.contact_count:
         return False
     for index in range(world.body_count):  # noqa: SIM110, as numba has no generators
         if world.bodies[index].mode.transition_count:
@@ -74,7 +75,7 @@ def _is_uneventful(world: World) -> bool:
 def _pass_step(world: World) -> None:
     """Keep a step and go to its end, in one pass over the bodies."""
     step = world.step
-    end, end_low = later(world, step.length)
+    end, end_low = later(world.clock, step.length)
     for index in range(world.body_count):
         body = in_turn(world, index, 1)
         own = offset(step.coefficients, body.column)
@@ -93,7 +94,7 @@ def _pass_step(world: World) -> None:
 
 @kernel
 def _arrive(world: World) -> None:
-    world.status = Status.NEVER_RESTS if world.open_ended else Status.FINISHED
+    world.outcome.status = Status.NEVER_RESTS if world.settings.open_ended else Status.FINISHED
 
 
 @kernel
@@ -102,16 +103,20 @@ def _ask_flow(world: World) -> bool:
     if not step.settling:
         mark_all_stale(world)
     step.settling = 1
-    world.bridging = 0
+    world.counts.bridging = 0
     if not settle(world):
         return False
-    if world.bridging:  # no solver can start here, so go on along the series
+    if world.counts.bridging:  # no solver can start here, so go on along the series
         body = earliest(world)
         for index in range(world.body_count if world.record.keeps_motion else 0):
-            move(world, world.bodies[index])
-            keep_piece(world, world.bodies[index], wait_of(world, body))
-        world.arrived = body.next >= world.duration
-        set_time(world, min(body.next, world.duration), 0.0 if world.arrived else body.next_low)
+            move(world.clock, world.bodies[index])
+            keep_piece(world, world.bodies[index], wait_of(world.clock, body))
+        world.schedule.arrived = body.next >= world.settings.duration
+        set_time(
+            world,
+            min(body.next, world.settings.duration),
+            0.0 if world.schedule.arrived else body.next_low,
+        )
         mark_all_stale(world)
         if not settle(world):
             return False
@@ -132,13 +137,13 @@ def _load(world: World) -> None:
         for k in range(1, step.degree + 1):
             for column in range(body.kind.size, body.kind.moving):
                 row(body, k)[column] = 0.0
-        body.time, body.time_low = later(world, -step.progress)
-        move(world, body)
+        body.time, body.time_low = later(world.clock, -step.progress)
+        move(world.clock, body)
         body.horizon = step.length
     if step.looks == 0 and not _accept(world):
         return
     step.looks += 1
-    world.steps += step.looks > LOOKS
+    world.counts.steps += step.looks > LOOKS
     step.doubt = step.blind = 0
     step.following = 1
     mark_all_stale(world)
@@ -171,9 +176,9 @@ def _load_row(body: Body, k: int, vector: Array[float]) -> None:
 @kernel
 def _go_on(world: World) -> None:
     step = world.step
-    wait = wait_of(world, earliest(world)) if step.locates else inf
+    wait = wait_of(world.clock, earliest(world)) if step.locates else inf
     if step.blind and step.locates:
-        wait = min(wait, max(-since(world, step.next_look, 0.0), BAND * world.now))
+        wait = min(wait, max(-since(world.clock, step.next_look, 0.0), BAND * world.clock.now))
     remaining = step.length - step.progress
     if wait < remaining:
         before = step.progress
@@ -183,9 +188,9 @@ def _go_on(world: World) -> None:
         wait, step.progress = remaining, step.length
     for index in range(world.body_count):
         widen_scale(in_turn(world, index, 2), wait)
-    time, low = later(world, wait)
+    time, low = later(world.clock, wait)
     if step.last and step.progress == step.length:
-        time, low, world.arrived = world.duration, 0.0, 1
+        time, low, world.schedule.arrived = world.settings.duration, 0.0, 1
     set_time(world, time, low)
     step.settled = 0
 
@@ -193,8 +198,8 @@ def _go_on(world: World) -> None:
 @kernel
 def rates(world: World) -> None:
     """The flow at `step.time` and `step.vector`, as `step.rates`."""
-    step, clock = world.step, world.clock
-    world.clock, world.expanding = step.time, 0
+    step, clock = world.step, world.clock.t
+    world.clock.t, world.expansion.expanding = step.time, 0
     for index in range(world.body_count):
         body = in_turn(world, index, 4)
         set_degree(body, 1)
@@ -206,7 +211,7 @@ def rates(world: World) -> None:
         if world.bodies[index].coupled and world.bodies[index].solved != world.visit:
             _solve_group(world, world.bodies[index])
     read_states(world, step.rates, 1)
-    world.clock, world.expanding = clock, 1
+    world.clock.t, world.expansion.expanding = clock, 1
 
 
 @kernel

@@ -35,9 +35,11 @@ from ..events.groups import ask_review, collect, following, is_fixed, mover, wak
 from ..events.record import keep_forces, keep_piece, status_code
 from ..events.schedule import evaluate, fail, later, set_time
 from ..events.series import integrate_order, move_state, row, set_degree
-from ..runtime.constants import SPARE, Grip, Status, Tie
-from ..runtime.layout import Body, Island, World
-from ..runtime.pointers import kernel
+from ..kernel.bodies import Body
+from ..kernel.constants import SPARE, Grip, Status, Tie
+from ..kernel.contacts import Island
+from ..kernel.pointers import kernel
+from ..kernel.world import World
 from .start import finish
 from .taylor import mark_all_stale, resume, settle
 
@@ -47,34 +49,41 @@ def step_through(world: World) -> None:
     """Take steps of `world.step.length`, to the end or to a pause."""
     resume(world)
     while settle(world):
-        remaining, length = (world.duration - world.now) - world.now_low, world.step.length
-        if world.arrived or remaining <= 0:
-            world.status = Status.NEVER_RESTS if world.open_ended else Status.FINISHED
+        remaining, length = (
+            (world.settings.duration - world.clock.now) - world.clock.now_low,
+            world.step.length,
+        )
+        if world.schedule.arrived or remaining <= 0:
+            world.outcome.status = (
+                Status.NEVER_RESTS if world.settings.open_ended else Status.FINISHED
+            )
             break
         # A last step that is only rounding error joins the one before.
-        world.arrived = remaining < length * (1 + 1e-9)
-        _step(world, remaining if world.arrived else length)
-    if world.status >= Status.FINISHED:
+        world.schedule.arrived = remaining < length * (1 + 1e-9)
+        _step(world, remaining if world.schedule.arrived else length)
+    if world.outcome.status >= Status.FINISHED:
         finish(world)
 
 
 @kernel
 def _step(world: World, length: float) -> None:
-    if world.steps == world.max_steps:
+    if world.counts.steps == world.settings.max_steps:
         fail(world, Status.TOO_MANY_STEPS, 0, 0)
         return
-    world.steps += 1
-    world.evaluations += 1
+    world.counts.steps += 1
+    world.counts.evaluations += 1
     world.visit += 2
     for index in range(world.body_count):
         if world.bodies[index].solved != world.visit:
             collect(world, world.bodies[index])
             _step_group(world, length)
-    time, low = (world.duration, 0.0) if world.arrived else later(world, length)
+    time, low = (
+        (world.settings.duration, 0.0) if world.schedule.arrived else later(world.clock, length)
+    )
     set_time(world, time, low)
     for index in range(world.body_count):
         body = world.bodies[index]
-        move_state(world, body)
+        move_state(world.clock, body)
         set_degree(body, 0)
         if world.grid.used:
             anchor(world, body, 0.0)
@@ -88,20 +97,20 @@ def _step(world: World, length: float) -> None:
 @kernel
 def _step_group(world: World, length: float) -> None:
     """Leave each body's series as the straight line over the step."""
-    group, engine, clock = world.group, world.engine, world.clock
+    group, engine, clock = world.group, world.engine, world.clock.t
     if not partition(world, group.pairs, group.pair_count, True):
         return
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
         body.solved = world.visit
-        wake(world, body)
+        wake(world.schedule, body)
         set_degree(body, 1)
         copy(row(body, SPARE), body.series, body.kind.states)
     free_motion(world, 0)
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
         add(body.series, 0.5 * length, row(body, 1), body.kind.states)
-    world.clock += 0.5 * length
+    world.clock.t += 0.5 * length
     free_motion(world, 0)
     _set_speeds(world, length, 0.0)
     linearise(world)
@@ -113,9 +122,9 @@ def _step_group(world: World, length: float) -> None:
     pass_on_forces(world)
     _set_speeds(world, length, 0.5)
     free_motion(world, 0)
-    world.clock = clock + length
+    world.clock.t = clock + length
     _arrive(world, length)
-    world.clock = clock
+    world.clock.t = clock
 
 
 @kernel
@@ -221,7 +230,7 @@ def _arrive(world: World, length: float) -> None:
         add(body.series, length, row(body, 1), body.kind.states)
     if group.pair_count:
         project_positions(world, 0, 1, 1.0)
-        if world.steps > 2 and _is_logged(world) and comes_to_rest(world):
+        if world.counts.steps > 2 and _is_logged(world) and comes_to_rest(world):
             length = -length
     for i in range(group.body_count):
         body = world.bodies[group.bodies[i]]
@@ -256,7 +265,7 @@ def _log_lasting(world: World) -> None:
         while number >= 0:
             pair = engine.pairs[number]
             if mover(pair).index == index:
-                if pair.previous == status_code(pair) or world.steps == 1:
+                if pair.previous == status_code(pair) or world.counts.steps == 1:
                     log_change(world, pair)
                 pair.previous = status_code(pair)
             number = following(pair, body)

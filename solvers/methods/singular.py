@@ -11,9 +11,9 @@ from ..contact.forces import prepare
 from ..contact.tolerances import TYPED
 from ..events.doubts import note
 from ..events.series import row, set_degree
-from ..runtime.constants import Doubt, Tie
-from ..runtime.layout import World
-from ..runtime.pointers import EPSILON, kernel
+from ..kernel.constants import Doubt, Tie
+from ..kernel.pointers import EPSILON, kernel
+from ..kernel.world import World
 from .defect import NOISE, evaluate_ahead
 
 ACROSS = EPSILON ** (2 / 3)
@@ -29,7 +29,7 @@ def time_to_singularity(world: World, step: float) -> float:
     """
     group, probe = world.group, step / 4
     angle, volume = _strength(world)
-    if angle == inf or (world.classical and not world.step.adaptive):
+    if angle == inf or (world.settings.classical and not world.step.adaptive):
         return inf
     evaluate_ahead(world, group.bodies, group.body_count, group.pair_count, probe, 0.0)
     later_angle, later_volume = _strength(world)
@@ -66,15 +66,15 @@ def step_across(world: World, degree: int, step: float, largest: float) -> int:
         if last < least:
             best, least = k, last
     # A misfit that joints tolerate gives terms that double with each order over such a step.
-    allowed = max(world.rtol, ACROSS if 2 * best > degree else TYPED * 2.0**best)
-    if least > allowed or not (least <= max(world.rtol, NOISE) or last > 10 * least):
-        if 0 < step < sqrt(EPSILON) * world.now:
+    allowed = max(world.settings.rtol, ACROSS if 2 * best > degree else TYPED * 2.0**best)
+    if least > allowed or not (least <= max(world.settings.rtol, NOISE) or last > 10 * least):
+        if 0 < step < sqrt(EPSILON) * world.clock.now:
             note(world, Doubt.SINGULAR, world.engine.pairs[world.group.pairs[0]].contact.label, 0.0)
         return 0
     for i in range(world.group.body_count):
         set_degree(world.bodies[world.group.bodies[i]], best)
-    if world.classical:
-        world.bridging = world.jumped = 1
+    if world.settings.classical:
+        world.counts.bridging = world.jumped = 1
     return best
 
 

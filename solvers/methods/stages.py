@@ -10,9 +10,10 @@ from math import inf, sqrt
 from ..contact.linear import clear, copy, dot, factorise, substitute
 from ..events.series import row
 from ..events.truncation import TINY, larger
-from ..runtime.constants import SPARE, STAGES, Array
-from ..runtime.layout import Collocation, World
-from ..runtime.pointers import EPSILON, kernel, offset
+from ..kernel.constants import SPARE, STAGES, Array
+from ..kernel.pointers import EPSILON, kernel, offset
+from ..kernel.steps import Collocation
+from ..kernel.world import World
 from .defect import evaluate_spare_rows
 
 ITERATIONS = 12
@@ -47,15 +48,15 @@ def write_row(world: World, k: int, vector: Array[float]) -> None:
 @kernel
 def flow_at(world: World, time: float, change: Array[float], rates: Array[float]) -> None:
     """The flow after `time`, at the start plus `change`. `rates` may be the same array."""
-    own, clock = world.collocation, world.clock
+    own, clock = world.collocation, world.clock.t
     for i in range(own.size):
         rates[i] = own.start[i] + change[i]
     write_row(world, SPARE, rates)
-    world.clock += time
+    world.clock.t += time
     evaluate_spare_rows(world, own.members, own.member_count, own.pair_count)
-    world.clock = clock
+    world.clock.t = clock
     read_row(world, SPARE + 1, rates)
-    world.evaluations += 1
+    world.counts.evaluations += 1
 
 
 @kernel
@@ -80,7 +81,7 @@ def find_jacobian(world: World, step: float) -> None:
         for i in range(n):
             own.jacobian[i * n + j] = (rates[i] - own.slope[i]) / nudge[j]
         nudge[j] = 0.0
-    world.jacobians += 1
+    world.counts.jacobians += 1
 
 
 @kernel
@@ -127,8 +128,8 @@ def factorise_stages(world: World, step: float) -> None:
             lower[n + i] += real
             upper[n + i], lower[i] = imaginary, -imaginary
         factorise(matrix, offset(own.pivots, mode * n), 2 * n)
-    world.factorisations += 1
-    world.effort += 20 + n * n * n // 100
+    world.counts.factorisations += 1
+    world.counts.effort += 20 + n * n * n // 100
 
 
 @kernel

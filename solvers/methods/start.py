@@ -11,10 +11,11 @@ from ..events.record import keep_piece, sample
 from ..events.saltation import enter, set_mode
 from ..events.schedule import evaluate, fail, mark_stale, set_time
 from ..events.series import in_turn, move, row, set_degree, shift
-from ..runtime.constants import RANGES, SCALES, STARTS, Array, Mark, Status, Tie
-from ..runtime.layout import Body, World
-from ..runtime.pointers import inlined, kernel
-from ..runtime.tables import Contact
+from ..kernel.bodies import Body
+from ..kernel.constants import RANGES, SCALES, STARTS, Array, Mark, Status, Tie
+from ..kernel.pointers import inlined, kernel
+from ..kernel.tables import Contact
+from ..kernel.world import World
 
 FIRST_SWITCH = 30
 """So many stiff steps cost less than trying the implicit method where it does not pay."""
@@ -35,21 +36,22 @@ def load_start(world: World, start: Array[float]) -> None:
 @kernel
 def begin(world: World) -> None:
     """Start the clock and put each body, whose first row is loaded, in its mode."""
+    counts, schedule = world.counts, world.schedule
     set_time(world, 0.0, 0.0)
     world.run += 1
-    world.status = Status.RUNNING
-    world.steps = world.evaluations = world.events = world.marked_events = world.arrived = 0
-    world.rejected = world.jacobians = world.factorisations = 0
-    world.short_steps = world.stiff_steps = world.stale_count = 0
-    world.checked_steps, world.checked_time = 0, 0.0
-    world.restless = world.group.current = world.group.anchors = 0
-    world.order = world.full_order
-    world.first_instant = world.instant
+    world.outcome.status = Status.RUNNING
+    counts.steps = counts.evaluations = counts.events = counts.marked_events = schedule.arrived = 0
+    counts.rejected = counts.jacobians = counts.factorisations = 0
+    counts.short_steps = counts.stiff_steps = schedule.stale_count = 0
+    counts.checked_steps, counts.checked_time = 0, 0.0
+    schedule.restless = world.group.current = world.group.anchors = 0
+    world.expansion.order = world.settings.full_order
+    world.clock.first_instant = world.clock.instant
     _clear_pairs(world)
     world.record.times_done = world.step.asking = world.step.settling = 0
-    world.expanding = world.jumped = 1
+    world.expansion.expanding = world.jumped = 1
     for block in range(1, world.blocks):
-        world.kinks[block], world.delay[block] = -1, 0.0
+        world.outcome.kinks[block], world.delay[block] = -1, 0.0
     for index in range(world.body_count):
         _begin_body(world, world.bodies[index])
     if world.grid.used:
@@ -71,9 +73,9 @@ def _clear_pairs(world: World) -> None:
 def _begin_body(world: World, body: Body) -> None:
     body.time = body.time_low = body.residual = 0.0
     body.stale = body.shifted = body.anchored = 0
-    body.order = world.full_order
+    body.order = world.settings.full_order
     body.in_review = body.resting = body.sliding = body.jumped = 0
-    body.coupled, body.instant = body.linked | body.kind.implicit, world.instant
+    body.coupled, body.instant = body.linked | body.kind.implicit, world.clock.instant
     body.first_pair, body.switch_after = -1, FIRST_SWITCH
     body.collocated = body.stiff_steps = 0
     body.held_mode = -1
@@ -93,14 +95,14 @@ def _begin_body(world: World, body: Body) -> None:
     if mode < 0:
         choose = body.kind.choose
         mode = int(evaluate(world, choose, body, body)) if choose != 0 else body.kind.first_mode
-    set_mode(world, body, mode, 0)
-    world.restless += 1 - body.mode.at_rest
+    set_mode(world.model, body, mode, 0)
+    world.schedule.restless += 1 - body.mode.at_rest
     if body.resumes:
         _go_on(world, body)
     else:
         enter(world, body, mode)
-    mark_stale(world, body)
-    if (world.engine.settled or world.stepping) and not is_fixed(body):
+    mark_stale(world.schedule, body)
+    if (world.engine.settled or world.settings.stepping) and not is_fixed(body):
         ask_review(world, body)
 
 
@@ -109,11 +111,11 @@ def _go_on(world: World, body: Body) -> None:
     """The mode's entry has been applied, and so have the transitions that ended the earlier run."""
     recouple(world, body)
     if body.mode.ends:
-        world.status, world.culprit = body.mode.ends, body.index
+        world.outcome.status, world.outcome.culprit = body.mode.ends, body.index
     for i in range(body.mode.transition_count):
         transition, watch = body.mode.transitions[i], body.watches[i]
         guard = evaluate(world, transition.guard.values, body, body)
-        if body.resumes > 1 and world.marks[transition.label] & Mark.SPENT:
+        if body.resumes > 1 and world.settings.marks[transition.label] & Mark.SPENT:
             watch.fired, watch.side = 1, transition.direction
             body.residual = abs(guard) if abs(guard) < 1e-6 else body.residual
         elif guard * transition.direction > 0 and not transition.eager:
@@ -123,18 +125,18 @@ def _go_on(world: World, body: Body) -> None:
 @kernel
 def _refuse_overlaps(world: World, body: Body) -> None:
     for index in range(body.kind.first_obstacle, body.kind.end_obstacle):
-        contact = world.contacts[index]
+        contact = world.model.contacts[index]
         if contact.tie == Tie.JOINT:
             _refuse_broken_joint(world, contact, body)
         else:
             _refuse_overlap(world, contact, body, body)
     for i in range(neighbours(world, body)):
         other = world.bodies[world.grid.near[i]]
-        near = not stay_apart(world, body, other, 0.0, 0.0)
+        near = not stay_apart(world.clock, body, other, 0.0, 0.0)
         near = near and (not body.kind.turns or clearance_between(body, other) <= 0)
-        for index in range(world.first_pair, world.checked_count if near else 0):
-            if other.index != body.index and applies(world.contacts[index], body, other):
-                _refuse_overlap(world, world.contacts[index], body, other)
+        for index in range(world.model.first_pair, world.model.checked_count if near else 0):
+            if other.index != body.index and applies(world.model.contacts[index], body, other):
+                _refuse_overlap(world, world.model.contacts[index], body, other)
 
 
 @kernel
@@ -164,10 +166,10 @@ def _refuse_overlap(world: World, contact: Contact, a: Body, b: Body) -> None:
 @kernel
 def finish(world: World) -> None:
     """Bring every body to the present and write down where it ends."""
-    by_event = world.status in (Status.AT_REST, Status.STOPPED, Status.ENDED)
+    by_event = world.outcome.status in (Status.AT_REST, Status.STOPPED, Status.ENDED)
     for index in range(world.body_count):
         body = world.bodies[index]
-        move(world, body)
+        move(world.clock, body)
         if by_event and world.blocks > 1 and not body.shifted:
             for block in range(1, world.blocks):
                 body.delay[block] = world.delay[block]

@@ -13,9 +13,11 @@ from ..events.record import keep_forces
 from ..events.schedule import fail, whole_run
 from ..events.series import give_up, row, set_degree
 from ..events.truncation import TINY, larger, trusted, valid_for
-from ..runtime.constants import ORDER, Array, Grip, Role, Status
-from ..runtime.layout import Body, Pair, World
-from ..runtime.pointers import EPSILON, kernel
+from ..kernel.bodies import Body
+from ..kernel.constants import ORDER, Array, Grip, Role, Status
+from ..kernel.contacts import Pair
+from ..kernel.pointers import EPSILON, kernel
+from ..kernel.world import World
 from .collocation import GROWTH
 from .defect import checked_step
 from .singular import step_across, time_to_singularity
@@ -39,6 +41,7 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
 
     The step ends at the contacts' first guard. Beyond that their forces may have no series.
     """
+    settings = world.settings
     horizon, stiff, broken, degree = inf, False, 0, ORDER
     largest = _largest_state(world, members, count)
     for i in range(count):
@@ -57,7 +60,7 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
             across = step_across(world, degree, 2 * singular, largest)
         if across:
             degree, horizon = across, 2 * singular
-        elif world.classical or horizon < 1.5 * singular:
+        elif settings.classical or horizon < 1.5 * singular:
             horizon = min(horizon, singular / 2)
         for i in range(0 if across else pairs):
             horizon = _pair_step(world, world.engine.pairs[world.group.pairs[i]], degree, horizon)
@@ -65,14 +68,14 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
             world.bodies[members[i]].horizon = horizon
         step = watch_group(world, degree, horizon)
     # A classical solver answers for the states, but cannot know of the forces that hold them.
-    checked = (not world.classical or pairs or world.bodies[members[0]].sliding) and not across
+    checked = (not settings.classical or pairs or world.bodies[members[0]].sliding) and not across
     if checked and not (broken or world.engine.review_count or (pairs and world.group.outdated)):
         shorter = checked_step(world, members, count, pairs, degree, step, largest)
         if shorter < step:
             horizon = step = shorter
     for i in range(count):
         world.bodies[members[i]].horizon, world.bodies[members[i]].next_guard = horizon, step
-    for i in range(0 if world.classical else count):
+    for i in range(0 if settings.classical else count):
         _note_stiffness(world.bodies[members[i]], stiff)
     _check_progress(world, world.bodies[members[0]], stiff and not pairs)
 
@@ -83,12 +86,15 @@ def _tries_implicit(world: World, members: Array[int], count: int) -> bool:
     overflowed = False
     for i in range(count):
         body = world.bodies[members[i]]
-        overflowed |= body.overflowed == world.instant and body.tried != world.instant
-    if world.classical or not overflowed:
+        overflowed |= body.overflowed == world.clock.instant and body.tried != world.clock.instant
+    if world.settings.classical or not overflowed:
         return False
     for i in range(count):
         body = world.bodies[members[i]]
-        body.overflowed, body.implicit_step = world.instant, FIRST_TICKS * EPSILON * world.elapsed
+        body.overflowed, body.implicit_step = (
+            world.clock.instant,
+            FIRST_TICKS * EPSILON * world.clock.elapsed,
+        )
     world.group.outdated = 1
     return True
 
@@ -104,7 +110,7 @@ def _note_stiffness(body: Body, stiff: bool) -> None:
 def watch_group(world: World, degree: int, wait: float) -> float:
     """`wait`, shortened to the first guard of the group's pairs, whose forces are recorded."""
     group = world.group
-    least = min(wait, max(EPSILON * world.now, 1e-100))
+    least = min(wait, max(EPSILON * world.clock.now, 1e-100))
     for i in range(group.pair_count):
         if not group.outdated:
             wait = watch_pair(world, world.engine.pairs[group.pairs[i]], degree, wait)
@@ -118,7 +124,7 @@ def watch_group(world: World, degree: int, wait: float) -> float:
 @kernel
 def _pair_step(world: World, pair: Pair, degree: int, step: float) -> float:
     """`step`, shortened to where the series of a pair's forces, bounds and slips all hold."""
-    rtol = max(world.rtol, SOLVED)
+    rtol = max(world.settings.rtol, SOLVED)
     for r in range(pair.contact.rows if pair.pressed else 0):
         own = pair.rows[r]
         step = valid_for(own.forces, degree - 1, force_scale(world, pair, r), rtol, step)
@@ -173,23 +179,27 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
     """
     state, rate, bend = body.series, row(body, 1), row(body, 2)
     floor, changed = max(EPSILON * EPSILON * largest, TINY), False
-    rough = body.kind.has_roots and (body.linked or body.degree < world.order or _is_cut(body))
+    rough = body.kind.has_roots and (
+        body.linked or body.degree < world.expansion.order or _is_cut(body)
+    )
     floor = max(floor, EPSILON / 16 * largest * rough)
     solved = body.first_pair >= 0 or body.kind.implicit
     least = EPSILON / 16 * _largest_coordinate(body) if solved else 0.0
     for i in range(body.kind.size):
-        own = world.rtol * max(abs(state[i]), abs(rate[i]) * step, abs(bend[i]) * step * step)
+        own = world.settings.rtol * max(
+            abs(state[i]), abs(rate[i]) * step, abs(bend[i]) * step * step
+        )
         if state[i] == 0:
             body.emerging[i] = rate[i] == 0 and bend[i] == 0
             for k in range(3, body.degree // 2 + 1):
-                own = max(own, world.rtol * abs(row(body, k)[i]) * step**k)
+                own = max(own, world.settings.rtol * abs(row(body, k)[i]) * step**k)
         elif own > floor:
             body.emerging[i] = 0
         floored = rough or body.emerging[i] or own == 0 or step == 0
         tolerance = body.atol[i] + max(own, floor if floored else TINY)
         if i < body.kind.states and body.kind.under_root[i]:  # or it would never arrive at zero
             tolerance += EPSILON * (
-                body.scale[i] / 16 + (state[i] * rate[i] < 0) * abs(rate[i]) * world.now
+                body.scale[i] / 16 + (state[i] * rate[i] < 0) * abs(rate[i]) * world.clock.now
             )
         role = body.kind.roles[i % body.kind.states]
         if body.sliding or (solved and role == Role.SPEED):
@@ -262,42 +272,43 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
             while _size(body, top + 1) < inf:
                 top += 1
             if top < 1:
-                return give_up(world, body), False
+                return give_up(world.settings, body), False
             while top > 1 and _size(body, top) >= 1 / TINY:
                 top -= 1
-            tick = 16 * EPSILON * world.elapsed
+            tick = 16 * EPSILON * world.clock.elapsed
             if top == 1 or -FIRST_TICKS * EPSILON * tick < _singularity(body, top) < 0:
                 set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
-                body.overflowed = world.instant
-                return min(max(tick, 1 / _size(body, 1)), whole_run(world)), False
+                body.overflowed = world.clock.instant
+                return min(max(tick, 1 / _size(body, 1)), whole_run(world.settings)), False
             set_degree(body, top)
         while top > 0 and _size(body, top) == 0:
             top -= 1
         last, previous = _size(body, top), _size(body, max(top - 1, 0))
         if top == 0 or (top < body.degree - 3 and last > 1e-200):
-            return whole_run(world), False
+            return whole_run(world.settings), False
     elif last == 0:
         top, last, previous = top - 1, previous, _size(body, top - 2)
     middle = _size(body, (top + 1) // 2)
     if world.blocks > 1 and _stands_still(body, (top + 1) // 2):
         middle = 0.0  # derivatives that have died away say nothing of what the states may do
     # What forces hold, or has only begun to move, is still at some orders and not at others.
-    even = body.first_pair < 0 and not (body.linked and body.degree < world.order)
-    step = min(trusted(last, previous, middle * even, top), whole_run(world))
+    even = body.first_pair < 0 and not (body.linked and body.degree < world.expansion.order)
+    step = min(trusted(last, previous, middle * even, top), whole_run(world.settings))
     # Where accuracy decides, the terms fall evenly: the middle one is 1/sqrt(rtol) tolerances.
-    return step, middle * step ** ((top + 1) // 2) < world.rtol ** (-1 / 3)
+    return step, middle * step ** ((top + 1) // 2) < world.settings.rtol ** (-1 / 3)
 
 
 @kernel
 def _check_progress(world: World, body: Body, stiff: bool) -> None:
-    world.effort += 10
-    if world.classical:
+    settings, counts = world.settings, world.counts
+    counts.effort += 10
+    if settings.classical:
         return
-    short = body.horizon < EPSILON * world.now
-    world.short_steps = world.short_steps + 1 if short else 0
-    if world.short_steps > SHORT_STEPS:
+    short = body.horizon < EPSILON * world.clock.now
+    counts.short_steps = counts.short_steps + 1 if short else 0
+    if counts.short_steps > SHORT_STEPS:
         fail(world, Status.STEP_COLLAPSED, body.index, 0)
-    world.stiff_steps = world.stiff_steps + 1 if stiff else max(world.stiff_steps - 1, 0)
-    remaining = 0.0 if world.open_ended else world.duration - world.now
-    if world.stiff_steps > STIFF_STEPS and remaining > 10 * STIFF_STEPS * body.horizon:
+    counts.stiff_steps = counts.stiff_steps + 1 if stiff else max(counts.stiff_steps - 1, 0)
+    remaining = 0.0 if settings.open_ended else settings.duration - world.clock.now
+    if counts.stiff_steps > STIFF_STEPS and remaining > 10 * STIFF_STEPS * body.horizon:
         fail(world, Status.STIFF, body.index, 0)

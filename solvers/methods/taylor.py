@@ -28,9 +28,10 @@ from ..events.schedule import (
 )
 from ..events.series import bridge, expand, move_state
 from ..events.transitions import fire
-from ..runtime.constants import Action, Array, Status
-from ..runtime.layout import Body, World
-from ..runtime.pointers import EPSILON, inlined, kernel, offset
+from ..kernel.bodies import Body
+from ..kernel.constants import Action, Array, Status
+from ..kernel.pointers import EPSILON, inlined, kernel, offset
+from ..kernel.world import World
 from .collocation import begin_collocation, collocate, is_stiff
 from .start import finish
 from .step_size import choose_step, watch_group
@@ -51,60 +52,62 @@ PACE_STEPS, STALL = 10_000, 1e-5
 @kernel
 def advance(world: World) -> None:
     """The event-based solver: run on the bodies' own series, to the end or to a pause."""
+    settings = world.settings
     resume(world)
     while settle(world):
         body = earliest(world)
-        if world.arrived:
-            world.status = Status.NEVER_RESTS if world.open_ended else Status.FINISHED
-        elif body.next < world.duration:
+        if world.schedule.arrived:
+            world.outcome.status = Status.NEVER_RESTS if settings.open_ended else Status.FINISHED
+        elif body.next < settings.duration:
             sample(world, body.next, False)
             set_time(world, body.next, body.next_low)
         else:
-            sample(world, world.duration, False)
-            set_time(world, world.duration, 0.0)
-            world.arrived = 1
+            sample(world, settings.duration, False)
+            set_time(world, settings.duration, 0.0)
+            world.schedule.arrived = 1
             mark_all_stale(world)
-    if world.status >= Status.FINISHED:
+    if world.outcome.status >= Status.FINISHED:
         finish(world)
 
 
 @kernel
 def resume(world: World) -> None:
-    if world.status == Status.PAUSED:
-        world.effort = 0
-    if world.status < Status.FINISHED:
-        world.status = Status.RUNNING
+    if world.outcome.status == Status.PAUSED:
+        world.counts.effort = 0
+    if world.outcome.status < Status.FINISHED:
+        world.outcome.status = Status.RUNNING
 
 
 @kernel
 def mark_all_stale(world: World) -> None:
     for index in range(world.body_count):
-        mark_stale(world, world.bodies[index])
+        mark_stale(world.schedule, world.bodies[index])
 
 
 @kernel
 def may_go_on(world: World) -> bool:
-    if world.events > world.max_events:
+    settings, outcome, counts = world.settings, world.outcome, world.counts
+    if counts.events > settings.max_events:
         fail(world, Status.TOO_MANY_EVENTS, 0, 0)
-    elif world.steps > world.max_steps:
+    elif counts.steps > settings.max_steps:
         fail(world, Status.TOO_MANY_STEPS, 0, 0)
-    elif world.steps - world.checked_steps > max(PACE_STEPS, world.max_steps // 200):
+    elif counts.steps - counts.checked_steps > max(PACE_STEPS, settings.max_steps // 200):
         _check_pace(world)
-    if world.status == Status.RUNNING:
+    if outcome.status == Status.RUNNING:
         if not has_room(world):
-            world.status = Status.FULL
-        elif world.effort > EFFORT:
-            world.status = Status.PAUSED
-    return world.status == Status.RUNNING
+            outcome.status = Status.FULL
+        elif counts.effort > EFFORT:
+            outcome.status = Status.PAUSED
+    return outcome.status == Status.RUNNING
 
 
 @kernel
 def _check_pace(world: World) -> None:
     """Chatter about a jump that no event marks would spend the whole budget, and get nowhere."""
-    own = world.contact_count == 0 or world.engine.declared  # a heap may stall, and go on
-    if own and world.now - world.checked_time < STALL * world.now:
+    own = world.model.contact_count == 0 or world.engine.declared  # a heap may stall, and go on
+    if own and world.clock.now - world.counts.checked_time < STALL * world.clock.now:
         fail(world, Status.STALLED, 0, 0)
-    world.checked_steps, world.checked_time = world.steps, world.now
+    world.counts.checked_steps, world.counts.checked_time = world.counts.steps, world.clock.now
 
 
 @kernel
@@ -116,36 +119,36 @@ def settle(world: World) -> bool:
             _review_next(world)
             continue
         _refresh(world)
-        if world.status != Status.RUNNING:
+        if world.outcome.status != Status.RUNNING:
             break
         if engine.review_count:
             continue
         predict_stale(world)
         body = earliest(world)
-        if world.status != Status.RUNNING:
+        if world.outcome.status != Status.RUNNING:
             break
-        if wait_of(world, body) > 0:
+        if wait_of(world.clock, body) > 0:
             if _is_stopping(world):
-                world.status = Status.STOPPED
-            elif world.restless == 0:
-                world.status = Status.AT_REST
+                world.outcome.status = Status.STOPPED
+            elif world.schedule.restless == 0:
+                world.outcome.status = Status.AT_REST
             break
         _act(world, body)
-    return world.status == Status.RUNNING
+    return world.outcome.status == Status.RUNNING
 
 
 @kernel
 def _is_stopping(world: World) -> bool:
     """Whether the last event that `until` asks for has come. All others of its instant follow."""
-    return 0 < world.until <= world.marked_events
+    return 0 < world.settings.until <= world.counts.marked_events
 
 
 @kernel
 def _count_action(world: World, body: Body) -> bool:
-    world.actions_now += 1
-    if world.actions_now > ACTIONS_AT_ONCE + 100 * world.body_count:
+    world.clock.actions += 1
+    if world.clock.actions > ACTIONS_AT_ONCE + 100 * world.body_count:
         fail(world, Status.UNDECIDED, body.index, 0)
-    return world.status == Status.RUNNING
+    return world.outcome.status == Status.RUNNING
 
 
 @kernel
@@ -164,18 +167,18 @@ def _act(world: World, body: Body) -> None:
     if not _count_action(world, body):
         return
     if body.action == Action.LOOK:
-        world.steps += 1
+        world.counts.steps += 1
     elif body.action >= Action.TOUCH:
-        world.steps += body.action == Action.TOUCH
+        world.counts.steps += body.action == Action.TOUCH
         first, second = world.bodies[body.first], world.bodies[body.second]
         review(world, first, second, body.action == Action.PRESS)
     else:
         if body.action == Action.KNOT:
-            world.steps += 1
+            world.counts.steps += 1
             watch = body.watches[body.which]
             watch.rate, watch.residual = watch.slope, 0.0
         fire(world, body)
-    mark_stale(world, body)
+    mark_stale(world.schedule, body)
 
 
 @kernel
@@ -186,13 +189,13 @@ def _refresh(world: World) -> None:
     set_time_delay(world, world.delay, 0.0)
     world.visit += 2
     place = 0
-    while place < world.stale_count and world.status < Status.OVERLAP:
-        body = world.bodies[world.stale[place]]
-        if world.stepping:
-            body.horizon = body.next_guard = whole_run(world)
+    while place < world.schedule.stale_count and world.outcome.status < Status.OVERLAP:
+        body = world.bodies[world.schedule.stale[place]]
+        if world.settings.stepping:
+            body.horizon = body.next_guard = whole_run(world.settings)
             body.jumped = 0
         elif not body.coupled:
-            _refresh_body(world, body, offset(world.stale, place))
+            _refresh_body(world, body, offset(world.schedule.stale, place))
         elif body.solved != world.visit:
             _refresh_group(world, body)
         place += 1
@@ -205,9 +208,9 @@ def _refresh_body(world: World, body: Body, index: Array[int]) -> None:
     choose_order(world, index, 1)
     while group.outdated:
         group.outdated = 0
-        stiff = body.implicit_step > 0 and is_stiff(world, body)
+        stiff = body.implicit_step > 0 and is_stiff(world.clock, body)
         if not (stiff and begin_collocation(world, index, 1, 0) and collocate(world)):
-            move_state(world, body)
+            move_state(world.clock, body)
             body.collocated = 0
             if expand(world, body):
                 choose_step(world, index, 1, 0)
@@ -217,14 +220,14 @@ def _refresh_body(world: World, body: Body, index: Array[int]) -> None:
 def _refresh_group(world: World, body: Body) -> None:
     group = world.group
     group.outdated = 1
-    while group.outdated and world.status < Status.OVERLAP:
+    while group.outdated and world.outcome.status < Status.OVERLAP:
         group.outdated = 0
         collect(world, body)
         choose_order(world, group.bodies, group.body_count)
-        stiff = is_stiff(world, body)
+        stiff = is_stiff(world.clock, body)
         stiff = stiff and begin_collocation(world, group.bodies, group.body_count, group.pair_count)
         if not begin_series(world):
-            if world.status < Status.OVERLAP:
+            if world.outcome.status < Status.OVERLAP:
                 watch_group(world, 0, body.horizon)
         elif stiff and collocate(world):
             check_paradox(world)
@@ -235,19 +238,19 @@ def _refresh_group(world: World, body: Body) -> None:
             finish_series(world, stiff)
             check_paradox(world)
             choose_step(world, group.bodies, group.body_count, group.pair_count)
-        if group.link_count and not world.classical:
+        if group.link_count and not world.settings.classical:
             note_anchors(world)
 
 
 @kernel
 def _decide_stale(world: World) -> None:
     world.engine.undecided = 0
-    for place in range(world.stale_count):
-        body = world.bodies[world.stale[place]]
+    for place in range(world.schedule.stale_count):
+        body = world.bodies[world.schedule.stale[place]]
         index = -1 if is_fixed(body) else body.first_pair
         while index >= 0 and not world.engine.pairs[index].due:
             index = following(world.engine.pairs[index], body)
-        if index >= 0 and world.status < Status.OVERLAP:
+        if index >= 0 and world.outcome.status < Status.OVERLAP:
             collect(world, body)
             decide(world)
 
@@ -256,15 +259,15 @@ def _decide_stale(world: World) -> None:
 def _watch_guards(world: World, body: Body, wait: float) -> float:
     """`wait`, shortened to the body's next event. A knot well ahead of all else is its action."""
     knot, which = inf, -1
-    if body.mode.knot_count and not world.classical:
+    if body.mode.knot_count and not world.settings.classical:
         knot, which = next_knot(world, body)
-        adapt_order(world, body, knot)
-    clear = knot + TIED * max(knot, abs(world.clock))
+        adapt_order(world.settings, body, knot)
+    clear = knot + TIED * max(knot, abs(world.clock.t))
     wait = watch_transitions(world, body, min(wait, clear), which)
-    if wait > 0 and world.contact_count > 0 and not world.stepping:
+    if wait > 0 and world.model.contact_count > 0 and not world.settings.stepping:
         wait = watch_contacts(world, body, wait)
     if wait > knot:
-        alone = wait == clear and world.now + clear < world.duration
+        alone = wait == clear and world.clock.now + clear < world.settings.duration
         body.action, body.which = Action.KNOT if alone else Action.LOOK, which
         return knot
     return wait
@@ -272,9 +275,10 @@ def _watch_guards(world: World, body: Body, wait: float) -> float:
 
 @kernel
 def predict_stale(world: World) -> None:
-    world.effort += world.stale_count
-    for i in range(world.stale_count):
-        body = world.bodies[world.stale[i]]
+    settings, clock, schedule = world.settings, world.clock, world.schedule
+    world.counts.effort += schedule.stale_count
+    for i in range(schedule.stale_count):
+        body = world.bodies[schedule.stale[i]]
         body.action, wait = Action.LOOK, body.horizon
         size_up(body)
         if world.step.following:  # a step's polynomial has no forces, so only the flow can tell
@@ -282,14 +286,14 @@ def predict_stale(world: World) -> None:
             world.step.doubt |= body.first_pair >= 0
         elif body.coupled:
             wait = body.next_guard
-        if not world.classical:
-            wait = min(wait, world.max_step if world.now > 0 else world.first_step)
+        if not settings.classical:
+            wait = min(wait, settings.max_step if clock.now > 0 else settings.first_step)
         if world.grid.used:
             wait = anchor(world, body, wait)
-        if body.mode.argument_count and not world.classical:
+        if body.mode.argument_count and not settings.classical:
             wait = resolving_step(world, body, wait)
         wait = _watch_guards(world, body, wait)
-        if body.broken and wait > 0 and body.flipped == world.instant:
+        if body.broken and wait > 0 and body.flipped == clock.instant:
             wait = bridge(world, body)
         elif body.broken and wait > 0 and not _is_stopping(world):
             fail(world, Status.NOT_FINITE, body.index, 0)
@@ -297,9 +301,9 @@ def predict_stale(world: World) -> None:
             wait = keep_held(world, body, wait)
         body.stale = 0
         if wait > 0:  # even the clock's two doubles lose a shorter time
-            wait = max(wait, 4 * EPSILON * EPSILON * world.now)
-        body.next, body.next_low = later(world, wait)
-        if wait > 0 and world.record.keeps_motion and not world.classical:
+            wait = max(wait, 4 * EPSILON * EPSILON * clock.now)
+        body.next, body.next_low = later(clock, wait)
+        if wait > 0 and world.record.keeps_motion and not settings.classical:
             keep_piece(world, body, wait)
     schedule_stale(world)
-    world.stale_count = 0
+    schedule.stale_count = 0

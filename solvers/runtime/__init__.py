@@ -1,6 +1,1 @@
-"""The memory of a run, and the building and caching of the kernel that works on it.
-
-The kernel is the functions marked ``@kernel``, which numba compiles once for all models. It
-allocates nothing and knows no model: it works on the state of a run (`layout`) and on `tables` that
-point to a model's generated functions. Only the process that compiles them imports those functions.
-"""
+"""Python's side of the kernel: it builds and caches it, fills its memory, and reads its results."""

@@ -12,8 +12,8 @@ from typing import Any
 import llvmlite.binding as llvm
 from numba.core import compiler, registry
 
+from ..kernel.pointers import INLINED, SIGNATURES, symbol
 from ..methods.entries import dispatch
-from .pointers import INLINED, SIGNATURES, symbol
 
 # numba's functions return a status, and take pointers for their result and for an exception.
 # LLVM 15 needs the pointers typed; later versions read them as plain.

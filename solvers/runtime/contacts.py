@@ -8,8 +8,8 @@ from ...core.model import PRESSED, TIME, Contact, Expr, Friction, Process
 from ..codegen.contacts import ContactCode, heading, pair_variables
 from ..codegen.scope import Code, Scope
 from ..codegen.switches import MEMORY, moving_names_of, parts_of, require_smooth
-from . import tables
-from .constants import Law, Tie
+from ..kernel import tables
+from ..kernel.constants import Law, Tie
 from .library import assign
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.scenario import Body
-from . import layout
-from .constants import FEATURE, FORCES, MAX_FREEDOMS, MAX_SLIDING, ORDER, ROWS, SERIES
+from ..kernel.constants import FEATURE, FORCES, MAX_FREEDOMS, MAX_SLIDING, ORDER, ROWS, SERIES
+from ..kernel.contacts import Engine, Freedom, FrictionState, Island, Pair, Row, Slide
 from .library import Arena, address, assign
 from .program import Program
 
@@ -26,7 +26,7 @@ def new_engine(
     count, blocks = len(bodies), program.blocks
     capacity = _capacity(program, bodies)
     engine = arena.new(
-        layout.Engine,
+        Engine,
         capacity=capacity,
         free=arena.keep(np.arange(capacity - 1, -1, -1, dtype=np.int64)),
         free_count=capacity,
@@ -53,7 +53,7 @@ def new_engine(
     assign(engine, floats=arena.floats(limit), floats_limit=limit)
     assign(engine, ints=arena.ints(4 * freedoms + capacity + rows))
     if program.surface_work >= 0:
-        slides = arena.table(layout.Slide, MAX_SLIDING)
+        slides = arena.table(Slide, MAX_SLIDING)
         slides["work"] = _rows(arena, MAX_SLIDING, (ORDER + 1) * program.surface_work)
         slides["rates"] = _rows(arena, MAX_SLIDING, blocks)
         matrix, factors = arena.floats(2, MAX_SLIDING**2)
@@ -106,14 +106,14 @@ def _add_freedoms(
     columns = [program.speed_columns[program.index[body.kind]] for body in bodies]
     sizes = [len(own) for own in columns]
     total = sum(sizes)
-    freedoms, views = arena.table(layout.Freedom, total), np.ctypeslib.as_array(structs)
+    freedoms, views = arena.table(Freedom, total), np.ctypeslib.as_array(structs)
     views["first_freedom"] = np.cumsum(sizes) - sizes
     views["mass_work"] = _rows(arena, len(bodies), (ORDER + 1) * program.mass_work)
     freedoms["body"] = np.repeat(address(structs) + views.itemsize * np.arange(len(bodies)), sizes)
     freedoms["column"] = [column for own in columns for column in own]
     for name in ("residual", "forcing"):
         freedoms[name] = _rows(arena, total, program.blocks)
-    assign(engine, freedoms=freedoms, islands=arena.table(layout.Island, total))
+    assign(engine, freedoms=freedoms, islands=arena.table(Island, total))
     return total
 
 
@@ -121,8 +121,8 @@ def _add_pairs(arena: Arena, engine: Any, program: Program) -> NDArray[Any]:
     """The first half are the pairs that last, and the second the touches of one review."""
     count, blocks = 2 * engine.capacity, program.blocks
     height, width = program.contact_table.rows, program.contact_table.columns
-    pairs, rows = arena.table(layout.Pair, count), arena.table(layout.Row, count, height)
-    grips = arena.table(layout.FrictionState, count, program.contact_table.frictions)
+    pairs, rows = arena.table(Pair, count), arena.table(Row, count, height)
+    grips = arena.table(FrictionState, count, program.contact_table.frictions)
     pairs["index"] = np.arange(count)
     for name, table in (("rows", rows), ("grips", grips)):
         pairs[name] = address(table) + table.itemsize * table.shape[1] * np.arange(count)

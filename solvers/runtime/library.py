@@ -9,16 +9,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import StickslipError
 from ..codegen.native import Library, ship
+from ..kernel.constants import Part
 
 _LOCK = threading.Lock()
-_DATA = ("build", "constants", "lanes", "layout", "pointers", "tables")
 _FOLDER = Path(__file__).resolve().parent
 
 _BUILD = """
@@ -54,7 +54,8 @@ def _source() -> str:
     """The text of the kernel's functions, of their data, and of what compiles them."""
     paths = sorted(_FOLDER.parent.glob("*/*.py"))
     texts = {path: path.read_text(encoding="utf-8") for path in paths}
-    return "".join(t for path, t in texts.items() if "\n@kernel" in t or path.stem in _DATA)
+    needed = {_FOLDER / "build.py", *_FOLDER.parent.glob("kernel/*.py")}
+    return "".join(text for path, text in texts.items() if "\n@kernel" in text or path in needed)
 
 
 def ship_kernel(folder: Path) -> None:
@@ -89,11 +90,15 @@ def _library_path() -> str:
 @cache
 def c_type(struct: type) -> Any:
     """The ctypes twin of a structure. Pointers are plain addresses."""
-    fields = [
-        (name, ctypes.c_double if hint == "float" else ctypes.c_int64)
-        for name, hint in struct.__annotations__.items()
-    ]
-    return type(struct.__name__, (ctypes.Structure,), {"_fields_": fields})
+    fields = [(name, _field_type(hint)) for name, hint in get_type_hints(struct).items()]
+    # Without slots, ctypes would accept a misspelt field in silence.
+    return type(struct.__name__, (ctypes.Structure,), {"_fields_": fields, "__slots__": ()})
+
+
+def _field_type(hint: Any) -> Any:
+    if hint in Part.__subclasses__():
+        return c_type(hint)
+    return ctypes.c_double if hint is float else ctypes.c_int64
 
 
 def address(item: Any) -> int:
@@ -103,7 +108,6 @@ def address(item: Any) -> int:
 def assign(struct: Any, **fields: Any) -> Any:
     """Set fields; arrays and structures are pointed to, and must be kept alive by the caller."""
     for name, value in fields.items():
-        getattr(struct, name)  # ctypes would accept a misspelt field in silence
         number = isinstance(value, int | float | np.number)
         setattr(struct, name, value if number else address(value))
     return struct

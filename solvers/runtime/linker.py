@@ -8,7 +8,7 @@ import numpy as np
 from ..codegen.llvm import Module
 from ..codegen.native import Library
 from ..codegen.scope import Code
-from . import tables
+from ..kernel import tables
 from .library import Arena, assign
 
 

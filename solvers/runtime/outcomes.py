@@ -4,7 +4,7 @@ from ctypes import sizeof
 
 from ...core.model import Contact
 from ..codegen.switches import SWITCH
-from .constants import MAX_FREEDOMS, MAX_SLIDING, MAX_STIFF_STATES, Status
+from ..kernel.constants import MAX_FREEDOMS, MAX_SLIDING, MAX_STIFF_STATES, Status
 from .library import address
 from .world import TIME_LIMIT, World
 
@@ -26,34 +26,36 @@ def status_name(world: World, status: int, mode: int) -> str:
 
 
 def overlap(world: World, names: tuple[str, ...]) -> str:
-    index, second = divmod(world.c.detail, len(names))
+    index, second = divmod(world.c.outcome.detail, len(names))
     contact = world.program.contacts[int(index)]
     other = names[second] if len(contact.kinds) == 2 else "an obstacle"
-    return contact.overlap.format(names[world.c.culprit] or "the body", other)
+    return contact.overlap.format(names[world.c.outcome.culprit] or "the body", other)
 
 
 def failure(world: World, names: tuple[str, ...]) -> str:
     """What stopped the kernel."""
     c, program = world.c, world.program
-    index = world.bodies[c.culprit].mode_index
-    who = names[c.culprit] or "the system"
+    index = world.bodies[c.outcome.culprit].mode_index
+    who = names[c.outcome.culprit] or "the system"
     where = f"mode {program.labels[program.modes[index].label]}" + (
-        f" of {who}" if names[c.culprit] else ""
+        f" of {who}" if names[c.outcome.culprit] else ""
     )
-    label = program.labels[c.detail] if c.detail < len(program.labels) else ""
-    if c.status == Status.ACCUMULATION:
+    label = program.labels[c.outcome.detail] if c.outcome.detail < len(program.labels) else ""
+    if c.outcome.status == Status.ACCUMULATION:
         return _accumulation(world, where, label)
-    if c.status == Status.UNDECIDED and not program.contacts:
+    if c.outcome.status == Status.UNDECIDED and not program.contacts:
         return (
             f"the transitions of {where} hand over to each other for ever at one instant; make "
             "sure that each leaves a state from which the next does not fire at once."
         )
-    if c.status in (Status.PAINLEVE, Status.JAM, Status.ENERGY_GAIN):
+    if c.outcome.status in (Status.PAINLEVE, Status.JAM, Status.ENERGY_GAIN):
         return _no_answer(world, names)
-    if c.status == Status.BAD_COEFFICIENT:
-        return _bad_coefficient(program.contacts[c.detail // 8], *divmod(c.detail % 8, 2))
-    if c.status == Status.BROKEN_CONTACT:
-        contact = program.contacts[c.detail]
+    if c.outcome.status == Status.BAD_COEFFICIENT:
+        return _bad_coefficient(
+            program.contacts[c.outcome.detail // 8], *divmod(c.outcome.detail % 8, 2)
+        )
+    if c.outcome.status == Status.BROKEN_CONTACT:
+        contact = program.contacts[c.outcome.detail]
         fault = "breaks the constraint" if contact.tie == "joint" else "leaves a negative gap at"
         return f"a reset {fault} {contact.name}; correct the reset so that it keeps to it."
     return {
@@ -70,9 +72,9 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         "so fast, raise solver.max_steps.",
         Status.STIFF: "the problem is stiff, and the implicit method of event fails on it: that "
         f"has room for {MAX_STIFF_STATES} states that act on each other. Use radau or bdf.",
-        Status.TOO_MANY_STEPS: f"the budget of {c.max_steps:,} steps is spent; raise "
+        Status.TOO_MANY_STEPS: f"the budget of {c.settings.max_steps:,} steps is spent; raise "
         "solver.max_steps, take longer steps, or use radau if the problem is stiff.",
-        Status.TOO_MANY_EVENTS: f"the budget of {c.max_events:,} events is spent; "
+        Status.TOO_MANY_EVENTS: f"the budget of {c.settings.max_events:,} events is spent; "
         "raise solver.max_events, or set an earlier t_end.",
         Status.TOO_MANY_CONTACTS: f"too many contacts act together around {who}: there is room "
         f"for {world.engine.capacity:,}, which may tie {MAX_FREEDOMS:,} speeds together. Leave "
@@ -89,7 +91,7 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         Status.OUT_OF_TIME: "the budget of wall time is spent; raise solver.max_seconds, loosen "
         "the tolerances, or set an earlier t_end.",
         Status.NEVER_RESTS: f"nothing has ended the run within {TIME_LIMIT:,.0f} s; set t_end.",
-    }[Status(c.status)]
+    }[Status(c.outcome.status)]
 
 
 def _bad_coefficient(contact: Contact, friction: int, static: int) -> str:
@@ -108,22 +110,22 @@ def _bad_coefficient(contact: Contact, friction: int, static: int) -> str:
 def _no_answer(world: World, bodies: tuple[str, ...]) -> str:
     """Why the laws of rigid contact have no answer, with the contacts at fault."""
     c, pairs = world.c, world.pairs
-    culprit, capacity = pairs[c.detail], world.engine.capacity
-    same_half = (pairs["index"] < capacity) == (c.detail < capacity)
+    culprit, capacity = pairs[c.outcome.detail], world.engine.capacity
+    same_half = (pairs["index"] < capacity) == (c.outcome.detail < capacity)
     blamed = pairs[same_half & (pairs["blamed"] > 0) & (pairs["island"] == culprit["island"])]
-    if c.status == Status.PAINLEVE or not len(blamed):
-        blamed = pairs[c.detail : c.detail + 1]
+    if c.outcome.status == Status.PAINLEVE or not len(blamed):
+        blamed = pairs[c.outcome.detail : c.outcome.detail + 1]
     table = world.program.contact_table.table
     places = sorted({(int(at) - address(table)) // sizeof(table[0]) for at in blamed["contact"]})
     names = " and ".join(dict.fromkeys(world.program.contacts[i].name for i in places))
-    names += f" of {bodies[c.culprit]}" if bodies[c.culprit] else ""
-    if c.status == Status.PAINLEVE:
+    names += f" of {bodies[c.outcome.culprit]}" if bodies[c.outcome.culprit] else ""
+    if c.outcome.status == Status.PAINLEVE:
         return (
             f"rigid contact has no solution (Painleve's paradox): friction at {names} drives the "
             "contact in harder than its normal force pushes it out. Lower the friction, or use "
             "the solver moreau, which goes on by an impulse."
         )
-    if c.status == Status.ENERGY_GAIN:
+    if c.outcome.status == Status.ENERGY_GAIN:
         return (
             f"the impact at {names} would create energy, as Newton's restitution can with "
             "friction; lower the restitution or the friction."

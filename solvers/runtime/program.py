@@ -42,9 +42,9 @@ from ..codegen.switches import (
     parts_of,
     require_smooth,
 )
-from . import constants, tables
+from ..kernel import constants, tables
+from ..kernel.constants import Role
 from .backwards import mirrored, mirrored_values
-from .constants import Role
 from .contacts import LAWS, ContactTable, series_in
 from .library import assign
 from .linker import Linker

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from ...core.motion import Floats
-from . import layout
-from .constants import MAX_STIFF_STATES, STAGES
+from ..kernel.constants import MAX_STIFF_STATES, STAGES
+from ..kernel.steps import Collocation
 from .library import Arena
 
 
@@ -18,7 +18,7 @@ def new_collocation(arena: Arena, states: int, blocks: int) -> Any:
     vectors = {name: arena.floats(n * blocks) for name in ("start", "noise", "tolerance", "slope")}
     stages = ("stages", "rates", "change", "guess")
     return arena.new(
-        layout.Collocation,
+        Collocation,
         capacity=n,
         jacobian=arena.floats(n * n),
         factors=arena.floats((2 * STAGES - 1) * n * n),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...core.forces import ForceLog
 from ...core.model import Model
 from ...core.motion import EventLog, Pieces
-from . import constants, layout
+from ..kernel import constants, records
 from .library import Arena, assign
 from .world import World
 
@@ -25,20 +25,20 @@ class Recorder:
     def __init__(self, world: World) -> None:
         c, self._arena = world.c, Arena()
         self._record, self._derivatives = world.record, c.blocks - 1
-        self._states = c.largest // c.blocks
+        self._states = world.largest // c.blocks
         pairs, rows = world.engine.capacity, world.program.contact_table.rows * c.blocks
         self._world = world
         pairs += world.program.held * c.body_count  # held quantities are recorded like forces
         rows = max(rows, c.blocks)
         # Beyond each limit there is room for the largest single action, and the end of the run.
         events = EVENTS + 5 * pairs + 8
-        self._events = self._arena.ints(events, len(layout.Event.__annotations__))
+        self._events = self._arena.ints(events, len(records.Event.__annotations__))
         self._details = self._arena.floats(events, 4 * self._states + self._derivatives)
         self._pieces = self._arena.ints(
-            PIECES + 3 * c.body_count, len(layout.Piece.__annotations__)
+            PIECES + 3 * c.body_count, len(records.Piece.__annotations__)
         )
         self._coefficients = self._arena.floats(COEFFICIENTS + 2 * (constants.ORDER + 2) * c.size)
-        self._forces = self._arena.ints(PIECES + 3 * pairs, len(layout.ForcePiece.__annotations__))
+        self._forces = self._arena.ints(PIECES + 3 * pairs, len(records.ForcePiece.__annotations__))
         self._force_terms = self._arena.floats(COEFFICIENTS + 2 * pairs * rows * constants.ORDER)
         assign(
             world.record,
@@ -78,7 +78,7 @@ class Recorder:
         if record.force_count:
             self._collect_forces()
         if self._offset:
-            _column(self._pieces[: record.piece_count], layout.Piece, "offset")[:] += self._offset
+            _column(self._pieces[: record.piece_count], records.Piece, "offset")[:] += self._offset
         details = record.event_count * record.keeps_motion
         counts = record.event_count, details, record.piece_count, record.coefficient_count
         for collected, buffer, count in zip(self._collected, self._buffers, counts, strict=True):
@@ -93,7 +93,7 @@ class Recorder:
             self._forces[: record.force_count].copy(),
             self._force_terms[: record.force_term_count].copy(),
         )
-        _column(pieces, layout.ForcePiece, "offset")[:] += self._force_offset
+        _column(pieces, records.ForcePiece, "offset")[:] += self._force_offset
         self._force_parts.append((pieces, terms))
         self._force_offset += len(terms)
         self.kept += pieces.size + len(terms)

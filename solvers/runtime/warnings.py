@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .constants import Doubt
+from ..kernel.constants import Doubt
 from .world import World
 
 STIFF = (
@@ -36,11 +36,14 @@ _CAUSES = {
 def kernel_warnings(world: World) -> list[str]:
     """One sentence for each name of a transition and each cause, in the order they arose."""
     c = world.c
-    found: dict[object, str] = {STIFF: STIFF} if c.stiff_steps > STIFF_STEPS else {}
-    if c.doubted:
+    found: dict[object, str] = {STIFF: STIFF} if c.counts.stiff_steps > STIFF_STEPS else {}
+    if c.outcome.doubted:
         places = np.argwhere(world.doubts >= 0).tolist()
         for label, doubt in sorted(places, key=lambda place: world.doubts[*place]):
-            name, time = world.program.labels[label], c.t_start + world.doubts[label, doubt]
+            name, time = (
+                world.program.labels[label],
+                c.settings.t_start + world.doubts[label, doubt],
+            )
             sentence = _CAUSES[Doubt(doubt)].format(name=name, t=world.program.sense * time)
             found.setdefault((name, doubt), sentence)
     return list(found.values())

@@ -12,9 +12,11 @@ from ...core.errors import ScenarioError, suggestion
 from ...core.motion import Checkpoint, Floats
 from ...core.scenario import Body, Link, Scenario, state_key
 from ...core.settings import Settings
+from ..kernel import bodies as body_structs
+from ..kernel import records, steps
+from ..kernel import world as world_structs
+from ..kernel.constants import DOUBTS, HISTORY, LOWEST_ORDER, ORDER, RANGES, Entry, Mark, Status
 from ..registry import MOREAU
-from . import layout
-from .constants import DOUBTS, HISTORY, LOWEST_ORDER, ORDER, RANGES, Entry, Mark, Status
 from .engine import new_engine
 from .library import Arena, address, assign, load_kernel
 from .program import Program
@@ -52,7 +54,7 @@ class World:
     Attributes
     ----------
     c
-        The kernel's structure; see `layout.World`.
+        The kernel's structure; see `kernel.world`.
     series
         Each body's series, as a row.
     """
@@ -65,20 +67,34 @@ class World:
         self._arena = arena = Arena()
         count, blocks = len(bodies), program.blocks
         self.kinds = [program.index[body.kind] for body in bodies]
-        largest = blocks * max(len(kind.states) for kind in program.kinds)
+        self.largest = largest = blocks * max(len(kind.states) for kind in program.kinds)
         leaves = 1 << max(count - 1, 1).bit_length()
         queue = arena.ints(2 * leaves)
         queue[leaves:] = np.minimum(np.arange(leaves), count - 1)
         for node in range(leaves - 1, 0, -1):
             queue[node] = queue[2 * node]
 
-        self.bodies = arena.array(layout.Body, count)
+        self.bodies = arena.array(body_structs.Body, count)
         self.parameters = arena.floats(blocks, len(program.parameters))
         self.kinks = arena.ints(blocks)
-        self.step, self.batch = arena.new(layout.Step, locates=1), arena.new(layout.Batch)
-        self.record = arena.new(layout.Record, event_limit=1, piece_limit=1, coefficient_limit=1)
-        self.c = arena.new(
-            layout.World,
+        self.step, self.batch = arena.new(steps.Step, locates=1), arena.new(records.Batch)
+        self.record = arena.new(records.Record, event_limit=1, piece_limit=1, coefficient_limit=1)
+        self.c = c = arena.new(
+            world_structs.World,
+            blocks=blocks,
+            parameters=self.parameters,
+            parameter_count=len(program.parameters),
+            bodies=self.bodies,
+            body_count=count,
+            delay=arena.floats(blocks),
+            record=self.record,
+            step=self.step,
+            batch=self.batch,
+            grid=self._grid(),
+            runner=self._kernel.address,
+        )
+        assign(
+            c.model,
             kinds=program.kind_table,
             modes=program.modes,
             contacts=program.contact_table.table,
@@ -86,43 +102,32 @@ class World:
             contact_count=sum(contact.tie != "apart" for contact in program.contacts),
             checked_count=len(program.contacts),
             contacts_move=program.contact_table.move,
-            blocks=blocks,
-            parameters=self.parameters,
-            parameter_count=len(program.parameters),
-            bodies=self.bodies,
-            body_count=count,
-            queue=queue,
-            leaves=leaves,
-            stale=arena.ints(count),
-            delay=arena.floats(blocks),
-            kinks=self.kinks,
-            out=arena.floats(
-                max(largest + blocks, program.outputs, program.contact_table.outputs) + 2
-            ),
+        )
+        assign(c.schedule, queue=queue, leaves=leaves, stale=arena.ints(count))
+        outputs = max(largest + blocks, program.outputs, program.contact_table.outputs)
+        assign(
+            c.scratch,
+            out=arena.floats(outputs + 2),
             work=arena.floats(ORDER + 1, program.work),
             guard=arena.floats(ORDER + 2),
             shifted=arena.floats(ORDER + 2),
             roots=arena.floats(ORDER + 2),
-            largest=largest,
-            record=self.record,
-            step=self.step,
-            batch=self.batch,
-            grid=self._grid(),
-            runner=self._kernel.address,
         )
         self.series = self._add_bodies(bodies)
         self._add_links(bodies, links)
         self.engine, self.pairs, self.features = new_engine(arena, program, bodies, self.bodies)
         group = arena.new(
-            layout.Group,
+            body_structs.Group,
             bodies=arena.ints(count),
             pairs=arena.ints(self.engine.capacity),
             links=arena.ints(len(links)),
             inputs=arena.floats(max(row.width for row in program.rows)),
         )
         states = self.c.size // blocks
-        assign(self.c, collocation=new_collocation(arena, states, blocks))
-        assign(self.c, engine=self.engine, group=group, own=self.engine.selected)
+        assign(
+            c, collocation=new_collocation(arena, states, blocks), engine=self.engine, group=group
+        )
+        assign(c.scratch, own=self.engine.selected)
         self.inner = self._add_processes()
         self._address = address(self.c)
         self._start_modes = [body.start_mode for body in self.bodies]
@@ -132,34 +137,41 @@ class World:
         self._given_atol: float | Mapping[str, float] | None = None
         self._marks = arena.ints(len(program.labels))
         self.doubts = arena.keep(np.full((len(self._marks), DOUBTS), -1.0))
-        assign(self.c, marks=self._marks, doubts=self.doubts)
+        assign(c.settings, marks=self._marks)
+        assign(c.outcome, doubts=self.doubts, kinks=self.kinks)
 
     def configure(self, scenario: Scenario, settings: Settings, classical: bool) -> None:
         """Set the span and the tolerances, for the runs to come."""
-        c, end = self.c, scenario.t_end
-        c.t_start, c.open_ended = scenario.sense * scenario.t_start, end is None
-        c.duration = TIME_LIMIT if end is None else abs(end - scenario.t_start)
-        c.span = 10.0 if end is None else c.duration or 1.0
-        c.rtol, c.max_step = settings.rtol or 1e-9, settings.max_step or inf
-        c.first_step = min(settings.first_step or inf, c.max_step)
+        own, end = self.c.settings, scenario.t_end
+        own.t_start, own.open_ended = scenario.sense * scenario.t_start, end is None
+        own.duration = TIME_LIMIT if end is None else abs(end - scenario.t_start)
+        own.span = 10.0 if end is None else own.duration or 1.0
+        own.rtol, own.max_step = settings.rtol or 1e-9, settings.max_step or inf
+        own.first_step = min(settings.first_step or inf, own.max_step)
         if settings.atol != self._given_atol:
             self._set_atol(scenario, settings.atol)
-        c.full_order = CLASSICAL_ORDER if classical else taylor_order(c.rtol)
-        c.max_steps, c.max_events, c.classical = settings.max_steps, settings.max_events, classical
+        own.full_order = CLASSICAL_ORDER if classical else taylor_order(own.rtol)
+        own.max_steps, own.max_events, own.classical = (
+            settings.max_steps,
+            settings.max_events,
+            classical,
+        )
         self.step.locates = settings.events == "locate"
         self.step.adaptive = classical and settings.rtol is not None
-        c.approximate = bool(settings.rtol is not None and settings.rtol > 1e-13)
-        c.stepping = settings.solver == MOREAU
-        if c.stepping:
-            self.step.length, self.step.locates, c.classical = settings.step, 0, 1
+        own.approximate = bool(settings.rtol is not None and settings.rtol > 1e-13)
+        own.stepping = settings.solver == MOREAU
+        if own.stepping:
+            self.step.length, self.step.locates, own.classical = settings.step, 0, 1
         self._budget, self._timed_run = settings.max_seconds, -1
-        if c.doubted:
-            self.doubts[:], c.doubted = -1, 0
-        if c.until or settings.until or self._resumed:
+        if self.c.outcome.doubted:
+            self.doubts[:], self.c.outcome.doubted = -1, 0
+        if own.until or settings.until or self._resumed:
             self._mark(settings)
         if self.inner:
-            self.inner.c.rtol = self.inner.atol[:] = min(max(c.rtol, PROCESS_TOLERANCE), 1e-6)
-            self.inner.c.full_order = taylor_order(self.inner.c.rtol)
+            self.inner.c.settings.rtol = self.inner.atol[:] = min(
+                max(own.rtol, PROCESS_TOLERANCE), 1e-6
+            )
+            self.inner.c.settings.full_order = taylor_order(self.inner.c.settings.rtol)
 
     def _set_atol(self, scenario: Scenario, atol: float | Mapping[str, float] | None) -> None:
         """A table gives a state's tolerance by its key, or by its name for all bodies."""
@@ -178,12 +190,12 @@ class World:
         return bool(self.engine.listed or self.engine.sliding or self._implicit)
 
     def _mark(self, settings: Settings) -> None:
-        self._marks[:] = self.c.until = 0
+        self._marks[:] = self.c.settings.until = 0
         for body, mode in zip(self.bodies, self._start_modes, strict=True):
             body.start_mode, body.resumes = mode, 0
         self._resumed = False
         if settings.until:
-            name, self.c.until = settings.last_event
+            name, self.c.settings.until = settings.last_event
             if name not in self.program.events:
                 hint = suggestion(name, self.program.events)
                 raise ScenarioError(f"solver.until: no event is named {name}. {hint}")
@@ -215,13 +227,13 @@ class World:
 
     def work(self, entry: Entry) -> int:
         """Call the kernel, within the budget of wall time; its status."""
-        if self.c.looped > BUSY:
-            self.c.looped = 0
-            self.program.unroll(self.c.looped_mode, self.c.looped_order)
+        if self.c.expansion.looped > BUSY:
+            self.c.expansion.looped = 0
+            self.program.unroll(self.c.expansion.looped_mode, self.c.expansion.looped_order)
         self._kernel.call(self._address, entry)
-        if self._budget and self.c.status < Status.FINISHED:
+        if self._budget and self.c.outcome.status < Status.FINISHED:
             self._keep_budget(self._budget)
-        status: int = self.c.status
+        status: int = self.c.outcome.status
         return status
 
     def _keep_budget(self, seconds: float) -> None:
@@ -229,12 +241,12 @@ class World:
         if self._timed_run != self.c.run:
             self._timed_run, self._deadline = self.c.run, monotonic() + seconds
         elif monotonic() > self._deadline:
-            self.c.status = Status.OUT_OF_TIME
+            self.c.outcome.status = Status.OUT_OF_TIME
             self.call(Entry.FINISH)
 
     def accumulating(self) -> list[str]:
         """The transitions of the failed body that have been firing in ever quicker succession."""
-        own = self._firings[self.c.culprit]
+        own = self._firings[self.c.outcome.culprit]
         racing = own[(own["run"] == self.c.run) & (own["repeats"] + own["vanishing"] > 0)]
         return [self.program.labels[label] for label in racing["label"]]
 
@@ -243,10 +255,10 @@ class World:
         width = max(row.width for row in program.rows)
         series = arena.floats(count, (RANGES + 1) * width)
         delays = arena.floats(count, program.blocks)
-        self.atol = arena.floats(count, self.c.largest)
-        numbers, flags = arena.floats(count, 3, self.c.largest), arena.ints(count, self.c.largest)
-        self._firings = firings = arena.table(layout.Firings, count, HISTORY)
-        watches = arena.table(layout.Watch, count, program.transitions)
+        self.atol = arena.floats(count, self.largest)
+        numbers, flags = arena.floats(count, 3, self.largest), arena.ints(count, self.largest)
+        self._firings = firings = arena.table(body_structs.Firings, count, HISTORY)
+        watches = arena.table(body_structs.Watch, count, program.transitions)
         work = arena.floats(count, ORDER * program.flow_work)
         for index, (body, kind) in enumerate(zip(bodies, self.kinds, strict=True)):
             assign(
@@ -275,7 +287,7 @@ class World:
     def _add_links(self, bodies: Sequence[Body], links: Sequence[Link]) -> None:
         arena, couplings = self._arena, self.program.couplings
         index = {body.name: i for i, body in enumerate(bodies)}
-        table = arena.array(layout.Link, len(links))
+        table = arena.array(body_structs.Link, len(links))
         width = max((len(coupling.constants) for coupling in couplings), default=0)
         constants = arena.floats(len(links), width * self.program.blocks)
         work = arena.floats(len(links), ORDER * max((w for _, w in couplings.values()), default=0))
@@ -309,7 +321,7 @@ class World:
         bounded = all(program.kinds[kind].extent for kind in set(self.kinds))
         buckets = 1 << (4 * count).bit_length()
         return self._arena.new(
-            layout.Grid,
+            body_structs.Grid,
             used=paired and bounded and count >= GRID_BODIES,
             buckets=self._arena.ints(buckets),
             mask=buckets - 1,
@@ -326,18 +338,9 @@ class World:
         if not processes or kinds[self.kinds[0]] in processes:
             return None
         inner = World(program, [Body("", processes[0])])
-        assign(
-            inner.c,
-            contact_count=0,
-            checked_count=0,
-            first_pair=0,
-            duration=1e9,
-            span=1.0,
-            max_step=inf,
-            first_step=inf,
-            open_ended=1,
-        )
-        assign(inner.c, max_steps=PROCESS_STEPS, max_events=PROCESS_STEPS)
+        assign(inner.c.model, contact_count=0, checked_count=0, first_pair=0)
+        assign(inner.c.settings, duration=1e9, span=1.0, open_ended=1, max_step=inf, first_step=inf)
+        assign(inner.c.settings, max_steps=PROCESS_STEPS, max_events=PROCESS_STEPS)
         assign(inner.engine, settled=0)
         assign(self.c, inner=inner.c)
         return inner

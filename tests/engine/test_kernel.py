@@ -10,8 +10,8 @@ from numpy.polynomial import polynomial
 
 from stickslip.solvers.contact import cone, islands, linear
 from stickslip.solvers.events import roots, truncation
+from stickslip.solvers.kernel.constants import STAGES, Tie
 from stickslip.solvers.methods import stages
-from stickslip.solvers.runtime.constants import STAGES, Tie
 from stickslip.solvers.runtime.radau import _coefficients
 
 seeds = given(st.integers(0, 2**32 - 1))

@@ -117,7 +117,7 @@ class LinearMultistep(FixedStep):
         """
         rho = [Polynomial(cls.alpha).deriv(order) for order in range(len(cls.alpha) - 1)]
         for count in range(len(rho), 1, -1):
-            for root in filter(None, rho[count - 1].roots()):
+            for root in filter(None, rho[count - 1].roots().astype(complex)):
                 misfits = (abs(p(root / abs(root))) / np.abs(p.coef).sum() for p in rho[:count])
                 if max(misfits) <= CONDITION_TOLERANCE:
                     return count

@@ -21,8 +21,8 @@ from numba.core.typing.templates import (
 )
 from numba.extending import intrinsic, models, register_model, type_callable
 
-from .constants import Array, Function, T
-from .layout import World
+from .constants import Array, Function, Part, T
+from .world import World
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -119,8 +119,12 @@ FLOATS = Numbers(types.float64)
 
 @cache
 def _fields(struct: type) -> dict[str, tuple[int, Any]]:
-    hints = get_type_hints(struct)
-    return {name: (i, _numba_type(hint)) for i, (name, hint) in enumerate(hints.items())}
+    """The place of each field, in words of eight bytes, and its type."""
+    fields, place = {}, 0
+    for name, hint in get_type_hints(struct).items():
+        fields[name] = place, _numba_type(hint)
+        place += len(_fields(hint)) if hint in Part.__subclasses__() else 1
+    return fields
 
 
 def _numba_type(hint: Any) -> Any:
@@ -146,8 +150,10 @@ class _Attributes(AttributeTemplate):  # type: ignore[misc]
 
 
 def _get(context: Any, builder: Any, pointer: Pointer, base: Any, name: str) -> Any:
-    load = builder.load(_field(context, builder, pointer, base, name))
-    return touching(f"{pointer.name}.{name}", load)
+    field, kind = _field(context, builder, pointer, base, name), _fields(pointer.struct)[name][1]
+    if isinstance(kind, Pointer) and issubclass(kind.struct, Part):
+        return builder.bitcast(field, context.get_value_type(kind))
+    return touching(f"{pointer.name}.{name}", builder.load(field))
 
 
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:

@@ -61,8 +61,12 @@ NO_FUNCTION = Function(0)
 class Struct:
     """A C structure, whose fields are the annotations of the subclass.
 
-    Each field is eight bytes: a number, or a pointer to a structure or an array.
+    Each field is a `Part`, or eight bytes: a number, or a pointer to a structure or an array.
     """
+
+
+class Part(Struct):
+    """A structure that lies within another, so that no pointer is followed to reach it."""
 
 
 class Array(Generic[T]):
