@@ -17,6 +17,7 @@ converted only if it is a ratio such as %, or it is refused."""
 
 _COMMON_SI = {"s", "m", "kg", "N", "rad", "m/s", "m/s^2", "rad/s"}
 _SPELLINGS = (
+    (r"^(?:au|[aA]\.\s?[uU]\.?)$", "arbitrary"),
     (r"\*\*", "^"),
     ("\N{MINUS SIGN}", "-"),
     (r"[·\N{DOT OPERATOR}]|(?<!\d)\.", " "),
@@ -50,6 +51,13 @@ _SECOND_MEANINGS = {
 _DOUBTFUL = re.compile(r"pixel|\b(grade|gigaradian|ton|decibel)\b")
 """pint's pixel is a 96th of an inch, and a camera's is not. Grad is German for a degree, there are
 three tons, and a decibel is of power or of amplitude."""
+
+_GUESSED = re.compile(
+    r"atomic|enzyme|molar|^1 / (?:minute|hour)$|(?:/ | \* )millikelvin"
+    r"|(?:/ | \* )millisecond|millisecond \*"
+)
+"""Readings that only a declared unit can confirm. U/min and 1/min are often revolutions, and the
+m in kg/ms or W/mK is often a metre."""
 
 _FORMULA = re.compile(r"(?:[^\W\d]|[%‰° */()]|1(?!\w)|\^ ?-?\d(?:\.\d+)?(?! ?[\d^])){1,100}")
 """pint evaluates arithmetic, so it is given no number but 1 and small powers."""
@@ -149,7 +157,8 @@ def _pair_with_si(unit: str, undeclared: Undeclared) -> tuple[Any, Any]:
     source, *lower = _readings(unit)
     if lower and unit.isupper() and "[substance]" in source.dimensionality:
         source, lower = lower[0], []  # in capitals, MM is no megamolar
-    if unit in _SECOND_MEANINGS or (lower and unit.isupper() and len(unit) > 1):
+    is_guess = unit == "kn" or _GUESSED.search(f"{source:D}")  # knots, or kN in lower case
+    if is_guess or unit in _SECOND_MEANINGS or (lower and unit.isupper() and len(unit) > 1):
         raise ScenarioError(f"the unit {unit!r} has two meanings, and no unit is declared for it")
     zero, one = (_registry().Quantity(size, source).to_base_units() for size in (0.0, 1.0))
     is_coherent = abs(one.magnitude - 1) < 1e-12

@@ -269,7 +269,8 @@ def _with_preset(tables: Mapping[str, Any], folder: Path) -> Mapping[str, Any]:
         return tables
     path, label = _find(name, folder, catalogue.presets(), "preset")
     with blame(f"preset {label}"):
-        preset = _read_toml(path)
+        if not (preset := _read_toml(path)):
+            raise ScenarioError("the file is empty; give it [laws] or [parameters].")
         for key in preset.keys() - {"model", "laws", "parameters"}:
             raise ScenarioError(f"{key} has no place in a preset; keep to laws and parameters.")
         if (model := preset.pop("model", tables.get("model"))) != tables.get("model"):

@@ -75,6 +75,10 @@ class Vocabulary:
         found = self._meaning(heading)
         return self._meaning(heading.partition(": ")[2]) if not found and ": " in heading else found
 
+    def name_of(self, heading: str) -> str:
+        """The name that a heading stands for, or ``""``."""
+        return (self.meaning(heading) or Meaning("")).name
+
     def _meaning(self, heading: str) -> Meaning | None:
         if name := self._name(heading):
             return Meaning(name)
@@ -126,4 +130,5 @@ def is_suffix(word: str, wanted: str) -> bool:
 
 
 def _plain(word: str) -> str:
-    return re.sub(r"[\s._{}-]", "", word.casefold())
+    """Without case and punctuation. A minus sign in front is kept, since -x is not x."""
+    return re.sub(r"[\s._{}]|(?<!^)-", "", word.casefold())

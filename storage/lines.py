@@ -40,12 +40,16 @@ class Row(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """A table's header, whose cells are empty if it has none, and what stands around it."""
+    """A table's header, whose cells are empty if it has none, and what stands around it.
+
+    `last_line` is the number of the line that follows the file's last line break.
+    """
 
     header: Row
     separator: str
     rows: Iterator[Row]
     above: Sequence[str] = ()
+    last_line: int = 0
 
 
 def read_lines(path: PathLike, max_bytes: int) -> list[str]:
@@ -64,8 +68,24 @@ def read_lines(path: PathLike, max_bytes: int) -> list[str]:
     return re.split(r"\r\n?|\n", str(text))
 
 
+def _unwrapped(lines: Sequence[str]) -> list[str]:
+    """With headings that wrap within their cells on one line. The other lines keep their place."""
+    lines = list(lines)
+    for index in range(min(len(lines), HEADER_WITHIN) - 1):
+        if lines[index].count('"') % 2 == 0:
+            continue
+        for separator in _SEPARATORS[:3]:
+            cells, span = _quoted(lines, index, separator)
+            if cells and len(cells) > 1 and not any(map(is_numeral, cells)):
+                joined = " ".join(lines[index : index + span])
+                lines[index : index + span] = [*[""] * (span - 1), joined]
+                break
+    return lines
+
+
 def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
     """The table whose header is the line that names the most of `vocabulary`."""
+    lines = _unwrapped(lines)
 
     def merit(start: int, separator: str) -> tuple[int, int]:
         """How many names a line has, and then how many cells, if the next line has as many."""
@@ -91,11 +111,13 @@ def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
     is_last = any(map(is_numeral, _below(lines, start, separator)))
     if is_last and len(above) == len(header) > 1 and _are_units(above):
         rows = chain([Row(start, above)], rows)
-    return Layout(Row(start + 1, header), separator * (len(header) > 1), rows, lines[:start])
+    separator *= len(header) > 1
+    return Layout(Row(start + 1, header), separator, rows, lines[:start], len(lines))
 
 
 def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
     """The table that starts at the first line with numbers in the columns `places`."""
+    lines = _unwrapped(lines)
 
     def numerals(index: int, separator: str) -> int:
         cells = _cells(lines, index, separator)
@@ -127,7 +149,7 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
             break
     if not any(header.cells):
         _refuse_stray_units(lines, start)
-    return Layout(header, separator, _rows(lines, first, separator), lines[:first])
+    return Layout(header, separator, _rows(lines, first, separator), lines[:first], len(lines))
 
 
 def _headings_over(lines: Sequence[str], index: int, separator: str, width: int) -> list[str]:
@@ -225,7 +247,8 @@ def _quoted(lines: Sequence[str], index: int, separator: str) -> tuple[list[str]
     """
     ahead = range(index, min(index + HEADER_WITHIN, len(lines)))
     texts = (lines[i].expandtabs(1).strip() if separator == " " else lines[i] for i in ahead)
-    reader = csv.reader(chain(texts, [""]), delimiter=separator, skipinitialspace=True)
+    ended = (f"{text}\n" for text in texts)
+    reader = csv.reader(chain(ended, [""]), delimiter=separator, skipinitialspace=True)
     try:
         cells = next(reader)
     except csv.Error:
@@ -237,4 +260,6 @@ def _quoted(lines: Sequence[str], index: int, separator: str) -> tuple[list[str]
         for line in lines[index : index + span]
     )
     swallows_a_row = first and any(first <= other for other in others)
-    return (None, 1) if span > len(ahead) or swallows_a_row else (cells, span)
+    if span > len(ahead) or swallows_a_row:
+        return None, 1
+    return [cell.replace("\n", " ") for cell in cells], span

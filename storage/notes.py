@@ -1,4 +1,4 @@
-"""Units that a table gives outside its header: in a title, a comment or a column of their own."""
+"""What a table says of its numbers outside its header: in a title, a comment or another column."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,6 +17,18 @@ _UNITS = re.compile(r"(?i:units?)(?![a-z])")
 
 _SET_OFF = re.compile(r"(?:\bin\s+|[(\[])([^\s,;:=|\"()\[\]]+)(?=[)\]\s,;|]|$)(?!\W*\d)")
 """As in ``lengths in mm`` and ``x [mm]``. In ``Radius (mm): 5`` the unit is the number's."""
+
+_ALONE = re.compile(r"(?:^|[,;\t|=]|(?<!hh):|\s/\s)\s*\"?([^\s,;:=|\"]{2,})\"?\s*(?=[,;\t|]|$)")
+"""As in ``F: kN``, ``force / kN``, and a row of units that is apart from the header."""
+
+_MARKER = re.compile(
+    r"\b_?(?:missing|no.?data|null|fill|invalid)[a-z_. ]{0,12}[\s:=,;]\s*((?:-|99)\d+(?:\.\d+)?)",
+    re.IGNORECASE,
+)
+"""As in ``missing value: -9999`` and ``NODATA_value -9999``."""
+
+_OVERLOAD = re.compile(r"[+-]?9[.,]91?0*[eE]\+?0?37")
+"""What an instrument that follows SCPI writes when it is overloaded, or has no reading."""
 
 
 def units_in_notes(
@@ -54,6 +66,23 @@ def refuse_stray_units(
             )
 
 
+def refuse_markers(
+    notes: Iterable[str], header: Row, rows: Sequence[Row], places: Mapping[str, int]
+) -> None:
+    """Refuse a number that stands for no value."""
+    found = (match[1] for note in notes for match in _MARKER.finditer(note[:_LONGEST]))
+    numbers = [f"{float(own):.15g}" for own in found]
+    forms = [re.escape(own) + ("0*" if "." in own else r"(?:[.,]0*)?") for own in numbers]
+    marker = re.compile("|".join([_OVERLOAD.pattern, *forms]))
+    for place in places.values():
+        for row in rows:
+            if marker.fullmatch(row.cell(place)):
+                raise ScenarioError(
+                    f"line {row.line}, {header.cells[place] or f'column {place + 1}'} is "
+                    f"{row.cell(place)}, which marks a missing value; leave such cells empty."
+                )
+
+
 def _would_change(word: str, wanted: str) -> bool:
     is_mass = wanted == "kg" and word in ("g", "mg")
     return (is_mass or is_suffix(word, wanted)) and would_convert(word, wanted)
@@ -62,9 +91,19 @@ def _would_change(word: str, wanted: str) -> bool:
 def _in_notes(notes: Iterable[str]) -> Iterator[tuple[str, str]]:
     for note in (own[:_LONGEST].strip(" \t,;") for own in notes):
         marked = _UNITS.search(note)
-        for word in _WORD.findall(note, marked.end()) if marked else _SET_OFF.findall(note):
+        found = _WORD.findall(note, marked.end()) if marked else _SET_OFF.findall(note)
+        for word in (*found, *_alone(note)):
             if word != "in":
                 yield f"the note {brief(note)}", word.rstrip(".")
+
+
+def _alone(note: str) -> Iterator[str]:
+    """Words that fill a cell of a note, and stand beside no number whose unit they could be."""
+    for match in _ALONE.finditer(note):
+        before, after = note[: match.start(1)], note[match.end(1) :]
+        is_of_number = re.search(r"(?<![^\W\d])\d\W*$", before) or re.match(r"\W*\d", after)
+        if not is_of_number and match[1].lower() != "min":
+            yield match[1]
 
 
 def _in_columns(header: Row, rows: Sequence[Row]) -> Iterator[tuple[str, str]]:

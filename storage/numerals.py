@@ -92,6 +92,11 @@ def is_numeral(cell: str) -> bool:
     return any(form.fullmatch(cell) for form in _NUMERALS.values())
 
 
+def unambiguous(numeral: str) -> str:
+    """A numeral with a decimal point, written so that the point cannot set off thousands."""
+    return f"{numeral}0" if _AMBIGUOUS.fullmatch(numeral) else numeral
+
+
 def last_digit(numeral: str) -> float:
     """The place value of a numeral's last digit, such as 0.01 for 2,50."""
     digits, _, exponent = numeral.lower().replace("\N{MINUS SIGN}", "-").partition("e")

@@ -20,7 +20,11 @@ from .sheets import MAX_FILE_BYTES, Sheet, sheet_of
 _SYMBOLS = ("in", "h", "s", "m", "g", "min", "bar", "psi")
 """Units that are as often a symbol or its subscript, as in F_in and mu_s."""
 
-_SCALE = re.compile(r"(?:\sx|[*\N{MULTIPLICATION SIGN}])\s?(?:10+\b|1e)\S*")
+_SCALE = re.compile(
+    r"(?:(?:\sx|[*/\N{MULTIPLICATION SIGN}])\s?10+\b|(?:\b|x)1[eE][+-]?\d|\s10\^)\S*"
+)
+_FOREIGN = re.compile(r"(?:,|\s/)\s*([\u0400-\u04ff/]{1,5})$")
+"""A unit in Cyrillic letters, which follows a comma."""
 
 
 class Axis(NamedTuple):
@@ -95,6 +99,8 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
     # The brackets in Force (left) may be part of a name.
     if (unit := bracketed(heading)) and (wanted or not name.endswith((")", "]")) or is_unit(unit)):
         return unit
+    if foreign := _FOREIGN.search(heading):
+        return foreign[1]
     if scale := _SCALE.search(heading):
         raise ScenarioError(
             f"the heading {brief(heading)} has the factor {scale[0].strip()}, which may multiply "

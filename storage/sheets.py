@@ -14,11 +14,12 @@ import numpy as np
 from ..core.errors import ScenarioError
 from ..core.motion import Floats
 from ..core.tables import brief
-from ..core.units import converted, is_unit, numbers_and_unit
+from ..core.units import converted, is_unit
+from .columns import column_layout
 from .files import PathLike
-from .headings import Vocabulary
+from .headings import Vocabulary, words
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
-from .notes import refuse_stray_units, units_in_notes
+from .notes import refuse_markers, refuse_stray_units, units_in_notes
 from .numerals import Notation, is_missing, is_numeral
 from .peer import peer_record
 from .summaries import statistics, totals
@@ -28,6 +29,9 @@ Source: TypeAlias = PathLike | Mapping[str, Any]
 """A CSV file, or columns by name such as a `pandas.DataFrame`."""
 
 MAX_FILE_BYTES = 50_000_000
+
+_TYPED_BY_HAND = 4
+"""The most characters from the decimal mark on that a person would give to every number."""
 
 _RULER = re.compile(r"[-=_+: ]*(?:--|==|__)[-=_+: ]*")
 
@@ -141,7 +145,7 @@ def read_sheet(
     If no line names anything, the sheet has no `places`, and its header is the best guess.
     """
     if not isinstance(source, str | OsPath):
-        return sheet_of(_column_layout(source), vocabulary, max_rows=max_rows)
+        return sheet_of(column_layout(source), vocabulary, max_rows=max_rows)
     lines = read_lines(source, max_bytes)
     if peer_record(lines):
         raise ScenarioError("this is a PEER record, which has no columns; use it as a curve.")
@@ -184,26 +188,12 @@ def sheet_of(
     foot = statistics(sheet.rows, places.values(), layout.separator)
     sheet = sheet.keeping([not own for own in foot], "with a statistic of those above")
     _refuse_shifted_cells(sheet)
-    if _is_cut_short(sheet):
+    refuse_markers(notes, sheet.header, sheet.rows, places)
+    if _is_cut_short(sheet) or _ends_within_a_number(sheet, layout.last_line):
         sheet = sheet.keeping([row is not sheet.rows[-1] for row in sheet.rows], "cut short")
     width = len(sheet.header.cells)
     full = [Row(line, (cells + [""] * width)[:width]) for line, cells in sheet.rows]
     return replace(sheet, rows=full)
-
-
-def _column_layout(columns: Any) -> Layout:
-    try:
-        if any(getattr(getattr(columns, "index", None), "names", ())):  # as after set_index("t")
-            columns = columns.reset_index([n for n in columns.index.names if n not in columns])
-        names = list(columns.keys())
-        lists, units = zip(*(numbers_and_unit(own) for _, own in columns.items()), strict=True)
-        # DataFrame.to_dict gives each column as a dict, by the rows' labels.
-        rows = list(zip(*(c.values() if isinstance(c, Mapping) else c for c in lists), strict=True))
-    except (AttributeError, TypeError, ValueError):
-        raise ScenarioError("give a CSV file, or columns of equal length by name.") from None
-    header = [f"{n} ({u})" if u else str(n).strip() for n, u in zip(names, units, strict=True)]
-    cells = (Row(line, [str(cell).strip() for cell in row]) for line, row in enumerate(rows, 2))
-    return Layout(Row(1, header), "", cells)
 
 
 def _columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], dict[str, str]]:
@@ -211,7 +201,8 @@ def _columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], dict[
     places: dict[str, int] = {}
     units = {}
     for place, heading in enumerate(header.cells):
-        if meaning := vocabulary.meaning(heading):
+        meaning = vocabulary.meaning(heading)
+        if meaning and not (meaning.name == "t" and _is_temperature(heading, header, vocabulary)):
             if meaning.name in places:
                 first = header.cells[places[meaning.name]]
                 raise ScenarioError(
@@ -227,6 +218,12 @@ def _columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], dict[
     return places, units
 
 
+def _is_temperature(heading: str, header: Row, vocabulary: Vocabulary) -> bool:
+    """Whether it is T, which stands for the time t only if no other column does."""
+    times = (own for own in header.cells if vocabulary.name_of(own) == "t")
+    return words(heading)[0] == "T" and any(words(own)[0] != "T" for own in times)
+
+
 def _refuse_other_headers(
     comments: Iterable[Row], header: Row, rows: Sequence[Row], vocabulary: Vocabulary
 ) -> None:
@@ -235,10 +232,13 @@ def _refuse_other_headers(
     for line, cells in comments:
         if rows and rows[0].line < line < rows[-1].line:
             other = [vocabulary.meaning(heading) for heading in cells if heading not in ("#", "%")]
-            if other != own and len(other) == len(own) and sum(map(bool, other)) > 1:
+            is_header = len(other) == len(own) and (
+                sum(map(bool, other)) > 1 or (own[0] and other[0] == own[0])
+            )
+            if is_header and other != own:
                 raise ScenarioError(
-                    f"line {line} gives the columns another order or other units than line "
-                    f"{header.line}; keep to one header."
+                    f"line {line} gives the columns another order, other names or other units "
+                    f"than line {header.line}; keep to one header."
                 )
 
 
@@ -303,6 +303,15 @@ def _is_cut_short(sheet: Sheet) -> bool:
     if end - 1 != max(sheet.places.values()):
         return False
     return all(is_numeral(row.cell(end)) for row in above)
+
+
+def _ends_within_a_number(sheet: Sheet, last_line: int) -> bool:
+    """Whether the file stops in a number that is shorter than a program wrote all above it."""
+    if len(sheet.rows) < 4 or sheet.rows[-1].line != last_line:
+        return False
+    place = len(sheet.rows[-1].cells) - 1
+    *above, last = (len(re.sub(r"^[^.,]*", "", row.cell(place))) for row in sheet.rows)
+    return place in sheet.places.values() and min(above) == max(above) > max(last, _TYPED_BY_HAND)
 
 
 def _refuse_shifted_cells(sheet: Sheet) -> None:

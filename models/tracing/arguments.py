@@ -42,7 +42,7 @@ def with_numbers(value: Any, name: str, change: Callable[[str, Any], Any]) -> An
         }
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return type(value)(**with_numbers(value._asdict(), name, change))
-    if isinstance(value, SimpleNamespace) or (is_dataclass(value) and not isinstance(value, type)):
+    if isinstance(value, SimpleNamespace) or _is_record(value):
         keys = [own.name for own in fields(value)] if is_dataclass(value) else list(vars(value))
         twin = copy(value)
         for key in keys:
@@ -54,3 +54,14 @@ def with_numbers(value: Any, name: str, change: Callable[[str, Any], Any]) -> An
         entries = with_numbers(value.tolist(), name, change)
         return lifted(np.array(entries, dtype=object)) if is_traced(entries) else value
     return substitute(value)
+
+
+def _is_record(value: Any) -> bool:
+    """Whether it is a dataclass that holds nothing but what it was given.
+
+    What ``__post_init__`` or a cached property has derived would not follow a parameter.
+    """
+    if not is_dataclass(value) or isinstance(value, type):
+        return False
+    given = {own.name for own in fields(value) if own.init}
+    return len(given) == len(fields(value)) and getattr(value, "__dict__", {}).keys() <= given

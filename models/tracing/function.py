@@ -25,7 +25,7 @@ from .memory import LARGEST, Memory
 from .trace import HAS_MEMORY, place_of, trace
 from .values import Tape, Traced, Untraceable, expression, lifted
 
-PROBES = 32
+PROBES = 256
 """At so many points around the start, the formulas are held to the function itself."""
 
 _TERMINATED = "terminated"
@@ -75,8 +75,11 @@ def from_function(
     Notes
     -----
     Keys of a dict and fields of a dataclass in ``args`` keep their names, and the entries of a
-    sequence ``p`` are ``p_0``, ``p_1`` and so on. A number that serves as an index or a table, and
-    an array of over 100 numbers, stay constants, as global variables do.
+    sequence ``p`` are ``p_0``, ``p_1`` and so on. Some numbers stay constants, as global variables
+    do: one that serves as an index or a table, an array of over 100, and the fields of a dataclass
+    that stores values derived from them, which would not follow a change.
+
+    Unlike in SciPy, an event does not fire where its function changes sign through infinity.
 
     Examples
     --------

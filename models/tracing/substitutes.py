@@ -4,7 +4,7 @@ import builtins
 import math
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import reduce
+from functools import partial, reduce
 from types import CellType, ModuleType
 from typing import Any, get_args
 
@@ -125,13 +125,25 @@ def _of_arrays(function: Any) -> Callable[..., Any]:
         if function.__name__ in _IN_PLACE:
             return function(*args, **options)
         if not is_traced([*args, *options.values()]):
-            return lifted(function(*map(_plain, args), **options))
+            plain = [*map(_plain, args)]
+            result = function(*plain, **options)
+            # A view, as from np.ravel, must be one of the function's own array.
+            copies = (new for new, old in zip(plain, args, strict=True) if new is not old)
+            if any(np.may_share_memory(view, own) for own in copies for view in _arrays(result)):
+                options.pop("dtype", None)
+                return lifted(function(*(arg for arg in args if arg is not _Float), **options))
+            return lifted(result)
         if function.__name__ in _FORMULAS:
             return lifted(_FORMULAS[function.__name__](*args, **options))
         refuse_rounding(options.pop("dtype", None))
         return lifted(function(*(arg for arg in args if arg is not _Float), **options))
 
     return call
+
+
+def _arrays(result: Any) -> list[Any]:
+    parts = result if isinstance(result, list | tuple) else [result]
+    return [part for part in parts if isinstance(part, np.ndarray)]
 
 
 def _plain(value: Any) -> Any:
@@ -201,6 +213,8 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "sinc": lambda x: _each(lambda own: applied("sinc", own * math.pi), x),
     "empty_like": lambda like, dtype=None: _filled(like, math.nan),
     "full_like": _filled,
+    "any": lambda a: reduce(partial(applied, "logical_or"), boxed(a).flat, False),
+    "all": lambda a: reduce(partial(applied, "logical_and"), boxed(a).flat, True),
     "isscalar": lambda element: isinstance(element, Traced),
 }
 

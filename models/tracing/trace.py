@@ -93,7 +93,7 @@ def _paths(call: Callable[[], Any], tape: Tape) -> list[_Path]:
 
 def _path(call: Callable[[], Any], tape: Tape, answers: tuple[bool, ...]) -> _Path:
     """One call, whose first conditions get the given `answers`."""
-    tape.decisions, tape.forced = {}, answers
+    tape.decisions, tape.forced, tape.fault = {}, answers, None
     values: list[Expr] | Exception
     try:
         with np.errstate(all="ignore"):
@@ -102,6 +102,8 @@ def _path(call: Callable[[], Any], tape: Tape, answers: tuple[bool, ...]) -> _Pa
         if not _is_deliberate(error):
             raise
         values = error
+    if tape.fault:
+        raise tape.fault
     return _Path([*tape.decisions.items()], values)
 
 

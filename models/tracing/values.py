@@ -20,7 +20,12 @@ MAX_DECISIONS = 100
 
 
 class Untraceable(Exception):
-    """Says what a function did that no formula can."""
+    """Says what a function did that no formula can. The tape keeps it, in case it is caught."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        if tape := TAPE.get(None):
+            tape.fault = self
 
 
 @dataclass
@@ -35,6 +40,8 @@ class Tape:
         Those that were needed as numbers after all, such as the length of a slice.
     decisions, forced
         The truth given to each condition in this call so far; and the first answers to give.
+    fault
+        What could not be traced in this call.
     """
 
     parameters: Mapping[Symbol, float] = field(default_factory=dict)
@@ -42,6 +49,7 @@ class Tape:
     curves: dict[str, Samples] = field(default_factory=dict)
     decisions: dict[Expr, bool] = field(default_factory=dict)
     forced: tuple[bool, ...] = ()
+    fault: Untraceable | None = None
 
     def decide(self, condition: Expr) -> bool:
         if condition in (sympy.true, sympy.false):
@@ -142,6 +150,7 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
     "divide": operator.truediv,
     "negative": operator.neg,
     "remainder": _kept(sympy.Mod),
+    "fmod": lambda a, b: _sign(a) * _kept(sympy.Mod)(_abs(a), _abs(b)),
     "floor_divide": lambda a, b: sympy.floor(a / b),
     "square": lambda x: x**2,
     "reciprocal": lambda x: 1 / x,
@@ -162,13 +171,24 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
 _LOGIC: dict[str, Callable[..., Expr]] = {
     **dict.fromkeys(("logical_and", "bitwise_and"), sympy.And),
     **dict.fromkeys(("logical_or", "bitwise_or"), sympy.Or),
+    **dict.fromkeys(("logical_xor", "bitwise_xor"), lambda a, b: (a & ~b) | (~a & b)),
     **dict.fromkeys(("logical_not", "invert"), sympy.Not),
 }
 """These and `_ARITHMETIC` go by the names of NumPy's and SciPy's universal functions."""
 
 
+_BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "invert")
+"""These are logical for truths, and work on the bits of any other number."""
+
+
+def _whole(value: Any) -> int:
+    return int(bool(value)) if _is_truth(value) else int(value)
+
+
 def applied(name: str, *values: Any) -> "Traced":
     """The universal function of that name, of single values."""
+    if name in _BITWISE and not all(_is_truth(v) or isinstance(v, bool | np.bool_) for v in values):
+        return Traced(expression(getattr(np, name)(*map(_whole, values))))
     if name in _LOGIC:
         return Traced(_LOGIC[name](*map(condition, values)))
     if name not in _ARITHMETIC:
@@ -237,12 +257,14 @@ class Traced:
     __pow__, __rpow__ = _operator("power"), _operator("power", reflected=True)
     __mod__, __rmod__ = _operator("remainder"), _operator("remainder", reflected=True)
     __floordiv__ = _operator("floor_divide")
+    __rfloordiv__ = _operator("floor_divide", reflected=True)
     __neg__, __pos__, __abs__ = _operator("negative"), _operator("positive"), _operator("absolute")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")
-    __and__ = __rand__ = _operator("logical_and")
-    __or__ = __ror__ = _operator("logical_or")
+    __and__ = __rand__ = _operator("bitwise_and")
+    __or__ = __ror__ = _operator("bitwise_or")
+    __xor__ = __rxor__ = _operator("bitwise_xor")
     __invert__, __floor__, __ceil__ = _operator("invert"), _operator("floor"), _operator("ceil")
 
     def __init__(self, expr: Expr) -> None:
@@ -269,6 +291,12 @@ class Traced:
     @property
     def real(self) -> "Traced":
         return self
+
+    def __round__(self, *_: Any) -> NoReturn:
+        raise Untraceable("it rounds t, y or args; use np.floor(x + 0.5)")
+
+    def __hash__(self) -> NoReturn:
+        raise Untraceable("it looks t, y or args up in a dict or a set; compare with == instead")
 
     def item(self) -> "Traced":
         return self

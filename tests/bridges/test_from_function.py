@@ -79,7 +79,30 @@ class Spring:
         return np.array([y[1], self.force(y[0])], dtype=float)
 
 
+@dataclass
+class Tuned:
+    k: float
+
+    def __post_init__(self):
+        self.frequency = math.sqrt(self.k)
+
+
+def through_views(t, y):
+    rates = np.zeros(2)
+    np.ravel(rates)[0] = y[1]
+    np.split(rates, 2)[1][0] = -y[0]
+    return rates
+
+
+def logical(t, y, flags):
+    push = np.any(y > 0.7) * 0.1 - np.all(y < 0) * 0.2 + ((y[0] > 0) ^ (t > 1)) * 0.1
+    return [y[1], push + (flags & 1) + np.fmod(t - 1.3, 1) + 2.5 // (t + 1) - y[0]]
+
+
 SCRIPTS = {
+    "derived": (lambda t, y, s: [y[1], -s.frequency * y[0]], [1, 0], (Tuned(4),), []),
+    "views": (through_views, [1, 0], None, []),
+    "logic": (logical, [1, 0], (6,), []),
     "math": (filled_in, [1, 0], (4, 0.1), ["k", "c"]),
     "if": (branching, [1, 0], ({"k": 3, "top": 0.5, "label": "a"},), ["k", "top"]),
     "matrices": (with_matrices, [1, 0, 0, 1], (np.array([1.0, 2.0]),), ["m_0", "m_1"]),
@@ -284,6 +307,13 @@ def test_counters_and_logs_are_no_memory():
     assert (calls, log) == (0, [])
 
 
+def forgiving(t, y):
+    try:
+        return [round(y[0]) if y[0] > 50 else 0.0]
+    except Exception:
+        return [0.0]
+
+
 def clamping(t, y):
     y[0] = max(y[0], 0)
     return [-1.0]
@@ -293,6 +323,7 @@ def clamping(t, y):
     ("fun", "cause"),
     [
         (clamping, "assigns to y"),
+        (forgiving, "it rounds"),
         (lambda t, y: [(y[0] > 20) + (y[0] > 30)], r"True \+ True"),
         (lambda t, y: (y > 20) + (y > 30), r"True \+ True"),
         (lambda t, y: np.array([max(y[0] - 20, 0)], dtype=int), "converts t, y or args to int"),

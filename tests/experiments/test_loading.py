@@ -41,6 +41,12 @@ def test_the_scenario_overrides_its_preset_and_changes_override_both(load, tmp_p
     assert scenario.source["parameters"]["mu_roll"] == 0.02
 
 
+def test_an_empty_preset_is_refused(load, tmp_path):
+    (tmp_path / "club.toml").write_text("")
+    with pytest.raises(ScenarioError, match="the file is empty"):
+        load(SHOT.format('preset = "club.toml"'))
+
+
 def test_a_preset_is_found_beside_its_scenario(tmp_path):
     (tmp_path / "club.toml").write_text("[parameters]\nmu_roll = 0.02\n")
     (tmp_path / "shot.toml").write_text(SHOT.format('preset = "club.toml"'))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pint
 import pytest
+import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -104,3 +105,29 @@ def test_angles_are_converted_and_case_tells_states_apart(read):
 def test_a_data_frame_keeps_every_bit(numbers):
     frame = pd.DataFrame({"t": range(len(numbers)), "x": numbers})
     assert read_tracks(frame, XY)[0].values["x"].tolist() == numbers
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        pd.DataFrame({"t": [0, 1], "x": [1.234, 2.345], "note": ["1.000,5", "2,5"]}),
+        xr.Dataset({"x": ("time", [1234, 2345], {"units": "mm"})}, {"time": [0, 1]}),
+        np.array([(0, 1.234), (1, 2.345)], dtype=[("t", float), ("x", float)]),
+    ],
+    ids=["remarks", "dataset", "structured"],
+)
+def test_numbers_in_memory_keep_their_values(columns):
+    (recording,) = read_tracks(columns, {"x": "m"})
+    assert recording.values["x"] == pytest.approx([1.234, 2.345])
+
+
+@pytest.mark.parametrize("x", [pd.Series([5, 7], index=[1, 0]), {1: 5, 0: 7}, {5, 7}, "57"])
+def test_columns_whose_rows_may_be_in_another_order_are_refused(x):
+    with pytest.raises(ScenarioError, match=r"different orders|columns of equal length"):
+        read_tracks({"t": pd.Series([0, 1]), "x": x}, {"x": "m"})
+
+
+@pytest.mark.parametrize("unit", ["U/min", "1/min", "kn", "kg/ms", "W/mK", "ms2", "u"])
+def test_a_unit_with_a_rare_reading_needs_a_declared_one(unit):
+    with pytest.raises(ScenarioError, match="two meanings"):
+        read_tracks({"t": [0, 1], f"x ({unit})": [1, 2]}, {"x": ""})

@@ -336,3 +336,51 @@ def test_joined_files_must_have_one_header(read, second):
 def test_t_after_a_mass_is_not_guessed(read):
     with pytest.raises(ScenarioError, match="tonnes or the time"):
         read("time,m (t)\n0,1\n1,2\n", y="m", units=("s", "kg"))
+
+
+@pytest.mark.parametrize("columns", [("time", "force"), (1, 2)])
+def test_a_heading_may_wrap_within_its_cell(read, columns):
+    text = '"time\n(ms)","force\n(kN)"\n0,1\n500,2\n'
+    assert read(text, *columns, units=("s", "N")) == [[0, 0.5], [1000, 2000]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('time,force\n0,"1\n2"\n1,3\n', "line 2, force is '1 2'"),
+        ("s,kN\n\ntime,force\n0,1\n1,2\n", "which columns are in kN"),
+        (",kN\ntime,force\n0,1\n1,2\n", "which columns are in kN"),
+        ("# force: kN\ntime,force\n0,1\n1,2\n", "which columns are in kN"),
+        ("# 2: force / kN\ntime,force\n0,1\n1,2\n", "which columns are in kN"),
+        ("time,force\n0,1\n1,+9.90000E+37\n", "line 3, .* marks a missing value"),
+        ("# missing value: -9999\ntime,force\n0,-9999.0\n1,2\n", "line 3, .* marks a missing"),
+        ("# time force\n0 1\n1 2\n# time speed\n2 30\n3 40\n", "line 4 .* other names"),
+        ("time,-force\n0,1\n1,2\n", "no column force"),
+        ("time,force (a.u.)\n0,1\n1,2\n", "not understood"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, text, cause):
+    with pytest.raises(ScenarioError, match=cause):
+        read(text, units=("s", "N"))
+
+
+@pytest.mark.parametrize("note", ["Range,5,kN", "Range,kN,5", "Load cell: 5 kN", "Clock: hh:mm"])
+def test_the_unit_of_a_number_in_a_note_is_not_a_columns(read, note):
+    assert read(f"{note}\ntime,force\n0,1\n1,2\n") == [[0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize("heading", ["F/1000", "F 1e3 N", "F, \u043a\u041d"])
+def test_a_factor_or_a_foreign_unit_in_a_heading_is_refused(read, heading):
+    with pytest.raises(ScenarioError, match=r"has the factor|not understood"):
+        read(f"t;{heading}\n0;1\n1;2\n", 1, 2, units=("s", "N"))
+
+
+def test_a_temperature_is_no_rival_of_the_time(read):
+    assert read("T,t,F\n20,0,1\n21,1,2\n", "t", "F") == [[0, 1], [1, 2]]
+
+
+def test_a_file_that_stops_within_a_number_loses_that_row(read):
+    text = "time,force\n0,1.500e-03\n1,2.500e-03\n2,3.500e-03\n3,4.5"
+    with pytest.warns(StickslipWarning, match="1 cut short"):
+        assert read(text)[0] == [0, 1, 2]
+    assert read(f"{text}\n")[1][-1] == 4.5

@@ -1,0 +1,61 @@
+"""Columns in memory, such as a `pandas.DataFrame`'s, as the rows that a file would have."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import ScenarioError
+from ..core.units import numbers_and_unit
+from .lines import Layout, Row
+from .numerals import unambiguous
+
+
+def column_layout(source: Any) -> Layout:
+    """The table of a DataFrame, a Dataset, a structured array, or a mapping of columns."""
+    try:
+        names, columns = zip(*_named(source), strict=True)
+        entries, units = zip(*map(_entries_and_unit, _aligned(columns)), strict=True)
+        rows = list(zip(*entries, strict=True))
+    except (AttributeError, TypeError, ValueError):
+        raise ScenarioError("give a CSV file, or columns of equal length by name.") from None
+    header = [f"{n} ({u})" if u else str(n).strip() for n, u in zip(names, units, strict=True)]
+    cells = (Row(line, [*map(_text, row)]) for line, row in enumerate(rows, 2))
+    return Layout(Row(1, header), "", cells)
+
+
+def _named(source: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(source, np.ndarray):
+        return [(name, source[name]) for name in source.dtype.names or ()]
+    if hasattr(source, "data_vars"):
+        return [(name, source[name]) for name in source.variables if source[name].ndim]
+    if any(getattr(getattr(source, "index", None), "names", ())):  # as after set_index("t")
+        source = source.reset_index([n for n in source.index.names if n not in source])
+    return list(source.items())
+
+
+def _aligned(columns: Iterable[Any]) -> list[Any]:
+    """A Series and a column of `DataFrame.to_dict` label their rows, and pandas pairs by label."""
+    labels = [list(own.keys()) for own in columns if hasattr(own, "keys")]
+    if any(own != labels[0] and {*own} == {*labels[0]} for own in labels):
+        raise ScenarioError(
+            "the columns have the same row labels in different orders; put them into one "
+            "DataFrame to pair them by label, or give arrays to pair them by position."
+        )
+    return [list(own.values()) if isinstance(own, Mapping) else own for own in columns]
+
+
+def _entries_and_unit(column: Any) -> tuple[Any, str]:
+    if isinstance(column, str | bytes | Set):
+        raise TypeError
+    if hasattr(column, "dims"):  # a DataArray
+        entries, unit = numbers_and_unit(column.data)
+        return entries, unit or str(column.attrs.get("units", ""))
+    return numbers_and_unit(column)
+
+
+def _text(entry: Any) -> str:
+    """A number in memory has a decimal point, whatever the text in other columns suggests."""
+    if isinstance(entry, str):
+        return entry.strip()
+    return "" if type(entry).__name__ == "MaskedConstant" else unambiguous(str(entry).strip())
