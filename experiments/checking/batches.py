@@ -12,15 +12,16 @@ from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.batch import solve_many
-from ...solvers.registry import EVENT
+from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.outcomes import FAILED, INVALID
 from ...storage.estimate import ROUNDING, TRUSTED
-from .difference import GOLDEN, Solution
+from .difference import GOLDEN, Difference, Solution
+from .instability import is_examined
 from .maps import nudged
 from .records import may_run_out, run_out
 from .second import Problem, compiled, recut, refined
-from .single import audited, cure, is_most_exact
-from .sizes import SIX_DIGITS, sizes_of
+from .single import UNSTABLE, audited, cure, is_most_exact
+from .sizes import SIX_DIGITS, sizes_of, starts_of
 
 MAX_SAMPLE = 64
 
@@ -49,12 +50,14 @@ class Checks(Flag):
     ERROR = auto()
     CURVES = auto()
     AUDIT = auto()
+    INSTABILITY = auto()
 
 
 _NAMES = {
     Checks.AUDIT: "the audit",
     Checks.ERROR: "the error",
     Checks.CURVES: "curves that run out",
+    Checks.INSTABILITY: "unstable states",
 }
 
 
@@ -118,6 +121,9 @@ def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -
     chosen = _outermost_first(values, len(rows))[:number]
     if _loses_digits(scenario, {name: own[chosen] for name, own in values.items()}, end):
         needed |= Checks.ERROR
+    shortened = replace(scenario, t_end=end)
+    if any(_unseen(shortened, values, row) > SIX_DIGITS for row in chosen[: done + 1].tolist()):
+        needed |= Checks.INSTABILITY
     return Sample(len(chosen), done, needed, None if end == scenario.t_end else end)
 
 
@@ -141,9 +147,8 @@ def _loses_digits(scenario: Scenario, values: Columns, end: float | None) -> boo
     """Whether any of these rows ends too far off, or will if its error grows on after `end`."""
     share, rtol = _promised(scenario.settings), scenario.settings.rtol
     if end != scenario.t_end:
-        share = min(
-            share, rtol ** (2 / 3) if rtol else SIX_DIGITS
-        )  # a third of its digits are lost
+        # It has lost a third of its digits.
+        share = min(share, rtol ** (2 / 3) if rtol else SIX_DIGITS)
         scenario = replace(scenario, t_end=end)
     return bool((_errors(scenario, values, solve_many(scenario, values)) > share).any())
 
@@ -170,16 +175,21 @@ def checked_batch(
                 if checks & Checks.AUDIT and (failure := audited(*again).solution.failure):
                     found[row].append(failure.removeprefix(f"{scenario.name}: "))
                     broken[row] = True
+    errors, unseen = np.zeros((2, len(batch.t)))
     if checks & Checks.ERROR:
-        errors, remedy = _errors(scenario, values, batch, workers), cure(scenario.settings)
-        for row in np.flatnonzero(solved & (errors > _promised(scenario.settings))).tolist():
-            found.setdefault(row, []).append(
-                f"the end of the run is not to be trusted: its error is beyond {TRUSTED:.1%} of a "
-                f"state's size. {remedy}"
-                if errors[row] > TRUSTED
-                else f"only about {int(-np.log10(errors[row]))} digits of the end of the run are "
-                f"right. {remedy}"
-            )
+        errors = _errors(scenario, values, batch, workers)
+    if checks & Checks.INSTABILITY:
+        unseen[solved] = [_unseen(scenario, values, row) for row in np.flatnonzero(solved).tolist()]
+    errors = np.fmax(errors, unseen)
+    for row in np.flatnonzero(solved & (errors > _promised(scenario.settings))).tolist():
+        remedy = UNSTABLE if unseen[row] == errors[row] else cure(scenario.settings)
+        found.setdefault(row, []).append(
+            f"the end of the run is not to be trusted: its error is beyond {TRUSTED:.1%} of a "
+            f"state's size. {remedy}"
+            if errors[row] > TRUSTED
+            else f"only about {int(-np.log10(errors[row]))} digits of the end of the run are "
+            f"right. {remedy}"
+        )
     warning, final = batch.warning.copy(), batch.final.copy()
     for row, sentences in found.items():
         warning[row] = "\n".join([*warning[row].splitlines(), *sentences])
@@ -211,7 +221,7 @@ def _solved(
 
 
 def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1) -> Floats:
-    """How far each run ends from a second one, as a share of the states' sizes over all ends."""
+    """How far each run ends from a second one, as a share of the states' sizes."""
     settings = scenario.settings
     finer = compiled(settings)
     if settings.solver == EVENT:
@@ -222,5 +232,23 @@ def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1)
     other = solve_many(scenario, {**values, **moved}, finer, workers=workers).final[:, 0]
     errors = np.abs(own - other)
     sizes = sizes_of(scenario, batch.layout, other, errors)
+    noise = ROUNDING * sizes.max()
+    if len(scenario.bodies) == 1 and not scenario.model.contacts:
+        # Neither a run that ends far out, nor a large state, may hide the errors of the others.
+        starts, ends = np.abs(starts_of(scenario, values)), np.nan_to_num(np.abs(other))
+        middles = [np.median(end[end > 0]) if end.any() else 0 for end in ends.T]
+        sizes = np.maximum(np.fmax(ends, starts), middles)
+        noise = ROUNDING * sizes.max(axis=1, keepdims=True) * ~(starts > 0)
     with np.errstate(all="ignore"):
-        return np.asarray(np.fmax.reduce((errors - ROUNDING * sizes.max()) / sizes, axis=1))
+        return np.asarray(np.fmax.reduce((errors - noise) / sizes, axis=1))
+
+
+def _unseen(scenario: Scenario, values: Columns, row: int) -> float:
+    """The error at the end of a row that no second solution would show; see `Instability`."""
+    if not is_examined(scenario):
+        return 0.0
+    settings = replace(resolve(compiled(scenario.settings)), samples=None)
+    if not (found := _solved(replace(scenario, settings=settings), values, row)):
+        return 0.0
+    problem, solution = found
+    return float(Difference(problem.scenario, None, solution.motion, solution).unseen[-1])

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.motion import EventLog, Floats, Ints, Motion
+from ...core.motion import Checkpoint, EventLog, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.scene import thinned
 from ...core.settings import Settings
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import ROUNDING, TRUSTED, Estimate
+from .instability import Instability
 from .sizes import SIX_DIGITS, sizes_of
 
 SAMPLES = 128
@@ -41,6 +42,7 @@ class Difference:
     """Compares `motion` with `second`. The error is their difference times `factor`."""
 
     scenario: Scenario
+    start: Checkpoint | None
     motion: Motion
     second: Solution
     factor: float = 1.0
@@ -126,9 +128,24 @@ class Difference:
         return np.asarray(noise)
 
     @cached_property
+    def unseen(self) -> Floats:
+        """At each time, the error that both motions may share, as a share of the sizes."""
+        times, states, _, sizes = self._compared
+        if self.second.failure:
+            return np.zeros(len(times))
+        second = self.second.motion
+        return Instability(self.scenario, self.start, second, times, states, sizes).errors()
+
+    def is_unseen(self, share: float) -> bool:
+        """Whether it is that error, and not the difference, which first exceeds this share."""
+        _, errors, sizes = self._errors
+        return bool(self.unseen[(errors > share * sizes).any(axis=1).argmax()] > share)
+
+    @cached_property
     def _errors(self) -> tuple[Floats, Floats, Floats]:
         """The times, the errors at them, and the sizes, beside which `noise` has six digits."""
         times, _, errors, sizes = self._compared
+        errors = np.maximum(errors, self.unseen[:, None] * sizes)
         return times, errors, np.where(self.noise, ROUNDING / SIX_DIGITS * sizes.max(), sizes)
 
     @cached_property

@@ -51,21 +51,21 @@ class Problem:
         if settings.solver != EVENT and not self.is_large:
             budget = LEAST_STEPS + 10 * motion.steps * len(self.scenario.bodies)
             exact = twin.solved(replace(compiled(settings), max_steps=budget))
-            found = Difference(self.scenario, motion, exact)
+            found = Difference(self.scenario, self.start, motion, exact)
             if not exact.failure or found.grows_too_large:
                 return found
         finer = refined(settings)
         if settings.solver in ("radau", "bdf") and len(self.scenario.state_keys) <= FEW_STATES:
             budget = LEAST_STEPS + 4 * motion.steps
             quick = twin.solved(replace(finer, solver="lsoda", max_steps=budget))
-            found = Difference(self.scenario, motion, quick)
+            found = Difference(self.scenario, self.start, motion, quick)
             if not (quick.failure or found.grows_too_large):
                 return found
         if settings.solver == EVENT:
             finer = recut(finer, motion.duration, len(motion.log.time) / len(self.scenario.bodies))
         # Half the step leaves at most half the error, so the difference is at least half of it.
         factor = 2 if settings.step else 1
-        return Difference(self.scenario, motion, twin.solved(finer), factor)
+        return Difference(self.scenario, self.start, motion, twin.solved(finer), factor)
 
 
 def compiled(settings: Settings) -> Settings:

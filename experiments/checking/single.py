@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...audit import examine
-from ...core.motion import Checkpoint
+from ...core.motion import Checkpoint, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, TOLERANCES
@@ -22,6 +22,11 @@ MANY_STEPS = 2000
 
 STIFF_RTOL = 1e-10
 """For `lsoda`, where `event` gives up. Unlike `radau`, it keeps its tolerance between steps too."""
+
+UNSTABLE = (
+    "The motion has come closer to an unstable state than doubles can tell, so when it leaves is "
+    "not known. Solve for the logarithm of the distance, or add the disturbance that starts it."
+)
 
 
 @dataclass(frozen=True)
@@ -120,17 +125,20 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
     """Sentences on an event that may not happen, and on an error that is too large."""
     motion, estimate = difference.motion, difference.estimate
     found = [
-        f"whether {name} happens near t = {time:.6g} is within the error of the run: a second "
-        f"solution does not agree on it. {cure(settings)}"
+        f"whether {name} happens near {_clock(time, motion)} is within the error of the run: a "
+        f"second solution does not agree on it. {cure(settings)}"
         for name, time in difference.doubtful_events()[:1]
         if not any(f"whether {name} happens" in warning for warning in motion.warnings)
     ]
-    until = f"t = {estimate.trusted_until:.6g}"
+    until = _clock(estimate.trusted_until, motion)
     if name := difference.event_at_end():
         found.append(
-            f"whether {name} happens just before or just after the end, t = {motion.t:.6g}, is "
-            "within the error of the run, so the final state may be from either side. Move t_end."
+            f"whether {name} happens just before or just after the end, {_clock(motion.t, motion)}"
+            ", is within the error of the run, so the final state may be from either side. "
+            "Move t_end."
         )
+    elif difference.is_unseen(TRUSTED):
+        found.append(f"the run is not to be trusted after {until}. {UNSTABLE}")
     elif difference.grows_too_large:
         key = motion.layout.keys[difference.first_beyond(TRUSTED)[0]]
         found.append(
@@ -145,8 +153,14 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
     elif promised and len(wrong := difference.first_beyond(SIX_DIGITS)):
         digits = int(-np.log10(estimate.errors[:, wrong[0]].max() / estimate.sizes[wrong[0]]))
         key = motion.layout.keys[wrong[0]]
-        found.append(f"only about {digits} digits of {key} are right. {cure(settings)}")
+        remedy = UNSTABLE if difference.is_unseen(SIX_DIGITS) else cure(settings)
+        found.append(f"only about {digits} digits of {key} are right. {remedy}")
     return found
+
+
+def _clock(time: float, motion: Motion) -> str:
+    """A time, with more digits if the run is short beside it."""
+    return f"t = {time:.{6 + int(np.log10(max(abs(time / (motion.duration or 1)), 1)))}g}"
 
 
 def is_most_exact(settings: Settings) -> bool:
@@ -198,7 +212,7 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
         return checked(problem, trial)
     usable = exact and not exact.failure
     if exact and usable and not iterated(problem.scenario.model):
-        difference = Difference(problem.scenario, trial.motion, exact)
+        difference = Difference(problem.scenario, problem.start, trial.motion, exact)
     else:
         difference = problem.difference(trial)
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])

@@ -1,13 +1,13 @@
 """The size of each state, beside which its error is judged."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from ...audit.balls import program
 from ...core.model import TIME
 from ...core.motion import Floats, Ints, Layout
-from ...core.scenario import Scenario
+from ...core.scenario import Scenario, state_key
 
 SIX_DIGITS = 1e-6
 """What a user gets who names no solver and no tolerance, as a share of each state's size."""
@@ -28,6 +28,17 @@ def sizes_of(scenario: Scenario, layout: Layout, states: Floats, errors: Floats)
             zero = unknown[columns] & (sizes[columns] <= SIX_DIGITS * shared)
             sizes[columns[zero]] = shared[zero]
     return sizes
+
+
+def starts_of(scenario: Scenario, values: Mapping[str, Floats]) -> Floats:
+    """A lone body's states at the start, with the axes run and state. NaN if it is not known."""
+    (body,) = scenario.bodies
+    known = {TIME.name: scenario.t_start, **scenario.parameters, **scenario.values, **values}
+    names = [state.name for state in body.kind.states]
+    formulas = program(body.initial.get(name, 0) for name in names)
+    given = formulas({name: known.get(name, np.nan) for name in formulas.names}, plain=True)
+    columns = (known.get(state_key(body.name, k), x) for k, x in zip(names, given, strict=True))
+    return np.stack(np.broadcast_arrays(*columns), axis=-1).astype(float)
 
 
 def _largest(states: Floats, layout: Layout) -> Floats:

@@ -154,3 +154,19 @@ def test_chaos_in_resets_alone_is_found(start):
     assert not stickslip.simulate(logistic.with_values({"r": 3.2})).summary()["warnings"]
     with pytest.warns(StickslipWarning, match="in 1 of 3 runs"):
         assert stickslip.simulate_many(logistic, {"r": [2.5, 3.2, 4]}).warning.values[2]
+
+
+def test_a_large_state_hides_no_error_of_a_small_one():
+    flow = {"x": "10*(y - x)", "y": "x*(r - 1e9*z) - y", "z": "1e9*x*y - 8/3*z", "p": 1}
+    start = {"x": 1e-9, "y": 1e-9, "z": 1e-9, "p": 1e5}
+    small = from_equations(flow, start, parameters={"r": 28}, t_end=60)
+    with pytest.warns(StickslipWarning, match="in 2 of 3 runs"):
+        assert not stickslip.simulate_many(small, {"r": [10, 28, 29]}).warning.values[0]
+
+
+def test_a_large_row_hides_no_error_of_another():
+    flow = {"x": "10*(y - x)", "y": "x*(r - z/s) - y", "z": "x*y/s - 8/3*z"}
+    scaled = from_equations(flow, dict.fromkeys("xyz", "s"), parameters={"r": 28, "s": 1}, t_end=60)
+    with pytest.warns(StickslipWarning, match="in 1 of 3 runs"):
+        runs = stickslip.simulate_many(scaled, {"r": [10, 28, 10], "s": [1, 1, 1e9]})
+    assert runs.warning.values[1]

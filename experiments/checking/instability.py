@@ -1,0 +1,215 @@
+"""Errors that grow in no solution, since each has lost the deviation that should grow.
+
+A motion that comes closer to a stable state than doubles can tell stays on it when it turns
+unstable. So does an implicit method, whose long steps damp an instability. Both solutions then
+agree, and are wrong. Here the eigenvalues of the flow's Jacobian give the growth that they leave
+out, and a short run from a perturbed state confirms it.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...audit.balls import Ball
+from ...audit.samples import Samples
+from ...audit.trace import Trace, places, speeds
+from ...core.errors import ScenarioError, SolverError
+from ...core.model import Kind
+from ...core.motion import Checkpoint, Floats, Ints, Motion
+from ...core.scenario import Scenario
+from ...core.settings import Settings
+from ...solvers.events.truncation import TINY
+from ...solvers.registry import EVENT
+from ...solvers.solve import solve
+from ...storage.estimate import ROUNDING
+from .sizes import SIX_DIGITS
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+MOST_STATES = 30
+"""Beyond this, the eigenvalues cost more than a run."""
+
+UNDERFLOW = TINY / ROUNDING
+"""Below this, `event` no longer holds a state to its own size."""
+
+UNRESOLVED = 10
+"""No step follows a mode through so many of its time constants."""
+
+NUDGE = 1e-6
+"""The step of central differences, as a share of each state's size."""
+
+PROBES = 3
+"""After so many suspicions that prove false, the eigenvalues are taken to say nothing."""
+
+_TO_SIX_DIGITS = float(np.log(SIX_DIGITS / ROUNDING))
+
+
+def is_examined(scenario: Scenario) -> bool:
+    """Whether the flow of one small body gives the whole motion."""
+    small = len(scenario.bodies) == 1 and len(scenario.state_keys) <= MOST_STATES
+    return small and not scenario.model.contacts
+
+
+@dataclass(frozen=True, eq=False)
+class Instability:
+    """Along `motion`, which has `states` at `times`. `start` is where it went on from."""
+
+    scenario: Scenario
+    start: Checkpoint | None
+    motion: Motion
+    times: Floats
+    states: Floats
+    sizes: Floats
+
+    def errors(self) -> Floats:
+        """At each time, the error that the motion does not show, as a share of the sizes."""
+        found = np.zeros(len(self.times))
+        if is_examined(self.scenario) and self.motion.samples is None and len(self.times) > 1:
+            with np.errstate(all="ignore"):
+                for rates, depth in self._suspicions():
+                    growth = self._confirmed(rates, depth) - depth
+                    found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
+        return np.minimum(np.maximum.accumulate(found), 1)
+
+    def _suspicions(self) -> Iterator[tuple[Floats, float]]:
+        """Rates of growth, with the logarithm of the growth that only reaches rounding error."""
+        states, change = self.states, np.abs(np.diff(self.states, axis=0))
+        change = np.vstack([change[:1], change])
+        exact = np.logical_and.accumulate(change == 0) | (change == 0) & _reset(self._kind)
+        small = np.abs(states) <= ROUNDING * self.sizes
+        quiet = (change <= ROUNDING * self.sizes) & ~exact
+        below = (np.abs(states) < UNDERFLOW) & quiet
+        faded = _latest(below) > _latest(~small | exact)
+        if faded.any():
+            # The rest of its way back from the underflow may lie between two samples.
+            yield self._rates(faded), -np.log(UNDERFLOW) / 2
+        # A small state keeps its digits, so an instability among those alone shows by itself.
+        if (stuck := (quiet & ~small).any(axis=1, keepdims=True)).any():
+            yield _beyond(self._rates(quiet & stuck), self._rates(quiet & stuck & small)), 0
+        if self.motion.counts.get("jacobians") and self._trace.length.size:
+            steps = self._trace.length[self._samples.piece]
+            yield _beyond(self._rates(~exact, steps), self._rates(faded)), 0
+
+    def _confirmed(self, rates: Floats, depth: float) -> Floats:
+        """The logarithm of the growth up to each time, since the time from which it is largest."""
+        for _ in range(PROBES):
+            gains = np.abs(np.diff(self.times)) * (rates[1:] + rates[:-1]) / 2
+            # Decay beyond this undoes any growth, and would only cost the sum its digits.
+            total = np.cumsum(np.append(0, gains.clip(np.log(TINY), -np.log(TINY))))
+            growth = total - np.minimum.accumulate(total)
+            if not (large := growth > depth + _TO_SIX_DIGITS).any():
+                break
+            end = int(large.argmax()) + 1
+            begin = int(total[:end].argmin())
+            if self._departs(peak := begin + int(rates[begin:end].argmax()), rates[peak]):
+                return np.asarray(growth)
+            rates = np.where(np.arange(len(rates)) < end, 0, rates)
+        return np.zeros(len(rates))
+
+    def _departs(self, sample: int, rate: float) -> bool:
+        """Whether a run in short steps, from beside the motion, leaves it at about this rate.
+
+        Eigenvalues mislead where the Jacobian changes quickly, as for Kapitza's pendulum.
+        """
+        motion, sense = self.motion, self.scenario.sense
+        span = min(_TO_SIX_DIGITS / rate, abs(motion.duration))
+        elapsed = min(abs(self.times[sample] - motion.t_start), abs(motion.duration) - span)
+        times = motion.t_start + sense * np.linspace(elapsed, elapsed + span, 8)
+        modes, vectors = np.linalg.eig(self._jacobians[sample])
+        own, leading = motion.vectors(times)[:, 0], modes.real.argmax()
+        moved = own[0] + NUDGE**1.5 * self._scales * vectors[:, leading].real
+        settings = Settings(solver=EVENT, max_step=1 / abs(modes[leading]), max_steps=10_000)
+        try:
+            scenario = self.scenario.with_values(dict(zip(motion.layout.keys, moved, strict=True)))
+            scenario = replace(scenario, t_start=float(times[0]), t_end=float(times[-1]))
+            probe = solve(scenario, settings, start=Checkpoint(tuple(motion.modes_at(times[0])[0])))
+        except (ScenarioError, SolverError):
+            return True
+        apart = np.abs(probe.vectors(times)[:, 0] - own) / self._scales
+        return bool(apart.max() > NUDGE)
+
+    def _rates(self, among: Mask, steps: Floats | None = None) -> Floats:
+        """The largest real part of an eigenvalue of these states' Jacobian, at each time.
+
+        With `steps`, a growing mode counts only if the step does not resolve it.
+        """
+        rates, chosen = np.zeros(len(self.times)), among.any(axis=1)
+        if steps is not None:
+            chosen &= np.abs(self._jacobians).sum(axis=2).max(axis=1) * steps > UNRESOLVED
+        if chosen.any():
+            block = among[chosen, :, None] & among[chosen, None, :]
+            modes = np.linalg.eigvals(self._jacobians[chosen] * block)
+            counted = modes != 0  # those of the states that are left out
+            if steps is not None:
+                counted &= (modes.real < 0) | (np.abs(modes) * steps[chosen, None] > UNRESOLVED)
+            rates[chosen] = np.where(counted, modes.real, -np.inf).max(axis=1)
+        return np.nan_to_num(rates, neginf=0)
+
+    @property
+    def _kind(self) -> Kind:
+        return self.scenario.bodies[0].kind
+
+    @cached_property
+    def _scales(self) -> Floats:
+        return np.where(self.sizes > 0, self.sizes, 1.0)
+
+    @cached_property
+    def _trace(self) -> Trace:
+        return Trace(self.scenario, self.motion, self.start)
+
+    @cached_property
+    def _samples(self) -> Samples:
+        return Samples.grid(self._trace, np.abs(self.times - self.motion.t_start))
+
+    @cached_property
+    def _jacobians(self) -> Floats:
+        """Axes time, rate and state, in units of the sizes and in the direction of the run."""
+        samples, kind, count = self._samples, self._kind, len(self.sizes)
+        shifts = NUDGE * self._scales[:, None] * np.hstack([np.eye(count), -np.eye(count)])
+        rates = np.zeros((count, 2 * count, len(self.times)))
+        for _, mode, points in samples.by_mode():
+            given = {
+                name: Ball(samples.values[row, points] + shifts[row, :, None])
+                for name, row in places(kind).items()
+            }
+            own = np.zeros((count, 2 * count, len(points)))
+            own[[places(kind)[state.name] for state in mode.flow]] = samples.evaluate(
+                mode.flow.values(), points, given=given, plain=True, copies=(2 * count,)
+            ).mid
+            if kind.inertia and kind.inertia.implicit:
+                rows, entries = speeds(kind), kind.inertia.matrix
+                mass = np.zeros((2 * count, len(points), len(rows), len(rows)))
+                mass[(..., *np.transpose(list(entries)))] = samples.evaluate(
+                    entries.values(), points, given=given, plain=True, copies=(2 * count,)
+                ).mid.transpose(1, 2, 0)
+                forces = own[rows].transpose(1, 2, 0)[..., None]
+                with suppress(np.linalg.LinAlgError):
+                    own[rows] = np.linalg.solve(mass, forces)[..., 0].transpose(2, 0, 1)
+            rates[..., points] = own
+        slopes = (rates[:, :count] - rates[:, count:]).transpose(2, 0, 1) / (2 * NUDGE)
+        slopes *= self.scenario.sense / self._scales[:, None]
+        return np.nan_to_num(slopes, posinf=0, neginf=0)
+
+
+def _beyond(rates: Floats, shown: Floats) -> Floats:
+    """Without the growth that is accounted for already."""
+    return np.where((rates > 0) & (rates < 2 * shown), 0, rates)
+
+
+def _latest(mask: Mask) -> Ints:
+    """For each row and column, the last row so far that is true, or -1."""
+    return np.maximum.accumulate(np.where(mask, np.arange(len(mask))[:, None], -1))
+
+
+@lru_cache(maxsize=256)
+def _reset(kind: Kind) -> Mask:
+    """The states that an event may put exactly on an equilibrium."""
+    modes = kind.modes.values()
+    changes = [t.reset for mode in modes for t in mode.transitions] + [mode.entry for mode in modes]
+    changes += [mode.zeno.reset for mode in modes if mode.zeno]
+    return np.array([any(state in change for change in changes) for state in kind.states])

@@ -1,0 +1,75 @@
+"""Errors that both solutions share, since both stay on a state that has turned unstable."""
+
+import numpy as np
+import pytest
+
+import stickslip
+from stickslip import StickslipWarning, Transition, from_equations
+
+UNSTABLE = "closer to an unstable state than doubles can tell"
+PASSAGE = from_equations({"y": "a*(t - 1)*(y - 1)"}, {"y": 2}, parameters={"a": 2000}, t_end=2)
+PITCHFORK = from_equations({"y": "a*(t - 1)*y - y^3"}, {"y": 1e-3}, parameters={"a": 1e6}, t_end=2)
+
+
+def trusted_until(scenario) -> float:
+    with pytest.warns(StickslipWarning, match=UNSTABLE):
+        return stickslip.simulate(scenario).summary()["trusted_until"]
+
+
+def test_a_state_that_underflows_is_trusted_only_until_it_comes_back():
+    with pytest.warns(StickslipWarning, match=UNSTABLE):
+        run = stickslip.simulate(PITCHFORK)
+    end = run.summary()
+    assert end["trusted_until"] > 1
+    assert abs(run.at(end["trusted_until"]).y) < 1e-9
+    assert end["error"]["y"] > 0.9 * abs(run.at(2).y - 1e-3)
+
+
+def test_a_deviation_that_rounds_away():
+    assert 1 < trusted_until(PASSAGE) < 1.3
+
+
+def test_a_deviation_that_rounds_away_in_a_run_backwards():
+    backwards = from_equations({"y": "2000*(t - 1)*(y - 1)"}, {"y": 2}, t_start=2, t_end=0)
+    assert 0.7 < trusted_until(backwards) < 1
+
+
+def test_a_strut_that_is_loaded_slowly_through_buckling():
+    flow = {"x": "v", "v": "(t - 100)/10*(x - 1) - (x - 1)^3 - 4*v"}
+    assert 100 < trusted_until(from_equations(flow, {"x": 1.5, "v": 0}, t_end=400)) < 200
+
+
+def test_implicit_steps_that_damp_an_oscillation_past_a_hopf_point():
+    flow = {"v": "1e4*(v - v^3/3 - w)", "w": "1e4*(v + 2 - t)"}
+    assert 1 < trusted_until(from_equations(flow, {"v": -2, "w": 2 / 3}, t_end=2)) < 1.2
+
+
+EXTINCTION = Transition("extinct", "y - 1e-6", -1, reset={"y": 0})
+RIGHT = {
+    "small but known": ({"y": "1000*(t - 1)*y"}, {"y": 1}, 2, (), 1),
+    "never disturbed": ({"y": "5*s*y - y", "s": "1 - s"}, {"y": 0, "s": 0.1}, 500, (), 0),
+    "set to zero": ({"y": "1e4*(t - 1)*y"}, {"y": 1}, 2, (EXTINCTION,), 0),
+    "a seed": ({"y": "y*(1 - y)", "w": "1 - w"}, {"y": 1e-100, "w": 0}, 500, (), 1),
+    "Kapitza's pendulum": (
+        {"y": "v", "v": "-2*v - (9.8 + 800*cos(100*t))*sin(y)"},
+        {"y": 3, "v": 0},
+        80,
+        (),
+        np.pi,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_right_runs_near_unstable_states_are_not_doubted(name):
+    flow, start, end, transitions, exact = RIGHT[name]
+    run = stickslip.simulate(from_equations(flow, start, transitions=transitions, t_end=end))
+    assert not run.summary()["warnings"]
+    assert run.at(end).y == pytest.approx(exact, abs=1e-6)
+
+
+@pytest.mark.parametrize("scenario", [PASSAGE, PITCHFORK])
+def test_the_rows_of_a_batch(scenario):
+    with pytest.warns(StickslipWarning, match=UNSTABLE):
+        runs = stickslip.simulate_many(scenario, {"a": [1, 2, 1e4, 3, 2e4]})
+    assert [bool(warning) for warning in runs.warning.values] == [False, False, True, False, True]
