@@ -84,6 +84,8 @@ def findings(study: xr.DataTree) -> list[Finding]:
         if name
     ]:
         found.append(Finding("Some starts reach none: {others}.", "endings", others=others))
+    if endings["unsettled"]:
+        found.append(Finding("Their transients are still dying away; raise --settle.", "settle"))
     if not study.attrs["comparable"]:
         words = "A parameter varies, so attractors are told apart by their returns alone."
         found.append(Finding(words, "parameter"))

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from ..experiments.dynamics.attractors import STOPPED
 from ..experiments.dynamics.bifurcate import branches_of, summary
-from ..experiments.dynamics.continuation import UNBOUNDED
+from ..experiments.steady.branch import UNBOUNDED
 from .branches import draw_branch
 from .equilibrium import of_branch
 from .finding import Finding, Number, cite

@@ -120,7 +120,7 @@ def _of_point(study: xr.DataTree) -> list[Finding]:
     regime = Finding(" with {words}", words=study.attrs["regime"]) if study.attrs["regime"] else ""
     modes = listed["modes"].query("not trivial")
     if stability == "unstable" and not (modes["real"] > 0).any():
-        reason = Finding("a switch drives the motion away on either side")
+        reason = Finding("a switch drives the motion away on either side, or a contact jams")
     elif modes.empty:
         reason = Finding("nothing is free to move")
     else:

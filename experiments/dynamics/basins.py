@@ -18,7 +18,7 @@ from ..sweeps.study import whole_number
 from .attractors import described_states
 from .axes import Axis, Vary, read_axes
 from .ensemble import GOLDEN
-from .fates import AT_REST, CAPTURE, MOST_APART, NEVER, Census, Fates, Trial
+from .fates import CAPTURE, MOST_APART, NEVER, Census, Fates, Trial
 from .frames import PEAK, but_of_peaks, names_in_model, peaking_states
 from .legs import leg_so_far, leg_warnings, prepared, scale_of, span_of, states_along
 from .orbit import map_arguments, moving_frame
@@ -236,18 +236,23 @@ def _groups(
 ) -> list[Ints]:
     """The kept runs on each attractor. A set of rest states is one, however few runs end in it.
 
-    A start that rests only because it lies exactly on a border gets the ending ``unstable``.
+    A start that rests only because it lies exactly on a border gets the ending ``unstable``, and
+    one that fails to repeat only because its transient is still dying away gets ``unsettled``.
     """
     moving, resting = list[Ints](), list[Ints]()
     for runs in census.attractors(np.isin(np.arange(len(census.returns)), fates.kept)):
-        if census.returns[runs[0]] != AT_REST:
+        if (returns := census.returns[runs[0]]) > 0:
             moving.append(runs)
             continue
         starts = np.flatnonzero(np.isin(fates.kept, runs))
         few = starts[:: -(-len(starts) // CAPTURE)]
         rests = np.array([census.states[run][-1] for run in fates.kept[few]])
         given = {name: column[few] for name, column in values.items()}
-        if not census.captures or trial.attracts(given, rests, settle):
+        if returns == NEVER and trial.shrinks(given, settle, LONGER * settle).all():
+            fates.kept[starts], fates.ending[starts] = -1, "unsettled"
+        elif returns == NEVER:
+            moving.append(runs)
+        elif not census.captures or trial.attracts(given, rests, settle):
             resting.append(runs)
         else:
             fates.kept[starts], fates.ending[starts] = -1, "unstable"

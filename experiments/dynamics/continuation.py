@@ -2,7 +2,8 @@
 
 A step is taken only if the orbit keeps its character: the same events, and as many unstable
 multipliers. Otherwise it is halved. The steps so close in on each bifurcation, of whatever kind,
-and a short leap then crosses it.
+and a short leap then crosses it. They also shorten while a multiplier nears the unit circle, so
+that none passes over a narrow window of instability.
 """
 
 from collections import Counter
@@ -18,6 +19,7 @@ from ...core.errors import SolverError, StickslipError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ..outputs import Output
+from ..steady.branch import UNBOUNDED, distance_to_zero
 from .cycle import extremes, first_harmonic, measured
 from .frames import PEAK
 from .legs import accuracy, leg
@@ -40,8 +42,6 @@ _HOLDS = ("_hold", "_stick", "_stop")
 
 _SWITCHES, _SLIDES = "switch at ", "slide at "
 """How the events begin at which a flow takes one side of a switch, or starts to slide along it."""
-
-UNBOUNDED = "it grows without bound"
 
 INSTANT = 1e-9
 """Of a period."""
@@ -122,10 +122,10 @@ class Branch:
             levels = np.minimum(levels, 4 * self.loop.scales[0])
         return np.append(np.maximum(self.loop.scales[0], levels / 4), abs(self.last - self.first))
 
-    def _note(self, kind: str = "") -> None:
-        self.orbits.append(Orbit.of(self.loop, self.outputs, kind))
+    def _note(self, kind: str = "", loop: Loop | None = None) -> None:
+        self.orbits.append(Orbit.of(loop := loop or self.loop, self.outputs, kind))
         if kind == "period-doubling":
-            self.doublings.append(self.loop)
+            self.doublings.append(loop)
 
     def follow(self) -> None:
         """Fill in `orbits` and `ending`."""
@@ -143,9 +143,11 @@ class Branch:
             ahead = self._corrected(step, self._along_parameter(1) if arrives else self.tangent)
             if ahead is not None and self._continues(ahead, step):
                 heading = self._offset(ahead) if step > LEAP else self.tangent
+                clear = distance_to_zero(_clearances(self.loop), _clearances(ahead), step)
                 self._go_to(ahead, heading, noted=arrives or step > LEAP)
                 successes += 1
                 step = min(2 * step, self._longest()) if successes > 1 else step
+                step = min(step, max(clear, LEAP))
             elif step > self.shortest:
                 step, successes = step / 2, 0
             elif self._leap():
@@ -230,14 +232,52 @@ class Branch:
         return (loop.unknowns - self.loop.unknowns) / self.units
 
     def _continues(self, ahead: Loop, step: float) -> bool:
-        """Whether an orbit is on this branch, with no bifurcation before it."""
+        """Whether an orbit is on this branch, and any bifurcation before it has been noted."""
         aside = self._offset(ahead) - step * self.tangent
         # A stuck damper has an orbit at each of many offsets, whose edge may push the branch aside.
         strayed = max(
             np.linalg.norm(aside - self._along_branch(self.loop, aside)), np.linalg.norm(aside) / 16
         )
         near = strayed < step / 4 + LEAP / 10 and self._swing(ahead) @ self._swing(self.loop) >= 0
-        return bool(near and _character(ahead) == _character(self.loop))
+        if not near:
+            return False
+        if _character(ahead) != _character(self.loop):
+            return step <= LEAP and self._note_crossing(ahead, step)
+        self._note_tip(ahead, step)
+        return True
+
+    def _note_crossing(self, ahead: Loop, step: float) -> bool:
+        """Locate by interpolation where one multiplier, or pair, crosses the circle, if it does.
+
+        Steps that closed in on a branch point would let rounding divert them to the other branch.
+        """
+        ends = self.loop, ahead
+        counts = [_character(own)[1] for own in ends]
+        if _events(ahead) != _events(self.loop) or counts[0] == counts[1]:
+            return False
+        before, after = (_excesses(own)[min(counts) : max(counts)] for own in ends)
+        if np.ptp(before) > ahead.margin or min(abs(before[0]), abs(after[0])) < ahead.margin:
+            return False
+        point = self._corrected(step * before[0] / (before[0] - after[0]), self.tangent)
+        if point is None or abs(_excesses(point)[min(counts)]) > abs(after[0] - before[0]) / 1000:
+            return False
+        turns = self.tangent[-1] * self._tangent(ahead, self.tangent)[-1] < 0
+        self._note(_smooth_kind(point, turns), point)
+        return True
+
+    def _note_tip(self, ahead: Loop, step: float) -> None:
+        """A branch that turns back and keeps its multipliers has passed the tip of a pitchfork."""
+        before, after = self.tangent[-1], self._tangent(ahead, self.tangent)[-1]
+        if before * after >= -(LEAP**2):
+            return
+        tip, place, slope = ahead, step, after
+        for _ in range(CORRECTIONS):  # secants, until the parameter is off by about LEAP^2
+            place *= before / (before - slope)
+            if abs(slope) < LEAP or not (nearer := self._corrected(place, self.tangent)):
+                break
+            tip, slope = nearer, self._tangent(nearer, self.tangent)[-1]
+        if (np.abs(tip.spectrum[0] - 1) < LONGEST).any():
+            self._note("branch-point", tip)
 
     def _go_to(self, loop: Loop, heading: Floats, *, noted: bool = True) -> None:
         tangent = self._tangent(loop, heading)
@@ -329,6 +369,23 @@ def _smooth_kind(loop: Loop, turns: bool) -> str:
     if crossing.real < 0:
         return "period-doubling"
     return "fold" if turns else "branch-point"
+
+
+def _excesses(loop: Loop) -> Floats:
+    """How far each multiplier is outside the unit circle, from 1 down to -1."""
+    sizes = -np.sort(-np.abs(loop.spectrum[0]))
+    return (sizes - 1) / (sizes + 1)
+
+
+def _clearances(loop: Loop) -> Floats:
+    """Numbers of which one nears zero before a multiplier crosses the circle; 0 if in doubt.
+
+    With light damping, a pair keeps its size until it meets at 1 or -1.
+    """
+    multipliers = loop.spectrum[0]
+    gaps = np.abs(multipliers - [[1], [-1]]) / (np.abs(multipliers) + 1)
+    clearances = np.append(_excesses(loop), gaps.min(axis=1, initial=1))
+    return np.where(np.abs(clearances) > np.sqrt(loop.margin), clearances, 0)
 
 
 def _character(loop: Loop) -> tuple[Any, ...]:

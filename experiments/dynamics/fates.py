@@ -25,8 +25,11 @@ STILL, REPEATS, FAR = 1e-6, 1e-4, 1e4
 it misses itself by less than the second share of its own size. Beyond the third it has escaped."""
 
 CELL, MOST_APART = 2e-3, 16
-"""Motions that visit neighbouring cells of this size are on one attractor. Cells grow while that
-leaves more than so many attractors with one number of returns, as in a set of rest states."""
+"""Motions that visit neighbouring cells of at most this size are on one attractor. Cells grow while
+that leaves more than so many attractors with one number of returns, as in a set of rest states."""
+
+WIDEST = 0.05
+"""Cells grow no further."""
 
 CAPTURE = 8
 """A run has reached a known cycle if so many returns in a row lie within a cell of it."""
@@ -85,7 +88,8 @@ class Trial:
             kept, returns = np.full(len(starts), -1), np.full(len(starts), NEVER)
             going = ending == ""
             still = going & (amplitude < STILL)
-            kept[still] = census.add(np.full(still.sum(), AT_REST), runs.probes[still, -1:])
+            rests = np.full(still.sum(), AT_REST)
+            kept[still] = census.add(rests, runs.probes[still, -1:], amplitude[still])
             near = going & ~still & (runs.count >= CAPTURE)
             kept[near] = census.captured(runs.latest(near, CAPTURE))
             waiting, looked = going & (kept < 0), min(self.keep, done)
@@ -95,7 +99,7 @@ class Trial:
             # that would capture other runs must last to the end.
             lasting = np.where(returns == before, returns, NEVER)
             new = waiting & ((done == most) | (lasting > 0) & (not census.captures))
-            kept[new] = census.add(lasting[new], runs.latest(new, looked))
+            kept[new] = census.add(lasting[new], runs.latest(new, looked), amplitude[new])
             fates.kept[starts], fates.ending[starts] = kept, ending
             fates.settled[starts] = np.where(waiting & (lasting == NEVER), 0, done)
             fates.warning[starts] = runs.warning
@@ -115,6 +119,16 @@ class Trial:
         runs.advance(returns, CAPTURE, self.workers)
         distances = np.abs((runs.probes[:, -1:] - rests) * self.weights).max(axis=2)
         return bool((distances < 10 * CELL).any())
+
+    @np.errstate(all="ignore")
+    def shrinks(self, values: Mapping[str, Floats], early: int, late: int) -> NDArray[np.bool_]:
+        """Which runs swing, or scatter their returns, less than half as far late as early."""
+        runs, sizes = self._ensemble(values), []
+        for returns in (early, late):
+            runs.advance(returns, self.keep, self.workers)
+            clouds = runs.probes, runs.latest(runs.count >= 0, self.keep)
+            sizes.append(np.array([np.ptp(c * self.weights, axis=1).max(axis=1) for c in clouds]))
+        return np.asarray((sizes[1] < sizes[0] / 2).any(axis=0))
 
     def sets_of_rest(self, rests: Floats) -> Ints:
         """A number for each state of rest, shared with those that a line of such states joins."""
@@ -169,17 +183,26 @@ class Census:
         self._numbers: dict[tuple[int, ...], int] = {}
         self.returns: list[int] = []
         self.states: list[Floats] = []
+        self._sides: list[float] = []
 
-    def add(self, returns: Ints, states: Floats) -> Ints:
-        """For each run, the number of the kept run that stands for it."""
-        sides = np.where(returns == NEVER, 10 * CELL, CELL)[:, None]
-        cells = np.column_stack([returns, np.rint(states[:, -1] * self._weights / sides)])
+    def add(self, returns: Ints, states: Floats, amplitude: Floats) -> Ints:
+        """For each run, the number of the kept run that stands for it.
+
+        A small motion has settled more closely, and gets smaller cells. So attractors are told
+        apart on a grid that is far larger than they are.
+        """
+        errors = np.clip(100 * REPEATS * amplitude, 10 * STILL, CELL)
+        halvings = np.floor(np.log2(CELL / errors))
+        sides = np.where(returns == NEVER, 10 * CELL, CELL) / 2**halvings
+        places = np.rint(states[:, -1] * self._weights / sides[:, None])
+        cells = np.column_stack([returns, halvings, places])
         keys, firsts, inverse = np.unique(
             cells.astype(int), axis=0, return_index=True, return_inverse=True
         )
         for key, first in zip(map(tuple, keys.tolist()), firsts, strict=True):
             if self._numbers.setdefault(key, len(self.returns)) == len(self.returns):
                 self.returns.append(key[0])
+                self._sides.append(sides[first])
                 self.states.append(
                     states[first, 0 if key[0] == NEVER else -max(key[0], 1) :].copy()
                 )
@@ -196,7 +219,9 @@ class Census:
         tree = KDTree(np.concatenate([self.states[run] for run in cycles]) * self._weights)
         owners = np.append(np.repeat(cycles, [self.returns[run] for run in cycles]), -1)
         late = states[:, -CAPTURE:] * self._weights
-        nearest = owners[tree.query(late, p=np.inf, distance_upper_bound=CELL)[1]]
+        distances, points = tree.query(late, p=np.inf, distance_upper_bound=CELL)
+        nearest = owners[points]
+        nearest[distances > np.take(self._sides, nearest)] = -1
         returns = np.append(self.returns, NEVER)[nearest]
         return np.where((returns == returns[:, -1:]).all(axis=1), nearest[:, -1], -1)
 
@@ -205,19 +230,26 @@ class Census:
         for returns in np.unique(np.compress(visited, self.returns)):
             runs = np.flatnonzero(np.equal(self.returns, returns) & visited)
             points = np.array([self.states[run] for run in runs]) * self._weights
-            side = 10 * CELL if returns == NEVER else CELL
-            while (labels := _linked(points / side)).max() >= MOST_APART and side < 0.05:
-                side *= 2
+            sides = np.take(self._sides, runs)
+            while (labels := _linked(points, sides)).max() >= MOST_APART and sides.min() < WIDEST:
+                sides = np.maximum(sides, 2 * sides.min())
             yield from (runs[labels == label] for label in range(labels.max() + 1))
 
 
-def _linked(points: Floats) -> Ints:
-    """A number for each run, which it shares with all that visit the same or neighbouring cells."""
-    count, visits, size = points.shape
-    cells, visited = np.unique(np.rint(points).reshape(-1, size), axis=0, return_inverse=True)
-    neighbours = KDTree(cells).query_pairs(1.5, p=np.inf, output_type="ndarray")
-    own = np.column_stack([np.repeat(visited[::visits], visits), visited])
-    return _components(np.vstack([neighbours, own]), len(cells))[visited[::visits]].reshape(count)
+def _linked(points: Floats, sides: Floats) -> Ints:
+    """A number for each run, which it shares with all that visit the same or neighbouring cells.
+
+    Of the two runs' `sides` for a cell, the smaller counts.
+    """
+    (count, visits, size), edges = points.shape, []
+    for side in np.unique(sides):
+        runs = np.flatnonzero(sides >= side)
+        places, visitors = np.rint(points[runs] / side).reshape(-1, size), np.repeat(runs, visits)
+        cells, firsts, visited = np.unique(places, axis=0, return_index=True, return_inverse=True)
+        neighbours = KDTree(cells).query_pairs(1.5, p=np.inf, output_type="ndarray")
+        owners = visitors[firsts]
+        edges += [owners[neighbours], np.column_stack([visitors, owners[visited]])]
+    return _components(np.vstack(edges), count)
 
 
 def _components(edges: Ints, count: int) -> Ints:

@@ -28,6 +28,7 @@ class Balances(dict[Regime, "Balance"]):
     """The balance of each regime, derived when first asked for. The parameters `free` may vary."""
 
     def __init__(self, scenario: Scenario, free: Sequence[str] = ()) -> None:
+        check_supported(scenario)
         self.scenario, self.free = scenario, tuple(free)
         self._declarations: dict[str, Declaration] = {}
 

@@ -1,6 +1,7 @@
 """A map of stability over two parameters, with its boundary traced."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ from scipy.optimize import brentq
 from ...core.errors import SolverError
 from ...core.motion import Floats
 from .balance import Balances, State
+from .branch import CORRECTIONS, FINEST
+from .newton import newton, nonlinearity
 from .search import find_state, near
 from .spectrum import spectrum
 
@@ -68,20 +71,67 @@ def _flooded(
     else:
         seed = rows // 2, columns // 2
         found[seed] = find_state(balances, grid[seed])
-    reached = [seed]
-    for done, (i, j) in enumerate(reached, start=1):
+    # A cell that can be reached without a jump, as across a fold, is reached so.
+    waiting, jumps = deque([seed]), dict[tuple[int, ...], list[State]]()
+    while waiting or jumps:
+        if not waiting:
+            cell = next(iter(jumps))
+            starts = jumps.pop(cell)
+            if cell in found or not (state := _after_jump(balances, starts, grid[cell])):
+                continue
+            found[cell] = state
+            waiting.append(cell)
+        i, j = waiting.popleft()
         for cell in ((i + 1, j), (i - 1, j), (i, j + 1), (i, j - 1)):
-            new = cell not in found and 0 <= cell[0] < rows and 0 <= cell[1] < columns
-            if new and (state := near(balances, found[i, j], grid[cell])):
-                found[cell] = state
-                reached.append(cell)
+            if cell not in found and 0 <= cell[0] < rows and 0 <= cell[1] < columns:
+                *_, last = _steps(balances, found[i, j], grid[cell])
+                if (last.values == grid[cell]).all():
+                    found[cell] = last
+                    waiting.append(cell)
+                else:
+                    jumps.setdefault(cell, []).append(found[i, j])
         if progress:
-            progress(done - 1, rows * columns)
+            progress(len(found) - 1, rows * columns)
     return found
+
+
+def _steps(balances: Balances, state: State, end: Floats) -> Iterator[State]:
+    """This state, and further ones on its sheet towards the values `end`, as far as that reaches.
+
+    A step is halved until the Jacobian changes little, since Newton's method might else converge to
+    another steady state.
+    """
+    start, done, step = state.values, 0.0, 1.0
+    yield state
+    while done < 1 and step > FINEST:
+        share = min(done + step, 1)
+        values = end if share == 1 else start + share * (end - start)
+        ahead = newton(state.balance.at(state.unknowns, values), None, CORRECTIONS)
+        if not ahead or nonlinearity(state, ahead.unknowns - state.unknowns, values) > 1 / 2:
+            step = (share - done) / 2
+            continue
+        if ahead.violated and not (ahead := near(balances, state, values)):
+            return
+        state, done, step = ahead, share, 2 * step
+        yield state
+
+
+def _after_jump(balances: Balances, starts: Sequence[State], values: Floats) -> State | None:
+    for start in starts:
+        if state := near(balances, start, values):
+            return state
+    with suppress(SolverError):
+        return find_state(balances, values)
+    return None
 
 
 def _crossing(balances: Balances, calm: State, outer: Floats) -> list[float]:
     """Where stability is lost on the way to the values `outer`, and the frequency that grows."""
+    for state in _steps(balances, calm, outer):
+        if spectrum(state).unstable:
+            outer = state.values
+            break
+        calm = state
     start, frequency = calm.values, np.nan
 
     def growth(share: float) -> float:

@@ -158,7 +158,9 @@ def _points(stations: Sequence[Station]) -> "xr.Dataset":
     import xarray as xr
 
     points = [own for own in stations if own.kind]
-    rates = np.array([own.spectrum.values[own.critical].imag for own in points])
+    rates = np.array(
+        [own.spectrum.values[own.critical].imag if own.kind == "hopf" else 0.0 for own in points]
+    )
     states = np.reshape([own.state.states for own in points], (-1, stations[0].state.balance.size))
     return xr.Dataset(
         {

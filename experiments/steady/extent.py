@@ -17,9 +17,22 @@ FAR = 1e6
 def extent(state: State) -> Floats:
     """The least and the greatest value of each state in the set. NaN where it was not found."""
     bounds = np.column_stack([state.states, state.states])
-    for index in np.flatnonzero(family(state).any(axis=1)).tolist():
-        bounds[index] = [_farthest(state, index, way) for way in (-1, 1)]
+    if moving := np.flatnonzero(family(state).any(axis=1)).tolist():
+        start = _off_centre(state)
+        bounds[moving] = [[_farthest(start, index, way) for way in (-1, 1)] for index in moving]
     return bounds
+
+
+def _off_centre(state: State) -> State:
+    """Another state of the set, since in the middle of a friction cone its margin has no slope."""
+    null = null_space(state.jacobian[:, : len(state.unknowns)])
+    shift = null @ np.random.default_rng(0).uniform(1, 2, null.shape[1])
+    for size in np.logspace(-30, 30, 121):
+        other = state.balance.at(state.unknowns + size * shift, state.values)
+        if (np.abs(other.margins - state.margins) > np.abs(state.margins) / 100).any():
+            found = newton(other)
+            return found if found and not found.violated else state
+    return state
 
 
 def _farthest(state: State, index: int, way: int) -> float:

@@ -76,6 +76,38 @@ def newton(
     return state if state.balanced else None
 
 
+def correction(state: State, residual: Floats) -> Floats:
+    """The least change of the unknowns that would remove this residual of linear equations."""
+    matrix = state.jacobian[:, : len(state.unknowns)]
+    rows, columns = equilibrated(matrix)
+    scaled = rows[:, None] * matrix * columns
+    return np.asarray(-columns * np.linalg.lstsq(scaled, rows * residual, rcond=ROUNDING)[0])
+
+
+def nonlinearity(state: State, shift: Floats, values: Floats | None = None) -> float:
+    """By what share the Jacobian changes along a shift of the unknowns (Kantorovich's measure).
+
+    The free parameters meanwhile go to `values`, if those are given.
+    """
+    other = state.balance.at(state.unknowns + shift, state.values if values is None else values)
+    count = len(shift)
+    change = (other.jacobian - state.jacobian)[:, :count] @ shift
+    if not np.isfinite(change).all():
+        return np.inf
+    if not change.any():
+        return 0.0
+    columns = equilibrated(state.jacobian[:, :count])[1]
+    return _length(correction(state, change) / columns) / _length(shift / columns)
+
+
+def is_multiple(state: State) -> bool:
+    """Whether the root is a multiple one, which Newton's method only approaches.
+
+    Over half of the next step, the Jacobian then changes by a quarter or more, and else hardly.
+    """
+    return 1 / 8 < nonlinearity(state, correction(state, state.residual) / 2) < np.inf
+
+
 def _length(vector: Floats) -> float:
     return float(np.abs(vector).max())
 

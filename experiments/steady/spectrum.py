@@ -14,7 +14,7 @@ from scipy import linalg
 
 from ...core.motion import Floats
 from .balance import ROUNDING, State
-from .newton import equilibrated, null_space
+from .newton import equilibrated, is_multiple, null_space
 from .regimes import STUCK
 
 Complex: TypeAlias = NDArray[np.complex128]
@@ -31,7 +31,8 @@ class Spectrum:
     trivial
         The zeros that only shift the state within a set of steady states.
     repelled
-        Whether a switch holds the state, but drives it away from either side.
+        Whether a switch holds the state, but drives it away from either side; or friction turns a
+        contact's normal force into one that draws the bodies together (Painleve's paradox).
     """
 
     values: Complex
@@ -53,12 +54,24 @@ class Spectrum:
         return "stable" if (self.trivial | (self.values.real < -self.errors)).all() else "neutral"
 
     @property
+    def clearances(self) -> Floats:
+        """Numbers of which one nears zero before stability changes; 0 if in doubt.
+
+        They are the real parts, and the gaps between the frequencies: two lightly damped modes keep
+        their real parts until they merge.
+        """
+        rates = np.sort(self.values.imag)
+        gaps = np.diff(rates)
+        return np.append(self.values.real, gaps * (gaps > np.sqrt(ROUNDING) * np.abs(rates[1:])))
+
+    @property
     def leading(self) -> complex:
         """The least stable eigenvalue that is not trivial; NaN if there is none."""
         return complex(next(iter(self.values[~self.trivial]), complex(np.nan, np.nan)))
 
 
-def spectrum(state: State) -> Spectrum:
+def spectrum(state: State, *, by_arclength: bool = False) -> Spectrum:
+    """A state that was found `by_arclength` is accurate even where it is a multiple root."""
     size = state.balance.size
     matrix, restrictions, repelled = _linearised(state)
     # In scaled states, an orthonormal basis of the allowed motions mixes no unlike sizes.
@@ -81,8 +94,9 @@ def spectrum(state: State) -> Spectrum:
     shifts = family(state).shape[1]
     if shifts <= (~reduced.any(axis=0)).sum():
         values, right, errors = _with_slow_modes(reduced, values, right, errors)
-    trivial = np.argsort(np.argsort(np.abs(values))) < shifts
-    values = np.where(trivial, 0, np.where(np.abs(values.real) > errors, values, 1j * values.imag))
+    ranks = np.argsort(np.argsort(np.abs(values)))
+    trivial, zero = ranks < shifts, ranks < shifts + (not by_arclength and is_multiple(state))
+    values = np.where(zero, 0, np.where(np.abs(values.real) > errors, values, 1j * values.imag))
     order = np.lexsort((-values.imag, np.abs(values.imag), -values.real))
     shapes = scale[:, None] * (basis @ balancing @ right)
     terms = scale[:, None] * (np.abs(basis) @ balancing @ np.abs(right))
@@ -201,12 +215,16 @@ def _linearised(state: State) -> tuple[Floats, Floats, bool]:
     if not len(rows):
         return np.asarray(flow, dtype=float), np.empty((0, size)), False
     across, down = equilibrated(rows[:, size:])
-    inverse = np.linalg.pinv(across[:, None] * rows[:, size:] * down, rtol=ROUNDING)
+    scaled = across[:, None] * rows[:, size:] * down
+    inverse = np.linalg.pinv(scaled, rtol=ROUNDING)
     forces = -(down[:, None] * inverse * across) @ rows[:, :size]
     matrix = flow[:, :size] + flow[:, size:] @ forces
     terms = np.abs(flow[:, :size]) + np.abs(flow[:, size:]) @ np.abs(forces)
     matrix[np.abs(matrix) < ROUNDING * terms] = 0
-    switches = [own.role == "switch" for own in balance.declaration.elements for _ in own.forces]
-    held = np.array(switches)[active[size:] - size] & (np.diag(jacobian)[size:] == 0)
-    repelled = bool((np.diag(rows[:, size:])[held] > 0).any())
-    return matrix, np.reshape(restrictions, (-1, size)), repelled
+    roles = np.array([own.role for own in balance.declaration.elements for _ in own.forces])
+    held = np.where(np.diag(jacobian)[size:] == 0, roles[active[size:] - size], "")
+    repelling = (held == "switch") & (np.diag(scaled) > 0)
+    # The inverse holds the mass that each contact feels, unless others may share its load.
+    alone = np.isclose(np.diag(inverse @ scaled) * np.diag(scaled @ inverse), 1)
+    jamming = (held == "normal") & alone & (np.diag(inverse) < -ROUNDING * np.abs(inverse).max())
+    return matrix, np.reshape(restrictions, (-1, size)), bool((repelling | jamming).any())

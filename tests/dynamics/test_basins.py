@@ -121,3 +121,23 @@ def test_the_impact_oscillator_from_its_command_to_its_report(tmp_path, capsys):
 def test_refusals(vary, complaint):
     with pytest.raises(ScenarioError, match=complaint):
         stickslip.basins(stickslip.load("impact-oscillator"), vary, period="2*pi/omega")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("force", "returns"), [(0, 0), (0.1, 1)])
+def test_attractors_are_told_apart_on_a_grid_that_dwarfs_them(equations, force, returns):
+    flow = {"x": "v", "v": f"x - x^3/(1 + x^2/2) - v/2 + {force}*cos(t)"}
+    grid = ["x=-1000:1000:6", "v=-1000:1000:6"]
+    study = stickslip.basins(equations(flow, {"x": 1, "v": 0}), grid, period=2 * np.pi)
+    assert [own for own, _ in shares(study)] == [returns, returns]
+    places = np.sort(study["attractors"]["state_at_return"][:, 0])
+    assert places == pytest.approx(np.sqrt(2) * np.array([-1, 1]), abs=force + 0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("force", ["-v/2000 - x", "-v - x^3"])
+def test_a_slow_transient_is_no_attractor(equations, grounded, force):
+    dying = equations({"x": "v", "v": force}, {"x": 1, "v": 0})
+    study = stickslip.basins(dying, ["x=-3:3:6", "v=-4:4:6"])
+    assert summary(study) == {"attractors": [], "endings": {"unsettled": 1}}
+    assert "settle" in grounded(study)

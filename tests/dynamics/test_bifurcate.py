@@ -162,3 +162,26 @@ def test_a_section_shows_the_limp():
 def test_refusals(vary, complaint):
     with pytest.raises(ScenarioError, match=complaint):
         stickslip.bifurcate(stickslip.load("walker"), vary)
+
+
+@pytest.mark.slow
+def test_a_lopsided_orbit_passes_the_point_at_which_symmetry_breaks(equations):
+    """The symmetric orbit meets the same point, where its multiplier passes 1."""
+    flow = {"x": "v", "v": "p*x - x^3 - v/2 + 2*cos(2*t)"}
+    values = []
+    for x, vary in ((0.5, "p=0.55:0:2"), (0.0, "p=0:0.7:2")):
+        wells = equations(flow, {"x": x - 0.5, "v": 0.25}, p=0.0)
+        points = stickslip.bifurcate(wells, vary, period="pi", settle=1, keep=1)["points"]
+        assert points["kind"].values.tolist() == ["branch-point"]
+        values.append(points["value"].item())
+    assert values[0] == pytest.approx(values[1], abs=1e-6)
+
+
+def test_a_narrow_tongue_of_parametric_resonance_is_not_passed_over(equations):
+    """Mathieu's equation is unstable for a within 1 +- q - q^2/8."""
+    q = 0.002
+    mathieu = equations({"x": "v", "v": f"-(a - 2*{q}*cos(2*t))*x"}, {"x": 0, "v": 0}, a=0.5)
+    options = {"period": "pi", "doublings": 0, "settle": 1, "keep": 1}
+    points = stickslip.bifurcate(mathieu, "a=0.5:1.53:2", **options)["points"]
+    assert points["kind"].values.tolist() == ["period-doubling"] * 2
+    assert points["value"].values == pytest.approx(1 + np.array([-q, q]) - q**2 / 8, abs=1e-8)

@@ -246,3 +246,108 @@ def test_the_forces_hold_the_whole_friction_under_any_law(law, normal):
     energy = "(x_dot^2 + y_dot^2 - x^2 - y^2)/2 - 2*y"
     forces = found(machine(energy, "x y", contacts={"pad": pad}))["forces"]
     assert forces == pytest.approx({"pad.normal": 2, "pad.friction": -0.8})
+
+
+@pytest.mark.parametrize("stiffness", [1, 1e9])
+def test_a_body_that_is_stuck_in_a_plane_rests_within_an_ellipse(stiffness):
+    pad = {"load": 1, "slip": ["x_dot", "y_dot"], "friction": 0.5}
+    lagrangian = f"(x_dot^2 + y_dot^2)/2 - {stiffness}*(x^2 + 4*y^2)/2"
+    extent = found(machine(lagrangian, "x y", contacts={"pad": pad}))["extent"]
+    assert stiffness * extent["x"] == pytest.approx([-1 / 2, 1 / 2])
+    assert stiffness * extent["y"] == pytest.approx([-1 / 8, 1 / 8])
+
+
+@pytest.mark.parametrize("rate", ["1 - sin(x)", "(x - 2)^2", "-(x - 2)^3"])
+def test_eigenvalues_do_not_decide_at_a_multiple_root(rate):
+    study = stickslip.equilibrium(flow({"x": rate, "y": "-y"}, {"x": 1, "y": 1}))
+    assert study.attrs["stability"] == "neutral"
+    assert study["modes"]["real"].values.tolist() == [0, -1]
+
+
+def test_a_branch_that_starts_at_a_fold_stays_on_it():
+    branch = stickslip.equilibrium(flow({"x": "p - sin(x)"}, {"x": 1}, p=1.0), "p=1:0:3")["branch"]
+    assert branch["states"][:, 0].values == pytest.approx(np.arcsin(branch["value"]), abs=1e-5)
+
+
+def test_a_buckled_column_straightens_at_eulers_load():
+    column = flow({"x": "v", "v": "p*sin(x) - x - v"}, {"x": 1, "v": 0}, p=1.7)
+    assert points(stickslip.equilibrium(column, "p=1.7:0:6")) == near(("branch-point", 1))
+
+
+@pytest.mark.slow
+def test_a_branch_ends_at_a_pole_but_not_before_it():
+    lever = flow({"x": "1 - (1 - p)*x"}, {"x": 1}, p=0.0)
+    study = stickslip.equilibrium(lever, "p=0:2:4")
+    assert study.attrs["ending"] == "it grows without bound"
+    assert study["branch"]["value"][-1] == pytest.approx(1, abs=1e-4)
+    study = stickslip.equilibrium(lever, "p=0:0.9999999:2")
+    assert study["branch"]["states"][-1, 0] == pytest.approx(1e7, rel=1e-4)
+
+
+@pytest.mark.parametrize(("mu", "sign", "stable"), [(1, 1, True), (2.5, -1, False)])
+def test_a_rod_cannot_slide_steadily_in_painleves_paradox(mu, sign, stable):
+    """The tip's mass is negative for mu > 4/3. With the spring and the damper negative too, the
+    rigid rod's eigenvalues are all stable, but any compliance at the tip lets it jam."""
+    tip = {"gap": "y - sin(q)/2", "slip": "x_dot + sin(q)*q_dot/2 - 1", "friction": mu}
+    rod = machine(
+        f"(x_dot^2 + y_dot^2 + q_dot^2/12)/2 - y - 5*x^2 - ({sign})*5*(q - 0.9)^2",
+        "x y q",
+        {"q": 0.9, "y": "sin(0.9)/2"},
+        contacts={"tip": tip},
+        forces={"x": "-x_dot", "q": f"-({sign})*q_dot/5"},
+    )
+    result = found(rod)
+    assert (result["eigenvalues"].real < 0).all()
+    assert result["stable"] == stable
+
+
+@pytest.mark.parametrize(
+    ("damping", "vary", "window"),
+    [
+        ("(p - 0.5)^2 - 1e-6", "p=0:1.03:2", (0.499, 0.501)),
+        ("(p - 1e-3)*(p - 1e-2)/(p^2 + 1e-6)", "p=0:10:2", (1e-3, 1e-2)),
+    ],
+)
+def test_a_narrow_window_of_instability_is_not_passed_over(damping, vary, window):
+    swing = flow({"x": "v", "v": f"-x - ({damping})*v"}, {"x": 0, "v": 0}, p=0.0)
+    assert points(stickslip.equilibrium(swing, vary)) == near(*(("hopf", p) for p in window))
+
+
+def test_undamped_modes_flutter_in_the_narrow_window_in_which_they_merge():
+    forces = {"x": "y/1000", "y": "-x/1000"}
+    energy = "(x_dot^2 + y_dot^2 - x^2 - p*y^2)/2"
+    pair = machine(energy, "x y", forces=forces, parameters={"p": 0.5})
+    study = stickslip.equilibrium(pair, "p=0.5:1.53:2")
+    assert points(study) == near(("hopf", 0.998), ("hopf", 1.002))
+
+
+@pytest.mark.parametrize(
+    ("rate", "fold"),
+    [
+        ("p + x/1e4 - x^3", 2e-6 / 27**0.5),
+        ("p - x + abs(x + 0.1) - abs(x - 0.1)", 0.1),
+        ("p - x + sign(x)/2", 0.5),
+    ],
+)
+def test_a_branch_goes_around_narrow_and_sharp_folds(rate, fold):
+    study = stickslip.equilibrium(flow({"x": rate}, {"x": -1}, p=-1.0), "p=-1:1:4")
+    assert points(study) == near(("fold", fold), ("fold", -fold))
+
+
+def test_an_undamped_pendulum_has_a_fold_at_its_greatest_torque():
+    pendulum = machine("x_dot^2/2 + cos(x) + p*x", parameters={"p": 0.0})
+    assert points(stickslip.equilibrium(pendulum, "p=0:2:4")) == near(("fold", 1))
+
+
+def test_a_plate_that_is_pulled_in_does_not_leap_to_another_branch():
+    energy = "1e-9*x_dot^2/2 - x^2/2 + 8.85e-20*V^2/2/(2e-6 - x)"
+    plate = machine(energy, parameters={"V": 0.0}, forces={"x": "-1e-5*x_dot"})
+    study = stickslip.equilibrium(plate, "V=0:10:5")
+    assert points(study) == near(("fold", np.sqrt(8 * 2e-6**3 / 27 / 8.85e-20)))
+    assert (np.diff(study["branch"]["states"][:, 0]) >= 0).all()
+
+
+@pytest.mark.parametrize("vary", [("a=-1:1.5:6", "b=0.01:1:4"), ("a=0.5:1.5:3", "b=-1:1:21")])
+def test_a_map_stays_on_the_stable_sheets_of_a_cusp(vary):
+    cusp = flow({"x": "b + a*x - x^3"}, {"x": -1}, a=1.0, b=-1.0)
+    assert summary(stickslip.equilibrium(cusp, vary))["stable"].all()
