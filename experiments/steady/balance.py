@@ -18,7 +18,7 @@ from ...core.model import TIME, Expr
 from ...core.motion import Floats
 from ...core.scenario import Scenario
 from .drift import drift_rates
-from .regimes import Declaration, Margin, Regime
+from .regimes import Declaration, Margin, Regime, check_supported
 
 ROUNDING = 1e-12
 """A sum is zero if it is below this share of its terms."""

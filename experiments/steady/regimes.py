@@ -78,7 +78,6 @@ class Declaration:
     """What a model of one body declares, for one of its modes."""
 
     def __init__(self, scenario: Scenario, mode: str) -> None:
-        check_supported(scenario)
         (body,), self.scenario = scenario.bodies, scenario
         self.kind: Kind = body.kind
         self.mode = body.kind.modes[mode]
@@ -319,6 +318,11 @@ def _held_states(kind: Kind, name: str) -> dict[str, dict[int, Assignments]]:
 
 def check_supported(scenario: Scenario) -> None:
     model = scenario.model
+    if model.declared and len(scenario.bodies) > 1:
+        raise ScenarioError(
+            f"{scenario.name}: steady states are not found for a [chain]; write the coordinates of "
+            "all its bodies in one Lagrangian, or run it until it settles."
+        )
     if len(scenario.bodies) > 1 or scenario.links or (model.contacts and not model.declared):
         raise ScenarioError(
             f"{scenario.name}: steady states are found for equations and Lagrangians, and not for "
