@@ -1,7 +1,7 @@
 """Laws of friction against two real records, which are not part of stickslip.
 
 python benchmarks/friction.py speed DRIVE.csv      # the time of a fit of four parameters
-python benchmarks/friction.py rank DRIVE.csv       # which law predicts what was left out
+python benchmarks/friction.py rank DRIVE.csv       # how well each half predicts the other
 python benchmarks/friction.py calibrate DRIVE.csv  # the values of the catalogue's drive
 python benchmarks/friction.py basalt STEP.txt      # a, b and the critical distance
 
@@ -23,16 +23,20 @@ PLAIN = ("mass", "coulomb", "forwards", "offset")
 LAWS = {
     "Coulomb and viscous": PLAIN,
     "viscous by direction": (*PLAIN, "backwards"),
-    "and by position": (*PLAIN, "backwards", "taper", "cable"),
+    "and a drifting offset": (*PLAIN, "backwards", "drift"),
 }
+GUESS = {"mass": 80, "coulomb": 15, "forwards": 150, "offset": -1, "backwards": 150, "drift": 0}
+"""Not the catalogue's values, which have seen the whole record."""
+
+QUICK = {"population": 2, "workers": 1}
 
 
 def drive(record: pd.DataFrame, names: tuple[str, ...]) -> stickslip.Scenario:
     """The catalogue's drive under the recorded force, with only these parameters."""
     tables = tomllib.loads(catalogue.entries()["drive"].read_text())
-    tables["definitions"] = {"backwards": "forwards", "taper": 0, "cable": 0}
-    tables["definitions"] = {k: v for k, v in tables["definitions"].items() if k not in names}
-    tables["parameters"] = {name: tables["parameters"][name] for name in names}
+    absent = {"backwards": "forwards", "drift": 0}
+    tables["definitions"] |= {k: v for k, v in absent.items() if k not in names}
+    tables["parameters"] = {k: tables["parameters"][k] | {"value": GUESS[k]} for k in names}
     tables["curves"]["force"] |= {"x": record.t.tolist(), "y": record.force.tolist()}
     return stickslip.load(tables | {"t_end": record.t.iloc[-1]})
 
@@ -45,9 +49,7 @@ def measured(record: pd.DataFrame) -> pd.DataFrame:
 
 def speed(record: pd.DataFrame) -> None:
     start = time.process_time()
-    guess = {"mass": 80, "coulomb": 15, "forwards": 150, "offset": -1}
-    scenario = drive(record, PLAIN).with_values(guess)
-    study = stickslip.fit(scenario, record[["t", "x"]], calibrate=PLAIN, workers=1)
+    study = stickslip.fit(drive(record, PLAIN), record[["t", "x"]], calibrate=PLAIN, workers=1)
     print(
         f"{time.process_time() - start:.1f} s of CPU time; RMS {study['shots']['rms'].item():.4g} m"
     )
@@ -57,14 +59,22 @@ def rank(record: pd.DataFrame) -> None:
     """The force is averaged over 10 ms, which keeps its impulse and takes a tenth of the steps."""
     coarse = record.groupby(record.index // 10).agg({"t": "first", "force": "mean"})
     laws = {name: drive(coarse, names) for name, names in LAWS.items()}
-    study = stickslip.fit(laws, measured(record), calibrate=max(LAWS.values(), key=len), workers=1)
-    print(study["ranking"].to_dataset()[["left_out", "fitted", "margin"]].to_dataframe())
-    print(*stickslip.findings(study), sep="\n")
+    tracks, names = measured(record).dropna(), max(LAWS.values(), key=len)
+    middle = len(record) // 2
+    for half, held in (("second", tracks.index >= middle), ("first", tracks.index < middle)):
+        halves = tracks.assign(recording=np.where(held, 2, 1)).sort_values(["recording", "t"])
+        study = stickslip.fit(
+            laws, halves, calibrate=names, from_first_sample=True, hold_out=2, **QUICK
+        )
+        ranking = study["ranking"].to_dataset()
+        ranking["position"] = np.sqrt(np.square(ranking.error).mean("sample"))
+        print(f"Predicting the {half} half:")
+        print(ranking[["position", "left_out", "margin"]].to_dataframe())
 
 
 def calibrate(record: pd.DataFrame) -> None:
     scenario = drive(record, names := max(LAWS.values(), key=len))
-    study = stickslip.fit(scenario, measured(record), calibrate=names, workers=1)
+    study = stickslip.fit(scenario, measured(record), calibrate=names, **QUICK)
     values = study["calibration"].to_dataset()[["value", "low", "high"]].to_dataframe()
     print(values.to_string(float_format="{:.6g}".format))
     run = stickslip.simulate(scenario.with_values(values.value), solver="event", check=False)
