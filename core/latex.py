@@ -179,6 +179,14 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         call = rf"\exp\left({self._print(expr.args[0])}\right)"  # e is often a restitution
         return call if exp is None else f"{call}^{{{exp}}}"
 
+    def _print_Heaviside(self, expr: Expr, exp: str | None = None) -> str:
+        call = rf"\operatorname{{H}}\left({self._print(expr.args[0])}\right)"  # theta is an angle
+        return call if exp is None else f"{call}^{{{exp}}}"
+
+    def _print_Mod(self, expr: Expr, exp: str | None = None) -> str:
+        call = rf"\operatorname{{mod}}\left({', '.join(map(self._print, expr.args))}\right)"
+        return call if exp is None else f"{call}^{{{exp}}}"
+
     def _print_Exp1(self, expr: Expr, exp: str | None = None) -> str:
         return r"\mathrm{e}"
 

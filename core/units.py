@@ -91,7 +91,8 @@ def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "rati
     if isinstance(value, list | tuple) and any(hasattr(own, "m_as") for own in {*map(type, value)}):
         return [magnitude(name, item, wanted, undeclared) for item in value]
     numbers, unit = numbers_and_unit(value)
-    if not unit:
+    is_label = hasattr(value, "dims") and not numbers_and_unit(value.data)[1]
+    if not unit or (is_label and not wanted):  # one run's states may start another
         return value
     try:
         return converted(numbers, unit, wanted, undeclared)[()]
@@ -100,7 +101,14 @@ def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "rati
 
 
 def numbers_and_unit(value: Any) -> tuple[Any, str]:
-    """Of a pint quantity, or of NumPy's or pandas' durations. All else has the unit ``""``."""
+    """Of a quantity, a labelled DataArray, or durations. All else has the unit ``""``."""
+    if hasattr(value, "dims") and hasattr(value, "attrs"):
+        numbers, unit = numbers_and_unit(value.data)
+        return numbers, unit or str(value.attrs.get("units", ""))
+    if isinstance(value, np.ndarray) and (
+        own := getattr(value, "unit", getattr(value, "units", ""))
+    ):
+        return np.asarray(value), str(own)  # as astropy and unyt have them
     if getattr(getattr(value, "dtype", None), "kind", "") == "m":
         return np.asarray(value) / np.timedelta64(1, "s"), "s"
     return (value.magnitude, unit) if (unit := unit_of(value)) else (value, "")

@@ -14,6 +14,7 @@ from ..core.scenario import Scenario, as_scenario
 from ..core.settings import SolverSettings
 from ..solvers.batch import solve_many
 from ..solvers.registry import EVENT, refuse_ignored, resolve
+from ..storage.columns import refuse_misaligned
 from ..storage.run import Prelude, Run
 from ..storage.warnings import tally, warn
 from .checking.batches import checked_batch, sample_of
@@ -119,6 +120,7 @@ def simulate_many(
     own |= {"gradient", "output", "parameter"} if names else set()
     for name in own & set(scenario.state_keys):
         raise ScenarioError(f"{scenario.name}: the result has its own {name}; rename that state.")
+    refuse_misaligned(column for _, column in values.items())
     columns = {name: scenario.checked(name, column) for name, column in values.items()}
     if names:
         from .sensitivities.batched import with_gradients

@@ -15,7 +15,8 @@ def column_layout(source: Any) -> Layout:
     """The table of a DataFrame, a Dataset, a structured array, or a mapping of columns."""
     try:
         names, columns = zip(*_named(source), strict=True)
-        entries, units = zip(*map(_entries_and_unit, _aligned(columns)), strict=True)
+        refuse_misaligned(columns)
+        entries, units = zip(*map(_entries_and_unit, columns), strict=True)
         rows = list(zip(*entries, strict=True))
     except (AttributeError, TypeError, ValueError):
         raise ScenarioError("give a CSV file, or columns of equal length by name.") from None
@@ -31,10 +32,12 @@ def _named(source: Any) -> Iterable[tuple[Any, Any]]:
         return [(name, source[name]) for name in source.variables if source[name].ndim]
     if any(getattr(getattr(source, "index", None), "names", ())):  # as after set_index("t")
         source = source.reset_index([n for n in source.index.names if n not in source])
-    return list(source.items())
+    units = getattr(source, "attrs", {}).get("units")
+    units = units if isinstance(units, Mapping) else {}
+    return [(f"{n} ({units[n]})" if units.get(n) else n, own) for n, own in source.items()]
 
 
-def _aligned(columns: Iterable[Any]) -> list[Any]:
+def refuse_misaligned(columns: Iterable[Any]) -> None:
     """A Series and a column of `DataFrame.to_dict` label their rows, and pandas pairs by label."""
     labels = [list(own.keys()) for own in columns if hasattr(own, "keys")]
     if any(own != labels[0] and {*own} == {*labels[0]} for own in labels):
@@ -42,16 +45,12 @@ def _aligned(columns: Iterable[Any]) -> list[Any]:
             "the columns have the same row labels in different orders; put them into one "
             "DataFrame to pair them by label, or give arrays to pair them by position."
         )
-    return [list(own.values()) if isinstance(own, Mapping) else own for own in columns]
 
 
 def _entries_and_unit(column: Any) -> tuple[Any, str]:
     if isinstance(column, str | bytes | Set):
         raise TypeError
-    if hasattr(column, "dims"):  # a DataArray
-        entries, unit = numbers_and_unit(column.data)
-        return entries, unit or str(column.attrs.get("units", ""))
-    return numbers_and_unit(column)
+    return numbers_and_unit(list(column.values()) if isinstance(column, Mapping) else column)
 
 
 def _text(entry: Any) -> str:

@@ -36,6 +36,10 @@ _ONLY_FOR = {
 }
 """Suffixes that are units only where the wanted unit ends thus, and not in y_bar or k_g."""
 
+_TEX = re.compile(r"\\(?:mathrm|text|rm)\b|[${}]")
+_BETWEEN_WORDS = re.compile(r"(?<=[a-z]{3})(?<!deg)(?=[A-Z])|(?<=\w)(?=[°%])|(?<=[\u3040-\ud7af])")
+"""As in ForceKN and angle°, and after a letter of East Asia, where no spaces are written."""
+
 _BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")  # as East Asian keyboards type them
 _LONGEST = 300
 
@@ -113,7 +117,8 @@ def bracketed(heading: str) -> str:
 
 def words(heading: str) -> list[str]:
     """The words of a heading, such as Force and kN in ``Force-kN``."""
-    spaced = re.sub(r"(?<=[a-z]{3})(?<!deg)(?=[A-Z])|(?<=\w)(?=[°%])", " ", heading[:_LONGEST])
+    heading = _TEX.sub("", re.sub(r"\\mu\b[\s$}]*", "µ", heading[:_LONGEST]))
+    spaced = _BETWEEN_WORDS.sub(" ", heading)
     name, slash, rest = _RATE.sub(r"\1/\2", spaced).partition("/")
     before = re.findall(r"[^\s_.,;:#()\[\]-]+", name)
     if slash and len(before) > 1 and is_unit(f"{before[-1]}/{rest}"):

@@ -76,9 +76,10 @@ def _unwrapped(lines: Sequence[str]) -> list[str]:
             continue
         for separator in _SEPARATORS[:3]:
             cells, span = _quoted(lines, index, separator)
-            if cells and len(cells) > 1 and not any(map(is_numeral, cells)):
-                joined = " ".join(lines[index : index + span])
-                lines[index : index + span] = [*[""] * (span - 1), joined]
+            own = lines[index : index + span]
+            parts = (part.strip('" ') for line in own for part in line.split(separator))
+            if cells and len(cells) > 1 and not any(map(is_numeral, parts)):
+                lines[index : index + span] = [*[""] * (span - 1), " ".join(own)]
                 break
     return lines
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from ..core.errors import ScenarioError
 from ..core.tables import brief
 from ..core.units import is_unit, would_convert
 from .headings import Vocabulary, bracketed, is_suffix, words
-from .lines import Row
+from .lines import HEADER_WITHIN, Row
 
 _LONGEST = 300
 _LIST = re.compile(r"\bunits?\s*[:=](.+)", re.IGNORECASE)
@@ -40,6 +41,14 @@ def units_in_notes(
         if len(listed) == len(header.cells) and all(map(is_unit, listed)):
             return {name: listed[place] for name, place in places.items() if not units[name]}
     return {}
+
+
+def notes_beside(rows: Sequence[Row]) -> Iterator[str]:
+    """Oscilloscopes list their settings in columns beside the first samples."""
+    for _, cells in rows[:HEADER_WITHIN]:
+        for name, value in pairwise(cells):
+            if _UNITS.search(name):
+                yield f"{name} {value}"
 
 
 def refuse_stray_units(

@@ -113,7 +113,8 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
     # To pint nearly any suffix is a unit, and the c of v_c is the speed of light.
     for place, word in enumerate([*others, last]):
         is_clear = word.lower() not in _SYMBOLS and is_suffix(word, wanted)
-        may_be = is_clear or (place == len(others) > 0 and wanted and word != "c")
+        is_last = place == len(others) and (word != "c" if others else word in _SYMBOLS)
+        may_be = is_clear or (is_last and wanted)
         if may_be and would_convert(word, wanted):
             raise ScenarioError(
                 f"in the heading {brief(heading)}, {word} may be a unit or part of the name; "

@@ -19,7 +19,7 @@ from .columns import column_layout
 from .files import PathLike
 from .headings import Vocabulary, words
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
-from .notes import refuse_markers, refuse_stray_units, units_in_notes
+from .notes import notes_beside, refuse_markers, refuse_stray_units, units_in_notes
 from .numerals import Notation, is_missing, is_numeral
 from .peer import peer_record
 from .summaries import statistics, totals
@@ -32,6 +32,9 @@ MAX_FILE_BYTES = 50_000_000
 
 _TYPED_BY_HAND = 4
 """The most characters from the decimal mark on that a person would give to every number."""
+
+_ROWS_OF_A_FORMAT = 20
+"""So many numbers of one length show a fixed format."""
 
 _RULER = re.compile(r"[-=_+: ]*(?:--|==|__)[-=_+: ]*")
 
@@ -180,6 +183,7 @@ def sheet_of(
             raise ScenarioError(f"{name} has two units, {units[name]} and {unit}; keep one.")
     units |= below
     notes = [*layout.above, *(" ".join(row.cells) for row in (*first, *comments))]
+    notes += notes_beside(rows)
     units |= units_in_notes(notes, layout.header, places, units)
     refuse_stray_units(notes, layout.header, rows, places, units, vocabulary)
     _refuse_other_headers(comments, layout.header, rows, vocabulary)
@@ -201,7 +205,10 @@ def _columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], dict[
     places: dict[str, int] = {}
     units = {}
     for place, heading in enumerate(header.cells):
-        meaning = vocabulary.meaning(heading)
+        twin = re.sub(r"\.\d+$", "", heading)  # pandas renames a second x to x.1
+        meaning = vocabulary.meaning(heading) or (
+            vocabulary.meaning(twin) if twin in header.cells else None
+        )
         if meaning and not (meaning.name == "t" and _is_temperature(heading, header, vocabulary)):
             if meaning.name in places:
                 first = header.cells[places[meaning.name]]
@@ -307,7 +314,7 @@ def _is_cut_short(sheet: Sheet) -> bool:
 
 def _ends_within_a_number(sheet: Sheet, last_line: int) -> bool:
     """Whether the file stops in a number that is shorter than a program wrote all above it."""
-    if len(sheet.rows) < 4 or sheet.rows[-1].line != last_line:
+    if len(sheet.rows) <= _ROWS_OF_A_FORMAT or sheet.rows[-1].line != last_line:
         return False
     place = len(sheet.rows[-1].cells) - 1
     *above, last = (len(re.sub(r"^[^.,]*", "", row.cell(place))) for row in sheet.rows)

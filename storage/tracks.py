@@ -96,6 +96,9 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
         again = f"the time starts again at line {sheet.rows[np.flatnonzero(single)[row]].line}"
         cure = "if they are several, name each in a column headed trial"
         warn(place, [f"{again}, and the rows are taken as one recording; {cure}."])
+    elif (row := _clash(table[order], shots[order], bodies[order])) is not None:
+        twice = f"line {sheet.rows[order[row]].line} and others repeat a time with other values"
+        warn(place, [f"{twice}; if they are of several trials or bodies, head a column so."])
     recordings = [
         Recording(
             name=str(shots[own[0]]),
@@ -120,6 +123,13 @@ def _restart(times: Floats, shots: NDArray[np.str_], bodies: NDArray[np.str_]) -
                 if t[after[-2]] > t[before[0]] and t[after[1]] < t[before[-1]]:
                     return int(order[after[0]])
     return None
+
+
+def _clash(table: Floats, shots: NDArray[np.str_], bodies: NDArray[np.str_]) -> int | None:
+    """Of sorted rows, one that measures again what the row before did, if most times have one."""
+    again = (table[1:, 0] == table[:-1, 0]) & (shots[1:] == shots[:-1])
+    again &= (bodies[1:] == bodies[:-1]) & np.isfinite(table[1:, 1:] + table[:-1, 1:]).any(axis=1)
+    return int(again.argmax()) + 1 if 3 * again.sum() > len(table) else None
 
 
 def _labels(sheet: Sheet, column: str, default: str) -> NDArray[np.str_]:

@@ -71,7 +71,15 @@ def _trajectory(run: Run) -> pd.DataFrame:
 
 def _runs(runs: xr.Dataset) -> pd.DataFrame:
     """A row for each run, with what was varied first."""
+    states = {
+        state_key(str(body), str(name)): own.sel(body=body, drop=True)
+        for name, own in runs.data_vars.items()
+        if set(own.dims) == {"run", "body"}
+        for body in runs["body"].to_numpy()
+    }
     runs = runs.drop_dims(set(runs.dims) - {"run"})
+    varied = {name: f"initial.{name}" for name in states if name in runs.coords}
+    runs = runs.rename(varied).assign(states)
     return runs.to_dataframe()[[name for name in (*runs.coords, *runs.data_vars) if name != "run"]]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
+from ...core.units import magnitude
 from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.record import provenance
 from ...storage.shards import Shards
@@ -200,6 +201,7 @@ def _laws(
 
 
 def _times(scenario: Scenario, times: float | Sequence[float]) -> list[float]:
+    times = magnitude("times", times, scenario.unit("t"))
     try:
         instants: list[float] = np.unique(np.asarray(times, dtype=float)).tolist()
     except (TypeError, ValueError):

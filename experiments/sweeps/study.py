@@ -13,6 +13,7 @@ from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...core.units import magnitude
+from ...storage.columns import refuse_misaligned
 from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.hdf5 import open_tree, read_attributes
 from ...storage.record import provenance
@@ -203,6 +204,7 @@ def _needs_reading(table: Any, known: list[str]) -> bool:
 
 def _table(scenario: Scenario, specs: Mapping[str, Spec]) -> Table:
     """Values outside their valid range stay: their rows are marked as invalid."""
+    refuse_misaligned(spec for _, spec in specs.items())
     columns = {}
     for name, spec in specs.items():
         scenario.checked(name, [])

@@ -1,5 +1,6 @@
 """From a user's SymPy, with its functions of time, to the plain symbols of the model language."""
 
+import sys
 from numbers import Real
 from typing import Any
 
@@ -21,6 +22,9 @@ def plain(expr: Any) -> Expr:
         if isinstance(expr, Real):
             return number(float(expr))
         raise ScenarioError(f"{brief(expr)} is not an expression; give a number or SymPy's.")
+    units = sys.modules.get("sympy.physics.units")  # importing it would slow every start
+    for unit in expr.atoms(units.Quantity) if units else ():
+        raise ScenarioError(f"{unit} is one of SymPy's units; give plain numbers, or pint's.")
     expr = whole_exponentials(expr)
     if curves := known_curves():
         expr = expr.replace(

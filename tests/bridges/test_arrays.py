@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
+from sympy.physics.units import degree
 
 import stickslip
 from stickslip import ScenarioError, StickslipWarning, from_equations, load
@@ -52,3 +54,44 @@ def test_tracks_are_read_in_the_models_unit_of_time():
         decay, {"t (h)": 24 * days, "x": np.exp(-days / 2)}, free=["k"], workers=1
     )
     assert study["shots"]["value"].item() == pytest.approx(0.5, rel=1e-5)
+
+
+def test_series_in_different_orders_are_refused():
+    values = {"theta": pd.Series([1.0, 2]), "omega": pd.Series([20.0, 10], index=[1, 0])}
+    with pytest.raises(ScenarioError, match="different orders"):
+        stickslip.simulate_many(load("pendulum"), values)
+    with pytest.raises(ScenarioError, match="different orders"):
+        stickslip.sweep(load("pendulum"), values, design="rows")
+
+
+class Measured(np.ndarray):
+    unit = "deg"
+
+
+@pytest.mark.parametrize(
+    "angles", [xr.DataArray([180.0], attrs={"units": "deg"}), np.array([180.0]).view(Measured)]
+)
+def test_the_units_of_other_libraries_are_converted(angles):
+    assert load("pendulum").numbers("theta", angles) == pytest.approx([np.pi])
+
+
+def test_a_data_frames_units_are_converted():
+    frame = pd.DataFrame({"t": [0, 1], "x": [1000, 2000]})
+    frame.attrs["units"] = {"x": "mm"}
+    assert read_tracks(frame, {"x": "m"})[0].values["x"].tolist() == [1, 2]
+
+
+def test_the_times_of_a_sensitivity_may_be_durations():
+    times = np.array([500], dtype="timedelta64[ms]")
+    study = stickslip.sensitivity(load("pendulum"), "g", times=times, ranges=False)
+    assert "theta@0.5" in study["output"]
+
+
+def test_sympys_units_are_refused():
+    with pytest.raises(ScenarioError, match="degree is one of SymPy's units"):
+        from_equations({"x": 0}, {"x": 30 * degree}, t_end=1)
+
+
+def test_interleaved_recordings_are_pointed_out():
+    with pytest.warns(StickslipWarning, match="repeat a time with other values"):
+        read_tracks({"t": [0, 0, 1, 1], "id": [*"abab"], "x": [1, 5, 2, 6]}, {"x": "m"})

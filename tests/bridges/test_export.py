@@ -58,3 +58,11 @@ def test_no_column_takes_the_name_of_another_in_matlab(tmp_path):
     stickslip.export(stickslip.simulate(still, check=False), tmp_path / "a.mat")
     found = loadmat(tmp_path / "a.mat")
     assert [found[name][0, 0] for name in ("theta", "x_2", "x")] == [1, 2, 3]
+
+
+def test_a_sweep_gives_the_final_state_of_each_body(tmp_path):
+    shot = stickslip.load("three-cushion")
+    study = stickslip.sweep(shot, {"white.x": [0.5, 0.6]}, workers=1)
+    stickslip.export(study, tmp_path / "a.csv")
+    ends = study["runs"]["x"].sel(body="white").values
+    assert pd.read_csv(tmp_path / "a.csv")["white.x"].tolist() == pytest.approx(ends)

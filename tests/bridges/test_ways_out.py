@@ -146,3 +146,11 @@ def test_the_jacobian_has_its_limit_where_its_formula_is_0_over_0(rate):
 def test_two_names_are_printed_apart():
     text = from_equations({"x": "k1 - k_1"}, {"x": 1}, parameters={"k1": 1, "k_1": 2}, t_end=1)
     assert r"\mathit{k1} - k_{1}" in text.latex()
+
+
+def test_a_step_is_not_printed_as_an_angle():
+    text = from_equations(
+        {"theta": "Heaviside(theta) + (-theta) % 2"}, {"theta": 1}, t_end=1
+    ).latex()
+    assert r"\operatorname{H}\left(\theta\right)" in text
+    assert r"\operatorname{mod}\left(- \theta, 2\right)" in text

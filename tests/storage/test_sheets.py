@@ -380,7 +380,25 @@ def test_a_temperature_is_no_rival_of_the_time(read):
 
 
 def test_a_file_that_stops_within_a_number_loses_that_row(read):
-    text = "time,force\n0,1.500e-03\n1,2.500e-03\n2,3.500e-03\n3,4.5"
+    text = "time,force\n" + "".join(f"{t},{t / 1000:.3e}\n" for t in range(30)) + "30,4.5"
     with pytest.warns(StickslipWarning, match="1 cut short"):
-        assert read(text)[0] == [0, 1, 2]
+        assert read(text)[0] == [*range(30)]
     assert read(f"{text}\n")[1][-1] == 4.5
+
+
+@pytest.mark.parametrize("heading", [r"F / $\mathrm{kN}$", "\u529bkN"])
+def test_a_unit_in_tex_or_without_a_space_is_converted(read, heading):
+    assert read(f"t,{heading}\n0,1\n1,2\n", 1, 2, units=("s", "N"))[1] == [1000, 2000]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "cause"),
+    [
+        ("min,N\n0,1\n1,2\n", (1, 2), "min may be a unit"),
+        ("Length,2,0,1\nVertical Units,kN,1,2\n", (3, 4), "which columns are in kN"),
+        ("t,F,t.1,F.1\n0,1,0,5\n1,2,1,6\n", ("t", "F"), "rivals"),
+    ],
+)
+def test_a_doubtful_column_is_refused(read, text, columns, cause):
+    with pytest.raises(ScenarioError, match=cause):
+        read(text, *columns, units=("s", "N"))
