@@ -14,7 +14,7 @@ from ..core.scenario import Scenario, as_scenario
 from ..core.settings import SolverSettings
 from ..solvers.batch import solve_many
 from ..solvers.registry import EVENT, refuse_ignored, resolve
-from ..storage.columns import refuse_misaligned
+from ..storage.alignment import refuse_misaligned
 from ..storage.run import Prelude, Run
 from ..storage.warnings import tally, warn
 from .checking.batches import checked_batch, sample_of

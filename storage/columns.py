@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.errors import ScenarioError
 from ..core.units import numbers_and_unit
+from .alignment import refuse_misaligned
 from .lines import Layout, Row
 from .numerals import unambiguous
 
@@ -35,16 +36,6 @@ def _named(source: Any) -> Iterable[tuple[Any, Any]]:
     units = getattr(source, "attrs", {}).get("units")
     units = units if isinstance(units, Mapping) else {}
     return [(f"{n} ({units[n]})" if units.get(n) else n, own) for n, own in source.items()]
-
-
-def refuse_misaligned(columns: Iterable[Any]) -> None:
-    """A Series and a column of `DataFrame.to_dict` label their rows, and pandas pairs by label."""
-    labels = [list(own.keys()) for own in columns if hasattr(own, "keys")]
-    if any(own != labels[0] and {*own} == {*labels[0]} for own in labels):
-        raise ScenarioError(
-            "the columns have the same row labels in different orders; put them into one "
-            "DataFrame to pair them by label, or give arrays to pair them by position."
-        )
 
 
 def _entries_and_unit(column: Any) -> tuple[Any, str]:

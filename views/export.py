@@ -72,7 +72,7 @@ def _trajectory(run: Run) -> pd.DataFrame:
 def _runs(runs: xr.Dataset) -> pd.DataFrame:
     """A row for each run, with what was varied first."""
     states = {
-        state_key(str(body), str(name)): own.sel(body=body, drop=True)
+        state_key(str(body), str(name)): own.sel(body=body).variable
         for name, own in runs.data_vars.items()
         if set(own.dims) == {"run", "body"}
         for body in runs["body"].to_numpy()

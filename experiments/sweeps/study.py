@@ -13,7 +13,7 @@ from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...core.units import magnitude
-from ...storage.columns import refuse_misaligned
+from ...storage.alignment import refuse_misaligned
 from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.hdf5 import open_tree, read_attributes
 from ...storage.record import provenance
