@@ -4,7 +4,7 @@ import builtins
 import math
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial, reduce
+from functools import reduce
 from types import CellType, ModuleType
 from typing import Any, get_args
 
@@ -213,8 +213,8 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "sinc": lambda x: _each(lambda own: applied("sinc", own * math.pi), x),
     "empty_like": lambda like, dtype=None: _filled(like, math.nan),
     "full_like": _filled,
-    "any": lambda a: reduce(partial(applied, "logical_or"), boxed(a).flat, False),
-    "all": lambda a: reduce(partial(applied, "logical_and"), boxed(a).flat, True),
+    "any": lambda a: Traced(sympy.Or(*map(condition, boxed(a).flat))),
+    "all": lambda a: Traced(sympy.And(*map(condition, boxed(a).flat))),
     "isscalar": lambda element: isinstance(element, Traced),
 }
 
