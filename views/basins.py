@@ -85,7 +85,10 @@ def findings(study: xr.DataTree) -> list[Finding]:
     ]:
         found.append(Finding("Some starts reach none: {others}.", "endings", others=others))
     if endings["unsettled"]:
-        found.append(Finding("Their transients are still dying away; raise --settle.", "settle"))
+        words = "Unsettled motions are still dying away or growing; raise --settle."
+        found.append(Finding(words, "settle"))
+    if endings["neutral"]:
+        found.append(Finding("Neutral motions lose too little to attract others.", "neutral"))
     if not study.attrs["comparable"]:
         words = "A parameter varies, so attractors are told apart by their returns alone."
         found.append(Finding(words, "parameter"))

@@ -17,8 +17,7 @@ from ..sweeps.pool import Pool
 from ..sweeps.study import whole_number
 from .attractors import described_states
 from .axes import Axis, Vary, read_axes
-from .ensemble import GOLDEN
-from .fates import CAPTURE, MOST_APART, NEVER, Census, Fates, Trial
+from .fates import AT_REST, CAPTURE, MOST_APART, NEVER, Census, Fates, Trial
 from .frames import PEAK, but_of_peaks, names_in_model, peaking_states
 from .legs import leg_so_far, leg_warnings, prepared, scale_of, span_of, states_along
 from .orbit import map_arguments, moving_frame
@@ -224,9 +223,7 @@ def _settled(
 
 def _checked(trial: Trial, start: Mapping[str, float], settle: int) -> str:
     """The warnings of a checked run on the attractor of this start, or on its way to rest."""
-    scenario, chosen = trial.scenario.with_values(start), trial.map
-    pace = chosen.period(scenario) if isinstance(chosen, Strobe) else trial.pace
-    before = leg_so_far(scenario.with_settings(samples=2), None, (settle + GOLDEN) * pace)
+    scenario, before, pace = trial.settled(start, settle)
     moving = before.status == "finished"
     return leg_warnings(scenario, Point.at_end(before) if moving else None, CAPTURE * pace)
 
@@ -236,26 +233,26 @@ def _groups(
 ) -> list[Ints]:
     """The kept runs on each attractor. A set of rest states is one, however few runs end in it.
 
-    A start that rests only because it lies exactly on a border gets the ending ``unstable``, and
-    one that fails to repeat only because its transient is still dying away gets ``unsettled``.
+    Starts on what is no attractor get an ending instead.
     """
     moving, resting = list[Ints](), list[Ints]()
     for runs in census.attractors(np.isin(np.arange(len(census.returns)), fates.kept)):
-        if (returns := census.returns[runs[0]]) > 0:
-            moving.append(runs)
-            continue
-        starts = np.flatnonzero(np.isin(fates.kept, runs))
+        returns, starts = census.returns[runs[0]], np.flatnonzero(np.isin(fates.kept, runs))
         few = starts[:: -(-len(starts) // CAPTURE)]
-        rests = np.array([census.states[run][-1] for run in fates.kept[few]])
-        given = {name: column[few] for name, column in values.items()}
-        if returns == NEVER and trial.shrinks(given, settle, LONGER * settle).all():
-            fates.kept[starts], fates.ending[starts] = -1, "unsettled"
-        elif returns == NEVER:
-            moving.append(runs)
-        elif not census.captures or trial.attracts(given, rests, settle):
-            resting.append(runs)
+        given, ending = {name: column[few] for name, column in values.items()}, ""
+        each = ({name: float(own[start]) for name, own in values.items()} for start in few)
+        if returns == AT_REST:
+            rests = np.array([census.states[run][-1] for run in fates.kept[few]])
+            if census.captures and not trial.attracts(given, rests, settle):
+                ending = "unstable"
+        elif all(trial.keeps_volume(start, settle, returns) for start in each):
+            ending = "neutral"
+        elif returns == NEVER and trial.is_transient(given, settle, LONGER * settle):
+            ending = "unsettled"
+        if ending:
+            fates.kept[starts], fates.ending[starts] = -1, ending
         else:
-            fates.kept[starts], fates.ending[starts] = -1, "unstable"
+            (resting if returns == AT_REST else moving).append(runs)
     if not 1 < len(resting) <= MOST_APART:
         return moving + resting
     sets = trial.sets_of_rest(np.array([census.states[runs[0]][-1] for runs in resting]))

@@ -14,7 +14,7 @@ from ..outputs import Output
 from ..steady.balance import Balances
 from ..steady.branch import Station, follow
 from .axes import Axis
-from .continuation import LEAP, Branch
+from .continuation import LEAP, Branch, Orbit
 from .cycle import orbit_warnings
 from .frames import peaking_states
 from .loop import Loop
@@ -77,20 +77,17 @@ class Branches:
             if hopf.kind != "hopf":
                 continue
             period = 2 * np.pi / hopf.spectrum.values[hopf.critical].imag
-            if self._is_reached(hopf.value, period):
-                continue
-            if found := cycle_at(self.scenario, self.map, hopf, self.axis.name, marked):
+            if branch := self._reaching(hopf.value, period):
+                branch.orbits.append(_at_hopf(branch.orbits[-1], hopf, period))
+            elif found := cycle_at(self.scenario, self.map, hopf, self.axis.name, marked):
                 branch = self._split("jump", *found)
                 self.origins[-1] = _onset(branch, hopf, stations[max(place - 1, 0) : place + 2])
-                states, unknown = hopf.state.states, np.full(len(self.outputs), np.nan)
-                birth = replace(branch.orbits[0], kind="hopf", value=hopf.value, period=period)
-                birth = replace(birth, states=states[None], extremes=np.array([states, states]))
-                branch.orbits.insert(0, replace(birth, largest=1.0, outputs=unknown))
+                branch.orbits.insert(0, _at_hopf(branch.orbits[0], hopf, period))
 
     def from_doublings(self, most_returns: int) -> None:
         for parent in self.followed:  # which grows meanwhile
             for loop in parent.doublings:
-                new = not self._is_reached(loop.unknowns[-1], 2 * loop.period)
+                new = not self._reaching(loop.unknowns[-1], 2 * loop.period)
                 if new and loop.problem.returns < most_returns and (found := doubled(loop)):
                     self._split("doubling", *found)
 
@@ -112,11 +109,21 @@ class Branches:
         self.origins.append(origin)
         return branch
 
-    def _is_reached(self, value: float, period: float) -> bool:
-        """Whether a branch has ended at such an orbit, so that one from there would retrace it."""
+    def _reaching(self, value: float, period: float) -> Branch | None:
+        """A branch that has ended at such an orbit, so that one from there would retrace it."""
         near = np.sqrt(LEAP) * np.array([np.ptp(self.axis.values), period])
-        ends = (own.orbits[-1] for own in self.followed if own.ending)
-        return any((np.abs([end.value - value, end.period - period]) < near).all() for end in ends)
+        for branch in self.followed:
+            end = branch.orbits[-1]
+            if branch.ending and (np.abs([end.value - value, end.period - period]) < near).all():
+                return branch
+        return None
+
+
+def _at_hopf(beside: Orbit, hopf: Station, period: float) -> Orbit:
+    """The cycle of no size at a Hopf point."""
+    states, unknown = hopf.state.states, np.full_like(beside.outputs, np.nan)
+    point = replace(beside, kind="hopf", value=hopf.value, period=period, largest=1.0)
+    return replace(point, states=states[None], extremes=np.array([states, states]), outputs=unknown)
 
 
 def _onset(branch: Branch, hopf: Station, beside: Sequence[Station]) -> str:

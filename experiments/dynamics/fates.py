@@ -1,6 +1,7 @@
 """Where each of many starts ends up: at rest, on a cycle of so many returns, or on neither."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -11,11 +12,14 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from ...core.motion import Floats, Ints
+from ...core.errors import StickslipError
+from ...core.motion import Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...solvers.solve import initial_values
+from ..resume import Point
 from .ensemble import GOLDEN, Ensemble
-from .returns import Section, Strobe
+from .legs import leg, leg_so_far
+from .returns import Section, Strobe, leg_with_returns
 
 AT_REST, NEVER = 0, -1
 """In place of the number of returns after which a motion repeats."""
@@ -121,14 +125,41 @@ class Trial:
         return bool((distances < 10 * CELL).any())
 
     @np.errstate(all="ignore")
-    def shrinks(self, values: Mapping[str, Floats], early: int, late: int) -> NDArray[np.bool_]:
-        """Which runs swing, or scatter their returns, less than half as far late as early."""
+    def is_transient(self, values: Mapping[str, Floats], early: int, late: int) -> bool:
+        """Whether all runs swing, or scatter their returns, half as far late as early, or twice."""
         runs, sizes = self._ensemble(values), []
         for returns in (early, late):
             runs.advance(returns, self.keep, self.workers)
             clouds = runs.probes, runs.latest(runs.count >= 0, self.keep)
             sizes.append(np.array([np.ptp(c * self.weights, axis=1).max(axis=1) for c in clouds]))
-        return np.asarray((sizes[1] < sizes[0] / 2).any(axis=0))
+        shrunk, grown = (sizes[1] < sizes[0] / 2).any(axis=0), ~(sizes[1][0] <= 2 * sizes[0][0])
+        return bool(shrunk.all() or grown.all())
+
+    def settled(self, start: Mapping[str, float], settle: int) -> tuple[Scenario, Motion, float]:
+        """One start's scenario, its run for about `settle` returns, and the time between those."""
+        scenario = self.scenario.with_values(start)
+        pace = self.map.period(scenario) if isinstance(self.map, Strobe) else self.pace
+        motion = leg_so_far(scenario.with_settings(samples=2), None, (settle + GOLDEN) * pace)
+        return scenario, motion, pace
+
+    def keeps_volume(self, start: Mapping[str, float], settle: int, returns: int) -> bool:
+        """Whether this start's motion keeps the volume of nearby states, and so attracts none.
+
+        A cycle is measured over one period, after which the coordinates make no difference.
+        """
+        scenario, before, pace = self.settled(start, settle)
+        if before.status != "finished":
+            return False
+        count, point = returns if returns > 0 else CAPTURE, Point.at_end(before)
+        duration = count * pace
+        with suppress(StickslipError):
+            if isinstance(self.map, Section) and returns > 0:
+                ahead = leg_with_returns(scenario, self.map, point, count + 1, 2 * duration)
+                if len(times := self.map.times(ahead)) > count:
+                    duration = times[count] - times[0]
+            derivatives = leg(scenario, point, duration, scenario.state_keys).final[1:]
+            return bool(abs(np.linalg.slogdet(derivatives)[1]) < count * REPEATS)
+        return False
 
     def sets_of_rest(self, rests: Floats) -> Ints:
         """A number for each state of rest, shared with those that a line of such states joins."""

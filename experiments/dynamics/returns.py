@@ -129,10 +129,11 @@ def autonomous(scenario: Scenario) -> Scenario:
     if not depends_on_time(scenario):
         return scenario
     moving = in_moving_frame(scenario)
-    if moving is None and scenario.model.declared and len(scenario.bodies) > 1:
+    if moving is None and len(scenario.bodies) > 1:
         raise ScenarioError(
-            f"{scenario.name} is a [chain] that depends on t. For a periodic force, give --period. "
-            "For a spring whose end is at V*t, hold that end still, and add V to each slip."
+            f"{scenario.name} depends on t; for a periodic force, give --period. A steady drift is "
+            "not taken out of several bodies, as in a [chain]: if a spring's end is at V*t, hold "
+            "it still, and add V to each slip."
         )
     if moving is None:
         raise ScenarioError(

@@ -318,12 +318,12 @@ def _held_states(kind: Kind, name: str) -> dict[str, dict[int, Assignments]]:
 
 def check_supported(scenario: Scenario) -> None:
     model = scenario.model
-    if model.declared and len(scenario.bodies) > 1:
+    if len(scenario.bodies) > 1 or scenario.links:
         raise ScenarioError(
-            f"{scenario.name}: steady states are not found for a [chain]; write the coordinates of "
-            "all its bodies in one Lagrangian, or run it until it settles."
+            f"{scenario.name}: steady states are not found for several bodies, as in a [chain]; "
+            "write all their coordinates in one Lagrangian, or run it until it settles."
         )
-    if len(scenario.bodies) > 1 or scenario.links or (model.contacts and not model.declared):
+    if model.contacts and not model.declared:
         raise ScenarioError(
             f"{scenario.name}: steady states are found for equations and Lagrangians, and not for "
             f"the built-in model {model.name}; run it until it settles, or write its equations."

@@ -135,9 +135,21 @@ def test_attractors_are_told_apart_on_a_grid_that_dwarfs_them(equations, force, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("force", ["-v/2000 - x", "-v - x^3"])
+@pytest.mark.parametrize("force", ["-v/2000 - x", "v/3000 - x", "-v - x^3"])
 def test_a_slow_transient_is_no_attractor(equations, grounded, force):
     dying = equations({"x": "v", "v": force}, {"x": 1, "v": 0})
     study = stickslip.basins(dying, ["x=-3:3:6", "v=-4:4:6"])
     assert summary(study) == {"attractors": [], "endings": {"unsettled": 1}}
     assert "settle" in grounded(study)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("force", "period"),
+    [("-x - x^3", None), ("-(x + x*v^2)/(1 + x^2)", None), ("cos(2^0.5*t) - x", "2^0.5*pi")],
+)
+def test_without_losses_there_is_no_attractor(equations, grounded, force, period):
+    swing = equations({"x": "v", "v": force}, {"x": 1, "v": 0})
+    study = stickslip.basins(swing, ["x=-3:3:4", "v=-4:4:4"], period=period)
+    assert summary(study) == {"attractors": [], "endings": {"neutral": 1}}
+    assert "neutral" in grounded(study)

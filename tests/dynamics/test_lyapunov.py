@@ -60,3 +60,10 @@ def test_the_error_covers_the_shear_of_a_conservative_orbit(equations, grounded)
     # Both exponents are zero, but neighbours part as t does.
     assert np.abs(study["exponent"].values) == pytest.approx(study["error"].values, rel=0.2)
     assert "no sign of chaos" in grounded(study)["chaos"][0]
+
+
+@pytest.mark.parametrize(("surface", "start"), [("x", 1), ("x", 0), ("x - y", 2)])
+def test_sliding_along_a_switch_collapses_the_direction_across_it(equations, surface, start):
+    flow = {"x": f"sin(t) - 3*sign({surface})", "y": "cos(t) - y"}
+    exponents = stickslip.lyapunov(equations(flow, {"x": start, "y": 1}))["exponent"].values
+    assert exponents == pytest.approx([-1, np.nan], abs=1e-6, nan_ok=True)
