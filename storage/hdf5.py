@@ -1,4 +1,10 @@
-"""Groups of labelled arrays in one HDF5 file, which h5py and xarray both open."""
+"""Groups of labelled arrays in one HDF5 file, which h5py and xarray both open.
+
+HDF5 reads ``/`` in a name as a path. In the names of variables it is therefore stored as ``%2F``,
+``%`` as ``%25``, the name ``.`` as ``%2E``, and a space in a coordinate as ``%20``. ``open_run``
+and ``open_study`` give the original names, except that in a ``DataTree`` a variable's name keeps
+``%2F`` for ``/``.
+"""
 
 import os
 import re

@@ -73,7 +73,27 @@ class Run:
     failure: str = ""
 
     def summary(self) -> dict[str, Any]:
-        """The dict that ``stickslip run --json`` prints."""
+        """The dict that ``stickslip run --json`` prints.
+
+        ``status``
+            ``finished`` (reached ``t_end``), ``at_rest``, ``stopped`` (by ``until``), ``failed``,
+            or a model's own ending such as ``off_table``.
+        ``warnings``
+            A sentence for each doubt about the answer. Ordinary runs have none.
+        ``error``, ``trusted_until``
+            The estimated error of each state at the end, and the time up to which the run is right
+            to 1e-3; ``null`` if it was not checked.
+        ``failure``
+            Only of a failed run: the reason. The command also gives it as ``error``.
+        ``t``, ``state``, ``modes``
+            The time, every state and each body's mode at the end.
+        ``events``
+            For each: ``t``, ``name`` and ``bodies``.
+        ``solver``, ``steps`` and so on
+            The solver's name, and its work.
+        others
+            The model's *verdicts* on the events, such as whether a shot scored.
+        """
         checked: dict[str, Any] = {"error": None, "trusted_until": None, "unchecked": None}
         if estimate := self.estimate:
             errors = dict(zip(self.motion.layout.keys, estimate.errors[-1].tolist(), strict=True))
