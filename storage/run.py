@@ -89,7 +89,7 @@ class Run:
             The time, every state and each body's mode at the end.
         ``events``
             For each: ``t``, ``name`` and ``bodies``.
-        ``solver``, ``steps`` and so on
+        ``solver``, ``steps``, ``evaluations``, ``rejected``, ``jacobians``, ``factorisations``
             The solver's name, and its work.
         others
             The model's *verdicts* on the events, such as whether a shot scored.
