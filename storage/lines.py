@@ -74,7 +74,7 @@ def _unwrapped(lines: Sequence[str]) -> list[str]:
     for index in range(min(len(lines), HEADER_WITHIN) - 1):
         if lines[index].count('"') % 2 == 0:
             continue
-        for separator in _SEPARATORS[:3]:
+        for separator in _SEPARATORS.strip():
             cells, span = _quoted(lines, index, separator)
             own = lines[index : index + span]
             parts = (part.strip('" ') for line in own for part in line.split(separator))

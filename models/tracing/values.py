@@ -181,14 +181,12 @@ _BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "invert")
 """These are logical for truths, and work on the bits of any other number."""
 
 
-def _whole(value: Any) -> int:
-    return int(bool(value)) if _is_truth(value) else int(value)
-
-
 def applied(name: str, *values: Any) -> "Traced":
     """The universal function of that name, of single values."""
     if name in _BITWISE and not all(_is_truth(v) or isinstance(v, bool | np.bool_) for v in values):
-        return Traced(expression(getattr(np, name)(*map(_whole, values))))
+        return Traced(expression(getattr(np, name)(*map(int, values))))
+    if name == "multiply" and all(map(_is_truth, values)):  # to NumPy it is a truth again
+        name = "logical_and"
     if name in _LOGIC:
         return Traced(_LOGIC[name](*map(condition, values)))
     if name not in _ARITHMETIC:
@@ -274,7 +272,7 @@ class Traced:
         return TAPE.get().decide(condition(self))
 
     def __index__(self) -> int:
-        return int(TAPE.get().constant(self))
+        return int(bool(self) if _is_truth(self) else TAPE.get().constant(self))
 
     def __float__(self) -> NoReturn:
         raise Untraceable(
@@ -323,7 +321,7 @@ class TracedArray(np.ndarray[Any, Any]):
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
         is_kept = np.dtype(dtype).kind == "f"
-        return self.copy() if is_kept else np.asarray(self).astype(dtype)
+        return self * 1.0 if is_kept else np.asarray(self).astype(dtype)
 
 
 def _mask(index: Any) -> Any:

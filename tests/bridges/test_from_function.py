@@ -324,6 +324,7 @@ def clamping(t, y):
     [
         (clamping, "assigns to y"),
         (forgiving, "it rounds"),
+        (lambda t, y: (y > 20) * (y < 40) + (y > 30) * (y < 50), r"True \+ True"),
         (lambda t, y: [(y[0] > 20) + (y[0] > 30)], r"True \+ True"),
         (lambda t, y: (y > 20) + (y > 30), r"True \+ True"),
         (lambda t, y: np.array([max(y[0] - 20, 0)], dtype=int), "converts t, y or args to int"),
@@ -353,3 +354,11 @@ def test_an_event_that_stays_at_zero_is_refused(event):
         from_function(lambda t, y: [-1], (0, 2), [1.0], events=event)
     passing = from_function(lambda t, y: [-1], (0, 2), [1.0], events=lambda *a: event(*a) - 0.1)
     assert len(passing.to_scipy().events) == 1
+
+
+def test_truths_become_numbers_by_int_and_astype():
+    def steps(t, y):
+        return (y > 1).astype(float) + (y > 2).astype(float) + [0, 4][int(y[0] > 3)]
+
+    fun = from_function(steps, (0, 1), [0.0]).to_scipy().fun
+    assert [fun(0, [y])[0] for y in (0.5, 1.5, 2.5, 3.5)] == [0, 1, 2, 6]
