@@ -40,8 +40,8 @@ def flows(samples: Samples) -> Ball:
     """What each state's mode gives as its rate, or with an implicit inertia as its force."""
     given = Ball.zeros(*samples.values.shape)
     for kind, mode, points in samples.by_mode():
-        rows = np.array([places(kind)[state.name] for state in mode.flow], dtype=int)
-        given[rows[:, None], points] = samples.evaluate(mode.flow.values(), points)
+        if rows := [[places(kind)[state.name]] for state in mode.flow]:
+            given[np.array(rows), points] = samples.evaluate(mode.flow.values(), points)
     return given
 
 

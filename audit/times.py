@@ -33,9 +33,10 @@ def sampled(trace: Trace) -> tuple[Samples, Floats]:
     size = int(trace.widths.sum())
     room = max(np.clip(len(trace.start) * trace.widths.max() // 2, FEWEST, MOST) // size, 3)
     starts = np.unique(trace.start)
-    events = thinned(np.unique(trace.event_times), max(room // 4, min(room, EVEN)))
-    if len(events) and len(events) < len(np.unique(trace.event_times)):
-        trace.findings.skip(f"the events but for those at {len(events):,} instants")
+    instants = np.unique(trace.event_times)
+    events = thinned(instants, max(room // 4, min(room, EVEN)))
+    if passed := len(instants) - len(events):
+        trace.findings.skip(f"{passed:,} of the {len(instants):,} instants with events")
     joints = np.union1d(events, thinned(starts, min(room // 12, EVEN) + 2))
     joints = joints[joints > 0]
     spread = np.arange(1, room // 2 + 1) * GOLDEN % 1

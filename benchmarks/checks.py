@@ -29,6 +29,7 @@ SCENARIOS = (
     "nine-ball-break",
     "die",
     "rope",
+    "car-launch",
 )
 BATCHES = {"three-cushion": ("mu_slide", 50_000), "pendulum": ("theta", 10_000)}
 SOLVERS = (
@@ -41,7 +42,7 @@ SOLVERS = (
     {"solver": "event", "rtol": 1e-8},
     {"solver": "event"},
 )
-ROUNDS = 3
+ROUNDS = 5
 ROUNDING = 1e-13
 """A closed form in doubles is itself wrong by up to this share of a state's size."""
 

@@ -58,10 +58,7 @@ class Estimate:
 
     @property
     def omissions(self) -> list[str]:
-        """A sentence on what the audit could not check, if there is any such thing."""
-        named, rest = self.unchecked[:_NAMED], len(self.unchecked) - _NAMED
-        more = f"; and {rest} more" if rest > 0 else ""
-        return [f"The audit left out {'; '.join(named)}{more}."] if named else []
+        return omissions(self.unchecked)
 
     def group(self) -> Group:
         arrays = {name: Variable(axes, getattr(self, name)) for name, axes in _AXES.items()}
@@ -73,3 +70,10 @@ class Estimate:
         arrays = {name: group[name].to_numpy() for name in _AXES}
         unchecked = tuple(group.attrs.get("unchecked", "").splitlines())
         return cls(**arrays, trusted_until=float(group.attrs["trusted_until"]), unchecked=unchecked)
+
+
+def omissions(unchecked: tuple[str, ...]) -> list[str]:
+    """A sentence on what the audit could not check, if there is any such thing."""
+    named, rest = unchecked[:_NAMED], len(unchecked) - _NAMED
+    more = f"; and {rest} more" if rest > 0 else ""
+    return [f"The audit left out {'; '.join(named)}{more}."] if named else []

@@ -12,7 +12,7 @@ The groups are:
     The events by index, with times from the start of the run.
 ``/motion/estimate``
     Of a checked run: the ``errors`` of the states at some ``times``, their ``sizes``, the
-    ``delays`` of the events, and the attribute ``trusted_until``.
+    ``delays`` of the events, and the attributes ``trusted_until`` and ``unchecked``.
 ``/motion/signals``
     Declared contacts' forces and slips for ``run.at``: Chebyshev series between the edges in
     ``time``. Absent in older files, and past 20 million numbers.

@@ -129,7 +129,8 @@ def _accuracy(run: Run) -> str:
         return "" if run.motion.status == "failed" else "Its error was not estimated."
     if run.estimate.trusted_until != run.motion.t:
         return ""  # a warning says so
-    return f"A second solution agrees to {run.estimate.digits} digits of each state's size."
+    agreed = f"A second solution agrees to {run.estimate.digits} digits of each state's size."
+    return " ".join([agreed, *run.estimate.omissions])
 
 
 def _energy(run: Run) -> str:

@@ -14,7 +14,7 @@ from ...core.settings import Settings
 from ...solvers.batch import solve_many
 from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.outcomes import FAILED, INVALID
-from ...storage.estimate import ROUNDING, TRUSTED
+from ...storage.estimate import ROUNDING, TRUSTED, omissions
 from .difference import GOLDEN, Difference, Solution
 from .instability import is_examined
 from .maps import nudged
@@ -66,12 +66,14 @@ class Sample:
     """How many rows were solved twice and how many audited, and the checks that all rows need.
 
     `until` is the time at which the checks ended, if that was before the end of the rows.
+    `unchecked` is what the audit left out of the first row that it was given.
     """
 
     compared: int = 0
     audited: int = 0
     needed: Checks = Checks.NONE
     until: float | None = None
+    unchecked: tuple[str, ...] = ()
 
     def statement(self, count: int) -> str:
         """For the result of a batch of `count` rows."""
@@ -85,7 +87,7 @@ class Sample:
             for check, rows in sampled.items()
             if rows and check not in self.needed
         ]
-        return "; ".join(parts) or "no run"
+        return ". ".join(["; ".join(parts) or "no run", *omissions(self.unchecked)])
 
 
 def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -> Sample:
@@ -102,12 +104,15 @@ def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -
     if count <= 1:  # any sample would cost more than the batch; `simulate` checks a single run
         return Sample(needed=Checks.CURVES if curves else Checks.NONE)
     needed, done, end, overhead = Checks.NONE, 0, scenario.t_end, 0.0
+    unchecked: tuple[str, ...] = ()
     for row in range(len(rows)):
         # A curve runs out late in a run, so the start of one would not show it.
         if not (found := _solved(scenario, values, row, 1 if curves else budget / RUNS)):
             continue
         problem, solution = found
-        if audited(problem, solution).solution.failure:
+        audit = audited(problem, solution)
+        unchecked = unchecked if done else audit.unchecked
+        if audit.solution.failure:
             needed |= Checks.AUDIT
         if run_out(problem.scenario, solution.motion):
             needed |= Checks.CURVES
@@ -124,7 +129,7 @@ def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -
     shortened = replace(scenario, t_end=end)
     if any(_unseen(shortened, values, row) > SIX_DIGITS for row in chosen[: done + 1].tolist()):
         needed |= Checks.INSTABILITY
-    return Sample(len(chosen), done, needed, None if end == scenario.t_end else end)
+    return Sample(len(chosen), done, needed, None if end == scenario.t_end else end, unchecked)
 
 
 def _outermost_first(values: Columns, count: int) -> Ints:

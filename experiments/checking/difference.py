@@ -12,11 +12,16 @@ from ...core.scene import thinned
 from ...core.settings import Settings
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import ROUNDING, TRUSTED, Estimate
-from .instability import Instability
+from .instability import Instability, is_examined
 from .sizes import SIX_DIGITS, sizes_of
 
 SAMPLES = 128
 """The motions are compared at so many even times, and within as many of the steps."""
+
+FIRST_VALUES, FEWEST = 1000, 16
+"""A system with more states is first compared at fewer times, which do if it has `NINE_DIGITS`."""
+
+NINE_DIGITS = 1e-9
 
 MAX_VALUES = 2_000_000
 """A system with very many states is compared at fewer times."""
@@ -151,8 +156,18 @@ class Difference:
     @cached_property
     def _compared(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Times, states, errors and sizes. The last row compares the two ends."""
+        width = len(self.motion.layout.keys)
+        count = min(max(MAX_VALUES // width, 4), SAMPLES)
+        if (few := max(FIRST_VALUES // width, FEWEST)) < count / 2 and not is_examined(
+            self.scenario
+        ):
+            _, _, errors, sizes = found = self._at(self._elapsed(few))
+            if (errors <= NINE_DIGITS * sizes).all():
+                return found
+        return self._at(self._elapsed(count))
+
+    def _at(self, elapsed: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         motion, second = self.motion, self.second.motion
-        elapsed = self._elapsed()
         times = motion.t_start + elapsed[~self._straddled(elapsed)]
         with np.errstate(all="ignore"):
             own, other = (np.vstack([m.vectors(times)[:, 0], m.final[0]]) for m in (motion, second))
@@ -162,10 +177,9 @@ class Difference:
             errors = self.factor * np.abs(own - other) + np.finfo(float).eps * np.abs(own)
         return times, other, errors, sizes_of(self.scenario, motion.layout, other, errors)
 
-    def _elapsed(self) -> Floats:
+    def _elapsed(self, count: int) -> Floats:
         """Times from the start, in order and without the end."""
         motion = self.motion
-        count = int(np.clip(MAX_VALUES // len(motion.layout.keys), 4, SAMPLES))
         if motion.samples is not None:
             return thinned(motion.samples[:-1], 2 * count)
         length, sense = abs(motion.duration), np.sign(motion.duration)

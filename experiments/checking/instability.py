@@ -9,7 +9,7 @@ out, and a short run from a perturbed state confirms it.
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -69,29 +69,57 @@ class Instability:
     def errors(self) -> Floats:
         """At each time, the error that the motion does not show, as a share of the sizes."""
         found = np.zeros(len(self.times))
-        if is_examined(self.scenario) and self.motion.samples is None and len(self.times) > 1:
-            with np.errstate(all="ignore"):
-                for rates, depth in self._suspicions():
-                    growth = self._confirmed(rates, depth) - depth
-                    found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
+        if not is_examined(self.scenario) or self.motion.samples is not None or len(found) < 2:
+            return found
+        change = np.abs(np.diff(self.states, axis=0))
+        change = np.vstack([change[:1], change])
+        with np.errstate(all="ignore"):
+            exact = self._exact(change == 0)
+            quiet = (change <= ROUNDING * self.sizes) & ~exact
+            below = quiet & (np.abs(self.states) < UNDERFLOW)
+            if below.any():
+                found = self._passed_on(below)
+            for rates, depth in self._suspicions(exact, quiet, below):
+                growth = self._confirmed(rates, depth) - depth
+                found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
         return np.minimum(np.maximum.accumulate(found), 1)
 
-    def _suspicions(self) -> Iterator[tuple[Floats, float]]:
+    def _exact(self, constant: Mask) -> Mask:
+        """Where a state still has the value that the start or a jump gave it."""
+        motion, exact = self.motion, np.logical_and.accumulate(constant)
+        if not (len(motion.log.time) and (constant & ~exact).any()):
+            return np.asarray(exact)
+        events, sense = motion.t_start + motion.log.time, self.scenario.sense
+        after, before = (
+            motion.vectors(times)[:, 0] for times in (events, np.nextafter(events, -sense * np.inf))
+        )
+        jumps = _latest(np.abs(after - before) > SIX_DIGITS * np.abs(before))
+        jumps = np.vstack([np.full(len(self.sizes), -1), jumps])
+        latest = jumps[np.searchsorted(sense * events, sense * self.times, "right")]
+        return np.asarray(
+            exact | (latest >= 0) & (self.states == np.take_along_axis(after, latest, 0))
+        )
+
+    def _passed_on(self, below: Mask) -> Floats:
+        """The error of states whose rates read the size of one that has underflowed, as log does."""
+        shifts = (ROUNDING - 1) * (self.states * below).T
+        lost = shifts[:, None] * np.eye(len(shifts))[..., None]
+        rates = self._flows(np.hstack([np.zeros(lost[:, :1].shape), lost]))
+        errors = np.nan_to_num(np.abs(rates[:, 1:] - rates[:, :1])).sum(axis=1)
+        shares = (errors / self._scales[:, None]).max(axis=0)
+        return np.cumsum(np.abs(np.diff(self.times, prepend=self.times[0])) * shares)
+
+    def _suspicions(self, exact: Mask, quiet: Mask, below: Mask) -> Iterator[tuple[Floats, float]]:
         """Rates of growth, with the logarithm of the growth that only reaches rounding error."""
-        states, change = self.states, np.abs(np.diff(self.states, axis=0))
-        change = np.vstack([change[:1], change])
-        exact = np.logical_and.accumulate(change == 0) | (change == 0) & _reset(self._kind)
-        small = np.abs(states) <= ROUNDING * self.sizes
-        quiet = (change <= ROUNDING * self.sizes) & ~exact
-        below = (np.abs(states) < UNDERFLOW) & quiet
-        faded = _latest(below) > _latest(~small | exact)
+        small = np.abs(self.states) <= ROUNDING * self.sizes
+        faded = _latest(below) > _latest(~small | exact) if below.any() else below
         if faded.any():
             # The rest of its way back from the underflow may lie between two samples.
             yield self._rates(faded), -np.log(UNDERFLOW) / 2
         # A small state keeps its digits, so an instability among those alone shows by itself.
         if (stuck := (quiet & ~small).any(axis=1, keepdims=True)).any():
             yield _beyond(self._rates(quiet & stuck), self._rates(quiet & stuck & small)), 0
-        if self.motion.counts.get("jacobians") and self._trace.length.size:
+        if self.motion.counts.get("jacobians"):
             steps = self._trace.length[self._samples.piece]
             yield _beyond(self._rates(~exact, steps), self._rates(faded)), 0
 
@@ -169,31 +197,37 @@ class Instability:
     @cached_property
     def _jacobians(self) -> Floats:
         """Axes time, rate and state, in units of the sizes and in the direction of the run."""
-        samples, kind, count = self._samples, self._kind, len(self.sizes)
+        count = len(self.sizes)
         shifts = NUDGE * self._scales[:, None] * np.hstack([np.eye(count), -np.eye(count)])
-        rates = np.zeros((count, 2 * count, len(self.times)))
+        rates = self._flows(np.broadcast_to(shifts[..., None], (*shifts.shape, len(self.times))))
+        slopes = (rates[:, :count] - rates[:, count:]).transpose(2, 0, 1) / (2 * NUDGE)
+        slopes *= self.scenario.sense / self._scales[:, None]
+        return np.nan_to_num(slopes, posinf=0, neginf=0)
+
+    def _flows(self, shifts: Floats) -> Floats:
+        """The rates at shifted states. Both have the axes state, shift and time."""
+        samples, kind, (count, copies, _) = self._samples, self._kind, shifts.shape
+        rates = np.zeros(shifts.shape)
         for _, mode, points in samples.by_mode():
             given = {
-                name: Ball(samples.values[row, points] + shifts[row, :, None])
+                name: Ball(self.states[points, row] + shifts[row][:, points])
                 for name, row in places(kind).items()
             }
-            own = np.zeros((count, 2 * count, len(points)))
+            own = np.zeros((count, copies, len(points)))
             own[[places(kind)[state.name] for state in mode.flow]] = samples.evaluate(
-                mode.flow.values(), points, given=given, plain=True, copies=(2 * count,)
+                mode.flow.values(), points, given=given, plain=True, copies=(copies,)
             ).mid
             if kind.inertia and kind.inertia.implicit:
                 rows, entries = speeds(kind), kind.inertia.matrix
-                mass = np.zeros((2 * count, len(points), len(rows), len(rows)))
+                mass = np.zeros((copies, len(points), len(rows), len(rows)))
                 mass[(..., *np.transpose(list(entries)))] = samples.evaluate(
-                    entries.values(), points, given=given, plain=True, copies=(2 * count,)
+                    entries.values(), points, given=given, plain=True, copies=(copies,)
                 ).mid.transpose(1, 2, 0)
                 forces = own[rows].transpose(1, 2, 0)[..., None]
                 with suppress(np.linalg.LinAlgError):
                     own[rows] = np.linalg.solve(mass, forces)[..., 0].transpose(2, 0, 1)
             rates[..., points] = own
-        slopes = (rates[:, :count] - rates[:, count:]).transpose(2, 0, 1) / (2 * NUDGE)
-        slopes *= self.scenario.sense / self._scales[:, None]
-        return np.nan_to_num(slopes, posinf=0, neginf=0)
+        return rates
 
 
 def _beyond(rates: Floats, shown: Floats) -> Floats:
@@ -204,12 +238,3 @@ def _beyond(rates: Floats, shown: Floats) -> Floats:
 def _latest(mask: Mask) -> Ints:
     """For each row and column, the last row so far that is true, or -1."""
     return np.maximum.accumulate(np.where(mask, np.arange(len(mask))[:, None], -1))
-
-
-@lru_cache(maxsize=256)
-def _reset(kind: Kind) -> Mask:
-    """The states that an event may put exactly on an equilibrium."""
-    modes = kind.modes.values()
-    changes = [t.reset for mode in modes for t in mode.transitions] + [mode.entry for mode in modes]
-    changes += [mode.zeno.reset for mode in modes if mode.zeno]
-    return np.array([any(state in change for change in changes) for state in kind.states])

@@ -24,8 +24,8 @@ STIFF_RTOL = 1e-10
 """For `lsoda`, where `event` gives up. Unlike `radau`, it keeps its tolerance between steps too."""
 
 UNSTABLE = (
-    "The motion has come closer to an unstable state than doubles can tell, so when it leaves is "
-    "not known. Solve for the logarithm of the distance, or add the disturbance that starts it."
+    "The motion depends on a deviation that is too small for doubles, as from a state that turns "
+    "unstable. Solve for its logarithm, or add the disturbance that starts it."
 )
 
 

@@ -1,6 +1,7 @@
 """The size of each state, beside which its error is judged."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,9 @@ def starts_of(scenario: Scenario, values: Mapping[str, Floats]) -> Floats:
     names = [state.name for state in body.kind.states]
     formulas = program(body.initial.get(name, 0) for name in names)
     given = formulas({name: known.get(name, np.nan) for name in formulas.names}, plain=True)
-    columns = (known.get(state_key(body.name, k), x) for k, x in zip(names, given, strict=True))
+    columns: Any = (
+        known.get(state_key(body.name, k), x) for k, x in zip(names, given, strict=True)
+    )
     return np.stack(np.broadcast_arrays(*columns), axis=-1).astype(float)
 
 

@@ -6,7 +6,7 @@ import pytest
 import stickslip
 from stickslip import StickslipWarning, Transition, from_equations
 
-UNSTABLE = "closer to an unstable state than doubles can tell"
+UNSTABLE = "a deviation that is too small for doubles"
 PASSAGE = from_equations({"y": "a*(t - 1)*(y - 1)"}, {"y": 2}, parameters={"a": 2000}, t_end=2)
 PITCHFORK = from_equations({"y": "a*(t - 1)*y - y^3"}, {"y": 1e-3}, parameters={"a": 1e6}, t_end=2)
 
@@ -42,6 +42,25 @@ def test_a_strut_that_is_loaded_slowly_through_buckling():
 def test_implicit_steps_that_damp_an_oscillation_past_a_hopf_point():
     flow = {"v": "1e4*(v - v^3/3 - w)", "w": "1e4*(v + 2 - t)"}
     assert 1 < trusted_until(from_equations(flow, {"v": -2, "w": 2 / 3}, t_end=2)) < 1.2
+
+
+def test_a_reset_that_has_not_fired_makes_no_state_exact():
+    transitions = [
+        Transition("limit", "y - 5", 1, reset={"y": 2}),
+        Transition("tick", "c - 0.07", 1, reset={"c": 0}),
+    ]
+    flow = {"y": "2000*(t - 1)*(y - 1)", "c": 1}
+    ticking = from_equations(flow, {"y": 2, "c": 0}, transitions=transitions, t_end=2)
+    assert 1 < trusted_until(ticking) < 1.3
+
+
+def test_a_rate_that_reads_the_logarithm_of_a_state_that_has_underflowed():
+    decay = from_equations({"y": "-y", "z": "log(y)"}, {"y": 1, "z": 0}, t_end=900)
+    with pytest.warns(StickslipWarning, match=UNSTABLE):
+        run = stickslip.simulate(decay)
+    until = run.summary()["trusted_until"]
+    assert until > 600
+    assert abs(run.at(until).z + until**2 / 2) < 1e-3 * 900**2 / 2
 
 
 EXTINCTION = Transition("extinct", "y - 1e-6", -1, reset={"y": 0})

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 import stickslip
 from stickslip import ScenarioError, SolverError, StickslipWarning, Transition, from_equations
 from stickslip.audit import audit
+from stickslip.audit.findings import Violation
 from stickslip.cli.app import main
 from stickslip.cli.digits import Digits
-from stickslip.experiments.checking import second
+from stickslip.experiments.checking import second, single
 from stickslip.experiments.checking.single import audited
 
 SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
@@ -321,4 +322,40 @@ def test_a_run_shows_what_its_audit_left_out(tmp_path):
     run = stickslip.open_run(tmp_path / "run.h5")
     (omitted,) = run.summary()["unchecked"]
     assert "the step is fixed" in omitted
-    assert f"The audit left out {omitted}." in repr(run)
+    batch = stickslip.simulate_many(SPRING, {"x": [1, 2]}, solver="rk4", step=0.01)
+    for shown in (repr(run), " ".join(stickslip.findings(run)), batch.attrs["checked"]):
+        assert f"The audit left out {omitted}." in shown
+
+
+@pytest.mark.parametrize("solver", [{}, {"solver": "rk45"}])
+def test_a_classical_run_that_breaks_a_law_needs_one_run_of_event(monkeypatch, solver):
+    solve, examine, solved, examined = second.solve, single.examine, [], []
+
+    def counting(scenario, settings, **more):
+        solved.append(settings.solver)
+        return solve(scenario, settings, **more)
+
+    def too_strict(scenario, motion, settings, **more):
+        found = examine(scenario, motion, settings, **more)
+        examined.append(settings.solver)
+        if settings.solver != "event":
+            found.violations.append(Violation("motion", "y", 0, 1, "is off"))
+        return found
+
+    monkeypatch.setattr(second, "solve", counting)
+    monkeypatch.setattr(single, "examine", too_strict)
+    stickslip.simulate(BALL, **solver)
+    assert (solved.count("event"), examined) == (1, ["rk45", "event"])
+
+
+def test_many_states_are_compared_more_closely_where_they_differ():
+    shot = stickslip.load("three-cushion")
+    exact = quiet(shot, solver="event")
+    with pytest.warns(StickslipWarning):
+        rough = stickslip.simulate(shot, solver="euler", step=0.02)
+    assert 2 * exact.error.sizes["time"] < rough.error.sizes["time"]
+
+
+def test_a_late_end_of_trust_is_given_with_the_digits_that_it_needs():
+    with pytest.warns(StickslipWarning, match=r"after t = 10000000[34]\d\.\d"):
+        stickslip.simulate(replace(LORENZ, t_start=1e9, t_end=1e9 + 60))
