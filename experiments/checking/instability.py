@@ -101,7 +101,7 @@ class Instability:
         )
 
     def _passed_on(self, below: Mask) -> Floats:
-        """The error of states whose rates read the size of one that has underflowed, as log does."""
+        """The error of states whose rates read the size of one that has underflowed."""
         shifts = (ROUNDING - 1) * (self.states * below).T
         lost = shifts[:, None] * np.eye(len(shifts))[..., None]
         rates = self._flows(np.hstack([np.zeros(lost[:, :1].shape), lost]))
