@@ -22,7 +22,7 @@ from ..outputs import Output
 from ..steady.branch import UNBOUNDED, distance_to_zero
 from .cycle import extremes, first_harmonic, measured
 from .frames import PEAK
-from .legs import SLIDES, SWITCHES, accuracy, leg
+from .legs import accuracy, leg
 from .loop import Guess, Loop, Problem
 from .returns import Section
 from .shooting import newton, recentred, shoot
@@ -39,6 +39,9 @@ and of each state count as 1."""
 
 _HOLDS = ("_hold", "_stick", "_stop")
 """The events at which a contact begins to hold something."""
+
+_SWITCHES, _SLIDES = "switch at ", "slide at "
+"""How the events begin at which a flow takes one side of a switch, or starts to slide along it."""
 
 INSTANT = 1e-9
 """Of a period."""
@@ -350,7 +353,7 @@ class Branch:
         scenario = here.guess.scenario
         changed = (after - _events(here)) + (_events(here) - after)
         hits = any(name.endswith("_hit") for name in changed)
-        slid = {_surface(name) for name in after + _events(here) if name.startswith(SLIDES)}
+        slid = {_surface(name) for name in after + _events(here) if name.startswith(_SLIDES)}
         holds = any(name.endswith(_HOLDS) or _surface(name) in slid for name in changed)
         holds |= not _stickings(scenario).isdisjoint(changed)
         collapses = beyond is not None and _rank(beyond) != _rank(here)
@@ -428,7 +431,7 @@ def _counted(motion: Motion, problem: Problem) -> Counter[str]:
 
 def _surface(event: str) -> str:
     """The switch at which an event happens, if it is at one."""
-    return event.partition(" at ")[2] if event.startswith((SWITCHES, SLIDES)) else ""
+    return event.partition(" at ")[2] if event.startswith((_SWITCHES, _SLIDES)) else ""
 
 
 def _stickings(scenario: Scenario) -> set[str]:

@@ -18,9 +18,6 @@ from ..simulation import for_many_runs
 ROUNDING = 1e-12
 """A state that changes by less than this share of its size is held still."""
 
-SWITCHES, SLIDES = "switch at ", "slide at "
-"""How the events begin at which a flow takes one side of a switch, or starts to slide along it."""
-
 SETTLES = "The motion settles; stickslip equilibrium finds its steady state."
 
 

@@ -4,20 +4,19 @@ Each leg of the motion carries the derivatives by its own start, with the saltat
 They stretch an orthonormal frame, and the diagonal of its QR factorisation says by how much.
 """
 
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from ...core.errors import ScenarioError, SolverError, StickslipError
+from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...storage.study import as_study
 from ..resume import Point
-from .legs import SLIDES, accuracy, leg, leg_warnings, prepared, rate_at, scale_of, states_along
+from .legs import accuracy, leg, leg_warnings, prepared, rate_at, scale_of, states_along
 from .returns import depends_on_time
 
 if TYPE_CHECKING:
@@ -31,9 +30,6 @@ BLOCKS = 20
 
 COLLAPSED = 1e-12
 """A direction that shrinks by this much in no time has been lost to rounding, or rather to zero."""
-
-NUDGE = 1e-8
-"""A share of a state's size that is far above its rounding, and far below its motion."""
 
 
 def lyapunov(
@@ -141,7 +137,7 @@ class _Frame:
             duration = left / np.ceil(left / self.stride)
             motion = leg(scenario, self.point, duration, scenario.state_keys, samples=2)
             self._check(motion.status, motion.t, motion.steps)
-            stretched = self._scaled(motion) @ self.directions
+            stretched = (motion.final[1:] * self.scale[:, None] / self.scale).T @ self.directions
             directions, triangle = np.linalg.qr(
                 np.nan_to_num(stretched, posinf=1e150, neginf=-1e150)
             )
@@ -157,37 +153,19 @@ class _Frame:
                 self.stride = duration * min(2.0, allowed / 2 / max(spread, 1e-9))
             self.legs[1:] = [(self.point, duration)]
             self.warnings = self.warnings or motion.warnings
-            self.point, self.directions = Point.at_end(motion), directions
+            self.point, self.directions = self._next_start(motion), directions
             growth[: len(logs)] += logs
         growth[self.directions.shape[1] :] = np.nan
         return growth
 
-    def renew(self, generic: Floats, stride: float) -> None:
-        """Count again what only the transient has collapsed, but not what is still being held."""
-        scenario, free = self.scenario, generic
-        ahead = leg(scenario, self.point, stride)
-        start = self.point or Point(
-            ahead.t_start, ahead.vectors(np.array([ahead.t_start]))[0, 0], None
-        )
-        # A motion that slides along a switch carries a disturbance across it unchanged. Only a
-        # start beside the switch shows that it is wiped out.
-        beside = replace(
-            start.loosened(scenario), state=start.state + NUDGE * self.scale * generic[0]
-        )
-        with suppress(StickslipError):
-            probe = leg(scenario, beside, stride / 1000, scenario.state_keys, switches=True)
-            if any(name.startswith(SLIDES) for name, _ in probe.sequence()):
-                free = self._survivors(self._scaled(probe) @ generic)[0]
-        moving = (np.abs(rate_at(ahead, 0)) * stride > 1e-14 * np.abs(ahead.final[0])).all()
-        missing = free.shape[1] - self.directions.shape[1]
-        if missing < 0:
-            self.directions = free
-        elif missing and moving:
-            self.directions = np.linalg.qr(np.hstack([self.directions, free[:, :missing]]))[0]
-
-    def _scaled(self, motion: Motion) -> Floats:
-        """The derivative of a leg's end by its start."""
-        return np.asarray((motion.final[1:] * self.scale[:, None] / self.scale).T)
+    def _next_start(self, motion: Motion) -> Point:
+        """Sliding along a switch begins anew, since only its onset wipes out a shift across it."""
+        point = Point.at_end(motion)
+        if point.checkpoint is None or point.checkpoint.fired:
+            return point
+        memory = point.checkpoint.memory or {}
+        slides = any(value for key, value in memory.items() if key.endswith(".slides"))
+        return point.loosened(self.scenario) if slides else point
 
     def _survivors(self, stretched: Floats) -> tuple[Floats, Floats]:
         """Gram and Schmidt's process, less each direction that has nothing of its own left."""
@@ -226,7 +204,10 @@ def _growth(scenario: Scenario, times: Floats) -> tuple[Floats, str]:
     generic = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0]
     frame = _Frame(scenario, scale, generic, stride)
     frame.carry_to(times[0])
-    frame.renew(generic, stride)
+    # What only the transient has collapsed counts again, unless a state is still being held.
+    ahead = leg(scenario, frame.point, stride)
+    if (np.abs(rate_at(ahead, 0)) * stride > 1e-14 * np.abs(ahead.final[0])).all():
+        frame.directions = np.linalg.qr(np.hstack([frame.directions, generic]))[0]
     growth = np.cumsum([np.zeros(size), *map(frame.carry_to, times[1:])], axis=0)
     checked = (leg_warnings(scenario, *own) for own in frame.legs)
     return growth, "\n".join(filter(None, [*frame.warnings, *checked]))
