@@ -4,10 +4,16 @@ from sympy import Piecewise
 
 from ...core.functions import Select
 from ...core.model import Expr
-from .law import Interface, Response, friction_law, if_positive
+from .law import Interface, Response, friction_law, if_positive, size_of
+
+LAG = 1e-13
+"""In units of time. A series of order 20 overflows if z relaxes a hundred times faster."""
+
+FLOOR = 1e-10
+"""A share of the spring's force that is above the rounding error of a limit that has vanished."""
 
 
-@friction_law(positive=("stiffness",), planar=True)
+@friction_law(positive=("stiffness",), planar=True, needs_friction=True)
 def dahl(contact: Interface, stiffness: Expr) -> Response:
     """The asperities bend by z like a spring, which yields more as its force nears the limit."""
     z = contact.vector("z")
@@ -15,9 +21,16 @@ def dahl(contact: Interface, stiffness: Expr) -> Response:
 
 
 def bending(contact: Interface, stiffness: Expr, z: Expr) -> Expr:
-    """z' = v - k |v| z / g. Without friction nothing bends."""
-    limit = contact.limit
+    """z' = v - k |v| z / g = (g v - k |v| z) / g. Without friction nothing bends.
+
+    Where g can fall to 0, `LAG` and `FLOOR` keep the divisor positive. That removes the pole, which
+    no step could cross, and leaves steady sliding as it is.
+    """
+    limit, yielding = contact.limit, stiffness * contact.speed
     if limit.has(Piecewise):  # SymPy would divide by each piece, and one may be 0
         limit = Select(limit, limit, 1)
-    rate = contact.slip - stiffness * contact.speed * z / limit
-    return if_positive(contact.friction, rate)
+    by_slip_alone = contact.friction.free_symbols <= contact.constants | contact.slip.free_symbols
+    if by_slip_alone and not contact.varies(contact.normal):
+        return if_positive(contact.friction, contact.slip - yielding * z / limit)
+    divisor = limit + LAG * yielding + FLOOR * stiffness * size_of(z)
+    return (limit * contact.slip - yielding * z) / divisor

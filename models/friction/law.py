@@ -110,6 +110,7 @@ class Law:
     planar: bool
     stribeck: bool
     unloads: bool
+    needs_friction: bool
 
     @property
     def keys(self) -> Mapping[str, Any]:
@@ -128,6 +129,7 @@ def friction_law(
     planar: bool = False,
     stribeck: bool = True,
     unloads: bool = False,
+    needs_friction: bool = False,
 ) -> Callable[[Equations], Equations]:
     """Make a function a law of friction, which any declared contact can then name as its ``law``.
 
@@ -145,10 +147,13 @@ def friction_law(
     unloads
         Whether it sees to a normal force of 0, and to a negative load, itself. Otherwise its force
         is then 0, and its states wait at their start.
+    needs_friction
+        Whether the same holds while the coefficient of friction is 0.
     """
 
     def register(equations: Equations) -> Equations:
-        LAWS[equations.__name__] = Law(equations, positive, non_negative, planar, stribeck, unloads)
+        traits = planar, stribeck, unloads, needs_friction
+        LAWS[equations.__name__] = Law(equations, positive, non_negative, *traits)
         return equations
 
     return register

@@ -5,7 +5,7 @@ from .dahl import bending
 from .law import Interface, Response, friction_law
 
 
-@friction_law(positive=("stiffness",), non_negative=("damping",), planar=True)
+@friction_law(positive=("stiffness",), non_negative=("damping",), planar=True, needs_friction=True)
 def lugre(contact: Interface, stiffness: Expr, damping: Expr) -> Response:
     """Dahl's spring, pictured as bristles, with a damper beside it."""
     z = contact.vector("z")

@@ -130,7 +130,11 @@ def rubbing(placed: Placed, law: Law | None, constants: frozenset[Symbol]) -> Ru
                 f"{touch.law} has no fixed axes; give gap, and a slip of two components."
             )
         response = _by_component(law.equations(contact, **_constants(touch, law)))
-        response = response if law.unloads else _while_loaded(response, contact)
+        if law.needs_friction:
+            response = _while_positive(_side(touch.static_friction, contact), response, contact)
+        if not law.unloads:
+            loaded = _side(touch.load, contact) if pressed else normal
+            response = _while_positive(loaded, response, contact)
     viscous = (touch.viscous or 0) * slip
     force = response.force + (viscous if pressed else if_positive(normal, viscous))
     friction = size_of(force) if slip.is_Matrix else force
@@ -173,16 +177,24 @@ def ranges(touch: Touch, law: Law | None) -> Iterator[tuple[Expr, bool, str]]:
         yield given[key], key in positive, f"contacts.{touch.name}.{key} {fault}"
 
 
-def _while_loaded(response: Response, contact: Interface) -> Response:
-    """Without a normal force there is no friction, and the contact forgets its past."""
-    normal, start, transitions = contact.normal, response.start, response.transitions
-    if start and contact.varies(normal):
+def _side(expr: Expr, contact: Interface) -> Expr:
+    """Its sign, whose change a solver locates.
+
+    There `expr` itself is on either side of 0 by rounding, and would choose for a whole step.
+    """
+    return sympy.sign(expr, evaluate=False) if contact.varies(expr) else expr
+
+
+def _while_positive(test: Expr, response: Response, contact: Interface) -> Response:
+    """Otherwise there is no friction, and the contact forgets its past."""
+    start, transitions = response.start, response.transitions
+    if start and contact.varies(test):
         used = sympy.Or(*(sympy.Ne(state, value) for state, value in start.items()))
-        opens = Transition("open", Select(normal, -1, 1), 1, None, start, used, True, True)
-        own = (replace(t, guard=Select(normal, t.guard, -t.direction)) for t in transitions)
+        opens = Transition("open", Select(test, -1, 1), 1, None, start, used, True, True)
+        own = (replace(t, guard=Select(test, t.guard, -t.direction)) for t in transitions)
         transitions = (opens, *own)
-    flow = {state: if_positive(normal, rate) for state, rate in response.flow.items()}
-    force = if_positive(normal, response.force)
+    flow = {state: if_positive(test, rate) for state, rate in response.flow.items()}
+    force = if_positive(test, response.force)
     return replace(response, force=force, flow=flow, transitions=transitions)
 
 

@@ -1,5 +1,7 @@
 """Each law of friction against a closed form, or against a plain time-stepper."""
 
+import math
+
 import numpy as np
 import pytest
 import sympy
@@ -146,8 +148,43 @@ def test_radau_follows_dahls_law_from_a_load_that_rises_through_zero():
     assert end(scenario, "radau") == pytest.approx(end(scenario), rel=1e-6)
 
 
+def stepped_lugre(limit, speed, h=1e-4, t_end=2):
+    """The leapfrog method, with z exact over each step."""
+    x, v, z = 0.0, speed, 0.0
+    for t in (np.arange(round(t_end / h)) + 0.5) * h:
+        x, reach = x + h * v / 2, limit(t) / 200
+        before = z = z if reach > 0 else 0
+        if reach > 0:
+            z -= (math.copysign(reach, v) - z) * math.expm1(-h * abs(v) / reach)
+        v += h * (4 * math.cos(3 * t) - 10 * x - 100 * (z + before)) - 5 * (z - before)
+        x += h * v / 2
+    return [x, v]
+
+
+def lugre_slider(keys, **tables):
+    pad = PAD | {"law": "lugre", "stiffness": 200, "damping": 5} | keys
+    return slider(pad, t_end=2, forces={"x": "4*cos(3*t) - 10*x"}, **tables)
+
+
+@pytest.mark.parametrize("load", ["2 + 3*cos(w*t)", "-1 + 3*y"], ids=["by time", "by state"])
+def test_lugres_law_takes_hold_again_when_the_load_returns(load):
+    """Rounding decides on which side of 0 the load is then, so many instants are tried."""
+    flow = {"y": "-w*u", "u": "w*(y - 1)"}
+    scenario = lugre_slider({"load": load}, state={"y": 2}, flow=flow, parameters={"w": 1})
+    for w in np.linspace(4, 9, 12):
+        state = end(scenario.with_values({"w": w}))
+        expected = stepped_lugre(lambda t, w=w: 0.5 + 0.75 * math.cos(w * t), 1)
+        assert [state["x"], state["x_dot"]] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_coefficient_of_zero_releases_the_spring():
+    state = end(lugre_slider({"friction": "0.25 if sin(4*t) > 0 else 0"}))
+    expected = stepped_lugre(lambda t: 0.5 * (math.sin(4 * t) > 0), 1)
+    assert [state["x"], state["x_dot"]] == pytest.approx(expected, abs=1e-3)
+
+
 @pytest.mark.slow
-@pytest.mark.xfail(reason="event cannot follow a flow whose stiffness grows without bound")
+@pytest.mark.xfail(reason="the tolerance of z falls below the rounding error of the load")
 @pytest.mark.filterwarnings("error")
 def test_dahls_law_follows_a_load_that_touches_zero():
     """The right value is that of SciPy's LSODA."""
