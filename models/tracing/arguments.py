@@ -61,7 +61,7 @@ def _is_record(value: Any) -> bool:
 
     What ``__post_init__`` or a cached property has derived would not follow a parameter.
     """
-    if not is_dataclass(value) or isinstance(value, type):
+    if not is_dataclass(value) or isinstance(value, type) or hasattr(value, "__post_init__"):
         return False
     given = {own.name for own in fields(value) if own.init}
     return len(given) == len(fields(value)) and getattr(value, "__dict__", {}).keys() <= given

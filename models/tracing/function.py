@@ -77,7 +77,7 @@ def from_function(
     Keys of a dict and fields of a dataclass in ``args`` keep their names, and the entries of a
     sequence ``p`` are ``p_0``, ``p_1`` and so on. Some numbers stay constants, as global variables
     do: one that serves as an index or a table, an array of over 100, and the fields of a dataclass
-    that stores values derived from them, which would not follow a change.
+    with a ``__post_init__`` or a cached value, since what it derives would not follow a change.
 
     Unlike in SciPy, an event does not fire where its function changes sign through infinity.
 

@@ -82,6 +82,7 @@ class Spring:
 @dataclass
 class Tuned:
     k: float
+    frequency: float = 0.0
 
     def __post_init__(self):
         self.frequency = math.sqrt(self.k)
