@@ -16,6 +16,7 @@ from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...storage.study import as_study
 from ..resume import Point
+from .ensemble import GOLDEN
 from .legs import accuracy, leg, leg_warnings, prepared, rate_at, scale_of, states_along
 from .returns import depends_on_time
 
@@ -135,6 +136,8 @@ class _Frame:
         instant = 1e-9 * max(abs(end), end - scenario.t_start)
         while (left := end - (self.point.time if self.point else scenario.t_start)) > instant / 100:
             duration = left / np.ceil(left / self.stride)
+            if _slides(self.point):  # end between the timed events, where sliding can begin anew
+                duration *= GOLDEN
             motion = leg(scenario, self.point, duration, scenario.state_keys, samples=2)
             self._check(motion.status, motion.t, motion.steps)
             stretched = (motion.final[1:] * self.scale[:, None] / self.scale).T @ self.directions
@@ -161,11 +164,8 @@ class _Frame:
     def _next_start(self, motion: Motion) -> Point:
         """Sliding along a switch begins anew, since only its onset wipes out a shift across it."""
         point = Point.at_end(motion)
-        if point.checkpoint is None or point.checkpoint.fired:
-            return point
-        memory = point.checkpoint.memory or {}
-        slides = any(value for key, value in memory.items() if key.endswith(".slides"))
-        return point.loosened(self.scenario) if slides else point
+        fired = point.checkpoint and point.checkpoint.fired  # and would do so again
+        return point.loosened(self.scenario) if _slides(point) and not fired else point
 
     def _survivors(self, stretched: Floats) -> tuple[Floats, Floats]:
         """Gram and Schmidt's process, less each direction that has nothing of its own left."""
@@ -189,6 +189,12 @@ class _Frame:
                 f"{scenario.name}: at t = {time:.6g}, the study has taken {self.steps:,} steps; "
                 "raise solver.max_steps, or set an earlier t_end."
             )
+
+
+def _slides(point: Point | None) -> bool:
+    """Whether a motion goes on from here along a switch."""
+    memory = point.checkpoint.memory if point and point.checkpoint else None
+    return any(value for key, value in (memory or {}).items() if key.endswith(".slides"))
 
 
 def _growth(scenario: Scenario, times: Floats) -> tuple[Floats, str]:

@@ -67,3 +67,10 @@ def test_sliding_along_a_switch_collapses_the_direction_across_it(equations, sur
     flow = {"x": f"sin(t) - 3*sign({surface})", "y": "cos(t) - y"}
     exponents = stickslip.lyapunov(equations(flow, {"x": start, "y": 1}))["exponent"].values
     assert exponents == pytest.approx([-1, np.nan], abs=1e-6, nan_ok=True)
+
+
+def test_sliding_collapses_though_every_leg_ends_at_a_kick(equations):
+    flow, kick = {"x": "sin(t) - 2*sign(x)", "y": "cos(t) - y"}, {"reset": {"y": "y/2"}}
+    kicked = equations(flow, {"x": 1, "y": 1}, timed=[{"at": 1, "every": 1, **kick}], t_end=210)
+    exponents = stickslip.lyapunov(kicked, transient=10)["exponent"].values
+    assert exponents == pytest.approx([-1 - np.log(2), np.nan], nan_ok=True)
