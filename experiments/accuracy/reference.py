@@ -1,4 +1,15 @@
-"""The motion that solvers are measured against, and how far it can be trusted."""
+"""The motion that solvers are measured against, and how far it can be trusted.
+
+The reference depends on what the scenario has:
+
+A closed form under ``[exact]``
+    That closed form, unless a tight run disagrees with it or an initial state was changed
+No closed form
+    ``event`` at rtol 1e-15, checked by ``dop853`` at 3e-14
+A stiff flow
+    ``event`` with its implicit steps, or ``radau`` at rtol 1e-12 if ``event`` gives up, checked by
+    ``lsoda`` at 1e-13
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
