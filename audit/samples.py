@@ -15,6 +15,9 @@ from .trace import Trace, memory, places
 FEW = 6
 """Up to so many points, arithmetic is quicker on single numbers than on arrays."""
 
+CACHED = 4096
+"""Polynomials are evaluated for so many values at a time, whose terms stay in the cache."""
+
 
 class Samples:
     """Points of a motion, each an instant and a body. Arrays have the axes state and point.
@@ -32,18 +35,28 @@ class Samples:
         self.recalls, self.is_grid = True, False
         self._entries: dict[Kind, dict[str, Ball]] = {}
         self.forces: dict[str, Ball] = {}
-        pieces, index = trace.motion.pieces, trace.order[self.piece]
-        degree, width = pieces.degree[index], trace.widths[bodies] * len(trace.motion.final)
-        elapsed = trace.sense * (times - trace.start[self.piece])
-        power = np.arange(degree.max(), -1, -1)[:, None, None]
-        place = pieces.offset[index] + power * width + np.arange(len(radius))[:, None]
-        self.values, self.rates = np.zeros((2, *place.shape[1:]))
-        for terms in np.where(degree >= power, pieces.coefficients.take(place, mode="clip"), 0):
-            self.rates *= elapsed
-            self.rates += self.values
-            self.values *= elapsed
-            self.values += terms
+        self.values, self.rates = np.zeros((2, len(radius), len(times)))
+        block = max(CACHED // len(radius), 1)
+        for begin in range(0, len(times), block):
+            self._horner(slice(begin, begin + block))
         self.states = Ball(self.values, radius[:, bodies] + abs(self.rates) * self.time.rad)
+
+    def _horner(self, own: slice) -> None:
+        """Fill in the values and the rates of some points."""
+        trace, piece = self.trace, self.piece[own]
+        pieces, index = trace.motion.pieces, trace.order[piece]
+        degree = pieces.degree[index]
+        width = trace.widths[self.bodies[own]] * len(trace.motion.final)
+        elapsed = trace.sense * (self.times[own] - trace.start[piece])
+        power = np.arange(degree.max(), -1, -1)[:, None, None]
+        place = pieces.offset[index] + power * width + np.arange(len(self.values))[:, None]
+        values, rates = np.zeros((2, *place.shape[1:]))
+        for terms in np.where(degree >= power, pieces.coefficients.take(place, mode="clip"), 0):
+            rates *= elapsed
+            rates += values
+            values *= elapsed
+            values += terms
+        self.values[:, own], self.rates[:, own] = values, rates
 
     @classmethod
     def grid(cls, trace: Trace, times: Floats) -> "Samples":
