@@ -1,4 +1,8 @@
-"""The stroke: from a cue's direction and the tip's offsets to the ball's velocity and spin."""
+"""The stroke: from a cue's direction and the tip's offsets to the ball's velocity and spin.
+
+After a steep stroke, the velocity at which the ball finally rolls is the same for any ``e_cloth``,
+since no impulse at the cloth changes the angular momentum about that point (Coriolis, 1835).
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
