@@ -11,6 +11,7 @@ from ...core.scenario import Scenario
 from ...solvers.registry import EVENT
 from ...storage.tracks import Recording
 from . import series, strokes
+from .readings import needs_whole_motions
 from .search import FIRST_HORIZON, POPULATION, search
 from .table import TABLE, table_priors
 from .trial import Fit, Trial, Unknown
@@ -121,6 +122,8 @@ class Problem:
         """The population for which there is time, judged by counts so that results repeat."""
         if self.population or self.scenario.settings.name.lower() != EVENT:
             return self.population or 4
+        if needs_whole_motions(trial.scenario, trial.states):  # each run then returns to Python
+            return FEW
         return int(np.clip(STEPS_IN_A_ROUND / (trial.steps * share), FEW, POPULATION))
 
     def searchable(self, trial: Trial) -> float:

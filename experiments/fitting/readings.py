@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import sympy
 
-from ...core.model import TIME
+from ...core.model import TIME, Expr
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.signals import Signals, chain_rule, meanings
@@ -27,11 +27,9 @@ def readings(
     if {*names} <= {*keys}:
         batch = solve_many(scenario, values, wrt=wrt, times=times, states=names)
         return batch.sampled.transpose(0, 2, 1, 3)
-    named = meanings(scenario)
-    exprs = [named.get(name, sympy.Symbol(name, real=True)) for name in names]
-    used = {symbol.name for expr in exprs for symbol in expr.free_symbols}
-    if not used <= {TIME.name, *keys, *scenario.declared}:
+    if needs_whole_motions(scenario, names):
         return _from_whole_motions(scenario, values, wrt, times, names)
+    exprs, used = _expressions(scenario, names)
     needed = [key for key in keys if key in used] or [keys[0]]
     states = readings(scenario, values, wrt, times, needed).swapaxes(0, 1)
 
@@ -54,6 +52,19 @@ def readings(
     return found.swapaxes(0, 1)
 
 
+def needs_whole_motions(scenario: Scenario, names: Sequence[str]) -> bool:
+    """The forces that the solver finds are in a run's record, and not among its states."""
+    known = {TIME.name, *scenario.state_keys, *scenario.declared}
+    return not ({*names} <= known or _expressions(scenario, names)[1] <= known)
+
+
+def _expressions(scenario: Scenario, names: Sequence[str]) -> tuple[list[Expr], set[str]]:
+    """What the names stand for, and the names of the symbols in that."""
+    named = meanings(scenario)
+    exprs = [named.get(name, sympy.Symbol(name, real=True)) for name in names]
+    return exprs, {symbol.name for expr in exprs for symbol in expr.free_symbols}
+
+
 def _from_whole_motions(
     scenario: Scenario,
     values: Mapping[str, Floats],
@@ -61,7 +72,6 @@ def _from_whole_motions(
     times: Floats,
     names: Sequence[str],
 ) -> Floats:
-    """The forces that the solver finds are in a run's record, and not among its states."""
     found = np.full((len(times), 1 + len(wrt), times.shape[1], len(names)), np.nan)
 
     def visit(run: int, own: Scenario, motion: Motion) -> None:
