@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from math import copysign, ulp
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -307,8 +308,8 @@ class Motion:
 
     def covers(self, times: Floats) -> NDArray[np.bool_]:
         """Which times are within the run, to rounding, or after it has come to rest."""
-        blur = 4 * np.spacing(np.abs(self.span).max())
-        elapsed = np.copysign(1, self.duration) * (times - self.t_start)
+        blur = 4 * ulp(max(map(abs, self.span)))
+        elapsed = copysign(1, self.duration) * (times - self.t_start)
         end = np.inf if self.status == "at_rest" else abs(self.duration)
         return np.asarray((elapsed >= -blur) & (elapsed <= end + blur))
 
@@ -369,10 +370,12 @@ class Motion:
         degree, offset = pieces.degree[index], pieces.offset[index]
         rows = sliding_window_view(pieces.coefficients, width)
         values, least = np.zeros(elapsed.shape), degree.min()
-        for power in range(degree.max(), -1, -1):
-            terms = rows[offset + np.minimum(power, degree) * width]
+        powers = np.arange(degree.max() + 1)[:, None, None]
+        places, absent = offset + np.minimum(powers, degree) * width, degree < powers
+        for power in reversed(range(len(powers))):
+            terms = rows[places[power]]
             if power > least:
-                terms[degree < power] = 0
+                terms[absent[power]] = 0
             values *= elapsed
             values += terms
         return values.reshape(*index.shape, -1, size)

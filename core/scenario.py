@@ -108,8 +108,26 @@ class Scenario:
                 "give a later t_end."
             )
         for name, value in self.values.items():
-            if self.checked(name, value).ndim:
+            if not self._is_valid_float(name, value) and self.checked(name, value).ndim:
                 raise ScenarioError(f"{name} is {value!r}; give one number.")
+
+    def _is_valid_float(self, name: str, value: object) -> bool:
+        """The usual case of `checked`, without the arrays that take ten times as long."""
+        limits = self.declared.get(name, _ANY)
+        return (
+            isinstance(value, float)
+            and self._has(name)
+            and isfinite(value)
+            and limits.low <= value <= limits.high
+            and (value > 0 or not limits.positive)
+        )
+
+    def _has(self, name: str) -> bool:
+        return name in self.declared or name in self._states
+
+    @cached_property
+    def _states(self) -> frozenset[str]:
+        return frozenset(self.state_keys)
 
     @cached_property
     def declared(self) -> Mapping[str, Parameter]:
@@ -144,7 +162,7 @@ class Scenario:
         span = {
             name: _time(name, new.pop(name))
             for name in ("t_start", "t_end")
-            if name in new and name not in self.declared and name not in self.state_keys
+            if name in new and not self._has(name)
         }
         return replace(self, values={**self.values, **new}, **span)
 
@@ -175,11 +193,11 @@ class Scenario:
 
     def _plain(self, name: str, values: Any) -> Any:
         """A pint quantity as numbers in the unit of `name`."""
-        return values if type(values) is float else magnitude(name, values, self.unit(name))
+        return values if isinstance(values, float) else magnitude(name, values, self.unit(name))
 
     def numbers(self, name: str, values: ArrayLike) -> NDArray[np.float64]:
         """`values` as floats, if `name` is a parameter or an initial state."""
-        if name not in self.declared and name not in self.state_keys:
+        if not self._has(name):
             hint = suggestion(name, [*self.declared, *self.state_keys])
             raise ScenarioError(f"{name} is not a parameter or state of {self.model.name}. {hint}")
         given = np.asarray(self._plain(name, values))

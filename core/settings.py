@@ -161,15 +161,16 @@ class Settings:
         for name in changes.keys() - _NAMES:
             raise ScenarioError(f"{name} is not a solver setting. {suggestion(name, _NAMES)}")
         given = {name: value for name, value in changes.items() if value is not None}
-        if given.keys() == {"solver"} and isinstance(given["solver"], str):
-            return _with_solver(self, given["solver"])
+        are_choices = all(type(value) in (str, bool) for value in given.values())
+        if given and are_choices and isinstance(self.solver, str | None):
+            return _with_choices(self, **given)
         return replace(self, **given) if given else self
 
 
 @lru_cache(maxsize=64)
-def _with_solver(settings: Settings, name: str) -> Settings:
+def _with_choices(settings: Settings, **choices: Any) -> Settings:
     """Checking new settings would take a tenth of a shot's time."""
-    return replace(settings, solver=name)
+    return replace(settings, **choices)
 
 
 _NAMES = tuple(setting.name for setting in fields(Settings))

@@ -26,7 +26,6 @@ from ..runtime.library import assign
 from ..runtime.system import System
 from ..runtime.world import Halt, World
 from .dense import polynomial
-from .fixed.dense import Polynomial
 from .fixed.newton import differences
 from .flows import Flow, Linked, flow_of, memory_of, modes_of
 from .jacobian import jacobian, positions
@@ -130,8 +129,8 @@ class Driver:
         self._solver = self._method(guarded, 0.0, self._reached, length, **options)
         return self._solver
 
-    def take_step(self, solver: Any) -> tuple[Any, float | None]:
-        """One step: its dense output, and the time of the event or ending that cuts it short."""
+    def take_step(self, solver: Any) -> float | None:
+        """One step; the time of the event or ending that cuts it short, if any."""
         if self._settings.rtol and self.world.solves:
             self._atol.borrow(solver.y, self.world.c.clock.now)
         elif self._settings.rtol:
@@ -162,12 +161,12 @@ class Driver:
             raise Halt(_explained("the solution is no longer finite"))
         length, last = solver.t - solver.t_old, solver.status == "finished" and self._to_the_end
         if self._meets_event(coefficients, length, last):
-            return dense, min(solver.t_old + self.world.step.progress, solver.t)
+            return min(solver.t_old + self.world.step.progress, solver.t)
         self._reached = solver.y.copy()
         if self._settings.name in STABILITY_EDGES:
             self.stiffness.see(self._flow, solver.t, self._reached, length)
             self._give_up_if_hopeless()
-        return dense, None
+        return None
 
     def _renew_jacobian(self, solver: Any) -> None:
         """Radau keeps its Jacobian while the steps go well. But one that has become far too large
@@ -192,13 +191,13 @@ class Driver:
                 "reach the end; use event or radau."
             )
 
-    def _step_to_edge(self, solver: Any, message: str | None) -> tuple[Any, float]:
+    def _step_to_edge(self, solver: Any, message: str | None) -> float:
         """A solver cannot reach a guard beyond which the flow has no value; a straight line can."""
         line = np.array([self._reached, solver.fun(solver.t, self._reached)])
         length = EDGE * solver.t
         if not (length > 0 and isfinite(line.sum()) and self._meets_event(line, length, False)):
             raise Halt(_explained(message))
-        return Polynomial(solver.t, solver.t + length, line), solver.t + length
+        return float(solver.t + length)
 
     def _meets_event(self, coefficients: Floats, length: float, last: bool) -> bool:
         """Let the kernel go along a step, to its end or to the first event or ending."""
@@ -295,13 +294,14 @@ class _Searched(integrate.OdeSolver):  # type: ignore[misc]
         self._solver = driver.start_solver(fun, t_bound)
 
     def _step_impl(self) -> tuple[bool, None]:
-        self._dense, self._stop.time = self._driver.take_step(self._solver)
+        self._stop.time = self._driver.take_step(self._solver)
         self.t = self._solver.t if self._stop.time is None else self._stop.time
         self.y = self._solver.y
         return True, None
 
     def _dense_output_impl(self) -> Any:
-        return self._dense
+        """The kernel has kept the step, and the event function reads only the time."""
+        return lambda t: self.y
 
 
 def _rejections(times: list[float], end: float) -> int:

@@ -18,6 +18,8 @@ from ..codegen.graph import Graph, Node, Place, Translator
 from ..codegen.scope import Row
 from ..codegen.vectorised import Vectorised
 
+NOT_FINITE = "an initial value, or its derivative, is not finite."
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -96,12 +98,12 @@ class Starts:
         finite = np.asarray(np.isfinite(starts).all(axis=1))
 
         held = self._rules(lambda n: given[n] if n in given else starts[:, self.columns[n][0]])
-        refusals = [("an initial value, or its derivative, is not finite.", ~finite)]
-        refusals += [
-            (complaint, np.broadcast_to(np.equal(holds, 0), count))
-            for (_, complaint), holds in zip(scenario.requirements, held, strict=True)
-        ]
-        return Rows(parameters, starts, [refusal for refusal in refusals if refusal[1].any()])
+        complaints = [complaint for _, complaint in scenario.requirements]
+        broken = np.empty((1 + len(held), count), dtype=bool)
+        for rule, holds in enumerate([finite, *held]):
+            broken[rule] = holds == 0
+        rules = zip([NOT_FINITE, *complaints], broken, broken.any(axis=1).tolist(), strict=True)
+        return Rows(parameters, starts, [(words, runs) for words, runs, any_ in rules if any_])
 
 
 def _table(defaults: Floats, entries: Mapping[int, Any], count: int) -> Floats:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import sympy
-from scipy.cluster.hierarchy import DisjointSet
 
 from ...core.model import Contact, Expr, Kind, Mode, Symbol, Transition, contact_force
 from ..codegen.pulses import arguments
@@ -73,6 +72,8 @@ class _Ties:
     """Sets of names of states, of memory and of contacts' forces, which grow together."""
 
     def __init__(self, kind: Kind, contacts: Iterable[Contact]) -> None:
+        from scipy.cluster.hierarchy import DisjointSet  # slow to import, and few models get here
+
         self.contacts = list(contacts)
         self._forces = {force.name for contact in self.contacts for force in _forces(contact)}
         self._first, self._moving = kind.states[0].name, moving_names(kind)
