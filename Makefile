@@ -39,6 +39,7 @@ lowest: $(BIN)/pip ## The tests on the oldest versions that pyproject.toml allow
 results: .venv/installed-dev ## The gallery in results/.
 	$(BIN)/python docs/gallery.py
 	$(BIN)/python docs/friction_pictures.py
+	$(BIN)/python docs/quakes.py
 
 docs: .venv/installed-docs ## The manual, the notebooks and the API, as a site in build/site.
 	$(BIN)/python -m sphinx -q -E -W -c docs/site -d build/doctrees . build/site
