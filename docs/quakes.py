@@ -17,13 +17,13 @@ FITTED = (0.2, 5.0)
 
 
 def moments(run: stickslip.Run, after: float) -> Floats:
-    """The slip of each quake, summed over its blocks. Neighbours that slip at once are one quake."""
+    """The slip of each quake, summed over its blocks. Neighbours that slip at once share one."""
     events = run.events.sel(state="x").isel(party=0)
     places = {name: i for i, name in enumerate(run.motion.layout.bodies)}
     quakes, slips = DisjointSet(), np.zeros(len(events.time))
     slipping: dict[int, int] = {}  # for a block, the event at which it began
-    x = events.after.values
-    for event, (name, body) in enumerate(zip(events.name.values, events.bodies.values, strict=True)):
+    x, names, bodies = events.after.values, events.name.values, events.bodies.values
+    for event, (name, body) in enumerate(zip(names, bodies, strict=True)):
         block = places[body]
         if name == "ground_slip":
             slipping[block] = event

@@ -1,8 +1,8 @@
 """SciPy's solvers, and the fixed-step ones, through `solve_ivp`.
 
 `solve_ivp` compares an event function's sign only at the ends of steps, so it misses whatever
-begins and ends within one. Here each step is therefore searched by the kernel and cut at its
-first event, where the event function then sees it.
+begins and ends within one. Here each step is therefore searched by the kernel, and the
+integration ends at its first event.
 """
 
 import inspect
@@ -104,8 +104,7 @@ class Driver:
         )
         if not np.isfinite(self._reached).all():
             raise Halt("the state is not finite; check the reset of the last event.")
-        stop = _Stop()
-        options = {"t_eval": (), "events": stop, "driver": self, "stop": stop}
+        options = {"t_eval": (), "driver": self}
         try:
             integrate.solve_ivp(flow, (0.0, length), self._reached, _Searched, **options)
         finally:
@@ -264,44 +263,22 @@ class _TooLong(Exception):
     """The step may have passed over a pulse, so it is taken again in parts."""
 
 
-class _Stop:
-    """The terminal event function: negative until the kernel has found an event."""
-
-    terminal, direction = True, 1
-
-    def __init__(self) -> None:
-        self.time: float | None = None
-
-    def __call__(self, t: float, y: Floats) -> float:
-        return -1.0 if self.time is None else t - self.time
-
-
 class _Searched(integrate.OdeSolver):  # type: ignore[misc]
-    """Takes another solver's steps, and ends each at its first event."""
+    """Takes another solver's steps, and finishes at the first event."""
 
     def __init__(
-        self,
-        fun: Flow,
-        t0: float,
-        y0: Floats,
-        t_bound: float,
-        vectorized: bool,
-        driver: Driver,
-        stop: _Stop,
+        self, fun: Flow, t0: float, y0: Floats, t_bound: float, vectorized: bool, driver: Driver
     ) -> None:
         super().__init__(fun, t0, y0, t_bound, vectorized)
-        self._driver, self._stop = driver, stop
-        self._solver = driver.start_solver(fun, t_bound)
+        self._driver, self._solver = driver, driver.start_solver(fun, t_bound)
 
     def _step_impl(self) -> tuple[bool, None]:
-        self._stop.time = self._driver.take_step(self._solver)
-        self.t = self._solver.t if self._stop.time is None else self._stop.time
+        if (event := self._driver.take_step(self._solver)) is not None:
+            self.t = self.t_bound = event
+        else:
+            self.t = self._solver.t
         self.y = self._solver.y
         return True, None
-
-    def _dense_output_impl(self) -> Any:
-        """The kernel has kept the step, and the event function reads only the time."""
-        return lambda t: self.y
 
 
 def _rejections(times: list[float], end: float) -> int:
