@@ -148,7 +148,7 @@ def soak(count: int, seed: int, laws: Mapping[str, Any]) -> int:
 
 def speed(seed: int, laws: Mapping[str, Any]) -> None:
     """The same nine-ball breaks through both programs, each under its own laws for pool."""
-    rack, repeats = racked("nine-ball", **laws), 25
+    rack, repeats = racked("nine-ball", **laws).with_settings(solver="event", check=False), 25
     sample = breaks(rack, np.random.default_rng(seed), PEER_BREAKS)
     values = {key: np.tile(column, repeats) for key, column in sample.items()}
     job = partial(stickslip.simulate_many, rack, values)

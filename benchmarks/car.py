@@ -32,7 +32,7 @@ def times_real_time(scenario: stickslip.Scenario, solver: str) -> float:
     spent = []
     for _ in range(1 + ROUNDS):
         start = time.process_time()
-        run = stickslip.simulate(scenario, solver=solver)
+        run = stickslip.simulate(scenario, solver=solver, check=False)
         spent.append(time.process_time() - start)
     return run.motion.duration / min(spent)
 

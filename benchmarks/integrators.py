@@ -4,7 +4,9 @@
     python benchmarks/integrators.py [double-pendulum] [[polar-]spring-pendulum] [bounces]
 
 All solvers get the catalogue's own equations. Times are the least CPU time over interleaved rounds.
-`event` starts at the peer's tolerance, which is tightened until its error is no larger.
+`event` starts at the peer's tolerance, which is tightened until its error is no larger. Runs are
+unchecked. `batch` is `event` in `simulate_many`, and `SIMD` is heyoka's batch mode; both are timed
+for each run.
 """
 
 import sys
@@ -34,6 +36,9 @@ ROUND_OFF = 1e-13
 
 ROUNDS = 7
 ROUND_SECONDS = 0.05
+
+RUNS = {"batch": 32, "SIMD": heyoka.recommended_simd_size()}
+"""How many runs these solvers make in one call."""
 
 
 @dataclass(frozen=True)
@@ -78,9 +83,24 @@ class Target(NamedTuple):
     tolerance: float = TOLERANCE
 
 
+AT_THE_LIMIT = [
+    Target("event", "heyoka", None, 1e-15),
+    Target("batch", "heyoka", 1, 1e-15),
+    Target("batch", "SIMD", None, 1e-15),
+]
+
+
 def with_stickslip(problem: Problem, solver: str, tolerance: float) -> Solve:
-    scenario = problem.scenario.with_settings(solver=solver, rtol=tolerance, atol=tolerance)
-    return lambda: stickslip.simulate(scenario).motion.final[0]
+    scenario = problem.scenario.with_settings(rtol=tolerance, atol=tolerance, check=False)
+    if solver != "batch":
+        return lambda: stickslip.simulate(scenario, solver=solver).motion.final[0]
+    copies = {scenario.state_keys[0]: np.full(RUNS[solver], problem.start[0])}
+
+    def solve() -> Any:
+        ends = stickslip.simulate_many(scenario, copies, solver="event")
+        return np.array([ends.variables[key].values[0] for key in scenario.state_keys])
+
+    return solve
 
 
 def with_scipy(problem: Problem, method: str) -> Solve:
@@ -140,6 +160,23 @@ def with_heyoka(problem: Problem, tolerance: float, number: type = float) -> Sol
     return solve
 
 
+def with_heyoka_simd(problem: Problem, tolerance: float) -> Solve:
+    """Copies of a run without events, which share each vector instruction."""
+    system = [
+        (*map(heyoka.from_sympy, pair),) for pair in zip(problem.states, problem.flow, strict=True)
+    ]
+    start = np.tile(problem.start, (RUNS["SIMD"], 1)).T.copy()
+    integrator = heyoka.taylor_adaptive_batch(system, start, tol=tolerance)
+
+    def solve() -> Any:
+        integrator.set_time(0.0)
+        integrator.state[:] = start
+        integrator.propagate_until(problem.scenario.t_end)
+        return integrator.state[:, 0].copy()
+
+    return solve
+
+
 def double_pendulum() -> tuple[Problem, Any, list[Target]]:
     """Ten seconds of chaos. The truth is a run in extended precision."""
     problem = Problem(stickslip.load("double-pendulum"))
@@ -154,11 +191,7 @@ def spring_pendulum() -> tuple[Problem, Any, list[Target]]:
     flow = {"x": "u", "y": "v", "u": f"{pull}*x", "v": f"{pull}*y - g"}
     start, parameters = {"x": 0.8, "y": -0.9, "u": 0, "v": 0}, {"g": 9.81, "k": 60}
     problem = Problem(stickslip.from_equations(flow, start, parameters=parameters, t_end=100))
-    return (
-        problem,
-        with_heyoka(problem, 1e-19, np.longdouble)(),
-        [Target("event", "heyoka", 1, 1e-15)],
-    )
+    return problem, with_heyoka(problem, 1e-19, np.longdouble)(), AT_THE_LIMIT
 
 
 def polar_spring_pendulum() -> tuple[Problem, Any, list[Target]]:
@@ -167,7 +200,7 @@ def polar_spring_pendulum() -> tuple[Problem, Any, list[Target]]:
     start, parameters = {"r": 1.2, "a": 0.7, "u": 0, "w": 0}, {"g": 9.81, "k": 40}
     problem = Problem(stickslip.from_equations(flow, start, parameters=parameters, t_end=100))
     truth = with_heyoka(problem, 1e-19, np.longdouble)()
-    return problem, truth, [Target("event", "heyoka", 1, 1e-15)]
+    return problem, truth, AT_THE_LIMIT
 
 
 def bounces() -> tuple[Problem, Any, list[Target]]:
@@ -191,7 +224,7 @@ def least_times(solvers: Mapping[str, Solve]) -> dict[str, float]:
             while (spent := time.process_time() - start) < ROUND_SECONDS:
                 solve()
                 count += 1
-            least[name] = min(least[name], spent / count)
+            least[name] = min(least[name], spent / count / RUNS.get(name, 1))
     return least
 
 
@@ -200,16 +233,17 @@ def report(problem: Problem, truth: Any, targets: list[Target]) -> Iterator[str]
         return float(np.abs(solve() - truth).max())
 
     for ours, peer, most, loosest in targets:
-        theirs = with_heyoka(problem, loosest) if peer == "heyoka" else with_scipy(problem, peer)
+        taylor = {"heyoka": with_heyoka, "SIMD": with_heyoka_simd}.get(peer)
+        theirs = taylor(problem, loosest) if taylor else with_scipy(problem, peer)
         allowed = max(error(theirs), ROUND_OFF)
-        for tolerance in loosest / 10.0 ** np.arange(4 if ours == "event" else 1):
+        for tolerance in loosest / 10.0 ** np.arange(1 if ours == "rk45" else 4):
             solve = with_stickslip(problem, ours, tolerance)
             if accurate := error(solve) <= allowed:
                 break
         seconds = least_times({ours: solve, peer: theirs})
         ratio = seconds[ours] / seconds[peer]
         speed = f"{1 / ratio:.3g} times as fast" if ratio < 1 else f"{ratio:.3g} times as long"
-        met = most is not None and ratio <= most and (accurate or ours != "event")
+        met = most is not None and ratio <= most and (accurate or ours == "rk45")
         yield (
             f"{ours:5} at {tolerance:.0e} {1e3 * seconds[ours]:8.3f} ms, error {error(solve):.0e} |"
             f" {peer:6} {1e3 * seconds[peer]:8.3f} ms, error {error(theirs):.0e} | {speed}"

@@ -44,7 +44,7 @@ def cloth_cost(side: int, solver: str) -> Cost:
 
     def run(scenario: stickslip.Scenario) -> tuple[float, int]:
         start = time.process_time()
-        taken = stickslip.simulate(scenario).motion.steps
+        taken = stickslip.simulate(scenario, check=False).motion.steps
         return time.process_time() - start, taken
 
     def cloth(steps: int) -> stickslip.Scenario:
@@ -132,7 +132,9 @@ def steps() -> None:
 def is_stable(scenario: stickslip.Scenario, solver: str, step: float) -> bool:
     """These networks only lose energy, so a run that ends with more than it began is unstable."""
     try:
-        run = stickslip.simulate(scenario, solver=solver, step=step, samples=2, max_events=20_000)
+        run = stickslip.simulate(
+            scenario, solver=solver, step=step, samples=2, max_events=20_000, check=False
+        )
     except stickslip.SolverError:
         return False
     energy = run.drawing.quantities["energy"]

@@ -43,7 +43,7 @@ def orders() -> bool:
 
 def first_passages(**settings: object) -> np.ndarray:
     scenarios = (stickslip.load("pendulum", {"angle_deg": a, "t_end": 1.7}) for a in ANGLES)
-    runs = (stickslip.simulate(scenario, **settings) for scenario in scenarios)
+    runs = (stickslip.simulate(scenario, check=False, **settings) for scenario in scenarios)
     return np.array([run.summary()["events"][0]["t"] for run in runs])
 
 

@@ -122,7 +122,7 @@ def many(count: int = 10_000) -> None:
             {"white.side": sides.ravel(), "mu_slide": frictions.ravel()},
         ),
     ):
-        run = partial(stickslip.simulate_many, values=values, solver="event")
+        run = partial(stickslip.simulate_many, values=values, solver="event", check=False)
         plain, derived = (cpu_seconds(partial(run, wrt=wrt), [scenario], 4) for wrt in ((), NAMES))
         print(f"{title:24} with six derivatives {derived / plain:.1f} times the runs without")
 

@@ -56,7 +56,7 @@ def speed() -> None:
     count = PEER_SHOTS * repeats
     for name, laws in LAWS.items():
         scenario = table(**laws)
-        job = partial(stickslip.simulate_many, scenario, values, solver="event")
+        job = partial(stickslip.simulate_many, scenario, values, solver="event", check=False)
         events = float(job().event_count.mean())
         each = best_time(job) / count
         # The two take turns, so that a change of load meets both alike.
@@ -74,7 +74,7 @@ def speed() -> None:
 
 def memory() -> None:
     start = time.process_time()
-    stickslip.simulate_many(table(), random_shots(1_000_000), solver="event")
+    stickslip.simulate_many(table(), random_shots(1_000_000), solver="event", check=False)
     seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"a million shots: {seconds:.1f} s, peak memory of the process {peak:.0f} MiB")
@@ -99,7 +99,9 @@ def crowd() -> None:
     costs = []
     for count in (100, 1000):
         copies = {"g": np.full(10_000 // count, 9.81)}
-        job = partial(stickslip.simulate_many, crowded_table(count), copies, solver="event")
+        job = partial(
+            stickslip.simulate_many, crowded_table(count), copies, solver="event", check=False
+        )
         ends = job()
         if (ends.status != "at_rest").any():
             raise SystemExit(f"{count} balls did not come to rest: {ends.status.values[0]}")

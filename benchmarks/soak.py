@@ -118,9 +118,9 @@ def cross_check(
     values, gaps = batch(rng, count), []
     for shot in (row(values, run) for run in range(count)):
         try:
-            ours = stickslip.simulate(scenario.with_values(shot)).motion
+            ours = stickslip.simulate(scenario.with_values(shot), check=False).motion
             tight = stickslip.simulate(
-                scenario.with_values(shot), solver="dop853", rtol=1e-12, atol=1e-14
+                scenario.with_values(shot), solver="dop853", rtol=1e-12, atol=1e-14, check=False
             ).motion
         except stickslip.SolverError as error:
             yield f"error in the sample ({error})", shot

@@ -69,10 +69,11 @@ Predictor: TypeAlias = Callable[[Sequence[pd.DataFrame]], list[Floats]]
 
 def one_by_one(scenario: stickslip.Scenario) -> Predictor:
     def predict(toss: pd.DataFrame) -> Floats:
-        start = {f"cube.{state}": toss[state].iloc[0] for state in STATES}
-        run = stickslip.simulate(scenario.with_values(start), solver="event")
-        states = run.at(toss.t.to_numpy())
-        return np.column_stack([states[name].to_numpy().ravel() for name in POSE])
+        frames = toss.to_numpy()
+        start = {f"cube.{state}": x for state, x in zip(STATES, frames[0, 1:], strict=True)}
+        run = stickslip.simulate(scenario.with_values(start), solver="event", check=False)
+        states = run.at(frames[:, 0]).variables
+        return np.column_stack([states[name].values for name in POSE])
 
     return lambda tosses: [predict(toss) for toss in tosses]
 
@@ -128,7 +129,7 @@ def errors(simulated: Floats, toss: pd.DataFrame) -> tuple[float, float]:
 
 
 def print_scores(predictors: dict[str, Predictor], tosses: Sequence[pd.DataFrame]) -> None:
-    """Each mean has its standard error. The time is CPU time, after a warm-up."""
+    """Each mean has its standard error. The time is CPU time, of warm and unchecked runs."""
     print(f"{'':22}{'held out: %':>14}{'degrees':>14}{'others: %':>14}{'degrees':>14}  ms a toss")
     held = np.arange(len(tosses)) % 3 == 2
     for name, predict in predictors.items():

@@ -25,7 +25,7 @@ SCENARIO = stickslip.load("woodpecker", {"phi_S": -0.5294719671109038, "t_end": 
 
 
 def error(**settings: object) -> float:
-    events = stickslip.simulate(SCENARIO, **settings).summary()["events"]
+    events = stickslip.simulate(SCENARIO, check=False, **settings).summary()["events"]
     first, second = (event["t"] for event in events if event["name"] == "beak_hit")
     return abs((second - first) / PERIOD - 1)
 
@@ -34,7 +34,7 @@ def seconds(calls: int, **settings: object) -> float:
     def once() -> float:
         start = time.process_time()
         for _ in range(calls):
-            stickslip.simulate(SCENARIO, **settings)
+            stickslip.simulate(SCENARIO, check=False, **settings)
         return (time.process_time() - start) / calls
 
     return min(once() for _ in range(5))
