@@ -194,13 +194,3 @@ def test_a_narrow_combination_resonance_is_not_passed_over(equations):
     points = stickslip.bifurcate(pair, "w=2.2:3.23:2", period="2*pi/w", settle=1, keep=1)["points"]
     assert points["kind"].values.tolist() == ["torus"] * 2
     assert points["value"].values - 2.7 == pytest.approx([-0.00383, 0.00383], abs=5e-5)
-
-
-@pytest.mark.slow
-def test_a_cycle_between_two_hopf_points_lists_both(equations, grounded):
-    bubble = equations({"x": "v", "v": "(1 - p^2 - x^2)*v - x"}, {"x": 0.1, "v": 0}, p=0.0)
-    study = stickslip.bifurcate(bubble, "p=-2:2:3", settle=1, keep=1)
-    assert study["points"]["kind"].values.tolist() == ["hopf"] * 2
-    assert study["points"]["value"].values == pytest.approx([-1, 1])
-    assert "branch_2" not in study.children
-    assert grounded(study)

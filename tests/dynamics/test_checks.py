@@ -4,6 +4,7 @@ import pytest
 
 import stickslip
 from stickslip import StickslipWarning
+from stickslip.audit.findings import Findings
 
 STUDIES = {
     "orbit": {"section": "top"},
@@ -17,7 +18,8 @@ STUDIES = {
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_run_that_breaks_its_equations_is_reported(name, circle, monkeypatch):
     study = getattr(stickslip, name)
-    monkeypatch.setattr("stickslip.experiments.checking.single.audit", lambda *_, **__: ["a lie"])
+    lie = Findings(["a lie"])
+    monkeypatch.setattr("stickslip.experiments.checking.single.examine", lambda *_, **__: lie)
     with pytest.warns(StickslipWarning, match="fails its audit: a lie"):
         assert "a lie" in study(circle, **STUDIES[name]).attrs["warnings"]
     assert study(circle, check=False, **STUDIES[name]).attrs["warnings"] == ""

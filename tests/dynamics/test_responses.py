@@ -39,7 +39,8 @@ def test_a_cycle_between_two_hopf_points_is_followed_once(equations):
     growth = "(1 - a^2 - x^2 - y^2)"
     scenario = equations({"x": f"x*{growth} - y", "y": f"y*{growth} + x"}, {"x": 1, "y": 0}, a=0.0)
     study = stickslip.bifurcate(scenario, "a=-2:2:2", **BRIEF)
-    assert points(study) == [("hopf", pytest.approx(-1))]
+    assert points(study) == [("hopf", pytest.approx(-1)), ("hopf", pytest.approx(1))]
+    assert "branch_2" not in study.children
     assert study["branch"]["value"][-1] == pytest.approx(1, abs=1e-4)
 
 
