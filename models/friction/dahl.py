@@ -4,7 +4,7 @@ from sympy import Piecewise
 
 from ...core.functions import Select
 from ...core.model import Expr
-from .law import Interface, Response, friction_law, if_positive, size_of
+from .law import Interface, Response, friction_law, if_positive
 
 LAG = 1e-13
 """In units of time. A series of order 20 overflows if z relaxes a hundred times faster."""
@@ -32,5 +32,7 @@ def bending(contact: Interface, stiffness: Expr, z: Expr) -> Expr:
     by_slip_alone = contact.friction.free_symbols <= contact.constants | contact.slip.free_symbols
     if by_slip_alone and not contact.varies(contact.normal):
         return if_positive(contact.friction, contact.slip - yielding * z / limit)
-    divisor = limit + LAG * yielding + FLOOR * stiffness * size_of(z)
+    # Unlike Abs, this places no event at z = 0, about which a solver's error would chatter.
+    stretch = sum(Select(part, part, -part) for part in (z if z.is_Matrix else [z]))
+    divisor = limit + LAG * yielding + FLOOR * stiffness * stretch
     return (limit * contact.slip - yielding * z) / divisor

@@ -183,6 +183,12 @@ def test_a_coefficient_of_zero_releases_the_spring():
     assert [state["x"], state["x_dot"]] == pytest.approx(expected, abs=1e-3)
 
 
+def test_lsoda_follows_a_load_that_touches_zero():
+    state = end(lugre_slider({"load": "2 + 2*cos(5*t)"}), "lsoda")
+    expected = stepped_lugre(lambda t: 0.5 + 0.5 * math.cos(5 * t), 1)
+    assert [state["x"], state["x_dot"]] == pytest.approx(expected, abs=1e-3)
+
+
 @pytest.mark.slow
 @pytest.mark.xfail(reason="the tolerance of z falls below the rounding error of the load")
 @pytest.mark.filterwarnings("error")
