@@ -7,7 +7,7 @@ that work, with each of SciPy's RK45 and DOP853, and the faster counts. An error
 state after 20 periods, against the closed form between impacts; `event` gets the loosest `atol` at
 which its median error is no larger than the loop's. The time of `bifurcate` includes following the
 orbit, which the loop does not do. The two are timed in turn, on one core, and the ratio is the
-median of three rounds.
+median of three rounds. The default, which follows the doubled orbits too, is timed once at the end.
 """
 
 import time
@@ -93,6 +93,7 @@ def compiled(omega: float, periods: int, atol: float) -> list[float]:
 
 def diagram(values: int = VALUES, settle: int = PERIODS - 100, **options: float) -> None:
     vary = f"omega={FIRST}:{LAST}:{values}"
+    options = {"doublings": 0, **options}
     stickslip.bifurcate(SCENARIO, vary, period="2*pi/omega", settle=settle, keep=100, **options)
 
 
@@ -141,6 +142,8 @@ def main() -> int:
     print(f"On all cores it takes {wall:.1f} s of wall time.")
     short, long = peak_mib(1_000), peak_mib(100_000)
     print(f"Peak memory: {short:.2f} MiB for a transient of 1,000, and {long:.2f} for 100,000.")
+    doubled = seconds(lambda: diagram(atol=atol, workers=1, doublings=3))
+    print(f"With the orbits of three period doublings, bifurcate takes {doubled:.0f} s.")
     return int(np.median(ratios) < TARGET or long > 1.5 * short)
 
 

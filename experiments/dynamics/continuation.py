@@ -374,7 +374,7 @@ def _smooth_kind(loop: Loop, turns: bool) -> str:
 def _excesses(loop: Loop) -> Floats:
     """How far each multiplier is outside the unit circle, from 1 down to -1."""
     sizes = -np.sort(-np.abs(loop.spectrum[0]))
-    return (sizes - 1) / (sizes + 1)
+    return np.asarray((sizes - 1) / (sizes + 1))
 
 
 def _clearances(loop: Loop) -> Floats:

@@ -178,7 +178,7 @@ class _Walk:
     def _corrected(self, place: Floats, normal: Floats | None) -> Station | None:
         guess = self.stations[-1].state.balance.at(place[:-1], place[-1:])
         state = newton(guess, None if normal is None else normal / self.units, CORRECTIONS)
-        return state and Station(state, spectrum(state, by_arclength=normal is not None))
+        return Station(state, spectrum(state, by_arclength=normal is not None)) if state else None
 
     def _go_to(self, ahead: Station) -> None:
         here, tangent = self.stations[-1], self._tangent(ahead, self.tangent)

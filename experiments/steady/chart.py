@@ -72,7 +72,7 @@ def _flooded(
         seed = rows // 2, columns // 2
         found[seed] = find_state(balances, grid[seed])
     # A cell that can be reached without a jump, as across a fold, is reached so.
-    waiting, jumps = deque([seed]), dict[tuple[int, ...], list[State]]()
+    waiting, jumps = deque[tuple[int, ...]]([seed]), dict[tuple[int, ...], list[State]]()
     while waiting or jumps:
         if not waiting:
             cell = next(iter(jumps))
