@@ -22,6 +22,7 @@ from ..core.units import magnitude
 from ..solvers.batch import solve_many
 from ..solvers.runtime.outcomes import FAILED, INVALID
 from ..solvers.runtime.system import system_of
+from .measures.bodies import own_meanings, spelt_out
 from .measures.features import switches
 from .measures.units import unit_of
 from .measures.window import OF_EVENTS, OVER_TIME, Measure, Window
@@ -162,10 +163,11 @@ def _named(text: str) -> tuple[str, str]:
 
 def _parsed(scenario: Scenario, name: str, text: str) -> Output:
     names = dict.fromkeys([*scenario.state_keys, *scenario.declared]) | meanings(scenario)
+    names |= own_meanings(scenario, text)
     measures: list[Measure] = []
 
     def noted(kind: str, of: Expr | str) -> Expr:
-        measures.append(Measure(kind, of))
+        measures.append(Measure(kind, of if isinstance(of, str) else spelt_out(scenario, of)))
         return measures[-1].symbol
 
     def as_word(call: re.Match[str]) -> str:

@@ -50,6 +50,20 @@ def gated(expression: Expr, gate: Callable[[Expr], Expr]) -> Expr:
     return expression.replace(lambda part: isinstance(part, jumps), rebuilt)
 
 
+def level_roots(expression: Expr) -> Expr:
+    """With a root of ``max(u, 0)`` level where u < 0. The chain rule gives it 0 times infinity."""
+
+    def is_root(part: Expr) -> bool:
+        clipped = part.is_Pow and isinstance(part.base, sympy.Max)
+        return bool(clipped and part.base.args[0].is_zero and part.exp.is_positive)
+
+    def level(root: Expr) -> Expr:
+        inner = sympy.Max(*root.base.args[1:])
+        return Select(inner, inner**root.exp, 0)
+
+    return expression.replace(is_root, level)
+
+
 def _switches(part: Expr) -> Iterator[Switch]:
     if isinstance(part, sympy.Abs | sympy.sign | sympy.Heaviside | sympy.atan2 | Select):
         yield Switch(part.args[0])

@@ -17,7 +17,8 @@ from ...core.motion import Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.signals import Signals
 from ...solvers.batch import end_delay
-from .features import Switch, features, gated
+from .bodies import BodySignals
+from .features import Switch, features, gated, level_roots
 from .panels import ACCURACY, SINGULAR, Panels, confined
 
 OVER_TIME = ("max", "min", "mean", "rms", "integral")
@@ -46,7 +47,7 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Gated(Signals):
+class Gated(BodySignals):
     """Signals with `gates`: names that are 0 or 1 between some ascending times."""
 
     gates: Mapping[str, tuple[Floats, Floats]] = field(default_factory=dict)
@@ -96,7 +97,9 @@ class Window:
             self._taken[measure.symbol.name] = (
                 self._of_events(measure.kind, measure.of)
                 if isinstance(measure.of, str)
-                else self._over_time(measure.kind, gated(measure.of, self._without_residue))
+                else self._over_time(
+                    measure.kind, gated(level_roots(measure.of), self._without_residue)
+                )
             )
 
     @property
@@ -234,6 +237,7 @@ def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) 
     owners = np.concatenate([left, right, turns])
     places = np.concatenate([-np.ones(len(left)), np.ones(len(right)), places])
     jets, rates = panels.at(owners, places)
+    rates = np.where(np.abs(rates) * panels.widths[owners] <= panels.noise[owners], 0, rates)
     edges = np.append(left, right + 1)
     jets[1:, : len(edges)] += rates[: len(edges)] * delays[edges].T
     jets, own = np.column_stack([jets, last]), np.append(sizes[owners], abs(last[0]))

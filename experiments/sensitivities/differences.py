@@ -43,7 +43,8 @@ def contradicted(
     """Which slopes the results at the `STENCIL` do not bear out, to one side or the other."""
     middle, near, far = ends[0], ends[1:3], ends[3:]
     below, above = (4 * (near - middle) - (far - middle)) / (2 * step)
-    size = np.abs(slope) + _AGREEMENT * np.abs(slope).max(axis=-1, keepdims=True)
+    known = np.where(np.isfinite(slope), np.abs(slope), 0)
+    size = known + _AGREEMENT * known.max(axis=-1, keepdims=True)
     slack = _AGREEMENT * size + gain * _noise(scenario, middle) / step
     wrong = (np.abs(below + slope) > slack) | (np.abs(above - slope) > slack)
     return np.asarray(wrong | ~np.isfinite(slope))

@@ -319,3 +319,46 @@ def test_a_stuck_speed_has_no_sign(solver):
     moving = np.pi * np.array([5, 4, 4, 4])  # each swing loses 2 mu
     assert runs["moving"].values == pytest.approx(moving)
     assert runs["still"].values == pytest.approx(20 - moving)
+
+
+CHAIN = """t_end = 10.0
+coordinates = ["x"]
+parameters = { mu = 0.5 }
+lagrangian = "x_dot^2/2"
+chain = { name = "b", count = 3, potential = "0*(next.x - x)^2" }
+contacts.c = { load = "i", slip = "x_dot", friction = "mu" }
+initial.state.x_dot = "i^2"
+quantities.fast = "1 if x_dot > 0.5 else 0"
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("integral(b3.c.friction*b3.c.slip)", [81 / 2, 0]),
+        ("max(b2.c.friction)", [1, 2]),
+        ("min(b3.c.normal)", [3, 0]),
+        ("integral(b1.energy)", [1 / 3, -2 / 3]),
+        ("integral(fast)", [61 / 6, -61 / 3]),
+    ],
+)
+def test_each_block_of_a_chain_has_its_own_forces_and_jumps(tmp_path, text, right):
+    (tmp_path / "chain.toml").write_text(CHAIN)
+    assert jet(ss.load(tmp_path / "chain.toml"), text, ("mu",)) == pytest.approx(right, abs=1e-9)
+
+
+def ramp(**values):
+    return ss.from_equations({"x": "r"}, {"x": 0}, parameters=values, t_end=2)
+
+
+def test_the_root_of_a_positive_part_has_a_derivative():
+    found = jet(
+        ramp(r=1, a=0.7).with_settings(solver="event"), "integral(sqrt(max(x - a, 0)))", ("a",)
+    )
+    assert found == pytest.approx([1.3**1.5 / 1.5, -(1.3**0.5)], rel=1e-5)
+
+
+def test_one_missing_derivative_hides_no_corner_of_another_result():
+    outputs = ["rms(x)", "max(x)", "integral(abs(x))"]  # each has a corner at r = 0
+    study = ss.sensitivity(ramp(r=0), "r", outputs=outputs, ranges=False)
+    assert study["gradient"].sel(output=outputs).isnull().all()

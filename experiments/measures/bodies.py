@@ -1,0 +1,64 @@
+"""One body's own quantities and contact forces among several bodies, as ``block2.ground.slip``."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import sympy
+
+from ...core.model import TIME, Expr
+from ...core.motion import Floats, Ints
+from ...core.scenario import Body, Scenario
+from ...core.signals import Signals
+from .features import features
+
+
+@dataclass(frozen=True)
+class BodySignals(Signals):
+    """Signals that also know a body's forces and memory under the body's name."""
+
+    def _lookup(self, name: str, bodies: Ints) -> Floats:
+        body, _, own = name.partition(".")
+        is_other = name in self.given or name in self.scenario.parameters
+        if bodies[0] < 0 and own and body in self.places and not is_other:
+            return super()._lookup(own, np.array([self.places[body]]))
+        return super()._lookup(name, bodies)
+
+
+def own_meanings(scenario: Scenario, text: str) -> dict[str, Expr]:
+    """What ``BODY.NAME`` stands for, for the first body and for those that `text` names."""
+    named = {scenario.bodies[0].name, *re.findall(r"(\w+)\.", text)} - {""}
+    taken = {*scenario.state_keys, *scenario.declared}
+    return {
+        key: _of_body(scenario, body, meaning)
+        for body in scenario.bodies
+        if body.name in named
+        for name, meaning in {**body.kind.quantities, **body.kind.definitions}.items()
+        if (key := f"{body.name}.{name}") not in taken
+    }
+
+
+def spelt_out(scenario: Scenario, expression: Expr) -> Expr:
+    """With each sum over bodies written out if its terms have corners, jumps or pulses."""
+    linked = {name for link in scenario.links for name in link.coupling.quantities}
+    sums = {}
+    for symbol in expression.free_symbols:
+        terms = [
+            (body, sympy.sympify(body.kind.quantities[symbol.name]))
+            for body in scenario.bodies
+            if body.name and symbol.name in body.kind.quantities and symbol.name not in linked
+        ]
+        if any(features(term) for _, term in terms):
+            sums[symbol] = sympy.Add(*(_of_body(scenario, *each) for each in terms))
+    return expression.xreplace(sums)
+
+
+def _of_body(scenario: Scenario, body: Body, meaning: Expr) -> Expr:
+    expression, shared = sympy.sympify(meaning), {TIME.name, *scenario.parameters}
+    return expression.xreplace(
+        {
+            symbol: sympy.Symbol(f"{body.name}.{symbol.name}", real=True)
+            for symbol in expression.free_symbols
+            if symbol.name not in shared
+        }
+    )
