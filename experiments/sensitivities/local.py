@@ -10,7 +10,7 @@ import numpy as np
 from ...core.errors import SolverError
 from ...core.motion import Floats, Motion
 from ...core.scene import thinned
-from ...solvers.registry import TOLERANCES
+from ...solvers.registry import TOLERANCES, resolve
 from ...solvers.solve import solve
 from ..sweeps.factors import nominal, unit
 from ..sweeps.plan import Progress
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 _SIDES = (-1, 1)
 _SAMPLES = 64
+
+_FINEST = 1e-10
+"""No smaller share of a result is told from zero, however tight the tolerance."""
 
 _PRINTED = 1e-3
 """Findings give three digits."""
@@ -66,10 +69,12 @@ def derivatives(
     value, gradient = np.split(np.array([jets[key] for key in results.units]), [1], axis=1)
     nominals = np.array([nominal(scenario, name) for name in wrt])
     elasticity = gradient * nominals / np.where(value == 0, np.nan, value)
+    share = max(10 * (resolve(scenario.settings).rtol or 0), _FINEST)
     both = ("output", "parameter")
     root = xr.Dataset(
         {
             "value": ("output", value[:, 0]),
+            "resolution": ("output", share * results.magnitudes(motion, jets)),
             "gradient": (both, gradient + 0.0),
             "elasticity": (both, elasticity + 0.0),
             "nominal": ("parameter", nominals),

@@ -14,9 +14,9 @@ import numpy as np
 from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
-from ...core.signals import Signals
 from ...solvers.batch import end_delay, solve_many
 from ...solvers.solve import solve
+from ..measures.bodies import BodySignals
 from ..measures.window import End
 from ..outputs import FAILURES, Output, measure, measure_many, needs_motion
 from ..sweeps.factors import nominal, unit
@@ -52,6 +52,22 @@ class Results:
         events = np.column_stack([motion.t_start + motion.log.time, motion.log.delay])
         jets.update(zip(numbered(course(motion).events), events, strict=True))
         return jets
+
+    def magnitudes(self, motion: Motion, jets: Jets) -> Floats:
+        """The size of each result, or of the largest of its terms, which may cancel."""
+        terms = [
+            replace(output, name=f"{number}:{output.name}", expression=term)
+            for output in self.outputs
+            if output.expression.is_Add
+            for number, term in enumerate(output.expression.args)
+        ]
+        sizes = {key: abs(jets[key][0]) for key in self.units}
+        if terms:
+            for key, jet in replace(self, outputs=terms)._of(self.scenario, motion).items():
+                if key not in sizes:
+                    whole = key.partition(":")[2]
+                    sizes[whole] = np.fmax(sizes[whole], abs(jet[0]))
+        return np.array(list(sizes.values()))
 
     def many(self, name: str, values: Floats) -> Floats:
         """The results at other values of `name`, over run and result; NaN for a run that fails."""
@@ -131,7 +147,8 @@ class Results:
         jets["t"] = np.array([motion.t, *end_delay(motion)])
         jets.update(zip(motion.layout.keys, motion.final.T.copy(), strict=True))
         times = np.array(self.times)
-        for sort, own in ((Signals, times[times <= motion.t]), (End, times[times > motion.t])):
+        late = scenario.sense * (times - motion.t) > 0
+        for sort, own in ((BodySignals, times[~late]), (End, times[late])):
             if len(own):
                 signals = sort(scenario, motion, own)
                 series = {output.name: output.jet(signals, scales) for output in self._passing}

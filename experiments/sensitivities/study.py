@@ -110,7 +110,8 @@ def sensitivity(
 
     A parameter's share is its effect on a result over the sum of all the parameters' effects.
     Without ``outputs``, the ranking takes the mean share over all results that respond. An
-    elasticity below 1e-10 counts as zero.
+    effect below the result's ``resolution`` counts as zero. That is ten times ``rtol``, and at
+    least 1e-10, of the result's size, or of that of its terms if it is a sum.
     """
     import xarray as xr
 
@@ -209,8 +210,9 @@ def _times(scenario: Scenario, times: float | Sequence[float]) -> list[float]:
     if len(instants) > MAX_TIMES:
         raise ScenarioError(f"give at most {MAX_TIMES:,} times.")
     end = np.finfo(float).max if scenario.t_end is None else scenario.t_end
+    first, last = sorted((scenario.t_start, end))
     for time in instants:
-        if not scenario.t_start <= time <= end:
+        if not first <= time <= last:
             raise ScenarioError(
                 f"the time {time:g} is outside the run; keep from t_start to t_end."
             )

@@ -202,3 +202,34 @@ def test_equal_peaks_spoil_only_their_own_derivative():
 def test_a_peak_that_a_parameter_does_not_reach_has_the_derivative_zero():
     study = ss.sensitivity(ss.load("draw"), "mu_cushion", outputs="min(white.x)", ranges=False)
     assert study["gradient"][0].item() == pytest.approx(0, abs=1e-12)
+
+
+def spring(**options):
+    flow, zero = {"x": "v", "v": "-k*x"}, ss.Transition("zero", "x", 0)
+    return ss.from_equations(
+        flow, {"x": 1, "v": 0}, parameters={"k": 1, "u": 2}, transitions=[zero], **options
+    )
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+@pytest.mark.parametrize("output", ["x^2 + v^2/k", "x^2 + v^2/k - 1", "max(x^2 + v^2/k) - 1"])
+def test_the_solvers_error_in_a_conserved_result_is_no_effect(output, solver):
+    study = ss.sensitivity(spring(t_end=1.6), outputs=[output], solver=solver, ranges=False)
+    (only,) = ss.findings(study)
+    assert only.startswith("Every derivative by k and u is zero")
+
+
+def test_an_event_that_never_happens_has_no_time():
+    study = ss.sensitivity(spring(t_end=1), outputs=["first(zero)"], ranges=False)
+    assert ss.findings(study) == ["This run gives no value, and so no derivative, for first(zero)."]
+
+
+def test_times_may_lie_in_a_run_that_goes_backwards():
+    study = ss.sensitivity(spring(t_end=-1), "k", times=[-0.5], ranges=False)
+    assert study["gradient"].sel(output="x@-0.5").item() == pytest.approx(-np.sin(0.5) / 4)
+
+
+def test_a_spread_that_is_the_solvers_error_is_not_ranked():
+    loose = spring(t_end=1.6).with_settings(solver="rk45", rtol=1e-5)
+    study = ss.sensitivity(loose, method="sobol", outputs=["x^2 + v^2/k"], samples=8, workers=1)
+    assert ss.findings(study)[0].endswith("in these runs, beyond the solver's error.")

@@ -12,7 +12,7 @@ STEP = 0.01
 """The tornado shows the effect of moving each parameter by this share of its value."""
 
 NOISE = 1e-10
-"""A smaller elasticity is within the solver's error of zero, and is not ranked."""
+"""The ``resolution`` of a study that stores none, as a share of the result."""
 
 RANKED_BY = {"sobol": "total", "morris": "mu_star"}
 
@@ -30,17 +30,25 @@ def shown(study: xr.DataTree) -> list[str]:
     return [name for name, idle in zip(names, still, strict=True) if not idle]
 
 
+def resolved(study: xr.DataTree) -> xr.DataArray:
+    """The derivatives, with zero for those that the solver cannot tell from it."""
+    root = study.to_dataset()
+    effects = abs(root["gradient"] * root["nominal"])
+    noise = (effects <= root.get("resolution", NOISE * abs(root["value"]))) & (root["nominal"] != 0)
+    return root["gradient"].where(~noise, 0.0)
+
+
 def shares(study: xr.DataTree) -> pd.DataFrame:
     """By result and parameter: its share, in percent, of all the parameters' effects on the result.
 
-    Results with no effect at all are left out. The parameter with the largest mean share is first.
+    Results with no effect at all are left out, as are those of which half the spread is the
+    solver's error. The parameter with the largest mean share is first.
     """
     root, method = study.to_dataset(), study.attrs["method"]
     if method == "local":
-        effects = abs(root["gradient"] * root["nominal"])
-        effects = effects.where(effects > NOISE * abs(root["value"]))
+        effects = abs(resolved(study) * root["nominal"])
     else:
-        effects = root[RANKED_BY[method]]
+        effects = root[RANKED_BY[method]].where(~(root["solver_error"] > root["deviation"] / 2))
     table = effects.to_pandas().loc[shown(study)].fillna(0).clip(lower=0)
     table = table.loc[table.any(axis=1)]
     table = 100 * table.div(table.sum(axis=1), axis=0)

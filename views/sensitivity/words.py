@@ -14,7 +14,7 @@ from ..finding import Finding, Number, cite
 from ..motion.take import in_words
 from ..sections import digits_to_tell, explained, listed, time_unit_of
 from .parts import UNCHANGED
-from .ranking import STEP, shares, shown
+from .ranking import STEP, resolved, shares, shown
 
 MAX_TOLD = 3
 
@@ -38,7 +38,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
         rest = *_undefined(study), *_outcomes(study), *_sampling(study), *_scope(study)
         return [*_ranking(study, table), *effects, *rest]
     if table.empty:
-        slopes = abs(study["gradient"].to_pandas().loc[shown(study)]).fillna(0)
+        slopes = abs(resolved(study).to_pandas().loc[shown(study)]).fillna(0)
         leaders = dict(slopes.loc[slopes.any(axis=1)].idxmax(axis=1).head(MAX_TOLD).items())
     return [
         *_ranking(study, table),
@@ -53,9 +53,14 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
     names = listed(study["parameter"].to_numpy(), most=12)
     if table.empty:
         if study.attrs["method"] != "local":
-            yield Finding("No result varies with {names} in these runs.", "ranking", names=names)
+            words = "No result varies with {names} in these runs"
+            words += ", beyond the solver's error." if study["solver_error"].any() else "."
+            yield Finding(words, "ranking", names=names)
         elif (study["gradient"].sel(output=shown(study)) == 0).all():
             yield Finding("Every derivative by {names} is zero.", "ranking", names=names)
+        elif (resolved(study).sel(output=shown(study)) == 0).all():
+            words = "Every derivative by {names} is zero to within the solver's error."
+            yield Finding(words, "ranking", see="Derivatives", names=names)
         return
     if table.shape[1] == 1:
         return
@@ -162,6 +167,10 @@ def _unit_of(study: xr.DataTree, name: str) -> str:
 
 def _caveats(study: xr.DataTree, *, ranked: bool) -> Iterator[Finding]:
     slopes = study["gradient"].to_pandas().loc[shown(study)]
+    if len(void := slopes.index[study["value"].to_series()[slopes.index].isna()]):
+        template = "This run gives no value, and so no derivative, for {results}."
+        yield Finding(template, "missing", results=listed(void))
+    slopes = slopes.drop(void)
     for name, note in study["note"].to_series().items():
         facts = {"name": name, "note": f": {note}" if note else "", "see": "Derivatives"}
         if len(missing := slopes.index[slopes[name].isna()]):
