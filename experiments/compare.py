@@ -43,8 +43,8 @@ def compare(
     solvers
         Names, `Tableau` or `Multistep` objects, or `OdeSolver` classes.
     error
-        Where the states' error is measured: ``dense``, at the same times for all solvers; at each
-        solver's own ``steps``; or in the ``final`` state.
+        Where the states' error is measured: ``dense``, at each solver's steps and between them;
+        at its ``steps`` alone; or in the ``final`` state.
     progress
         Called with the number of runs that are finished, and of all.
     settings
@@ -64,9 +64,10 @@ def compare(
     Notes
     -----
     The default step is the largest power of ten that gives at least 2,000 steps.
-    ``max_seconds`` limits the reference's runs too. ``dense`` takes 400 times, and leaves out the
-    instants between an event in the run and the same event in the reference, where the whole jump
-    would count as an error.
+    ``max_seconds`` limits the reference's runs too. Between the steps, ``dense`` takes 400 evenly
+    spaced times and up to 800 within the reference's steps, so a short transient counts. It leaves
+    out the instants between an event in the run and the same event in the reference, where the
+    whole jump would count as an error.
     """
     check_error(error)
 

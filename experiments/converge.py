@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, compress, pairwise
+from operator import and_
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import xarray as xr
 
 from ..core.errors import ScenarioError
+from ..core.motion import Floats
 from ..core.scenario import Scenario
 from ..core.settings import Controls, Settings
 from ..solvers.methods.theory import (
@@ -22,7 +25,7 @@ from .accuracy.dataset import groups, stability
 from .accuracy.order import Fit, fit_order
 from .accuracy.problems import Problems, Progress, of_each
 from .accuracy.reference import Reference, reference_for
-from .accuracy.trial import Trial, attempt, check_error, settings_for
+from .accuracy.trial import DIVERGED, Trial, attempt, check_error, settings_for
 
 Ladder: TypeAlias = float | Sequence[float] | None
 
@@ -107,7 +110,9 @@ def converge(
     ``variable``
         The solver changes its order with the tolerance.
     ``stalled``
-        The error does not fall.
+        The error stops falling, or never does.
+    ``bounded``
+        An adaptive solver's steps do not follow its tolerance, as when stability bounds them.
     ``unresolved``
         The reference itself is too uncertain to show the errors, as late in a chaotic run.
     ``other events``
@@ -121,7 +126,8 @@ def converge(
 
     ``orders``
         For each solver: ``theory``, ``stage_order``, ``root_multiplicity`` (on the unit circle),
-        ``order``, ``verdict``, ``event_order``, ``event_verdict``
+        ``order``, ``verdict``, ``event_order``, ``event_verdict``; and ``stiff``, whether it is an
+        implicit Runge-Kutta method whose order was fitted at steps at which ``rk4`` is unstable
     ``runs``
         For each run: its setting, ``status``, errors, work and ``drift``; ``departure``, the first
         event that differs from the reference's; ``floor``, the error below which only rounding or
@@ -169,7 +175,7 @@ def _converge(
         )
 
     trials: list[Trial] = []
-    fits, floors = [], []
+    fits, floors, stiff = [], [], []
     for number, (each, given) in enumerate(zip(chosen, ladders, strict=True)):
         first = len(trials)
         for trial in _series(reference, each, given, error):
@@ -178,6 +184,7 @@ def _converge(
             progress(len(trials), len(trials) + to_come)
         fits.append(_fits(reference, trials[first:], error))
         floors += _floors(reference, trials[first:])
+        stiff.append(_is_stiff(reference, trials[first:], fits[-1][0], error))
     progress(len(trials), len(trials))
 
     found = groups(reference, trials, "run") | stability(chosen)
@@ -187,7 +194,7 @@ def _converge(
         fitted=("run", np.concatenate([states.used for states, _ in fits])),
         event_fitted=("run", np.concatenate([events.used for _, events in fits])),
     )
-    found["orders"] = _orders(chosen, fits)
+    found["orders"] = _orders(chosen, fits).assign(stiff=("solver", stiff))
     found["/"].attrs |= method_attributes(each.solver for each in chosen)
     names = [each.name for each in chosen]
     arguments = {"solvers": names, "step": steps, "rtol": rtols, "error": error}
@@ -287,7 +294,7 @@ def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     A run with other events than the reference's is of another motion, and is left out.
     """
     fixed = bool(trials[0].settings.step)
-    sizes = [t.settings.step or t.mean_step for t in trials]
+    sizes = _sizes(reference, trials)
     floors = _floors(reference, trials), [reference.event_floor(t.steps) for t in trials]
     errors = [(np.nan,) * 2 if t.events.departure else (t.error, t.event_error) for t in trials]
     states, events = (
@@ -297,9 +304,38 @@ def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     return states, events
 
 
+def _sizes(reference: Reference, trials: Sequence[Trial]) -> Floats:
+    """The step of each run; NaN where the setting did not decide it."""
+    if not trials[0].settings.step:
+        return np.where(_bounded(trials), np.nan, [t.mean_step for t in trials])
+    # All steps beyond the span give the same run.
+    sizes = np.minimum([t.settings.step or 0 for t in trials], reference.length)
+    return np.where(np.diff(sizes, append=0) < 0, sizes, np.nan)
+
+
+def _bounded(trials: Sequence[Trial]) -> list[bool]:
+    """Which runs are among the first, whose steps the tolerance does not yet set.
+
+    Where it does, a method of order p has steps that fall at least like ``rtol^(1/(p+1))``. These
+    fall with less than half that power.
+    """
+    power = 1 / (theoretical_order(trials[0].settings.solver) + 1)
+    slow = [
+        bool(b.mean_step / a.mean_step > ((b.settings.rtol or 1) / a.settings.rtol) ** (power / 2))
+        for a, b in pairwise(trials)
+        if a.settings.rtol
+    ]
+    return list(accumulate([*slow, any(slow[-1:])], and_)) if slow else [False] * len(trials)
+
+
 def _fits(reference: Reference, trials: Sequence[Trial], error: str) -> tuple[Fit, Fit]:
     """The fits, with a solver that is exact told from one that was only run too finely."""
     states, events = _raw_fits(reference, trials)
+    if all(_bounded(trials)):
+        states, events = (
+            fit._replace(verdict="bounded") if fit.verdict == "undetermined" else fit
+            for fit in (states, events)
+        )
     settings = trials[0].settings
     coarsest = _coarsest(reference, settings)
     if "round-off" in (states.verdict, events.verdict) and (
@@ -335,6 +371,15 @@ def _qualified(fit: Fit, reference: Reference, settings: Settings, strays: bool)
     if settings.solver in VARIABLE_ORDER and fit.verdict in ("trend", "stalled"):
         return fit._replace(order=np.nan, verdict="variable")
     return fit
+
+
+def _is_stiff(reference: Reference, trials: Sequence[Trial], fit: Fit, error: str) -> bool:
+    """Whether a method has a stage order, and an explicit one is unstable at its fitted steps."""
+    run = next(compress(trials, fit.used), None)
+    if run is None or np.isnan(stage_order(run.settings.solver)):
+        return False
+    (explicit,) = settings_for(reference.scenario.with_settings(step=run.mean_step), "rk4")
+    return not attempt(reference, explicit, error)[0].error <= DIVERGED * run.error
 
 
 def _orders(chosen: Sequence[Settings], fits: Sequence[tuple[Fit, Fit]]) -> xr.Dataset:

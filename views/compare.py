@@ -54,8 +54,8 @@ CAPTIONS = {
     ),
     "errors": (
         "Errors",
-        "The largest error of any state at each time, also between steps, and the error of each "
-        "event's time if there are any. An error of exactly zero has no place on the axis.",
+        "The largest error of any state since the point before, also between steps, and the error "
+        "of each event's time if there are any. An error of exactly zero has no place on the axis.",
     ),
     "steps": steps.CAPTION,
     "drift": DRIFT,

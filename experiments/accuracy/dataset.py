@@ -9,6 +9,7 @@ import xarray as xr
 
 from ...core.settings import Settings
 from ...core.signals import signal_units
+from ...solvers.codegen.switches import SWITCH
 from ...solvers.methods.theory import region
 from .reference import Reference
 from .trial import Trial
@@ -128,7 +129,7 @@ def _states(reference: Reference, trials: Sequence[Trial], dim: str) -> xr.Datas
         {
             "error": ((dim, "state"), largest([trial.state_errors for trial in trials])),
             "reference_error": ("state", largest(reference.errors)),
-            "size": ("state", largest(np.abs(reference.states).max(axis=0))),
+            "size": ("state", largest(reference.sizes)),
             "unit": ("state", [layout.units.get(name, "") for name in layout.variables]),
         },
         coords={"state": list(layout.variables)},
@@ -156,6 +157,7 @@ def _reference(reference: Reference) -> xr.Dataset:
         error=reference.error,
         event_error=reference.event_error,
         parts_at=reference.parts_at,
+        switches=int(any(label.startswith(SWITCH) for label in motion.labels)),
         time_unit=reference.time_unit,
     )
 

@@ -26,12 +26,16 @@ class Match:
         What happened in place of the first unmatched event; empty if there is none.
     margin
         States are not compared this close to an event.
+    until
+        Nor later than this. It is finite if an event falls on the very end, where a run may stop
+        on either side of it.
     """
 
     expected: Floats
     found: Floats
     departure: str
     margin: float = 0.0
+    until: float = np.inf
 
     @property
     def error(self) -> float:
@@ -45,7 +49,8 @@ class Match:
         """
         early, late = np.sort(np.abs([self.expected, self.found]), axis=0)
         opened = np.searchsorted(early - self.margin, np.abs(elapsed), "right")
-        return np.asarray(opened == np.searchsorted(late + self.margin, np.abs(elapsed)))
+        closed = np.searchsorted(late + self.margin, np.abs(elapsed))
+        return np.asarray((opened == closed) & (np.abs(elapsed) <= self.until))
 
 
 def match(motion: Motion, reference: Motion) -> Match:
@@ -59,14 +64,18 @@ def match(motion: Motion, reference: Motion) -> Match:
     )
     differing = (i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a[:2] != b[:2])
     count = next(differing, len(ours))
-    departure = ""
-    if count < max(len(expected), len(found)):
+    departure, until, certain = "", np.inf, len(expected)
+    if reference.status == "finished":
+        certain = int((np.abs(expected) < (1 - 2 * TIE) * length).sum())
+    if certain < len(expected):
+        until = np.abs(found[certain:count]).min(initial=length) - 2 * MARGIN * length
+    if count < max(certain, len(found)):
         got, wanted = (
             _describe(each, listed[count][2] if count < len(listed) else count)
             for each, listed in ((motion, ours), (reference, theirs))
         )
         departure = f"event {count + 1} is {got}; the reference has {wanted}"
-    return Match(expected[:count], found[:count], departure, MARGIN * length)
+    return Match(expected[:count], found[:count], departure, MARGIN * length, until)
 
 
 def _describe(motion: Motion, index: int) -> str:

@@ -23,15 +23,15 @@ class Fit(NamedTuple):
     ================ ====================================================================
     ``asymptotic``   at least three successive runs lie on one line
     ``trend``        they do not; this is the slope through the finest runs
-    ``stalled``      the error does not fall
+    ``stalled``      the error of the finest runs does not fall
     ``round-off``    too few runs are above the floor to give a slope
     ``exact``        even the coarsest run is at the floor (set by the study)
     ``undetermined`` too few runs gave a result
     ================ ====================================================================
 
-    The study also sets ``variable`` for a solver that changes its order, ``no events``,
-    ``other events`` where too few runs had the reference's, and ``unresolved`` where the reference
-    itself is too uncertain.
+    The study also sets ``variable`` for a solver that changes its order, ``bounded`` for one whose
+    steps do not follow its tolerance, ``no events``, ``other events`` where too few runs had the
+    reference's, and ``unresolved`` where the reference itself is too uncertain.
     """
 
     order: float

@@ -23,11 +23,11 @@ from ...core.errors import SolverError
 from ...core.model import TIME, Expr
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
-from ...core.scene import quantities
+from ...core.scene import quantities, thinned
 from ...core.settings import Settings
 from ...solvers.registry import TOLERANCES
 from ...solvers.solve import solve
-from .deviation import match
+from .deviation import TIE, match
 
 RTOLS = {"event": 1e-15, "dop853": 3e-14, "radau": 1e-12, "lsoda": 1e-13}
 """The tightest tolerance at which each solver is of use."""
@@ -58,6 +58,8 @@ class Reference:
     elapsed
         Evenly spaced times from the start, at which `states` and `invariants` are given. The last
         is the end.
+    probes
+        Those, and times within the tight run's steps, which crowd wherever the motion is fast.
     errors, event_error
         Estimates of the reference's own error in each state and in the times of events.
     parts_at
@@ -73,6 +75,7 @@ class Reference:
     motion: Motion
     description: str
     elapsed: Floats
+    probes: Floats
     errors: Floats
     event_error: float = np.nan
     parts_at: float = np.nan
@@ -93,6 +96,15 @@ class Reference:
         return self.at(self.elapsed)
 
     @cached_property
+    def probed(self) -> Floats:
+        return self.at(self.probes)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The largest size of each state."""
+        return np.asarray(np.abs(self.probed).max(axis=0))
+
+    @cached_property
     def invariants(self) -> Floats:
         return invariants_of(self.scenario, self.motion, self.times)
 
@@ -103,7 +115,7 @@ class Reference:
     @property
     def scale(self) -> float:
         """The size of the largest state."""
-        return float(np.abs(self.states).max(initial=0)) or 1.0
+        return float(self.sizes.max(initial=0)) or 1.0
 
     @property
     def time_unit(self) -> str:
@@ -138,7 +150,7 @@ class Reference:
 
     def own_floors(self, steps: int) -> Floats:
         """Like `floor` for each state, if the rounding of larger states does not reach it."""
-        sizes = np.abs(self.states).max(axis=0)
+        sizes = self.sizes
         own = np.maximum(self.rounding(steps) * sizes / self.scale, 10 * self.errors)
         return np.where(sizes > 10 * self.errors, own, self.floor(steps))
 
@@ -153,17 +165,21 @@ def reference_for(scenario: Scenario) -> Reference:
     count = int(np.clip(MAX_VALUES // max(1, len(scenario.state_keys)), 20, SAMPLES))
     # The irrational offset keeps the samples off every grid of steps.
     elapsed = motion.duration * np.array([0, *(np.arange(count) + 0.5**0.5) / count, 1])
+    probes = np.append(elapsed, thinned(_within_steps(motion), 2 * count))
+    motion = _with_last_events(scenario, settings, motion)
     events = match(check, motion)
-    gaps = np.abs(states_at(check, elapsed) - states_at(motion, elapsed))
-    gaps[~events.comparable(elapsed)] = 0
+    gaps = np.abs(states_at(check, probes) - states_at(motion, probes))
+    gaps[~events.comparable(probes)] = 0
+    shared = elapsed, probes, gaps.max(axis=0)
     tight, checking = (
-        Reference(scenario, own, run, f"{own.name} at rtol {own.rtol:g}", elapsed, gaps.max(axis=0))
+        Reference(scenario, own, run, f"{own.name} at rtol {own.rtol:g}", *shared)
         for own, run in ((settings, motion), (second, check))
     )
     description = f"{tight.description}, checked by {checking.description}"
     if events.departure:
         description += f", whose events agree up to number {len(events.found)}"
-    parted = tight.times[gaps.max(axis=1) > TRUSTED * tight.scale]
+    # A gap that closes again, as after a fast jump, is no parting.
+    parted = tight.times[gaps[: len(elapsed)].max(axis=1) > TRUSTED * tight.scale]
     tight = replace(
         tight,
         description=description,
@@ -173,6 +189,25 @@ def reference_for(scenario: Scenario) -> Reference:
     )
     own_start = scenario.values.keys() <= scenario.declared.keys()
     return _with_closed_form(tight) if scenario.exact and own_start else tight
+
+
+def _with_last_events(scenario: Scenario, settings: Settings, motion: Motion) -> Motion:
+    """The run, made longer by a rounding error if that brings in an event at its very end."""
+    if motion.status != "finished" or settings.solver != "event" or not motion.labels:
+        return motion
+    try:
+        longer = solve(replace(scenario, t_end=motion.t + TIE * motion.duration), settings)
+    except SolverError:
+        return motion
+    gains = longer.status == motion.status and len(longer.log.time) > len(motion.log.time)
+    return longer if gains else motion
+
+
+def _within_steps(motion: Motion) -> Floats:
+    """Two times in each step, at its Gauss points."""
+    ends = motion.step_ends()
+    before = np.outer(np.diff(ends, prepend=0.0), 0.5 + np.array([1, -1]) / 12**0.5)
+    return np.asarray(ends[:, None] - before).ravel()
 
 
 def states_at(motion: Motion, elapsed: Floats) -> Floats:
@@ -232,7 +267,7 @@ def _with_closed_form(tight: Reference) -> Reference:
         for key, formula in scenario.exact.items()
     }
     exact = replace(tight, formulas=formulas)
-    gaps = np.abs(exact.states - tight.states).max(axis=0)
+    gaps = np.abs(exact.probed - tight.probed).max(axis=0)
     if not (gap := gaps.max()) <= 100 * tight.floor(tight.motion.steps) + 1e-9 * tight.scale:
         fault = f"is off by {gap:.2g}" if np.isfinite(gap) else "has no value here"
         return replace(tight, description=f"{tight.description}; the closed form {fault}")
@@ -241,7 +276,8 @@ def _with_closed_form(tight: Reference) -> Reference:
         return replace(exact, description=description)
     events = f"; events from {tight.description}" if len(tight.motion.log.time) else ""
     # What the tight runs have in common, such as the handling of contacts, shows only here.
-    return replace(exact, description=f"closed form{events}", errors=gaps, check=None)
+    exact = replace(exact, description=f"closed form{events}", errors=gaps, check=None)
+    return replace(exact, parts_at=np.nan) if gap <= TRUSTED * tight.scale else exact
 
 
 def _function_of_time(formula: Expr, parameters: Mapping[str, float]) -> Callable[[Floats], Any]:

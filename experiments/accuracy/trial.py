@@ -20,7 +20,7 @@ from .reference import MAX_VALUES, Reference, invariants_of, states_at
 ERRORS = {
     "steps": "at the solver's own steps",
     "final": "at the end",
-    "dense": "at evenly spaced times, also between steps",
+    "dense": "at the solver's steps and between them",
 }
 """Where an error may be measured."""
 
@@ -153,15 +153,19 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
         warnings="\n".join(f"with {trial.settings.name}, {text}" for text in motion.warnings),
     )
     final = np.abs(motion.final[0] - reference.states[-1])
-    dense = np.abs(states_at(motion, reference.elapsed) - reference.states)
-    valid = events.comparable(reference.elapsed)
+    if np.isfinite(events.until):
+        last = np.copysign([events.until], reference.motion.duration)
+        final = np.abs(states_at(motion, last) - reference.at(last))[0]
+    valid, probed = events.comparable(reference.elapsed), events.comparable(reference.probes)
     own = thinned(ends, max(20, MAX_VALUES // len(final)))
     own = own[events.comparable(own)]
-    if where == "dense" and valid[1:].any():
-        errors = dense[valid].max(axis=0)
+    times = np.append(own, reference.probes[probed])
+    expected = np.vstack([reference.at(own), reference.probed[probed]])
+    gaps = np.abs(states_at(motion, times) - expected)
+    if where == "dense" and times.any():
+        errors = gaps.max(axis=0)
     elif where == "steps":
-        gaps = np.abs(states_at(motion, own) - reference.at(own))
-        errors = np.vstack([gaps, final]).max(axis=0)
+        errors = np.vstack([gaps[: len(own)], final]).max(axis=0)
     else:
         errors = final
     if not np.max([errors, final]) <= DIVERGED * reference.scale:
@@ -177,12 +181,19 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
     return replace(
         trial,
         message=message,
-        errors=np.where(valid, dense.max(axis=1), np.nan),
+        errors=_envelope(times, gaps.max(axis=1), reference.elapsed),
         drift=drift,
         state_errors=errors,
         final_error=float(final.max()),
         mean_step=_mean_step(np.abs(np.diff(ends, prepend=0.0))),
     )
+
+
+def _envelope(times: Floats, errors: Floats, samples: Floats) -> Floats:
+    """The largest of the errors up to each of `samples` since the one before; NaN if none."""
+    largest = np.full(len(samples), np.nan)
+    np.fmax.at(largest, np.searchsorted(np.abs(samples[:-1]), np.abs(times)), errors)
+    return largest
 
 
 def _drift(motion: Motion, reference: Reference, steps: Floats | None) -> Floats:

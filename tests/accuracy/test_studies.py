@@ -162,7 +162,7 @@ def test_the_compare_command_prints_a_table_and_draws_the_paths(tmp_path, monkey
 @pytest.mark.parametrize("error", ["final", "steps", "dense"])
 def test_the_error_is_measured_where_it_is_asked_for(error):
     study, grid = stickslip.compare(decay(3), "euler", step=0.1, error=error), np.arange(11) / 10
-    times = {"final": grid[-1:], "steps": grid, "dense": study["errors"]["time"].values}[error]
+    times = {"final": grid[-1:], "steps": grid, "dense": np.linspace(0, 1, 10001)}[error]
     right = np.exp(-3 * times) - np.interp(times, grid, 0.7 ** np.arange(11))
     assert study["runs"]["error"].item() == pytest.approx(right.max())
 
@@ -202,3 +202,61 @@ def test_no_order_is_claimed_while_the_error_is_as_large_as_the_state():
     first, *_ = stickslip.findings(stickslip.converge(scenario, "euler", step=[0.2, 0.1, 0.05]))
     assert first.startswith("euler shows no order at these settings")
     assert first.numbers[0].value == pytest.approx(np.exp(20) - 1.05**400)
+
+
+def test_an_error_in_a_transient_between_the_even_samples_counts():
+    quick = stickslip.from_equations({"y": "-100*y"}, {"y": 1}, t_end=40)
+    study = stickslip.compare(quick, "euler", step=0.01)
+    # Euler's first step is the chord from 1 to 0, and ends exp(-1) below the solution.
+    assert study["runs"]["error"].item() == pytest.approx(np.exp(-1))
+    assert study["errors"]["error"].max() == pytest.approx(np.exp(-1))
+
+
+def test_a_narrow_pulse_sets_the_size_of_its_state():
+    pulse = stickslip.from_equations({"y": "-2e6*(t - 5)*exp(-1e6*(t - 5)^2)"}, {"y": 0}, t_end=10)
+    study = stickslip.compare(pulse, "euler", step=0.1)
+    assert study["states"]["size"].item() == pytest.approx(1, abs=0.05)
+    assert study["runs"]["error"].item() == pytest.approx(1, abs=0.05)
+    assert np.isnan(study["reference"].attrs["parts_at"])
+
+
+def test_steps_beyond_the_span_count_once_and_as_the_span():
+    study = stickslip.converge(decay(0.1), "heun", step=[8, 4, 2, 0.5, 0.25])
+    assert study["runs"]["fitted"].values.tolist() == [False, False, True, True, True]
+    assert study["orders"]["order"].item() == pytest.approx(2, abs=0.05)
+
+
+def test_steps_that_the_tolerance_does_not_set_give_no_order():
+    stiff = stickslip.from_equations({"y": "-2000*(y - cos(t)) - sin(t)"}, {"y": 1}, t_end=0.2)
+    study = stickslip.converge(stiff, "rk45", rtol=[1e-3, 1e-4, 1e-5])
+    assert np.allclose(study["runs"]["mean_step"], 3.3 / 2000, rtol=0.1)  # the edge of stability
+    assert study["orders"]["verdict"].item() == "bounded"
+    assert np.isnan(study["orders"]["order"].item())
+
+
+@pytest.mark.parametrize("end", [np.pi / 2, np.pi / 2 - 1e-14, np.pi / 2 + 1e-14])
+def test_an_impact_at_the_very_end_may_fall_on_either_side_of_it(end):
+    wall = stickslip.Transition("wall", "x", -1, reset={"v": "-v"})
+    flow, start = {"x": "v", "v": "-x"}, {"x": 1, "v": 0}
+    swing = stickslip.from_equations(flow, start, transitions=[wall], t_end=end)
+    study = stickslip.converge(swing, ["heun", "rk4"], step=[end / n for n in (16, 32, 64)])
+    assert study["runs"]["event_count"].values.tolist() == [1, 1, 1, 0, 0, 0]
+    assert study["orders"]["order"].values == pytest.approx([2, 4], abs=0.1)
+    assert np.isnan(study["reference"].attrs["parts_at"])
+
+
+@pytest.mark.parametrize(
+    ("rate", "stiff"), [("t^0.1", False), ("-1e3*(y - sin(t))", True), ("-1e6*(y - sin(t))", True)]
+)
+def test_only_on_a_stiff_problem_is_a_low_order_put_down_to_stiffness(rate, stiff):
+    lobatto = stickslip.Tableau([[0.5, -0.5], [0.5, 0.5]], [0.5, 0.5])
+    problem = stickslip.from_equations({"y": rate}, {"y": 0}, t_end=1)
+    study = stickslip.converge(problem, [lobatto], step=[0.2, 0.1, 0.05])
+    assert study["orders"]["order"].item() == pytest.approx(1, abs=0.2)
+    assert ("Stiffness" in stickslip.findings(study)[0]) == stiff
+
+
+def test_a_switch_at_the_end_of_its_step_is_named_as_the_cause_of_a_low_order():
+    relay = stickslip.from_equations({"x": "v", "v": "-sign(x)"}, {"x": 1, "v": 0}, t_end=2)
+    study = stickslip.converge(relay, "rk4", step=[0.1, 0.01, 0.001], events="step-end")
+    assert "at the end of its step" in stickslip.findings(study)[0]

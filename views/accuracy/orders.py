@@ -26,7 +26,8 @@ VERDICTS = {
     "exact": "exact but for round-off",
     "round-off": "too few runs above round-off",
     "variable": "the solver varies its order",
-    "stalled": "the error does not fall",
+    "stalled": "the error of the finest runs does not fall",
+    "bounded": "its steps do not follow the tolerance, as when stability bounds them",
     "unresolved": "the reference is too uncertain",
     "other events": "too few runs have the reference's events",
     "undetermined": "too few runs gave a result",
@@ -125,7 +126,7 @@ def _cause(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
         source = "degree of the solver's interpolant + 1"
         return Finding(words, "interpolant", order=Number(order, source=source))
     stage = row.get("stage_order", np.nan)
-    if agrees(row, stage) or agrees(row, stage + 1):
+    if row.get("stiff", True) and (agrees(row, stage) or agrees(row, stage + 1)):
         words = "Stiffness can reduce its order as far as its stage order, which is {stage}"
         return Finding(words, "stiffness", stage=cite(study, "orders/stage_order", solver=solver))
     return None

@@ -36,10 +36,11 @@ def where_measured(study: xr.DataTree) -> str:
 
 
 def acts_late(study: xr.DataTree, solver: str) -> bool:
-    """Whether a solver met events, and handled them only at the ends of its steps."""
+    """Whether a solver met events or has switches, and handled them only at the ends of its steps."""
     runs = runs_table(study).loc[[solver]]
     late = settings_of(study.attrs).events == "step-end"
-    return late and bool((runs["step"].notna() & (runs["event_count"] > 0)).any())
+    met = (runs["event_count"] > 0) | bool(study["reference"].attrs.get("switches"))
+    return late and bool((runs["step"].notna() & met).any())
 
 
 def runs_table(study: xr.DataTree) -> pd.DataFrame:
