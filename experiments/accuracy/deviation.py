@@ -64,12 +64,14 @@ def match(motion: Motion, reference: Motion) -> Match:
     )
     differing = (i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a[:2] != b[:2])
     count = next(differing, len(ours))
-    departure, until, certain = "", np.inf, len(expected)
-    if reference.status == "finished":
-        certain = int((np.abs(expected) < (1 - 2 * TIE) * length).sum())
-    if certain < len(expected):
-        until = np.abs(found[certain:count]).min(initial=length) - 2 * MARGIN * length
-    if count < max(certain, len(found)):
+    certain = [len(expected), len(found)]
+    if motion.status == "finished" or reference.status == "finished":
+        end = max(abs(run.duration) for run in (motion, reference) if run.status == "finished")
+        certain = [int((np.abs(own) < (1 - 2 * TIE) * end).sum()) for own in (expected, found)]
+    departure, until = "", np.inf
+    if certain != [len(expected), len(found)]:
+        until = np.abs(found[certain[0] : count]).min(initial=length) - 2 * MARGIN * length
+    if count < max(certain):
         got, wanted = (
             _describe(each, listed[count][2] if count < len(listed) else count)
             for each, listed in ((motion, ours), (reference, theirs))

@@ -74,7 +74,7 @@ def derivatives(
     root = xr.Dataset(
         {
             "value": ("output", value[:, 0]),
-            "resolution": ("output", share * results.magnitudes(motion, jets)),
+            "resolution": ("output", share * results.magnitudes(jets)),
             "gradient": (both, gradient + 0.0),
             "elasticity": (both, elasticity + 0.0),
             "nominal": ("parameter", nominals),

@@ -21,6 +21,7 @@ from ..measures.window import End
 from ..outputs import FAILURES, Output, measure, measure_many, needs_motion
 from ..sweeps.factors import nominal, unit
 from .differences import PROBES, SHARES, STENCIL, common_limit, contradicted
+from .magnitudes import squared_magnitude
 from .ranges import scale
 from .sequences import Event, course
 
@@ -53,21 +54,18 @@ class Results:
         jets.update(zip(numbered(course(motion).events), events, strict=True))
         return jets
 
-    def magnitudes(self, motion: Motion, jets: Jets) -> Floats:
-        """The size of each result, or of the largest of its terms, which may cancel."""
-        terms = [
-            replace(output, name=f"{number}:{output.name}", expression=term)
-            for output in self.outputs
-            if output.expression.is_Add
-            for number, term in enumerate(output.expression.args)
+    def magnitudes(self, jets: Jets) -> Floats:
+        """The size of each result, or of its terms, which may cancel."""
+        sizes = np.abs([jets[key][0] for key in self.units])
+        if not (outputs := list(filter(None, map(squared_magnitude, self.outputs)))):
+            return sizes
+        whole = solve(self.scenario, replace(self.scenario.settings, samples=None))
+        squares = replace(self, outputs=outputs)._of(self.scenario, whole)
+        names = {output.name for output in outputs}
+        own = [
+            squares[key][0] if names & {key, key.rpartition("@")[0]} else 0 for key in self.units
         ]
-        sizes = {key: abs(jets[key][0]) for key in self.units}
-        if terms:
-            for key, jet in replace(self, outputs=terms)._of(self.scenario, motion).items():
-                if key not in sizes:
-                    whole = key.partition(":")[2]
-                    sizes[whole] = np.fmax(sizes[whole], abs(jet[0]))
-        return np.array(list(sizes.values()))
+        return np.fmax(sizes, np.sqrt(np.abs(np.nan_to_num(own, posinf=0))))
 
     def many(self, name: str, values: Floats) -> Floats:
         """The results at other values of `name`, over run and result; NaN for a run that fails."""

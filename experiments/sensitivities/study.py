@@ -111,7 +111,7 @@ def sensitivity(
     A parameter's share is its effect on a result over the sum of all the parameters' effects.
     Without ``outputs``, the ranking takes the mean share over all results that respond. An
     effect below the result's ``resolution`` counts as zero. That is ten times ``rtol``, and at
-    least 1e-10, of the result's size, or of that of its terms if it is a sum.
+    least 1e-10, of the result's size, or of that of its terms where they cancel.
     """
     import xarray as xr
 

@@ -260,3 +260,17 @@ def test_a_switch_at_the_end_of_its_step_is_named_as_the_cause_of_a_low_order():
     relay = stickslip.from_equations({"x": "v", "v": "-sign(x)"}, {"x": 1, "v": 0}, t_end=2)
     study = stickslip.converge(relay, "rk4", step=[0.1, 0.01, 0.001], events="step-end")
     assert "at the end of its step" in stickslip.findings(study)[0]
+
+
+def test_every_solver_agrees_with_a_reference_that_ends_on_an_event(tmp_path):
+    floor = stickslip.Transition("floor", "x", -1, reset={"v": "-v"})
+    flow, start = {"x": "v", "v": "-2"}, {"x": 1, "v": 0}
+    ball = stickslip.from_equations(flow, start, transitions=[floor], t_end=3)
+    (tmp_path / "block.toml").write_text(
+        f't_end = {2 * np.pi}\ncoordinates = ["x"]\nlagrangian = "x_dot^2/2 - x^2/2"\n'
+        'contacts.c = { load = 1, slip = "x_dot", friction = 0.22 }\ninitial.state.x = 1'
+    )
+    for problem in (ball, stickslip.load(tmp_path / "block.toml")):
+        runs = stickslip.compare(problem, ["rk4", "rk45", "event"], step=0.01)["runs"]
+        assert runs["sequence_agrees"].all()
+        assert runs["error"].max() < 1e-8

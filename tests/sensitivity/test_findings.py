@@ -212,7 +212,16 @@ def spring(**options):
 
 
 @pytest.mark.parametrize("solver", ["event", "rk45"])
-@pytest.mark.parametrize("output", ["x^2 + v^2/k", "x^2 + v^2/k - 1", "max(x^2 + v^2/k) - 1"])
+@pytest.mark.parametrize(
+    "output",
+    [
+        "x^2 + v^2/k",
+        "max(x^2 + v^2/k) - 1",
+        "100*(k*x^2 + v^2 - k)/k",
+        "rms(x^2 + v^2/k - 1)",
+        "integral(abs(x^2 + v^2/k - 1))",
+    ],
+)
 def test_the_solvers_error_in_a_conserved_result_is_no_effect(output, solver):
     study = ss.sensitivity(spring(t_end=1.6), outputs=[output], solver=solver, ranges=False)
     (only,) = ss.findings(study)

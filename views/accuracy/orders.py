@@ -72,6 +72,8 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
             words += ", below the theory's {theory}"
             if cause := _cause(study, solver, row):
                 words, facts["cause"] = words + ". {cause}", cause
+    fitted = runs_table(study).loc[[solver], "fitted"].sum()
+    words += ", though only two runs show it" * bool(fitted == 2 and "cause" not in facts)
     return Finding(f"{words}.", "order", see="Orders", **facts)
 
 

@@ -36,7 +36,7 @@ def where_measured(study: xr.DataTree) -> str:
 
 
 def acts_late(study: xr.DataTree, solver: str) -> bool:
-    """Whether a solver met events or has switches, and handled them only at the ends of its steps."""
+    """Whether a solver handled events or switches only at the ends of its steps."""
     runs = runs_table(study).loc[[solver]]
     late = settings_of(study.attrs).events == "step-end"
     met = (runs["event_count"] > 0) | bool(study["reference"].attrs.get("switches"))
