@@ -318,15 +318,15 @@ def _held_states(kind: Kind, name: str) -> dict[str, dict[int, Assignments]]:
 
 def check_supported(scenario: Scenario) -> None:
     model = scenario.model
-    if len(scenario.bodies) > 1 or scenario.links:
-        raise ScenarioError(
-            f"{scenario.name}: steady states are not found for several bodies, as in a [chain]; "
-            "write all their coordinates in one Lagrangian, or run it until it settles."
-        )
     if model.contacts and not model.declared:
         raise ScenarioError(
             f"{scenario.name}: steady states are found for equations and Lagrangians, and not for "
             f"the built-in model {model.name}; run it until it settles, or write its equations."
+        )
+    if len(scenario.bodies) > 1 or scenario.links:
+        raise ScenarioError(
+            f"{scenario.name}: steady states are not found for several bodies, as in a [chain]; "
+            "write all their coordinates in one Lagrangian, or run it until it settles."
         )
 
 
