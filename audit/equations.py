@@ -92,6 +92,8 @@ def check_states(samples: Samples, given: Ball, after: Ints) -> Demand:
     trace, size = samples.trace, len(samples.times)
     contacts = bool(trace.scenario.model.contacts)
     slack = STEEPEST * samples.states.rad / trace.length[samples.piece]
+    # A switch that sticks has a limit, which like a state is trusted to half the digits.
+    given = Ball(given.mid, (1 + HALF_THE_DIGITS) * given.rad)
     if contacts:
         given = Ball(given.mid, given.rad + BALANCE * samples.largest(given.mid)[:, samples.bodies])
     rates = Ball(samples.rates, slack + ROUNDING * abs(samples.rates))

@@ -21,6 +21,9 @@ from .trace import Trace, among
 SAFETY = 100
 """A solver only estimates its error, and in the mean over all states."""
 
+UNDERFLOW = float(np.finfo(float).tiny) / ROUNDING**2
+"""The terms of a step's polynomial underflow in a state below this, so it is as good as zero."""
+
 
 def audit(
     scenario: Scenario, motion: Motion, settings: Settings, start: Checkpoint | None = None
@@ -60,7 +63,7 @@ def examine(
 
 def _check(trace: Trace, settings: Settings) -> None:
     samples, joints = sampled(trace)
-    samples.allow(_radius(samples, settings))
+    samples.allow(_radius(samples, settings) + UNDERFLOW * (samples.sizes > 0))
     if settings.step is not None:
         trace.findings.skip("the equations, forces and impacts, since the step is fixed")
         samples.time.rad += settings.step
@@ -69,8 +72,12 @@ def _check(trace: Trace, settings: Settings) -> None:
         return
     given = flows(samples)
     drift = ROUNDING * trace.duration * samples.largest(given.mid)
-    if (held := np.isfinite(drift) & (samples.sizes < drift)).any():
-        samples.allow(np.where(held, drift, 0))  # a state that a switch holds at zero is all noise
+    # While a switch holds a state at zero, it is only the rounding of its rate, summed over time.
+    drift = np.where(np.isfinite(drift), drift, 0)
+    held = abs(samples.values) < drift[:, samples.bodies]
+    if (held & samples.states.nonzero).any() or (samples.sizes < drift).any():
+        samples.allow(np.where(samples.sizes < drift, drift, 0))
+        samples.states.rad += held * drift[:, samples.bodies]
         given = flows(samples)
     if trace.scenario.model.contacts:
         samples.allow(noise(samples, given))

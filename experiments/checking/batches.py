@@ -16,6 +16,7 @@ from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.outcomes import FAILED, INVALID
 from ...storage.estimate import ROUNDING, TRUSTED, omissions
 from .difference import GOLDEN, Difference, Solution
+from .held import held_noise
 from .instability import is_examined
 from .maps import nudged
 from .records import may_run_out, run_out
@@ -101,8 +102,8 @@ def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -
     rows = np.array(list(dict.fromkeys([*spread.tolist(), 0, count - 1]))[:count], dtype=np.int64)
     values, budget = pick(rows), SHARE * count
     curves = may_run_out(scenario, values)
-    if count <= 1:  # any sample would cost more than the batch; `simulate` checks a single run
-        return Sample(needed=Checks.CURVES if curves else Checks.NONE)
+    if not count:
+        return Sample()
     needed, done, end, overhead = Checks.NONE, 0, scenario.t_end, 0.0
     unchecked: tuple[str, ...] = ()
     for row in range(len(rows)):
@@ -137,7 +138,7 @@ def _outermost_first(values: Columns, count: int) -> Ints:
 
     The first is the furthest from the middle, since motion changes its kind towards the edges.
     """
-    table = np.array([*values.values()]).T
+    table = np.reshape([*values.values()], (-1, count)).T
     table = (table - table.mean(axis=0)) / np.maximum(np.ptp(table, axis=0), np.finfo(float).tiny)
     apart = np.linalg.norm(table[:, None] - table, axis=2) - np.eye(count)
     order = [int(np.linalg.norm(table, axis=1).argmax())]
@@ -244,6 +245,8 @@ def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1)
         middles = [np.median(end[end > 0]) if end.any() else 0 for end in ends.T]
         sizes = np.maximum(np.fmax(ends, starts), middles)
         noise = ROUNDING * sizes.max(axis=1, keepdims=True) * ~(starts > 0)
+    if (doubtful := errors - noise > SIX_DIGITS * sizes).any():
+        noise += held_noise(scenario, values, batch.t[None], other[None], np.abs(other), doubtful)
     with np.errstate(all="ignore"):
         return np.asarray(np.fmax.reduce((errors - noise) / sizes, axis=1))
 

@@ -10,8 +10,10 @@ from ...core.motion import Checkpoint, EventLog, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.scene import thinned
 from ...core.settings import Settings
+from ...solvers.events.truncation import TINY
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import ROUNDING, TRUSTED, Estimate
+from .held import held_noise
 from .instability import Instability, is_examined
 from .sizes import SIX_DIGITS, sizes_of
 
@@ -175,7 +177,14 @@ class Difference:
             if second.status == FAILED:
                 other[np.abs(times - motion.t_start) > abs(second.duration)] = other[-1] = np.nan
             errors = self.factor * np.abs(own - other) + np.finfo(float).eps * np.abs(own)
-        return times, other, errors, sizes_of(self.scenario, motion.layout, other, errors)
+            errors += TINY * (own != 0)
+        sizes = sizes_of(self.scenario, motion.layout, other, errors)
+        if (doubtful := (errors > SIX_DIGITS * sizes).any(axis=0)).any():
+            run = times[:, None], other[:, None], sizes[None], doubtful[None]
+            (noise,) = held_noise(self.scenario, {}, *run)
+            errors = np.maximum(errors, np.abs(own) * (noise > 0))
+            sizes = np.maximum(sizes, noise / SIX_DIGITS)
+        return times, other, errors, sizes
 
     def _elapsed(self, count: int) -> Floats:
         """Times from the start, in order and without the end."""

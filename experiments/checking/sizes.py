@@ -1,14 +1,15 @@
 """The size of each state, beside which its error is judged."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...audit.balls import program
-from ...core.model import TIME
+from ...core.model import TIME, Inertia
 from ...core.motion import Floats, Ints, Layout
-from ...core.scenario import Scenario, state_key
+from ...core.scenario import Body, Scenario, state_key
 
 SIX_DIGITS = 1e-6
 """What a user gets who names no solver and no tolerance, as a share of each state's size."""
@@ -24,7 +25,7 @@ def sizes_of(scenario: Scenario, layout: Layout, states: Floats, errors: Floats)
     sizes, worst = _largest(states, layout), np.fmax.reduce(errors, axis=0, initial=0.0)
     unknown = (sizes <= 10 * worst) & (worst > 0)
     if scenario.model.contacts and unknown.any():
-        for columns, weights in _tied(scenario, layout, states[0]):
+        for columns, weights in _tied(scenario, layout, states[0], unknown):
             shared = np.fmax.reduce(weights * sizes[columns], initial=0.0) / weights
             zero = unknown[columns] & (sizes[columns] <= SIX_DIGITS * shared)
             sizes[columns[zero]] = shared[zero]
@@ -44,6 +45,28 @@ def starts_of(scenario: Scenario, values: Mapping[str, Floats]) -> Floats:
     return np.stack(np.broadcast_arrays(*columns), axis=-1).astype(float)
 
 
+def constants_of(
+    scenario: Scenario, bodies: Sequence[Body], values: Mapping[str, Floats]
+) -> dict[str, Any]:
+    """The parameters, and the first memory of some bodies of one kind, on the axes run and body."""
+    known: dict[str, Any] = {TIME.name: scenario.t_start, **scenario.parameters}
+    known |= {name: own[:, None] for name, own in values.items() if name in known}
+    for name in (symbol.name for symbol in bodies[0].kind.memory):
+        starts = [body.initial.get(name, 0) for body in bodies]
+        for i, start in enumerate(starts):
+            if not isinstance(start, int | float):
+                formula = program([start])
+                (starts[i],) = formula({k: known.get(k, np.nan) for k in formula.names}, plain=True)
+        known[name] = np.hstack(np.broadcast_arrays(*starts)).astype(float)
+    return known
+
+
+def masses_of(inertia: Inertia, known: Mapping[str, Any]) -> list[Any]:
+    """The diagonal of the mass matrix. NaN where it depends on what is not `known`."""
+    diagonal = program(inertia.matrix.get((i, i), 0) for i in range(len(inertia.speeds)))
+    return diagonal({name: known.get(name, np.nan) for name in diagonal.names}, plain=True)
+
+
 def _largest(states: Floats, layout: Layout) -> Floats:
     """The largest absolute value of each state, over the rows of `states`.
 
@@ -60,21 +83,28 @@ def _largest(states: Floats, layout: Layout) -> Floats:
     return np.asarray(sizes)
 
 
-def _tied(scenario: Scenario, layout: Layout, state: Floats) -> Iterator[tuple[Ints, Floats]]:
-    """Sets of states, with weights that give them one unit: the roots of their masses."""
-    inertia = scenario.bodies[0].kind.inertia
-    if not (scenario.model.declared and inertia and len(scenario.bodies) == 1):
+def _tied(
+    scenario: Scenario, layout: Layout, state: Floats, unknown: NDArray[np.bool_]
+) -> Iterator[tuple[Ints, Floats]]:
+    """Sets of states, with weights that give them one unit.
+
+    They have it already, or are the speeds or the coordinates of a body that has an `unknown`
+    state, and are weighted by the roots of their masses.
+    """
+    if not (scenario.model.declared and len(scenario.bodies) == 1):
         units = np.array([layout.units.get(name, "") for name in layout.variables])
         for unit in set(units.tolist()):
             columns = layout.columns[:, units == unit]
             yield columns[columns >= 0], np.ones((columns >= 0).sum())
-        return
-    place = {name: i for i, name in enumerate(layout.states[0])}
-    known = {TIME.name: scenario.t_start, **scenario.parameters}
-    known |= dict(zip(place, state, strict=True))
-    diagonal = program(inertia.matrix.get((i, i), 0) for i in range(len(inertia.speeds)))
-    masses = diagonal({name: known.get(name, np.nan) for name in diagonal.names}, plain=True)
-    roots = {u: np.sqrt(m) for u, m in zip(inertia.speeds, masses, strict=True) if m > 0}
-    coordinates = {q: roots[rate] for q, rate in inertia.kinematics.items() if rate in roots}
-    for group in (roots, coordinates):
-        yield np.array([place[state.name] for state in group], int), np.array([*group.values()])
+    first = 0
+    for body, names in zip(scenario.bodies, layout.states, strict=True):
+        own, first = np.arange(first, first + len(names)), first + len(names)
+        if not ((inertia := body.kind.inertia) and unknown[own].any()):
+            continue
+        place = dict(zip(names, own, strict=True))
+        known = constants_of(scenario, [body], {}) | dict(zip(names, state[own], strict=True))
+        masses = zip(inertia.speeds, masses_of(inertia, known), strict=True)
+        roots = {u: np.sqrt(m).item() for u, m in masses if 0 < m < np.inf}
+        coordinates = {q: roots[rate] for q, rate in inertia.kinematics.items() if rate in roots}
+        for group in (roots, coordinates):
+            yield np.array([place[state.name] for state in group], int), np.array([*group.values()])

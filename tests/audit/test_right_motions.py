@@ -115,3 +115,21 @@ def test_a_coefficient_that_the_tolerance_leaves_vague_breaks_no_law(judged):
     block = {"coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - 1e3*y"}
     start = {"t_end": 1e-6, "initial": {"state": {"x_dot": 5e-4}}}
     assert not judged(load(block | start | {"contacts": {"floor": floor}})).violations
+
+
+@pytest.mark.parametrize("push", [1.000001, 1.0001])
+def test_a_slip_that_is_tiny_beside_its_forces(judged, push):
+    def pushed(force):
+        return equations({"x": "v", "v": f"{force}*sin(t) - sign(v)"}, 3, x=0, v=0)
+
+    settings = {"solver": "event", "rtol": None, "atol": None}
+    assert not judged(pushed(push), **settings).violations
+    assert judged(pushed(push), pushed(2 * push - 1), **settings).violations
+
+
+def test_a_state_that_underflows_breaks_no_law(judged):
+    settings = {"solver": "event", "rtol": None, "atol": None}
+    decay = {"x": "1 - x", "y": "-3*x*y"}
+    assert not judged(equations(decay, 20, x=1, y=1e-292), **settings).violations
+    slower = equations(decay | {"y": "-2*x*y"}, 20, x=1, y=1e-270)
+    assert judged(equations(decay, 20, x=1, y=1e-270), slower, **settings).violations

@@ -76,7 +76,8 @@ def test_a_batch_says_how_much_of_it_was_checked(many):
     def checked(scenario, count, **settings):
         return many(scenario, {"x": np.linspace(1, 2, count)}, **settings).attrs["checked"]
 
-    assert checked(DECAY, 1) == checked(DECAY, 5, check=False) == "no run"
+    assert checked(DECAY, 5, check=False) == "no run"
+    assert checked(DECAY, 1) == "1 of 1 runs for the error; 1 of 1 runs for the audit"
     assert checked(DECAY, 5) == "5 of 5 runs for the error; 1 of 5 runs for the audit"
     assert checked(DECAY, 2, check=True) == "all runs"
     long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e4)
@@ -170,3 +171,18 @@ def test_a_large_row_hides_no_error_of_another():
     with pytest.warns(StickslipWarning, match="in 1 of 3 runs"):
         runs = stickslip.simulate_many(scaled, {"r": [10, 28, 10], "s": [1, 1, 1e9]})
     assert runs.warning.values[1]
+
+
+@pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
+def test_a_batch_of_one_row_is_checked(many):
+    flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
+    lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=80)
+    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+        many(lorenz, {"r": [28]})
+
+
+def test_rows_that_a_sign_holds_at_zero_are_no_chaos():
+    flow = {"x": "v", "v": "a*sin(t) - sign(v)"}
+    block = from_equations(flow, {"x": 0, "v": 0}, parameters={"a": 1}, t_end=4)
+    for pushes in ([0.3, 0.5, 0.7], [0.3, 0.7, 1.01]):
+        assert not stickslip.simulate_many(block, {"a": pushes}, check=True).attrs["warnings"]

@@ -359,3 +359,37 @@ def test_many_states_are_compared_more_closely_where_they_differ():
 def test_a_late_end_of_trust_is_given_with_the_digits_that_it_needs():
     with pytest.warns(StickslipWarning, match=r"after t = 10000000[34]\d\.\d"):
         stickslip.simulate(replace(LORENZ, t_start=1e9, t_end=1e9 + 60))
+
+
+@pytest.mark.parametrize("solver", [{}, {"solver": "event"}])
+@pytest.mark.parametrize(
+    "rate",
+    [
+        "0.3*sin(t) - 0.7*sign(v)",
+        "0.9 - (0.5 + 0.5*exp(-abs(v)))*sign(v)",
+        "sin(t) - x - 2*sign(v)",
+    ],
+)
+def test_a_state_that_a_sign_holds_at_zero_is_no_chaos(rate, solver):
+    run = quiet(from_equations({"x": "v", "v": rate}, {"x": 0, "v": 0}, t_end=4), **solver)
+    end = run.summary()
+    assert end["trusted_until"] == 4
+    assert all(abs(end["state"][k]) <= end["error"][k] < 1e-14 for k in "xv")
+
+
+def test_a_sign_that_holds_one_state_hides_no_chaos_of_small_others():
+    flow = {"x": "10*(y - x) + v", "y": "x*(28 - 1e6*z) - y", "z": "1e6*x*y - 8/3*z"}
+    start = {"x": 1e-6, "y": 1e-6, "z": 1e-6, "v": 0}
+    both = from_equations(flow | {"v": "0.3*sin(t) - sign(v)"}, start, t_end=60)
+    with pytest.warns(StickslipWarning, match="where the error of [xyz] grows"):
+        stickslip.simulate(both)
+
+
+@pytest.mark.slow
+def test_a_spin_that_symmetry_keeps_at_zero_is_judged_beside_the_velocity():
+    push = [f"{0.3 * 9.81 * share}*t" for share in (np.cos(0.2), np.sin(0.2))]
+    box = {"parts": [{"shape": "box", "size": [1, 1, 0.5], "mass": 1}], "position": [0, 0, 0.25]}
+    tables = {"bodies": {"a": box | {"loads": [{"force": [*push, 0]}]}}}
+    tables |= {"walls": {"floor": {"normal": [0, 0, 1], "friction": 0.3}}}
+    run = quiet(stickslip.load({"model": "rigid", "t_end": 2, **tables}), solver="event")
+    assert run.summary()["trusted_until"] == 2

@@ -1,0 +1,76 @@
+"""States that a switch holds at zero, as `sign(v)` does a speed, and that are only its rounding."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...audit.balls import Ball, program
+from ...audit.trace import places, speeds
+from ...core.model import TIME, Kind
+from ...core.motion import Floats
+from ...core.scenario import Scenario
+from ...storage.estimate import ROUNDING
+from .sizes import constants_of, masses_of
+
+
+def held_noise(
+    scenario: Scenario,
+    values: Mapping[str, Floats],
+    times: Floats,
+    states: Floats,
+    sizes: Floats,
+    doubtful: NDArray[np.bool_],
+) -> Floats:
+    """The rounding error of each `doubtful` state that is no larger than that, and else 0.
+
+    A switch that sticks cancels the other terms of a rate, up to the rounding of its own jump. That
+    adds up over the run, and passes on to the states whose rates read the one that is held.
+
+    `states` has the axes time, run and state, `times` the first two, and the rest the last two.
+    `values` are the parameters that differ between the runs.
+    """
+    noise = np.zeros(sizes.shape)
+    firsts = np.cumsum([0, *(len(body.kind.states) for body in scenario.bodies)])
+    duration = np.abs(times - scenario.t_start).max(axis=0)[:, None]
+    for kind in dict.fromkeys(body.kind for body in scenario.bodies):
+        members = [i for i, body in enumerate(scenario.bodies) if body.kind is kind]
+        columns = np.arange(len(kind.states))[:, None] + firsts[members]
+        if not (chosen := doubtful[:, columns].any(axis=(0, 1))).any():
+            continue
+        columns = columns[:, chosen]
+        known = constants_of(
+            scenario, [scenario.bodies[i] for i in np.array(members)[chosen]], values
+        )
+        known[TIME.name] = times[..., None]
+        size, open_ = (np.moveaxis(x[:, columns], 1, 0) for x in (sizes, doubtful))
+        centres = np.where(open_[:, None], 0, np.moveaxis(states[..., columns], 2, 0))
+        least = np.finfo(float).tiny * open_
+        with np.errstate(all="ignore"):
+            jumps = _spread(kind, known, centres, least)
+            found, bound = np.zeros(size.shape), ROUNDING * duration * jumps
+            while (new := open_ & (found == 0) & (size <= bound) & (bound > 0)).any():
+                found[new] = bound[new]
+                bound = duration * (_spread(kind, known, centres, least + found) - jumps)
+        noise[:, columns] = np.moveaxis(found, 0, 1)
+    return noise
+
+
+def _spread(kind: Kind, known: Mapping[str, Floats], centres: Floats, radii: Floats) -> Floats:
+    """The most by which each rate varies within the radii, at any time and in any mode.
+
+    `centres` has the axes state, time, run and body; `radii` and the result lack that of time.
+    """
+    spread = np.zeros(centres.shape)
+    given = {name: Ball(centres[row], radii[row]) for name, row in places(kind).items()}
+    for mode in kind.modes.values():
+        rates = program(mode.flow.values())
+        balls = {name: given.get(name) or Ball(known.get(name, 0.0)) for name in rates.names}
+        for state, rate in zip(mode.flow, rates(balls), strict=True):
+            row = places(kind)[state.name]
+            spread[row] = np.fmax(spread[row], rate.rad)
+    if kind.inertia and kind.inertia.implicit:
+        masses = masses_of(kind.inertia, {**known, **dict(zip(places(kind), centres, strict=True))})
+        for row, mass in zip(speeds(kind), masses, strict=True):
+            spread[row] /= mass
+    return np.nan_to_num(spread, posinf=0).max(axis=1)  # type: ignore[no-any-return]
