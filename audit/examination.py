@@ -1,4 +1,12 @@
-"""The audit from end to end: choose instants, allow for the solver's tolerance, test each law."""
+"""The audit from end to end: choose instants, allow for the solver's tolerance, test each law.
+
+It evaluates the model's expressions along a finished motion in ball arithmetic: each state has a
+radius of 100 tolerances plus 1.5e-8 of its size, and a law is broken only if no values within the
+radii obey it. It samples at events, within steps, eight times in each period of a periodic term,
+and at the zeros of switches. The contacts' forces are solved from the equations of motion by least
+squares; where they are redundant, it searches for any that obey the laws. ``examine`` returns the
+violations, and a list of what it could not check.
+"""
 
 from collections.abc import Mapping
 from functools import lru_cache

@@ -7,6 +7,10 @@ All solvers get the catalogue's own equations. Times are the least CPU time over
 `event` starts at the peer's tolerance, which is tightened until its error is no larger. Runs are
 unchecked. `batch` is `event` in `simulate_many`, and `SIMD` is heyoka's batch mode; both are timed
 for each run.
+
+For the spring pendulum, half of a step of ``event`` is the arithmetic of the series. A fifth
+chooses the step and checks its end against the flow, and a tenth keeps the series for ``run.at``;
+heyoka does neither that check nor the keeping.
 """
 
 import sys

@@ -7,6 +7,13 @@ Each row of `LAWS` is calibrated on every fourth of the other shots, starting fr
 
 The row `other-table` stands in for a match on another table. It starts from the preset of a table
 that is not this one, `OTHER_TABLE`, and is scored before and after `--calibrate table` on 28 shots.
+
+With a level cue and fixed starts, ``mathavan`` and ``compliant`` score as ``impulse`` does, the
+cloths ``coulomb`` and ``speed-dependent`` as ``contensou`` does, and ``nap`` worse.
+
+In every group of impacts by speed, angle and spin (``--residuals``), the median error is within
+1.1% of a ball's speed and 0.3 degrees of its direction. The rest is scatter between impacts, and a
+bed that is not quite level.
 """
 
 import argparse

@@ -4,6 +4,14 @@
 
 Each size of cloth runs in a fresh process, so that its time to the first step includes imports,
 derivation and compilation of the model. Times are CPU times.
+
+The larger cloth has 10.1 times the springs. The rest of the ratio of their steps is the processor's
+cache, which holds only the smaller one, and which other machines share.
+
+Of a ``verlet`` step, the flow is a quarter, the method's own arithmetic a quarter, the interpolant
+a sixth and the event loop's pass over the nodes a third. Keeping the step adds 2.3 MB of fresh
+memory, which costs 2 ms. An ``implicit-euler`` step evaluates the flow about 60 times, for Newton's
+iteration and GMRES, and that is half of its time.
 """
 
 import resource

@@ -3,6 +3,9 @@
     python benchmarks/sensitivity.py [accuracy] [laws] [cost] [many] [sobol]
 
 pooltool takes part in `sobol` if POOLTOOL_PYTHON is set; see peer.py.
+
+Nearly all the time of a batch's gradients is the kernel's arithmetic, on seven numbers in place of
+one.
 """
 
 import argparse

@@ -3,6 +3,10 @@
     python benchmarks/shots.py [speed] [memory] [crowd]
 
 pooltool takes part if POOLTOOL_PYTHON is set; see peer.py.
+
+Half of an event's time predicts the next events, from some ten guards and gaps for each ball that
+moves; the rest finds what else touches, applies the law and renews the series. No one part stands
+out, and the model's own functions take about an eighth.
 """
 
 import argparse

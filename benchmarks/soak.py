@@ -5,6 +5,10 @@
 Every shot must end at rest (or off the table, if balls can hop). At 24 times, drawn afresh for each
 batch, and at its end, no ball may be in a cushion, the cloth or another ball, nor may the energy
 have risen. A sample is checked at every event too, and against a tight `dop853`.
+
+With ``--law``, no fault was found in 100,000 shots each under the simplest laws, those of
+``match-2022`` and ``hops``; 30,000 each under ``mathavan`` and ``compliant``; and 5,000 under
+``speed-dependent-nap``.
 """
 
 import argparse

@@ -4,6 +4,10 @@
 
 A first run has an empty cache, so it compiles its model. It compiles the kernel too if that has
 changed since the package was installed. See peer.py for pooltool.
+
+The kernel is compiled when the package is installed, so a first run adds only its model's machine
+code. The rest is imports, and deriving and printing the equations; the shot itself takes
+microseconds.
 """
 
 import os

@@ -1,6 +1,9 @@
 """How sweeps scale, and what they lose in a crash. Needs a POSIX system and 7 GB of disk.
 
 python benchmarks/sweeps.py [cost] [scale] [kills] [cluster]
+
+A sweep's excess over its runs is in recording and judging the events, and in writing each row
+twice. About half a second goes to the 64 shards and to opening the file whatever the size.
 """
 
 import argparse

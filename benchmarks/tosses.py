@@ -8,6 +8,25 @@ distance between centres, in % of the cube's width, and of the angle between ori
 
 --calibrate first fits cube-toss to the other tosses, from the cube's nominal values.
 MuJoCo takes part if it is installed (pip install mujoco).
+
+The benchmark holds every third toss of its file out of the calibration, and there checks the
+gradients of the last pose by five parameters against central differences: the median error is 5e-8,
+and the worst 1e-4.
+
+Ten values are calibrated: the width, the inertia, the restitution, two coefficients of friction,
+gravity, the table's height, and the centre of mass, which is about 2 mm off the middle. The score
+has many local minima, so ``--calibrate`` from nominal values does not reach the catalogue's. Those
+come from about 2,700 trials of CMA-ES on 244 tosses. Two laws go beyond Newton's and Coulomb's:
+
+``impact_friction``
+    Friction is 0.16 in an impact, and 0.22 while the cube slides on a face.
+``tangential_restitution = 1``
+    The friction impulse is 5 degrees off the mean of the slips before and after, and 11 off the
+    slip after.
+
+Rounded corners, or a restitution that depends on speed, hardly improve the score. Much of the error
+seems beyond any one set of parameters: a first impact spins the cube as if its centre of mass were
+about 5 mm off the middle, in one of four directions that varies from toss to toss.
 """
 
 import argparse

@@ -104,6 +104,52 @@ def fit(
         measured, ``distance`` and ``angle_deg`` are the mean errors of position and orientation.
         ``samples`` and ``paths`` hold the measured and simulated motion, ``calibration`` the
         shared parameters, ``derived`` the expressions, and ``ranking`` the scenarios.
+
+    Notes
+    -----
+    The search starts at the scenario's values, which may be off by orders of magnitude. It descends
+    from them, and then draws a population over several decades. That is fitted with exact
+    derivatives to the first samples, and then to ever more. At each length the worse half gives way
+    to mutants of the better half, which find what no gradient shows. From a lower minimum whose
+    residuals are not yet noise, it searches again. Of several recordings, the first five are
+    searched, each alone. The same ``--seed`` gives the same result.
+
+    In a ranking, chance is ``2 s |d|``, the scatter of the excess if the best scenario's errors
+    were noise of size s. Here d is the difference between the two predictions, and s is raised for
+    the errors' correlation in time. The margin is the lesser of those on the stretches left out and
+    on the whole fits, since leaving out a short transient spoils any fit by luck. The study's other
+    groups are those of the best scenario.
+
+    A calibration of 20 or more predictions from the first sample ends with CMA-ES, an evolution
+    strategy, since the error jumps where a toss lands on another face, and no derivative shows
+    that. It minimises the product of the mean errors of the states in each unit, with orientations
+    as one more.
+
+    The group ``ranking`` has:
+
+    ``left_out``, ``fitted``
+        The RMS error on what was left out, and on what was fitted; several columns count by their
+        noise
+    ``margin``, ``worse``
+        The excess of squared error over the best, as a multiple of what chance would give at 95%;
+        and whether that is above 1, so that the data tell the two apart
+    ``value``, ``low``, ``high``, ``file``
+        Each scenario's calibrated values, and the text of its file
+
+    With ``--from-first-sample``, the velocities of a body whose position and orientation are
+    recorded only start it. They are not compared, since a camera's estimate of them is poor around
+    an impact.
+
+    The population is 64 for short runs, and 16 for long ones or for the force of a rigid contact. A
+    run of more than 500 steps is searched only over its beginning. ``--population N`` searches the
+    whole recording with N points.
+
+    Each recording counts by the logarithm of its mean square, each column by its noise, and each
+    sample by Cauchy's weight, so one that nothing explains hardly pulls. The search skips dropouts
+    such as -9999. Intervals are at 95%, from the residuals, their correlation in time and the noise
+    of a first sample that starts a run; or, with five or more recordings, from leaving out each in
+    turn if that is wider. There is a warning for a parameter whose interval exceeds a quarter of
+    its size, with those that can stand in for it.
     """
     _check_counts(hold_out=(hold_out, 0), seed=(seed, 0), population=(population or 2, 2))
     scenarios = [own.with_settings(solver=solver, **settings) for own in _entered(scenario, rivals)]

@@ -158,8 +158,24 @@ class Run:
         """The forces of the contacts that lasted, over `time` and `contact`.
 
         `normal` and `friction` are their sizes, and `status` is ``open``, ``stuck`` or
-        ``slipping``. Where a contact has a place, `point` and `force` give it and the whole force
-        on the first body, over `axis`. `reaction`, over `constraint`, is Lagrange's multiplier.
+        ``slipping``. `force` is the whole force on the first body.
+
+        ``normal``, ``friction``
+            The normal force, and the size of the friction. Impulses are not included.
+        ``slip``, ``resistance``
+            Of a contact that you declared: its slip, and its friction with the sign of the slip
+            that it resists. In a plane both are sizes.
+        ``status``
+            ``open``, ``stuck`` or ``slipping``.
+        ``bodies``
+            Two names for each contact, along the dimension ``party``: the first body, and then the
+            second body or the obstacle.
+        ``point``, ``force``
+            Where the force acts, and its vector, with x, y and z along the dimension ``axis``. NaN
+            for a contact given by ``gap`` or ``load``.
+        ``reaction``
+            For each ``constraint``, its Lagrange multiplier. This is a force if the constraint's
+            expression is a distance.
         """
         return self._reactions.dataset()
 

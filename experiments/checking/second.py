@@ -1,4 +1,9 @@
-"""A second solution of a scenario, which errs differently from the first."""
+"""A second solution of a scenario, which errs differently from the first.
+
+It is that of ``event``. For ``event`` itself, and where it fails or the model has 1,000 springs or
+more, it is the same solver with other steps and tighter tolerances, or ``lsoda`` for a small stiff
+problem.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

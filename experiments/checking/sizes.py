@@ -1,4 +1,9 @@
-"""The size of each state, beside which its error is judged."""
+"""The size of each state, beside which its error is judged.
+
+The components of a body's position, velocity or spin share one size. A state that contacts or
+constraints keep at zero, to six digits, takes the size of those that it is tied to. One that a
+``sign`` holds at zero counts as zero up to 1e-12 of the sign's jump times the length of the run.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -72,6 +72,42 @@ def basins(
         ``map`` has, over the ``first`` and ``second`` axis, the number of each start's
         ``attractor`` or else its ``ending``. ``attractors`` has the ``share`` and ``returns`` of
         each, the most visited first, and ``points`` their states at the returns.
+
+    Notes
+    -----
+    A run repeats after k returns if it misses itself then by less than 1e-4 of what it does after
+    any fewer. The last ``--keep`` returns (64) are compared, so cycles of up to 32 returns are
+    told. It is at rest if it moves by less than 1e-6 of the grid's size in the last tenth of its
+    time.
+
+    First, 32 of the starts run for ``--settle`` returns (400), to find the common cycles. A run is
+    captured by a known cycle once its last 8 returns lie within 0.2% of the grid's size of it. All
+    starts then run until they are captured or have settled. Those that have not after ``--settle``
+    returns run again for up to 16 times as long, unless most of a further sample of 32 do not
+    settle and gain nothing by that. What is left never repeats: it is chaotic, quasi-periodic, or a
+    very long transient. ``lyapunov`` tells the first two apart.
+
+    Runs are on one attractor if they have the same number of returns, and visit neighbouring cells
+    of 0.2% of the grid's size, or 2% if they never repeat. A motion that is far smaller than the
+    grid gets smaller cells. The cells grow while there are more than 16 attractors of one sort. Two
+    states of rest are also one attractor if 21 starts on the line between them all stay where they
+    are, as those of a stuck block do.
+
+    The groups hold:
+
+    ``attractors``
+        The most visited first: the ``share`` of all starts, the ``returns`` after which it repeats,
+        and a ``state_at_return``. ``returns`` is 0 for rest or steady sliding, and -1 if the motion
+        never repeats.
+    ``map``
+        Over the ``first`` and ``second`` axis: the number of each start's ``attractor``, or 0 and
+        its ``ending``, such as ``invalid``, ``failed``, ``escaped``, ``unstable``, ``neutral``,
+        ``unsettled`` or a model's own.
+    ``points``
+        States at the returns of each attractor, which the figure shows as dots.
+
+    ``--json`` prints ``attractors``, each with ``share``, ``returns`` (``null`` if it never
+    repeats) and ``state``, and the share of each of the ``endings``.
     """
     import xarray as xr
 

@@ -73,6 +73,32 @@ def bifurcate(
         ``attractors`` has the ``states`` at each ``value``, on the ``way`` out and back. ``branch``
         has the orbits in the order met, and ``points`` the bifurcations among them. Further
         branches are ``branch_2`` and so on, and ``steady`` has the states at which cycles are born.
+
+    Notes
+    -----
+    Each value starts where the one before it ended. If that start is impossible, as when a wall has
+    moved past it, the value starts from the scenario's own. A run that fails leaves a gap, and its
+    reason in ``attractors/complaint``.
+
+    With more than 64 values, only about 64 are run one after another in each direction. Those
+    between them are then run on all cores, each starting where its neighbour ended. No result
+    depends on the number of ``--workers``, and memory does not grow with ``--settle``.
+
+    The group ``branch`` holds the first branch, with its bifurcations in ``points``, and
+    ``branch_2`` and so on hold the others. ``--json`` prints the ``points`` of all in the order
+    met, each with its ``branch``; the ``onset``; the ``values``, ``branches``, ``stable`` and
+    ``outputs`` of all orbits; and the first branch's ``ending``, if it stops early.
+
+    A step along the branch is taken only if the orbit keeps its events and its number of unstable
+    multipliers, and is halved otherwise. With ``event`` that locates a point to about 1e-8 of the
+    range, or 1e-5 where the change is itself near rounding, as at some slidings. A step is at most
+    1/50 of the range, and shortens while a multiplier nears the unit circle, or two near each other
+    on it. Two points that undo each other within one step and give no such sign, such as two
+    grazings, may be missed. Orbits that split off at a branch point or a torus are not followed.
+
+    For cycles from Hopf points, the figure shows the steady state, kept in the group ``steady``,
+    and the lowest and highest value on each cycle. ``--returns``, or a ``--section`` that has an
+    orbit at FROM, asks for that orbit instead.
     """
     import xarray as xr
 

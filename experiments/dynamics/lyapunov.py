@@ -51,6 +51,14 @@ def lyapunov(
         Over ``direction``, largest first: ``exponent`` per unit of time and its ``error``, which
         includes the ``bias`` of a finite span. All are NaN for a direction that sticking collapses.
         The group ``convergence`` has the ``estimate`` over ``time``.
+
+    Notes
+    -----
+    The exact derivatives stretch an orthonormal frame, which is renewed by a QR factorisation
+    before rounding can spoil it (Benettin and others, 1980). Each ``error`` combines the standard
+    error of 20 equal parts of the run with the ``bias`` of a finite span. That bias comes from
+    growth as a power of time, as between neighbouring orbits of a pendulum, and is estimated by
+    fitting log t to the growth.
     """
     import xarray as xr
 

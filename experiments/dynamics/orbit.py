@@ -65,6 +65,50 @@ def orbit(
     ------
     SolverError
         If there is no orbit nearby.
+
+    Notes
+    -----
+    The parts of the result are:
+
+    ``period``, ``stable``
+        Stable means that every multiplier is inside the unit circle. A model without ``t`` always
+        has one multiplier of exactly 1, for a shift along the orbit, and that one does not count.
+    ``multipliers``
+        All the eigenvalues of the monodromy matrix, largest first. Sticking or a plastic impact
+        makes one 0.
+    ``section``
+        The state at the return, and how far each drifting state moves in a period.
+    ``derivatives``
+        The period's derivative by each parameter. It is NaN if the orbit is one of a family, as a
+        frictionless pendulum's is.
+    ``outputs``
+        The value of each ``--output``, such as ``A=max(x)``, over one period. Any measure of a run
+        may be used.
+    ``trajectory``, ``events``
+        The run once around. ``open_run`` and ``replay`` read it from the study's file.
+
+    ``--json`` prints ``period``, ``state``, ``multipliers`` (pairs of real and imaginary part),
+    ``stable``, ``drift``, ``period_gradient`` and ``outputs``. It also has two checks, which the
+    findings quote: ``closure`` is by what share of a state's size a fresh run from the orbit misses
+    its start, and ``trivial_error`` is how far the multiplier along the orbit is from 1.
+
+    Newton's method solves for a point that the return map brings back, so it finds unstable orbits
+    as well as stable ones. The point lies midway between two events, where the map is smooth. The
+    monodromy matrix is the solver's exact derivative of one period, with the saltation matrix of
+    every event, which accounts for the shift of its time. Where one period would magnify errors
+    more than 1,000 times, as for a very unstable orbit or an earthquake cycle, it is cut into
+    segments with unknown starts of their own (*multiple shooting*), and the multipliers are found
+    without forming the product of the segments' matrices. If Newton's method fails, it is tried
+    again at later points of the motion, up to 64 periods on, and the finding says so. If no orbit
+    is found, the exit status is 1, and the message says what the motion did instead.
+
+    An event, such as a periodic kick, may fall exactly on a sample of `period`. If it is also at
+    ``t_start``, the state is sampled just before it, and otherwise just after it. So a sampled
+    state is always one from which the scenario could start.
+
+    With a period, a very unstable orbit is found from a start near which it stays throughout.
+    Without, the start must be so close to it that a run comes round once. Its ``trajectory`` is
+    then pieced together from the segments, and need not begin at the section.
     """
     import xarray as xr
 

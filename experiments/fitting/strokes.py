@@ -1,4 +1,19 @@
-"""From the tracks of a billiard shot to a trial whose unknowns are the stroke and the starts."""
+"""From the tracks of a billiard shot to a trial whose unknowns are the stroke and the starts.
+
+The unknowns, with their ranges, are:
+
+Speed, direction and the moment of the strike
+    Free
+The tip's side and height
+    Short of a miscue
+The cue's elevation
+    0 to 30 degrees
+Two coordinates of each ball's start
+    Within 2 mm of its first sample
+
+The starts may move because a first sample carries the camera's noise, which collisions magnify. A
+ball that noise puts inside a cushion or another ball is first moved to touch it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,11 @@
-"""What ``--calibrate table`` fits, and how far one billiard table may be from another."""
+"""What ``--calibrate table`` fits, and how far one billiard table may be from another.
+
+The prior's standard deviation is a tenth of the range for a bounded parameter such as a
+restitution. For any other it is 30% of the value, and at most 5 mm for a length.
+
+``table`` leaves alone the cue, ``radius``, ``mass``, ``g``, ``settle_speed``, ``e_cloth``,
+``cushion_height`` and ``cushion_wear``.
+"""
 
 from math import isfinite
 

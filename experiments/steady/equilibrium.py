@@ -57,6 +57,56 @@ def equilibrium(
     ------
     SolverError
         If there is no steady state.
+
+    Notes
+    -----
+    Without ``vary``, the groups hold:
+
+    ``steady``
+        Over ``state``: its ``value`` at ``t_start``, its ``drift``, and the ``lowest`` and
+        ``highest`` value in its set.
+    ``forces``
+        The normal force and the friction of each contact, the reaction of each constraint, and the
+        value of each ``sign``.
+    ``modes``
+        Least stable first: the ``real`` and ``imaginary`` part, the ``frequency`` in cycles per
+        unit of time, the ``damping`` ratio, and the shape as an ``amplitude`` and a ``phase`` in
+        degrees for each state.
+
+    ``--json`` prints ``state``, ``eigenvalues`` (pairs of real and imaginary part), ``stable``,
+    ``frequencies``, ``drift``, ``extent``, ``forces``, and the ``regime``, such as
+    ``pad slipping``.
+
+    With one parameter, ``branch`` holds the ``value``, ``states``, ``stability``, ``regime`` and
+    eigenvalues (``real`` and ``imaginary``) at each of the COUNT values and at stations between
+    them. The figures show the eigenvalues' paths, in which two modes can be seen to merge.
+    ``points``, also printed by ``--json``, has the ``kind``, ``value`` and ``frequency`` of each
+    bifurcation in the order met.
+
+    With two, ``map`` holds, over the ``first`` and the ``second`` parameter, the ``stability``
+    (``stable``, ``neutral``, ``unstable`` or ``none``), the ``growth`` and ``frequency`` of the
+    least stable mode, and the ``states``. Each point's steady state is followed from a neighbour's,
+    and the map changes to another branch only beyond a fold. ``boundary`` has a point on every edge
+    of the grid along which stability is lost, located by Brent's method, in the order of each
+    ``curve``. ``--json`` prints ``axes``, ``stable``, ``growth`` and ``boundary``. A map has at
+    most 250,000 points.
+
+    With the states z, the contacts' forces f and the mass matrix M, a motion obeys M z' = F(z, f,
+    t), and one condition G(z, f, t) = 0 for each force: a closed gap, a slip of zero, or Coulomb's
+    law. A drift w that leaves F and G unchanged is found from their symbols. Newton's method then
+    solves M w = F and G = 0 with SymPy's exact Jacobian, scaled so that no choice of units changes
+    a step. If a normal force comes out negative or a friction beyond its limit, that contact's
+    status is changed and the equations are solved again. If the start leads to no steady state, it
+    is tried at the steady speeds, with states such as a contact's age near their balance; and then
+    the end and the mean of a run are tried.
+
+    For the eigenvalues, the linearised conditions are differentiated until they give the forces,
+    and the remaining matrix is restricted to the motions that they allow. Eigenvalues a million
+    times smaller than the largest are taken from its inverse, unless sticking, or a drift that
+    couples states, makes a set of steady states. Those below 1e-14 of the largest then count as
+    neutral. A branch is followed by pseudo-arclength continuation, and a change in the number of
+    unstable eigenvalues is located by bisection. Steps shorten while a real part nears 0 or two
+    frequencies near each other, so narrow windows of instability are found too.
     """
     import xarray as xr
 

@@ -149,6 +149,19 @@ def friction_law(
         is then 0, and its states wait at their start.
     needs_friction
         Whether the same holds while the coefficient of friction is 0.
+
+    Notes
+    -----
+    The ``Interface`` has:
+
+    ``slip``, ``speed``
+        The slip, and its size
+    ``normal``, ``friction``, ``limit``
+        N, the coefficient with Stribeck's curve, and their product g
+    ``state(word)``, ``vector(word)``
+        The state ``NAME_word``; and the same with the shape of the slip
+    ``rate(expr)``
+        The derivative of an expression along the motion, for flows and guards
     """
 
     def register(equations: Equations) -> Equations:

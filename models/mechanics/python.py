@@ -84,6 +84,16 @@ def from_equations(
     exact
         The closed form of states, in ``t`` and the parameters, as the reference for studies.
 
+    Notes
+    -----
+    Two cases are at the limit of what a guard can tell:
+
+    - Events cannot be told apart once the guard's motion between them is below its rounding error.
+      A ball that bounces on a floor at height 1, not 0, meets its ``zeno`` clause about 1e-7 early.
+    - A tank that drains by ``h' = -sqrt(h)`` only touches zero, but a guard ``h`` fires there all
+      the same. ``event`` watches the root of ``h``, which crosses zero. Other solvers are late by
+      about the root of their tolerance.
+
     Examples
     --------
     >>> x, v = sympy.symbols("x v")

@@ -62,6 +62,15 @@ class Touch:
     material
         A name from the table of materials, for the coefficients that are not given. They become
         parameters, such as ``floor_friction``.
+
+    Notes
+    -----
+    With friction, a ``gap`` is measured in the Cartesian axes of the touching body: two or three
+    coordinates of one constant mass, along which the ``slip`` has unit length. There a gap such as
+    ``y + x*tan(a)`` is divided by the length of its gradient, and the slip loses any part along the
+    normal. One that is plainly no distance and cannot be mended, such as ``2*y`` or ``r^2 - R^2``,
+    is refused. In other coordinates, such as angles, nothing says what a length is, and a gap is
+    taken as it is given.
     """
 
     name: str
