@@ -1,11 +1,11 @@
-"""A Lagrangian may be written with choices and steps, but must not jump where they change.
+"""A Lagrangian may hold choices and steps, but neither it nor a momentum may jump at them.
 
 A step in the potential or in a mass acts by an impulse, which Lagrange's equations leave out.
 Plane boundaries are checked before a run, and the others whenever a run crosses them.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 import sympy
 
@@ -27,20 +27,17 @@ def continuity(system: Mechanics) -> tuple[list[tuple[Expr, str]], list[Transiti
     requirements, checks = [], []
     q, u = system.q, system.u
     somewhere = {s: sympy.Float(0.6 + 0.3 / i) for i, s in enumerate((TIME, *q, *u), 1)}
-    for boundary, part in _parts_by_boundary(system):
-        placed = not symbols_in(boundary).isdisjoint(q)
-        if not placed:  # a potential may jump in time, but a momentum may not
-            part = derivative_along(part, {speed: speed for speed in u})
+    for what, boundary, part, candidates in _continuous_parts(system):
         above, below = (_on_side(part, boundary, side) for side in (1, -1))
         if above == below:
             continue
         complaint = (
-            f"the lagrangian jumps where {brief(boundary)} = 0; make its two sides agree "
+            f"{what} jumps where {brief(boundary)} = 0; make its two sides agree "
             "there, and give a step in the speeds as a transition or a contact."
         )
         excess = _size(above - below) - ROUNDED * (_size(above) + _size(below))
         excess -= LOCATED * _energies(above - below, system)
-        on_it = _point_on(boundary, q if placed else [TIME])
+        on_it = _point_on(boundary, candidates)
         if on_it is None or not symbols_in(excess).isdisjoint(system.further):
             checks.append(
                 Transition(complaint, boundary, 0, condition=sympy.Gt(excess, 0, evaluate=False))
@@ -50,6 +47,20 @@ def continuity(system: Mechanics) -> tuple[list[tuple[Expr, str]], list[Transiti
         ):
             requirements.append((Select(there, 0, 1), complaint))
     return requirements, checks
+
+
+def _continuous_parts(system: Mechanics) -> Iterator[tuple[str, Expr, Expr, Sequence[Symbol]]]:
+    """What must not jump, on which boundary, its terms, and what that boundary is solved for."""
+    function, q, u = sympy.S(system.lagrangian or 0), system.q, system.u
+    for boundary, part in _parts_by_boundary(function, system.moving):
+        if symbols_in(boundary).isdisjoint(q):  # a potential may jump in time, a momentum may not
+            yield "the lagrangian", boundary, derivative_along(part, {x: x for x in u}), [TIME]
+        else:
+            yield "the lagrangian", boundary, part, q
+    for speed in u if function.has(sympy.Abs, sympy.Min, sympy.Max, sympy.Rel, *STEPS) else ():
+        momentum = derivative_along(function, {speed: 1})
+        for boundary, part in _parts_by_boundary(momentum, frozenset(u)):
+            yield f"the momentum of {speed}", boundary, part, u
 
 
 def _size(expr: Expr) -> Expr:
@@ -73,16 +84,15 @@ def _test(switch: Expr) -> Expr:
     return switch.lhs - switch.rhs if switch.is_Relational else switch.args[0]
 
 
-def _parts_by_boundary(system: Mechanics) -> Iterator[tuple[Expr, Expr]]:
-    """Each boundary that a run can cross, with the terms of the Lagrangian that change there."""
-    function = sympy.S(system.lagrangian or 0)
+def _parts_by_boundary(function: Expr, moving: Set[Symbol]) -> Iterator[tuple[Expr, Expr]]:
+    """Each boundary that some symbols can cross, with the terms of a function that change there."""
     if function.has(sympy.Mod):
         function = function.replace(sympy.Mod, lambda a, b: a - b * sympy.floor(a / b))
     found: dict[Expr, list[Expr]] = defaultdict(list)
     for term in sympy.Add.make_args(function):
         for boundary in sympy.ordered(set(map(_boundary, term.atoms(sympy.Rel, *STEPS)))):
             found[boundary].append(term)
-    return ((b, sympy.Add(*terms)) for b, terms in found.items() if symbols_in(b) & system.moving)
+    return ((b, sympy.Add(*terms)) for b, terms in found.items() if symbols_in(b) & moving)
 
 
 def _point_on(boundary: Expr, candidates: Sequence[Symbol]) -> dict[Symbol, Expr] | None:

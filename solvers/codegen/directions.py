@@ -21,9 +21,12 @@ def directed(contact: Contact, moving: frozenset[str]) -> Contact:
     for friction in contact.frictions:
         if len(friction.slip) == 1:
             kinetic, static = (
-                _with_heading(own, friction.slip[0], heading(row), moving, speeds)
-                for own in (friction.kinetic, friction.static)
+                _with_heading(own, friction.slip[0], heading(row), moving, speeds, at_rest)
+                for own, at_rest in ((friction.kinetic, False), (friction.static, True))
             )
+            if contact.load is not None and len(contact.frictions) == 1:
+                load = _with_heading(contact.load, friction.slip[0], heading(row), moving, speeds)
+                contact = replace(contact, load=load)
             friction = replace(friction, kinetic=kinetic, static=static)
         else:
             _refuse_jumps(contact, friction, moving)
@@ -54,17 +57,30 @@ def slip_signs(contact: Contact) -> dict[Symbol, Expr]:
 
 
 def _with_heading(
-    coefficient: Expr, slip: Expr, way: Symbol, moving: frozenset[str], speeds: frozenset[str]
+    coefficient: Expr,
+    slip: Expr,
+    way: Symbol,
+    moving: frozenset[str],
+    speeds: frozenset[str],
+    at_rest: bool = False,
 ) -> Expr:
+    """`at_rest`, a branch for no slip at all comes before those for its two directions."""
     switches = Switches(moving)
     smooth, values, found = switches.smooth(coefficient), {}, False
     for switch in switches.found.values():
         argument, own = switch.value.args[-1], None
         if switch.is_sign and any(x.is_Symbol and x.name in speeds for x in parts_of([argument])):
             own = _sign_by_heading(argument, slip, way, moving)
+        if at_rest and own is not None and _has_own_zero(smooth, switch.symbol, switches):
+            own = sympy.S.Zero
         values[switch.symbol] = switch.value if own is None else own
         found |= own is not None
     return smooth.xreplace(values) if found else coefficient
+
+
+def _has_own_zero(smooth: Expr, sign: Symbol, switches: Switches) -> bool:
+    even = smooth.xreplace({sign: 1}) == smooth.xreplace({sign: -1})
+    return sign in switches.zeros or (even and sign in switches.jumps)
 
 
 def _sign_by_heading(expr: Expr, slip: Expr, way: Symbol, moving: frozenset[str]) -> Expr | None:

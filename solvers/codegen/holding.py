@@ -1,15 +1,20 @@
-"""Gives a sign that sticks its holding value in transitions and quantities too."""
+"""Gives a sign that sticks its holding value, wherever it is read."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import sympy
+from sympy.functions.elementary.piecewise import ExprCondPair
 from sympy.logic.boolalg import BooleanFunction
 
 from ...core.functions import Select
-from ...core.model import Expr, Transition
+from ...core.model import Expr, Symbol, Transition
+from .coincidence import orientation
 from .sliding import Surface, blender
-from .switches import Switches, parts_of
+from .switches import Flip, Switch, Switches, parts_of
+
+_CHOICES = (sympy.Piecewise, ExprCondPair, BooleanFunction)
 
 
 class Holding:
@@ -18,26 +23,53 @@ class Holding:
     def __init__(
         self, surfaces: Sequence[Surface], switches: Switches, moving: frozenset[str]
     ) -> None:
-        self.blend = blender(surfaces)
+        self._mixed = blender(surfaces)
         self._surfaces = {surface.sign: surface for surface in surfaces}
         self._switches, self._moving = switches, moving
+        switches.let_move(surface.share for surface in surfaces)
+
+    def blend(self, smooth: Expr, switches: Switches | None = None) -> Expr:
+        """The mixture of a smooth expression's two sides, at each surface that slides."""
+        if not self._surfaces:
+            return smooth
+        return self._mixed(self._following(sympy.S(smooth), switches or self._switches))
+
+    def smooth(self, expr: Expr, switches: Switches | None = None) -> Expr:
+        """Sums and products are mixtures, and any other function of a `sign` takes its value."""
+        own = switches or self._switches
+        if not self._has_jump(expr):
+            return own.smooth(expr)
+
+        @cache
+        def has_sign(part: Expr) -> bool:
+            named = isinstance(part, sympy.sign) and self._can_stick(own.smooth(part), own)
+            return named or any(map(has_sign, part.args))
+
+        @cache
+        def inner_held(part: Expr) -> Expr:
+            if not any(map(has_sign, part.args)):
+                return part
+            args = map(inner_held, part.args)
+            if part.is_Add or part.is_Mul or isinstance(part, _CHOICES):
+                return part.func(*args)
+            return part.func(*(self.blend(own.smooth(arg), own) for arg in args))
+
+        return self.blend(own.smooth(inner_held(expr)), own)
 
     def transition(self, own: Transition) -> Transition:
         """With a smooth guard, whose switches become the mode's."""
-        guard = self._switches.smooth(own.guard)
         # Such bookkeeping happens at the instant of a flip, so its reset must take the same side.
         read = self._on_present_side if own.eager and own.silent else self.value
         return replace(
             own,
-            guard=self.blend(guard) if self._has_jump(own.guard) else guard,
+            guard=self.smooth(own.guard),
             condition=self.value(own.condition),
             reset={symbol: read(value) for symbol, value in own.reset.items()},
         )
 
     def quantities(self, named: Mapping[str, Expr]) -> dict[str, Expr]:
         """Those that a sign which sticks can change, as they are while it does."""
-        jumping = {name: expr for name, expr in named.items() if self._has_jump(expr)}
-        return {name: self.blend(self._switches.smooth(expr)) for name, expr in jumping.items()}
+        return {name: self.smooth(expr) for name, expr in named.items() if self._has_jump(expr)}
 
     def value(self, expr: Expr) -> Expr:
         """For an expression that is read at an instant, and so needs no switches of its own."""
@@ -46,13 +78,53 @@ class Holding:
         if isinstance(expr, BooleanFunction) or expr.is_Relational:
             return expr.func(*map(self.value, expr.args), evaluate=False)
         trial = self._switches.copy()
-        smooth = trial.smooth(expr)
-        known = self._switches.found
-        plain = {s.symbol: s.value for key, s in trial.found.items() if key not in known}
-        sliding = [self._surfaces[x].slides for x in parts_of([smooth]) if x in self._surfaces]
+        held = self.smooth(expr, trial)
+        parts = {*parts_of([held])}
+        sliding = [own.slides for own in self._surfaces.values() if own.slides in parts]
         if not sliding:
             return expr
-        return Select(sympy.Add(*sliding), self.blend(smooth).xreplace(plain), expr)
+        for key, switch in reversed(trial.found.items()):
+            if key not in self._switches.found:
+                held = held.xreplace({switch.symbol: switch.value})
+        return Select(sympy.Add(*sliding), held, expr)
+
+    def unless_following(self, flip: Flip, surface: Surface) -> Flip:
+        """A surface does not begin to slide while it is part of another that does."""
+        leaders = self._leaders(surface.switch)
+        if not leaders or flip.reset.get(surface.slides) != 1:
+            return flip
+        following = sympy.Add(*(sense**2 for sense in leaders.values()))
+        return replace(flip, condition=flip.condition & sympy.Eq(following, 0, evaluate=False))
+
+    def _leaders(self, switch: Switch) -> dict[Symbol, Expr]:
+        """For each sign that may be on the same surface: its sense while that is so, else 0."""
+        senses = {
+            sign: (other.slides, orientation(switch.argument, other.switch.argument, self._moving))
+            for sign, other in self._surfaces.items()
+            if switch.is_sign and other.switch.is_sign and sign != switch.symbol
+        }
+        return {sign: Select(on, sense, 0) for sign, (on, sense) in senses.items() if sense != 0}
+
+    def _following(self, smooth: Expr, switches: Switches) -> Expr:
+        """With each sign replaced by any other that slides on the same surface."""
+        parts, numbers = {*parts_of([smooth])} & switches.jumps, {}
+        for switch in (own for own in switches.found.values() if own.symbol in parts):
+            for sign, sense in self._leaders(switch).items():
+                alone = numbers.get(switch.symbol, switch.symbol)
+                numbers[switch.symbol] = Select(sense**2, sense * sign, alone)
+
+        @cache
+        def replaced(part: Expr) -> Expr:
+            if part.is_Piecewise:  # one that only asks whether a value is zero is left to that
+                sides = (part.xreplace(dict.fromkeys(numbers, way)) for way in (1, -1))
+                if len({*sides}) == 1:
+                    return part
+            return part.func(*map(replaced, part.args)) if part.args else numbers.get(part, part)
+
+        return replaced(smooth) if numbers else smooth
+
+    def _can_stick(self, smooth: Expr, switches: Switches) -> bool:
+        return not self._surfaces.keys().isdisjoint(parts_of([self._following(smooth, switches)]))
 
     def _on_present_side(self, expr: Expr) -> Expr:
         """`expr` by the numbers of the mode's switches, if it has no others."""

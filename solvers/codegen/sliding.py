@@ -24,6 +24,9 @@ from .switches import Flip, Switch, short_text
 MARGIN = 1e-10
 """By which a share passes its range before the surface lets go, so that it clearly does."""
 
+ARRIVED = 1e-7
+"""A rate is none if the jump would stop it within this share of the time so far."""
+
 
 @dataclass(frozen=True)
 class Surface:
@@ -35,11 +38,14 @@ class Surface:
         If the number acts only on the rate of `value`: that rate, which sliding then holds at zero.
     stop
         The reset that takes away what is left of that rate.
+    effect
+        By how much the jump changes the rate of that rate.
     """
 
     switch: Switch
     rate: Expr | None = None
     stop: Assignments = field(default_factory=dict)
+    effect: Expr = 0
 
     @property
     def sign(self) -> Symbol:
@@ -84,6 +90,15 @@ class Surface:
     def entry(self) -> dict[Symbol, Expr]:
         return {self.slides: 0, self.flipped: -1e300, self.drift: 0}
 
+    @property
+    def _speed_left(self) -> Expr:
+        """Positive unless `rate` is as good as none."""
+        return (
+            sympy.S(self.rate) ** 2 - (ARRIVED * self.effect * TIME) ** 2
+            if self.effect != 0
+            else sympy.S.Zero
+        )
+
     def _own(self, word: str) -> Symbol:
         return sympy.Symbol(f"{self.sign.name}.{word}", real=True)
 
@@ -101,9 +116,32 @@ class Surface:
                 reset = {**own.reset, self.flipped: TIME}
                 yield replace(flip, reset=reset, condition=turns & ~again)
             else:
-                yield replace(flip, condition=turns, limit={**begins, **self.stop})
+                # A root can make flips repeat at a plain crossing, where nothing may be stopped.
+                passes = {**own.reset, self.drift: drift}
+                limit = {**begins, **self.stop}
+                limit = {
+                    x: Select(self._speed_left, passes.get(x, x), limit.get(x, x))
+                    for x in passes | limit
+                }
+                yield replace(flip, condition=turns, limit=limit)
             leaves = {**self.entry, self.sign: self.side(way), self.drift: drift}
+            leaves |= {} if self.rate is None else {self.flipped: TIME}
             yield replace(own, guard=self.share - way * (1 + MARGIN), reset=leaves, condition=~free)
+
+    def arrival(self, root: Expr) -> Flip:
+        """Two tanks that level off reach their surface without speed. Only its `root` crosses."""
+        ready = sympy.Eq(self.slides, 0)
+        if self.rate is not None:
+            ready &= sympy.Le(self._speed_left, 0, evaluate=False) & sympy.Ne(self.flipped, TIME)
+        return replace(
+            self.switch.flips[0],
+            name=f"slide at {self.name} = 0",
+            guard=root,
+            direction=-1,
+            reset={self.slides: 1, **self.stop},
+            condition=ready,
+            series_only=True,
+        )
 
 
 def blender(surfaces: Sequence[Surface]) -> Callable[[Expr], Expr]:

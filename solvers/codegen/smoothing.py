@@ -1,9 +1,10 @@
 """A kind of body with its switches located: smooth flows, and the transitions between them."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import TypeVar
 
 import sympy
 
@@ -11,8 +12,18 @@ from ...core.functions import Select
 from ...core.model import TIME, Assignments, Expr, Kind, Mode, Symbol, Transition
 from .holding import Holding
 from .sliding import Surface
-from .spelling import is_short
-from .switches import MEMORY, Flip, Located, Switch, Switches, memory_symbol, moving_names, parts_of
+from .switches import (
+    Flip,
+    Located,
+    Switch,
+    Switches,
+    is_plain,
+    memory_symbol,
+    moving_names,
+    parts_of,
+)
+
+Key = TypeVar("Key")
 
 LAG = 1e-11
 """A curve in a contact changes its interval so far beyond a knot. The impact at its corner enters
@@ -29,14 +40,15 @@ class Smoothed:
     """A `kind` of body with smooth flows and guards, and the memory and inputs that this needs.
 
     Switches in the `shared` expressions belong to every mode; `expr` gives their smooth form.
+    If the kind `touches` anything, a contact may hold a switch at its jump.
     """
 
-    def __init__(self, kind: Kind, shared: Sequence[Expr]) -> None:
+    def __init__(self, kind: Kind, shared: Sequence[Expr], touches: bool) -> None:
         self._common = Switches(moving_names(kind), LAG)
         for expr in shared:
             self._common.smooth(expr)
         made = {
-            name: _smoothed_mode(kind, mode, self._common.copy())
+            name: _smoothed_mode(kind, mode, self._common.copy(), touches)
             for name, mode in kind.modes.items()
         }
         modes = {name: mode for name, (mode, _) in made.items()}
@@ -50,10 +62,22 @@ class Smoothed:
         return self._common.smooth(expr)
 
 
-def _smoothed_mode(kind: Kind, mode: Mode, switches: Switches) -> tuple[SmoothMode, int]:
+def _smoothed_mode(
+    kind: Kind, mode: Mode, switches: Switches, touches: bool
+) -> tuple[SmoothMode, int]:
     flow, draining = _drained(mode, switches)
     surfaces = {surface.sign: surface for surface in _surfaces(kind, flow, switches)}
     holding = Holding(list(surfaces.values()), switches, moving_names(kind))
+    steering = _steering_names(kind, surfaces.values())
+    flow = {
+        state: holding.blend(rate) if state.name in steering else holding.smooth(mode.flow[state])
+        for state, rate in flow.items()
+    }
+    for surface in surfaces.values():
+        if surface.rate is not None and surface.sign in switches.roots:  # which have no series
+            there = _on_surface(surface.switch, flow)
+            flow = {x: Select(surface.slides, there[x], rate) for x, rate in flow.items()}
+    used = {*parts_of(flow.values())}
     own = [holding.transition(transition) for transition in mode.transitions]
     held = holding.quantities({**kind.quantities, **kind.definitions})
     entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
@@ -63,15 +87,23 @@ def _smoothed_mode(kind: Kind, mode: Mode, switches: Switches) -> tuple[SmoothMo
         surface = surfaces.get(switch.symbol)
         entries[switch] = {switch.symbol: switch.value.xreplace(entered)}
         entries[switch] |= surface.entry if surface else {}
+        made = _flips(switch, surface, switches)
+        if switch.is_sign and switch.symbol in switches.jumps:
+            if touches or (surfaces and not surface):
+                made = [*_coming_to_rest(kind, switch, surface), *made]
+            made = [replace(flip, sign=switch.symbol) for flip in made]
+        if surface:
+            made = [holding.unless_following(flip, surface) for flip in made]
+        inner = _stuck_within(switch, surfaces) if switch.symbol in used else None
         flips += (
-            replace(flip, reset=_carried_outwards(flip.reset, switches, surfaces))
-            for flip in _flips(switch, surface, switches)
+            replace(flip, inner=inner, reset=_carried_outwards(flip.reset, switches, surfaces))
+            for flip in made
         )
     if entries and not kind.choices:
         own = [t if t.to else _staying(t, mode.entry, entries) for t in own]
     changed = replace(
         mode,
-        flow={state: holding.blend(rate) for state, rate in flow.items()},
+        flow=flow,
         transitions=(*flips, *draining, *own),
         entry=dict(ChainMap(*entries.values(), dict(mode.entry))),
     )
@@ -81,15 +113,39 @@ def _smoothed_mode(kind: Kind, mode: Mode, switches: Switches) -> tuple[SmoothMo
 
 def _flips(switch: Switch, surface: Surface | None, switches: Switches) -> list[Flip]:
     if surface is None:
-        jumps = switch.is_sign and switch.symbol in switches.jumps
-        flips = [replace(flip, jumps=jumps) for flip in switch.flips]
+        flips = list(switch.flips)
     else:
         flips = list(surface.flips())
-        if surface.rate is None and (root := switches.roots.get(switch.symbol)) is not None:
-            # Two tanks that level off reach their surface without speed, and never cross it.
-            arrives = replace(flips[0], guard=root, series_only=True, slides=None)
-            flips.append(replace(arrives, direction=-1, condition=sympy.Eq(surface.slides, 0)))
+        if (root := switches.roots.get(switch.symbol)) is not None:
+            flips.append(surface.arrival(root))
     return _through_zero(switch, flips) if switch.symbol in switches.zeros else flips
+
+
+def _coming_to_rest(kind: Kind, switch: Switch, surface: Surface | None) -> Iterator[Flip]:
+    """A sign is 0 while a contact, or another sign, holds its argument there."""
+    parts = {part.name for part in parts_of([switch.argument]) if part.is_Symbol}
+    inputs = {symbol.name for symbol in kind.inputs}
+    if parts & {state.name for state in kind.states} and not parts & inputs:
+        free = sympy.Eq(surface.slides, 0) if surface else True
+        yield replace(
+            switch.flips[0],
+            guard=switch.argument - surface.drift if surface else switch.argument,
+            direction=0,
+            reset={switch.symbol: 0},
+            condition=sympy.Ne(switch.symbol, 0) & free,
+            slides=surface.slides if surface else None,
+        )
+
+
+def _stuck_within(switch: Switch, surfaces: Mapping[Symbol, Surface]) -> Symbol | None:
+    """The `slides` of a surface on whose two sides the argument of another switch differs."""
+    parts = {*parts_of([switch.argument])}
+    for sign, inner in surfaces.items():
+        if sign in parts and inner.share not in parts:
+            on_it = switch.argument.xreplace({inner.switch.argument: 0})
+            if sign in parts_of([on_it if inner.switch.is_sign else switch.argument]):
+                return inner.slides
+    return None
 
 
 def _through_zero(switch: Switch, flips: Sequence[Flip]) -> list[Flip]:
@@ -100,7 +156,7 @@ def _through_zero(switch: Switch, flips: Sequence[Flip]) -> list[Flip]:
             if sign in flip.reset:
                 free = True if flip.slides is None else sympy.Eq(flip.slides, 0)
                 arrives = sympy.Eq(sign, -flip.direction) & free
-                changed.append(replace(flip, reset={sign: 0}, condition=arrives, jumps=False))
+                changed.append(replace(flip, reset={sign: 0}, condition=arrives))
             flip = replace(flip, condition=flip.condition & sympy.Eq(sign, 0))
         changed.append(flip)
     return changed
@@ -172,42 +228,55 @@ def _carried_outwards(
 
 def _surfaces(kind: Kind, flow: Assignments, switches: Switches) -> Iterator[Surface]:
     """The switches at which the flow jumps in a way that changes their own rate, or its rate."""
-    forced = (
-        {s.name for s in kind.inertia.speeds} if kind.inertia and kind.inertia.implicit else set()
-    )
     rates = {state.name: sympy.S(rate) for state, rate in flow.items()}
     uses = cache(lambda name: {part for part in parts_of([rates.get(name)]) if part.is_Symbol})
 
     def steers(switch: Switch, value: Expr) -> bool:
-        names = {part.name for part in parts_of([value]) if part.is_Symbol}
-        return any(switch.symbol in uses(n) for n in (names | forced if names & forced else names))
+        return any(switch.symbol in uses(name) for name in _driving(kind, value))
 
     for switch in switches.found.values():
         if switch.symbol not in switches.jumps | switches.steps:
             continue
-        if steers(switch, switch.argument):
+        direct = steers(switch, switch.argument)
+        # In the super-twisting controller, the jump's direct effect vanishes on its surface.
+        own = _on_surface(switch, rates) if direct and switch.symbol in switches.roots else rates
+        rate = _rate(switch.argument, own) if own is not rates or not direct else None
+        if rate is not None and steers(switch, rate):
+            yield _with_stop(Surface(switch, rate), own)
+        elif direct:
             yield Surface(switch)
-        elif (rate := _rate(switch.argument, rates)) is not None and steers(switch, rate):
-            surface = Surface(switch, rate)
-            yield replace(surface, stop=_stopping(surface, rates))
+
+
+def _on_surface(switch: Switch, flow: Mapping[Key, Expr]) -> dict[Key, Expr]:
+    return {key: sympy.S(rate).xreplace({switch.argument: 0}) for key, rate in flow.items()}
+
+
+def _driving(kind: Kind, value: Expr) -> set[str]:
+    """The names whose flows make up the rate of `value`. A mass matrix mixes all its speeds'."""
+    names = {part.name for part in parts_of([value]) if part.is_Symbol}
+    speeds = {speed.name for speed in kind.inertia.speeds} if kind.inertia else set()
+    return names | speeds if kind.inertia and kind.inertia.implicit and names & speeds else names
+
+
+def _steering_names(kind: Kind, surfaces: Iterable[Surface]) -> set[str]:
+    """The states from whose flows the holding values are solved, which must be linear in them."""
+    names = {name for surface in surfaces for name in _driving(kind, surface.held)}
+    speeds = {speed.name for speed in kind.inertia.speeds} if kind.inertia else set()
+    return names | speeds if names & speeds else names
 
 
 def _rate(value: Expr, rates: Mapping[str, Expr]) -> Expr | None:
     """The derivative of `value` along the flow, if that is short and smooth."""
-    if not _is_plain(value):
+    if not is_plain(value):
         return None
     speeds = {x: rates.get(x.name, sympy.S(int(x.name == TIME.name))) for x in value.free_symbols}
-    if not all(map(_is_plain, speeds.values())):
+    if not all(map(is_plain, speeds.values())):
         return None
     return sympy.Add(*(value.diff(x) * speed for x, speed in speeds.items() if speed != 0))
 
 
-def _is_plain(expr: Expr) -> bool:
-    return is_short(expr) and not any(x.name.startswith(MEMORY) for x in expr.free_symbols)
-
-
-def _stopping(surface: Surface, rates: Mapping[str, Expr]) -> dict[Symbol, Expr]:
-    """The change of state, along the flow's own jump, that leaves a surface's rate at zero."""
+def _with_stop(surface: Surface, rates: Mapping[str, Expr]) -> Surface:
+    """With the change of state, along the flow's own jump, that leaves a surface's rate at zero."""
     rate: Expr = surface.rate
     above, below = ({surface.sign: surface.side(way)} for way in (1, -1))
     jumps = {
@@ -217,5 +286,6 @@ def _stopping(surface: Surface, rates: Mapping[str, Expr]) -> dict[Symbol, Expr]
     }
     effect = sympy.Add(*(rate.diff(x) * jump for x, jump in jumps.items()))
     if effect == 0:
-        return {}
-    return {x: x - Select(effect**2, rate * jump / effect, 0) for x, jump in jumps.items()}
+        return surface
+    stop = {x: x - Select(effect**2, rate * jump / effect, 0) for x, jump in jumps.items()}
+    return replace(surface, stop=stop, effect=effect)

@@ -52,7 +52,10 @@ def shape(expr: Expr, moving: frozenset[str]) -> Hashable:
     terms = _terms(expr, moving)
     first = terms[next(sympy.ordered(terms))] if len(terms) > 1 else sum(terms.values())
     ratios = ((part, factor / first) for part, factor in terms.items())
-    return frozenset((part, r if r.is_Number else sympy.cancel(r)) for part, r in ratios)
+    # 1/0.3 was rounded when it was read, so numbers are compared by all but their last digits.
+    return frozenset(
+        (part, f"{float(r):.13g}" if r.is_Number else sympy.cancel(r)) for part, r in ratios
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -46,19 +46,24 @@ class Located(Transition):
 class Flip(Located):
     """A transition that changes a switch's number, and does not enter the mode anew.
 
+    With the direction 0, it fires when its guard comes to rest at zero.
+
     Attributes
     ----------
     slides
         While this number in memory is 1, its guard is not watched.
     limit
         The reset in place of its own, once its firings accumulate.
-    jumps
-        An expression has a jump here, and the switch cannot slide.
+    sign
+        The switch's number, if that is a sign at which an expression has a jump.
+    inner
+        While this number in memory is 1, a sign in its guard sticks, and has no one side.
     """
 
     slides: Symbol | None = None
     limit: Assignments = field(default_factory=dict)
-    jumps: bool = False
+    sign: Symbol | None = None
+    inner: Symbol | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +113,11 @@ def short_text(expr: Expr) -> str:
     return str(expr) if is_short(expr) else "an inner expression"
 
 
+def is_plain(expr: Expr) -> bool:
+    """Whether a smooth expression is short and has no switches."""
+    return is_short(expr) and not any(x.name.startswith(MEMORY) for x in expr.free_symbols)
+
+
 def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Expr = True) -> Flip:
     direction = 1 if way > 0 else -1
     return Flip(name, guard, direction, None, reset, when, eager=True, silent=True)  # type: ignore[arg-type]
@@ -140,6 +150,10 @@ class Switches:
         twin._moves, twin._smooth = self._moves, dict(self._smooth)
         twin.zeros, twin._shapes = set(self.zeros), dict(self._shapes)
         return twin
+
+    def let_move(self, symbols: Iterable[Symbol]) -> None:
+        """These are inputs that no expression has held so far."""
+        self._names |= {symbol.name for symbol in symbols}
 
     def _jump(self, expr: Expr) -> Expr:
         """The sign of `expr`, where the flow has a jump and not just a kink."""

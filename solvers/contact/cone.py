@@ -196,13 +196,34 @@ def _remove_softness(island: Island, scale: float) -> bool:
     for _ in range(40):
         error = _recentre(island)
         slow = error > 0.1 * before
-        if error <= EXACT * scale or (slow and error <= DRIFT * scale):
+        solved = error <= EXACT * scale or (slow and error <= DRIFT * scale)
+        stiffens = island.softness > STIFFEST * island.mobility
+        if solved and not (stiffens and _is_turning(island, scale)):
             return _is_bounded(island, scale)
-        if slow and island.softness > STIFFEST * island.mobility:
+        if stiffens and (slow or solved):
             island.softness *= 0.1
         before = error
         if not _newton(island, 1e-14):
             return False
+    return False
+
+
+@kernel
+def _is_turning(island: Island, scale: float) -> bool:
+    """Whether a friction on the verge of a slip in a plane has yet to turn against that slip.
+
+    The rates hardly show the angle that is left, but it may be all that makes the contact slip.
+    """
+    for i in range(island.pair_count):
+        pair = pair_in(island, i)
+        for g in range(pair.contact.friction_count):
+            friction, grip = pair.contact.frictions[g], pair.grips[g]
+            if friction.size > 1 and 0 < grip.share < 1:
+                u, w = pair.rows[friction.first], pair.rows[friction.first + 1]
+                rate = sqrt(u.rate**2 + w.rate**2)
+                aside = abs(u.force * w.rate - w.force * u.rate) * max(u.mobility, w.mobility)
+                if rate > EXACT * scale and aside > rate * rate:
+                    return True
     return False
 
 

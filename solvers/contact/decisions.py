@@ -199,9 +199,10 @@ def _turn_round(world: World, island: Island) -> bool:
         pair = pair_in(island, i)
         for g in range(pair.contact.friction_count):
             if turns_round(pair, g):
-                load, turned = pair.load, True  # `moreau` has made an impulse of it
+                impulse, turned = pair.load, True
                 read_law(world, pair)
-                pair.load, pair.grips[g].coefficient = load, pair.grips[g].static
+                pair.load = impulse if world.settings.stepping else pair.load
+                pair.grips[g].coefficient = pair.grips[g].static
     return turned
 
 

@@ -2,7 +2,7 @@
 
 from ..events.groups import ask_decision
 from ..events.guards import measure_projection
-from ..kernel.constants import Grip
+from ..kernel.constants import DRIFT, Grip
 from ..kernel.pointers import kernel
 from ..kernel.world import World
 from .basis import project_positions, project_speeds
@@ -12,9 +12,6 @@ from .pairs import read_speeds, slip_speed
 from .redundant import give_way
 from .slips import turn_slips
 from .tolerances import read_approach
-
-DRIFT = 1000
-"""So many times its rounding error in a held row is worth restarting a classical solver for."""
 
 
 @kernel

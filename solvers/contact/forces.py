@@ -159,12 +159,12 @@ def _add_load(world: World, link: Link, k: int) -> None:
     group, first, second = world.group, world.bodies[link.first], world.bodies[link.second]
     work = link.work if world.expansion.expanding else world.scratch.work
     if not group.anchors or first.group == second.group:
-        coefficient(world, link.load, k, first, second, link.constants, work)
+        coefficient(world, link.coupling.load, k, first, second, link.constants, work)
         return
     outside = second if first.group == group.mark else first
     inputs, count = offset(row(outside, k), outside.kind.size), world.blocks * outside.kind.inputs
     copy(group.inputs, inputs, count)
-    coefficient(world, link.load, k, first, second, link.constants, work)
+    coefficient(world, link.coupling.load, k, first, second, link.constants, work)
     copy(inputs, group.inputs, count)
 
 

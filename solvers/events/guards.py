@@ -3,7 +3,7 @@
 from math import inf, isfinite
 
 from ..kernel.bodies import Body, Watch
-from ..kernel.constants import ORDER, SPARE, Action, Doubt, Past, Status
+from ..kernel.constants import DRIFT, ORDER, SPARE, Action, Doubt, Past, Status
 from ..kernel.pointers import EPSILON, call, inlined, kernel
 from ..kernel.tables import Formula, Transition
 from ..kernel.world import Clock, World
@@ -180,7 +180,12 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if held:
         reach = abs(world.engine.slide_matrix[0]) * clock.elapsed
         band = max(band, HELD * min(reach, 10.0), 4 * BAND * reach)
+    resting = body.first_pair >= 0 and _may_rest(body, transition)
+    if resting:
+        band = max(band, _resting_band(world, body, transition))
     degree, trust = guard_series(world, transition.guard, body, body, band)
+    if resting and abs(c[0]) <= band:  # contacts hold it only up to the order of their series
+        degree = min(degree, body.degree)
     if not isfinite(c[0]):
         fail(world, Status.GUARD_NOT_FINITE, body.index, transition.label)
         return wait
@@ -202,18 +207,16 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         lead = int(degree > 0 and c[1] != 0)
         heading = lead if c[1] > 0 else -lead
     elif side == 0:
-        limit = min(body.horizon, trust)
-        if (
-            held and world.settings.approximate
-        ):  # rounding errors reach the tolerance at the horizon
-            limit *= 0.2
+        limit = min(body.horizon, trust, body.next_guard if resting else inf)
+        if held and world.settings.approximate:
+            limit *= 0.2  # rounding errors reach the tolerance at the horizon
             wait = min(wait, limit)
         lead = departure(world, degree, band, limit)
         heading = 0 if lead == 0 else 1 if c[lead] > 0 else -1
 
     watch.slope = c[1] if degree > 0 else 0.0
-    if held and heading == 0 and transition.jumps >= 0 and body.series[transition.jumps] != 0:
-        note(world, Doubt.COINCIDENT, transition.label, 0.0)
+    if transition.inner >= 0 and body.series[transition.inner] != 0:
+        note(world, Doubt.NESTED, transition.label, 0.0)
     if step.following and watch.at_pole:
         watch.side, watch.fresh, watch.at_pole = heading, 0, 0
     if step.following:
@@ -238,6 +241,41 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
             degree -= 1
         root = just_before(c, degree, root)
     return min(wait, root)
+
+
+@inlined
+def _may_rest(body: Body, transition: Transition) -> bool:
+    """Whether it is the flip of a sign to 0, or from there."""
+    return transition.sign >= 0 and (transition.direction == 0 or body.series[transition.sign] == 0)
+
+
+@kernel
+def _resting_band(world: World, body: Body, transition: Transition) -> float:
+    """How far errors move a guard that contacts hold, at the states' size in this step."""
+    if body.collocated:
+        return guard_error(world, body, transition)
+    step = min(body.horizon, body.next_guard)
+    for i in range(body.kind.states):
+        body.scratch[i], size = body.scale[i], 0.0
+        for k in range(body.degree, -1, -1):
+            size = size * step + abs(row(body, k)[i])
+        body.scale[i] = max(body.scale[i], size)
+    noise = evaluate(world, transition.noise, body, body)
+    for i in range(body.kind.states):
+        body.scale[i] = body.scratch[i]
+    return DRIFT * BAND * noise if noise < inf else 0.0
+
+
+@kernel
+def _has_come_to_rest(clock: Clock, watch: Watch, side: int, heading: int) -> bool:
+    """Only once for each motion: a sign that rests and is sent off at once has to take a side."""
+    if watch.fired:
+        watch.moved = 0
+    if watch.judged != clock.instant:
+        watch.moved |= watch.moving
+    watch.judged, watch.moving = clock.instant, heading != 0
+    watch.moved |= side != 0 or watch.fresh != 0
+    return heading == 0 and watch.moved != 0
 
 
 @kernel
@@ -328,6 +366,8 @@ def _judge(
     watch.fired &= body.instant == clock.instant
     onwards = heading != 0 and heading == direction
     if transition.eager:
+        if transition.flips and direction == 0:
+            onwards = _has_come_to_rest(clock, watch, side, heading)
         crossing = onwards and holds(world, transition.condition, body, body)
         watch.due = 0
     elif transition.series_only and side == 0:  # a tank's level, which may stay there

@@ -16,21 +16,34 @@ SHORTEST = 1e-13
 
 @kernel
 def resolving_step(world: World, body: Body, wait: float) -> float:
-    """`wait`, shortened so that every argument of the body's mode stays within its bounds."""
+    """`wait`, shortened so that every argument of a body's mode and links stays within bounds."""
     for i in range(body.mode.argument_count):
-        argument = body.mode.arguments[i]
-        if world.settings.classical or body.collocated or not argument.sampled_only:
-            limit = _time_within_bounds(world, body, argument, wait)
-            wait = min(wait, max(limit, SHORTEST * abs(world.clock.t)))
+        wait = _resolving(world, body.mode.arguments[i], body, body, wait)
+    own = world.scratch.own
+    for i in range(body.link_count if body.link_arguments else 0):
+        link = world.links[body.links[i]]
+        first, second = world.bodies[link.first], world.bodies[link.second]
+        world.scratch.own = link.constants
+        for j in range(link.coupling.argument_count):
+            wait = _resolving(world, link.coupling.arguments[j], first, second, wait)
+    world.scratch.own = own
     return wait
 
 
 @kernel
-def _time_within_bounds(world: World, body: Body, argument: Argument, wait: float) -> float:
+def _resolving(world: World, argument: Argument, a: Body, b: Body, wait: float) -> float:
+    if argument.sampled_only and not (world.settings.classical or a.collocated or b.collocated):
+        return wait
+    limit = _time_within_bounds(world, argument, a, b, wait)
+    return min(wait, max(limit, SHORTEST * abs(world.clock.t)))
+
+
+@kernel
+def _time_within_bounds(world: World, argument: Argument, a: Body, b: Body, wait: float) -> float:
     scratch = world.scratch
-    low = evaluate(world, argument.bounds, body, body)
+    low = evaluate(world, argument.bounds, a, b)
     high, c = scratch.out[1], scratch.guard
-    degree, trust = guard_series(world, argument.value, body, body, 0.0)
+    degree, trust = guard_series(world, argument.value, a, b, 0.0)
     if not (isfinite(c[0]) and low < c[0] < high) or trust <= 1e-9 * world.clock.elapsed:
         return inf  # a point without a series, or a branch that is not taken
     wait = min(wait, trust)

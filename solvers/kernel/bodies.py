@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .constants import Array, Struct
-from .tables import Formula, Kind, Mode
+from .tables import Coupling, Kind, Mode
 
 
 class Watch(Struct):
@@ -23,6 +23,10 @@ class Watch(Struct):
     projected: int  # the instant of an event at which removing drift last moved the guard
     displacement: float  # by so much, which counts as zero too
     unprojected: float
+    # For a sign that becomes 0 when its guard comes to rest
+    judged: int  # the instant at which it last was
+    moving: int  # then
+    moved: int  # since it last fired
     # The last root that was aimed at, for a guard that reads inputs
     aim: float
     aim_low: float
@@ -80,6 +84,7 @@ class Body(Struct):
     links: Array[int]
     link_count: int
     linked: int
+    link_arguments: int  # a pulse could hide in one of its links
     coupled: int
     anchored: int  # it is linked, but held still, so its links pass nothing on
     visited: int
@@ -122,7 +127,7 @@ class Body(Struct):
 
 
 class Link(Struct):
-    load: Formula
+    coupling: Coupling
     first: int
     second: int
     constants: Array[float]

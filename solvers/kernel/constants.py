@@ -46,6 +46,9 @@ FORCES = HEADINGS + ROWS
 ROUGH = 1e-5
 """A run warns where the laws of contact hold only to this share of the loads."""
 
+DRIFT = 1000
+"""Within so many times its rounding error, what the contacts hold has not moved."""
+
 HISTORY = 61
 """How many of its transitions a body watches for accumulation."""
 
@@ -168,7 +171,7 @@ class Doubt(IntEnum):
     LOWERED_RESTITUTION = 3  # Newton's law would have created energy
     JAMMED_SLIP = 4  # Painleve's paradox: an impulse has ended the slip
     INEXACT_FORCES = 5  # the laws of contact hold only roughly
-    COINCIDENT = 6  # a switch is held at its jump by another that slides
+    NESTED = 6  # a sign sticks within the argument of another switch
     SINGULAR = 7  # a linkage has come to a singular position that no step could cross
 
 

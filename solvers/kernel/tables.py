@@ -26,7 +26,6 @@ class Transition(Struct):
     limit: Function  # the reset of a switch whose flips accumulate
     entry: Function  # in place of the mode's, if it `stays`
     stays: int
-    jumps: int  # the column of a sign that has a jump and cannot slide, or -1
     direction: int
     target: int
     label: int
@@ -40,7 +39,9 @@ class Transition(Struct):
     surface: int  # it is the switch of a sign
     series_only: int
     timed: int  # its guard depends on time
-    slides: int  # the column that says whether its surface slides, or -1
+    slides: int  # these three are columns, or -1; see `codegen.switches.Flip`
+    sign: int
+    inner: int
 
 
 class Argument(Struct):
@@ -50,6 +51,12 @@ class Argument(Struct):
     bounds: Function
     sampled_only: int
     divides: int
+
+
+class Coupling(Struct):
+    load: Formula
+    arguments: Array[Argument]
+    argument_count: int
 
 
 class Surface(Struct):

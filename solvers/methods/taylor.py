@@ -290,7 +290,7 @@ def predict_stale(world: World) -> None:
             wait = min(wait, settings.max_step if clock.now > 0 else settings.first_step)
         if world.grid.used:
             wait = anchor(world, body, wait)
-        if body.mode.argument_count and not settings.classical:
+        if (body.mode.argument_count or body.link_arguments) and not settings.classical:
             wait = resolving_step(world, body, wait)
         wait = _watch_guards(world, body, wait)
         if body.broken and wait > 0 and body.flipped == clock.instant:

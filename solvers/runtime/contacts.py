@@ -172,7 +172,7 @@ class ContactTable:
         for friction, struct in zip(contact.frictions, structs, strict=True):
             labels = self._labels_of(contact, friction_events(contact, friction))
             assign(struct, first=first, size=len(friction.slip), **labels)
-            coefficients = parts_of([friction.kinetic, friction.static])
+            coefficients = parts_of([friction.kinetic, friction.static, contact.load])
             assign(struct, directed=heading(first) in coefficients)
             first += len(friction.slip)
         return structs

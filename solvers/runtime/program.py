@@ -27,7 +27,7 @@ from ...core.model import (
 )
 from ..codegen.contacts import acceleration, displacement, mass_code
 from ..codegen.directions import directed, slip_signs
-from ..codegen.pulses import arguments
+from ..codegen.pulses import Argument, arguments
 from ..codegen.readings import Readings, contact_reading_forces, reading_forces, readings_of
 from ..codegen.scope import Code, Row, Scope, Variables, table
 from ..codegen.sliding import Surface
@@ -177,18 +177,15 @@ class Program:
         """The switches of its inertia, and of its contacts with obstacles, are a kind's own."""
         readings = self.readings[self.index[kind]]
         own = [self.prepared(contact) for contact in self.contacts if contact.kinds == (kind,)]
-        if (
-            kind.inertia
-            and not kind.inertia.implicit
-            and not any(kind in c.kinds for c in self.contacts)
-        ):
+        touches = any(kind in contact.kinds for contact in self.contacts)
+        if kind.inertia and not (kind.inertia.implicit or touches):
             kind = replace(kind, inertia=None)
         kind = reading_forces(kind, readings)
         kind = mirrored(kind) if self.sense < 0 else kind
         shared = [expr for contact in own for expr in series_in(contact)]
         if kind.inertia:
             shared += [*kind.inertia.matrix.values(), *kind.inertia.kinematics.values()]
-        return Smoothed(kind, shared)
+        return Smoothed(kind, shared, touches)
 
     def scope(self, kinds: Iterable[Kind], extra: Variables | None = None) -> Scope:
         variables = dict(table("p", self.parameters, self.blocks))
@@ -327,6 +324,9 @@ class Program:
             for argument in arguments([*mode.flow.values(), *guards, *self._solved_from(kind)])
             if (names := scope.names_in(argument.expr)) & moving and not names & inputs
         ]
+        return self._bounded(found, scope)
+
+    def _bounded(self, found: Sequence[Argument], scope: Scope) -> Any:
         structs = self.linker.arena.array(tables.Argument, len(found))
         for argument, struct in zip(found, structs, strict=True):
             assign(struct, value=self.linker.formula(scope.guard(argument.expr)))
@@ -373,6 +373,7 @@ class Program:
         rates = [rate for state, rate in mode.flow.items() if state.name in watched]
         steers = scope.names_in(*rates) & {symbol.name for symbol in transition.reset}
         flip = transition if isinstance(transition, Flip) else Flip("", 0, 0)
+        memory = {"slides": flip.slides, "sign": flip.sign, "inner": flip.inner}
         entry = transition.entry if isinstance(transition, Located) else None
         assign(
             struct,
@@ -390,8 +391,10 @@ class Program:
             past=_past(transition),
             switched=any(variable.startswith(MEMORY) for variable in watched),
             timed=TIME.name in watched,
-            slides=-1 if flip.slides is None else self.rows[kind].columns[flip.slides.name][0],
-            jumps=self.rows[kind].columns[next(iter(flip.reset)).name][0] if flip.jumps else -1,
+            **{
+                name: -1 if symbol is None else self.rows[kind].columns[symbol.name][0]
+                for name, symbol in memory.items()
+            },
             stays=entry is not None,
         )
         self.linker.point(
@@ -405,13 +408,26 @@ class Program:
         )
 
     def _add_coupling(self, coupling: Coupling) -> tuple[Any, int]:
-        """Its load, and the width of the work array that each link needs."""
+        """Its table, and the width of the work array that each link needs."""
         place = f"the coupling {coupling.name}"
         require_smooth(place, coupling.load.values(), moving_names_of(coupling.kinds))
         constants = table("c", [symbol.name for symbol in coupling.constants], self.blocks)
         values = mirrored_values(coupling.load) if self.sense < 0 else coupling.load
-        load = self.scope(coupling.kinds, constants).loads(values)
-        return self.linker.formula(load), load.work
+        scope, moving = self.scope(coupling.kinds, constants), moving_names_of(coupling.kinds)
+        load = scope.loads(values)
+        # Every spring divides by its length, and a series sees such a pulse coming.
+        found = [
+            argument
+            for argument in arguments(values.values())
+            if scope.names_in(argument.expr) & moving and not argument.divides
+        ]
+        struct = self.linker.arena.new(
+            tables.Coupling,
+            load=self.linker.formula(load),
+            arguments=self._bounded(found, scope),
+            argument_count=len(found),
+        )
+        return struct, load.work
 
 
 def _with_engine(smoothed: Smoothed, readings: Readings) -> Kind:

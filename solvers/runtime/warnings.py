@@ -28,8 +28,8 @@ _CAUSES = {
     "and 1e-3 of the loads from t = {t:.9g}, where several contacts wedge or are about to slip.",
     Doubt.SINGULAR: "the constraints around {name} all but lose rank at t = {t:.9g}, so rounding "
     "errors may decide on which branch the motion goes on.",
-    Doubt.COINCIDENT: "from t = {t:.9g} the {name} is held there by another sign that sticks, and "
-    "keeps the value that it had. If the two are one surface, write both with the same expression.",
+    Doubt.NESTED: "from t = {t:.9g} a sign sticks within the {name}, which reads it on one side "
+    "only. Write the two sides of the inner sign as the branches of a choice.",
 }
 
 

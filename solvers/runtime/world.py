@@ -301,10 +301,12 @@ class World:
             values = [link.constants[symbol.name] for symbol in link.coupling.constants]
             constants[i, : len(values)] = values
             first, second = (index[name] for name in link.bodies)
-            load = couplings[link.coupling][0]
+            coupling = couplings[link.coupling][0]
+            if coupling.argument_count:
+                self.bodies[first].link_arguments = self.bodies[second].link_arguments = 1
             assign(
                 table[i],
-                load=load,
+                coupling=coupling,
                 first=first,
                 second=second,
                 constants=constants[i],

@@ -167,3 +167,11 @@ def test_a_law_that_needs_the_rate_of_a_link_is_refused():
     tables |= {"coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - y"}
     with pytest.raises(ScenarioError, match="the links change its normal force"):
         stickslip.load(tables)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_a_pulse_in_a_link_is_not_stepped_over(solver):
+    link = {"name": "b", "count": 2, "forces": {"x": "100*exp(-((t - 70)/0.01)^2)"}}
+    tables = {"t_end": 100, "coordinates": ["x"], "lagrangian": "x_dot^2/2", "chain": link}
+    run = stickslip.simulate(stickslip.load(tables), solver=solver, check=False)
+    assert run.trajectory.x_dot[-1].values == pytest.approx(np.sqrt(np.pi) * np.array([1, -1]))

@@ -189,3 +189,18 @@ def test_a_constraint_beside_friction_may_have_any_scale(scale):
     summary = stickslip.simulate(stickslip.load(tables), solver="event").summary()
     assert summary["state"]["x"] == pytest.approx(2**3 / 12, rel=1e-12)
     assert not summary["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("normals", "push", "limit"),
+    [([[1, 0, 1], [-1, 0, 1]], 0, 0.5**0.5), ([[0, 0, 1], [1, 0, 0]], -0.6, 0.8)],
+)
+def test_friction_that_shares_a_sideways_load_breaks_away_once(normals, push, limit):
+    """A point is pulled along a groove, or along a wall against which it is pressed."""
+    tables = {"t_end": 2, "coordinates": ["x", "y", "z"], "forces": {"x": push, "y": "t"}}
+    tables |= {"lagrangian": "(x_dot^2 + y_dot^2 + z_dot^2)/2 - z"}
+    sides = ({"point": ["x", "y", "z"], "normal": own, "friction": 0.5} for own in normals)
+    tables |= {"contacts": dict(zip("ab", sides, strict=True))}
+    summary = stickslip.simulate(stickslip.load(tables), solver="event").summary()
+    assert [event["name"] for event in summary["events"]] == ["a_slip", "b_slip"]
+    assert summary["state"]["y"] == pytest.approx((2 - limit) ** 3 / 6, rel=1e-7)

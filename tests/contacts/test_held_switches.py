@@ -1,0 +1,99 @@
+"""Switches whose argument something holds at zero: a contact, or a sign on the same surface."""
+
+import numpy as np
+import pytest
+
+import stickslip
+from stickslip import ScenarioError, StickslipWarning
+
+both = pytest.mark.parametrize("solver", ["event", "rk45"])
+
+
+def end(tables, solver="event"):
+    return stickslip.simulate(stickslip.load(tables), solver=solver).summary()["state"]
+
+
+def block(t_end, start=0, **pad):
+    tables = {"t_end": t_end, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+    pad = {"load": 1, "slip": "x_dot", "friction": 1} | pad
+    return tables | {"initial": {"state": {"x_dot": start}}, "contacts": {"pad": pad}}
+
+
+def flows(t_end, flow, **start):
+    return {"t_end": t_end, "modes": {"m": {"flow": flow}}, "initial": {"state": start}}
+
+
+@both
+def test_a_sign_is_zero_while_a_contact_holds_its_speed(solver):
+    clocks = {"a": "sign(x_dot)", "b": "1 if x_dot > 0 else 0", "c": "1 if x_dot == 0 else 0"}
+    state = end(block(3, start=1) | {"flow": clocks}, solver)
+    assert [state[name] for name in clocks] == pytest.approx([1, 1, 2])
+
+
+@both
+def test_a_body_on_a_shaken_floor_is_never_above_it(solver):
+    tables = {"t_end": 3, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - 9*y"}
+    tables |= {"forces": {"x": "1 if y > sin(t)/10 else 0"}, "initial": {"state": {"y_dot": 0.1}}}
+    tables |= {"contacts": {"floor": {"point": ["x", "y"], "origin": [0, "sin(t)/10"]}}}
+    assert end(tables, solver)["x_dot"] == 0
+
+
+def test_a_sign_beside_a_contact_adds_its_friction():
+    tables = block(6, start=1) | {"forces": {"x": "t/2 - sign(x_dot)"}}
+    assert end(tables)["x_dot"] == pytest.approx(1)  # it is stuck from t = 0.54 to t = 4
+
+
+@both
+@pytest.mark.parametrize("spelling", ["v - r*w", "v/w - 1", "exp(v) - exp(w)"])
+def test_surfaces_that_coincide_in_a_run_slide_and_let_go_as_one(solver, spelling):
+    flow = {"v": "t/2 - sign(v - w)", "w": f"sign({spelling})"}
+    state = end(flows(6, flow, v=2, w=1) | {"parameters": {"r": 1}}, solver)
+    assert (state["v"], state["w"]) == pytest.approx((6.5, 5.5))
+
+
+def test_surfaces_that_do_not_coincide_stay_apart():
+    flow = {"v": "0.5 - sign(v)", "w": "sign(v - r)"}
+    assert end(flows(2, flow, v=0, w=0) | {"parameters": {"r": 1e-9}})["w"] == pytest.approx(-2)
+
+
+@both
+def test_a_function_of_a_stuck_sign_takes_its_holding_value(solver):
+    flow = {"v": "t - 1 - 2*sign(v)", "wear": "abs(2*sign(v))", "square": "sign(v)^2"}
+    tables = flows(2, flow, v=0, wear=0, square=0, read=0)
+    tables |= {"timed": [{"name": "look", "at": 0.5, "reset": {"read": "abs(sign(v))"}}]}
+    state = end(tables, solver)
+    assert [state[name] for name in ("wear", "square", "read")] == pytest.approx([1, 1 / 6, 0.25])
+
+
+def test_a_sign_that_sticks_within_another_is_named():
+    with pytest.warns(StickslipWarning, match="a sign sticks within"):
+        end(flows(1, {"x": "-sign(x + sign(y)/2)", "y": "0.25 - sign(y)"}, x=0, y=0))
+
+
+@pytest.mark.parametrize(
+    ("pad", "force", "time"),
+    [
+        ({"friction": "1 if x_dot == 0 else 0.5"}, "t", 1),
+        ({"friction": "0.5 if abs(x_dot) > 0 else 1"}, "-t", 1),
+        ({"load": "0.5 + sign(x_dot)/4"}, "-t", 0.25),
+        ({"load": "0.5 + sign(x_dot)/4"}, "t", 0.75),
+    ],
+)
+def test_the_limit_at_rest_is_that_of_the_branch_that_applies(pad, force, time):
+    run = stickslip.simulate(stickslip.load(block(2, **pad) | {"forces": {"x": force}}))
+    assert [event["t"] for event in run.summary()["events"]] == pytest.approx([time])
+
+
+@pytest.mark.parametrize(("push", "drift", "speed"), [("cos(t)/2", 0, 0), (0, 0.3, -0.3)])
+def test_the_super_twisting_controller_rejects_a_disturbance(push, drift, speed):
+    flow = {"x": f"v + {drift} - 1.5*sqrt(abs(x))*sign(x)", "v": f"{push} - 1.1*sign(x)"}
+    state = end(flows(20, flow, x=1, v=0))
+    assert (state["x"], state["v"]) == pytest.approx((0, speed), abs=1e-12)
+
+
+def test_a_momentum_that_jumps_is_refused():
+    tables = {"t_end": 2, "coordinates": ["x"], "initial": {"state": {"x_dot": 1}}}
+    with pytest.raises(ScenarioError, match="momentum of x_dot jumps"):
+        end(tables | {"lagrangian": "x_dot^2/2 + abs(x_dot)/4 - x"})
+    smooth = end(tables | {"lagrangian": "x_dot^2/2 + x_dot^2*abs(x_dot)/3 - x/2"})
+    assert smooth["x_dot"] == pytest.approx((np.sqrt(5) - 1) / 2)
