@@ -287,5 +287,6 @@ def _with_stop(surface: Surface, rates: Mapping[str, Expr]) -> Surface:
     effect = sympy.Add(*(rate.diff(x) * jump for x, jump in jumps.items()))
     if effect == 0:
         return surface
-    stop = {x: x - Select(effect**2, rate * jump / effect, 0) for x, jump in jumps.items()}
+    share = Select(effect**2, rate / Select(effect**2, effect, 1), 0)
+    stop = {x: x - share * jump for x, jump in jumps.items()}
     return replace(surface, stop=stop, effect=effect)

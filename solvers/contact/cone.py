@@ -238,9 +238,10 @@ def _relax(island: Island, scale: float) -> bool:
             before = island.error
         island.softness = share * island.mobility
         if _newton(island, 1e-12):
-            if _recentre(island) <= 1e-3 * DRIFT * scale:
+            solved = _recentre(island) <= 1e-3 * DRIFT * scale
+            if solved and not (share > STIFFEST and _is_turning(island, scale)):
                 break
-            share = max(0.7 * share, 1e-4)
+            share = 0.7 * share if solved else max(0.7 * share, min(share, 1e-4))
         else:
             share = min(4 * share, 1e3)
         if not _is_bounded(island, scale):

@@ -11,7 +11,7 @@ from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_nea
 from .roots import BAND, just_before, leading, next_root, time_to_reach
 from .schedule import coefficient, evaluate, fail, holds, later, since, whole_run
 from .series import look_ahead, row
-from .truncation import shrinkage, trusted
+from .truncation import TINY, shrinkage, trusted
 
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""
@@ -79,6 +79,8 @@ def _general_series(
     if ends:
         step = inf
     else:
+        while degree > 2 and abs(c[degree]) > tolerance / TINY:  # close to a point without a series
+            order = degree = degree - 1
         last, previous, middle = abs(c[degree]), abs(c[degree - 1]), abs(c[(degree + 1) // 2])
         step = trusted(last / tolerance, previous / tolerance, middle / tolerance, degree)
     if not loaded:
@@ -300,8 +302,9 @@ def _side(world: World, body: Body, transition: Transition, watch: Watch, band: 
     clock = world.clock
     value = world.scratch.guard[0]
     side = 0 if abs(value) <= band else 1 if value > 0 else -1
-    moved = watch.seen == clock.instant and abs(value - watch.value) > 1e3 * band
-    leapt = body.flipped == clock.instant and (moved if transition.flips else transition.switched)
+    compared = transition.flips and watch.seen == clock.instant  # a knot flips without a look
+    moved = abs(value - watch.value) > 1e3 * band if compared else transition.switched != 0
+    leapt = body.flipped == clock.instant and moved
     watch.seen, watch.value = clock.instant, value
     if watch.leaving and not (watch.fresh or leapt) and side != watch.side:
         return 0  # a solver's own error has put it on the side that the flow is leaving

@@ -195,3 +195,24 @@ def test_a_mass_that_arrives_without_speed_is_held_by_its_wall(solver):
     run = simulate(from_equations(modes, {"x": -0.5, "v": 0}, t_end=100), solver=solver)
     releases = run.events.time.values[run.events.name.values == "release"]
     assert releases == pytest.approx(pi / 6 * np.arange(5, 190, 8))
+
+
+@pytest.mark.parametrize(
+    ("rate", "integral"),
+    [
+        ("1 if (2.5*t) % 1 < 0.3 else 0", 0.6),
+        ("sign(0.2 - t % 0.5) + sign(t % 0.4 - 0.1)", -0.4 + 1.0),
+        ("max(0, t^0.5)", 2**1.5 / 1.5),
+    ],
+)
+def test_switches_in_time_alone_need_no_check_to_be_right(rate, integral):
+    scenario = from_equations({"x": rate}, {"x": 0}, t_end=2)
+    run = simulate(scenario, solver="event", check=False)
+    assert run.summary()["state"]["x"] == pytest.approx(integral, rel=1e-12)
+
+
+def test_a_force_within_a_strip_does_its_work():
+    flow = {"x": "v", "v": "-x - (1 if 0 < x < 0.5 else 0)"}
+    run = simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=2))
+    state = run.summary()["state"]
+    assert state["x"] ** 2 + state["v"] ** 2 == pytest.approx(2)
