@@ -107,7 +107,8 @@ class Holding:
 
     def _following(self, smooth: Expr, switches: Switches) -> Expr:
         """With each sign replaced by any other that slides on the same surface."""
-        parts, numbers = {*parts_of([smooth])} & switches.jumps, {}
+        parts = {*parts_of([smooth])} & switches.jumps
+        numbers: dict[Symbol, Expr] = {}
         for switch in (own for own in switches.found.values() if own.symbol in parts):
             for sign, sense in self._leaders(switch).items():
                 alone = numbers.get(switch.symbol, switch.symbol)

@@ -73,10 +73,7 @@ def _smoothed_mode(
         state: holding.blend(rate) if state.name in steering else holding.smooth(mode.flow[state])
         for state, rate in flow.items()
     }
-    for surface in surfaces.values():
-        if surface.rate is not None and surface.sign in switches.roots:  # which have no series
-            there = _on_surface(surface.switch, flow)
-            flow = {x: Select(surface.slides, there[x], rate) for x, rate in flow.items()}
+    flow = _without_roots(flow, [s for s in surfaces.values() if s.sign in switches.roots])
     used = {*parts_of(flow.values())}
     own = [holding.transition(transition) for transition in mode.transitions]
     held = holding.quantities({**kind.quantities, **kind.definitions})
@@ -109,6 +106,14 @@ def _smoothed_mode(
     )
     smooth = SmoothMode(**vars(changed), surfaces=tuple(surfaces.values()), held=held)
     return smooth, len(switches.found)
+
+
+def _without_roots(flow: dict[Symbol, Expr], surfaces: Iterable[Surface]) -> dict[Symbol, Expr]:
+    """A root has no series on its surface, so while swings have ended there it is left out."""
+    for surface in (own for own in surfaces if own.rate is not None):
+        there = _on_surface(surface.switch, flow)
+        flow = {state: Select(surface.slides, there[state], rate) for state, rate in flow.items()}
+    return flow
 
 
 def _flips(switch: Switch, surface: Surface | None, switches: Switches) -> list[Flip]:
