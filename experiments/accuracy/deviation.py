@@ -67,7 +67,7 @@ def match(motion: Motion, reference: Motion) -> Match:
     certain = [len(expected), len(found)]
     if motion.status == "finished" or reference.status == "finished":
         end = max(abs(run.duration) for run in (motion, reference) if run.status == "finished")
-        certain = [int((np.abs(own) < (1 - 2 * TIE) * end).sum()) for own in (expected, found)]
+        certain = [int((np.abs(own) < (1 - MARGIN) * end).sum()) for own in (expected, found)]
     departure, until = "", np.inf
     if certain != [len(expected), len(found)]:
         until = np.abs(found[certain[0] : count]).min(initial=length) - 2 * MARGIN * length

@@ -27,7 +27,7 @@ from ...core.scene import quantities, thinned
 from ...core.settings import Settings
 from ...solvers.registry import TOLERANCES
 from ...solvers.solve import solve
-from .deviation import TIE, match
+from .deviation import MARGIN, match
 
 RTOLS = {"event": 1e-15, "dop853": 3e-14, "radau": 1e-12, "lsoda": 1e-13}
 """The tightest tolerance at which each solver is of use."""
@@ -192,11 +192,11 @@ def reference_for(scenario: Scenario) -> Reference:
 
 
 def _with_last_events(scenario: Scenario, settings: Settings, motion: Motion) -> Motion:
-    """The run, made longer by a rounding error if that brings in an event at its very end."""
+    """The run, made a little longer if that brings in an event at its very end."""
     if motion.status != "finished" or settings.solver != "event" or not motion.labels:
         return motion
     try:
-        longer = solve(replace(scenario, t_end=motion.t + TIE * motion.duration), settings)
+        longer = solve(replace(scenario, t_end=motion.t + MARGIN / 2 * motion.duration), settings)
     except SolverError:
         return motion
     gains = longer.status == motion.status and len(longer.log.time) > len(motion.log.time)

@@ -38,14 +38,22 @@ def gain_of(changes: Floats, sizes: Floats) -> Floats:
 
 
 def contradicted(
-    scenario: Scenario, slope: Floats, ends: Floats, step: float | Floats, gain: float | Floats
+    scenario: Scenario,
+    slope: Floats,
+    ends: Floats,
+    step: float | Floats,
+    gain: float | Floats,
+    sizes: float | Floats = 0.0,
 ) -> NDArray[np.bool_]:
-    """Which slopes the results at the `STENCIL` do not bear out, to one side or the other."""
+    """Which slopes the results at the `STENCIL` do not bear out, to one side or the other.
+
+    A result that ends near zero has the noise of the `sizes` that it had on the way.
+    """
     middle, near, far = ends[0], ends[1:3], ends[3:]
     below, above = (4 * (near - middle) - (far - middle)) / (2 * step)
     known = np.where(np.isfinite(slope), np.abs(slope), 0)
     size = known + _AGREEMENT * known.max(axis=-1, keepdims=True)
-    slack = _AGREEMENT * size + gain * _noise(scenario, middle) / step
+    slack = _AGREEMENT * size + gain * _noise(scenario, np.fmax(np.abs(middle), sizes)) / step
     wrong = (np.abs(below + slope) > slack) | (np.abs(above - slope) > slack)
     return np.asarray(wrong | ~np.isfinite(slope))
 

@@ -51,7 +51,7 @@ def derivatives(
     notes, searches = [], []
     for column, (name, gain) in enumerate(zip(wrt, gains, strict=True), start=1):
         note, doubted = _doubt(search, results.times, name, gain), [*centre]
-        if not note and (wrong := near.unconfirmed(name, centre, column, gain)):
+        if not note and (wrong := near.unconfirmed(name, centre, column, gain, sizes)):
             note = f"nearby runs show a corner or a jump in {wrong[0]}"
             # A corner in an output says nothing against the motion's own derivatives.
             doubted = doubted if wrong[0] in scenario.state_keys else [*wrong]

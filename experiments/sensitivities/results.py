@@ -4,7 +4,7 @@ A *jet* is a value followed by its derivative with respect to each parameter.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -56,7 +56,7 @@ class Results:
 
     def magnitudes(self, jets: Jets) -> Floats:
         """The size of each result, or of its terms, which may cancel."""
-        sizes = np.abs([jets[key][0] for key in self.units])
+        sizes: Floats = np.abs([jets[key][0] for key in self.units])
         if not (outputs := list(filter(None, map(squared_magnitude, self.outputs)))):
             return sizes
         whole = solve(self.scenario, replace(self.scenario.settings, samples=None))
@@ -65,7 +65,7 @@ class Results:
         own = [
             squares[key][0] if names & {key, key.rpartition("@")[0]} else 0 for key in self.units
         ]
-        return np.fmax(sizes, np.sqrt(np.abs(np.nan_to_num(own, posinf=0))))
+        return np.asarray(np.fmax(sizes, np.sqrt(np.abs(np.nan_to_num(own, posinf=0)))))
 
     def many(self, name: str, values: Floats) -> Floats:
         """The results at other values of `name`, over run and result; NaN for a run that fails."""
@@ -85,7 +85,9 @@ class Results:
         columns.update(zip(batch.layout.keys, batch.final[:, 0].T, strict=True))
         return np.column_stack([columns[key] for key in self.units])
 
-    def unconfirmed(self, name: str, jets: Jets, column: int, gain: float) -> list[str]:
+    def unconfirmed(
+        self, name: str, jets: Jets, column: int, gain: float, sizes: Mapping[str, float]
+    ) -> list[str]:
         """The results whose derivatives the differences to one side or the other do not bear out.
 
         A corner inside a formula, such as that of ``min`` in a reset, is no event; it shows only
@@ -96,12 +98,12 @@ class Results:
         own = [output for output in own if np.isfinite(jets[output.name][0])]
         keys = [*scenario.state_keys, *(output.name for output in own)]
         slope, size = np.array([jets[key][column] for key in keys]), scale(scenario, name) / gain
-        wrong = np.ones(len(slope), dtype=bool)
+        wrong, peaks = np.ones(len(slope), dtype=bool), np.array([sizes[key] for key in keys])
         for share in SHARES:
             values = nominal(scenario, name) + share * size * STENCIL
             batch, measured = measure_many(own, scenario, {name: values}, self.after)
             ends = np.column_stack([batch.final[:, 0], measured])
-            wrong &= contradicted(scenario, slope, ends, share * size, gain)
+            wrong &= contradicted(scenario, slope, ends, share * size, gain, peaks)
             if not wrong.any():
                 break
         return [keys[place] for place in np.flatnonzero(wrong)]

@@ -1,7 +1,9 @@
 """compare and converge over a set of problems."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import stickslip
@@ -79,3 +81,9 @@ def test_problems_of_one_name_are_numbered():
     decay = from_equations({"x": "-x"}, {"x": 1}, t_end=1, name="decay")
     study = stickslip.compare([decay, decay], "euler", step=0.5)
     assert list(study["problems"].children) == ["decay-1", "decay-2"]
+
+
+def test_a_run_may_slip_early_where_the_reference_slips_at_the_very_end():
+    belt = replace(stickslip.problem_set("hybrid")["belt"], t_end=4 + 1.5 * np.pi)
+    study = stickslip.converge(belt, "heun", step=[0.1, 0.05, 0.025])
+    assert study["orders"]["order"].item() == pytest.approx(2, abs=0.1)

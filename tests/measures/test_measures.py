@@ -362,3 +362,14 @@ def test_one_missing_derivative_hides_no_corner_of_another_result():
     outputs = ["rms(x)", "max(x)", "integral(abs(x))"]  # each has a corner at r = 0
     study = ss.sensitivity(ramp(r=0), "r", outputs=outputs, ranges=False)
     assert study["gradient"].sel(output=outputs).isnull().all()
+
+
+@pytest.mark.xfail(strict=True, reason="the contact engine records no delay for a release")
+@pytest.mark.parametrize("text", ["first(s_release)", "integral(1 if s.normal > 0 else 0)"])
+def test_the_time_of_a_lift_off_has_its_derivative(tmp_path, text):
+    (tmp_path / "lift.toml").write_text(
+        't_end = 3\ncoordinates = ["y"]\nparameters.r = 5\nlagrangian = "y_dot^2/2 - 10*y"\n'
+        'forces.y = "r*t"\ncontacts.s.gap = "y"'
+    )
+    lift = ss.load(tmp_path / "lift.toml").with_settings(solver="event")
+    assert jet(lift, text, ("r",)) == pytest.approx([10 / 5, -10 / 5**2])

@@ -242,3 +242,8 @@ def test_a_spread_that_is_the_solvers_error_is_not_ranked():
     loose = spring(t_end=1.6).with_settings(solver="rk45", rtol=1e-5)
     study = ss.sensitivity(loose, method="sobol", outputs=["x^2 + v^2/k"], samples=8, workers=1)
     assert ss.findings(study)[0].endswith("in these runs, beyond the solver's error.")
+
+
+def test_a_state_that_ends_at_zero_has_no_corner():
+    wave = ss.from_equations({"x": "a*cos(t)"}, {"x": 0}, parameters={"a": 2}, t_end=2 * np.pi)
+    assert ss.sensitivity(wave, outputs=["mean(x)"], ranges=False)["note"].item() == ""
