@@ -26,6 +26,9 @@ from .sizes import SIX_DIGITS, sizes_of, starts_of
 
 MAX_SAMPLE = 64
 
+SEARCHED = 4096
+"""The edges of the ranges are looked for among so many rows."""
+
 FEW_ROWS = 8
 """Even a small batch compares up to so many rows, if that costs less than one audit."""
 
@@ -98,15 +101,13 @@ def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -
     """
     if scenario.settings.check is not None:
         return Sample(needed=~Checks.NONE if scenario.settings.check else Checks.NONE)
-    spread = (count * (GOLDEN * np.arange(1, MAX_SAMPLE + 1) % 1)).astype(np.int64)
-    rows = np.array(list(dict.fromkeys([*spread.tolist(), 0, count - 1]))[:count], dtype=np.int64)
-    values, budget = pick(rows), SHARE * count
-    curves = may_run_out(scenario, values)
     if not count:
         return Sample()
+    (candidates, values), budget = _candidates(count, pick), SHARE * count
+    curves = may_run_out(scenario, values)
     needed, done, end, overhead = Checks.NONE, 0, scenario.t_end, 0.0
     unchecked: tuple[str, ...] = ()
-    for row in range(len(rows)):
+    for row in range(candidates):
         # A curve runs out late in a run, so the start of one would not show it.
         if not (found := _solved(scenario, values, row, 1 if curves else budget / RUNS)):
             continue
@@ -124,13 +125,24 @@ def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -
             break
     # Rows that are solved together have no overhead each, so more of them can be compared.
     number = max(2, min(int(overhead / 2), FEW_ROWS), int(budget / RUNS / 2))
-    chosen = _outermost_first(values, len(rows))[:number]
+    chosen = _outermost_first(values, candidates)[:number]
     if _loses_digits(scenario, {name: own[chosen] for name, own in values.items()}, end):
         needed |= Checks.ERROR
     shortened = replace(scenario, t_end=end)
     if any(_unseen(shortened, values, row) > SIX_DIGITS for row in chosen[: done + 1].tolist()):
         needed |= Checks.INSTABILITY
     return Sample(len(chosen), done, needed, None if end == scenario.t_end else end, unchecked)
+
+
+def _candidates(count: int, pick: Callable[[Ints], Columns]) -> tuple[int, Columns]:
+    """The number and the values of rows that are spread evenly, or have a column's extremes."""
+    spread = (count * (GOLDEN * np.arange(1, SEARCHED + 1) % 1)).astype(np.int64)
+    searched = np.arange(count) if count <= SEARCHED else np.union1d(spread, [0, count - 1])
+    values = pick(searched)
+    even = np.searchsorted(searched, [*spread[:MAX_SAMPLE], 0, count - 1])
+    extremes = [int(row) for own in values.values() for row in (own.argmin(), own.argmax())]
+    rows = list(dict.fromkeys(even.tolist() + extremes[:MAX_SAMPLE]))
+    return len(rows), {name: own[rows] for name, own in values.items()}
 
 
 def _outermost_first(values: Columns, count: int) -> Ints:
@@ -247,6 +259,14 @@ def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1)
         noise = ROUNDING * sizes.max(axis=1, keepdims=True) * ~(starts > 0)
     if (doubtful := errors - noise > SIX_DIGITS * sizes).any():
         noise += held_noise(scenario, values, batch.t[None], other[None], np.abs(other), doubtful)
+    if len(rows := np.flatnonzero((errors - noise > SIX_DIGITS * sizes).any(axis=1))):
+        # A state may start and end at zero, so that only the way between shows its size.
+        middle = scenario.t_start + GOLDEN * np.median(batch.t[rows] - scenario.t_start)
+        chosen = {name: own[rows] for name, own in values.items()}
+        if middle != scenario.t_start:
+            between = solve_many(replace(scenario, t_end=float(middle)), chosen, workers=workers)
+            sizes = np.broadcast_to(sizes, errors.shape).copy()
+            sizes[rows] = np.fmax(sizes[rows], np.abs(between.final[:, 0]))
     with np.errstate(all="ignore"):
         return np.asarray(np.fmax.reduce((errors - noise) / sizes, axis=1))
 

@@ -1,10 +1,11 @@
-"""States that a switch holds at zero, as `sign(v)` does a speed, and that are only its rounding."""
+"""States that stay at zero but for rounding: a `sign` holds them, or their rate's terms cancel."""
 
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...audit import balls
 from ...audit.balls import Ball, program
 from ...audit.trace import places, speeds
 from ...core.model import TIME, Kind
@@ -24,8 +25,9 @@ def held_noise(
 ) -> Floats:
     """The rounding error of each `doubtful` state that is no larger than that, and else 0.
 
-    A switch that sticks cancels the other terms of a rate, up to the rounding of its own jump. That
-    adds up over the run, and passes on to the states whose rates read the one that is held.
+    A switch that sticks cancels the other terms of a rate, up to the rounding of its own jump.
+    Terms that cancel by themselves leave theirs. Either adds up over the run, and passes on to the
+    states whose rates read this one.
 
     `states` has the axes time, run and state, `times` the first two, and the rest the last two.
     `values` are the parameters that differ between the runs.
@@ -47,8 +49,10 @@ def held_noise(
         centres = np.where(open_[:, None], 0, np.moveaxis(states[..., columns], 2, 0))
         least = np.finfo(float).tiny * open_
         with np.errstate(all="ignore"):
+            terms = _spread(kind, known, centres, 0 * least) / balls.ROUNDING
             jumps = _spread(kind, known, centres, least)
-            found, bound = np.zeros(size.shape), ROUNDING * duration * jumps
+            found = np.zeros(size.shape)
+            bound = duration * (ROUNDING * jumps + np.finfo(float).eps * terms)
             while (new := open_ & (found == 0) & (size <= bound) & (bound > 0)).any():
                 found[new] = bound[new]
                 bound = duration * (_spread(kind, known, centres, least + found) - jumps)
@@ -59,18 +63,21 @@ def held_noise(
 def _spread(kind: Kind, known: Mapping[str, Floats], centres: Floats, radii: Floats) -> Floats:
     """The most by which each rate varies within the radii, at any time and in any mode.
 
+    It is 0 for a rate that at some time is surely not zero.
+
     `centres` has the axes state, time, run and body; `radii` and the result lack that of time.
     """
-    spread = np.zeros(centres.shape)
+    spread, still = np.zeros(centres.shape), np.zeros(centres.shape, dtype=bool)
     given = {name: Ball(centres[row], radii[row]) for name, row in places(kind).items()}
     for mode in kind.modes.values():
         rates = program(mode.flow.values())
-        balls = {name: given.get(name) or Ball(known.get(name, 0.0)) for name in rates.names}
-        for state, rate in zip(mode.flow, rates(balls), strict=True):
+        read = {name: given.get(name) or Ball(known.get(name, 0.0)) for name in rates.names}
+        for state, rate in zip(mode.flow, rates(read), strict=True):
             row = places(kind)[state.name]
             spread[row] = np.fmax(spread[row], rate.rad)
+            still[row] |= abs(rate.mid) <= rate.rad
     if kind.inertia and kind.inertia.implicit:
         masses = masses_of(kind.inertia, {**known, **dict(zip(places(kind), centres, strict=True))})
         for row, mass in zip(speeds(kind), masses, strict=True):
             spread[row] /= mass
-    return np.nan_to_num(spread, posinf=0).max(axis=1)  # type: ignore[no-any-return]
+    return np.nan_to_num(spread, posinf=0).max(axis=1) * still.all(axis=1)  # type: ignore[no-any-return]

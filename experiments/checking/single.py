@@ -12,6 +12,7 @@ from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, TOLERANCES
 from ...storage.estimate import TRUSTED, Estimate
 from .difference import Difference, Solution
+from .instability import UNDERFLOW
 from .maps import iterated
 from .records import run_out
 from .second import Problem
@@ -27,6 +28,8 @@ UNSTABLE = (
     "The motion depends on a deviation that is too small for doubles, as from a state that turns "
     "unstable. Solve for its logarithm, or add the disturbance that starts it."
 )
+
+TOO_SMALL = "It is too small for doubles. Give it a smaller unit, or solve for its logarithm."
 
 
 @dataclass(frozen=True)
@@ -140,10 +143,11 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
     elif difference.is_unseen(TRUSTED):
         found.append(f"the run is not to be trusted after {until}. {UNSTABLE}")
     elif difference.grows_too_large:
-        key = motion.layout.keys[difference.first_beyond(TRUSTED)[0]]
+        key = motion.layout.keys[state := difference.first_beyond(TRUSTED)[0]]
+        remedy = TOO_SMALL if estimate.sizes[state] < UNDERFLOW else cure(settings)
         found.append(
             f"the run is not to be trusted after {until}, where the error of {key} grows beyond "
-            f"{TRUSTED:.1%} of its size. {cure(settings)}"
+            f"{TRUSTED:.1%} of its size. {remedy}"
         )
     elif estimate.trusted_until != motion.t:
         found.append(

@@ -186,3 +186,17 @@ def test_rows_that_a_sign_holds_at_zero_are_no_chaos():
     block = from_equations(flow, {"x": 0, "v": 0}, parameters={"a": 1}, t_end=4)
     for pushes in ([0.3, 0.5, 0.7], [0.3, 0.7, 1.01]):
         assert not stickslip.simulate_many(block, {"a": pushes}, check=True).attrs["warnings"]
+
+
+def test_rows_that_start_and_end_at_zero_are_judged_by_the_way_between():
+    pulse = from_equations({"x": "a*sin(t)"}, {"x": 0}, parameters={"a": 1}, t_end=2 * np.pi)
+    assert not stickslip.simulate_many(pulse, {"a": np.linspace(1, 3, 9)}).attrs["warnings"]
+
+
+def test_the_extreme_row_is_in_the_sample_wherever_it_stands():
+    starts = np.insert(np.linspace(0.1, 0.9, 400), 200, 1 - 2.0**-44)
+    with pytest.warns(StickslipWarning, match="in 1 of 401 runs"):
+        runs = stickslip.simulate_many(
+            from_equations({"x": "x^2"}, {"x": 1}, t_end=1), {"x": starts}
+        )
+    assert runs.warning.values[200]

@@ -393,3 +393,14 @@ def test_a_spin_that_symmetry_keeps_at_zero_is_judged_beside_the_velocity():
     tables |= {"walls": {"floor": {"normal": [0, 0, 1], "friction": 0.3}}}
     run = quiet(stickslip.load({"model": "rigid", "t_end": 2, **tables}), solver="event")
     assert run.summary()["trusted_until"] == 2
+
+
+def test_terms_that_cancel_leave_zero_and_no_chaos():
+    phases = "sin(t) + sin(t + 2*pi/3) + sin(t + 4*pi/3) - i"
+    end = quiet(from_equations({"i": phases}, {"i": 0}, t_end=10), solver="event").summary()
+    assert abs(end["state"]["i"]) <= end["error"]["i"] < 1e-14
+
+
+def test_a_state_that_is_too_small_for_doubles_says_so():
+    with pytest.warns(StickslipWarning, match="too small for doubles"):
+        stickslip.simulate(from_equations({"x": "-x"}, {"x": 1e-300}, t_end=50))
