@@ -118,7 +118,7 @@ def converge(
     ``other events``
         Too few runs have the reference's events.
     ``undetermined``
-        Too few runs gave a result.
+        Too few distinct runs gave a result.
     ``no events``
         There are no events whose times could be compared.
 

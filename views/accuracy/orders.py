@@ -30,7 +30,7 @@ VERDICTS = {
     "bounded": "its steps do not follow the tolerance, as when stability bounds them",
     "unresolved": "the reference is too uncertain",
     "other events": "too few runs have the reference's events",
-    "undetermined": "too few runs gave a result",
+    "undetermined": "too few distinct runs gave a result",
     "no events": "",
 }
 
