@@ -113,12 +113,14 @@ def converge(
         The error stops falling, or never does.
     ``bounded``
         An adaptive solver's steps do not follow its tolerance, as when stability bounds them.
+    ``one step``
+        Every step is as long as the whole run, or longer.
     ``unresolved``
         The reference itself is too uncertain to show the errors, as late in a chaotic run.
     ``other events``
         Too few runs have the reference's events.
     ``undetermined``
-        Too few distinct runs gave a result.
+        Too few runs gave a result.
     ``no events``
         There are no events whose times could be compared.
 
@@ -331,9 +333,11 @@ def _bounded(trials: Sequence[Trial]) -> list[bool]:
 def _fits(reference: Reference, trials: Sequence[Trial], error: str) -> tuple[Fit, Fit]:
     """The fits, with a solver that is exact told from one that was only run too finely."""
     states, events = _raw_fits(reference, trials)
-    if all(_bounded(trials)):
+    too_long = all(t.ok and (t.settings.step or 0) >= reference.length for t in trials)
+    if too_long or all(_bounded(trials)):
+        why = "one step" if too_long else "bounded"
         states, events = (
-            fit._replace(verdict="bounded") if fit.verdict == "undetermined" else fit
+            fit._replace(verdict=why) if fit.verdict == "undetermined" else fit
             for fit in (states, events)
         )
     settings = trials[0].settings

@@ -26,7 +26,7 @@ class Fit(NamedTuple):
     ``stalled``      the error of the finest runs does not fall
     ``round-off``    too few runs are above the floor to give a slope
     ``exact``        even the coarsest run is at the floor (set by the study)
-    ``undetermined`` too few distinct runs gave a result
+    ``undetermined`` too few runs gave a result
     ================ ====================================================================
 
     The study also sets ``variable`` for a solver that changes its order, ``bounded`` for one whose

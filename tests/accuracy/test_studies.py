@@ -224,6 +224,7 @@ def test_steps_beyond_the_span_count_once_and_as_the_span():
     study = stickslip.converge(decay(0.1), "heun", step=[8, 4, 2, 0.5, 0.25])
     assert study["runs"]["fitted"].values.tolist() == [False, False, True, True, True]
     assert study["orders"]["order"].item() == pytest.approx(2, abs=0.05)
+    assert stickslip.converge(decay(0.1), "heun", step=[8, 4])["orders"]["verdict"] == "one step"
 
 
 def test_steps_that_the_tolerance_does_not_set_give_no_order():

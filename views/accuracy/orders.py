@@ -28,9 +28,10 @@ VERDICTS = {
     "variable": "the solver varies its order",
     "stalled": "the error of the finest runs does not fall",
     "bounded": "its steps do not follow the tolerance, as when stability bounds them",
+    "one step": "no step is shorter than the run",
     "unresolved": "the reference is too uncertain",
     "other events": "too few runs have the reference's events",
-    "undetermined": "too few distinct runs gave a result",
+    "undetermined": "too few runs gave a result",
     "no events": "",
 }
 
