@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from .curve import Samples
 from .errors import ScenarioError, suggestion
 from .model import Coupling, Expr, Family, Kind, Model, Parameter
-from .scene import Shape
 from .settings import Settings, SolverSettings
+from .shapes import Shape
 from .units import magnitude
 
 if TYPE_CHECKING:

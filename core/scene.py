@@ -1,12 +1,11 @@
-"""How a system is drawn: shapes whose coordinates are expressions of states and parameters.
+"""A scenario's shapes along a motion, as a `Drawing` of plain arrays.
 
-`draw` evaluates them along a motion into a `Drawing` of plain arrays. A run's file holds that, so
-views need neither the model nor a solver.
+A run's file holds that, so views need neither the model nor a solver.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +13,10 @@ from numpy.typing import NDArray
 from .errors import ScenarioError, suggestion
 from .group import Group, Variable, as_typed, variable_name
 from .model import Expr
+from .motion import Floats, Ints, Motion
+from .scenario import Scenario
+from .shapes import Form, Shape
 from .signals import Signals
-
-if TYPE_CHECKING:
-    from .motion import Floats, Ints, Motion
-    from .scenario import Scenario
-
-SolidForm: TypeAlias = Literal["box", "sphere", "cylinder", "cone", "capsule"]
-Form: TypeAlias = Literal["disc", "line", "polygon", "edges", "wall", "solid"] | SolidForm
 
 EVEN_FRAMES = 1201
 MAX_FRAMES = 40_000
@@ -33,54 +28,6 @@ EVENT_FRAMES = 8
 
 MAX_VALUES = 4_000_000
 """Large systems get fewer frames, so that their states at all frames are about this many."""
-
-
-@dataclass(frozen=True)
-class Shape:
-    """One drawn thing.
-
-    Attributes
-    ----------
-    form
-        A ``disc`` about the one point, an open ``line`` or a filled ``polygon``. ``edges`` join
-        the one point of a body to that of each body it is linked with. A ``wall`` is a fixed line
-        or plane without end, given by a point on its face and one straight in front of that. A
-        ``solid`` is the convex hull of points that move as one. For the forms of `SolidForm`, see
-        `solid`.
-    points
-        Two coordinates each, or three with z up.
-    bodies
-        The shape is drawn once for each of these, with that body's states and constant memory.
-        The unnamed body is ``""``. Scenery has none, and uses parameters alone.
-    trace
-        Draw the path of the first point too.
-    spin
-        The angular velocity of a disc that stands for a sphere, which then shows turning marks.
-    label, striped
-        A short text on a disc, such as a pool ball's number; and whether the disc is white, with
-        only a band of its colour.
-    """
-
-    form: Form
-    points: tuple[tuple[Expr, ...], ...]
-    bodies: tuple[str, ...] = ()
-    radius: Expr = 0
-    colour: str | None = None
-    trace: bool = False
-    spin: tuple[Expr, ...] = ()
-    label: str = ""
-    striped: bool = False
-
-
-def solid(form: SolidForm, body: str, origin: Expr, axes: Expr, reach: Sequence[Expr]) -> Shape:
-    """A shaded solid that moves with `body`.
-
-    The columns of the matrix `axes` are its own axes, and `reach` is how far it extends from
-    `origin` along each. Round solids turn about their third axis. A cone has its tip at the
-    origin; the others are centred on it.
-    """
-    ends = (origin + length * axes[:, axis] for axis, length in enumerate(reach))
-    return Shape(form, tuple(tuple(point) for point in (origin, *ends)), (body,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,10 +51,10 @@ class Layer:
     """
 
     form: Form
-    bodies: "Ints"
+    bodies: Ints
     points: NDArray[np.float32]
-    radius: "Floats"
-    edges: "Ints"
+    radius: Floats
+    edges: Ints
     spin: NDArray[np.float32]
     colour: str
     trace: bool
@@ -128,9 +75,9 @@ _AXES = {
 class Drawing:
     """A scene, and quantities such as the energy, at the `times` of its frames."""
 
-    times: "Floats"
+    times: Floats
     layers: tuple[Layer, ...]
-    quantities: Mapping[str, "Floats"]
+    quantities: Mapping[str, Floats]
 
     def to_groups(self) -> dict[str, Group]:
         """Groups by their name in a file; `from_groups` reads them back."""
@@ -163,19 +110,19 @@ class Drawing:
         return cls(frames["time"].to_numpy(), layers, series)
 
 
-def draw(scenario: "Scenario", motion: "Motion", times: "Floats | None" = None) -> Drawing:
+def draw(scenario: Scenario, motion: Motion, times: Floats | None = None) -> Drawing:
     """The scenario's scene and quantities along `motion`, by default at `frame_times`."""
     sampler = Sampler(scenario, motion, frame_times(motion) if times is None else times)
     layers = tuple(sampler.layer(shape) for shape in scenario.scene)
     return Drawing(sampler.times, layers, sampler.quantities())
 
 
-def quantities(scenario: "Scenario", motion: "Motion", times: "Floats") -> dict[str, "Floats"]:
+def quantities(scenario: Scenario, motion: Motion, times: Floats) -> dict[str, Floats]:
     """Each named quantity, such as ``energy``, summed over the bodies and links, at `times`."""
     return Signals(scenario, motion, times).quantities()
 
 
-def frame_times(motion: "Motion") -> "Floats":
+def frame_times(motion: Motion) -> Floats:
     """Times between which straight lines follow the motion: even ones, events and steps."""
     most = int(np.clip(MAX_VALUES // max(1, len(motion.layout.keys)), 2, MAX_FRAMES))
     if motion.samples is not None:
@@ -195,7 +142,7 @@ def frame_times(motion: "Motion") -> "Floats":
     return np.unique(np.clip([*before, *motion.t_start + elapsed], *motion.span))
 
 
-def _divided(times: "Floats", parts: int) -> "Floats":
+def _divided(times: Floats, parts: int) -> Floats:
     """Times that divide each interval between `times` into equal parts."""
     return np.linspace(times[:-1], times[1:], parts, endpoint=False).T.ravel()
 
@@ -232,7 +179,7 @@ class Sampler(Signals):
             striped=shape.striped,
         )
 
-    def stacked(self, expressions: Sequence[Expr], bodies: "Ints") -> NDArray[np.float32]:
+    def stacked(self, expressions: Sequence[Expr], bodies: Ints) -> NDArray[np.float32]:
         """Axes time (of length one if all are constant), body and expression."""
         values = [self.evaluate(expression, bodies) for expression in expressions]
         shape = np.broadcast_shapes((1, len(bodies)), *(value.shape for value in values))

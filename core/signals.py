@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy
@@ -19,16 +19,14 @@ from .forces import ForceLog
 from .functions import Select, exp
 from .group import Group, Variable
 from .model import OTHER, TIME, Contact, Expr, contact_force
-
-if TYPE_CHECKING:
-    from .motion import Floats, Ints, Motion
-    from .scenario import Scenario
+from .motion import Floats, Ints, Motion
+from .scenario import Scenario
 
 NOBODY = np.array([-1])
 """In place of bodies, for an expression that belongs to none."""
 
 
-def meanings(scenario: "Scenario") -> dict[str, Expr]:
+def meanings(scenario: Scenario) -> dict[str, Expr]:
     """What each name stands for that is no state or parameter.
 
     A quantity that is a sum over bodies and links stands for itself.
@@ -46,19 +44,19 @@ def meanings(scenario: "Scenario") -> dict[str, Expr]:
     return {name: sympy.sympify(meaning) for name, meaning in named.items() if name not in taken}
 
 
-def signal_units(scenario: "Scenario") -> dict[str, str]:
+def signal_units(scenario: Scenario) -> dict[str, str]:
     """The unit of each of `meanings`; empty where the model does not say."""
     units = {name: unit for kind in scenario.model.kinds for name, unit in kind.units.items()}
     return {name: units.get(name, "") for name in meanings(scenario)}
 
 
-def contact_units(scenario: "Scenario") -> dict[str, str]:
+def contact_units(scenario: Scenario) -> dict[str, str]:
     """The unit of each declared contact's ``NAME.normal``, ``NAME.slip`` and ``NAME.friction``."""
     units = signal_units(scenario) if _is_lone(scenario) else {}
     return {n: unit for n, unit in units.items() if n.endswith((".normal", ".slip", ".friction"))}
 
 
-def contact_signals(scenario: "Scenario", motion: "Motion", times: "Floats") -> Group:
+def contact_signals(scenario: Scenario, motion: Motion, times: Floats) -> Group:
     """Each of `contact_units` over time."""
     signals = Signals(scenario, motion, times)
     return Group(
@@ -73,7 +71,7 @@ def contact_signals(scenario: "Scenario", motion: "Motion", times: "Floats") -> 
     )
 
 
-def _is_lone(scenario: "Scenario") -> bool:
+def _is_lone(scenario: Scenario) -> bool:
     return [body.name for body in scenario.bodies] == [""]
 
 
@@ -91,13 +89,13 @@ class Signals:
         Jets that hold at all the times, by name. They go before any other meaning of the name.
     """
 
-    scenario: "Scenario"
-    motion: "Motion"
-    times: "Floats"
-    given: Mapping[str, "Floats"] = field(default_factory=dict)
+    scenario: Scenario
+    motion: Motion
+    times: Floats
+    given: Mapping[str, Floats] = field(default_factory=dict)
 
     @cached_property
-    def states(self) -> "Floats":
+    def states(self) -> Floats:
         """The jets of the states, over time and the flat state vector."""
         return self.motion.vectors(self.times).swapaxes(0, 1)
 
@@ -109,22 +107,22 @@ class Signals:
     def _meanings(self) -> dict[str, Expr]:
         return meanings(self.scenario)
 
-    def read(self, name: str) -> "Floats":
+    def read(self, name: str) -> Floats:
         """The jet over time of a state such as ``white.x``, or of one of `meanings`."""
         jet = self.total(self._meanings.get(name, sympy.Symbol(name, real=True)))
         return self._held(name, jet)
 
-    def total(self, expression: Expr) -> "Floats":
+    def total(self, expression: Expr) -> Floats:
         """The jet over time of an expression of the whole system, in the terms of `meanings`."""
         jet = self.jet(expression, np.array([0]) if _is_lone(self.scenario) else NOBODY)
         return np.broadcast_to(jet[..., 0], (len(jet), len(self.times)))
 
-    def quantities(self) -> dict[str, "Floats"]:
+    def quantities(self) -> dict[str, Floats]:
         """Each named quantity over time."""
         names = dict.fromkeys(name for name, *_ in self._terms())
         return {name: self._held(name, self._quantity(name)[..., 0])[0] for name in names}
 
-    def _held(self, name: str, jet: "Floats") -> "Floats":
+    def _held(self, name: str, jet: Floats) -> Floats:
         """While a sign sticks it has its holding value, which only the solver knows."""
         if (log := self.motion.held.get(name)) is None:
             return jet
@@ -137,10 +135,10 @@ class Signals:
     def evaluate(
         self,
         expression: Expr,
-        bodies: "Ints",
-        others: "Ints | None" = None,
-        constants: Mapping[str, "Floats"] | None = None,
-    ) -> "Floats":
+        bodies: Ints,
+        others: Ints | None = None,
+        constants: Mapping[str, Floats] | None = None,
+    ) -> Floats:
         """The value over time and body; an axis along which it is constant has the length 1."""
         values: Floats = self.jet(expression, bodies, others, constants)[0]
         return values
@@ -148,13 +146,13 @@ class Signals:
     def jet(
         self,
         expression: Expr,
-        bodies: "Ints",
-        others: "Ints | None" = None,
-        constants: Mapping[str, "Floats"] | None = None,
-    ) -> "Floats":
+        bodies: Ints,
+        others: Ints | None = None,
+        constants: Mapping[str, Floats] | None = None,
+    ) -> Floats:
         """Like `evaluate`, with the derivatives."""
 
-        def lookup(name: str) -> "Floats":
+        def lookup(name: str) -> Floats:
             if constants and name in constants:
                 return self._constant(constants[name])
             if others is not None and name.startswith(OTHER):
@@ -167,12 +165,12 @@ class Signals:
             return lookup(expression.name)
         return chain_rule(expression, lookup)
 
-    def _constant(self, values: "Floats | float") -> "Floats":
+    def _constant(self, values: Floats | float) -> Floats:
         jet = np.zeros((len(self.motion.final), *np.atleast_2d(values).shape))
         jet[0] = values
         return jet
 
-    def _lookup(self, name: str, bodies: "Ints") -> "Floats":
+    def _lookup(self, name: str, bodies: Ints) -> Floats:
         layout, parameters = self.motion.layout, self.scenario.parameters
         if name in self.given:
             return self.given[name][:, None, None]
@@ -195,7 +193,7 @@ class Signals:
                     return np.stack([self.force(number, part, body) for body in bodies], axis=-1)
         return self._memory(name, bodies)
 
-    def _memory(self, name: str, bodies: "Ints") -> "Floats":
+    def _memory(self, name: str, bodies: Ints) -> Floats:
         owners = [self.scenario.bodies[place] for place in bodies if place >= 0]
         kinds = {owner.kind for owner in owners}
         if not kinds or any(name not in {m.name for m in kind.memory} for kind in kinds):
@@ -205,7 +203,7 @@ class Signals:
             )
         return np.concatenate([self.jet(o.initial.get(name, 0), NOBODY) for o in owners], axis=2)
 
-    def force(self, number: int, part: str, body: int) -> "Floats":
+    def force(self, number: int, part: str, body: int) -> Floats:
         """The engine logs the force on the body. Along one slip, ``friction`` is its negative."""
         motion, contact = self.motion, self.scenario.model.contacts[number]
         rows = np.zeros((len(motion.final), len(self.times), 1))
@@ -222,11 +220,11 @@ class Signals:
         size = np.linalg.norm(sliding[0], axis=-1, keepdims=True)
         return np.asarray((sliding * sliding[0] / np.where(size > 0, size, 1)).sum(axis=-1))
 
-    def _logged(self, log: ForceLog, pieces: "Ints", rows: int, elapsed: "Floats") -> "Floats":
+    def _logged(self, log: ForceLog, pieces: Ints, rows: int, elapsed: Floats) -> Floats:
         """The jets of one pair's forces, over time and row."""
         return log.blocks_at(pieces, rows, elapsed)[0].swapaxes(0, 1)
 
-    def _quantity(self, name: str) -> "Floats":
+    def _quantity(self, name: str) -> Floats:
         total = np.zeros((len(self.motion.final), len(self.times), 1))
         for own, expression, bodies, *rest in self._terms():
             if own == name:
@@ -234,7 +232,7 @@ class Signals:
                 total += np.broadcast_to(jet, (*jet.shape[:2], len(bodies))).sum(2, keepdims=True)
         return total
 
-    def _terms(self) -> Iterator[tuple[str, Expr, "Ints", Any, Any]]:
+    def _terms(self) -> Iterator[tuple[str, Expr, Ints, Any, Any]]:
         """The name of a quantity, and the arguments of `jet` for a kind's or coupling's share."""
         scenario = self.scenario
         for kind in scenario.model.kinds:
@@ -252,7 +250,7 @@ class Signals:
                 yield name, expression, ends[:, 0], ends[:, 1], constants
 
 
-def chain_rule(expression: Expr, lookup: Callable[[str], "Floats"]) -> "Floats":
+def chain_rule(expression: Expr, lookup: Callable[[str], Floats]) -> Floats:
     """The jet of an expression from those of its symbols, between its corners and jumps."""
     names, function = _compiled(expression)
     jets = [lookup(name) for name in names]

@@ -24,7 +24,7 @@ from ..core.model import (
     other,
 )
 from ..core.scenario import Body, Scenario
-from ..core.scene import Shape
+from ..core.shapes import Shape
 from ..core.tables import Flag, validate
 from .elements.formulas import NAMED, Formula, Scope, components, symbols, vector
 from .elements.point_tables import (

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from ...core.model import TIME, Contact, Expr, Impacts, Kind, Model, Parameter
 from ...core.scenario import Body, Scenario
-from ...core.scene import Shape
+from ...core.shapes import Shape
 from ...core.tables import Number, Table, validate
 from ..elements.formulas import NAMED, Formula, Formulas, Scope, exact, named, vector
 from ..elements.walls import InTurn, Wall, WallTable

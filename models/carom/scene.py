@@ -8,7 +8,7 @@ from math import cos, pi, sin
 import sympy
 
 from ...core.model import Expr
-from ...core.scene import Shape
+from ...core.shapes import Shape
 from . import pockets
 from .ball import BALL
 from .parameters import LENGTH, RADIUS, STANDARD_RADIUS, WIDTH

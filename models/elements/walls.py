@@ -8,7 +8,7 @@ import sympy
 
 from ...core.functions import Select
 from ...core.model import Assignments, Contact, Expr, Friction, Impacts, Kind, Parameter, other
-from ...core.scene import Shape
+from ...core.shapes import Shape
 from ...core.tables import Table
 from .formulas import Formula, Formulas, Scope, exact, vector
 

@@ -13,7 +13,7 @@ from pydantic import Field, PlainValidator
 from ...core.errors import ScenarioError
 from ...core.model import TIME, Expr, Mode, Parameter, Timed, Transition, Zeno
 from ...core.scenario import Scenario
-from ...core.scene import Shape
+from ...core.shapes import Shape
 from ...core.tables import Flag, Number, Table, brief, unknown_key, validate
 from .assembly import MAX_TRANSITIONS, System
 from .symbols import symbol_of

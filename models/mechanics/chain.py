@@ -15,7 +15,7 @@ from pydantic import Field
 from ...core.errors import ScenarioError, suggestion
 from ...core.model import Assignments, Coupling, Expr, Model, Parameter, Symbol, other
 from ...core.scenario import Body, Link, Scenario, state_key
-from ...core.scene import Shape
+from ...core.shapes import Shape
 from ...core.signals import chain_rule
 from ...core.tables import Flag, Table, brief
 from ..equations.assembly import System, shared_model

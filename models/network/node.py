@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from ...core.model import Contact, Expr, Kind, Mode, Parameter
-from ...core.scene import Shape
+from ...core.shapes import Shape
 from ..elements.formulas import components
 from ..elements.points import FORCE_SLOT, MASS, PINNED, Forces, Space
 from ..elements.walls import SETTLE_SPEED, Surface, Wall

@@ -17,7 +17,7 @@ from ...core.model import (
     Parameter,
 )
 from ...core.scenario import Body, Scenario
-from ...core.scene import Shape
+from ...core.shapes import Shape
 from ...core.tables import Number, validate
 from ..elements.formulas import NAMED, Formula, Formulas, Scope, exact, vector
 from ..elements.point_tables import (

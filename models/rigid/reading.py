@@ -10,7 +10,7 @@ import sympy
 from ...core.errors import ScenarioError
 from ...core.model import CONTACT_STIFFNESS, Expr, Family, Impacts, Kind, Model, Parameter
 from ...core.scenario import Body, Scenario
-from ...core.scene import Shape, solid
+from ...core.shapes import Shape, solid
 from ...core.tables import validate
 from ..elements.formulas import Scope, exact, named, vector
 from ..elements.walls import SETTLE_SPEED, fraction, read_walls

@@ -8,7 +8,7 @@ from inspect import signature
 import sympy
 
 from ...core.model import Expr
-from ...core.scene import SolidForm
+from ...core.shapes import SolidForm
 from .features import CORNERS, RIMS, Features, core, round_face
 
 

@@ -3,7 +3,7 @@
 from math import inf, sqrt
 
 from ..events.groups import is_fixed
-from ..events.guards import guard_series
+from ..events.guard_series import guard_series
 from ..events.roots import keeps_sign, next_root, time_to_reach
 from ..events.schedule import evaluate, wait_of
 from ..events.series import move, row

@@ -9,7 +9,7 @@ from math import inf, sqrt
 
 from ..events.doubts import note
 from ..events.groups import ask_decision
-from ..events.guards import departure, guard_series, stays_clear
+from ..events.guard_series import departure, guard_series, stays_clear
 from ..events.roots import time_to_reach
 from ..events.schedule import fail
 from ..kernel.constants import ROUGH, Cause, Doubt, Grip, Status, Tie

@@ -73,17 +73,8 @@ def identify(world: World, pair: Pair, contact: Contact, a: Body, b: Body, i: in
 def measure(world: World, pair: Pair, function: Function) -> float:
     """Call one of a pair's functions; its first result."""
     p, out = world.parameters, world.scratch.out
-    call(
-        function,
-        world.clock.t,
-        p,
-        pair.a.series,
-        pair.b.series,
-        pair.data,
-        out,
-        world.scratch.work,
-        0,
-    )
+    t = world.clock.t
+    call(function, t, p, pair.a.series, pair.b.series, pair.data, out, world.scratch.work, 0)
     return out[0]
 
 

@@ -1,6 +1,6 @@
 """The guards of a slip: when it ends, and when one in a plane has a direction of its own."""
 
-from ..events.guards import departure
+from ..events.guard_series import departure
 from ..events.roots import time_to_reach
 from ..kernel.constants import Cause, Grip
 from ..kernel.contacts import Pair

@@ -74,17 +74,8 @@ def read_approach(world: World, pair: Pair) -> None:
     """A pair's normal speed and restitution, and its tolerances at the present state."""
     contact, a, b, out = pair.contact, pair.a, pair.b, world.scratch.out
     pair.slack = slack_of(world, contact.noise, a, b, pair.data)
-    call(
-        contact.approach,
-        world.clock.t,
-        world.parameters,
-        a.series,
-        b.series,
-        pair.data,
-        out,
-        out,
-        0,
-    )
+    t, p = world.clock.t, world.parameters
+    call(contact.approach, t, p, a.series, b.series, pair.data, out, out, 0)
     pair.speed, settle_speed, stick_speed, pair.restitution = out[0], out[1], out[2], out[3]
     if a.sized and b.sized:
         change = max(abs(pair.speed), a.speed_change, b.speed_change)
@@ -94,17 +85,8 @@ def read_approach(world: World, pair: Pair) -> None:
         for r in range(contact.rows):
             out[2 * r], out[2 * r + 1] = size, typical
     else:
-        call(
-            contact.scales,
-            world.clock.t,
-            world.parameters,
-            a.series,
-            b.series,
-            pair.data,
-            out,
-            out,
-            0,
-        )
+        t, p = world.clock.t, world.parameters
+        call(contact.scales, t, p, a.series, b.series, pair.data, out, out, 0)
         change = out[1]
     typed = TYPED if world.clock.instant == world.clock.first_instant else 0.0
     for r in range(contact.rows):

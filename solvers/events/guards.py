@@ -3,15 +3,15 @@
 from math import inf, isfinite
 
 from ..kernel.bodies import Body, Watch
-from ..kernel.constants import DRIFT, ORDER, SPARE, Action, Doubt, Past, Status
-from ..kernel.pointers import EPSILON, call, inlined, kernel
-from ..kernel.tables import Formula, Transition
+from ..kernel.constants import Action, Doubt, Past, Status
+from ..kernel.pointers import call, inlined, kernel
+from ..kernel.tables import Transition
 from ..kernel.world import Clock, World
 from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_near_miss
-from .roots import BAND, just_before, leading, next_root, time_to_reach
-from .schedule import coefficient, evaluate, fail, holds, later, since, whole_run
-from .series import look_ahead, row
-from .truncation import TINY, shrinkage, trusted
+from .guard_series import departure, guard_series
+from .resting import has_come_to_rest, may_rest, resting_band
+from .roots import BAND, just_before, next_root, time_to_reach
+from .schedule import evaluate, fail, holds, later, since
 
 FIRES, ACCUMULATES = 1, 2
 """What a watch can be due for."""
@@ -22,121 +22,9 @@ HELD = 1e-12
 SOONEST = 1e-3 * MOMENT
 """The share of the run after which a guard that cannot be judged yet is looked at again."""
 
-FEW_TERMS = 8
 
 POLE = 1e-10
 """A guard that doubles within this share of the run, and ever faster, is at a pole."""
-
-
-@inlined
-def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) -> tuple[int, float]:
-    """Write a guard's series along the bodies' motion; its degree, and how long it holds."""
-    c, top = world.scratch.guard, max(a.degree, b.degree)
-    loaded = guard.loaded and (a.coupled or b.coupled)
-    if guard.polynomial != 0 and (top <= 2 or guard.stateless) and not loaded:
-        call(
-            guard.polynomial,
-            world.clock.t,
-            world.parameters,
-            a.series,
-            b.series,
-            world.scratch.own,
-            c,
-            c,
-            0,
-        )
-        return guard.polynomial_degree, inf
-    # The inputs of an implicit step are polynomials like its states, and have no order missing.
-    return _general_series(world, guard, a, b, band, loaded != 0 and not a.collocated)
-
-
-@kernel
-def _general_series(
-    world: World, guard: Formula, a: Body, b: Body, band: float, loaded: bool
-) -> tuple[int, float]:
-    c, top = world.scratch.guard, max(a.degree, b.degree, 1)
-    exact = not loaded and 0 <= guard.degree * top <= ORDER
-    degree = guard.degree * top if exact else top - 1 if loaded else ORDER
-    for k in range(degree + 1):
-        c[k] = coefficient(world, guard, k, a, b, world.scratch.own, world.scratch.work)
-        if not isfinite(c[k]):
-            degree, exact = k - 1, False
-            break
-    if exact:
-        return degree, inf
-    if degree < 2:  # a point with no series, such as the tip of a cone
-        return max(degree, 0), 1e-10 * world.clock.elapsed
-    order = degree
-    while degree > 0 and c[degree] == 0:
-        degree -= 1
-    ends = degree < max(order - 3, 1)
-    if ends:
-        step = min(a.horizon, b.horizon)
-    else:
-        step = min(a.horizon, b.horizon, abs(c[(degree + 1) // 2] / c[degree]) ** (2.0 / degree))
-    size = max(abs(c[0]), abs(c[1]) * step, abs(c[2]) * step * step)
-    tolerance = max(0.25 * band, (world.settings.rtol if loaded else EPSILON) * size, 1e-200)
-    if ends:
-        step = inf
-    else:
-        while degree > 2 and abs(c[degree]) > tolerance / TINY:  # close to a point without a series
-            order = degree = degree - 1
-        last, previous, middle = abs(c[degree]), abs(c[degree - 1]), abs(c[(degree + 1) // 2])
-        step = trusted(last / tolerance, previous / tolerance, middle / tolerance, degree)
-    if not loaded:
-        for _ in range(100):
-            ahead = min(step, a.horizon, b.horizon)
-            excess = _excess(world, guard, a, b, degree, ahead, tolerance)
-            if excess <= 1e4:  # rounding errors ahead may well exceed those of the present
-                break
-            step = ahead * shrinkage(excess, order)
-    return degree, step
-
-
-@kernel
-def stays_clear(world: World, guard: Formula, a: Body, b: Body, wait: float) -> bool:
-    """Whether a few terms, checked at the end of `wait`, show that a guard stays positive."""
-    c, power, previous = world.scratch.guard, 1.0, inf
-    c[0] = coefficient(world, guard, 0, a, b, world.scratch.own, world.scratch.work)
-    room = c[0]
-    for k in range(1, FEW_TERMS + 1):
-        if not room > 0:
-            return False
-        c[k] = coefficient(world, guard, k, a, b, world.scratch.own, world.scratch.work)
-        power *= wait
-        term = abs(c[k]) * power
-        room -= term
-        if k > 2 and term + previous < 0.02 * room:
-            return _excess(world, guard, a, b, k, wait, 0.02 * room) <= 1
-        previous = term
-    return False
-
-
-@kernel
-def _excess(
-    world: World, guard: Formula, a: Body, b: Body, degree: int, dt: float, tolerance: float
-) -> float:
-    """By how many tolerances a guard's series misses the guard itself after `dt`."""
-    look_ahead(a, dt)
-    if b.index != a.index:
-        look_ahead(b, dt)
-    p, out, first, second = world.parameters, world.scratch.out, row(a, SPARE), row(b, SPARE)
-    call(
-        guard.values,
-        world.clock.t + dt,
-        p,
-        first,
-        second,
-        world.scratch.own,
-        out,
-        world.scratch.work,
-        0,
-    )
-    value, size = 0.0, 0.0
-    for k in range(degree, -1, -1):
-        value = value * dt + world.scratch.guard[k]
-        size = size * dt + abs(world.scratch.guard[k])
-    return abs(value - out[0]) / (tolerance + EPSILON * size)
 
 
 @kernel
@@ -182,9 +70,9 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if held:
         reach = abs(world.engine.slide_matrix[0]) * clock.elapsed
         band = max(band, HELD * min(reach, 10.0), 4 * BAND * reach)
-    resting = body.first_pair >= 0 and _may_rest(body, transition)
+    resting = body.first_pair >= 0 and may_rest(body, transition)
     if resting:
-        band = max(band, _resting_band(world, body, transition))
+        band = max(band, resting_band(world, body, transition))
     degree, trust = guard_series(world, transition.guard, body, body, band)
     if resting and abs(c[0]) <= band:  # contacts hold it only up to the order of their series
         degree = min(degree, body.degree)
@@ -243,41 +131,6 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
             degree -= 1
         root = just_before(c, degree, root)
     return min(wait, root)
-
-
-@inlined
-def _may_rest(body: Body, transition: Transition) -> bool:
-    """Whether it is the flip of a sign to 0, or from there."""
-    return transition.sign >= 0 and (transition.direction == 0 or body.series[transition.sign] == 0)
-
-
-@kernel
-def _resting_band(world: World, body: Body, transition: Transition) -> float:
-    """How far errors move a guard that contacts hold, at the states' size in this step."""
-    if body.collocated:
-        return guard_error(world, body, transition)
-    step = min(body.horizon, body.next_guard)
-    for i in range(body.kind.states):
-        body.scratch[i], size = body.scale[i], 0.0
-        for k in range(body.degree, -1, -1):
-            size = size * step + abs(row(body, k)[i])
-        body.scale[i] = max(body.scale[i], size)
-    noise = evaluate(world, transition.noise, body, body)
-    for i in range(body.kind.states):
-        body.scale[i] = body.scratch[i]
-    return DRIFT * BAND * noise if noise < inf else 0.0
-
-
-@kernel
-def _has_come_to_rest(clock: Clock, watch: Watch, side: int, heading: int) -> bool:
-    """Only once for each motion: a sign that rests and is sent off at once has to take a side."""
-    if watch.fired:
-        watch.moved = 0
-    if watch.judged != clock.instant:
-        watch.moved |= watch.moving
-    watch.judged, watch.moving = clock.instant, heading != 0
-    watch.moved |= side != 0 or watch.fresh != 0
-    return heading == 0 and watch.moved != 0
 
 
 @kernel
@@ -339,17 +192,6 @@ def _insist(clock: Clock, watch: Watch, root: float) -> float:
 
 
 @kernel
-def departure(world: World, degree: int, band: float, limit: float) -> int:
-    """The power by which a guard that is zero leaves zero; 0 if it stays."""
-    power = 1.0
-    for k in range(1, degree + 1):  # a zero may have no scale, but its rates have rounding errors
-        power *= min(limit, whole_run(world.settings))
-        band = max(band, BAND * BAND * abs(world.scratch.guard[k]) * power)
-    # A parabola dips a quarter as far as its linear term grows, and a touch must not count.
-    return leading(world.scratch.guard, degree, 8 * band, limit)
-
-
-@kernel
 def _judge(
     world: World,
     body: Body,
@@ -370,7 +212,7 @@ def _judge(
     onwards = heading != 0 and heading == direction
     if transition.eager:
         if transition.flips and direction == 0:
-            onwards = _has_come_to_rest(clock, watch, side, heading)
+            onwards = has_come_to_rest(clock, watch, side, heading)
         crossing = onwards and holds(world, transition.condition, body, body)
         watch.due = 0
     elif transition.series_only and side == 0:  # a tank's level, which may stay there

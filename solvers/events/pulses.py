@@ -6,7 +6,7 @@ from ..kernel.bodies import Body
 from ..kernel.pointers import kernel
 from ..kernel.tables import Argument
 from ..kernel.world import World
-from .guards import guard_series
+from .guard_series import guard_series
 from .roots import time_to_reach
 from .schedule import evaluate
 

@@ -17,17 +17,8 @@ FIRST_MOMENT = 1e-6
 def evaluate(world: World, function: Function, a: Body, b: Body) -> float:
     """Call a function of two bodies; its first result, if it has any."""
     p, out = world.parameters, world.scratch.out
-    call(
-        function,
-        world.clock.t,
-        p,
-        a.series,
-        b.series,
-        world.scratch.own,
-        out,
-        world.scratch.work,
-        0,
-    )
+    t = world.clock.t
+    call(function, t, p, a.series, b.series, world.scratch.own, out, world.scratch.work, 0)
     return out[0]
 
 

@@ -160,7 +160,7 @@ class Driver:
             raise Halt(_explained("the solution is no longer finite"))
         length, last = solver.t - solver.t_old, solver.status == "finished" and self._to_the_end
         if self._meets_event(coefficients, length, last):
-            return min(solver.t_old + self.world.step.progress, solver.t)
+            return float(min(solver.t_old + self.world.step.progress, solver.t))
         self._reached = solver.y.copy()
         if self._settings.name in STABILITY_EDGES:
             self.stiffness.see(self._flow, solver.t, self._reached, length)

@@ -102,7 +102,7 @@ class Starts:
         broken = np.empty((1 + len(held), count), dtype=bool)
         for rule, holds in enumerate([finite, *held]):
             broken[rule] = holds == 0
-        rules = zip([NOT_FINITE, *complaints], broken, broken.any(axis=1).tolist(), strict=True)
+        rules = zip([NOT_FINITE, *complaints], broken, np.any(broken, axis=1).flat, strict=True)
         return Rows(parameters, starts, [(words, runs) for words, runs, any_ in rules if any_])
 
 

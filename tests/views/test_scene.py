@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 import stickslip
-from stickslip.core.scene import Drawing, Layer, Shape, draw, solid
+from stickslip.core.scene import Drawing, Layer, draw
+from stickslip.core.shapes import Shape, solid
 from stickslip.experiments.loading import from_tables
 from stickslip.views.browser.film import opening_speed
 from stickslip.views.motion.geometry import OBLIQUE

@@ -14,7 +14,8 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from ...core.motion import Floats
-from ...core.scene import Layer, SolidForm
+from ...core.scene import Layer
+from ...core.shapes import SolidForm
 
 SECTORS = 32
 """Patches around a round solid."""

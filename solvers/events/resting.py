@@ -1,0 +1,48 @@
+"""A sign becomes 0 where its argument comes to rest at zero, held by a contact or another sign."""
+
+from math import inf
+
+from ..kernel.bodies import Body, Watch
+from ..kernel.constants import DRIFT
+from ..kernel.pointers import inlined, kernel
+from ..kernel.tables import Transition
+from ..kernel.world import Clock, World
+from .doubts import guard_error
+from .roots import BAND
+from .schedule import evaluate
+from .series import row
+
+
+@inlined
+def may_rest(body: Body, transition: Transition) -> bool:
+    """Whether it is the flip of a sign to 0, or from there."""
+    return transition.sign >= 0 and (transition.direction == 0 or body.series[transition.sign] == 0)
+
+
+@kernel
+def resting_band(world: World, body: Body, transition: Transition) -> float:
+    """How far errors move a guard that contacts hold, at the states' size in this step."""
+    if body.collocated:
+        return guard_error(world, body, transition)
+    step = min(body.horizon, body.next_guard)
+    for i in range(body.kind.states):
+        body.scratch[i], size = body.scale[i], 0.0
+        for k in range(body.degree, -1, -1):
+            size = size * step + abs(row(body, k)[i])
+        body.scale[i] = max(body.scale[i], size)
+    noise = evaluate(world, transition.noise, body, body)
+    for i in range(body.kind.states):
+        body.scale[i] = body.scratch[i]
+    return DRIFT * BAND * noise if noise < inf else 0.0
+
+
+@kernel
+def has_come_to_rest(clock: Clock, watch: Watch, side: int, heading: int) -> bool:
+    """Only once for each motion: a sign that rests and is sent off at once has to take a side."""
+    if watch.fired:
+        watch.moved = 0
+    if watch.judged != clock.instant:
+        watch.moved |= watch.moving
+    watch.judged, watch.moving = clock.instant, heading != 0
+    watch.moved |= side != 0 or watch.fresh != 0
+    return heading == 0 and watch.moved != 0
