@@ -21,6 +21,9 @@ def polynomial(dense: Any, start: Floats, degree: int) -> Floats:
     while length**degree < SMALLEST_POWER and degree > 1:
         degree -= 1
     nodes, to_chebyshev, to_powers, powers = _interpolation(degree)
+    if type(dense).__name__ == "RkDenseOutput" and dense.Q.shape[1] == degree:
+        # RK23 and RK45 hold it already, as start + length * Q @ (s, s^2, ...) at the share s.
+        return np.concatenate([start[None], dense.Q.T * length ** -powers[:-1]])
     changes = dense(dense.t_old + length * nodes).T - start
     # One matrix for both changes of basis would lose up to eight digits.
     coefficients = to_powers @ (to_chebyshev @ changes) * length**-powers
