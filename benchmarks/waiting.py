@@ -4,6 +4,7 @@
 
 Each line comes from a process of its own, whose peak memory it gives. Runs are unchecked and warm,
 except for `first-run`. Times are CPU times, the least of a few where they are short.
+`first-run` needs Python's bytecode cache, without which the peer's imports take four times as long.
 """
 
 import argparse
