@@ -15,7 +15,7 @@ from ...solvers.batch import solve_many
 from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.outcomes import FAILED, INVALID
 from ...storage.estimate import ROUNDING, TRUSTED, omissions
-from .difference import GOLDEN, Difference, Solution
+from .difference import GOLDEN, Solution
 from .held import held_noise
 from .instability import is_examined
 from .maps import nudged
@@ -43,6 +43,9 @@ OVERHEAD = {True: 12_000, False: 50}
 
 LEAST = 4000
 """Steps times states of one row that even a small batch checks: enough for chaos to show."""
+
+ON_THE_WAY = GOLDEN / 8.0 ** np.arange(4, -1, -1)
+"""A state that starts and ends at zero shows its size only between: at these shares of the run."""
 
 Columns = Mapping[str, Floats]
 
@@ -129,7 +132,7 @@ def sample_of(scenario: Scenario, count: int, pick: Callable[[Ints], Columns]) -
     if _loses_digits(scenario, {name: own[chosen] for name, own in values.items()}, end):
         needed |= Checks.ERROR
     shortened = replace(scenario, t_end=end)
-    if any(_unseen(shortened, values, row) > SIX_DIGITS for row in chosen[: done + 1].tolist()):
+    if any(_unseen(shortened, values, row)[0] > SIX_DIGITS for row in chosen[: done + 1].tolist()):
         needed |= Checks.INSTABILITY
     return Sample(len(chosen), done, needed, None if end == scenario.t_end else end, unchecked)
 
@@ -193,14 +196,16 @@ def checked_batch(
                 if checks & Checks.AUDIT and (failure := audited(*again).solution.failure):
                     found[row].append(failure.removeprefix(f"{scenario.name}: "))
                     broken[row] = True
-    errors, unseen = np.zeros((2, len(batch.t)))
+    errors, remedies = np.zeros(len(batch.t)), dict[int, str]()
     if checks & Checks.ERROR:
         errors = _errors(scenario, values, batch, workers)
     if checks & Checks.INSTABILITY:
-        unseen[solved] = [_unseen(scenario, values, row) for row in np.flatnonzero(solved).tolist()]
-    errors = np.fmax(errors, unseen)
+        for row in np.flatnonzero(solved).tolist():
+            unseen, remedy = _unseen(scenario, values, row)
+            if not unseen <= errors[row]:
+                errors[row], remedies[row] = unseen, remedy
     for row in np.flatnonzero(solved & (errors > _promised(scenario.settings))).tolist():
-        remedy = UNSTABLE if unseen[row] == errors[row] else cure(scenario.settings)
+        remedy = remedies.get(row) or cure(scenario.settings)
         found.setdefault(row, []).append(
             f"the end of the run is not to be trusted: its error is beyond {TRUSTED:.1%} of a "
             f"state's size. {remedy}"
@@ -249,7 +254,7 @@ def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1)
     own = batch.final[:, 0]
     other = solve_many(scenario, {**values, **moved}, finer, workers=workers).final[:, 0]
     errors = np.abs(own - other)
-    sizes = sizes_of(scenario, batch.layout, other, errors)
+    sizes, _ = sizes_of(scenario, batch.layout, other, errors)
     noise = ROUNDING * sizes.max()
     if len(scenario.bodies) == 1 and not scenario.model.contacts:
         # Neither a run that ends far out, nor a large state, may hide the errors of the others.
@@ -259,24 +264,30 @@ def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1)
         noise = ROUNDING * sizes.max(axis=1, keepdims=True) * ~(starts > 0)
     if (doubtful := errors - noise > SIX_DIGITS * sizes).any():
         noise += held_noise(scenario, values, batch.t[None], other[None], np.abs(other), doubtful)
-    if len(rows := np.flatnonzero((errors - noise > SIX_DIGITS * sizes).any(axis=1))):
-        # A state may start and end at zero, so that only the way between shows its size.
-        middle = scenario.t_start + GOLDEN * np.median(batch.t[rows] - scenario.t_start)
-        chosen = {name: own[rows] for name, own in values.items()}
-        if middle != scenario.t_start:
-            between = solve_many(replace(scenario, t_end=float(middle)), chosen, workers=workers)
-            sizes = np.broadcast_to(sizes, errors.shape).copy()
-            sizes[rows] = np.fmax(sizes[rows], np.abs(between.final[:, 0]))
+    sizes = np.broadcast_to(sizes, errors.shape).copy()
+    for share in ON_THE_WAY:
+        if not len(rows := np.flatnonzero((errors - noise > SIX_DIGITS * sizes).any(axis=1))):
+            break
+        end = scenario.t_start + share * float(np.median(batch.t[rows] - scenario.t_start))
+        if abs(end - scenario.t_start) > 0:
+            chosen = {name: own[rows] for name, own in values.items()}
+            early = solve_many(replace(scenario, t_end=end), chosen, workers=workers)
+            sizes[rows] = np.fmax(sizes[rows], np.abs(early.final[:, 0]))
     with np.errstate(all="ignore"):
         return np.asarray(np.fmax.reduce((errors - noise) / sizes, axis=1))
 
 
-def _unseen(scenario: Scenario, values: Columns, row: int) -> float:
-    """The error at the end of a row that no second solution would show; see `Instability`."""
+def _unseen(scenario: Scenario, values: Columns, row: int) -> tuple[float, str]:
+    """The error at the end of a row that the end of no second solution would show, and its cure.
+
+    Both have lost a deviation, see `Instability`, or have parted and by chance met again.
+    """
     if not is_examined(scenario):
-        return 0.0
+        return 0.0, ""
     settings = replace(resolve(compiled(scenario.settings)), samples=None)
     if not (found := _solved(replace(scenario, settings=settings), values, row)):
-        return 0.0
-    problem, solution = found
-    return float(Difference(problem.scenario, None, solution.motion, solution).unseen[-1])
+        return 0.0, ""
+    difference = found[0].difference(found[1])
+    if difference.meets_again and not difference.is_unseen(TRUSTED):
+        return 1.0, cure(settings)
+    return float(difference.unseen[-1]), UNSTABLE

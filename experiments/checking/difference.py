@@ -11,11 +11,12 @@ from ...core.scenario import Scenario
 from ...core.scene import thinned
 from ...core.settings import Settings
 from ...solvers.events.truncation import TINY
+from ...solvers.registry import EVENT, EVENT_TOLERANCES
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import ROUNDING, TRUSTED, Estimate
 from .held import held_noise
 from .instability import Instability, is_examined
-from .sizes import SIX_DIGITS, sizes_of
+from .sizes import SIX_DIGITS, largest, sizes_of
 
 SAMPLES = 128
 """The motions are compared at so many even times, and within as many of the steps."""
@@ -66,6 +67,12 @@ class Difference:
     def grows_too_large(self) -> bool:
         """Whether trust ends for an error that was measured, and not for one that is unknown."""
         return bool(len(self.first_beyond(TRUSTED)))
+
+    @property
+    def meets_again(self) -> bool:
+        """Whether the two motions end together, although they had parted."""
+        beyond = self._compared[2] > TRUSTED * self._errors[2]
+        return bool(self._parted(beyond).any() and not beyond[-1].any())
 
     def first_beyond(self, share: float) -> Ints:
         """The states whose error is the first to exceed this share of their size, if any."""
@@ -151,9 +158,30 @@ class Difference:
     @cached_property
     def _errors(self) -> tuple[Floats, Floats, Floats]:
         """The times, the errors at them, and the sizes, beside which `noise` has six digits."""
-        times, _, errors, sizes = self._compared
+        times, states, errors, sizes = self._compared
+        floor = ROUNDING / SIX_DIGITS * sizes.max()
+        if (lost := (10 * errors > sizes).any(axis=0) & ~self.noise).any():
+            # An error that has grown beyond the state must not become the measure of itself.
+            known = np.where(10 * errors <= np.abs(states), states, 0)
+            sizes = np.where(lost, largest(known, self.motion.layout), sizes)
         errors = np.maximum(errors, self.unseen[:, None] * sizes)
-        return times, errors, np.where(self.noise, ROUNDING / SIX_DIGITS * sizes.max(), sizes)
+        sizes = np.where(self.noise, floor, sizes)
+        if self._both_only_round:
+            # Once rounding has parted them, it is chance if they come to rest in the same place.
+            met = self._parted(errors > TRUSTED * sizes) & (errors <= TRUSTED * sizes)
+            errors = np.where(met, sizes, errors)
+        return times, errors, sizes
+
+    def _parted(self, beyond: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Where a state has been `beyond` for longer than a spike that comes a little late."""
+        spans = np.abs(np.diff(self._compared[0]))[:, None] * (beyond[1:] & beyond[:-1])
+        return np.cumsum(np.insert(spans, 0, 0, axis=0), axis=0) > self._moment
+
+    @property
+    def _both_only_round(self) -> bool:
+        """Whether the second solution is no better than the first, which `event` made exactly."""
+        settings = self.second.settings
+        return settings.solver == EVENT and (settings.rtol or 1) < EVENT_TOLERANCES[0]
 
     @cached_property
     def _compared(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -178,12 +206,12 @@ class Difference:
                 other[np.abs(times - motion.t_start) > abs(second.duration)] = other[-1] = np.nan
             errors = self.factor * np.abs(own - other) + np.finfo(float).eps * np.abs(own)
             errors += TINY * (own != 0)
-        sizes = sizes_of(self.scenario, motion.layout, other, errors)
+        sizes, zero = sizes_of(self.scenario, motion.layout, other, errors)
         if (doubtful := (errors > SIX_DIGITS * sizes).any(axis=0)).any():
             run = times[:, None], other[:, None], sizes[None], doubtful[None]
             (noise,) = held_noise(self.scenario, {}, *run)
-            errors = np.maximum(errors, np.abs(own) * (noise > 0))
-            sizes = np.maximum(sizes, noise / SIX_DIGITS)
+            sizes, zero = np.maximum(sizes, noise / SIX_DIGITS), zero | (noise > 0)
+        errors[:, zero] = np.maximum(errors[:, zero], np.abs(own[:, zero]))
         return times, other, errors, sizes
 
     def _elapsed(self, count: int) -> Floats:

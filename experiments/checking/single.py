@@ -144,7 +144,7 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
         found.append(f"the run is not to be trusted after {until}. {UNSTABLE}")
     elif difference.grows_too_large:
         key = motion.layout.keys[state := difference.first_beyond(TRUSTED)[0]]
-        remedy = TOO_SMALL if estimate.sizes[state] < UNDERFLOW else cure(settings)
+        remedy = TOO_SMALL if estimate.errors[:, state].max() < UNDERFLOW else cure(settings)
         found.append(
             f"the run is not to be trusted after {until}, where the error of {key} grows beyond "
             f"{TRUSTED:.1%} of its size. {remedy}"

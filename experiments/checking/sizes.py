@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...audit.balls import program
+from ...audit.balls import HALF_THE_DIGITS, program
 from ...core.model import TIME, Inertia
 from ...core.motion import Floats, Ints, Layout
 from ...core.scenario import Body, Scenario, state_key
@@ -20,21 +20,25 @@ SIX_DIGITS = 1e-6
 """What a user gets who names no solver and no tolerance, as a share of each state's size."""
 
 
-def sizes_of(scenario: Scenario, layout: Layout, states: Floats, errors: Floats) -> Floats:
-    """The size of each state, over the rows of `states` and of their `errors`.
+def sizes_of(
+    scenario: Scenario, layout: Layout, states: Floats, errors: Floats
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """The size of each state, over the rows of `states` and of their `errors`, and which are zero.
 
     Contacts and constraints pass errors from one state to another. So a state of which no digit is
     known, and which vanishes to six digits beside those that it is tied to, is zero and takes
-    their size.
+    their size. Below half the digits of a double, both solutions may share much of such an error,
+    so there any state with fewer than six digits is zero.
     """
-    sizes, worst = _largest(states, layout), np.fmax.reduce(errors, axis=0, initial=0.0)
-    unknown = (sizes <= 10 * worst) & (worst > 0)
-    if scenario.model.contacts and unknown.any():
-        for columns, weights in _tied(scenario, layout, states[0], unknown):
+    sizes, worst = largest(states, layout), np.fmax.reduce(errors, axis=0, initial=0.0)
+    doubtful, zero = worst > SIX_DIGITS * sizes, np.zeros(len(sizes), dtype=bool)
+    if scenario.model.contacts and doubtful.any():
+        limit = np.where(sizes <= 10 * worst, SIX_DIGITS, HALF_THE_DIGITS)
+        for columns, weights in _tied(scenario, layout, states[0], doubtful):
             shared = np.fmax.reduce(weights * sizes[columns], initial=0.0) / weights
-            zero = unknown[columns] & (sizes[columns] <= SIX_DIGITS * shared)
-            sizes[columns[zero]] = shared[zero]
-    return sizes
+            lost = doubtful[columns] & (sizes[columns] <= limit[columns] * shared)
+            sizes[columns[lost]], zero[columns[lost]] = shared[lost], True
+    return sizes, zero
 
 
 def starts_of(scenario: Scenario, values: Mapping[str, Floats]) -> Floats:
@@ -72,7 +76,7 @@ def masses_of(inertia: Inertia, known: Mapping[str, Any]) -> list[Any]:
     return diagonal({name: known.get(name, np.nan) for name in diagonal.names}, plain=True)
 
 
-def _largest(states: Floats, layout: Layout) -> Floats:
+def largest(states: Floats, layout: Layout) -> Floats:
     """The largest absolute value of each state, over the rows of `states`.
 
     A named body's states of one unit are components of a vector. They share its size, since a
@@ -83,17 +87,17 @@ def _largest(states: Floats, layout: Layout) -> Floats:
         units = np.array([layout.units.get(name, "") for name in layout.variables])
         for unit in set(units.tolist()):
             columns = layout.columns[:, units == unit]
-            largest = np.where(columns < 0, 0, sizes[columns]).max(axis=1, keepdims=True)
-            sizes[columns[columns >= 0]] = np.broadcast_to(largest, columns.shape)[columns >= 0]
+            shared = np.where(columns < 0, 0, sizes[columns]).max(axis=1, keepdims=True)
+            sizes[columns[columns >= 0]] = np.broadcast_to(shared, columns.shape)[columns >= 0]
     return np.asarray(sizes)
 
 
 def _tied(
-    scenario: Scenario, layout: Layout, state: Floats, unknown: NDArray[np.bool_]
+    scenario: Scenario, layout: Layout, state: Floats, doubtful: NDArray[np.bool_]
 ) -> Iterator[tuple[Ints, Floats]]:
     """Sets of states, with weights that give them one unit.
 
-    They have it already, or are the speeds or the coordinates of a body that has an `unknown`
+    They have it already, or are the speeds or the coordinates of a body that has a `doubtful`
     state, and are weighted by the roots of their masses.
     """
     if not (scenario.model.declared and len(scenario.bodies) == 1):
@@ -104,7 +108,7 @@ def _tied(
     first = 0
     for body, names in zip(scenario.bodies, layout.states, strict=True):
         own, first = np.arange(first, first + len(names)), first + len(names)
-        if not ((inertia := body.kind.inertia) and unknown[own].any()):
+        if not ((inertia := body.kind.inertia) and doubtful[own].any()):
             continue
         place = dict(zip(names, own, strict=True))
         known = constants_of(scenario, [body], {}) | dict(zip(names, state[own], strict=True))

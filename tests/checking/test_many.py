@@ -188,8 +188,9 @@ def test_rows_that_a_sign_holds_at_zero_are_no_chaos():
         assert not stickslip.simulate_many(block, {"a": pushes}, check=True).attrs["warnings"]
 
 
-def test_rows_that_start_and_end_at_zero_are_judged_by_the_way_between():
-    pulse = from_equations({"x": "a*sin(t)"}, {"x": 0}, parameters={"a": 1}, t_end=2 * np.pi)
+@pytest.mark.parametrize("rate", ["a*sin(t)", "a*(1 - 100*t)*exp(-100*t)"])
+def test_rows_that_start_and_end_at_zero_are_judged_by_the_way_between(rate):
+    pulse = from_equations({"x": rate}, {"x": 0}, parameters={"a": 1}, t_end=2 * np.pi)
     assert not stickslip.simulate_many(pulse, {"a": np.linspace(1, 3, 9)}).attrs["warnings"]
 
 

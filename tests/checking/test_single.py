@@ -386,13 +386,15 @@ def test_a_sign_that_holds_one_state_hides_no_chaos_of_small_others():
 
 
 @pytest.mark.slow
-def test_a_spin_that_symmetry_keeps_at_zero_is_judged_beside_the_velocity():
-    push = [f"{0.3 * 9.81 * share}*t" for share in (np.cos(0.2), np.sin(0.2))]
+@pytest.mark.parametrize("angle", [0.2, 0.9, 1.3])
+def test_a_spin_that_symmetry_keeps_at_zero_is_judged_beside_the_velocity(angle):
+    push = [f"{0.3 * 9.81 * share}*t" for share in (np.cos(angle), np.sin(angle))]
     box = {"parts": [{"shape": "box", "size": [1, 1, 0.5], "mass": 1}], "position": [0, 0, 0.25]}
     tables = {"bodies": {"a": box | {"loads": [{"force": [*push, 0]}]}}}
     tables |= {"walls": {"floor": {"normal": [0, 0, 1], "friction": 0.3}}}
     run = quiet(stickslip.load({"model": "rigid", "t_end": 2, **tables}), solver="event")
     assert run.summary()["trusted_until"] == 2
+    assert abs(run.summary()["state"]["a.w3"]) <= run.summary()["error"]["a.w3"] < 1e-7
 
 
 def test_terms_that_cancel_leave_zero_and_no_chaos():
@@ -404,3 +406,34 @@ def test_terms_that_cancel_leave_zero_and_no_chaos():
 def test_a_state_that_is_too_small_for_doubles_says_so():
     with pytest.warns(StickslipWarning, match="too small for doubles"):
         stickslip.simulate(from_equations({"x": "-x"}, {"x": 1e-300}, t_end=50))
+
+
+def test_solutions_that_part_and_meet_again_give_no_digit():
+    """It should creep up to pi for ever, but rounding sends both over the top, or back."""
+    pendulum = from_equations({"x": "v", "v": "-sin(x)"}, {"x": 0, "v": 2}, t_end=60)
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        end = stickslip.simulate(pendulum).summary()
+    assert abs(end["state"]["x"] - np.pi) < 2 * end["error"]["x"]
+    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the end of the run is not to be"):
+        assert stickslip.simulate_many(pendulum, {"v": [2, 1]}).warning.values[0]
+
+
+def test_a_spike_that_comes_a_little_late_leaves_the_end_its_digits():
+    pull = {"u": "-x/(x^2 + y^2)^1.5", "w": "-y/(x^2 + y^2)^1.5"}
+    start = {"x": 1, "y": 0, "u": 0, "w": 1e-3}
+    period = 2 * np.pi / (2 - 1e-6) ** 1.5
+    comet = from_equations({"x": "u", "y": "w", **pull}, start, t_end=4 * period)
+    with warnings.catch_warnings(action="ignore", category=StickslipWarning):
+        end = stickslip.simulate(comet, solver="event").summary()
+    assert max(abs(end["state"]["u"]), end["error"]["u"]) < 1e-5
+
+
+@pytest.mark.parametrize("t_end", [45, 60, 200])
+def test_an_error_that_dwarfs_its_state_does_not_lengthen_trust(t_end):
+    """The solution is sin(t), and its rounding grows as exp(t)."""
+    unstable = from_equations({"x": "x - sin(t) + cos(t)"}, {"x": 0}, t_end=t_end)
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        run = stickslip.simulate(unstable)
+    until = run.summary()["trusted_until"]
+    assert until > 25
+    assert abs(run.at(until)["x"] - np.sin(until)) < 1e-2
