@@ -259,8 +259,7 @@ def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1)
     if len(scenario.bodies) == 1 and not scenario.model.contacts:
         # Neither a run that ends far out, nor a large state, may hide the errors of the others.
         starts, ends = np.abs(starts_of(scenario, values)), np.nan_to_num(np.abs(other))
-        middles = [np.median(end[end > 0]) if end.any() else 0 for end in ends.T]
-        sizes = np.maximum(np.fmax(ends, starts), middles)
+        sizes = np.fmax(ends, starts)
         noise = ROUNDING * sizes.max(axis=1, keepdims=True) * ~(starts > 0)
     if (doubtful := errors - noise > SIX_DIGITS * sizes).any():
         noise += held_noise(scenario, values, batch.t[None], other[None], np.abs(other), doubtful)

@@ -201,3 +201,12 @@ def test_the_extreme_row_is_in_the_sample_wherever_it_stands():
             from_equations({"x": "x^2"}, {"x": 1}, t_end=1), {"x": starts}
         )
     assert runs.warning.values[200]
+
+
+def test_rows_whose_errors_grow_further_hide_none_of_the_others():
+    """Each row should come to rest at the saddle."""
+    flow, start = {"x": "v", "v": "a*x"}, {"x": 1, "v": "-sqrt(a)"}
+    saddle = from_equations(flow, start, parameters={"a": 1}, t_end=120)
+    with pytest.warns(StickslipWarning):
+        runs = stickslip.simulate_many(saddle, {"a": np.linspace(0.113, 3.013, 20)})
+    assert all(runs.warning.values[abs(runs.x) > 1e-3])
