@@ -6,8 +6,8 @@ The diagram has 1,000 frequencies of 500 periods each, out and back. The loop is
 that work, with each of SciPy's RK45 and DOP853, and the faster counts. An error is that of the
 state after 20 periods, against the closed form between impacts; `event` gets the loosest `atol` at
 which its median error is no larger than the loop's. The time of `bifurcate` includes following the
-orbit, which the loop does not do. The two are timed in turn, on one core, and the ratio is the
-median of three rounds. The default, which follows the doubled orbits too, is timed once at the end.
+orbit and its doublings, which the loop does not do. The two are timed in turn, on one core, and the
+ratio is the median of three rounds.
 """
 
 import time
@@ -93,7 +93,6 @@ def compiled(omega: float, periods: int, atol: float) -> list[float]:
 
 def diagram(values: int = VALUES, settle: int = PERIODS - 100, **options: float) -> None:
     vary = f"omega={FIRST}:{LAST}:{values}"
-    options = {"doublings": 0, **options}
     stickslip.bifurcate(SCENARIO, vary, period="2*pi/omega", settle=settle, keep=100, **options)
 
 
@@ -111,7 +110,7 @@ def loop_seconds(method: str) -> float:
 
 def peak_mib(settle: int) -> float:
     tracemalloc.start()
-    diagram(2, settle, atol=RTOL)
+    diagram(2, settle, atol=RTOL, doublings=0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak / 2**20
@@ -142,8 +141,8 @@ def main() -> int:
     print(f"On all cores it takes {wall:.1f} s of wall time.")
     short, long = peak_mib(1_000), peak_mib(100_000)
     print(f"Peak memory: {short:.2f} MiB for a transient of 1,000, and {long:.2f} for 100,000.")
-    doubled = seconds(lambda: diagram(atol=atol, workers=1, doublings=3))
-    print(f"With the orbits of three period doublings, bifurcate takes {doubled:.0f} s.")
+    first = seconds(lambda: diagram(atol=atol, workers=1, doublings=0))
+    print(f"Without the doubled orbits, bifurcate takes {first:.1f} s.")
     return int(np.median(ratios) < TARGET or long > 1.5 * short)
 
 

@@ -114,7 +114,8 @@ class Branches:
         near = np.sqrt(LEAP) * np.array([np.ptp(self.axis.values), period])
         for branch in self.followed:
             end = branch.orbits[-1]
-            if branch.ending and (np.abs([end.value - value, end.period - period]) < near).all():
+            fades = branch.ending and end.kind not in ("grazing", "sliding")
+            if fades and (np.abs([end.value - value, end.period - period]) < near).all():
                 return branch
         return None
 

@@ -25,7 +25,7 @@ from .frames import PEAK
 from .legs import accuracy, leg
 from .loop import Guess, Loop, Problem
 from .returns import Section
-from .shooting import newton, recentred, shoot
+from .shooting import GROWTH, NoReturn, newton, recentred, shoot
 
 MAX_ATTEMPTS, MAX_CRAWL = 10_000, 300
 """Of steps in all, and of very short ones in a row. Locating a bifurcation takes about 50."""
@@ -113,6 +113,7 @@ class Branch:
             self.loop, way if self.heading is None else self.heading / self.units
         )
         self.shortest = 1e-9 + 10 * accuracy(self.loop.guess.scenario)
+        self._least_swing = min(10 * LEAP, np.abs(self._swing(self.loop)).max() / 2)
 
     @property
     def units(self) -> Floats:
@@ -162,7 +163,7 @@ class Branch:
 
     def _degeneration(self, amplitude: float) -> str:
         """How the orbit is ceasing to be one, if it is, given its largest size so far."""
-        if self._is_doubled and np.abs(self._swing(self.loop)).max() < 10 * LEAP:
+        if self._is_doubled and np.abs(self._swing(self.loop)).max() < self._least_swing:
             return "it rejoins the orbit of half its period"
         first = self.orbits[0]
         # The cycles of linear equations all lie at one value. A resonance has to show far more.
@@ -224,7 +225,7 @@ class Branch:
     def _corrected(self, step: float, normal: Floats) -> Loop | None:
         with suppress(StickslipError):
             predicted = shoot(self.loop.problem, self._predicted(step))
-            loop = newton(predicted, normal / self.units, CORRECTIONS)
+            loop = newton(predicted, normal / self.units, CORRECTIONS, halvings=1)
             return loop if loop.closed else None
         return None
 
@@ -289,10 +290,25 @@ class Branch:
             if moved is not self.loop:
                 moved = newton(moved, self._along_parameter(1))
                 if moved.closed and _character(moved) == _character(loop):
-                    self.loop, tangent = moved, self._along_parameter(tangent[-1])
+                    tangent = self._move_nodes(moved, tangent)
         self.tangent = self._tangent(self.loop, tangent)
         if noted:
             self._note()
+
+    def _move_nodes(self, moved: Loop, tangent: Floats) -> Floats:
+        """Take the same orbit with other nodes, and return the way on from those.
+
+        Where the parameter stands still, as in a conservative family, the period shows the way.
+        """
+
+        def lengthening(way: Floats) -> float:
+            return float(self.loop.response(way * self.units)[1].sum()) / self.loop.period
+
+        before, self.loop = lengthening(tangent), moved
+        if abs(tangent[-1]) >= LEAP * abs(before):
+            return self._along_parameter(tangent[-1])
+        way = np.linalg.svd(moved.jacobian * self.units)[2][-1]
+        return np.asarray(way * np.sign(lengthening(way) * before))
 
     def _leap(self) -> bool:
         """Name the bifurcation just ahead, and cross it; whether the branch goes on."""
@@ -313,8 +329,12 @@ class Branch:
         self._note(kind)
         if beyond is None:
             self.ending = (
-                f"no orbit goes on from the {kind}" if kind else "Newton's method loses it"
+                f"no orbit is found beyond the {kind}" if kind else "Newton's method loses it"
             )
+            return False
+        # Such a doubled orbit would lead on to ever more borders and doublings within the chaos.
+        if self._is_doubled and kind in ("grazing", "sliding") and beyond.stability == "unstable":
+            self.ending = f"it is unstable beyond the {kind}"
             return False
         self._go_to(beyond, self._offset(beyond))
         return True
@@ -339,13 +359,20 @@ class Branch:
                     return loop
         return None
 
+    def _events_ahead(self, leap: float) -> Counter[str]:
+        """Those of the motion from a prediction, even if it does not come back."""
+        guess, problem = self._predicted(leap), self.loop.problem
+        try:
+            return _events(shoot(problem, guess))
+        except NoReturn:
+            duration = guess.durations.sum()
+            return _counted(leg(guess.scenario, guess.points[0], duration, switches=True), problem)
+
     def _border_kind(self, beyond: Loop | None, leap: float) -> str:
         """Where no orbit is found across, the motion from a guess there shows what changes."""
         here = self.loop
         try:
-            guess = self._predicted(leap) if beyond is None else beyond.guess
-            across = leg(guess.scenario, guess.points[0], guess.durations.sum(), switches=True)
-            after = _counted(across, here.problem) if beyond is None else _events(beyond)
+            after = self._events_ahead(leap) if beyond is None else _events(beyond)
         except StickslipError:
             return ""
         if after == _events(here):
@@ -356,7 +383,7 @@ class Branch:
         slid = {_surface(name) for name in after + _events(here) if name.startswith(_SLIDES)}
         holds = any(name.endswith(_HOLDS) or _surface(name) in slid for name in changed)
         holds |= not _stickings(scenario).isdisjoint(changed)
-        collapses = beyond is not None and _rank(beyond) != _rank(here)
+        collapses = beyond is not None and _ranks_differ(here, beyond)
         return "sliding" if (holds or collapses) and not hits else "grazing"
 
 
@@ -449,5 +476,8 @@ def _stickings(scenario: Scenario) -> set[str]:
     }
 
 
-def _rank(loop: Loop) -> int:
-    return int(np.linalg.matrix_rank(loop.monodromy, rtol=1e-11))
+def _ranks_differ(first: Loop, second: Loop) -> bool:
+    """Of the monodromy matrices; False if one is too large to tell, as at a grazing."""
+    matrices = np.array([first.monodromy, second.monodromy])
+    ranks = np.linalg.matrix_rank(matrices, rtol=1e-11)
+    return bool(ranks[0] != ranks[1] and np.abs(matrices).max() < GROWTH)

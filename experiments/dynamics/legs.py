@@ -67,7 +67,11 @@ def leg_warnings(scenario: Scenario, point: Point | None, duration: float) -> st
     """What a leg warns or fails of once it is checked: audited, and held to a second solution."""
     if point is None:
         return own_warnings(replace(scenario, t_end=scenario.t_start + duration))
-    return own_warnings(point.starting(scenario, point.time + duration), point.checkpoint)
+    # A state that has underflowed has too few digits left to be checked.
+    point = replace(point, state=point.state * (np.abs(point.state) >= np.finfo(float).tiny))
+    text = own_warnings(point.starting(scenario, point.time + duration), point.checkpoint)
+    midway = f"did not fire at t = {point.time:.9g},"  # of a guard that was crossed before the leg
+    return "\n".join(line for line in text.splitlines() if midway not in line)
 
 
 def leg_so_far(

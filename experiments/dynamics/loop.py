@@ -104,9 +104,16 @@ class Loop:
 
     @cached_property
     def signed(self) -> NDArray[np.bool_]:
-        """The kept states that swing and never change their sign, and so may span many orders."""
+        """The kept states that swing and never change their sign, and so may span many orders.
+
+        One that rebounds from zero, as at a wall, does not count.
+        """
         states = self.samples[:, 0, self.problem.kept]
         one_sign = (states > 0).all(axis=0) | (states < 0).all(axis=0)
+        log = self.motion.log
+        if len(log.time) and log.before.shape[2] == len(self.problem.scale):
+            jumps = log.before[(log.before != log.after)[:, 0].any(axis=1), 0][:, self.problem.kept]
+            one_sign &= (np.abs(jumps) > 1e-14 * self.scale).all(axis=0)
         return np.asarray(one_sign & (self.amplitude > self.scale / 1000))
 
     @cached_property

@@ -13,7 +13,7 @@ from .loop import Guess, Loop, Problem
 from .returns import Strobe
 
 ITERATIONS = 30
-HALVINGS = 6
+HALVINGS = 5
 
 GROWTH = 1e3
 """The most by which a segment should magnify errors."""
@@ -61,7 +61,9 @@ def _segment(problem: Problem, guess: Guess, point: Point, duration: float) -> M
     return motion
 
 
-def newton(loop: Loop, normal: Floats | None = None, iterations: int = ITERATIONS) -> Loop:
+def newton(
+    loop: Loop, normal: Floats | None = None, iterations: int = ITERATIONS, halvings: int = HALVINGS
+) -> Loop:
     """The best loop that damped Newton steps reach; ask it whether it is `closed`.
 
     With a free parameter, every step is perpendicular to `normal`. Steps are those of least
@@ -69,26 +71,27 @@ def newton(loop: Loop, normal: Floats | None = None, iterations: int = ITERATION
     """
     exact = 1e-14 + 10 * accuracy(loop.guess.scenario)
     for _ in range(iterations):
-        if loop.miss <= exact:
+        # The segments magnify the error of their start, so no further step would gain anything.
+        if loop.miss <= min(exact * max(np.abs(loop.factors).max(), 1), loop.tolerance / 100):
             break
         residual, matrix = loop.condensed
         # A parameter's unit is the change that moves the residual by the size of the states.
         effects = np.linalg.norm(matrix[:, len(residual) :], axis=0)
         units = np.append(loop.scales[0], 1 / np.where(effects > 0, effects, 1.0))
+        basis = np.diag(units)
         if normal is not None:
-            row = normal / np.linalg.norm(normal * units)
-            matrix, residual = np.vstack([matrix, row]), np.append(residual, 0)
-        left, sizes, right = np.linalg.svd(matrix * units, full_matrices=False)
+            basis = basis @ np.linalg.svd((normal * units)[None])[2][1:].T
+        left, sizes, right = np.linalg.svd(matrix @ basis, full_matrices=False)
         # At a resonance the whole matrix is rounding, and a step by it would leap to a huge motion.
         solid = sizes > 100 * exact * max(sizes[0], 1)
-        better = _damped(loop, -units * ((residual @ left[:, solid] / sizes[solid]) @ right[solid]))
-        if better is None:
+        step = -basis @ ((residual @ left[:, solid] / sizes[solid]) @ right[solid])
+        if (better := _damped(loop, step, halvings)) is None:
             break
         loop = better
     return loop
 
 
-def _damped(loop: Loop, step: Floats) -> Loop | None:
+def _damped(loop: Loop, step: Floats, halvings: int) -> Loop | None:
     """The first of ever shorter steps that comes closer to closing."""
 
     def size(own: Loop) -> float:
@@ -96,8 +99,7 @@ def _damped(loop: Loop, step: Floats) -> Loop | None:
             np.linalg.norm(own.gaps[:, own.problem.kept] / np.roll(loop.scales, -1, axis=0))
         )
 
-    for halvings in range(1 if loop.closed else HALVINGS):
-        share = 0.5**halvings
+    for share in 0.5 ** np.arange(1 if loop.closed else 1 + halvings):
         guess = loop.moved(share * step, share)
         if guess.durations.sum() < 4 * loop.period:
             with suppress(StickslipError):
@@ -181,7 +183,7 @@ def growth_of(matrices: Floats) -> Floats:
 
 
 def _cut(loop: Loop, segment: Motion) -> float:
-    """The middle of the last step before errors have grown too much; 0 if they never do.
+    """The middle of a step before errors have grown too much; 0 if they never do.
 
     They grow with the derivatives, and beside a state that falls by orders of magnitude. Growth by
     a single jump, as at a grazing impact, is passed over, since no node would help.
@@ -193,4 +195,7 @@ def _cut(loop: Loop, segment: Motion) -> float:
     falls = (np.maximum.accumulate(sizes) / sizes).max(axis=1, initial=0)
     growth = np.maximum(growth_of(jets[:, 1 + kept]), falls)
     last = int(np.argmax(growth > GROWTH)) - 1
-    return float(times[last]) if last >= 0 and growth[last] > np.cbrt(GROWTH) else 0.0
+    if last < 0 or growth[last] <= np.cbrt(GROWTH):
+        return 0.0
+    # Where two segments will do, they share the growth, or the first would soon need another cut.
+    return float(times[min(last, np.argmax(growth > np.sqrt(growth.max())))])

@@ -19,7 +19,10 @@ from .returns import Section
 from .shooting import newton, shoot
 
 FIRST_SIZES = (0.02, 0.002)
-"""Of the first orbit on a new branch, as a share of the size at which it is no longer small."""
+"""Of the first orbit from a Hopf point, as a share of the size at which it is no longer small."""
+
+DOUBLED_SIZES = (2e-3, 2e-4, 2e-5, 2e-6)
+"""How far the first doubled orbit is from its parent, as a share of the size of each state."""
 
 
 def cycle_at(
@@ -82,7 +85,11 @@ def _reach(hopf: Station, shape: Complex) -> float:
 
 
 def doubled(loop: Loop) -> tuple[Loop, Floats] | None:
-    """The orbit of twice the period beside a period doubling, and the way on."""
+    """The orbit of twice the period beside a period doubling, and the way on.
+
+    It is sought ever nearer until a multiplier is still close to 1, as at the doubling itself.
+    The doublings of a cascade draw together, so one further off may be beyond the next.
+    """
     problem, guess = replace(loop.problem, returns=2 * loop.problem.returns), loop.guess
     values, vectors = np.linalg.eig(loop.monodromy)
     shift = vectors[:, np.abs(values + 1).argmin()].real
@@ -91,11 +98,12 @@ def doubled(loop: Loop) -> tuple[Loop, Floats] | None:
         shifts.append(factor @ shifts[-1])
     heading = np.append(shift * loop.scales[0], 0)
     shifts = list(shifts / np.abs(shifts).max() * np.tile(loop.scales, (2, 1)))
-    for size in FIRST_SIZES:
+    nearest = None
+    for size in DOUBLED_SIZES:
         points = []
         for point, own in zip(guess.points * 2, shifts, strict=True):
             state = point.state.copy()
-            state[problem.kept] += size / 10 * own
+            state[problem.kept] += size * own
             points.append(replace(point, state=state))
         twice = replace(guess, points=tuple(points), durations=np.tile(guess.durations, 2))
         if len(loop.segments) == 1:
@@ -103,5 +111,7 @@ def doubled(loop: Loop) -> tuple[Loop, Floats] | None:
         with suppress(StickslipError):
             found = newton(shoot(problem, twice), heading / np.append(loop.scales[0], 1) ** 2)
             if found.closed and fewest_returns(found) > fewest_returns(loop):
-                return found, heading
-    return None
+                nearest = found, heading
+                if np.abs(found.spectrum[0] - 1).min() < 1 / 2:
+                    break
+    return nearest

@@ -110,10 +110,13 @@ class _Walk:
         for _ in range(MAX_STEPS):
             here, slope = self.stations[-1], self.tangent[-1] * span
             coming = self.values[(self.values - here.value) * np.sign(slope) > ROUNDING * span]
-            if not len(coming):
+            if len(coming):
+                stop = coming[np.abs(coming - here.value).argmin()]
+                room = (stop - here.value) / slope
+            elif slope or here.value in self.values[[0, -1]]:
                 return ""
-            stop = coming[np.abs(coming - here.value).argmin()]
-            room = (stop - here.value) / slope
+            else:  # the parameter stands still, at a fold or towards a pole
+                stop, room = here.value, np.inf
             # Towards a pole, the next value recedes as fast as the state grows.
             rooms = [*rooms, room] if room >= rooms[-1] > 1 / LONGEST else [room]
             if (len(rooms) - 1) * step > np.log(GROWTH):

@@ -147,9 +147,7 @@ def _over_regimes(balances: Balances, first: Regime, known: Floats, values: Floa
         tried[regime] += 1
         balance, state = balances[regime], None
         if balance.steady:
-            state = newton(
-                balance.at(np.pad(guess, (0, len(balance.unknowns) - len(guess))), values)
-            )
+            state = newton(_with_drift(balance, guess, values))
         if state and not state.violated:
             return state
         if state:
@@ -159,6 +157,17 @@ def _over_regimes(balances: Balances, first: Regime, known: Floats, values: Floa
                 waiting.appendleft((changed, state.unknowns[: balance.rows]))
         waiting += ((other, known) for other in _neighbours(balances, regime))
     return None
+
+
+def _with_drift(balance: Balance, guess: Floats, values: Floats) -> State:
+    """The guess with the rates of drift that fit it best, so a free mass keeps its speed."""
+    unknowns = np.pad(guess, (0, len(balance.unknowns) - len(guess)))
+    state = balance.at(unknowns, values)
+    if len(unknowns) == balance.rows or not state.finite:
+        return state
+    by_rates = state.jacobian[:, balance.rows : len(unknowns)]
+    rates = np.linalg.lstsq(by_rates, -state.residual)[0]
+    return balance.at(np.append(unknowns[: balance.rows], rates), values)
 
 
 def _neighbours(balances: Balances, regime: Regime) -> Iterator[Regime]:

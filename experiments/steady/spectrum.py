@@ -29,7 +29,7 @@ class Spectrum:
     errors
         Bounds on their rounding errors.
     trivial
-        The zeros that only shift the state within a set of steady states.
+        The zeros that only shift the state within a set of steady states of one drift.
     repelled
         Whether a switch holds the state, but drives it away from either side; or friction turns a
         contact's normal force into one that draws the bodies together (Painleve's paradox).
@@ -95,7 +95,8 @@ def spectrum(state: State, *, by_arclength: bool = False) -> Spectrum:
     if shifts <= (~reduced.any(axis=0)).sum():
         values, right, errors = _with_slow_modes(reduced, values, right, errors)
     ranks = np.argsort(np.argsort(np.abs(values)))
-    trivial, zero = ranks < shifts, ranks < shifts + (not by_arclength and is_multiple(state))
+    zero = ranks < shifts + (not by_arclength and is_multiple(state))
+    trivial = ranks < (shifts and family(state, same_drift=True).shape[1])
     values = np.where(zero, 0, np.where(np.abs(values.real) > errors, values, 1j * values.imag))
     order = np.lexsort((-values.imag, np.abs(values.imag), -values.real))
     shapes = scale[:, None] * (basis @ balancing @ right)
@@ -148,11 +149,12 @@ def _with_slow_modes(
     )
 
 
-def family(state: State) -> Floats:
+def family(state: State, *, same_drift: bool = False) -> Floats:
     """Columns that span the shifts of the states to other steady states nearby.
 
     Only sticking, a constraint on speeds or a free drift makes such a set. Any other zero
-    eigenvalue is that of a bifurcation, and counts against stability.
+    eigenvalue is that of a bifurcation, and counts against stability. So does a shift to another
+    drift, as when a free mass is pushed, since the two motions draw apart for ever.
     """
     balance, size = state.balance, state.balance.size
     pairs = zip(balance.declaration.elements, balance.regime.statuses, strict=True)
@@ -164,7 +166,7 @@ def family(state: State) -> Floats:
     )
     if not (held or len(balance.unknowns) > balance.rows):
         return np.empty((size, 0))
-    jacobian = state.jacobian[:, : len(state.unknowns)]
+    jacobian = state.jacobian[:, : balance.rows if same_drift else len(state.unknowns)]
     scale = equilibrated(jacobian)[1][:size, None]
     shifts = null_space(jacobian)[:size] / scale
     directions, sizes, _ = np.linalg.svd(shifts, full_matrices=False)

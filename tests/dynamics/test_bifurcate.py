@@ -194,3 +194,30 @@ def test_a_narrow_combination_resonance_is_not_passed_over(equations):
     points = stickslip.bifurcate(pair, "w=2.2:3.23:2", period="2*pi/w", settle=1, keep=1)["points"]
     assert points["kind"].values.tolist() == ["torus"] * 2
     assert points["value"].values - 2.7 == pytest.approx([-0.00383, 0.00383], abs=5e-5)
+
+
+@pytest.mark.slow
+def test_a_cascade_is_followed_to_its_grazings_and_no_doubling_is_passed_over():
+    options = {**BRIEF, "period": "2*pi/omega", "doublings": 3}
+    study = stickslip.bifurcate(stickslip.load("impact-oscillator"), "omega=2:3.5:2", **options)
+    found = summary(study)["points"]
+    firsts = [next(own for own in found if own["branch"] == branch) for branch in (1, 2, 3, 5)]
+    assert [own["kind"] for own in firsts] == 4 * ["period-doubling"]
+    gaps = np.diff([own["value"] for own in firsts])
+    assert gaps[:-1] / gaps[1:] == pytest.approx([4.669, 4.669], rel=0.3)  # Feigenbaum
+    assert all("grazing" in study[f"branch_{branch}"].attrs["ending"] for branch in (2, 3, 4, 5))
+    # The orbit of period 2 becomes stable again just before that of period 4 ends.
+    regained = [own["value"] for own in found if own["branch"] == 2][1]
+    assert study["branch_4"]["value"][0] == pytest.approx(regained, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_cycles_of_the_slip_law_grow_at_the_critical_stiffness(equations):
+    """They form a conservative family at k = (b - a)/L (Gu, Rice, Ruina and Tse, 1984)."""
+    speed = "exp(100*f - 1.5*log(age/10))"
+    rates = {"f": f"k*1e-6*(1 - {speed})", "age": f"-{speed}*age/10*log({speed}*age/10)"}
+    scenario = equations(rates, {"f": 1e-4, "age": 10}, k=600.0)
+    branch = stickslip.bifurcate(scenario, "k=600:400:2", **BRIEF)["branch"]
+    assert branch["value"].values == pytest.approx(500, rel=1e-5)
+    assert np.diff(branch["period"]).min() > -1e-6
+    assert branch["period"][-1] > 200

@@ -174,3 +174,10 @@ def test_a_motion_that_settles_is_sent_to_equilibrium(equations, study, named):
     damped = equations({"x": "v", "v": "-x - v/5"}, {"x": 1, "v": 0}, *far)
     with pytest.raises(SolverError, match="settles; stickslip equilibrium"):
         study(damped, section="far" if named else None)
+
+
+def test_a_guard_that_the_orbit_crosses_is_no_cause_for_a_warning(equations):
+    kick = {"name": "kick", "guard": "x", "direction": 1, "reset": {"v": "v + 0.5"}}
+    study = stickslip.orbit(equations({"x": "v", "v": "-x - 0.2*v"}, {"x": 0, "v": 1}, kick))
+    assert study["period"] == pytest.approx(2 * np.pi / np.sqrt(0.99))
+    assert not study.attrs.get("warnings")

@@ -351,3 +351,32 @@ def test_a_plate_that_is_pulled_in_does_not_leap_to_another_branch():
 def test_a_map_stays_on_the_stable_sheets_of_a_cusp(vary):
     cusp = flow({"x": "b + a*x - x^3"}, {"x": -1}, a=1.0, b=-1.0)
     assert summary(stickslip.equilibrium(cusp, vary))["stable"].all()
+
+
+@pytest.mark.parametrize(
+    ("lagrangian", "coordinates", "forces", "stability"),
+    [
+        ("x_dot^2/2", "x", {}, "neutral"),
+        ("x_dot^2/2", "x", {"x": "1 - x_dot"}, "stable"),
+        (
+            "(x_dot^2 + y_dot^2 - (x - y)^2)/2",
+            "x y",
+            {"x": "y_dot - x_dot", "y": "x_dot - y_dot"},
+            "neutral",
+        ),
+    ],
+)
+def test_a_drift_is_stable_only_if_its_speed_returns(lagrangian, coordinates, forces, stability):
+    study = stickslip.equilibrium(machine(lagrangian, coordinates, forces=forces))
+    assert study.attrs["stability"] == stability
+    assert study["modes"]["trivial"].sum() == 1
+
+
+def test_a_free_mass_keeps_its_speed():
+    assert found(flow({"x": "v", "v": 0}, {"x": 0, "v": 3}))["drift"] == {"x": pytest.approx(3)}
+
+
+@pytest.mark.slow
+def test_a_pole_at_one_of_the_values_is_named():
+    study = stickslip.equilibrium(flow({"x": "p*(1 + x)/2 - x"}, {"x": 0}, p=0.0), "p=0:3:4")
+    assert "without bound" in study.attrs["ending"]
