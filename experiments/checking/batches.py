@@ -22,7 +22,7 @@ from .maps import nudged
 from .records import may_run_out, run_out
 from .second import Problem, compiled, recut, refined
 from .single import UNSTABLE, audited, cure, is_most_exact
-from .sizes import SIX_DIGITS, sizes_of, starts_of
+from .sizes import SIX_DIGITS, shared, starts_of
 
 MAX_SAMPLE = 64
 
@@ -43,9 +43,6 @@ OVERHEAD = {True: 12_000, False: 50}
 
 LEAST = 4000
 """Steps times states of one row that even a small batch checks: enough for chaos to show."""
-
-ON_THE_WAY = GOLDEN / 8.0 ** np.arange(4, -1, -1)
-"""A state that starts and ends at zero shows its size only between: at these shares of the run."""
 
 Columns = Mapping[str, Floats]
 
@@ -254,26 +251,41 @@ def _errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1)
     own = batch.final[:, 0]
     other = solve_many(scenario, {**values, **moved}, finer, workers=workers).final[:, 0]
     errors = np.abs(own - other)
-    sizes, _ = sizes_of(scenario, batch.layout, other, errors)
-    noise = ROUNDING * sizes.max()
-    if len(scenario.bodies) == 1 and not scenario.model.contacts:
-        # Neither a run that ends far out, nor a large state, may hide the errors of the others.
-        starts, ends = np.abs(starts_of(scenario, values)), np.nan_to_num(np.abs(other))
-        sizes = np.fmax(ends, starts)
-        noise = ROUNDING * sizes.max(axis=1, keepdims=True) * ~(starts > 0)
-    if (doubtful := errors - noise > SIX_DIGITS * sizes).any():
-        noise += held_noise(scenario, values, batch.t[None], other[None], np.abs(other), doubtful)
-    sizes = np.broadcast_to(sizes, errors.shape).copy()
-    for share in ON_THE_WAY:
-        if not len(rows := np.flatnonzero((errors - noise > SIX_DIGITS * sizes).any(axis=1))):
-            break
-        end = scenario.t_start + share * float(np.median(batch.t[rows] - scenario.t_start))
+    sizes, layout = np.nan_to_num(np.abs(other)), batch.layout
+    starts = np.zeros(sizes.shape)
+    if len(scenario.bodies) == 1:
+        starts += np.nan_to_num(np.abs(starts_of(scenario, values)))
+    sizes = shared(np.maximum(sizes, starts), layout)
+    errors -= ROUNDING * sizes.max(axis=1, keepdims=True) * (starts == 0)
+    if (doubtful := errors > SIX_DIGITS * sizes).any():
+        errors -= held_noise(scenario, values, batch.t[None], other[None], np.abs(other), doubtful)
+    most = _promised(settings)
+    if len(rows := np.flatnonzero((errors > SIX_DIGITS * sizes).any(axis=1))):
+        # A state may start and end near zero, so that only the way between shows its size.
+        end = scenario.t_start + GOLDEN * float(np.median(batch.t[rows] - scenario.t_start))
         if abs(end - scenario.t_start) > 0:
             chosen = {name: own[rows] for name, own in values.items()}
-            early = solve_many(replace(scenario, t_end=end), chosen, workers=workers)
-            sizes[rows] = np.fmax(sizes[rows], np.abs(early.final[:, 0]))
+            between = solve_many(replace(scenario, t_end=end), chosen, workers=workers).final[:, 0]
+            sizes[rows] = np.fmax(sizes[rows], shared(np.abs(between), layout))
     with np.errstate(all="ignore"):
-        return np.asarray(np.fmax.reduce((errors - noise) / sizes, axis=1))
+        shares = np.asarray(np.fmax.reduce(errors / sizes, axis=1))
+    # The smallest errors may still be those of states that are zero. A whole motion tells.
+    rows, excess = np.flatnonzero(shares > most), np.where(errors > most * sizes, errors, 0)
+    for row in rows[np.argsort(excess[rows].max(axis=1))].tolist():
+        if not (share := _final_error(scenario, values, row)) <= most:
+            break
+        shares[row] = share
+    return shares
+
+
+def _final_error(scenario: Scenario, values: Columns, row: int) -> float:
+    """The error at the end of a row, as a share of the sizes, judged like that of a single run."""
+    if not (found := _solved(scenario, values, row)):
+        return np.nan
+    estimate = found[0].difference(found[1]).estimate
+    errors = estimate.errors[-1]
+    with np.errstate(all="ignore"):
+        return float(np.where(errors == 0, 0, errors / estimate.sizes).max())
 
 
 def _unseen(scenario: Scenario, values: Columns, row: int) -> tuple[float, str]:

@@ -35,9 +35,9 @@ def sizes_of(
     if scenario.model.contacts and doubtful.any():
         limit = np.where(sizes <= 10 * worst, SIX_DIGITS, HALF_THE_DIGITS)
         for columns, weights in _tied(scenario, layout, states[0], doubtful):
-            shared = np.fmax.reduce(weights * sizes[columns], initial=0.0) / weights
-            lost = doubtful[columns] & (sizes[columns] <= limit[columns] * shared)
-            sizes[columns[lost]], zero[columns[lost]] = shared[lost], True
+            tied = np.fmax.reduce(weights * sizes[columns], initial=0.0) / weights
+            lost = doubtful[columns] & (sizes[columns] <= limit[columns] * tied)
+            sizes[columns[lost]], zero[columns[lost]] = tied[lost], True
     return sizes, zero
 
 
@@ -77,19 +77,24 @@ def masses_of(inertia: Inertia, known: Mapping[str, Any]) -> list[Any]:
 
 
 def largest(states: Floats, layout: Layout) -> Floats:
-    """The largest absolute value of each state, over the rows of `states`.
+    """The largest absolute value of each state, over the rows of `states`; see `shared`."""
+    return shared(np.fmax.reduce(np.abs(states), axis=0, initial=0.0), layout)
+
+
+def shared(sizes: Floats, layout: Layout) -> Floats:
+    """The sizes along the last axis, with each component given that of its vector.
 
     A named body's states of one unit are components of a vector. They share its size, since a
     component may be zero only by the choice of axes, or by a symmetry that rounding breaks.
     """
-    sizes = np.fmax.reduce(np.abs(states), axis=0, initial=0.0)
+    sizes = sizes.copy()
     if layout.bodies != ("",):
         units = np.array([layout.units.get(name, "") for name in layout.variables])
         for unit in set(units.tolist()):
             columns = layout.columns[:, units == unit]
-            shared = np.where(columns < 0, 0, sizes[columns]).max(axis=1, keepdims=True)
-            sizes[columns[columns >= 0]] = np.broadcast_to(shared, columns.shape)[columns >= 0]
-    return np.asarray(sizes)
+            vectors = np.where(columns < 0, 0, sizes[..., columns]).max(axis=-1)
+            sizes[..., columns[columns >= 0]] = vectors[..., np.nonzero(columns >= 0)[0]]
+    return sizes
 
 
 def _tied(

@@ -188,7 +188,9 @@ def test_rows_that_a_sign_holds_at_zero_are_no_chaos():
         assert not stickslip.simulate_many(block, {"a": pushes}, check=True).attrs["warnings"]
 
 
-@pytest.mark.parametrize("rate", ["a*sin(t)", "a*(1 - 100*t)*exp(-100*t)"])
+@pytest.mark.parametrize(
+    "rate", ["a*sin(t)", "a*(1 - 100*t)*exp(-100*t)", "a*(t - 5.5)*exp(-100*(t - 5.5)^2)"]
+)
 def test_rows_that_start_and_end_at_zero_are_judged_by_the_way_between(rate):
     pulse = from_equations({"x": rate}, {"x": 0}, parameters={"a": 1}, t_end=2 * np.pi)
     assert not stickslip.simulate_many(pulse, {"a": np.linspace(1, 3, 9)}).attrs["warnings"]
@@ -203,10 +205,12 @@ def test_the_extreme_row_is_in_the_sample_wherever_it_stands():
     assert runs.warning.values[200]
 
 
-def test_rows_whose_errors_grow_further_hide_none_of_the_others():
+@pytest.mark.parametrize("contacts", [{}, {"c": {"load": 1, "slip": "y_dot", "friction": 0.3}}])
+def test_rows_whose_errors_grow_further_hide_none_of_the_others(contacts):
     """Each row should come to rest at the saddle."""
-    flow, start = {"x": "v", "v": "a*x"}, {"x": 1, "v": "-sqrt(a)"}
-    saddle = from_equations(flow, start, parameters={"a": 1}, t_end=120)
+    tables = {"coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2 + a*x^2)/2"}
+    tables |= {"initial": {"state": {"x": 1, "x_dot": "-sqrt(a)", "y_dot": 1}}}
+    saddle = stickslip.load({"t_end": 120, "parameters": {"a": 1}, "contacts": contacts, **tables})
     with pytest.warns(StickslipWarning):
         runs = stickslip.simulate_many(saddle, {"a": np.linspace(0.113, 3.013, 20)})
     assert all(runs.warning.values[abs(runs.x) > 1e-3])
