@@ -7,7 +7,10 @@ import sympy
 
 from ...core.functions import Select
 from ...core.model import Expr
-from .switches import is_plain
+from .spelling import is_short
+
+LONGEST = 400
+"""The most parts of an expression that SymPy differentiates in no time."""
 
 PARALLEL = 1e-6
 """How far two gradients may differ, as they do once a solver has drifted off a curved surface."""
@@ -19,7 +22,7 @@ ON_SURFACE = 1e-12
 @lru_cache(maxsize=4096)
 def orientation(own: Expr, other: Expr, moving: frozenset[str]) -> Expr:
     """While `other` is held at zero: 1 or -1 if `own` is the same surface, by its sense; else 0."""
-    if not (is_plain(own) and is_plain(other)):
+    if not (is_short(own, LONGEST) and is_short(other, LONGEST)):
         return sympy.S.Zero
     ours, theirs = ({x for x in e.free_symbols if x.name in moving} for e in (own, other))
     if not (ours and theirs and (ours <= theirs or theirs <= ours)):

@@ -12,7 +12,7 @@ from ...core.functions import Select
 from ...core.model import Expr, Symbol, Transition
 from .coincidence import orientation
 from .sliding import Surface, blender
-from .switches import Flip, Switch, Switches, parts_of
+from .switches import Flip, Switch, Switches, has_jump, parts_of
 
 _CHOICES = (sympy.Piecewise, ExprCondPair, BooleanFunction)
 
@@ -136,8 +136,4 @@ class Holding:
         return self.blend(smooth)
 
     def _has_jump(self, expr: Expr) -> bool:
-        if not (self._surfaces and isinstance(expr, sympy.Basic)):
-            return False
-        own = Switches(self._moving)
-        own.smooth(expr)
-        return bool(own.jumps or own.steps)
+        return bool(self._surfaces) and has_jump(expr, self._moving)

@@ -102,9 +102,13 @@ class Surface:
     def _own(self, word: str) -> Symbol:
         return sympy.Symbol(f"{self.sign.name}.{word}", real=True)
 
-    def flips(self) -> Iterator[Flip]:
-        """In place of the switch's own: sliding begins, the number flips, and sliding ends."""
-        again, free = sympy.Eq(self.flipped, TIME), sympy.Eq(self.slides, 0)
+    def flips(self, tries_sliding: bool) -> Iterator[Flip]:
+        """In place of the switch's own: sliding begins, the number flips, and sliding ends.
+
+        A flow with a branch for the surface itself `tries_sliding`, since that may hold it there.
+        """
+        again = sympy.true if tries_sliding else sympy.Eq(self.flipped, TIME)
+        free = sympy.Eq(self.slides, 0)
         drift = sympy.floor(self.value * 2.0**200, evaluate=False) / 2.0**200  # has no derivative
         for own in self.switch.flips[:2]:
             way, turns = own.direction, free & own.condition

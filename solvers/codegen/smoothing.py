@@ -11,13 +11,15 @@ import sympy
 from ...core.functions import Select
 from ...core.model import TIME, Assignments, Expr, Kind, Mode, Symbol, Transition
 from .holding import Holding
-from .sliding import Surface
+from .sliding import Surface, blender
+from .spelling import is_short
 from .switches import (
+    MEMORY,
     Flip,
     Located,
     Switch,
     Switches,
-    is_plain,
+    has_jump,
     memory_symbol,
     moving_names,
     parts_of,
@@ -56,10 +58,18 @@ class Smoothed:
         surfaces = {s.sign: s for mode in modes.values() for s in mode.surfaces}.values()
         memory = (*map(memory_symbol, range(count)), *(key for s in surfaces for key in s.entry))
         self.shares = tuple(surface.share for surface in surfaces)
+        common = [s for s in surfaces if s.switch.value in self._common.found]
+        stopped = {surface.slides: 0 for surface in common}
+        modes = {name: replace(m, entry={**stopped, **m.entry}) for name, m in modes.items()}
         self.kind = replace(kind, modes=modes, memory=(*kind.memory, *memory))
+        self._mixed = blender(common)
 
     def expr(self, expr: Expr) -> Expr:
         return self._common.smooth(expr)
+
+    def held(self, expr: Expr) -> Expr:
+        """Like `expr`, with the holding value of each sign that sticks."""
+        return None if expr is None else self._mixed(self.expr(expr))
 
 
 def _smoothed_mode(
@@ -80,18 +90,19 @@ def _smoothed_mode(
     entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
     entries: dict[Switch, dict[Symbol, Expr]] = {}
     flips: list[Transition] = []
+    leaping = switches.jumps | switches.steps
     for switch in switches.found.values():
         surface = surfaces.get(switch.symbol)
         entries[switch] = {switch.symbol: switch.value.xreplace(entered)}
         entries[switch] |= surface.entry if surface else {}
         made = _flips(switch, surface, switches)
-        if switch.is_sign and switch.symbol in switches.jumps:
-            if touches or (surfaces and not surface):
-                made = [*_coming_to_rest(kind, switch, surface), *made]
-            made = [replace(flip, sign=switch.symbol) for flip in made]
+        held_by_others = touches or (surfaces and not surface)
+        if held_by_others and switch.symbol in leaping and _reads_states_alone(kind, switch):
+            made = [_coming_to_rest(switch, surface), *made]
+            made = [replace(flip, may_rest=True) for flip in made]
         if surface:
             made = [holding.unless_following(flip, surface) for flip in made]
-        inner = _stuck_within(switch, surfaces) if switch.symbol in used else None
+        inner = _stuck_within(kind, switch, surfaces) if switch.symbol in used else None
         flips += (
             replace(flip, inner=inner, reset=_carried_outwards(flip.reset, switches, surfaces))
             for flip in made
@@ -120,35 +131,41 @@ def _flips(switch: Switch, surface: Surface | None, switches: Switches) -> list[
     if surface is None:
         flips = list(switch.flips)
     else:
-        flips = list(surface.flips())
+        flips = list(surface.flips(switch.symbol in switches.zeros))
         if (root := switches.roots.get(switch.symbol)) is not None:
             flips.append(surface.arrival(root))
     return _through_zero(switch, flips) if switch.symbol in switches.zeros else flips
 
 
-def _coming_to_rest(kind: Kind, switch: Switch, surface: Surface | None) -> Iterator[Flip]:
-    """A sign is 0 while a contact, or another sign, holds its argument there."""
-    parts = {part.name for part in parts_of([switch.argument]) if part.is_Symbol}
-    inputs = {symbol.name for symbol in kind.inputs}
-    if parts & {state.name for state in kind.states} and not parts & inputs:
-        free = sympy.Eq(surface.slides, 0) if surface else True
-        yield replace(
-            switch.flips[0],
-            guard=switch.argument - surface.drift if surface else switch.argument,
-            direction=0,
-            reset={switch.symbol: 0},
-            condition=sympy.Ne(switch.symbol, 0) & free,
-            slides=surface.slides if surface else None,
+def _reads_states_alone(kind: Kind, switch: Switch) -> bool:
+    names = {part.name for part in parts_of([switch.argument]) if part.is_Symbol}
+    states, inputs = ({symbol.name for symbol in own} for own in (kind.states, kind.inputs))
+    return bool(names & states) and not names & inputs
+
+
+def _coming_to_rest(switch: Switch, surface: Surface | None) -> Flip:
+    """At rest on its jump a sign is 0, and a step has the number of the range above."""
+    if switch.is_sign:
+        number = switch.symbol
+        flip = replace(switch.flips[0], reset={number: 0}, condition=sympy.Ne(number, 0))
+    else:
+        flip = switch.flips[1]
+    if surface:
+        free = flip.condition & sympy.Eq(surface.slides, 0)
+        flip = replace(
+            flip, guard=flip.guard - surface.drift, condition=free, slides=surface.slides
         )
+    return replace(flip, direction=0)
 
 
-def _stuck_within(switch: Switch, surfaces: Mapping[Symbol, Surface]) -> Symbol | None:
+def _stuck_within(kind: Kind, switch: Switch, surfaces: Mapping[Symbol, Surface]) -> Symbol | None:
     """The `slides` of a surface on whose two sides the argument of another switch differs."""
     parts = {*parts_of([switch.argument])}
     for sign, inner in surfaces.items():
         if sign in parts and inner.share not in parts:
             on_it = switch.argument.xreplace({inner.switch.argument: 0})
-            if sign in parts_of([on_it if inner.switch.is_sign else switch.argument]):
+            differs = sign in parts_of([on_it]) or not inner.switch.is_sign
+            if differs and has_jump(switch.value.args[-1], moving_names(kind)):
                 return inner.slides
     return None
 
@@ -272,12 +289,16 @@ def _steering_names(kind: Kind, surfaces: Iterable[Surface]) -> set[str]:
 
 def _rate(value: Expr, rates: Mapping[str, Expr]) -> Expr | None:
     """The derivative of `value` along the flow, if that is short and smooth."""
-    if not is_plain(value):
+    if not _is_plain(value):
         return None
     speeds = {x: rates.get(x.name, sympy.S(int(x.name == TIME.name))) for x in value.free_symbols}
-    if not all(map(is_plain, speeds.values())):
+    if not all(map(_is_plain, speeds.values())):
         return None
     return sympy.Add(*(value.diff(x) * speed for x, speed in speeds.items() if speed != 0))
+
+
+def _is_plain(expr: Expr) -> bool:
+    return is_short(expr) and not any(x.name.startswith(MEMORY) for x in expr.free_symbols)
 
 
 def _with_stop(surface: Surface, rates: Mapping[str, Expr]) -> Surface:

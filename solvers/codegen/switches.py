@@ -54,15 +54,15 @@ class Flip(Located):
         While this number in memory is 1, its guard is not watched.
     limit
         The reset in place of its own, once its firings accumulate.
-    sign
-        The switch's number, if that is a sign at which an expression has a jump.
+    may_rest
+        An expression has a jump here, at which something else may hold the guard.
     inner
         While this number in memory is 1, a sign in its guard sticks, and has no one side.
     """
 
     slides: Symbol | None = None
     limit: Assignments = field(default_factory=dict)
-    sign: Symbol | None = None
+    may_rest: bool = False
     inner: Symbol | None = None
 
 
@@ -105,17 +105,18 @@ def require_smooth(place: str, exprs: Iterable[Expr], moving: frozenset[str]) ->
         )
 
 
+def has_jump(expr: Expr, moving: frozenset[str]) -> bool:
+    switches = Switches(moving)
+    switches.smooth(expr)
+    return bool(switches.jumps or switches.steps)
+
+
 def memory_symbol(index: int) -> Symbol:
     return sympy.Symbol(f"{MEMORY}{index}", real=True)
 
 
 def short_text(expr: Expr) -> str:
     return str(expr) if is_short(expr) else "an inner expression"
-
-
-def is_plain(expr: Expr) -> bool:
-    """Whether a smooth expression is short and has no switches."""
-    return is_short(expr) and not any(x.name.startswith(MEMORY) for x in expr.free_symbols)
 
 
 def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Expr = True) -> Flip:

@@ -46,7 +46,9 @@ def log_change(world: World, pair: Pair) -> None:
         ):
             starts, ends = grip.seen == 0, grip.motion == 0
             label = friction.starts if starts else friction.ends if ends else friction.reverses
+            before = world.counts.events
             _record(world, label, pair)
+            grip.started = world.counts.events if starts and world.counts.events > before else 0
         grip.seen = UNSEEN if grip.status == Grip.FREE else grip.motion
     pair.was_closed = pair.closed
 

@@ -18,10 +18,7 @@ from .pairs import (
 
 @kernel
 def time_guard(world: World, pair: Pair) -> None:
-    """How the time of a guard that is due depends on the parameters.
-
-    Only where forces then jump does that matter: at the end of a slip, of sticking or of a face.
-    """
+    """How the time of a guard that is due depends on the parameters."""
     again = pair.a.instant == world.clock.instant or pair.b.instant == world.clock.instant
     time_event(world, NO_FUNCTION, pair.a, pair.b, 0.0)
     if world.blocks == 1 or again or pair.cause <= Cause.FORCE or not pair.guard_rate < 0:
@@ -42,11 +39,13 @@ def _variation(pair: Pair, out: Array[float], block: int) -> float:
     contact = pair.contact
     if pair.cause == Cause.EXTENT:
         return out[block]
+    varied = offset(out, block * (contact.rows + contact.friction_count + contact.columns))
+    if pair.cause == Cause.RELEASE:
+        return varied[0]
     friction = contact.frictions[pair.which]
     if pair.cause == Cause.SLIP:
         slips = offset(out, block * contact.rows + friction.first)
         return dot(heading(pair, pair.which), slips, friction.size)
-    varied = offset(out, block * (contact.rows + contact.friction_count + contact.columns))
     force, change = offset(out, friction.first), offset(varied, friction.first)
     outward = dot(force, change, friction.size) / sqrt(dot(force, force, friction.size))
     return varied[contact.rows + pair.which] - outward

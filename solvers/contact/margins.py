@@ -44,7 +44,8 @@ def watch_pair(world: World, pair: Pair, degree: int, wait: float) -> float:
     if fresh:  # what the decision leaves beyond a bound cannot be helped by deciding again
         pair.allowance = inf
         _watch_forces(world, island, pair, 0, 0.0)
-        pair.allowance = 4 * pair.excess
+        # A sign that sticks may hold another value by now than the decision was made with.
+        pair.allowance = 0.0 if pair.a.sliding or pair.b.sliding else 4 * pair.excess
     wait = _watch_forces(world, island, pair, max(degree - 1, 0), wait)
     if not pair.pressed:
         wait = _watch_gap(world, pair, wait)
@@ -91,6 +92,8 @@ def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: f
             pair.pulled = world.clock.instant
         elif pair.cause == Cause.FORCE and not pair.pressed:
             pair.sinking = world.clock.instant
+        elif pair.cause == Cause.FORCE:
+            mark_due(pair, Cause.RELEASE, 0, normal.forces[1] if degree > 0 else 0.0)
     if not pair.pressed or pair.contact.tie == Tie.GLUED:
         return wait
     for g in range(pair.contact.friction_count):
@@ -147,11 +150,8 @@ def _watch_cone(
     margin = (widening * least + pair.allowance) * (1 + pair.grips[g].static)
     size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])
-    if (
-        ROUGH / MARGIN * least < (size - bound[0]) * fineness(island)
-        and size - bound[0] < margin < inf
-    ):
-        note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
+    if size - bound[0] < margin < inf:
+        _report_excess(world, pair, (size - bound[0]) * fineness(island) * MARGIN / least)
     if size - bound[0] > 0.5 * margin:
         mark_due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)
     if pair.cause != Cause.NONE or wait == 0:
@@ -174,6 +174,15 @@ def _watch_cone(
     for r in range(friction.first, friction.first + friction.size):
         add_square(c, pair.rows[r].forces, degree, -1.0)
     return min(wait, time_to_reach(world.scratch, degree, 0.0, wait))
+
+
+@kernel
+def _report_excess(world: World, pair: Pair, share: float) -> None:
+    """A friction is being let pass its bound by this share of the loads."""
+    if share > 10 * WIDEST:
+        fail(world, Status.UNDECIDED, pair.a.index, 0)
+    elif share > ROUGH:
+        note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
 
 
 @kernel

@@ -9,7 +9,7 @@ from ..kernel.tables import Transition
 from ..kernel.world import Clock, World
 from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_near_miss
 from .guard_series import departure, guard_series
-from .resting import has_come_to_rest, may_rest, resting_band
+from .resting import has_come_to_rest, resting_band
 from .roots import BAND, just_before, next_root, time_to_reach
 from .schedule import evaluate, fail, holds, later, since
 
@@ -70,12 +70,12 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if held:
         reach = abs(world.engine.slide_matrix[0]) * clock.elapsed
         band = max(band, HELD * min(reach, 10.0), 4 * BAND * reach)
-    resting = body.first_pair >= 0 and may_rest(body, transition)
-    if resting:
-        band = max(band, resting_band(world, body, transition))
+    touching = transition.may_rest and body.first_pair >= 0
+    wide = resting_band(world, body, transition) if touching else 0.0
     degree, trust = guard_series(world, transition.guard, body, body, band)
-    if resting and abs(c[0]) <= band:  # contacts hold it only up to the order of their series
-        degree = min(degree, body.degree)
+    resting = touching and abs(c[0]) <= wide
+    if resting:  # contacts hold it only up to the order of their series
+        band, degree = max(band, wide), min(degree, body.degree)
     if not isfinite(c[0]):
         fail(world, Status.GUARD_NOT_FINITE, body.index, transition.label)
         return wait
@@ -242,7 +242,7 @@ def _judge(
     if watch.due:
         overshot = side != 0 and body.instant != clock.instant
         watch.rate = world.scratch.guard[1] if lead == 1 or overshot else 0.0
-        arrived = (side == 0 or overshot) and world.step.locates
+        arrived = (side == 0 or overshot) and world.step.locates and not watch.at_pole
         watch.residual = abs(world.scratch.guard[0]) if arrived else 0.0
 
     if heading != 0:

@@ -1,22 +1,16 @@
-"""A sign becomes 0 where its argument comes to rest at zero, held by a contact or another sign."""
+"""A switch takes the value at its jump when a contact or another sign holds its argument there."""
 
 from math import inf
 
 from ..kernel.bodies import Body, Watch
 from ..kernel.constants import DRIFT
-from ..kernel.pointers import inlined, kernel
+from ..kernel.pointers import kernel
 from ..kernel.tables import Transition
 from ..kernel.world import Clock, World
 from .doubts import guard_error
 from .roots import BAND
 from .schedule import evaluate
 from .series import row
-
-
-@inlined
-def may_rest(body: Body, transition: Transition) -> bool:
-    """Whether it is the flip of a sign to 0, or from there."""
-    return transition.sign >= 0 and (transition.direction == 0 or body.series[transition.sign] == 0)
 
 
 @kernel

@@ -149,9 +149,10 @@ class Cause(IntEnum):
 
     NONE = 0
     FORCE = 1
-    EXTENT = 2
-    CONE = 3
-    SLIP = 4
+    RELEASE = 2
+    EXTENT = 3
+    CONE = 4
+    SLIP = 5
 
 
 class Law(IntEnum):

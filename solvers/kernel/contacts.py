@@ -52,6 +52,7 @@ class FrictionState(Struct):
     status: int
     motion: int  # 0 if it holds; else the sign of its slip, which in a plane is 1
     seen: int  # the motion at its last event
+    started: int  # the count of events after that one, if it was a breakaway; else 0
     least: float  # a slower slip counts as none
     turns: int  # of its heading, in this decision
     ended: int

@@ -39,8 +39,9 @@ class Transition(Struct):
     surface: int  # it is the switch of a sign
     series_only: int
     timed: int  # its guard depends on time
-    slides: int  # these three are columns, or -1; see `codegen.switches.Flip`
-    sign: int
+    answers_slip: int  # it gives a side to a sign that can stick, and so may hold a body
+    may_rest: int  # for these three, see `codegen.switches.Flip`
+    slides: int  # columns, or -1
     inner: int
 
 

@@ -7,6 +7,7 @@ from ..contact.expansion import begin_series, finish_series
 from ..contact.gaps import watch_contacts
 from ..contact.grid import anchor
 from ..contact.paradox import check_paradox
+from ..contact.taking_back import take_back_slips
 from ..contact.tolerances import size_up
 from ..contact.touches import review
 from ..events.groups import REVIEW_WANTED, collect, following, is_fixed, note_anchors
@@ -177,7 +178,10 @@ def _act(world: World, body: Body) -> None:
             world.counts.steps += 1
             watch = body.watches[body.which]
             watch.rate, watch.residual = watch.slope, 0.0
+        transition = body.mode.transitions[body.which]
         fire(world, body)
+        if transition.answers_slip and body.first_pair >= 0 and not world.settings.stepping:
+            take_back_slips(world, body)
     mark_stale(world.schedule, body)
 
 

@@ -142,18 +142,16 @@ class ContactTable:
                 require_smooth(place, series_in(contact), moving)
             return contact
         contact = self._program.prepared(contact)
-        smooth = self._program.smoothed[self._program.index[contact.kinds[0]]].expr
+        smoothed = self._program.smoothed[self._program.index[contact.kinds[0]]]
+        smooth, held = smoothed.expr, smoothed.held
         frictions = (
             replace(
-                f,
-                slip=tuple(map(smooth, f.slip)),
-                kinetic=smooth(f.kinetic),
-                static=smooth(f.static),
+                f, slip=tuple(map(smooth, f.slip)), kinetic=held(f.kinetic), static=held(f.static)
             )
             for f in contact.frictions
         )
-        changes = {name: smooth(getattr(contact, name)) for name in ("gap", "speed", "load")}
-        return replace(contact, frictions=tuple(frictions), **changes)
+        gap, speed, load = smooth(contact.gap), smooth(contact.speed), held(contact.load)
+        return replace(contact, frictions=tuple(frictions), gap=gap, speed=speed, load=load)
 
     def _extents(self, guards: Sequence[Expr], scope: Scope, with_noise: bool) -> Any:
         structs = self._linker.arena.array(tables.Extent, len(guards))

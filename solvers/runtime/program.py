@@ -373,7 +373,7 @@ class Program:
         rates = [rate for state, rate in mode.flow.items() if state.name in watched]
         steers = scope.names_in(*rates) & {symbol.name for symbol in transition.reset}
         flip = transition if isinstance(transition, Flip) else Flip("", 0, 0)
-        memory = {"slides": flip.slides, "sign": flip.sign, "inner": flip.inner}
+        memory = {"slides": flip.slides, "inner": flip.inner}
         entry = transition.entry if isinstance(transition, Located) else None
         assign(
             struct,
@@ -395,6 +395,8 @@ class Program:
                 name: -1 if symbol is None else self.rows[kind].columns[symbol.name][0]
                 for name, symbol in memory.items()
             },
+            may_rest=flip.may_rest,
+            answers_slip=flip.may_rest and flip.direction != 0 and _gives_side(flip, mode),
             stays=entry is not None,
         )
         self.linker.point(
@@ -462,6 +464,11 @@ def _under_root(kind: Kind) -> Iterator[bool]:
 
 def _surfaces_of(mode: Mode) -> Sequence[Surface]:
     return getattr(mode, "surfaces", ())
+
+
+def _gives_side(flip: Flip, mode: Mode) -> bool:
+    surfaces = (surface for surface in _surfaces_of(mode) if surface.rate is None)
+    return any(own.sign in flip.reset and flip.reset.get(own.slides) != 1 for own in surfaces)
 
 
 def _is_knot(transition: Transition, guard: Code) -> bool:

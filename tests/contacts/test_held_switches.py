@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import stickslip
-from stickslip import ScenarioError, StickslipWarning
+from stickslip import ScenarioError, SolverError, StickslipWarning
 
 both = pytest.mark.parametrize("solver", ["event", "rk45"])
 
@@ -38,13 +38,35 @@ def test_a_body_on_a_shaken_floor_is_never_above_it(solver):
     assert end(tables, solver)["x_dot"] == 0
 
 
+@both
+@pytest.mark.parametrize(("step", "start"), [("ceiling(x_dot)", 1), ("floor(x_dot)", -1)])
+def test_a_step_has_its_own_value_while_a_contact_holds_it_there(solver, step, start):
+    assert end(block(3, start) | {"flow": {"w": step}}, solver)["w"] == pytest.approx(start)
+
+
+@both
+@pytest.mark.parametrize("key", ["load", "friction"])
+def test_a_contact_reads_the_holding_value_of_a_sign(solver, key):
+    tables = block(3, **{key: "1 + sign(u)"}) | {"forces": {"x": "t"}}
+    assert end(tables | {"flow": {"u": "0.5 - sign(u)"}}, solver)["x_dot"] == pytest.approx(1.125)
+
+
+@pytest.mark.xfail(raises=SolverError, strict=True, reason="signs are no rows of the cone problem")
+def test_a_sign_and_a_contact_in_a_plane_share_a_load():
+    tables = block(3, slip=["x_dot", "y_dot"]) | {"coordinates": ["x", "y"]}
+    tables |= {"lagrangian": "(x_dot^2 + y_dot^2)/2 + 1.5*x + t*y"}
+    scenario = stickslip.load(tables | {"forces": {"x": "-2*sign(x_dot)"}})
+    run = stickslip.simulate(scenario, solver="event", check=False)
+    assert run.summary()["state"]["y"] == pytest.approx(4 / 3)
+
+
 def test_a_sign_beside_a_contact_adds_its_friction():
     tables = block(6, start=1) | {"forces": {"x": "t/2 - sign(x_dot)"}}
     assert end(tables)["x_dot"] == pytest.approx(1)  # it is stuck from t = 0.54 to t = 4
 
 
 @both
-@pytest.mark.parametrize("spelling", ["v - r*w", "v/w - 1", "exp(v) - exp(w)"])
+@pytest.mark.parametrize("spelling", ["v - r*w", "v/w - 1", "abs(v) - abs(w)", "(v - w)/max(v, w)"])
 def test_surfaces_that_coincide_in_a_run_slide_and_let_go_as_one(solver, spelling):
     flow = {"v": "t/2 - sign(v - w)", "w": f"sign({spelling})"}
     state = end(flows(6, flow, v=2, w=1) | {"parameters": {"r": 1}}, solver)
@@ -97,3 +119,19 @@ def test_a_momentum_that_jumps_is_refused():
         end(tables | {"lagrangian": "x_dot^2/2 + abs(x_dot)/4 - x"})
     smooth = end(tables | {"lagrangian": "x_dot^2/2 + x_dot^2*abs(x_dot)/3 - x/2"})
     assert smooth["x_dot"] == pytest.approx((np.sqrt(5) - 1) / 2)
+
+
+@pytest.mark.parametrize("force", ["0.9", "1.2*sin(0.4*t) - x", "1.5*sin(2*t) + 0.2"])
+@pytest.mark.parametrize(("static", "kinetic", "other"), [(0.5, 0.25, 0.5), (0.2, 0.1, 0.7)])
+def test_a_sign_beside_a_contact_moves_a_block_as_a_second_contact_does(
+    force, static, kinetic, other
+):
+    one = block(9, friction=kinetic, static_friction=static)
+    two = one["contacts"] | {"second": {"load": 1, "slip": "x_dot", "friction": other}}
+    expected = end(one | {"forces": {"x": force}, "contacts": two})
+    assert end(one | {"forces": {"x": f"{force} - {other}*sign(x_dot)"}}) == pytest.approx(expected)
+
+
+def test_a_branch_for_rest_holds_from_the_start():
+    flow = {"x": "v", "v": "0.9 - (1 if v == 0 else 0.75)*sign(v)"}
+    assert end(flows(3, flow, x=0, v=0))["x"] == pytest.approx(0, abs=1e-14)

@@ -216,3 +216,12 @@ def test_a_force_within_a_strip_does_its_work():
     run = simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=2))
     state = run.summary()["state"]
     assert state["x"] ** 2 + state["v"] ** 2 == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("rate", "integral"), [("sign(tan(t))", pi - 2), ("1 if (v - 0.1)/v > 0.2 else 0", 1.875)]
+)
+def test_a_choice_changes_where_its_condition_passes_a_pole(rate, integral):
+    scenario = from_equations({"x": rate, "v": "-1"}, {"x": 0, "v": 1}, t_end=2)
+    run = simulate(scenario, solver="event", check=False)
+    assert run.summary()["state"]["x"] == pytest.approx(integral, rel=1e-7)

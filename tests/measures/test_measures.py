@@ -364,7 +364,6 @@ def test_one_missing_derivative_hides_no_corner_of_another_result():
     assert study["gradient"].sel(output=outputs).isnull().all()
 
 
-@pytest.mark.xfail(strict=True, reason="the contact engine records no delay for a release")
 @pytest.mark.parametrize("text", ["first(s_release)", "integral(1 if s.normal > 0 else 0)"])
 def test_the_time_of_a_lift_off_has_its_derivative(tmp_path, text):
     (tmp_path / "lift.toml").write_text(
