@@ -163,7 +163,7 @@ class Rows:
         rebound = self.restitution * before
         excess = after + rebound
         wrong = alone & self.struck & (before.high < 0) & excess.nonzero
-        wrong &= after.nonzero | (-rebound.high > self.negligible)
+        wrong &= np.maximum(abs(after.mid) - after.rad, -rebound.high) > self.negligible
         if contact.frictions and not self.samples.trace.scenario.model.declared:
             wrong &= (excess.mid > 0) | self._loses_energy()
         for i in np.flatnonzero(wrong)[:1]:

@@ -71,7 +71,7 @@ def examine(
 
 def _check(trace: Trace, settings: Settings) -> None:
     samples, joints = sampled(trace)
-    samples.allow(_radius(samples, settings) + UNDERFLOW * (samples.sizes > 0))
+    samples.allow(_radius(samples, settings) + UNDERFLOW)
     if settings.step is not None:
         trace.findings.skip("the equations, forces and impacts, since the step is fixed")
         samples.time.rad += settings.step
