@@ -8,14 +8,15 @@ from math import inf, sqrt
 
 from ..contact.forces import prepare
 from ..contact.islands import freedom_of
-from ..contact.pairs import force_scale
+from ..contact.pairs import force_scale, slip_speed
 from ..contact.sliding import solve_order
+from ..events.groups import is_fixed
 from ..events.roots import BAND, value_at
 from ..events.schedule import evaluate
 from ..events.series import integrate_order, look_ahead, row
 from ..events.truncation import larger, shrinkage
 from ..kernel.bodies import Body
-from ..kernel.constants import SLOPES, SPARE, Array
+from ..kernel.constants import SLOPES, SPARE, Array, Grip
 from ..kernel.contacts import Pair
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
@@ -134,6 +135,23 @@ def _measure_noise(world: World, members: Array[int], count: int, pairs: int) ->
         for r in range(pair.contact.rows):
             own = pair.rows[r]
             own.force_noise = max(own.force_noise, abs(own.forces[SPARE] - own.forces[0]))
+        for g in range(pair.contact.friction_count if pair.pressed else 0):
+            if pair.grips[g].status == Grip.SLIPPING and pair.contact.frictions[g].size > 1:
+                _allow_for_heading(world, pair, g)
+
+
+@kernel
+def _allow_for_heading(world: World, pair: Pair, g: int) -> None:
+    """The rounding error of a slow slip in a plane turns it, and its friction with it."""
+    friction, island = pair.contact.frictions[g], world.engine.islands[pair.island]
+    for r in range(friction.first, friction.first + friction.size):
+        own = pair.rows[r]
+        noise = abs(pair.grips[g].bounds[0]) * own.noise / slip_speed(pair, g)
+        own.force_noise = max(own.force_noise, noise)
+        for column in range(0 if is_fixed(pair.a) or is_fixed(pair.b) else pair.contact.columns):
+            freedom = world.engine.freedoms[freedom_of(pair, column)]
+            mobility = abs(own.gradient[column]) / island.masses[pair.places[column]]
+            _widen_noise(freedom.body, freedom.column, noise * mobility)
 
 
 @kernel
@@ -142,9 +160,8 @@ def _bound_noise(world: World, body: Body) -> None:
     for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
         if body.kind.implicit:  # its flow gives forces
             freedom = world.engine.freedoms[index]
-            world.scratch.out[freedom.column] /= world.engine.islands[freedom.island].masses[
-                freedom.place
-            ]
+            island = world.engine.islands[freedom.island]
+            world.scratch.out[freedom.column] /= island.masses[freedom.place]
     for j in range(body.kind.states):
         _widen_noise(body, j, BAND * world.scratch.out[j])
 

@@ -186,3 +186,15 @@ def test_a_bead_slides_inwards_between_the_sides_of_a_turning_guide():
     state = stickslip.simulate(stickslip.load(tables), solver="event").summary()["state"]
     radius, _ = expm(0.3 * np.array([[0, 1], [1, -0.6]])) @ [1, -0.5]
     assert np.hypot(state["x"], state["y"]) == pytest.approx(radius, rel=1e-9)
+
+
+def test_a_slip_in_a_plane_starts_on_a_table_whose_speed_is_all_cancellation():
+    def thrown(profile):
+        slip = [f"x_dot - 0.8*{profile(9.6, 7.5)}", f"y_dot - 0.4*{profile(8.7, 11)}"]
+        tables = {"t_end": 0.5, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2"}
+        tables |= {"forces": {"x": "2.3*sin(3.5 + 4.6*t)"}}
+        tables |= {"contacts": {"pad": {"load": 1, "slip": slip, "friction": 1.8}}}
+        return stickslip.simulate(stickslip.load(tables), solver="event").summary()["state"]
+
+    expected = thrown(lambda a, b: f"(1/cosh({a} - {b}*t)^2)")
+    assert thrown(lambda a, b: f"(1 - tanh({a} - {b}*t)^2)") == pytest.approx(expected, rel=1e-5)
