@@ -11,7 +11,7 @@ from sympy.logic.boolalg import BooleanFunction
 from ...core.functions import Select
 from ...core.model import Expr, Symbol, Transition
 from .coincidence import orientation
-from .sliding import Surface, blender
+from .sliding import Mixture, Surface, blender
 from .switches import Flip, Switch, Switches, has_jump, parts_of
 
 _CHOICES = (sympy.Piecewise, ExprCondPair, BooleanFunction)
@@ -23,7 +23,8 @@ class Holding:
     def __init__(
         self, surfaces: Sequence[Surface], switches: Switches, moving: frozenset[str]
     ) -> None:
-        self._mixed = blender(surfaces)
+        own = [surface.mixture for surface in surfaces]
+        self._blender = cache(lambda followers: blender([*own, *followers]))
         self._surfaces = {surface.sign: surface for surface in surfaces}
         self._switches, self._moving = switches, moving
         switches.let_move(surface.share for surface in surfaces)
@@ -32,7 +33,7 @@ class Holding:
         """The mixture of a smooth expression's two sides, at each surface that slides."""
         if not self._surfaces:
             return smooth
-        return self._mixed(self._following(sympy.S(smooth), switches or self._switches))
+        return self._blender(self._followers(smooth, switches or self._switches))(smooth)
 
     def smooth(self, expr: Expr, switches: Switches | None = None) -> Expr:
         """Sums and products are mixtures, and any other function of a `sign` takes its value."""
@@ -83,10 +84,17 @@ class Holding:
         sliding = [own.slides for own in self._surfaces.values() if own.slides in parts]
         if not sliding:
             return expr
-        for key, switch in reversed(trial.found.items()):
-            if key not in self._switches.found:
-                held = held.xreplace({switch.symbol: switch.value})
-        return Select(sympy.Add(*sliding), held, expr)
+        known = self._switches.found
+        plain = {own.symbol: own.value for key, own in trial.found.items() if key not in known}
+
+        @cache
+        def unswitched(part: Expr) -> Expr:
+            args = tuple(map(unswitched, part.args))
+            if part in plain:
+                return unswitched(plain[part])
+            return part if args == part.args else part.func(*args)
+
+        return Select(sympy.Add(*sliding), unswitched(held), expr)
 
     def unless_following(self, flip: Flip, surface: Surface) -> Flip:
         """A surface does not begin to slide while it is part of another that does."""
@@ -105,27 +113,25 @@ class Holding:
         }
         return {sign: Select(on, sense, 0) for sign, (on, sense) in senses.items() if sense != 0}
 
-    def _following(self, smooth: Expr, switches: Switches) -> Expr:
-        """With each sign replaced by any other that slides on the same surface."""
-        parts = {*parts_of([smooth])} & switches.jumps
-        numbers: dict[Symbol, Expr] = {}
-        for switch in (own for own in switches.found.values() if own.symbol in parts):
-            for sign, sense in self._leaders(switch).items():
-                alone = numbers.get(switch.symbol, switch.symbol)
-                numbers[switch.symbol] = Select(sense**2, sense * sign, alone)
-
-        @cache
-        def replaced(part: Expr) -> Expr:
-            if part.is_Piecewise:  # one that only asks whether a value is zero is left to that
-                sides = (part.xreplace(dict.fromkeys(numbers, way)) for way in (1, -1))
-                if len({*sides}) == 1:
-                    return part
-            return part.func(*map(replaced, part.args)) if part.args else numbers.get(part, part)
-
-        return replaced(smooth) if numbers else smooth
+    def _followers(self, smooth: Expr, switches: Switches) -> tuple[Mixture, ...]:
+        """The signs in an expression that take the share of any other on the same surface."""
+        signs, found = {*parts_of([smooth])} & switches.jumps, []
+        for switch in (own for own in switches.found.values() if own.symbol in signs):
+            own = self._surfaces.get(switch.symbol)
+            slides, share = (own.slides, own.share) if own else (0, 0)
+            for sign, sense in (leaders := self._leaders(switch)).items():
+                slides += sense**2
+                share = Select(sense**2, sense * self._surfaces[sign].share, share)
+            found += (
+                [Mixture(switch.symbol, slides, share, sympy.S.One, -sympy.S.One)]
+                if leaders
+                else []
+            )
+        return tuple(found)
 
     def _can_stick(self, smooth: Expr, switches: Switches) -> bool:
-        return not self._surfaces.keys().isdisjoint(parts_of([self._following(smooth, switches)]))
+        own = not self._surfaces.keys().isdisjoint(parts_of([smooth]))
+        return own or bool(self._followers(smooth, switches))
 
     def _on_present_side(self, expr: Expr) -> Expr:
         """`expr` by the numbers of the mode's switches, if it has no others."""

@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import NamedTuple
 
 import sympy
 from sympy.functions.elementary.piecewise import ExprCondPair
@@ -26,6 +27,20 @@ MARGIN = 1e-10
 
 ARRIVED = 1e-7
 """A rate is none if the jump would stop it within this share of the time so far."""
+
+
+class Mixture(NamedTuple):
+    """While `slides` is positive, `sign` stands for its two sides, mixed by `share`."""
+
+    sign: Symbol
+    slides: Expr
+    share: Expr
+    above: Expr
+    below: Expr
+
+    @property
+    def is_sign(self) -> bool:
+        return bool(self.below == -1)
 
 
 @dataclass(frozen=True)
@@ -67,6 +82,10 @@ class Surface:
     def side(self, way: int) -> Expr:
         """The number above (`way` 1) or below (-1) the surface, while it slides."""
         return sympy.S(way) if self.switch.is_sign else self.sign + min(way, 0)
+
+    @property
+    def mixture(self) -> Mixture:
+        return Mixture(self.sign, self.slides, self.share, self.side(1), self.side(-1))
 
     @property
     def share(self) -> Symbol:
@@ -148,12 +167,12 @@ class Surface:
         )
 
 
-def blender(surfaces: Sequence[Surface]) -> Callable[[Expr], Expr]:
+def blender(mixtures: Sequence[Mixture]) -> Callable[[Expr], Expr]:
     """Makes a smooth expression a mixture of its two sides at each surface that slides.
 
     Mixing is linear, so it is done in the smallest parts that the expression is linear in.
     """
-    by_sign = {surface.sign: surface for surface in surfaces}
+    by_sign = {mixture.sign: mixture for mixture in mixtures}
 
     @cache
     def signs_in(expr: Expr) -> frozenset[Symbol]:
@@ -166,9 +185,7 @@ def blender(surfaces: Sequence[Surface]) -> Callable[[Expr], Expr]:
             return expr
         result = expr.func(*map(stilled, expr.args))
         for sign in sympy.ordered(signs_in(expr) if expr.is_Piecewise else ()):
-            if by_sign[sign].switch.is_sign and expr.xreplace({sign: 1}) == expr.xreplace(
-                {sign: -1}
-            ):
+            if by_sign[sign].is_sign and expr.xreplace({sign: 1}) == expr.xreplace({sign: -1}):
                 result = Select(by_sign[sign].slides, expr.xreplace({sign: 0}), result)
         return result
 
@@ -177,17 +194,17 @@ def blender(surfaces: Sequence[Surface]) -> Callable[[Expr], Expr]:
         left = signs_in(expr) - done
         if not left:
             return expr
-        if expr in by_sign and by_sign[expr].switch.is_sign:
+        if expr in by_sign and by_sign[expr].is_sign:
             return Select(by_sign[expr].slides, by_sign[expr].share, expr)
         sign = next(sympy.ordered(left & _nonlinear_in(expr, signs_in)), None)
         if sign is None:
             return expr.func(*(blend(arg, done) for arg in expr.args))
-        share, done = by_sign[sign].share, done | {sign}
-        above, below = (blend(expr.xreplace({sign: by_sign[sign].side(w)}), done) for w in (1, -1))
-        mixed = ((1 + share) * above + (1 - share) * below) / 2
-        return Select(by_sign[sign].slides, mixed, blend(expr, done))
+        own, done = by_sign[sign], done | {sign}
+        above, below = (blend(expr.xreplace({sign: x}), done) for x in (own.above, own.below))
+        mixed = ((1 + own.share) * above + (1 - own.share) * below) / 2
+        return Select(own.slides, mixed, blend(expr, done))
 
-    return lambda expr: blend(stilled(sympy.S(expr)), frozenset()) if surfaces else expr
+    return lambda expr: blend(stilled(sympy.S(expr)), frozenset()) if mixtures else expr
 
 
 def _nonlinear_in(expr: Expr, signs_in: Callable[[Expr], frozenset[Symbol]]) -> frozenset[Symbol]:

@@ -62,7 +62,7 @@ class Smoothed:
         stopped = {surface.slides: 0 for surface in common}
         modes = {name: replace(m, entry={**stopped, **m.entry}) for name, m in modes.items()}
         self.kind = replace(kind, modes=modes, memory=(*kind.memory, *memory))
-        self._mixed = blender(common)
+        self._mixed = blender([surface.mixture for surface in common])
 
     def expr(self, expr: Expr) -> Expr:
         return self._common.smooth(expr)
