@@ -7,6 +7,7 @@ Two silent transitions change it where the expression leaves its range.
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 import sympy
@@ -105,6 +106,7 @@ def require_smooth(place: str, exprs: Iterable[Expr], moving: frozenset[str]) ->
         )
 
 
+@lru_cache(maxsize=4096)
 def has_jump(expr: Expr, moving: frozenset[str]) -> bool:
     switches = Switches(moving)
     switches.smooth(expr)

@@ -150,8 +150,8 @@ def _watch_cone(
     margin = (widening * least + pair.allowance) * (1 + pair.grips[g].static)
     size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])
-    if size - bound[0] < margin < inf:
-        _report_excess(world, pair, (size - bound[0]) * fineness(island) * MARGIN / least)
+    if ROUGH / MARGIN * least / fineness(island) < size - bound[0] < margin < inf:
+        note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
     if size - bound[0] > 0.5 * margin:
         mark_due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)
     if pair.cause != Cause.NONE or wait == 0:
@@ -174,15 +174,6 @@ def _watch_cone(
     for r in range(friction.first, friction.first + friction.size):
         add_square(c, pair.rows[r].forces, degree, -1.0)
     return min(wait, time_to_reach(world.scratch, degree, 0.0, wait))
-
-
-@kernel
-def _report_excess(world: World, pair: Pair, share: float) -> None:
-    """A friction is being let pass its bound by this share of the loads."""
-    if share > 10 * WIDEST:
-        fail(world, Status.UNDECIDED, pair.a.index, 0)
-    elif share > ROUGH:
-        note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
 
 
 @kernel

@@ -24,8 +24,8 @@ _CAUSES = {
     "Newton's law can with friction, so its restitution was lowered until it kept the energy.",
     Doubt.JAMMED_SLIP: "friction at {name} left no finite force at t = {t:.9g} (Painleve's "
     "paradox), so an impulse ended its slip.",
-    Doubt.INEXACT_FORCES: "the forces around {name} obey the laws of contact only to between 1e-5 "
-    "and 1e-3 of the loads from t = {t:.9g}, where several contacts wedge or are about to slip.",
+    Doubt.INEXACT_FORCES: "the forces around {name} obey the laws of contact no better than to "
+    "1e-5 of the loads from t = {t:.9g}, where several contacts wedge or are about to slip.",
     Doubt.SINGULAR: "the constraints around {name} all but lose rank at t = {t:.9g}, so rounding "
     "errors may decide on which branch the motion goes on.",
     Doubt.NESTED: "from t = {t:.9g} a sign sticks within the {name}, which reads it on one side "
