@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import sympy
 from sympy.core.alphabets import greeks
@@ -34,7 +34,15 @@ _PART = re.compile(rf"(.+)\.({'|'.join(_LETTERS)})(\d?)")
 _GREEK = {*greeks, "varepsilon", "varphi", "vartheta"} - {"omicron"} | {
     *["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"]
 }
-_RATE = re.compile(r"(.+?)((?:_d+ot)+)")
+_RATE = re.compile(r"(.+)_d(d*)ot")
+
+
+@dataclass(frozen=True)
+class _Names:
+    """Those that a scenario has; and those that end in _dot, and would mislead with a dot."""
+
+    taken: Container[str]
+    undotted: Container[str]
 
 
 def latex(scenario: Scenario) -> str:
@@ -52,8 +60,33 @@ def latex(scenario: Scenario) -> str:
         for name, p in scenario.declared.items()
     ]
     parts.append(("Parameters", values))
-    names = {*scenario.declared, *scenario.state_keys}
+    names = _Names({*scenario.declared, *scenario.state_keys}, {*_false_rates(scenario)})
     return "\n\n".join(_written(title, compact(lines), names) for title, lines in parts if lines)
+
+
+def _integral(name: str) -> str:
+    """The name with one dot fewer, or ``""`` if it has none."""
+    if name.endswith("'"):
+        return name[:-1]
+    rate = _RATE.fullmatch(name)
+    return rate[1] + f"_{rate[2]}ot" * bool(rate[2]) if rate else ""
+
+
+def _false_rates(scenario: Scenario) -> Iterator[str]:
+    """Each name such as x_dot that stands beside an x, and is not its rate in every mode."""
+    for kind in scenario.model.kinds:
+        names = {*scenario.declared, *(symbol.name for symbol in (*kind.states, *kind.memory))}
+        flows = [
+            {state.name: rate for state, rate in mode.flow.items() if rate != 0}
+            for mode in kind.modes.values()
+        ]
+        for name in names:
+            base = stem = _integral(name)
+            while stem and stem not in names:
+                stem = _integral(stem)
+            rates = (flow.get(base) for flow in flows if base in flow or name in flow)
+            if stem and {getattr(rate, "name", "") for rate in rates} != {name}:
+                yield name
 
 
 def _mechanism(kind: Kind, inertia: Inertia, contacts: Sequence[Contact]) -> Iterator[Block]:
@@ -125,7 +158,7 @@ def _law(contact: Contact) -> Iterator[Line]:
 
 
 def _rate(symbol: Symbol) -> Symbol:
-    return sympy.Symbol(f"{symbol.name}_dot", real=True)
+    return sympy.Symbol(f"{symbol.name}'", real=True)
 
 
 def _text(words: str) -> str:
@@ -141,7 +174,7 @@ def _word(word: str) -> str:
 class _Printer(LatexPrinter):  # type: ignore[misc]
     printmethod = "_paper"  # so that a curve's name is printed here, as text
 
-    def __init__(self, names: Container[str], **settings: str) -> None:
+    def __init__(self, names: _Names, **settings: str) -> None:
         super().__init__(settings)
         self._names = names
 
@@ -157,8 +190,11 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
     def _name(self, name: str) -> str:
         if name.startswith(OTHER):
             return f"{{{{{self._name(name.removeprefix(OTHER))}}}^{{*}}}}"
-        if rate := _RATE.fullmatch(name):
-            order, base = rate[2].count("d"), self._name(rate[1])
+        order = 0
+        while name not in self._names.undotted and _integral(name):
+            name, order = _integral(name), order + 1
+        if order:
+            base = self._name(name)
             plain = re.fullmatch(r"(\\?[A-Za-z]+)(_\{.*\})", base)
             letter, subscript = plain.groups() if plain else (base, "")
             if order > 4:
@@ -170,7 +206,7 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
             return _text(name)
         # SymPy's own rules would print arm as an upright a, and critical as a calligraphic criti.
         stem = parts[0].rstrip("0123456789")
-        if stem + "_" + name[len(stem) :] in self._names:  # x1 beside x_1
+        if stem + "_" + name[len(stem) :] in self._names.taken:  # x1 beside x_1
             stem = parts[0]
         base, *indices = map(_word, filter(None, [stem, parts[0][len(stem) :], *parts[1:]]))
         return f"{base}_{{{','.join(indices)}}}" if indices else base
@@ -205,14 +241,14 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         return cases if exp is None else f"{cases}^{{{exp}}}"
 
 
-def _formula(expr: Expr, names: Container[str]) -> str:
+def _formula(expr: Expr, names: _Names) -> str:
     """Factors that are words are set apart."""
     text = _Printer(names).doprint(expr)
     has_word = re.search(r"(?<!_\{)\\mathit", text)
     return str(_Printer(names, mul_symbol=r"\,").doprint(expr) if has_word else text)
 
 
-def _written(title: str, lines: Sequence[Line], names: Container[str]) -> str:
+def _written(title: str, lines: Sequence[Line], names: _Names) -> str:
     def written(line: Line) -> Iterator[str]:
         symbol, relation = line.symbol, line.relation
         if relation == "'":

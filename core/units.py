@@ -16,7 +16,21 @@ Undeclared: TypeAlias = Literal["convert", "ratios", "refuse"]
 converted only if it is a ratio such as %, or it is refused."""
 
 _COMMON_SI = {"s", "m", "kg", "N", "rad", "m/s", "m/s^2", "rad/s"}
+TRANSLATIONS = {
+    r"sekunden?|secondes?|segundos?|secondi": "second",
+    r"mill?i(?:sekunden?|secondes?|segundos?|secondi)": "millisecond",
+    r"minut(?:en|os?|i)": "minute",
+    r"stunden?|heures|horas": "hour",
+    r"tage|jours|días|giorni": "day",
+    r"mill?[ií]m[eè]tr(?:es|os|i)": "millimeter",
+    r"[cz]ent[ií]m[eè]t(?:er|res|ros|ri)": "centimeter",
+    r"degrés": "degree",
+    r"prozent": "percent",
+}
+"""Common units as they are spelt out in German, French, Spanish and Italian."""
+
 _SPELLINGS = (
+    *((rf"(?i)\b(?:{words})\b", unit) for words, unit in TRANSLATIONS.items()),
     (r"^(?:au|[aA]\.\s?[uU]\.?)$", "arbitrary"),
     (r"\*\*", "^"),
     ("\N{MINUS SIGN}", "-"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ..core.units import Undeclared, is_unit
+from ..core.units import TRANSLATIONS, Undeclared, is_unit, would_convert
 
 _BRACKETED = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\])")
 _SUFFIXED = re.compile(r"(.+?)\s*(?:\sin\s|[_/\s])\s*([^_\s]+)")
@@ -20,7 +20,8 @@ _WORD = (
     r"|[muµμ]?s|m?secs?|millis|micros|mins?|minutes?|h|hrs?|hours?|days|weeks|yrs?|years"
     r"|m?rad|deg|°|arcmin|arcsec|revs?|turns|mph|km?ph|kmh|[mf]ps|knots?|rp[ms]|dps|%|pct|percent|ppm"
     r"|(?:[km]|da)Nm?|lbf|kgf|ozf?|kips?|pounds?|ounces?|dynes?|kg|tonnes?|slugs"
-    r"|[kmgh]Pa|mbar|ksi|torr|mmHg|inHg|kHz|mV|kcal|k?Wh|Btu|(?:deg|°)[CF]|celsius|fahrenheit)"
+    r"|[kmgh]Pa|mbar|ksi|torr|mmHg|inHg|kHz|mV|kcal|k?Wh|Btu|(?:deg|°)[CF]|celsius|fahrenheit"
+    rf"|{'|'.join(TRANSLATIONS)})"
     r"|[GMkcmuµμn](?:N|Nm|Pa|J|W|V|A|Hz|rad|L)|ns|pN"
 )
 _SUFFIX = re.compile(rf"(?:{_WORD})(?:/(?:{_WORD})(?:\^?2|²)?)?")
@@ -33,6 +34,7 @@ _ONLY_FOR = {
     **dict.fromkeys(("g", "mg", "gal", "Gal"), ("s^2", "s²")),
     **dict.fromkeys(("bar", "psi"), ("Pa", "bar", "psi")),
     **dict.fromkeys(("lb", "lbs"), ("N", "kg")),
+    **dict.fromkeys(("Grad", "grados", "gradi"), ("rad", "deg")),
 }
 """Suffixes that are units only where the wanted unit ends thus, and not in y_bar or k_g."""
 
@@ -132,6 +134,26 @@ def is_suffix(word: str, wanted: str) -> bool:
         return True
     is_minimum = word.lower() == "min" and wanted not in ("s", "h")
     return bool(_SUFFIX.fullmatch(word)) and not is_minimum
+
+
+def joined_unit(heading: str, wanted: str) -> str:
+    """A unit that would change the numbers and ends a longer word, as in tMs, ForcekN and xmm.
+
+    Without a capital to mark it, it must be unlike the end of a word such as lift or drum.
+    """
+    word = re.split(r"[\W_]", heading[:_LONGEST])[-1]
+    last = "".join(words(heading)[-1:])
+    for start in range(1, len(word) - 1):
+        ending = word[start:]
+        if len(ending) <= len(last) and is_suffix(last, wanted):
+            break
+        is_marked = word[start - 1].islower() and not ending.islower()
+        is_no_syllable = wanted and re.fullmatch(r"(?i)(?!ft)[^aeiouy]+|deg|[kmg]pa", ending)
+        is_clear = is_marked or is_no_syllable
+        spellings = (ending, ending.lower()) if is_clear and is_suffix(ending, wanted) else ()
+        if any(would_convert(spelling, wanted) for spelling in spellings):
+            return ending
+    return ""
 
 
 def _plain(word: str) -> str:

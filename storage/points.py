@@ -10,12 +10,14 @@ from ..core.errors import ScenarioError, blame, suggestion
 from ..core.motion import Floats
 from ..core.tables import brief
 from ..core.units import converted, is_unit, would_convert
+from .factors import refuse_unnamed_factors
 from .files import PathLike
-from .headings import Vocabulary, bracketed, is_suffix, words
+from .headings import Vocabulary, bracketed, is_suffix, joined_unit, words
 from .lines import named_layout, numbered_layout, read_lines
 from .numerals import is_numeral
 from .peer import peer_record
 from .sheets import MAX_FILE_BYTES, Sheet, sheet_of
+from .warnings import warn
 
 _SYMBOLS = ("in", "h", "s", "m", "g", "min", "bar", "psi")
 """Units that are as often a symbol or its subscript, as in F_in and mu_s."""
@@ -57,6 +59,8 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
         sheet = sheet.keeping(filled, "with an empty cell")
         if not any(sheet.header.cells):
             _refuse_disorder(sheet, points[0])
+            _doubt_commas(sheet, str(path))
+        refuse_unnamed_factors(sheet.rows, numbers[names[0]][filled])
     sheet.warn_of_rows_left_out(str(path))
     return points
 
@@ -91,6 +95,25 @@ def _refuse_disorder(sheet: Sheet, x: Floats) -> None:
         )
 
 
+def _doubt_commas(sheet: Sheet, place: str) -> None:
+    """Without a header, 0,5,1,25 is four whole numbers or two decimals.
+
+    Only -0, or a zero in front as in 1,05, speaks for decimals.
+    """
+    if sheet.separator != "," or len(sheet.header.cells) <= max(sheet.places.values()) + 1:
+        return
+    rows = [",".join(row.cells).rstrip(",") for row in sheet.rows]
+    if not all(re.fullmatch(r"[\d,+-]+", row) for row in rows):
+        return
+    doubt = "the commas may be decimal ones; separate the cells by semicolons, or add a header."
+    for row, text in zip(sheet.rows, rows, strict=True):
+        if re.search(r"-0,\d|\d,0\d", text):
+            raise ScenarioError(f"line {row.line} is {brief(text)}, and {doubt}")
+    parts = [row.cells[1 : max(sheet.places.values()) + 2] for row in sheet.rows]
+    if any(all(map(str.isdigit, column)) for column in zip(*parts, strict=True)):
+        warn(place, [f"it is read as whole numbers, but {doubt}"])
+
+
 def _unit(sheet: Sheet, name: str, wanted: str) -> str:
     """A column that is named in full, or by number, may have its unit in its heading too."""
     heading = sheet.heading(name)
@@ -108,6 +131,8 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
         )
     *others, last = words(heading) or [""]
     is_plain = last.lower() not in _SYMBOLS or (wanted and others)
+    if joined := joined_unit(heading, wanted):
+        raise _doubt_of_unit(heading, joined, wanted)
     if last and is_plain and is_suffix(last, wanted):
         return last
     # To pint nearly any suffix is a unit, and the c of v_c is the speed of light.
@@ -116,11 +141,15 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
         is_last = place == len(others) and (word != "c" if others else word in _SYMBOLS)
         may_be = is_clear or (is_last and wanted)
         if may_be and would_convert(word, wanted):
-            raise ScenarioError(
-                f"in the heading {brief(heading)}, {word} may be a unit or part of the name; "
-                f"end the heading with ({word}) or with ({wanted or '-'})."
-            )
+            raise _doubt_of_unit(heading, word, wanted)
     return ""
+
+
+def _doubt_of_unit(heading: str, word: str, wanted: str) -> ScenarioError:
+    return ScenarioError(
+        f"in the heading {brief(heading)}, {word} may be a unit or part of the name; "
+        f"end the heading with ({word}) or with ({wanted or '-'})."
+    )
 
 
 def _wanted(key: str, axis: Axis, values: Floats, unit: str) -> Floats:

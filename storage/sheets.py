@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from os import PathLike as OsPath
 from typing import Any, TypeAlias
 
@@ -16,6 +16,7 @@ from ..core.motion import Floats
 from ..core.tables import brief
 from ..core.units import converted, is_unit
 from .columns import column_layout
+from .factors import refuse_named_factors
 from .files import PathLike
 from .headings import Vocabulary, words
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
@@ -192,6 +193,8 @@ def sheet_of(
     foot = statistics(sheet.rows, places.values(), layout.separator)
     sheet = sheet.keeping([not own for own in foot], "with a statistic of those above")
     _refuse_shifted_cells(sheet)
+    _refuse_short_rows(sheet.rows)
+    refuse_named_factors(sheet.rows)
     refuse_markers(notes, sheet.header, sheet.rows, places)
     if _is_cut_short(sheet) or _ends_within_a_number(sheet, layout.last_line):
         sheet = sheet.keeping([row is not sheet.rows[-1] for row in sheet.rows], "cut short")
@@ -335,3 +338,24 @@ def _refuse_shifted_cells(sheet: Sheet) -> None:
                 f"line {line} has {len(cells)} cells under {width} headings, and spaces do not "
                 "show which belong together; separate them by commas or tabs."
             )
+
+
+def _refuse_short_rows(rows: Sequence[Row]) -> None:
+    """Amid full rows, one that lacks a number and its separator does not show which it lacks.
+
+    Rows may end early before a remark, or before a column that is shorter or sparser than others.
+    """
+    lengths = [len(row.cells) for row in rows]
+    if len(counts := Counter(lengths)) < 2:
+        return
+    usual = max(counts, key=lambda length: (counts[length], length))
+    for start, end in pairwise(i for i, length in enumerate(lengths) if length >= usual):
+        for row in rows[start + 1 : end]:
+            around = zip(rows[start].cells, rows[end].cells, strict=False)
+            numeric = [place for place, cells in enumerate(around) if all(map(is_numeral, cells))]
+            lacks_one = numeric and not is_numeral(row.cell(numeric[-1]))
+            if lacks_one and sum(map(is_numeral, row.cells)) > 1:
+                raise ScenarioError(
+                    f"line {row.line} has {len(row.cells)} cells where most have {usual}, and does "
+                    "not show which is missing; keep the separator of an empty cell."
+                )

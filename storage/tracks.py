@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..core.errors import ScenarioError, blame
 from ..core.motion import Floats
 from ..core.tables import brief
+from .factors import refuse_unnamed_factors
 from .headings import Vocabulary
 from .sheets import Sheet, Source, place_of, read_sheet
 from .warnings import warn
@@ -79,11 +80,13 @@ def as_columns(recordings: Sequence[Recording]) -> dict[str, list[Any]]:
 
 
 def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recording]:
-    table = np.column_stack(list(sheet.in_wanted_units(sheet.numbers(["t", *measured])).values()))
+    numbers = sheet.numbers(["t", *measured])
+    table = np.column_stack(list(sheet.in_wanted_units(numbers).values()))
     kept = ~np.isnan(table[:, 0]) & ~np.isnan(table[:, 1:]).all(axis=1)
     if not kept.any():
         raise ScenarioError("there are no samples below the header; add rows of numbers.")
     sheet, table = sheet.keeping(kept, "without a time or a value"), table[kept]
+    refuse_unnamed_factors(sheet.rows, numbers["t"][kept])
     shots, bodies = _labels(sheet, "shot", Path(place).stem), _labels(sheet, "body", "")
     order = np.lexsort((*table.T[:0:-1], bodies, table[:, 0], shots))
     # A row that is repeated exactly is one sample.

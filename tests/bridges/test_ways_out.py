@@ -154,3 +154,15 @@ def test_a_step_is_not_printed_as_an_angle():
     ).latex()
     assert r"\operatorname{H}\left(\theta\right)" in text
     assert r"\operatorname{mod}\left(- \theta, 2\right)" in text
+
+
+def test_a_dot_is_printed_only_on_a_rate():
+    def printed(flow, **parameters):
+        return from_equations(flow, dict.fromkeys(flow, 1), parameters=parameters, t_end=1).latex()
+
+    assert r"\ddot{x} = - x" in printed({"x": "x_dot", "x_dot": "-x"})
+    text = printed({"x": "2*x_dot", "x_dot": "-x"})
+    assert r"\dot{x} = 2 x_{\mathit{dot}}" in text
+    assert r"\dot{x}_{\mathit{dot}} = - x" in text
+    assert r"\dot{m} = - m_{\mathit{dot}}" in printed({"m": "-m_dot"}, m_dot=1)
+    assert r"\dot{x} = \dot{q}" in printed({"x": "q_dot"}, q_dot=1)

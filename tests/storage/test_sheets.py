@@ -402,3 +402,56 @@ def test_a_unit_in_tex_or_without_a_space_is_converted(read, heading):
 def test_a_doubtful_column_is_refused(read, text, columns, cause):
     with pytest.raises(ScenarioError, match=cause):
         read(text, *columns, units=("s", "N"))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,a,force,b\n0,5,1,7\n1,2,7\n2,5,3,7\n", "line 3 has 3 cells where most have 4"),
+        ("time,force,b,note\n0,1,7,\n1,7,\n2,3,7,\n", "line 3 has 3 cells where most have 4"),
+        ("time,force\ns,N\n1,1000\n0,1\n2,2\n3,3\n", "line 3 .* may hold scale factors"),
+        (",time,force\nScale factor,1,4.4\n1,5,1\n2,6,2\n", "line 2 is labelled 'Scale factor'"),
+    ],
+)
+def test_a_row_that_would_pass_for_a_sample_is_refused(read, text, cause):
+    with pytest.raises(ScenarioError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "ends", [(",a", "", ",b", ",c", ",d"), (",7", "", "", ",7", ""), (",7", ",7", ",7", "", "")]
+)
+def test_rows_may_end_before_a_remark_or_a_sparser_or_shorter_column(read, ends):
+    rows = "".join(f"{t},{t * t}{end}\n" for t, end in enumerate(ends))
+    assert read(f"time,force,other\n{rows}")[1] == [0, 1, 4, 9, 16]
+
+
+def test_commas_without_a_header_may_be_decimal_ones(read):
+    with pytest.raises(ScenarioError, match=r"line 2 .* commas may be decimal"):
+        read("0,0,1,5\n1,0,2,05\n", 1, 2)
+    with pytest.warns(StickslipWarning, match="commas may be decimal"):
+        assert read("0,1,5\n1,2,5\n", 1, 2) == [[0, 1], [1, 2]]
+    for text in ("0,1\n1,2\n", "0,1,0.5\n1,2,5\n", "t,a,b\n0,1,5\n1,2,5\n"):
+        assert read(text, 1, 2) == [[0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("heading", "wanted"), [("tMs", "s"), ("ForcekN", "N"), ("xmm", "m"), ("TIMEMS", "s")]
+)
+def test_a_unit_that_is_joined_to_a_name_is_refused(read, heading, wanted):
+    with pytest.raises(ScenarioError, match="may be a unit or part of the name"):
+        read(f"t,{heading}\n0,1\n", "t", heading, ("", wanted))
+
+
+@pytest.mark.parametrize(
+    ("heading", "wanted", "size"),
+    [
+        ("Minuten", "s", 60),
+        ("Zeit in Stunden", "s", 3600),
+        ("x (millimètres)", "m", 0.001),
+        *[(word, "m", 1) for word in ("lift", "drum", "STRAIN", "xrms")],
+        ("ForceN", "N", 1),
+    ],
+)
+def test_a_word_is_told_from_a_unit(read, heading, wanted, size):
+    assert read(f"t,{heading}\n0,1\n", 1, 2, ("", wanted))[1] == [pytest.approx(size)]
