@@ -1,7 +1,7 @@
-"""A row of scale factors under the header, which would pass for the first sample."""
+"""Scale factors that a table gives apart from its numbers: in a note, or as if a first sample."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -16,11 +16,13 @@ _LABEL = re.compile(
     r"|factor|multiplier|sensitivity|offset)s?\W*",
     re.IGNORECASE,
 )
-_CURE = "apply any factors to their columns, and remove the row"
+_NOTE = re.compile(r"(?i)[#%\s\"]*(?:scal(?:e|ing)[\s_]?factor|multiplier)s?\W+(\d.*)")
+_FEW = 10
+_CURE = "apply any factors to their columns, and remove the line"
 
 
-def refuse_named_factors(rows: Sequence[Row]) -> None:
-    """Refuse a first row that is labelled Scale or the like, in a column without other labels."""
+def refuse_named_factors(notes: Iterable[str], rows: Sequence[Row]) -> None:
+    """Refuse a note of factors, and a first row that alone has a label, such as Scale."""
     for line, cells in rows[:1]:
         for place, label in enumerate(cells):
             below = (row.cell(place) for row in rows[1:])
@@ -28,12 +30,21 @@ def refuse_named_factors(rows: Sequence[Row]) -> None:
                 raise ScenarioError(
                     f"line {line} is labelled {brief(label)}, and may be no data; {_CURE}."
                 )
+    for note in filter(None, map(_NOTE.match, notes)):
+        if re.sub(r"\b1(?:[.,]0+)?\b|\W", "", note[1]):
+            raise ScenarioError(
+                f"the note {brief(note[0])} does not say whether the numbers are scaled already; "
+                f"{_CURE}."
+            )
 
 
 def refuse_unnamed_factors(rows: Sequence[Row], x: Floats) -> None:
-    """Refuse a first `x`, as it is written, that is a power of ten and alone out of order."""
+    """Refuse a first `x`, as it is written, that alone is out of order.
+
+    A few shuffled rows may be so by chance, so among those it must also be a power of ten.
+    """
     rest_rises = len(x) > 3 and (np.diff(x[1:]) >= 0).all() and x[1] < x[-1]
-    if rest_rises and x[0] > x[1] and re.match(r"1\.0+e", f"{x[0]:.12e}"):
+    if rest_rises and x[0] > x[1] and (len(x) > _FEW or re.match(r"1\.0+e", f"{x[0]:.12e}")):
         raise ScenarioError(
             f"line {rows[0].line} alone is out of order, and may hold scale factors; {_CURE}, "
             "or if it is data move it to its place."

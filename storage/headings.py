@@ -17,7 +17,7 @@ _WORD = (
     r"(?i:(?:kilo|centi|milli|micro|nano|mega)?"
     r"(?:meter|metre|micron|newton|pascal|second|radian|degree|gram|volt|joule|watt)s?"
     r"|[kcmuµμn]?m|in|inch|inches|ft|feet|yds?|yards?|miles?|thou|angstroms?|px|pixels?"
-    r"|[muµμ]?s|m?secs?|millis|micros|mins?|minutes?|h|hrs?|hours?|days|weeks|yrs?|years"
+    r"|[muµμ]?s|m?secs?|millis|micros|mins?|minutes?|h|hrs?|hours?|days?|weeks|yrs?|years"
     r"|m?rad|deg|°|arcmin|arcsec|revs?|turns|mph|km?ph|kmh|[mf]ps|knots?|rp[ms]|dps|%|pct|percent|ppm"
     r"|(?:[km]|da)Nm?|lbf|kgf|ozf?|kips?|pounds?|ounces?|dynes?|kg|tonnes?|slugs"
     r"|[kmgh]Pa|mbar|ksi|torr|mmHg|inHg|kHz|mV|kcal|k?Wh|Btu|(?:deg|°)[CF]|celsius|fahrenheit"
@@ -35,6 +35,7 @@ _ONLY_FOR = {
     **dict.fromkeys(("bar", "psi"), ("Pa", "bar", "psi")),
     **dict.fromkeys(("lb", "lbs"), ("N", "kg")),
     **dict.fromkeys(("Grad", "grados", "gradi"), ("rad", "deg")),
+    "Hz": ("rad/s", "rpm"),
 }
 """Suffixes that are units only where the wanted unit ends thus, and not in y_bar or k_g."""
 
@@ -141,17 +142,17 @@ def joined_unit(heading: str, wanted: str) -> str:
 
     Without a capital to mark it, it must be unlike the end of a word such as lift or drum.
     """
-    word = re.split(r"[\W_]", heading[:_LONGEST])[-1]
+    word = re.split(r"[\W_]", heading[:_LONGEST])[-1].rstrip("0123456789")
     last = "".join(words(heading)[-1:])
-    for start in range(1, len(word) - 1):
+    for start in range(int(word == last), len(word) - 1):
         ending = word[start:]
         if len(ending) <= len(last) and is_suffix(last, wanted):
             break
-        is_marked = word[start - 1].islower() and not ending.islower()
+        is_marked = word[:start][-1:].islower() and not ending.islower()
         is_no_syllable = wanted and re.fullmatch(r"(?i)(?!ft)[^aeiouy]+|deg|[kmg]pa", ending)
         is_clear = is_marked or is_no_syllable
-        spellings = (ending, ending.lower()) if is_clear and is_suffix(ending, wanted) else ()
-        if any(would_convert(spelling, wanted) for spelling in spellings):
+        spellings = (ending, ending.lower()) if is_clear else ()
+        if any(is_suffix(own, wanted) and would_convert(own, wanted) for own in spellings):
             return ending
     return ""
 

@@ -27,6 +27,9 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = ",;\t| "
 _LONGEST_HEADER = 100_000
 
+_JOINED = re.compile(r"(?=.*\d-\d*\.\d)(?!.*\.\d+\.)[\s\d.eE+-]+")
+"""Columns of a fixed width leave no space before a minus sign, as in 0.50-1.25."""
+
 
 class Row(NamedTuple):
     """The cells of a row, and the number of its line for messages."""
@@ -124,7 +127,10 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
         cells = _cells(lines, index, separator)
         if len(cells) <= max(places) or COMMENT.match(lines[index]):
             return 0
-        return sum(is_numeral(cells[p]) and not cells[p].endswith(",") for p in places)
+        commas = "," * (separator == " ")  # in "0 ,1" the comma separates
+        return sum(
+            is_numeral(cells[p]) and cells[p] == cells[p].rstrip(",").lstrip(commas) for p in places
+        )
 
     # A comma may be a decimal one, so it is tried last.
     options = product(range(min(len(lines), HEADER_WITHIN)), "\t;| ,")
@@ -138,6 +144,7 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
         and len(_cells(lines, start - 1, separator)) == len(cells)
     ):
         start -= 1  # a first row may have an empty cell, or a faulty one
+    _refuse_false_start(lines, start, separator)
     width = max(place for place, cell in enumerate(cells) if cell) + 1
     header, first = Row(start + 1, [""] * len(cells)), start
     for index in reversed([own for own in range(start) if re.search(r"\w", lines[own])]):
@@ -151,6 +158,20 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
     if not any(header.cells):
         _refuse_stray_units(lines, start)
     return Layout(header, separator, _rows(lines, first, separator), lines[:first], len(lines))
+
+
+def _refuse_false_start(lines: Sequence[str], start: int, separator: str) -> None:
+    """Data may pass for a title, and the header that pandas gives to unnamed columns for data."""
+    if start and _JOINED.fullmatch(lines[start - 1][:_LONGEST_HEADER]):
+        raise ScenarioError(f"line {start} has numbers that run together; put spaces between them.")
+    cells = _cells(lines, start, separator)
+    numbers = cells if cells[0] else cells[1:]
+    stands_out = not cells[0] or all("." in cell for cell in _below(lines, start, separator))
+    if stands_out and len(cells) > 2 and numbers == [*map(str, range(len(numbers)))]:
+        raise ScenarioError(
+            f"line {start + 1} may be data or may number the columns; "
+            "put names in its place, or if it is data write its 0 as 0.0."
+        )
 
 
 def _headings_over(lines: Sequence[str], index: int, separator: str, width: int) -> list[str]:

@@ -98,7 +98,14 @@ def _would_change(word: str, wanted: str) -> bool:
 
 
 def _in_notes(notes: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for note in (own[:_LONGEST].strip(" \t,;") for own in notes):
+    notes = [own[:_LONGEST] for own in notes]
+    for names, values in pairwise(re.split(r"[,;\t]", own) for own in notes):
+        for name, value in zip(names, values, strict=False):
+            if _UNITS.search(name):  # as in the TRC files of motion capture
+                yield f"the note {brief(name)}", value.strip('" ')
+    for note in (own.strip(" \t,;") for own in notes):
+        if note == "inDegrees=yes":  # OpenSim
+            yield f"the note {brief(note)}", "deg"
         marked = _UNITS.search(note)
         found = _WORD.findall(note, marked.end()) if marked else _SET_OFF.findall(note)
         for word in (*found, *_alone(note)):

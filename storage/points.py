@@ -25,8 +25,15 @@ _SYMBOLS = ("in", "h", "s", "m", "g", "min", "bar", "psi")
 _SCALE = re.compile(
     r"(?:(?:\sx|[*/\N{MULTIPLICATION SIGN}])\s?10+\b|(?:\b|x)1[eE][+-]?\d|\s10\^)\S*"
 )
-_FOREIGN = re.compile(r"(?:,|\s/)\s*([\u0400-\u04ff/]{1,5})$")
-"""A unit in Cyrillic letters, which follows a comma."""
+_FOREIGN = re.compile(r"(?:,|\s/|/(?=[\u3040-\ud7af]))\s*([\u0400-\u04ff\u3040-\ud7af/]{1,5})$")
+"""A unit in Cyrillic or East Asian letters, which follows a comma or a slash."""
+
+_IN_THE_TRADE = re.compile(
+    r"(?i)(?<![a-z])(?:counts|ticks|lsb|samples|frames|months|ips|[lg]pm|g's|microstrain|[µμ]ε|[U1]/min"
+    r"|(?:ft|in)[-_.* ]?(?:lb[fs]?|oz)|(?:lb[fs]?|oz)[-_.* ]?(?:ft|in)|(?:N|kgf?|gf?)cm|kgf?m)$"
+    r"|(?-i:[A-Z][a-z]*Per[A-Z][a-z]*2?$)"
+)
+"""Units that pint does not read as they are meant, such as ft-lb and DegPerSec."""
 
 
 class Axis(NamedTuple):
@@ -103,14 +110,14 @@ def _doubt_commas(sheet: Sheet, place: str) -> None:
     if sheet.separator != "," or len(sheet.header.cells) <= max(sheet.places.values()) + 1:
         return
     rows = [",".join(row.cells).rstrip(",") for row in sheet.rows]
-    if not all(re.fullmatch(r"[\d,+-]+", row) for row in rows):
+    if not all(re.fullmatch(r"[\d,eE+-]+", row) for row in rows):
         return
     doubt = "the commas may be decimal ones; separate the cells by semicolons, or add a header."
     for row, text in zip(sheet.rows, rows, strict=True):
         if re.search(r"-0,\d|\d,0\d", text):
             raise ScenarioError(f"line {row.line} is {brief(text)}, and {doubt}")
     parts = [row.cells[1 : max(sheet.places.values()) + 2] for row in sheet.rows]
-    if any(all(map(str.isdigit, column)) for column in zip(*parts, strict=True)):
+    if any(all(cell[:1].isdigit() for cell in column) for column in zip(*parts, strict=True)):
         warn(place, [f"it is read as whole numbers, but {doubt}"])
 
 
@@ -131,6 +138,11 @@ def _unit(sheet: Sheet, name: str, wanted: str) -> str:
         )
     *others, last = words(heading) or [""]
     is_plain = last.lower() not in _SYMBOLS or (wanted and others)
+    if wanted and (trade := _IN_THE_TRADE.search(heading)) and trade[0] != wanted:
+        raise ScenarioError(
+            f"the heading {brief(heading)} ends in {trade[0]}, which cannot be converted; "
+            f"end it with a unit in brackets, such as ({wanted})."
+        )
     if joined := joined_unit(heading, wanted):
         raise _doubt_of_unit(heading, joined, wanted)
     if last and is_plain and is_suffix(last, wanted):

@@ -193,8 +193,8 @@ def sheet_of(
     foot = statistics(sheet.rows, places.values(), layout.separator)
     sheet = sheet.keeping([not own for own in foot], "with a statistic of those above")
     _refuse_shifted_cells(sheet)
-    _refuse_short_rows(sheet.rows)
-    refuse_named_factors(sheet.rows)
+    _refuse_uneven_rows(sheet.rows, len(sheet.header.cells))
+    refuse_named_factors(notes, sheet.rows)
     refuse_markers(notes, sheet.header, sheet.rows, places)
     if _is_cut_short(sheet) or _ends_within_a_number(sheet, layout.last_line):
         sheet = sheet.keeping([row is not sheet.rows[-1] for row in sheet.rows], "cut short")
@@ -340,15 +340,23 @@ def _refuse_shifted_cells(sheet: Sheet) -> None:
             )
 
 
-def _refuse_short_rows(rows: Sequence[Row]) -> None:
+def _refuse_uneven_rows(rows: Sequence[Row], width: int) -> None:
     """Amid full rows, one that lacks a number and its separator does not show which it lacks.
 
     Rows may end early before a remark, or before a column that is shorter or sparser than others.
+    A row that is too long may have pushed half a number into an empty column of remarks.
     """
     lengths = [len(row.cells) for row in rows]
     if len(counts := Counter(lengths)) < 2:
         return
     usual = max(counts, key=lambda length: (counts[length], length))
+    if not any(is_numeral(row.cell(width - 1)) for row in rows if len(row.cells) == usual):
+        for line, cells in rows:
+            if len(cells) > max(usual, width) and is_numeral(cells[width - 1]):
+                raise ScenarioError(
+                    f"line {line} has {len(cells)} cells where most have {usual}; "
+                    "put any number that holds the separator in quotation marks."
+                )
     for start, end in pairwise(i for i, length in enumerate(lengths) if length >= usual):
         for row in rows[start + 1 : end]:
             around = zip(rows[start].cells, rows[end].cells, strict=False)

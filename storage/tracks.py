@@ -26,6 +26,9 @@ _ROLES = {
 }
 _NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,200}")
 
+_LATEST_UNIX_TIME = 1e11
+"""In seconds this is the year 5138, and in milliseconds 1973."""
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -87,6 +90,8 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
         raise ScenarioError("there are no samples below the header; add rows of numbers.")
     sheet, table = sheet.keeping(kept, "without a time or a value"), table[kept]
     refuse_unnamed_factors(sheet.rows, numbers["t"][kept])
+    if not sheet.units["t"] and np.ptp(table[:, 0]) < table[:, 0].min() - _LATEST_UNIX_TIME:
+        raise sheet.fault(0, "t", "give this clock's unit in the heading, as in t (ms)")
     shots, bodies = _labels(sheet, "shot", Path(place).stem), _labels(sheet, "body", "")
     order = np.lexsort((*table.T[:0:-1], bodies, table[:, 0], shots))
     # A row that is repeated exactly is one sample.

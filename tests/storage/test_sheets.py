@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from stickslip import ScenarioError, StickslipWarning
 from stickslip.storage.numerals import Notation
 from stickslip.storage.points import Axis, read_points
+from stickslip.storage.tracks import read_tracks
 
 
 @pytest.fixture
@@ -455,3 +456,45 @@ def test_a_unit_that_is_joined_to_a_name_is_refused(read, heading, wanted):
 )
 def test_a_word_is_told_from_a_unit(read, heading, wanted, size):
     assert read(f"t,{heading}\n0,1\n", 1, 2, ("", wanted))[1] == [pytest.approx(size)]
+
+
+def test_a_comma_after_a_space_separates(read):
+    assert read("0 ,1\n1 ,2\n", 1, 2) == [[0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "cause"),
+    [
+        (" 0.0-1.0\n 1.0 2.0\n 2.0 4.0\n", "N", "line 1 has numbers that run together"),
+        ("0,1,2\n0.5,1.5,2.5\n", "N", "may number the columns"),
+        ("# scale factor: 1000\nt,F\n0,1\n", "N", "whether the numbers are scaled"),
+        ("Rate\tUnits\n60\tmm\nt\tx\n0\t1\n", "m", "which columns are in mm"),
+        ("inDegrees=yes\nendheader\nt\tq\n0\t90\n", "rad", "which columns are in deg"),
+        ("t,Torque ft-lb\n0,1\n", "N*m", "ends in ft-lb"),
+        ("t,F_counts\n0,1\n", "N", "ends in counts"),
+        ("t,gyroDegPerSec\n0,1\n", "rad/s", "ends in DegPerSec"),
+        ("t,tNs\n0,1\n", "s", "Ns may be a unit"),
+        ("t,Q_lpm\n0,1\n", "m^3/s", "ends in lpm"),
+        ("t,F_kN1\n0,1\n", "N", "kN may be a unit"),
+        ("t,n_Hz\n0,1\n", "rad/s", "'Hz' cannot be converted"),
+        ("t,\u529b/\u5343\u725b\n0,1\n", "N", "not understood"),
+        ("t,F,note\n0,950,\n1,1,050,\n2,980,\n", "N", "line 3 has 4 cells where most have 3"),
+        ("t,F\n0.02,4.4\n" + "".join(f"{t},1\n" for t in range(12)), "N", "scale factors"),
+    ],
+)
+def test_what_other_programs_leave_unsaid_is_refused(read, text, wanted, cause):
+    with pytest.raises(ScenarioError, match=cause):
+        read(text, 1, 2, ("s", wanted))
+
+
+def test_factors_of_one_are_passed_over(read):
+    assert read("Multiplier,1.0,1\ntime,force\n0,1\n1,2\n") == [[0, 1], [1, 2]]
+
+
+def test_a_clock_that_cannot_be_in_seconds_needs_its_unit():
+    ticks = [1_600_000_000_000, 1_600_000_000_500]
+    with pytest.raises(ScenarioError, match="clock's unit"):
+        read_tracks({"timestamp": ticks, "x": [1, 2]}, {"x": "m"})
+    for times in ({"t (ms)": ticks}, {"t": [tick / 1000 for tick in ticks]}):
+        (track,) = read_tracks({**times, "x": [1, 2]}, {"x": "m"})
+        assert track.times[1] - track.times[0] == pytest.approx(0.5)
