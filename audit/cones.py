@@ -122,7 +122,7 @@ class Rows:
             share = self.coefficients.mid[4 * i + 3, 1] * struck
             slip = self.after[own] + Ball(share) * self.before[own]
             size = np.sqrt((slip.mid**2).sum(axis=0))
-            turn = 2 * (slip.rad.sum(axis=0) + self.negligible * (parts > 1)) / size
+            turn = 2 * (slip.rad.sum(axis=0) + self.negligible) / size
             slips = (turn < 1) & (alone | ~struck) & (contact.tie != "glued")
             slips &= ~(mu.high[0, 0] > 2 * mu.low[0, 0])  # a vague coefficient gives only a limit
             most = mu.high.max(axis=(0, 1))

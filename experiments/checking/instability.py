@@ -118,10 +118,17 @@ class Instability:
             yield self._rates(faded), -np.log(UNDERFLOW) / 2
         # A small state keeps its digits, so an instability among those alone shows by itself.
         if (stuck := (quiet & ~small).any(axis=1, keepdims=True)).any():
-            yield _beyond(self._rates(quiet & stuck), self._rates(quiet & stuck & small)), 0
+            shown = self._rates(quiet & stuck & small) * ~self._coupled(quiet & ~small, small)
+            yield _beyond(self._rates(quiet & stuck), shown), 0
         if self.motion.counts.get("jacobians"):
             steps = self._trace.length[self._samples.piece]
             yield _beyond(self._rates(~exact, steps), self._rates(faded)), 0
+
+    def _coupled(self, some: Mask, others: Mask) -> Mask:
+        """At each time, whether two sets of states act on each other's rates, both ways."""
+        pairs, acts = some[:, :, None] & others[:, None, :], self._jacobians != 0
+        one_way, back = ((pairs & own).any(axis=(1, 2)) for own in (acts, acts.transpose(0, 2, 1)))
+        return np.asarray(one_way & back)
 
     def _confirmed(self, rates: Floats, depth: float) -> Floats:
         """The logarithm of the growth up to each time, since the time from which it is largest."""

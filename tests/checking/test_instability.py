@@ -92,3 +92,9 @@ def test_the_rows_of_a_batch(scenario):
     with pytest.warns(StickslipWarning, match=UNSTABLE):
         runs = stickslip.simulate_many(scenario, {"a": [1, 2, 1e4, 3, 2e4]})
     assert [bool(warning) for warning in runs.warning.values] == [False, False, True, False, True]
+
+
+def test_an_oscillation_that_has_rounded_away_is_missed_when_it_should_return():
+    flow = {"x": "v", "v": "1 - x + 0.01*(t - 150)*v"}
+    with pytest.warns(stickslip.StickslipWarning, match="not to be trusted"):
+        stickslip.simulate(stickslip.from_equations(flow, {"x": 2, "v": 0}, t_end=300))
