@@ -257,13 +257,15 @@ def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
         return True
     if len(trials) < FEWEST_RUNS:
         return False
-    if last.error <= _floors(reference, trials)[-1]:
+    floor, theory = _floors(reference, trials)[-1], theoretical_order(settings.solver)
+    # A step that divides a period can be exact by accident, so a sudden fall needs another run.
+    sudden = settings.step and trials[-2].error > AMPLIFIED * 4**theory * floor
+    if last.error <= floor and not sudden:
         return True
     if not settings.step:
         return False
     if reference.length / settings.step > MOST_STEPS / 1.5:
         return True
-    theory = theoretical_order(settings.solver)
     fits = _raw_fits(reference, trials)[: 2 if len(reference.motion.log.time) else 1]
     return len(trials) >= 2 * FEWEST_RUNS and all(
         fit.verdict == "round-off"

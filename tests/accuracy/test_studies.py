@@ -275,3 +275,9 @@ def test_every_solver_agrees_with_a_reference_that_ends_on_an_event(tmp_path):
         runs = stickslip.compare(problem, ["rk4", "rk45", "event"], step=0.01)["runs"]
         assert runs["sequence_agrees"].all()
         assert runs["error"].max() < 1e-8
+
+
+def test_a_run_that_is_exact_by_accident_does_not_end_the_series():
+    scenario = stickslip.from_equations({"y": "sin(2*pi*t)^2"}, {"y": 0}, t_end=32)
+    study = stickslip.converge(scenario, ["rk4"])
+    assert study["orders"]["order"].item() == pytest.approx(4, abs=0.1)

@@ -53,7 +53,9 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
     names = listed(study["parameter"].to_numpy(), most=12)
     if table.empty:
         if study.attrs["method"] != "local":
-            words = "No result varies with {names} in these runs"
+            partly = study["deviation"].sel(output=shown(study)).isnull().any()
+            words = "No result that has a value in all runs" if partly else "No result"
+            words += " varies with {names} in these runs"
             words += ", beyond the solver's error." if study["solver_error"].any() else "."
             yield Finding(words, "ranking", names=names)
         elif (study["gradient"].sel(output=shown(study)) == 0).all():
