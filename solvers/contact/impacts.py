@@ -239,7 +239,10 @@ def _solve(world: World, island: Island, share: float) -> bool:
     for i in range(island.pair_count):
         touch = pair_in(island, i)
         for r in range(touch.contact.rows):
-            touch.rows[r].free = touch.rows[r].speed - share * touch.rows[r].target
+            row = touch.rows[r]
+            # Rounding errors must not choose which of two mirrored contacts is loaded first.
+            speed = row.speed if abs(row.speed) > row.noise else 0.0
+            row.free = speed - share * row.target
     while solve_island(world, island):
         if not _turn_round(world, island):
             return True

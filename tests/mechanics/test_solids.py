@@ -9,6 +9,7 @@ from scipy.integrate import quad
 from scipy.optimize import brentq
 from scipy.spatial.transform import Rotation
 
+import stickslip
 from stickslip import ScenarioError
 
 G = 9.81
@@ -268,6 +269,14 @@ def test_each_domino_knocks_over_the_next(solved, times_of):
     assert run.at(run.summary()["t"]).z.max() < 0.015
     assert abs(run.trajectory.y).max() < 1e-9  # the row is its own mirror image
     assert never_gains_energy(run)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("push", [11.9, 12.01, 12.3])
+def test_rounding_errors_turn_no_domino_aside(push):
+    scenario = stickslip.load("dominoes", {"push": push})
+    run = stickslip.simulate(scenario, check=False, max_seconds=60)
+    assert abs(run.trajectory.y).max() < 1e-9
 
 
 def test_a_hundred_bricks_land_in_pairs(solved, times_of):
