@@ -52,6 +52,7 @@ def test_a_contact_reads_the_holding_value_of_a_sign(solver, key):
 
 
 @pytest.mark.xfail(raises=SolverError, strict=True, reason="signs are no rows of the cone problem")
+@pytest.mark.slow
 def test_a_sign_and_a_contact_in_a_plane_share_a_load():
     tables = block(3, slip=["x_dot", "y_dot"]) | {"coordinates": ["x", "y"]}
     tables |= {"lagrangian": "(x_dot^2 + y_dot^2)/2 + 1.5*x + t*y"}

@@ -120,6 +120,7 @@ def test_a_forecast_sees_nothing_after_the_first_second(thin_hit):
     assert forecast == pytest.approx(0.01, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_table_is_calibrated_where_the_tracks_tell_and_held_where_they_do_not():
     """A ball that meets neither a cushion nor another ball tells only of the cloth."""
     balls = {"white": {"position": [0.3, 0.7], "strike": {"speed": 0.7}}}

@@ -134,6 +134,7 @@ def test_a_launch_goes_up_through_the_gears(solved, times_of):
     assert rpm == pytest.approx(5900)
 
 
+@pytest.mark.slow
 def test_it_reverses_round_ackermanns_centre_and_the_differential_lets_it(solved):
     changes = {"aside": 100, "cars.a.speed": 0, "back": 0.1, "lock": 0.4, "t_end": 5}
     end = solved(TWO, changes).at(5).sel(body="b").squeeze()
@@ -199,6 +200,7 @@ HOLDING_PEDAL = MASS * G * RADIUS * (np.sin(0.15) - 0.012 * np.cos(0.15)) / 8000
 
 
 @pytest.mark.parametrize("yaw", [0, np.pi])
+@pytest.mark.slow
 def test_a_parked_car_rolls_away_when_its_brakes_ease(solved, times_of, yaw):
     """Not before the torque of the brakes and the rolling resistance is less than the slope's."""
     parked = {"cars.car.speed": 0, "cars.car.yaw": yaw, "cars.car.brake": [[4, 0.3], [6, 0]]}
@@ -209,6 +211,7 @@ def test_a_parked_car_rolls_away_when_its_brakes_ease(solved, times_of, yaw):
     assert np.diff(path(run, [9, 10]).vx) == pytest.approx([-rolling], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_car_that_brakes_on_a_hill_stands_until_they_ease(solved, times_of):
     run = solved("car-hill")
     (stop,), (away,) = times_of(run, "stop"), times_of(run, "pull_away")
