@@ -117,16 +117,14 @@ class Holding:
         """The signs in an expression that take the share of any other on the same surface."""
         signs, found = {*parts_of([smooth])} & switches.jumps, []
         for switch in (own for own in switches.found.values() if own.symbol in signs):
+            if not (leaders := self._leaders(switch)):
+                continue
             own = self._surfaces.get(switch.symbol)
             slides, share = (own.slides, own.share) if own else (0, 0)
-            for sign, sense in (leaders := self._leaders(switch)).items():
+            for sign, sense in leaders.items():
                 slides += sense**2
                 share = Select(sense**2, sense * self._surfaces[sign].share, share)
-            found += (
-                [Mixture(switch.symbol, slides, share, sympy.S.One, -sympy.S.One)]
-                if leaders
-                else []
-            )
+            found.append(Mixture(switch.symbol, slides, share, sympy.S.One, -sympy.S.One))
         return tuple(found)
 
     def _can_stick(self, smooth: Expr, switches: Switches) -> bool:

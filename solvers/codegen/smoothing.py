@@ -138,7 +138,7 @@ def _flips(switch: Switch, surface: Surface | None, switches: Switches) -> list[
 
 
 def _reads_states_alone(kind: Kind, switch: Switch) -> bool:
-    names = {part.name for part in parts_of([switch.argument]) if part.is_Symbol}
+    names = _names_in(switch.argument)
     states, inputs = ({symbol.name for symbol in own} for own in (kind.states, kind.inputs))
     return bool(names & states) and not names & inputs
 
@@ -261,8 +261,9 @@ def _surfaces(kind: Kind, flow: Assignments, switches: Switches) -> Iterator[Sur
             continue
         direct = steers(switch, switch.argument)
         # In the super-twisting controller, the jump's direct effect vanishes on its surface.
-        own = _on_surface(switch, rates) if direct and switch.symbol in switches.roots else rates
-        rate = _rate(switch.argument, own) if own is not rates or not direct else None
+        rooted = direct and switch.symbol in switches.roots
+        own = _on_surface(switch, rates) if rooted else rates
+        rate = _rate(switch.argument, own) if rooted or not direct else None
         if rate is not None and steers(switch, rate):
             yield _with_stop(Surface(switch, rate), own)
         elif direct:
@@ -273,18 +274,25 @@ def _on_surface(switch: Switch, flow: Mapping[Key, Expr]) -> dict[Key, Expr]:
     return {key: sympy.S(rate).xreplace({switch.argument: 0}) for key, rate in flow.items()}
 
 
+def _names_in(expr: Expr) -> set[str]:
+    return {part.name for part in parts_of([expr]) if part.is_Symbol}
+
+
+def _with_speeds(kind: Kind, names: set[str]) -> set[str]:
+    """With all of a kind's speeds, if one of them is among the names."""
+    speeds = {speed.name for speed in kind.inertia.speeds} if kind.inertia else set()
+    return names | speeds if names & speeds else names
+
+
 def _driving(kind: Kind, value: Expr) -> set[str]:
     """The names whose flows make up the rate of `value`. A mass matrix mixes all its speeds'."""
-    names = {part.name for part in parts_of([value]) if part.is_Symbol}
-    speeds = {speed.name for speed in kind.inertia.speeds} if kind.inertia else set()
-    return names | speeds if kind.inertia and kind.inertia.implicit and names & speeds else names
+    names = _names_in(value)
+    return _with_speeds(kind, names) if kind.inertia and kind.inertia.implicit else names
 
 
 def _steering_names(kind: Kind, surfaces: Iterable[Surface]) -> set[str]:
     """The states from whose flows the holding values are solved, which must be linear in them."""
-    names = {name for surface in surfaces for name in _driving(kind, surface.held)}
-    speeds = {speed.name for speed in kind.inertia.speeds} if kind.inertia else set()
-    return names | speeds if names & speeds else names
+    return _with_speeds(kind, {name for surface in surfaces for name in _names_in(surface.held)})
 
 
 def _rate(value: Expr, rates: Mapping[str, Expr]) -> Expr | None:
