@@ -142,9 +142,10 @@ def is_si(unit: str) -> bool:
 
 
 def would_convert(unit: str, wanted: str) -> bool:
-    """Whether numbers in `unit` change on the way to the `wanted` unit, or else to SI."""
-    with suppress(ScenarioError):
-        return bool(converted(1.0, unit, wanted, "convert") != 1)
+    """Whether `unit`, or its lower case, changes numbers that are `wanted` in a unit, or in SI."""
+    for spelling in (unit, unit.lower()):
+        with suppress(ScenarioError):
+            return bool(converted(1.0, spelling, wanted, "convert") != 1)
     return False
 
 

@@ -25,6 +25,8 @@ class _Filed(Table):
     y: Any = None
     x_unit: str = ""
     y_unit: str = ""
+    x_file_unit: str = ""
+    y_file_unit: str = ""
     between: Between = "linear"
     beyond: Beyond = None
 
@@ -44,8 +46,11 @@ def read_curves(tables: Mapping[str, Any], folder: Path) -> dict[str, Samples]:
         if isinstance(given, Mapping) and "file" in given:
             filed = validate(_Filed, given, place)
             with blame(place):
-                axes = Axis(filed.x, filed.x_unit), Axis(filed.y, filed.y_unit)
-                x, y = read_points(folder / Path(filed.file).expanduser(), *axes)
+                x, y = read_points(
+                    folder / Path(filed.file).expanduser(),
+                    Axis(filed.x, filed.x_unit, filed.x_file_unit),
+                    Axis(filed.y, filed.y_unit, filed.y_file_unit),
+                )
             curves[name] = Samples(name, x, y, filed.between, filed.beyond)
         elif isinstance(given, Mapping) and isinstance(given.get("x"), str):
             raise ScenarioError(

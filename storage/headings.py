@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ..core.units import TRANSLATIONS, Undeclared, is_unit, would_convert
+from ..core.units import TRANSLATIONS, Undeclared, is_unit
 
 _BRACKETED = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\])")
 _SUFFIXED = re.compile(r"(.+?)\s*(?:\sin\s|[_/\s])\s*([^_\s]+)")
@@ -38,6 +38,9 @@ _ONLY_FOR = {
     "Hz": ("rad/s", "rpm"),
 }
 """Suffixes that are units only where the wanted unit ends thus, and not in y_bar or k_g."""
+
+SYMBOLS = ("in", "h", "s", "m", "g", "min", "bar", "psi")
+"""Units that are as often a word, a symbol or its subscript, as in F_in and mu_s."""
 
 _TEX = re.compile(r"\\(?:mathrm|text|rm)\b|[${}]")
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z]{3})(?<!deg)(?=[A-Z])|(?<=\w)(?=[°%])|(?<=[\u3040-\ud7af])")
@@ -137,24 +140,12 @@ def is_suffix(word: str, wanted: str) -> bool:
     return bool(_SUFFIX.fullmatch(word)) and not is_minimum
 
 
-def joined_unit(heading: str, wanted: str) -> str:
-    """A unit that would change the numbers and ends a longer word, as in tMs, ForcekN and xmm.
-
-    Without a capital to mark it, it must be unlike the end of a word such as lift or drum.
-    """
-    word = re.split(r"[\W_]", heading[:_LONGEST])[-1].rstrip("0123456789")
-    last = "".join(words(heading)[-1:])
-    for start in range(int(word == last), len(word) - 1):
-        ending = word[start:]
-        if len(ending) <= len(last) and is_suffix(last, wanted):
-            break
-        is_marked = word[:start][-1:].islower() and not ending.islower()
-        is_no_syllable = wanted and re.fullmatch(r"(?i)(?!ft)[^aeiouy]+|deg|[kmg]pa", ending)
-        is_clear = is_marked or is_no_syllable
-        spellings = (ending, ending.lower()) if is_clear else ()
-        if any(is_suffix(own, wanted) and would_convert(own, wanted) for own in spellings):
-            return ending
-    return ""
+def unit_endings(word: str) -> list[str]:
+    """The units in which a word may end, the longest first: kN and N for ForcekN, ft for lift."""
+    word = word[-_LONGEST:].rstrip("0123456789")
+    endings = (word[start:] for start in range(1, len(word)))
+    units = (own for own in endings if is_suffix(own, "") or is_suffix(own.lower(), ""))
+    return [own for own in units if own.lower() not in SYMBOLS]
 
 
 def _plain(word: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from charset_normalizer import from_bytes
 
 from ..core.errors import ScenarioError
-from ..core.units import is_si, is_unit
+from ..core.units import is_unit
 from .files import PathLike
 from .headings import Vocabulary, is_suffix
 from .numerals import is_numeral
@@ -155,9 +155,8 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
         are_units = any(re.fullmatch(r"[(\[].*[)\]]|-", c) or is_suffix(c, "") for c in headings)
         if not (is_remark or are_units):
             break
-    if not any(header.cells):
-        _refuse_stray_units(lines, start)
-    return Layout(header, separator, _rows(lines, first, separator), lines[:first], len(lines))
+    above = lines[: header.line - 1]
+    return Layout(header, separator, _rows(lines, first, separator), above, len(lines))
 
 
 def _refuse_false_start(lines: Sequence[str], start: int, separator: str) -> None:
@@ -184,17 +183,6 @@ def _headings_over(lines: Sequence[str], index: int, separator: str, width: int)
     if separator != " " and (len(splits[0]) > width or 2 * len(splits[0]) == width > 2):
         fitting.append(splits[0])  # rows may end early; with decimal commas they are refused
     return fitting[0] if fitting and not any(map(is_numeral, fitting[0])) else []
-
-
-def _refuse_stray_units(lines: Sequence[str], start: int) -> None:
-    """Above a table without a header, a unit cannot be given to its column."""
-    for index in range(max(0, start - 3), start):
-        for unit in re.findall(r"[(\[]([^)\]]+)", lines[index][:_LONGEST_HEADER]):
-            if is_unit(unit) and not is_si(unit):
-                raise ScenarioError(
-                    f"line {index + 1} has the unit {unit!r}, but not a heading for each column; "
-                    "give each one, separated as the numbers are."
-                )
 
 
 def _are_units(cells: Sequence[str]) -> bool:

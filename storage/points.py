@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,35 +13,24 @@ from ..core.tables import brief
 from ..core.units import converted, is_unit, would_convert
 from .factors import refuse_unnamed_factors
 from .files import PathLike
-from .headings import Vocabulary, bracketed, is_suffix, joined_unit, words
+from .headings import SYMBOLS, Vocabulary, bracketed, is_suffix, unit_endings, words
 from .lines import named_layout, numbered_layout, read_lines
 from .numerals import is_numeral
 from .peer import peer_record
 from .sheets import MAX_FILE_BYTES, Sheet, sheet_of
 from .warnings import warn
 
-_SYMBOLS = ("in", "h", "s", "m", "g", "min", "bar", "psi")
-"""Units that are as often a symbol or its subscript, as in F_in and mu_s."""
-
 _SCALE = re.compile(
     r"(?:(?:\sx|[*/\N{MULTIPLICATION SIGN}])\s?10+\b|(?:\b|x)1[eE][+-]?\d|\s10\^)\S*"
 )
-_FOREIGN = re.compile(r"(?:,|\s/|/(?=[\u3040-\ud7af]))\s*([\u0400-\u04ff\u3040-\ud7af/]{1,5})$")
-"""A unit in Cyrillic or East Asian letters, which follows a comma or a slash."""
-
-_IN_THE_TRADE = re.compile(
-    r"(?i)(?<![a-z])(?:counts|ticks|lsb|samples|frames|months|ips|[lg]pm|g's|microstrain|[µμ]ε|[U1]/min"
-    r"|(?:ft|in)[-_.* ]?(?:lb[fs]?|oz)|(?:lb[fs]?|oz)[-_.* ]?(?:ft|in)|(?:N|kgf?|gf?)cm|kgf?m)$"
-    r"|(?-i:[A-Z][a-z]*Per[A-Z][a-z]*2?$)"
-)
-"""Units that pint does not read as they are meant, such as ft-lb and DegPerSec."""
 
 
 class Axis(NamedTuple):
-    """A column by its name or its number from 1, and the unit in which it is wanted."""
+    """A column by its name or its number from 1, its wanted unit, and the one that it is in."""
 
     column: str | int | None = None
     unit: str = ""
+    file_unit: str = ""
 
 
 def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
@@ -50,7 +40,8 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
         if record := peer_record(lines):
             if (x.column, y.column) != (None, None):
                 raise ScenarioError("this is a PEER record, without columns; leave out x and y.")
-            return [_wanted("x", x, record.times, "s"), _wanted("y", y, record.values, record.unit)]
+            units = _agreed("x", x, "s"), _agreed("y", y, record.unit)
+            return [*map(_wanted, "xy", (x, y), (record.times, record.values), units)]
         if x.column is None or y.column is None:
             raise ScenarioError("say which columns to read; give x and y, as names or numbers.")
         sheet = _sheet(lines, [x, y])
@@ -59,15 +50,19 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
         filled = ~np.isnan(numbers[names[0]]) & ~np.isnan(numbers[names[1]])
         if not filled.any():
             raise ScenarioError("it has a header and no rows; add rows of numbers.")
-        points = [
-            _wanted(key, axis, numbers[name][filled], _unit(sheet, name, axis.unit))
-            for key, axis, name in zip("xy", (x, y), names, strict=True)
-        ]
+        axes = dict(zip(names, (x, y), strict=True))
+        units = (_unit("x", x, sheet), _unit("y", y, sheet))
+        points = [*map(_wanted, "xy", (x, y), (numbers[name][filled] for name in names), units)]
+        sheet = replace(sheet, units=dict(zip(names, units, strict=True)))
         sheet = sheet.keeping(filled, "with an empty cell")
         if not any(sheet.header.cells):
             _refuse_disorder(sheet, points[0])
             _doubt_commas(sheet, str(path))
         refuse_unnamed_factors(sheet.rows, numbers[names[0]][filled])
+        wanted = {name: axis.unit for name, axis in axes.items()}
+        doubted = [n for n in names if _may_hold_a_unit(_heading(sheet, n), wanted[n])]
+        cure = "give the file's units as x_file_unit and y_file_unit, or in its headings"
+        sheet.account_for_units(str(path), wanted, cure, doubted)
     sheet.warn_of_rows_left_out(str(path))
     return points
 
@@ -121,47 +116,71 @@ def _doubt_commas(sheet: Sheet, place: str) -> None:
         warn(place, [f"it is read as whole numbers, but {doubt}"])
 
 
-def _unit(sheet: Sheet, name: str, wanted: str) -> str:
-    """A column that is named in full, or by number, may have its unit in its heading too."""
-    heading = sheet.heading(name)
-    if sheet.units[name]:
-        return sheet.units[name]
-    # The brackets in Force (left) may be part of a name.
-    if (unit := bracketed(heading)) and (wanted or not name.endswith((")", "]")) or is_unit(unit)):
-        return unit
-    if foreign := _FOREIGN.search(heading):
-        return foreign[1]
+def _heading(sheet: Sheet, name: str) -> str:
+    """Without the mark of a comment, and the t of x(t)."""
+    return re.sub(r"^[#%]\s*(?=.)|\(t\)", "", sheet.header.cell(sheet.places[name]))
+
+
+def _unit(key: str, axis: Axis, sheet: Sheet) -> str:
+    """The unit of a column. One that is named in full, or by number, may have it in its heading."""
+    name = str(axis.column)
+    heading = _heading(sheet, name)
+    unit = sheet.units[name] or bracketed(heading)
+    if axis.file_unit:
+        return _agreed(key, axis, unit)
     if scale := _SCALE.search(heading):
         raise ScenarioError(
             f"the heading {brief(heading)} has the factor {scale[0].strip()}, which may multiply "
-            "or divide; take it out, and give the numbers in a unit."
+            f"or divide; take it out, or give the numbers' unit as {key}_file_unit."
         )
+    # The brackets in Force (left) may be part of a name.
+    if unit and (axis.unit or sheet.units[name] or not name.endswith((")", "]")) or is_unit(unit)):
+        return unit
+    return _suffix(key, heading, axis.unit)
+
+
+def _suffix(key: str, heading: str, wanted: str) -> str:
+    """The last word of a heading, if it is a unit and no other word may be one.
+
+    Where a unit is wanted, whatever follows the first word must end in one.
+    """
     *others, last = words(heading) or [""]
-    is_plain = last.lower() not in _SYMBOLS or (wanted and others)
-    if wanted and (trade := _IN_THE_TRADE.search(heading)) and trade[0] != wanted:
-        raise ScenarioError(
-            f"the heading {brief(heading)} ends in {trade[0]}, which cannot be converted; "
-            f"end it with a unit in brackets, such as ({wanted})."
-        )
-    if joined := joined_unit(heading, wanted):
-        raise _doubt_of_unit(heading, joined, wanted)
-    if last and is_plain and is_suffix(last, wanted):
+    cure = f"give the column's unit as {key}_file_unit."
+    is_plain = (last.lower() not in SYMBOLS or (wanted and others)) and is_suffix(last, wanted)
+    endings = unit_endings(re.split(r"[\W_]", heading)[-1])
+    is_plain = is_plain and all(len(own) <= len(last) for own in endings)  # not the N of ForcekN
+    doubtful = [word for word in others if word.lower() not in SYMBOLS and is_suffix(word, wanted)]
+    # To pint nearly any suffix is a unit, such as the rod of x_rod.
+    doubtful += [last] * bool(wanted and not is_plain and (others or last in SYMBOLS))
+    if wanted and not is_plain:  # a capital may start a word, as in tMs
+        doubtful += [
+            own for own in endings if re.search(f"[a-z](?=[A-Z]){re.escape(own)}", heading)
+        ]
+    for word in doubtful:
+        if would_convert(word, wanted):
+            raise ScenarioError(
+                f"in the heading {brief(heading)}, {word} may be a unit or part of the name; {cure}"
+            )
+    if is_plain:
         return last
-    # To pint nearly any suffix is a unit, and the c of v_c is the speed of light.
-    for place, word in enumerate([*others, last]):
-        is_clear = word.lower() not in _SYMBOLS and is_suffix(word, wanted)
-        is_last = place == len(others) and (word != "c" if others else word in _SYMBOLS)
-        may_be = is_clear or (is_last and wanted)
-        if may_be and would_convert(word, wanted):
-            raise _doubt_of_unit(heading, word, wanted)
+    if wanted and re.search(r"[\W_]", heading):
+        raise ScenarioError(
+            f"the heading {brief(heading)} ends in no unit that is understood; {cure}"
+        )
     return ""
 
 
-def _doubt_of_unit(heading: str, word: str, wanted: str) -> ScenarioError:
-    return ScenarioError(
-        f"in the heading {brief(heading)}, {word} may be a unit or part of the name; "
-        f"end the heading with ({word}) or with ({wanted or '-'})."
-    )
+def _may_hold_a_unit(heading: str, wanted: str) -> bool:
+    """Whether it is more than a letter, or where no unit is wanted, more than a plain word."""
+    is_name = re.fullmatch(r"[^\W_]?\d*" if wanted else r"[^\W_]*", heading)
+    return not is_name or bool(unit_endings(heading))
+
+
+def _agreed(key: str, axis: Axis, unit: str) -> str:
+    """The unit that the scenario gives to a column, unless the file's own is another."""
+    if axis.file_unit and is_unit(unit) and not np.isclose(converted(1, unit, axis.file_unit), 1):
+        raise ScenarioError(f"{key} is in {unit}, but {key}_file_unit is {axis.file_unit}.")
+    return axis.file_unit or unit
 
 
 def _wanted(key: str, axis: Axis, values: Floats, unit: str) -> Floats:

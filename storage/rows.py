@@ -32,6 +32,7 @@ def read_rows(
         if not sheet.rows:
             raise ScenarioError("it has a header and no rows; add one row for each run.")
         columns = sheet.in_wanted_units(sheet.numbers(sheet.places, complete=True))
+        sheet.account_for_units(place, {name: vocabulary.units[name] for name in columns})
     sheet.warn_of_rows_left_out(place)
     return columns
 

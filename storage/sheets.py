@@ -18,7 +18,7 @@ from ..core.units import converted, is_unit
 from .columns import column_layout
 from .factors import refuse_named_factors
 from .files import PathLike
-from .headings import Vocabulary, words
+from .headings import Vocabulary, bracketed, words
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
 from .notes import notes_beside, refuse_markers, refuse_stray_units, units_in_notes
 from .numerals import Notation, is_missing, is_numeral
@@ -52,6 +52,8 @@ class Sheet:
         The unit that the table gives to each of those names, or ``""``.
     left_out
         The lines of the rows that are not among `rows`, by the reason.
+    notes
+        The text around the table, which may say anything of a column that has no unit.
     """
 
     header: Row
@@ -61,6 +63,7 @@ class Sheet:
     vocabulary: Vocabulary
     separator: str
     left_out: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    notes: Sequence[str] = ()
 
     def cells(self, name: str) -> list[str]:
         """The text in a column."""
@@ -103,6 +106,34 @@ class Sheet:
                     f"column {brief(self.heading(name))}: {error}; {cure}."
                 ) from None
         return columns
+
+    def account_for_units(
+        self, place: str, wanted: Mapping[str, str], cure: str = "", doubted: Iterable[str] = ()
+    ) -> None:
+        """Refuse or state that columns without a unit are taken to be in the `wanted` ones.
+
+        That goes without saying only if no text was passed over: if there are no notes, and the
+        heading is not among the `doubted`.
+        """
+        doubted = {*doubted, *(name for name in wanted if ": " in self.heading(name))}
+        bare = [name for name in wanted if not self.units[name] and (self.notes or name in doubted)]
+        if not bare:
+            return
+        cure = cure or f"give the units in the headings, as in {bare[0]} ({wanted[bare[0]] or '-'})"
+        placed = {*self.units.values(), *(w for own in self.header.cells for w in words(own))}
+        try:
+            for unit in dict.fromkeys(wanted[name] for name in bare):
+                refuse_stray_units(self.notes, unit, placed)
+        except ScenarioError as error:
+            raise ScenarioError(f"{error}; {cure}.") from None
+        taken = ", ".join(
+            f"{brief(self.heading(name))} {f'in {wanted[name]}' if wanted[name] else 'as it is'}"
+            for name in bare
+        )
+        unread = ["the heading"] * any(name in doubted for name in bare)
+        unread += [f"a note such as {brief(note.strip())}" for note in self.notes[-1:]]
+        doubt = f"{' or '.join(unread)} may say otherwise"
+        warn(place, [f"found no unit, and took {taken}; {doubt}, so {cure}."])
 
     def keeping(self, kept: Iterable[bool], reason: str) -> "Sheet":
         """This sheet without the other rows, which are left out for the `reason`."""
@@ -178,17 +209,17 @@ def sheet_of(
     if len(rows) > max_rows:
         raise ScenarioError(f"it has more than {max_rows:,} rows; split it.")
     count, below = _row_of_units(rows, places, vocabulary)
-    rows = rows[count:]
+    between, rows = rows[:count][:-1], rows[count:]
     for name, unit in below.items():
         if is_unit(units[name]) and not math.isclose(converted(1, units[name], unit), 1):
             raise ScenarioError(f"{name} has two units, {units[name]} and {unit}; keep one.")
     units |= below
-    notes = [*layout.above, *(" ".join(row.cells) for row in (*first, *comments))]
-    notes += notes_beside(rows)
+    notes = [*layout.above, *(" ".join(row.cells) for row in (*between, *comments))]
+    notes += notes_beside(layout.header, rows)
+    notes = [own for own in notes if re.search(r"[^\W_]", own) and not own.startswith("sep=")]
     units |= units_in_notes(notes, layout.header, places, units)
-    refuse_stray_units(notes, layout.header, rows, places, units, vocabulary)
     _refuse_other_headers(comments, layout.header, rows, vocabulary)
-    sheet = Sheet(layout.header, rows, places, units, vocabulary, layout.separator, left_out)
+    sheet = Sheet(layout.header, rows, places, units, vocabulary, layout.separator, left_out, notes)
     sheet = sheet.keeping([not total for total in totals(sheet.rows)], "headed as a total")
     foot = statistics(sheet.rows, places.values(), layout.separator)
     sheet = sheet.keeping([not own for own in foot], "with a statistic of those above")
@@ -238,12 +269,14 @@ def _refuse_other_headers(
     comments: Iterable[Row], header: Row, rows: Sequence[Row], vocabulary: Vocabulary
 ) -> None:
     """Files from `numpy.savetxt` that were joined have a header, as a comment, above each part."""
-    own = [vocabulary.meaning(heading) for heading in header.cells]
+    own = [vocabulary.meaning(heading) or bracketed(heading) for heading in header.cells]
     for line, cells in comments:
         if rows and rows[0].line < line < rows[-1].line:
-            other = [vocabulary.meaning(heading) for heading in cells if heading not in ("#", "%")]
+            other = [vocabulary.meaning(c) or bracketed(c) for c in cells if c not in ("#", "%")]
             is_header = len(other) == len(own) and (
-                sum(map(bool, other)) > 1 or (own[0] and other[0] == own[0])
+                sum(map(bool, other)) > 1
+                or (own[0] and other[0] == own[0])
+                or any(map(all, zip(own, other, strict=True)))
             )
             if is_header and other != own:
                 raise ScenarioError(

@@ -92,6 +92,7 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
     refuse_unnamed_factors(sheet.rows, numbers["t"][kept])
     if not sheet.units["t"] and np.ptp(table[:, 0]) < table[:, 0].min() - _LATEST_UNIX_TIME:
         raise sheet.fault(0, "t", "give this clock's unit in the heading, as in t (ms)")
+    sheet.account_for_units(place, {name: sheet.vocabulary.units[name] for name in numbers})
     shots, bodies = _labels(sheet, "shot", Path(place).stem), _labels(sheet, "body", "")
     order = np.lexsort((*table.T[:0:-1], bodies, table[:, 0], shots))
     # A row that is repeated exactly is one sample.

@@ -5,8 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stickslip import ScenarioError, StickslipWarning
+from stickslip.experiments.curves import read_curves
 from stickslip.storage.numerals import Notation
 from stickslip.storage.points import Axis, read_points
+from stickslip.storage.rows import read_rows
 from stickslip.storage.tracks import read_tracks
 
 
@@ -288,7 +290,7 @@ def test_units_are_found_wherever_they_stand(read, text):
         ("t,F_kN_filtered\n0,1\n", "kN may be a unit"),
         ("t,F x1000\n0,1\n", "factor x1000"),
         ("Units: kN\nt,F\n0,1\n", "which columns are in kN"),
-        ("A test of the load (kN)\n0,1\n", "line 1 has the unit 'kN'"),
+        ("A test of the load (kN)\n0,1\n", "which columns are in kN"),
         ("t,F\n0,5,1,5\n", "decimal commas"),
         ("t,F\n0,1\n1,2\n2,6\n\n1,3\n", "line 6 may be data"),
     ],
@@ -372,7 +374,7 @@ def test_the_unit_of_a_number_in_a_note_is_not_a_columns(read, note):
 
 @pytest.mark.parametrize("heading", ["F/1000", "F 1e3 N", "F, \u043a\u041d"])
 def test_a_factor_or_a_foreign_unit_in_a_heading_is_refused(read, heading):
-    with pytest.raises(ScenarioError, match=r"has the factor|not understood"):
+    with pytest.raises(ScenarioError, match=r"has the factor|no unit that is understood"):
         read(f"t;{heading}\n0;1\n1;2\n", 1, 2, units=("s", "N"))
 
 
@@ -437,11 +439,49 @@ def test_commas_without_a_header_may_be_decimal_ones(read):
 
 
 @pytest.mark.parametrize(
-    ("heading", "wanted"), [("tMs", "s"), ("ForcekN", "N"), ("xmm", "m"), ("TIMEMS", "s")]
+    ("text", "wanted"),
+    [
+        *[(f"t,{word}", "N") for word in ("ForcekN", "SumN", "loadUN", "counts")],
+        *[(f"t,{word}", "s") for word in ("TIMEMS", "Sequence")],
+        *[(f"t,{word}", "") for word in ("strainV", "xmm", 'x"', "Zeit Std")],
+        ("t,xmm", "m"),
+        ("t,gyroDegPerSec", "rad/s"),
+        ("X,CH1,Start,Increment,\nSequence,Volt,-6.0e-03,1.0e-05", ""),
+        ("Rate,Units\n60,mm\nt,x", "m"),
+        ("inDegrees=yes\nendheader\nt,q", "rad"),
+        ("t,F\n# Kraft in Kilopond", "N"),
+    ],
 )
-def test_a_unit_that_is_joined_to_a_name_is_refused(read, heading, wanted):
-    with pytest.raises(ScenarioError, match="may be a unit or part of the name"):
-        read(f"t,{heading}\n0,1\n", "t", heading, ("", wanted))
+def test_text_that_is_passed_over_is_stated_if_a_column_has_no_unit(read, text, wanted):
+    with pytest.warns(StickslipWarning, match="found no unit, and took .* may say otherwise"):
+        assert read(f"{text}\n0,1.5\n1,2\n", 1, 2, ("", wanted)) == [[0, 1], [1.5, 2]]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("header", "wanted"),
+    [("", "N"), ("t,F", "N"), ("# time,force", ""), ("sep=,\nt,x(t)", "m"), ("Rig\nt (s),N", "N")],
+)
+def test_nothing_is_stated_if_nothing_is_in_doubt(read, header, wanted):
+    assert read(f"{header}\n0,1.5\n1,2\n", 1, 2, ("", wanted)) == [[0, 1], [1.5, 2]]
+
+
+def test_tracks_and_rows_state_a_note_that_is_passed_over(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Weg in Zoll\nt (s),x\n0,1\n1,2\n")
+    with pytest.warns(StickslipWarning, match="took 'x' in m; a note such as 'Weg in Zoll'"):
+        read_tracks(path, {"x": "m"})
+    with pytest.warns(StickslipWarning, match="took 'x' in m; a note such as 'Weg in Zoll'"):
+        read_rows(path, ["t", "x"], {"t": "s", "x": "m"})
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_scenario_may_give_the_units_of_a_file(tmp_path):
+    (path := tmp_path / "a.csv").write_text('Lengths in mm\nt (ms),x"\n0,1\n500,2\n')
+    curve = {"file": path.name, "x": 1, "y": 2, "x_unit": "s", "y_unit": "m", "y_file_unit": "inch"}
+    read = read_curves({"c": curve}, tmp_path)["c"]
+    assert [*read.x, *read.y] == pytest.approx([0, 0.5, 0.0254, 0.0508])
+    with pytest.raises(ScenarioError, match="x is in ms, but x_file_unit is s"):
+        read_curves({"c": {**curve, "x_file_unit": "s"}}, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -468,16 +508,18 @@ def test_a_comma_after_a_space_separates(read):
         (" 0.0-1.0\n 1.0 2.0\n 2.0 4.0\n", "N", "line 1 has numbers that run together"),
         ("0,1,2\n0.5,1.5,2.5\n", "N", "may number the columns"),
         ("# scale factor: 1000\nt,F\n0,1\n", "N", "whether the numbers are scaled"),
-        ("Rate\tUnits\n60\tmm\nt\tx\n0\t1\n", "m", "which columns are in mm"),
-        ("inDegrees=yes\nendheader\nt\tq\n0\t90\n", "rad", "which columns are in deg"),
-        ("t,Torque ft-lb\n0,1\n", "N*m", "ends in ft-lb"),
-        ("t,F_counts\n0,1\n", "N", "ends in counts"),
-        ("t,gyroDegPerSec\n0,1\n", "rad/s", "ends in DegPerSec"),
-        ("t,tNs\n0,1\n", "s", "Ns may be a unit"),
-        ("t,Q_lpm\n0,1\n", "m^3/s", "ends in lpm"),
-        ("t,F_kN1\n0,1\n", "N", "kN may be a unit"),
+        ("t,Torque ft-lb\n0,1\n", "N*m", "no unit that is understood"),
+        ("t,F_counts\n0,1\n", "N", "no unit that is understood"),
+        ("t,Q_lpm\n0,1\n", "m^3/s", "no unit that is understood"),
+        ("t,F_kN1\n0,1\n", "N", "kN1 may be a unit"),
         ("t,n_Hz\n0,1\n", "rad/s", "'Hz' cannot be converted"),
-        ("t,\u529b/\u5343\u725b\n0,1\n", "N", "not understood"),
+        ("t,\u529b/\u5343\u725b\n0,1\n", "N", "no unit that is understood"),
+        ('t,x"\n0,1\n', "m", "no unit that is understood"),
+        ("~Curve\nDEPT.FT : depth\n~A t F\n0 1\n", "m", "which columns are in FT"),
+        ("t,tNs\n0,1\n", "s", "Ns may be a unit"),
+        ("t,tMs\n0,1\n", "s", "Ms may be a unit"),
+        ("# t F(N)\n0 1\n# t F(kN)\n1 2\n", "N", "line 3 gives the columns .* other units"),
+        ("t,F x1000 (N)\n0,1\n", "N", "factor x1000"),
         ("t,F,note\n0,950,\n1,1,050,\n2,980,\n", "N", "line 3 has 4 cells where most have 3"),
         ("t,F\n0.02,4.4\n" + "".join(f"{t},1\n" for t in range(12)), "N", "scale factors"),
     ],
