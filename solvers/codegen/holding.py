@@ -1,4 +1,7 @@
-"""Gives a sign that sticks its holding value, wherever it is read."""
+"""Gives a sign that sticks its holding value, wherever it is read.
+
+One whose argument a contact holds at its jump has the value there, whatever the rounding errors.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,20 +12,30 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from sympy.logic.boolalg import BooleanFunction
 
 from ...core.functions import Select
-from ...core.model import Expr, Symbol, Transition
+from ...core.model import TIME, Expr, Symbol, Transition
 from .coincidence import orientation
 from .sliding import Mixture, Surface, blender
+from .spelling import is_short, shape
 from .switches import Flip, Switch, Switches, has_jump, parts_of
 
 _CHOICES = (sympy.Piecewise, ExprCondPair, BooleanFunction)
 
 
 class Holding:
-    """Rewrites the expressions of one mode, whose `switches` have these `surfaces`."""
+    """Rewrites the expressions of one mode, whose `switches` have these `surfaces`.
+
+    `rows` are the gaps and slips that contacts can hold at zero.
+    """
 
     def __init__(
-        self, surfaces: Sequence[Surface], switches: Switches, moving: frozenset[str]
+        self,
+        surfaces: Sequence[Surface],
+        switches: Switches,
+        moving: frozenset[str],
+        rows: Sequence[Expr],
     ) -> None:
+        self._shapes = {shape(row, moving) for row in rows}
+        self._held = {x for row in rows for x in row.free_symbols if x.name in moving} - {TIME}
         own = [surface.mixture for surface in surfaces]
         self._blender = cache(lambda followers: blender([*own, *followers]))
         self._surfaces = {surface.sign: surface for surface in surfaces}
@@ -70,14 +83,19 @@ class Holding:
 
     def quantities(self, named: Mapping[str, Expr]) -> dict[str, Expr]:
         """Those that a sign which sticks can change, as they are while it does."""
-        return {name: self.smooth(expr) for name, expr in named.items() if self._has_jump(expr)}
+        held = ((name, e) for name, e in named.items() if self._has_jump(e) or self._may_rest(e))
+        return {name: self.smooth(expr) for name, expr in held}
 
     def value(self, expr: Expr) -> Expr:
-        """For an expression that is read at an instant, and so needs no switches of its own."""
-        if not self._has_jump(expr):
+        """For an expression that is read at an instant, and so seldom needs switches of its own."""
+        if not (self._has_jump(expr) or self._may_rest(expr)):
             return expr
+        if expr.is_Relational and (side := self._side(expr.lhs - expr.rhs)) is not None:
+            return expr.func(side, 0, evaluate=False)
         if isinstance(expr, BooleanFunction) or expr.is_Relational:
             return expr.func(*map(self.value, expr.args), evaluate=False)
+        if self._may_rest(expr):
+            return self.smooth(expr)
         trial = self._switches.copy()
         held = self.smooth(expr, trial)
         parts = {*parts_of([held])}
@@ -138,6 +156,37 @@ class Holding:
         if smooth is expr or trial.found.keys() != self._switches.found.keys():
             return self.value(expr)
         return self.blend(smooth)
+
+    def _side(self, expr: Expr) -> Expr | None:
+        """The sign of a smooth `expr` by the mode's switches, if something may hold it at zero."""
+        sign = sympy.sign(expr, evaluate=False)
+        if has_jump(expr, self._moving):
+            return None
+        trial = self._switches.copy()
+        if not (self._may_rest(sign) or self._surfaces.keys() & parts_of([trial.smooth(sign)])):
+            return None
+        signs = (own for own in self._surfaces.values() if own.switch.is_sign)
+        zeros = {own.sign: Select(own.slides, 0, own.sign) for own in signs}
+        return self._switches.smooth(sign).xreplace(zeros)
+
+    def _may_rest(self, expr: Expr) -> bool:
+        """Whether contacts may hold `expr` at one of its jumps."""
+        if not (self._held and has_jump(expr, self._moving)):
+            return False
+        switches = Switches(self._moving)
+        switches.smooth(expr)
+        leaping = switches.jumps | switches.steps
+        return any(
+            self._is_held(s.argument) for s in switches.found.values() if s.symbol in leaping
+        )
+
+    def _is_held(self, argument: Expr) -> bool:
+        """A row, or a polynomial in its states. Anything else may have no value between events."""
+        if not (is_short(argument) and (states := argument.free_symbols & self._held)):
+            return False
+        return (
+            bool(argument.is_polynomial(*states)) or shape(argument, self._moving) in self._shapes
+        )
 
     def _has_jump(self, expr: Expr) -> bool:
         return bool(self._surfaces) and has_jump(expr, self._moving)

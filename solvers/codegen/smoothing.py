@@ -42,15 +42,18 @@ class Smoothed:
     """A `kind` of body with smooth flows and guards, and the memory and inputs that this needs.
 
     Switches in the `shared` expressions belong to every mode; `expr` gives their smooth form.
-    If the kind `touches` anything, a contact may hold a switch at its jump.
+    If the kind `touches` anything, a contact may hold a switch at its jump. `rows` are the
+    gaps and slips of the contacts that a user declared for it.
     """
 
-    def __init__(self, kind: Kind, shared: Sequence[Expr], touches: bool) -> None:
+    def __init__(
+        self, kind: Kind, shared: Sequence[Expr], touches: bool, rows: Sequence[Expr]
+    ) -> None:
         self._common = Switches(moving_names(kind), LAG)
         for expr in shared:
             self._common.smooth(expr)
         made = {
-            name: _smoothed_mode(kind, mode, self._common.copy(), touches)
+            name: _smoothed_mode(kind, mode, self._common.copy(), touches, rows)
             for name, mode in kind.modes.items()
         }
         modes = {name: mode for name, (mode, _) in made.items()}
@@ -73,11 +76,11 @@ class Smoothed:
 
 
 def _smoothed_mode(
-    kind: Kind, mode: Mode, switches: Switches, touches: bool
+    kind: Kind, mode: Mode, switches: Switches, touches: bool, rows: Sequence[Expr]
 ) -> tuple[SmoothMode, int]:
     flow, draining = _drained(mode, switches)
     surfaces = {surface.sign: surface for surface in _surfaces(kind, flow, switches)}
-    holding = Holding(list(surfaces.values()), switches, moving_names(kind))
+    holding = Holding(list(surfaces.values()), switches, moving_names(kind), rows)
     steering = _steering_names(kind, surfaces.values())
     flow = {
         state: holding.blend(rate) if state.name in steering else holding.smooth(mode.flow[state])

@@ -26,6 +26,7 @@ from .islands import (
     linearise,
     pair_in,
     partition,
+    row_in,
     speed_column,
     vector,
 )
@@ -175,7 +176,8 @@ def _strike_island(world: World, island: Island) -> None:
             if touch.rebounds:
                 try_alone(world, island, touch)
     # Contacts that friction wedges together cannot part, whatever their restitution.
-    if not (_solve(world, island, 1.0) or _solve(world, island, 0.0)):
+    solved = _solve(world, island, 1.0) or _solve(world, island, 0.0)
+    if not (solved or _leave_drift(world, island)):
         for i in range(island.pair_count):
             pair_in(island, i).blamed = pair_in(island, i).rows[0].force != 0
         first = pair_in(island, 0)
@@ -184,6 +186,22 @@ def _strike_island(world: World, island: Island) -> None:
     _keep_closed(world, island)
     if _creates_energy(world, island) and not world.settings.stepping:
         _limit_rebound(world, island)
+
+
+@kernel
+def _leave_drift(world: World, island: Island) -> bool:
+    """If every approach is too slow to count, take no impulses and return True.
+
+    In a shallow wedge no finite impulse may stop it. It is drift, which a projection removes.
+    """
+    for i in range(island.pair_count):
+        touch = pair_in(island, i)
+        approach = -touch.speed if touch.tie == Tie.ONE_SIDED else abs(touch.speed)
+        if approach > touch.parting_speed:
+            return False
+    for i in range(island.row_count):
+        row_in(island, i).free = 0.0
+    return solve_island(world, island)
 
 
 @kernel

@@ -1,4 +1,6 @@
-"""Records the quantities that read a sign while it sticks, since the states do not tell its value.
+"""Records the quantities that read a sign which sticks, or whose argument a contact holds at zero.
+
+The states do not tell the value of such a sign.
 
 Their series go with those of the contacts' forces, under the contact -1 - label.
 """
@@ -17,13 +19,14 @@ def keep_held(world: World, body: Body, wait: float) -> float:
     """Record them from now on; return `wait`, shortened to where their series hold."""
     if world.step.following or wait == 0:
         return wait
-    if body.held_mode >= 0 and not (body.sliding and body.held_mode == body.mode_index):
+    holding = body.sliding != 0 or body.first_pair >= 0
+    if body.held_mode >= 0 and not (holding and body.held_mode == body.mode_index):
         mode = world.model.modes[body.held_mode]
         for i in range(mode.held_count):
             _add_piece(world, mode.held[i].label, -1)
         body.held_mode = -1
     degree, record = min(max(body.degree - 1, 0), ORDER), world.record
-    for i in range(body.mode.held_count if body.sliding else 0):
+    for i in range(body.mode.held_count if holding else 0):
         held, terms = body.mode.held[i], offset(record.force_terms, record.force_term_count)
         for k in range(degree + 1):
             world.scratch.guard[k] = coefficient(

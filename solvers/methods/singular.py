@@ -3,11 +3,14 @@
 The motion is smooth there, but the constraints lose rank for an instant, and nearby they magnify
 rounding errors without bound. So no step may end close to such a point. It is passed in the middle
 of one step, whose series is cut at the order from which those errors would grow.
+
+Sliding friction can do the same. A symmetric motion may pass a point at which Painleve's paradox
+would befall only a lopsided one.
 """
 
 from math import exp, inf, log, sqrt
 
-from ..contact.forces import prepare
+from ..contact.forces import prepare, stiffness_left
 from ..contact.tolerances import TYPED
 from ..events.doubts import note
 from ..events.series import row, set_degree
@@ -21,18 +24,20 @@ ACROSS = EPSILON ** (2 / 3)
 
 
 @kernel
-def time_to_singularity(world: World, step: float) -> float:
+def time_to_singularity(world: World, step: float, noisy: bool) -> float:
     """When the group's constraints would lose rank, at the rate at which they are weakening.
 
     The volume that they span always tells of it, but too early where several fail together. The
     least angle is right then, and blind where a constraint's own gradient vanishes.
+    Friction counts only in a `noisy` series, whose terms do not fall evenly.
     """
     group, probe = world.group, step / 4
-    angle, volume = _strength(world)
-    if angle == inf or (world.settings.classical and not world.step.adaptive):
+    angle, volume = _strength(world, noisy)
+    sound = angle == inf and volume > log(0.5)
+    if sound or (world.settings.classical and not world.step.adaptive):
         return inf
     evaluate_ahead(world, group.bodies, group.body_count, group.pair_count, probe, 0.0)
-    later_angle, later_volume = _strength(world)
+    later_angle, later_volume = _strength(world, noisy)
     prepare(world, False)
     by_angle = probe * angle / (angle - later_angle) if later_angle < angle else inf
     by_volume = probe / (1 - exp(later_volume - volume)) if later_volume < volume else inf
@@ -40,11 +45,13 @@ def time_to_singularity(world: World, step: float) -> float:
 
 
 @kernel
-def _strength(world: World) -> tuple[float, float]:
+def _strength(world: World, with_friction: bool) -> tuple[float, float]:
     """The sine of the least angle between the constraints, and the logarithm of their volume."""
     engine, angle, volume = world.engine, inf, 0.0
     for i in range(engine.island_count):
         island = engine.islands[i]
+        if with_friction:
+            volume += log(stiffness_left(world, island))
         for j in range(island.rank):
             own = engine.rows[island.basis[j]]
             if own.pair.contact.tie == Tie.JOINT:

@@ -55,7 +55,7 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     step = horizon
     across = 0
     if pairs and not broken:
-        singular = time_to_singularity(world, horizon)
+        singular = time_to_singularity(world, horizon, stiff)
         if singular < 16 * horizon:  # rounding errors alone keep a step to a sixth of the way
             across = step_across(world, degree, 2 * singular, largest)
         if across:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import sympy
+
 from ...core.model import PRESSED, TIME, Contact, Expr, Friction, Process
 from ..codegen.contacts import ContactCode, heading, pair_variables
 from ..codegen.scope import Code, Scope
@@ -194,6 +196,12 @@ def series_in(contact: Contact) -> Iterator[Expr]:
     yield from (contact.gap, contact.speed, contact.load)
     for friction in contact.frictions:
         yield from (*friction.slip, friction.kinetic, friction.static)
+
+
+def rows_in(contact: Contact) -> Iterator[Expr]:
+    """What a contact can hold at zero."""
+    slips = (slip for friction in contact.frictions for slip in friction.slip)
+    return map(sympy.sympify, (contact.gap, contact.speed, *slips))
 
 
 def _limits(contact: Contact, scope: Scope) -> Iterator[Expr]:

@@ -45,7 +45,7 @@ from ..codegen.switches import (
 from ..kernel import constants, tables
 from ..kernel.constants import Role
 from .backwards import mirrored, mirrored_values
-from .contacts import LAWS, ContactTable, series_in
+from .contacts import LAWS, ContactTable, rows_in, series_in
 from .library import assign
 from .linker import Linker
 
@@ -185,7 +185,8 @@ class Program:
         shared = [expr for contact in own for expr in series_in(contact)]
         if kind.inertia:
             shared += [*kind.inertia.matrix.values(), *kind.inertia.kinematics.values()]
-        return Smoothed(kind, shared, touches)
+        rows = [row for contact in own if self.declared for row in rows_in(contact)]
+        return Smoothed(kind, shared, touches, rows)
 
     def scope(self, kinds: Iterable[Kind], extra: Variables | None = None) -> Scope:
         variables = dict(table("p", self.parameters, self.blocks))

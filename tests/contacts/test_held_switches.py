@@ -136,3 +136,39 @@ def test_a_sign_beside_a_contact_moves_a_block_as_a_second_contact_does(
 def test_a_branch_for_rest_holds_from_the_start():
     flow = {"x": "v", "v": "0.9 - (1 if v == 0 else 0.75)*sign(v)"}
     assert end(flows(3, flow, x=0, v=0))["x"] == pytest.approx(0, abs=1e-14)
+
+
+SLIP = "x_dot - 0.3*sin(t)"
+LOOKS = {"at": 1.1, "every": 0.1}
+
+
+@both
+@pytest.mark.parametrize(
+    "look",
+    [
+        {"reset": {"w": f"w + abs(sign({SLIP}))"}},
+        {"condition": f"{SLIP} != 0", "reset": {"w": "w + 1"}},
+        {"condition": "2*x_dot > 0.6*sin(t)", "reset": {"w": "w + 1"}},
+    ],
+)
+def test_events_find_no_slip_in_a_block_that_sticks_to_a_shaker(solver, look):
+    tables = block(3, start=1, slip=SLIP) | {"flow": {"w": "0"}, "timed": [LOOKS | look]}
+    assert end(tables, solver)["w"] == 0
+
+
+@both
+def test_a_quantity_finds_no_slip_in_a_block_that_sticks_to_a_shaker(solver):
+    tables = block(3, start=1, slip=SLIP) | {"quantities": {"way": f"sign({SLIP})"}}
+    run = stickslip.simulate(stickslip.load(tables), solver=solver)
+    (stick,) = run.summary()["events"]
+    way = run.quantities.way
+    assert set(way[way.time < stick["t"]].values) == {1}
+    assert set(way[way.time > stick["t"]].values) == {0}
+
+
+@both
+@pytest.mark.parametrize(("test", "count"), [(">", 0), ("<", 0), ("==", 19), (">=", 19)])
+def test_a_condition_finds_no_slip_while_a_sign_sticks(solver, test, count):
+    tables = flows(2.95, {"v": "-sign(v - 0.3*sin(t))", "w": "0"}, v=1, w=0)
+    look = {"condition": f"v {test} 0.3*sin(t)", "reset": {"w": "w + 1"}}
+    assert end(tables | {"timed": [LOOKS | look]}, solver)["w"] == count

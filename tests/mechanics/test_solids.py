@@ -272,8 +272,10 @@ def test_each_domino_knocks_over_the_next(solved, times_of):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("push", [11.9, 12.01, 12.3])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("push", [11.9, 12, 12.01, 12.3])
 def test_rounding_errors_turn_no_domino_aside(push):
+    """Near t = 0.276, Painleve's paradox would befall a row that leant to one side."""
     scenario = stickslip.load("dominoes", {"push": push})
     run = stickslip.simulate(scenario, check=False, max_seconds=60)
     assert abs(run.trajectory.y).max() < 1e-9
@@ -362,6 +364,12 @@ def test_a_box_slides_off_another_alike_at_every_size(solved, size):
 def test_a_heap_goes_on_where_a_gap_has_no_series_for_a_tick_of_the_clock():
     heaps = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "heaps.py"))
     assert heaps["outcome"](heaps["drop"](np.random.default_rng(20))) == ("at_rest", "")
+
+
+@pytest.mark.slow
+def test_drift_into_a_shallow_wedge_is_no_jam():
+    heaps = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "heaps.py"))
+    assert heaps["outcome"](heaps["pile"](np.random.default_rng(492))) == ("finished", "")
 
 
 @pytest.mark.slow
