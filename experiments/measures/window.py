@@ -214,11 +214,31 @@ def _crossings(switch: Panels, levels: Sequence[float]) -> tuple[Floats, Floats]
 
 
 def _integral(panels: Panels, delays: Floats) -> Floats:
-    integral = panels.integrals()
+    value = panels.integrals()[0]
+    panels, delays = _without_singularities(panels, delays)
     starts, ends = panels.ends()
     jumps = np.append(0, ends) - np.append(starts, 0)
-    integral[1:] += np.where(delays == 0, 0, jumps[:, None] * delays).sum(axis=0)
-    return integral
+    slopes = panels.integrals()[1:] + np.where(delays == 0, 0, jumps[:, None] * delays).sum(axis=0)
+    return np.append(value, np.where(np.isnan(value), np.nan, slopes))
+
+
+def _without_singularities(panels: Panels, delays: Floats) -> tuple[Panels, Floats]:
+    """Zero on the narrow panels about each moving singularity, whose edges then move with it.
+
+    The derivative of the integrand cannot be integrated there. But the integral over a span that
+    moves along is small, and so is its derivative, which leaves Leibniz's terms at the span's ends.
+    """
+    if not panels.unresolved.any() or not delays.any():
+        return panels, delays
+    series, delays = panels.series.copy(), delays.copy()
+    narrow = panels.unresolved | ~panels.has_rate
+    for first, last in np.flatnonzero(np.diff(narrow, prepend=False, append=False)).reshape(-1, 2):
+        own = delays[first : last + 1]
+        moving = own[own.any(axis=1)]
+        together = len(moving) and np.allclose(moving, moving[0], atol=0)
+        if together and panels.unresolved[first:last].any():
+            series[:, first:last], own[:] = 0, moving[0]
+    return replace(panels, series=series), delays
 
 
 def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) -> Floats:

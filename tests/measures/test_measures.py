@@ -372,3 +372,18 @@ def test_the_time_of_a_lift_off_has_its_derivative(tmp_path, text):
     )
     lift = ss.load(tmp_path / "lift.toml").with_settings(solver="event")
     assert jet(lift, text, ("r",)) == pytest.approx([10 / 5, -10 / 5**2])
+
+
+@pytest.mark.parametrize(
+    ("text", "slope", "accuracy"),
+    [
+        ("log(abs(x))", np.log(1.6) / 1.3**2 + 2 / 1.3, 1e-6),
+        ("abs(x)^0.2", 2 * 1.6**0.2 / 1.3 - (1 + 1.6**1.2) / 1.2 / 1.3**2, 1e-6),
+        ("1/sqrt(abs(x))", 2 / 1.6**0.5 / 1.3 - 2 * (1 + 1.6**0.5) / 1.3**2, 1e-3),
+    ],
+)
+def test_an_integral_across_a_moving_singularity_has_its_derivative(text, slope, accuracy):
+    """With x = a t - 1 up to t = 2, the integral is that over x from -1 to 2a - 1, over a."""
+    line = ss.from_equations({"x": "a"}, {"x": -1}, parameters={"a": 1.3}, t_end=2)
+    found = jet(line.with_settings(solver="event"), f"integral({text})", ["a"])
+    assert found[1] == pytest.approx(slope, rel=accuracy)
