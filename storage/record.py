@@ -11,6 +11,11 @@ These attributes stand only in some files:
 ``prelude``
     Resumed runs only. JSON: the modes and memory at the start, and the earlier events if verdicts
     need them.
+``initial`` and ``exact``
+    Models written in Python only. JSON: the bodies' own initial values and closed forms, as text.
+``units``
+    JSON: those that the model declares for the parameters and the values that were set. Absent in
+    older files.
 ``curves``
     Models written in Python. JSON: the points of each curve. A file's curves are in its ``source``.
 ``methods``
@@ -34,6 +39,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
+import sympy
 
 from ..core.description import describe
 from ..core.scenario import Scenario
@@ -87,6 +93,7 @@ def provenance(
     solver = {field.name: getattr(settings, field.name) for field in fields(settings)}
     # A file's curves are among its tables.
     curves = {} if scenario.source else {k: own.as_table() for k, own in scenario.curves.items()}
+    named = [*scenario.declared, *scenario.values]
     return {
         **({"curves": to_json(curves)} if curves else {}),
         **method_attributes([settings.solver]),
@@ -96,9 +103,24 @@ def provenance(
         "settings": to_json({**solver, "solver": settings.name}),
         "arguments": to_json(arguments),
         "meanings": to_json({p.name: p.meaning for p in scenario.declared.values() if p.meaning}),
+        "units": to_json({n: u for n in named if (u := scenario.unit(n))}),
+        **({} if scenario.source else _formulas(scenario)),
         "time_unit": scenario.model.time_unit,
         "equations": describe(scenario.model),
         "versions": to_json(versions()),
+    }
+
+
+def _formulas(scenario: Scenario) -> dict[str, str]:
+    """What a scenario's file would say, and its equations do not."""
+    initial = {
+        f"{body.name}.{name}".removeprefix("."): value
+        for body in scenario.bodies
+        for name, value in body.initial.items()
+    }
+    return {
+        key: to_json({name: sympy.sstr(own, full_prec=False) for name, own in formulas.items()})
+        for key, formulas in (("initial", initial), ("exact", scenario.exact))
     }
 
 

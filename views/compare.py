@@ -24,6 +24,7 @@ from .accuracy.charts import (
 from .accuracy.tables import (
     ERROR,
     WORK,
+    about_evaluations,
     drift_headings,
     quickest_runs,
     quickest_section,
@@ -52,6 +53,10 @@ CAPTIONS = {
         "The motion by each solver",
         "Where a solver agrees with the reference, their lines lie on each other.",
     ),
+    "states": (
+        "The states over time",
+        "Where a solver agrees with the reference, its line lies on the broad one.",
+    ),
     "errors": (
         "Errors",
         "The largest error of any state since the point before, also between steps, and the error "
@@ -63,10 +68,15 @@ CAPTIONS = {
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
-    """The paths, or for lack of a scene the states; then the errors, the steps, and any drift."""
+    """The paths, or for lack of a scene the states; then the errors, the steps, and any drift.
+
+    A single body with few states has both, since a path hides a motion to and fro.
+    """
     names = solver_names(study["runs"])
     shown = takes(study) if "drawings" in study.children else []
     drawn = {"paths": _paths(study, shown) if shown else _states(study)}
+    if shown and len(shown[0].bodies) == 1 and len(study["trajectory"].data_vars) <= MAX_STATES:
+        drawn["states"] = _states(study)
     drawn["errors"] = _errors(study, names)
     if "steps" in study.children:
         taken = study["steps"].to_dataset()
@@ -103,7 +113,7 @@ def sections(study: xr.DataTree) -> list[Section]:
     }
     measured = f"Errors of states are measured {where_measured(study)}, each in its own unit."
     work = {**setting_headings(unit), "atol": "absolute tolerance", **WORK}
-    timing = "One evaluation by event is a whole Taylor series."
+    timing = "The setting of each solver, and what its run cost." + about_evaluations(study)
     return [
         Section("Accuracy", measured, headed(runs, accuracy)),
         *states_section(study, by_solver=True),

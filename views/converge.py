@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ..experiments.accuracy.trial import ERRORS
+from ..experiments.accuracy.trial import ERRORS, STEADY
 from ..solvers.methods.fixed import METHODS
 from ..solvers.methods.theory import BDF_ORDER, STABLE
 from .accuracy.charts import COSTS, DRIFT, by_solver, draw_errors, drift_figure, error_labels
@@ -15,6 +15,7 @@ from .accuracy.orders import observed, order_of, orders_section, zero_instabilit
 from .accuracy.tables import (
     ERROR,
     WORK,
+    about_evaluations,
     quickest_runs,
     quickest_section,
     runs_table,
@@ -39,18 +40,32 @@ CAPTIONS = {
     ),
     "work-precision": (
         "Error against work",
-        "The same runs by their cost. At any accuracy, the solver farthest left is the cheapest. "
-        "One evaluation by event is a whole Taylor series.",
+        "The same runs by their cost. At any accuracy, the solver farthest left is the cheapest.",
     ),
     "drift": DRIFT,
     "stability": (
         "Regions of stability",
         f"With the step h, a solution of y' = {_LAMBDA}y stays bounded where h{_LAMBDA} lies in "
-        "the shaded region. A method that tells positions from velocities cannot solve that "
-        f"equation, so its region is that for an oscillator whose eigenvalues are {_LAMBDA} and "
-        f"its conjugate: x'' = 2 Re({_LAMBDA}) x' - |{_LAMBDA}|\N{SUPERSCRIPT TWO} x.",
+        "the shaded region.",
     ),
 }
+
+_ON_AN_OSCILLATOR = (
+    " A method that tells positions from velocities cannot solve that equation, so its region is "
+    f"that for an oscillator whose eigenvalues are {_LAMBDA} and its conjugate: "
+    f"x'' = 2 Re({_LAMBDA}) x' - |{_LAMBDA}|\N{SUPERSCRIPT TWO} x."
+)
+
+_RUNS = (
+    "Each solver's runs, from coarse to fine. The slope is that of log(error) against log(step) "
+    "from the run before. The order is that of the least-squares line through the runs used."
+)
+
+_MEAN_STEP = (
+    " An adaptive solver's step is its mean step: the sum of the squares of its steps over their "
+    "sum. It leaves out steps that differ from a neighbour by a factor of {:g} or more, as when an "
+    "event cuts one short or they grow from a start, so it is not the span over the count of steps."
+)
 
 
 def figures(study: xr.DataTree) -> dict[str, Figure]:
@@ -97,20 +112,50 @@ def sections(study: xr.DataTree) -> list[Section]:
     own, unit = tables(study), study["reference"].attrs["time_unit"]
     settings, has_events = setting_headings(unit), own["runs"]["event_count"].any()
     events = {
-        "event_error": with_unit("error of event times", unit),
         "sequence_agrees": "same events",
+        "event_error": with_unit("error of event times", unit),
+        "event_fitted": "used for their order",
     }
-    accuracy = {**settings, "status": "result", **ERROR, **(events if has_events else {})}
-    every = headed(own["runs"], {**accuracy, "fitted": "used for the order"})
-    work = headed(own["runs"], {**settings, "mean_step": with_unit("mean step", unit), **WORK})
+    runs = own["runs"]
+    # Older files hold no mean step.
+    sizes = runs["step"].fillna(runs.get("mean_step", np.nan))
+    runs = runs.assign(mean_step=sizes.where(runs["step"].isna()), slope=_slopes(runs, sizes))
+    accuracy = {
+        **settings,
+        "mean_step": with_unit("mean step", unit),
+        "status": "result",
+        **ERROR,
+        "slope": "slope",
+        "fitted": "used for the order",
+        **(events if has_events else {}),
+    }
+    if runs["status"].eq("ok").all():
+        del accuracy["status"]
+    about_runs = _RUNS + _MEAN_STEP.format(STEADY) * bool(runs["mean_step"].notna().any())
+    notes = {
+        "work-precision": about_evaluations(study),
+        "stability": _ON_AN_OSCILLATOR * any(map(_needs_pairs, solver_names(study["orders"]))),
+    }
+    captions = {name: (title, own + notes.get(name, "")) for name, (title, own) in CAPTIONS.items()}
     return [
         orders_section(own["orders"], where_measured(study)),
-        *figure_sections(figures(study), CAPTIONS),
+        *figure_sections(figures(study), captions),
         quickest_section(quickest_runs(study), settings),
         *states_section(study, by_solver=False),
-        Section("All runs", "Each solver's runs, from coarse to fine.", every),
-        Section("Work", "The same runs. The mean is of the steps that the tolerance set.", work),
+        Section("All runs", about_runs, headed(runs, accuracy)),
+        Section("Work", "What the same runs cost.", headed(runs, {**settings, **WORK})),
     ]
+
+
+def _slopes(runs: pd.DataFrame, sizes: pd.Series) -> pd.Series:
+    """Of the error against the step, from each solver's run before, if both are above round-off."""
+    errors = runs["error"].where(runs["error"] > runs["floor"])
+    rise, span = (each.apply(np.log).groupby(level=0).diff() for each in (errors, sizes))
+    return (rise / span.where(span != 0)).round(2)
+
+
+def _needs_pairs(solver: str) -> bool:
+    return getattr(METHODS.get(solver), "needs_pairs", False)
 
 
 def _left_out(study: xr.DataTree) -> Iterator[Finding]:
@@ -178,7 +223,7 @@ def _stability(study: xr.DataTree) -> Figure:
         for line in (axes.axhline, axes.axvline):
             line(0, color=GREY, linewidth=0.7)
         axes.set_aspect("equal")
-        note = ", on an oscillator" if getattr(METHODS.get(name), "needs_pairs", False) else ""
+        note = ", on an oscillator" if _needs_pairs(name) else ""
         axes.set_title(
             literal(name + (f", at order {BDF_ORDER}" if name == "bdf" else note)), size=9
         )

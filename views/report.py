@@ -20,7 +20,7 @@ from ..storage.study import problems_of
 from .finding import Finding
 from .page import Page, page
 from .results import Result, image, opened, title, view_of
-from .sections import Section, amount, listed, time_unit_of
+from .sections import Section, amount, listed, time_unit_of, units_of
 from .style import flat
 
 MAX_ROWS = 200
@@ -36,6 +36,9 @@ _SETTINGS = {
     "events": "events:",
     "samples": "times kept:",
 }
+
+_TIMES = ("step", "max_step", "first_step", "after", "times")
+"""The settings and arguments that are in the unit of time."""
 
 
 @dataclass(frozen=True)
@@ -151,24 +154,36 @@ def _provenance(attrs: Mapping[Any, Any]) -> dict[str, object]:
     arguments, settings = json.loads(attrs["arguments"]), json.loads(attrs["settings"])
     # What a study was told to run takes the place of the scenario's own solver.
     solvers = arguments.pop("solvers", None) or [arguments.pop("solver", settings["solver"])]
+    units = dict.fromkeys(_TIMES, unit)
     given = (
-        f"{words} {settings[n]}" for n, words in _SETTINGS.items() if settings.get(n) is not None
+        f"{words} {settings[n]} {units.get(n, '')}".strip()
+        for n, words in _SETTINGS.items()
+        if settings.get(n) is not None
     )
+    initial = json.loads(attrs.get("initial", "{}"))
     end = "rest" if record.t_end is None else amount(record.t_end, unit, 6)
     return {
         "Scenario": record.name,
         "Time": "" if "problems" in attrs else f"from {amount(record.t_start, unit, 6)} to {end}",
         "Solver" if len(solvers) == 1 else "Solvers": listed(solvers, most=100),
         "Settings": ", ".join(given),
-        "Arguments": _pairs(arguments),
-        "Parameters": _pairs({**record.parameters, **record.values}),
+        "Arguments": _pairs(arguments, units=units),
+        "Parameters": _pairs({**record.parameters, **record.values}, units=units_of(attrs)),
+        "Initial state": listed(
+            (f"{n} = {value}" for n, value in initial.items() if n not in record.values), most=24
+        ),
+        "Closed form": _pairs(json.loads(attrs.get("exact", "{}")), inf),
         "Versions": _pairs(json.loads(attrs["versions"])),
         "File format": attrs["format_version"],
     }
 
 
-def _pairs(values: Mapping[str, Any], most: float = 200) -> str:
-    texts = (f"{name} = {value}" for name, value in values.items() if value not in (None, [], {}))
+def _pairs(values: Mapping[str, Any], most: float = 200, units: Mapping[str, str] = {}) -> str:
+    texts = (
+        f"{name} = {value} {units.get(name, '')}".strip()
+        for name, value in values.items()
+        if value not in (None, [], {})
+    )
     return ", ".join(text if len(text) <= most else f"{text[: int(most)]}..." for text in texts)
 
 

@@ -55,6 +55,11 @@ def time_unit_of(attrs: Mapping[Any, Any]) -> str:
     return str(attrs.get("time_unit", "s"))
 
 
+def units_of(attrs: Mapping[Any, Any]) -> dict[str, str]:
+    """The units of a stored result's parameters, where it knows them."""
+    return dict(json.loads(attrs.get("units", "{}")))
+
+
 def explained(parameter: str, attrs: Mapping[Any, Any]) -> str:
     """A parameter's name with its meaning, if the stored result knows one."""
     return with_unit(parameter, json.loads(attrs.get("meanings", "{}")).get(parameter))

@@ -65,8 +65,12 @@ def findings(study: xr.DataTree) -> list[Finding]:
     sample = _sample(runs)
     inputs = pd.DataFrame({as_typed(name): sample[name].to_numpy() for name in names})
     spans = [
-        Finding("{name} from {low} to {high}", name=explained(name, study.attrs), **_ends(own))
-        for name, own in inputs.items()
+        Finding(
+            "{name} from {low} to {high}",
+            name=explained(name, study.attrs),
+            **_ends(own, runs[key].attrs.get("units", "")),
+        )
+        for key, (name, own) in zip(names, inputs.items(), strict=True)
     ]
     results = _results(sample, names)
     endings = [
@@ -133,12 +137,12 @@ def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame) -> Finding:
     return Finding(template, "trend", see="Spread of the results", **facts)
 
 
-def _ends(values: pd.Series) -> dict[str, Any]:
+def _ends(values: pd.Series, unit: str = "") -> dict[str, Any]:
     low, high = float(values.min()), float(values.max())
     digits = digits_to_tell(low, high) - 1
     return {
         "low": Number(low, source=f"least {values.name}", digits=digits),
-        "high": Number(high, source=f"greatest {values.name}", digits=digits),
+        "high": Number(high, unit, f"greatest {values.name}", digits=digits),
     }
 
 

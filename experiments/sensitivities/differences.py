@@ -21,6 +21,15 @@ fades at a longer one."""
 STENCIL = np.array([0.0, -1.0, 1.0, -2.0, 2.0])
 """In steps. The middle is run again, since a run that carries derivatives takes other steps."""
 
+LONG = 1e4 * _PROBE
+"""The share for results that scatter more than the solver's tolerance explains."""
+
+SIDES = _PROBE * np.outer([-1, 1], np.arange(1.0, 9))
+"""Shares at which the results are followed to each side, to tell a corner from scatter."""
+
+_SIGNIFICANT = 10
+"""So many times its scatter is beyond what a result does by chance."""
+
 PROBES = _PROBE * np.array([[-1.0, -2.0], [1.0, 2.0]])
 """Below and above a value, near it and twice as far, as shares of its scale."""
 
@@ -44,18 +53,35 @@ def contradicted(
     step: float | Floats,
     gain: float | Floats,
     sizes: float | Floats = 0.0,
+    scatter: float | Floats = 0.0,
 ) -> NDArray[np.bool_]:
     """Which slopes the results at the `STENCIL` do not bear out, to one side or the other.
 
-    A result that ends near zero has the noise of the `sizes` that it had on the way.
+    A result that ends near zero has the noise of the `sizes` that it had on the way. Its
+    measured `scatter` excuses no more than would leave the slope unconfirmed at the `LONG` step.
     """
     middle, near, far = ends[0], ends[1:3], ends[3:]
     below, above = (4 * (near - middle) - (far - middle)) / (2 * step)
     known = np.where(np.isfinite(slope), np.abs(slope), 0)
     size = known + _AGREEMENT * known.max(axis=-1, keepdims=True)
     slack = _AGREEMENT * size + gain * _noise(scenario, np.fmax(np.abs(middle), sizes)) / step
+    slack += np.fmin(_SIGNIFICANT * scatter, _AGREEMENT * LONG * sizes) / step
     wrong = (np.abs(below + slope) > slack) | (np.abs(above - slope) > slack)
     return np.asarray(wrong | ~np.isfinite(slope))
+
+
+def corners(middle: Floats, sides: Floats, noise: Floats) -> tuple[NDArray[np.bool_], Floats]:
+    """Which results have a corner or a jump, and how far each scatters.
+
+    A parabola is fitted to the results at each of the `SIDES`. What it leaves is scatter, and only
+    a difference far beyond that is the result's own.
+    """
+    powers = np.vander(SIDES[1] / _PROBE, 3, increasing=True)
+    jumps, slopes, _ = np.moveaxis(fits := np.linalg.pinv(powers) @ (sides - middle), 1, 0)
+    scatter = np.abs(sides - middle - powers @ fits).max(axis=(0, 1))
+    chance = _SIGNIFICANT * scatter + noise
+    bent = np.abs(slopes.sum(axis=0)) > _AGREEMENT * np.abs(slopes).max(axis=0) + chance
+    return bent | (np.abs(jumps) > chance).any(axis=0), np.nan_to_num(scatter)
 
 
 def common_limit(

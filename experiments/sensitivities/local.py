@@ -18,7 +18,7 @@ from .differences import gain_of, noise_share
 from .linear import TOLERANCE, linear_edges
 from .ranges import NEAREST, Search, scale
 from .results import Jets, Results, numbered
-from .sequences import course, impact_names
+from .sequences import course, impact_names, moment
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -52,9 +52,9 @@ def derivatives(
     for column, (name, gain) in enumerate(zip(wrt, gains, strict=True), start=1):
         note, doubted = _doubt(search, results.times, name, gain), [*centre]
         if not note and (wrong := near.unconfirmed(name, centre, column, gain, sizes)):
-            note = f"nearby runs show a corner or a jump in {wrong[0]}"
+            note = _unconfirmed(wrong)
             # A corner in an output says nothing against the motion's own derivatives.
-            doubted = doubted if wrong[0] in scenario.state_keys else [*wrong]
+            doubted = doubted if wrong.keys() & scenario.state_keys else [*wrong]
         if note:
             limits = dict(zip(centre, near.limits(name, centre, gain), strict=True))
             for key in doubted:
@@ -101,6 +101,17 @@ def derivatives(
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
     return {"/": root, "events": events}, [*_inexact(results, wrt, jets, sizes)][:1]
+
+
+def _unconfirmed(has_corner: Mapping[str, bool]) -> str:
+    bent, others = ([key for key in has_corner if has_corner[key] == b] for b in (True, False))
+    notes = [f"nearby runs show a corner or a jump in {key}" for key in bent[:1]]
+    notes += [
+        f"nearby runs do not confirm the derivative of {key}, which rounding errors or a "
+        "singularity may have spoilt"
+        for key in others[:1]
+    ]
+    return "; ".join(notes)
 
 
 def _inexact(
@@ -166,10 +177,10 @@ def _doubt(search: Search, times: Sequence[float], name: str, gain: float) -> st
     """Why the derivative carried along the run cannot be taken as it is, if it cannot."""
     scenario, motion = search.scenario, search.motion
     value, column = nominal(scenario, name), motion.wrt.index(name)
-    run = course(motion)
+    run, clock = course(motion), scenario.model.time_unit
     if (kink := motion.kinks[column]) >= 0:
         at = min(kink, len(run.events) - 1)
-        place = f" at {run.events[at]}, t = {run.times[at]:.4g}" if run.events else ""
+        place = f" at {run.events[at]}, {moment(run.times[at], clock)}" if run.events else ""
         return f"the run has a tie or a graze{place}"
     for side in _SIDES:
         edge = search.edge(name, side, gain, nearest_only=True)
@@ -178,5 +189,5 @@ def _doubt(search: Search, times: Sequence[float], name: str, gain: float) -> st
     reach = NEAREST * scale(scenario, name) / gain * np.abs(motion.log.delay[:, column])
     for time in times:
         for event in np.flatnonzero(np.abs(run.times - time) < reach).tolist():
-            return f"t = {time:g} is the very moment of {run.events[event]}"
+            return f"{moment(time, clock)} is the very moment of {run.events[event]}"
     return ""

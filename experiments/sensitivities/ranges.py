@@ -135,7 +135,8 @@ class Search:
             inside, nearer = self._first_change(name, inside, trials)
             outside, beyond = nearer or (outside, beyond)
         (last,) = self._courses(name, np.array([inside]))
-        return Edge(inside, change(last, beyond, self.groups), beyond.status != "invalid")
+        happens = change(last, beyond, self.groups, self.scenario.model.time_unit)
+        return Edge(inside, happens, beyond.status != "invalid")
 
     def _first_change(
         self, name: str, inside: float, trials: Floats

@@ -20,7 +20,17 @@ from ..measures.bodies import BodySignals
 from ..measures.window import End
 from ..outputs import FAILURES, Output, measure, measure_many, needs_motion
 from ..sweeps.factors import nominal, unit
-from .differences import PROBES, SHARES, STENCIL, common_limit, contradicted
+from .differences import (
+    LONG,
+    PROBES,
+    SHARES,
+    SIDES,
+    STENCIL,
+    common_limit,
+    contradicted,
+    corners,
+    noise_share,
+)
 from .magnitudes import squared_magnitude
 from .ranges import scale
 from .sequences import Event, course
@@ -87,8 +97,8 @@ class Results:
 
     def unconfirmed(
         self, name: str, jets: Jets, column: int, gain: float, sizes: Mapping[str, float]
-    ) -> list[str]:
-        """The results whose derivatives the differences to one side or the other do not bear out.
+    ) -> dict[str, bool]:
+        """The results whose derivatives nearby runs do not bear out, and if they have a corner.
 
         A corner inside a formula, such as that of ``min`` in a reset, is no event; it shows only
         so. Other results than the final states and those of the whole run find their own corners.
@@ -99,14 +109,22 @@ class Results:
         keys = [*scenario.state_keys, *(output.name for output in own)]
         slope, size = np.array([jets[key][column] for key in keys]), scale(scenario, name) / gain
         wrong, peaks = np.ones(len(slope), dtype=bool), np.array([sizes[key] for key in keys])
-        for share in SHARES:
-            values = nominal(scenario, name) + share * size * STENCIL
+
+        def at(shares: Floats) -> Floats:
+            values = nominal(scenario, name) + shares * size
             batch, measured = measure_many(own, scenario, {name: values}, self.after)
-            ends = np.column_stack([batch.final[:, 0], measured])
-            wrong &= contradicted(scenario, slope, ends, share * size, gain, peaks)
+            return np.column_stack([batch.final[:, 0], measured])
+
+        for share in SHARES:
+            wrong &= contradicted(scenario, slope, at(share * STENCIL), share * size, gain, peaks)
             if not wrong.any():
-                break
-        return [keys[place] for place in np.flatnonzero(wrong)]
+                return {}
+        ends, noise = at(np.append(0, SIDES)), gain * noise_share(scenario) * peaks
+        bent, scatter = corners(ends[0], ends[1:].reshape(*SIDES.shape, -1), noise)
+        ends = at(LONG * STENCIL)
+        far = contradicted(scenario, slope, ends, LONG * size, gain, peaks, scatter)
+        wrong &= bent | far | np.isnan(ends).any(axis=0)
+        return {keys[place]: bool(bent[place]) for place in np.flatnonzero(wrong)}
 
     def limits(self, name: str, centre: Jets, gain: float) -> Floats:
         """For each of `centre`, the derivative that both sides of a change of sequence agree on."""

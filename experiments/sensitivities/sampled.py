@@ -84,6 +84,7 @@ def sampled(
         },
         coords={
             "parameter": list(laws),
+            "parameter_unit": ("parameter", [unit(scenario, name) for name in laws]),
             "output": np.array(list(results), dtype=str),
             "unit": (
                 "output",

@@ -93,7 +93,7 @@ def histories(events: Sequence[Event], groups: Groups) -> Histories:
     return frozenset((group, tuple(events[i] for i in own)) for group, own in places.items())
 
 
-def change(old: Course, new: Course, groups: Groups) -> str:
+def change(old: Course, new: Course, groups: Groups, time_unit: str) -> str:
     """How `new` first departs from `old`, a run so close that their clocks can be compared."""
     if new.status == "invalid":
         return "the start is no longer valid"
@@ -103,18 +103,19 @@ def change(old: Course, new: Course, groups: Groups) -> str:
     if not gone and not come:
         last = " and ".join(map(str, new.closing()))
         return f"the run ends with {last}" if last else f"the run ends as {new.status}"
+    lost = f"{old.events[gone[0]]} at {moment(old.times[gone[0]], time_unit)}" if gone else ""
     if not come:
-        return f"{_cited(old, gone[0])} no longer happens"
-    arrival = f"a new {new.events[come[0]]} happens at t = {new.times[come[0]]:.4g}"
+        return f"{lost} no longer happens"
+    arrival = f"a new {new.events[come[0]]} happens at {moment(new.times[come[0]], time_unit)}"
     if not gone:
         return arrival
     first, rival = gone[0], come[0]
     close = 2e-3 * (old.times[-1] - old.times[0])
     stays, was_there = _lag(old, first, new, come) <= close, _lag(new, rival, old, gone) <= close
     if stays and was_there:
-        return f"{_cited(old, first)} and {new.events[rival]} change order"
+        return f"{lost} and {new.events[rival]} change order"
     if was_there or (not stays and old.times[first] < new.times[rival]):
-        return f"{_cited(old, first)} no longer happens"
+        return f"{lost} no longer happens"
     return arrival
 
 
@@ -124,8 +125,9 @@ def _lag(run: Course, index: int, other: Course, among: Sequence[int]) -> float:
     return min((abs(other.times[i] - run.times[index]) for i in alike), default=inf)
 
 
-def _cited(run: Course, index: int) -> str:
-    return f"{run.events[index]} at t = {run.times[index]:.4g}"
+def moment(time: float, unit: str) -> str:
+    """Such as ``t = 1.25 s``."""
+    return f"t = {time:.4g} {unit}".strip()
 
 
 def _departed(run: Course, other: Course, groups: Groups) -> list[int]:

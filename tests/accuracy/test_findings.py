@@ -12,6 +12,7 @@ from stickslip import Multistep, Tableau, Transition, from_equations
 from stickslip.experiments.accuracy.reference import reference_for
 from stickslip.solvers.methods.fixed.tableau import radau_iia
 from stickslip.solvers.solve import solve
+from stickslip.views.converge import sections
 
 SOLVERS = ["euler", "heun", "verlet", "rk4", "rk23", "dop853", "event"]
 UNITS = {"q": "rad", "w": "rad/s"}
@@ -233,3 +234,21 @@ def test_each_part_of_a_wide_table_names_its_runs(swing):
 def test_the_run_that_is_the_reference_is_named_as_the_exception(swing, grounded):
     (finding,) = grounded(stickslip.compare(swing, "rk4,event", step=0.1))["reference"]
     assert finding.facts["itself"] == ["event"]
+
+
+def test_an_order_can_be_worked_out_from_the_table_of_runs(swing):
+    study = stickslip.converge(swing, ["heun", "rk23"], step=[0.1, 0.05], rtol=[1e-6, 1e-7, 1e-8])
+    (table,) = (own.content for own in sections(study) if own.title == "All runs")
+    for solver, size in (("heun", "step (s)"), ("rk23", "mean step (s)")):
+        own = table[table["solver"] == solver]
+        x, y = np.log(own[size]), np.log(own["largest error"])
+        assert own["slope"].to_numpy()[1:] == pytest.approx(np.diff(y) / np.diff(x), abs=0.006)
+        used, order = own["used for the order"], study["orders"]["order"].sel(solver=solver)
+        assert np.polyfit(x[used], y[used], 1)[0] == pytest.approx(order.item())
+
+
+def test_the_report_of_a_model_in_python_gives_its_start_and_closed_form():
+    decay = from_equations({"y": "-y"}, {"y": 1.5}, exact={"y": "1.5*exp(-t)"}, t_end=1)
+    html = stickslip.report(stickslip.compare(decay, ["heun"], step=0.1)).html
+    assert "y = 1.5<" in html
+    assert "y = 1.5*exp(-t)<" in html

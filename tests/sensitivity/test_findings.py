@@ -247,3 +247,39 @@ def test_a_spread_that_is_the_solvers_error_is_not_ranked():
 def test_a_state_that_ends_at_zero_has_no_corner():
     wave = ss.from_equations({"x": "a*cos(t)"}, {"x": 0}, parameters={"a": 2}, t_end=2 * np.pi)
     assert ss.sensitivity(wave, outputs=["mean(x)"], ranges=False)["note"].item() == ""
+
+
+def regrowing(k):
+    """The deviation from 1 shrinks by exp(-2k), and grows back to 1 whatever k is."""
+    return ss.from_equations({"y": "k*(t - 2)*(y - 1)"}, {"y": 2}, parameters={"k": k}, t_end=4)
+
+
+def test_the_scatter_of_rounding_is_no_corner():
+    study = ss.sensitivity(regrowing(10), ranges=False)
+    assert study["note"].item() == ""
+    assert study["gradient"].sel(output="y").item() == pytest.approx(0, abs=1e-5)
+
+
+def test_a_deviation_that_has_rounded_away_is_no_corner():
+    with pytest.warns(ss.StickslipWarning, match="not to be trusted"):
+        study = ss.sensitivity(regrowing(30), ranges=False)
+    assert "do not confirm the derivative of y" in study["note"].item()
+    assert "corner" not in study["note"].item()
+    assert np.isnan(study["gradient"].sel(output="y").item())
+
+
+def test_a_result_that_lacks_values_is_not_said_to_be_constant(grounded):
+    """The time 1/a varies, but the slower runs end before it."""
+    mark = ss.Transition("mark", "x - 1", 1)
+    line = ss.from_equations({"x": "a"}, {"x": 0}, parameters={"a": 1}, transitions=[mark], t_end=1)
+    found = grounded(
+        ss.sensitivity(line, method="sobol", outputs="first(mark)", samples=8, workers=1)
+    )
+    assert found["ranking"][0].startswith("No result that has a value in all runs varies with a")
+    assert found["missing"][0].facts["results"] == "first(mark)"
+
+
+def test_a_report_gives_the_units_of_parameters_and_of_the_derivatives_of_times():
+    html = ss.report(ss.sensitivity(ss.load("belt"), ["k", "mu"], outputs="max(x)")).html
+    for text in ("by k (s per N/m)", "by mu (s)", "k = 50.0 N/m", "speed = 0.2 m/s", "at t = 3 s"):
+        assert text in html

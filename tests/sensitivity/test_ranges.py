@@ -32,8 +32,8 @@ def test_the_range_ends_where_a_bounce_crosses_the_end_of_the_run(solver):
     expected = [restitution_for_a_bounce_at_the_end(n) for n in (7, 6)]
     assert study["range"][0].to_numpy() == pytest.approx(expected, abs=1e-7)
     assert study["change"][0].to_numpy().tolist() == [
-        "a new bounce happens at t = 3",
-        "bounce at t = 3 no longer happens",
+        "a new bounce happens at t = 3 s",
+        "bounce at t = 3 s no longer happens",
     ]
 
 

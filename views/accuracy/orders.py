@@ -155,5 +155,9 @@ def orders_section(orders: pd.DataFrame, measured: str) -> Section:
     )
     if "root_multiplicity" in orders and (orders["root_multiplicity"] > 1).any():
         headings["root_multiplicity"] = "multiplicity of a root on the unit circle"
+    if "stiff" in orders and orders["stiff"].any():
+        headings["stiff"] = "steps are stiff"
+        caption += " Steps are stiff if rk4 is unstable at them."
+        orders = orders.assign(stiff=orders["stiff"].where(orders["stage_order"].notna()))
     worded = orders.replace({"verdict": VERDICTS, "event_verdict": VERDICTS})
     return Section("Orders", caption, headed(worded, headings))

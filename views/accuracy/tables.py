@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from ...experiments.accuracy.trial import ERRORS
+from ...solvers.registry import EVENT
 from ...storage.record import settings_of
 from ..sections import Section, headed, with_unit
 
@@ -33,6 +34,12 @@ def solver_names(group: xr.DataTree | xr.DataArray) -> list[str]:
 def where_measured(study: xr.DataTree) -> str:
     """Such as ``at the end``. Files that do not say hold errors of the dense output."""
     return ERRORS[json.loads(study.attrs["arguments"]).get("error", "dense")]
+
+
+def about_evaluations(study: xr.DataTree) -> str:
+    """A sentence to follow a caption, if the counts of evaluations are not all alike in kind."""
+    used = EVENT in solver_names(study["runs"])
+    return f" One evaluation by {EVENT} is a whole Taylor series." * used
 
 
 def acts_late(study: xr.DataTree, solver: str) -> bool:
@@ -105,5 +112,5 @@ def states_section(study: xr.DataTree, *, by_solver: bool) -> list[Section]:
     table = states[list(own)].to_dataframe().rename(columns=own).reset_index()
     for errors in states["error"] if by_solver else ():
         table[f"error of {errors['solver'].item()}"] = errors.to_numpy()
-    caption = "Where several bodies have a state, these are the largest values among them."
-    return [Section("States", caption, table)]
+    caption = "The largest values over the run, and over the bodies that have the state."
+    return [Section("States", caption, table if any(table["unit"]) else table.drop(columns="unit"))]

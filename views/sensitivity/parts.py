@@ -44,7 +44,7 @@ INDICES = {
     "of that effect, and its deviation, which is large if the effect depends on where it is taken.",
     "local": "The derivative is in the result's unit for each unit of the parameter. The "
     "elasticity is the percent by which the result moves for one percent of the parameter. A "
-    "dash stands where no derivative exists.",
+    "dash stands where no derivative was found.",
 }
 
 HEADINGS = {
@@ -53,6 +53,7 @@ HEADINGS = {
     "unit": "unit",
     "parameter": "parameter",
     "nominal": "at",
+    "parameter_unit": "its unit",
     "gradient": "derivative",
     "elasticity": "elasticity",
     "from": "linear from",
@@ -109,6 +110,7 @@ def sections(study: xr.DataTree) -> list[Section]:
         if table.shape[1] - 1 > MAX_RANKED:
             caption += f" The first {MAX_RANKED} are shown; --export writes them all."
         table = table.iloc[:, : 1 + MAX_RANKED].round(1)
+        table.columns = [table.columns[0], *(with_unit(name, "%") for name in table.columns[1:])]
         found.append(Section("Ranking", caption, table.rename(lambda n: explained(n, study.attrs))))
     for name in own.keys() & {"derivatives", "indices"}:
         found.append(_by_result(study, name.capitalize(), own[name].reset_index()))
@@ -127,9 +129,20 @@ def sections(study: xr.DataTree) -> list[Section]:
     if "chances" in own:
         caption = "The share of the runs for which each holds, with its 95% interval."
         table = (100 * own["chances"]).rename(in_words)
-        headings = {"verdict": "verdict", "chance": "runs (%)", "low": "from", "high": "to"}
+        headings = {"verdict": "verdict", "chance": "runs (%)", "low": "from (%)", "high": "to (%)"}
         found.append(Section("Chances", caption, headed(table, headings)))
     return found
+
+
+def unit_of(study: xr.DataTree, parameter: str) -> str:
+    """Empty if the model declares none, or the file is too old to say."""
+    units = study.to_dataset().get("parameter_unit")
+    return "" if units is None else str(units.sel(parameter=parameter).item())
+
+
+def per(unit: str, other: str) -> str:
+    """The unit of a derivative, such as ``m per N/m``."""
+    return f"{unit} per {other}".strip() if other else unit
 
 
 def edge_text(edge: float, value: float) -> str:
@@ -143,7 +156,8 @@ def _by_result(study: xr.DataTree, title: str, table: pd.DataFrame) -> Section:
         study.to_dataset().sel(xr.Dataset(rows).variables),
         INDICES[study.attrs["method"]],
     )
-    table = table.assign(**{n: own[n].to_numpy() for n in ("unit", "value", "nominal") if n in own})
+    extra = ("unit", "value", "nominal", "parameter_unit")
+    table = table.assign(**{name: own[name].to_numpy() for name in extra if name in own})
     if "linear_range" in own:
         caption += LINEAR.format(own["linear_range"].attrs["tolerance"])
         for name, edges in zip(("from", "to"), own["linear_range"].to_numpy().T, strict=True):
@@ -154,8 +168,10 @@ def _by_result(study: xr.DataTree, title: str, table: pd.DataFrame) -> Section:
 def _ranges(study: xr.DataTree, prefix: str) -> pd.DataFrame:
     ends, changes = (study[f"{prefix}{name}"].to_pandas() for name in ("range", "change"))
     changes, values = changes.replace("", UNCHANGED), study["nominal"].to_series()
+    units = {name: unit_of(study, name) for name in values.index}
     columns = {
         "value": values,
+        **({"unit": pd.Series(units)} if any(units.values()) else {}),
         "same from": [*map(edge_text, ends["below"], values)],
         "up to": [*map(edge_text, ends["above"], values)],
         "what happens below": changes["below"],
@@ -165,10 +181,8 @@ def _ranges(study: xr.DataTree, prefix: str) -> pd.DataFrame:
 
 
 def _event_times(study: xr.DataTree, table: pd.DataFrame) -> pd.DataFrame:
-    headings = {
-        "name": "event",
-        "bodies": "bodies",
-        "t": with_unit("time", time_unit_of(study.attrs)),
-    }
-    headings |= {n: f"by {n.removeprefix('dt/d ')}" for n in table if n.startswith("dt/d ")}
+    unit = time_unit_of(study.attrs)
+    headings = {"name": "event", "bodies": "bodies", "t": with_unit("time", unit)}
+    for name in study["parameter"].to_numpy():
+        headings[f"dt/d {name}"] = with_unit(f"by {name}", per(unit, unit_of(study, name)))
     return headed(table.assign(name=table["name"].map(in_words)), headings)

@@ -13,7 +13,7 @@ from ...storage.study import arguments_of
 from ..finding import Finding, Number, cite
 from ..motion.take import in_words
 from ..sections import digits_to_tell, explained, listed, time_unit_of
-from .parts import UNCHANGED
+from .parts import UNCHANGED, per, unit_of
 from .ranking import STEP, resolved, shares, shown
 
 MAX_TOLD = 3
@@ -104,13 +104,13 @@ def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
     at: dict[str, Any] = {"output": output, "parameter": name}
     own = study.to_dataset().sel(at)
     unit, slope, value = own["unit"].item(), own["gradient"].item(), own["nominal"].item()
-    per = _unit_of(study, name)
+    other = unit_of(study, name)
     facts: dict[str, Any] = {
         "output": output,
         "name": name,
         "value": cite(study, "value", unit=unit, output=output),
-        "nominal": cite(study, "nominal", unit=per, digits=4, parameter=name),
-        "slope": cite(study, "gradient", unit=f"{unit} per {per}".strip() if per else unit, **at),
+        "nominal": cite(study, "nominal", unit=other, digits=4, parameter=name),
+        "slope": cite(study, "gradient", unit=per(unit, other), **at),
     }
     template = "At {name} = {nominal}, {output} is {value} and its derivative by {name} is {slope}."
     if "linear_range" not in own:
@@ -155,16 +155,11 @@ def _sequences(study: xr.DataTree, names: list[str]) -> Iterator[Finding]:
 
 
 def _edges(study: xr.DataTree, source: str, value: float, **at: Any) -> dict[str, Number]:
-    unit, edges = _unit_of(study, at["parameter"]), study[source].sel(at).to_series()
+    unit, edges = unit_of(study, at["parameter"]), study[source].sel(at).to_series()
     return {
         side: cite(study, source, unit=unit, digits=digits_to_tell(edge, value), side=side, **at)
         for side, edge in edges.items()
     }
-
-
-def _unit_of(study: xr.DataTree, name: str) -> str:
-    units = study.to_dataset().get("parameter_unit")
-    return "" if units is None else str(units.sel(parameter=name).item())
 
 
 def _caveats(study: xr.DataTree, *, ranked: bool) -> Iterator[Finding]:
@@ -176,7 +171,7 @@ def _caveats(study: xr.DataTree, *, ranked: bool) -> Iterator[Finding]:
     for name, note in study["note"].to_series().items():
         facts = {"name": name, "note": f": {note}" if note else "", "see": "Derivatives"}
         if len(missing := slopes.index[slopes[name].isna()]):
-            template = "No derivative by {name} exists for {results}{note}."
+            template = "No derivative by {name} was found for {results}{note}."
             yield Finding(template, "missing", results=listed(missing), **facts)
         elif note:
             template = "Some derivatives by {name} are the limits of those nearby{note}."
@@ -301,7 +296,9 @@ def _sampling(study: xr.DataTree) -> Iterator[Finding]:
     laws = []
     for name, law in study["distribution"].to_series().items():
         *kind, one, other = law.split(":")
-        first, second = (Number(float(text), source="distribution") for text in (one, other))
+        unit = unit_of(study, str(name))
+        first = Number(float(one), unit, "distribution", digits=6)
+        second = Number(float(other), unit * (kind != ["lognormal"]), "distribution", digits=6)
         laws.append(Finding(_LAWS["".join(kind)], name=name, one=first, other=second))
     yield Finding(
         "This rests on {runs} runs, with {laws}. It says nothing of other values.",
