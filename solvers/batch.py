@@ -168,6 +168,7 @@ class _Job:
 
     def solved(self, workers: int) -> Batch:
         self._prepare()
+        self.system.program.linker.optimise()
         count, width = self.count, self.system.starts.width
         size = max(1, min(CHUNK_NUMBERS // width, -(-count // (4 * workers - 3))))
         chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]

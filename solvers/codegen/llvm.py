@@ -7,11 +7,15 @@ Every function has one signature, so that the kernel can call any model through 
 `p` holds the parameters, `a` and `b` the series of two bodies, `c` whatever else the function
 needs, and `k` is the order of a Taylor coefficient. All reads come before all writes.
 Derivatives are written once, in a loop over their directions, so more of them cost no more code.
+
+Optimising changes no bit of a result: there is no fast math, and LLVM may not exchange the C
+library's functions for others, as it would ``pow(2, x)`` for ``exp2(x)``.
 """
 
 import struct
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from llvmlite.binding import add_symbol
 
@@ -55,6 +59,18 @@ done:
   ret double %row
 }}"""
 """Finds the row of a curve's table that holds at x."""
+
+HAS_SINCOS = sys.platform == "linux"
+SINE_AND_COSINE = """
+declare void @sincos(double, ptr nocapture, ptr nocapture) nobuiltin nounwind willreturn argmemonly
+define internal [2 x double] @sin_cos(double %x) alwaysinline nounwind {
+  %both = alloca [2 x double]
+  %cosine = getelementptr double, ptr %both, i64 1
+  call void @sincos(double %x, ptr %both, ptr %cosine)
+  %result = load [2 x double], ptr %both
+  ret [2 x double] %result
+}"""
+"""Both for little more than the cost of one."""
 
 
 @dataclass(frozen=True)
@@ -114,14 +130,14 @@ class Module:
     def _declarations(self) -> list[str]:
         declarations = [
             f"declare double @{callee}({'double, double' if op in ('pow', 'atan2') else 'double'})"
-            " nounwind willreturn readnone"
+            f" nounwind willreturn readnone{'' if '.' in callee else ' nobuiltin'}"
             for op, callee in sorted(CALLS.items())
         ]
         for key, samples in self._curves.items():
             add_symbol(key, samples.table.ctypes.data)
             declarations.append(f"@{key} = external constant double")
         declarations.append("declare double @llvm.fmuladd.f64(double, double, double)")
-        return declarations + [BISECTION] * bool(self._curves)
+        return declarations + [BISECTION] * bool(self._curves) + [SINE_AND_COSINE] * HAS_SINCOS
 
 
 class _Writer:
@@ -129,11 +145,17 @@ class _Writer:
         self._work_stride, self._directions = work_stride, directions
         self._lines = ["entry:"]
         self._values: dict[Node, str] = {}
+        self._known: dict[str, str] = {}
+        self._read_before: dict[tuple[Place, str | None], str] = {}
+        self._paired: set[Node] = set()
         self.curves: list[Samples] = []
 
     def body(self, stores: Sequence[Store]) -> str:
         nodes = list(ordered(store.value for store in stores))
         self.curves = [node.data[0] for node in nodes if node.op in ("segment", "cell")]
+        if HAS_SINCOS:
+            sines = {node.args[0] for node in nodes if node.op == "sin"}
+            self._paired = sines & {node.args[0] for node in nodes if node.op == "cos"}
         self._compute_all([node for node in nodes if not node.directed])
         if derivatives := [store for store in stores if store.place.step]:
             self._begin_loop("direction", 0)
@@ -174,22 +196,32 @@ class _Writer:
             f"br i1 %{name}.more, label %{name}.loop, label %{name}.done, !llvm.loop !0",
             f"{name}.done:",
         ]
+        self._known.clear()
+        self._read_before.clear()
 
     def _let(self, instruction: str) -> str:
         name = f"%v{len(self._lines)}"
         self._lines.append(f"{name} = {instruction}")
         return name
 
+    def _once(self, instruction: str) -> str:
+        """Like `_let`, but an earlier result serves, unless a loop has ended since."""
+        if instruction not in self._known:
+            self._known[instruction] = self._let(instruction)
+        return self._known[instruction]
+
     def _address(self, place: Place, row: str | None) -> str:
         base = f"%{place.array}"
         if row and place.stride:
-            base = self._let(f"getelementptr [{place.stride} x double], ptr {base}, i64 {row}")
+            base = self._once(f"getelementptr [{place.stride} x double], ptr {base}, i64 {row}")
         if place.step:
-            base = self._let(f"getelementptr [{place.step} x double], ptr {base}, i64 %direction")
+            base = self._once(f"getelementptr [{place.step} x double], ptr {base}, i64 %direction")
         return self._let(f"getelementptr double, ptr {base}, i64 {place.index}")
 
     def _read(self, place: Place, row: str | None = None) -> str:
-        return self._read_at(self._address(place, row))
+        if (place, row) not in self._read_before:
+            self._read_before[place, row] = self._read_at(self._address(place, row))
+        return self._read_before[place, row]
 
     def _read_at(self, address: str) -> str:
         return self._let(f"load double, ptr {address}")
@@ -227,6 +259,9 @@ class _Writer:
             case "select":
                 condition = self._let(f"fcmp one double {args[0]}, 0.0")
                 return self._let(f"select i1 {condition}, double {args[1]}, double {args[2]}")
+            case "sin" | "cos" if node.args[0] in self._paired:
+                both = self._once(f"call [2 x double] @sin_cos(double {args[0]})")
+                return self._let(f"extractvalue [2 x double] {both}, {int(node.op == 'cos')}")
             case op if op in ARITHMETIC:
                 return self._let(f"{ARITHMETIC[op]} double {args[0]}, {args[1]}")
             case op if op in COMPARISONS:
@@ -248,8 +283,9 @@ class _Writer:
         even = self._let(f"icmp ne i64 {half}, {rounds}")
         middles = []
         for node in sums:
-            product = self._product_plus("0.0", node, half, half)
-            product = self._let(f"fmul double {product}, {0.5 if _is_square(node) else 1.0}")
+            product = self._let(self._product_plus("0.0", node, half, half))
+            if _is_square(node):
+                product = self._let(f"fmul double {product}, 0.5")
             middles.append(self._let(f"select i1 {even}, double {product}, double 0.0"))
         self._lines += [
             f"br label %{j}.test\n{j}.test:",
@@ -264,10 +300,10 @@ class _Writer:
         low = self._let(f"sub i64 {rounds}, %{j}")
         high = self._let(f"sub i64 %k, {low}")
         for i, node in enumerate(sums):
-            total = self._product_plus(so_far[i], node, low, high)
+            total, last = so_far[i], (low, high)
             if not _is_square(node):
-                total = self._product_plus(total, node, high, low)
-            self._lines.append(f"%{j}.sum{i} = fmul double {total}, 1.0")
+                total, last = self._let(self._product_plus(total, node, low, high)), (high, low)
+            self._lines.append(f"%{j}.sum{i} = {self._product_plus(total, node, *last)}")
         self._end_loop(j, rounds)
         totals = [
             self._let(f"phi double [{middle}, %{j}.test], [%{j}.sum{i}, %{j}.latch]")
@@ -275,19 +311,18 @@ class _Writer:
         ]
         inverse = self._let(f"fdiv double 1.0, {self._let('sitofp i64 %k to double')}")
         for node, total in zip(sums, totals, strict=True):
-            factor = inverse if node.op == "ramp" else 2.0 if _is_square(node) else 1.0
-            self._values[node] = self._let(f"fmul double {total}, {factor}")
+            factor = inverse if node.op == "ramp" else "2.0" if _is_square(node) else None
+            self._values[node] = self._let(f"fmul double {total}, {factor}") if factor else total
 
     def _product_plus(self, total: str, node: Node, order: str, rest: str) -> str:
-        """`total` and one term of a convolution."""
-        first, second = (replace(place, stride=self._work_stride) for place in node.data)
+        """The instruction that adds one term of a convolution to `total`."""
+        first, second = (Place(p.array, p.index, self._work_stride, p.step) for p in node.data)
         factor = self._read(first, order)
         if node.op == "ramp":
-            factor = self._let(
-                f"fmul double {factor}, {self._let(f'sitofp i64 {order} to double')}"
-            )
+            weight = self._once(f"sitofp i64 {order} to double")
+            factor = self._once(f"fmul double {factor}, {weight}")
         arguments = f"double {factor}, double {self._read(second, rest)}, double {total}"
-        return self._let(f"call double @llvm.fmuladd.f64({arguments})")
+        return f"call double @llvm.fmuladd.f64({arguments})"
 
 
 def _is_square(node: Node) -> bool:

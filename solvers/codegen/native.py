@@ -38,18 +38,34 @@ class Library:
         Gives the LLVM text; called only if the cache lacks the code.
     shipped
         A folder in which `ship` may have left the code.
+    optimise
+        If false, and the cache lacks optimised code, plain code will do. That takes about a fifth
+        of the time to compile.
+
+    Attributes
+    ----------
+    optimised
+        Which of the two has been loaded.
     """
 
     def __init__(
-        self, identity: str, source: Callable[[], str], shipped: Path | None = None
+        self,
+        identity: str,
+        source: Callable[[], str],
+        shipped: Path | None = None,
+        *,
+        optimise: bool = True,
     ) -> None:
         with _LOCK:
             _check_executable_memory()
-            machine = _machine(*_host())
             path = cache_folder() / _file_name(llvmlite.__version__, *_host(), identity)
             code = (shipped and _read(shipped / _file_name(identity))) or _read(path)
+            self.optimised = optimise or code is not None
+            if not self.optimised:
+                code = _read(path := path.with_suffix(".plain.code"))
+            machine = _machine(*_host(), self.optimised)
             if code is None:
-                code = _compile(source(), machine)
+                code = _compile(source(), machine, self.optimised)
                 _write(path, code)
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -99,21 +115,22 @@ def _context() -> Any:
     return llvm.create_context()
 
 
-def _machine(cpu: str, features: str) -> Any:
+def _machine(cpu: str, features: str, optimise: bool = True) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
+    return target.create_target_machine(cpu=cpu, features=features, opt=2 * optimise, jit=True)
 
 
-def _compile(text: str, machine: Any) -> bytes:
+def _compile(text: str, machine: Any, optimise: bool = True) -> bytes:
     module = llvm.parse_assembly(text, _context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    options = llvm.create_pipeline_tuning_options(speed_level=3)
-    options.loop_vectorization = options.loop_unrolling = False  # the loops are all short
-    builder = llvm.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(module, builder)
+    if optimise:
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
+        options.loop_vectorization = options.loop_unrolling = False  # the loops are all short
+        builder = llvm.create_pass_builder(machine, options)
+        builder.getModulePassManager().run(module, builder)
     return bytes(machine.emit_object(module))
 
 

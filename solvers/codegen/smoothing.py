@@ -13,6 +13,7 @@ from ...core.model import TIME, Assignments, Expr, Kind, Mode, Symbol, Transitio
 from .holding import Holding
 from .sliding import Surface, blender
 from .spelling import is_short
+from .substitution import substitution
 from .switches import (
     MEMORY,
     Flip,
@@ -90,13 +91,13 @@ def _smoothed_mode(
     used = {*parts_of(flow.values())}
     own = [holding.transition(transition) for transition in mode.transitions]
     held = holding.quantities({**kind.quantities, **kind.definitions})
-    entered = {symbol: sympy.sympify(value) for symbol, value in mode.entry.items()}
+    entered = substitution(mode.entry)
     entries: dict[Switch, dict[Symbol, Expr]] = {}
     flips: list[Transition] = []
     leaping = switches.jumps | switches.steps
     for switch in switches.found.values():
         surface = surfaces.get(switch.symbol)
-        entries[switch] = {switch.symbol: switch.value.xreplace(entered)}
+        entries[switch] = {switch.symbol: entered(switch.value)}
         entries[switch] |= surface.entry if surface else {}
         made = _flips(switch, surface, switches)
         held_by_others = touches or (surfaces and not surface)

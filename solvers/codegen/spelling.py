@@ -7,6 +7,7 @@ from functools import lru_cache
 import sympy
 
 from ...core.model import Expr
+from .substitution import substitution
 
 _ODD = (sympy.tanh, sympy.sinh, sympy.atan, sympy.asinh, sympy.erf)
 """Functions that have the sign of their argument."""
@@ -73,4 +74,5 @@ def _terms(expr: Expr, moving: frozenset[str]) -> dict[Expr, Expr]:
 
 def _exact(expr: Expr) -> Expr:
     """With decimals as the fractions that were typed, so that 0.1*3 is 0.3."""
-    return expr.xreplace({x: sympy.Rational(f"{float(x):.15g}") for x in expr.atoms(sympy.Float)})
+    fractions = {x: sympy.Rational(f"{float(x):.15g}") for x in expr.atoms(sympy.Float)}
+    return substitution(fractions)(expr)

@@ -125,7 +125,6 @@ class Program:
             self.linker.point(
                 self.globals, stiffness=self._scopes[0].numbers(CONTACT_STIFFNESS.symbol)
             )
-        self.linker.link()
         self.labels, self.events, self.work = (
             self.linker.labels,
             self.linker.events,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import ceil, inf, log
-from time import monotonic
+from time import monotonic, thread_time
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,7 @@ class World:
     ) -> None:
         self.program = program
         self._kernel = load_kernel()
+        program.linker.link()
         self._arena = arena = Arena()
         count, blocks = len(bodies), program.blocks
         self.kinds = [program.index[body.kind] for body in bodies]
@@ -134,6 +135,7 @@ class World:
         self._implicit = any(program.kind_table[kind].implicit for kind in set(self.kinds))
         self._resumed = False
         self._budget: float | None = None
+        self._deadline = inf
         self._given_atol: float | Mapping[str, float] | None = None
         self._marks = arena.ints(len(program.labels))
         self.doubts = arena.keep(np.full((len(self._marks), DOUBTS), -1.0))
@@ -142,6 +144,8 @@ class World:
 
     def configure(self, scenario: Scenario, settings: Settings, classical: bool) -> None:
         """Set the span and the tolerances, for the runs to come."""
+        if not self.program.linker.optimised:
+            self.program.linker.begin_run((settings.solver, settings.rtol, settings.step))
         own, end = self.c.settings, scenario.t_end
         own.t_start, own.open_ended = scenario.sense * scenario.t_start, end is None
         own.duration = TIME_LIMIT if end is None else abs(end - scenario.t_start)
@@ -230,11 +234,23 @@ class World:
         if self.c.expansion.looped > BUSY:
             self.c.expansion.looped = 0
             self.program.unroll(self.c.expansion.looped_mode, self.c.expansion.looped_order)
-        self._kernel.call(self._address, entry)
+        if self.program.linker.optimised:
+            self._kernel.call(self._address, entry)
+        else:
+            self._work_on_plain_code(entry)
         if self._budget and self.c.outcome.status < Status.FINISHED:
             self._keep_budget(self._budget)
         status: int = self.c.outcome.status
         return status
+
+    def _work_on_plain_code(self, entry: Entry) -> None:
+        """Time spent on compiling is not the run's, so its deadline moves."""
+        start = thread_time()
+        self.call(entry)
+        if self.c.outcome.status < Status.FINISHED:
+            paused = monotonic()
+            self.program.linker.count_time(thread_time() - start)
+            self._deadline += monotonic() - paused
 
     def _keep_budget(self, seconds: float) -> None:
         """A run is timed from its first pause, which comes within a tenth of a second."""
