@@ -124,7 +124,7 @@ def bracketed(heading: str) -> str:
 def words(heading: str) -> list[str]:
     """The words of a heading, such as Force and kN in ``Force-kN``."""
     heading = _TEX.sub("", re.sub(r"\\mu\b[\s$}]*", "µ", heading[:_LONGEST]))
-    spaced = _BETWEEN_WORDS.sub(" ", heading)
+    spaced = re.sub(r"(?i)(kilo|milli|micro)[\s_-]", r"\1", _BETWEEN_WORDS.sub(" ", heading))
     name, slash, rest = _RATE.sub(r"\1/\2", spaced).partition("/")
     before = re.findall(r"[^\s_.,;:#()\[\]-]+", name)
     if slash and len(before) > 1 and is_unit(f"{before[-1]}/{rest}"):

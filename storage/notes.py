@@ -2,20 +2,16 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
 
 from ..core.errors import ScenarioError
-from ..core.tables import brief
 from ..core.units import is_unit, would_convert
 from .headings import SYMBOLS, is_suffix
-from .lines import HEADER_WITHIN, Row
+from .lines import Row
+from .numerals import is_numeral
 
 _LONGEST = 300
 _LIST = re.compile(r"\bunits?\s*[:=](.+)", re.IGNORECASE)
 _WORD = re.compile(r"[^\s,;:=|\"()\[\]]+")
-_UNITS = re.compile(r"(?i:units?)(?![a-z])")
-"""As in ``Time unit``, ``XUnit`` and ``Y_Unit_Label``."""
-
 _TOKEN = re.compile(r"[(\[]|\d[\d.,]*|[°%]|[^\W\d_]+(?:[':/][^\W\d_]+)*")
 
 _MARKER = re.compile(
@@ -39,29 +35,28 @@ def units_in_notes(
     return {}
 
 
-def notes_beside(header: Row, rows: Sequence[Row]) -> Iterator[str]:
-    """Units that are listed in a column, or beside the first samples as oscilloscopes have them."""
-    for _, cells in rows[:HEADER_WITHIN]:
-        yield from (f"{name} {value}" for name, value in pairwise(cells) if _UNITS.search(name))
-    for place, heading in enumerate(header.cells):
-        if _UNITS.search(heading):
-            yield from (f"{heading} {own}" for own in dict.fromkeys(r.cell(place) for r in rows))
+def notes_beside(rows: Sequence[Row], places: Container[int]) -> Iterator[str]:
+    """The text in the columns that are not read, each once."""
+    cells = {cell: 0 for row in rows for p, cell in enumerate(row.cells) if p not in places}
+    return (cell for cell in cells if not is_numeral(cell))
 
 
-def refuse_stray_units(notes: Iterable[str], wanted: str, placed: Container[str]) -> None:
-    """Refuse a unit that would change a column without one, and is no number's and not `placed`."""
+def stray_units(notes: Iterable[str], wanted: str) -> Iterator[tuple[str, str]]:
+    """Each note with a unit in it that is no number's, and would change a column without one."""
     for note in notes:
         tokens = ["", *_TOKEN.findall(note[:_LONGEST].lstrip("#% ")), ""]
         for before, word, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-            is_marked = before in ("in", "(", "[") or _UNITS.search(before)
-            is_word = word.lower() in SYMBOLS and not is_marked
-            if is_word or before[:1].isdigit() or after[:1].isdigit() or word in placed:
+            is_marked = before in ("in", "(", "[") or before.lower().endswith(("unit", "units"))
+            # Amid prose, or as a symbol, it is another word: MS Excel, Rig H, min.
+            is_symbol = word.lower() in SYMBOLS and not (wanted and word == note != "min")
+            is_word = not is_marked and (
+                is_symbol or (after.isalpha() and f"{word} {after}" in note)
+            )
+            if is_word or before[:1].isdigit() or after[:1].isdigit():
                 continue
             is_mass = wanted == "kg" and word in ("g", "mg")
             if (is_mass or is_suffix(word, wanted)) and would_convert(word, wanted):
-                raise ScenarioError(
-                    f"the note {brief(note.strip())} does not say which columns are in {word}"
-                )
+                yield note.strip(), word
 
 
 def refuse_markers(

@@ -21,8 +21,10 @@ from .sheets import MAX_FILE_BYTES, Sheet, sheet_of
 from .warnings import warn
 
 _SCALE = re.compile(
-    r"(?:(?:\sx|[*/\N{MULTIPLICATION SIGN}])\s?10+\b|(?:\b|x)1[eE][+-]?\d|\s10\^)\S*"
+    r"(?:\sx\s?(?:10+\b|\d+[.,]\d)|[*/\N{MULTIPLICATION SIGN}]\s?\d"
+    r"|(?:\b|x)1[eE][+-]?\d|\s[eE][+-]\d|\s10\^)\S*"
 )
+"""Arithmetic in a heading, as in F x1000 and F/9.81."""
 
 
 class Axis(NamedTuple):
@@ -128,7 +130,8 @@ def _unit(key: str, axis: Axis, sheet: Sheet) -> str:
     unit = sheet.units[name] or bracketed(heading)
     if axis.file_unit:
         return _agreed(key, axis, unit)
-    if scale := _SCALE.search(heading):
+    rest = re.sub(rf"\b{re.escape(unit)}(?!\w)", " ", heading) if is_unit(unit) else heading
+    if scale := _SCALE.search(rest.replace("**", "^")):
         raise ScenarioError(
             f"the heading {brief(heading)} has the factor {scale[0].strip()}, which may multiply "
             f"or divide; take it out, or give the numbers' unit as {key}_file_unit."

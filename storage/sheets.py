@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, pairwise
 from os import PathLike as OsPath
@@ -20,7 +20,7 @@ from .factors import refuse_named_factors
 from .files import PathLike
 from .headings import Vocabulary, bracketed, words
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
-from .notes import notes_beside, refuse_markers, refuse_stray_units, units_in_notes
+from .notes import notes_beside, refuse_markers, stray_units, units_in_notes
 from .numerals import Notation, is_missing, is_numeral
 from .peer import peer_record
 from .summaries import statistics, totals
@@ -108,32 +108,37 @@ class Sheet:
         return columns
 
     def account_for_units(
-        self, place: str, wanted: Mapping[str, str], cure: str = "", doubted: Iterable[str] = ()
+        self, place: str, wanted: Mapping[str, str], cure: str = "", doubted: Container[str] = ()
     ) -> None:
         """Refuse or state that columns without a unit are taken to be in the `wanted` ones.
 
-        That goes without saying only if no text was passed over: if there are no notes, and the
-        heading is not among the `doubted`.
+        That goes without saying only if there are no notes, the column's heading is not among the
+        `doubted`, and no other column has a unit that would change it.
         """
-        doubted = {*doubted, *(name for name in wanted if ": " in self.heading(name))}
-        bare = [name for name in wanted if not self.units[name] and (self.notes or name in doubted)]
+        bare = {name: unit for name, unit in wanted.items() if not self.units[name]}
         if not bare:
             return
-        cure = cure or f"give the units in the headings, as in {bare[0]} ({wanted[bare[0]] or '-'})"
+        name = next(iter(bare))
+        cure = cure or f"give the units in the headings, as in {name} ({bare[name] or '-'})"
         placed = {*self.units.values(), *(w for own in self.header.cells for w in words(own))}
-        try:
-            for unit in dict.fromkeys(wanted[name] for name in bare):
-                refuse_stray_units(self.notes, unit, placed)
-        except ScenarioError as error:
-            raise ScenarioError(f"{error}; {cure}.") from None
+        beside = [*notes_beside(self.rows, set(self.places.values()))]
+        doubts: dict[str, str] = {}
+        for name, unit in bare.items():
+            for note, word in stray_units([*self.notes, *beside], unit):
+                if word not in placed:
+                    doubt = f"the note {brief(note)} does not say which columns are in {word}"
+                    raise ScenarioError(f"{doubt}; {cure}.")
+            others = [*self.header.cells, *beside] if unit else []
+            if name in doubted or ": " in self.heading(name):
+                doubts[name] = "the heading"
+            elif notes := [*self.notes, *(note for note, _ in stray_units(others, unit))]:
+                doubts[name] = f"text such as {brief(notes[-1].strip())}"
         taken = ", ".join(
-            f"{brief(self.heading(name))} {f'in {wanted[name]}' if wanted[name] else 'as it is'}"
-            for name in bare
+            f"{brief(self.heading(name))} {f'in {bare[name]}' if bare[name] else 'as it is'}"
+            for name in doubts
         )
-        unread = ["the heading"] * any(name in doubted for name in bare)
-        unread += [f"a note such as {brief(note.strip())}" for note in self.notes[-1:]]
-        doubt = f"{' or '.join(unread)} may say otherwise"
-        warn(place, [f"found no unit, and took {taken}; {doubt}, so {cure}."])
+        if doubt := " or ".join(dict.fromkeys(doubts.values())):
+            warn(place, [f"found no unit, and took {taken}; {doubt} may say otherwise, so {cure}."])
 
     def keeping(self, kept: Iterable[bool], reason: str) -> "Sheet":
         """This sheet without the other rows, which are left out for the `reason`."""
@@ -215,7 +220,6 @@ def sheet_of(
             raise ScenarioError(f"{name} has two units, {units[name]} and {unit}; keep one.")
     units |= below
     notes = [*layout.above, *(" ".join(row.cells) for row in (*between, *comments))]
-    notes += notes_beside(layout.header, rows)
     notes = [own for own in notes if re.search(r"[^\W_]", own) and not own.startswith("sep=")]
     units |= units_in_notes(notes, layout.header, places, units)
     _refuse_other_headers(comments, layout.header, rows, vocabulary)

@@ -367,7 +367,9 @@ def test_what_would_be_misread_is_refused(read, text, cause):
         read(text, units=("s", "N"))
 
 
-@pytest.mark.parametrize("note", ["Range,5,kN", "Range,kN,5", "Load cell: 5 kN", "Clock: hh:mm"])
+@pytest.mark.parametrize(
+    "note", ["Range,5,kN", "Range,kN,5", "Load cell: 5 kN", "Clock: hh:mm", "From MS Excel"]
+)
 def test_the_unit_of_a_number_in_a_note_is_not_a_columns(read, note):
     assert read(f"{note}\ntime,force\n0,1\n1,2\n") == [[0, 1], [1, 2]]
 
@@ -445,6 +447,7 @@ def test_commas_without_a_header_may_be_decimal_ones(read):
         *[(f"t,{word}", "s") for word in ("TIMEMS", "Sequence")],
         *[(f"t,{word}", "") for word in ("strainV", "xmm", 'x"', "Zeit Std")],
         ("t,xmm", "m"),
+        ("t,x,y (mm)", "m"),
         ("t,gyroDegPerSec", "rad/s"),
         ("X,CH1,Start,Increment,\nSequence,Volt,-6.0e-03,1.0e-05", ""),
         ("Rate,Units\n60,mm\nt,x", "m"),
@@ -468,9 +471,9 @@ def test_nothing_is_stated_if_nothing_is_in_doubt(read, header, wanted):
 
 def test_tracks_and_rows_state_a_note_that_is_passed_over(tmp_path):
     (path := tmp_path / "a.csv").write_text("Weg in Zoll\nt (s),x\n0,1\n1,2\n")
-    with pytest.warns(StickslipWarning, match="took 'x' in m; a note such as 'Weg in Zoll'"):
+    with pytest.warns(StickslipWarning, match="took 'x' in m; text such as 'Weg in Zoll'"):
         read_tracks(path, {"x": "m"})
-    with pytest.warns(StickslipWarning, match="took 'x' in m; a note such as 'Weg in Zoll'"):
+    with pytest.warns(StickslipWarning, match="took 'x' in m; text such as 'Weg in Zoll'"):
         read_rows(path, ["t", "x"], {"t": "s", "x": "m"})
 
 
@@ -488,6 +491,9 @@ def test_a_scenario_may_give_the_units_of_a_file(tmp_path):
     ("heading", "wanted", "size"),
     [
         ("Minuten", "s", 60),
+        ("x_cm (m)", "m", 1),
+        ("time micro seconds", "s", 1e-6),
+        ("a (m/s**2)", "m/s^2", 1),
         ("Zeit in Stunden", "s", 3600),
         ("x (millimètres)", "m", 0.001),
         *[(word, "m", 1) for word in ("lift", "drum", "STRAIN", "xrms")],
@@ -519,6 +525,11 @@ def test_a_comma_after_a_space_separates(read):
         ("t,tNs\n0,1\n", "s", "Ns may be a unit"),
         ("t,tMs\n0,1\n", "s", "Ms may be a unit"),
         ("# t F(N)\n0 1\n# t F(kN)\n1 2\n", "N", "line 3 gives the columns .* other units"),
+        ("t,F*9.81 (N)\n0,1\n", "N", "has the factor"),
+        ("t,F kilo N\n0,1\n", "N", "kiloN may be a unit"),
+        ("0,1.5,lbF\n1,2.5,lbF\n", "N", "which columns are in lbF"),
+        ("t,F,Einheit\n0,1,kN\n", "N", "which columns are in kN"),
+        ("t,x,u\n0,1,in\n", "m", "which columns are in in"),
         ("t,F x1000 (N)\n0,1\n", "N", "factor x1000"),
         ("t,F,note\n0,950,\n1,1,050,\n2,980,\n", "N", "line 3 has 4 cells where most have 3"),
         ("t,F\n0.02,4.4\n" + "".join(f"{t},1\n" for t in range(12)), "N", "scale factors"),
