@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote
 
+import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
@@ -36,9 +37,41 @@ class Group:
         return cls(variables, coords, dataset.attrs)
 
     def dataset(self) -> "xr.Dataset":
+        """What ``xarray.Dataset`` makes of these, without its aligning and merging.
+
+        That takes as long as a short run, and is needed only where names clash.
+        """
         import xarray as xr
 
-        return xr.Dataset(self.variables, self.coords, self.attrs)
+        dims = {dim for own in (*self.variables.values(), *self.coords.values()) for dim in own[0]}
+        construct = getattr(xr.Dataset, "_construct_direct", None)  # which xarray does not promise
+        if construct is None or not self.variables.keys().isdisjoint({*dims, *self.coords}):
+            return xr.Dataset(self.variables, self.coords, self.attrs)
+        variables: dict[Any, xr.Variable] = {
+            name: xr.Variable(*own, fastpath=_is_numeric(own[1]))
+            for name, own in (*self.variables.items(), *self.coords.items())
+        }
+        indexes = {}
+        for name in self.coords:
+            if (own := variables[name]).dims == (name,):
+                indexes[name] = _index(name, own)
+                variables |= indexes[name].create_variables({name: own})
+        attrs = dict(self.attrs) or None
+        dataset: xr.Dataset = construct(variables, set(self.coords), attrs=attrs, indexes=indexes)
+        return dataset
+
+
+def _index(name: str, labels: "xr.Variable") -> "xr.indexes.PandasIndex":
+    import pandas as pd
+    from xarray.indexes import PandasIndex
+
+    if labels.dtype.char not in "dlqU":
+        return PandasIndex.from_variables({name: labels}, options={})
+    return PandasIndex(pd.Index(labels.data, name=name), name, labels.dtype, fastpath=True)
+
+
+def _is_numeric(values: Any) -> bool:
+    return type(values) is np.ndarray and values.dtype.kind in "fiub"
 
 
 def variable_name(text: str) -> str:

@@ -12,7 +12,6 @@ from math import copysign, ulp
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
 from .errors import ScenarioError
@@ -71,6 +70,17 @@ class Layout:
             start += len(names)
         return columns
 
+    @cached_property
+    def by_size(self) -> dict[int, tuple[Ints, Ints | slice]]:
+        """For each number of states: the bodies with so many, and their places in a flat vector."""
+        sizes = np.array([len(names) for names in self.states])
+        first, found = np.cumsum(sizes) - sizes, dict[int, tuple[Ints, Ints | slice]]()
+        for size in set(sizes.tolist()):
+            bodies = np.flatnonzero(sizes == size)
+            columns = (first[bodies, None] + np.arange(size)).ravel()
+            found[size] = bodies, slice(None) if len(bodies) == len(sizes) else columns
+        return found
+
     def by_variable(self, bodies: Ints, states: Floats) -> Floats:
         """Each party's own states at events, spread over `variables`; NaN where it lacks one."""
         first = np.where(self.columns < 0, len(self.keys), self.columns).min(axis=1)
@@ -81,16 +91,15 @@ class Layout:
     def group(self, flat: Floats, *dims: str) -> Group:
         """One variable per state from vectors along the last axis; NaN where a body lacks it."""
         named = self.bodies != ("",)
-        variables = {}
         if len(set(self.states)) == 1:  # views, since copies would cost a twentieth of a shot
             table = flat.reshape(*flat.shape[:-1], *self.columns.shape)
         else:
             table = np.where(self.columns < 0, np.nan, flat[..., self.columns])
-        for index, name in enumerate(self.variables):
-            values = table[..., index]
-            attrs = {"units": self.units.get(name, "")}
-            own = ((*dims, "body"), values) if named else (dims, values[..., 0])
-            variables[name] = Variable(*own, attrs)
+        dims, table = ((*dims, "body"), table) if named else (dims, table[..., 0, :])
+        variables = {
+            name: Variable(dims, table[..., index], {"units": self.units.get(name, "")})
+            for index, name in enumerate(self.variables)
+        }
         bodies = {"body": Variable(("body",), np.array(self.bodies))}
         return Group(variables, bodies if named else {})
 
@@ -315,14 +324,11 @@ class Motion:
 
     def vectors(self, times: ArrayLike) -> Floats:
         """Like `final`, for each of `times`; held beyond both ends."""
-        instants = np.clip(_instants(times), *self.span)
+        instants = self._within(times)
         vectors = np.empty((len(instants), *self.final.shape))
-        sizes = np.array([len(names) for names in self.layout.states])
-        first, index = np.cumsum(sizes) - sizes, self._current(instants)
-        for size in set(sizes.tolist()):
-            bodies = np.flatnonzero(sizes == size)
-            columns = (first[bodies, None] + np.arange(size)).ravel()
-            block = 1 + _CACHED_VALUES // (len(columns) * len(self.final))
+        index = self._current(instants)
+        for size, (bodies, columns) in self.layout.by_size.items():
+            block = 1 + _CACHED_VALUES // (len(bodies) * size * len(self.final))
             for begin in range(0, len(instants), block):
                 own = slice(begin, begin + block)
                 values = self._evaluate(index[own, bodies], instants[own, None], size)
@@ -333,12 +339,18 @@ class Motion:
 
     def modes_at(self, times: ArrayLike) -> NDArray[np.str_]:
         """The name of each body's mode, with the axes time and body."""
-        index = self._current(np.clip(_instants(times), *self.span))
+        index = self._current(self._within(times))
         return np.array(self.labels)[self.pieces.mode[index]]
+
+    def _within(self, times: ArrayLike) -> Floats:
+        earliest, latest = self.span
+        return np.minimum(np.maximum(_instants(times), earliest), latest)
 
     @cached_property
     def pieces_by_body(self) -> list[Ints]:
         """The places of each body's pieces, in order."""
+        if len(self.layout.bodies) == 1:
+            return [np.arange(len(self.pieces.body))]
         order = np.argsort(self.pieces.body, kind="stable")
         ends = np.cumsum(np.bincount(self.pieces.body, minlength=len(self.layout.bodies))).tolist()
         return [order[i:j] for i, j in pairwise([0, *ends])]
@@ -368,17 +380,24 @@ class Motion:
         pieces, width = self.pieces, size * len(self.final)
         elapsed = (instants - (self.t_start + pieces.start[index]))[..., None].repeat(width, -1)
         degree, offset = pieces.degree[index], pieces.offset[index]
-        rows = sliding_window_view(pieces.coefficients, width)
-        values, least = np.zeros(elapsed.shape), degree.min()
-        powers = np.arange(degree.max() + 1)[:, None, None]
+        rows, values = _windows(pieces.coefficients, width), np.zeros(elapsed.shape)
+        powers = np.arange(degree.max(), -1, -1)[:, None, None]
         places, absent = offset + np.minimum(powers, degree) * width, degree < powers
-        for power in reversed(range(len(powers))):
-            terms = rows[places[power]]
-            if power > least:
-                terms[absent[power]] = 0
-            values *= elapsed
-            values += terms
+        together = 1 + _CACHED_VALUES // values.size
+        for first in range(0, len(powers), together):
+            terms = rows[places[first : first + together]]
+            if (lacking := absent[first : first + together]).any():
+                terms[lacking] = 0
+            for term in terms:
+                values *= elapsed
+                values += term
         return values.reshape(*index.shape, -1, size)
+
+
+def _windows(flat: Floats, width: int) -> Floats:
+    """NumPy's ``sliding_window_view``, without the checks that take longer than a short run."""
+    flat = np.ascontiguousarray(flat)
+    return np.ndarray((len(flat) - width + 1, width), flat.dtype, flat, strides=flat.strides * 2)
 
 
 def _instants(times: ArrayLike) -> Floats:

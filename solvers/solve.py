@@ -199,7 +199,7 @@ def _run(
         complaint = failure(world, system.layout.bodies)
 
     pieces, log = recorder.result()
-    forces, held = recorder.forces(scenario.model)
+    forces, held = recorder.forces()
     mode = world.bodies[c.outcome.culprit].mode_index
     motion = Motion(
         layout=system.layout,

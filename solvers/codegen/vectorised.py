@@ -14,9 +14,9 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "mul": operator.mul,
     "div": np.divide,
     "neg": operator.neg,
-    "lt": lambda a, b: np.less(a, b) * 1.0,
-    "le": lambda a, b: np.less_equal(a, b) * 1.0,
-    "eq": lambda a, b: np.equal(a, b) * 1.0,
+    "lt": lambda a, b: (a < b) * 1.0,
+    "le": lambda a, b: (a <= b) * 1.0,
+    "eq": lambda a, b: (a == b) * 1.0,
     "select": np.where,
     "erf": np.vectorize(math.erf),
     "erfc": np.vectorize(math.erfc),
@@ -27,22 +27,30 @@ class Vectorised:
     """Some nodes, as a function of the arrays that their ``load`` nodes name."""
 
     def __init__(self, roots: Sequence[Node]) -> None:
-        self._roots = list(roots)
-        self._nodes = list(ordered(roots))
+        places = {node: place for place, node in enumerate(ordered(roots))}
+        self._roots = [places[root] for root in roots]
+        self._constants = [node.data if node.op == "const" else None for node in places]
+        self._loads = [(i, node.data.array) for node, i in places.items() if node.op == "load"]
+        self._steps = [
+            (i, _operation(node), [places[arg] for arg in node.args])
+            for node, i in places.items()
+            if node.args
+        ]
 
     def __call__(self, variable: Callable[[str], Any]) -> list[Any]:
-        values: dict[Node, Any] = {}
+        values: list[Any] = self._constants.copy()
+        for place, name in self._loads:
+            values[place] = variable(name)
+        read = values.__getitem__
         with np.errstate(all="ignore"):
-            for node in self._nodes:
-                if node.op == "const":
-                    values[node] = node.data
-                elif node.op == "load":
-                    values[node] = variable(node.data.array)
-                elif node.op == "segment":
-                    values[node] = node.data[0].interval(values[node.args[0]])
-                elif node.op == "cell":
-                    values[node] = node.data[0].table[values[node.args[0]], int(node.data[1])]
-                else:
-                    operation = _OPERATIONS.get(node.op) or getattr(np, node.op)
-                    values[node] = operation(*(values[arg] for arg in node.args))
+            for place, operation, args in self._steps:
+                values[place] = operation(*map(read, args))
         return [values[root] for root in self._roots]
+
+
+def _operation(node: Node) -> Callable[..., Any]:
+    if node.op == "segment":
+        return lambda x: node.data[0].interval(x)
+    if node.op == "cell":
+        return lambda row: node.data[0].table[row, int(node.data[1])]
+    return _OPERATIONS.get(node.op) or getattr(np, node.op)

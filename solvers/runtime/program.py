@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import sympy
 
 from ...core.errors import ScenarioError, suggestion
@@ -69,8 +70,9 @@ class Program:
     ----------
     kinds
         The model's kinds with their switches located, then those of its processes.
-    contacts
-        The model's, sorted so that those of one kind with obstacles are a range.
+    contacts, contact_places
+        The model's, sorted so that those of one kind with obstacles are a range; and their places
+        in the model.
     labels
         The name of every mode, transition and event of a contact.
     named_modes
@@ -95,6 +97,8 @@ class Program:
         self.contacts = sorted(
             model.contacts, key=lambda c: (len(c.kinds), c.tie == "apart", self.index[c.kinds[0]])
         )
+        places = {contact: i for i, contact in enumerate(model.contacts)}
+        self.contact_places = np.array([places[c] for c in self.contacts], dtype=np.int64)
         self.families = list(
             dict.fromkeys(f for contact in self.contacts for f in contact.features)
         )

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.forces import ForceLog
-from ...core.model import Model
 from ...core.motion import EventLog, Pieces
 from ..kernel import constants, records
 from .library import Arena, assign
@@ -93,30 +92,34 @@ class Recorder:
             self._forces[: record.force_count].copy(),
             self._force_terms[: record.force_term_count].copy(),
         )
-        _column(pieces, records.ForcePiece, "offset")[:] += self._force_offset
+        if self._force_offset:
+            _column(pieces, records.ForcePiece, "offset")[:] += self._force_offset
         self._force_parts.append((pieces, terms))
         self._force_offset += len(terms)
         self.kept += pieces.size + len(terms)
         record.force_count = record.force_term_count = 0
 
-    def forces(self, model: Model) -> tuple[ForceLog | None, dict[str, ForceLog]]:
+    def forces(self) -> tuple[ForceLog | None, dict[str, ForceLog]]:
         """The forces that were written down, after `result`; and the held quantities by name."""
         if not self._force_parts:
             return None, {}
-        pieces, terms = map(np.concatenate, zip(*self._force_parts, strict=True))
-        self._force_parts = []
-        program, numbers = self._world.program, pieces[:, 0]
-        names = {n: program.labels[-1 - n] for n in np.unique(numbers[numbers < 0]).tolist()}
-        held = {
+        parts, self._force_parts = self._force_parts, []
+        pieces, terms = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
+        held = {}
+        if self._world.program.held:
+            held, pieces = self._held(pieces, terms), pieces[pieces[:, 0] >= 0]
+        if not len(pieces):
+            return None, held
+        pieces[:, 0] = self._world.program.contact_places[pieces[:, 0]]
+        return self._log(pieces, terms), held
+
+    def _held(self, pieces: NDArray[Any], terms: NDArray[Any]) -> dict[str, ForceLog]:
+        labels, numbers = self._world.program.labels, pieces[:, 0]
+        names = {n: labels[-1 - n] for n in np.unique(numbers[numbers < 0]).tolist()}
+        return {
             name: self._log(pieces[np.isin(numbers, [n for n in names if names[n] == name])], terms)
             for name in names.values()
         }
-        pieces = pieces[numbers >= 0]
-        if not len(pieces):
-            return None, held
-        places = {contact: i for i, contact in enumerate(model.contacts)}
-        pieces[:, 0] = np.array([places[c] for c in program.contacts])[pieces[:, 0]]
-        return self._log(pieces, terms), held
 
     def _log(self, pieces: NDArray[Any], terms: NDArray[Any]) -> ForceLog:
         status, start, degree, offset = pieces[:, 5:].T

@@ -95,24 +95,27 @@ class Starts:
             if name in self.columns:
                 entries[self.columns[name][block]] = 1.0
         starts = _table(self._numbers, entries, count)
-        finite = np.asarray(np.isfinite(starts).all(axis=1))
+        finite = np.isfinite(starts).all(axis=1)
 
         held = self._rules(lambda n: given[n] if n in given else starts[:, self.columns[n][0]])
-        complaints = [complaint for _, complaint in scenario.requirements]
-        broken = np.empty((1 + len(held), count), dtype=bool)
-        for rule, holds in enumerate([finite, *held]):
-            broken[rule] = holds == 0
-        rules = zip([NOT_FINITE, *complaints], broken, np.any(broken, axis=1).flat, strict=True)
-        return Rows(parameters, starts, [(words, runs) for words, runs, any_ in rules if any_])
+        complaints = [NOT_FINITE, *(complaint for _, complaint in scenario.requirements)]
+        refusals = [
+            (complaint, np.broadcast_to(holds == 0, count))
+            for complaint, holds in zip(complaints, [finite, *held], strict=True)
+            if not (holds if isinstance(holds, float) else np.all(holds))
+        ]
+        return Rows(parameters, starts, refusals)
 
 
 def _table(defaults: Floats, entries: Mapping[int, Any], count: int) -> Floats:
     """`count` rows, in which the `entries` fill whole columns. Most are the same in every row."""
-    row = defaults.copy()
-    varying = {column: v for column, v in entries.items() if getattr(v, "ndim", 0)}
-    for column in entries.keys() - varying.keys():
-        row[column] = entries[column]
-    table = np.tile(row, (count, 1))
+    row, varying = defaults.copy(), {}
+    for column, value in entries.items():
+        if isinstance(value, float) or not np.ndim(value):
+            row[column] = value
+        else:
+            varying[column] = value
+    table = row[None].repeat(count, axis=0)
     for column, values in varying.items():
         table[:, column] = values
     return table
