@@ -17,7 +17,9 @@ from ..solvers.registry import EVENT, refuse_ignored, resolve
 from ..storage.alignment import refuse_misaligned
 from ..storage.run import Prelude, Run
 from ..storage.warnings import tally, warn
-from .checking.batches import checked_batch, sample_of
+from .checking.batches import checked_batch
+from .checking.probe import kept_for_probes
+from .checking.sample import sample_of
 from .checking.second import Problem
 from .checking.single import checked_run
 
@@ -127,9 +129,10 @@ def simulate_many(
 
         batch, gradient = with_gradients(scenario, columns, names, workers)
     else:
-        batch = solve_many(scenario, columns, workers=workers)
+        kept = kept_for_probes(scenario, max((own.size for own in columns.values()), default=0))
+        batch = solve_many(scenario, columns, workers=workers, **kept)
     sample = sample_of(
-        scenario, len(batch.t), lambda rows: {name: own[rows] for name, own in columns.items()}
+        scenario, len(batch.t), lambda rows: {k: own[rows] for k, own in columns.items()}, batch
     )
     batch = checked_batch(scenario, columns, batch, sample.needed, workers)
     attrs = {"warnings": tally(batch.warning.tolist()), "checked": sample.statement(len(batch.t))}

@@ -13,7 +13,7 @@ import numpy as np
 from ...core.errors import ScenarioError
 from ...core.motion import Floats, Ints
 from ...storage.shards import Shard, Shards, joined
-from ..checking.batches import Sample, sample_of
+from ..checking.sample import Sample, sample_of
 from ..outputs import needs_motion
 from .designs import Design
 from .fingerprint import own_code, users_code

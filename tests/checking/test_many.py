@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ import stickslip
 from stickslip import ScenarioError, StickslipWarning, Tableau, Transition, from_equations
 from stickslip.audit import Findings
 from stickslip.experiments.checking import single
+from stickslip.experiments.checking.second import Problem
 from stickslip.experiments.sweeps import plan
+from stickslip.solvers.solve import solve
 
 RELAY = from_equations(
     {"x": "x^2"},
@@ -41,9 +44,10 @@ def test_each_row_has_its_own_warning_and_the_whole_counts_them(way, solver, tmp
     assert len(caught) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
 def test_a_sample_is_audited_and_all_runs_if_one_fails(many, monkeypatch):
-    audited, starts = [], np.linspace(1, 2, 100)
+    audited, starts = [], np.linspace(1, 2, 160)
 
     def examine(scenario, *_, **__):
         audited.append(scenario.values["x"])
@@ -51,10 +55,11 @@ def test_a_sample_is_audited_and_all_runs_if_one_fails(many, monkeypatch):
 
     monkeypatch.setattr(single, "examine", examine)
     limit = 2
+    many = partial(many, solver="rk45")  # so few runs of event are too quick to pay for an audit
     assert not many(DECAY, {"x": starts}).attrs["warnings"]
     assert len(audited) == 1
     limit = 1.5
-    with pytest.warns(StickslipWarning, match="in 50 of 100 runs, the run fails its audit"):
+    with pytest.warns(StickslipWarning, match="in 80 of 160 runs, the run fails its audit"):
         runs = many(DECAY, {"x": starts})
     np.testing.assert_array_equal(runs.status == "failed", starts > 1.5)
     np.testing.assert_array_equal(runs.x.isnull(), starts > 1.5)
@@ -77,12 +82,12 @@ def test_a_batch_says_how_much_of_it_was_checked(many):
         return many(scenario, {"x": np.linspace(1, 2, count)}, **settings).attrs["checked"]
 
     assert checked(DECAY, 5, check=False) == "no run"
-    assert checked(DECAY, 1) == "1 of 1 runs for the error; 1 of 1 runs for the audit"
-    assert checked(DECAY, 5) == "5 of 5 runs for the error; 1 of 5 runs for the audit"
+    assert checked(DECAY, 1) == "1 of 1 runs for the error; no run for the audit"
+    assert checked(DECAY, 5) == "1 of 5 runs for the error; no run for the audit"
     assert checked(DECAY, 2, check=True) == "all runs"
     long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e4)
     sample, until = checked(long, 2).split("; ")[0].split(", up to t = ")
-    assert sample == "2 of 2 runs for the error"
+    assert sample == "1 of 2 runs for the error"
     assert 100 < float(until) < 5000
 
 
@@ -214,3 +219,44 @@ def test_rows_whose_errors_grow_further_hide_none_of_the_others(contacts):
     with pytest.warns(StickslipWarning):
         runs = stickslip.simulate_many(saddle, {"a": np.linspace(0.113, 3.013, 20)})
     assert all(runs.warning.values[abs(runs.x) > 1e-3])
+
+
+@pytest.mark.parametrize("end", [50, 55, 60, 65, 70, 200, 1000])
+def test_chaos_in_one_row_is_found_whatever_its_length(end):
+    flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
+    lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=end)
+    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+        stickslip.simulate_many(lorenz, {"r": [28]})
+
+
+@pytest.mark.parametrize(
+    ("flow", "end"), [("-x", 1e5), ("-1e6*(v - cos(t)) - x", 1e3), ("c(t) - x - v", 19_999)]
+)
+def test_one_long_row_is_checked_with_a_small_share_of_its_work(flow, end, monkeypatch):
+    curves = {"c": (np.arange(20_000), np.sin(np.arange(20_000)), "hold")}
+    scenario = from_equations({"x": "v", "v": flow}, {"x": 1, "v": 0}, curves=curves, t_end=end)
+    whole, spent = solve(scenario.with_settings(solver="event")).evaluations, []
+
+    def counted(problem, settings):
+        solution = solved(problem, settings)
+        spent.append(solution.motion.evaluations)
+        return solution
+
+    solved = Problem.solved
+    monkeypatch.setattr(Problem, "solved", counted)
+    assert "up to t" in stickslip.simulate_many(scenario, {"x": [1]}).attrs["checked"]
+    assert 0 < sum(spent) < 0.05 * whole + 3000
+
+
+def test_huge_values_are_sampled_without_overflow():
+    with np.errstate(over="raise"):
+        runs = stickslip.simulate_many(DECAY, {"x": [-1.5e308, 1, 1.5e308, 1.6e308]})
+    assert runs.x[1] == pytest.approx(np.exp(-1))
+
+
+def test_a_doubt_brings_the_audit_to_a_small_batch(monkeypatch):
+    monkeypatch.setattr(single, "examine", lambda *_, **__: Findings(["a law is broken."]))
+    flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
+    lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=60)
+    with pytest.warns(StickslipWarning, match="in 2 of 2 runs, the run fails its audit"):
+        stickslip.simulate_many(lorenz, {"r": [28, 29]})

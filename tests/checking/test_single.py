@@ -322,7 +322,8 @@ def test_a_run_shows_what_its_audit_left_out(tmp_path):
     run = stickslip.open_run(tmp_path / "run.h5")
     (omitted,) = run.summary()["unchecked"]
     assert "the step is fixed" in omitted
-    batch = stickslip.simulate_many(SPRING, {"x": [1, 2]}, solver="rk4", step=0.01)
+    with pytest.warns(StickslipWarning):  # a small batch is audited only after a doubt
+        batch = stickslip.simulate_many(SPRING, {"x": [1, 2]}, solver="rk4", step=0.5)
     for shown in (repr(run), " ".join(stickslip.findings(run)), batch.attrs["checked"]):
         assert f"The audit left out {omitted}." in shown
 

@@ -1,0 +1,211 @@
+"""The rows of a batch that are checked first, to learn what all of them need.
+
+They get `SHARE` of the batch's work, or `LEAST` if that is more. A probe of one row comes first,
+which also tells what a row costs. The checks that need NumPy follow where the rest pays for them,
+or where something cheaper has raised a doubt.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+import numpy as np
+
+from ...core.errors import ScenarioError
+from ...core.motion import Batch, Ints
+from ...core.scenario import Scenario
+from ...solvers.batch import solve_many
+from ...storage.estimate import TRUSTED, omissions
+from .batches import Checks, Columns, final_errors, promised, solved_alone, unseen_error
+from .difference import GOLDEN
+from .instability import is_examined
+from .probe import Probe, Prober
+from .records import may_run_out, run_out
+from .single import audited
+from .sizes import SIX_DIGITS
+from .work import NUMPY_PASS, audit_work
+
+SHARE = 0.03
+"""Of a batch's work, what its sample may take."""
+
+LEAST = 550
+"""The work that any batch may spend: some hundreds of steps, enough for chaos to show."""
+
+IN_DOUBT = 5 * NUMPY_PASS
+"""After a doubt, the sample may take this beside as much as the batch."""
+
+MAX_SAMPLE = 64
+
+SEARCHED = 4096
+"""The edges of the ranges are looked for among so many rows."""
+
+_NAMES = {
+    Checks.AUDIT: "the audit",
+    Checks.ERROR: "the error",
+    Checks.CURVES: "curves that run out",
+    Checks.INSTABILITY: "unstable states",
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """How many rows were solved twice and how many audited, and the checks that all rows need.
+
+    `until` is the time at which the comparison ended, if that was before the end of the rows.
+    `unchecked` is what the audit left out of the first row that it was given.
+    """
+
+    compared: int = 0
+    audited: int = 0
+    needed: Checks = Checks.NONE
+    until: float | None = None
+    unchecked: tuple[str, ...] = ()
+
+    def statement(self, count: int) -> str:
+        """For the result of a batch of `count` rows."""
+        if self.needed == ~Checks.NONE:
+            return "all runs"
+        extent = "" if self.until is None else f", up to t = {self.until:.3g}"
+        sampled = {Checks.ERROR: (self.compared, extent), Checks.AUDIT: (self.audited, "")}
+        parts = [f"all runs for {_NAMES[check]}" for check in self.needed]
+        parts += [
+            f"{rows:,} of {count:,} runs for {_NAMES[check]}{span}"
+            for check, (rows, span) in sampled.items()
+            if rows and check not in self.needed
+        ]
+        if parts and not self.audited and Checks.AUDIT not in self.needed:
+            parts.append("no run for the audit")
+        return ". ".join(["; ".join(parts) or "no run", *omissions(self.unchecked)])
+
+
+def sample_of(
+    scenario: Scenario, count: int, pick: Callable[[Ints], Columns], batch: Batch | None = None
+) -> Sample:
+    """`pick` gives the values of some of the rows. `batch` has their results, if there are any."""
+    if scenario.settings.check is not None:
+        return Sample(needed=~Checks.NONE if scenario.settings.check else Checks.NONE)
+    prober, least = Prober(scenario, batch), LEAST * (1 if batch else 2)
+    rows, values = _candidates(count, pick, batch)
+    if not len(rows):
+        return Sample()
+    # A curve runs out late in a run, so the start of one would not show it.
+    curves = may_run_out(scenario, values)
+    events = int(batch.event_count.sum()) if batch else 0
+    if not curves and prober.work.start > least + SHARE * prober.work.at_least(count, events):
+        return Sample()
+
+    def probed(place: int, runs: float) -> Probe | None:
+        with suppress(ScenarioError):
+            own = {name: float(column[place]) for name, column in values.items()}
+            return prober.probe(int(rows[place]), own, runs, least)
+        return None
+
+    settled, order = _by_suspicion(prober, rows, values)
+    for place in order:
+        if probe := probed(place, SHARE * count):
+            break
+    else:
+        return Sample()
+    if probe.doubtful and probe.until is not None:
+        probe = probed(place, np.inf) or probe
+    if probe.settled:
+        settled = [place]
+    budget = SHARE * count * probe.run - probe.spent
+    if probe.doubtful:
+        budget = count * probe.run + IN_DOUBT
+    sample = _further(scenario, values, chain([place], order), probe, budget)
+    if any(unseen_error(scenario, values, own)[0] > SIX_DIGITS for own in settled):
+        sample = replace(sample, needed=sample.needed | Checks.INSTABILITY)
+    if curves and _runs_out(scenario, values, place):
+        sample = replace(sample, needed=sample.needed | Checks.CURVES)
+    return sample
+
+
+def _further(
+    scenario: Scenario, values: Columns, order: Iterator[int], probe: Probe, budget: float
+) -> Sample:
+    """Spend up to half on audits, or what one takes, and the rest on the errors of more rows."""
+    twice = probe.run + probe.compiled_run
+    one = probe.run + audit_work(scenario, probe.compiled_run)
+    one += is_examined(scenario) * (NUMPY_PASS + 2 * probe.compiled_run)
+    audits = min(max(int(budget / one / 2), int(budget >= one)), MAX_SAMPLE)
+    compared = max(int((budget - audits * one - NUMPY_PASS) / twice), probe.doubtful)
+    places = list(islice(order, min(max(audits, compared), 2 * MAX_SAMPLE)))
+    needed, unchecked = Checks.NONE, list[tuple[str, ...]]()
+    for place in places[:audits]:
+        if found := solved_alone(scenario, values, place):
+            audit = audited(*found)
+            unchecked.append(audit.unchecked)
+            if audit.solution.failure:
+                needed |= Checks.AUDIT
+            if run_out(found[0].scenario, found[1].motion):
+                needed |= Checks.CURVES
+    for place in places[: max(audits, probe.doubtful)]:
+        if unseen_error(scenario, values, place)[0] > SIX_DIGITS:
+            needed |= Checks.INSTABILITY
+    sample = Sample(1, len(unchecked), needed, probe.until, unchecked[0] if unchecked else ())
+    if compared < 2 and not probe.doubtful:
+        return sample
+    chosen = {name: own[places[:compared]] for name, own in values.items()}
+    errors = final_errors(scenario, chosen, solve_many(scenario, chosen))
+    if (errors > promised(scenario.settings)).any():
+        needed |= Checks.ERROR
+    return replace(sample, compared=len(errors), needed=needed, until=None)
+
+
+def _runs_out(scenario: Scenario, values: Columns, place: int) -> bool:
+    found = solved_alone(scenario, values, place)
+    return bool(found and run_out(found[0].scenario, found[1].motion))
+
+
+def _candidates(
+    count: int, pick: Callable[[Ints], Columns], batch: Batch | None
+) -> tuple[Ints, Columns]:
+    """Rows that have not failed, and their values: spread evenly, or with a column's extremes."""
+    rows = np.flatnonzero(~np.isnan(batch.final[:, 0, 0])) if batch else None
+    count = count if rows is None else len(rows)
+    searched = np.arange(min(count, SEARCHED))
+    if count > SEARCHED:
+        searched = np.union1d((count * (GOLDEN * searched % 1)).astype(np.int64), [count - 1])
+    rows = searched if rows is None else rows[searched]
+    values = pick(rows) if count else {}
+    if len(rows) <= MAX_SAMPLE:
+        return rows, values
+    even = (len(rows) * (GOLDEN * np.arange(MAX_SAMPLE) % 1)).astype(np.int64).tolist()
+    extremes = [int(place) for own in values.values() for place in (own.argmin(), own.argmax())]
+    places = list(dict.fromkeys([*even, len(rows) - 1, *extremes[:MAX_SAMPLE]]))
+    return rows[places], {name: own[places] for name, own in values.items()}
+
+
+def _by_suspicion(prober: Prober, rows: Ints, values: Columns) -> tuple[list[int], Iterator[int]]:
+    """The outermost row that has settled, if any has; and all rows, those that still move first."""
+    order = _outermost_first(values, len(rows)) if len(rows) > 2 else iter(range(len(rows)))
+    if prober.kept is None or prober.batch is None:
+        return [], order
+    states, places = prober.kept[rows], list(order)
+    settled = prober.settles(states, prober.batch.event_count[rows])
+    first = [place for place in places if settled[place]][:1]
+    if len(places) > 1:
+        change = np.abs(states[:, -1] - states[:, -2])
+        rests = (change <= TRUSTED * np.abs(states).max(axis=1)).all(axis=1)
+        places.sort(key=rests.__getitem__)
+    return first, iter(places)
+
+
+def _outermost_first(values: Columns, count: int) -> Iterator[int]:
+    """Rows in the order that covers the ranges soonest, each the furthest from those before.
+
+    The first is the furthest from the middle, since motion changes its kind towards the edges.
+    """
+    table = np.nan_to_num(np.reshape([*values.values()], (-1, count)))
+    table /= np.abs(table).max(axis=1, keepdims=True) + np.finfo(float).tiny
+    table -= table.mean(axis=1, keepdims=True)
+    table /= np.maximum(np.ptp(table, axis=1, keepdims=True), np.finfo(float).eps)
+    place, nearest = int((table**2).sum(axis=0).argmax()), np.full(count, np.inf)
+    for _ in range(count - 1):
+        yield place
+        nearest = np.minimum(nearest, ((table - table[:, [place]]) ** 2).sum(axis=0))
+        nearest[place] = -1
+        place = int(nearest.argmax())
+    yield place
