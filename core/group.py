@@ -48,7 +48,7 @@ class Group:
         if construct is None or not self.variables.keys().isdisjoint({*dims, *self.coords}):
             return xr.Dataset(self.variables, self.coords, self.attrs)
         variables: dict[Any, xr.Variable] = {
-            name: xr.Variable(*own, fastpath=_is_numeric(own[1]))
+            name: xr.Variable(*own, fastpath=_is_plain(own[1]))
             for name, own in (*self.variables.items(), *self.coords.items())
         }
         indexes = {}
@@ -70,8 +70,12 @@ def _index(name: str, labels: "xr.Variable") -> "xr.indexes.PandasIndex":
     return PandasIndex(pd.Index(labels.data, name=name), name, labels.dtype, fastpath=True)
 
 
-def _is_numeric(values: Any) -> bool:
-    return type(values) is np.ndarray and values.dtype.kind in "fiub"
+def _is_plain(values: Any) -> bool:
+    """Whether these are numbers or texts, which xarray would leave as they are."""
+    if type(values) is not np.ndarray:
+        return False
+    kind = values.dtype.kind
+    return kind in "fiubU" or (kind == "O" and {*map(type, values.ravel().tolist())} <= {str})
 
 
 def variable_name(text: str) -> str:

@@ -142,7 +142,7 @@ def _map(
 ) -> list[list[EventLog]]:
     if workers == 1:
         return [work(chunk) for chunk in chunks]
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(min(workers, os.cpu_count() or 1))
     try:
         return list(pool.map(work, chunks))
     finally:
@@ -174,7 +174,7 @@ class _Job:
         chunks = [slice(first, min(first + size, count)) for first in range(0, count, size)]
         in_kernel = self.settings.solver == EVENT and self.scenario.sense > 0 and not self.visit
         work = self.compiled if in_kernel else self.one_by_one
-        logs = _map(work, chunks, min(workers, os.cpu_count() or 1), self.cancelled)
+        logs = _map(work, chunks, workers, self.cancelled)
         return self.result([log for part in logs for log in part])
 
     def _prepare(self) -> None:
