@@ -4,7 +4,7 @@ A parameter moves both the motion and the times of its events. So the derivative
 Leibniz's term for each jump, and that of a peak at an event follows the event.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -222,23 +222,28 @@ def _integral(panels: Panels, delays: Floats) -> Floats:
     return np.append(value, np.where(np.isnan(value), np.nan, slopes))
 
 
+def _moving_slivers(panels: Panels, delays: Floats) -> Iterator[tuple[int, int, Floats]]:
+    """The first and last edge of each row of narrow panels at one moving edge, and its delay."""
+    narrow = (panels.unresolved | ~panels.has_rate) & bool(delays.any())
+    for first, last in np.flatnonzero(np.diff(narrow, prepend=False, append=False)).reshape(-1, 2):
+        own = delays[first : last + 1]
+        if len(moving := own[own.any(axis=1)]) and np.allclose(moving, moving[0], atol=0):
+            yield first, last, moving[0]
+
+
 def _without_singularities(panels: Panels, delays: Floats) -> tuple[Panels, Floats]:
     """Zero on the narrow panels about each moving singularity, whose edges then move with it.
 
     The derivative of the integrand cannot be integrated there. But the integral over a span that
     moves along is small, and so is its derivative, which leaves Leibniz's terms at the span's ends.
     """
-    if not panels.unresolved.any() or not delays.any():
+    if not panels.unresolved.any():
         return panels, delays
-    series, delays = panels.series.copy(), delays.copy()
-    narrow = panels.unresolved | ~panels.has_rate
-    for first, last in np.flatnonzero(np.diff(narrow, prepend=False, append=False)).reshape(-1, 2):
-        own = delays[first : last + 1]
-        moving = own[own.any(axis=1)]
-        together = len(moving) and np.allclose(moving, moving[0], atol=0)
-        if together and panels.unresolved[first:last].any():
-            series[:, first:last], own[:] = 0, moving[0]
-    return replace(panels, series=series), delays
+    series, shifts = panels.series.copy(), delays.copy()
+    for first, last, delay in _moving_slivers(panels, delays):
+        if panels.unresolved[first:last].any():
+            series[:, first:last], shifts[first : last + 1] = 0, delay
+    return replace(panels, series=series), shifts
 
 
 def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) -> Floats:
@@ -258,8 +263,11 @@ def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) 
     places = np.concatenate([-np.ones(len(left)), np.ones(len(right)), places])
     jets, rates = panels.at(owners, places)
     rates = np.where(np.abs(rates) * panels.widths[owners] <= panels.noise[owners], 0, rates)
-    edges = np.append(left, right + 1)
-    jets[1:, : len(edges)] += rates[: len(edges)] * delays[edges].T
+    # A step may end just short of an event. Its rate then stands for that of the sliver between.
+    edges, shifts = np.append(left, right + 1), delays.copy()
+    for first, final, delay in _moving_slivers(panels, delays):
+        shifts[first : final + 1] = delay
+    jets[1:, : len(edges)] += rates[: len(edges)] * shifts[edges].T
     jets, own = np.column_stack([jets, last]), np.append(sizes[owners], abs(last[0]))
     best = np.argmax(jets[0] - ACCURACY * own)
     peak, ties = jets[0, best], _TIE * np.maximum(own, own[best])
@@ -272,6 +280,9 @@ def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) 
         return np.append(peak if cusp else np.nan, last[1:] * np.nan)
     chosen = np.flatnonzero(sound if sound.any() else tied)
     slopes = jets[1:, chosen[np.argmax((jets[0] - ACCURACY * own)[chosen])]]
+    terms = panels.sizes[1:, owners[chosen[chosen < len(owners)]]].max(axis=1, initial=0)
+    # Where terms cancel, as for a gap at an impact, only their rounding is left.
+    slopes = np.where(np.abs(slopes) <= _TIE * terms, 0.0, slopes)
     spread = np.ptp(jets[1:, chosen], axis=1)
     corner = spread > _AGREEMENT * np.maximum(panels.sizes[1:, usable].max(axis=1), np.abs(slopes))
     corner &= (spread * scales > ties[chosen].max()) | (scales == 0)

@@ -387,3 +387,36 @@ def test_an_integral_across_a_moving_singularity_has_its_derivative(text, slope,
     line = ss.from_equations({"x": "a"}, {"x": -1}, parameters={"a": 1.3}, t_end=2)
     found = jet(line.with_settings(solver="event"), f"integral({text})", ["a"])
     assert found[1] == pytest.approx(slope, rel=accuracy)
+
+
+def one_body(end, **tables):
+    return ss.load({"t_end": end, "coordinates": ["x"], "lagrangian": "x_dot^2/2", **tables})
+
+
+@pytest.mark.parametrize("step", [0.25, 0.13])
+def test_a_peak_at_an_event_just_after_a_step_follows_the_event(step):
+    """The pull 2t reaches the limit 10 mu at t = 2.5, which one of the steps divides."""
+    contact = {"load": 10, "slip": "x_dot", "friction": 0.3, "static_friction": "mu"}
+    block = one_body(3, forces={"x": "2*t"}, contacts={"c": contact}, parameters={"mu": 0.5})
+    found = jet(block.with_settings(solver="rk4", step=step), "max(c.friction)", ["mu"])
+    assert found == pytest.approx([5, 10])
+
+
+def test_the_least_gap_of_a_bouncing_ball_has_no_derivative_but_zero():
+    ball = one_body(
+        1.5,
+        forces={"x": -9.81},
+        contacts={"floor": {"gap": "x", "restitution": "e"}},
+        parameters={"e": 0.6},
+        initial={"state": {"x": 1}},
+    )
+    assert jet(ball.with_settings(solver="event"), "min(x)", ["e"])[1] == 0
+
+
+@pytest.mark.xfail(strict=True, reason="the delay of a silent transition is not recorded")
+def test_a_peak_at_the_yield_of_a_jenkins_element_has_its_derivative():
+    contact = {"load": 1, "slip": "x_dot + cos(t)", "friction": 0.5}
+    contact |= {"law": "jenkins", "stiffness": "k"}
+    held = one_body(2, constraints={"d": "x"}, contacts={"c": contact}, parameters={"k": 2})
+    found = jet(held.with_settings(solver="event"), "max(c.friction)", ["k"])
+    assert found == pytest.approx([0.5, 0])
