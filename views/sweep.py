@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from ..core.group import as_typed, variable_name
 from ..core.motion import Floats
+from ..experiments.outputs import FAILURES
 from ..experiments.sweeps.summary import statuses
 from ..storage.study import arguments_of
 from .finding import Finding, Number
@@ -22,6 +23,9 @@ MAX_POINTS = 20_000
 MAX_PIXELS = 1_000_000
 MAX_PANELS = 6
 MAX_TOLD = 4
+
+ROUNDING = 1e-12
+"""Values that differ by less than this share of their size are the same."""
 
 CAPTIONS = {
     "maps": ("Maps", "Each result as a colour, over the two values that were varied."),
@@ -72,7 +76,11 @@ def findings(study: xr.DataTree) -> list[Finding]:
         )
         for key, (name, own) in zip(names, inputs.items(), strict=True)
     ]
-    results = _results(sample, names)
+    results, columns = _results(sample, names), _columns(sample, names)
+    own = [_label(runs[name]) for name in runs if "expression" in runs[name].attrs]
+    told = list(dict.fromkeys([*own, *results]))[:MAX_TOLD]
+    largest = max(np.abs(v).max(initial=0, where=np.isfinite(v)) for v in columns.values())
+    has_result = ~np.isin(sample["status"].to_numpy(), FAILURES)
     endings = [
         Finding("{count} {status}", count=Number(n, source="runs/status"), status=in_words(status))
         for status, n in statuses(runs)[0].items()
@@ -85,7 +93,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
             spans=spans,
             changed=_counted(len(results), "result", "count of runs' variables that vary"),
         ),
-        *(_how_it_moves(name, results[name], inputs) for name in list(results)[:MAX_TOLD]),
+        *(_how_it_moves(n, columns[n][has_result], inputs[has_result], largest) for n in told),
         Finding("The runs ended as follows: {endings}.", "endings", endings=endings),
     ]
     if sample is not runs:
@@ -114,18 +122,30 @@ def sections(study: xr.DataTree) -> list[Section]:
     return [*found, Section("Spread of the results", caption, headed(spread, headings))]
 
 
-def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame) -> Finding:
-    result = pd.Series(values, name=name).where(np.isfinite(values))
+def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame, largest: float) -> Finding:
+    """Over the runs that gave a result. `largest` is the size of the largest of all results."""
+    result = pd.Series(values, inputs.index, name=name).where(np.isfinite(values)).dropna()
+    if result.empty:
+        return Finding("{name} has no value in any run.", "missing", name=name)
     facts: dict[str, Any] = {"name": name}
-    if set(result.dropna()) == {0, 1}:
+    gaps = ""
+    if missing := len(values) - len(result):
+        gaps = " It has no value in {missing} that gave other results."
+        facts["missing"] = _counted(missing, "run", f"count of runs without {name}")
+    if not _varies(values):
+        facts["value"] = Number(result.median(), source=f"median of {name}", digits=6)
+        return Finding("{name} does not change from {value}." + gaps, "constant", **facts)
+    if set(result) == {0, 1}:
         template = "{name} is one in {share}% of the runs that have it and zero in the rest"
         facts["share"] = Number(100 * result.mean(), source=f"mean of {name}")
     else:
         template = "{name} ranges from {low} to {high}"
         facts |= _ends(result)
-    known = inputs[result.notna()]
+    known = inputs.loc[result.index]
     ranks = known.loc[:, known.nunique() > 1].rank().corrwith(result.rank()).dropna()
-    if ranks.empty or ranks.abs().max() < 0.5:
+    if result.min() <= 0 <= result.max() and np.ptp(result) < ROUNDING * largest:
+        template += ", which beside the other results may be only rounding error."
+    elif ranks.empty or ranks.abs().max() < 0.5:
         template += ", with no steady trend."
     else:
         template += ", and tends to {move} with {driver} (rank correlation {rank})."
@@ -134,7 +154,7 @@ def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame) -> Finding:
         facts["rank"] = Number(
             round(ranks[driver], 2), source=f"Spearman's, of {name} and {driver}"
         )
-    return Finding(template, "trend", see="Spread of the results", **facts)
+    return Finding(template + gaps, "trend", see="Spread of the results", **facts)
 
 
 def _ends(values: pd.Series, unit: str = "") -> dict[str, Any]:
@@ -164,19 +184,27 @@ def _sample(runs: xr.Dataset) -> xr.Dataset:
     return runs.isel(run=np.sort(np.random.default_rng(0).choice(count, MAX_POINTS, replace=False)))
 
 
-def _results(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
-    """The results that vary, by label: users' outputs and verdicts first."""
+def _columns(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
+    """The results by label, users' outputs and verdicts first; NaN for a run without a result."""
     names = [n for n in runs if runs[n].dtype.kind == "f" and n not in inputs]
-    results = {}
+    failed, results = np.isin(runs["status"].to_numpy(), FAILURES), {}
     for name in sorted(names, key=lambda name: not {"expression", "verdict"} & {*runs[name].attrs}):
         variable = runs[name]
         bodies = variable["body"].to_numpy() if "body" in variable.dims else [""]
         columns = variable.to_numpy().reshape(runs.sizes["run"], -1).T
         for body, values in zip(bodies, columns, strict=True):
-            finite = values[np.isfinite(values)]
-            if len(finite) and np.ptp(finite) > 1e-12 * np.abs(finite).max():
-                results[_label(variable, f"{body}." if body else "")] = values
+            results[_label(variable, f"{body}." if body else "")] = np.where(failed, np.nan, values)
     return results
+
+
+def _results(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
+    """Those of `_columns` that vary."""
+    return {name: values for name, values in _columns(runs, inputs).items() if _varies(values)}
+
+
+def _varies(values: Floats) -> bool:
+    finite = values[np.isfinite(values)]
+    return bool(len(finite) and np.ptp(finite) > ROUNDING * np.abs(finite).max())
 
 
 def _label(variable: xr.DataArray, prefix: str = "") -> str:

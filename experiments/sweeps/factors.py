@@ -108,7 +108,7 @@ def bounds(scenario: Scenario, name: str) -> tuple[float, float]:
 
 def unit(scenario: Scenario, name: str) -> str:
     """The unit of a parameter, a state or ``t``."""
-    return scenario.unit(name) or ("s" if name == "t" else "")
+    return scenario.unit(name)
 
 
 def levels(scenario: Scenario, name: str, spec: Spec) -> Floats:

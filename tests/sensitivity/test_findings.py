@@ -283,3 +283,11 @@ def test_a_report_gives_the_units_of_parameters_and_of_the_derivatives_of_times(
     html = ss.report(ss.sensitivity(ss.load("belt"), ["k", "mu"], outputs="max(x)")).html
     for text in ("by k (s per N/m)", "by mu (s)", "k = 50.0 N/m", "speed = 0.2 m/s", "at t = 3 s"):
         assert text in html
+
+
+@pytest.mark.parametrize("options", [{"ranges": False}, {"method": "morris", "workers": 1}])
+def test_a_result_that_does_not_respond_is_said_not_to(options, grounded):
+    flow, start = {"y": "a", "z": "1 - a"}, {"y": 0, "z": 0}
+    pair = ss.from_equations(flow, start, parameters={"a": 0.3}, t_end=1)
+    found = grounded(ss.sensitivity(pair, outputs=["y", "sum=y + z"], **options))
+    assert found["idle"][0].facts["results"] == "sum"

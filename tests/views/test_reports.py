@@ -128,3 +128,22 @@ def test_a_report_opens_with_findings_and_fits_screen_and_paper(name, browse, tm
     assert user.misfits(1366) == []
     user.page.emulate_media(media="print")
     assert user.misfits(700) == []  # A4, within its margins
+
+
+def test_a_sweep_finds_no_trend_in_rounding_or_in_runs_without_a_result(grounded):
+    """The least gap is 0 and the momentum 1 for every mass, and a negative mass is invalid."""
+    pair = {
+        "t_end": 3,
+        "coordinates": ["x", "u"],
+        "lagrangian": "(x_dot^2 + m*u_dot^2)/2",
+        "parameters": {"m": {"value": 1, "unit": "kg"}},
+        "contacts": {"c": {"gap": "u - x", "restitution": 0.5}},
+        "initial": {"state": {"x_dot": 1, "u": 0.7}},
+    }
+    outputs = ["gap=min(u - x)", "p=x_dot + m*u_dot", "never=first(c_hold)"]
+    masses = {"m": [-1, 0.1, 0.3, 0.7, 1.3, 1.9, 4.1]}
+    found = grounded(stickslip.sweep(from_tables(pair), masses, outputs=outputs, workers=1))
+    assert "m from -1 to 4.1 kg" in found["scope"][0]
+    assert {own.facts["name"] for own in found["trend"] if "tends" in own} <= {"x", "u"}
+    assert "p does not change from 1." in found["constant"]
+    assert found["missing"] == ["never has no value in any run."]

@@ -120,7 +120,9 @@ def _cause(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
     """What is known to cost a method so much of its order, if anything."""
     has_events = bool(study["reference"].sizes["event"])
     if acts_late(study, solver):
-        words = "Each event is handled at the end of its step, which costs an error of first order"
+        words = (
+            "Each event is handled at the end of its step, which can cost an error of first order"
+        )
         return Finding(words, "step-end")
     interpolated = has_events or where_measured(study) == ERRORS["dense"]
     if interpolated and solver in ADAPTIVE and agrees(row, order := ADAPTIVE[solver][1] + 1):

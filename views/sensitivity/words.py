@@ -35,7 +35,13 @@ def findings(study: xr.DataTree) -> list[Finding]:
     leaders = dict(table.idxmax(axis=1).head(MAX_TOLD).items())
     if method != "local":
         effects = (_index(study, output, name) for output, name in leaders.items())
-        rest = *_undefined(study), *_outcomes(study), *_sampling(study), *_scope(study)
+        rest = (
+            *_idle(study, table),
+            *_undefined(study),
+            *_outcomes(study),
+            *_sampling(study),
+            *_scope(study),
+        )
         return [*_ranking(study, table), *effects, *rest]
     if table.empty:
         slopes = abs(resolved(study).to_pandas().loc[shown(study)]).fillna(0)
@@ -43,6 +49,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
     return [
         *_ranking(study, table),
         *(_derivative(study, output, name) for output, name in leaders.items()),
+        *_idle(study, table),
         *_sequences(study, list(dict.fromkeys(leaders.values()))),
         *_caveats(study, ranked=not table.empty),
         *_scope(study),
@@ -92,6 +99,21 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
         ]
         template = "Result by result, the largest effect is that of {leads}."
         yield Finding(template, "leaders", see="Ranking", leads="; of ".join(leads))
+
+
+def _idle(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
+    """The user's results that the ranking leaves out, since they do not respond."""
+    if table.empty or not arguments_of(study)["outputs"]:
+        return
+    if study.attrs["method"] == "local":
+        idle = (resolved(study).to_pandas() == 0).all(axis=1)
+        words, see = "Every derivative of {results} is zero", "Derivatives"
+    else:
+        idle = study["deviation"].to_series().notna()
+        words, see = "These runs show no change in {results}", "The results"
+    if names := [name for name in shown(study) if idle[name] and name not in table.index]:
+        words += ", to within the solver's error."
+        yield Finding(words, "idle", see=see, results=listed(names))
 
 
 def _leaders(row: pd.Series) -> str:
@@ -261,7 +283,8 @@ def _outcomes(study: xr.DataTree) -> Iterator[Finding]:
     own = study.to_dataset().sel(output=shown(study))
     if len(noisy := own["output"][own["solver_error"] > own["deviation"] / 10].to_numpy()):
         template = (
-            "The solver's error is over a tenth of the spread of {results}; solve more finely."
+            "The solver's error is over a tenth of the spread of {results}. Unless that is "
+            "constant, solve more finely."
         )
         yield Finding(template, "noise", see="The results", results=listed(noisy))
     if "sequences" not in study.children:
