@@ -51,18 +51,18 @@ def test_a_sample_is_audited_and_all_runs_if_one_fails(many, monkeypatch):
 
     def examine(scenario, *_, **__):
         audited.append(scenario.values["x"])
-        return Findings(["a law is broken."] * (scenario.values["x"] > limit))
+        return Findings(["a law is broken."] * (abs(scenario.values["x"] - 1.5) > limit))
 
     monkeypatch.setattr(single, "examine", examine)
     limit = 2
     many = partial(many, solver="rk45")  # so few runs of event are too quick to pay for an audit
     assert not many(DECAY, {"x": starts}).attrs["warnings"]
     assert len(audited) == 1
-    limit = 1.5
+    limit = 0.25  # the one row of the sample is at an edge, and may be at either
     with pytest.warns(StickslipWarning, match="in 80 of 160 runs, the run fails its audit"):
         runs = many(DECAY, {"x": starts})
-    np.testing.assert_array_equal(runs.status == "failed", starts > 1.5)
-    np.testing.assert_array_equal(runs.x.isnull(), starts > 1.5)
+    np.testing.assert_array_equal(runs.status == "failed", abs(starts - 1.5) > limit)
+    np.testing.assert_array_equal(runs.x.isnull(), abs(starts - 1.5) > limit)
     assert not many(DECAY, {"x": starts}, check=False).attrs["warnings"]
 
 
