@@ -7,11 +7,11 @@ from ..core.errors import ScenarioError
 from ..core.units import is_unit, would_convert
 from .headings import SYMBOLS, is_suffix
 from .lines import Row
-from .numerals import is_numeral
 
 _LONGEST = 300
 _LIST = re.compile(r"\bunits?\s*[:=](.+)", re.IGNORECASE)
 _WORD = re.compile(r"[^\s,;:=|\"()\[\]]+")
+_TO_ZEROS = str.maketrans("123456789", "0" * 9)
 _TOKEN = re.compile(r"[(\[]|\d[\d.,]*|[°%]|[^\W\d_]+(?:[':/][^\W\d_]+)*")
 
 _MARKER = re.compile(
@@ -35,10 +35,10 @@ def units_in_notes(
     return {}
 
 
-def notes_beside(rows: Sequence[Row], places: Container[int]) -> Iterator[str]:
-    """The text in the columns that are not read, each once."""
-    cells = {cell: 0 for row in rows for p, cell in enumerate(row.cells) if p not in places}
-    return (cell for cell in cells if not is_numeral(cell))
+def notes_beside(rows: Sequence[Row], places: Container[int]) -> list[str]:
+    """The text in the columns that are not read, each once. Dates and the like count as one."""
+    cells = (cell for row in rows for p, cell in enumerate(row.cells) if p not in places)
+    return [*{cell.translate(_TO_ZEROS): cell for cell in cells}.values()]
 
 
 def stray_units(notes: Iterable[str], wanted: str) -> Iterator[tuple[str, str]]:

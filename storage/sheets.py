@@ -18,7 +18,7 @@ from ..core.units import converted, is_unit
 from .columns import column_layout
 from .factors import refuse_named_factors
 from .files import PathLike
-from .headings import Vocabulary, bracketed, words
+from .headings import SYMBOLS, Vocabulary, bracketed, words
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
 from .notes import notes_beside, refuse_markers, stray_units, units_in_notes
 from .numerals import Notation, is_missing, is_numeral
@@ -121,14 +121,16 @@ class Sheet:
         name = next(iter(bare))
         cure = cure or f"give the units in the headings, as in {name} ({bare[name] or '-'})"
         placed = {*self.units.values(), *(w for own in self.header.cells for w in words(own))}
-        beside = [*notes_beside(self.rows, set(self.places.values()))]
+        beside = notes_beside(self.rows, set(self.places.values()))
+        lone = [cell for cell in beside if cell.isalpha() and cell.lower() not in SYMBOLS]
+        beside += [heading for heading in self.header.cells if heading.lower() not in SYMBOLS]
         doubts: dict[str, str] = {}
         for name, unit in bare.items():
-            for note, word in stray_units([*self.notes, *beside], unit):
+            for note, word in stray_units([*self.notes, *lone], unit):
                 if word not in placed:
                     doubt = f"the note {brief(note)} does not say which columns are in {word}"
                     raise ScenarioError(f"{doubt}; {cure}.")
-            others = [*self.header.cells, *beside] if unit else []
+            others = beside if unit else []
             if name in doubted or ": " in self.heading(name):
                 doubts[name] = "the heading"
             elif notes := [*self.notes, *(note for note, _ in stray_units(others, unit))]:

@@ -92,8 +92,10 @@ def _is_statistic(
         is_right = bool(named) and agrees(named)
         if is_right and (stands_out or is_below_one or named[0] not in _CASES):
             return True
-        is_suspect = named or is_below_one or (len(above) > 2 and agrees(_UNLIKE_DATA))
-        if is_right or (stands_out and is_suspect):
+        is_suspect = stands_out and (  # first, as `agrees` reads every row
+            named or is_below_one or (len(above) > 2 and agrees(_UNLIKE_DATA))
+        )
+        if is_right or is_suspect:
             raise _doubt(row, f"its label {brief(label)}")
     return False
 

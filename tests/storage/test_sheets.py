@@ -469,6 +469,12 @@ def test_nothing_is_stated_if_nothing_is_in_doubt(read, header, wanted):
     assert read(f"{header}\n0,1.5\n1,2\n", 1, 2, ("", wanted)) == [[0, 1], [1.5, 2]]
 
 
+@pytest.mark.parametrize("remark", ["in", "lengths in mm", "Dr. Miles"])
+def test_a_remark_that_may_be_a_unit_is_stated(read, remark):
+    with pytest.warns(StickslipWarning, match=f"took 'x' in m; text such as '{remark}'"):
+        assert read(f"t,x,u\n0,1,{remark}\n", "t", "x", ("s", "m")) == [[0], [1]]
+
+
 def test_tracks_and_rows_state_a_note_that_is_passed_over(tmp_path):
     (path := tmp_path / "a.csv").write_text("Weg in Zoll\nt (s),x\n0,1\n1,2\n")
     with pytest.warns(StickslipWarning, match="took 'x' in m; text such as 'Weg in Zoll'"):
@@ -529,7 +535,6 @@ def test_a_comma_after_a_space_separates(read):
         ("t,F kilo N\n0,1\n", "N", "kiloN may be a unit"),
         ("0,1.5,lbF\n1,2.5,lbF\n", "N", "which columns are in lbF"),
         ("t,F,Einheit\n0,1,kN\n", "N", "which columns are in kN"),
-        ("t,x,u\n0,1,in\n", "m", "which columns are in in"),
         ("t,F x1000 (N)\n0,1\n", "N", "factor x1000"),
         ("t,F,note\n0,950,\n1,1,050,\n2,980,\n", "N", "line 3 has 4 cells where most have 3"),
         ("t,F\n0.02,4.4\n" + "".join(f"{t},1\n" for t in range(12)), "N", "scale factors"),
