@@ -149,7 +149,8 @@ class Surface:
                 yield replace(flip, condition=turns, limit=limit)
             leaves = {**self.entry, self.sign: self.side(way), self.drift: drift}
             leaves |= {} if self.rate is None else {self.flipped: TIME}
-            yield replace(own, guard=self.share - way * (1 + MARGIN), reset=leaves, condition=~free)
+            beyond = self.share - way * (1 + MARGIN)
+            yield replace(own, guard=beyond, reset=leaves, condition=~free, needs=self.slides)
 
     def arrival(self, root: Expr) -> Flip:
         """Two tanks that level off reach their surface without speed. Only its `root` crosses."""

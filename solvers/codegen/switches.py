@@ -51,8 +51,8 @@ class Flip(Located):
 
     Attributes
     ----------
-    slides
-        While this number in memory is 1, its guard is not watched.
+    slides, needs
+        Its guard is not watched while the first of these numbers in memory is 1, or the second 0.
     limit
         The reset in place of its own, once its firings accumulate.
     may_rest
@@ -62,6 +62,7 @@ class Flip(Located):
     """
 
     slides: Symbol | None = None
+    needs: Symbol | None = None
     limit: Assignments = field(default_factory=dict)
     may_rest: bool = False
     inner: Symbol | None = None

@@ -10,7 +10,7 @@ from ..kernel.world import Clock, World
 from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_near_miss
 from .guard_series import departure, guard_series
 from .resting import has_come_to_rest, resting_band
-from .roots import BAND, just_before, next_root, time_to_reach
+from .roots import BAND, just_before, keeps_sign, next_root, time_to_reach
 from .schedule import evaluate, fail, holds, later, since
 
 FIRES, ACCUMULATES = 1, 2
@@ -35,14 +35,18 @@ def watch_transitions(world: World, body: Body, wait: float, knot: int) -> float
     """
     mode = body.mode
     flip = fire = accumulate = -1
+    world.scratch.clear = -1
     for i in range(mode.transition_count):
         transition, watch = mode.transitions[i], body.watches[i]
         sliding = transition.slides >= 0 and body.series[transition.slides] != 0
-        if (transition.series_only and world.settings.classical) or sliding:
+        idle = transition.needs >= 0 and body.series[transition.needs] == 0
+        if (transition.series_only and world.settings.classical) or sliding or idle:
             watch.due = watch.leaving = 0
             continue
         # Switches are listed first. Until one has flipped, what depends on it is not known.
-        if flip < 0 or transition.flips or not (watch.fresh or transition.switched):
+        if transition.guard.values == world.scratch.clear and _is_plain(world, body, i):
+            _watch_twin(world, body, transition, watch)
+        elif flip < 0 or transition.flips or not (watch.fresh or transition.switched):
             own = _watch(world, body, i, wait)
             wait = wait if i == knot else own
         if watch.due == ACCUMULATES:
@@ -58,9 +62,27 @@ def watch_transitions(world: World, body: Body, wait: float, knot: int) -> float
     return 0.0
 
 
+@inlined
+def _is_plain(world: World, body: Body, index: int) -> bool:
+    """Whether a transition is a switch's flip, and its guard alone tells all about it."""
+    transition, watch = body.mode.transitions[index], body.watches[index]
+    special = transition.series_only or transition.inner >= 0 or world.step.following
+    return transition.flips != 0 and not (special or watch.leaving or watch.fired or body.coupled)
+
+
+@inlined
+def _watch_twin(world: World, body: Body, transition: Transition, watch: Watch) -> None:
+    """A switch has several flips with one guard. The first has found that it keeps off zero."""
+    c = world.scratch.guard
+    side = 1 if c[0] > 0 else -1
+    watch.seen, watch.value, watch.slope = world.clock.instant, c[0], c[1]
+    _judge(world, body, transition, watch, side, side, 0, 1)
+
+
 @kernel
 def _watch(world: World, body: Body, index: int, wait: float) -> float:
     clock, scratch = world.clock, world.scratch
+    scratch.clear = -1
     transition, watch, c = body.mode.transitions[index], body.watches[index], scratch.guard
     call(transition.noise, clock.t, world.parameters, body.series, body.series, c, c, c, 0)
     band = BAND * c[0] if c[0] < inf else 0.0
@@ -122,6 +144,9 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
         note_near_miss(world, body, transition, degree, wait)
     filling = transition.series_only and watch.slope > 0
     if heading == 0 or watch.due or filling or not step.locates:
+        return wait
+    if side != 0 and degree > 0 and keeps_sign(c, degree, wait):
+        scratch.clear = transition.guard.values if _is_plain(world, body, index) else -1
         return wait
     root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, scratch.roots)
     if root < wait and lead == 0 and loaded:

@@ -44,10 +44,16 @@ def set_degree(body: Body, degree: int) -> None:
 @kernel
 def move(clock: Clock, body: Body) -> None:
     """Re-centre the series on the present."""
+    move_rows(clock, body, body.degree)
+
+
+@kernel
+def move_rows(clock: Clock, body: Body, rows: int) -> None:
+    """The same for its first rows. The others are spoilt."""
     dt = _step_to_now(clock, body)
     if dt != 0:
         columns = body.kind.moving if body.coupled else body.kind.size
-        for low in range(body.degree):
+        for low in range(min(rows, body.degree)):
             for k in range(body.degree - 1, low - 1, -1):
                 this, above = row(body, k), row(body, k + 1)
                 for i in range(columns):

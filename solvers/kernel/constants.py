@@ -29,6 +29,9 @@ MAX_FREEDOMS = 1000
 STAGES = 9
 """Of the implicit method, which has twice that order less one."""
 
+PADDED = 12
+"""So many numbers hold its stages as whole vectors of the processor."""
+
 MAX_STIFF_STATES = 200
 """The most states of one body or group that the implicit method takes."""
 

@@ -1,10 +1,11 @@
 """Teaches numba to treat neighbouring columns of a series together, as one vector."""
 
+import operator
 from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .constants import Array
 from .pointers import FLOATS, SCALARS, touching
@@ -15,11 +16,29 @@ _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    """So many floats."""
+    """So many floats, which add, subtract and multiply lane by lane."""
+
+    if TYPE_CHECKING:
+
+        def __add__(self, other: "Lanes") -> "Lanes": ...
+        def __sub__(self, other: "Lanes") -> "Lanes": ...
+        def __mul__(self, other: "Lanes") -> "Lanes": ...
 
 
 _LANES = SCALARS[Lanes] = Lanes("Lanes")
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _teach(operation: Any, instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+    lower_builtin(operation, Lanes, Lanes)(
+        lambda _, builder, __, args: getattr(builder, instruction)(*args)
+    )
+
+
+_teach(operator.add, "fadd")
+_teach(operator.sub, "fsub")
+_teach(operator.mul, "fmul")
 
 
 def _lanes(_: Any, place: Any) -> Any:

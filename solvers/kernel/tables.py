@@ -40,8 +40,9 @@ class Transition(Struct):
     series_only: int
     timed: int  # its guard depends on time
     answers_slip: int  # it gives a side to a sign that can stick, and so may hold a body
-    may_rest: int  # for these three, see `codegen.switches.Flip`
+    may_rest: int  # for these four, see `codegen.switches.Flip`
     slides: int  # columns, or -1
+    needs: int
     inner: int
 
 

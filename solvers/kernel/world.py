@@ -114,6 +114,7 @@ class Scratch(Part):
     work: Array[float]
     own: Array[float]  # the constants of the pair whose functions are called
     guard: Array[float]
+    clear: Function  # whose series is in `guard`, if that keeps its sign in this step; else -1
     shifted: Array[float]  # a polynomial derived from `guard`
     roots: Array[float]
 

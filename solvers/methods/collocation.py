@@ -23,6 +23,7 @@ from ..kernel.steps import Collocation
 from ..kernel.world import Clock, World
 from .defect import SHARED
 from .stages import (
+    REAL,
     factorise_stages,
     find_jacobian,
     flow_at,
@@ -95,9 +96,8 @@ def collocate(world: World) -> bool:
         factor = 0.25 if error == inf else 0.85 * max(error, TINY) ** (-1 / (STAGES + 1))
         if error <= 1:
             _write_series(world, step)
-            _set_next(world, step * min(factor, growth), 1)
+            _set_next(world, _resolve_pulses(world, step, step * min(factor, growth)), 1)
             world.counts.stiff_steps = 0
-            _resolve_pulses(world, step)
             return True
         step, growth = max(step * max(factor, 0.1), shortest * (step > shortest)), 1.0
         world.counts.rejected += 1
@@ -106,18 +106,19 @@ def collocate(world: World) -> bool:
 
 
 @kernel
-def _resolve_pulses(world: World, step: float) -> None:
-    """Have a step made again if a pulse could lie between its nodes.
+def _resolve_pulses(world: World, step: float, proposed: float) -> float:
+    """Have a step made again if a pulse could lie between its nodes; return the size to try next.
 
     To use only the start of its polynomial would not do, since that is blind to the pulse's flank.
     """
-    own, limit = world.collocation, step
+    own, limit = world.collocation, max(step, proposed)
     for m in range(own.member_count):
         limit = resolving_step(world, world.bodies[own.members[m]], limit)
     if limit < step / 2:
-        _set_next(world, limit, 1)
         world.group.outdated = 1
         world.counts.rejected += 1
+        return limit
+    return min(proposed, limit)
 
 
 @kernel
@@ -186,7 +187,7 @@ def _find_noise(world: World, step: float) -> None:
     Passing them through the step's linear system shows that.
     """
     own, first = world.collocation, 0
-    n, damping = own.states, own.eigenvalues[0] / step
+    n, damping = own.states, own.eigenvalues[REAL] / step
     for m in range(own.member_count):
         body = world.bodies[own.members[m]]
         for i in range(body.kind.size):

@@ -10,11 +10,16 @@ from math import inf, sqrt
 from ..contact.linear import clear, copy, dot, factorise, substitute
 from ..events.series import row
 from ..events.truncation import TINY, larger
-from ..kernel.constants import SPARE, STAGES, Array
-from ..kernel.pointers import EPSILON, kernel, offset
+from ..kernel.constants import PADDED, SPARE, STAGES, Array
+from ..kernel.lanes import LANES, lanes, no_lanes, put, times_plus
+from ..kernel.pointers import EPSILON, inlined, kernel, offset
 from ..kernel.steps import Collocation
 from ..kernel.world import World
 from .defect import evaluate_spare_rows
+from .shifted import factorise_shifted, substitute_shifted
+
+REAL = STAGES - 1
+"""The place of the one real eigenvalue, after the complex ones' real and imaginary parts."""
 
 ITERATIONS = 12
 
@@ -108,26 +113,17 @@ def spectral_radius(own: Collocation) -> float:
 
 @kernel
 def factorise_stages(world: World, step: float) -> None:
-    """Factorise eigenvalue / h - J: for the real eigenvalue, and for each pair as a real system."""
+    """Factorise eigenvalue / h - J: for the real eigenvalue, and for one of each complex pair."""
     own = world.collocation
-    n, matrix = own.states, own.factors
+    n, matrix, shifts = own.states, own.factors, own.vector
+    for i in range(STAGES):
+        shifts[i] = own.eigenvalues[i] / step
     for i in range(n * n):
         matrix[i] = -own.jacobian[i]
     for i in range(n):
-        matrix[i * n + i] += own.eigenvalues[0] / step
+        matrix[i * n + i] += shifts[REAL]
     factorise(matrix, own.pivots, n)
-    for mode in range(1, STAGES, 2):
-        matrix = offset(own.factors, (2 * mode - 1) * n * n)
-        real, imaginary = own.eigenvalues[mode] / step, own.eigenvalues[mode + 1] / step
-        clear(matrix, 4 * n * n)
-        for i in range(n):
-            upper, lower = offset(matrix, 2 * n * i), offset(matrix, 2 * n * (n + i))
-            for j in range(n):
-                upper[j] = lower[n + j] = -own.jacobian[i * n + j]
-            upper[i] += real
-            lower[n + i] += real
-            upper[n + i], lower[i] = imaginary, -imaginary
-        factorise(matrix, offset(own.pivots, mode * n), 2 * n)
+    factorise_shifted(own.jacobian, shifts, own.pivots, n, offset(matrix, n * n))
     world.counts.factorisations += 1
     world.counts.effort += 20 + n * n * n // 100
 
@@ -155,29 +151,39 @@ def solve_stages(world: World, step: float) -> bool:
 @kernel
 def _correct(own: Collocation, step: float, first: int) -> float:
     """One Newton step for one block of the vector; its size in tolerances."""
-    n, size, modes, largest = own.states, own.size, own.vector, 0.0
-    residual = offset(own.vector, STAGES * n)
+    n, size, real, largest = own.states, own.size, own.change, 0.0
+    product, modes = own.vector, offset(own.vector, PADDED)
     for column in range(n):
-        stages, rates = offset(own.stages, first + column), offset(own.rates, first + column)
+        _multiply(own.differences, offset(own.stages, first + column), size, product)
         for i in range(STAGES):
-            slope = 0.0
-            for j in range(STAGES):
-                slope += own.differences[i * STAGES + j] * stages[j * size]
-            residual[i] = rates[i * size] - slope / step
-        for i in range(STAGES):
-            modes[i * n + column] = dot(offset(own.to_modes, i * STAGES), residual, STAGES)
-    substitute(own.factors, own.pivots, n, modes)
-    for mode in range(1, STAGES, 2):
-        factors = offset(own.factors, (2 * mode - 1) * n * n)
-        substitute(factors, offset(own.pivots, mode * n), 2 * n, offset(modes, mode * n))
+            product[i] = own.rates[i * size + first + column] - product[i] / step
+        _multiply(own.to_modes, product, 1, offset(modes, column * PADDED))
+        real[column] = modes[column * PADDED + REAL]
+    substitute(own.factors, own.pivots, n, real)
+    substitute_shifted(offset(own.factors, n * n), own.pivots, n, modes)
     for column in range(n):
+        modes[column * PADDED + REAL] = real[column]
+        _multiply(own.from_modes, offset(modes, column * PADDED), 1, product)
+        change = 0.0
         for i in range(STAGES):
-            change = 0.0
-            for j in range(STAGES):
-                change += own.from_modes[i * STAGES + j] * modes[j * n + column]
-            own.stages[i * size + first + column] += change
-            largest = larger(largest, abs(change) / own.tolerance[first + column])
+            own.stages[i * size + first + column] += product[i]
+            change = larger(change, abs(product[i]))
+        largest = larger(largest, change / own.tolerance[first + column])
     return largest
+
+
+@inlined
+def _multiply(columns: Array[float], x: Array[float], stride: int, product: Array[float]) -> None:
+    """A matrix over the stages, given by its `PADDED` columns, times every `stride`-th of `x`."""
+    low = middle = high = no_lanes()
+    for j in range(STAGES):
+        column, factor = offset(columns, j * PADDED), x[j * stride]
+        low = times_plus(lanes(column), factor, low)
+        middle = times_plus(lanes(offset(column, LANES)), factor, middle)
+        high = times_plus(lanes(offset(column, 2 * LANES)), factor, high)
+    put(low, product)
+    put(middle, offset(product, LANES))
+    put(high, offset(product, 2 * LANES))
 
 
 @kernel

@@ -27,7 +27,7 @@ from ..events.schedule import (
     wait_of,
     whole_run,
 )
-from ..events.series import bridge, expand, move_state
+from ..events.series import bridge, expand, move_rows, move_state
 from ..events.transitions import fire
 from ..kernel.bodies import Body
 from ..kernel.constants import Action, Array, Status
@@ -178,6 +178,7 @@ def _act(world: World, body: Body) -> None:
             world.counts.steps += 1
             watch = body.watches[body.which]
             watch.rate, watch.residual = watch.slope, 0.0
+            move_rows(world.clock, body, body.degree if body.coupled else 2)
         transition = body.mode.transitions[body.which]
         fire(world, body)
         if transition.answers_slip and body.first_pair >= 0 and not world.settings.stepping:

@@ -377,7 +377,7 @@ class Program:
         rates = [rate for state, rate in mode.flow.items() if state.name in watched]
         steers = scope.names_in(*rates) & {symbol.name for symbol in transition.reset}
         flip = transition if isinstance(transition, Flip) else Flip("", 0, 0)
-        memory = {"slides": flip.slides, "inner": flip.inner}
+        memory = {"slides": flip.slides, "needs": flip.needs, "inner": flip.inner}
         entry = transition.entry if isinstance(transition, Located) else None
         assign(
             struct,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from ...core.motion import Floats
-from ..kernel.constants import MAX_STIFF_STATES, STAGES
+from ..kernel.constants import MAX_STIFF_STATES, PADDED, STAGES
 from ..kernel.steps import Collocation
 from .library import Arena
 
@@ -21,9 +21,9 @@ def new_collocation(arena: Arena, states: int, blocks: int) -> Any:
         Collocation,
         capacity=n,
         jacobian=arena.floats(n * n),
-        factors=arena.floats((2 * STAGES - 1) * n * n),
-        pivots=arena.ints(STAGES * n),
-        vector=arena.floats(STAGES * n + 2 * STAGES + 2),
+        factors=arena.floats(STAGES * n * n),
+        pivots=arena.ints(n),
+        vector=arena.floats((n + 1) * PADDED),
         **vectors,
         **{name: arena.floats(STAGES * n * blocks) for name in stages},
         **_coefficients(),
@@ -32,10 +32,10 @@ def new_collocation(arena: Arena, states: int, blocks: int) -> Any:
 
 @cache
 def _coefficients() -> dict[str, Floats]:
-    """The nodes, the matrix that differentiates on them, and its real block-diagonal form.
+    """The nodes, the matrix that differentiates on them, and its diagonal form.
 
-    That form has the one real eigenvalue first, and then a block for each complex pair, so that
-    Newton's method needs only small systems (Hairer and Wanner, Solving ODEs II, IV.8).
+    In that form Newton's method needs only small systems (Hairer and Wanner, Solving ODEs II,
+    IV.8). It lists the complex pairs' real parts, their imaginary parts, and the real eigenvalue.
     """
     roots = legendre.legroots([0] * (STAGES - 1) + [-1, 1])
     nodes = np.concatenate([[0.0], (1 + np.sort(roots)[:-1]) / 2, [1.0]])
@@ -44,16 +44,19 @@ def _coefficients() -> dict[str, Floats]:
     matrix = weights / weights[:, None] / gaps
     np.fill_diagonal(matrix, 0.0)
     np.fill_diagonal(matrix, -matrix.sum(axis=1))
-    differences = np.ascontiguousarray(matrix[1:, 1:])
+    differences = matrix[1:, 1:]
 
     values, vectors = np.linalg.eig(differences)
     real, *pairs = np.argsort(values.imag)[STAGES // 2 :]
-    parts = (part for i in pairs for part in (vectors[:, i].real, vectors[:, i].imag))
-    basis = np.column_stack([vectors[:, real].real, *parts])
+    basis = np.column_stack([vectors[:, pairs].real, vectors[:, pairs].imag, vectors[:, real].real])
     return {
         "nodes": nodes,
-        "differences": differences,
-        "eigenvalues": np.array([values[real].real, *values[pairs].view(float)]),
-        "from_modes": np.ascontiguousarray(basis),
-        "to_modes": np.ascontiguousarray(np.linalg.inv(basis)),
+        "differences": _columns(differences),
+        "eigenvalues": np.array([*values[pairs].real, *-values[pairs].imag, values[real].real]),
+        "from_modes": _columns(basis),
+        "to_modes": _columns(np.linalg.inv(basis)),
     }
+
+
+def _columns(matrix: Floats) -> Floats:
+    return np.ascontiguousarray(np.pad(matrix.T, ((0, 0), (0, PADDED - STAGES))))

@@ -133,7 +133,7 @@ def test_a_series_is_read_only_as_far_as_it_holds(rate):
 
 def test_the_implicit_method_has_the_order_of_radau():
     own = _coefficients()
-    weights, nodes = np.linalg.inv(own["differences"])[-1], own["nodes"][1:]
+    weights, nodes = np.linalg.inv(own["differences"].T[:STAGES])[-1], own["nodes"][1:]
     for power in range(2 * STAGES - 1):
         assert weights @ nodes**power == pytest.approx(1 / (power + 1), abs=1e-13)
     c = np.exp(0.1 * own["nodes"])
