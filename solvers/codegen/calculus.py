@@ -79,6 +79,8 @@ def _propagate(
             change[node] = leaf(node)
         elif node.op == "select":
             change[node] = g.select(node.args[0], *changes[1:])
+        elif changes.count(g.zero) == len(changes):
+            change[node] = combine(node, [])
         else:
             terms = [g.mul(*pair) for pair in zip(partials(g, node), changes, strict=True)]
             if node.op in ("sqrt", "pow"):  # steep at zero: no change times infinity is no change
@@ -212,9 +214,8 @@ class Recurrence:
         return [self._terms[root] for root in roots]
 
     def _cover(self, roots: Sequence[Node]) -> None:
-        for node in ordered(root for root in roots if root not in self._terms):
-            if node not in self._terms:
-                self._terms[node] = self._term(node) if node.moving else self.graph.zero
+        for node in ordered(roots, known=self._terms):
+            self._terms[node] = self._term(node) if node.moving else self.graph.zero
 
     def _column(self, node: Node) -> Place:
         if node not in self.columns:

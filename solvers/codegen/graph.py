@@ -1,6 +1,6 @@
 """Expressions as graphs of elementary operations, in which equal parts are one node."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from math import factorial
@@ -37,9 +37,9 @@ class Place:
     step: int = 0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Node:
-    """One operation. It is `moving` if it can change between events.
+    """One operation, which is never altered. It is `moving` if it can change between events.
 
     It is `directed` if it has a value of its own for each direction of differentiation.
     """
@@ -65,11 +65,12 @@ class Graph:
         self, op: str, *args: Node, data: Any = None, moving: bool = False, directed: bool = False
     ) -> Node:
         key = (op, args, data)
-        if key not in self._nodes:
-            moving = moving or (op not in STEPS and any(arg.moving for arg in args))
-            directed = directed or any(arg.directed for arg in args)
-            self._nodes[key] = Node(op, args, data, moving, directed)
-        return self._nodes[key]
+        if (node := self._nodes.get(key)) is None:
+            for arg in args:
+                moving = moving or (arg.moving and op not in STEPS)
+                directed = directed or arg.directed
+            node = self._nodes[key] = Node(op, args, data, moving, directed)
+        return node
 
     def const(self, value: float) -> Node:
         return self.node("const", data=float(value))
@@ -95,12 +96,8 @@ class Graph:
 
     def mul(self, a: Node, b: Node) -> Node:
         for factor, rest in ((a, b), (b, a)):
-            if factor.equals(0):
-                return self.zero
-            if factor.equals(1):
-                return rest
-            if factor.equals(-1):
-                return self.neg(rest)
+            if factor.op == "const" and factor.data in (0, 1, -1):
+                return self.zero if not factor.data else rest if factor.data > 0 else self.neg(rest)
         return self._nodes.get(("mul", (b, a), None)) or self.node("mul", a, b)
 
     def div(self, a: Node, b: Node) -> Node:
@@ -158,20 +155,25 @@ class Graph:
         return self.sub(self.node("lt", self.zero, a), self.node("lt", a, self.zero))
 
 
-def ordered(roots: Iterable[Node]) -> Iterator[Node]:
-    """The roots and all they depend on, each once and after its arguments."""
-    done: set[Node] = set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        node, ready = stack.pop()
-        if node in done:
-            continue
-        if ready:
-            done.add(node)
-            yield node
+def ordered(roots: Iterable[Node], known: Container[Node] = ()) -> Iterator[Node]:
+    """The roots and all they depend on, each once and after its arguments.
+
+    It does not go into `known` nodes.
+    """
+    seen: set[Node] = set()
+    path: list[Node] = []
+    waiting = [iter(list(roots))]
+    while waiting:
+        for node in waiting[-1]:
+            if node not in seen and node not in known:
+                seen.add(node)
+                path.append(node)
+                waiting.append(iter(node.args))
+                break
         else:
-            stack.append((node, True))
-            stack.extend((arg, False) for arg in reversed(node.args))
+            waiting.pop()
+            if path:
+                yield path.pop()
 
 
 class Translator:

@@ -219,9 +219,9 @@ class _Writer:
         return self._let(f"getelementptr double, ptr {base}, i64 {place.index}")
 
     def _read(self, place: Place, row: str | None = None) -> str:
-        if (place, row) not in self._read_before:
-            self._read_before[place, row] = self._read_at(self._address(place, row))
-        return self._read_before[place, row]
+        if (value := self._read_before.get((place, row))) is None:
+            value = self._read_before[place, row] = self._read_at(self._address(place, row))
+        return value
 
     def _read_at(self, address: str) -> str:
         return self._let(f"load double, ptr {address}")
@@ -232,6 +232,8 @@ class _Writer:
     def _compute(self, node: Node) -> str:
         args = [self._values[arg] for arg in node.args]
         match node.op:
+            case op if op in ARITHMETIC:
+                return self._let(f"{ARITHMETIC[op]} double {args[0]}, {args[1]}")
             case "const":
                 return "0x" + struct.pack(">d", node.data).hex().upper()
             case "time":
@@ -262,8 +264,6 @@ class _Writer:
             case "sin" | "cos" if node.args[0] in self._paired:
                 both = self._once(f"call [2 x double] @sin_cos(double {args[0]})")
                 return self._let(f"extractvalue [2 x double] {both}, {int(node.op == 'cos')}")
-            case op if op in ARITHMETIC:
-                return self._let(f"{ARITHMETIC[op]} double {args[0]}, {args[1]}")
             case op if op in COMPARISONS:
                 return self._truth(f"fcmp {COMPARISONS[op]} double {args[0]}, {args[1]}")
         arguments = ", ".join(f"double {arg}" for arg in args)
