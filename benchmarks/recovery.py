@@ -57,7 +57,9 @@ def write(path: Path, count: int) -> None:
         "# SYNTHETIC: simulated by benchmarks/recovery.py and not measured.\n"
         f"# The default laws; {truth}; noise {NOISE * 1000} mm.\n"
     )
-    path.write_text(title + tracks(count, seed=0).to_csv(index=False), encoding="utf-8")
+    header = ["shot", "ball", "t (s)", "x (m)", "y (m)"]
+    table = tracks(count, seed=0).to_csv(index=False, header=header)
+    path.write_text(title + table, encoding="utf-8")
 
 
 def recover(repeats: int, count: int) -> None:

@@ -62,7 +62,7 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
             _doubt_commas(sheet, str(path))
         refuse_unnamed_factors(sheet.rows, numbers[names[0]][filled])
         wanted = {name: axis.unit for name, axis in axes.items()}
-        doubted = [n for n in names if _may_hold_a_unit(_heading(sheet, n), wanted[n])]
+        doubted = [n for n in names if wanted[n] or not _is_plain_word(_heading(sheet, n))]
         cure = "give the file's units as x_file_unit and y_file_unit, or in its headings"
         sheet.account_for_units(str(path), wanted, cure, doubted)
     sheet.warn_of_rows_left_out(str(path))
@@ -173,10 +173,9 @@ def _suffix(key: str, heading: str, wanted: str) -> str:
     return ""
 
 
-def _may_hold_a_unit(heading: str, wanted: str) -> bool:
-    """Whether it is more than a letter, or where no unit is wanted, more than a plain word."""
-    is_name = re.fullmatch(r"[^\W_]?\d*" if wanted else r"[^\W_]*", heading)
-    return not is_name or bool(unit_endings(heading))
+def _is_plain_word(heading: str) -> bool:
+    """Whether it has no room for a unit: unlike Zeit Std, x" and xmm."""
+    return not (re.search(r"[\W_]", heading) or unit_endings(heading))
 
 
 def _agreed(key: str, axis: Axis, unit: str) -> str:

@@ -112,8 +112,8 @@ class Sheet:
     ) -> None:
         """Refuse or state that columns without a unit are taken to be in the `wanted` ones.
 
-        That goes without saying only if there are no notes, the column's heading is not among the
-        `doubted`, and no other column has a unit that would change it.
+        That goes without saying only if there are no notes, the column is not among the `doubted`,
+        and no other column has a unit that would change it.
         """
         bare = {name: unit for name, unit in wanted.items() if not self.units[name]}
         if not bare:
@@ -124,23 +124,19 @@ class Sheet:
         beside = notes_beside(self.rows, set(self.places.values()))
         lone = [cell for cell in beside if cell.isalpha() and cell.lower() not in SYMBOLS]
         beside += [heading for heading in self.header.cells if heading.lower() not in SYMBOLS]
-        doubts: dict[str, str] = {}
+        taken, unread = [], ""
         for name, unit in bare.items():
             for note, word in stray_units([*self.notes, *lone], unit):
                 if word not in placed:
                     doubt = f"the note {brief(note)} does not say which columns are in {word}"
                     raise ScenarioError(f"{doubt}; {cure}.")
-            others = beside if unit else []
-            if name in doubted or ": " in self.heading(name):
-                doubts[name] = "the heading"
-            elif notes := [*self.notes, *(note for note, _ in stray_units(others, unit))]:
-                doubts[name] = f"text such as {brief(notes[-1].strip())}"
-        taken = ", ".join(
-            f"{brief(self.heading(name))} {f'in {bare[name]}' if bare[name] else 'as it is'}"
-            for name in doubts
-        )
-        if doubt := " or ".join(dict.fromkeys(doubts.values())):
-            warn(place, [f"found no unit, and took {taken}; {doubt} may say otherwise, so {cure}."])
+            found = stray_units(beside if unit else [], unit)
+            notes = [*self.notes, *(note for note, _ in found)]
+            if notes or name in doubted or ": " in self.heading(name):
+                taken.append(f"{brief(self.heading(name))} {f'in {unit}' if unit else 'as it is'}")
+                unread = f", passing over {brief(notes[-1].strip())}" if notes else unread
+        if taken:
+            warn(place, [f"found no unit, and took {', '.join(taken)}{unread}; {cure}."])
 
     def keeping(self, kept: Iterable[bool], reason: str) -> "Sheet":
         """This sheet without the other rows, which are left out for the `reason`."""

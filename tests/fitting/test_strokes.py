@@ -172,8 +172,9 @@ def test_balls_that_noise_puts_inside_are_moved_to_touch():
     ],
 )
 def test_tracks_in_other_units_are_refused(change, cause):
+    tracks = pd.read_csv(EXAMPLE, comment="#").rename(columns=lambda own: own.split()[0])
     with pytest.raises(stickslip.ScenarioError, match=cause):
-        stickslip.fit(TABLE, change(pd.read_csv(EXAMPLE, comment="#")))
+        stickslip.fit(TABLE, change(tracks))
 
 
 @pytest.mark.parametrize(

@@ -447,6 +447,8 @@ def test_commas_without_a_header_may_be_decimal_ones(read):
         *[(f"t,{word}", "s") for word in ("TIMEMS", "Sequence")],
         *[(f"t,{word}", "") for word in ("strainV", "xmm", 'x"', "Zeit Std")],
         ("t,xmm", "m"),
+        ("t,n", "m"),
+        ("", "m"),
         ("t,x,y (mm)", "m"),
         ("t,gyroDegPerSec", "rad/s"),
         ("X,CH1,Start,Increment,\nSequence,Volt,-6.0e-03,1.0e-05", ""),
@@ -456,14 +458,14 @@ def test_commas_without_a_header_may_be_decimal_ones(read):
     ],
 )
 def test_text_that_is_passed_over_is_stated_if_a_column_has_no_unit(read, text, wanted):
-    with pytest.warns(StickslipWarning, match="found no unit, and took .* may say otherwise"):
+    with pytest.warns(StickslipWarning, match="found no unit, and took .*file_unit"):
         assert read(f"{text}\n0,1.5\n1,2\n", 1, 2, ("", wanted)) == [[0, 1], [1.5, 2]]
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("header", "wanted"),
-    [("", "N"), ("t,F", "N"), ("# time,force", ""), ("sep=,\nt,x(t)", "m"), ("Rig\nt (s),N", "N")],
+    [("", ""), ("# time,force", ""), ("sep=,\nt,x(t)", ""), ("Rig\nt (s),N", "N")],
 )
 def test_nothing_is_stated_if_nothing_is_in_doubt(read, header, wanted):
     assert read(f"{header}\n0,1.5\n1,2\n", 1, 2, ("", wanted)) == [[0, 1], [1.5, 2]]
@@ -471,15 +473,15 @@ def test_nothing_is_stated_if_nothing_is_in_doubt(read, header, wanted):
 
 @pytest.mark.parametrize("remark", ["in", "lengths in mm", "Dr. Miles"])
 def test_a_remark_that_may_be_a_unit_is_stated(read, remark):
-    with pytest.warns(StickslipWarning, match=f"took 'x' in m; text such as '{remark}'"):
+    with pytest.warns(StickslipWarning, match=f"'x' in m, passing over '{remark}'"):
         assert read(f"t,x,u\n0,1,{remark}\n", "t", "x", ("s", "m")) == [[0], [1]]
 
 
 def test_tracks_and_rows_state_a_note_that_is_passed_over(tmp_path):
     (path := tmp_path / "a.csv").write_text("Weg in Zoll\nt (s),x\n0,1\n1,2\n")
-    with pytest.warns(StickslipWarning, match="took 'x' in m; text such as 'Weg in Zoll'"):
+    with pytest.warns(StickslipWarning, match="took 'x' in m, passing over 'Weg in Zoll'"):
         read_tracks(path, {"x": "m"})
-    with pytest.warns(StickslipWarning, match="took 'x' in m; text such as 'Weg in Zoll'"):
+    with pytest.warns(StickslipWarning, match="took 'x' in m, passing over 'Weg in Zoll'"):
         read_rows(path, ["t", "x"], {"t": "s", "x": "m"})
 
 
