@@ -33,8 +33,11 @@ CALLS = {name: name for name in FUNCTIONS | {"pow"}} | {
 }
 HISTORY = ("plain", "ramp")
 
-LONGEST_UNROLLED = 1500
+LONGEST_UNROLLED = 1000
 """Lines of one order. The jet of a longer flow would not fit the processor's cache of code."""
+
+BLOCK = 200
+"""Lines of a basic block. Unoptimised, compiling one takes time by the square of its length."""
 
 CURVE_ROW = f"[{CONSTANT + 4} x double]"
 BISECTION = f"""
@@ -200,6 +203,8 @@ class _Writer:
         self._read_before.clear()
 
     def _let(self, instruction: str) -> str:
+        if not (line := len(self._lines)) % BLOCK and not instruction.startswith("phi"):
+            self._lines.append(f"br label %block{line}\nblock{line}:")
         name = f"%v{len(self._lines)}"
         self._lines.append(f"{name} = {instruction}")
         return name
