@@ -114,7 +114,7 @@ def sections(study: xr.DataTree) -> list[Section]:
     events = {
         "sequence_agrees": "same events",
         "event_error": with_unit("error of event times", unit),
-        "event_fitted": "used for their order",
+        "event_fitted": "used for the order of event times",
     }
     runs = own["runs"]
     # Older files hold no mean step.

@@ -85,4 +85,5 @@ def _describe(motion: Motion, index: int) -> str:
         return "none"
     name, bodies = motion.sequence()[index]
     parties = f" ({', '.join(bodies)})" if bodies else ""
-    return f"{name}{parties} at t = {motion.t_start + motion.log.time[index]:.6g}"
+    time = motion.t_start + motion.log.time[index]
+    return f"{name}{parties} at t = {time:.6g} {motion.layout.time_unit}".strip()
