@@ -3,9 +3,9 @@
 It evaluates the model's expressions along a finished motion in ball arithmetic: each state has a
 radius of 100 tolerances plus 1.5e-8 of its size, and a law is broken only if no values within the
 radii obey it. It samples at events, within steps, eight times in each period of a periodic term,
-and at the zeros of switches. The contacts' forces are solved from the equations of motion by least
-squares; where they are redundant, it searches for any that obey the laws. ``examine`` returns the
-violations, and a list of what it could not check.
+at the zeros of switches, and at the peaks of the force on whatever sticks. The contacts' forces are
+solved from the equations of motion by least squares; where they are redundant, it searches for any
+that obey the laws. ``examine`` returns the violations, and a list of what it could not check.
 """
 
 from collections.abc import Mapping
@@ -41,7 +41,12 @@ def audit(
 
 
 def examine(
-    scenario: Scenario, motion: Motion, settings: Settings, start: Checkpoint | None = None
+    scenario: Scenario,
+    motion: Motion,
+    settings: Settings,
+    start: Checkpoint | None = None,
+    *,
+    thorough: bool = False,
 ) -> Findings:
     """The laws that a motion breaks, and what could not be checked.
 
@@ -51,6 +56,8 @@ def examine(
         As the solver used them: with `rtol` and `atol`, or else with `step`.
     start
         Where the run went on from, if it was resumed.
+    thorough
+        Look for a jump at the end of every step, as far as memory allows, and not of a few.
     """
     if motion.samples is not None:
         return Findings(unchecked=["everything, since the motion was kept only at samples"])
@@ -62,15 +69,14 @@ def examine(
         return Findings()
     with np.errstate(all="ignore"):
         trace = Trace(scenario, motion, start)
-        _check(trace, settings)
+        _check(trace, settings, *sampled(trace, thorough=thorough))
     first: dict[tuple[str, str], Violation] = {}
     for violation in sorted(trace.findings.violations, key=lambda v: scenario.sense * v.time):
         first.setdefault((violation.law, violation.place), violation)
     return Findings(list(first.values()), trace.findings.unchecked)
 
 
-def _check(trace: Trace, settings: Settings) -> None:
-    samples, joints = sampled(trace)
+def _check(trace: Trace, settings: Settings, samples: Samples, joints: Floats) -> None:
     samples.allow(_radius(samples, settings) + UNDERFLOW)
     if settings.step is not None:
         trace.findings.skip("the equations, forces and impacts, since the step is fixed")

@@ -2,15 +2,16 @@
 may have happened between them."""
 
 from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 import sympy
 
 from ..core.curve import Curve
-from ..core.model import Expr, Kind, Model
-from ..core.motion import Floats
+from ..core.model import Contact, Expr, Kind, Model
+from ..core.motion import Floats, Ints
 from ..core.scene import thinned
-from .balls import program
+from .balls import ROUNDING, program
 from .samples import Samples
 from .trace import Trace, memory
 
@@ -28,7 +29,7 @@ _PERIODS |= {sympy.floor: 1.0, sympy.ceiling: 1.0}
 _PER_PERIOD = 8
 
 
-def sampled(trace: Trace) -> tuple[Samples, Floats]:
+def sampled(trace: Trace, *, thorough: bool = False) -> tuple[Samples, Floats]:
     """A grid of samples, and those of its times at which a piece begins and the one before ends."""
     size = int(trace.widths.sum())
     room = max(np.clip(len(trace.start) * trace.widths.max() // 2, FEWEST, MOST) // size, 3)
@@ -37,7 +38,8 @@ def sampled(trace: Trace) -> tuple[Samples, Floats]:
     events = thinned(instants, max(room // 4, min(room, EVEN)))
     if passed := len(instants) - len(events):
         trace.findings.skip(f"{passed:,} of the {len(instants):,} instants with events")
-    joints = np.union1d(events, thinned(starts, min(room // 12, EVEN) + 2))
+    most = MOST // size if thorough else 0
+    joints = np.union1d(events, thinned(starts, max(most, min(room // 12, EVEN) + 2)))
     joints = joints[joints > 0]
     spread = np.arange(1, room // 2 + 1) * GOLDEN % 1
     steps = np.append(starts, trace.duration)
@@ -47,7 +49,7 @@ def sampled(trace: Trace) -> tuple[Samples, Floats]:
     times = np.unique(np.hstack([0, trace.duration, joints, np.nextafter(joints, 0), within, even]))
     samples = Samples.grid(trace, times)
     for _ in range(3):
-        found, coarse = _between(samples, times)
+        found, coarse = _between(samples, times, starts)
         if len(found):
             times = np.union1d(times, thinned(np.sort(found), 2 * room))
             samples = Samples.grid(trace, times)
@@ -58,27 +60,32 @@ def sampled(trace: Trace) -> tuple[Samples, Floats]:
     return samples, joints
 
 
-def _between(samples: Samples, times: Floats) -> tuple[Floats, bool]:
-    """Further times to sample, and whether `times` are too coarse for a periodic term."""
+def _between(samples: Samples, times: Floats, starts: Floats) -> tuple[Floats, bool]:
+    """Further times to sample, and whether `times` are too coarse for a periodic term.
+
+    Such a term needs none where the steps, which begin at `starts`, are as dense as they would be.
+    """
     found, coarse, trace = [times[:0]], False, samples.trace
     count = len(trace.kinds)
     for kind, bodies in trace.members.items():
-        switches, periods, limits = _signals(trace.scenario.model, kind)
-        if not (signals := (*switches, *periods, *limits)):
+        groups = switches, periods, _, slips, _ = _signals(trace.scenario.model, kind)
+        if not (signals := [signal for group in groups for signal in group]):
             continue
         points = (np.arange(len(times)) * count + bodies[:, None]).ravel()
         values = samples.evaluate(signals, points, plain=True).mid
         values = values.reshape(len(signals), len(bodies), len(times))
-        switch, angle, limit = (
-            part.reshape(-1, len(times))
-            for part in np.split(values, [len(switches), len(switches) + len(periods)])
-        )
+        edges = pairwise(accumulate(map(len, groups), initial=0))
+        switch, angle, limit, slip, drive = (values[a:b].reshape(-1, len(times)) for a, b in edges)
         found += [_zeros(times, switch)] if switches else []
         found.append(_dips(times, np.vstack([switch, limit])))
+        found += [_peaks(times, slip, drive)] if slips else []
+        if not periods:
+            continue
         turns = np.fmax.reduce(abs(np.diff(angle)), initial=0)
         parts = np.minimum(_PER_PERIOD * turns, MOST).astype(int)
+        parts[parts <= np.diff(starts.searchsorted(times))] = 0
         if parts.any():
-            coarse |= bool(turns.max() > 0.5)
+            coarse |= bool(turns[parts > 0].max() > 0.5)
             marks = np.append(0, np.cumsum(parts))
             along = np.linspace(0, marks[-1], min(marks[-1], MOST), endpoint=False)
             found.append(np.interp(along + GOLDEN, marks, times))
@@ -95,17 +102,31 @@ def _zeros(times: Floats, values: Floats) -> Floats:
 
 def _dips(times: Floats, values: Floats) -> Floats:
     """Where the parabola through three values turns beyond zero, or well on the way there."""
+    row, middle, vertex, bend = _turns(times, values)
+    return vertex[bend * (vertex - times[middle]) ** 2 / values[row, middle] > 0.1]
+
+
+def _peaks(times: Floats, slips: Floats, drives: Floats) -> Floats:
+    """Where the force on something that sticks is largest, so that it may have had to slip."""
+    scale = (abs(slips) + times[-1] * abs(drives)).max(axis=1, keepdims=True)
+    if not (stuck := abs(slips) <= ROUNDING * scale).any():
+        return times[:0]
+    row, middle, vertex, bend = _turns(times, drives)
+    return vertex[stuck[row, middle] & (bend * drives[row, middle] < 0)]
+
+
+def _turns(times: Floats, values: Floats) -> tuple[Ints, Ints, Floats, Floats]:
+    """The row and column of each extreme value, and the vertex and the bend of its parabola."""
     slope = np.diff(values) / np.diff(times)
     row, i = np.nonzero(slope[:, 1:] * slope[:, :-1] < 0)
     bend = (slope[row, i + 1] - slope[row, i]) / (times[i + 2] - times[i])
-    vertex = (times[i] + times[i + 1] - slope[row, i] / bend) / 2
-    return vertex[bend * (vertex - times[i + 1]) ** 2 / values[row, i + 1] > 0.1]
+    return row, i + 1, (times[i] + times[i + 1] - slope[row, i] / bend) / 2, bend
 
 
 @lru_cache(maxsize=256)
 def _signals(model: Model, kind: Kind) -> tuple[tuple[Expr, ...], ...]:
     """Expressions of a body whose zeros mark a switch or a pulse; the phases of its periodic terms,
-    in periods; and its guards and gaps."""
+    in periods; its guards and gaps; and slips that may stick, with the force that drives each."""
     contacts = [c for c in model.contacts if c.kinds == (kind,) and not c.features]
     limits = [t.guard for mode in kind.modes.values() for t in mode.transitions if not t.silent]
     limits += [c.gap for c in contacts if c.tie == "one-sided" and not c.implied]
@@ -142,4 +163,22 @@ def _signals(model: Model, kind: Kind) -> tuple[tuple[Expr, ...], ...]:
         names = program((expr,)).names
         return hidden.isdisjoint(names) and not moving.isdisjoint(names)
 
-    return tuple(tuple(filter(telling, dict.fromkeys(x))) for x in (switches, periods, limits))
+    held = [pair for pair in _driven(model, kind, contacts) if all(map(telling, pair))]
+    found = (tuple(filter(telling, dict.fromkeys(x))) for x in (switches, periods, limits))
+    return (*found, tuple(slip for slip, _ in held), tuple(drive for _, drive in held))
+
+
+def _driven(model: Model, kind: Kind, contacts: list[Contact]) -> list[tuple[Expr, Expr]]:
+    """The argument of each `sign` in a rate, with that rate's rest; and so for declared slips."""
+    slips = [slip for c in contacts if model.declared for f in c.frictions for slip in f.slip]
+    speeds = set(kind.inertia.speeds if kind.inertia else ())
+    found = []
+    for mode in kind.modes.values():
+        rates = {state: sympy.sympify(rate) for state, rate in mode.flow.items()}
+        for rate in rates.values():
+            signs = sorted(rate.atoms(sympy.sign), key=sympy.default_sort_key)
+            found += [(sign.args[0], rate.xreplace({sign: sympy.S.Zero})) for sign in signs]
+        for slip in map(sympy.sympify, slips):
+            pushed = sorted(slip.free_symbols & speeds & rates.keys(), key=str)
+            found += [(slip, rates[speed]) for speed in pushed]
+    return list(dict.fromkeys(found))

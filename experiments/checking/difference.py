@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ...audit.balls import HALF_THE_DIGITS
 from ...core.motion import Checkpoint, EventLog, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.scene import thinned
@@ -31,6 +32,9 @@ MAX_VALUES = 2_000_000
 
 FIRST_STEPS = 10
 """Two solutions may round alike in their first few steps, before those fall out of step."""
+
+STEEP = 20
+"""A state changes steeply at so many times its mean rate."""
 
 GOLDEN = (5**0.5 - 1) / 2
 """Multiples of this spread evenly, and keep time with no period of the motion."""
@@ -79,6 +83,19 @@ class Difference:
         _, errors, sizes = self._errors
         beyond = errors > share * sizes
         return np.flatnonzero(beyond[beyond.any(axis=1).argmax()])
+
+    def steep_shift(self, share: float) -> float | None:
+        """If the first error beyond this share lies in a steep change: by how long that is off."""
+        if self.motion.samples is not None:
+            return None
+        times, errors, sizes = self._errors
+        row, state = np.argwhere(errors > share * sizes)[0]
+        length = abs(self.motion.duration)
+        mean = np.abs(np.diff(self._compared[1][:, state])).sum() / length
+        moment = HALF_THE_DIGITS * length
+        around = self.motion.vectors(times[row] + np.array([-moment, 0, moment]))[:, 0, state]
+        rate = np.abs(np.diff(around)).min() / moment  # of a jump, only one side is steep
+        return float(errors[row, state] / rate) if rate > STEEP * mean else None
 
     def doubtful_events(self) -> list[tuple[str, float]]:
         """The name and time of each event that only one motion has, while both are trusted."""

@@ -25,7 +25,7 @@ def run_out(scenario: Scenario, motion: Motion) -> list[str]:
     A step ends at every point of a curve, so one look within each step misses nothing.
     """
     calls = open_calls(scenario.model) if scenario.curves else ()
-    if not calls:
+    if not calls or not may_run_out(scenario, {}):
         return []
     if motion.samples is not None:
         starts = elapsed = motion.samples
@@ -34,7 +34,8 @@ def run_out(scenario: Scenario, motion: Motion) -> list[str]:
         starts = scenario.sense * starts
         elapsed = starts[:-1] + GOLDEN * np.diff(starts)
     sampler = Sampler(scenario, motion, motion.t_start + elapsed)
-    modes, found = motion.modes_at(sampler.times), dict[str, str]()
+    modes = motion.modes_at(sampler.times) if any(call[1] for call in calls) else None
+    found = dict[str, str]()
     for kind, mode, call, condition in calls:
         curve, _, argument = call.args
         bodies = np.flatnonzero([body.kind is kind for body in scenario.bodies])
@@ -43,7 +44,7 @@ def run_out(scenario: Scenario, motion: Motion) -> list[str]:
         x, (low, high) = sampler.evaluate(argument, bodies), curve.x[[0, -1]]
         slack = ROUNDING * max(abs(low), abs(high))
         used = np.ones((len(elapsed), len(bodies)), dtype=bool)
-        if mode is not None:
+        if modes is not None and mode is not None:
             used &= modes[:, bodies] == mode
         used &= sampler.evaluate(condition, bodies) != 0
         for step in np.flatnonzero((used & ((x < low - slack) | (x > high + slack))).any(1))[:1]:

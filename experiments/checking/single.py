@@ -1,6 +1,7 @@
 """One run, checked: the choice of its solver, its error, its audit and its warnings."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, TOLERANCES
 from ...storage.estimate import TRUSTED, Estimate
 from .difference import Difference, Solution
+from .faded import faded_events, is_noise
 from .instability import UNDERFLOW
 from .maps import iterated
 from .records import run_out
@@ -28,6 +30,10 @@ UNSTABLE = (
     "The motion depends on a deviation that is too small for doubles, as from a state that turns "
     "unstable. Solve for its logarithm, or add the disturbance that starts it."
 )
+
+ROUNDED = "Rounding errors decide it, so no tolerance helps."
+
+RECENTRE = "Measure the states from where they come to rest, or end the run sooner."
 
 TOO_SMALL = "It is too small for doubles. Give it a smaller unit, or solve for its logarithm."
 
@@ -101,7 +107,9 @@ def audited(problem: Problem, solution: Solution, known: Difference | None = Non
     if settings.solver == "radau" and settings.rtol:
         # Under stiffness only the ends of its steps keep the tolerance. The estimate sees the rest.
         settings = replace(settings, rtol=settings.rtol**0.5)
-    found = examine(scenario, solution.motion, settings, start=problem.start)
+    # Lost digits are put down to the motion only once no step is found to be at fault.
+    lost = bool(known and is_most_exact(settings) and len(known.first_beyond(SIX_DIGITS)))
+    found = examine(scenario, solution.motion, settings, start=problem.start, thorough=lost)
     if found.violations and not _is_near_a_lawful_motion(problem, solution, known):
         failure = (
             f"{scenario.name}: the run fails its audit: {found.violations[0]} Try another solver "
@@ -126,11 +134,18 @@ def _is_near_a_lawful_motion(
 
 def doubts(difference: Difference, settings: Settings, *, promised: bool = False) -> list[str]:
     """Sentences on an event that may not happen, and on an error that is too large."""
-    motion, estimate = difference.motion, difference.estimate
+    motion, estimate, exact = difference.motion, difference.estimate, is_most_exact(settings)
+    in_doubt = (event for event in difference.doubtful_events() if not is_noise(difference, *event))
     found = [
         f"whether {name} happens near {_clock(time, motion)} is within the error of the run: a "
-        f"second solution does not agree on it. {cure(settings)}"
-        for name, time in difference.doubtful_events()[:1]
+        f"second solution does not agree on it. {ROUNDED if exact else cure(settings)}"
+        for name, time in islice(in_doubt, 1)
+        if not any(f"whether {name} happens" in warning for warning in motion.warnings)
+    ]
+    found = found or [
+        f"whether {name} happens again after {_clock(time, motion)} is within the error of the "
+        f"run, since its guard's swing has died away. {RECENTRE if exact else cure(settings)}"
+        for name, time in faded_events(difference)[:1]
         if not any(f"whether {name} happens" in warning for warning in motion.warnings)
     ]
     until = _clock(estimate.trusted_until, motion)
@@ -144,7 +159,8 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
         found.append(f"the run is not to be trusted after {until}. {UNSTABLE}")
     elif difference.grows_too_large:
         key = motion.layout.keys[state := difference.first_beyond(TRUSTED)[0]]
-        remedy = TOO_SMALL if estimate.errors[:, state].max() < UNDERFLOW else cure(settings)
+        tiny = estimate.errors[:, state].max() < UNDERFLOW
+        remedy = TOO_SMALL if tiny else _cure_of(difference, settings, TRUSTED)
         found.append(
             f"the run is not to be trusted after {until}, where the error of {key} grows beyond "
             f"{TRUSTED:.1%} of its size. {remedy}"
@@ -157,9 +173,26 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
     elif promised and len(wrong := difference.first_beyond(SIX_DIGITS)):
         digits = int(-np.log10(estimate.errors[:, wrong[0]].max() / estimate.sizes[wrong[0]]))
         key = motion.layout.keys[wrong[0]]
-        remedy = UNSTABLE if difference.is_unseen(SIX_DIGITS) else cure(settings)
+        unseen = difference.is_unseen(SIX_DIGITS)
+        remedy = UNSTABLE if unseen else _cure_of(difference, settings, SIX_DIGITS)
         found.append(f"only about {digits} digits of {key} are right. {remedy}")
     return found
+
+
+def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
+    """For the first error beyond this share of a state's size."""
+    if not is_most_exact(settings):
+        return cure(settings)
+    second = difference.second
+    run = difference.scenario, second.motion, second.settings, difference.start
+    if not second.failure and examine(*run, thorough=True).violations:
+        return "The fault may be that of the second solution, which fails its audit."
+    if shift := difference.steep_shift(share):
+        return (
+            f"There it changes steeply, as in a stiff impact, and does so about {shift:.0e} early "
+            "or late. No tolerance helps."
+        )
+    return cure(settings)
 
 
 def _clock(time: float, motion: Motion) -> str:

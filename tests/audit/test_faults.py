@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stickslip import load
+from stickslip import from_equations, load, simulate
+from stickslip.audit import examine
 
 G = 9.81
 
@@ -206,3 +207,34 @@ class TestBuiltInModels:
         held = pushed(5.01 / G)
         assert not judged(held, solver="event").violations
         first(judged(pushed(4.99 / G), held, solver="event"), "cone", "floor of box")
+
+
+def test_a_short_slip_that_was_left_out(judged):
+    def pushed(force):
+        return block({"friction": 1 / G}, {"x": f"{force}*sin(t)"}, t_end=30)
+
+    assert not judged(pushed(1.0003), solver="event").violations
+    found = first(judged(pushed(1.0003), pushed(0.9), solver="event"), "cone", "floor")
+    assert abs(np.sin(found.time)) > 1 / 1.0003
+
+
+def test_a_point_of_a_record_that_was_stepped_over(judged):
+    def pushed(times, forces):
+        curves = {"push": (times, forces)}
+        return from_equations({"v": "push(t)"}, {"v": 1}, curves=curves, t_end=1)
+
+    times = np.linspace(0, 1, 401)
+    spike, flat = pushed(times, 1.0 * (np.arange(401) == 137)), pushed([0, 1], [0, 0])
+    found = first(judged(spike, flat, solver="event"), "motion", "v")
+    assert found.time == pytest.approx(times[137], abs=times[1])
+
+
+def test_a_thorough_audit_finds_a_jump_after_any_step():
+    spring = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1000)
+    run = simulate(spring, solver="event", check=False)
+    pieces, step = run.motion.pieces, 333
+    coefficients = pieces.coefficients.copy()
+    coefficients[pieces.offset[step] :] *= 1.001  # which is a solution too
+    motion = replace(run.motion, pieces=replace(pieces, coefficients=coefficients))
+    found = examine(spring, motion, run.settings, thorough=True).violations[0]
+    assert (found.law, found.time) == ("jump", pieces.start[step])

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import sympy
 
@@ -125,6 +126,8 @@ def test_a_slip_that_is_tiny_beside_its_forces(judged, push):
     settings = {"solver": "event", "rtol": None, "atol": None}
     assert not judged(pushed(push), **settings).violations
     assert judged(pushed(push), pushed(2 * push - 1), **settings).violations
+    (omitted,) = judged(pushed(push), pushed(0.9), **settings).violations
+    assert omitted.time == pytest.approx(np.pi / 2, abs=np.sqrt(2 * (push - 1)))
 
 
 def test_a_state_that_underflows_breaks_no_law(judged):
@@ -133,3 +136,30 @@ def test_a_state_that_underflows_breaks_no_law(judged):
     assert not judged(equations(decay, 20, x=1, y=1e-292), **settings).violations
     slower = equations(decay | {"y": "-2*x*y"}, 20, x=1, y=1e-270)
     assert judged(equations(decay, 20, x=1, y=1e-270), slower, **settings).violations
+
+
+def test_a_slip_that_counts_as_none_may_have_any_friction_within_its_cone(judged):
+    def on_belt(speed):
+        belt = {"load": 10, "slip": f"x_dot - {speed}", "friction": 0.3}
+        tables = {"coordinates": ["x"], "lagrangian": "x_dot^2/2 + x", "contacts": {"belt": belt}}
+        return load({"t_end": 1, "initial": {"state": {"x_dot": -1}}, **tables})
+
+    settings = {"solver": "event", "rtol": None, "atol": None}
+    assert not judged(on_belt(1e-6), on_belt(0), **settings).violations
+    assert judged(on_belt(0.1), on_belt(0), **settings).violations
+
+
+def test_the_last_impacts_of_a_settling_contact_need_no_restitution(judged):
+    def stacked(restitution):
+        contacts = {
+            "rub": {"load": 10, "slip": "x_dot - y_dot", "friction": 0.5},
+            "ground": {"load": 10, "slip": "y_dot - 0.2*cos(100*t)", "friction": 0.2},
+            "stop": {"gap": "x", "restitution": restitution},
+        }
+        tables = {"coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2"}
+        start = {"state": {"x": 0.01, "y_dot": -0.5}}
+        return load({"t_end": 1, "contacts": contacts, "initial": start, **tables})
+
+    settings = {"solver": "event", "rtol": None, "atol": None}
+    assert not judged(stacked(0.4), **settings).violations
+    assert judged(stacked(0.5), stacked(0.4), **settings).violations[0].law == "restitution"

@@ -1,3 +1,4 @@
+import math
 import warnings
 from dataclasses import replace
 
@@ -438,3 +439,44 @@ def test_an_error_that_dwarfs_its_state_does_not_lengthen_trust(t_end):
     until = run.summary()["trusted_until"]
     assert until > 25
     assert abs(run.at(until)["x"] - np.sin(until)) < 1e-2
+
+
+@pytest.mark.xfail(raises=SolverError, reason="the solver steps over it, as the audit says")
+def test_a_pulse_with_a_flat_top():
+    pushed = from_equations({"v": "exp(-((t - 50)/0.1)^8)"}, {"v": 0}, t_end=100)
+    end = stickslip.simulate(pushed, solver="event").summary()
+    assert end["state"]["v"] == pytest.approx(0.2 * math.gamma(9 / 8), rel=1e-9)
+
+
+def test_the_digits_lost_in_a_stiff_impact_are_not_put_down_to_chaos():
+    flow = {"x": "v", "v": "-9.81 + 1e10*Max(-x, 0)^1.5"}
+    with pytest.warns(StickslipWarning, match="digits of v are right. There it changes steeply"):
+        stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10))
+
+
+def test_events_of_a_motion_that_has_died_away_to_rounding_are_a_doubt():
+    def swinging(rest):
+        cross = stickslip.Transition("cross", "x - c", 0)
+        flow, start = {"x": "v", "v": "c - x - v"}, {"x": 2, "v": 0}
+        scenario = from_equations(
+            flow, start, parameters={"c": rest}, transitions=[cross], t_end=100
+        )
+        return stickslip.simulate(scenario, solver="event").summary()
+
+    assert len(swinging(0)["events"]) == 27
+    with pytest.warns(StickslipWarning, match="whether cross happens again after t = 6"):
+        swinging(0.3)
+
+
+def test_events_that_end_because_friction_holds_are_no_doubt():
+    turn = stickslip.Transition("turn", "v", 0)
+    flow = {"x": "v", "v": "-x - 0.1*sign(v)"}
+    block = from_equations(flow, {"x": 1.05, "v": 0}, transitions=[turn], t_end=60)
+    assert not stickslip.simulate(block, solver="event").summary()["warnings"]
+
+
+@pytest.mark.xfail(raises=SolverError, reason="the speed jumps at a landing, as the audit says")
+def test_a_damped_hertz_bounce():
+    flow = {"x": "v", "v": "-9.81 + 1e6*Max(-x, 0)^1.5*(1 - 0.1*v)"}
+    run = stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10), solver="event")
+    assert run.summary()["state"]["v"] == pytest.approx(0.10462, abs=1e-4)  # SciPy's DOP853
