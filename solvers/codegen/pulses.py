@@ -32,6 +32,10 @@ SATURATING = {
 }
 """For each function, the size of argument beyond which it is flat, and the change per step."""
 
+SHRINKS = 1e-6
+"""An argument in the flat range may fall to this share of its size within one step. A bound nearer
+to zero would be lost in the rounding of its series, whose terms are larger than it is."""
+
 _FAR = 1e300
 
 
@@ -93,7 +97,8 @@ def _high_power(base: Expr, power: Expr) -> Argument:
 
 def _saturating(expr: Expr, flat: float, change: float) -> Argument:
     def above(value: Expr) -> Expr:
-        return Select(value - flat, _FAR, Select(value + flat, value, -flat) + change)
+        nearest = Select(SHRINKS * value + flat, -flat, SHRINKS * value)
+        return Select(value - flat, _FAR, Select(value + flat, value, nearest) + change)
 
     return Argument(expr, -above(-expr), above(expr))
 

@@ -441,7 +441,6 @@ def test_an_error_that_dwarfs_its_state_does_not_lengthen_trust(t_end):
     assert abs(run.at(until)["x"] - np.sin(until)) < 1e-2
 
 
-@pytest.mark.xfail(raises=SolverError, reason="the solver steps over it, as the audit says")
 def test_a_pulse_with_a_flat_top():
     pushed = from_equations({"v": "exp(-((t - 50)/0.1)^8)"}, {"v": 0}, t_end=100)
     end = stickslip.simulate(pushed, solver="event").summary()

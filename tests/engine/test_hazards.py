@@ -2,7 +2,7 @@
 
 import pickle
 from dataclasses import replace
-from math import asin, atan, cos, exp, log, pi, sin, sqrt
+from math import asin, atan, cos, exp, gamma, log, pi, sin, sqrt
 
 import numpy as np
 import pytest
@@ -50,6 +50,7 @@ def times(result):
         ("tanh(5e3*(s - 1.2)) - tanh(5e3*(s - 1.21))", 0.04),
         ("1e-15/(1e-10 + (t - 7.7)^2)^2", pi / 2),
         ("1/(1 + exp(-900*(s - 4)))", 2),
+        ("exp(-((t - 5)/0.01)^8)", 0.02 * gamma(9 / 8)),
     ],
 )
 def test_no_pulse_is_stepped_over(pulse, area, solver):
