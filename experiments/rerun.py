@@ -39,6 +39,9 @@ _NOT_RESULTS = re.compile(r"(/problems/[^/]+)?/(drawing|scene|motion|steps)")
 _WORK = ("atol", "evaluations", "mean_step")
 """Variables that say how a solver went about a run. What that changes shows in the others."""
 
+_SENTENCES = ("change", "impact_change", "note", "departure")
+"""Variables that name times in words. Older files leave out the unit."""
+
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -199,7 +202,7 @@ def _run_arrays(run: Run, times: NDArray[np.float64]) -> Arrays:
 
 def _study_arrays(study: Study) -> Arrays:
     timings = str(study.attrs.get("timings", "")).split()
-    groups = groups_of(study)
+    groups, unit = groups_of(study), study.attrs.get("time_unit", "s")
     if "/motion" in groups:  # the groups of a run, whose other times are a solver's steps
         first, last = groups["/trajectory"]["time"].to_numpy()[[0, -1]]
         even = np.linspace(first, last, EVEN_SAMPLES)
@@ -207,11 +210,20 @@ def _study_arrays(study: Study) -> Arrays:
             if "time" in group.indexes and not _NOT_RESULTS.match(path):
                 groups[path] = group.sel(time=even, method="nearest")
     return {
-        f"{path}/{name}".lstrip("/"): variable.to_numpy()
+        f"{path}/{name}".lstrip("/"): (
+            _plain(variable.to_numpy(), unit) if name in _SENTENCES else variable.to_numpy()
+        )
         for path, group in groups.items()
         for name, variable in group.variables.items()
-        if name not in (*timings, *_WORK, "warning") and not _NOT_RESULTS.match(path)
+        if name not in (*timings, *_WORK, "warning", "unit") and not _NOT_RESULTS.match(path)
     }
+
+
+def _plain(sentences: Any, unit: str) -> NDArray[Any]:
+    """Without the `unit` after each time."""
+    after_time = re.compile(rf"(t = [-+.\de]+) {re.escape(unit)}(?![^\s;])")
+    plain = [after_time.sub(r"\1", text) for text in np.ravel(sentences)]
+    return np.reshape(plain, np.shape(sentences))
 
 
 def _least_sizes(stored: Arrays, kind: str, keys: list[str]) -> dict[str, float]:

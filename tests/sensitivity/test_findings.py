@@ -291,3 +291,13 @@ def test_a_result_that_does_not_respond_is_said_not_to(options, grounded):
     pair = ss.from_equations(flow, start, parameters={"a": 0.3}, t_end=1)
     found = grounded(ss.sensitivity(pair, outputs=["y", "sum=y + z"], **options))
     assert found["idle"][0].facts["results"] == "sum"
+
+
+def test_a_study_whose_sentences_have_no_unit_of_time_repeats(tmp_path):
+    study = ss.sensitivity(ss.load("braking-car"))
+    worded = study["change"].to_numpy()
+    assert "t = 12 s no" in worded[0, 0]
+    worded[0, 0] = worded[0, 0].replace("12 s", "12")
+    ss.save_study(study, tmp_path / "older.h5")
+    assert "12 s" not in ss.open_study(tmp_path / "older.h5")["change"].to_numpy()[0, 0]
+    assert ss.rerun(tmp_path / "older.h5").differences == ()
