@@ -10,7 +10,7 @@ from ..core.model import OTHER, TIME, Expr, Kind, Mode
 from ..core.motion import Floats, Ints
 from .balls import ROUNDING, UNKNOWN, Ball, program
 from .findings import Law, Violation
-from .trace import Trace, memory, places
+from .trace import Trace, among, memory, places
 
 FEW = 6
 """Up to so many points, arithmetic is quicker on single numbers than on arrays."""
@@ -33,7 +33,7 @@ class Samples:
         step = trace.length[self.piece]
         self.time = Ball(clock, ROUNDING * (abs(trace.motion.t_start) + times + step))
         self.recalls, self.is_grid = True, False
-        self._entries: dict[Kind, dict[str, Ball]] = {}
+        self._entries: dict[tuple[Kind, str], Ball] = {}
         self.forces: dict[str, Ball] = {}
         self.values, self.rates = np.zeros((2, len(radius), len(times)))
         block = max(CACHED // len(radius), 1)
@@ -77,8 +77,8 @@ class Samples:
 
     def largest(self, values: Floats) -> Floats:
         """On a grid: the largest size over time, for each row and body."""
-        by_body = abs(values).reshape(len(values), -1, len(self.trace.kinds))
-        return np.fmax.reduce(by_body, axis=1)  # type: ignore[no-any-return]
+        by_body = values.reshape(len(values), -1, len(self.trace.kinds)).swapaxes(1, 2)
+        return np.fmax.reduce(np.abs(by_body, order="C"), axis=2)  # type: ignore[no-any-return]
 
     @cached_property
     def sizes(self) -> Floats:
@@ -104,6 +104,11 @@ class Samples:
         """Axes expression and point. `given` overrides names, and may add the axes `copies`."""
         formulas, given = program(expressions), given or {}
         kind = self.trace.kinds[self.bodies[points[0]]]
+        if self.recalls and (entered := memory(kind).entered):
+            # Those that are read together, such as the parts of a direction, share their terms.
+            new = [n for n in formulas.names if n in entered and (kind, n) not in self._entries]
+            if new:
+                self._enter(kind, new)
         values = []
         for name in formulas.names:
             if name in given:
@@ -138,7 +143,9 @@ class Samples:
         if name in (known := memory(kind)).constant:
             return self._initial(name, points)
         if self.recalls and name in known.entered:
-            return self._entered(kind)[name][points]
+            if (kind, name) not in self._entries:
+                self._enter(kind, [name])
+            return self._entries[kind, name][points]
         if self.recalls and name in known.reset:
             return self._since_reset(name, known.reset[name], points)
         if self.is_grid and any(name == symbol.name for symbol in kind.inputs):
@@ -184,21 +191,24 @@ class Samples:
         value = self.trace.initial(name)
         return value if isinstance(value.mid, float) else value[self.bodies[points]]
 
-    def _entered(self, kind: Kind) -> dict[str, Ball]:
-        """The memory that entries set, from the states at the start of each point's phase."""
-        if kind not in self._entries:
-            trace, rules = self.trace, memory(kind).entered
-            phases, inverse = np.unique(self.phase, return_inverse=True)
-            begun = self._earlier(trace.keys[phases].imag, trace.keys[phases].real.astype(int))
-            own = np.flatnonzero([trace.kinds[body] is kind for body in begun.bodies])
-            laws = [rule.get(mode, np.nan) for rule in rules.values() for _, mode, _ in trace.modes]
-            rows = np.arange(0, len(laws), len(trace.modes))[:, None] + begun.mode[own]
-            values = Ball.zeros(len(rules), len(phases))
-            values[:, own] = begun.evaluate(laws, own)[rows, np.arange(len(own))]
-            if trace.resumed is not None:
-                values[:, begun.times == 0] = UNKNOWN
-            self._entries[kind] = {name: values[i, inverse] for i, name in enumerate(rules)}
-        return self._entries[kind]
+    def _enter(self, kind: Kind, names: list[str]) -> None:
+        """Work out memory that entries set, from the states at the start of each point's phase."""
+        trace, rules, (begun, inverse) = self.trace, memory(kind).entered, self._phase_starts
+        own = np.flatnonzero(among(begun.bodies, trace.members[kind]))
+        laws = [rules[name].get(mode, np.nan) for name in names for _, mode, _ in trace.modes]
+        rows = np.arange(0, len(laws), len(trace.modes))[:, None] + begun.mode[own]
+        values = Ball.zeros(len(names), len(begun.times))
+        values[:, own] = begun.evaluate(laws, own)[rows, np.arange(len(own))]
+        if trace.resumed is not None:
+            values[:, begun.times == 0] = UNKNOWN
+        self._entries |= {(kind, name): values[i, inverse] for i, name in enumerate(names)}
+
+    @cached_property
+    def _phase_starts(self) -> tuple["Samples", Ints]:
+        """The start of each phase, and which of them belongs to each point."""
+        phases, inverse = np.unique(self.phase, return_inverse=True)
+        keys = self.trace.keys[phases]
+        return self._earlier(keys.imag, keys.real.astype(int)), inverse
 
     def _since_reset(self, name: str, rule: Mapping[str, Expr], points: Ints) -> Ball:
         """A memory that events set, from the states before the latest of them."""

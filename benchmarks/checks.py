@@ -31,7 +31,13 @@ SCENARIOS = (
     "rope",
     "car-launch",
 )
-BATCHES = {"three-cushion": ("mu_slide", 50_000), "pendulum": ("theta", 10_000)}
+BATCHES = (
+    ("three-cushion", "mu_slide", 50_000),
+    ("pendulum", "theta", 10_000),
+    ("three-cushion", "mu_slide", 1),
+    ("nine-ball-break", "mu_slide", 1),
+    ("pendulum", "theta", 1),
+)
 SOLVERS = (
     {"solver": "euler", "step": 1e-3},
     {"solver": "rk4", "step": 0.05},
@@ -65,11 +71,12 @@ def cost(names: list[str]) -> None:
         )
         cells = [1e3 * event, 1e3 * checked, 3e3 * event + 5, 1e3 * rk45]
         print(f"{name:20}{''.join(f'{cell:10.1f}' for cell in cells)}{both / rk45:9.2f}x")
-    for name, (varied, count) in () if names else BATCHES.items():
+    for name, varied, count in () if names else BATCHES:
         values = {varied: np.linspace(0.18, 0.22, count)}
         run = partial(stickslip.simulate_many, stickslip.load(name), values)
         plain, sampled = least_times(partial(run, check=False), run)
-        print(f"{count:,} runs of {name}: {plain:.2f} s, checked {sampled / plain:.3f}x")
+        extra = f"{sampled / plain:.3f}x, or {1e3 * (sampled - plain):.1f} ms more"
+        print(f"{count:,} runs of {name}: {1e3 * plain:.1f} ms, checked {extra}")
 
 
 def closed_forms() -> list[stickslip.Scenario]:

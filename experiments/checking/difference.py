@@ -136,10 +136,26 @@ class Difference:
 
     @cached_property
     def _delays(self) -> tuple[Floats, Floats]:
+        if self._twins is not None:
+            (i, j), (forth, back) = self._twins, np.empty(self._twins.shape)
+            forth[i] = self.second.motion.log.time[j] - self.motion.log.time[i]
+            back[j] = -forth[i]
+            return forth, back
         numbers: dict[str, int] = {}
         own, other = (_renumbered(motion, numbers) for motion in (self.motion, self.second.motion))
         count = len(self.motion.layout.bodies)
         return _delays(own, other, count), _delays(other, own, count)
+
+    @cached_property
+    def _twins(self) -> Ints | None:
+        """The indices of the events in pairs, in two rows, if both motions have the same ones."""
+        own, other = logs = self.motion.log, self.second.motion.log
+        if self.motion.labels != self.second.motion.labels or len(own.time) != len(other.time):
+            return None
+        i, j = pairs = np.array([np.lexsort((*log.bodies.T, log.label)) for log in logs])
+        near = np.abs(own.time[i] - other.time[j]) <= self._moment
+        same = (own.label[i] == other.label[j]) & near
+        return pairs if same.all() and (own.bodies[i] == other.bodies[j]).all() else None
 
     @cached_property
     def noise(self) -> NDArray[np.bool_]:
@@ -176,6 +192,8 @@ class Difference:
     def _errors(self) -> tuple[Floats, Floats, Floats]:
         """The times, the errors at them, and the sizes, beside which `noise` has six digits."""
         times, states, errors, sizes = self._compared
+        if (errors <= SIX_DIGITS * sizes).all() and not self.unseen.any():
+            return times, errors, sizes
         floor = ROUNDING / SIX_DIGITS * sizes.max()
         if (lost := (10 * errors > sizes).any(axis=0) & ~self.noise).any():
             # An error that has grown beyond the state must not become the measure of itself.
@@ -244,13 +262,17 @@ class Difference:
 
     def _straddled(self, elapsed: Floats) -> NDArray[np.bool_]:
         """Between an event and its twin one motion has jumped and the other has not."""
-        pairs = [
-            np.abs([log.time, log.time + delays])[:, np.abs(delays) <= self._moment]
-            for log, delays in zip(
-                (self.motion.log, self.second.motion.log), self._delays, strict=True
+        logs = self.motion.log, self.second.motion.log
+        if self._twins is not None:
+            pairs = np.abs([log.time[own] for log, own in zip(logs, self._twins, strict=True)])
+        else:
+            pairs = np.hstack(
+                [
+                    np.abs([log.time, log.time + delays])[:, np.abs(delays) <= self._moment]
+                    for log, delays in zip(logs, self._delays, strict=True)
+                ]
             )
-        ]
-        early, late = np.sort(np.sort(np.hstack(pairs), axis=0), axis=1)
+        early, late = np.sort(np.sort(pairs, axis=0), axis=1)
         times, blur = np.abs(elapsed), np.spacing(np.abs(self.motion.span).max())
         begun = np.searchsorted(early - blur, times, "right")
         return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))

@@ -6,6 +6,7 @@ constraints keep at zero, to six digits, takes the size of those that it is tied
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -87,14 +88,22 @@ def shared(sizes: Floats, layout: Layout) -> Floats:
     A named body's states of one unit are components of a vector. They share its size, since a
     component may be zero only by the choice of axes, or by a symmetry that rounding breaks.
     """
-    sizes = sizes.copy()
-    if layout.bodies != ("",):
-        units = np.array([layout.units.get(name, "") for name in layout.variables])
-        for unit in set(units.tolist()):
-            columns = layout.columns[:, units == unit]
-            vectors = np.where(columns < 0, 0, sizes[..., columns]).max(axis=-1)
-            sizes[..., columns[columns >= 0]] = vectors[..., np.nonzero(columns >= 0)[0]]
-    return sizes
+    if layout.bodies == ("",):
+        return sizes.copy()
+    order, firsts, vector = _vectors(layout.states, tuple(layout.units.items()))
+    return np.maximum.reduceat(sizes[..., order], firsts, axis=-1)[..., vector]
+
+
+@lru_cache(maxsize=16)
+def _vectors(
+    states: tuple[tuple[str, ...], ...], units: tuple[tuple[str, str], ...]
+) -> tuple[Ints, Ints, Ints]:
+    """The states sorted by vector, where each vector begins there, and each state's vector."""
+    unit, numbers = dict(units), dict[tuple[int, str], int]()
+    keys = ((body, unit.get(name, "")) for body, names in enumerate(states) for name in names)
+    vector = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    order = np.argsort(vector, kind="stable")
+    return order, np.searchsorted(vector[order], np.arange(len(numbers))), vector
 
 
 def _tied(
