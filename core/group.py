@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote, unquote
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     import xarray as xr
+
+FEW_LABELS = 100
 
 
 class Variable(NamedTuple):
@@ -67,7 +70,19 @@ def _index(name: str, labels: "xr.Variable") -> "xr.indexes.PandasIndex":
 
     if labels.dtype.char not in "dlqU":
         return PandasIndex.from_variables({name: labels}, options={})
-    return PandasIndex(pd.Index(labels.data, name=name), name, labels.dtype, fastpath=True)
+    if labels.dtype.char == "U" and 0 < labels.size <= FEW_LABELS:
+        index = _text_index(name, *labels.data.tolist()).view()
+    else:
+        index = pd.Index(labels.data, name=name)
+    return PandasIndex(index, name, labels.dtype, fastpath=True)
+
+
+@lru_cache(maxsize=16)
+def _text_index(name: str, *labels: str) -> Any:
+    """Run after run has the same bodies, and pandas is slow to take texts."""
+    import pandas as pd
+
+    return pd.Index(np.array(labels), name=name)
 
 
 def _is_plain(values: Any) -> bool:

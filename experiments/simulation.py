@@ -110,6 +110,9 @@ def simulate_many(
 
     Notes
     -----
+    In xarray, ``ends[name]`` takes time in proportion to the number of variables. To read hundreds
+    of states, use ``ends.variables[name]``.
+
     Ties and grazes, where no derivative exists, are noticed in every run. A kink in a formula shows
     only in costly extra runs, and a random value almost never lies on one. So that check is made on
     runs with a round value (six digits or fewer), and on a sample: the first 16 runs and every

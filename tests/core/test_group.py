@@ -40,6 +40,12 @@ def test_changing_it_leaves_the_group_alone():
     assert group.attrs == {"checked": "all"}
 
 
+def test_two_datasets_share_no_index():
+    first, second = (Group({}, {"body": BODY}).dataset() for _ in range(2))
+    first.indexes["body"].name = "ball"
+    assert second.indexes["body"].name == "body"
+
+
 def test_sizes_must_agree():
     with pytest.raises(ValueError, match="conflicting sizes"):
         Group({"x": STATE}, {"time": Variable(("time",), np.zeros(2))}).dataset()
