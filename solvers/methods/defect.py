@@ -17,7 +17,7 @@ from ..events.series import integrate_order, look_ahead, row
 from ..events.truncation import larger, shrinkage
 from ..kernel.bodies import Body
 from ..kernel.constants import SLOPES, SPARE, Array, Grip
-from ..kernel.contacts import Pair
+from ..kernel.contacts import Pair, Row
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
 
@@ -26,6 +26,9 @@ NOISE = 4096 * EPSILON
 
 SHARED = sqrt(EPSILON)
 """The same for forces that redundant rows share: those are solved through their squares."""
+
+KINK = 1e-4
+"""A relative defect in a slip's rate that no truncation or rounding explains."""
 
 JITTER = 512 * EPSILON
 """What a relative change of this size in the states does to the flow counts as rounding error."""
@@ -205,7 +208,21 @@ def _excess(
             miss = abs(value_at(own.forces, degree - 1, step) - own.forces[SPARE])
             if miss > own.force_noise:
                 worst = larger(worst, miss / (10 * rtol * (scale + abs(own.forces[SPARE]))))
+            if not own.held:
+                worst = larger(worst, _slip_excess(own, degree, step, scale))
     return worst
+
+
+@kernel
+def _slip_excess(own: Row, degree: int, step: float, force: float) -> float:
+    """Friction is the same at any slip, so only the slip's own rate shows a kink in a surface's."""
+    rate = size = 0.0
+    for k in range(degree, 0, -1):
+        rate = rate * step + k * own.speeds[k]
+        size = size * step + k * abs(own.speeds[k])
+    size += force * own.mobility + own.noise / (SHARED * step)
+    miss = abs(rate - own.speeds[SPARE + 1])
+    return miss / (SHARED * size) if miss > KINK * size else 0.0
 
 
 @kernel

@@ -294,6 +294,8 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
     # What forces hold, or has only begun to move, is still at some orders and not at others.
     even = body.first_pair < 0 and not (body.linked and body.degree < world.expansion.order)
     step = min(trusted(last, previous, middle * even, top), whole_run(world.settings))
+    for i in range(body.kind.size if last >= 1 / TINY else 0):  # `_size` has cut it off
+        step = min(step, body.tolerance[i] ** (1 / top) / abs(row(body, top)[i]) ** (1 / top))
     # Where accuracy decides, the terms fall evenly: the middle one is 1/sqrt(rtol) tolerances.
     return step, middle * step ** ((top + 1) // 2) < world.settings.rtol ** (-1 / 3)
 

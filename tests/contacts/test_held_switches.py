@@ -172,3 +172,20 @@ def test_a_condition_finds_no_slip_while_a_sign_sticks(solver, test, count):
     tables = flows(2.95, {"v": "-sign(v - 0.3*sin(t))", "w": "0"}, v=1, w=0)
     look = {"condition": f"v {test} 0.3*sin(t)", "reset": {"w": "w + 1"}}
     assert end(tables | {"timed": [LOOKS | look]}, solver)["w"] == count
+
+
+@pytest.mark.parametrize(("root", "jump"), [(1.5, 1.1), (2, 1.5), (3, 4)])
+def test_levants_differentiator_finds_the_rate_of_a_signal(root, jump):
+    miss = "x - sin(t)"
+    flow = {"x": f"v - {root}*sqrt(abs({miss}))*sign({miss})", "v": f"-{jump}*sign({miss})"}
+    state = end(flows(20, flow, x=1, v=0))
+    assert (state["x"], state["v"]) == pytest.approx((np.sin(20), np.cos(20)), abs=1e-12)
+
+
+@pytest.mark.parametrize("wave", ["asin(sin(3*t))", "pi/2 - acos(sin(3*t))"])
+def test_a_slip_follows_a_triangle_wave_that_has_no_switch(wave):
+    folded = "abs((3*t + 3*pi/2) % (2*pi) - pi) - pi/2"
+    expected = end(flows(5.3, {"x": "v", "v": f"-sign(v - ({folded}))"}, x=0, v=0))
+    scenario = stickslip.load(block(5.3, slip=f"x_dot - ({wave})"))
+    state = stickslip.simulate(scenario, solver="event", check=False).summary()["state"]
+    assert (state["x"], state["x_dot"]) == pytest.approx((expected["x"], expected["v"]), abs=1e-9)
