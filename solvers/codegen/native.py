@@ -8,6 +8,7 @@ import sys
 import threading
 import uuid
 from collections.abc import Callable
+from enum import Enum
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,14 @@ from ...core.errors import StickslipError
 
 _LOCK = threading.RLock()  # LLVM's context is not safe across threads
 _DIGEST_SIZE = hashlib.sha256().digest_size
+
+
+class Effort(Enum):
+    """How far code is optimised. The times of compiling are about as 1 to 5 to 9."""
+
+    PLAIN = "not at all"
+    LIGHT = "instruction by instruction, which is enough for long stretches of arithmetic"
+    FULL = "with all of LLVM's passes"
 
 
 def cache_folder() -> Path:
@@ -38,14 +47,13 @@ class Library:
         Gives the LLVM text; called only if the cache lacks the code.
     shipped
         A folder in which `ship` may have left the code.
-    optimise
-        If false, and the cache lacks optimised code, plain code will do. That takes about a fifth
-        of the time to compile.
+    effort
+        For code that the cache lacks. Optimised code from the cache goes before plain code.
 
     Attributes
     ----------
     optimised
-        Which of the two has been loaded.
+        Whether the loaded code is.
     """
 
     def __init__(
@@ -54,18 +62,18 @@ class Library:
         source: Callable[[], str],
         shipped: Path | None = None,
         *,
-        optimise: bool = True,
+        effort: Effort = Effort.FULL,
     ) -> None:
         with _LOCK:
             _check_executable_memory()
             path = cache_folder() / _file_name(llvmlite.__version__, *_host(), identity)
             code = (shipped and _read(shipped / _file_name(identity))) or _read(path)
-            self.optimised = optimise or code is not None
+            self.optimised = effort != Effort.PLAIN or code is not None
             if not self.optimised:
                 code = _read(path := path.with_suffix(".plain.code"))
             machine = _machine(*_host(), self.optimised)
             if code is None:
-                code = _compile(source(), machine, self.optimised)
+                code = _compile(source(), machine, effort)
                 _write(path, code)
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -122,16 +130,24 @@ def _machine(cpu: str, features: str, optimise: bool = True) -> Any:
     return target.create_target_machine(cpu=cpu, features=features, opt=2 * optimise, jit=True)
 
 
-def _compile(text: str, machine: Any, optimise: bool = True) -> bytes:
+def _compile(text: str, machine: Any, effort: Effort = Effort.FULL) -> bytes:
     module = llvm.parse_assembly(text, _context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    if optimise:
+    if effort != Effort.PLAIN:
         options = llvm.create_pipeline_tuning_options(speed_level=3)
         options.loop_vectorization = options.loop_unrolling = False  # the loops are all short
         builder = llvm.create_pass_builder(machine, options)
-        builder.getModulePassManager().run(module, builder)
+        passes = builder.getModulePassManager() if effort == Effort.FULL else _light_passes()
+        passes.run(module, builder)
     return bytes(machine.emit_object(module))
+
+
+def _light_passes() -> Any:
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_simplify_cfg_pass()
+    passes.add_instruction_combine_pass()
+    return passes
 
 
 def _read(path: Path) -> bytes | None:

@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 
 from ..codegen.llvm import Module
-from ..codegen.native import Library
+from ..codegen.native import Effort, Library
 from ..codegen.scope import Code
 from ..kernel import tables
 from .library import Arena, assign
 
 SHORT = 2000
 """So many lines of LLVM text are optimised at once, in about a tenth of a second."""
+
+LONG = 20_000
+"""Beyond so many, all of LLVM's passes would take seconds, and gain about 1%."""
 
 SECONDS_PER_LINE = 1e-5
 """Plain code may run for about as long as it took to compile."""
@@ -79,12 +82,14 @@ class Linker:
                 text = self.module.text()
                 lines = text.count("\n")
                 self._seconds_left = SECONDS_PER_LINE * lines
-                self._point_to(self.compiled(text, optimise=lines <= SHORT))
+                self._point_to(self.compiled(text, Effort.PLAIN if lines > SHORT else Effort.FULL))
 
     def optimise(self) -> None:
         with self._lock:
             if not self.optimised:
-                self._point_to(self.compiled(self.module.text()))
+                text = self.module.text()
+                effort = Effort.LIGHT if text.count("\n") > LONG else Effort.FULL
+                self._point_to(self.compiled(text, effort))
 
     def begin_run(self, method: Hashable) -> None:
         """A second run by one method is taken for the start of many; a check uses another."""
@@ -98,8 +103,8 @@ class Linker:
         if self._seconds_left < 0:
             self.optimise()
 
-    def compiled(self, text: str, *, optimise: bool = True) -> Library:
-        library = Library(text, lambda: text, optimise=optimise)
+    def compiled(self, text: str, effort: Effort = Effort.FULL) -> Library:
+        library = Library(text, lambda: text, effort=effort)
         self.arena.keep(library)
         return library
 

@@ -39,7 +39,9 @@ def is_optimised(scenario):
     return system_of(scenario).program.linker.optimised
 
 
-def test_a_repeated_run_is_optimised_and_has_the_same_bits():
+@pytest.mark.parametrize("long", [0, np.inf])
+def test_a_repeated_run_is_optimised_and_has_the_same_bits(long, monkeypatch):
+    monkeypatch.setattr(linker, "LONG", long)
     scenario = chaotic()
     first = end(scenario)
     end(scenario, rtol=1e-8)
