@@ -112,7 +112,7 @@ def _peaks(times: Floats, slips: Floats, drives: Floats) -> Floats:
     if not (stuck := abs(slips) <= ROUNDING * scale).any():
         return times[:0]
     row, middle, vertex, bend = _turns(times, drives)
-    return vertex[stuck[row, middle] & (bend * drives[row, middle] < 0)]
+    return np.asarray(vertex[stuck[row, middle] & (bend * drives[row, middle] < 0)])
 
 
 def _turns(times: Floats, values: Floats) -> tuple[Ints, Ints, Floats, Floats]:
