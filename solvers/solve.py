@@ -1,6 +1,7 @@
 """Solve one scenario with any solver."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -70,6 +71,14 @@ def solve(
     if complaint:
         raise SolverError(f"{scenario.name}: at t = {motion.t:.12g}, {complaint}", motion)
     return motion
+
+
+def optimise(scenario: Scenario, settings: Settings) -> None:
+    """Compile the optimised code now, so that no run that is timed has to. `solve` words faults."""
+    with suppress(ScenarioError):
+        if split := split_of(scenario, settings := resolve(settings), ()):
+            scenario = split.scenario(scenario, settings)
+        system_of(scenario).program.linker.optimise()
 
 
 def _in_parts(scenario: Scenario, settings: Settings, wrt: Sequence[str]) -> Motion | None:

@@ -13,7 +13,7 @@ from ...core.scenario import Scenario
 from ...core.scene import thinned
 from ...core.settings import Settings
 from ...solvers.registry import resolve
-from ...solvers.solve import solve
+from ...solvers.solve import optimise, solve
 from .deviation import Match, match
 from .reference import MAX_VALUES, Reference, invariants_of, states_at
 
@@ -108,6 +108,7 @@ def attempt(reference: Reference, settings: Settings, where: str) -> tuple[Trial
     # An inaccurate run may chatter, and must not hold up the study.
     steps = int(min(reference.length / settings.step, settings.max_steps)) if settings.step else 0
     most = min(settings.max_events, 10 * len(expected.log.time) + steps + 1000)
+    optimise(scenario, settings)
     seconds: list[float] = []
     while len(seconds) < 3 and sum(seconds) < 3 * QUICK:
         start = perf_counter()

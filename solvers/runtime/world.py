@@ -145,7 +145,7 @@ class World:
     def configure(self, scenario: Scenario, settings: Settings, classical: bool) -> None:
         """Set the span and the tolerances, for the runs to come."""
         if not self.program.linker.optimised:
-            self.program.linker.begin_run((settings.solver, settings.rtol, settings.step))
+            self.program.linker.begin_run((settings.name, settings.rtol, settings.step))
         own, end = self.c.settings, scenario.t_end
         own.t_start, own.open_ended = scenario.sense * scenario.t_start, end is None
         own.duration = TIME_LIMIT if end is None else abs(end - scenario.t_start)

@@ -7,6 +7,7 @@ import pytest
 import sympy
 
 import stickslip
+from stickslip.experiments.accuracy import trial
 from stickslip.solvers.codegen.substitution import substitution
 from stickslip.solvers.runtime import linker
 from stickslip.solvers.runtime.library import load_kernel
@@ -63,6 +64,20 @@ def test_a_batch_compiles_no_plain_code_and_later_runs_find_its_own(tmp_path):
     end(again := chaotic(1))
     assert is_optimised(again)
     assert not list(tmp_path.glob("*.plain.code"))
+
+
+def test_a_comparison_times_only_optimised_code(monkeypatch):
+    low = [stickslip.Transition("low", "x - 0.5", -1)]
+    made = stickslip.from_equations({"x": "-x"}, {"x": 1}, transitions=low, t_end=1)
+    scenario, seen = replace(made, model=replace(made.model)).with_settings(until="low"), []
+
+    def clock():
+        seen.append(is_optimised(scenario))
+        return len(seen)
+
+    monkeypatch.setattr(trial, "perf_counter", clock)
+    stickslip.compare(scenario, ["rk45"])
+    assert set(seen) == {True}
 
 
 def test_a_substitution_compares_no_arguments_of_max_but_numbers():
