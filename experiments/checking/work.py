@@ -45,7 +45,7 @@ class Work:
     @classmethod
     def of(cls, scenario: Scenario) -> "Work":
         states = len(scenario.state_keys) / len(scenario.bodies)
-        terms = system_of(scenario).program.flow_work
+        terms = system_of(scenario).program.mode_table.flow_work
         return cls(scenario, STEP + STATE * states + OPERATION * terms)
 
     @property

@@ -37,7 +37,7 @@ def failure(world: World, names: tuple[str, ...]) -> str:
     c, program = world.c, world.program
     index = world.bodies[c.outcome.culprit].mode_index
     who = names[c.outcome.culprit] or "the system"
-    where = f"mode {program.labels[program.modes[index].label]}" + (
+    where = f"mode {program.labels[program.mode_table.table[index].label]}" + (
         f" of {who}" if names[c.outcome.culprit] else ""
     )
     label = program.labels[c.outcome.detail] if c.outcome.detail < len(program.labels) else ""

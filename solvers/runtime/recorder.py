@@ -27,7 +27,7 @@ class Recorder:
         self._states = world.largest // c.blocks
         pairs, rows = world.engine.capacity, world.program.contact_table.rows * c.blocks
         self._world = world
-        pairs += world.program.held * c.body_count  # held quantities are recorded like forces
+        pairs += world.program.mode_table.held * c.body_count  # these are recorded like forces
         rows = max(rows, c.blocks)
         # Beyond each limit there is room for the largest single action, and the end of the run.
         events = EVENTS + 5 * pairs + 8
@@ -106,7 +106,7 @@ class Recorder:
         parts, self._force_parts = self._force_parts, []
         pieces, terms = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
         held = {}
-        if self._world.program.held:
+        if self._world.program.mode_table.held:
             held, pieces = self._held(pieces, terms), pieces[pieces[:, 0] >= 0]
         if not len(pieces):
             return None, held

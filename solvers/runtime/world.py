@@ -97,7 +97,7 @@ class World:
         assign(
             c.model,
             kinds=program.kind_table,
-            modes=program.modes,
+            modes=program.mode_table.table,
             contacts=program.contact_table.table,
             first_pair=sum(len(contact.kinds) == 1 for contact in program.contacts),
             contact_count=sum(contact.tie != "apart" for contact in program.contacts),
@@ -233,7 +233,9 @@ class World:
         """Call the kernel, within the budget of wall time; its status."""
         if self.c.expansion.looped > BUSY:
             self.c.expansion.looped = 0
-            self.program.unroll(self.c.expansion.looped_mode, self.c.expansion.looped_order)
+            self.program.mode_table.unroll(
+                self.c.expansion.looped_mode, self.c.expansion.looped_order
+            )
         if self.program.linker.optimised:
             self._kernel.call(self._address, entry)
         else:
@@ -274,8 +276,8 @@ class World:
         self.atol = arena.floats(count, self.largest)
         numbers, flags = arena.floats(count, 3, self.largest), arena.ints(count, self.largest)
         self._firings = firings = arena.table(body_structs.Firings, count, HISTORY)
-        watches = arena.table(body_structs.Watch, count, program.transitions)
-        work = arena.floats(count, ORDER * program.flow_work)
+        watches = arena.table(body_structs.Watch, count, program.mode_table.transitions)
+        work = arena.floats(count, ORDER * program.mode_table.flow_work)
         for index, (body, kind) in enumerate(zip(bodies, self.kinds, strict=True)):
             assign(
                 self.bodies[index],

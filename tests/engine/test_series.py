@@ -25,7 +25,7 @@ def test_a_flow_that_is_compiled_again_for_speed_gives_the_same_bits():
     scenario = from_equations(flow, {"x": 1, "y": 0, "u": 0, "v": 0}, t_end=500)
     first, second = (simulate(scenario, solver="event").motion for _ in range(2))
     assert first.steps > world.BUSY
-    assert system_of(scenario).program.jets.any()
+    assert system_of(scenario).program.mode_table.jets.any()
     assert np.array_equal(first.pieces.coefficients, second.pieces.coefficients)
 
 
