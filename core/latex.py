@@ -184,6 +184,12 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
     def _print_Float(self, expr: Expr) -> str:
         return str(super()._print_Float(sympy.Float(float(expr), 15))).removesuffix(".0")
 
+    def _print_Pow(self, expr: Expr) -> str:
+        """A decimal base gets brackets, or it would run into a factor or share its exponent."""
+        if expr.base.is_Float and not (base := self._print(expr.base)).isdigit():
+            return rf"\left({base}\right)^{{{self._print(expr.exp)}}}"
+        return str(super()._print_Pow(expr))
+
     def _print_Symbol(self, expr: Expr, style: str = "plain") -> str:
         return self._name(expr.name)
 

@@ -166,3 +166,9 @@ def test_a_dot_is_printed_only_on_a_rate():
     assert r"\dot{x}_{\mathit{dot}} = - x" in text
     assert r"\dot{m} = - m_{\mathit{dot}}" in printed({"m": "-m_dot"}, m_dot=1)
     assert r"\dot{x} = \dot{q}" in printed({"x": "q_dot"}, q_dot=1)
+
+
+def test_a_decimal_base_is_printed_in_brackets():
+    text = from_equations({"x": "1.5*2.5^x + 2.5e-7^t"}, {"x": 1}, t_end=1).latex()
+    assert r"1.5 \left(2.5\right)^{x}" in text
+    assert r"\left(2.5 \cdot 10^{-7}\right)^{t}" in text
