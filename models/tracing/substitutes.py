@@ -93,10 +93,15 @@ class _Interpolator:
             trial = Samples("trial", xs, ys, between)
             if abs(curve(trial.key, 0, inside) - self._own(inside)).max() <= 1e-9 * abs(ys).max():
                 left, right = (self._tail(x, xs[end], xs[end] - xs[~end]) for end in (0, -1))
-                if left is None or right is None:
+                if left is None and right is None:
                     return _on_curve(x, xs, ys, between, None)
-                values = _where(np.less(x, xs[0]), left, _on_curve(x, xs, ys, between, "hold"))
-                return _where(np.greater(x, xs[-1]), right, values)
+                before, after = np.less(x, xs[0]), np.greater(x, xs[-1])
+                if left is None or right is None:  # only the side without values is to warn
+                    past, tail = (after, right) if left is None else (before, left)
+                    within = _where(past, xs.mean(), x)
+                    return _where(past, tail, _on_curve(within, xs, ys, between, None))
+                values = _where(before, left, _on_curve(x, xs, ys, between, "hold"))
+                return _where(after, right, values)
         raise Untraceable(_NO_CURVE)
 
     def _tail(self, x: Any, end: float, reach: float) -> Any:

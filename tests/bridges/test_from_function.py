@@ -363,3 +363,13 @@ def test_truths_become_numbers_by_int_and_astype():
 
     fun = from_function(steps, (0, 1), [0.0]).to_scipy().fun
     assert [fun(0, [y])[0] for y in (0.5, 1.5, 2.5, 3.5)] == [0, 1, 2, 6]
+
+
+def test_an_interpolator_that_goes_on_at_one_end_warns_only_at_the_other():
+    held = interp1d([0, 1, 2], [1, 2, 4], "previous", fill_value="extrapolate")
+    cut = interp1d([0, 1, 2], [1, 2, 4], "previous", bounds_error=False, fill_value=(np.nan, 0))
+    run = stickslip.simulate(from_function(lambda t, y: [held(t), cut(t)], (0, 3), [0, 0]))
+    assert list(run.summary()["state"].values()) == pytest.approx([7, 3])
+    assert not run.summary()["warnings"]
+    run = stickslip.simulate(from_function(lambda t, y: [held(t)], (-1, 1), [0]))
+    assert "beyond" in str(run.summary()["warnings"])
