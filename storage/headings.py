@@ -27,8 +27,8 @@ _WORD = (
 _SUFFIX = re.compile(rf"(?:{_WORD})(?:/(?:{_WORD})(?:\^?2|²)?)?")
 """The units that need no brackets. To pint nearly any suffix is one, as in x_th and v_c."""
 
-_RATE = re.compile(rf"(?<=[_\s])({_WORD})(?:[_\s]per)?[_\s]((?:s|sec|min|h)2?)$")
-"""As in v_mm_s and v_km_per_h."""
+_RATE = re.compile(rf"(?<=[_\s])(?!in\s)({_WORD})(?:[_\s]per)?[_\s]((?:s|sec|min|h)2?)$")
+"""As in v_mm_s and v_km_per_h. ``t in s`` has no inches."""
 
 _ONLY_FOR = {
     **dict.fromkeys(("g", "mg", "gal", "Gal"), ("s^2", "s²")),

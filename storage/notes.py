@@ -14,6 +14,14 @@ _WORD = re.compile(r"[^\s,;:=|\"()\[\]]+")
 _TO_ZEROS = str.maketrans("123456789", "0" * 9)
 _TOKEN = re.compile(r"[(\[]|\d[\d.,]*|[°%]|[^\W\d_]+(?:[':/][^\W\d_]+)*")
 
+_STAMP = r"(?:\d{1,4}([-/.])\d\d?\1\d{2,4}|\d\d?:\d\d)(?:[T ,:.+Z\d-]|[AP]M|UTC)*"
+_LABEL = re.compile(
+    rf"(?:(?:date|time)\W+)?{_STAMP}|(?:run|trial|shot|recording)[ _#]*\d+"
+    r"|(?P<name>[^\W\d_]+)[ _](?P<letter>(?-i:[A-Z]))",
+    re.IGNORECASE,
+)
+"""A date, a recording's number, or a thing with its letter, as Tracker's ``mass A``."""
+
 _MARKER = re.compile(
     r"\b_?(?:missing|no.?data|null|fill|invalid)[a-z_. ]{0,12}[\s:=,;]\s*((?:-|99)\d+(?:\.\d+)?)",
     re.IGNORECASE,
@@ -39,6 +47,18 @@ def notes_beside(rows: Sequence[Row], places: Container[int]) -> list[str]:
     """The text in the columns that are not read, each once. Dates and the like count as one."""
     cells = (cell for row in rows for p, cell in enumerate(row.cells) if p not in places)
     return [*{cell.translate(_TO_ZEROS): cell for cell in cells}.values()]
+
+
+def is_label(note: str, wanted: str) -> bool:
+    """Whether a note has no room for a unit or a factor. Prose may give one in any language."""
+    label = _LABEL.fullmatch(note[:_LONGEST].strip('#%,;|" \t'))
+    if not (label and label["letter"]):
+        return bool(label)
+    small = label["letter"].lower()
+    # G may be written for g, but A is not for the year's a.
+    is_letter = would_convert(small, wanted) and not is_suffix(small, wanted)
+    is_letter = is_letter or not would_convert(label["letter"], wanted)
+    return is_letter and not is_suffix(label["name"], wanted)
 
 
 def stray_units(notes: Iterable[str], wanted: str) -> Iterator[tuple[str, str]]:

@@ -14,13 +14,13 @@ import numpy as np
 from ..core.errors import ScenarioError
 from ..core.motion import Floats
 from ..core.tables import brief
-from ..core.units import converted, is_unit
+from ..core.units import converted, is_unit, would_convert
 from .columns import column_layout
 from .factors import refuse_named_factors
 from .files import PathLike
 from .headings import SYMBOLS, Vocabulary, bracketed, words
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
-from .notes import notes_beside, refuse_markers, stray_units, units_in_notes
+from .notes import is_label, notes_beside, refuse_markers, stray_units, units_in_notes
 from .numerals import Notation, is_missing, is_numeral
 from .peer import peer_record
 from .summaries import statistics, totals
@@ -112,8 +112,8 @@ class Sheet:
     ) -> None:
         """Refuse or state that columns without a unit are taken to be in the `wanted` ones.
 
-        That goes without saying only if there are no notes, the column is not among the `doubted`,
-        and no other column has a unit that would change it.
+        That goes without saying only if the notes are mere labels, the column is not among the
+        `doubted`, and no other column has a unit that would change it.
         """
         bare = {name: unit for name, unit in wanted.items() if not self.units[name]}
         if not bare:
@@ -130,13 +130,31 @@ class Sheet:
                 if word not in placed:
                     doubt = f"the note {brief(note)} does not say which columns are in {word}"
                     raise ScenarioError(f"{doubt}; {cure}.")
-            found = stray_units(beside if unit else [], unit)
-            notes = [*self.notes, *(note for note, _ in found)]
+            unlike = {  # so that the kN of a force is not taken for knots
+                self.heading(other)
+                for other, own in wanted.items()
+                if self.units[other] and own not in ("", unit) and not would_convert(own, unit)
+            }
+            found = stray_units((note for note in beside if unit and note not in unlike), unit)
+            notes = [note for note in self.notes if not is_label(note, unit)]
+            notes += [*self._converted_kin(name, wanted), *(note for note, _ in found)]
             if notes or name in doubted or ": " in self.heading(name):
                 taken.append(f"{brief(self.heading(name))} {f'in {unit}' if unit else 'as it is'}")
                 unread = f", passing over {brief(notes[-1].strip())}" if notes else unread
         if taken:
             warn(place, [f"found no unit, and took {', '.join(taken)}{unread}; {cure}."])
+
+    def _converted_kin(self, name: str, wanted: Mapping[str, str]) -> Iterator[str]:
+        """The headings whose unit a column may share in part, as v does that of ``x (cm)``."""
+
+        def parts(column: str) -> set[str]:
+            if column == "t" or not (wanted[column] or self.vocabulary.undeclared == "convert"):
+                return set()
+            return set(re.findall(r"[^\W\d]+", wanted[column]) or [wanted[column]]) - {"s"}
+
+        for other, unit in wanted.items():
+            if parts(name) & parts(other) and would_convert(self.units[other], unit):
+                yield self.heading(other)
 
     def keeping(self, kept: Iterable[bool], reason: str) -> "Sheet":
         """This sheet without the other rows, which are left out for the `reason`."""

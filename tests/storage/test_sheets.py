@@ -558,3 +558,60 @@ def test_a_clock_that_cannot_be_in_seconds_needs_its_unit():
     for times in ({"t (ms)": ticks}, {"t": [tick / 1000 for tick in ticks]}):
         (track,) = read_tracks({**times, "x": [1, 2]}, {"x": "m"})
         assert track.times[1] - track.times[0] == pytest.approx(0.5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "title", ["mass A", ",mass_B,", "Trial 2", "# 2024-05-01 10:11:12", "Date,1.5.2024"]
+)
+def test_a_label_hides_no_unit(tmp_path, title):
+    (path := tmp_path / "a.csv").write_text(f"{title}\nt,x\n0,1\n1,2\n")
+    assert read_tracks(path, {"x": "m"})[0].values["x"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("title", ["Beschleunigung G", "Gain 20", "0.001", "Trial 2, Zoll"])
+def test_what_looks_like_a_label_may_hide_a_unit(tmp_path, title):
+    (path := tmp_path / "a.csv").write_text(f"{title}\nt,a\n0,1\n1,2\n")
+    with pytest.warns(StickslipWarning, match=f"passing over '{title}'"):
+        read_tracks(path, {"a": "m/s^2"})
+
+
+@pytest.mark.parametrize(
+    ("heading", "units"),
+    [("x (cm)", ("m", "m/s")), ("x_deg", ("rad", "rad/s")), ("x_cm", ("", ""))],
+)
+def test_a_rate_with_no_unit_beside_a_converted_column_is_stated(heading, units):
+    with pytest.warns(StickslipWarning, match="took 'v' .*, passing over 'x"):
+        read_tracks(
+            {"t": [0, 1], heading: [1, 2], "v": [1, 1]}, dict(zip("xv", units, strict=True))
+        )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("header", ["t (ms),x,v", "t,x (m),v", "t,F (kN),v", "t,x (m),v (cm/s)"])
+def test_a_unit_of_another_kind_raises_no_doubt(header):
+    read_tracks({name: [0, 1] for name in header.split(",")}, {"x": "m", "v": "m/s", "F": "N"})
+
+
+def test_a_letter_that_would_change_a_column_is_no_label(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Kraft N\nt,F\n0,1\n1,2\n")
+    with pytest.warns(StickslipWarning, match="took 'F' in kN, passing over 'Kraft N'"):
+        read_tracks(path, {"F": "kN"})
+
+
+def test_in_before_a_unit_is_a_word(read):
+    text = "t in min,x in mm\n0,1\n1,2\n"
+    for columns in (("t", "x"), (1, 2)):
+        assert read(text, *columns, ("s", "m")) == [[0, 60], [0.001, 0.002]]
+    assert read("t in s,v_in_s\n0,1\n", "t", "v", ("s", "m/s")) == [[0], [pytest.approx(0.0254)]]
+
+
+@pytest.mark.parametrize("marker", ["-999", "-9999.0", "-999.25", "9999", "-99.9"])
+def test_nines_far_from_a_curve_are_stated(read, marker):
+    with pytest.warns(StickslipWarning, match=f"line 3, force is '{marker}'; if that marks"):
+        read(f"time,force\n0,1\n1,{marker}\n2,3\n3,2\n")
+
+
+@pytest.mark.filterwarnings("error")
+def test_nines_near_a_curve_are_values(read):
+    assert read("time,force\n0,1\n1,500\n2,900\n3,999\n")[1] == [1, 500, 900, 999]
