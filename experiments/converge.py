@@ -67,8 +67,8 @@ def converge(
     solvers
         Names, `Tableau` or `Multistep` objects, or `OdeSolver` classes.
     step
-        The steps to try. One number is the coarsest, by default a sixteenth of the run: it is
-        halved until the order has settled or the error reaches round-off.
+        The steps to try. One number is the coarsest, by default about a sixteenth of the run:
+        it is halved until the order has settled or the error reaches round-off.
     rtol
         Likewise for adaptive solvers: from 1e-3 by default, in factors of ten.
     error
@@ -102,7 +102,8 @@ def converge(
         At least three successive runs lie on one line in the log-log plot, and the order is its
         slope.
     ``trend``
-        They scatter, as an adaptive solver's do. The order is the slope through the finest runs.
+        They scatter, as an adaptive solver's do. The order is the slope through the finest runs,
+        or through all if events are handled at the end of their step.
     ``exact``
         Even the coarsest run is at round-off, as ``verlet`` is on a bouncing ball.
     ``round-off``
@@ -231,7 +232,11 @@ def _series(
 
 
 def _coarsest(reference: Reference, settings: Settings) -> float:
-    return reference.length / FEWEST_STEPS if settings.step else LOOSEST
+    if not settings.step:
+        return LOOSEST
+    # An event on the grid, such as one that ends the run, is not handled late. A third of a step
+    # stays a third of a step off the grid however often the step is halved.
+    return reference.length / (FEWEST_STEPS + (1 / 3 if settings.events == "step-end" else 0))
 
 
 def _trial(reference: Reference, settings: Settings, value: float, error: str) -> Trial:
@@ -298,11 +303,12 @@ def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     A run with other events than the reference's is of another motion, and is left out.
     """
     fixed = bool(trials[0].settings.step)
+    late = trials[0].settings.events == "step-end" and len(reference.motion.log.time) > 0
     sizes = _sizes(reference, trials)
     floors = _floors(reference, trials), [reference.event_floor(t.steps) for t in trials]
     errors = [(np.nan,) * 2 if t.events.departure else (t.error, t.event_error) for t in trials]
     states, events = (
-        fit_order(sizes, error, floor, smooth=fixed)
+        fit_order(sizes, error, floor, smooth=fixed, late=late)
         for error, floor in zip(np.transpose(errors), floors, strict=True)
     )
     return states, events

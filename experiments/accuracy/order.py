@@ -39,11 +39,15 @@ class Fit(NamedTuple):
     used: NDArray[np.bool_]
 
 
-def fit_order(sizes: ArrayLike, errors: ArrayLike, floors: ArrayLike, *, smooth: bool) -> Fit:
+def fit_order(
+    sizes: ArrayLike, errors: ArrayLike, floors: ArrayLike, *, smooth: bool, late: bool = False
+) -> Fit:
     """Fit ``error = C size**order`` to runs listed from coarse to fine, ignoring NaN.
 
     `smooth` says that the error should follow the power law run by run, as with a fixed step. An
-    adaptive solver's scatters about it, so there the finest runs give a trend.
+    adaptive solver's scatters about it, so there the finest runs give a trend, unless they are
+    level. `late` says that events are handled at the end of their step. The delay is then any share
+    of a step, and often the same in successive runs, so only the trend of all runs shows the order.
     """
     size, error, floor = np.broadcast_arrays(
         *(np.asarray(a, float) for a in (sizes, errors, floors))
@@ -54,13 +58,21 @@ def fit_order(sizes: ArrayLike, errors: ArrayLike, floors: ArrayLike, *, smooth:
         return Fit(np.nan, "round-off" if (error <= floor).any() else "undetermined", used)
     x, y = np.log(size[usable]), np.log(error[usable])
     noisy = error[usable[-1]] < NEAR_FLOOR * floor[usable[-1]]
-    line = _finest_line(np.diff(y) / np.diff(x), noisy) if smooth else None
-    chosen = line or slice(-TREND_RUNS, None)
+    if not smooth and _is_level(x[-3:], y[-3:]):
+        used[usable[-3:]] = True
+        return Fit(np.nan, "stalled", used)
+    line = _finest_line(np.diff(y) / np.diff(x), noisy) if smooth and not late else None
+    chosen = line or slice(0 if late else -TREND_RUNS, None)
     used[usable[chosen]] = True
     order = float(np.polyfit(x[chosen], y[chosen], 1)[0])
     if order < LEAST_ORDER:
         return Fit(np.nan, "stalled", used)
     return Fit(order, "asymptotic" if line else "trend", used)
+
+
+def _is_level(x: NDArray[np.float64], y: NDArray[np.float64]) -> bool:
+    """Whether the error stays the same from run to run. Two runs may agree by scatter alone."""
+    return len(x) > 2 and bool((np.abs(np.diff(y)) < LEAST_ORDER * np.abs(np.diff(x))).all())
 
 
 def _finest_line(slopes: NDArray[np.float64], noisy: bool) -> slice | None:

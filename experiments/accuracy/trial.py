@@ -163,12 +163,8 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
     times = np.append(own, reference.probes[probed])
     expected = np.vstack([reference.at(own), reference.probed[probed]])
     gaps = np.abs(states_at(motion, times) - expected)
-    if where == "dense" and times.any():
-        errors = gaps.max(axis=0)
-    elif where == "steps":
-        errors = np.vstack([gaps[: len(own)], final]).max(axis=0)
-    else:
-        errors = final
+    counted = {"dense": gaps, "steps": gaps[: len(own)], "final": gaps[:0]}[where]
+    errors = np.vstack([counted, final]).max(axis=0)
     if not np.max([errors, final]) <= DIVERGED * reference.scale:
         message = trial.message or "the states grew far beyond the reference's."
         return replace(trial, status="diverged", message=message)

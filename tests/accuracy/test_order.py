@@ -43,3 +43,21 @@ def test_errors_that_follow_no_power_law_are_told_apart(errors, verdict):
     fit = fit_order(STEPS, errors, 1e-12, smooth=True)
     assert fit.verdict == verdict
     assert np.isnan(fit.order) == (verdict != "trend")
+
+
+def test_an_adaptive_solver_whose_error_levels_off_has_stalled():
+    """So does rk45 on y' = sqrt(t), whose first step keeps its error at every tolerance."""
+    sizes = 0.63 ** np.arange(10)
+    fit = fit_order(sizes, sizes**5 + sizes[6] ** 5, 1e-14, smooth=False)
+    assert (fit.verdict, np.isnan(fit.order)) == ("stalled", True)
+    scattered = sizes**5 * np.array([1] * 8 + [0.63**2.5, 0.63**-2.5])
+    fit = fit_order(sizes, scattered, 1e-14, smooth=False)
+    assert (fit.verdict, fit.order) == ("trend", pytest.approx(5, abs=0.5))
+
+
+def test_the_delay_to_the_end_of_a_step_is_of_first_order():
+    """Half of all halvings leave the delay as it was, so the finest runs are often level."""
+    times = np.random.default_rng(0).uniform(0.2, 0.9, 200)
+    fits = [fit_order(STEPS, -time % STEPS, 1e-14, smooth=True, late=True) for time in times]
+    assert {fit.verdict for fit in fits} == {"trend"}
+    assert np.mean([abs(fit.order - 1) < 0.25 for fit in fits]) > 0.85

@@ -281,3 +281,25 @@ def test_a_run_that_is_exact_by_accident_does_not_end_the_series():
     scenario = stickslip.from_equations({"y": "sin(2*pi*t)^2"}, {"y": 0}, t_end=32)
     study = stickslip.converge(scenario, ["rk4"])
     assert study["orders"]["order"].item() == pytest.approx(4, abs=0.1)
+
+
+def sliding_block():
+    """It stops at t = 5/3, and x = 25/6."""
+    stop = Transition("stop", "v", -1, to="rest", reset={"v": 0})
+    modes = {
+        "slide": stickslip.Mode({"x": "v", "v": -3}, transitions=[stop]),
+        "rest": stickslip.Mode({}),
+    }
+    return from_equations(modes, {"x": 0, "v": 5})
+
+
+def test_the_largest_error_includes_that_of_the_state_at_rest():
+    runs = stickslip.compare(sliding_block(), ["heun"], step=0.25, events="step-end")["runs"]
+    assert runs["error"].item() == pytest.approx(3 / 2 * (1.75 - 5 / 3) ** 2)
+
+
+@pytest.mark.slow
+def test_a_late_event_shows_though_it_ends_the_run():
+    study = stickslip.converge(sliding_block(), ["heun"], events="step-end")
+    assert study["orders"]["event_order"].item() == pytest.approx(1, abs=0.15)
+    assert study["orders"]["order"].item() == pytest.approx(2, abs=0.3)
