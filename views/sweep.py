@@ -27,6 +27,9 @@ MAX_TOLD = 4
 ROUNDING = 1e-12
 """Values that differ by less than this share of their size are the same."""
 
+DISTINCT = 0.01
+"""An extreme is told if it exceeds both ends by this share of the range, as a figure would show."""
+
 CAPTIONS = {
     "maps": ("Maps", "Each result as a colour, over the two values that were varied."),
     "scatter": ("Results", "Each result against each value that was varied. A dot is one run."),
@@ -148,13 +151,29 @@ def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame, largest: floa
     elif ranks.empty or ranks.abs().max() < 0.5:
         template += ", with no steady trend."
     else:
-        template += ", and tends to {move} with {driver} (rank correlation {rank})."
+        template += ", and tends to {move} with {driver} (rank correlation {rank})"
         facts["driver"] = driver = ranks.abs().idxmax()
         facts["move"] = "rise" if ranks[driver] > 0 else "fall"
         facts["rank"] = Number(
             round(ranks[driver], 2), source=f"Spearman's, of {name} and {driver}"
         )
+        if len(ranks) == 1 and (turns := _turns(result, known[driver])):
+            template, facts["turns"] = template + ", but is {turns}", turns
+        template += "."
     return Finding(template + gaps, "trend", see="Spread of the results", **facts)
+
+
+def _turns(result: pd.Series, driver: pd.Series) -> list[Finding]:
+    """Extremes inside the range, such as a resonance, which a rank correlation hides."""
+    at_ends = result[driver.isin([driver.min(), driver.max()])]
+    found = []
+    for extreme, sign in (("greatest", 1), ("least", -1)):
+        run = (sign * result).idxmax()
+        if (sign * (result[run] - at_ends)).min() > DISTINCT * np.ptp(result):
+            at = Number(driver[run], source=f"{driver.name} of the {extreme} {result.name}")
+            words = "{extreme} at {driver} = {at}"
+            found.append(Finding(words, extreme=extreme, driver=driver.name, at=at))
+    return found
 
 
 def _ends(values: pd.Series, unit: str = "") -> dict[str, Any]:

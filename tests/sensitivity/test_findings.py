@@ -301,3 +301,18 @@ def test_a_study_whose_sentences_have_no_unit_of_time_repeats(tmp_path):
     ss.save_study(study, tmp_path / "older.h5")
     assert "12 s" not in ss.open_study(tmp_path / "older.h5")["change"].to_numpy()[0, 0]
     assert ss.rerun(tmp_path / "older.h5").differences == ()
+
+
+def test_zero_derivatives_are_claimed_only_for_the_outputs_that_have_them():
+    study = ss.sensitivity(spring(t_end=1.6), outputs="E=x^2 + v^2/k", ranges=False)
+    assert study["gradient"].sel(output="x", parameter="k") == pytest.approx(-0.8 * np.sin(1.6))
+    assert ss.findings(study)[0].startswith("Every derivative by k and u is zero for E")
+
+
+@pytest.mark.parametrize("method", ["sobol", "morris"])
+def test_a_parameter_that_cancels_is_not_among_those_that_matter(method):
+    """A block slides as far whatever its mass, which changes only the rounding."""
+    flow, values = {"x": "v", "v": "-(mu*9.81*m + m*v)/m"}, {"m": 2, "u": 5, "mu": 0.3}
+    block = ss.from_equations(flow, {"x": 0, "v": "u"}, parameters=values, t_end=0.7)
+    study = ss.sensitivity(block, method=method, outputs="x", samples=32, workers=1)
+    assert [own.facts["name"] for own in ss.findings(study)[0].facts["order"]] == ["u", "mu"]

@@ -95,6 +95,15 @@ def test_a_sweep_says_how_its_results_move(tank):
     assert "ranges from 1.51 to 3.01, and tends to rise with a" in text
 
 
+def test_a_trend_does_not_hide_a_peak(tank, grounded):
+    peaked = ["gain=1/hypot(1 - b^2, b/5)", "flat=min(b, 2)"]
+    levels = {"b": [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4]}
+    gain, flat, *_ = grounded(stickslip.sweep(tank, levels, outputs=peaked, workers=1))["trend"]
+    assert "tends to fall with b" in gain
+    assert gain.endswith("but is greatest at b = 1.")
+    assert "but" not in flat
+
+
 def test_a_run_tells_its_end_and_its_warnings(tank):
     run = stickslip.simulate(tank.with_values({"a": 2}), solver="rk45", rtol=1e-18)
     (warning,) = run.summary()["warnings"]

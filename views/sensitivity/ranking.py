@@ -42,13 +42,16 @@ def shares(study: xr.DataTree) -> pd.DataFrame:
     """By result and parameter: its share, in percent, of all the parameters' effects on the result.
 
     Results with no effect at all are left out, as are those of which half the spread is the
-    solver's error. The parameter with the largest mean share is first.
+    solver's error. An effect within that error counts as zero. The parameter with the largest mean
+    share is first.
     """
     root, method = study.to_dataset(), study.attrs["method"]
     if method == "local":
         effects = abs(resolved(study) * root["nominal"])
     else:
-        effects = root[RANKED_BY[method]].where(~(root["solver_error"] > root["deviation"] / 2))
+        effects, error, spread = root[RANKED_BY[method]], root["solver_error"], root["deviation"]
+        change = spread * effects.clip(min=0) ** 0.5 if method == "sobol" else effects
+        effects = effects.where(~((error > spread / 2) | (change <= error + NOISE * spread)))
     table = effects.to_pandas().loc[shown(study)].fillna(0).clip(lower=0)
     table = table.loc[table.any(axis=1)]
     table = 100 * table.div(table.sum(axis=1), axis=0)

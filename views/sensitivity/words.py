@@ -65,11 +65,14 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
             words += " varies with {names} in these runs"
             words += ", beyond the solver's error." if study["solver_error"].any() else "."
             yield Finding(words, "ranking", names=names)
-        elif (study["gradient"].sel(output=shown(study)) == 0).all():
-            yield Finding("Every derivative by {names} is zero.", "ranking", names=names)
         elif (resolved(study).sel(output=shown(study)) == 0).all():
-            words = "Every derivative by {names} is zero to within the solver's error."
-            yield Finding(words, "ranking", see="Derivatives", names=names)
+            # The final states are results too, and may respond where the user's outputs do not.
+            words = "Every derivative by {names} is zero"
+            words += " for {results}" * bool(arguments_of(study)["outputs"])
+            rounded = study["gradient"].sel(output=shown(study)).any()
+            words += ", to within the solver's error." if rounded else "."
+            see = "Derivatives" if rounded else ""
+            yield Finding(words, "ranking", see=see, names=names, results=listed(shown(study)))
         return
     if table.shape[1] == 1:
         return
