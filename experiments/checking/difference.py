@@ -18,6 +18,7 @@ from ...storage.estimate import ROUNDING, TRUSTED, Estimate
 from .held import held_noise
 from .instability import Instability, is_examined
 from .sizes import SIX_DIGITS, largest, sizes_of
+from .steep import delay_at
 
 SAMPLES = 128
 """The motions are compared at so many even times, and within as many of the steps."""
@@ -62,7 +63,7 @@ class Difference:
     @cached_property
     def estimate(self) -> Estimate:
         times, errors, sizes = self._errors
-        right = (errors <= TRUSTED * sizes).all(axis=1)
+        right = (errors <= TRUSTED * sizes).all(axis=1) | ~np.isnan(self._steep_delays)
         last = -1 if right.all() else max(int(right.argmin()) - 1, 0)
         delays = self.factor * np.abs(self._delays[0])
         return Estimate(times, errors, sizes, delays, float(times[last]))
@@ -80,19 +81,27 @@ class Difference:
 
     def first_beyond(self, share: float) -> Ints:
         """The states whose error is the first to exceed this share of their size, if any."""
-        _, errors, sizes = self._errors
-        beyond = errors > share * sizes
+        beyond = self._beyond(share)
         return np.flatnonzero(beyond[beyond.any(axis=1).argmax()])
+
+    def late_change(self) -> tuple[int, float, float] | None:
+        """Of the steep changes that count as delays: the most delayed one's state, time, delay."""
+        if np.isnan(delays := np.abs(self._steep_delays)).all():
+            return None
+        (times, errors, sizes), row = self._errors, np.nanargmax(delays)
+        return int((errors[row] > TRUSTED * sizes).argmax()), float(times[row]), float(delays[row])
 
     def steep_shift(self, share: float) -> float | None:
         """If the first error beyond this share lies in a steep change: by how long that is off."""
         if self.motion.samples is not None:
             return None
-        times, errors, sizes = self._errors
-        row, state = np.argwhere(errors > share * sizes)[0]
+        times, errors, _ = self._errors
+        row, state = np.argwhere(self._beyond(share))[0]
         length = abs(self.motion.duration)
         mean = np.abs(np.diff(self._compared[1][:, state])).sum() / length
-        moment = HALF_THE_DIGITS * length
+        edges = np.unique(np.append(np.abs(self.motion.pieces.start), length))
+        step = np.diff(edges)[np.searchsorted(edges[1:-1], abs(times[row] - times[0]))]
+        moment = max(min(HALF_THE_DIGITS * length, step / 10), np.spacing(abs(times[row])))
         around = self.motion.vectors(times[row] + np.array([-moment, 0, moment]))[:, 0, state]
         rate = np.abs(np.diff(around)).min() / moment  # of a jump, only one side is steep
         return float(errors[row, state] / rate) if rate > STEEP * mean else None
@@ -111,8 +120,7 @@ class Difference:
 
     def event_at_end(self) -> str | None:
         """If only the ends differ: an event that just one of the motions has reached by then."""
-        times, errors, sizes = self._errors
-        wrong = times[(errors > TRUSTED * sizes).any(axis=1)]
+        wrong = self._errors[0][self._beyond(TRUSTED).any(axis=1)]
         if len(wrong) and abs(self.motion.t - wrong[0]) <= self._moment:
             for motion, delays in zip((self.motion, self.second.motion), self._delays, strict=True):
                 late = np.abs(motion.log.time - self.motion.duration) <= self._moment
@@ -161,7 +169,8 @@ class Difference:
     def noise(self) -> NDArray[np.bool_]:
         """The states that are nothing but the rounding error of the others.
 
-        A state that is merely small is known to both solutions, at least until they part.
+        A state that is merely small is known to both solutions, at least until they part, or
+        keeps a digit of the value that it was given for the first steps.
         Contacts pass on errors that both share, so there no such agreement counts.
         """
         times, states, errors, sizes = self._compared
@@ -169,9 +178,12 @@ class Difference:
         noise = (worst > SIX_DIGITS * sizes) & (worst <= ROUNDING * sizes.max())
         if noise.any() and not self.scenario.model.contacts:
             known = np.logical_and.accumulate(errors <= TRUSTED * sizes)
-            starts = np.unique(np.abs(self.motion.pieces.start))
-            late = np.abs(times - times[0]) > starts[min(FIRST_STEPS, len(starts) // 2)]
+            # A solver that follows the noise takes steps too short for any of it to arise.
+            late = _after(self.motion, FIRST_STEPS, times) & _after(self.second.motion, 1, times)
             noise &= ~(known & (np.abs(states) > sizes / 10))[late].any(axis=0)
+            if self.start is None:
+                kept = np.logical_and.accumulate(10 * errors < np.abs(states[0]))
+                noise &= ~kept[late & _after(self.second.motion, FIRST_STEPS, times)].any(axis=0)
         return np.asarray(noise)
 
     @cached_property
@@ -185,8 +197,26 @@ class Difference:
 
     def is_unseen(self, share: float) -> bool:
         """Whether it is that error, and not the difference, which first exceeds this share."""
+        return bool(self.unseen[self._beyond(share).any(axis=1).argmax()] > share)
+
+    def _beyond(self, share: float) -> NDArray[np.bool_]:
+        """Where the errors exceed this share of the sizes. No delay ends trust."""
         _, errors, sizes = self._errors
-        return bool(self.unseen[(errors > share * sizes).any(axis=1).argmax()] > share)
+        beyond = errors > share * sizes
+        return beyond & np.isnan(self._steep_delays)[:, None] if share >= TRUSTED else beyond
+
+    @cached_property
+    def _steep_delays(self) -> Floats:
+        """At each time, the delay that explains an error beyond `TRUSTED` while trust lasts."""
+        times, errors, sizes = self._errors
+        delays = np.full(len(times), np.nan)
+        if self.motion.samples is None and self.factor == 1:
+            for row in np.flatnonzero((errors > TRUSTED * sizes).any(axis=1)):
+                if self.unseen[row] <= TRUSTED:
+                    delays[row] = delay_at(times[row], self.motion, self.second.motion, sizes)
+                if np.isnan(delays[row]):
+                    break
+        return delays
 
     @cached_property
     def _errors(self) -> tuple[Floats, Floats, Floats]:
@@ -276,6 +306,13 @@ class Difference:
         times, blur = np.abs(elapsed), np.spacing(np.abs(self.motion.span).max())
         begun = np.searchsorted(early - blur, times, "right")
         return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
+
+
+def _after(motion: Motion, steps: int, times: Floats) -> NDArray[np.bool_]:
+    """Which times come after so many of its steps, or after half of them if that is fewer."""
+    starts = np.unique(np.abs(motion.pieces.start))
+    end = starts[min(steps, len(starts) // 2)] if len(starts) else 0.0
+    return np.asarray(np.abs(times - motion.t_start) > end)
 
 
 def _renumbered(motion: Motion, numbers: dict[str, int]) -> EventLog:

@@ -170,6 +170,13 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
             f"the run could not be checked after {until}, since a second, more exact solution "
             "fails there. The solver event may say why."
         )
+    elif promised and (change := difference.late_change()):
+        state, time, delay = change
+        found.append(
+            f"the steep change of {motion.layout.keys[state]} near {_clock(time, motion)} comes "
+            f"about {delay:.0e} early or late, so few digits are right within such changes. "
+            f"At the end, about {_final_digits(estimate)} are."
+        )
     elif promised and len(wrong := difference.first_beyond(SIX_DIGITS)):
         digits = int(-np.log10(estimate.errors[:, wrong[0]].max() / estimate.sizes[wrong[0]]))
         key = motion.layout.keys[wrong[0]]
@@ -177,6 +184,13 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
         remedy = UNSTABLE if unseen else _cure_of(difference, settings, SIX_DIGITS)
         found.append(f"only about {digits} digits of {key} are right. {remedy}")
     return found
+
+
+def _final_digits(estimate: Estimate) -> int:
+    """How many digits of every state are right at the end."""
+    known = estimate.sizes > 0
+    shares = estimate.errors[-1, known] / estimate.sizes[known]
+    return int(-np.log10(shares.max(initial=np.finfo(float).eps)))
 
 
 def _cure_of(difference: Difference, settings: Settings, share: float) -> str:

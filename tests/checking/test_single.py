@@ -13,8 +13,10 @@ from stickslip.audit import audit
 from stickslip.audit.findings import Violation
 from stickslip.cli.app import main
 from stickslip.cli.digits import Digits
+from stickslip.core.settings import Settings
 from stickslip.experiments.checking import second, single
 from stickslip.experiments.checking.single import audited
+from stickslip.experiments.checking.steep import delay_at
 
 SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
 LORENZ = from_equations(
@@ -451,6 +453,59 @@ def test_the_digits_lost_in_a_stiff_impact_are_not_put_down_to_chaos():
     flow = {"x": "v", "v": "-9.81 + 1e10*Max(-x, 0)^1.5"}
     with pytest.warns(StickslipWarning, match="digits of v are right. There it changes steeply"):
         stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10))
+
+
+def relaxing(t_end):
+    return from_equations({"x": "v", "v": "1e6*(1 - x^2)*v - x"}, {"x": 2, "v": 0}, t_end=t_end)
+
+
+def test_a_steep_change_that_comes_a_little_late_does_not_end_trust():
+    """Between its jumps van der Pol's oscillator has t/mu = log(x/2) + (4 - x^2)/2."""
+    end = stickslip.simulate(relaxing(1e6), solver="event").summary()
+    assert end["trusted_until"] == 1e6
+    assert not end["warnings"]
+    x, jump = -end["state"]["x"], 1.5 - math.log(2)
+    assert jump + math.log(x / 2) + (4 - x**2) / 2 == pytest.approx(1, rel=1e-6)
+    with pytest.warns(StickslipWarning, match="steep change of . near t = 806853 comes about"):
+        assert stickslip.simulate(relaxing(1e6)).summary()["trusted_until"] == 1e6
+
+
+def test_the_delay_that_is_named_is_measured_within_the_change():
+    """A flame ignites near t = 1e12 in about a unit of time, and doubles there are 1e-4 apart."""
+    flame = from_equations({"y": "y^2 - y^3"}, {"y": 1e-12}, t_end=2e12)
+    with pytest.warns(StickslipWarning, match="about .e-0[345] early or late"):
+        stickslip.simulate(flame)
+
+
+def test_a_spike_of_another_height_is_no_delay():
+    def spike(height):
+        flow = {"x": f"{height}*(1 - 2*((t - 1)/1e-8)^2)*exp(-((t - 1)/1e-8)^2)"}
+        return second.Problem(from_equations(flow, {"x": 0}, t_end=2)).solved(
+            Settings(solver="event")
+        )
+
+    own, other = spike(1.0).motion, spike(0.9).motion
+    assert np.isnan(delay_at(1 + 7e-9, own, other, np.array([4e-9])))
+    assert abs(delay_at(1 + 3e-9, own, own, np.array([4e-9]))) < 1e-10
+
+
+@pytest.mark.parametrize("t_end", [42, 50])
+def test_a_state_that_decays_is_checked_beside_a_vast_one(t_end):
+    """The solution is exp(-t), and its rounding grows as exp(t)."""
+    flow = {"y": "y - 2*exp(-t)", "n": "-n/1000"}
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        run = stickslip.simulate(from_equations(flow, {"y": 1, "n": 1e20}, t_end=t_end))
+    until = run.summary()["trusted_until"]
+    assert abs(run.at(until)["y"] - np.exp(-until)) < 3e-3
+
+
+@pytest.mark.parametrize("solver", ["rk45", "event"])
+def test_a_loose_tolerance_is_checked_beside_a_vast_state(solver):
+    flow, start = {"x": "v", "v": "-100*x", "n": "-n/1000"}, {"x": 1e-9, "v": 0, "n": 6e23}
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        run = stickslip.simulate(from_equations(flow, start, t_end=20), solver=solver, rtol=1e-3)
+    until = run.summary()["trusted_until"]
+    assert abs(run.at(until)["x"] / 1e-9 - np.cos(10 * until)) < 2e-3
 
 
 def test_events_of_a_motion_that_has_died_away_to_rounding_are_a_doubt():
