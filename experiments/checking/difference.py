@@ -169,21 +169,18 @@ class Difference:
     def noise(self) -> NDArray[np.bool_]:
         """The states that are nothing but the rounding error of the others.
 
-        A state that is merely small is known to both solutions, at least until they part, or
-        keeps a digit of the value that it was given for the first steps.
+        A state that is merely small has a digit in both solutions, at least for their first steps.
         Contacts pass on errors that both share, so there no such agreement counts.
         """
         times, states, errors, sizes = self._compared
         worst = np.fmax.reduce(errors, axis=0)
         noise = (worst > SIX_DIGITS * sizes) & (worst <= ROUNDING * sizes.max())
         if noise.any() and not self.scenario.model.contacts:
-            known = np.logical_and.accumulate(errors <= TRUSTED * sizes)
-            # A solver that follows the noise takes steps too short for any of it to arise.
-            late = _after(self.motion, FIRST_STEPS, times) & _after(self.second.motion, 1, times)
-            noise &= ~(known & (np.abs(states) > sizes / 10))[late].any(axis=0)
-            if self.start is None:
-                kept = np.logical_and.accumulate(10 * errors < np.abs(states[0]))
-                noise &= ~kept[late & _after(self.second.motion, FIRST_STEPS, times)].any(axis=0)
+            reached = np.fmax.accumulate(np.abs(states))
+            late = _is_late(self.motion, times) & _is_late(self.second.motion, times)
+            if late.any():
+                row = late.argmax()
+                noise &= ~(10 * np.fmax.reduce(errors[: row + 1]) < reached[row])
         return np.asarray(noise)
 
     @cached_property
@@ -308,10 +305,10 @@ class Difference:
         return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
 
 
-def _after(motion: Motion, steps: int, times: Floats) -> NDArray[np.bool_]:
-    """Which times come after so many of its steps, or after half of them if that is fewer."""
+def _is_late(motion: Motion, times: Floats) -> NDArray[np.bool_]:
+    """Which times come after its `FIRST_STEPS`, or after half of them if that is fewer."""
     starts = np.unique(np.abs(motion.pieces.start))
-    end = starts[min(steps, len(starts) // 2)] if len(starts) else 0.0
+    end = starts[min(FIRST_STEPS, len(starts) // 2)] if len(starts) else 0.0
     return np.asarray(np.abs(times - motion.t_start) > end)
 
 

@@ -27,7 +27,8 @@ def held_noise(
 
     A switch that sticks cancels the other terms of a rate, up to the rounding of its own jump.
     Terms that cancel by themselves leave theirs. Either adds up over the run, and passes on to the
-    states whose rates read this one.
+    states whose rates read this one. A state below `ROUNDING` of the largest also gathers the
+    rounding of the states that its rate reads, as the node of a standing wave does.
 
     `states` has the axes time, run and state, `times` the first two, and the rest the last two.
     `values` are the parameters that differ between the runs.
@@ -46,18 +47,42 @@ def held_noise(
         )
         known[TIME.name] = times[..., None]
         size, open_ = (np.moveaxis(x[:, columns], 1, 0) for x in (sizes, doubtful))
-        centres = np.where(open_[:, None], 0, np.moveaxis(states[..., columns], 2, 0))
-        least = np.finfo(float).tiny * open_
+        own = np.moveaxis(states[..., columns], 2, 0)
         with np.errstate(all="ignore"):
-            terms = _spread(kind, known, centres, 0 * least) / balls.ROUNDING
-            jumps = _spread(kind, known, centres, least)
-            found = np.zeros(size.shape)
-            bound = duration * (ROUNDING * jumps + np.finfo(float).eps * terms)
-            while (new := open_ & (found == 0) & (size <= bound) & (bound > 0)).any():
-                found[new] = bound[new]
-                bound = duration * (_spread(kind, known, centres, least + found) - jumps)
+            found = _rounding(kind, known, own, size, open_, duration)
+            tiny = open_ & (size <= ROUNDING * np.fmax.reduce(sizes, axis=1)[:, None])
+            if not scenario.model.contacts and (tiny & (found == 0)).any():
+                radii = balls.ROUNDING * size * ~tiny
+                found = np.fmax(found, _rounding(kind, known, own, size, tiny, duration, radii))
         noise[:, columns] = np.moveaxis(found, 0, 1)
     return noise
+
+
+def _rounding(
+    kind: Kind,
+    known: Mapping[str, Floats],
+    states: Floats,
+    sizes: Floats,
+    open_: NDArray[np.bool_],
+    duration: Floats,
+    radii: Floats | None = None,
+) -> Floats:
+    """The rounding that the `open_` states gather, where it is all of their size, and else 0.
+
+    It is that of the other states, if their `radii` are given, and else that of the formulas.
+    """
+    centres, least = np.where(open_[:, None], 0, states), np.finfo(float).tiny * open_
+    jumps = _spread(kind, known, centres, least)
+    if radii is None:
+        terms = _spread(kind, known, centres, 0 * least) / balls.ROUNDING
+        bound = duration * (ROUNDING * jumps + np.finfo(float).eps * terms)
+    else:
+        bound = duration * (_spread(kind, known, centres, least + radii) - jumps)
+    found = np.zeros(sizes.shape)
+    while (new := open_ & (found == 0) & (sizes <= bound) & (bound > 0)).any():
+        found[new] = bound[new]
+        bound = duration * (_spread(kind, known, centres, least + found) - jumps)
+    return found
 
 
 def _spread(kind: Kind, known: Mapping[str, Floats], centres: Floats, radii: Floats) -> Floats:

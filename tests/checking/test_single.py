@@ -508,6 +508,28 @@ def test_a_loose_tolerance_is_checked_beside_a_vast_state(solver):
     assert abs(run.at(until)["x"] / 1e-9 - np.cos(10 * until)) < 2e-3
 
 
+def test_a_state_that_starts_at_zero_is_checked_beside_a_vast_one():
+    unstable = from_equations(
+        {"y": "y - sin(t) + cos(t)", "n": "-n/1000"}, {"y": 0, "n": 6e23}, t_end=45
+    )
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        run = stickslip.simulate(unstable)
+    until = run.summary()["trusted_until"]
+    assert abs(run.at(until)["y"] - np.sin(until)) < 1e-2
+
+
+@pytest.mark.parametrize("settings", [{}, {"solver": "lsoda"}, {"solver": "rk4", "step": 0.005}])
+def test_the_node_of_a_standing_wave_raises_no_doubt(settings):
+    x = ["0", *(f"x{i}" for i in range(1, 10)), "0"]
+    flow, start = {}, {}
+    for i in range(1, 10):
+        flow |= {x[i]: f"v{i}", f"v{i}": f"100*({x[i - 1]} - 2*{x[i]} + {x[i + 1]})"}
+        start |= {x[i]: math.sin(math.pi * i / 5), f"v{i}": 0}
+    end = stickslip.simulate(from_equations(flow, start, t_end=0.5), **settings).summary()
+    assert not end["warnings"]
+    assert abs(end["state"]["x5"]) <= end["error"]["x5"] < 1e-12
+
+
 def test_events_of_a_motion_that_has_died_away_to_rounding_are_a_doubt():
     def swinging(rest):
         cross = stickslip.Transition("cross", "x - c", 0)
