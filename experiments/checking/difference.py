@@ -190,6 +190,8 @@ class Difference:
         if self.second.failure:
             return np.zeros(len(times))
         second = self.second.motion
+        # Beside the size that it has been given, a state that is noise would seem to be at rest.
+        sizes = np.minimum(sizes, largest(states, second.layout) / SIX_DIGITS)
         return Instability(self.scenario, self.start, second, times, states, sizes).errors()
 
     def is_unseen(self, share: float) -> bool:

@@ -46,14 +46,16 @@ def held_noise(
             scenario, [scenario.bodies[i] for i in np.array(members)[chosen]], values
         )
         known[TIME.name] = times[..., None]
-        size, open_ = (np.moveaxis(x[:, columns], 1, 0) for x in (sizes, doubtful))
+        size, open_ = np.moveaxis(sizes[:, columns], 1, 0), np.moveaxis(doubtful[:, columns], 1, 0)
         own = np.moveaxis(states[..., columns], 2, 0)
+        tiny = open_ & (size <= ROUNDING * np.fmax.reduce(sizes, axis=1)[:, None])
+        found = np.zeros(size.shape)
         with np.errstate(all="ignore"):
-            found = _rounding(kind, known, own, size, open_, duration)
-            tiny = open_ & (size <= ROUNDING * np.fmax.reduce(sizes, axis=1)[:, None])
-            if not scenario.model.contacts and (tiny & (found == 0)).any():
+            if tiny.any() and not scenario.model.contacts:
                 radii = balls.ROUNDING * size * ~tiny
-                found = np.fmax(found, _rounding(kind, known, own, size, tiny, duration, radii))
+                found = _rounding(kind, known, own, size, tiny, duration, radii)
+            if (open_ & (found == 0)).any():
+                found = np.fmax(found, _rounding(kind, known, own, size, open_, duration))
         noise[:, columns] = np.moveaxis(found, 0, 1)
     return noise
 
@@ -69,18 +71,20 @@ def _rounding(
 ) -> Floats:
     """The rounding that the `open_` states gather, where it is all of their size, and else 0.
 
-    It is that of the other states, if their `radii` are given, and else that of the formulas.
+    It is that of the formulas, and of the other states if their `radii` are given.
     """
     centres, least = np.where(open_[:, None], 0, states), np.finfo(float).tiny * open_
     jumps = _spread(kind, known, centres, least)
     if radii is None:
-        terms = _spread(kind, known, centres, 0 * least) / balls.ROUNDING
-        bound = duration * (ROUNDING * jumps + np.finfo(float).eps * terms)
+        terms = np.finfo(float).eps / balls.ROUNDING * _spread(kind, known, centres, 0 * least)
     else:
-        bound = duration * (_spread(kind, known, centres, least + radii) - jumps)
+        terms = _spread(kind, known, centres, radii)
+    bound = duration * (ROUNDING * jumps + terms)
     found = np.zeros(sizes.shape)
     while (new := open_ & (found == 0) & (sizes <= bound) & (bound > 0)).any():
         found[new] = bound[new]
+        if found[open_].all():
+            break
         bound = duration * (_spread(kind, known, centres, least + found) - jumps)
     return found
 
