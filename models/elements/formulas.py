@@ -49,9 +49,31 @@ def exact(value: Expr) -> Expr:
     return number(value) if isinstance(value, int | float) else value
 
 
+class _Matrix(sympy.ImmutableMatrix):  # type: ignore[misc]
+    """SymPy's own product asks of every entry whether it is finite, which takes most of the time
+    of deriving a model."""
+
+    _op_priority = sympy.ImmutableMatrix._op_priority + 1
+
+    def _eval_matrix_mul(self, other: Expr) -> Expr:
+        return _product(self, other)
+
+    def _eval_matrix_rmul(self, other: Expr) -> Expr:
+        return _product(other, self)
+
+
+def _product(left: Expr, right: Expr) -> Expr:
+    def entry(row: list[Expr], column: list[Expr]) -> Expr:
+        return sympy.Add(*(a * b for a, b in zip(row, column, strict=True) if a != 0 and b != 0))
+
+    columns = right.T.tolist()
+    entries = [entry(row, column) for row in left.tolist() for column in columns]
+    return _Matrix(left.rows, right.cols, entries)
+
+
 def vector(values: Iterable[Expr]) -> Expr:
     """A column that can be part of a cache's key."""
-    return sympy.ImmutableMatrix([exact(value) for value in values])
+    return _Matrix([exact(value) for value in values])
 
 
 def components(left: Iterable[Symbol], right: Iterable[Expr]) -> dict[Symbol, Expr]:
