@@ -13,7 +13,7 @@ from ..kernel.world import World
 from .basis import find_basis, is_implied, mark_held, project_speeds
 from .changes import log_changes
 from .forces import carry_friction, evaluate_residuals, free_motion, measure_loads, unbalanced
-from .islands import linearise, pair_in, partition, row_in
+from .islands import linearise, pair_in, partition, row_in, speed_column
 from .pairs import (
     head_along_slip,
     read_law,
@@ -93,7 +93,7 @@ def _sort_by_speed(world: World, island: Island) -> None:
 @kernel
 def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
     """Whether a slip that friction was opposing has stopped."""
-    read_approach(world, pair)
+    read_approach(world, pair, True)
     read_speeds(world, pair)
     stopped = False
     for g in range(pair.contact.friction_count):
@@ -105,6 +105,9 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
             moving = speed > least and pair.contact.tie != Tie.GLUED
             moving &= not pair.pressed or grip.status == Grip.FREE
             set_grip(pair, g, Grip.SLIPPING if moving else Grip.STUCK)
+            if not (moving or pair.pressed) and _starts_creeping(world, pair, g):
+                moving = True
+                set_grip(pair, g, Grip.STARTING)
             if moving:
                 head_along_slip(pair, g)
             continue
@@ -119,6 +122,20 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
             stopped = True
     mark_held(pair)
     return stopped
+
+
+@kernel
+def _starts_creeping(world: World, pair: Pair, g: int) -> bool:
+    """A slow slip at the start is meant, unless it is what is left of much greater speeds."""
+    if world.clock.instant != world.clock.first_instant or world.clock.fastest > 0:
+        return False
+    island, friction, terms = world.engine.islands[pair.island], pair.contact.frictions[g], 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        for column in range(pair.contact.columns):
+            speed = speed_column(world, island, pair.places[column], 0)[0]
+            terms += abs(pair.rows[r].gradient[column] * speed)
+    least = max(pair.contact.stick_share * terms, 2 * STILL * pair.grips[g].least)
+    return pair.floored != 0 and pair.contact.tie != Tie.GLUED and slip_speed(pair, g) > least
 
 
 @kernel

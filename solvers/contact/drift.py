@@ -25,7 +25,7 @@ def remove_drift(world: World) -> bool:
         pair.on_surface = pair.pressed
         world.counts.effort += world.expansion.order * pair.contact.rows * pair.contact.columns
         least = 0.0 if pair.decided == world.clock.instant else least
-        read_approach(world, pair)
+        read_approach(world, pair, True)
         if pair.contact.friction_count:
             read_speeds(world, pair)
             turn_slips(world, pair)

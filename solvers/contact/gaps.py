@@ -184,7 +184,7 @@ def _departure(world: World, contact: Contact, a: Body, b: Body, degree: int, li
     c, trial = world.scratch.guard, world.engine.pairs[world.engine.capacity]
     trial.contact, trial.a, trial.b = contact, a, b
     copy(trial.data, world.scratch.own, 2 * FEATURE)
-    read_approach(world, trial)
+    read_approach(world, trial, False)
     if degree > 0 and c[1] > 0.5 * trial.parting_speed:  # a review leaves such a contact open
         return 1
     return leaving_gap(world, trial, degree, STILL * trial.slack, limit)

@@ -34,7 +34,7 @@ from .laws import rebound, try_alone
 from .linear import clear, dot
 from .pairs import heading, measure, read_speeds, set_grip, slip_speed, term, turns_round, unknowns
 from .solving import solve_island
-from .tolerances import note_jump
+from .tolerances import note_impact, note_jump
 
 GAIN = 1e-9
 """An impact creates energy if that is more than this share of the energy of its own jump."""
@@ -102,7 +102,7 @@ def begin_impact(world: World, count: int) -> int:
         begin_jump(world, touch.b)
         touch.hit = _hits(touch)
         for body in (touch.a, touch.b):
-            body.speed_change = max(body.speed_change, -touch.speed * body.sized)
+            note_impact(world.clock, body, -touch.speed)
     for i in range(count):
         if engine.pairs[engine.striking[i]].hit:
             open_hit(world, engine.pairs[engine.striking[i]])

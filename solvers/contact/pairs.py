@@ -204,7 +204,7 @@ def enlist(world: World, touch: Pair) -> int:
         pair.grips[g].seen = pair.grips[g].ended = pair.grips[g].slowing = 0
         pair.grips[g].motion = pair.grips[g].warm = 0
         heading(pair, g)[0] = 1.0
-    read_approach(world, pair)
+    read_approach(world, pair, True)
     _link(world, pair, pair.a)
     if pair.b.index != pair.a.index:
         _link(world, pair, pair.b)

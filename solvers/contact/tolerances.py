@@ -70,8 +70,11 @@ def gap_slack(world: World, contact: Contact, a: Body, b: Body) -> float:
 
 
 @kernel
-def read_approach(world: World, pair: Pair) -> None:
-    """A pair's normal speed and restitution, and its tolerances at the present state."""
+def read_approach(world: World, pair: Pair, lasting: bool) -> None:
+    """A pair's normal speed and restitution, and its tolerances at the present state.
+
+    It is `lasting` if the bodies have been in contact there, and do not just meet.
+    """
     contact, a, b, out = pair.contact, pair.a, pair.b, world.scratch.out
     pair.slack = slack_of(world, contact.noise, a, b, pair.data)
     t, p = world.clock.t, world.parameters
@@ -99,9 +102,35 @@ def read_approach(world: World, pair: Pair) -> None:
         for r in range(friction.first, friction.first + friction.size):
             least = max(least, pair.rows[r].least)
         pair.grips[g].least = least
+    pair.floored = a.sized and b.sized and stick_speed <= 0
+    if not (lasting or world.settings.stepping):
+        change = min(change, max(change * _crowding(world.clock, pair), world.clock.fastest))
     settle_speed = settle_speed if settle_speed > 0 else contact.settle_share * change
     pair.settle_speed = max(settle_speed, max(ROUNDING / STILL, typed) * out[0])
     pair.parting_speed = min(pair.rows[0].least, pair.settle_speed)
+
+
+@kernel
+def _crowding(clock: Clock, pair: Pair) -> float:
+    """How nearly impacts accumulate: 1 if the last one was within `settle_share` of the run so far.
+
+    Only then is there a reason to leave out a slow rebound.
+    """
+    quiet = clock.now - max(_last_impact(clock, pair.a), _last_impact(clock, pair.b))
+    soon = pair.contact.settle_share * clock.now
+    return soon / quiet if quiet > soon else 1.0
+
+
+@inlined
+def _last_impact(clock: Clock, body: Body) -> float:
+    return body.struck if body.struck < clock.now else body.struck_before
+
+
+@kernel
+def note_impact(clock: Clock, body: Body, approach: float) -> None:
+    body.speed_change = max(body.speed_change, approach * body.sized)
+    body.struck_before, body.struck = _last_impact(clock, body), clock.now
+    clock.fastest = max(clock.fastest, approach)
 
 
 @inlined

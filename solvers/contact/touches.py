@@ -186,7 +186,7 @@ def _add_touch(
     engine.touches[engine.touch_count] = touch.index
     engine.touch_count += 1
     identify(world, touch, contact, a, b, i, j)
-    read_approach(world, touch)
+    read_approach(world, touch, index >= 0)
     touch.listed, touch.gap = index, 0.0
     touch.pressed = touch.on_surface = touch.was_closed = touch.gone = touch.struck = 0
     if index >= 0:
@@ -233,7 +233,7 @@ def _list_touches(world: World, struck: bool) -> None:
     engine.logged_count = 0
     for i in range(engine.touch_count):
         touch = engine.pairs[engine.touches[i]]
-        read_approach(world, touch)
+        read_approach(world, touch, struck or touch.listed >= 0)
         parts = touch.contact.tie == Tie.ONE_SIDED and touch.speed > touch.parting_speed
         if touch.gone or (parts and (struck or not touch.pressed) and not world.settings.stepping):
             if touch.listed >= 0:
@@ -255,7 +255,7 @@ def _list_touches(world: World, struck: bool) -> None:
 @kernel
 def _assume_closed(world: World, pair: Pair) -> None:
     """A brake that comes into play has been stuck or slipping all along."""
-    read_approach(world, pair)
+    read_approach(world, pair, True)
     read_speeds(world, pair)
     pair.was_closed = 1
     for g in range(pair.contact.friction_count):

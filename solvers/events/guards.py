@@ -3,7 +3,7 @@
 from math import inf, isfinite
 
 from ..kernel.bodies import Body, Watch
-from ..kernel.constants import Action, Doubt, Past, Status
+from ..kernel.constants import NO_FUNCTION, Action, Doubt, Past, Status
 from ..kernel.pointers import call, inlined, kernel
 from ..kernel.tables import Transition
 from ..kernel.world import Clock, World
@@ -35,7 +35,7 @@ def watch_transitions(world: World, body: Body, wait: float, knot: int) -> float
     """
     mode = body.mode
     flip = fire = accumulate = -1
-    world.scratch.clear = -1
+    world.scratch.clear = NO_FUNCTION
     for i in range(mode.transition_count):
         transition, watch = mode.transitions[i], body.watches[i]
         sliding = transition.slides >= 0 and body.series[transition.slides] != 0
@@ -82,7 +82,7 @@ def _watch_twin(world: World, body: Body, transition: Transition, watch: Watch) 
 @kernel
 def _watch(world: World, body: Body, index: int, wait: float) -> float:
     clock, scratch = world.clock, world.scratch
-    scratch.clear = -1
+    scratch.clear = NO_FUNCTION
     transition, watch, c = body.mode.transitions[index], body.watches[index], scratch.guard
     call(transition.noise, clock.t, world.parameters, body.series, body.series, c, c, c, 0)
     band = BAND * c[0] if c[0] < inf else 0.0
@@ -146,7 +146,8 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if heading == 0 or watch.due or filling or not step.locates:
         return wait
     if side != 0 and degree > 0 and keeps_sign(c, degree, wait):
-        scratch.clear = transition.guard.values if _is_plain(world, body, index) else -1
+        if _is_plain(world, body, index):
+            scratch.clear = transition.guard.values
         return wait
     root = next_root(c, degree, lead, band if lead == 0 else 0.0, wait, scratch.roots)
     if root < wait and lead == 0 and loaded:

@@ -66,6 +66,7 @@ def set_time(world: World, time: float, low: float) -> None:
     world.clock.elapsed = max(time, FIRST_MOMENT * world.settings.span)
     world.clock.instant += 1
     world.clock.actions = world.clock.rounds = 0
+    world.clock.fastest = 0.0
 
 
 @kernel

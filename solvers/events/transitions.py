@@ -47,7 +47,8 @@ def fire(world: World, body: Body) -> None:
     if transition.flips:
         watch.leaving = 0
         keep_rates(world.clock, body)
-    silent = transition.silent and not (transition.surface and world.settings.logs_switches)
+    logged = world.settings.logs_switches and (transition.surface or not transition.flips)
+    silent = transition.silent and not logged
     event = -1 if silent else open_event(world, transition.label, body, body)
     if reset != 0:
         evaluate(world, reset, body, body)

@@ -86,6 +86,7 @@ class Pair(Struct):
     speed: float
     settle_speed: float
     parting_speed: float  # a contact that opens more slowly may close
+    floored: int  # its least speeds may come from the bodies' radius and weight
     slack: float
     restitution: float
     load: float

@@ -53,6 +53,7 @@ class Clock(Part):
     instant: int  # counts the times at which the clock has stood
     first_instant: int
     rounds: int  # of impacts at this instant
+    fastest: float  # the approach of those impacts
     actions: int  # at this instant
 
 
@@ -114,7 +115,7 @@ class Scratch(Part):
     work: Array[float]
     own: Array[float]  # the constants of the pair whose functions are called
     guard: Array[float]
-    clear: Function  # whose series is in `guard`, if that keeps its sign in this step; else -1
+    clear: Function  # whose series is in `guard`, if that keeps its sign in this step
     shifted: Array[float]  # a polynomial derived from `guard`
     roots: Array[float]
 

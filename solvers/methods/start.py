@@ -83,6 +83,7 @@ def _begin_body(world: World, body: Body) -> None:
     body.radius = evaluate(world, body.kind.radius, body, body) if body.kind.radius != 0 else inf
     body.sized, body.slack = 0 < body.radius < inf, 0.0
     body.start_speed, body.speed_change, body.scale = -1.0, 0.0, row(body, SCALES)
+    body.struck = body.struck_before = 0.0
     size_up(body)
     for i in range(body.kind.states):
         body.scale[i] = body.rate_noise[i] = row(body, RANGES)[i] = 0.0
