@@ -101,8 +101,7 @@ def begin_impact(world: World, count: int) -> int:
         begin_jump(world, touch.a)
         begin_jump(world, touch.b)
         touch.hit = _hits(touch)
-        for body in (touch.a, touch.b):
-            note_impact(world.clock, body, -touch.speed)
+        note_impact(world.clock, touch)
     for i in range(count):
         if engine.pairs[engine.striking[i]].hit:
             open_hit(world, engine.pairs[engine.striking[i]])

@@ -1,7 +1,7 @@
 """Dense linear algebra on plain arrays, row after row."""
 
 from ..kernel.constants import Array
-from ..kernel.pointers import EPSILON, kernel, offset
+from ..kernel.pointers import EPSILON, inlined, kernel, offset
 
 
 @kernel
@@ -44,18 +44,37 @@ def factorise(matrix: Array[float], pivots: Array[int], size: int) -> None:
         for i in range(k + 1, size):
             if abs(matrix[i * size + k]) > abs(matrix[best * size + k]):
                 best = i
-        pivots[k] = best
-        top, other = offset(matrix, k * size), offset(matrix, best * size)
-        for j in range(size if best != k else 0):
-            top[j], other[j] = other[j], top[j]
-        end = size
-        while end > k + 1 and top[end - 1] == 0:
-            end -= 1
+        _eliminate(matrix, pivots, size, k, best)
+
+
+@kernel
+def factorise_scaled(
+    matrix: Array[float], pivots: Array[int], size: int, scales: Array[float]
+) -> None:
+    """The same, with pivots chosen as if each row were divided by its scale. Spoils `scales`."""
+    for k in range(size):
+        best, largest = k, abs(matrix[k * size + k]) / scales[k]
         for i in range(k + 1, size):
-            below = offset(matrix, i * size)
-            if below[k] != 0:
-                below[k] /= top[k]
-                add(offset(below, k + 1), -below[k], offset(top, k + 1), end - k - 1)
+            if abs(matrix[i * size + k]) > largest * scales[i]:
+                best, largest = i, abs(matrix[i * size + k]) / scales[i]
+        scales[best] = scales[k]
+        _eliminate(matrix, pivots, size, k, best)
+
+
+@inlined
+def _eliminate(matrix: Array[float], pivots: Array[int], size: int, k: int, best: int) -> None:
+    pivots[k] = best
+    top, other = offset(matrix, k * size), offset(matrix, best * size)
+    for j in range(size if best != k else 0):
+        top[j], other[j] = other[j], top[j]
+    end = size
+    while end > k + 1 and top[end - 1] == 0:
+        end -= 1
+    for i in range(k + 1, size):
+        below = offset(matrix, i * size)
+        if below[k] != 0:
+            below[k] /= top[k]
+            add(offset(below, k + 1), -below[k], offset(top, k + 1), end - k - 1)
 
 
 @kernel

@@ -9,7 +9,7 @@ from math import sqrt
 
 from ..events.roots import BAND
 from ..kernel.bodies import Body
-from ..kernel.constants import RANGES, SCALES, Array, Function
+from ..kernel.constants import PARTNERS, RANGES, SCALES, Array, Function
 from ..kernel.contacts import Island, Pair
 from ..kernel.pointers import EPSILON, call, inlined, kernel
 from ..kernel.tables import Contact
@@ -105,6 +105,7 @@ def read_approach(world: World, pair: Pair, lasting: bool) -> None:
     pair.floored = a.sized and b.sized and stick_speed <= 0
     if not (lasting or world.settings.stepping):
         change = min(change, max(change * _crowding(world.clock, pair), world.clock.fastest))
+    pair.speed_scale = change
     settle_speed = settle_speed if settle_speed > 0 else contact.settle_share * change
     pair.settle_speed = max(settle_speed, max(ROUNDING / STILL, typed) * out[0])
     pair.parting_speed = min(pair.rows[0].least, pair.settle_speed)
@@ -112,25 +113,28 @@ def read_approach(world: World, pair: Pair, lasting: bool) -> None:
 
 @kernel
 def _crowding(clock: Clock, pair: Pair) -> float:
-    """How nearly impacts accumulate: 1 if the last one was within `settle_share` of the run so far.
+    """How nearly a pair's impacts accumulate: 1 if the last was within `settle_share` of the run.
 
-    Only then is there a reason to leave out a slow rebound.
+    Only then is there a reason to leave out a slow rebound. Within one instant, the scale of its
+    first impact holds instead.
     """
-    quiet = clock.now - max(_last_impact(clock, pair.a), _last_impact(clock, pair.b))
+    quiet = clock.now - pair.a.struck[_slot(pair, pair.b)]
     soon = pair.contact.settle_share * clock.now
-    return soon / quiet if quiet > soon else 1.0
+    return 0.0 if quiet == 0 < clock.now else soon / quiet if quiet > soon else 1.0
 
 
 @inlined
-def _last_impact(clock: Clock, body: Body) -> float:
-    return body.struck if body.struck < clock.now else body.struck_before
+def _slot(pair: Pair, other: Body) -> int:
+    """Pairs that share one seem to accumulate sooner, so none can go on for ever."""
+    return (pair.contact.index + other.index) % PARTNERS
 
 
 @kernel
-def note_impact(clock: Clock, body: Body, approach: float) -> None:
-    body.speed_change = max(body.speed_change, approach * body.sized)
-    body.struck_before, body.struck = _last_impact(clock, body), clock.now
-    clock.fastest = max(clock.fastest, approach)
+def note_impact(clock: Clock, touch: Pair) -> None:
+    for body, other in ((touch.a, touch.b), (touch.b, touch.a)):
+        body.speed_change = max(body.speed_change, -touch.speed * body.sized)
+        body.struck[_slot(touch, other)] = clock.now
+    clock.fastest = max(clock.fastest, -touch.speed, touch.speed_scale * touch.rebounds)
 
 
 @inlined

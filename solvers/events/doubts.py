@@ -9,7 +9,7 @@ from ..kernel.pointers import kernel
 from ..kernel.tables import Transition
 from ..kernel.world import World
 from .roots import BAND, leading, next_root, value_at
-from .schedule import evaluate, holds, whole_run
+from .schedule import evaluate, holds, noise_at, whole_run
 
 TOLERANCES = 100
 """A state may be wrong by so many times the tolerance, since the errors of steps add up."""
@@ -44,13 +44,9 @@ def _step(world: World, body: Body) -> float:
 def guard_error(world: World, body: Body, transition: Transition) -> float:
     """How wrong a guard may be, if each state is as wrong as the solver allows."""
     for i in range(body.kind.states):
-        body.scratch[i] = body.scale[i]
         size = max(abs(body.series[i]), body.scale[i])
-        body.scale[i] = TOLERANCES * (body.atol[i] + world.settings.rtol * size) / BAND
-    error = BAND * evaluate(world, transition.noise, body, body)
-    for i in range(body.kind.states):
-        body.scale[i] = body.scratch[i]
-    return error
+        body.scratch[i] = TOLERANCES * (body.atol[i] + world.settings.rtol * size) / BAND
+    return BAND * noise_at(world, transition.noise, body)
 
 
 @kernel

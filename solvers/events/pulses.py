@@ -13,6 +13,9 @@ from .schedule import evaluate
 SHORTEST = 1e-13
 """Of the time so far. The clock could not resolve a pulse that needs shorter steps."""
 
+FINE = 1e-12
+"""Of the way to an argument's bound: the detail below which its series need not follow it."""
+
 
 @kernel
 def resolving_step(world: World, body: Body, wait: float) -> float:
@@ -43,7 +46,9 @@ def _time_within_bounds(world: World, argument: Argument, a: Body, b: Body, wait
     scratch = world.scratch
     low = evaluate(world, argument.bounds, a, b)
     high, c = scratch.out[1], scratch.guard
-    degree, trust = guard_series(world, argument.value, a, b, 0.0)
+    value = evaluate(world, argument.value.values, a, b)
+    band = FINE * max(min(high - value, value - low), 0.0)
+    degree, trust = guard_series(world, argument.value, a, b, band)
     if not (isfinite(c[0]) and low < c[0] < high) or trust <= 1e-9 * world.clock.elapsed:
         return inf  # a point without a series, or a branch that is not taken
     wait = min(wait, trust)

@@ -9,7 +9,7 @@ from ..kernel.tables import Transition
 from ..kernel.world import Clock, World
 from .doubts import guard_error
 from .roots import BAND
-from .schedule import evaluate
+from .schedule import noise_at
 from .series import row
 
 
@@ -20,13 +20,11 @@ def resting_band(world: World, body: Body, transition: Transition) -> float:
         return guard_error(world, body, transition)
     step = min(body.horizon, body.next_guard)
     for i in range(body.kind.states):
-        body.scratch[i], size = body.scale[i], 0.0
+        size = 0.0
         for k in range(body.degree, -1, -1):
             size = size * step + abs(row(body, k)[i])
-        body.scale[i] = max(body.scale[i], size)
-    noise = evaluate(world, transition.noise, body, body)
-    for i in range(body.kind.states):
-        body.scale[i] = body.scratch[i]
+        body.scratch[i] = max(body.scale[i], size)
+    noise = noise_at(world, transition.noise, body)
     return DRIFT * BAND * noise if noise < inf else 0.0
 
 

@@ -23,6 +23,17 @@ def evaluate(world: World, function: Function, a: Body, b: Body) -> float:
 
 
 @kernel
+def noise_at(world: World, noise: Function, body: Body) -> float:
+    """Evaluate the size of some terms as if the states had the sizes in `body.scratch`."""
+    for i in range(body.kind.states):
+        body.scale[i], body.scratch[i] = body.scratch[i], body.scale[i]
+    size = evaluate(world, noise, body, body)
+    for i in range(body.kind.states):
+        body.scale[i] = body.scratch[i]
+    return size
+
+
+@kernel
 def holds(world: World, condition: Function, a: Body, b: Body) -> bool:
     return condition == 0 or evaluate(world, condition, a, b) != 0
 

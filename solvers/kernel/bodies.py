@@ -97,8 +97,7 @@ class Body(Struct):
     slack: float  # within this its gaps count as closed, if it is `sized`; else 0
     start_speed: float  # of its centre; negative until it has moved
     speed_change: float  # the most that its velocity has differed from the initial one
-    struck: float  # the time of its latest impact, and of the one before that instant
-    struck_before: float
+    struck: Array[float]  # the time of its latest impact with each of its `PARTNERS`
     mass_work: Array[float]
     group: int  # marks
     admitted: int

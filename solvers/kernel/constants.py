@@ -55,6 +55,9 @@ DRIFT = 1000
 HISTORY = 61
 """How many of its transitions a body watches for accumulation."""
 
+PARTNERS = 16
+"""The same for the obstacles and bodies that it strikes."""
+
 CHOOSE = -1
 """The target of a transition that names no mode."""
 

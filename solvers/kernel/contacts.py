@@ -84,6 +84,7 @@ class Pair(Struct):
     rows: Array[Row]
     grips: Array[FrictionState]
     speed: float
+    speed_scale: float  # of which `settle_speed` is a share
     settle_speed: float
     parting_speed: float  # a contact that opens more slowly may close
     floored: int  # its least speeds may come from the bodies' radius and weight

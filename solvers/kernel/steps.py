@@ -45,7 +45,8 @@ class Collocation(Struct):
     size: int  # with their derivatives
     start: Array[float]
     slope: Array[float]  # the flow there
-    noise: Array[float]
+    rate_noise: Array[float]
+    noise: Array[float]  # of the states
     tolerance: Array[float]
     stages: Array[float]
     rates: Array[float]

@@ -53,7 +53,7 @@ class Clock(Part):
     instant: int  # counts the times at which the clock has stood
     first_instant: int
     rounds: int  # of impacts at this instant
-    fastest: float  # the approach of those impacts
+    fastest: float  # the scale of their speeds
     actions: int  # at this instant
 
 

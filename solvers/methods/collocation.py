@@ -22,8 +22,8 @@ from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.steps import Collocation
 from ..kernel.world import Clock, World
 from .defect import SHARED
+from .stage_tolerances import allow_for_states, find_noise, find_rate_noise, set_tolerances
 from .stages import (
-    REAL,
     factorise_stages,
     find_jacobian,
     flow_at,
@@ -33,9 +33,6 @@ from .stages import (
     spectral_radius,
     write_row,
 )
-
-TIGHTEST = 1024 * EPSILON
-"""The least relative tolerance that differentiating on the nodes leaves room for."""
 
 WORTHWHILE = 30
 """In units of the fastest time scale. A series gets a quarter as far, for a quarter of the work."""
@@ -84,6 +81,7 @@ def collocate(world: World) -> bool:
     step, growth = min(first.implicit_step, whole_run(world.settings)), float(GROWTH)
     _begin_step(world)
     find_jacobian(world, step)
+    find_rate_noise(world)
     # Once begun, it goes on for less gain: a series would stir up the fast motion again.
     worthwhile = WORTHWHILE / spectral_radius(own) / (2 if first.collocated else 1)
     shortest = max(worthwhile, 16 * EPSILON * EPSILON * world.clock.now, TINY)
@@ -150,8 +148,10 @@ def _try_step(world: World, step: float) -> float:
     for i in range(STAGES):
         _change_after(own, own.nodes[i + 1] * step, offset(own.stages, i * own.size))
     factorise_stages(world, step)
-    _find_noise(world, step)
-    _set_tolerances(world)
+    find_noise(world, step)
+    set_tolerances(world)
+    if world.blocks > 1:
+        allow_for_states(world)
     if not solve_stages(world, step):
         clear(own.guess, STAGES * own.size)
         return inf
@@ -163,7 +163,7 @@ def _try_step(world: World, step: float) -> float:
         interpolate(own.nodes, c, step)
         for k in range(STAGES):
             own.guess[k * own.size + column] = c[k + 1]
-    _set_tolerances(world)
+    set_tolerances(world)
     if world.bodies[own.members[0]].coupled:
         for i in range(STAGES + 1):
             _keep_solved(world, i, step)
@@ -177,50 +177,6 @@ def _change_after(own: Collocation, time: float, change: Array[float]) -> None:
         for k in range(STAGES - 1, -1, -1):
             value = (value + own.guess[k * own.size + column]) * time
         change[column] = value
-
-
-@kernel
-def _find_noise(world: World, step: float) -> None:
-    """What the flow's rounding errors do to each state in a step.
-
-    A state's own stiffness damps them, but not along a slow motion in which fast terms cancel.
-    Passing them through the step's linear system shows that.
-    """
-    own, first = world.collocation, 0
-    n, damping = own.states, own.eigenvalues[REAL] / step
-    for m in range(own.member_count):
-        body = world.bodies[own.members[m]]
-        for i in range(body.kind.size):
-            block, j = i // body.kind.states, i % body.kind.states
-            column, slopes = block * n + first + j, offset(own.jacobian, (first + j) * n)
-            terms = abs(own.slope[column])
-            for other in range(n):
-                terms += abs(slopes[other] * own.start[block * n + other])
-            own.change[column] = EPSILON * terms
-            own.noise[column] = 16 * EPSILON * terms + body.rate_noise[j]
-            own.noise[column] /= damping + abs(slopes[first + j])
-        first += body.kind.states
-    for block in range(world.blocks):
-        substitute(own.factors, own.pivots, n, offset(own.change, block * n))
-    for column in range(own.size):
-        own.noise[column] = max(own.noise[column], abs(own.change[column]))
-
-
-@kernel
-def _set_tolerances(world: World) -> None:
-    """Relative to each state's size over the step, and above what rounding does to it."""
-    own, rtol, first = world.collocation, max(world.settings.rtol, TIGHTEST), 0
-    for m in range(own.member_count):
-        body = world.bodies[own.members[m]]
-        for block in range(world.blocks):
-            for j in range(body.kind.states):
-                i, column = block * body.kind.states + j, block * own.states + first + j
-                size = abs(own.start[column])
-                for k in range(STAGES):
-                    size = max(size, abs(own.start[column] + own.stages[k * own.size + column]))
-                floor = body.tolerance[i] if body.emerging[i] or size == 0 else TINY
-                own.tolerance[column] = body.atol[i] + rtol * size + own.noise[column] + floor
-        first += body.kind.states
 
 
 @kernel

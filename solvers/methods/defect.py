@@ -77,7 +77,7 @@ def evaluate_ahead(
         body = world.bodies[members[i]]
         look_ahead(body, step)
         for j in range(body.kind.states if jitter != 0 else 0):
-            row(body, SPARE)[j] *= 1 + jitter * _scatter(world.counts.evaluations + body.column + j)
+            row(body, SPARE)[j] *= 1 + jitter * scatter(world.counts.evaluations + body.column + j)
     evaluate_spare_rows(world, members, count, pairs)
     world.clock.t = clock
 
@@ -98,7 +98,7 @@ def evaluate_spare_rows(world: World, members: Array[int], count: int, pairs: in
 
 
 @kernel
-def _scatter(index: int) -> float:
+def scatter(index: int) -> float:
     """A number between -1 and 1, which has nothing in common with that of the next index."""
     return (index * index * 7919 + index * 104729) % 1009 / 504.5 - 1
 

@@ -7,7 +7,7 @@ The derivatives obey linear equations with the states' own Jacobian, so one iter
 
 from math import inf, sqrt
 
-from ..contact.linear import clear, copy, dot, factorise, substitute
+from ..contact.linear import clear, copy, dot, factorise_scaled, substitute
 from ..events.series import row
 from ..events.truncation import TINY, larger
 from ..kernel.constants import PADDED, SPARE, STAGES, Array
@@ -122,10 +122,24 @@ def factorise_stages(world: World, step: float) -> None:
         matrix[i] = -own.jacobian[i]
     for i in range(n):
         matrix[i * n + i] += shifts[REAL]
-    factorise(matrix, own.pivots, n)
+    _scale_rows(own, own.change)
+    factorise_scaled(matrix, own.pivots, n, own.change)
     factorise_shifted(own.jacobian, shifts, own.pivots, n, offset(matrix, n * n))
     world.counts.factorisations += 1
     world.counts.effort += 20 + n * n * n // 100
+
+
+@kernel
+def _scale_rows(own: Collocation, scales: Array[float]) -> None:
+    """By the size of their terms, which keeps a large state's rounding errors from a small one.
+
+    That is Skeel's scaling (J. ACM 26, 1979).
+    """
+    n = own.states
+    for i in range(n):
+        scales[i] = abs(own.slope[i]) + TINY
+        for j in range(n):
+            scales[i] += abs(own.factors[i * n + j] * own.start[j])
 
 
 @kernel

@@ -4,6 +4,7 @@ from math import inf
 
 from ..contact.gaps import clearance_between
 from ..contact.grid import lay_out, neighbours, stay_apart
+from ..contact.linear import clear
 from ..contact.pairs import applies, exists, features, select
 from ..contact.tolerances import TYPED, gap_slack, size_up
 from ..events.groups import ask_review, is_fixed, recouple
@@ -12,7 +13,7 @@ from ..events.saltation import enter, set_mode
 from ..events.schedule import evaluate, fail, mark_stale, set_time
 from ..events.series import in_turn, move, row, set_degree, shift
 from ..kernel.bodies import Body
-from ..kernel.constants import RANGES, SCALES, STARTS, Array, Mark, Status, Tie
+from ..kernel.constants import PARTNERS, RANGES, SCALES, STARTS, Array, Mark, Status, Tie
 from ..kernel.pointers import inlined, kernel
 from ..kernel.tables import Contact
 from ..kernel.world import World
@@ -83,7 +84,7 @@ def _begin_body(world: World, body: Body) -> None:
     body.radius = evaluate(world, body.kind.radius, body, body) if body.kind.radius != 0 else inf
     body.sized, body.slack = 0 < body.radius < inf, 0.0
     body.start_speed, body.speed_change, body.scale = -1.0, 0.0, row(body, SCALES)
-    body.struck = body.struck_before = 0.0
+    clear(body.struck, PARTNERS)
     size_up(body)
     for i in range(body.kind.states):
         body.scale[i] = body.rate_noise[i] = row(body, RANGES)[i] = 0.0

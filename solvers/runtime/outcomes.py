@@ -70,8 +70,13 @@ def failure(world: World, names: tuple[str, ...]) -> str:
         "may jump here, as friction written -u/sqrt(u^2 + w^2) does at rest, or a body may lie in "
         "the corner of a curve; declare that as a contact for each face. If the motion really is "
         "so fast, raise solver.max_steps.",
-        Status.STIFF: "the problem is stiff, and the implicit method of event fails on it: that "
-        f"has room for {MAX_STIFF_STATES} states that act on each other. Use radau or bdf.",
+        Status.STIFF: "the problem is stiff, and the implicit method of event "
+        + (
+            f"has room for only {MAX_STIFF_STATES} states that act on each other"
+            if c.size > MAX_STIFF_STATES * c.blocks
+            else "does not converge on it"
+        )
+        + ". Use radau or bdf.",
         Status.TOO_MANY_STEPS: f"the budget of {c.settings.max_steps:,} steps is spent; raise "
         "solver.max_steps, take longer steps, or use radau if the problem is stiff.",
         Status.TOO_MANY_EVENTS: f"the budget of {c.settings.max_events:,} events is spent; "

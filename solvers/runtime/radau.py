@@ -15,7 +15,8 @@ from .library import Arena
 def new_collocation(arena: Arena, states: int, blocks: int) -> Any:
     """Room for the stages of a group of up to so many states."""
     n = min(states, MAX_STIFF_STATES)
-    vectors = {name: arena.floats(n * blocks) for name in ("start", "noise", "tolerance", "slope")}
+    names = ("start", "slope", "rate_noise", "noise", "tolerance")
+    vectors = {name: arena.floats(n * blocks) for name in names}
     stages = ("stages", "rates", "change", "guess")
     return arena.new(
         Collocation,

@@ -15,7 +15,17 @@ from ...core.settings import Settings
 from ..kernel import bodies as body_structs
 from ..kernel import records, steps
 from ..kernel import world as world_structs
-from ..kernel.constants import DOUBTS, HISTORY, LOWEST_ORDER, ORDER, RANGES, Entry, Mark, Status
+from ..kernel.constants import (
+    DOUBTS,
+    HISTORY,
+    LOWEST_ORDER,
+    ORDER,
+    PARTNERS,
+    RANGES,
+    Entry,
+    Mark,
+    Status,
+)
 from ..registry import MOREAU
 from .engine import new_engine
 from .library import Arena, address, assign, load_kernel
@@ -278,6 +288,7 @@ class World:
         self._firings = firings = arena.table(body_structs.Firings, count, HISTORY)
         watches = arena.table(body_structs.Watch, count, program.mode_table.transitions)
         work = arena.floats(count, ORDER * program.mode_table.flow_work)
+        struck = arena.floats(count, PARTNERS)
         for index, (body, kind) in enumerate(zip(bodies, self.kinds, strict=True)):
             assign(
                 self.bodies[index],
@@ -292,6 +303,7 @@ class World:
                 emerging=flags[index],
                 delay=delays[index],
                 firings=firings[index],
+                struck=struck[index],
                 watches=watches[index],
                 work=work[index],
                 column=self.c.size,

@@ -551,7 +551,6 @@ def test_events_that_end_because_friction_holds_are_no_doubt():
     assert not stickslip.simulate(block, solver="event").summary()["warnings"]
 
 
-@pytest.mark.xfail(raises=SolverError, reason="the speed jumps at a landing, as the audit says")
 def test_a_damped_hertz_bounce():
     flow = {"x": "v", "v": "-9.81 + 1e6*Max(-x, 0)^1.5*(1 - 0.1*v)"}
     run = stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10), solver="event")

@@ -189,3 +189,14 @@ def test_a_slip_follows_a_triangle_wave_that_has_no_switch(wave):
     scenario = stickslip.load(block(5.3, slip=f"x_dot - ({wave})"))
     state = stickslip.simulate(scenario, solver="event", check=False).summary()["state"]
     assert (state["x"], state["x_dot"]) == pytest.approx((expected["x"], expected["v"]), abs=1e-9)
+
+
+@pytest.mark.parametrize("max_step", [10.68, 7.3, 3.1])
+@pytest.mark.parametrize("start", [1.05, 1.13, 0.97])
+def test_a_guard_does_not_fire_on_the_rounding_errors_of_a_stuck_speed(start, max_step):
+    tables = flows(60, {"x": "v", "v": "-x - 0.1*sign(v)"}, x=start, v=0)
+    tables["modes"]["m"]["transitions"] = [{"name": "turn", "guard": "v", "direction": 0}]
+    settings = {"solver": "event", "rtol": 1.25e-16, "max_step": max_step, "check": False}
+    events = stickslip.simulate(stickslip.load(tables), **settings).summary()["events"]
+    swings = np.arange(1, np.ceil((start - 0.1) / 0.2) + 1)
+    assert [event["t"] for event in events] == pytest.approx(np.pi * swings)

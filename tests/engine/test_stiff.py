@@ -83,3 +83,12 @@ def test_a_fast_state_that_has_died_away_still_counts_as_stiff():
     summary = stickslip.simulate(scenario, solver="event", check=False).summary()
     assert summary["state"]["y"] == pytest.approx(1e-20 / (2e6 + 1) * np.exp(50), rel=1e-4)
     assert summary["steps"] < 10_000  # stability would keep a series to five million
+
+
+@pytest.mark.parametrize("offset", [1, 300])
+@pytest.mark.parametrize("rate", [0.9, 1.1])
+def test_a_stiff_state_leaves_a_small_one_its_own_digits(rate, offset):
+    flow = {"x": f"-{rate}*x if t < 150 else {rate}*x", "s": f"1e6*(x + {offset} - s)"}
+    scenario = stickslip.from_equations(flow, {"x": 1, "s": 2}, t_end=300)
+    run = stickslip.simulate(scenario, solver="event", check=False)
+    assert run.summary()["state"]["x"] == pytest.approx(1, rel=1e-10)

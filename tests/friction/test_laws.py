@@ -264,3 +264,33 @@ def test_a_coefficient_that_turns_negative_ends_the_run():
 def test_a_faulty_law_is_refused_with_its_cause(keys, complaint):
     with pytest.raises(stickslip.ScenarioError, match=complaint):
         solved(slider(PAD | keys))
+
+
+def test_a_lugre_clutch_locks():
+    pad = {"load": 10, "slip": "x_dot - y_dot", "law": "lugre", "stiffness": 1e4, "damping": 100}
+    pad |= {"friction": 0.3, "static_friction": 0.4, "stribeck_speed": 0.01}
+    tables = {"t_end": 20, "coordinates": ["x", "y"], "lagrangian": "x_dot^2/2 + y_dot^2"}
+    scenario = stickslip.load(tables | {"contacts": {"pad": pad}}, {"x_dot": 2})
+    state = stickslip.simulate(scenario, solver="event", max_steps=5000).summary()["state"]
+    assert (state["x_dot"], state["y_dot"]) == pytest.approx((2 / 3, 2 / 3))
+
+
+def test_a_block_under_dahls_law_lifts_off_while_it_slides():
+    floor = {"point": ["x", "y"], "law": "dahl", "friction": 0.4, "stiffness": 1e4}
+    tables = {"t_end": 1.5, "coordinates": ["x", "y"], "contacts": {"floor": floor}}
+    tables |= {"lagrangian": "(x_dot^2 + y_dot^2)/2 + 10*(t - 1)*y"}
+    run = stickslip.simulate(stickslip.load(tables, {"x_dot": 8}), solver="event", max_steps=20_000)
+    state = run.summary()["state"]
+    assert state["y"] == pytest.approx(10 * 0.5**3 / 6)
+    assert state["x_dot"] == pytest.approx(6, abs=1e-4)  # less the spring's delay
+
+
+def test_a_laboratory_rig_has_its_derivative():
+    """In steady sliding the spring bears N (mu + (a - b) log(v/v0))."""
+    rock = {"load": 5e4, "slip": "x_dot", "law": "ruina", "friction": 0.6, "a": "a", "b": 0.009}
+    rock |= {"critical_distance": 2e-5, "reference_speed": 1e-6}
+    tables = {"t_end": 80, "coordinates": ["x"], "contacts": {"rock": rock}}
+    tables |= {"lagrangian": "x_dot^2/2 - 1e8*(1e-5*t + 3e-4 - x)^2/2", "parameters": {"a": 0.006}}
+    scenario = stickslip.load(tables, {"x_dot": 1e-6})
+    runs = stickslip.simulate_many(scenario, {"a": [0.006]}, wrt=["a"])
+    assert runs.gradient.sel(output="x").item() == pytest.approx(-5e-4 * np.log(10))

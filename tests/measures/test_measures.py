@@ -413,7 +413,6 @@ def test_the_least_gap_of_a_bouncing_ball_has_no_derivative_but_zero():
     assert jet(ball.with_settings(solver="event"), "min(x)", ["e"])[1] == 0
 
 
-@pytest.mark.xfail(strict=True, reason="the delay of a silent transition is not recorded")
 def test_a_peak_at_the_yield_of_a_jenkins_element_has_its_derivative():
     contact = {"load": 1, "slip": "x_dot + cos(t)", "friction": 0.5}
     contact |= {"law": "jenkins", "stiffness": "k"}
