@@ -11,7 +11,7 @@ from ...core.motion import Checkpoint, EventLog, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.scene import thinned
 from ...core.settings import Settings
-from ...solvers.events.truncation import TINY
+from ...solvers.kernel.constants import TINY
 from ...solvers.registry import EVENT, EVENT_TOLERANCES
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import ROUNDING, TRUSTED, Estimate

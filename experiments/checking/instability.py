@@ -23,7 +23,7 @@ from ...core.model import Kind
 from ...core.motion import Checkpoint, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
-from ...solvers.events.truncation import TINY
+from ...solvers.kernel.constants import TINY
 from ...solvers.registry import EVENT
 from ...solvers.solve import solve
 from ...storage.estimate import ROUNDING

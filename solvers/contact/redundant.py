@@ -3,8 +3,7 @@
 from math import sqrt
 
 from ..events.roots import time_to_reach, value_at
-from ..events.truncation import TINY
-from ..kernel.constants import Cause, Grip, Tie
+from ..kernel.constants import TINY, Cause, Grip, Tie
 from ..kernel.contacts import Island, Pair
 from ..kernel.pointers import kernel, offset
 from ..kernel.world import Clock, World

@@ -3,14 +3,14 @@
 from math import inf, isfinite
 
 from ..kernel.bodies import Body
-from ..kernel.constants import ORDER, SPARE
+from ..kernel.constants import ORDER, SPARE, TINY
 from ..kernel.pointers import EPSILON, call, inlined, kernel
 from ..kernel.tables import Formula
 from ..kernel.world import World
 from .roots import BAND, leading
 from .schedule import coefficient, whole_run
 from .series import look_ahead, row
-from .truncation import TINY, shrinkage, trusted
+from .truncation import shrinkage, trusted
 
 FEW_TERMS = 8
 

@@ -2,11 +2,8 @@
 
 from math import inf
 
-from ..kernel.constants import Array
+from ..kernel.constants import TINY, Array
 from ..kernel.pointers import kernel
-
-TINY = 1e-290
-"""Below this, numbers are about to underflow."""
 
 
 @kernel

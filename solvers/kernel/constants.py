@@ -52,6 +52,9 @@ ROUGH = 1e-5
 DRIFT = 1000
 """Within so many times its rounding error, what the contacts hold has not moved."""
 
+TINY = 1e-290
+"""Below this, numbers are about to underflow."""
+
 HISTORY = 61
 """How many of its transitions a body watches for accumulation."""
 

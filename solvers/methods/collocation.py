@@ -15,9 +15,9 @@ from ..events.pulses import resolving_step
 from ..events.roots import value_at
 from ..events.schedule import whole_run
 from ..events.series import move, row, set_degree
-from ..events.truncation import TINY, larger
+from ..events.truncation import larger
 from ..kernel.bodies import Body
-from ..kernel.constants import ORDER, SERIES, SPARE, STAGES, Array
+from ..kernel.constants import ORDER, SERIES, SPARE, STAGES, TINY, Array
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.steps import Collocation
 from ..kernel.world import Clock, World

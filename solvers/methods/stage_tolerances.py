@@ -5,9 +5,8 @@ from math import copysign, inf
 from ..contact.linear import clear, substitute
 from ..events.roots import BAND
 from ..events.schedule import noise_at
-from ..events.truncation import TINY
 from ..kernel.bodies import Body
-from ..kernel.constants import STAGES, Role
+from ..kernel.constants import STAGES, TINY, Role
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
 from .defect import JITTER, scatter

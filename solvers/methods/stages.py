@@ -9,8 +9,8 @@ from math import inf, sqrt
 
 from ..contact.linear import clear, copy, dot, factorise_scaled, substitute
 from ..events.series import row
-from ..events.truncation import TINY, larger
-from ..kernel.constants import PADDED, SPARE, STAGES, Array
+from ..events.truncation import larger
+from ..kernel.constants import PADDED, SPARE, STAGES, TINY, Array
 from ..kernel.lanes import LANES, lanes, no_lanes, put, times_plus
 from ..kernel.pointers import EPSILON, inlined, kernel, offset
 from ..kernel.steps import Collocation

@@ -12,9 +12,9 @@ from ..contact.pairs import force_scale, slip_speed
 from ..events.record import keep_forces
 from ..events.schedule import fail, whole_run
 from ..events.series import give_up, row, set_degree
-from ..events.truncation import TINY, larger, trusted, valid_for
+from ..events.truncation import larger, trusted, valid_for
 from ..kernel.bodies import Body
-from ..kernel.constants import ORDER, Array, Grip, Role, Status
+from ..kernel.constants import ORDER, TINY, Array, Grip, Role, Status
 from ..kernel.contacts import Pair
 from ..kernel.pointers import EPSILON, kernel
 from ..kernel.world import World
