@@ -9,7 +9,7 @@ from ..kernel.tables import Transition
 from ..kernel.world import Clock, World
 from .doubts import MOMENT, guard_error, is_approximate, is_real, note, note_near_miss
 from .guard_series import departure, guard_series
-from .resting import has_come_to_rest, resting_band
+from .resting import has_come_to_rest, resting_band, sliding_band
 from .roots import BAND, just_before, keeps_sign, next_root, time_to_reach
 from .schedule import evaluate, fail, holds, later, since
 
@@ -92,6 +92,8 @@ def _watch(world: World, body: Body, index: int, wait: float) -> float:
     if held:
         reach = abs(world.engine.slide_matrix[0]) * clock.elapsed
         band = max(band, HELD * min(reach, 10.0), 4 * BAND * reach)
+    elif body.sliding and not transition.flips:
+        band = max(band, sliding_band(world, body, transition))
     touching = transition.may_rest and body.first_pair >= 0
     wide = resting_band(world, body, transition) if touching else 0.0
     degree, trust = guard_series(world, transition.guard, body, body, band)

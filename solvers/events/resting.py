@@ -29,6 +29,16 @@ def resting_band(world: World, body: Body, transition: Transition) -> float:
 
 
 @kernel
+def sliding_band(world: World, body: Body, transition: Transition) -> float:
+    """How far a guard drifts, while signs hold some states still but for rounding errors."""
+    for i in range(body.kind.states):
+        is_held = abs(row(body, 1)[i]) <= body.rate_noise[i]
+        body.scratch[i] = max(body.scale[i], is_held * body.rate_noise[i] * world.clock.now / BAND)
+    noise = noise_at(world, transition.noise, body)
+    return BAND * noise if noise < inf else 0.0
+
+
+@kernel
 def has_come_to_rest(clock: Clock, watch: Watch, side: int, heading: int) -> bool:
     """Only once for each motion: a sign that rests and is sent off at once has to take a side."""
     if watch.fired:

@@ -7,7 +7,6 @@ from ..kernel.constants import RANGES, SLOPES, SPARE, STARTS, Array
 from ..kernel.lanes import LANES, Lanes, lane, lanes, no_lanes, put, times_plus
 from ..kernel.pointers import call, inlined, kernel, offset, prefetch
 from ..kernel.world import Clock, Settings, World
-from .roots import BAND
 from .schedule import coefficient, evaluate, since, whole_run
 
 BRIDGE = 1e-11
@@ -86,8 +85,6 @@ def widen_scale(body: Body, dt: float) -> None:
     state, rate, scale = body.series, row(body, 1), body.scale
     for i in range(body.kind.states):
         fading = scale[i] if rate[i] == 0 else 0.5 * scale[i]
-        if body.sliding and abs(rate[i]) <= body.rate_noise[i]:  # a sign holds it, but for rounding
-            fading = scale[i] + body.rate_noise[i] * dt / BAND
         scale[i] = max(fading, max(abs(state[i]), abs(rate[i] * dt)))
     if body.sized:
         _widen_speed_change(body, dt)
