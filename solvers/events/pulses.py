@@ -58,8 +58,5 @@ def _time_within_bounds(world: World, argument: Argument, a: Body, b: Body, wait
     if argument.divides and time < wait and time_to_reach(scratch, degree, 0.0, wait) < wait:
         return inf
     # The high powers of a very short step's interpolant are rounding errors, and spoil the series.
-    return (
-        time
-        if world.settings.classical and trust < 1e-4 * world.clock.elapsed
-        else min(time, trust)
-    )
+    interpolated = world.settings.classical and not argument.value.stateless
+    return time if interpolated and trust < 1e-4 * world.clock.elapsed else min(time, trust)

@@ -71,6 +71,8 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     checked = (not settings.classical or pairs or world.bodies[members[0]].sliding) and not across
     if checked and not (broken or world.engine.review_count or (pairs and world.group.outdated)):
         shorter = checked_step(world, members, count, pairs, degree, step, largest)
+        if shorter < step and _leaves_a_root(world, members, count):
+            shorter = min(shorter, 16 * EPSILON * world.clock.elapsed)
         if shorter < step:
             horizon = step = shorter
     for i in range(count):
@@ -78,6 +80,19 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     for i in range(0 if settings.classical else count):
         _note_stiffness(world.bodies[members[i]], stiff)
     _check_progress(world, world.bodies[members[0]], stiff and not pairs)
+
+
+@kernel
+def _leaves_a_root(world: World, members: Array[int], count: int) -> bool:
+    """Whether a switch has just flipped in a flow with a root, as where Hertz's contact begins.
+
+    The series then lacks that term altogether, and its derivatives lack more than its defect shows.
+    """
+    leaves = False
+    for i in range(0 if world.settings.classical else count):
+        body = world.bodies[members[i]]
+        leaves |= body.kind.has_roots != 0 and body.flipped == world.clock.instant
+    return leaves
 
 
 @kernel

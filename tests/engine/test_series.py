@@ -8,7 +8,7 @@ import pytest
 import sympy
 from scipy import special
 
-from stickslip import SolverError, from_equations, load, simulate
+from stickslip import SolverError, from_equations, load, simulate, simulate_many
 from stickslip.solvers.runtime import world
 from stickslip.solvers.runtime.system import system_of
 
@@ -104,3 +104,19 @@ def test_a_flow_that_stops_being_finite_fails_with_the_run_so_far(solver, rate, 
     summary = caught.value.run.summary()
     assert summary["status"] == "failed"
     assert summary["t"] == pytest.approx(end, abs=0.01)
+
+
+@pytest.mark.parametrize("stiffness", [1e2, 1e6])
+def test_a_bounce_on_hertzs_spring_keeps_its_speed_and_its_derivative(stiffness):
+    flow = {"x": "v", "v": f"-{stiffness}*Max(x, 0)^1.5"}
+    scenario = from_equations(flow, {"x": -0.5, "v": 1}, t_end=3)
+    runs = simulate_many(scenario, {"v": [1.0]}, wrt=["v"], check=False)
+    assert runs.v.item() == pytest.approx(-1, abs=1e-12)
+    assert runs.gradient.sel(output="v").item() == pytest.approx(-1, abs=1e-11)
+
+
+@pytest.mark.parametrize(("power", "width"), [(26, 1e-4), (30, 1e-2)])
+def test_rk45_finds_a_pulse_of_a_higher_power_than_a_series_has(power, width):
+    scenario = from_equations({"v": f"exp(-((t - 97)/{width})^{power})"}, {"v": 0}, t_end=100)
+    state = simulate(scenario, solver="rk45", check=False).summary()["state"]
+    assert state["v"] == pytest.approx(2 * width * math.gamma(1 + 1 / power))
