@@ -1,8 +1,8 @@
 """The rows of a batch that are checked first, to learn what all of them need.
 
-They get `SHARE` of the batch's work, or `LEAST` if that is more. A probe of one row comes first,
-which also tells what a row costs. The checks that need NumPy follow where the rest pays for them,
-or where something cheaper has raised a doubt.
+They get `SHARE` of the batch's work, or `LEAST` for a few rows if that is more. A probe of one row
+comes first, which also tells what a row costs. The checks that need NumPy follow where the rest
+pays for them, or where something cheaper has raised a doubt.
 """
 
 from collections.abc import Callable, Iterator
@@ -30,7 +30,10 @@ SHARE = 0.03
 """Of a batch's work, what its sample may take."""
 
 LEAST = 550
-"""The work that any batch may spend: some hundreds of steps, enough for chaos to show."""
+"""The work that one row may cost in any batch: some hundreds of steps, enough for chaos to show."""
+
+FEW_ROWS, STUDY_ROWS = 20, 100
+"""A batch has that for each of so many rows. A study has more, since its result is kept."""
 
 IN_DOUBT = 5 * NUMPY_PASS
 """After a doubt, the sample may take this beside as much as the batch."""
@@ -85,7 +88,7 @@ def sample_of(
     """`pick` gives the values of some of the rows. `batch` has their results, if there are any."""
     if scenario.settings.check is not None:
         return Sample(needed=~Checks.NONE if scenario.settings.check else Checks.NONE)
-    prober, least = Prober(scenario, batch), LEAST * (1 if batch else 2)
+    prober, least = Prober(scenario, batch), LEAST * (min(count, FEW_ROWS) if batch else STUDY_ROWS)
     rows, values = _candidates(count, pick, batch)
     if not len(rows):
         return Sample()
@@ -102,19 +105,27 @@ def sample_of(
         return None
 
     settled, order = _by_suspicion(prober, rows, values)
+    probes: list[tuple[int, Probe]] = []
     for place in order:
         if probe := probed(place, SHARE * count):
-            break
-    else:
+            probes.append((place, probe))
+            budget = max(SHARE * count * probe.run, least) - sum(own.spent for _, own in probes)
+            # A probe solves its row once, so a few more are cheaper than comparing rows together.
+            few = probe.spent <= budget < NUMPY_PASS + 2 * (probe.run + probe.compiled_run)
+            if probe.doubtful or probe.settled or not few:
+                break
+    if not probes:
         return Sample()
+    place, probe = probes[-1]
     if probe.doubtful and probe.until is not None:
         probe = probed(place, np.inf) or probe
     if probe.settled:
         settled = [place]
-    budget = SHARE * count * probe.run - probe.spent
     if probe.doubtful:
-        budget = count * probe.run + IN_DOUBT
+        budget = max(budget, count * probe.run + IN_DOUBT)
     sample = _further(scenario, values, chain([place], order), probe, budget)
+    if all(own.until is None for _, own in probes):
+        sample = replace(sample, compared=max(sample.compared, len(probes)))
     if any(unseen_error(scenario, values, own)[0] > SIX_DIGITS for own in settled):
         sample = replace(sample, needed=sample.needed | Checks.INSTABILITY)
     if curves and _runs_out(scenario, values, place):

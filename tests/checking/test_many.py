@@ -57,8 +57,8 @@ def test_a_sample_is_audited_and_all_runs_if_one_fails(many, monkeypatch):
     limit = 2
     many = partial(many, solver="rk45")  # so few runs of event are too quick to pay for an audit
     assert not many(DECAY, {"x": starts}).attrs["warnings"]
-    assert len(audited) == 1
-    limit = 0.25  # the one row of the sample is at an edge, and may be at either
+    assert 1 <= len(audited) <= 8
+    limit = 0.25  # the first row of the sample is at an edge, and may be at either
     with pytest.warns(StickslipWarning, match="in 80 of 160 runs, the run fails its audit"):
         runs = many(DECAY, {"x": starts})
     np.testing.assert_array_equal(runs.status == "failed", abs(starts - 1.5) > limit)
@@ -77,18 +77,27 @@ def test_chaos_in_a_batch_marks_the_chaotic_rows():
 
 
 @pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
+def test_chaos_is_found_although_neither_end_of_the_range_has_it(many):
+    flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
+    lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=60)
+    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+        many(lorenz, {"r": np.linspace(5, 100, 30)})
+
+
+@pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
 def test_a_batch_says_how_much_of_it_was_checked(many):
     def checked(scenario, count, **settings):
         return many(scenario, {"x": np.linspace(1, 2, count)}, **settings).attrs["checked"]
 
     assert checked(DECAY, 5, check=False) == "no run"
-    assert checked(DECAY, 1) == "1 of 1 runs for the error; no run for the audit"
-    assert checked(DECAY, 5) == "1 of 5 runs for the error; no run for the audit"
+    audit = "1 of 1 runs" if many is swept else "no run"
+    assert checked(DECAY, 1) == f"1 of 1 runs for the error; {audit} for the audit"
+    assert checked(DECAY, 5).startswith("5 of 5 runs for the error; ")
     assert checked(DECAY, 2, check=True) == "all runs"
-    long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e4)
+    long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e6)
     sample, until = checked(long, 2).split("; ")[0].split(", up to t = ")
     assert sample == "1 of 2 runs for the error"
-    assert 100 < float(until) < 5000
+    assert 100 < float(until) < 5e5
 
 
 @pytest.mark.parametrize("count", [1, 3])
