@@ -20,7 +20,7 @@ from .scouting import NEAR
 from .series import residual_unit, state_units
 from .strokes import STROKE, table_parameters
 from .trial import START, Fit
-from .weights import bends
+from .weights import EXACT, bends
 
 PATH_POINTS = 500
 
@@ -129,8 +129,13 @@ def _simulated(fit: Fit) -> Floats:
 
 
 def _noise(fit: Fit) -> float:
-    """The RMS of what in the errors is new with each sample, from their second differences."""
+    """The RMS of what in the errors is new with each sample, from their second differences.
+
+    Errors as small as the solver's own are all noise, however smooth they are.
+    """
     samples = fit.trial.samples
+    if fit.rms < EXACT * samples.spread:
+        return fit.rms
     weights = dict(zip(samples.states[:, 0], samples.column_weights, strict=True))
     new = np.vstack([weight * bends(fit, state) for state, weight in weights.items()])
     return float(np.sqrt(np.square(new).sum(axis=1).mean())) if len(new) else np.nan

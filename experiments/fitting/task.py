@@ -15,6 +15,7 @@ from ...storage.tracks import Recording
 from .calibration import calibrate
 from .dataset import Outcome, calibration_group, groups
 from .derived import derived_group, read_derived
+from .jumps import on_nearer_sides
 from .problem import Problem
 from .trial import Fit, Unknown
 from .weights import most_likely
@@ -152,7 +153,7 @@ def _outcome(problem: Problem, recording: Recording, known: Fit | None) -> Outco
             return replace(Outcome.of(recording.name, fit), forecast=problem.forecast(recording))
         if fit.trial.unknowns and isfinite(fit.rms):
             fit = Fit(fit.trial, most_likely(fit).point)
-        return Outcome.of(recording.name, fit)
+        return Outcome.of(recording.name, on_nearer_sides(fit))
     except StickslipError as error:
         return Outcome(recording.name, str(error).removeprefix(f"{recording.name}: "))
 

@@ -213,10 +213,14 @@ def _unchanged(scenario: Scenario) -> dict[str, Floats]:
 
 @dataclass(frozen=True)
 class Fit:
-    """A trial and the best point found for it."""
+    """A trial and the best point found for it.
+
+    `jumps` is added to the errors, to move samples to the other side of an event at their instant.
+    """
 
     trial: Trial
     point: Floats
+    jumps: Floats | float = 0.0
 
     @cached_property
     def squares(self) -> Floats:
@@ -233,7 +237,7 @@ class Fit:
         """Simulated less measured, with no weights, by sample and component."""
         samples = self.trial.samples
         unweighted = replace(samples, weights=np.ones(len(samples)))
-        return np.asarray(self.trial.residuals(self.point[None], unweighted)[0])
+        return np.asarray(self.trial.residuals(self.point[None], unweighted)[0] + self.jumps)
 
     @property
     def rms(self) -> float:

@@ -109,3 +109,12 @@ def test_the_command_frees_states_and_its_study_repeats(spring, tmp_path, monkey
 def test_a_refusal_names_the_cure(spring, tracks, arguments, cause):
     with pytest.raises(stickslip.ScenarioError, match=cause):
         stickslip.fit(spring, tracks, **arguments)
+
+
+@pytest.mark.parametrize("early", [-1e-9, 0, 1e-9])
+def test_a_sample_at_an_impact_may_be_from_either_side_of_it(early):
+    ball = stickslip.load("bouncing-ball")
+    tracks = stickslip.simulate(ball, until="bounce:3").trajectory.to_dataframe()
+    study = stickslip.fit(ball.with_values({"height": 1 - early}), tracks, free="e")
+    assert study["shots"]["rms"].item() < 1e-7
+    assert "little is left to explain" in stickslip.findings(study)[-1]
