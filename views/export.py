@@ -11,10 +11,12 @@ import xarray as xr
 
 from ..core.errors import ScenarioError, suggestion
 from ..core.scenario import state_key
+from ..core.units import is_si
 from ..storage.files import PathLike
 from ..storage.run import Run
 from . import style
 from .results import Result, opened, tables
+from .sections import time_unit_of, units_of, with_unit
 
 _MAIN = {
     "run": ("trajectory",),
@@ -39,6 +41,7 @@ def export(
         A run or a study, or the path of its file.
     path
         Ends in ``.csv``, or in ``.mat`` for a MATLAB file with a variable for each column.
+        In a run's or a sweep's CSV, a heading has its unit unless that is SI's.
     table
         The name of another of its tables, such as ``events``.
     """
@@ -55,7 +58,10 @@ def export(
     name = table or next(name for name in (*preferred, *found) if name in found)
     if name not in found:
         raise ScenarioError(f"the result has no table {name}. {suggestion(name, found)}")
-    content = _csv(found[name]) if suffix == ".csv" else _mat(style.flat(found[name]))
+    flat = style.flat(found[name])
+    if suffix == ".csv" and (isinstance(result, Run) or result.attrs["kind"] == "sweep"):
+        flat = _with_units(flat, result)
+    content = _csv(flat) if suffix == ".csv" else _mat(flat)
     style.write_files({Path(path): content}, force=overwrite)
 
 
@@ -81,6 +87,21 @@ def _runs(runs: xr.Dataset) -> pd.DataFrame:
     varied = {name: f"initial.{name}" for name in states if name in runs.coords}
     runs = runs.rename(varied).assign(states)
     return runs.to_dataframe()[[name for name in (*runs.coords, *runs.data_vars) if name != "run"]]
+
+
+def _with_units(table: pd.DataFrame, result: Result) -> pd.DataFrame:
+    """A bare heading is read as SI, so a column in any other unit names it."""
+    groups = (result.trajectory, result.quantities) if isinstance(result, Run) else [result["runs"]]
+    units = {
+        name: own.attrs.get("units") for group in groups for name, own in group.variables.items()
+    }
+    units |= units_of(result.attrs) | dict.fromkeys(("time", "t"), time_unit_of(result.attrs))
+
+    def heading(name: str) -> str:
+        unit = units.get(name, units.get(name.rpartition(".")[2], ""))
+        return with_unit(name, unit) if unit and not is_si(unit) else name
+
+    return table.rename(columns=str).rename(columns=heading)
 
 
 def _csv(table: pd.DataFrame) -> bytes:

@@ -66,3 +66,14 @@ def test_a_sweep_gives_the_final_state_of_each_body(tmp_path):
     stickslip.export(study, tmp_path / "a.csv")
     ends = study["runs"]["x"].sel(body="white").values
     assert pd.read_csv(tmp_path / "a.csv")["white.x"].tolist() == pytest.approx(ends)
+
+
+def test_a_heading_names_any_unit_but_si(tmp_path):
+    tables = {
+        "t_end": 1,
+        "initial": {"state": {"x": 1, "v": 2}},
+        "units": {"t": "ms", "x": "mm", "v": "m/s"},
+        "modes": {"drift": {"flow": {"x": "v"}}},
+    }
+    stickslip.export(stickslip.simulate(stickslip.load(tables)), tmp_path / "a.csv")
+    assert [*pd.read_csv(tmp_path / "a.csv")] == ["time (ms)", "x (mm)", "v"]
