@@ -13,10 +13,11 @@ from ..core.group import as_typed, variable_name
 from ..core.motion import Floats
 from ..experiments.outputs import FAILURES
 from ..experiments.sweeps.summary import statuses
+from ..storage.record import settings_of
 from ..storage.study import arguments_of
 from .finding import Finding, Number
 from .motion.take import in_words
-from .sections import Section, digits_to_tell, explained, figure_sections, headed
+from .sections import Section, digits_to_tell, explained, figure_sections, headed, listed
 from .style import COLOURMAP, colour, label, subplots
 
 MAX_POINTS = 20_000
@@ -97,6 +98,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
             changed=_counted(len(results), "result", "count of runs' variables that vary"),
         ),
         *(_how_it_moves(n, columns[n][has_result], inputs[has_result], largest) for n in told),
+        *_within_tolerance(study, {name: results[name] for name in told if name in results}),
         Finding("The runs ended as follows: {endings}.", "endings", endings=endings),
     ]
     if sample is not runs:
@@ -161,6 +163,17 @@ def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame, largest: floa
             template, facts["turns"] = template + ", but is {turns}", turns
         template += "."
     return Finding(template + gaps, "trend", see="Spread of the results", **facts)
+
+
+def _within_tolerance(study: xr.DataTree, results: dict[str, Floats]) -> list[Finding]:
+    """The results whose spread an adaptive solver's error could explain, as an invariant's."""
+    share = 10 * (settings_of(study.attrs).rtol or 0)
+    finite = {name: values[np.isfinite(values)] for name, values in results.items()}
+    names = [name for name, own in finite.items() if np.ptp(own) < share * np.abs(own).max()]
+    words = (
+        "The spread of {names} is within ten times the solver's tolerance, and may be its error."
+    )
+    return [Finding(words, "tolerance", names=listed(names))] if names else []
 
 
 def _turns(result: pd.Series, driver: pd.Series) -> list[Finding]:

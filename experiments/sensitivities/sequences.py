@@ -5,8 +5,9 @@ stops just before or just after another meets a cushion changes no derivative. S
 the order of events *as each body meets them*. Bodies joined by links count as one.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from math import inf
 from typing import NamedTuple, TypeAlias
 
@@ -110,6 +111,8 @@ def change(old: Course, new: Course, groups: Groups, time_unit: str) -> str:
     if not gone:
         return arrival
     first, rival = gone[0], come[0]
+    if old.events[first] == new.events[rival]:
+        return f"{lost} no longer happens" if old.times[first] < new.times[rival] else arrival
     close = 2e-3 * (old.times[-1] - old.times[0])
     stays, was_there = _lag(old, first, new, come) <= close, _lag(new, rival, old, gone) <= close
     if stays and was_there:
@@ -135,10 +138,32 @@ def _departed(run: Course, other: Course, groups: Groups) -> list[int]:
     theirs = _places(other.events, groups)
     departed: set[int] = set()
     for group, own in _places(run.events, groups).items():
-        pairs = list(zip(own, theirs.get(group, ()), strict=False))
-        differing = (n for n, (i, j) in enumerate(pairs) if run.events[i] != other.events[j])
-        departed.update(own[next(differing, len(pairs)) :])
+        departed.update(own[_shared(run, own, other, theirs.get(group, [])) :])
     return sorted(departed)
+
+
+def _shared(run: Course, own: Sequence[int], other: Course, theirs: Sequence[int]) -> int:
+    """How many of their first events two histories have in common.
+
+    Among like events, only the times tell which one was added. They are counted from the last
+    common event, so that a drift between the runs does not matter where events accumulate.
+    """
+    drift = 0.0
+    for count, (i, j) in enumerate(zip(own, theirs, strict=False)):
+        if run.events[i] != other.events[j]:
+            return count
+        mine = _next_like(run, i, islice(own, count + 1, None)) + drift - other.times[j]
+        yours = _next_like(other, j, islice(theirs, count + 1, None)) - drift - run.times[i]
+        lag = other.times[j] - run.times[i]
+        if 2 * min(abs(mine), abs(yours)) < abs(lag - drift):
+            return count
+        drift = lag
+    return min(len(own), len(theirs))
+
+
+def _next_like(run: Course, index: int, later: Iterable[int]) -> float:
+    """The time of the first of the `later` events that is like the one at `index`."""
+    return next((float(run.times[i]) for i in later if run.events[i] == run.events[index]), inf)
 
 
 def _places(events: Sequence[Event], groups: Groups) -> dict[int, list[int]]:

@@ -317,3 +317,9 @@ def test_a_parameter_that_cancels_is_not_among_those_that_matter(method):
     block = ss.from_equations(flow, {"x": 0, "v": "u"}, parameters=values, t_end=0.7)
     study = ss.sensitivity(block, method=method, outputs="x", samples=32, workers=1)
     assert [own.facts["name"] for own in ss.findings(study)[0].facts["order"]] == ["u", "mu"]
+
+
+def test_an_effect_too_small_to_rank_is_given_and_not_blamed_on_the_solver(grounded):
+    warming = ss.from_equations({"T": "q"}, {"T": 293}, parameters={"q": 2e-8}, t_end=1)
+    study = ss.sensitivity(warming, outputs="rise=T - 293", ranges=False)
+    assert grounded(study)["ranking"][0].endswith("|p dy/dp|, is 2e-8 in rise.")

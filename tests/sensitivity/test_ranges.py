@@ -122,3 +122,23 @@ def test_a_state_has_no_derivative_at_the_moment_of_an_impact():
     assert np.isnan([slope(study, output, "height") for output in ("y@1", "v@1")]).all()
     assert slope(study, "v@1", "e") == pytest.approx(2)
     assert slope(study, "v", "height") == pytest.approx(1.8)
+
+
+@pytest.mark.parametrize(
+    ("level", "side", "happens"),
+    [
+        (1.2, "below", "a new rise happens at t = 1.656"),
+        (1.1, "above", "rise at t = 1.656 no longer happens"),
+    ],
+)
+def test_a_graze_among_like_events_is_named_by_its_own_time(level, side, happens):
+    # The peaks of x grow. The first is where tan(t) = -(10 + t), at t = 1.656, and is 1.161 high.
+    rise = {"name": "rise", "guard": "x - level", "direction": 1}
+    tables = {
+        "t_end": 16.0,
+        "parameters": {"level": level},
+        "initial": {"state": {"x": 0}},
+        "modes": {"on": {"flow": {"x": "sin(t)/10 + (1 + t/10)*cos(t)"}, "transitions": [rise]}},
+    }
+    study = stickslip.sensitivity(from_tables(tables))
+    assert study["change"].sel(side=side).item() == happens

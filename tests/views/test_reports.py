@@ -95,6 +95,15 @@ def test_a_sweep_says_how_its_results_move(tank):
     assert "ranges from 1.51 to 3.01, and tends to rise with a" in text
 
 
+def test_the_drift_of_an_invariant_is_not_passed_off_as_a_trend(grounded):
+    spring = stickslip.from_equations(
+        {"x": "v", "v": "-k*x"}, {"x": 1, "v": 0}, parameters={"k": 1}, t_end=10
+    )
+    outputs = ["one=x^2 + v^2/k"]
+    study = stickslip.sweep(spring, {"k": [1, 2, 3]}, outputs=outputs, solver="rk45", workers=1)
+    assert grounded(study)["tolerance"][0].startswith("The spread of one is within")
+
+
 def test_a_trend_does_not_hide_a_peak(tank, grounded):
     peaked = ["gain=1/hypot(1 - b^2, b/5)", "flat=min(b, 2)"]
     levels = {"b": [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4]}

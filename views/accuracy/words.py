@@ -50,7 +50,7 @@ def quickest(study: xr.DataTree) -> Finding:
         for place, solver in zip(best.index, best["solver"], strict=True)
     ]
     if not stages:
-        return Finding("No run reached the end, so no solver can be recommended.", "quickest")
+        return Finding("No run gave a result, so no solver can be recommended.", "quickest")
     first, *finer = stages
     if not finer:
         words = "At every accuracy that was reached, the quickest solver is {first}."

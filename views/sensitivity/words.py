@@ -69,10 +69,15 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
             # The final states are results too, and may respond where the user's outputs do not.
             words = "Every derivative by {names} is zero"
             words += " for {results}" * bool(arguments_of(study)["outputs"])
-            rounded = study["gradient"].sel(output=shown(study)).any()
-            words += ", to within the solver's error." if rounded else "."
-            see = "Derivatives" if rounded else ""
-            yield Finding(words, "ranking", see=see, names=names, results=listed(shown(study)))
+            within = _unranked(study, shown(study))
+            yield Finding(
+                words + "{within}.",
+                "ranking",
+                see="Derivatives" if within else "",
+                names=names,
+                results=listed(shown(study)),
+                within=within,
+            )
         return
     if table.shape[1] == 1:
         return
@@ -115,8 +120,25 @@ def _idle(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
         idle = study["deviation"].to_series().notna()
         words, see = "These runs show no change in {results}", "The results"
     if names := [name for name in shown(study) if idle[name] and name not in table.index]:
-        words += ", to within the solver's error."
-        yield Finding(words, "idle", see=see, results=listed(names))
+        sampled = "gradient" not in study
+        within = ", to within the solver's error" if sampled else _unranked(study, names)
+        yield Finding(words + "{within}.", "idle", see=see, results=listed(names), within=within)
+
+
+def _unranked(study: xr.DataTree, outputs: list[str]) -> str:
+    """How large the derivatives that count as zero are, unless they are exactly zero."""
+    effects = abs(study["gradient"] * study["nominal"]).max("parameter").to_series()[outputs]
+    units = study["unit"].to_series()
+    bounds = [
+        Finding(
+            "{effect} in {output}",
+            output=output,
+            effect=Number(effect, units[output], "largest |p dy/dp|", digits=2),
+        )
+        for output, effect in effects[effects > 0].items()
+    ]
+    words = ", or too small to rank: the largest effect, |p dy/dp|, is {bounds}"
+    return Finding(words, bounds=bounds) if bounds else ""
 
 
 def _leaders(row: pd.Series) -> str:
