@@ -10,8 +10,9 @@ import numpy as np
 from ...core.errors import SolverError
 from ...core.motion import Floats, Motion
 from ...core.scene import thinned
-from ...solvers.registry import TOLERANCES, resolve
+from ...solvers.registry import EVENT, TOLERANCES, resolve
 from ...solvers.solve import solve
+from ..checking.second import recut, refined
 from ..sweeps.factors import nominal, unit
 from ..sweeps.plan import Progress
 from .differences import gain_of, noise_share
@@ -100,7 +101,7 @@ def derivatives(
         .dataset()[["time", "name", "bodies"]]
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
-    return {"/": root, "events": events}, [*_inexact(results, wrt, jets, sizes)][:1]
+    return {"/": root, "events": events}, [*_inexact(results, motion, jets, sizes)][:1]
 
 
 def _unconfirmed(has_corner: Mapping[str, bool]) -> str:
@@ -115,13 +116,24 @@ def _unconfirmed(has_corner: Mapping[str, bool]) -> str:
 
 
 def _inexact(
-    results: Results, wrt: Sequence[str], jets: Jets, sizes: Mapping[str, float]
+    results: Results, motion: Motion, jets: Jets, sizes: Mapping[str, float]
 ) -> Iterator[str]:
-    """A loose tolerance can leave a derivative far less exact than its result, as in an impact."""
-    scenario, usual = results.scenario, TOLERANCES[0]
-    if (scenario.settings.rtol or 0) <= usual:
+    """A derivative can be far less exact than its result.
+
+    So it is in an impact at a loose tolerance, and where it grows vast in a stiff jump and then
+    cancels again.
+    """
+    scenario, usual, wrt = results.scenario, TOLERANCES[0], motion.wrt
+    settings = resolve(scenario.settings)
+    if (scenario.settings.rtol or 0) > usual:
+        settings = replace(scenario.settings, rtol=usual, atol=None)
+        advice = f"at rtol = {usual:g}; tighten the tolerance."
+    elif settings.solver == EVENT and motion.counts.get("jacobians"):
+        settings = recut(refined(settings), motion.duration, 0)
+        advice = "with other steps, so rounding errors have spoilt it."
+    else:
         return
-    tight = replace(scenario, settings=replace(scenario.settings, rtol=usual, atol=None))
+    tight = replace(scenario, settings=settings)
     try:
         finer = results.jets(tight, solve(tight, wrt=tuple(wrt)))
     except SolverError:
@@ -129,10 +141,7 @@ def _inexact(
     for key, (column, name) in product(results.units, enumerate(wrt, start=1)):
         slope, better = jets[key][column], finer[key][column]
         if abs(slope - better) > _PRINTED * max(abs(better), sizes[key] / scale(scenario, name)):
-            yield (
-                f"the derivative of {key} by {name} is {slope:.4g}, but {better:.4g} at "
-                f"rtol = {usual:g}; tighten the tolerance."
-            )
+            yield f"the derivative of {key} by {name} is {slope:.4g}, but {better:.4g} {advice}"
 
 
 def _sizes(results: Results, motion: Motion, jets: Jets) -> dict[str, float]:

@@ -182,6 +182,11 @@ def _strike_island(world: World, island: Island) -> None:
         first = pair_in(island, 0)
         fail(world, Status.JAM, mover(first).index, first.index)
         return
+    blocked = island.rebound == 0 and world.engine.declared and not world.settings.stepping
+    for i in range(island.pair_count if blocked else 0):
+        touch = pair_in(island, i)
+        if touch.gap > 0.1 * touch.slack and world.clock.instant != world.clock.first_instant:
+            note(world, Doubt.NO_PLAY, touch.contact.label, 0.0)
     _keep_closed(world, island)
     if _creates_energy(world, island) and not world.settings.stepping:
         _limit_rebound(world, island)

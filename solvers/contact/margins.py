@@ -150,7 +150,7 @@ def _watch_cone(
     margin = (widening * least + pair.allowance) * (1 + pair.grips[g].static)
     size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])
-    if ROUGH / MARGIN * least / fineness(island) < size - bound[0] < margin < inf:
+    if ROUGH / MARGIN * least / fineness(island) < size - max(bound[0], 0.0) < margin < inf:
         note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
     if size - bound[0] > 0.5 * margin:
         mark_due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)

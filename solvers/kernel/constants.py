@@ -183,6 +183,7 @@ class Doubt(IntEnum):
     INEXACT_FORCES = 5  # the laws of contact hold only roughly
     NESTED = 6  # a sign sticks within the argument of another switch
     SINGULAR = 7  # a linkage has come to a singular position that no step could cross
+    NO_PLAY = 8  # the play between two stops is lost in the rounding of their coordinates
 
 
 DOUBTS = len(Doubt)

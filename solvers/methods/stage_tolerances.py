@@ -51,6 +51,7 @@ def find_noise(world: World, step: float) -> None:
     Passing them through the step's linear system shows that.
     """
     own, first = world.collocation, 0
+    other_signs = offset(own.change, own.size)
     n, damping = own.states, own.eigenvalues[REAL] / step
     for m in range(own.member_count):
         body = world.bodies[own.members[m]]
@@ -60,14 +61,16 @@ def find_noise(world: World, step: float) -> None:
             terms = abs(own.slope[column])
             for other in range(n):
                 terms += abs(slopes[other] * own.start[block * n + other])
-            own.change[column] = EPSILON * terms
+            own.change[column] = BAND * terms
+            other_signs[column] = own.change[column] * (1 - 2 * ((first + j) % 2))
             own.noise[column] = 16 * EPSILON * terms + body.rate_noise[j] + own.rate_noise[column]
             own.noise[column] /= damping + abs(slopes[first + j])
         first += body.kind.states
-    for block in range(world.blocks):
+    for block in range(2 * world.blocks):
         substitute(own.factors, own.pivots, n, offset(own.change, block * n))
     for column in range(own.size):
-        own.noise[column] = max(own.noise[column], abs(own.change[column]))
+        passed = max(abs(own.change[column]), abs(other_signs[column]))
+        own.noise[column] = max(own.noise[column], passed)
 
 
 @kernel

@@ -269,11 +269,12 @@ def _singularity(body: Body, top: int) -> float:
 
 
 @kernel
-def _stands_still(body: Body, k: int) -> bool:
-    still = True
+def _size_of_states(body: Body, k: int) -> float:
+    """Like `_size`, without the derivatives."""
+    largest = 0.0
     for i in range(body.kind.states):
-        still &= row(body, k)[i] == 0
-    return still
+        largest = max(largest, abs(row(body, k)[i]) / body.tolerance[i])
+    return min(largest, 1 / TINY)
 
 
 @kernel
@@ -304,7 +305,7 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
     elif last == 0:
         top, last, previous = top - 1, previous, _size(body, top - 2)
     middle = _size(body, (top + 1) // 2)
-    if world.blocks > 1 and _stands_still(body, (top + 1) // 2):
+    if world.blocks > 1 and _size_of_states(body, (top + 1) // 2) == 0:
         middle = 0.0  # derivatives that have died away say nothing of what the states may do
     # What forces hold, or has only begun to move, is still at some orders and not at others.
     even = body.first_pair < 0 and not (body.linked and body.degree < world.expansion.order)
@@ -312,6 +313,9 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
     for i in range(body.kind.size if last >= 1 / TINY else 0):  # `_size` has cut it off
         step = min(step, body.tolerance[i] ** (1 / top) / abs(row(body, top)[i]) ** (1 / top))
     # Where accuracy decides, the terms fall evenly: the middle one is 1/sqrt(rtol) tolerances.
+    # Only the states tell, since their rounding errors keep stirring up a stiff derivative.
+    if world.blocks > 1:
+        middle = _size_of_states(body, (top + 1) // 2)
     return step, middle * step ** ((top + 1) // 2) < world.settings.rtol ** (-1 / 3)
 
 

@@ -28,6 +28,8 @@ _CAUSES = {
     "1e-5 of the loads from t = {t:.9g}, where several contacts wedge or are about to slip.",
     Doubt.SINGULAR: "the constraints around {name} all but lose rank at t = {t:.9g}, so rounding "
     "errors may decide on which branch the motion goes on.",
+    Doubt.NO_PLAY: "at t = {t:.9g} the gap of {name} counts as closed, since it is tiny beside "
+    "its coordinates, so that no rebound is possible. Make the relative motion a coordinate.",
     Doubt.NESTED: "from t = {t:.9g} a sign sticks within the {name}, which reads it on one side "
     "only. Write the two sides of the inner sign as the branches of a choice.",
 }

@@ -48,3 +48,29 @@ def test_a_creep_that_a_force_sustains_goes_on(plane, speed):
     tables = {"model": "particles", "t_end": 10, "particles": {"a": body | {"radius": 0.1}}}
     state = end(tables | {"walls": {"floor": {"normal": along(0, 1), "friction": 0.3}}})
     assert np.isclose(state["a.x"], 10 * speed, rtol=1e-5, atol=0)
+
+
+def test_a_play_that_the_coordinates_no_longer_resolve_is_named():
+    stops = {"ahead": {"gap": "y - x"}, "behind": {"gap": "x - y + 1e-4"}}
+    tables = {"t_end": 200, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2"}
+    tables |= {"contacts": {name: stop | {"restitution": 1} for name, stop in stops.items()}}
+    with pytest.warns(stickslip.StickslipWarning, match="counts as closed"):
+        end(tables | {"initial": {"state": {"y": 5e-5, "x_dot": 3000.001, "y_dot": 3000}}})
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_load_that_returns_finds_the_block_at_rest():
+    pad = {"load": "sin(t)", "slip": "x_dot", "friction": 1}
+    tables = {"t_end": 10, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+    state = end(tables | {"contacts": {"pad": pad}, "initial": {"state": {"x_dot": 1}}})
+    assert state["x"] == pytest.approx(1)
+
+
+def test_a_block_that_is_dragged_slowly_follows_a_tractrix():
+    tables = {"t_end": 2e4, "coordinates": ["x", "y"]}
+    tables |= {"lagrangian": "(x_dot^2 + y_dot^2)/2 - 50*((x - 1e-6*t)^2 + (y - 0.005)^2)"}
+    tables |= {"contacts": {"pad": {"load": 1, "slip": ["x_dot", "y_dot"], "friction": 1}}}
+    scenario = stickslip.load(tables | {"forces": {"x": "-20*x_dot", "y": "-20*y_dot"}})
+    state = stickslip.simulate(scenario, solver="event", check=False).summary()["state"]
+    lag = 0.01 / np.cosh(2 - np.sqrt(0.75) + np.arccosh(2))
+    assert state["y"] == pytest.approx(0.005 - lag, rel=1e-4)  # the damper lengthens the spring

@@ -92,3 +92,20 @@ def test_a_stiff_state_leaves_a_small_one_its_own_digits(rate, offset):
     scenario = stickslip.from_equations(flow, {"x": 1, "s": 2}, t_end=300)
     run = stickslip.simulate(scenario, solver="event", check=False)
     assert run.summary()["state"]["x"] == pytest.approx(1, rel=1e-10)
+
+
+def test_a_run_with_derivatives_turns_implicit_too():
+    flow = {"a": "k*(b - a)", "b": "-b/100"}
+    sensor = stickslip.from_equations(flow, {"a": 0, "b": 500}, parameters={"k": 1e6}, t_end=100)
+    runs = stickslip.simulate_many(sensor, {"k": [1e6]}, wrt=["k"], max_steps=1000)
+    slope = -5 * np.exp(-1) / (1e6 - 0.01) ** 2
+    assert runs.gradient.sel(output="a").item() == pytest.approx(slope, rel=1e-4, abs=0)
+
+
+def test_a_derivative_that_a_relaxation_jump_has_spoilt_is_named():
+    flow = {"x": "v", "v": "mu*(1 - x^2)*v - x"}
+    scenario = stickslip.from_equations(flow, {"x": 2, "v": 0}, parameters={"mu": 3e7}, t_end=6e7)
+    with pytest.warns(stickslip.StickslipWarning):
+        study = stickslip.sensitivity(scenario, ranges=False)
+    withheld = np.isnan(study["gradient"].sel(output="x").item())
+    assert withheld or "rounding errors have spoilt it" in study.attrs["warnings"]
