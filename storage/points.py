@@ -152,8 +152,29 @@ def _unit(key: str, axis: Axis, sheet: Sheet) -> str:
         )
     # The brackets in Force (left) may be part of a name.
     if unit and (axis.unit or sheet.units[name] or not name.endswith((")", "]")) or is_unit(unit)):
+        if not axis.unit:
+            _refuse_rival(key, heading, unit)
         return unit
     return _suffix(key, heading, axis.unit)
+
+
+def _refuse_rival(key: str, heading: str, unit: str) -> None:
+    """The A of ``Gap (mm) [A]`` may name a channel. Only a wanted unit tells it from amperes."""
+    rest = re.sub(r"(?<!\w)\d[\d.,]*\s?[^\s)\]]+", " ", heading)  # as in Force at 5 mm (N)
+    if not is_unit(unit) or would_convert(unit, ""):
+        return
+    for word in words(rest):
+        is_set_off = f"({word})" in rest or f"[{word}]" in rest
+        if _may_be_unit(word) or (is_set_off and word in set(SYMBOLS) - {"m", "s"}):
+            raise ScenarioError(
+                f"in the heading {brief(heading)}, the unit may be {word} or {unit}; "
+                f"keep one, or set {key}_unit to the model's unit."
+            )
+
+
+def _may_be_unit(word: str) -> bool:
+    """Whether a word of a heading is a common unit that would change the numbers."""
+    return word.lower() not in SYMBOLS and is_suffix(word, "") and would_convert(word, "")
 
 
 def _suffix(key: str, heading: str, wanted: str) -> str:
@@ -173,6 +194,8 @@ def _suffix(key: str, heading: str, wanted: str) -> str:
         doubtful += [
             own for own in endings if re.search(f"[a-z](?=[A-Z]){re.escape(own)}", heading)
         ]
+    if not (wanted or is_plain):  # as in rateDegPerS
+        doubtful += filter(_may_be_unit, re.findall(r"(?:\b|[A-Z])[a-z]+", heading))
     for word in doubtful:
         if would_convert(word, wanted):
             raise ScenarioError(

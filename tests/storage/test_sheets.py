@@ -258,6 +258,28 @@ def test_a_unit_is_converted_or_else_refused(read, heading, wanted, size):
         read(f"t,{heading}\n0,1\n", 1, 2)
 
 
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Gap (mm) [A]",
+        "F [kN] (A)",
+        "a (g) [1]",
+        "gap_mm (N)",
+        "rateDegPerS",
+        "distMmRaw",
+        "rpmMotor",
+    ],
+)
+def test_a_unit_within_a_heading_is_not_passed_over(read, heading):
+    with pytest.raises(ScenarioError, match="may be"):
+        read(f"t,{heading}\n0,1\n", 1, 2)
+
+
+@pytest.mark.parametrize("heading", ["Force at 5 mm (N)", "Force (A) [N]", "F_min (N)", "MinForce"])
+def test_a_remark_in_a_heading_is_no_rival_to_its_unit(read, heading):
+    assert read(f"t,{heading}\n0,1\n", 1, 2)[1] == [1]
+
+
 @pytest.mark.parametrize(("heading", "wanted"), [("x_rod", "m"), ("T_F", "K"), ("t_d", "s")])
 def test_a_suffix_that_may_be_a_unit_of_the_wanted_kind_is_refused(read, heading, wanted):
     with pytest.raises(ScenarioError, match="may be a unit or part of the name"):
