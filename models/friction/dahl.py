@@ -24,7 +24,7 @@ def bending(contact: Interface, stiffness: Expr, z: Expr) -> Expr:
     """z' = v - k |v| z / g = (g v - k |v| z) / g. Without friction nothing bends.
 
     Where g can fall to 0, `LAG` and `FLOOR` keep the divisor positive. That removes the pole, which
-    no step could cross, and leaves steady sliding as it is.
+    no step could cross, and leaves alone steady sliding and all that is slower than `LAG`.
     """
     limit, yielding = contact.limit, stiffness * contact.speed
     if limit.has(Piecewise):  # SymPy would divide by each piece, and one may be 0
@@ -34,5 +34,5 @@ def bending(contact: Interface, stiffness: Expr, z: Expr) -> Expr:
         return if_positive(contact.friction, contact.slip - yielding * z / limit)
     # Unlike Abs, this places no event at z = 0, about which a solver's error would chatter.
     stretch = sum(Select(part, part, -part) for part in (z if z.is_Matrix else [z]))
-    divisor = limit + LAG * yielding + FLOOR * stiffness * stretch
+    divisor = Select(limit - LAG * yielding, limit, LAG * yielding) + FLOOR * stiffness * stretch
     return (limit * contact.slip - yielding * z) / divisor

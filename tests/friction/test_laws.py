@@ -294,3 +294,17 @@ def test_a_laboratory_rig_has_its_derivative():
     scenario = stickslip.load(tables, {"x_dot": 1e-6})
     runs = stickslip.simulate_many(scenario, {"a": [0.006]}, wrt=["a"])
     assert runs.gradient.sel(output="x").item() == pytest.approx(-5e-4 * np.log(10))
+
+
+@pytest.mark.parametrize("hertz", [1, 1e9])
+def test_dahls_law_is_the_same_at_any_frequency(hertz):
+    """A tip on a surface that shakes by 1 nm. Its deflection follows from the path alone."""
+    z = 0.0
+    for way in np.diff([0, 1, -1, 1, -1, np.sin(2 * np.pi * 1.9)]):
+        z = 3 * np.sign(way) + (z - 3 * np.sign(way)) * np.exp(-10 * abs(way) / 3)
+    tip = {"gap": "y", "slip": "x_dot + 2e-9*pi*f*cos(2*pi*f*t)", "law": "dahl", "friction": 0.3}
+    tables = {"t_end": 1.9 / hertz, "coordinates": ["x", "y"], "parameters": {"f": hertz}}
+    tables |= {"lagrangian": "1e12*(x_dot^2 + y_dot^2)/2 - 1e-8*y"}
+    scenario = stickslip.load(tables | {"contacts": {"tip": tip | {"stiffness": 10}}})
+    state = stickslip.simulate(scenario, solver="event").summary()["state"]
+    assert state["tip_z"] == pytest.approx(1e-10 * z, rel=1e-9, abs=0)
