@@ -35,6 +35,7 @@ class Checks(Flag):
     CURVES = auto()
     AUDIT = auto()
     INSTABILITY = auto()
+    MEASURES = auto()
 
 
 def promised(settings: Settings) -> float:
@@ -43,9 +44,17 @@ def promised(settings: Settings) -> float:
 
 
 def checked_batch(
-    scenario: Scenario, values: Columns, batch: Batch, checks: Checks, workers: int = 1
+    scenario: Scenario,
+    values: Columns,
+    batch: Batch,
+    checks: Checks,
+    workers: int = 1,
+    measured_from: float | None = None,
 ) -> Batch:
-    """The batch with what the `checks` find of each run. One that fails its audit has failed."""
+    """The batch with what the `checks` find of each run. One that fails its audit has failed.
+
+    `measured_from` is the time from which measures read the runs, if any do.
+    """
     if not checks:
         return batch
     found: dict[int, list[str]] = {}
@@ -76,6 +85,14 @@ def checked_batch(
             else f"only about {int(-np.log10(errors[row]))} digits of the end of the run are "
             f"right. {remedy}"
         )
+    if checks & Checks.MEASURES and measured_from is not None:
+        for row in np.flatnonzero(solved & ~broken & ~(errors > TRUSTED)).tolist():
+            again = solved_alone(scenario, values, row)
+            if again and errs_on_the_way(*again, measured_from):
+                found.setdefault(row, []).append(
+                    "the measures of the run are not to be trusted: on the way, its error is "
+                    f"beyond {TRUSTED:.1%} of a state's size. {cure(scenario.settings)}"
+                )
     warning, final = batch.warning.copy(), batch.final.copy()
     for row, sentences in found.items():
         warning[row] = "\n".join([*warning[row].splitlines(), *sentences])
@@ -91,6 +108,11 @@ def solved_alone(scenario: Scenario, values: Columns, row: int) -> tuple[Problem
         if not (solution := problem.solved(scenario.settings)).failure:
             return problem, solution
     return None
+
+
+def errs_on_the_way(problem: Problem, solution: Solution, since: float) -> bool:
+    """Whether a row is wrong anywhere from this time on, which an end at rest would not show."""
+    return problem.difference(solution).errs_after(since)
 
 
 def final_errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1) -> Floats:

@@ -52,13 +52,17 @@ class Solution:
 
 @dataclass(frozen=True, eq=False)
 class Difference:
-    """Compares `motion` with `second`. The error is their difference times `factor`."""
+    """Compares `motion` with `second`. The error is their difference times `factor`.
+
+    `resolved` marks states of which `second` is known to have digits, so that they are no `noise`.
+    """
 
     scenario: Scenario
     start: Checkpoint | None
     motion: Motion
     second: Solution
     factor: float = 1.0
+    resolved: NDArray[np.bool_] | None = None
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -83,6 +87,15 @@ class Difference:
         """The states whose error is the first to exceed this share of their size, if any."""
         beyond = self._beyond(share)
         return np.flatnonzero(beyond[beyond.any(axis=1).argmax()])
+
+    def errs_after(self, time: float) -> bool:
+        """Whether an error from this time on is too large for trust."""
+        late = self.scenario.sense * (self._errors[0] - time) >= 0
+        return bool(self._beyond(TRUSTED)[late].any())
+
+    def with_digits(self) -> NDArray[np.bool_]:
+        """The states that are neither zero nor `noise`."""
+        return np.asarray(~self.noise & (self._compared[3] > 0))
 
     def late_change(self) -> tuple[int, float, float] | None:
         """Of the steep changes that count as delays: the most delayed one's state, time, delay."""
@@ -181,7 +194,7 @@ class Difference:
             if late.any():
                 row = late.argmax()
                 noise &= ~(10 * np.fmax.reduce(errors[: row + 1]) < reached[row])
-        return np.asarray(noise)
+        return np.asarray(noise if self.resolved is None else noise & ~self.resolved)
 
     @cached_property
     def unseen(self) -> Floats:

@@ -17,12 +17,20 @@ from ...core.motion import Batch, Ints
 from ...core.scenario import Scenario
 from ...solvers.batch import solve_many
 from ...storage.estimate import TRUSTED, omissions
-from .batches import Checks, Columns, final_errors, promised, solved_alone, unseen_error
+from .batches import (
+    Checks,
+    Columns,
+    errs_on_the_way,
+    final_errors,
+    promised,
+    solved_alone,
+    unseen_error,
+)
 from .difference import GOLDEN
 from .instability import is_examined
 from .probe import Probe, Prober
 from .records import may_run_out, run_out
-from .single import audited
+from .single import audited, is_most_exact
 from .sizes import SIX_DIGITS
 from .work import NUMPY_PASS, audit_work
 
@@ -48,6 +56,7 @@ _NAMES = {
     Checks.ERROR: "the error",
     Checks.CURVES: "curves that run out",
     Checks.INSTABILITY: "unstable states",
+    Checks.MEASURES: "the error on the way",
 }
 
 
@@ -83,9 +92,16 @@ class Sample:
 
 
 def sample_of(
-    scenario: Scenario, count: int, pick: Callable[[Ints], Columns], batch: Batch | None = None
+    scenario: Scenario,
+    count: int,
+    pick: Callable[[Ints], Columns],
+    batch: Batch | None = None,
+    measured_from: float | None = None,
 ) -> Sample:
-    """`pick` gives the values of some of the rows. `batch` has their results, if there are any."""
+    """`pick` gives the values of some of the rows. `batch` has their results, if there are any.
+
+    `measured_from` is the time from which measures read the rows, if any do.
+    """
     if scenario.settings.check is not None:
         return Sample(needed=~Checks.NONE if scenario.settings.check else Checks.NONE)
     prober, least = Prober(scenario, batch), LEAST * (min(count, FEW_ROWS) if batch else STUDY_ROWS)
@@ -123,7 +139,9 @@ def sample_of(
         settled = [place]
     if probe.doubtful:
         budget = max(budget, count * probe.run + IN_DOUBT)
-    sample = _further(scenario, values, chain([place], order), probe, budget)
+    # Where only rounding errs, an error that dies away again is left to `unseen_error`.
+    measured_from = None if is_most_exact(scenario.settings) else measured_from
+    sample = _further(scenario, values, chain([place], order), probe, budget, measured_from)
     if all(own.until is None for _, own in probes):
         sample = replace(sample, compared=max(sample.compared, len(probes)))
     if any(unseen_error(scenario, values, own)[0] > SIX_DIGITS for own in settled):
@@ -134,13 +152,20 @@ def sample_of(
 
 
 def _further(
-    scenario: Scenario, values: Columns, order: Iterator[int], probe: Probe, budget: float
+    scenario: Scenario,
+    values: Columns,
+    order: Iterator[int],
+    probe: Probe,
+    budget: float,
+    measured_from: float | None,
 ) -> Sample:
     """Spend up to half on audits, or what one takes, and the rest on the errors of more rows."""
     twice = probe.run + probe.compiled_run
     one = probe.run + audit_work(scenario, probe.compiled_run)
     one += is_examined(scenario) * (NUMPY_PASS + 2 * probe.compiled_run)
-    audits = min(max(int(budget / one / 2), int(budget >= one)), MAX_SAMPLE)
+    one += (measured := measured_from is not None) * (NUMPY_PASS + probe.compiled_run)
+    least = budget >= one or (measured and probe.doubtful)
+    audits = min(max(int(budget / one / 2), int(least)), MAX_SAMPLE)
     compared = max(int((budget - audits * one - NUMPY_PASS) / twice), probe.doubtful)
     places = list(islice(order, min(max(audits, compared), 2 * MAX_SAMPLE)))
     needed, unchecked = Checks.NONE, list[tuple[str, ...]]()
@@ -152,6 +177,8 @@ def _further(
                 needed |= Checks.AUDIT
             if run_out(found[0].scenario, found[1].motion):
                 needed |= Checks.CURVES
+            if measured_from is not None and errs_on_the_way(*found, measured_from):
+                needed |= Checks.MEASURES
     for place in places[: max(audits, probe.doubtful)]:
         if unseen_error(scenario, values, place)[0] > SIX_DIGITS:
             needed |= Checks.INSTABILITY

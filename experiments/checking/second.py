@@ -57,7 +57,9 @@ class Problem:
             budget = LEAST_STEPS + 10 * motion.steps * len(self.scenario.bodies)
             exact = twin.solved(replace(compiled(settings), max_steps=budget))
             found = Difference(self.scenario, self.start, motion, exact)
-            if not exact.failure or found.grows_too_large:
+            if not exact.failure:
+                return twin.without_false_noise(found)
+            if found.grows_too_large:
                 return found
         finer = refined(settings)
         if settings.solver in ("radau", "bdf") and len(self.scenario.state_keys) <= FEW_STATES:
@@ -71,6 +73,16 @@ class Problem:
         # Half the step leaves at most half the error, so the difference is at least half of it.
         factor = 2 if settings.step else 1
         return Difference(self.scenario, self.start, motion, twin.solved(finer), factor)
+
+    def without_false_noise(self, found: Difference) -> Difference:
+        """`found`, a difference from `event`, with no state taken for noise that `event` repeats.
+
+        A coarse solver can lose a small state from its first step, which then looks like rounding.
+        """
+        if self.scenario.model.contacts or not found.noise.any():
+            return found
+        resolved = self.difference(found.second).with_digits()
+        return replace(found, resolved=resolved) if (found.noise & resolved).any() else found
 
 
 def compiled(settings: Settings) -> Settings:

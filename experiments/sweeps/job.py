@@ -49,7 +49,9 @@ class Job:
         batch, measured = measure_many(
             self.outputs, self.scenario, values, self.after, events=events, event_states=self.states
         )
-        batch = checked_batch(self.scenario, values, batch, self.checks)
+        batch = checked_batch(
+            self.scenario, values, batch, self.checks, measured_from=self.measured_from
+        )
         measured[np.isin(batch.status, FAILURES)] = np.nan
         columns = [*_ends(batch), *self._outputs(measured)]
         if self._verdicts is not None:
@@ -64,6 +66,13 @@ class Job:
         columns += _events(batch, start) if self.events else ()
         columns += _event_states(batch) if self.states else ()
         return _distinct(columns)
+
+    @property
+    def measured_from(self) -> float | None:
+        """The time from which outputs read the motion; None if they read only its end."""
+        if not any(output.measures for output in self.outputs):
+            return None
+        return self.scenario.t_start if self.after is None else self.after
 
     def label(self, name: str) -> str:
         """What a varied name is stored as: itself, unless a result is called so."""

@@ -69,7 +69,8 @@ class Plan:
     @cached_property
     def sample(self) -> Sample:
         """The rows that are checked first, to learn what all of them need."""
-        return sample_of(self.job.scenario, self.design.count, self._rows)
+        job, count = self.job, self.design.count
+        return sample_of(job.scenario, count, self._rows, measured_from=job.measured_from)
 
     @property
     def starts(self) -> range:

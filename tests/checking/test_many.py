@@ -269,3 +269,15 @@ def test_a_doubt_brings_the_audit_to_a_small_batch(monkeypatch):
     lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=60)
     with pytest.warns(StickslipWarning, match="in 2 of 2 runs, the run fails its audit"):
         stickslip.simulate_many(lorenz, {"r": [28, 29]})
+
+
+@pytest.mark.parametrize(("after", "warns"), [(None, True), (9, False)])
+def test_a_measure_is_checked_although_the_run_comes_to_rest_where_it_should(after, warns, recwarn):
+    """The integral of exp(-k t) is 1/k, and Euler's is short by a share of k*step/2."""
+    decay, k = from_equations({"x": "-k*x"}, {"x": 1}, parameters={"k": 2}, t_end=10), [2, 3, 4]
+    options = {"outputs": "area=integral(x)", "after": after, "solver": "euler", "step": 0.05}
+    runs = swept(decay, {"k": k}, **options)
+    assert (abs(runs.x) < 1e-6).all() and (abs(runs.area * k - 1) > 0.01).all()
+    assert ["measures of the run" in text for text in runs.warning.values] == [warns] * 3
+    assert ("all runs for the error on the way" in runs.attrs["checked"]) == warns
+    assert len(recwarn) == warns

@@ -508,6 +508,17 @@ def test_a_loose_tolerance_is_checked_beside_a_vast_state(solver):
     assert abs(run.at(until)["x"] / 1e-9 - np.cos(10 * until)) < 2e-3
 
 
+@pytest.mark.parametrize(
+    "settings", [{"solver": "euler", "step": 0.05}, {"solver": "rk45", "atol": 1}, {"solver": "bdf"}]
+)
+def test_a_state_that_a_solver_loses_at_once_is_checked_beside_a_vast_one(settings):
+    flow, start = {"x": "v", "v": "-25*x", "n": "-n/1000"}, {"x": 1e-13, "v": 0, "n": 1e5}
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        run = stickslip.simulate(from_equations(flow, start, t_end=5), **settings)
+    until = run.summary()["trusted_until"]
+    assert abs(run.at(until)["x"] / 1e-13 - np.cos(5 * until)) < 2e-3
+
+
 def test_a_state_that_starts_at_zero_is_checked_beside_a_vast_one():
     unstable = from_equations(
         {"y": "y - sin(t) + cos(t)", "n": "-n/1000"}, {"y": 0, "n": 6e23}, t_end=45
