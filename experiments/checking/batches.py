@@ -1,6 +1,6 @@
 """Checking all runs of a batch for whatever its sample has shown."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from enum import Flag, auto
@@ -15,7 +15,7 @@ from ...solvers.batch import solve_many
 from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.outcomes import FAILED, INVALID
 from ...storage.estimate import ROUNDING, TRUSTED
-from .difference import GOLDEN, Solution
+from .difference import GOLDEN, Difference, Solution
 from .held import held_noise
 from .instability import is_examined
 from .maps import nudged
@@ -73,7 +73,7 @@ def checked_batch(
         errors = final_errors(scenario, values, batch, workers)
     if checks & Checks.INSTABILITY:
         for row in np.flatnonzero(solved).tolist():
-            unseen, remedy = unseen_error(scenario, values, row)
+            unseen, remedy = unseen_error(exact_difference(scenario, values, row))
             if not unseen <= errors[row]:
                 errors[row], remedies[row] = unseen, remedy
     for row in np.flatnonzero(solved & (errors > promised(scenario.settings))).tolist():
@@ -115,8 +115,18 @@ def errs_on_the_way(problem: Problem, solution: Solution, since: float) -> bool:
     return problem.difference(solution).errs_after(since)
 
 
-def final_errors(scenario: Scenario, values: Columns, batch: Batch, workers: int = 1) -> Floats:
-    """How far each run ends from a second one, as a share of the states' sizes."""
+def final_errors(
+    scenario: Scenario,
+    values: Columns,
+    batch: Batch,
+    workers: int = 1,
+    known: Sequence[Difference | None] | None = None,
+) -> Floats:
+    """How far each run ends from a second one, as a share of the states' sizes.
+
+    Only a whole motion tells a small state from a rounding error. A sample gives those that it
+    has as `known`, and pays for another only if the state has digits in some of its rows.
+    """
     settings = scenario.settings
     finer = compiled(settings)
     if settings.solver == EVENT:
@@ -131,7 +141,15 @@ def final_errors(scenario: Scenario, values: Columns, batch: Batch, workers: int
     if len(scenario.bodies) == 1:
         starts += np.nan_to_num(np.abs(starts_of(scenario, values)))
     sizes = shared(np.maximum(sizes, starts), layout)
-    errors -= ROUNDING * sizes.max(axis=1, keepdims=True) * (starts == 0)
+    floor = ROUNDING * sizes.max(axis=1, keepdims=True) * (starts == 0)
+    hidden = np.where((errors > TRUSTED * sizes) & (errors <= floor), errors, 0)
+    if hidden.any():
+        elsewhere = (hidden.any(axis=0) & (errors < TRUSTED * sizes)).any()
+        if known is None or (elsewhere and not known):
+            known = [exact_difference(scenario, values, int(hidden.max(axis=1).argmax()))]
+        for difference in filter(None, known):
+            floor *= ~difference.with_digits()
+    errors -= floor
     if (doubtful := errors > SIX_DIGITS * sizes).any():
         errors -= held_noise(scenario, values, batch.t[None], other[None], np.abs(other), doubtful)
     most = promised(settings)
@@ -163,17 +181,23 @@ def _final_error(scenario: Scenario, values: Columns, row: int) -> float:
         return float(np.where(errors == 0, 0, errors / estimate.sizes).max())
 
 
-def unseen_error(scenario: Scenario, values: Columns, row: int) -> tuple[float, str]:
+def exact_difference(scenario: Scenario, values: Columns, row: int) -> Difference | None:
+    """Between two solutions of a row by `event`, if its model `is_examined` and the row runs."""
+    if not is_examined(scenario):
+        return None
+    settings = replace(resolve(compiled(scenario.settings)), samples=None)
+    found = solved_alone(replace(scenario, settings=settings), values, row)
+    return found[0].difference(found[1]) if found else None
+
+
+def unseen_error(difference: Difference | None) -> tuple[float, str]:
     """The error at the end of a row that the end of no second solution would show, and its cure.
 
-    Both have lost a deviation, see `Instability`, or have parted and by chance met again.
+    By its `exact_difference`, both have lost a deviation, see `Instability`, or have parted and by
+    chance met again.
     """
-    if not is_examined(scenario):
+    if difference is None:
         return 0.0, ""
-    settings = replace(resolve(compiled(scenario.settings)), samples=None)
-    if not (found := solved_alone(replace(scenario, settings=settings), values, row)):
-        return 0.0, ""
-    difference = found[0].difference(found[1])
     if difference.meets_again and not difference.is_unseen(TRUSTED):
-        return 1.0, cure(settings)
+        return 1.0, cure(difference.scenario.settings)
     return float(difference.unseen[-1]), UNSTABLE

@@ -190,7 +190,7 @@ class Difference:
         noise = (worst > SIX_DIGITS * sizes) & (worst <= ROUNDING * sizes.max())
         if noise.any() and not self.scenario.model.contacts:
             reached = np.fmax.accumulate(np.abs(states))
-            late = _is_late(self.motion, times) & _is_late(self.second.motion, times)
+            late = is_late(self.motion, times) & is_late(self.second.motion, times)
             if late.any():
                 row = late.argmax()
                 noise &= ~(10 * np.fmax.reduce(errors[: row + 1]) < reached[row])
@@ -320,7 +320,7 @@ class Difference:
         return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
 
 
-def _is_late(motion: Motion, times: Floats) -> NDArray[np.bool_]:
+def is_late(motion: Motion, times: Floats) -> NDArray[np.bool_]:
     """Which times come after its `FIRST_STEPS`, or after half of them if that is fewer."""
     starts = np.unique(np.abs(motion.pieces.start))
     end = starts[min(FIRST_STEPS, len(starts) // 2)] if len(starts) else 0.0

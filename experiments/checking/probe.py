@@ -14,9 +14,9 @@ from ...core.settings import Settings
 from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.system import system_of
 from ...solvers.splitting.split import Split, split_of
-from ...storage.estimate import ROUNDING
+from ...storage.estimate import ROUNDING, TRUSTED
 from .batches import promised
-from .difference import GOLDEN, Solution
+from .difference import GOLDEN, Solution, is_late
 from .instability import UNDERFLOW, is_examined
 from .maps import nudged
 from .second import Problem, compiled, recut, refined
@@ -111,8 +111,13 @@ class Prober:
         elapsed, first, again = self._first(own, row, motion, whole)
         states, sizes = self._states(motion, elapsed)
         other = np.vstack([states, self._final(motion)]) if whole else states
-        errors = np.abs(first - other[-len(first) :]).max(axis=0)
-        errors -= ROUNDING * sizes.max() * (states[0] == 0)
+        gaps = np.abs(first - other[-len(first) :])
+        errors, zero = gaps.max(axis=0), states[0] == 0
+        if len(first) > 1 and (zero & (errors > TRUSTED * sizes)).any() and is_examined(own):
+            # A state that is merely small has digits after the first steps; see `Difference.noise`.
+            late = is_late(motion, own.t_start + elapsed)
+            zero &= ~(gaps[: len(states)] < TRUSTED * np.abs(states))[late].any(axis=0)
+        errors -= ROUNDING * sizes.max() * zero
         share = promised(settings) if whole else _ordinary_error(settings, motion.steps)
         layout = self._split.layout if self._split else motion.layout
         agree = (errors <= share * sizes).all() or (errors <= share * shared(sizes, layout)).all()

@@ -21,12 +21,13 @@ from .batches import (
     Checks,
     Columns,
     errs_on_the_way,
+    exact_difference,
     final_errors,
     promised,
     solved_alone,
     unseen_error,
 )
-from .difference import GOLDEN
+from .difference import GOLDEN, Difference
 from .instability import is_examined
 from .probe import Probe, Prober
 from .records import may_run_out, run_out
@@ -144,7 +145,7 @@ def sample_of(
     sample = _further(scenario, values, chain([place], order), probe, budget, measured_from)
     if all(own.until is None for _, own in probes):
         sample = replace(sample, compared=max(sample.compared, len(probes)))
-    if any(unseen_error(scenario, values, own)[0] > SIX_DIGITS for own in settled):
+    if any(_is_unstable(exact_difference(scenario, values, own)) for own in settled):
         sample = replace(sample, needed=sample.needed | Checks.INSTABILITY)
     if curves and _runs_out(scenario, values, place):
         sample = replace(sample, needed=sample.needed | Checks.CURVES)
@@ -179,17 +180,21 @@ def _further(
                 needed |= Checks.CURVES
             if measured_from is not None and errs_on_the_way(*found, measured_from):
                 needed |= Checks.MEASURES
-    for place in places[: max(audits, probe.doubtful)]:
-        if unseen_error(scenario, values, place)[0] > SIX_DIGITS:
-            needed |= Checks.INSTABILITY
+    known = [exact_difference(scenario, values, k) for k in places[: max(audits, probe.doubtful)]]
+    if any(map(_is_unstable, known)):
+        needed |= Checks.INSTABILITY
     sample = Sample(1, len(unchecked), needed, probe.until, unchecked[0] if unchecked else ())
     if compared < 2 and not probe.doubtful:
         return sample
     chosen = {name: own[places[:compared]] for name, own in values.items()}
-    errors = final_errors(scenario, chosen, solve_many(scenario, chosen))
+    errors = final_errors(scenario, chosen, solve_many(scenario, chosen), known=known)
     if (errors > promised(scenario.settings)).any():
         needed |= Checks.ERROR
     return replace(sample, compared=len(errors), needed=needed, until=None)
+
+
+def _is_unstable(difference: Difference | None) -> bool:
+    return unseen_error(difference)[0] > SIX_DIGITS
 
 
 def _runs_out(scenario: Scenario, values: Columns, place: int) -> bool:

@@ -277,7 +277,19 @@ def test_a_measure_is_checked_although_the_run_comes_to_rest_where_it_should(aft
     decay, k = from_equations({"x": "-k*x"}, {"x": 1}, parameters={"k": 2}, t_end=10), [2, 3, 4]
     options = {"outputs": "area=integral(x)", "after": after, "solver": "euler", "step": 0.05}
     runs = swept(decay, {"k": k}, **options)
-    assert (abs(runs.x) < 1e-6).all() and (abs(runs.area * k - 1) > 0.01).all()
+    assert (abs(runs.x) < 1e-6).all()
+    assert (abs(runs.area * k - 1) > 0.01).all()
     assert ["measures of the run" in text for text in runs.warning.values] == [warns] * 3
     assert ("all runs for the error on the way" in runs.attrs["checked"]) == warns
     assert len(recwarn) == warns
+
+
+@pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
+def test_a_state_that_starts_at_zero_is_checked_beside_a_vast_one(many):
+    """The solution is sin(t), and its rounding grows as exp(a t)."""
+    flow = {"y": "a*(y - sin(t)) + cos(t)", "n": "-n/1000"}
+    unstable = from_equations(flow, {"y": 0, "n": 1e24}, parameters={"a": 1}, t_end=10)
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        runs = many(unstable, {"a": [0.5, 1, 5, 6]})
+    assert (abs(runs.y - np.sin(10)) > 1e-6).values.tolist() == [False, False, True, True]
+    assert (runs.warning != "").values.tolist() == [False, False, True, True]

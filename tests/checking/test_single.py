@@ -509,7 +509,8 @@ def test_a_loose_tolerance_is_checked_beside_a_vast_state(solver):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"solver": "euler", "step": 0.05}, {"solver": "rk45", "atol": 1}, {"solver": "bdf"}]
+    "settings",
+    [{"solver": "euler", "step": 0.05}, {"solver": "rk45", "atol": 1}, {"solver": "bdf"}],
 )
 def test_a_state_that_a_solver_loses_at_once_is_checked_beside_a_vast_one(settings):
     flow, start = {"x": "v", "v": "-25*x", "n": "-n/1000"}, {"x": 1e-13, "v": 0, "n": 1e5}
