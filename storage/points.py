@@ -14,7 +14,7 @@ from ..core.units import converted, is_unit, would_convert
 from .factors import refuse_unnamed_factors
 from .files import PathLike
 from .headings import SYMBOLS, Vocabulary, bracketed, is_suffix, unit_endings, words
-from .lines import named_layout, numbered_layout, read_lines
+from .lines import Row, named_layout, numbered_layout, read_lines
 from .numerals import is_numeral
 from .peer import peer_record
 from .sheets import MAX_FILE_BYTES, Sheet, sheet_of
@@ -22,9 +22,14 @@ from .warnings import warn
 
 _SCALE = re.compile(
     r"(?:\sx\s?(?:10+\b|\d+[.,]\d)|[*/\N{MULTIPLICATION SIGN}]\s?\d"
-    r"|(?:\b|x)1[eE][+-]?\d|\s[eE][+-]\d|\s10\^)\S*"
+    r"|(?:\b|x)1[eE][+-]?\d|\s[eE][+-]\d|\s10\^"
+    r"|(?<![\w(\[])10[\^⁻⁰¹²³⁴-⁹]|[·⋅]\s?10|(?<![\w^.(\[-])\d[\d.,]*\s?[*\N{MULTIPLICATION SIGN}]"
+    r"|^10+\s?(?:[·⋅]|[^\W\d]\s*(?:[(\[]|$)))\S*"
 )
-"""Arithmetic in a heading, as in F x1000 and F/9.81."""
+"""Arithmetic in a heading, as in F x1000, F/9.81, 1000*F and 10³F."""
+
+_LONG_ROW = 8
+"""So many channels do not rise from left to right by chance."""
 
 _NINES = re.compile(r"-?9{3,}(?:[.,]\d*)?|-99(?:[.,]9*0*)?")
 
@@ -50,6 +55,7 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
             raise ScenarioError("say which columns to read; give x and y, as names or numbers.")
         sheet = _sheet(lines, [x, y])
         names = [str(x.column), str(y.column)]
+        _refuse_transposed(sheet)
         numbers = sheet.numbers(names)
         filled = ~np.isnan(numbers[names[0]]) & ~np.isnan(numbers[names[1]])
         if not filled.any():
@@ -90,6 +96,23 @@ def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
                 hint = "Without a header, give the columns by number, as x = 1 and y = 2."
             raise ScenarioError(f"there is no column {name}. {hint}")
     return sheet
+
+
+def _refuse_transposed(sheet: Sheet) -> None:
+    """``numpy.savetxt(path, (x, y))`` writes each series as a row, and x shows by its order."""
+    if any(sheet.header.cells) or not sheet.rows:
+        return
+    line, cells = sheet.rows[0]
+    cells = [*filter(None, cells)]
+    if len(cells) >= max(_LONG_ROW, len(sheet.rows) + 1) and all(map(is_numeral, cells)):
+        places = {str(place): place for place in range(len(cells))}
+        first = replace(sheet, rows=[Row(line, cells)], places=places).numbers(places)
+        steps = np.diff(np.concatenate(list(first.values())))
+        if (steps > 0).all() or (steps < 0).all():
+            raise ScenarioError(
+                f"x seems to run along line {line}; transpose the table, or if its columns are "
+                "the series give them a header."
+            )
 
 
 def _refuse_disorder(sheet: Sheet, x: Floats) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from math import nan
+from math import hypot, nan
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,9 @@ from .lines import Row
 from .numerals import Notation, is_missing, is_numeral, last_digit
 
 LONGEST_FOOT = 20
+
+_FEW = 5
+"""Among so few rows, one may be the sum of the others by chance, as in 0, 1, 2, 3."""
 
 _TOTAL = re.compile(r"(grand\s|sub[\s-]?)?totals?:?|sum:?", re.IGNORECASE)
 _TOTAL_OF = re.compile(r"(.*)\s(?:sub-?)?totals?:?", re.IGNORECASE)
@@ -70,7 +73,25 @@ def statistics(rows: Sequence[Row], read: Collection[int], separator: str) -> li
     is_set_apart = len(data) > 3 and data[-1].line - data[-2].line > data[1].line - data[0].line
     if is_set_apart and _agrees(data[-1], data[:-1], read, separator, _UNLIKE_DATA):
         raise _doubt(data[-1], "the gap above it")
+    if len(data) > _FEW and _is_bare_sum(data[-1], data[:-1], read, separator):
+        raise ScenarioError(
+            f"line {data[-1].line} is the sum of the rows above it; "
+            "remove the row, or if it is data move it up."
+        )
     return marks
+
+
+def _is_bare_sum(row: Row, above: Sequence[Row], read: Collection[int], separator: str) -> bool:
+    """Whether a row sums up several columns, and in one is over twice the rows just above it.
+
+    One column alone may be a list such as 1, 2, 3, 4, 10, and numbers of both signs sum to little.
+    """
+    near = (*above[-LONGEST_FOOT:], row)
+    columns = [[own.cell(p) for own in near] for p in read if is_numeral(row.cell(p))]
+    notation = Notation.of(columns, separator)
+    sizes = np.nan_to_num([[abs(_number(cell, notation)) for cell in own] for own in columns])
+    leaps = len(columns) > 1 and bool((sizes[:, -1] / 2 > sizes[:, :-1].max(axis=1)).any())
+    return leaps and _agrees(row, above, read, separator, [np.sum])
 
 
 def _is_statistic(
@@ -131,8 +152,21 @@ def _agrees(
         if len(column) < 2:
             return False
         slack = last_digit(cells[-1]) / 2 + len(column) * np.spacing(abs(column).max())
-        functions = [function for function in functions if abs(function(column) - own) <= slack]
-    return bool(columns and functions)
+        functions = [
+            function
+            for function in functions
+            if abs(function(column) - own) <= slack + _rounding(function, cells[:-1])
+        ]
+        if not functions:
+            return False
+    return bool(columns)
+
+
+def _rounding(function: _Statistic, cells: Sequence[str]) -> float:
+    """A spreadsheet adds up its numbers in full, and saves them as it shows them."""
+    if function is not np.sum:
+        return 0.0
+    return hypot(*(last_digit(c) for c in cells if re.search(r"[.,]\d", c) and is_numeral(c)))
 
 
 def _number(cell: str, notation: Notation) -> float:

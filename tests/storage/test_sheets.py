@@ -637,3 +637,36 @@ def test_nines_far_from_a_curve_are_stated(read, marker):
 @pytest.mark.filterwarnings("error")
 def test_nines_near_a_curve_are_values(read):
     assert read("time,force\n0,1\n1,500\n2,900\n3,999\n")[1] == [1, 500, 900, 999]
+
+
+@pytest.mark.parametrize(
+    "heading", ["1000*F", "1000 \u00d7 F", "1000F", "10^3 F", "10³F", "F·10³", "100·F", "F 10⁻³"]
+)
+def test_a_factor_is_refused_on_either_side_of_the_name(read, heading):
+    with pytest.raises(ScenarioError, match="has the factor"):
+        read(f"t (s),{heading} (N)\n0,1\n1,2\n", 1, 2, ("s", "N"))
+
+
+@pytest.mark.parametrize("heading", ["F10", "Channel 10", "100 Hz force", "Run 1 · force"])
+def test_a_number_in_a_name_is_no_factor(read, heading):
+    assert read(f"t (s),{heading} (N)\n0,1\n1,2\n", 1, 2, ("s", "N"))[1] == [1, 2]
+
+
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_sum_without_a_label_is_refused_though_its_terms_are_rounded(read, gap):
+    body = "time,force\n" + "".join(f"{t},{1 / (t + 3):.3f}\n" for t in range(20))
+    with pytest.raises(ScenarioError, match="the rows above it"):
+        read(f"{body}{gap}190,{sum(1 / (t + 3) for t in range(20)):.6f}\n")
+    assert read(f"{body}{gap}190,0.005\n")[0][-1] == 190
+
+
+def test_series_in_rows_are_not_read_as_columns(read):
+    times, forces = (" ".join(f"{t / 10 + shift}" for t in range(9)) for shift in (0, 5))
+    with pytest.raises(ScenarioError, match="transpose"):
+        read(f"{times}\n{forces}\n", 1, 2)
+    assert read("0 4 2 7 1 8 3 3 9\n1 5 2 7 1 8 3 3 9\n", 1, 2) == [[0, 1], [4, 5]]
+
+
+def test_points_that_cancel_are_no_sum(read):
+    body = "".join(f"{t / 10},{t / 10}\n" for t in (-3, -2, -1, 0, 2, 3, 1))
+    assert len(read(f"time,force\n{body}")[0]) == 7
