@@ -8,6 +8,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from ..experiments.fitting.dataset import AS_NOISE
 from ..experiments.fitting.intervals import CONFIDENCE
 from . import ranking
 from .finding import Finding, Number, cite
@@ -17,9 +18,6 @@ from .style import GREY, INK, PALETTE, colour, label, literal, styled, subplots
 
 MAX_STATES = 7
 MAX_TOLD = 8
-AS_NOISE = 1.3
-"""Residuals within this factor of the noise count as noise."""
-
 POSE_ERRORS = ("distance", "angle_deg")
 BALL_COLOURS = {"white": PALETTE[0], "yellow": PALETTE[4], "red": "#c1121f"}
 

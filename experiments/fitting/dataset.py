@@ -24,6 +24,9 @@ from .weights import EXACT, bends
 
 PATH_POINTS = 500
 
+AS_NOISE = 1.3
+"""Residuals within this factor of the noise count as noise."""
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -126,6 +129,11 @@ def _shots(problem: Problem, outcomes: Sequence[Outcome], fits: Mapping[int, Fit
 def _simulated(fit: Fit) -> Floats:
     """What the fit gives for each of the measurements."""
     return np.asarray(fit.trial.samples.measured + fit.errors)
+
+
+def is_explained(fit: Fit) -> bool:
+    """Whether the residuals are no more than noise."""
+    return fit.rms <= AS_NOISE * _noise(fit)
 
 
 def _noise(fit: Fit) -> float:

@@ -10,7 +10,7 @@ from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
 from ...solvers.registry import EVENT
 from ...storage.tracks import Recording
-from . import series, strokes
+from . import clocks, series, strokes
 from .readings import needs_whole_motions
 from .search import FIRST_HORIZON, POPULATION, search
 from .table import TABLE, table_priors
@@ -59,6 +59,9 @@ class Problem:
             series.unknown(self.scenario, name, {})
         if self.is_billiards:
             strokes.check_scale(recordings, self.scenario)
+        elif not self.from_first_sample:
+            for recording in recordings:
+                clocks.refuse_other_clock(recording, self.scenario)
 
     def warnings(self, recordings: Sequence[Recording]) -> list[str]:
         """What makes a calibration on these recordings doubtful from the outset."""

@@ -13,7 +13,8 @@ from ...core.model import Expr
 from ...core.scenario import Scenario
 from ...storage.tracks import Recording
 from .calibration import calibrate
-from .dataset import Outcome, calibration_group, groups
+from .clocks import clock_warning
+from .dataset import Outcome, calibration_group, groups, is_explained
 from .derived import derived_group, read_derived
 from .jumps import on_nearer_sides
 from .problem import Problem
@@ -153,7 +154,11 @@ def _outcome(problem: Problem, recording: Recording, known: Fit | None) -> Outco
             return replace(Outcome.of(recording.name, fit), forecast=problem.forecast(recording))
         if fit.trial.unknowns and isfinite(fit.rms):
             fit = Fit(fit.trial, most_likely(fit).point)
-        return Outcome.of(recording.name, on_nearer_sides(fit))
+        outcome = Outcome.of(recording.name, fit := on_nearer_sides(fit))
+        if problem.from_first_sample:
+            return outcome
+        doubt = clock_warning(recording, problem.scenario, is_explained=is_explained(fit))
+        return replace(outcome, warning="\n".join(filter(None, [doubt, outcome.warning])))
     except StickslipError as error:
         return Outcome(recording.name, str(error).removeprefix(f"{recording.name}: "))
 
