@@ -449,8 +449,15 @@ def test_a_pulse_with_a_flat_top():
     assert end["state"]["v"] == pytest.approx(0.2 * math.gamma(9 / 8), rel=1e-9)
 
 
-def test_the_digits_lost_in_a_stiff_impact_are_not_put_down_to_chaos():
+@pytest.mark.filterwarnings("error")
+def test_a_stiff_bounce_keeps_its_energy():
     flow = {"x": "v", "v": "-9.81 + 1e10*Max(-x, 0)^1.5"}
+    end = stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10)).summary()["state"]
+    assert end["v"] ** 2 / 2 + 9.81 * end["x"] == pytest.approx(9.81)
+
+
+def test_the_digits_lost_in_a_stiff_impact_are_not_put_down_to_chaos():
+    flow = {"x": "v", "v": "-9.81 + 1e20*Max(-x, 0)^1.5"}
     with pytest.warns(StickslipWarning, match="digits of v are right. There it changes steeply"):
         stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10))
 
