@@ -25,7 +25,7 @@ from .accuracy.dataset import groups, stability
 from .accuracy.order import Fit, fit_order
 from .accuracy.problems import Problems, Progress, of_each
 from .accuracy.reference import Reference, reference_for
-from .accuracy.trial import DIVERGED, Trial, attempt, check_error, settings_for
+from .accuracy.trial import DIVERGED, STEADY, Trial, attempt, check_error, settings_for
 
 Ladder: TypeAlias = float | Sequence[float] | None
 
@@ -283,10 +283,14 @@ def _floors(reference: Reference, trials: Sequence[Trial]) -> list[float]:
     """For each run, the error below which only rounding or the reference's own error shows.
 
     Any state may inherit the rounding of the largest. Where that would hide the errors of a far
-    smaller state, and they are plainly not its own rounding, it is judged at its own size.
+    smaller state, and they are plainly not its own rounding, it is judged at its own size. So is
+    the end of a motion that has decayed, since its earlier rounding has decayed with it.
     """
     common = [reference.floor(t.steps) for t in trials]
     above = sum(t.error > floor for t, floor in zip(trials, common, strict=True))
+    at_end = all(t.error == t.final_error for t in trials if t.ok)
+    if above < FEWEST_RUNS and at_end and AMPLIFIED * reference.remainder < 1:
+        return [reference.rounding(t.steps) * reference.remainder for t in trials]
     if above >= FEWEST_RUNS or not _errs(reference, trials):
         return common
     return [float(reference.own_floors(t.steps)[t.state_errors.argmax()]) for t in trials]
@@ -317,7 +321,11 @@ def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
 def _sizes(reference: Reference, trials: Sequence[Trial]) -> Floats:
     """The step of each run; NaN where the setting did not decide it."""
     if not trials[0].settings.step:
-        return np.where(_bounded(trials), np.nan, [t.mean_step for t in trials])
+        means = np.array([t.mean_step for t in trials])
+        # A coarse run may have steady steps only within a short transient. Their mean, far below
+        # that of a finer run, is not the step that made its error.
+        transient = STEADY * means < np.fmax.accumulate(means[::-1])[::-1]
+        return np.where(transient | _bounded(trials), np.nan, means)
     # All steps beyond the span give the same run.
     sizes = np.minimum([t.settings.step or 0 for t in trials], reference.length)
     return np.where(np.diff(sizes, append=0) < 0, sizes, np.nan)
@@ -355,7 +363,7 @@ def _fits(reference: Reference, trials: Sequence[Trial], error: str) -> tuple[Fi
     ):
         trials = [_trial(reference, settings, coarsest, error), *trials]
     strays = any(t.ok and t.events.departure for t in trials)
-    rounded = all(t.error <= reference.floor(t.steps) for t in trials)
+    rounded = np.less_equal([t.error for t in trials], _floors(reference, trials)).all()
     if rounded and not strays and not _errs(reference, trials):
         states = states._replace(verdict="exact")
     if not strays and all(t.event_error <= reference.event_floor(t.steps) for t in trials):

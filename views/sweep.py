@@ -1,6 +1,7 @@
 """Figures and tables of a sweep."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
 
@@ -30,6 +31,8 @@ ROUNDING = 1e-12
 
 DISTINCT = 0.01
 """An extreme is told if it exceeds both ends by this share of the range, as a figure would show."""
+
+_NOISY = "The spread of {names} is within ten times the solver's error, so no trend can be told."
 
 CAPTIONS = {
     "maps": ("Maps", "Each result as a colour, over the two values that were varied."),
@@ -85,6 +88,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
     told = list(dict.fromkeys([*own, *results]))[:MAX_TOLD]
     largest = max(np.abs(v).max(initial=0, where=np.isfinite(v)) for v in columns.values())
     has_result = ~np.isin(sample["status"].to_numpy(), FAILURES)
+    noisy = _within_error(study, {name: results[name] for name in told if name in results})
     endings = [
         Finding("{count} {status}", count=Number(n, source="runs/status"), status=in_words(status))
         for status, n in statuses(runs)[0].items()
@@ -97,8 +101,11 @@ def findings(study: xr.DataTree) -> list[Finding]:
             spans=spans,
             changed=_counted(len(results), "result", "count of runs' variables that vary"),
         ),
-        *(_how_it_moves(n, columns[n][has_result], inputs[has_result], largest) for n in told),
-        *_within_tolerance(study, {name: results[name] for name in told if name in results}),
+        *(
+            _how_it_moves(n, columns[n][has_result], inputs[has_result], largest, n in noisy)
+            for n in told
+        ),
+        *([Finding(_NOISY, "tolerance", names=listed(noisy))] if noisy else []),
         Finding("The runs ended as follows: {endings}.", "endings", endings=endings),
     ]
     if sample is not runs:
@@ -127,7 +134,9 @@ def sections(study: xr.DataTree) -> list[Section]:
     return [*found, Section("Spread of the results", caption, headed(spread, headings))]
 
 
-def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame, largest: float) -> Finding:
+def _how_it_moves(
+    name: str, values: Floats, inputs: pd.DataFrame, largest: float, is_noisy: bool
+) -> Finding:
     """Over the runs that gave a result. `largest` is the size of the largest of all results."""
     result = pd.Series(values, inputs.index, name=name).where(np.isfinite(values)).dropna()
     if result.empty:
@@ -138,7 +147,10 @@ def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame, largest: floa
         gaps = " It has no value in {missing} that gave other results."
         facts["missing"] = _counted(missing, "run", f"count of runs without {name}")
     if not _varies(values):
-        facts["value"] = Number(result.median(), source=f"median of {name}", digits=6)
+        facts["value"] = value = Number(result.median(), source=f"median of {name}", digits=6)
+        if len(result) == 1:
+            words = "{name} is {value} in the one run that gave it."
+            return Finding(words, "single", name=name, value=value)
         return Finding("{name} does not change from {value}." + gaps, "constant", **facts)
     if set(result) == {0, 1}:
         template = "{name} is one in {share}% of the runs that have it and zero in the rest"
@@ -150,6 +162,8 @@ def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame, largest: floa
     ranks = known.loc[:, known.nunique() > 1].rank().corrwith(result.rank()).dropna()
     if result.min() <= 0 <= result.max() and np.ptp(result) < ROUNDING * largest:
         template += ", which beside the other results may be only rounding error."
+    elif is_noisy:
+        template += "."
     elif ranks.empty or ranks.abs().max() < 0.5:
         template += ", with no steady trend."
     else:
@@ -165,15 +179,21 @@ def _how_it_moves(name: str, values: Floats, inputs: pd.DataFrame, largest: floa
     return Finding(template + gaps, "trend", see="Spread of the results", **facts)
 
 
-def _within_tolerance(study: xr.DataTree, results: dict[str, Floats]) -> list[Finding]:
-    """The results whose spread an adaptive solver's error could explain, as an invariant's."""
-    share = 10 * (settings_of(study.attrs).rtol or 0)
+def _within_error(study: xr.DataTree, results: dict[str, Floats]) -> list[str]:
+    """The results whose spread the solver's error could explain, as an invariant's."""
+    rtol, runs = settings_of(study.attrs).rtol or 0, study["runs"].to_dataset()
+    errors = {
+        name: error
+        for key, own in json.loads(study.attrs.get("solver_errors", "{}")).items()
+        if key in runs
+        for name, error in zip(_labels(runs[key]), own, strict=True)
+    }
     finite = {name: values[np.isfinite(values)] for name, values in results.items()}
-    names = [name for name, own in finite.items() if np.ptp(own) < share * np.abs(own).max()]
-    words = (
-        "The spread of {names} is within ten times the solver's tolerance, and may be its error."
-    )
-    return [Finding(words, "tolerance", names=listed(names))] if names else []
+    return [
+        name
+        for name, own in finite.items()
+        if np.ptp(own) < 10 * max(errors.get(name, 0), rtol * np.abs(own).max())
+    ]
 
 
 def _turns(result: pd.Series, driver: pd.Series) -> list[Finding]:
@@ -222,10 +242,9 @@ def _columns(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
     failed, results = np.isin(runs["status"].to_numpy(), FAILURES), {}
     for name in sorted(names, key=lambda name: not {"expression", "verdict"} & {*runs[name].attrs}):
         variable = runs[name]
-        bodies = variable["body"].to_numpy() if "body" in variable.dims else [""]
         columns = variable.to_numpy().reshape(runs.sizes["run"], -1).T
-        for body, values in zip(bodies, columns, strict=True):
-            results[_label(variable, f"{body}." if body else "")] = np.where(failed, np.nan, values)
+        for own, values in zip(_labels(variable), columns, strict=True):
+            results[own] = np.where(failed, np.nan, values)
     return results
 
 
@@ -237,6 +256,12 @@ def _results(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
 def _varies(values: Floats) -> bool:
     finite = values[np.isfinite(values)]
     return bool(len(finite) and np.ptp(finite) > ROUNDING * np.abs(finite).max())
+
+
+def _labels(variable: xr.DataArray) -> Iterator[str]:
+    """One for each body that the variable is over, or else its own."""
+    bodies = variable["body"].to_numpy() if "body" in variable.dims else [""]
+    return (_label(variable, f"{body}." if body else "") for body in bodies)
 
 
 def _label(variable: xr.DataArray, prefix: str = "") -> str:

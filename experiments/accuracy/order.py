@@ -65,6 +65,8 @@ def fit_order(
     chosen = line or slice(0 if late else -TREND_RUNS, None)
     used[usable[chosen]] = True
     order = float(np.polyfit(x[chosen], y[chosen], 1)[0])
+    if order < LEAST_ORDER and error[-1] <= floor[-1]:
+        return Fit(np.nan, "round-off", np.zeros_like(used))
     if order < LEAST_ORDER:
         return Fit(np.nan, "stalled", used)
     return Fit(order, "asymptotic" if line else "trend", used)

@@ -105,6 +105,12 @@ class Reference:
         return np.asarray(np.abs(self.probed).max(axis=0))
 
     @cached_property
+    def remainder(self) -> float:
+        """The share of `scale` that is left of a motion that still decays at its end; else 1."""
+        *_, before, last = (np.abs(own).max(initial=0) for own in np.array_split(self.states, 10))
+        return float(last / self.scale) if self.states[-1].any() and 2 * last < before else 1.0
+
+    @cached_property
     def invariants(self) -> Floats:
         return invariants_of(self.scenario, self.motion, self.times)
 

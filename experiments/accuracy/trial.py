@@ -27,7 +27,7 @@ ERRORS = {
 OWN_REFERENCE = "this run is the reference, so it is measured against"
 
 DIVERGED = 100
-"""A run has diverged once its error is this many times the reference's largest state."""
+"""A run has diverged once an unstable error is this many times the reference's largest state."""
 
 PATIENCE = 3
 """Without `t_end`, a run may take this many times as long as the reference to come to rest."""
@@ -165,7 +165,9 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
     gaps = np.abs(states_at(motion, times) - expected)
     counted = {"dense": gaps, "steps": gaps[: len(own)], "final": gaps[:0]}[where]
     errors = np.vstack([counted, final]).max(axis=0)
-    if not np.max([errors, final]) <= DIVERGED * reference.scale:
+    worst = np.max([errors, final])
+    stable = trial.ok and np.isfinite(worst) and _is_stable(gaps[: len(own)], reference.scale)
+    if not (stable or worst <= DIVERGED * reference.scale):
         message = trial.message or "the states grew far beyond the reference's."
         return replace(trial, status="diverged", message=message)
     if not trial.ok:
@@ -184,6 +186,17 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
         final_error=float(final.max()),
         mean_step=_mean_step(np.abs(np.diff(ends, prepend=0.0))),
     )
+
+
+def _is_stable(gaps: Floats, scale: float) -> bool:
+    """Whether the errors at a run's steps only add up, as where the steps alias a forcing.
+
+    An error that grows exponentially from below `scale` to `DIVERGED` times it gains at least the
+    root of that factor over the second half of the time. A sum of errors gains 2, a double sum 4.
+    """
+    largest = np.maximum.accumulate(np.maximum(gaps.max(axis=1), scale))
+    later = largest[1::2]
+    return len(later) > 1 and bool((later < DIVERGED**0.5 * largest[: len(later)]).all())
 
 
 def _envelope(times: Floats, errors: Floats, samples: Floats) -> Floats:

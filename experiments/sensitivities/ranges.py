@@ -21,13 +21,19 @@ NEAREST = 1e-8
 _NEAR = 1e-3
 """Within this share, the search always takes long strides."""
 
+_ROUNDING = 1e-12
+"""Within this share, a run's rounding errors may hide the difference."""
+
 _CHEAP = 20_000
 """Compiled runs of fewer steps times states than this are searched with fine strides."""
 
 
 @dataclass(frozen=True)
 class Edge:
-    """The last `value` known to keep the sequence, and what `happens` beyond it."""
+    """The last `value` known to keep the sequence, and what `happens` beyond it.
+
+    If the sequence changes at zero and not before, the value is zero.
+    """
 
     value: float
     happens: str
@@ -134,9 +140,16 @@ class Search:
             trials = np.linspace(inside, outside, self.strides.runs + 2)[1:-1]
             inside, nearer = self._first_change(name, inside, trials)
             outside, beyond = nearer or (outside, beyond)
+        edge = inside
+        if outside == 0 and not at_centre and beyond.status != "invalid":
+            # Even cuts cannot tell zero from a small value, so go on by factors, down to rounding.
+            least = _ROUNDING * scale(self.scenario, name)
+            trials = inside / 4.0 ** np.arange(1, np.log(abs(inside) / least) / np.log(4))
+            inside, nearer = self._first_change(name, inside, trials)
+            edge, beyond = (inside, nearer[1]) if nearer else (0.0, beyond)
         (last,) = self._courses(name, np.array([inside]))
         happens = change(last, beyond, self.groups, self.scenario.model.time_unit)
-        return Edge(inside, happens, beyond.status != "invalid")
+        return Edge(edge, happens, beyond.status != "invalid")
 
     def _first_change(
         self, name: str, inside: float, trials: Floats

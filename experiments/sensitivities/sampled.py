@@ -11,8 +11,6 @@ from ...core.errors import ScenarioError, SolverError, StickslipError
 from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...core.scene import draw
-from ...core.settings import Settings
-from ...solvers.registry import EVENT
 from ...solvers.solve import solve
 from ...storage.shards import joined
 from ..outputs import FAILURES, Output
@@ -20,6 +18,7 @@ from ..sweeps.designs import Sample, Table
 from ..sweeps.factors import Distribution, unit
 from ..sweeps.job import Job, result_of
 from ..sweeps.plan import Plan, check_fits_memory
+from ..sweeps.refinement import tightened
 from . import spread
 from .indices import CONFIDENCE, METHODS, Method, problem
 
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 Gather: TypeAlias = Callable[[Plan], dict[str, "xr.Dataset"]]
 
 _CHECKED_RUNS = 32
-_FINEST = 1e-13
 
 
 def sampled(
@@ -136,23 +134,10 @@ def _solver_error(job: Job, runs: "xr.Dataset", rows: Ints, names: Iterable[str]
     """The root mean square change of each output when some runs are repeated more accurately."""
     some = runs.isel(run=rows[:_CHECKED_RUNS])
     block = np.column_stack([some[job.label(name)] for name in job.names])
-    tight = replace(job.scenario, settings=_tightened(job.scenario.settings))
+    tight = replace(job.scenario, settings=tightened(job.scenario.settings))
     again = joined([replace(job, scenario=tight, digest=None)(0, block)])["runs"]
     first, second = _results(job, some), _results(job, again)
     return np.array([np.sqrt(np.mean((first[name] - second[name]) ** 2)) for name in names])
-
-
-def _tightened(settings: Settings) -> Settings:
-    """Settings whose results show the errors of these."""
-    if settings.step is not None:
-        return replace(settings, step=settings.step / 8, max_steps=8 * settings.max_steps)
-    if (rtol := (settings.rtol or 0) / 100) < _FINEST:
-        # No finer run can be had, so an unrelated solver checks this one.
-        other = "dop853" if settings.name == EVENT else EVENT
-        return replace(settings, solver=other, rtol=_FINEST, atol=_FINEST / 100)
-    if isinstance(atol := settings.atol, Mapping):
-        return replace(settings, rtol=rtol, atol={key: own / 100 for key, own in atol.items()})
-    return replace(settings, rtol=rtol, atol=atol and atol / 100)
 
 
 def _nominal_scene(scenario: Scenario) -> dict[str, "xr.Dataset"]:

@@ -70,7 +70,7 @@ class Plan:
     def sample(self) -> Sample:
         """The rows that are checked first, to learn what all of them need."""
         job, count = self.job, self.design.count
-        return sample_of(job.scenario, count, self._rows, measured_from=job.measured_from)
+        return sample_of(job.scenario, count, self.rows, measured_from=job.measured_from)
 
     @property
     def starts(self) -> range:
@@ -112,7 +112,7 @@ class Plan:
         self.store(shards, pool, progress)
         return joined(map(shards.read, self.starts))
 
-    def _rows(self, numbers: Ints) -> dict[str, Floats]:
+    def rows(self, numbers: Ints) -> dict[str, Floats]:
         """The values of some rows, by name."""
         table = np.empty((len(numbers), len(self.job.names)))
         for start, block in zip(count(0, _LOOKUP), self.design.blocks(_LOOKUP), strict=False):

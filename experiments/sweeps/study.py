@@ -27,6 +27,7 @@ from .factors import Spec, distribution, levels, unit
 from .job import Job
 from .plan import MAX_RUNS, Plan, Progress, check_fits_memory
 from .pool import Pool
+from .refinement import solver_errors
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -87,7 +88,8 @@ def sweep(
     xarray.DataTree
         Its group ``runs`` has the final states, ``t``, ``status``, ``warning`` and
         ``event_count`` along ``run``, labelled by the varied values. With `out`, it is read from
-        the file as needed.
+        the file as needed. ``attrs["solver_errors"]`` says, as JSON, how far the results of the
+        first and the last run move at half the step or a hundredth of the tolerance.
 
     Notes
     -----
@@ -129,7 +131,7 @@ def sweep(
         check_fits_memory(job, points.count, "give out= a file to write them to")
         groups = plan.gather(pool, progress)
         attrs["warnings"] = tally(groups["runs"]["warning"].values.tolist())
-        attrs["checked"] = plan.sample.statement(points.count)
+        attrs |= _accuracy(plan)
         warn(scenario.name, attrs["warnings"].splitlines())
         return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
     refuse_other_format(out)
@@ -142,11 +144,16 @@ def sweep(
         shards.begin(identity, overwrite=overwrite)
         plan.store(shards, pool, progress)
         attrs["warnings"] = tally(shards.counted(plan.starts, "warning"))
-        attrs["checked"] = plan.sample.statement(points.count)
+        attrs |= _accuracy(plan)
         shards.merge(plan.starts, attrs, overwrite=overwrite)
     study = open_tree(out)
     warn(scenario.name, study.attrs["warnings"].splitlines())
     return study
+
+
+def _accuracy(plan: Plan) -> dict[str, str]:
+    checked = plan.sample.statement(plan.design.count)
+    return {"checked": checked, "solver_errors": solver_errors(plan)}
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

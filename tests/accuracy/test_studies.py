@@ -303,3 +303,24 @@ def test_a_late_event_shows_though_it_ends_the_run():
     study = stickslip.converge(sliding_block(), ["heun"], events="step-end")
     assert study["orders"]["event_order"].item() == pytest.approx(1, abs=0.15)
     assert study["orders"]["order"].item() == pytest.approx(2, abs=0.3)
+
+
+def test_a_run_that_aliases_a_forcing_has_an_error_and_has_not_diverged():
+    forced = from_equations({"y": "cos(128*pi*t)"}, {"y": 0}, t_end=1)
+    study = stickslip.converge(forced, "heun", step=[1 / 16, 1 / 32, 1 / 64, 1 / 128])
+    assert study["runs"]["error"].to_numpy() == pytest.approx([1, 1, 1, 0], abs=1e-12)
+    assert study["orders"]["verdict"].item() == "round-off"
+
+
+def test_the_final_error_of_a_decayed_motion_is_not_round_off():
+    study = stickslip.converge(decay(40), "rk4", step=[0.01, 0.005, 0.0025], error="final")
+    assert study["runs"]["error"].max() < 1e-18
+    assert study["orders"]["order"].item() == pytest.approx(4, abs=0.25)
+    assert f"{study['runs']['error'].min().item():.1e}" in " ".join(stickslip.findings(study))
+
+
+def test_steps_within_a_transient_do_not_make_a_falling_error_stall():
+    stiff = from_equations({"y": "-1e4*(y - sin(t))"}, {"y": 1}, t_end=3)
+    study = stickslip.converge(stiff, "radau", rtol=[1e-3, 1e-4, 1e-6, 1e-7])
+    assert study["runs"]["error"][-1] < study["runs"]["error"][0] / 50
+    assert study["orders"]["verdict"].item() == "trend"

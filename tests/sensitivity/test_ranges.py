@@ -142,3 +142,13 @@ def test_a_graze_among_like_events_is_named_by_its_own_time(level, side, happens
     }
     study = stickslip.sensitivity(from_tables(tables))
     assert study["change"].sel(side=side).item() == happens
+
+
+def test_a_sequence_that_changes_only_at_zero_holds_down_to_zero():
+    wall = stickslip.Transition("hit", "x", -1, reset={"v": "-e*v"})
+    spring = stickslip.from_equations(
+        {"x": "v", "v": "-x"}, {"x": 1, "v": 0}, parameters={"e": 0.8}, transitions=[wall], t_end=6
+    )
+    below = stickslip.sensitivity(spring).to_dataset().sel(parameter="e", side="below")
+    assert below["range"] == 0
+    assert below["change"] == "hit at t = 4.712 no longer happens"

@@ -104,6 +104,24 @@ def test_the_drift_of_an_invariant_is_not_passed_off_as_a_trend(grounded):
     assert grounded(study)["tolerance"][0].startswith("The spread of one is within")
 
 
+@pytest.mark.parametrize("settings", [{"solver": "rk45"}, {"solver": "rk4", "step": 0.05}])
+def test_a_solvers_error_has_no_trend_and_a_true_change_keeps_its_own(grounded, settings):
+    spring = stickslip.from_equations(
+        {"x": "v", "v": "-k*x"}, {"x": 1, "v": 0}, parameters={"k": 1}, t_end=3
+    )
+    outputs = ["zero=x^2 + v^2/k - 1", "twice=k*x^2 + v^2"]
+    found = grounded(stickslip.sweep(spring, {"k": [1, 2, 3]}, outputs=outputs, **settings))
+    assert found["tolerance"][0].startswith("The spread of zero is within")
+    assert ["tends" in own for own in found["trend"][:2]] == [False, True]
+
+
+def test_one_result_is_not_called_constant(grounded):
+    growth = stickslip.from_equations({"y": "sqrt(k)"}, {"y": 0}, parameters={"k": 1}, t_end=1)
+    with pytest.warns(UserWarning, match="1 of 2 runs"):
+        found = grounded(stickslip.sweep(growth, {"k": [-1, 4]}, outputs=["z=y"], workers=1))
+    assert found["single"] == ["z is 2 in the one run that gave it."]
+
+
 def test_a_trend_does_not_hide_a_peak(tank, grounded):
     peaked = ["gain=1/hypot(1 - b^2, b/5)", "flat=min(b, 2)"]
     levels = {"b": [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4]}

@@ -73,7 +73,9 @@ def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
     """
     runs = runs_table(study).reset_index().dropna(subset="error")
     runs = runs.sort_values(["seconds", "error"])
-    errors = runs["error"].clip(lower=study["reference"].attrs["error"])
+    # That is the reference's largest error. A floor below it is of a state that is far smaller.
+    least = min([study["reference"].attrs["error"], *runs.get("floor", ())])
+    errors = runs["error"].clip(lower=least)
     return runs[errors < errors.cummin().shift(fill_value=np.inf)]
 
 
