@@ -2,11 +2,12 @@
 
 The solver marks the ties and grazes at which a derivative does not exist. A corner in a formula, or
 a start on the very border between two modes, shows only in nearby runs. Those cost more than the
-derivative does, so they are made for the runs that may be on a corner.
+derivative does, so they are made for the runs that may be on a corner. A sample is also solved with
+other steps, since a derivative can lose more digits than its run.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -16,7 +17,11 @@ from numpy.typing import NDArray
 from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Scenario
 from ...solvers.batch import initial_states, solve_many
+from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.outcomes import INVALID
+from ...storage.estimate import TRUSTED
+from ..checking.second import recut, refined
+from ..checking.sizes import SIX_DIGITS
 from .differences import PROBES, SHARES, STENCIL, common_limit, contradicted, gain_of
 from .ranges import alike
 
@@ -26,6 +31,11 @@ FIRST, EVERY = 16, 100
 """So many first runs and every so many after them stand for those whose values are not round."""
 
 ROUND_DIGITS = 6
+
+SPOILT = (
+    f"a derivative is not to be trusted: with other steps it differs by more than {TRUSTED:.1%}. "
+    "Rounding errors spoil it in chaos, in a very stiff jump, and where a law's load vanishes."
+)
 
 
 def with_gradients(
@@ -52,6 +62,12 @@ def with_gradients(
     doubtful[checked] |= around(checked).corners()
     if (doubtful & ~kinks)[sample].any():
         doubtful[smooth & ~checked] |= around(smooth & ~checked).corners()
+    exist = solved[:, None] & ~doubtful
+    if around(sample).spoilt()[exist[sample]].any():
+        warning = batch.warning.copy()
+        for row in np.flatnonzero(solved)[(around(solved).spoilt() & exist[solved]).any(axis=1)]:
+            warning[row] = "\n".join([*warning[row].splitlines(), SPOILT])
+        batch = replace(batch, warning=warning)
     for column in np.flatnonzero(doubtful.any(axis=0)).tolist():
         jets[doubtful[:, column], 1 + column] = around(doubtful[:, column]).limits(column)
     return batch, jets[:, 1:].swapaxes(1, 2)
@@ -95,6 +111,22 @@ class _Neighbours:
         for column in range(len(self.wrt)):
             found[self._unconfirmed(rows, {column: 1.0}, blind=False), column] = True
         return found
+
+    def spoilt(self) -> Mask:
+        """By run and parameter, where `event` gets another derivative with other steps."""
+        settings = resolve(self.scenario.settings)
+        if settings.solver != EVENT or not len(self.jets):
+            return np.zeros((len(self.jets), len(self.wrt)), dtype=bool)
+        duration = np.abs(self.jets[:, 0, 0] - self.scenario.t_start).mean()
+        settings = recut(refined(settings), duration, 0)
+        second = solve_many(
+            self.scenario, self.values, settings, wrt=self.wrt, workers=self.workers
+        )
+        scales = np.transpose(self._scales)[..., None]
+        own, other = self.jets[:, 1:, 1:] * scales, second.final[:, 1:] * scales
+        largest = np.abs(np.concatenate([self.jets[:, :1, 1:], own], axis=1)).max(axis=(1, 2))
+        allowed = TRUSTED * np.abs(own) + SIX_DIGITS * largest[:, None, None]
+        return np.asarray((np.abs(own - other) > allowed).any(axis=2))
 
     def limits(self, column: int) -> Floats:
         """For one parameter, the derivatives that both sides agree on, or NaN."""

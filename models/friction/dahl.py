@@ -34,5 +34,6 @@ def bending(contact: Interface, stiffness: Expr, z: Expr) -> Expr:
         return if_positive(contact.friction, contact.slip - yielding * z / limit)
     # Unlike Abs, this places no event at z = 0, about which a solver's error would chatter.
     stretch = sum(Select(part, part, -part) for part in (z if z.is_Matrix else [z]))
-    divisor = Select(limit - LAG * yielding, limit, LAG * yielding) + FLOOR * stiffness * stretch
+    floored, lagging = limit + FLOOR * stiffness * stretch, LAG * yielding
+    divisor = floored + lagging * (lagging / (floored + lagging)) ** 3
     return (limit * contact.slip - yielding * z) / divisor

@@ -308,3 +308,21 @@ def test_dahls_law_is_the_same_at_any_frequency(hertz):
     scenario = stickslip.load(tables | {"contacts": {"tip": tip | {"stiffness": 10}}})
     state = stickslip.simulate(scenario, solver="event").summary()["state"]
     assert state["tip_z"] == pytest.approx(1e-10 * z, rel=1e-9, abs=0)
+
+
+@pytest.mark.filterwarnings("ignore::stickslip.StickslipWarning")
+@pytest.mark.parametrize("law", [{"law": "dahl"}, {"law": "lugre", "damping": 100}])
+def test_a_derivative_through_a_vanishing_load_is_right_or_in_doubt(law):
+    pad = {"load": "A + 20*sin(3*t)", "slip": "x_dot", "friction": 0.3, "stiffness": 1e4} | law
+    tables = {"t_end": 2.6, "coordinates": ["x"], "contacts": {"pad": pad}}
+    tables |= {"lagrangian": "x_dot^2/2 - 25*(V*t - x)^2", "parameters": {"A": 5, "V": 1}}
+    scenario, speeds = stickslip.load(tables), np.array([1e-4, 1e-3, 5e-3, 0.1])
+    runs = stickslip.simulate_many(scenario, {"V": speeds}, wrt=["A"])
+    above, below = (
+        stickslip.simulate_many(scenario.with_values({"A": load}), {"V": speeds}, check=False).x
+        for load in (5.001, 4.999)
+    )
+    slopes = runs.gradient.sel(output="x", parameter="A").values
+    sure = np.isfinite(slopes) & (runs.warning.values == "")
+    assert sure[-1]
+    assert slopes[sure] == pytest.approx(((above - below) / 0.002).values[sure], rel=3e-3)
