@@ -12,9 +12,16 @@ _AMBIGUOUS = re.compile(r"[+\N{MINUS SIGN}-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def _numeral(mark: str, other: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{other}'\N{{RIGHT SINGLE QUOTATION MARK}}\s]\d{{3}})+"
-    digits = rf"(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+"
-    return re.compile(rf"[+\N{{MINUS SIGN}}-]?(?:{digits})(?:[eE][+\N{{MINUS SIGN}}-]?\d+)?")
+    """A number has one kind of mark between its groups, and none if it has an exponent.
+
+    So the comma is a decimal one in 1 250,125 and in 1,250E3.
+    """
+    sign = r"[+\N{MINUS SIGN}-]?"
+    between = (f"[{other}]", r"['\N{RIGHT SINGLE QUOTATION MARK}]", r"\s")
+    groups = "|".join(rf"(?:{own}\d{{3}})+" for own in between)
+    grouped = rf"[1-9]\d{{0,2}}(?:{groups})(?:[{mark}]\d*)?"
+    plain = rf"(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE]{sign}\d+)?"
+    return re.compile(f"{sign}(?:{plain}|{grouped})")
 
 
 _NUMERALS = {".": _numeral(".", ","), ",": _numeral(",", ".")}

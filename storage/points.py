@@ -28,6 +28,17 @@ _SCALE = re.compile(
 )
 """Arithmetic in a heading, as in F x1000, F/9.81, 1000*F and 10³F."""
 
+_IN_SI = re.compile(r"(?!(?i:t|time)[\W_]+m$)(.+?)(?: in |, | ?/ ?|[_ ])(?:s|m|N|Nm|Pa)")
+"""As in time_s, t/s and Force in N. The m of a time would be minutes."""
+
+_TERM = (
+    "time|distance|position|displacement|height|speed|velocity|acceleration|force|load|torque"
+    "|pressure|friction|coefficient|ratio|slip|sliding|static|kinetic|dynamic|normal|tangential"
+    "|relative|vertical|horizontal|lateral|ground|road|wind|belt|measured|of"
+)
+_QUANTITY = re.compile(rf"(?:mu|{_TERM})(?:[ _](?:{_TERM}))*|mu_k|[avF]_[xyz]", re.IGNORECASE)
+"""A name made of words that are known to be no unit, such as Coefficient of friction."""
+
 _LONG_ROW = 8
 """So many channels do not rise from left to right by chance."""
 
@@ -71,7 +82,7 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
         refuse_unnamed_factors(sheet.rows, numbers[names[0]][filled])
         _doubt_nines(sheet, names[1], numbers[names[1]][filled], str(path))
         wanted = {name: axis.unit for name, axis in axes.items()}
-        doubted = [n for n in names if wanted[n] or not _is_plain_word(_heading(sheet, n))]
+        doubted = [n for n in names if wanted[n] or not _hides_no_unit(_heading(sheet, n))]
         cure = "give the file's units as x_file_unit and y_file_unit, or in its headings"
         sheet.account_for_units(str(path), wanted, cure, doubted)
     sheet.warn_of_rows_left_out(str(path))
@@ -233,9 +244,13 @@ def _suffix(key: str, heading: str, wanted: str) -> str:
     return ""
 
 
-def _is_plain_word(heading: str) -> bool:
-    """Whether it has no room for a unit: unlike Zeit Std, x" and xmm."""
-    return not (re.search(r"[\W_]", heading) or unit_endings(heading))
+def _hides_no_unit(heading: str) -> bool:
+    """Whether it has no room for a unit but SI's: unlike Zeit Std, x" and xmm."""
+    name = match[1] if (match := _IN_SI.fullmatch(heading)) else heading
+    if _QUANTITY.fullmatch(name):
+        return True
+    is_prefixed = match and (len(words(heading)) < 2 or is_suffix(name, ""))  # milli s, cm/s
+    return not (is_prefixed or re.search(r"[\W_]", name) or unit_endings(name))
 
 
 def _agreed(key: str, axis: Axis, unit: str) -> str:

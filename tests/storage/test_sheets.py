@@ -78,6 +78,42 @@ def test_a_refusal_names_the_cause(read, text, cause):
         read(text)
 
 
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        ("1,250E3", 1250),
+        ("-1,250E-02", -0.0125),
+        ("1.250E+03", 1250),
+        ("1 250,125", 1250.125),
+        ("1\N{NARROW NO-BREAK SPACE}250,125", 1250.125),
+        ("1'250,125", 1250.125),
+        ("1 250.125", 1250.125),
+    ],
+)
+def test_three_decimals_are_no_group_before_an_exponent_or_after_other_groups(read, cell, number):
+    assert read(f"time;force\n0;{cell}\n1;2\n")[1] == [number, 2]
+
+
+def test_grouped_decimals_are_not_read_as_millions(read):
+    with pytest.raises(ScenarioError, match="give a plain number"):
+        read("time;force\n0;1.250 125\n1;2\n")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "header",
+    ["time_s,force_N", "t/s,x/m", "Zeit in s,Weg in m", "slip speed,Coefficient of friction"],
+)
+def test_headings_in_si_or_of_known_words_do_not_warn(read, header):
+    assert read(f"{header}\n0,5\n1,2\n", 1, 2) == [[0, 1], [5, 2]]
+
+
+@pytest.mark.parametrize("header", ["time_m,force", "time Std,force", "time,ground g"])
+def test_headings_that_may_hide_another_unit_warn(read, header):
+    with pytest.warns(StickslipWarning, match="found no unit"):
+        read(f"{header}\n0,5\n1,2\n", 1, 2)
+
+
 def test_one_numeral_with_both_marks_settles_the_others(read):
     assert read("time;force\n0,5;1.250,5\n1,125;12.000\n") == [[0.5, 1.125], [1250.5, 12000]]
 
