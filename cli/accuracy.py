@@ -82,16 +82,10 @@ def _reference_lines(study: "xr.DataTree") -> str:
     reference = study["reference"].attrs
     late = reference["event_error"]
     events = "" if isnan(late) else f", {late:.1g} in the times of events"
-    lines = [
-        f"Reference: {reference['description']}.",
-        f"Its own error is about {reference['error']:.1g} in the states{events}.",
-    ]
-    if not isnan(parting := reference["parts_at"]):
-        lines.append(
-            f"The two part at t = {parting:.3g}, so the motion is too sensitive to measure errors "
-            "beyond that; set t_end before it."
-        )
-    return "\n".join(lines)
+    return (
+        f"Reference: {reference['description']}.\n"
+        f"Its own error is about {reference['error']:.1g} in the states{events}."
+    )
 
 
 class Shown(float):

@@ -54,7 +54,8 @@ def groups(reference: Reference, trials: Sequence[Trial], dim: str) -> dict[str,
     runs["seconds"].attrs["units"] = "s"
     for group, name in (("events", "time"), ("events", "error"), ("reference", "time")):
         found[group][name].attrs["units"] = reference.time_unit
-    found["/"] = xr.Dataset(attrs={"timings": "seconds"})
+    warnings = "\n".join(reference.warnings())
+    found["/"] = xr.Dataset(attrs={"timings": "seconds", "warnings": warnings})
     if invariants := list(reference.scenario.model.invariants):
         series = np.array([trial.drift for trial in trials])
         found["drift"] = xr.Dataset(

@@ -27,6 +27,9 @@ from ...core.scene import quantities, thinned
 from ...core.settings import Settings
 from ...solvers.registry import TOLERANCES
 from ...solvers.solve import solve
+from ..checking.instability import Instability
+from ..checking.records import run_out
+from ..checking.single import UNSTABLE
 from .deviation import MARGIN, match
 
 RTOLS = {"event": 1e-15, "dop853": 3e-14, "radau": 1e-12, "lsoda": 1e-13}
@@ -138,6 +141,23 @@ class Reference:
                 states[away, column] = formula(times)
         return states
 
+    def warnings(self) -> list[str]:
+        """Each reason to doubt it, and with it the errors that are measured against it."""
+        own = (*self.motion.warnings, *run_out(self.scenario, self.motion))
+        found = [f"in the reference, {text}" for text in own]
+        if np.isfinite(self.parts_at):
+            found.append(
+                f"the reference disagrees with its check from t = {self.parts_at:.6g} on, so later "
+                "errors say nothing about the solvers. Set t_end before that."
+            )
+        elif self.check:
+            run = self.scenario, None, self.motion, self.times, self.states, self.sizes
+            found += [
+                f"the reference is not to be trusted after t = {time:.6g}. {UNSTABLE}"
+                for time in self.times[Instability(*run).errors() > TRUSTED][:1]
+            ]
+        return found
+
     def independent_of(self, settings: Settings) -> "Reference":
         """What to measure a run against: the check, if the run only repeats the tight one."""
         own = self.settings
@@ -184,8 +204,11 @@ def reference_for(scenario: Scenario) -> Reference:
     description = f"{tight.description}, checked by {checking.description}"
     if events.departure:
         description += f", whose events agree up to number {len(events.found)}"
+    # An error that has grown beyond the state must not become the measure of itself.
+    sizes = np.abs(tight.probed)
+    scale = sizes[10 * gaps <= sizes].max(initial=0) or tight.scale
     # A gap that closes again, as after a fast jump, is no parting.
-    parted = tight.times[gaps[: len(elapsed)].max(axis=1) > TRUSTED * tight.scale]
+    parted = tight.times[gaps[: len(elapsed)].max(axis=1) > TRUSTED * scale]
     tight = replace(
         tight,
         description=description,

@@ -108,16 +108,30 @@ class Difference:
         """If the first error beyond this share lies in a steep change: by how long that is off."""
         if self.motion.samples is not None:
             return None
+        row, state = np.argwhere(self._beyond(share))[0]
+        mean = np.abs(np.diff(self._compared[1][:, state])).sum() / abs(self.motion.duration)
+        rate = self._rate(row, state)
+        return float(self._errors[1][row, state] / rate) if rate > STEEP * mean else None
+
+    def clock_tick(self, share: float) -> float | None:
+        """The rounding of a time far from 0, if it explains the first error beyond this share."""
+        motion = self.motion
+        if motion.samples is not None or abs(motion.t_start) <= abs(motion.duration):
+            return None
         times, errors, _ = self._errors
         row, state = np.argwhere(self._beyond(share))[0]
-        length = abs(self.motion.duration)
-        mean = np.abs(np.diff(self._compared[1][:, state])).sum() / length
+        tick = float(np.spacing(abs(times[row])))
+        # Each of the two motions may be off by one tick.
+        return tick if errors[row, state] <= 2 * tick * self._rate(row, state) else None
+
+    def _rate(self, row: int, state: int) -> float:
+        """How fast a state changes at one of the times that are compared."""
+        times, length = self._errors[0], abs(self.motion.duration)
         edges = np.unique(np.append(np.abs(self.motion.pieces.start), length))
         step = np.diff(edges)[np.searchsorted(edges[1:-1], abs(times[row] - times[0]))]
         moment = max(min(HALF_THE_DIGITS * length, step / 10), np.spacing(abs(times[row])))
         around = self.motion.vectors(times[row] + np.array([-moment, 0, moment]))[:, 0, state]
-        rate = np.abs(np.diff(around)).min() / moment  # of a jump, only one side is steep
-        return float(errors[row, state] / rate) if rate > STEEP * mean else None
+        return float(np.abs(np.diff(around)).min() / moment)  # of a jump, only one side is steep
 
     def doubtful_events(self) -> list[tuple[str, float]]:
         """The name and time of each event that only one motion has, while both are trusted."""

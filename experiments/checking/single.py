@@ -195,6 +195,8 @@ def _final_digits(estimate: Estimate) -> int:
 
 def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
     """For the first error beyond this share of a state's size."""
+    if tick := difference.clock_tick(share):
+        return f"So far from t = 0, times are rounded to {tick:.0e}. Count time from the start."
     if not is_most_exact(settings):
         return cure(settings)
     second = difference.second

@@ -1,6 +1,7 @@
 """compare and converge, from Python and from the command line."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,14 @@ import xarray as xr
 from scipy.integrate import RK23
 
 import stickslip
-from stickslip import ScenarioError, SolverError, Tableau, Transition, from_equations
+from stickslip import (
+    ScenarioError,
+    SolverError,
+    StickslipWarning,
+    Tableau,
+    Transition,
+    from_equations,
+)
 from stickslip.cli.app import main
 from stickslip.solvers.methods.fixed import METHODS
 
@@ -122,6 +130,25 @@ def test_no_order_is_claimed_where_the_motion_has_no_reference():
     study = stickslip.converge(from_equations(flow, start, t_end=50), "rk4,event", step=[0.5, 0.2])
     assert study["orders"]["verdict"].values.tolist() == ["unresolved"] * 2
     assert 15 < study["reference"].attrs["parts_at"] < 35
+
+
+@pytest.mark.parametrize("study", [stickslip.compare, stickslip.converge])
+@pytest.mark.parametrize(
+    ("flow", "start", "doubt"),
+    [
+        ({"x": "v", "v": "-sin(x)"}, {"x": 0, "v": 2}, "disagrees with its check from t = "),
+        ({"x": "push(t)"}, {"x": 0}, "the curve push has points from 0 to 2"),
+        # Both end where they began. In between, the deviation is too small for doubles.
+        ({"x": "20*(t - 25)*(x - 1)"}, {"x": 2}, "the reference is not to be trusted after"),
+        ({"x": "4*(t - 25)*x"}, {"x": 1}, r"disagrees with its check from t = 4[0-4]\."),
+    ],
+)
+def test_doubts_about_the_reference_are_warnings(study, flow, start, doubt):
+    tables = {"t_end": 50, "initial": {"state": start}, "modes": {"free": {"flow": flow}}}
+    scenario = stickslip.load({**tables, "curves": {"push": {"x": [0, 2], "y": [0, 1]}}})
+    with pytest.warns(StickslipWarning, match=doubt):
+        result = study(scenario, "rk4", step=0.5 if study is stickslip.compare else [0.5, 0.25])
+    assert re.search(doubt, result.attrs["warnings"])
 
 
 def test_studies_that_cannot_be_made_say_why():

@@ -91,6 +91,15 @@ def test_a_default_run_says_when_it_has_fewer_than_six_digits():
         stickslip.simulate(replace(LORENZ, t_end=until - 3))
 
 
+def test_digits_that_a_late_clock_loses_are_not_put_down_to_chaos():
+    epoch = 1.7e9
+    driven = from_equations({"x": "cos(100*t)"}, {"x": 0}, t_start=epoch, t_end=epoch + 1)
+    with pytest.warns(StickslipWarning, match="times are rounded to 2e-07"):
+        stickslip.simulate(driven)
+    with pytest.warns(StickslipWarning, match="as chaos does"):
+        stickslip.simulate(replace(LORENZ, t_start=1000, t_end=1060))
+
+
 def test_chaos_among_exact_flights_is_found():
     """A ball on a shaken plate moves on polynomials, so only its rounding errors grow."""
     hit = Transition("hit", "y", -1, reset={"v": "-0.8*v + 2 + 1.5*sin(20*t)"})
