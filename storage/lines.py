@@ -165,8 +165,13 @@ def _refuse_false_start(lines: Sequence[str], start: int, separator: str) -> Non
         raise ScenarioError(f"line {start} has numbers that run together; put spaces between them.")
     cells = _cells(lines, start, separator)
     numbers = cells if cells[0] else cells[1:]
-    stands_out = not cells[0] or all("." in cell for cell in _below(lines, start, separator))
-    if stands_out and len(cells) > 2 and numbers == [*map(str, range(len(numbers)))]:
+    if len(numbers) < 2 or numbers != [*map(str, range(len(numbers)))]:
+        return
+    below = _below(lines, start, separator)
+    if len(cells) == 2:  # 0,1 is a common first point, so every row must speak against it
+        rows = () if start else _rows(lines, 1, separator)
+        below = [cell for row in rows for cell in row.cells if is_numeral(cell)]
+    if not cells[0] or (below and not any(cell.lstrip("+-").isdigit() for cell in below)):
         raise ScenarioError(
             f"line {start + 1} may be data or may number the columns; "
             "put names in its place, or if it is data write its 0 as 0.0."

@@ -42,8 +42,6 @@ _QUANTITY = re.compile(rf"(?:mu|{_TERM})(?:[ _](?:{_TERM}))*|mu_k|[avF]_[xyz]", 
 _LONG_ROW = 8
 """So many channels do not rise from left to right by chance."""
 
-_NINES = re.compile(r"-?9{3,}(?:[.,]\d*)?|-99(?:[.,]9*0*)?")
-
 
 class Axis(NamedTuple):
     """A column by its name or its number from 1, its wanted unit, and the one that it is in."""
@@ -80,7 +78,7 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
             _refuse_disorder(sheet, points[0])
             _doubt_commas(sheet, str(path))
         refuse_unnamed_factors(sheet.rows, numbers[names[0]][filled])
-        _doubt_nines(sheet, names[1], numbers[names[1]][filled], str(path))
+        sheet.doubt_nines(str(path), {names[1]: numbers[names[1]][filled]})
         wanted = {name: axis.unit for name, axis in axes.items()}
         doubted = [n for n in names if wanted[n] or not _hides_no_unit(_heading(sheet, n))]
         cure = "give the file's units as x_file_unit and y_file_unit, or in its headings"
@@ -153,17 +151,6 @@ def _doubt_commas(sheet: Sheet, place: str) -> None:
     parts = [row.cells[1 : max(sheet.places.values()) + 2] for row in sheet.rows]
     if any(all(cell[:1].isdigit() for cell in column) for column in zip(*parts, strict=True)):
         warn(place, [f"it is read as whole numbers, but {doubt}"])
-
-
-def _doubt_nines(sheet: Sheet, name: str, values: Floats, place: str) -> None:
-    """Loggers write -999 or 9999 for no reading. It is further from the rest than they spread."""
-    nines = np.array([bool(_NINES.fullmatch(cell)) for cell in sheet.cells(name)])
-    rest = np.unique(values[~nines])
-    if len(rest) > 2:
-        far = abs(values - values.clip(rest[0], rest[-1])) > np.ptp(rest)
-        if far.any():
-            cure = "if that marks a missing value, leave such cells empty"
-            warn(place, [str(sheet.fault(int(far.argmax()), name, cure))])
 
 
 def _heading(sheet: Sheet, name: str) -> str:

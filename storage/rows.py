@@ -31,7 +31,9 @@ def read_rows(
         _refuse_misspelt_columns(sheet, known)
         if not sheet.rows:
             raise ScenarioError("it has a header and no rows; add one row for each run.")
-        columns = sheet.in_wanted_units(sheet.numbers(sheet.places, complete=True))
+        numbers = sheet.numbers(sheet.places, complete=True)
+        columns = sheet.in_wanted_units(numbers)
+        sheet.doubt_nines(place, numbers)
         sheet.account_for_units(place, {name: vocabulary.units[name] for name in columns})
     sheet.warn_of_rows_left_out(place)
     return columns

@@ -37,6 +37,8 @@ _TYPED_BY_HAND = 4
 _ROWS_OF_A_FORMAT = 20
 """So many numbers of one length show a fixed format."""
 
+_NINES = re.compile(r"-?9{3,}(?:[.,]\d*)?|-99(?:[.,]9*0*)?")
+
 _RULER = re.compile(r"[-=_+: ]*(?:--|==|__)[-=_+: ]*")
 
 
@@ -155,6 +157,17 @@ class Sheet:
         for other, unit in wanted.items():
             if parts(name) & parts(other) and would_convert(self.units[other], unit):
                 yield self.heading(other)
+
+    def doubt_nines(self, place: str, numbers: Mapping[str, Floats]) -> None:
+        """Loggers write -999 or 9999 for no reading. It lies beyond the spread of the rest."""
+        for name, values in numbers.items():
+            nines = np.array([bool(_NINES.fullmatch(cell)) for cell in self.cells(name)])
+            rest = np.unique(values[~nines & ~np.isnan(values)])
+            if len(rest) > 2:
+                far = abs(values - values.clip(rest[0], rest[-1])) > np.ptp(rest)
+                if far.any():
+                    cure = "if that marks a missing value, leave such cells empty"
+                    warn(place, [str(self.fault(int(far.argmax()), name, cure))])
 
     def keeping(self, kept: Iterable[bool], reason: str) -> "Sheet":
         """This sheet without the other rows, which are left out for the `reason`."""

@@ -90,6 +90,7 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
         raise ScenarioError("there are no samples below the header; add rows of numbers.")
     sheet, table = sheet.keeping(kept, "without a time or a value"), table[kept]
     refuse_unnamed_factors(sheet.rows, numbers["t"][kept])
+    sheet.doubt_nines(place, {name: numbers[name][kept] for name in measured})
     if not sheet.units["t"] and np.ptp(table[:, 0]) < table[:, 0].min() - _LATEST_UNIX_TIME:
         raise sheet.fault(0, "t", "give this clock's unit in the heading, as in t (ms)")
     sheet.account_for_units(place, {name: sheet.vocabulary.units[name] for name in numbers})

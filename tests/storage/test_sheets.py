@@ -579,6 +579,8 @@ def test_a_comma_after_a_space_separates(read):
     [
         (" 0.0-1.0\n 1.0 2.0\n 2.0 4.0\n", "N", "line 1 has numbers that run together"),
         ("0,1,2\n0.5,1.5,2.5\n", "N", "may number the columns"),
+        ("0,1\n0.5,0.3\n1.0,1e-05\n", "N", "may number the columns"),
+        ("0;1\n0,5;0,3\n1,0;0,3\n", "N", "may number the columns"),
         ("# scale factor: 1000\nt,F\n0,1\n", "N", "whether the numbers are scaled"),
         ("t,Torque ft-lb\n0,1\n", "N*m", "no unit that is understood"),
         ("t,F_counts\n0,1\n", "N", "no unit that is understood"),
@@ -668,6 +670,18 @@ def test_in_before_a_unit_is_a_word(read):
 def test_nines_far_from_a_curve_are_stated(read, marker):
     with pytest.warns(StickslipWarning, match=f"line 3, force is '{marker}'; if that marks"):
         read(f"time,force\n0,1\n1,{marker}\n2,3\n3,2\n")
+
+
+def test_nines_far_from_tracks_or_rows_are_stated():
+    x = [1, -9999, 3, 2]
+    with pytest.warns(StickslipWarning, match="x is '-9999.*if that marks"):
+        read_tracks({"t": [0, 1, 2, 3, 4], "x": [*x, None], "y": [1] * 5}, {"x": "m", "y": "m"})
+    with pytest.warns(StickslipWarning, match="x is '-9999.*if that marks"):
+        read_rows({"x": x}, ["x"])
+
+
+def test_a_first_point_of_0_and_1_is_data_if_others_are_written_whole(read):
+    assert read("0,1\n0.5,0.8\n1,0.6\n", 1, 2) == [[0, 0.5, 1], [1, 0.8, 0.6]]
 
 
 @pytest.mark.filterwarnings("error")
