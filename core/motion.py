@@ -378,7 +378,7 @@ class Motion:
     def _evaluate(self, index: Ints, instants: Floats, size: int) -> Floats:
         """Pieces of bodies with `size` states. Two last axes are added: derivative and state."""
         pieces, width = self.pieces, size * len(self.final)
-        elapsed = (instants - (self.t_start + pieces.start[index]))[..., None].repeat(width, -1)
+        elapsed = (instants - self.t_start - pieces.start[index])[..., None].repeat(width, -1)
         degree, offset = pieces.degree[index], pieces.offset[index]
         rows, values = _windows(pieces.coefficients, width), np.zeros(elapsed.shape)
         powers = np.arange(degree.max(), -1, -1)[:, None, None]

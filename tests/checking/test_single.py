@@ -100,6 +100,14 @@ def test_digits_that_a_late_clock_loses_are_not_put_down_to_chaos():
         stickslip.simulate(replace(LORENZ, t_start=1000, t_end=1060))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_late_clock_costs_no_digits_where_the_flow_does_not_read_it():
+    spring = from_equations({"x": "v", "v": "-1e4*x"}, {"x": 1, "v": 0}, t_end=1)
+    run = stickslip.simulate(replace(spring, t_start=1.7e9, t_end=1.7e9 + 1), solver="event")
+    elapsed = np.arange(9) / 8
+    assert run.at(1.7e9 + elapsed).x.values == pytest.approx(np.cos(100 * elapsed), abs=1e-12)
+
+
 def test_chaos_among_exact_flights_is_found():
     """A ball on a shaken plate moves on polynomials, so only its rounding errors grow."""
     hit = Transition("hit", "y", -1, reset={"v": "-0.8*v + 2 + 1.5*sin(20*t)"})
