@@ -11,7 +11,7 @@ from ..experiments.accuracy.trial import ERRORS, STEADY
 from ..solvers.methods.fixed import METHODS
 from ..solvers.methods.theory import BDF_ORDER, STABLE
 from .accuracy.charts import COSTS, DRIFT, by_solver, draw_errors, drift_figure, error_labels
-from .accuracy.orders import observed, order_of, orders_section, zero_instability
+from .accuracy.orders import observed, order_of, orders_section, unsettled, zero_instability
 from .accuracy.tables import (
     ERROR,
     WORK,
@@ -96,10 +96,15 @@ def findings(study: xr.DataTree) -> list[Finding]:
         if where_measured(study) == ERRORS["final"]:
             words = "The final state is found exactly, but for round-off, by {solvers}."
         found.append(Finding(words, "exact", see="Orders", solvers=list(orders.index[exact])))
-    if timed := [
-        Finding("{order} for {solver}", order=observed(study, row, "event_", solver=n), solver=n)
-        for n, row in orders.dropna(subset="event_order").iterrows()
-    ]:
+    timed = []
+    for name, row in orders.dropna(subset="event_order").iterrows():
+        if slopes := unsettled(study, str(name), row, "event_"):
+            words = "The times of events show no settled order for {solver}: {slopes}."
+            found.append(Finding(words, "event order", see="All runs", solver=name, slopes=slopes))
+        else:
+            order = observed(study, row, "event_", solver=name)
+            timed.append(Finding("{order} for {solver}", order=order, solver=name))
+    if timed:
         words = "The times of events converge with order {orders}."
         found.append(Finding(words, "event order", see="Orders", orders=timed))
     basis = *about_events(study), *about_reference(study)
@@ -184,7 +189,11 @@ def _errors(study: xr.DataTree, across: dict[str, str]) -> Figure:
     canvas, grid = subplots(len(prefixes), len(across), size=size, sharex="col", sharey="row")
     places = [(prefix, column) for prefix in prefixes for column in across]
     shown = orders.dropna(subset="order").iterrows()
-    notes = {name: f": order {observed(study, row, solver=name)}" for name, row in shown}
+    notes = {
+        name: f": order {observed(study, row, solver=name)}"
+        for name, row in shown
+        if not unsettled(study, str(name), row)
+    }
     for axes, (prefix, column) in zip(grid, places, strict=True):
         draw_errors(axes, study, column, prefix, {} if column in COSTS else notes)
         for _, name, runs in () if column in COSTS else by_solver(study):

@@ -252,3 +252,33 @@ def test_the_report_of_a_model_in_python_gives_its_start_and_closed_form():
     html = stickslip.report(stickslip.compare(decay, ["heun"], step=0.1)).html
     assert "y = 1.5<" in html
     assert "y = 1.5*exp(-t)<" in html
+
+
+def test_runs_on_a_curve_are_given_no_order(grounded):
+    """Implicit Euler has order 1, but a line through these four runs has the slope 2.6."""
+    decay = from_equations({"y": "-10*y"}, {"y": 1}, exact={"y": "exp(-10*t)"}, t_end=2, name="a")
+    steps = 0.1 / 2 ** np.arange(4)
+    asked = {"solvers": "implicit-euler", "step": steps, "error": "final"}
+    (told,) = grounded(stickslip.converge(decay, **asked))["order"]
+    slopes = -np.diff(np.log2((1 + 10 * steps) ** (-2 / steps) - np.exp(-20)))
+    assert "no settled order" in told
+    assert [number.value for number in told.numbers] == pytest.approx(slopes[[0, -1]])
+
+
+@pytest.mark.slow
+def test_runs_on_a_curve_are_given_no_order_in_a_set(grounded):
+    decay = from_equations({"y": "-10*y"}, {"y": 1}, exact={"y": "exp(-10*t)"}, t_end=2, name="a")
+    asked = {"solvers": "implicit-euler", "step": 0.1 / 2 ** np.arange(4), "error": "final"}
+    (told,) = grounded(stickslip.converge([decay, replace(decay, name="b")], **asked))["order"]
+    assert told == "implicit-euler shows no settled order on a and b."
+
+
+def test_times_of_events_on_a_curve_are_given_no_order(grounded):
+    """Euler's sum lacks h/100 + h^2/6 at t = 1, so the slope falls from 2 to 1 only slowly."""
+    level = Transition("level", "y - (1.01 + 1/6)", 1)
+    filling = from_equations({"y": "1 + t*(1.02 - t)"}, {"y": 0}, transitions=[level], t_end=1.25)
+    steps = 0.25 / 2 ** np.arange(4)
+    (told,) = grounded(stickslip.converge(filling, "euler", step=steps))["event order"]
+    slopes = -np.diff(np.log2(steps / 100 + steps**2 / 6))
+    assert "no settled order" in told
+    assert [number.value for number in told.numbers] == pytest.approx(slopes[[0, -1]])

@@ -323,3 +323,13 @@ def test_an_effect_too_small_to_rank_is_given_and_not_blamed_on_the_solver(groun
     warming = ss.from_equations({"T": "q"}, {"T": 293}, parameters={"q": 2e-8}, t_end=1)
     study = ss.sensitivity(warming, outputs="rise=T - 293", ranges=False)
     assert grounded(study)["ranking"][0].endswith("|p dy/dp|, is 2e-8 in rise.")
+
+
+def test_runs_that_fail_are_no_sequence_of_events(grounded):
+    """There are no events, and y blows up before the end wherever a is above 1."""
+    growth = ss.from_equations({"y": "a*y^2"}, {"y": 1}, parameters={"a": 0.95}, t_end=1)
+    with pytest.warns(ss.StickslipWarning, match="not finite"):
+        study = ss.sensitivity(growth, method="uncertainty", samples=16, seed=1, workers=1)
+    found = grounded(study)
+    assert "dropped" in found
+    assert "sequences" not in found

@@ -62,6 +62,9 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     if zero_instability(study, solver):
         words = "{solver} shows order {observed}, but only at these steps."
         return Finding(words, "order", see="Orders", **facts)
+    if slopes := unsettled(study, solver, row):
+        words = "{solver} shows no settled order at these steps: {slopes}."
+        return Finding(words, "order", see="All runs", solver=solver, slopes=slopes)
     words = "{solver} converges with order {observed}"
     if np.isfinite(theory := row["theory"]):
         facts["theory"] = cite(study, "orders/theory", solver=solver)
@@ -76,6 +79,30 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     fitted = runs_table(study).loc[[solver], "fitted"].sum()
     words += ", though only two runs show it" * bool(fitted == 2 and "cause" not in facts)
     return Finding(f"{words}.", "order", see="Orders", **facts)
+
+
+def unsettled(study: xr.DataTree, solver: str, row: pd.Series, prefix: str = "") -> Finding | None:
+    """How the slopes of a fixed-step solver drift, if they only rise or only fall.
+
+    Such runs lie on a curve, so the line through them is no order. None also where that line has
+    the theory's slope, or a known cause. The `prefix` ``event_`` asks about the times of events.
+    """
+    if row[f"{prefix}verdict"] != "trend" or acts_late(study, solver):
+        return None
+    runs = runs_table(study).loc[[solver]]
+    runs, own = runs[runs[f"{prefix}fitted"]], row.copy()
+    own["order"] = row[f"{prefix}order"]
+    if runs["step"].isna().any() or agrees(own, own["theory"]):
+        return None
+    if own["order"] < own["theory"] and _cause(study, solver, own):
+        return None
+    slopes = np.diff(np.log(runs[f"{prefix}error"])) / np.diff(np.log(runs["step"]))
+    changes = np.diff(slopes)
+    if abs(changes.sum()) <= AGREEMENT or changes.min() < 0 < changes.max():
+        return None
+    source = f"slope of log runs/{prefix}error against log runs/step"
+    first, last = (Number(float(slope), source=source, digits=2) for slope in slopes[[0, -1]])
+    return Finding("the slope goes from {first} to {last}", first=first, last=last)
 
 
 def _too_coarse(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:

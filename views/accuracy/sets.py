@@ -14,7 +14,7 @@ from ..finding import Finding, cite
 from ..sections import Section, figure_sections, headed, with_unit
 from ..style import label, legend, literal, panels
 from .charts import COSTS, draw_errors, error_labels
-from .orders import VERDICTS, agrees, observed, orders_section
+from .orders import VERDICTS, agrees, observed, orders_section, unsettled
 from .tables import (
     ERROR,
     QUICKEST,
@@ -110,13 +110,15 @@ def _diagrams(study: xr.DataTree, cost: str) -> Figure:
 def _orders(study: xr.DataTree, solver: str, rows: pd.DataFrame) -> Finding:
     shown = rows.dropna(subset="order")
     same = [name for name, row in shown.iterrows() if agrees(row, row["theory"])]
+    problems = problems_of(study)
+    curved = [n for n, row in shown.iterrows() if unsettled(problems[str(n)], solver, row)]
     others = [
         Finding(
             "{observed} on {problem}",
             observed=observed(study, row, solver=solver, problem=str(name)),
             problem=name,
         )
-        for name, row in shown.drop(index=same).iterrows()
+        for name, row in shown.drop(index=same + curved).iterrows()
     ]
     clauses = []
     if same:
@@ -124,6 +126,8 @@ def _orders(study: xr.DataTree, solver: str, rows: pd.DataFrame) -> Finding:
         clauses.append(Finding("the theory's order {theory} on {same}", theory=theory, same=same))
     if others:
         clauses.append(Finding("order {others}", others=others))
+    if curved:
+        clauses.append(Finding("no settled order on {on}", on=curved))
     for verdict, own in rows.drop(index=shown.index).groupby("verdict"):
         words = (
             "no error but round-off on {on}" if verdict == "exact" else "no order on {on} ({why})"

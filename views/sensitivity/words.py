@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ...experiments.outputs import FAILURES
 from ...storage.record import record_of
 from ...storage.study import arguments_of
 from ..finding import Finding, Number, cite
@@ -325,14 +326,18 @@ def _outcomes(study: xr.DataTree) -> Iterator[Finding]:
                 for n in ("chance", "low", "high")
             },
         )
-    if (count := int(np.count_nonzero(study["sequences"]["share"]))) > 1:
+    sequences = study["sequences"]
+    followed = np.flatnonzero((sequences["share"] > 0) & ~sequences["events"].isin(FAILURES))
+    if len(followed) > 1:
         yield Finding(
             "The runs follow {count} different sequences of events, and the commonest has "
             "{share}% of them.",
             "sequences",
             see="Sequences of events",
-            count=Number(count, source="count of sequences/share above zero"),
-            share=_percent(study, "sequences/share", sequence=0),
+            count=Number(
+                len(followed), source="count of sequences/share above zero, less failures"
+            ),
+            share=_percent(study, "sequences/share", sequence=int(followed[0])),
         )
 
 
