@@ -5,7 +5,7 @@ are D Z / h = f(y + Z). A group's states lie in one vector, with a block more fo
 The derivatives obey linear equations with the states' own Jacobian, so one iteration serves all.
 """
 
-from math import inf, sqrt
+from math import copysign, inf, sqrt
 
 from ..contact.linear import clear, copy, dot, factorise_scaled, substitute
 from ..events.series import row
@@ -20,6 +20,9 @@ from .shifted import factorise_shifted, substitute_shifted
 
 REAL = STAGES - 1
 """The place of the one real eigenvalue, after the complex ones' real and imaginary parts."""
+
+RESOLVED = 1000 * EPSILON
+"""A difference of this share of a rate's terms has three digits."""
 
 ITERATIONS = 12
 
@@ -86,7 +89,25 @@ def find_jacobian(world: World, step: float) -> None:
         for i in range(n):
             own.jacobian[i * n + j] = (rates[i] - own.slope[i]) / nudge[j]
         nudge[j] = 0.0
+    for j in range(n):
+        _renew_lost_column(world, j, step)
     world.counts.jacobians += 1
+
+
+@kernel
+def _renew_lost_column(world: World, j: int, step: float) -> None:
+    """A state that is all but zero needs a larger nudge, or its rate's other terms swamp it."""
+    own = world.collocation
+    n, nudge, terms = own.states, own.change, abs(own.slope[j])
+    for k in range(n):
+        terms += abs(own.jacobian[j * n + k] * own.start[k])
+    resolved, used = RESOLVED * terms, sqrt(EPSILON) * abs(own.start[j])
+    if 0 < used < resolved * step and abs(own.jacobian[j * n + j]) * used < resolved:
+        nudge[j] = copysign(resolved * step, own.start[j])
+        flow_at(world, 0.0, nudge, own.rates)
+        for i in range(n):
+            own.jacobian[i * n + j] = (own.rates[i] - own.slope[i]) / nudge[j]
+        nudge[j] = 0.0
 
 
 @kernel

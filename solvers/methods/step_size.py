@@ -18,7 +18,7 @@ from ..kernel.constants import ORDER, TINY, Array, Grip, Role, Status
 from ..kernel.contacts import Pair
 from ..kernel.pointers import EPSILON, kernel
 from ..kernel.world import World
-from .collocation import GROWTH
+from .collocation import GROWTH, WORTHWHILE
 from .defect import checked_step
 from .singular import step_across, time_to_singularity
 
@@ -316,7 +316,28 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
     # Only the states tell, since their rounding errors keep stirring up a stiff derivative.
     if world.blocks > 1:
         middle = _size_of_states(body, (top + 1) // 2)
-    return step, middle * step ** ((top + 1) // 2) < world.settings.rtol ** (-1 / 3)
+    uneven = middle * step ** ((top + 1) // 2) < world.settings.rtol ** (-1 / 3)
+    return step, uneven or _is_stirred(body, top)
+
+
+@kernel
+def _is_stirred(body: Body, top: int) -> bool:
+    """Whether the last terms are those of a decay that is far faster than its state's own motion.
+
+    Rounding errors renew such a decay at every step, and may keep it far above the tolerance.
+    """
+    worst, last, half = 0, row(body, top), top // 2
+    for i in range(1, body.kind.states):
+        if abs(last[i]) * body.tolerance[worst] > abs(last[worst]) * body.tolerance[i]:
+            worst = i
+    if half < 4 or not last[worst] * row(body, top - 1)[worst] < 0:
+        return False
+    decay = -top * last[worst] / row(body, top - 1)[worst]
+    again = -half * row(body, half)[worst] / row(body, half - 1)[worst]
+    is_exponential = abs(again - decay) < 0.1 * decay
+    return is_exponential and decay * abs(body.series[worst]) > WORTHWHILE * abs(
+        row(body, 1)[worst]
+    )
 
 
 @kernel

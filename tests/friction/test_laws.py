@@ -190,7 +190,6 @@ def test_lsoda_follows_a_load_that_touches_zero():
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="the tolerance of z falls below the rounding error of the load")
 @pytest.mark.filterwarnings("error")
 def test_dahls_law_follows_a_load_that_touches_zero():
     """The right value is that of SciPy's LSODA."""
@@ -326,3 +325,23 @@ def test_a_derivative_through_a_vanishing_load_is_right_or_in_doubt(law):
     sure = np.isfinite(slopes) & (runs.warning.values == "")
     assert sure[-1]
     assert slopes[sure] == pytest.approx(((above - below) / 0.002).values[sure], rel=3e-3)
+
+
+def mass_on(pad, t_end, speed, **tables):
+    pad = {"slip": "x_dot", "friction": 0.3} | pad
+    tables |= {"t_end": t_end, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+    scenario = stickslip.load(tables | {"contacts": {"pad": pad}}, {"x_dot": speed})
+    return stickslip.simulate(scenario, solver="event", max_steps=20_000).summary()["state"]
+
+
+@pytest.mark.parametrize("stiffness", [1e5, 1e8])
+def test_a_stiff_clutch_engages_on_a_ramp(stiffness):
+    state = mass_on({"law": "dahl", "stiffness": stiffness, "load": "5*(t - 0.5)"}, 1.5, 1)
+    assert state["x_dot"] == pytest.approx(0.25, abs=3 / stiffness)  # the spring's delay
+
+
+@pytest.mark.xfail(strict=True, reason="the switch of |v| flips on the rounding errors of v")
+def test_overdamped_bristles_stay_at_rest_in_long_steps():
+    pad = {"law": "lugre", "stiffness": 1e8, "damping": 1e5, "load": 10}
+    state = mass_on(pad, 1000, 0, forces={"x": "2*(1 - exp(-t))"})
+    assert state["x"] == pytest.approx(3e-8 * np.log(3), rel=1e-6, abs=0)
