@@ -97,6 +97,12 @@ class Difference:
         """The states that are neither zero nor `noise`."""
         return np.asarray(~self.noise & (self._compared[3] > 0))
 
+    def overlooks(self, share: float) -> bool:
+        """Whether a state is off by this share of its own size, though tiny beside the others."""
+        _, states, errors, sizes = self._compared
+        own = np.fmax.reduce(np.abs(states), axis=0)
+        return bool(((errors > share * own).any(axis=0) & (own > ROUNDING * sizes.max())).any())
+
     def late_change(self) -> tuple[int, float, float] | None:
         """Of the steep changes that count as delays: the most delayed one's state, time, delay."""
         if np.isnan(delays := np.abs(self._steep_delays)).all():

@@ -271,6 +271,8 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])
     if len(difference.first_beyond(share)) or not difference.events_agree(share):
         return None
+    if usable and difference.overlooks(share):
+        return None
     noise = difference.noise  # or a small state that `rk45` has lost, if `event` repeats it
     if exact and usable and noise.any() and (noise & ~problem.difference(exact).noise).any():
         return None

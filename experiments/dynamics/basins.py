@@ -1,7 +1,10 @@
 """Basins of attraction: the attractor that each start of a grid reaches."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
@@ -11,6 +14,7 @@ from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...storage.study import as_study
+from ..checking.records import run_out
 from ..resume import Point
 from ..sweeps.factors import unit
 from ..sweeps.pool import Pool
@@ -138,6 +142,7 @@ def basins(
         first = np.argmax(kept == runs[visits[runs].argmax()])
         start = {name: float(column[first]) for name, column in values.items()}
         warnings[_checked(trial, start, most)] += 1
+    warnings.update(_run_out_on_the_way(trial, axes))
     numbers = np.zeros(len(census.returns) + 1, dtype=np.int32)
     for number, runs in enumerate(groups, start=1):
         numbers[runs] = number
@@ -255,6 +260,16 @@ def _settled(
         run(others, min(max(2 * needed, settle), LONGER * settle))
     report(count, count)
     return fates
+
+
+def _run_out_on_the_way(trial: Trial, axes: Sequence[Axis]) -> Iterator[str]:
+    """The curves that run out soon after a start at each corner, where transients are widest."""
+    ends = ({(axis.name, float(x)) for x in axis.values[[0, -1]]} for axis in axes)
+    for corner in sorted(product(*ends)) if trial.scenario.curves else ():
+        with suppress(ScenarioError):
+            started = replace(trial.scenario.with_values(dict(corner)), t_end=None)
+            if found := run_out(started, leg_so_far(started, None, CAPTURE * trial.pace)):
+                yield "\n".join(found)
 
 
 def _checked(trial: Trial, start: Mapping[str, float], settle: int) -> str:

@@ -479,8 +479,8 @@ def test_the_digits_lost_in_a_stiff_impact_are_not_put_down_to_chaos():
         stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10))
 
 
-def relaxing(t_end):
-    return from_equations({"x": "v", "v": "1e6*(1 - x^2)*v - x"}, {"x": 2, "v": 0}, t_end=t_end)
+def relaxing(t_end, mu=1e6):
+    return from_equations({"x": "v", "v": f"{mu}*(1 - x^2)*v - x"}, {"x": 2, "v": 0}, t_end=t_end)
 
 
 def test_a_steep_change_that_comes_a_little_late_does_not_end_trust():
@@ -490,8 +490,8 @@ def test_a_steep_change_that_comes_a_little_late_does_not_end_trust():
     assert not end["warnings"]
     x, jump = -end["state"]["x"], 1.5 - math.log(2)
     assert jump + math.log(x / 2) + (4 - x**2) / 2 == pytest.approx(1, rel=1e-6)
-    with pytest.warns(StickslipWarning, match="steep change of . near t = 806853 comes about"):
-        assert stickslip.simulate(relaxing(1e6)).summary()["trusted_until"] == 1e6
+    with pytest.warns(StickslipWarning, match="steep change of . near t = 8.06853e.06 comes"):
+        assert stickslip.simulate(relaxing(1e7, mu=1e7)).summary()["trusted_until"] == 1e7
 
 
 def test_the_delay_that_is_named_is_measured_within_the_change():
@@ -591,3 +591,11 @@ def test_a_damped_hertz_bounce():
     flow = {"x": "v", "v": "-9.81 + 1e6*Max(-x, 0)^1.5*(1 - 0.1*v)"}
     run = stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10), solver="event")
     assert run.summary()["state"]["v"] == pytest.approx(0.10462, abs=1e-4)  # SciPy's DOP853
+
+
+@pytest.mark.parametrize(("speed", "swing"), [(5, 1e-9), (300, 1e-8), (300, 1e-6)])
+def test_a_small_swing_beside_a_sliding_block_has_six_digits(speed, swing):
+    tables = {"t_end": 30, "coordinates": ["s", "x"], "lagrangian": "(s_dot^2 + x_dot^2 - x^2)/2"}
+    tables |= {"contacts": {"pad": {"load": 1, "slip": "s_dot", "friction": 0.1}}}
+    end = stickslip.simulate(stickslip.load(tables, {"s_dot": speed, "x": swing})).summary()
+    assert end["state"]["x"] == pytest.approx(swing * np.cos(30), abs=1e-6 * swing)

@@ -153,3 +153,12 @@ def test_without_losses_there_is_no_attractor(equations, grounded, force, period
     study = stickslip.basins(swing, ["x=-3:3:4", "v=-4:4:4"], period=period)
     assert summary(study) == {"attractors": [], "endings": {"neutral": 1}}
     assert "neutral" in grounded(study)
+
+
+def test_a_curve_that_runs_out_only_in_the_transient_is_named():
+    flow = {"x": "v", "v": "-spring(x) - 0.5*v + 0.05*cos(t)"}
+    curves = {"spring": ([-2, 2], [-4, 4])}
+    scenario = stickslip.from_equations(flow, {"x": 0, "v": 0}, curves=curves, t_end=100)
+    grid = {"x": "-1:1:2", "v": "-6:6:3"}
+    with pytest.warns(stickslip.StickslipWarning, match="the curve spring"):
+        stickslip.basins(scenario, grid, period="2*pi", workers=1)
