@@ -39,6 +39,8 @@ _TERM = (
 _QUANTITY = re.compile(rf"(?:mu|{_TERM})(?:[ _](?:{_TERM}))*|mu_k|[avF]_[xyz]", re.IGNORECASE)
 """A name made of words that are known to be no unit, such as Coefficient of friction."""
 
+_ROW_NAME = re.compile(r'"\d+"[\s,;]+[^"\s,;].*', re.DOTALL)
+
 _LONG_ROW = 8
 """So many channels do not rise from left to right by chance."""
 
@@ -98,6 +100,8 @@ def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
         if place >= len(layout.header.cells):
             raise ScenarioError(f"there is no column {number}, only {len(layout.header.cells)}.")
     sheet = sheet_of(layout, vocabulary, numbered=numbered)
+    if not named and 0 in numbered.values():
+        _refuse_row_names(sheet, lines)
     for name in named:
         if name not in sheet.places:
             hint = suggestion(name, filter(None, sheet.header.cells))
@@ -105,6 +109,16 @@ def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
                 hint = "Without a header, give the columns by number, as x = 1 and y = 2."
             raise ScenarioError(f"there is no column {name}. {hint}")
     return sheet
+
+
+def _refuse_row_names(sheet: Sheet, lines: Sequence[str]) -> None:
+    """R quotes the names of its rows, and no other number. It may or may not count as a column."""
+    quoted = (_ROW_NAME.fullmatch(lines[row.line - 1]) for row in sheet.rows)
+    if sheet.rows and len(sheet.header.cells) > 2 and all(quoted):
+        raise ScenarioError(
+            "its first column holds the names of the rows, as R writes them; "
+            "give x and y by their headings."
+        )
 
 
 def _refuse_transposed(sheet: Sheet) -> None:

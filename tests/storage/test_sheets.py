@@ -717,6 +717,14 @@ def test_series_in_rows_are_not_read_as_columns(read):
     assert read("0 4 2 7 1 8 3 3 9\n1 5 2 7 1 8 3 3 9\n", 1, 2) == [[0, 1], [4, 5]]
 
 
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_the_row_names_of_r_are_not_taken_for_column_1(read, separator):
+    text = '"time" "force"\n"1" 0 10\n"2" 0.5 20\n"3" 1 30\n'.replace(" ", separator)
+    assert read(text) == [[0, 0.5, 1], [10, 20, 30]]
+    with pytest.raises(ScenarioError, match="names of the rows"):
+        read(text, 1, 2)
+
+
 def test_points_that_cancel_are_no_sum(read):
     body = "".join(f"{t / 10},{t / 10}\n" for t in (-3, -2, -1, 0, 2, 3, 1))
     assert len(read(f"time,force\n{body}")[0]) == 7
