@@ -131,4 +131,7 @@ def _radius(samples: Samples, settings: Settings) -> Floats:
                 atol[row, i] = next((settings.atol[k] for k in keys if k in settings.atol), 0)
     else:
         atol += settings.atol or 0
+    if samples.trace.motion.counts.get("jacobians"):
+        # Implicit steps mix the states, so one that symmetry keeps at zero is only rounding error.
+        atol += size * (size <= ROUNDING * np.fmax.reduce(size, axis=None)) / SAFETY
     return (HALF_THE_DIGITS + SAFETY * (settings.rtol or 0)) * size + SAFETY * atol
