@@ -95,10 +95,12 @@ def compiled(settings: Settings) -> Settings:
 def recut(settings: Settings, duration: float, events: float) -> Settings:
     """Settings under which `event` cuts the longer flights of a body that has so many `events`.
 
-    A polynomial is exact but for rounding, which differs only if it is cut at other times.
+    A polynomial is exact but for rounding, which differs only if it is cut at other times. Its
+    guards may cut it more often than that, so a short first step puts it out of step with them.
     """
     limits = filter(None, (settings.max_step, abs(duration) / (max(4, events) + GOLDEN)))
-    return replace(settings, max_step=min(limits, default=None))
+    longest = min(limits, default=None)
+    return replace(settings, max_step=longest, first_step=longest and GOLDEN**9 * longest)
 
 
 def refined(settings: Settings) -> Settings:

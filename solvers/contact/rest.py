@@ -6,9 +6,12 @@ from ..events.schedule import coefficient, whole_run
 from ..events.series import row, set_degree
 from ..kernel.bodies import Body
 from ..kernel.constants import Grip, Role
+from ..kernel.contacts import Pair
 from ..kernel.pointers import kernel
 from ..kernel.world import World
+from .islands import speed_column
 from .linear import clear
+from .pairs import read_speeds
 from .statuses import MOVING
 from .tolerances import is_still
 
@@ -25,6 +28,8 @@ def comes_to_rest(world: World) -> bool:
         for g in range(pair.contact.friction_count if pair.pressed else 0):
             if pair.grips[g].status == Grip.STARTING and pair.grips[g].static > 0:
                 return False
+        if engine.declared and pair.pressed and _is_carried(world, pair):
+            return False
     for i in range(engine.island_count):
         held &= engine.islands[i].rank == engine.islands[i].size
     constant = held or world.blocks == 1  # a motion that is not held may have a derivative
@@ -56,6 +61,21 @@ def _is_motionless(world: World, body: Body) -> bool:
         moving += rate > MOVING * island.load / sqrt(island.masses[freedom.place])
         moving += not is_still(world.clock, body, freedom.column)
     return moving == 0
+
+
+@kernel
+def _is_carried(world: World, pair: Pair) -> bool:
+    """Whether a held row has a speed that is not the body's, as a belt has, however slow it is."""
+    read_speeds(world, pair)
+    island, carried = world.engine.islands[pair.island], False
+    for r in range(pair.contact.rows):
+        surface, terms = pair.rows[r].speed, 0.0
+        for column in range(pair.contact.columns):
+            speed = speed_column(world, island, pair.places[column], 0)[0]
+            surface -= pair.rows[r].gradient[column] * speed
+            terms += abs(pair.rows[r].gradient[column] * speed)
+        carried |= pair.rows[r].held != 0 and abs(surface) > max(0.5 * terms, pair.rows[r].noise)
+    return carried
 
 
 @kernel

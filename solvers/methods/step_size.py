@@ -31,6 +31,9 @@ SHORT_STEPS = 2_000
 FIRST_TICKS = 64
 """The shortest first step of the implicit method, in rounding errors of the clock."""
 
+OFF_A_ROOT = EPSILON ** (1 / 3)
+"""The share of the step that the states allow, at which their derivatives leave a root exactly."""
+
 SOLVED = 512 * EPSILON
 """The least tolerance of a force, which is the solution of a linear system."""
 
@@ -72,7 +75,7 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     if checked and not (broken or world.engine.review_count or (pairs and world.group.outdated)):
         shorter = checked_step(world, members, count, pairs, degree, step, largest)
         if shorter < step and _leaves_a_root(world, members, count):
-            shorter = min(shorter, 16 * EPSILON * world.clock.elapsed)
+            shorter = max(OFF_A_ROOT * shorter, min(shorter, 16 * EPSILON * world.clock.elapsed))
         if shorter < step:
             horizon = step = shorter
     for i in range(count):

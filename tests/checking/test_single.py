@@ -599,3 +599,12 @@ def test_a_small_swing_beside_a_sliding_block_has_six_digits(speed, swing):
     tables |= {"contacts": {"pad": {"load": 1, "slip": "s_dot", "friction": 0.1}}}
     end = stickslip.simulate(stickslip.load(tables, {"s_dot": speed, "x": swing})).summary()
     assert end["state"]["x"] == pytest.approx(swing * np.cos(30), abs=1e-6 * swing)
+
+
+@pytest.mark.parametrize("amplitude", [0.02, 0.023, 0.03])
+def test_chaos_on_a_vibrating_table_is_found(amplitude):
+    table = {"gap": f"y - {amplitude}*sin(30*t)", "restitution": 0.9}
+    tables = {"t_end": 40, "coordinates": ["y"], "lagrangian": "y_dot^2/2 - 9.81*y"}
+    scenario = stickslip.load(tables | {"contacts": {"table": table}}, {"y": 0.05})
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        stickslip.simulate(scenario)

@@ -74,3 +74,12 @@ def test_a_block_that_is_dragged_slowly_follows_a_tractrix():
     state = stickslip.simulate(scenario, solver="event", check=False).summary()["state"]
     lag = 0.01 / np.cosh(2 - np.sqrt(0.75) + np.arccosh(2))
     assert state["y"] == pytest.approx(0.005 - lag, rel=1e-4)  # the damper lengthens the spring
+
+
+@pytest.mark.parametrize("speed", [1e-7, 1e-9])
+def test_a_block_that_a_slow_belt_carries_is_not_at_rest(speed):
+    belt = {"load": 1, "slip": f"x_dot - {speed}", "friction": 0.6, "static_friction": 1}
+    tables = {"t_end": 3.3 / speed, "coordinates": ["x"], "lagrangian": "x_dot^2/2 - x^2/2"}
+    scenario = stickslip.load(tables | {"contacts": {"belt": belt}}, {"x_dot": speed})
+    state = stickslip.simulate(scenario, solver="event", check=False).summary()["state"]
+    assert (state["x"], state["x_dot"] / speed) == pytest.approx((0.9, 1), rel=1e-5)

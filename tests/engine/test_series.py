@@ -8,7 +8,7 @@ import pytest
 import sympy
 from scipy import special
 
-from stickslip import SolverError, from_equations, load, simulate, simulate_many
+from stickslip import SolverError, from_equations, load, sensitivity, simulate, simulate_many
 from stickslip.solvers.runtime import world
 from stickslip.solvers.runtime.system import system_of
 
@@ -120,3 +120,12 @@ def test_rk45_finds_a_pulse_of_a_higher_power_than_a_series_has(power, width):
     scenario = from_equations({"v": f"exp(-((t - 97)/{width})^{power})"}, {"v": 0}, t_end=100)
     state = simulate(scenario, solver="rk45", check=False).summary()["state"]
     assert state["v"] == pytest.approx(2 * width * math.gamma(1 + 1 / power))
+
+
+@pytest.mark.parametrize("speed", [0.7, 1.0, 1.3])
+def test_hertzs_time_of_contact_has_its_derivative(speed):
+    flow = {"x": "v", "v": "-100*Max(x, 0)^1.5"}
+    scenario = from_equations(flow, {"x": -0.3, "v": speed}, t_end=1.2)
+    study = sensitivity(scenario, ["v"], outputs={"tc": "integral(1 if x>0 else 0)"}, ranges=False)
+    time = 2.943275184325 * (1.25 / 100) ** 0.4 * speed**-0.2
+    assert study["gradient"].sel(output="tc").item() == pytest.approx(-time / (5 * speed))
