@@ -100,7 +100,8 @@ def recut(settings: Settings, duration: float, events: float) -> Settings:
     """
     limits = filter(None, (settings.max_step, abs(duration) / (max(4, events) + GOLDEN)))
     longest = min(limits, default=None)
-    return replace(settings, max_step=longest, first_step=longest and GOLDEN**9 * longest)
+    first = GOLDEN**9 * longest if longest and events else settings.first_step
+    return replace(settings, max_step=longest, first_step=first)
 
 
 def refined(settings: Settings) -> Settings:
