@@ -13,7 +13,7 @@ from ..kernel.world import World
 from .basis import find_basis, is_implied, mark_held, project_speeds
 from .changes import log_changes
 from .forces import carry_friction, evaluate_residuals, free_motion, measure_loads, unbalanced
-from .islands import linearise, pair_in, partition, row_in, speed_column
+from .islands import linearise, own_speed, pair_in, partition, row_in
 from .pairs import (
     head_along_slip,
     read_law,
@@ -129,13 +129,13 @@ def _starts_creeping(world: World, pair: Pair, g: int) -> bool:
     """A slow slip at the start is meant, unless it is what is left of much greater speeds."""
     if world.clock.instant != world.clock.first_instant or world.clock.fastest > 0:
         return False
-    island, friction, terms = world.engine.islands[pair.island], pair.contact.frictions[g], 0.0
+    if not pair.floored or pair.contact.tie == Tie.GLUED:
+        return False
+    friction, terms = pair.contact.frictions[g], 0.0
     for r in range(friction.first, friction.first + friction.size):
-        for column in range(pair.contact.columns):
-            speed = speed_column(world, island, pair.places[column], 0)[0]
-            terms += abs(pair.rows[r].gradient[column] * speed)
+        terms += own_speed(world, pair, r)[1]
     least = max(pair.contact.stick_share * terms, 2 * STILL * pair.grips[g].least)
-    return pair.floored != 0 and pair.contact.tie != Tie.GLUED and slip_speed(pair, g) > least
+    return slip_speed(pair, g) > least
 
 
 @kernel

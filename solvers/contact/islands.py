@@ -295,6 +295,18 @@ def speed_column(world: World, island: Island, place: int, block: int) -> Array[
 
 
 @kernel
+def own_speed(world: World, pair: Pair, r: int) -> tuple[float, float]:
+    """The part of a row's speed that its bodies give it, and the size of that part's terms."""
+    island, speed, size = world.engine.islands[pair.island], 0.0, 0.0
+    for column in range(pair.contact.columns):
+        term = (
+            pair.rows[r].gradient[column] * speed_column(world, island, pair.places[column], 0)[0]
+        )
+        speed, size = speed + term, size + abs(term)
+    return speed, size
+
+
+@kernel
 def input_column(world: World, index: int, first: int, k: int, block: int) -> Array[float]:
     """Where order k of a speed's acceleration (`first` 0) or displacement (1) stands."""
     freedom = world.engine.freedoms[index]

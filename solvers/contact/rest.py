@@ -9,7 +9,7 @@ from ..kernel.constants import Grip, Role
 from ..kernel.contacts import Pair
 from ..kernel.pointers import kernel
 from ..kernel.world import World
-from .islands import speed_column
+from .islands import own_speed
 from .linear import clear
 from .pairs import read_speeds
 from .statuses import MOVING
@@ -67,14 +67,10 @@ def _is_motionless(world: World, body: Body) -> bool:
 def _is_carried(world: World, pair: Pair) -> bool:
     """Whether a held row has a speed that is not the body's, as a belt has, however slow it is."""
     read_speeds(world, pair)
-    island, carried = world.engine.islands[pair.island], False
+    carried = False
     for r in range(pair.contact.rows):
-        surface, terms = pair.rows[r].speed, 0.0
-        for column in range(pair.contact.columns):
-            speed = speed_column(world, island, pair.places[column], 0)[0]
-            surface -= pair.rows[r].gradient[column] * speed
-            terms += abs(pair.rows[r].gradient[column] * speed)
-        carried |= pair.rows[r].held != 0 and abs(surface) > max(0.5 * terms, pair.rows[r].noise)
+        own, (speed, size) = pair.rows[r], own_speed(world, pair, r)
+        carried |= own.held != 0 and abs(own.speed - speed) > max(0.5 * size, own.noise)
     return carried
 
 

@@ -120,7 +120,9 @@ def _crowding(clock: Clock, pair: Pair) -> float:
     """
     quiet = clock.now - pair.a.struck[_slot(pair, pair.b)]
     soon = pair.contact.settle_share * clock.now
-    return 0.0 if quiet == 0 < clock.now else soon / quiet if quiet > soon else 1.0
+    if quiet == 0 and clock.now > 0:
+        return 0.0
+    return soon / quiet if quiet > soon else 1.0
 
 
 @inlined

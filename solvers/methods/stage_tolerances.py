@@ -10,7 +10,7 @@ from ..kernel.constants import STAGES, TINY, Role
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
 from .defect import JITTER, scatter
-from .stages import REAL, flow_at
+from .stages import REAL, flow_at, size_of_terms
 
 TIGHTEST = 1024 * EPSILON
 """The least relative tolerance that differentiating on the nodes leaves room for."""
@@ -58,9 +58,7 @@ def find_noise(world: World, step: float) -> None:
         for i in range(body.kind.size):
             block, j = i // body.kind.states, i % body.kind.states
             column, slopes = block * n + first + j, offset(own.jacobian, (first + j) * n)
-            terms = abs(own.slope[column])
-            for other in range(n):
-                terms += abs(slopes[other] * own.start[block * n + other])
+            terms = size_of_terms(own, first + j, block)
             own.change[column] = BAND * terms
             other_signs[column] = own.change[column] * (1 - 2 * ((first + j) % 2))
             own.noise[column] = 16 * EPSILON * terms + body.rate_noise[j] + own.rate_noise[column]

@@ -86,9 +86,7 @@ def find_jacobian(world: World, step: float) -> None:
             if not (own.start[j] == 0 and large and size > TINY):
                 break
             size *= 1e-3
-        for i in range(n):
-            own.jacobian[i * n + j] = (rates[i] - own.slope[i]) / nudge[j]
-        nudge[j] = 0.0
+        _write_column(own, j)
     for j in range(n):
         _renew_lost_column(world, j, step)
     world.counts.jacobians += 1
@@ -98,16 +96,30 @@ def find_jacobian(world: World, step: float) -> None:
 def _renew_lost_column(world: World, j: int, step: float) -> None:
     """A state that is all but zero needs a larger nudge, or its rate's other terms swamp it."""
     own = world.collocation
-    n, nudge, terms = own.states, own.change, abs(own.slope[j])
-    for k in range(n):
-        terms += abs(own.jacobian[j * n + k] * own.start[k])
-    resolved, used = RESOLVED * terms, sqrt(EPSILON) * abs(own.start[j])
+    n, nudge = own.states, own.change
+    resolved, used = RESOLVED * size_of_terms(own, j, 0), sqrt(EPSILON) * abs(own.start[j])
     if 0 < used < resolved * step and abs(own.jacobian[j * n + j]) * used < resolved:
         nudge[j] = copysign(resolved * step, own.start[j])
         flow_at(world, 0.0, nudge, own.rates)
-        for i in range(n):
-            own.jacobian[i * n + j] = (own.rates[i] - own.slope[i]) / nudge[j]
-        nudge[j] = 0.0
+        _write_column(own, j)
+
+
+@inlined
+def _write_column(own: Collocation, j: int) -> None:
+    """From the `rates` with state j nudged by its `change`, which is then taken back."""
+    for i in range(own.states):
+        own.jacobian[i * own.states + j] = (own.rates[i] - own.slope[i]) / own.change[j]
+    own.change[j] = 0.0
+
+
+@inlined
+def size_of_terms(own: Collocation, state: int, block: int) -> float:
+    """Of the rate of a state, or of one of its derivatives, as far as the Jacobian shows them."""
+    n = own.states
+    terms = abs(own.slope[block * n + state])
+    for k in range(n):
+        terms += abs(own.jacobian[state * n + k] * own.start[block * n + k])
+    return terms
 
 
 @kernel
