@@ -40,7 +40,9 @@ _SPELLINGS = (
     (r"^-$", "1"),
     (r"^/", "1/"),
     (r"\bK(?=(?:N|Nm|Pa)\b)", "k"),
-    (r"\b([kMm]?N)(m?m|s)\b", r"\1 \2"),
+    (r"\b([kMm]?N)-?([cm]?m|s)\b", r"\1 \2"),
+    (r"^(lb|oz)[fs]?[-* ]?(ft|in)$", r"\1f \2"),
+    (r"^(ft|in)[-* ]?(lb|oz)[fs]?$", r"\2f \1"),
     (r"\brevs?\b", "revolution"),
     (r"\b(milli|micro)s\b", r"\1second"),
     (r"\bpct\b", "%"),
@@ -146,6 +148,14 @@ def would_convert(unit: str, wanted: str) -> bool:
     for spelling in (unit, unit.lower()):
         with suppress(ScenarioError):
             return bool(converted(1.0, spelling, wanted, "convert") != 1)
+    return False
+
+
+def same_kind(unit: str, wanted: str) -> bool:
+    """Whether `unit` can be converted to the `wanted` one."""
+    with suppress(ScenarioError):
+        converted(1.0, unit, wanted)
+        return True
     return False
 
 

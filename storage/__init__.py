@@ -1,1 +1,1 @@
-"""Runs and studies in HDF5, and recorded tracks."""
+"""Runs and studies in HDF5, and users' tables."""

@@ -10,36 +10,17 @@ import numpy as np
 from ..core.errors import ScenarioError, blame, suggestion
 from ..core.motion import Floats
 from ..core.tables import brief
-from ..core.units import converted, is_unit, would_convert
-from .factors import refuse_unnamed_factors
+from ..core.units import converted, is_unit
 from .files import PathLike
-from .headings import SYMBOLS, Vocabulary, bracketed, is_suffix, unit_endings, words
-from .lines import Row, named_layout, numbered_layout, read_lines
-from .numerals import is_numeral
-from .peer import peer_record
-from .sheets import MAX_FILE_BYTES, Sheet, sheet_of
+from .sheets.factors import refuse_unnamed_factors
+from .sheets.headings import Vocabulary, bracketed
+from .sheets.lines import Row, named_layout, numbered_layout, read_lines
+from .sheets.numerals import is_numeral
+from .sheets.peer import peer_record
+from .sheets.reading import MAX_FILE_BYTES, sheet_of
+from .sheets.sheet import Sheet
+from .sheets.wording import hides_no_unit, refuse_factor, refuse_rival, suffix
 from .warnings import warn
-
-_SCALE = re.compile(
-    r"(?:\sx\s?(?:10+\b|\d+[.,]\d)|[*/\N{MULTIPLICATION SIGN}]\s?\d"
-    r"|(?:\b|x)1[eE][+-]?\d|\s[eE][+-]\d|\s10\^"
-    r"|(?<![\w(\[])10[\^⁻⁰¹²³⁴-⁹]|[·⋅]\s?10|(?<![\w^.(\[-])\d[\d.,]*\s?[*\N{MULTIPLICATION SIGN}]"
-    r"|^10+\s?(?:[·⋅]|[^\W\d]\s*(?:[(\[]|$)))\S*"
-)
-"""Arithmetic in a heading, as in F x1000, F/9.81, 1000*F and 10³F."""
-
-_IN_SI = re.compile(r"(?!(?i:t|time)[\W_]+m$)(.+?)(?: in |, | ?/ ?|[_ ])(?:s|m|N|Nm|Pa)")
-"""As in time_s, t/s and Force in N. The m of a time would be minutes."""
-
-_TERM = (
-    "time|distance|position|displacement|height|speed|velocity|acceleration|force|load|torque"
-    "|pressure|friction|coefficient|ratio|slip|sliding|static|kinetic|dynamic|normal|tangential"
-    "|relative|vertical|horizontal|lateral|ground|road|wind|belt|measured|of"
-)
-_QUANTITY = re.compile(rf"(?:mu|{_TERM})(?:[ _](?:{_TERM}))*|mu_k|[avF]_[xyz]", re.IGNORECASE)
-"""A name made of words that are known to be no unit, such as Coefficient of friction."""
-
-_ROW_NAME = re.compile(r'"\d+"[\s,;]+[^"\s,;].*', re.DOTALL)
 
 _LONG_ROW = 8
 """So many channels do not rise from left to right by chance."""
@@ -82,17 +63,18 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
         refuse_unnamed_factors(sheet.rows, numbers[names[0]][filled])
         sheet.doubt_nines(str(path), {names[1]: numbers[names[1]][filled]})
         wanted = {name: axis.unit for name, axis in axes.items()}
-        doubted = [n for n in names if wanted[n] or not _hides_no_unit(_heading(sheet, n))]
+        doubted = [n for n in names if wanted[n] or not hides_no_unit(_heading(sheet, n))]
         cure = "give the file's units as x_file_unit and y_file_unit, or in its headings"
+        cure += "" if x.unit and y.unit else ", and the model's as x_unit and y_unit"
         sheet.account_for_units(str(path), wanted, cure, doubted)
-    sheet.warn_of_rows_left_out(str(path))
+    sheet.account_for_rows(str(path))
     return points
 
 
 def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
     named = {axis.column: axis.unit for axis in axes if isinstance(axis.column, str)}
     numbered = {str(axis.column): axis.column - 1 for axis in axes if isinstance(axis.column, int)}
-    vocabulary = Vocabulary(named)
+    vocabulary = Vocabulary(named, series=str(axes[0].column), is_chosen=True)
     layout = (
         named_layout(lines, vocabulary) if named else numbered_layout(lines, [*numbered.values()])
     )
@@ -100,8 +82,6 @@ def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
         if place >= len(layout.header.cells):
             raise ScenarioError(f"there is no column {number}, only {len(layout.header.cells)}.")
     sheet = sheet_of(layout, vocabulary, numbered=numbered)
-    if not named and 0 in numbered.values():
-        _refuse_row_names(sheet, lines)
     for name in named:
         if name not in sheet.places:
             hint = suggestion(name, filter(None, sheet.header.cells))
@@ -109,16 +89,6 @@ def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
                 hint = "Without a header, give the columns by number, as x = 1 and y = 2."
             raise ScenarioError(f"there is no column {name}. {hint}")
     return sheet
-
-
-def _refuse_row_names(sheet: Sheet, lines: Sequence[str]) -> None:
-    """R quotes the names of its rows, and no other number. It may or may not count as a column."""
-    quoted = (_ROW_NAME.fullmatch(lines[row.line - 1]) for row in sheet.rows)
-    if sheet.rows and len(sheet.header.cells) > 2 and all(quoted):
-        raise ScenarioError(
-            "its first column holds the names of the rows, as R writes them; "
-            "give x and y by their headings."
-        )
 
 
 def _refuse_transposed(sheet: Sheet) -> None:
@@ -179,79 +149,13 @@ def _unit(key: str, axis: Axis, sheet: Sheet) -> str:
     unit = sheet.units[name] or bracketed(heading)
     if axis.file_unit:
         return _agreed(key, axis, unit)
-    rest = re.sub(rf"\b{re.escape(unit)}(?!\w)", " ", heading) if is_unit(unit) else heading
-    if scale := _SCALE.search(rest.replace("**", "^")):
-        raise ScenarioError(
-            f"the heading {brief(heading)} has the factor {scale[0].strip()}, which may multiply "
-            f"or divide; take it out, or give the numbers' unit as {key}_file_unit."
-        )
+    refuse_factor(key, heading, unit)
     # The brackets in Force (left) may be part of a name.
     if unit and (axis.unit or sheet.units[name] or not name.endswith((")", "]")) or is_unit(unit)):
         if not axis.unit:
-            _refuse_rival(key, heading, unit)
+            refuse_rival(key, heading, unit)
         return unit
-    return _suffix(key, heading, axis.unit)
-
-
-def _refuse_rival(key: str, heading: str, unit: str) -> None:
-    """The A of ``Gap (mm) [A]`` may name a channel. Only a wanted unit tells it from amperes."""
-    rest = re.sub(r"(?<!\w)\d[\d.,]*\s?[^\s)\]]+", " ", heading)  # as in Force at 5 mm (N)
-    if not is_unit(unit) or would_convert(unit, ""):
-        return
-    for word in words(rest):
-        is_set_off = f"({word})" in rest or f"[{word}]" in rest
-        if _may_be_unit(word) or (is_set_off and word in set(SYMBOLS) - {"m", "s"}):
-            raise ScenarioError(
-                f"in the heading {brief(heading)}, the unit may be {word} or {unit}; "
-                f"keep one, or set {key}_unit to the model's unit."
-            )
-
-
-def _may_be_unit(word: str) -> bool:
-    """Whether a word of a heading is a common unit that would change the numbers."""
-    return word.lower() not in SYMBOLS and is_suffix(word, "") and would_convert(word, "")
-
-
-def _suffix(key: str, heading: str, wanted: str) -> str:
-    """The last word of a heading, if it is a unit and no other word may be one.
-
-    Where a unit is wanted, whatever follows the first word must end in one.
-    """
-    *others, last = words(heading) or [""]
-    cure = f"give the column's unit as {key}_file_unit."
-    is_plain = (last.lower() not in SYMBOLS or (wanted and others)) and is_suffix(last, wanted)
-    endings = unit_endings(re.split(r"[\W_]", heading)[-1])
-    is_plain = is_plain and all(len(own) <= len(last) for own in endings)  # not the N of ForcekN
-    doubtful = [word for word in others if word.lower() not in SYMBOLS and is_suffix(word, wanted)]
-    # To pint nearly any suffix is a unit, such as the rod of x_rod.
-    doubtful += [last] * bool(wanted and not is_plain and (others or last in SYMBOLS))
-    if wanted and not is_plain:  # a capital may start a word, as in tMs
-        doubtful += [
-            own for own in endings if re.search(f"[a-z](?=[A-Z]){re.escape(own)}", heading)
-        ]
-    if not (wanted or is_plain):  # as in rateDegPerS
-        doubtful += filter(_may_be_unit, re.findall(r"(?:\b|[A-Z])[a-z]+", heading))
-    for word in doubtful:
-        if would_convert(word, wanted):
-            raise ScenarioError(
-                f"in the heading {brief(heading)}, {word} may be a unit or part of the name; {cure}"
-            )
-    if is_plain:
-        return last
-    if wanted and re.search(r"[\W_]", heading):
-        raise ScenarioError(
-            f"the heading {brief(heading)} ends in no unit that is understood; {cure}"
-        )
-    return ""
-
-
-def _hides_no_unit(heading: str) -> bool:
-    """Whether it has no room for a unit but SI's: unlike Zeit Std, x" and xmm."""
-    name = match[1] if (match := _IN_SI.fullmatch(heading)) else heading
-    if _QUANTITY.fullmatch(name):
-        return True
-    is_prefixed = match and (len(words(heading)) < 2 or is_suffix(name, ""))  # milli s, cm/s
-    return not (is_prefixed or re.search(r"[\W_]", name) or unit_endings(name))
+    return suffix(key, heading, axis.unit)
 
 
 def _agreed(key: str, axis: Axis, unit: str) -> str:

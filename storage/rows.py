@@ -6,9 +6,10 @@ from difflib import get_close_matches
 from ..core.errors import ScenarioError, blame, suggestion
 from ..core.motion import Floats
 from ..core.tables import brief
-from .headings import Vocabulary
-from .numerals import is_numeral
-from .sheets import Sheet, Source, place_of, read_sheet
+from .sheets.headings import Vocabulary
+from .sheets.numerals import is_numeral
+from .sheets.reading import Source, place_of, read_sheet
+from .sheets.sheet import Sheet
 
 MAX_ROWS = 1_000_000
 MAX_FILE_BYTES = 500_000_000
@@ -35,7 +36,7 @@ def read_rows(
         columns = sheet.in_wanted_units(numbers)
         sheet.doubt_nines(place, numbers)
         sheet.account_for_units(place, {name: vocabulary.units[name] for name in columns})
-    sheet.warn_of_rows_left_out(place)
+    sheet.account_for_rows(place)
     return columns
 
 

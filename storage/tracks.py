@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from ..core.errors import ScenarioError, blame
 from ..core.motion import Floats
 from ..core.tables import brief
-from .factors import refuse_unnamed_factors
-from .headings import Vocabulary
-from .sheets import Sheet, Source, place_of, read_sheet
+from .sheets.factors import refuse_unnamed_factors
+from .sheets.headings import Vocabulary
+from .sheets.reading import Source, place_of, read_sheet
+from .sheets.sheet import Sheet
 from .warnings import warn
 
 _ROLES = {
@@ -58,7 +59,7 @@ def read_tracks(
     """
     place = place_of(source, "tracks")
     units = {"t": time_unit or "s", "shot": "", "body": "", **quantities}
-    vocabulary = Vocabulary(units, _ROLES, "convert")
+    vocabulary = Vocabulary(units, _ROLES, "convert", series="t")
     cure = f"head the columns t and the states, such as {', '.join(list(quantities)[:6])}."
     with blame(place):
         sheet = read_sheet(source, vocabulary)
@@ -101,7 +102,7 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
     same &= (shots[order[1:]] == shots[order[:-1]]) & (bodies[order[1:]] == bodies[order[:-1]])
     order = order[np.append(True, ~same)]
     single = np.isin(np.arange(len(table)), order)
-    sheet.keeping(single, "repeating another").warn_of_rows_left_out(place)
+    sheet.keeping(single, "repeating another").account_for_rows(place)
     if (row := _restart(table[single, 0], shots[single], bodies[single])) is not None:
         again = f"the time starts again at line {sheet.rows[np.flatnonzero(single)[row]].line}"
         cure = "if they are several, name each in a column headed trial"

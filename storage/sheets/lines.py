@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
-from ..core.errors import ScenarioError
-from ..core.units import is_unit
-from .files import PathLike
+from ...core.errors import ScenarioError
+from ...core.units import is_unit
+from ..files import PathLike
 from .headings import Vocabulary, is_suffix
 from .numerals import is_numeral
 
@@ -108,7 +108,7 @@ def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
     start, separator = max(options, key=lambda option: merit(*option))
     header = _headings(lines, start, separator)
     separator = _separator_below(lines, start, separator, len(header))
-    if _has_row_names(lines, start + 1, separator, len(header)):
+    if _shows_row_names(lines, start, _rows_one_wider(lines, start, separator, len(header))):
         header = ["", *header]
     rows = _rows(lines, start + 1, separator)
     above = _headings(lines, start - 1, separator) if start else []
@@ -145,6 +145,7 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
     ):
         start -= 1  # a first row may have an empty cell, or a faulty one
     _refuse_false_start(lines, start, separator)
+    _refuse_row_names(lines, start, separator, places)
     width = max(place for place, cell in enumerate(cells) if cell) + 1
     header, first = Row(start + 1, [""] * len(cells)), start
     for index in reversed([own for own in range(start) if re.search(r"\w", lines[own])]):
@@ -175,6 +176,26 @@ def _refuse_false_start(lines: Sequence[str], start: int, separator: str) -> Non
         raise ScenarioError(
             f"line {start + 1} may be data or may number the columns; "
             "put names in its place, or if it is data write its 0 as 0.0."
+        )
+
+
+def _refuse_row_names(
+    lines: Sequence[str], start: int, separator: str, places: Sequence[int]
+) -> None:
+    """A column that names the rows and has no heading may or may not count as column 1."""
+    index = next((own for own in reversed(range(start)) if lines[own].strip()), None)
+    if index is None:
+        return
+    splits = (_headings(lines, index, own) for own in (separator, *_SEPARATORS))
+    headings = next((own for own in splits if len(own) > 1), [])
+    if not headings or any(map(is_numeral, headings)):
+        return
+    is_blank = len(headings) > 2 and not headings[0] and all(headings[1:]) and 0 in places
+    rows = _rows_one_wider(lines, index, separator, len(headings) - is_blank)
+    if rows and all(row.cells[0].isdigit() or not is_numeral(row.cells[0]) for row in rows):
+        raise ScenarioError(
+            f"line {index + 1} has a heading too few, so the first column may hold the names of "
+            "the rows; give x and y by their headings, or give each column a heading."
         )
 
 
@@ -217,8 +238,7 @@ def _headings(lines: Sequence[str], index: int, separator: str) -> list[str]:
             headings[-1] += f" {cell}"
         else:
             headings.append(cell)
-    numbers_the_rows = len(headings) == len(_below(lines, index, separator))
-    return headings[1:] if headings[:1] in (["#"], ["%"]) and not numbers_the_rows else headings
+    return headings[1:] if headings[:1] in (["#"], ["%"]) else headings
 
 
 def _separator_below(lines: Sequence[str], start: int, separator: str, width: int) -> str:
@@ -231,16 +251,22 @@ def _separator_below(lines: Sequence[str], start: int, separator: str, width: in
     return separator
 
 
-def _has_row_names(lines: Sequence[str], start: int, separator: str, width: int) -> bool:
-    """R starts each row with its name, quoted or else its number, and gives those no heading."""
-    rows = list(islice((r for r in _rows(lines, start, separator) if any(r.cells)), HEADER_WITHIN))
-    if not rows or any(len(row.cells) != width + 1 for row in rows):
-        return False
-    if not any(row.cells[-1] for row in rows):
-        return False
-    counted = all(row.cells[0] == str(number) for number, row in enumerate(rows, 1))
-    quoted = all(lines[row.line - 1].startswith('"') for row in rows)
-    return quoted or (counted and separator != ",")
+def _rows_one_wider(lines: Sequence[str], index: int, separator: str, width: int) -> list[Row]:
+    """The first rows below a header of that `width`, if each has one cell more."""
+    filled = (row for row in _rows(lines, index + 1, separator) if any(row.cells))
+    rows = list(islice(filled, HEADER_WITHIN))
+    is_wider = all(len(row.cells) == width + 1 for row in rows)
+    return rows if is_wider and any(row.cells[-1] for row in rows) else []
+
+
+def _shows_row_names(lines: Sequence[str], index: int, rows: Sequence[Row]) -> bool:
+    """R quotes the names of the rows, and pandas ends each heading where its numbers end."""
+    texts = [lines[row.line - 1] for row in rows]
+    heading_ends, *ends = (
+        [word.end() for word in re.finditer(r"\S+", text)] for text in (lines[index], *texts)
+    )
+    is_aligned = len(heading_ends) > 1 and all(own[1:] == heading_ends for own in ends)
+    return bool(rows) and (is_aligned or all(text.startswith('"') for text in texts))
 
 
 def _rows(lines: Sequence[str], index: int, separator: str) -> Iterator[Row]:

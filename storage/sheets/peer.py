@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.errors import ScenarioError
-from ..core.motion import Floats
-from ..core.tables import brief
+from ...core.errors import ScenarioError
+from ...core.motion import Floats
+from ...core.tables import brief
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _SIZES = re.compile(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from math import isfinite, nan
@@ -14,17 +15,18 @@ _AMBIGUOUS = re.compile(r"[+\N{MINUS SIGN}-]?[1-9]\d{0,2}[.,]\d{3}")
 def _numeral(mark: str, other: str) -> re.Pattern[str]:
     """A number has one kind of mark between its groups, and none if it has an exponent.
 
-    So the comma is a decimal one in 1 250,125 and in 1,250E3.
+    So the comma is a decimal one in 1 250,125 and in 1,250E3. Fortran writes D for E.
     """
     sign = r"[+\N{MINUS SIGN}-]?"
     between = (f"[{other}]", r"['\N{RIGHT SINGLE QUOTATION MARK}]", r"\s")
     groups = "|".join(rf"(?:{own}\d{{3}})+" for own in between)
     grouped = rf"[1-9]\d{{0,2}}(?:{groups})(?:[{mark}]\d*)?"
-    plain = rf"(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE]{sign}\d+)?"
+    plain = rf"(?:\d+(?:[{mark}]\d*)?|[{mark}]\d+)(?:(?:[eE]{sign}|[dD][+-])\d+)?"
     return re.compile(f"{sign}(?:{plain}|{grouped})")
 
 
 _NUMERALS = {".": _numeral(".", ","), ",": _numeral(",", ".")}
+_FOR_FLOAT = str.maketrans("dDE\N{MINUS SIGN}", "eee-")
 _NOT_FOR_FLOAT = re.compile(r"[^\d.eE+-]")
 
 
@@ -84,9 +86,15 @@ class Notation:
             raise ValueError("give a plain number, with any unit in the header")
         if mark == ",":
             cell = cell.replace(".", "").replace(",", ".")
-        if not isfinite(number := float(_NOT_FOR_FLOAT.sub("", cell.replace("\u2212", "-")))):
+        if not isfinite(number := float(_NOT_FOR_FLOAT.sub("", cell.translate(_FOR_FLOAT)))):
             raise ValueError("give a number below 1e308")
         return number
+
+    def value_or_nan(self, cell: str) -> float:
+        """For a look at cells whose faults are reported when their column is read."""
+        with suppress(ValueError):
+            return self.value(cell)
+        return nan
 
 
 def is_missing(cell: str) -> bool:
@@ -106,7 +114,7 @@ def unambiguous(numeral: str) -> str:
 
 def last_digit(numeral: str) -> float:
     """The place value of a numeral's last digit, such as 0.01 for 2,50."""
-    digits, _, exponent = numeral.lower().replace("\N{MINUS SIGN}", "-").partition("e")
+    digits, _, exponent = numeral.translate(_FOR_FLOAT).partition("e")
     decimals = re.search(r"[.,](\d*)$", digits)
     return float(f"1e{int(exponent[:5] or 0) - (len(decimals[1]) if decimals else 0)}")
 

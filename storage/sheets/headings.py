@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from ..core.units import TRANSLATIONS, Undeclared, is_unit
+from ...core.units import TRANSLATIONS, Undeclared, is_unit
 
 _BRACKETED = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\])")
 _SUFFIXED = re.compile(r"(.+?)\s*(?:\sin\s|[_/\s])\s*([^_\s]+)")
@@ -19,7 +19,7 @@ _WORD = (
     r"|[kcmuµμn]?m|in|inch|inches|ft|feet|yds?|yards?|miles?|thou|angstroms?|px|pixels?"
     r"|[muµμ]?s|m?secs?|millis|micros|mins?|minutes?|h|hrs?|hours?|days?|weeks|yrs?|years"
     r"|m?rad|deg|°|arcmin|arcsec|revs?|turns|mph|km?ph|kmh|[mf]ps|knots?|rp[ms]|dps|%|pct|percent|ppm"
-    r"|(?:[km]|da)Nm?|lbf|kgf|ozf?|kips?|pounds?|ounces?|dynes?|kg|tonnes?|slugs"
+    r"|(?:[km]|da)Nm?|N[cm]m|lbf|kgf|ozf?|kips?|pounds?|ounces?|dynes?|kg|tonnes?|slugs"
     r"|[kmgh]Pa|mbar|ksi|torr|mmHg|inHg|kHz|mV|kcal|k?Wh|Btu|(?:deg|°)[CF]|celsius|fahrenheit"
     rf"|{'|'.join(TRANSLATIONS)})"
     r"|[GMkcmuµμn](?:N|Nm|Pa|J|W|V|A|Hz|rad|L)|ns|pN"
@@ -71,11 +71,17 @@ class Vocabulary:
         Other words for some of the names.
     undeclared
         What becomes of a heading's unit where none is declared.
+    series
+        The name whose numbers run in order, as times do, or ``""``.
+    is_chosen
+        Whether the user chose the names for this table, so that their case is meant.
     """
 
     units: Mapping[str, str]
     aliases: Mapping[str, str] = field(default_factory=dict)
     undeclared: Undeclared = "ratios"
+    series: str = ""
+    is_chosen: bool = False
 
     def meaning(self, heading: str) -> Meaning | None:
         """What a heading such as ``Time``, ``x (mm)``, ``x_mm`` or ``Run 1: x`` stands for."""

@@ -5,31 +5,18 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..core.errors import ScenarioError
-from ..core.motion import Floats
-from ..core.tables import brief
+from ...core.errors import ScenarioError
+from ...core.motion import Floats
+from ...core.tables import brief
 from .lines import Row
-from .numerals import is_missing, is_numeral
 
-_LABEL = re.compile(
-    r"\W*(?:(?:scale|scaling|gain|cal|calibration|conversion)[\s._]*(?:factor)?"
-    r"|factor|multiplier|sensitivity|offset)s?\W*",
-    re.IGNORECASE,
-)
 _NOTE = re.compile(r"(?i)[#%\s\"]*(?:scal(?:e|ing)[\s_]?factor|multiplier)s?\W+(\d.*)")
 _FEW = 10
 _CURE = "apply any factors to their columns, and remove the line"
 
 
-def refuse_named_factors(notes: Iterable[str], rows: Sequence[Row]) -> None:
-    """Refuse a note of factors, and a first row that alone has a label, such as Scale."""
-    for line, cells in rows[:1]:
-        for place, label in enumerate(cells):
-            below = (row.cell(place) for row in rows[1:])
-            if _LABEL.fullmatch(label) and all(is_missing(c) or is_numeral(c) for c in below):
-                raise ScenarioError(
-                    f"line {line} is labelled {brief(label)}, and may be no data; {_CURE}."
-                )
+def refuse_noted_factors(notes: Iterable[str]) -> None:
+    """Refuse a note of factors other than 1."""
     for note in filter(None, map(_NOTE.match, notes)):
         if re.sub(r"\b1(?:[.,]0+)?\b|\W", "", note[1]):
             raise ScenarioError(

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
-from ..core.errors import ScenarioError
-from ..core.units import is_unit, would_convert
+from ...core.errors import ScenarioError
+from ...core.units import is_unit, would_convert
 from .headings import SYMBOLS, is_suffix
 from .lines import Row
 

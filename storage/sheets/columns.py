@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import ScenarioError
-from ..core.units import numbers_and_unit
-from .alignment import refuse_misaligned
+from ...core.errors import ScenarioError
+from ...core.units import numbers_and_unit
+from ..alignment import refuse_misaligned
 from .lines import Layout, Row
 from .numerals import unambiguous
 

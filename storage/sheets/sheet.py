@@ -1,0 +1,183 @@
+"""A table that has been read: its cells as numbers, and its account of what was in doubt."""
+
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ...core.errors import ScenarioError
+from ...core.motion import Floats
+from ...core.tables import brief
+from ...core.units import converted, would_convert
+from ..warnings import warn
+from .headings import SYMBOLS, Vocabulary, words
+from .lines import Row
+from .notes import is_label, notes_beside, stray_units
+from .numerals import Notation
+
+_NINES = re.compile(r"-?9{3,}(?:[.,]\d*)?|-99(?:[.,]9*0*)?")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The header of a table and its rows of data, each as long as the header.
+
+    Attributes
+    ----------
+    places
+        The column of each name of the `vocabulary` that the header has, from left to right.
+    units
+        The unit that the table gives to each of those names, or ``""``.
+    left_out
+        The lines of the rows that are not among `rows`, by the reason.
+    notes
+        The text around the table, which may say anything of a column that has no unit.
+    doubts
+        What was taken for data without proof, a sentence each.
+    """
+
+    header: Row
+    rows: Sequence[Row]
+    places: Mapping[str, int]
+    units: Mapping[str, str]
+    vocabulary: Vocabulary
+    separator: str
+    left_out: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    doubts: Sequence[str] = ()
+
+    def cells(self, name: str) -> list[str]:
+        """The text in a column."""
+        place = self.places[name]
+        return [row.cells[place] for row in self.rows]
+
+    def heading(self, name: str) -> str:
+        """A column as messages name it."""
+        return self.header.cells[self.places[name]] or f"column {self.places[name] + 1}"
+
+    def numbers(self, names: Iterable[str], *, complete: bool = False) -> dict[str, Floats]:
+        """Columns as they are written. An empty cell is NaN, or if `complete` is refused."""
+        columns = {name: self.cells(name) for name in names}
+        every_cell = (cell for row in self.rows for cell in row.cells)
+        notation = Notation.of([*columns.values()], self.separator, every_cell)
+        numbers = {}
+        for name, cells in columns.items():
+            numbers[name] = values = np.empty(len(cells))
+            try:
+                for row, cell in enumerate(cells):
+                    values[row] = notation.value(cell)
+            except ValueError as cure:
+                raise self.fault(row, name, str(cure)) from None
+            if complete and (empty := np.isnan(values)).any():
+                raise self.fault(int(empty.argmax()), name, "give a number, or remove the row")
+        return numbers
+
+    def in_wanted_units(self, numbers: Mapping[str, Floats]) -> dict[str, Floats]:
+        """`numbers` in the units of the vocabulary."""
+        columns = {}
+        for name, values in numbers.items():
+            wanted = self.vocabulary.units[name]
+            try:
+                columns[name] = converted(
+                    values, self.units[name], wanted, self.vocabulary.undeclared
+                )
+            except ScenarioError as error:
+                cure = f"give it in {wanted}" if wanted else f"if it is the model's, head it {name}"
+                raise ScenarioError(
+                    f"column {brief(self.heading(name))}: {error}; {cure}."
+                ) from None
+        return columns
+
+    def account_for_units(
+        self, place: str, wanted: Mapping[str, str], cure: str = "", doubted: Container[str] = ()
+    ) -> None:
+        """Refuse or state that columns without a unit are taken to be in the `wanted` ones.
+
+        That goes without saying only if the notes are mere labels, the column is not among the
+        `doubted`, and no other column has a unit that would change it.
+        """
+        bare = {name: unit for name, unit in wanted.items() if not self.units[name]}
+        if not bare:
+            return
+        name = next(iter(bare))
+        cure = cure or f"give the units in the headings, as in {name} ({bare[name] or '-'})"
+        placed = {*self.units.values(), *(w for own in self.header.cells for w in words(own))}
+        beside = notes_beside(self.rows, set(self.places.values()))
+        lone = [cell for cell in beside if cell.isalpha() and cell.lower() not in SYMBOLS]
+        beside += [heading for heading in self.header.cells if heading.lower() not in SYMBOLS]
+        taken, unread = [], ""
+        for name, unit in bare.items():
+            for note, word in stray_units([*self.notes, *lone], unit):
+                if word not in placed:
+                    doubt = f"the note {brief(note)} does not say which columns are in {word}"
+                    raise ScenarioError(f"{doubt}; {cure}.")
+            unlike = {  # so that the kN of a force is not taken for knots
+                self.heading(other)
+                for other, own in wanted.items()
+                if self.units[other] and own not in ("", unit) and not would_convert(own, unit)
+            }
+            found = stray_units((note for note in beside if unit and note not in unlike), unit)
+            notes = [note for note in self.notes if not is_label(note, unit)]
+            notes += [*self._converted_kin(name, wanted), *(note for note, _ in found)]
+            if notes or name in doubted or ": " in self.heading(name):
+                taken.append(f"{brief(self.heading(name))} {f'in {unit}' if unit else 'as it is'}")
+                unread = f", passing over {brief(notes[-1].strip())}" if notes else unread
+        if taken:
+            warn(place, [f"found no unit, and took {', '.join(taken)}{unread}; {cure}."])
+
+    def _converted_kin(self, name: str, wanted: Mapping[str, str]) -> Iterator[str]:
+        """The headings whose unit a column may share in part, as v does that of ``x (cm)``."""
+
+        def parts(column: str) -> set[str]:
+            if column == "t" or not (wanted[column] or self.vocabulary.undeclared == "convert"):
+                return set()
+            return set(re.findall(r"[^\W\d]+", wanted[column]) or [wanted[column]]) - {"s"}
+
+        for other, unit in wanted.items():
+            if parts(name) & parts(other) and would_convert(self.units[other], unit):
+                yield self.heading(other)
+
+    def doubt_nines(self, place: str, numbers: Mapping[str, Floats]) -> None:
+        """Loggers write -999 or 9999 for no reading. It lies beyond the spread of the rest."""
+        for name, values in numbers.items():
+            nines = np.array([bool(_NINES.fullmatch(cell)) for cell in self.cells(name)])
+            rest = np.unique(values[~nines & ~np.isnan(values)])
+            if len(rest) > 2:
+                far = abs(values - values.clip(rest[0], rest[-1])) > np.ptp(rest)
+                if far.any():
+                    cure = "if that marks a missing value, leave such cells empty"
+                    warn(place, [str(self.fault(int(far.argmax()), name, cure))])
+
+    def keeping(self, kept: Iterable[bool], reason: str) -> "Sheet":
+        """This sheet without the other rows, which are left out for the `reason`."""
+        marked = list(zip(self.rows, kept, strict=True))
+        lines = [row.line for row, keep in marked if not keep]
+        rows = [row for row, keep in marked if keep]
+        return replace(self, rows=rows, left_out={**self.left_out, reason: lines})
+
+    def account_for_rows(self, place: str) -> None:
+        """Say how many rows were left out and why, and what was kept in doubt."""
+        warn(place, self.doubts)
+        reasons = [
+            f"{len(lines):,} {reason} ({listed(lines)})"
+            for reason, lines in self.left_out.items()
+            if lines
+        ]
+        if count := sum(map(len, self.left_out.values())):
+            message = f"left out {count:,} of {count + len(self.rows):,} rows"
+            warn(place, [f"{message}: {'; '.join(reasons)}."])
+
+    def fault(self, row: int, name: str, cure: str) -> ScenarioError:
+        """The error about one cell."""
+        line, cells = self.rows[row]
+        cell = cells[self.places[name]]
+        return ScenarioError(
+            f"line {line}, {self.heading(name)} is {brief(cell) if cell else 'empty'}; {cure}."
+        )
+
+
+def listed(lines: Sequence[int]) -> str:
+    """The first numbers of some lines, for messages."""
+    first = ", ".join(map(str, lines[:3]))
+    return f"line{'s' * (len(lines) > 1)} {first}{', ...' * (len(lines) > 3)}"
