@@ -4,7 +4,7 @@ import builtins
 import math
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import reduce
+from functools import partial, reduce
 from types import CellType, ModuleType
 from typing import Any, get_args
 
@@ -84,25 +84,49 @@ class _Interpolator:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._own, name)
 
-    def __call__(self, x: Any) -> Any:
+    def __call__(self, x: Any, nu: int = 0) -> Any:
         if not is_traced(x):
-            return self._own(x)
+            return self._own(x, nu) if nu else self._own(x)
+        if nu:
+            at = sympy.Dummy(real=True)
+            derivative = expression(self(Traced(at))).diff(at, int(nu))
+            return _each(lambda own: Traced(derivative.subs(at, expression(own))), x)
         xs = np.asarray(self._own.x, dtype=float)
-        ys, inside = self._own(xs), np.append(xs[:-1] + np.diff(xs) / 4, xs[1:] - np.diff(xs) / 4)
-        for between in get_args(Between) if ys.ndim == 1 else ():
-            trial = Samples("trial", xs, ys, between)
-            if abs(curve(trial.key, 0, inside) - self._own(inside)).max() <= 1e-9 * abs(ys).max():
-                left, right = (self._tail(x, xs[end], xs[end] - xs[~end]) for end in (0, -1))
-                if left is None and right is None:
-                    return _on_curve(x, xs, ys, between, None)
-                before, after = np.less(x, xs[0]), np.greater(x, xs[-1])
-                if left is None or right is None:  # only the side without values is to warn
-                    past, tail = (after, right) if left is None else (before, left)
-                    within = _where(past, xs.mean(), x)
-                    return _where(past, tail, _on_curve(within, xs, ys, between, None))
-                values = _where(before, left, _on_curve(x, xs, ys, between, "hold"))
-                return _where(after, right, values)
-        raise Untraceable(_NO_CURVE)
+        if (within := self._curve(xs)) is None:
+            is_derivative = hasattr(self._own, "antiderivative") and len(self._own.c) < 4
+            if not is_derivative:
+                raise Untraceable(_NO_CURVE)
+            return _Interpolator(self._own.antiderivative())(x, 1)
+        left, right = (self._tail(x, xs[end], xs[end] - xs[~end]) for end in (0, -1))
+        if left is None and right is None:
+            return within(x, None)
+        before, after = np.less(x, xs[0]), np.greater(x, xs[-1])
+        if left is None or right is None:  # only the side without values is to warn
+            past, tail = (after, right) if left is None else (before, left)
+            return _where(past, tail, within(_where(past, xs.mean(), x), None))
+        return _where(after, right, _where(before, left, within(x, "hold")))
+
+    def derivative(self, nu: int = 1) -> "_Interpolator":
+        return _Interpolator(self._own.derivative(nu))
+
+    def _curve(self, xs: Any) -> Callable[[Any, Beyond], Any] | None:
+        """The curve that has its values from its first point to its last, if one does.
+
+        Steps may lie midway between the points. A step that holds its value to the left is that
+        of a curve in -x.
+        """
+        halves = np.sort(np.append(xs, xs[:-1] / 2 + xs[1:] / 2))
+        tried = np.concatenate([halves, xs[:-1] + np.diff(xs) / 4, xs[1:] - np.diff(xs) / 4])
+        right = self._own(tried)
+        forms: list[tuple[Any, int, Between]] = [(xs, 1, own) for own in get_args(Between)]
+        forms += [(xs, -1, "hold"), (halves, 1, "hold"), (halves, -1, "hold")]
+        for points, sign, between in forms if right.ndim == 1 else ():
+            trial = Samples("trial", sign * points, self._own(points), between)
+            if abs(curve(trial.key, 0, sign * tried) - right).max() <= 1e-9 * abs(right).max():
+                break
+        else:
+            return None
+        return lambda x, beyond: _on_curve(np.multiply(sign, x), trial.x, trial.y, between, beyond)
 
     def _tail(self, x: Any, end: float, reach: float) -> Any:
         """The polynomial that continues it beyond an end, or None if it has no values there."""
@@ -122,7 +146,25 @@ class _Interpolator:
 
 def _of_math(function: Any) -> Callable[..., Any]:
     name = _MATH.get(function.__name__, function.__name__)
-    return lambda *args: applied(name, *args) if is_traced(args) else function(*args)
+    formula: Callable[..., Any] = _math_isclose if name == "isclose" else partial(applied, name)
+
+    def call(*args: Any, **options: Any) -> Any:
+        return (formula if is_traced([*args, *options.values()]) else function)(*args, **options)
+
+    return call
+
+
+def _math_isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    return abs(a - b) <= np.maximum(rel_tol * np.maximum(abs(a), abs(b)), abs_tol)
+
+
+def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
+    return _each(lambda a, b: abs(a - b) <= atol + rtol * abs(b), a, b)
+
+
+def _round(a: Any, decimals: int = 0) -> Any:
+    scale = 10.0 ** int(decimals)
+    return _each(lambda own: applied("rint", own * scale) / scale, a)
 
 
 def _of_arrays(function: Any) -> Callable[..., Any]:
@@ -187,9 +229,17 @@ def _on_curve(x: Any, xs: Any, ys: Any, between: Between, beyond: Beyond) -> Any
     return _each(lambda own: Traced(samples(expression(own))), x)
 
 
-def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+def _interp(
+    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+) -> Any:
     tape = TAPE.get()
     xs, ys = ([tape.constant(v) if is_traced(v) else float(v) for v in own] for own in (xp, fp))
+    if period is not None:
+        period = abs(tape.constant(period))
+        points = np.unique([np.mod(xs, period), ys], axis=1)  # the last may repeat the first
+        if (np.diff(points[0]) == 0).any():
+            raise Untraceable("np.interp has two values at one phase of its period; keep one")
+        return _on_curve(x, *np.c_[points, points[:, 0] + [period, 0]], "linear", "repeat")
     if (np.diff(xs) <= 0).any():
         raise Untraceable(
             "the points of np.interp must rise; sort them, and use np.where for a step"
@@ -213,6 +263,8 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "select": _select,
     "clip": _clip,
     "interp": _interp,
+    "isclose": _isclose,
+    **dict.fromkeys(("round", "around"), _round),
     "solve": _solve,
     "inv": lambda a: _solve(a, np.eye(len(a))),
     "sinc": lambda x: _each(lambda own: applied("sinc", own * math.pi), x),

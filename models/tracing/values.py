@@ -144,6 +144,7 @@ _ARITHMETIC: dict[str, Callable[..., Expr]] = {
     "isfinite": lambda _: sympy.true,
     "log": sympy.log,
     "trunc": lambda x: sympy.Piecewise((sympy.ceiling(x), x < 0), (sympy.floor(x), True)),
+    "rint": lambda x: sympy.floor((2 * x + 1) / 4) + sympy.ceiling((2 * x - 1) / 4),  # ties to even
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -290,8 +291,10 @@ class Traced:
     def real(self) -> "Traced":
         return self
 
-    def __round__(self, *_: Any) -> NoReturn:
-        raise Untraceable("it rounds t, y or args; use np.floor(x + 0.5)")
+    def __round__(self, digits: int | None = None) -> "Traced":
+        if digits:  # Python decides a tie by the exact binary value, which no formula has
+            raise Untraceable("it rounds t, y or args to decimal places; use np.round")
+        return applied("rint", self)
 
     def __hash__(self) -> NoReturn:
         raise Untraceable("it looks t, y or args up in a dict or a set; compare with == instead")

@@ -100,7 +100,13 @@ def logical(t, y, flags):
     return [y[1], push + (flags & 1) + np.fmod(t - 1.3, 1) + 2.5 // (t + 1) - y[0]]
 
 
+def stepped(t, y):
+    pulse = np.isclose(t, 1, atol=0.2) + 2.0 * math.isclose(t, 2, rel_tol=0.1)
+    return [y[1], round(t) + np.round(t / 7, 1) + pulse + SPLINE(t, 1) - y[0]]
+
+
 SCRIPTS = {
+    "steps": (stepped, [1, 0], None, []),
     "derived": (lambda t, y, s: [y[1], -s.frequency * y[0]], [1, 0], (Tuned(4),), []),
     "views": (through_views, [1, 0], None, []),
     "logic": (logical, [1, 0], (6,), []),
@@ -232,12 +238,28 @@ def test_memory_and_tests_for_nan_are_refused(fun):
         SPLINE,
         interp1d([0, 1, 2], [0, 2, 1], fill_value="extrapolate"),
         interp1d([0, 1, 2], [0, 2, 1], bounds_error=False, fill_value=(7, 8)),
+        *[
+            interp1d([0, 1, 2], [0, 2, 1], kind, fill_value="extrapolate")
+            for kind in ("nearest", "nearest-up")
+        ],
+        interp1d([0, 0.5, 2], [0, 2, 1], "next", bounds_error=False, fill_value=(7, 8)),
+        SPLINE.derivative(),
+        SPLINE.derivative(2),
+        lambda t: SPLINE(t, 1) + SPLINE.derivative()(t),
+        lambda t: np.interp(t, [0.25, 1, -0.25], [1, 3, 2], period=1.5),
+        lambda t: np.interp(t, [0, 1, 3], [1, 3, 1], period=3),
     ],
 )
 def test_an_interpolator_goes_on_beyond_its_points_as_in_scipy(own):
     fun = from_function(lambda t, y: [own(t)], (0, 1), [0]).to_scipy().fun
     times = [-4, 0, 0.5, 2, 3.1, 9]
     assert [fun(t, [0])[0] for t in times] == pytest.approx(own(times), rel=1e-9)
+
+
+def test_rounding_takes_a_tie_to_the_even_number():
+    fun = from_function(lambda t, y: [round(t)], (0, 1), [0]).to_scipy().fun
+    times = np.arange(-3, 3, 0.25)
+    assert [fun(t, [0])[0] for t in times] == [*map(round, times)]
 
 
 tripped = False
@@ -310,7 +332,7 @@ def test_counters_and_logs_are_no_memory():
 
 def forgiving(t, y):
     try:
-        return [round(y[0]) if y[0] > 50 else 0.0]
+        return [round(y[0], 1) if y[0] > 50 else 0.0]
     except Exception:
         return [0.0]
 
