@@ -239,7 +239,8 @@ def _interp(
         points = np.unique([np.mod(xs, period), ys], axis=1)  # the last may repeat the first
         if (np.diff(points[0]) == 0).any():
             raise Untraceable("np.interp has two values at one phase of its period; keep one")
-        return _on_curve(x, *np.c_[points, points[:, 0] + [period, 0]], "linear", "repeat")
+        xs, ys = np.c_[points, points[:, 0] + [period, 0]]
+        return _on_curve(x, xs, ys, "linear", "repeat")
     if (np.diff(xs) <= 0).any():
         raise Untraceable(
             "the points of np.interp must rise; sort them, and use np.where for a step"

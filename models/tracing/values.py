@@ -69,7 +69,10 @@ class Tape:
         """The number that `value` is, unless it depends on the time or the state."""
         expr = expression(value)
         if not expr.free_symbols <= self.parameters.keys():
-            raise Untraceable("an index or a table depends on t or y; use np.interp or np.where")
+            raise Untraceable(
+                "an index or a table depends on t or y, or int is called on them; "
+                "use np.interp, np.where or np.trunc"
+            )
         self.needed |= expr.free_symbols
         return float(expr.subs(self.parameters))
 

@@ -48,7 +48,13 @@ def without_labelled_rows(sheet: Sheet) -> Sheet:
 def _doubts(sheet: Sheet, series: Floats) -> Iterator[str]:
     """Remarks on a whole series stand in its first or last row, so those are refused."""
     rows = sheet.rows
-    odd = {i: place for i, place in _odd_labels(sheet).items() if not _is_in_step(series, i)}
+    odd = {
+        index: place
+        for index, place in _odd_labels(sheet).items()
+        # A row without numbers is left out or refused when the columns are read.
+        if any(is_numeral(rows[index].cell(read)) for read in sheet.places.values())
+        and not _is_in_step(series, index)
+    }
     for index in sorted(odd.keys() & {0, len(rows) - 1}) if len(series) > 2 else ():
         label = rows[index].cells[odd[index]]
         if odd[index] not in sheet.places.values() and _count(rows, label) == 1:
@@ -109,7 +115,8 @@ def _odd_labels(sheet: Sheet) -> dict[int, int]:
 
     Among dates or names, that is one whose pattern is unique while most of the others recur.
     """
-    rows, found = sheet.rows, {}
+    rows = sheet.rows
+    found: dict[int, int] = {}
     for place in range(len(sheet.header.cells)):
         labels = {i: cell for i, row in enumerate(rows) if _is_label(cell := row.cell(place))}
         if (is_text := _holds_text(rows, place)) or place in sheet.places.values():
@@ -129,7 +136,7 @@ def _holds_text(rows: Sequence[Row], place: int) -> bool:
 
 
 def _is_label(cell: str) -> bool:
-    return not (is_missing(cell) or is_numeral(cell))
+    return not (is_numeral(cell) or is_missing(cell))
 
 
 def _series(sheet: Sheet) -> Floats:

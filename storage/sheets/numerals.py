@@ -104,7 +104,7 @@ def is_missing(cell: str) -> bool:
 
 def is_numeral(cell: str) -> bool:
     """Whether a cell holds a number, in any notation."""
-    return any(form.fullmatch(cell) for form in _NUMERALS.values())
+    return bool(_NUMERALS["."].fullmatch(cell) or _NUMERALS[","].fullmatch(cell))
 
 
 def unambiguous(numeral: str) -> str:

@@ -143,3 +143,9 @@ def test_a_row_of_text_below_the_units_is_counted(read):
     text = '"TOA5","station"\n"time","force"\n"s","kN"\n"","Min"\n0,1\n1,2\n'
     with pytest.warns(StickslipWarning, match=r"1 without a number \(line 4\)"):
         assert read(text, units=("s", "N")) == [[0, 1], [1000, 2000]]
+
+
+def test_a_label_without_numbers_is_left_out_and_raises_no_other_doubt(read):
+    with pytest.warns(StickslipWarning, match="1 with an empty cell") as said:
+        assert read(labelled("{}", "End", 6, ","))[1] == [0, 1, 4, 9, 16, 25]
+    assert len(said) == 1
