@@ -121,7 +121,9 @@ SCRIPTS = {
 }
 
 
-@pytest.mark.parametrize("script", SCRIPTS)
+@pytest.mark.parametrize(
+    "script", [pytest.param(s, marks=[pytest.mark.slow] * (s == "steps")) for s in SCRIPTS]
+)
 def test_a_script_gives_what_solve_ivp_gives(script):
     fun, y0, args, parameters = SCRIPTS[script]
     before = dict(globals())
