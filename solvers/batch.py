@@ -5,17 +5,21 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..core.errors import ScenarioError, SolverError, suggestion
 from ..core.motion import Batch, Checkpoint, EventLog, Floats, Ints, Motion
 from ..core.scenario import Scenario
 from ..core.settings import Settings
 from .kernel.constants import Entry, Status
+from .kernel.lockstep import RUNS
 from .registry import EVENT, resolve
 from .runtime.library import assign
+from .runtime.lockstep import FEWEST_RUNS, Lockstep
 from .runtime.outcomes import FAILED, INVALID, failure, status_name
 from .runtime.system import InvalidStart, Workspace, system_of
 from .runtime.warnings import kernel_warnings
@@ -215,35 +219,47 @@ class _Job:
         for _, broken in rows.refusals:
             valid &= ~broken
         own = slice(None) if valid.all() else np.flatnonzero(valid)
-        workspace = self.system.borrow()
-        log = self._run(workspace, chunk, own, rows.parameters[own], rows.starts[own])
-        self.system.give_back(workspace)
+        shared = np.count_nonzero(valid) >= FEWEST_RUNS and self._shares_series()
+        workspaces = [self.system.borrow() for _ in range(RUNS if shared else 1)]
+        self._run(workspaces, chunk, own, rows.parameters[own], rows.starts[own])
+        logs = [workspace.recorder.result()[1] for workspace in workspaces if self.events]
+        for workspace in workspaces:
+            self.system.give_back(workspace)
         self._labels = self.system.program.labels
-        return [log]
+        return logs
 
-    def _run(
-        self,
-        workspace: Workspace,
-        chunk: slice,
-        own: slice | Ints,
-        parameters: Floats,
-        starts: Floats,
-    ) -> EventLog:
-        world, recorder, count = workspace.world, workspace.recorder, len(starts)
+    def _shares_series(self) -> bool:
+        """Runs that take turns would spend each other's budgets of wall time."""
+        alone = len(self.scenario.bodies) == 1 and not self.settings.max_seconds
+        return alone and bool(self.system.program.mode_table.shareable)
+
+    def _configure(self, workspace: Workspace, time_count: int, sampled: tuple[Ints, Ints]) -> None:
+        world, (bodies, states) = workspace.world, sampled
         world.configure(self.scenario, self.settings, classical=False)
         if self.start:
             world.go_on_from(self.start)
         # The states at events are kept with the motion, of which so long an interval keeps little.
-        recorder.reset(
+        workspace.recorder.reset(
             events=self.events, motion=self.event_states, interval=2 * world.c.settings.duration
         )
+        assign(world.record, time_count=time_count, sampled_count=len(states))
+        assign(world.record, sampled_bodies=bodies, sampled_states=states)
+
+    def _run(
+        self,
+        workspaces: list[Workspace],
+        chunk: slice,
+        own: slice | Ints,
+        parameters: Floats,
+        starts: Floats,
+    ) -> None:
+        """Each workspace takes an equal share of the runs, in their order."""
+        world, count = workspaces[0].world, len(starts)
         times = self.times[chunk][own] if self.times.ndim == 2 else self.times
         elapsed = np.maximum(times - self.scenario.t_start, 0.0, order="C")
         sizes = np.array([len(names) for names in self.system.layout.states])
         bodies = np.searchsorted(np.cumsum(sizes)[:-1], self._chosen, side="right")
         states = self._chosen - (np.cumsum(sizes) - sizes)[bodies]
-        assign(world.record, time_count=elapsed.shape[-1], sampled_count=len(states))
-        assign(world.record, sampled_bodies=bodies, sampled_states=states)
         status, mode, events = np.zeros((3, count), dtype=np.int64)
         in_place = isinstance(own, slice) and world.c.blocks == 1
         duration = np.empty(count)
@@ -251,16 +267,18 @@ class _Job:
         kinks = np.empty((count, self._kinks.shape[1]), dtype=np.int64)
         delays = np.empty(kinks.shape)
         sampled = np.empty((count, *self._sampled.shape[1:]))
-        assign(world.batch, count=count, done=0, started=0, parameters=parameters, starts=starts)
-        assign(world.batch, status=status, mode=mode, events=events, duration=duration, final=final)
-        assign(world.batch, kinks=kinks, delays=delays, samples=sampled, times=elapsed)
-        assign(world.batch, time_stride=elapsed.shape[-1] * (elapsed.ndim == 2))
-        rows = np.arange(chunk.start, chunk.stop)[own]
-        while world.batch.done < count and not self.cancelled.is_set():
-            if world.work(Entry.RUN_BATCH) == Status.FULL:
-                recorder.collect()
-            elif world.batch.done and not world.batch.started:  # it pauses after a doubtful run
-                self._warning[rows[world.batch.done - 1]] = self._last_warning(world)
+        arrays: dict[str, NDArray[Any]] = {"parameters": parameters, "starts": starts}
+        arrays |= {"status": status, "mode": mode, "events": events, "duration": duration}
+        arrays |= {"final": final, "kinks": kinks, "delays": delays, "samples": sampled}
+        arrays |= {"times": elapsed} if elapsed.ndim == 2 else {}
+        ends = [count * i // len(workspaces) for i in range(len(workspaces) + 1)]
+        for workspace, (first, end) in zip(workspaces, pairwise(ends), strict=True):
+            self._configure(workspace, elapsed.shape[-1], (bodies, states))
+            batch = assign(workspace.world.batch, count=end - first, done=0, started=0)
+            assign(batch, times=elapsed, time_stride=elapsed.shape[-1] * (elapsed.ndim == 2))
+            assign(batch, **{name: array[first:] for name, array in arrays.items()})
+        numbers = np.arange(chunk.start, chunk.stop)[own]
+        self._drive(workspaces, [numbers[first:] for first in ends[:-1]])
 
         codes = np.empty(count, dtype=np.intp)
         outcomes = status + len(Status) * mode * (status == Status.ENDED)
@@ -276,7 +294,21 @@ class _Job:
             self._final[chunk][own] = final[:, self.system.order]
         self._kinks[chunk][own], self._sampled[chunk][own] = kinks, sampled
         self._delay[chunk][own] = np.where((status == Status.FINISHED)[:, None], 0.0, delays)
-        return recorder.result()[1]
+
+    def _drive(self, workspaces: list[Workspace], numbers: list[Ints]) -> None:
+        """Run the worlds' batches to their ends. `numbers` are those of each world's runs."""
+        worlds, lane = [workspace.world for workspace in workspaces], 0
+        lockstep = Lockstep(worlds) if len(worlds) > 1 else None
+        while any(w.batch.done < w.batch.count for w in worlds) and not self.cancelled.is_set():
+            if lockstep:
+                lane = lockstep.work()
+            else:
+                worlds[0].work(Entry.RUN_BATCH)
+            world = worlds[lane]
+            if world.c.outcome.status == Status.FULL:
+                workspaces[lane].recorder.collect()
+            elif world.batch.done and not world.batch.started:  # it pauses after a doubtful run
+                self._warning[numbers[lane][world.batch.done - 1]] = self._last_warning(world)
 
     def _last_warning(self, world: World) -> str:
         """Of the run that the kernel has just ended, whose doubts are then forgotten."""

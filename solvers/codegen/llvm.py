@@ -36,6 +36,9 @@ HISTORY = ("plain", "ramp")
 LONGEST_UNROLLED = 1000
 """Lines of one order. The jet of a longer flow would not fit the processor's cache of code."""
 
+UNROLLED = '!0 = distinct !{!0, !1}\n!1 = !{!"llvm.loop.unroll.full"}'
+"""Makes LLVM unroll every loop of a module."""
+
 BLOCK = 200
 """Lines of a basic block. Unoptimised, compiling one takes time by the square of its length."""
 
@@ -107,18 +110,27 @@ class Module:
         ]
         return "\n".join([*self._declarations(), *functions, "!0 = distinct !{!0}"])
 
+    @property
+    def bodies(self) -> dict[str, str]:
+        """The text of each function, by its name."""
+        return {name: body for body, name in self._names.items()}
+
+    def unrolls(self, term: str) -> bool:
+        """Whether a flow is short enough for a jet, by the name of its function for order k."""
+        return not self.directions and self.bodies[term].count("\n") <= LONGEST_UNROLLED
+
     def jet_text(self, values: str, term: str, work: int, order: int) -> str | None:
         """A module whose function ``jet`` does all orders of a flow, unless that would be long.
 
         It is the flow's own two functions, copied for each order with their loops unrolled. The
         arithmetic is the same to the last bit, but the lower orders can stay in registers.
         """
-        bodies = {name: body for body, name in self._names.items() if name in (values, term)}
-        if self.directions or bodies[term].count("\n") > LONGEST_UNROLLED:
+        if not self.unrolls(term):
             return None
         copied = [
             f"define internal void @{name}({SIGNATURE}) alwaysinline nounwind {{\n{body}\n}}"
-            for name, body in bodies.items()
+            for name, body in self.bodies.items()
+            if name in (values, term)
         ]
         arguments = "double %t, ptr %p, ptr %a, ptr %a, ptr %c, ptr %out, ptr %lower"
         jet = [
@@ -127,8 +139,7 @@ class Module:
             *(f"call void @{term if k else values}({arguments}, i64 {k})" for k in range(order)),
             "ret void\n}",
         ]
-        unroll = ["!0 = distinct !{!0, !1}", '!1 = !{!"llvm.loop.unroll.full"}']
-        return "\n".join([*self._declarations(), *copied, *jet, *unroll])
+        return "\n".join([*self._declarations(), *copied, *jet, UNROLLED])
 
     def _declarations(self) -> list[str]:
         declarations = [

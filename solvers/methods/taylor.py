@@ -53,22 +53,26 @@ PACE_STEPS, STALL = 10_000, 1e-5
 @kernel
 def advance(world: World) -> None:
     """The event-based solver: run on the bodies' own series, to the end or to a pause."""
-    settings = world.settings
     resume(world)
     while settle(world):
-        body = earliest(world)
-        if world.schedule.arrived:
-            world.outcome.status = Status.NEVER_RESTS if settings.open_ended else Status.FINISHED
-        elif body.next < settings.duration:
-            sample(world, body.next, False)
-            set_time(world, body.next, body.next_low)
-        else:
-            sample(world, settings.duration, False)
-            set_time(world, settings.duration, 0.0)
-            world.schedule.arrived = 1
-            mark_all_stale(world)
+        go_to_next_action(world)
     if world.outcome.status >= Status.FINISHED:
         finish(world)
+
+
+@inlined
+def go_to_next_action(world: World) -> None:
+    settings, body = world.settings, earliest(world)
+    if world.schedule.arrived:
+        world.outcome.status = Status.NEVER_RESTS if settings.open_ended else Status.FINISHED
+    elif body.next < settings.duration:
+        sample(world, body.next, False)
+        set_time(world, body.next, body.next_low)
+    else:
+        sample(world, settings.duration, False)
+        set_time(world, settings.duration, 0.0)
+        world.schedule.arrived = 1
+        mark_all_stale(world)
 
 
 @kernel
@@ -114,20 +118,28 @@ def _check_pace(world: World) -> None:
 @kernel
 def settle(world: World) -> bool:
     """Take every action that is due now; whether the run then goes on."""
+    return settle_from(world, False)
+
+
+@kernel
+def settle_from(world: World, expanded: bool) -> bool:
+    """`settle`, in which the first series that is needed may have been `expanded` beforehand."""
     engine = world.engine
     while may_go_on(world):
         if engine.review_count:
             _review_next(world)
             continue
-        _refresh(world)
-        if world.outcome.status != Status.RUNNING:
-            break
-        if engine.review_count:
-            continue
-        predict_stale(world)
+        if world.schedule.stale_count or engine.undecided or world.blocks > 1:
+            _refresh(world, expanded)
+            expanded = False
+            if world.outcome.status != Status.RUNNING:
+                break
+            if engine.review_count:
+                continue
+            predict_stale(world)
+            if world.outcome.status != Status.RUNNING:
+                break
         body = earliest(world)
-        if world.outcome.status != Status.RUNNING:
-            break
         if wait_of(world.clock, body) > 0:
             if _is_stopping(world):
                 world.outcome.status = Status.STOPPED
@@ -187,7 +199,7 @@ def _act(world: World, body: Body) -> None:
 
 
 @kernel
-def _refresh(world: World) -> None:
+def _refresh(world: World, expanded: bool) -> None:
     """Decide the contacts that are due, and give the stale bodies their series."""
     if world.engine.undecided:
         _decide_stale(world)
@@ -200,17 +212,21 @@ def _refresh(world: World) -> None:
             body.horizon = body.next_guard = whole_run(world.settings)
             body.jumped = 0
         elif not body.coupled:
-            _refresh_body(world, body, offset(world.schedule.stale, place))
+            _refresh_body(world, body, offset(world.schedule.stale, place), expanded)
         elif body.solved != world.visit:
             _refresh_group(world, body)
         place += 1
 
 
 @inlined
-def _refresh_body(world: World, body: Body, index: Array[int]) -> None:
+def _refresh_body(world: World, body: Body, index: Array[int], expanded: bool) -> None:
     group = world.group
-    group.outdated = 1
+    group.outdated = not expanded
     choose_order(world, index, 1)
+    if expanded:
+        world.counts.evaluations += 1
+        body.broken = body.jumped = body.collocated = 0
+        choose_step(world, index, 1, 0)
     while group.outdated:
         group.outdated = 0
         stiff = body.implicit_step > 0 and is_stiff(world.clock, body)

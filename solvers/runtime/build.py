@@ -14,23 +14,33 @@ from numba.core import compiler, registry
 
 from ..kernel.pointers import INLINED, SIGNATURES, symbol
 from ..methods.entries import dispatch
+from ..methods.lockstep import run_in_lockstep
 
 # numba's functions return a status, and take pointers for their result and for an exception.
 # LLVM 15 needs the pointers typed; later versions read them as plain.
 WRAPPER = """
-declare i32 @"{name}"(i8*, i8*, i8*, i64)
+declare i32 @"{callee}"(i8*, i8*, {arguments})
 
-define void @kernel(i8* %world, i64 %entry_point) {{
+define void @{name}({arguments}) {{
   %result = alloca i8, i64 8, align 8
   %exception = alloca i8, i64 8, align 8
-  call i32 @"{name}"(i8* %result, i8* %exception, i8* %world, i64 %entry_point)
+  call i32 @"{callee}"(i8* %result, i8* %exception, {arguments})
   ret void
 }}
 """
 
+EXPORTED: dict[str, tuple[Callable[..., None], str]] = {
+    "kernel": (dispatch, "i8* %world, i64 %entry_point"),
+    "lockstep": (run_in_lockstep, "i8* %lockstep"),
+}
+
 
 def assembly() -> str:
-    module = llvm.parse_assembly(WRAPPER.format(name=symbol(dispatch)))
+    wrappers = (
+        WRAPPER.format(name=name, callee=symbol(callee), arguments=arguments)
+        for name, (callee, arguments) in EXPORTED.items()
+    )
+    module = llvm.parse_assembly("".join(wrappers))
     helpers: dict[Any, None] = {}
     for function, signature in SIGNATURES.items():
         own, needed = _lowered(function, signature)
@@ -39,7 +49,7 @@ def assembly() -> str:
     for helper in helpers:
         module.link_in(helper._get_module_for_linking(), preserve=True)
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != "kernel":
+        if not value.is_declaration and value.name not in EXPORTED:
             value.linkage = "internal"
     return str(module)
 

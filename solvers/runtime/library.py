@@ -36,6 +36,8 @@ class Kernel:
     address: int
     call: Callable[[int, int], None]
     """Takes the address of a world and an `Entry`. Other threads run meanwhile."""
+    run_in_lockstep: Callable[[int], None]
+    """Takes the address of a `Lockstep`."""
 
 
 def load_kernel() -> Kernel:
@@ -47,7 +49,9 @@ def load_kernel() -> Kernel:
 def _load() -> Kernel:
     library = Library(_source(), _build, shipped=_FOLDER)
     address = library.address("kernel")
-    return Kernel(library, address, ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)(address))
+    call = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)(address)
+    lockstep = ctypes.CFUNCTYPE(None, ctypes.c_int64)(library.address("lockstep"))
+    return Kernel(library, address, call, lockstep)
 
 
 def _source() -> str:

@@ -1,6 +1,7 @@
 """The modes of a model's kinds, with their flows and transitions, as the kernel's table."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import sympy
@@ -15,6 +16,7 @@ from ...core.model import (
 from ..codegen.directions import slip_signs
 from ..codegen.pulses import Argument, arguments
 from ..codegen.scope import Code, Scope
+from ..codegen.shared_jets import shared_jet_text
 from ..codegen.sliding import Surface
 from ..codegen.switches import (
     MEMORY,
@@ -45,6 +47,8 @@ class ModeTable:
         self._program, self._linker = program, program.linker
         self.table = self._linker.arena.array(tables.Mode, len(program.named_modes))
         self.jets = self._linker.arena.ints(len(self.table), constants.ORDER + 1)
+        self.shared_jets = self._linker.arena.ints(*self.jets.shape)
+        self.missed_jets = self._linker.arena.ints(*self.jets.shape)
         self.flow_work = self.transitions = self.held = 0
         self.surface_work = -1
         self._flows: list[Code] = []
@@ -59,6 +63,27 @@ class ModeTable:
             flow = self._flows[mode]
             if text := self._linker.module.jet_text(flow.values, flow.term, flow.work, order):
                 self.jets[mode, order] = self._linker.compiled(text).address("jet")
+
+    @cached_property
+    def shareable(self) -> set[int]:
+        """The modes whose series several runs can make together."""
+        program, module = self._program, self._linker.module
+        return {
+            mode
+            for mode, ((kind, _), flow) in enumerate(
+                zip(program.named_modes, self._flows, strict=True)
+            )
+            if not (flow.polynomial or program.kind_table[kind].implicit)
+            and module.unrolls(flow.term)
+        }
+
+    def share(self, mode: int, order: int) -> None:
+        """Like `unroll`, for several runs at once."""
+        if mode in self.shareable and not self.shared_jets[mode, order]:
+            flow, row = self._flows[mode], self._program.rows[self._program.named_modes[mode][0]]
+            term = self._linker.module.bodies[flow.term]
+            text = shared_jet_text(term, row, flow.work, self.flow_work, order)
+            self.shared_jets[mode, order] = self._linker.compiled(text).address("jet")
 
     def _add_mode(self, index: int) -> None:
         kind, name = self._program.named_modes[index]

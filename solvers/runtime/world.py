@@ -239,13 +239,16 @@ class World:
         self.batch.done = 0
         self.call(Entry.START)
 
-    def work(self, entry: Entry) -> int:
-        """Call the kernel, within the budget of wall time; its status."""
+    def unroll_if_busy(self) -> None:
         if self.c.expansion.looped > BUSY:
             self.c.expansion.looped = 0
             self.program.mode_table.unroll(
                 self.c.expansion.looped_mode, self.c.expansion.looped_order
             )
+
+    def work(self, entry: Entry) -> int:
+        """Call the kernel, within the budget of wall time; its status."""
+        self.unroll_if_busy()
         if self.program.linker.optimised:
             self._kernel.call(self._address, entry)
         else:
