@@ -67,7 +67,7 @@ def compare(
     ``max_seconds`` limits the reference's runs too. Between the steps, ``dense`` takes 400 evenly
     spaced times and up to 800 within the reference's steps, so a short transient counts. It leaves
     out the instants between an event in the run and the same event in the reference, where the
-    whole jump would count as an error.
+    whole jump would count as an error. The drift of invariants is taken at the solver's steps.
     """
     check_error(error)
 

@@ -19,10 +19,11 @@ from ..solvers.methods.theory import (
     stage_order,
     theoretical_order,
 )
+from ..solvers.registry import ADAPTIVE
 from ..storage.record import method_attributes
 from ..storage.study import as_study
 from .accuracy.dataset import groups, stability
-from .accuracy.order import Fit, fit_order
+from .accuracy.order import COARSE, Fit, agrees, fit_order, is_straight
 from .accuracy.problems import Problems, Progress, of_each
 from .accuracy.reference import Reference, reference_for
 from .accuracy.trial import DIVERGED, STEADY, Trial, attempt, check_error, settings_for
@@ -93,8 +94,7 @@ def converge(
     Adaptive solvers go down to an ``rtol`` of 1e-13, and a run has at most 32,768 steps unless the
     steps are listed. An adaptive solver's order is fitted against the mean of the steps that the
     tolerance set, which leaves out those that an event cut short and those that grew freely, as
-    while a body sticks. The drift of invariants is taken at the solver's steps, except with
-    ``dense``.
+    while a body sticks. The drift of invariants is taken at the solver's steps.
 
     The verdicts are:
 
@@ -104,6 +104,9 @@ def converge(
     ``trend``
         They scatter, as an adaptive solver's do. The order is the slope through the finest runs,
         or through all if events are handled at the end of their step.
+    ``unsettled``
+        They are not yet in the asymptotic range: their slope is none that theory predicts, and it
+        is steeper than the method's order, or drifts, or is uncertain.
     ``exact``
         Even the coarsest run is at round-off, as ``verlet`` is on a bouncing ball.
     ``round-off``
@@ -185,9 +188,11 @@ def _converge(
             trials.append(trial)
             to_come = max(0, first + expected[number] - len(trials)) + sum(expected[number + 1 :])
             progress(len(trials), len(trials) + to_come)
-        fits.append(_fits(reference, trials[first:], error))
-        floors += _floors(reference, trials[first:])
-        stiff.append(_is_stiff(reference, trials[first:], fits[-1][0], error))
+        own = trials[first:]
+        slopes = _fits(reference, own, error)
+        floors += _floors(reference, own)
+        stiff.append(_is_stiff(reference, own, slopes[0], error))
+        fits.append(_settled(reference, own, slopes, _predicted(reference, each, error, stiff[-1])))
     progress(len(trials), len(trials))
 
     found = groups(reference, trials, "run") | stability(chosen)
@@ -391,6 +396,45 @@ def _qualified(fit: Fit, reference: Reference, settings: Settings, strays: bool)
     if settings.solver in VARIABLE_ORDER and fit.verdict in ("trend", "stalled"):
         return fit._replace(order=np.nan, verdict="variable")
     return fit
+
+
+def _predicted(reference: Reference, settings: Settings, error: str, stiff: bool) -> list[float]:
+    """The method's order, then those to which late events, its interpolant or stiffness cut it."""
+    orders: list[float] = [theoretical_order(settings.solver)]
+    if settings.events == "step-end":
+        orders.append(1)
+    if settings.name in ADAPTIVE and (error == "dense" or len(reference.motion.log.time)):
+        orders.append(ADAPTIVE[settings.name][1] + 1)
+    if stiff:
+        orders += [stage_order(settings.solver), stage_order(settings.solver) + 1]
+    return [order for order in orders if not order > orders[0]]
+
+
+def _settled(
+    reference: Reference, trials: Sequence[Trial], fits: tuple[Fit, Fit], predicted: list[float]
+) -> tuple[Fit, Fit]:
+    """The fits, without the order of a trend that neither theory nor its own runs bear out.
+
+    A rough solution can lower a method's order to any value, but a slope above it that does not
+    hold from run to run is that of a feature which the steps are only beginning to resolve.
+    """
+    sizes = _sizes(reference, trials)
+
+    def judged(fit: Fit, errors: list[float]) -> Fit:
+        if fit.verdict != "trend" or any(agrees(fit.order, "trend", own) for own in predicted):
+            return fit
+        finest = [*compress(trials, fit.used)][-1]
+        is_small = finest.error < COARSE * reference.sizes[finest.state_errors.argmax()]
+        is_line = is_straight(sizes[fit.used], np.compress(fit.used, errors))
+        if is_small and is_line and not fit.order > predicted[0]:
+            return fit
+        return fit._replace(order=np.nan, verdict="unsettled")
+
+    states, events = fits
+    return (
+        judged(states, [trial.error for trial in trials]),
+        judged(events, [trial.event_error for trial in trials]),
+    )
 
 
 def _is_stiff(reference: Reference, trials: Sequence[Trial], fit: Fit, error: str) -> bool:

@@ -22,6 +22,7 @@ from ..core.units import magnitude
 from ..solvers.batch import solve_many
 from ..solvers.runtime.outcomes import FAILED, INVALID
 from ..solvers.runtime.system import system_of
+from .measures.accumulation import ZENO
 from .measures.bodies import own_meanings, spelt_out
 from .measures.features import switches
 from .measures.units import unit_of
@@ -93,6 +94,18 @@ def measure(
     return np.reshape([output.jet(end, scales) for output in outputs], (-1, len(motion.final)))
 
 
+def count_warnings(
+    outputs: Sequence[Output], scenario: Scenario, motion: Motion, after: float | None
+) -> list[str]:
+    """A sentence for each count of events that accumulate."""
+    window, found = Window(scenario, motion, after, 0.0), []
+    for each in dict.fromkeys(each for output in outputs for each in output.measures):
+        if each.kind == "count" and (end := window.cut_short_by(str(each.of))):
+            what = "has no finite value" if end == ZENO else "stops at the contact's settle_speed"
+            found.append(f"the events {each.of} accumulate, so count({each.of}) {what}.")
+    return found
+
+
 def measure_many(
     outputs: Sequence[Output],
     scenario: Scenario,
@@ -103,12 +116,18 @@ def measure_many(
     """The batch of `solve_many`, and the outputs over run and output; NaN for a failed run."""
     table = np.full((len(next(iter(values.values()))), len(outputs)), np.nan)
     if needs_motion(outputs, scenario):
+        notes: dict[int, list[str]] = {}
 
         def visit(run: int, own: Scenario, motion: Motion) -> None:
             table[run] = measure(outputs, own, motion, after)[:, 0]
+            notes[run] = count_warnings(outputs, own, motion, after)
 
         whole = replace(scenario.settings, samples=None)
-        return solve_many(scenario, values, whole, visit=visit, **options), table
+        batch = solve_many(scenario, values, whole, visit=visit, **options)
+        warning = batch.warning.copy()
+        for run, sentences in notes.items():
+            warning[run] = "\n".join([*warning[run].splitlines(), *sentences])
+        return replace(batch, warning=warning), table
     batch = solve_many(scenario, values, **options)
     final = dict(zip(batch.layout.keys, batch.final[:, 0].T, strict=True))
     known = {**scenario.parameters, **values, **final, "t": batch.t}

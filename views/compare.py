@@ -32,9 +32,16 @@ from .accuracy.tables import (
     setting_headings,
     solver_names,
     states_section,
-    where_measured,
 )
-from .accuracy.words import about_events, about_reference, count, error_of, of_run, quickest
+from .accuracy.words import (
+    about_errors,
+    about_events,
+    about_reference,
+    count,
+    error_of,
+    of_run,
+    quickest,
+)
 from .finding import Finding
 from .motion.scenes import scenes
 from .motion.take import Distance, Events, Take, changing
@@ -95,7 +102,7 @@ def tables(study: xr.DataTree) -> dict[str, pd.DataFrame]:
 def findings(study: xr.DataTree) -> list[Finding]:
     """Each solver's error, which is the quickest at which accuracy, and which lost the motion."""
     basis = *about_events(study), *about_reference(study)
-    found = [*_ranking(study), quickest(study), *_outcomes(study), *basis]
+    found = [*_ranking(study), *about_errors(study), quickest(study), *_outcomes(study), *basis]
     return sorted(found, key=lambda finding: finding.topic != "unresolved")
 
 
@@ -111,7 +118,7 @@ def sections(study: xr.DataTree) -> list[Section]:
         "sequence_agrees": "same events",
         **drift_headings(study),
     }
-    measured = f"Errors of states are measured {where_measured(study)}, each in its own unit."
+    measured = f"{about_errors(study)[0]} Each is in its state's own unit."
     work = {**setting_headings(unit), "atol": "absolute tolerance", **WORK}
     timing = "The setting of each solver, and what its run cost." + about_evaluations(study)
     return [

@@ -7,11 +7,11 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from ..experiments.accuracy.trial import ERRORS, STEADY
+from ..experiments.accuracy.trial import STEADY
 from ..solvers.methods.fixed import METHODS
 from ..solvers.methods.theory import BDF_ORDER, STABLE
 from .accuracy.charts import COSTS, DRIFT, by_solver, draw_errors, drift_figure, error_labels
-from .accuracy.orders import observed, order_of, orders_section, unsettled, zero_instability
+from .accuracy.orders import observed, order_of, orders_section, slopes, zero_instability
 from .accuracy.tables import (
     ERROR,
     WORK,
@@ -24,7 +24,7 @@ from .accuracy.tables import (
     states_section,
     where_measured,
 )
-from .accuracy.words import about_events, about_reference, count, quickest
+from .accuracy.words import about_errors, about_events, about_reference, count, quickest
 from .finding import Finding
 from .sections import Section, figure_sections, headed, with_unit
 from .style import GREY, label, legend, literal, panels, pen, subplots
@@ -92,22 +92,22 @@ def findings(study: xr.DataTree) -> list[Finding]:
     exact = orders["verdict"] == "exact"
     found = [order_of(study, str(name), row) for name, row in orders[~exact].iterrows()]
     if exact.any():
-        words = "This motion is solved exactly, but for round-off, by {solvers}."
-        if where_measured(study) == ERRORS["final"]:
-            words = "The final state is found exactly, but for round-off, by {solvers}."
-        found.append(Finding(words, "exact", see="Orders", solvers=list(orders.index[exact])))
+        words = "Measured {where}, the states have no error but round-off with {solvers}."
+        solvers, where = list(orders.index[exact]), where_measured(study)
+        found.append(Finding(words, "exact", see="Orders", solvers=solvers, where=where))
     timed = []
-    for name, row in orders.dropna(subset="event_order").iterrows():
-        if slopes := unsettled(study, str(name), row, "event_"):
+    for name, row in orders.iterrows():
+        if row["event_verdict"] == "unsettled":
             words = "The times of events show no settled order for {solver}: {slopes}."
-            found.append(Finding(words, "event order", see="All runs", solver=name, slopes=slopes))
-        else:
+            own = slopes(study, str(name), "event_")
+            found.append(Finding(words, "event order", see="All runs", solver=name, slopes=own))
+        elif np.isfinite(row["event_order"]):
             order = observed(study, row, "event_", solver=name)
             timed.append(Finding("{order} for {solver}", order=order, solver=name))
     if timed:
-        words = "The times of events converge with order {orders}."
+        words = "At these steps, the times of events show order {orders}."
         found.append(Finding(words, "event order", see="Orders", orders=timed))
-    basis = *about_events(study), *about_reference(study)
+    basis = *about_errors(study), *about_events(study), *about_reference(study)
     found += filter(None, (zero_instability(study, name) for name in solver_names(study["orders"])))
     return [*found, *_left_out(study), quickest(study), *basis]
 
@@ -189,11 +189,7 @@ def _errors(study: xr.DataTree, across: dict[str, str]) -> Figure:
     canvas, grid = subplots(len(prefixes), len(across), size=size, sharex="col", sharey="row")
     places = [(prefix, column) for prefix in prefixes for column in across]
     shown = orders.dropna(subset="order").iterrows()
-    notes = {
-        name: f": order {observed(study, row, solver=name)}"
-        for name, row in shown
-        if not unsettled(study, str(name), row)
-    }
+    notes = {name: f": order {observed(study, row, solver=name)}" for name, row in shown}
     for axes, (prefix, column) in zip(grid, places, strict=True):
         draw_errors(axes, study, column, prefix, {} if column in COSTS else notes)
         for _, name, runs in () if column in COSTS else by_solver(study):

@@ -12,7 +12,9 @@ from matplotlib.figure import Figure
 
 from ..core.group import as_typed, variable_name
 from ..core.motion import Floats
+from ..experiments.checking.sizes import SIX_DIGITS
 from ..experiments.outputs import FAILURES
+from ..experiments.sweeps.refinement import MAX_TOLD, ROUNDING, varies
 from ..experiments.sweeps.summary import statuses
 from ..storage.record import settings_of
 from ..storage.study import arguments_of
@@ -24,10 +26,12 @@ from .style import COLOURMAP, colour, label, subplots
 MAX_POINTS = 20_000
 MAX_PIXELS = 1_000_000
 MAX_PANELS = 6
-MAX_TOLD = 4
 
-ROUNDING = 1e-12
-"""Values that differ by less than this share of their size are the same."""
+MARGIN = 10
+"""A change counts if it is so many times the solver's error."""
+
+CHANCE = 3
+"""An input without effect has a rank correlation within this over the root of the runs' number."""
 
 DISTINCT = 0.01
 """An extreme is told if it exceeds both ends by this share of the range, as a figure would show."""
@@ -88,21 +92,24 @@ def findings(study: xr.DataTree) -> list[Finding]:
     told = list(dict.fromkeys([*own, *results]))[:MAX_TOLD]
     largest = max(np.abs(v).max(initial=0, where=np.isfinite(v)) for v in columns.values())
     has_result = ~np.isin(sample["status"].to_numpy(), FAILURES)
-    noisy = _within_error(study, {name: results[name] for name in told if name in results})
+    least = _least_changes(study, {name: results[name] for name in told if name in results})
+    noisy = [n for n in least if np.ptp(results[n][np.isfinite(results[n])]) < least[n]]
+    is_grid = arguments_of(study)["design"] == "grid" and sample is runs
     endings = [
         Finding("{count} {status}", count=Number(n, source="runs/status"), status=in_words(status))
         for status, n in statuses(runs)[0].items()
     ]
     found = [
         Finding(
-            "Over {runs} with {spans}, {changed} changed.",
+            "The sweep has {runs}, with {spans}.",
             "scope",
             runs=_counted(runs.sizes["run"], "run", "count of runs/status"),
             spans=spans,
-            changed=_counted(len(results), "result", "count of runs' variables that vary"),
         ),
         *(
-            _how_it_moves(n, columns[n][has_result], inputs[has_result], largest, n in noisy)
+            _how_it_moves(
+                n, columns[n][has_result], inputs[has_result], largest, least.get(n), is_grid
+            )
             for n in told
         ),
         *([Finding(_NOISY, "tolerance", names=listed(noisy))] if noisy else []),
@@ -135,9 +142,17 @@ def sections(study: xr.DataTree) -> list[Section]:
 
 
 def _how_it_moves(
-    name: str, values: Floats, inputs: pd.DataFrame, largest: float, is_noisy: bool
+    name: str,
+    values: Floats,
+    inputs: pd.DataFrame,
+    largest: float,
+    least: float | None,
+    is_grid: bool,
 ) -> Finding:
-    """Over the runs that gave a result. `largest` is the size of the largest of all results."""
+    """Over the runs that gave a result. `largest` is the size of the largest of all results.
+
+    No trend is told without `least`, the smallest change that is not the solver's error.
+    """
     result = pd.Series(values, inputs.index, name=name).where(np.isfinite(values)).dropna()
     if result.empty:
         return Finding("{name} has no value in any run.", "missing", name=name)
@@ -146,7 +161,7 @@ def _how_it_moves(
     if missing := len(values) - len(result):
         gaps = " It has no value in {missing} that gave other results."
         facts["missing"] = _counted(missing, "run", f"count of runs without {name}")
-    if not _varies(values):
+    if not varies(values):
         facts["value"] = value = Number(result.median(), source=f"median of {name}", digits=6)
         if len(result) == 1:
             words = "{name} is {value} in the one run that gave it."
@@ -156,31 +171,50 @@ def _how_it_moves(
         template = "{name} is one in {share}% of the runs that have it and zero in the rest"
         facts["share"] = Number(100 * result.mean(), source=f"mean of {name}")
     else:
-        template = "{name} ranges from {low} to {high}"
+        template = "In these runs, {name} ranges from {low} to {high}"
         facts |= _ends(result)
-    known = inputs.loc[result.index]
-    ranks = known.loc[:, known.nunique() > 1].rank().corrwith(result.rank()).dropna()
     if result.min() <= 0 <= result.max() and np.ptp(result) < ROUNDING * largest:
-        template += ", which beside the other results may be only rounding error."
-    elif is_noisy:
-        template += "."
-    elif ranks.empty or ranks.abs().max() < 0.5:
-        template += ", with no steady trend."
-    else:
-        template += ", and tends to {move} with {driver} (rank correlation {rank})"
-        facts["driver"] = driver = ranks.abs().idxmax()
-        facts["move"] = "rise" if ranks[driver] > 0 else "fall"
-        facts["rank"] = Number(
-            round(ranks[driver], 2), source=f"Spearman's, of {name} and {driver}"
-        )
-        if len(ranks) == 1 and (turns := _turns(result, known[driver])):
-            template, facts["turns"] = template + ", but is {turns}", turns
-        template += "."
-    return Finding(template + gaps, "trend", see="Spread of the results", **facts)
+        template += ", which beside the other results may be only rounding error"
+    elif least is not None and (trend := _trend(_levelled(result, least), inputs, is_grid)):
+        template, facts = template + trend.template, {**facts, **trend.facts}
+    return Finding(f"{template}.{gaps}", "trend", see="Spread of the results", **facts)
 
 
-def _within_error(study: xr.DataTree, results: dict[str, Floats]) -> list[str]:
-    """The results whose spread the solver's error could explain, as an invariant's."""
+def _levelled(result: pd.Series, least: float) -> pd.Series:
+    """The result, with equal values for the runs that are less than `least` above one of them.
+
+    Two solutions share the error of a measure, so no change beyond the sixth digit counts either.
+    """
+    ordered, level = result.sort_values(), -np.inf
+    least = max(least, SIX_DIGITS * result.abs().max())
+    levels = [level := value if value - level >= least else level for value in ordered]
+    return pd.Series(levels, ordered.index, name=result.name).loc[result.index]
+
+
+def _trend(result: pd.Series, inputs: pd.DataFrame, is_grid: bool) -> Finding | None:
+    """The clause on the input that the result follows most closely, if that is no chance.
+
+    In a whole grid, an input without effect has no correlation at all.
+    """
+    known = inputs.loc[result.index]
+    known = known.loc[:, known.nunique() > 1]
+    if known.empty or result.nunique() == 1:
+        return None
+    ranks = known.rank().corrwith(result.rank())
+    driver = ranks.abs().idxmax()
+    is_balanced = len(ranks) == 1 or (is_grid and len(known) == known.nunique().prod())
+    if abs(ranks[driver]) < max(0.5, 0 if is_balanced else CHANCE / len(known) ** 0.5):
+        return None
+    rank = Number(round(ranks[driver], 2), source=f"Spearman's, of {result.name} and {driver}")
+    facts: dict[str, Any] = {"move": "rise" if rank.value > 0 else "fall"}
+    words = ", and tends to {move} with {driver} (rank correlation {rank})"
+    if len(ranks) == 1 and (turns := _turns(result, known[driver])):
+        words, facts["turns"] = words + ", but is {turns}", turns
+    return Finding(words, driver=driver, rank=rank, **facts)
+
+
+def _least_changes(study: xr.DataTree, results: dict[str, Floats]) -> dict[str, float]:
+    """The least change that the solver's error cannot explain, of each result where it is known."""
     rtol, runs = settings_of(study.attrs).rtol or 0, study["runs"].to_dataset()
     errors = {
         name: error
@@ -188,12 +222,12 @@ def _within_error(study: xr.DataTree, results: dict[str, Floats]) -> list[str]:
         if key in runs
         for name, error in zip(_labels(runs[key]), own, strict=True)
     }
-    finite = {name: values[np.isfinite(values)] for name, values in results.items()}
-    return [
-        name
-        for name, own in finite.items()
-        if np.ptp(own) < 10 * max(errors.get(name, 0), rtol * np.abs(own).max())
-    ]
+    sizes = {name: np.abs(own[np.isfinite(own)]).max() for name, own in results.items()}
+    return {
+        name: max(MARGIN * max(errors[name], rtol * size), ROUNDING * size)
+        for name, size in sizes.items()
+        if errors.get(name) is not None
+    }
 
 
 def _turns(result: pd.Series, driver: pd.Series) -> list[Finding]:
@@ -250,12 +284,7 @@ def _columns(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
 
 def _results(runs: xr.Dataset, inputs: Sequence[str]) -> dict[str, Floats]:
     """Those of `_columns` that vary."""
-    return {name: values for name, values in _columns(runs, inputs).items() if _varies(values)}
-
-
-def _varies(values: Floats) -> bool:
-    finite = values[np.isfinite(values)]
-    return bool(len(finite) and np.ptp(finite) > ROUNDING * np.abs(finite).max())
+    return {name: values for name, values in _columns(runs, inputs).items() if varies(values)}
 
 
 def _labels(variable: xr.DataArray) -> Iterator[str]:

@@ -13,6 +13,12 @@ LEAST_ORDER = 0.25
 
 TREND_RUNS = 6
 
+NEAR = 0.25
+"""An order this near the theory's agrees with it. A trend of order 2 or more has twice the room."""
+
+COARSE = 0.1
+"""An error above this share of its state is not yet a power of the step."""
+
 NEAR_FLOOR = 1 / (2**AGREEMENT - 1)
 """Noise of the floor's size can move a slope by `AGREEMENT` only within so many floors."""
 
@@ -31,7 +37,8 @@ class Fit(NamedTuple):
 
     The study also sets ``variable`` for a solver that changes its order, ``bounded`` for one whose
     steps do not follow its tolerance, ``no events``, ``other events`` where too few runs had the
-    reference's, and ``unresolved`` where the reference itself is too uncertain.
+    reference's, ``unresolved`` where the reference itself is too uncertain, and ``unsettled`` for
+    a trend that proves no order.
     """
 
     order: float
@@ -70,6 +77,25 @@ def fit_order(
     if order < LEAST_ORDER:
         return Fit(np.nan, "stalled", used)
     return Fit(order, "asymptotic" if line else "trend", used)
+
+
+def agrees(observed: float, verdict: str, order: float) -> bool:
+    """Whether an observed order is this one."""
+    scatters = verdict != "asymptotic" and order > 1
+    return bool(abs(observed - order) <= NEAR * (1 + scatters))
+
+
+def is_straight(sizes: ArrayLike, errors: ArrayLike) -> bool:
+    """Whether scattered runs fix their slope to within twice `NEAR`, and do not lie on a curve."""
+    x, y = np.log(sizes), np.log(errors)
+    if len(x) < 4:
+        return False
+    with np.errstate(divide="ignore", invalid="ignore"):
+        changes = np.diff(np.diff(y) / np.diff(x))
+    if abs(changes.sum()) > NEAR and not changes.min() < 0 < changes.max():
+        return False
+    deviation = np.polyfit(x, y, 1, cov=True)[1][0, 0] ** 0.5
+    return bool(deviation <= NEAR)
 
 
 def _is_level(x: NDArray[np.float64], y: NDArray[np.float64]) -> bool:

@@ -172,7 +172,7 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
         return replace(trial, status="diverged", message=message)
     if not trial.ok:
         return trial
-    drift = _drift(motion, reference, None if where == "dense" else own)
+    drift = _drift(motion, reference, own)
     drift[:, ~valid] = np.nan
     message = trial.message
     if motion.status != reference.motion.status:
@@ -206,13 +206,11 @@ def _envelope(times: Floats, errors: Floats, samples: Floats) -> Floats:
     return largest
 
 
-def _drift(motion: Motion, reference: Reference, steps: Floats | None) -> Floats:
-    """The invariants' departure at the reference's times, or at the last of `steps` before each.
+def _drift(motion: Motion, reference: Reference, steps: Floats) -> Floats:
+    """The invariants' departure at the last of `steps` before each of the reference's times.
 
     A method may conserve at its steps what its interpolant does not.
     """
-    if steps is None:
-        return invariants_of(reference.scenario, motion, reference.times) - reference.invariants
     ends = np.append(0.0, steps)
     last = np.searchsorted(np.abs(ends), np.abs(reference.elapsed), side="right") - 1
     found, expected = (

@@ -101,13 +101,18 @@ class Panels:
     def residues(self) -> NDArray[np.bool_]:
         """The panels on which the value has dropped at once to rounding error, and stayed so.
 
-        A speed does that when its body sticks. One that decays is small too, but by degrees.
+        A speed does that when its body sticks. One that decays is small too, but by degrees, and
+        one that passes through zero is small no longer than its rate allows.
         """
         sizes = self.sizes[0]
         small = sizes <= ACCURACY * sizes[np.isfinite(sizes)].max(initial=0)
         before = np.maximum.accumulate(np.where(small, 0, np.arange(len(sizes))))
         first = np.minimum(before + 1, len(sizes) - 1)
-        return np.asarray(small & (sizes[first] < ACCURACY**0.5 * sizes[before]))
+        sudden = small & (sizes[first] < ACCURACY**0.5 * sizes[before])
+        lasts, largest = np.bincount(before, small * self.widths), np.zeros(len(sizes))
+        np.maximum.at(largest, before[small], sizes[small])
+        passed = sizes[before] / self.widths[before] * lasts[before]
+        return np.asarray(sudden & (largest[before] <= ACCURACY**0.25 * passed))
 
     def is_singular(self, panels: Ints) -> bool:
         """Whether any of these panels is unresolved, or next to one that is."""

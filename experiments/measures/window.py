@@ -17,6 +17,7 @@ from ...core.motion import Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.signals import Signals
 from ...solvers.batch import end_delay
+from .accumulation import ZENO, accumulation
 from .bodies import BodySignals
 from .features import Switch, features, gated, level_roots
 from .panels import ACCURACY, SINGULAR, Panels, confined
@@ -107,6 +108,10 @@ class Window:
         clock = np.array([self.motion.t, *end_delay(self.motion)])
         return End(self.scenario, self.motion, clock[:1], {**self._taken, "t": clock}, self._gates)
 
+    def cut_short_by(self, name: str) -> str:
+        """The event at which those of this name accumulate; empty if they do not."""
+        return accumulation(self.motion, name, abs(self._start - self.motion.t_start))
+
     def _over_time(self, measure: str, expression: Expr) -> Floats:
         """One of `OVER_TIME`. All but the integral tend to the last value as the span shrinks."""
         if measure == "rms":
@@ -131,14 +136,14 @@ class Window:
         return np.append(mean, (integral[1:] - mean * length[1:]) / length[0])
 
     def _of_events(self, measure: str, name: str) -> Floats:
-        """One of `OF_EVENTS`. The time of an event that never happens is NaN."""
+        """One of `OF_EVENTS`. NaN stands for the time of no event, and for an endless count."""
         motion, log = self.motion, self.motion.log
         times = motion.t_start + log.time
         named = np.array([label == name for label in motion.labels])[log.label]
         chosen = np.flatnonzero(named & (self.scenario.sense * (times - self._start) >= 0))
-        if measure == "count":
+        if measure == "count" and self.cut_short_by(name) != ZENO:
             return np.append(len(chosen), np.zeros(len(motion.wrt)))
-        if not len(chosen):
+        if measure == "count" or not len(chosen):
             return np.full(len(motion.final), np.nan)
         event = chosen[0 if measure == "first" else -1]
         return np.append(times[event], log.delay[event])

@@ -13,6 +13,7 @@ from ...core.scene import thinned
 from ...solvers.registry import EVENT, TOLERANCES, resolve
 from ...solvers.solve import solve
 from ..checking.second import recut, refined
+from ..outputs import count_warnings
 from ..sweeps.factors import nominal, unit
 from ..sweeps.plan import Progress
 from .differences import gain_of, noise_share
@@ -101,7 +102,9 @@ def derivatives(
         .dataset()[["time", "name", "bodies"]]
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
-    return {"/": root, "events": events}, [*_inexact(results, motion, jets, sizes)][:1]
+    warnings = [*_inexact(results, motion, jets, sizes)][:1]
+    warnings += count_warnings(results.outputs, scenario, motion, results.after)
+    return {"/": root, "events": events}, warnings
 
 
 def _unconfirmed(has_corner: Mapping[str, bool]) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -12,13 +11,12 @@ from ...core.motion import Floats, Ints
 from ...core.scenario import Scenario
 from ...core.scene import draw
 from ...solvers.solve import solve
-from ...storage.shards import joined
 from ..outputs import FAILURES, Output
 from ..sweeps.designs import Sample, Table
 from ..sweeps.factors import Distribution, unit
 from ..sweeps.job import Job, result_of
 from ..sweeps.plan import Plan, check_fits_memory
-from ..sweeps.refinement import tightened
+from ..sweeps.refinement import errors_of
 from . import spread
 from .indices import CONFIDENCE, METHODS, Method, problem
 
@@ -131,13 +129,10 @@ def _indices(
 
 
 def _solver_error(job: Job, runs: "xr.Dataset", rows: Ints, names: Iterable[str]) -> Floats:
-    """The root mean square change of each output when some runs are repeated more accurately."""
-    some = runs.isel(run=rows[:_CHECKED_RUNS])
-    block = np.column_stack([some[job.label(name)] for name in job.names])
-    tight = replace(job.scenario, settings=tightened(job.scenario.settings))
-    again = joined([replace(job, scenario=tight, digest=None)(0, block)])["runs"]
-    first, second = _results(job, some), _results(job, again)
-    return np.array([np.sqrt(np.mean((first[name] - second[name]) ** 2)) for name in names])
+    """The root mean square error of each output in some of the runs, where it can be had."""
+    errors = _results(job, errors_of(job, runs.isel(run=rows[:_CHECKED_RUNS])))
+    known = (errors[name][np.isfinite(errors[name])] for name in names)
+    return np.array([np.sqrt(np.mean(own**2)) if len(own) else np.nan for own in known])
 
 
 def _nominal_scene(scenario: Scenario) -> dict[str, "xr.Dataset"]:

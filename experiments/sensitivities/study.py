@@ -104,9 +104,9 @@ def sensitivity(
 
     ``samples`` is 1,024 by default, and 64 for ``morris``, which needs distributions with two ends.
     An index of an output that rarely changes rests on few runs, and its interval shows that.
-    ``solver_error`` is the root mean square change when 32 of the runs are repeated more finely, or
-    by another solver if they cannot be made finer. A sample with a failed run is left out, and the
-    study stops if half are. ``moreau`` gives no derivatives, but can be sampled.
+    ``solver_error`` is the root mean square error of 32 of the runs, from a second solution with
+    other steps. A sample with a failed run is left out, and the study stops if half are.
+    ``moreau`` gives no derivatives, but can be sampled.
 
     A parameter's share is its effect on a result over the sum of all the parameters' effects.
     Without ``outputs``, the ranking takes the mean share over all results that respond. An

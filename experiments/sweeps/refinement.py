@@ -1,51 +1,93 @@
-"""The solver's error in the results of many runs, from a few that are repeated more finely."""
+"""The solver's error in the results of many runs, from a few that are solved a second time."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.settings import Settings
-from ...solvers.registry import EVENT
+from ...core.motion import Floats
+from ...solvers.registry import EVENT, resolve
 from ...storage.shards import joined
+from ..checking.second import recut, refined
 from ..outputs import FAILURES
-from .plan import Plan
+from .job import Job
 
-_FINEST = 1e-13
+if TYPE_CHECKING:
+    import xarray as xr
 
+MAX_TOLD = 4
+"""The findings tell of so many results, so the runs with their extremes are solved again."""
 
-def tightened(settings: Settings, parts: int = 8) -> Settings:
-    """Settings whose results show the errors of these. A fixed step is cut into `parts`."""
-    if settings.step is not None:
-        return replace(settings, step=settings.step / parts, max_steps=parts * settings.max_steps)
-    if (rtol := (settings.rtol or 0) / 100) < _FINEST:
-        # No finer run can be had, so an unrelated solver checks this one.
-        other = "dop853" if settings.name == EVENT else EVENT
-        return replace(settings, solver=other, rtol=_FINEST, atol=_FINEST / 100)
-    if isinstance(atol := settings.atol, Mapping):
-        return replace(settings, rtol=rtol, atol={key: own / 100 for key, own in atol.items()})
-    return replace(settings, rtol=rtol, atol=atol and atol / 100)
+ROUNDING = 1e-12
+"""Values that differ by less than this share of their size are the same."""
 
 
-def solver_errors(plan: Plan) -> str:
-    """As JSON: how far each result of the first and the last run moves in a finer run.
+def errors_of(job: Job, runs: "xr.Dataset") -> "xr.Dataset":
+    """`runs`, with each result replaced by its error; NaN where a second solution has no value."""
+    scenario, settings = job.scenario, resolve(job.scenario.settings)
+    finer = refined(settings)
+    if settings.solver == EVENT:
+        events = float(runs["event_count"].mean()) / len(scenario.bodies)
+        finer = recut(finer, float(abs(runs["t"] - scenario.t_start).mean()), events)
+    second = replace(scenario, settings=finer)
+    block = np.column_stack([runs[job.label(name)] for name in job.names])
+    plain = Job(second, job.names, job.outputs, after=job.after)
+    again = joined([plain(0, block)])["runs"]
+    solved = ~again["status"].isin(FAILURES).variable
+    # Half the step leaves at most half the error, so the difference is at least half of it.
+    factor = 2 if settings.step else 1
+    with np.errstate(invalid="ignore"):
+        changes = {n: abs(runs[n].variable - again[n].variable) for n in _result_names(again)}
+    return runs.assign({name: factor * own.where(solved) for name, own in changes.items()})
 
-    It is empty if checks are off, or the tolerance is already near rounding error.
+
+def solver_errors(job: Job, parts: Iterable["xr.Dataset"]) -> str:
+    """As JSON: each result's largest error among the runs with the extremes of the first results.
+
+    `parts` hold all the runs between them. It is empty if checks are off.
     """
-    job, settings = replace(plan.job, events=False, states=False), plan.job.scenario.settings
-    finer = tightened(settings, parts=2)
-    if settings.check is False or finer.name != settings.name:
+    import xarray as xr
+
+    if job.scenario.settings.check is False:
         return "{}"
-    block = np.column_stack([*plan.rows(np.unique([0, plan.design.count - 1])).values()])
-    first, second = (
-        joined([replace(job, scenario=replace(job.scenario, settings=own))(0, block)])["runs"]
-        for own in (settings, finer)
+    runs = None
+    for part in parts:
+        both = part if runs is None else xr.concat([runs, part], "run", data_vars="minimal")
+        runs = both.isel(run=_extreme_rows(both))
+    if runs is None or not runs.sizes["run"]:
+        return "{}"
+    errors = errors_of(job, runs)
+    largest = {name: np.fmax.reduce(errors[name].to_numpy()) for name in _result_names(runs)}
+    return json.dumps(
+        {name: [x if np.isfinite(x) else None for x in own.flat] for name, own in largest.items()}
     )
-    done = ~(np.isin(first["status"], FAILURES) | np.isin(second["status"], FAILURES))
-    errors = {}
-    for name in (str(name) for name in first if first[name].dtype.kind == "f"):
-        with np.errstate(invalid="ignore"):
-            change = np.abs(first[name].to_numpy() - second[name].to_numpy())[done]
-        errors[name] = change.max(axis=0, initial=0, where=np.isfinite(change)).ravel().tolist()
-    return json.dumps(errors)
+
+
+def varies(values: Floats) -> bool:
+    """Whether the finite values differ by more than rounding."""
+    finite = values[np.isfinite(values)]
+    return bool(len(finite) and np.ptp(finite) > ROUNDING * np.abs(finite).max())
+
+
+def _result_names(runs: "xr.Dataset") -> list[str]:
+    """Users' outputs and verdicts first."""
+    names = [str(name) for name in runs if runs[name].dtype.kind == "f"]
+    return sorted(names, key=lambda name: not {"expression", "verdict"} & {*runs[name].attrs})
+
+
+def _extreme_rows(runs: "xr.Dataset") -> list[int]:
+    """Where the first results that vary are least and greatest, and the first solved run."""
+    solved = np.flatnonzero(~np.isin(runs["status"].to_numpy(), FAILURES))
+
+    def columns() -> Iterator[Floats]:
+        for name in _result_names(runs):
+            yield from runs[name].to_numpy().reshape(runs.sizes["run"], -1)[solved].T
+
+    rows = {*solved[:1].tolist()}
+    for values in islice(filter(varies, columns()), MAX_TOLD):
+        finite = np.where(np.isfinite(values), values, np.nan)
+        rows.update(solved[[np.nanargmin(finite), np.nanargmax(finite)]].tolist())
+    return sorted(rows)

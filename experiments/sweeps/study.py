@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -18,7 +18,7 @@ from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.hdf5 import open_tree, read_attributes
 from ...storage.record import provenance
 from ...storage.rows import MAX_ROWS, read_rows
-from ...storage.shards import Shards
+from ...storage.shards import Shards, joined
 from ...storage.warnings import tally, warn
 from ..outputs import Outputs, checked_after, read_outputs
 from ..simulation import for_many_runs
@@ -88,8 +88,8 @@ def sweep(
     xarray.DataTree
         Its group ``runs`` has the final states, ``t``, ``status``, ``warning`` and
         ``event_count`` along ``run``, labelled by the varied values. With `out`, it is read from
-        the file as needed. ``attrs["solver_errors"]`` says, as JSON, how far the results of the
-        first and the last run move at half the step or a hundredth of the tolerance.
+        the file as needed. ``attrs["solver_errors"]`` has, as JSON, each result's error, from a
+        second solution of the runs in which the first four that vary are least and greatest.
 
     Notes
     -----
@@ -131,7 +131,7 @@ def sweep(
         check_fits_memory(job, points.count, "give out= a file to write them to")
         groups = plan.gather(pool, progress)
         attrs["warnings"] = tally(groups["runs"]["warning"].values.tolist())
-        attrs |= _accuracy(plan)
+        attrs |= _accuracy(plan, [groups["runs"]])
         warn(scenario.name, attrs["warnings"].splitlines())
         return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **groups})
     refuse_other_format(out)
@@ -144,16 +144,16 @@ def sweep(
         shards.begin(identity, overwrite=overwrite)
         plan.store(shards, pool, progress)
         attrs["warnings"] = tally(shards.counted(plan.starts, "warning"))
-        attrs |= _accuracy(plan)
+        attrs |= _accuracy(plan, (joined([shards.read(start)])["runs"] for start in plan.starts))
         shards.merge(plan.starts, attrs, overwrite=overwrite)
     study = open_tree(out)
     warn(scenario.name, study.attrs["warnings"].splitlines())
     return study
 
 
-def _accuracy(plan: Plan) -> dict[str, str]:
+def _accuracy(plan: Plan, runs: Iterable["xr.Dataset"]) -> dict[str, str]:
     checked = plan.sample.statement(plan.design.count)
-    return {"checked": checked, "solver_errors": solver_errors(plan)}
+    return {"checked": checked, "solver_errors": solver_errors(plan.job, runs)}
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

@@ -214,7 +214,7 @@ def test_a_slowly_unstable_method_is_not_said_to_converge(grounded):
     spring = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1)
     bdf7 = Multistep([-60, 490, -1764, 3675, -4900, 4410, -2940, 1089], [0] * 7 + [420])
     found = grounded(stickslip.converge(spring, [bdf7], step=[0.1, 0.05]))
-    assert found["order"][0].endswith("but only at these steps.")
+    assert "no settled order" in found["order"][0]
     assert found["unstable"][0].facts["growth"].value == pytest.approx(1.0222, abs=1e-4)
 
 
@@ -282,3 +282,20 @@ def test_times_of_events_on_a_curve_are_given_no_order(grounded):
     slopes = -np.diff(np.log2(steps / 100 + steps**2 / 6))
     assert "no settled order" in told
     assert [number.value for number in told.numbers] == pytest.approx(slopes[[0, -1]])
+
+
+@pytest.mark.slow
+def test_a_pulse_that_the_steps_only_begin_to_resolve_gives_no_order(grounded):
+    pulse = from_equations({"y": "exp(-((t - 1)/0.05)^2)"}, {"y": 0}, t_end=2)
+    study = stickslip.converge(pulse, "rk45")
+    assert np.isnan(study["orders"]["order"].item())
+    assert "no settled order" in grounded(study)["order"][0]
+
+
+def test_a_comparison_takes_the_drift_at_the_steps_and_says_what_its_errors_omit(swing, grounded):
+    energy = {"energy": "x^2 + v^2"}
+    spring = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, invariants=energy, t_end=3)
+    study = stickslip.compare(spring, [Tableau([[0.5]], [1])], step=0.5)
+    assert study["runs"]["drift"].item() < 1e-11
+    assert "leave out" not in grounded(study)["measured"][0]
+    assert "leave out" in grounded(stickslip.compare(swing, "euler", step=0.1))["measured"][0]

@@ -333,3 +333,29 @@ def test_runs_that_fail_are_no_sequence_of_events(grounded):
     found = grounded(study)
     assert "dropped" in found
     assert "sequences" not in found
+
+
+def test_events_that_accumulate_have_no_count():
+    ball = ss.load("bouncing-ball").with_settings(solver="event")
+    with pytest.warns(ss.StickslipWarning, match="accumulate, so count.bounce. has no finite"):
+        study = ss.sweep(ball, {"e": [0.1, 0.5, 0.99]}, outputs="n=count(bounce)", workers=1)
+    assert np.isnan(study["runs"]["n"].values).tolist() == [True, True, False]
+    with pytest.warns(ss.StickslipWarning, match="accumulate"):
+        ss.sensitivity(ball.with_values({"e": 0.1}), "e", outputs="count(bounce)", ranges=False)
+
+
+def test_a_count_that_a_contact_cuts_short_says_so():
+    tables = {"t_end": 2, "coordinates": ["y"], "lagrangian": "y_dot^2/2 - 9.81*y"}
+    tables |= {"parameters": {"e": 0.5}, "initial": {"state": {"y": 1}}}
+    ball = ss.load({**tables, "contacts": {"floor": {"gap": "y", "restitution": "e"}}})
+    with pytest.warns(ss.StickslipWarning, match="settle_speed"):
+        study = ss.sweep(ball, {"e": [0, 0.1, 0.5, 0.9]}, outputs="count(floor_hit)", workers=1)
+    assert (study["runs"]["warning"].values != "").tolist() == [False, True, True, False]
+
+
+def test_a_result_that_few_runs_change_is_not_said_to_be_constant():
+    flow, values = {"y": "1 if a > 1.08 else 0"}, {"a": 1, "b": 1}
+    rare = ss.from_equations(flow, {"y": 0}, parameters=values, t_end=1)
+    study = ss.sensitivity(rare, method="sobol", outputs="y", samples=16, workers=1)
+    study["total"] = 0 * study["total"]  # as when no sample's first run differs from its others
+    assert ss.findings(study)[0] == "These runs resolve no single parameter's effect on y."

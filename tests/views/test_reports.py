@@ -78,10 +78,10 @@ def test_a_comparison_gives_each_error_and_the_step(oscillator):
 
 def test_a_sensitivity_names_the_parameter_its_effect_and_its_range(tank):
     text = findings(stickslip.sensitivity(tank))
-    assert "matter most are a (the tap) with 99.7% and b with 0.332%" in text
+    assert "is led by a (the tap) with 99.7% and b with 0.332%" in text
     assert "level is 3.01 m" in text
     assert "Raising a by 1% raises level by about 0.03 m." in text
-    assert number("the same for a from [^ ]+ to #", text) == pytest.approx(1.33, abs=1e-3)
+    assert number("sequence of events for a from [^ ]+ to #", text) == pytest.approx(1.33, abs=1e-3)
 
 
 def test_a_sampled_sensitivity_says_over_what_range(tank):
@@ -183,3 +183,36 @@ def test_a_sweep_finds_no_trend_in_rounding_or_in_runs_without_a_result(grounded
     assert {own.facts["name"] for own in found["trend"] if "tends" in own} <= {"x", "u"}
     assert "p does not change from 1." in found["constant"]
     assert found["missing"] == ["never has no value in any run."]
+
+
+@pytest.mark.slow
+def test_a_stiff_impact_has_its_exact_duration_and_no_trend(grounded):
+    """Hertz's impact lasts 2.943275184325 (1.25/k)^0.4 at unit speed."""
+    flow = {"x": "v", "v": "-k*Max(x, 0)^1.5"}
+    hertz = stickslip.from_equations(flow, {"x": -0.3, "v": 1}, parameters={"k": 1}, t_end=1)
+    outputs = ["c=integral(1 if x > 0 else 0)*(k/1.25)^0.4"]
+    study = stickslip.sweep(hertz, {"k": [1e2, 1e6, 1e9, 1e12]}, outputs=outputs, workers=1)
+    assert study["runs"]["c"].values == pytest.approx(2.943275184325, rel=1e-10)
+    assert [own.facts["name"] for own in grounded(study)["trend"] if "tends" in own] == ["x"]
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_the_error_of_a_sweep_is_that_of_the_runs_that_show_its_spread(grounded, tmp_path, stored):
+    """The energy is 1, and the first and the last run are far more exact than the others."""
+    spring = stickslip.from_equations(
+        {"x": "v", "v": "-k*x"}, {"x": 1, "v": 0}, parameters={"k": 1}, t_end=3
+    )
+    asked = {"outputs": ["one=x^2 + v^2/k"], "solver": "rk4", "step": 0.02, "workers": 1}
+    out = tmp_path / "sweep.h5" if stored else None
+    found = grounded(stickslip.sweep(spring, {"k": [1, 20, 30, 40, 2]}, out=out, **asked))
+    assert found["tolerance"][0].startswith("The spread of one is within")
+    assert "tends" not in found["trend"][0]
+    unchecked = grounded(stickslip.sweep(spring, {"k": [1, 20, 40]}, check=False, **asked))
+    assert not any("tends" in own for own in unchecked["trend"])
+
+
+def test_a_few_rows_show_no_trend_with_an_input_that_has_no_effect(grounded):
+    wave = stickslip.from_equations({"y": "a^2"}, {"y": 0}, parameters={"a": 1, "b": 1}, t_end=1)
+    rows = {"a": [0.1, -1, 2, -3], "b": [1, 2, 3, 4]}
+    (told,) = grounded(stickslip.sweep(wave, rows, design="rows", workers=1))["trend"]
+    assert "tends" not in told

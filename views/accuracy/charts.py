@@ -16,7 +16,7 @@ from .tables import runs_table, solver_names
 DRIFT = (
     "Drift of invariants",
     "How far each quantity that the exact motion conserves, or loses only to friction and impacts, "
-    "strays from the reference's value at the same time.",
+    "strays from the reference's value, at the solver's own steps.",
 )
 
 COSTS = {"evaluations": "evaluations of the flow", "seconds": "wall time (s)"}

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ...experiments.accuracy import order as fitting
+from ...experiments.accuracy.order import COARSE, NEAR
 from ...experiments.accuracy.trial import ERRORS
 from ...solvers.methods.theory import STABLE
 from ...solvers.registry import ADAPTIVE
@@ -14,15 +16,10 @@ from ..sections import Section, headed
 from .tables import acts_late, runs_table, solver_names, where_measured
 from .words import error_of
 
-AGREEMENT = 0.25
-"""An order this near the theory's agrees with it. A trend of order 2 or more has twice the room."""
-
-COARSE = 0.1
-"""An error above this share of its state is not yet a power of the step."""
-
 VERDICTS = {
     "asymptotic": "runs lie on a line",
     "trend": "runs scatter about a line",
+    "unsettled": "the runs are not yet in the asymptotic range",
     "exact": "exact but for round-off",
     "round-off": "too few runs above round-off",
     "variable": "the solver varies its order",
@@ -35,11 +32,15 @@ VERDICTS = {
     "no events": "",
 }
 
+_LATE = Finding(
+    "Each event is handled at the end of its step, which can cost an error of first order",
+    "step-end",
+)
+
 
 def agrees(row: pd.Series, order: float) -> bool:
     """Whether the observed order in a row of ``orders`` is this one."""
-    scatters = row["verdict"] != "asymptotic" and order > 1
-    return bool(abs(row["order"] - order) <= AGREEMENT * (1 + scatters))
+    return fitting.agrees(row["order"], row["verdict"], order)
 
 
 def observed(study: xr.DataTree, row: pd.Series, prefix: str = "", **at: str) -> Finding:
@@ -53,6 +54,12 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     """The order of one solver's states."""
     if coarse := _too_coarse(study, solver, row):
         return coarse
+    if row["verdict"] == "unsettled":
+        words = "{solver} shows no settled order at these steps: {slopes}."
+        told = {"solver": solver, "slopes": slopes(study, solver)}
+        if acts_late(study, solver):
+            words, told["cause"] = words + " {cause}.", _LATE
+        return Finding(words, "order", see="All runs", **told)
     if not np.isfinite(row["order"]):
         why = VERDICTS.get(row["verdict"], row["verdict"])
         return Finding(
@@ -62,14 +69,11 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     if zero_instability(study, solver):
         words = "{solver} shows order {observed}, but only at these steps."
         return Finding(words, "order", see="Orders", **facts)
-    if slopes := unsettled(study, solver, row):
-        words = "{solver} shows no settled order at these steps: {slopes}."
-        return Finding(words, "order", see="All runs", solver=solver, slopes=slopes)
-    words = "{solver} converges with order {observed}"
+    words = "At these steps, {solver} shows order {observed}"
     if np.isfinite(theory := row["theory"]):
         facts["theory"] = cite(study, "orders/theory", solver=solver)
         if agrees(row, theory):
-            words += ", as the theory's {theory} predicts"
+            words = "{solver} converges with order {observed}, as the theory's {theory} predicts"
         elif row["order"] > theory:
             words += ", above the theory's {theory}"
         else:
@@ -81,35 +85,29 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     return Finding(f"{words}.", "order", see="Orders", **facts)
 
 
-def unsettled(study: xr.DataTree, solver: str, row: pd.Series, prefix: str = "") -> Finding | None:
-    """How the slopes of a fixed-step solver drift, if they only rise or only fall.
-
-    Such runs lie on a curve, so the line through them is no order. None also where that line has
-    the theory's slope, or a known cause. The `prefix` ``event_`` asks about the times of events.
-    """
-    if row[f"{prefix}verdict"] != "trend" or acts_late(study, solver):
-        return None
+def slopes(study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
+    """The slopes between the runs that show no order. The `prefix` ``event_`` is for events."""
     runs = runs_table(study).loc[[solver]]
-    runs, own = runs[runs[f"{prefix}fitted"]], row.copy()
-    own["order"] = row[f"{prefix}order"]
-    if runs["step"].isna().any() or agrees(own, own["theory"]):
-        return None
-    if own["order"] < own["theory"] and _cause(study, solver, own):
-        return None
-    slopes = np.diff(np.log(runs[f"{prefix}error"])) / np.diff(np.log(runs["step"]))
-    changes = np.diff(slopes)
-    if abs(changes.sum()) <= AGREEMENT or changes.min() < 0 < changes.max():
-        return None
-    source = f"slope of log runs/{prefix}error against log runs/step"
-    first, last = (Number(float(slope), source=source, digits=2) for slope in slopes[[0, -1]])
-    return Finding("the slope goes from {first} to {last}", first=first, last=last)
+    runs = runs[runs[f"{prefix}fitted"]]
+    sizes = runs["step"].fillna(runs["mean_step"])
+    rise, span = (np.diff(np.log(own)) for own in (runs[f"{prefix}error"], sizes))
+    found = rise[span != 0] / span[span != 0]
+    source, changes = f"slope of log runs/{prefix}error against log step", np.diff(found)
+    words, ends = "the slope goes from {first} to {last}", found[[0, -1]]
+    if not len(changes):
+        words, ends = "two runs alone give the slope {first}", found
+    elif changes.min() < 0 < changes.max():
+        words, ends = "the slope varies between {first} and {last}", np.sort(found)[[0, -1]]
+    numbers = (Number(float(slope), source=source, digits=2) for slope in ends)
+    return Finding(words, **dict(zip(("first", "last"), numbers, strict=False)))
 
 
 def _too_coarse(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
     """Where even the finest run has lost the motion, its slope says nothing of the method."""
     runs = runs_table(study).reset_index()
     runs = runs[runs["solver"] == solver].dropna(subset="error")
-    if row["verdict"] not in ("trend", "stalled") or "states" not in study.children or runs.empty:
+    scatters = row["verdict"] in ("trend", "stalled", "unsettled")
+    if not scatters or "states" not in study.children or runs.empty:
         return None
     finest = runs.iloc[-1]
     size = cite(study, "states/size", unit=finest["unit"], digits=2, state=finest["state"])
@@ -147,10 +145,7 @@ def _cause(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
     """What is known to cost a method so much of its order, if anything."""
     has_events = bool(study["reference"].sizes["event"])
     if acts_late(study, solver):
-        words = (
-            "Each event is handled at the end of its step, which can cost an error of first order"
-        )
-        return Finding(words, "step-end")
+        return _LATE
     interpolated = has_events or where_measured(study) == ERRORS["dense"]
     if interpolated and solver in ADAPTIVE and agrees(row, order := ADAPTIVE[solver][1] + 1):
         words = "The interpolant between its steps has order {order}"
@@ -179,8 +174,8 @@ def orders_section(orders: pd.DataFrame, measured: str) -> Section:
     caption = (
         "Halving the step of a method of order p divides its error by 2 to the power p. Errors of "
         f"states are measured {measured}. An adaptive solver's order is fitted against its mean "
-        f"step. An order agrees with the theory's if within {AGREEMENT} of it, or within "
-        f"{2 * AGREEMENT} where the runs scatter and the order is at least 2."
+        f"step. An order agrees with the theory's if within {NEAR} of it, or within "
+        f"{2 * NEAR} where the runs scatter and the order is at least 2."
     )
     if "root_multiplicity" in orders and (orders["root_multiplicity"] > 1).any():
         headings["root_multiplicity"] = "multiplicity of a root on the unit circle"

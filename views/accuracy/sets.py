@@ -14,7 +14,7 @@ from ..finding import Finding, cite
 from ..sections import Section, figure_sections, headed, with_unit
 from ..style import label, legend, literal, panels
 from .charts import COSTS, draw_errors, error_labels
-from .orders import VERDICTS, agrees, observed, orders_section, unsettled
+from .orders import VERDICTS, agrees, observed, orders_section
 from .tables import (
     ERROR,
     QUICKEST,
@@ -26,7 +26,7 @@ from .tables import (
     solver_names,
     where_measured,
 )
-from .words import about_events, count, error_of
+from .words import about_errors, about_events, count, error_of
 
 CAPTIONS = {
     "work-precision": (
@@ -63,7 +63,8 @@ def findings(study: xr.DataTree) -> list[Finding]:
         found = [_orders(study, name, own["orders"].xs(name, level="solver")) for name in solvers]
     else:
         found = [each for name in solvers for each in _largest_error(study, name)]
-    basis = *about_events(*problems_of(study).values()), *_references(study, own["runs"])
+    problems = problems_of(study).values()
+    basis = *about_errors(*problems), *about_events(*problems), *_references(study, own["runs"])
     return [*found, *_quickest(study), *_mishaps(own["runs"]), *basis]
 
 
@@ -110,15 +111,13 @@ def _diagrams(study: xr.DataTree, cost: str) -> Figure:
 def _orders(study: xr.DataTree, solver: str, rows: pd.DataFrame) -> Finding:
     shown = rows.dropna(subset="order")
     same = [name for name, row in shown.iterrows() if agrees(row, row["theory"])]
-    problems = problems_of(study)
-    curved = [n for n, row in shown.iterrows() if unsettled(problems[str(n)], solver, row)]
     others = [
         Finding(
             "{observed} on {problem}",
             observed=observed(study, row, solver=solver, problem=str(name)),
             problem=name,
         )
-        for name, row in shown.drop(index=same + curved).iterrows()
+        for name, row in shown.drop(index=same).iterrows()
     ]
     clauses = []
     if same:
@@ -126,12 +125,11 @@ def _orders(study: xr.DataTree, solver: str, rows: pd.DataFrame) -> Finding:
         clauses.append(Finding("the theory's order {theory} on {same}", theory=theory, same=same))
     if others:
         clauses.append(Finding("order {others}", others=others))
-    if curved:
-        clauses.append(Finding("no settled order on {on}", on=curved))
     for verdict, own in rows.drop(index=shown.index).groupby("verdict"):
-        words = (
-            "no error but round-off on {on}" if verdict == "exact" else "no order on {on} ({why})"
-        )
+        words = {
+            "exact": "no error but round-off on {on}",
+            "unsettled": "no settled order on {on}",
+        }.get(str(verdict), "no order on {on} ({why})")
         clauses.append(Finding(words, on=list(own.index), why=VERDICTS[str(verdict)]))
     named = dict(zip(ascii_lowercase, clauses, strict=False))
     words = "; ".join(f"{{{name}}}" for name in named)
@@ -151,11 +149,13 @@ def _largest_error(study: xr.DataTree, solver: str) -> Iterator[Finding]:
 def _quickest(study: xr.DataTree) -> Iterator[Finding]:
     wins: dict[str, list[str]] = {}
     for name, own in problems_of(study).items():
+        if np.isfinite(own["reference"].attrs["parts_at"]):
+            continue
         for solver in quickest_runs(own)["solver"].tail(1):
             wins.setdefault(solver, []).append(name)
     clauses = [Finding("by {solver} on {problems}", solver=s, problems=p) for s, p in wins.items()]
     if clauses:
-        words = "The least error is reached soonest {clauses}."
+        words = "As timed here, the least error is reached soonest {clauses}."
         yield Finding(words, "quickest", see=QUICKEST, clauses=clauses)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from ...experiments.accuracy.trial import OWN_REFERENCE
+from ...experiments.accuracy.trial import ERRORS, OWN_REFERENCE
 from ..finding import Finding, Number, cite
-from .tables import QUICKEST, acts_late, quickest_runs, runs_table, solver_names
+from .tables import QUICKEST, acts_late, quickest_runs, runs_table, solver_names, where_measured
 
 MOST_CHANGES = 3
 """If the quickest solver changes more often with the accuracy, only the table says how."""
@@ -53,14 +53,26 @@ def quickest(study: xr.DataTree) -> Finding:
         return Finding("No run gave a result, so no solver can be recommended.", "quickest")
     first, *finer = stages
     if not finer:
-        words = "At every accuracy that was reached, the quickest solver is {first}."
+        words = "at every accuracy that was reached is {first}."
     elif len(finer) <= MOST_CHANGES:
-        words = "The quickest solver is {first}. Below that it is " + "in turn " * (len(finer) > 1)
+        words = "is {first}. Below that it is " + "in turn " * (len(finer) > 1)
         words += "{finer}."
     else:
-        words = "The quickest solver is {first}. Below that it changes often, and last is {finer}."
+        words = "is {first}. Below that it changes often, and last is {finer}."
         finer = finer[-1:]
+    words = f"As timed here, the quickest solver {words}"
     return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer)
+
+
+def about_errors(*studies: xr.DataTree) -> list[Finding]:
+    """Where the errors of states were measured, and which times they leave out."""
+    where, words = where_measured(studies[0]), "Errors of states are measured {where}."
+    if where != ERRORS["final"] and any(own["reference"].sizes["event"] for own in studies):
+        words += (
+            " They leave out the time between an event of a run and the same event of the"
+            " reference, when a state that jumps is wrong by its whole jump."
+        )
+    return [Finding(words, "measured", where=where)]
 
 
 def about_events(*studies: xr.DataTree) -> list[Finding]:

@@ -15,7 +15,7 @@ from ..finding import Finding, Number, cite
 from ..motion.take import in_words
 from ..sections import digits_to_tell, explained, listed, time_unit_of
 from .parts import UNCHANGED, per, unit_of
-from .ranking import STEP, resolved, shares, shown
+from .ranking import RANKED_BY, STEP, resolved, shares, shown
 
 MAX_TOLD = 3
 
@@ -38,7 +38,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
         effects = (_index(study, output, name) for output, name in leaders.items())
         rest = (
             *_idle(study, table),
-            *_undefined(study),
+            *_undefined(study, table),
             *_outcomes(study),
             *_sampling(study),
             *_scope(study),
@@ -61,6 +61,8 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
     names = listed(study["parameter"].to_numpy(), most=12)
     if table.empty:
         if study.attrs["method"] != "local":
+            if _unattributed(study, table):
+                return
             partly = study["deviation"].sel(output=shown(study)).isnull().any()
             words = "No result that has a value in all runs" if partly else "No result"
             words += " varies with {names} in these runs"
@@ -92,10 +94,9 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
         for name in mean.index[mean > 0][:MAX_TOLD]
     ]
     yield Finding(
-        "By their {mean}share of the effects on {results}, {most} {order}.",
+        "By their {mean}share of the effects on {results}, the ranking is led by {order}.",
         "ranking",
         see="Ranking",
-        most="the parameters that matter most are" if order[1:] else "all that matters is",
         mean="mean " * (len(table) > 1),
         results=listed(table.index, most=4),
         order=order,
@@ -119,11 +120,20 @@ def _idle(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
         words, see = "Every derivative of {results} is zero", "Derivatives"
     else:
         idle = study["deviation"].to_series().notna()
+        idle[_unattributed(study, table)] = False
         words, see = "These runs show no change in {results}", "The results"
     if names := [name for name in shown(study) if idle[name] and name not in table.index]:
         sampled = "gradient" not in study
         within = ", to within the solver's error" if sampled else _unranked(study, names)
         yield Finding(words + "{within}.", "idle", see=see, results=listed(names), within=within)
+
+
+def _unattributed(study: xr.DataTree, table: pd.DataFrame) -> list[str]:
+    """The results that vary, but are not ranked, as when only a few of the runs change them."""
+    root = study.to_dataset()
+    varies = root[RANKED_BY[study.attrs["method"]]].notnull().any("parameter")
+    varies = (varies & ~(root["solver_error"] > root["deviation"] / 2)).to_series()
+    return [name for name in shown(study) if varies[name] and name not in table.index]
 
 
 def _unranked(study: xr.DataTree, outputs: list[str]) -> str:
@@ -167,12 +177,13 @@ def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
     facts["tolerance"] = Number(100 * own["linear_range"].attrs["tolerance"], source="linear_range")
     facts |= _edges(study, "linear_range", value, **at)
     if low == high:
-        template += " That predicts no change of any size to within {tolerance}%."
+        template += " No trial run confirmed that to within {tolerance}%."
     else:
         template += (
-            " That predicts its change to within {tolerance}% for {name} from {below} to {above}."
+            " That predicts its change to within {tolerance}% in trial runs with {name} from "
+            "{below} to {above}."
         )
-    if value and high - value >= (step := STEP * abs(value)):
+    if value > 0 and high - value >= (step := STEP * value):
         template += " Raising {name} by {step}% {moves} {output} by about {effect}."
         facts["step"] = Number(100 * STEP, source="a chosen step")
         facts["moves"] = "raises" if slope > 0 else "lowers"
@@ -184,7 +195,7 @@ def _sequences(study: xr.DataTree, names: list[str]) -> Iterator[Finding]:
     for name in names if "range" in study else ():
         own = study.to_dataset().sel(parameter=name)
         lower, upper = own["change"].to_numpy()
-        template = "The sequence of events stays the same for {name} from {below} to {above}"
+        template = "Trial runs keep the sequence of events for {name} from {below} to {above}"
         if lower or upper:
             template += ". At the lower end, {lower}. At the upper, {upper}."
         elif study["events"]["time"].size:
@@ -276,7 +287,10 @@ def _index(study: xr.DataTree, output: str, name: str) -> Finding:
     )
 
 
-def _undefined(study: xr.DataTree) -> Iterator[Finding]:
+def _undefined(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
+    if names := _unattributed(study, table):
+        template = "These runs resolve no single parameter's effect on {results}."
+        yield Finding(template, "unresolved", see="The results", results=listed(names))
     spread = study["deviation"].to_series().loc[shown(study)]
     if len(missing := spread.index[spread.isna()]):
         template = "The ranking leaves out what has no value in some of the runs: {results}."
@@ -285,7 +299,7 @@ def _undefined(study: xr.DataTree) -> Iterator[Finding]:
 
 def _spreads(study: xr.DataTree) -> Iterator[Finding]:
     if not (outputs := shown(study)):
-        yield Finding("No result varies.", "spread")
+        yield Finding("No result varies in these runs.", "spread")
     root = study.to_dataset()
     low, _, high = root["quantile"].to_numpy().tolist()
     for name in outputs[: 2 * MAX_TOLD]:
@@ -295,7 +309,7 @@ def _spreads(study: xr.DataTree) -> Iterator[Finding]:
             continue
         digits = digits_to_tell(ends[0].item(), ends[-1].item()) - 1
         yield Finding(
-            "The central {share}% interval of {output} is from {low} to {high}.",
+            "The central {share}% of the runs have {output} from {low} to {high}.",
             "spread",
             see="The results",
             share=Number(100 * (high - low), source="the difference of two of quantile"),
