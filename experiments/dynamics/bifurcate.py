@@ -19,8 +19,8 @@ from ..sweeps.study import whole_number
 from .attractors import Attractor, Sweep, described_states, pace_of
 from .axes import Vary, read_axes
 from .branches import Branches, steady_branch
-from .continuation import Orbit
 from .frames import PEAK, but_of_peaks
+from .kept import Orbit
 from .legs import leg_warnings, prepared
 from .orbit import described_outputs, map_arguments, moving_frame, names_in
 from .returns import Strobe, checked_returns, return_map

@@ -14,9 +14,10 @@ from ..outputs import Output
 from ..steady.balance import Balances
 from ..steady.branch import Station, follow
 from .axes import Axis
-from .continuation import LEAP, Branch, Orbit
+from .continuation import LEAP, Branch
 from .cycle import orbit_warnings
 from .frames import peaking_states
+from .kept import Orbit
 from .loop import Loop
 from .returns import Section, Strobe, autonomous
 from .search import find_orbit

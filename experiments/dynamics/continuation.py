@@ -10,22 +10,27 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...core.errors import SolverError, StickslipError
-from ...core.motion import Floats, Motion
-from ...core.scenario import Scenario
+from ...core.errors import StickslipError
+from ...core.motion import Floats
 from ..outputs import Output
 from ..steady.branch import UNBOUNDED, distance_to_zero
-from .cycle import extremes, first_harmonic, measured
-from .frames import PEAK
+from .character import (
+    border_kind,
+    character,
+    clearances_of,
+    counted_events,
+    events_of,
+    excesses,
+    smooth_kind,
+)
+from .kept import Orbit
 from .legs import accuracy, leg
-from .loop import Guess, Loop, Problem
+from .loop import Guess, Loop
 from .returns import Section
-from .shooting import GROWTH, NoReturn, newton, recentred, shoot
+from .shooting import NoReturn, newton, recentred, shoot
 
 MAX_ATTEMPTS, MAX_CRAWL = 10_000, 300
 """Of steps in all, and of very short ones in a row. Locating a bifurcation takes about 50."""
@@ -36,49 +41,6 @@ CORRECTIONS = 8
 LONGEST, LEAP = 0.02, 1e-5
 """The arclengths of the longest step, and of that across a bifurcation. The ranges of the parameter
 and of each state count as 1."""
-
-_HOLDS = ("_hold", "_stick", "_stop")
-"""The events at which a contact begins to hold something."""
-
-_SWITCHES, _SLIDES = "switch at ", "slide at "
-"""How the events begin at which a flow takes one side of a switch, or starts to slide along it."""
-
-INSTANT = 1e-9
-"""Of a period."""
-
-
-@dataclass(frozen=True)
-class Orbit:
-    """What is kept of each orbit on a branch. `kind` names the bifurcation, if it is at one.
-
-    `states` has a row for each return, and `extremes` the lowest and the highest of each state.
-    """
-
-    guess: Guess
-    value: float
-    period: float
-    states: Floats
-    extremes: Floats
-    harmonic: NDArray[np.complex128]
-    outputs: Floats
-    largest: float
-    stable: bool
-    kind: str = ""
-
-    @classmethod
-    def of(cls, loop: Loop, outputs: Sequence[Output], kind: str = "") -> "Orbit":
-        largest, stable = np.abs(loop.spectrum[0]).max(initial=0), loop.stability != "unstable"
-        states, problem = loop.return_states, loop.problem
-        if problem.marked is not None:
-            highest = states[np.argsort(-states[:, problem.marked])][: problem.returns]
-            states = np.full((problem.returns, states.shape[1]), np.nan)
-            states[: len(highest)] = highest
-        try:
-            values = measured(outputs, loop)
-        except SolverError:
-            values = np.full(len(outputs), np.nan)
-        shape = loop.period, states, extremes(loop), first_harmonic(loop)
-        return cls(loop.guess, loop.unknowns[-1], *shape, values, largest, stable, kind)
 
 
 @dataclass
@@ -144,7 +106,7 @@ class Branch:
             ahead = self._corrected(step, self._along_parameter(1) if arrives else self.tangent)
             if ahead is not None and self._continues(ahead, step):
                 heading = self._offset(ahead) if step > LEAP else self.tangent
-                clear = distance_to_zero(_clearances(self.loop), _clearances(ahead), step)
+                clear = distance_to_zero(clearances_of(self.loop), clearances_of(ahead), step)
                 self._go_to(ahead, heading, noted=arrives or step > LEAP)
                 successes += 1
                 step = min(2 * step, self._longest()) if successes > 1 else step
@@ -242,7 +204,7 @@ class Branch:
         near = strayed < step / 4 + LEAP / 10 and self._swing(ahead) @ self._swing(self.loop) >= 0
         if not near:
             return False
-        if _character(ahead) != _character(self.loop):
+        if character(ahead) != character(self.loop):
             return step <= LEAP and self._note_crossing(ahead, step)
         self._note_tip(ahead, step)
         return True
@@ -253,17 +215,17 @@ class Branch:
         Steps that closed in on a branch point would let rounding divert them to the other branch.
         """
         ends = self.loop, ahead
-        counts = [_character(own)[1] for own in ends]
-        if _events(ahead) != _events(self.loop) or counts[0] == counts[1]:
+        counts = [character(own)[1] for own in ends]
+        if events_of(ahead) != events_of(self.loop) or counts[0] == counts[1]:
             return False
-        before, after = (_excesses(own)[min(counts) : max(counts)] for own in ends)
+        before, after = (excesses(own)[min(counts) : max(counts)] for own in ends)
         if np.ptp(before) > ahead.margin or min(abs(before[0]), abs(after[0])) < ahead.margin:
             return False
         point = self._corrected(step * before[0] / (before[0] - after[0]), self.tangent)
-        if point is None or abs(_excesses(point)[min(counts)]) > abs(after[0] - before[0]) / 1000:
+        if point is None or abs(excesses(point)[min(counts)]) > abs(after[0] - before[0]) / 1000:
             return False
         turns = self.tangent[-1] * self._tangent(ahead, self.tangent)[-1] < 0
-        self._note(_smooth_kind(point, turns), point)
+        self._note(smooth_kind(point, turns), point)
         return True
 
     def _note_tip(self, ahead: Loop, step: float) -> None:
@@ -289,7 +251,7 @@ class Branch:
             moved = recentred(self.loop)
             if moved is not self.loop:
                 moved = newton(moved, self._along_parameter(1))
-                if moved.closed and _character(moved) == _character(loop):
+                if moved.closed and character(moved) == character(loop):
                     tangent = self._move_nodes(moved, tangent)
         self.tangent = self._tangent(self.loop, tangent)
         if noted:
@@ -314,7 +276,7 @@ class Branch:
         """Name the bifurcation just ahead, and cross it; whether the branch goes on."""
         here, leap = self.loop, max(LEAP, 100 * self.shortest)
         beyond = self._beyond(leap)
-        if beyond is None or _events(beyond) != _events(here):
+        if beyond is None or events_of(beyond) != events_of(here):
             kind = self._border_kind(beyond, leap)
             # The two halves of a symmetric orbit meet a border at once, but for rounding.
             met = next((own for own in reversed(self.orbits) if own.kind), None)
@@ -324,8 +286,8 @@ class Branch:
         else:
             behind = self._corrected(-leap, self.tangent) or here
             before, after = (self._tangent(loop, self.tangent)[-1] for loop in (behind, beyond))
-            changed = _character(beyond) != _character(here)
-            kind = _smooth_kind(here, turns=before * after < 0) if changed else ""
+            changed = character(beyond) != character(here)
+            kind = smooth_kind(here, turns=before * after < 0) if changed else ""
         self._note(kind)
         if beyond is None:
             self.ending = (
@@ -355,7 +317,7 @@ class Branch:
                 jump = (across.jacobian - here.jacobian) * self.units
                 loop = newton(across, np.linalg.svd(jump)[2][0] / self.units)
                 near = np.linalg.norm(self._offset(loop)) < 20 * np.sqrt(distance)
-                if loop.closed and near and _events(loop) != _events(here):
+                if loop.closed and near and events_of(loop) != events_of(here):
                     return loop
         return None
 
@@ -363,121 +325,20 @@ class Branch:
         """Those of the motion from a prediction, even if it does not come back."""
         guess, problem = self._predicted(leap), self.loop.problem
         try:
-            return _events(shoot(problem, guess))
+            return events_of(shoot(problem, guess))
         except NoReturn:
             duration = guess.durations.sum()
-            return _counted(leg(guess.scenario, guess.points[0], duration, switches=True), problem)
+            return counted_events(
+                leg(guess.scenario, guess.points[0], duration, switches=True), problem
+            )
 
     def _border_kind(self, beyond: Loop | None, leap: float) -> str:
         """Where no orbit is found across, the motion from a guess there shows what changes."""
         here = self.loop
         try:
-            after = self._events_ahead(leap) if beyond is None else _events(beyond)
+            after = self._events_ahead(leap) if beyond is None else events_of(beyond)
         except StickslipError:
             return ""
-        if after == _events(here):
+        if after == events_of(here):
             return ""
-        scenario = here.guess.scenario
-        changed = (after - _events(here)) + (_events(here) - after)
-        hits = any(name.endswith("_hit") for name in changed)
-        slid = {_surface(name) for name in after + _events(here) if name.startswith(_SLIDES)}
-        holds = any(name.endswith(_HOLDS) or _surface(name) in slid for name in changed)
-        holds |= not _stickings(scenario).isdisjoint(changed)
-        collapses = beyond is not None and _ranks_differ(here, beyond)
-        return "sliding" if (holds or collapses) and not hits else "grazing"
-
-
-def _smooth_kind(loop: Loop, turns: bool) -> str:
-    """By the multiplier that is crossing the unit circle."""
-    multipliers = loop.spectrum[0]
-    crossing = multipliers[np.abs(np.abs(multipliers) - 1 - loop.margin).argmin()]
-    if abs(crossing.imag) > 1e-3:
-        return "torus"
-    if crossing.real < 0:
-        return "period-doubling"
-    return "fold" if turns else "branch-point"
-
-
-def _excesses(loop: Loop) -> Floats:
-    """How far each multiplier is outside the unit circle, from 1 down to -1."""
-    sizes = -np.sort(-np.abs(loop.spectrum[0]))
-    return np.asarray((sizes - 1) / (sizes + 1))
-
-
-def _clearances(loop: Loop) -> Floats:
-    """Numbers of which one nears zero before a multiplier crosses the circle; 0 if in doubt.
-
-    With light damping, multipliers keep their size until two of them meet.
-    """
-    multipliers = loop.spectrum[0]
-    products = np.outer(multipliers, multipliers)[np.triu_indices(len(multipliers))]
-    gaps = np.sort(np.abs(products - 1) / (np.abs(products) + 1))
-    clearances = np.append(_excesses(loop), gaps)
-    return np.where(np.abs(clearances) > np.sqrt(loop.margin), clearances, 0)
-
-
-def _character(loop: Loop) -> tuple[Any, ...]:
-    """What only a bifurcation changes. Two real multipliers that meet change no parity."""
-    outside = loop.spectrum[0][np.abs(loop.spectrum[0]) > 1 + loop.margin]
-    return _events(loop), len(outside), int((outside.real[outside.imag == 0] > 0).sum()) % 2
-
-
-def _events(loop: Loop) -> Counter[str]:
-    return _counted(loop.motion, loop.problem)
-
-
-def _counted(motion: Motion, problem: Problem) -> Counter[str]:
-    """How often each event happens, apart from what rounding decides.
-
-    Impacts that accumulate count once. Of a switch's changes at one instant, only the last counts.
-    """
-    duration, names = motion.duration, list[str]()
-    latest: dict[str, tuple[float, int]] = {}
-    for time, (name, _) in zip(motion.log.time.tolist(), motion.sequence(), strict=True):
-        if not INSTANT * duration < time < duration:
-            continue
-        if name == "zeno" or name.endswith("_hold"):
-            while len(names) > 1 and names[-1] == names[-2]:
-                names.pop()
-        if surface := _surface(name):
-            before, place = latest.get(surface, (-np.inf, 0))
-            if time - before < INSTANT * duration:
-                names[place] = name
-                continue
-            latest[surface] = time, len(names)
-        names.append(name)
-    counts = Counter(names)
-    if (
-        problem.marked is not None
-        and isinstance(problem.map, Section)
-        and problem.map.event.endswith(PEAK)
-    ):
-        del counts[problem.map.event]
-    return counts
-
-
-def _surface(event: str) -> str:
-    """The switch at which an event happens, if it is at one."""
-    return event.partition(" at ")[2] if event.startswith((_SWITCHES, _SLIDES)) else ""
-
-
-def _stickings(scenario: Scenario) -> set[str]:
-    """The transitions to a mode that holds a state still which the mode before it moves."""
-    return {
-        transition.name
-        for kind in scenario.model.kinds
-        for mode in kind.modes.values()
-        for transition in mode.transitions
-        if transition.to in dict(kind.modes)
-        and any(
-            rate != 0 and kind.modes[transition.to].flow.get(state, 0) == 0
-            for state, rate in mode.flow.items()
-        )
-    }
-
-
-def _ranks_differ(first: Loop, second: Loop) -> bool:
-    """Of the monodromy matrices; False if one is too large to tell, as at a grazing."""
-    matrices = np.array([first.monodromy, second.monodromy])
-    ranks = np.linalg.matrix_rank(matrices, rtol=1e-11)
-    return bool(ranks[0] != ranks[1] and np.abs(matrices).max() < GROWTH)
+        return border_kind(here, after, beyond)
