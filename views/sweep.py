@@ -175,7 +175,7 @@ def _how_it_moves(
         facts |= _ends(result)
     if result.min() <= 0 <= result.max() and np.ptp(result) < ROUNDING * largest:
         template += ", which beside the other results may be only rounding error"
-    elif least is not None and (trend := _trend(_levelled(result, least), inputs, is_grid)):
+    elif least is not None and (trend := _trend(result, least, inputs, is_grid)):
         template, facts = template + trend.template, {**facts, **trend.facts}
     return Finding(f"{template}.{gaps}", "trend", see="Spread of the results", **facts)
 
@@ -191,19 +191,22 @@ def _levelled(result: pd.Series, least: float) -> pd.Series:
     return pd.Series(levels, ordered.index, name=result.name).loc[result.index]
 
 
-def _trend(result: pd.Series, inputs: pd.DataFrame, is_grid: bool) -> Finding | None:
-    """The clause on the input that the result follows most closely, if that is no chance.
+def _trend(result: pd.Series, least: float, inputs: pd.DataFrame, is_grid: bool) -> Finding | None:
+    """The clause on the input that the result follows most closely, unless by chance or error.
 
     In a whole grid, an input without effect has no correlation at all.
     """
-    known = inputs.loc[result.index]
+    known, levels = inputs.loc[result.index], _levelled(result, least)
     known = known.loc[:, known.nunique() > 1]
-    if known.empty or result.nunique() == 1:
+    if known.empty or levels.nunique() == 1:
         return None
     ranks = known.rank().corrwith(result.rank())
     driver = ranks.abs().idxmax()
     is_balanced = len(ranks) == 1 or (is_grid and len(known) == known.nunique().prod())
-    if abs(ranks[driver]) < max(0.5, 0 if is_balanced else CHANCE / len(known) ** 0.5):
+    beyond_error = known[driver].rank().corr(levels.rank()) * np.sign(ranks[driver])
+    if min(abs(ranks[driver]), beyond_error) < max(
+        0.5, 0 if is_balanced else CHANCE / len(known) ** 0.5
+    ):
         return None
     rank = Number(round(ranks[driver], 2), source=f"Spearman's, of {result.name} and {driver}")
     facts: dict[str, Any] = {"move": "rise" if rank.value > 0 else "fall"}

@@ -350,4 +350,4 @@ def test_steps_within_a_transient_do_not_make_a_falling_error_stall():
     stiff = from_equations({"y": "-1e4*(y - sin(t))"}, {"y": 1}, t_end=3)
     study = stickslip.converge(stiff, "radau", rtol=[1e-3, 1e-4, 1e-6, 1e-7])
     assert study["runs"]["error"][-1] < study["runs"]["error"][0] / 50
-    assert study["orders"]["verdict"].item() == "trend"
+    assert study["orders"]["verdict"].item() == "unsettled"
