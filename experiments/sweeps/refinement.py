@@ -36,12 +36,12 @@ def errors_of(job: Job, runs: "xr.Dataset") -> "xr.Dataset":
     block = np.column_stack([runs[job.label(name)] for name in job.names])
     plain = Job(second, job.names, job.outputs, after=job.after)
     again = joined([plain(0, block)])["runs"]
-    solved = ~again["status"].isin(FAILURES).variable
+    solved = ~again["status"].isin(FAILURES)
     # Half the step leaves at most half the error, so the difference is at least half of it.
     factor = 2 if settings.step else 1
     with np.errstate(invalid="ignore"):
-        changes = {n: abs(runs[n].variable - again[n].variable) for n in _result_names(again)}
-    return runs.assign({name: factor * own.where(solved) for name, own in changes.items()})
+        changes = {n: abs(again[n] - runs[n].to_numpy()) for n in _result_names(again)}
+    return runs.assign({n: (factor * own.where(solved)).variable for n, own in changes.items()})
 
 
 def solver_errors(job: Job, parts: Iterable["xr.Dataset"]) -> str:

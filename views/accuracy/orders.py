@@ -95,11 +95,11 @@ def slopes(study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
     source, changes = f"slope of log runs/{prefix}error against log step", np.diff(found)
     words, ends = "the slope goes from {first} to {last}", found[[0, -1]]
     if not len(changes):
-        words, ends = "two runs alone give the slope {first}", found
+        words = "two runs alone give the slope {first}"
     elif changes.min() < 0 < changes.max():
         words, ends = "the slope varies between {first} and {last}", np.sort(found)[[0, -1]]
-    numbers = (Number(float(slope), source=source, digits=2) for slope in ends)
-    return Finding(words, **dict(zip(("first", "last"), numbers, strict=False)))
+    first, last = (Number(float(slope), source=source, digits=2) for slope in ends)
+    return Finding(words, first=first, last=last)
 
 
 def _too_coarse(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
