@@ -110,9 +110,6 @@ def simulate_many(
 
     Notes
     -----
-    In xarray, ``ends[name]`` takes time in proportion to the number of variables. To read hundreds
-    of states, use ``ends.variables[name]``.
-
     Ties and grazes, where no derivative exists, are noticed in every run. A kink in a formula shows
     only in costly extra runs, and a random value almost never lies on one. So that check is made on
     runs with a round value (six digits or fewer), and on a sample: the first 16 runs and every
@@ -150,6 +147,8 @@ def simulate_many(
 
 
 def _ends(batch: Batch, attrs: Mapping[str, str]) -> "xr.Dataset":
+    from ..storage.wide import with_quick_lookups
+
     states, run = batch.layout.group(batch.final[:, 0], "run"), ("run",)
     outcomes = {
         "t": Variable(run, batch.t, {"units": batch.layout.time_unit}),
@@ -158,4 +157,4 @@ def _ends(batch: Batch, attrs: Mapping[str, str]) -> "xr.Dataset":
         "warning": Variable(run, batch.warning),
     }
     coords = {**states.coords, "run": Variable(run, np.arange(len(batch.t)))}
-    return Group({**states.variables, **outcomes}, coords, attrs).dataset()
+    return with_quick_lookups(Group({**states.variables, **outcomes}, coords, attrs).dataset())
