@@ -39,6 +39,7 @@ from .accuracy.words import (
     about_reference,
     count,
     error_of,
+    largest_error,
     of_run,
     quickest,
 )
@@ -176,10 +177,10 @@ def _ranking(study: xr.DataTree) -> Iterator[Finding]:
         error, solver = error_of(study, place), runs["solver"][place]
         clauses.append(Finding(words, error=error, solver=solver, setting=setting))
     if len(clauses) > MAX_LISTED:
-        words = "The largest error of any state ranges from {least} to {most}."
+        words = largest_error(study) + " of any state ranges from {least} to {most}."
         yield Finding(words, "error", see="Accuracy", least=clauses[0], most=clauses[-1])
     elif clauses:
-        words = "The largest error of any state is {errors}."
+        words = largest_error(study) + " of any state is {errors}."
         yield Finding(words, "error", see="Accuracy", errors=clauses)
 
 

@@ -359,3 +359,9 @@ def test_a_result_that_few_runs_change_is_not_said_to_be_constant():
     study = ss.sensitivity(rare, method="sobol", outputs="y", samples=16, workers=1)
     study["total"] = 0 * study["total"]  # as when no sample's first run differs from its others
     assert ss.findings(study)[0] == "These runs resolve no single parameter's effect on y."
+
+
+def test_a_ranking_says_that_it_lacks_the_effect_of_a_corner(grounded):
+    line = ss.from_equations({"y": "a"}, {"y": 0}, parameters={"a": 1, "b": 1}, t_end=1)
+    study = ss.sensitivity(line, outputs="100*abs(b - 1) + y", ranges=False)
+    assert grounded(study)["ranking"][0].endswith("the effects that have no derivative.")

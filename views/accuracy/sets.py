@@ -26,7 +26,7 @@ from .tables import (
     solver_names,
     where_measured,
 )
-from .words import about_errors, about_events, count, error_of
+from .words import about_errors, about_events, count, error_of, largest_error
 
 CAPTIONS = {
     "work-precision": (
@@ -142,7 +142,7 @@ def _largest_error(study: xr.DataTree, solver: str) -> Iterator[Finding]:
         problem = errors.idxmax().item()
         error = error_of(study, solver_names(study["runs"]).index(solver), problem)
         solved = ", where it gave a result," * bool(errors.isnull().any())
-        words = f"The largest error of {{solver}}{solved} is {{error}}, on {{problem}}."
+        words = f"{largest_error(study)} of {{solver}}{solved} is {{error}}, on {{problem}}."
         yield Finding(words, "error", see="All runs", solver=solver, error=error, problem=problem)
 
 

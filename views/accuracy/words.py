@@ -64,6 +64,11 @@ def quickest(study: xr.DataTree) -> Finding:
     return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer)
 
 
+def largest_error(study: xr.DataTree) -> str:
+    """The words with which a sentence on the largest error begins."""
+    return "The largest" + " final" * (where_measured(study) == ERRORS["final"]) + " error"
+
+
 def about_errors(*studies: xr.DataTree) -> list[Finding]:
     """Where the errors of states were measured, and which times they leave out."""
     where, words = where_measured(studies[0]), "Errors of states are measured {where}."

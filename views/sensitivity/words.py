@@ -93,8 +93,10 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
         )
         for name in mean.index[mean > 0][:MAX_TOLD]
     ]
+    lacking = "gradient" in study and study["gradient"].sel(output=[*table.index]).isnull().any()
     yield Finding(
-        "By their {mean}share of the effects on {results}, the ranking is led by {order}.",
+        "By their {mean}share of the effects on {results}, the ranking is led by {order}"
+        + (", but it leaves out the effects that have no derivative." if lacking else "."),
         "ranking",
         see="Ranking",
         mean="mean " * (len(table) > 1),
@@ -264,10 +266,10 @@ def _index(study: xr.DataTree, output: str, name: str) -> Finding:
     at: dict[str, Any] = {"output": output, "parameter": name}
     if study.attrs["method"] == "sobol":
         index, unit = "total", ""
-        template = "{name} has the largest total share in the variance of {output}: "
+        template = "In these runs, {name} has the largest total share in the variance of {output}: "
     else:
         index, unit = "mu_star", study["unit"].sel(output=output).item()
-        template = "Over its range, {name} has the largest mean size of effect on {output}: "
+        template = "In these runs, {name} has the largest mean size of effect on {output}: "
     template += "{index} \N{PLUS-MINUS SIGN} {margin}."
     values, margins = (
         study[n].sel(output=output).to_series() for n in (index, f"{index}_interval")
@@ -309,7 +311,7 @@ def _spreads(study: xr.DataTree) -> Iterator[Finding]:
             continue
         digits = digits_to_tell(ends[0].item(), ends[-1].item()) - 1
         yield Finding(
-            "The central {share}% of the runs have {output} from {low} to {high}.",
+            "These runs put the central {share}% interval of {output} from {low} to {high}.",
             "spread",
             see="The results",
             share=Number(100 * (high - low), source="the difference of two of quantile"),
