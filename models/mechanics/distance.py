@@ -1,12 +1,12 @@
 """A gap must be a distance, or the normal force, and so the friction, is off by a factor.
 
 Coordinates have no metric of their own. But those of equal, constant mass along which the slip has
-unit length are the Cartesian axes of the touching body, and in them the gap can be measured.
+unit length are the Cartesian axes of the touching body, and in them the gap can be measured. So it
+can in polar, cylindrical and spherical coordinates, where the mass of an angle gives its radius.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from ...core.model import TIME, Expr, Symbol
 from ...core.motion import Floats
 from .calculus import derivative_along, symbols_in
 from .lagrange import Mechanics
+from .metric import Metric
 
 ROUNDED = 1e-3
 """A direction whose components were typed short has unit length to within this."""
@@ -26,14 +27,16 @@ EXACT = 1e-9
 _CURE = "give the contact by point, with normal or surface, from which gap and slip both follow."
 
 
-def steepness(level: Expr, axes: Sequence[Symbol]) -> Expr:
-    """The length of the gradient where `level` is 0.
+def steepness(level: Expr, axes: Mapping[Symbol, Expr]) -> Expr:
+    """The length of the gradient where `level` is 0. Each axis has the square of its unit's length.
 
     Elsewhere the curvature adds to it, so that it does not vanish in the middle of a bowl.
     """
-    gradient = [derivative_along(level, {axis: 1}) for axis in axes]
-    square = sum(slope**2 for slope in gradient)
-    bending = sum(derivative_along(slope, {axis: 1}) ** 2 for slope in gradient for axis in axes)
+    gradient = {axis: derivative_along(level, {axis: 1}) for axis in axes}
+    square = sum(slope**2 / axes[axis] for axis, slope in gradient.items())
+    bending = sum(
+        derivative_along(gradient[a], {b: 1}) ** 2 / (axes[a] * axes[b]) for a in axes for b in axes
+    )
     if bending == 0:
         return sympy.sqrt(square)
     return (square**2 + level**2 * bending) ** sympy.Rational(1, 4)
@@ -54,10 +57,12 @@ def as_distance(
         if u in system.u and not used.isdisjoint((q, u))
     }
     rows = [[derivative_along(row, {u: 1}) for u in speed_of.values()] for row in (speed, *slip)]
-    frames = list(_frames(speed_of, len(slip) + 1, system, start))
+    metric = Metric(speed_of, system, start)
+    rows = [[x / sympy.sqrt(s) for x, s in zip(row, metric.squares, strict=True)] for row in rows]
+    frames = list(metric.frames(len(slip) + 1))
     if any(_plain_axes(rows, frame) for frame in frames):
         return gap, speed, slip
-    probe = _Probe(gap, rows, tuple(speed_of), start()) if frames else None
+    probe = _Probe(gap, rows, metric, start()) if frames else None
     seen = [_Seen(frame, probe.rows[..., frame]) for frame in frames if probe and len(probe.rows)]
     cartesian = [view for view in seen if view.unit_along_surface]
     right = [view for view in cartesian if view.is_distance]
@@ -66,35 +71,13 @@ def as_distance(
     # Where gap and slip share no coordinate, a factor may as well be the arm of a lever.
     known = right[:1] or [view for view in cartesian if view.is_oblique]
     if len(known) == 1:
-        return _normalised(gap, slip, {q: speed_of[q] for q in known[0].among(speed_of)}, system)
+        return _normalised(gap, slip, metric.axes(known[0].frame), speed_of, system)
     if cartesian or any(view.unit for view in seen) or _is_squared(gap, system):
         raise ScenarioError(
             f"{place}.gap is no distance, or its slip is not along the surface, so its friction "
             f"would be wrong; {_CURE}"
         )
     return gap, speed, slip
-
-
-def _frames(
-    speed_of: Mapping[Symbol, Symbol],
-    least: int,
-    system: Mechanics,
-    start: Callable[[], Mapping[Symbol, float]],
-) -> Iterator[list[int]]:
-    """The sets of two or three coordinates that have one constant mass, and share none."""
-    index = [system.u.index(u) for u in speed_of.values()]
-    groups: dict[float, list[int]] = {}
-    for column, i in enumerate(index):
-        if symbols_in(mass := system.mass[i, i]).isdisjoint(system.moving):
-            groups.setdefault(_number(mass.xreplace(start())), []).append(column)
-    for group in groups.values():
-        for frame in (f for size in range(least, 4) for f in combinations(group, size)):
-            if all(system.mass[index[i], index[j]] == 0 for i, j in combinations(frame, 2)):
-                yield list(frame)
-
-
-def _number(expr: Any) -> float:
-    return float(f"{float(expr):.12g}") if sympy.S(expr).is_comparable else np.nan
 
 
 def _plain_axes(rows: list[list[Expr]], frame: list[int]) -> bool:
@@ -110,10 +93,12 @@ class _Probe:
     """
 
     def __init__(
-        self, gap: Expr, rows: list[list[Expr]], q: Sequence[Symbol], start: Mapping[Symbol, float]
+        self, gap: Expr, rows: list[list[Expr]], metric: Metric, start: Mapping[Symbol, float]
     ) -> None:
-        others = list(sympy.ordered(sympy.Matrix([*rows, [gap] * len(q)]).free_symbols - {*q}))
-        self._function = sympy.lambdify([q, others], [gap, rows], ["scipy", "numpy"], dummify=True)
+        q, parts = metric.coordinates, [gap, rows, metric.squares]
+        symbols = sympy.Matrix([*rows, metric.squares, [gap] * len(q)]).free_symbols
+        others = list(sympy.ordered(symbols - {*q}))
+        self._function = sympy.lambdify([q, others], parts, ["scipy", "numpy"], dummify=True)
         near, values = (np.array([start.get(s, 0.0) for s in part]) for part in (q, others))
         timed = np.array([symbol == TIME for symbol in others], dtype=bool)
         random = np.random.default_rng(0)
@@ -131,8 +116,8 @@ class _Probe:
         """The rows at a point of the surface near `q`, by Newton's method."""
         with np.errstate(all="ignore"):
             for _ in range(60):
-                gap, rows = (np.array(x, dtype=float) for x in self._function(q, others))
-                step = gap * rows[0] / (rows[0] @ rows[0])
+                gap, rows, squares = (np.array(x, dtype=float) for x in self._function(q, others))
+                step = gap * rows[0] / (rows[0] @ rows[0]) / np.sqrt(squares)
                 if np.linalg.norm(step) <= EXACT**1.5 * np.linalg.norm(q):
                     return rows
                 q = q - step
@@ -145,9 +130,6 @@ class _Seen:
 
     frame: list[int]
     rows: Floats
-
-    def among(self, coordinates: Mapping[Symbol, Symbol]) -> list[Symbol]:
-        return [q for i, q in enumerate(coordinates) if i in self.frame]
 
     @property
     def unit(self) -> bool:
@@ -176,14 +158,18 @@ def _orthonormal(rows: Floats, tolerance: float) -> bool:
 
 
 def _normalised(
-    gap: Expr, slip: tuple[Expr, ...], speed_of: Mapping[Symbol, Symbol], system: Mechanics
+    gap: Expr,
+    slip: tuple[Expr, ...],
+    axes: Mapping[Symbol, Expr],
+    speed_of: Mapping[Symbol, Symbol],
+    system: Mechanics,
 ) -> tuple[Expr, Expr, tuple[Expr, ...]]:
-    scale = steepness(gap, list(speed_of))
+    scale = steepness(gap, axes)
     speed = system.rate(gap) / scale
 
     def along_surface(part: Expr) -> Expr:
-        slopes = ((derivative_along(x, {u: 1}) for x in (part, speed)) for u in speed_of.values())
-        return part - sum(a * b for a, b in slopes) * speed
+        slopes = {q: [derivative_along(x, {speed_of[q]: 1}) for x in (part, speed)] for q in axes}
+        return part - sum(a * b / axes[q] for q, (a, b) in slopes.items()) * speed
 
     return gap / scale, speed, tuple(map(along_surface, slip))
 

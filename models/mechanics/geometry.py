@@ -115,7 +115,8 @@ def _curved(touch: Touch, place: str, offset: Expr, system: Mechanics) -> tuple[
             f"{place}.surface must be the distance from it, since the disc has a radius; write a "
             "circle as hypot(X, Y) - R, and a bowl as R - hypot(X, Y)."
         )
-    scale, there = 1 if exact else steepness(level, axes), dict(zip(axes, offset, strict=True))
+    scale = 1 if exact else steepness(level, dict.fromkeys(axes, 1))
+    there = dict(zip(axes, offset, strict=True))
     return (level / scale).xreplace(there), (gradient / scale).xreplace(there)
 
 

@@ -66,11 +66,11 @@ class Touch:
     Notes
     -----
     With friction, a ``gap`` is measured in the Cartesian axes of the touching body: two or three
-    coordinates of one constant mass, along which the ``slip`` has unit length. There a gap such as
-    ``y + x*tan(a)`` is divided by the length of its gradient, and the slip loses any part along the
-    normal. One that is plainly no distance and cannot be mended, such as ``2*y`` or ``r^2 - R^2``,
-    is refused. In other coordinates, such as angles, nothing says what a length is, and a gap is
-    taken as it is given.
+    coordinates of one constant mass, along which the ``slip`` has unit length; or likewise in its
+    polar, cylindrical or spherical coordinates. There a gap such as ``y + x*tan(a)`` is divided
+    by the length of its gradient, and the slip loses any part along the normal. One that is plainly
+    no distance and cannot be mended, such as ``2*y`` or ``1 - r/R``, is refused. Where only a
+    lever's angle opens a gap, it is the gap that says how long the arm is.
     """
 
     name: str

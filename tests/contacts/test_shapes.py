@@ -50,6 +50,21 @@ def test_inside_a_ring_the_speed_falls_as_the_normal_force_says(contact):
     assert np.hypot(state["x_dot"], state["y_dot"]) == pytest.approx(3 / (1 + 0.3 * 3 / 2))
 
 
+POLAR = "m*(x_dot^2 + x^2*y_dot^2)/2"
+SPELT_OUT = "m*((x_dot*cos(y) - x*y_dot*sin(y))^2 + (x_dot*sin(y) + x*y_dot*cos(y))^2)/2"
+
+
+@pytest.mark.parametrize("lagrangian", [POLAR, SPELT_OUT])
+@pytest.mark.parametrize("gap", ["a - x", "1 - x/a"])
+def test_a_ring_in_polar_coordinates_keeps_its_friction_at_any_radius(gap, lagrangian):
+    tables = {"t_end": 1, "coordinates": ["x", "y"], "lagrangian": lagrangian}
+    tables["initial"] = {"state": {"x": "a", "y_dot": "3/a"}}
+    tables["contacts"] = {"c": {"gap": gap, "slip": "x*y_dot", "friction": 0.3}}
+    tables["parameters"] = {"m": 2, "a": 1}
+    state = solved(stickslip.load(tables).with_values({"a": 2})).summary()["state"]
+    assert state["x"] * state["y_dot"] == pytest.approx(3 / (1 + 0.3 * 3 / 2))
+
+
 def test_a_particle_flies_through_the_middle_of_a_ring():
     contact = {"point": ["x", "y"], "surface": "4 - X^2 - Y^2", "restitution": 1, "friction": 0.3}
     state = solved(particle(contact, "(x_dot^2 + y_dot^2)/2", t_end=7, x_dot=1)).summary()["state"]
@@ -62,6 +77,9 @@ def test_a_particle_flies_through_the_middle_of_a_ring():
         ({"gap": "2*y", "slip": "x_dot"}, PARTICLE, "no distance"),
         ({"gap": "y - x^2", "slip": "x_dot"}, PARTICLE, "no distance"),
         ({"gap": "4 - x^2", "slip": "x*y_dot"}, "(x_dot^2 + x^2*y_dot^2)/2", "no distance"),
+        ({"gap": "1 - x/a", "slip": "x*y_dot"}, POLAR, "no distance"),
+        ({"gap": "y", "slip": "x_dot"}, POLAR, "no distance"),
+        ({"gap": "sin(y)", "slip": "x_dot"}, SPELT_OUT, "no distance"),
         ({"point": ["x", "y"], "surface": "Y - x"}, PARTICLE, "give it in X, Y and parameters"),
         ({"point": ["x", "y"], "surface": "Y - X^2", "radius": 1}, PARTICLE, "must be the dist"),
     ],
