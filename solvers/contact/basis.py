@@ -116,14 +116,17 @@ def _extend(world: World, island: Island, pivot: Row) -> None:
 def cancelling(world: World, island: Island, weak: float) -> Array[float]:
     """The least change of the speeds, by the mass matrix, that cancels each basis row's `error`.
 
-    The error of a row that has less than the share `weak` of its mobility is only lessened.
+    A row that has less than the share `weak` of its mobility keeps an error within its slack, and a
+    larger one is only lessened. To cancel it would take a long move, and change the forces by much.
     """
     amounts, change = vector(island, 1), vector(island, 2)
     clear(change, island.size)
     for j in range(island.rank):
         row = world.engine.rows[island.basis[j]]
         mobility = max(row.lower[j] ** 2, weak * _yardstick(row))
-        amounts[j] = -(row.error + dot(row.lower, amounts, j)) * row.lower[j] / mobility
+        error = row.error + dot(row.lower, amounts, j)
+        kept = mobility > row.lower[j] ** 2 and abs(error) < 0.5 * row.pair.slack
+        amounts[j] = 0.0 if kept else -error * row.lower[j] / mobility
         add(change, amounts[j], offset(island.modes, j * island.size), island.size)
     return change
 

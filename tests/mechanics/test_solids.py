@@ -383,3 +383,20 @@ def test_boxes_that_move_together_cost_the_same_at_any_speed(solved):
         return solved(FLOOR, {"bodies": bodies, "t_end": 1, "walls.floor.friction": 0})
 
     assert run(100).summary()["steps"] < 1.5 * run(0).summary()["steps"]
+
+
+@pytest.mark.slow
+def test_a_disc_that_squeezes_past_another_does_not_stall_a_heap():
+    shifts = np.random.default_rng(30).uniform(-0.02, 0.02, 30)
+    places = [[0.15 + 0.25 * (i % 5) + shifts[i], 0.15 + 0.25 * (i // 5)] for i in range(30)]
+    walls = {"floor": {"normal": [0, 1]}, "left": {"normal": [1, 0]}}
+    tables = {
+        "model": "particles",
+        "t_end": 1.3,
+        "parameters": {"e_particle": 0.3, "e_wall": 0.3},
+        "walls": walls | {"right": {"normal": [-1, 0], "point": [1.32, 0]}},
+        "particles": {f"b{i}": {"position": at, "radius": 0.1} for i, at in enumerate(places)},
+    }
+    limits = {"max_events": 10**6, "max_steps": 10_000}
+    rows = stickslip.simulate_many(stickslip.load(tables), {"e_wall": [0.3]}, check=False, **limits)
+    assert rows.status.item() == "finished"
