@@ -13,9 +13,10 @@ from math import inf, sqrt
 
 from ..kernel.constants import Tie
 from ..kernel.contacts import Island, Pair
-from ..kernel.pointers import kernel
+from ..kernel.pointers import kernel, offset
+from .envelope import factorise_envelope, substitute_envelope
 from .islands import along, direction, divide_by_mass, pair_in, row_in, spread, times_mass, vector
-from .linear import add, clear, copy, dot, factorise, substitute
+from .linear import add, clear, copy, dot
 
 SOLUTION, MOMENTUM, RESIDUAL, STEP, STEP_MOMENTUM, KNOWN = range(6)
 """The island's vectors: x, M x, the residual, Newton's step, M times that, and a given force."""
@@ -310,6 +311,9 @@ def respond(pair: Pair, coupled: bool) -> None:
 def factorise_tangent(island: Island, coupled: bool) -> None:
     """The derivative of the residual by x."""
     n, matrix = island.size, island.matrix
+    last_column = offset(island.pivots, 2 * n)
+    for i in range(n):
+        last_column[i] = i if island.diagonal else n - 1
     if island.diagonal:
         clear(matrix, n * n)
         for i in range(n):
@@ -320,8 +324,11 @@ def factorise_tangent(island: Island, coupled: bool) -> None:
         pair = pair_in(island, i)
         if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial * pair.row_scale <= island.faint:
             continue
-        softness = softness_of(island, pair)
+        softness, last = softness_of(island, pair), 0
         for column in range(pair.contact.columns):
+            last = max(last, pair.places[column])
+        for column in range(pair.contact.columns):
+            last_column[pair.places[column]] = max(last_column[pair.places[column]], last)
             for r in range(pair.contact.rows):
                 pair.rows[r].change = pair.rows[r].gradient[column] / softness
             respond(pair, coupled)
@@ -332,7 +339,7 @@ def factorise_tangent(island: Island, coupled: bool) -> None:
                     matrix[pair.places[other] * n + pair.places[column]] += (
                         gradient[other] * response
                     )
-    factorise(matrix, island.pivots, n)
+    factorise_envelope(matrix, island.pivots, n)
     island.factorisations += 1
 
 
@@ -364,7 +371,7 @@ def take_direction(island: Island) -> None:
     """Newton's step for the residual, and what it does to each row's rate."""
     step = vector(island, STEP)
     copy(step, vector(island, RESIDUAL), island.size)
-    substitute(island.matrix, island.pivots, island.size, step)
+    substitute_envelope(island.matrix, island.pivots, island.size, step)
     times_mass(island, step, vector(island, STEP_MOMENTUM))
     for i in range(island.row_count):
         row = row_in(island, i)

@@ -136,7 +136,7 @@ def _allocate(world: World) -> bool:
         island.modes, island.responses = _floats(engine, rank * n), _floats(engine, rank * n)
         island.lower = _floats(engine, island.row_count * rank)
         island.freedoms, island.pairs = _ints(engine, n), _ints(engine, island.pair_count)
-        island.mass_pivots, island.pivots = _ints(engine, n), _ints(engine, n)
+        island.mass_pivots, island.pivots = _ints(engine, n), _ints(engine, 3 * n)
         island.rows, island.basis = _ints(engine, island.row_count), _ints(engine, rank)
         island.pair_table, island.row_table = engine.pairs, engine.rows
         island.most, island.pair_count, island.row_count = rank, 0, 0

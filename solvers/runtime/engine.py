@@ -51,7 +51,7 @@ def new_engine(
     rows = capacity * program.contact_table.rows
     limit = min(MAX_SCRATCH, (5 * freedoms + rows) * size) + 7 * freedoms
     assign(engine, floats=arena.floats(limit), floats_limit=limit)
-    assign(engine, ints=arena.ints(4 * freedoms + capacity + rows))
+    assign(engine, ints=arena.ints(6 * freedoms + capacity + rows))
     if program.surface_work >= 0:
         slides = arena.table(Slide, MAX_SLIDING)
         slides["work"] = _rows(arena, MAX_SLIDING, (ORDER + 1) * program.surface_work)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.polynomial import polynomial
 
-from stickslip.solvers.contact import cone, islands, linear
+from stickslip.solvers.contact import cone, envelope, islands, linear
 from stickslip.solvers.events import roots, truncation
 from stickslip.solvers.kernel.constants import STAGES, Tie
 from stickslip.solvers.methods import stages
@@ -21,7 +21,7 @@ quick = settings(max_examples=25, deadline=None, derandomize=True)
 @pytest.fixture(autouse=True, scope="module")
 def arrays_for_pointers():
     with pytest.MonkeyPatch.context() as patch, np.errstate(all="ignore"):
-        for module in (islands, linear, roots):
+        for module in (cone, envelope, islands, linear, roots):
             patch.setattr(module, "offset", lambda array, count: array[count:])
         yield
 
@@ -47,7 +47,7 @@ def solved(masses, jacobians, free, frictions):
         pairs.append(pair)
     rows = [row for pair in pairs for row in pair.rows]
     island = SimpleNamespace(size=size, diagonal=1, masses=masses, vectors=np.zeros(6 * size))
-    island.matrix, island.pivots = np.zeros(size**2), np.zeros(size, dtype=int)
+    island.matrix, island.pivots = np.zeros(size**2), np.zeros(3 * size, dtype=int)
     island.pair_table, island.pairs, island.pair_count = pairs, range(len(pairs)), len(pairs)
     island.row_table, island.rows, island.row_count = rows, range(len(rows)), len(rows)
     if not cone.solve_cone(island):
@@ -62,6 +62,19 @@ def test_a_block_holds_up_to_its_limit(push, friction, rate):
     assert forces == pytest.approx([10, friction], rel=1e-13)
     assert rates == pytest.approx([0, rate], abs=1e-12)
     assert residual < 1e-13
+
+
+@seeds
+@quick
+def test_a_matrix_is_solved_within_its_envelope(seed):
+    random, size = np.random.default_rng(seed), 12
+    last = np.minimum(np.arange(size) + random.integers(0, 5, size), size - 1)
+    pattern = np.triu(np.arange(size) <= last[:, None])
+    matrix, x = random.normal(size=(size, size)) * (pattern | pattern.T), random.normal(size=size)
+    factors, pivots, solution = matrix.flatten(), np.tile(last, 3), matrix @ x
+    envelope.factorise_envelope(factors, pivots, size)
+    envelope.substitute_envelope(factors, pivots, size, solution)
+    assert solution == pytest.approx(x, abs=1e-14 * np.linalg.cond(matrix))
 
 
 def test_redundant_legs_share_a_load_as_equal_springs():
