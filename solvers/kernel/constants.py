@@ -184,6 +184,7 @@ class Doubt(IntEnum):
     NESTED = 6  # a sign sticks within the argument of another switch
     SINGULAR = 7  # a linkage has come to a singular position that no step could cross
     NO_PLAY = 8  # the play between two stops is lost in the rounding of their coordinates
+    CLOSED_AT_START = 9  # so is a gap that the start gives
 
 
 DOUBTS = len(Doubt)

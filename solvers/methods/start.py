@@ -7,6 +7,7 @@ from ..contact.grid import lay_out, neighbours, stay_apart
 from ..contact.linear import clear
 from ..contact.pairs import applies, exists, features, select
 from ..contact.tolerances import TYPED, gap_slack, size_up
+from ..contact.typed import note_meant_gap
 from ..events.groups import ask_review, is_fixed, recouple
 from ..events.record import keep_piece, sample
 from ..events.saltation import enter, set_mode
@@ -160,6 +161,8 @@ def _refuse_overlap(world: World, contact: Contact, a: Body, b: Body) -> None:
             if contact.first_family >= 0:
                 select(world, i, j)
             gap = evaluate(world, contact.gap.values, a, b)
+            if world.engine.declared and gap != 0:
+                note_meant_gap(world, contact, a, gap, gap_slack(world, contact, a, b))
             inside = gap < 0 and gap < -gap_slack(world, contact, a, b)
             if inside and exists(world, contact, a, b) and not (a.resumes or b.resumes):
                 fail(world, Status.OVERLAP, a.index, contact.index * world.body_count + b.index)

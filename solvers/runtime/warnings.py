@@ -30,6 +30,8 @@ _CAUSES = {
     "errors may decide on which branch the motion goes on.",
     Doubt.NO_PLAY: "at t = {t:.9g} the gap of {name} counts as closed, since it is tiny beside "
     "its coordinates, so that no rebound is possible. Make the relative motion a coordinate.",
+    Doubt.CLOSED_AT_START: "the start gives {name} a gap below 1e-9 of its coordinates, which "
+    "counts as closed. If that gap is meant, measure the coordinates from a nearer origin.",
     Doubt.NESTED: "from t = {t:.9g} a sign sticks within the {name}, which reads it on one side "
     "only. Write the two sides of the inner sign as the branches of a choice.",
 }

@@ -83,3 +83,15 @@ def test_a_block_that_a_slow_belt_carries_is_not_at_rest(speed):
     scenario = stickslip.load(tables | {"contacts": {"belt": belt}}, {"x_dot": speed})
     state = stickslip.simulate(scenario, solver="event", check=False).summary()["state"]
     assert (state["x"], state["x_dot"] / speed) == pytest.approx((0.9, 1), rel=1e-5)
+
+
+def test_a_starting_gap_that_is_lost_beside_its_coordinates_is_told():
+    def dropped(height):
+        tables = {"t_end": 1, "coordinates": ["y"], "lagrangian": "y_dot^2/2 - 10*y"}
+        tables |= {"contacts": {"floor": {"gap": "y - 2e7/3"}}, "initial": {"state": {"y": height}}}
+        return stickslip.simulate(stickslip.load(tables), solver="event", check=False)
+
+    assert not dropped(6666666.67).summary()["warnings"]
+    for height in (6666666.671, 2e7 / 3 + 0.005):
+        with pytest.warns(stickslip.StickslipWarning, match="counts as closed"):
+            dropped(height)
