@@ -33,6 +33,9 @@ CALLS = {name: name for name in FUNCTIONS | {"pow"}} | {
 }
 HISTORY = ("plain", "ramp")
 
+SUMS_IN_A_LOOP = 12
+"""So many stay in the 16 registers of x86-64, beside their factors."""
+
 LONGEST_UNROLLED = 1000
 """Lines of one order. The jet of a longer flow would not fit the processor's cache of code."""
 
@@ -180,8 +183,10 @@ class _Writer:
         return "\n".join([*self._lines, "ret void"])
 
     def _compute_all(self, nodes: list[Node]) -> None:
-        if sums := [node for node in nodes if node.op in HISTORY]:
-            self._convolve(sums)
+        sums = [node for node in nodes if node.op in HISTORY]
+        loops = -(-len(sums) // SUMS_IN_A_LOOP)
+        for i in range(loops):
+            self._convolve(sums[i * len(sums) // loops : (i + 1) * len(sums) // loops])
         for node in nodes:
             if node not in self._values:
                 self._values[node] = self._compute(node)
@@ -296,13 +301,7 @@ class _Writer:
             self._let("lshr i64 %k, 1"),
             self._let(f"ashr i64 {self._let('sub i64 %k, 1')}, 1"),
         )
-        even = self._let(f"icmp ne i64 {half}, {rounds}")
-        middles = []
-        for node in sums:
-            product = self._let(self._product_plus("0.0", node, half, half))
-            if _is_square(node):
-                product = self._let(f"fmul double {product}, 0.5")
-            middles.append(self._let(f"select i1 {even}, double {product}, double 0.0"))
+        middles = self._middle_terms(sums, half, self._let(f"icmp ne i64 {half}, {rounds}"))
         self._lines += [
             f"br label %{j}.test\n{j}.test:",
             f"%{j}.any = icmp sgt i64 {rounds}, 0",
@@ -329,6 +328,26 @@ class _Writer:
         for node, total in zip(sums, totals, strict=True):
             factor = inverse if node.op == "ramp" else "2.0" if _is_square(node) else None
             self._values[node] = self._let(f"fmul double {total}, {factor}") if factor else total
+
+    def _middle_terms(self, sums: list[Node], half: str, even: str) -> list[str]:
+        """The terms with j = k - j, or zeros. LLVM would make a branch of each `select`."""
+        name, products = f"middle{len(self._lines)}", []
+        self._lines += [
+            f"br label %{name}.test\n{name}.test:",
+            f"br i1 {even}, label %{name}, label %{name}.done\n{name}:",
+        ]
+        for node in sums:
+            product = self._let(self._product_plus("0.0", node, half, half))
+            products.append(
+                self._let(f"fmul double {product}, 0.5") if _is_square(node) else product
+            )
+        self._lines += [
+            f"br label %{name}.end\n{name}.end:",
+            f"br label %{name}.done\n{name}.done:",
+        ]
+        self._known.clear()
+        self._read_before.clear()
+        return [self._let(f"phi double [{x}, %{name}.end], [0.0, %{name}.test]") for x in products]
 
     def _product_plus(self, total: str, node: Node, order: str, rest: str) -> str:
         """The instruction that adds one term of a convolution to `total`."""
