@@ -78,13 +78,7 @@ def checked_batch(
                 errors[row], remedies[row] = unseen, remedy
     for row in np.flatnonzero(solved & (errors > promised(scenario.settings))).tolist():
         remedy = remedies.get(row) or cure(scenario.settings)
-        found.setdefault(row, []).append(
-            f"the end of the run is not to be trusted: its error is beyond {TRUSTED:.1%} of a "
-            f"state's size. {remedy}"
-            if errors[row] > TRUSTED
-            else f"only about {int(-np.log10(errors[row]))} digits of the end of the run are "
-            f"right. {remedy}"
-        )
+        found.setdefault(row, []).append(_doubt(errors[row], remedy))
     if checks & Checks.MEASURES and measured_from is not None:
         for row in np.flatnonzero(solved & ~broken & ~(errors > TRUSTED)).tolist():
             again = solved_alone(scenario, values, row)
@@ -99,6 +93,21 @@ def checked_batch(
     final[broken] = np.nan
     status = np.where(broken, FAILED, batch.status)
     return replace(batch, warning=warning, status=status, final=final)
+
+
+def _doubt(error: float, remedy: str) -> str:
+    """The sentence for a row with one of the `final_errors`."""
+    if np.isinf(error):
+        return (
+            "the end of the run could not be checked, since a second, more exact solution fails. "
+            "The solver event may say why."
+        )
+    if error > TRUSTED:
+        return (
+            f"the end of the run is not to be trusted: its error is beyond {TRUSTED:.1%} of a "
+            f"state's size. {remedy}"
+        )
+    return f"only about {int(-np.log10(error))} digits of the end of the run are right. {remedy}"
 
 
 def solved_alone(scenario: Scenario, values: Columns, row: int) -> tuple[Problem, Solution] | None:
@@ -122,7 +131,7 @@ def final_errors(
     workers: int = 1,
     known: Sequence[Difference | None] | None = None,
 ) -> Floats:
-    """How far each run ends from a second one, as a share of the states' sizes.
+    """How far each run ends from a second one, as a share of the sizes; infinity if that fails.
 
     Only a whole motion tells a small state from a rounding error. A sample gives those that it
     has as `known`, and pays for another only if the state has digits in some of its rows.
@@ -161,13 +170,15 @@ def final_errors(
             between = solve_many(replace(scenario, t_end=end), chosen, workers=workers).final[:, 0]
             sizes[rows] = np.fmax(sizes[rows], shared(np.abs(between), layout))
     with np.errstate(all="ignore"):
-        shares = np.asarray(np.fmax.reduce(errors / sizes, axis=1))
+        shares = np.asarray(np.fmax.reduce(errors / sizes, axis=1)).clip(max=1)
     # The smallest errors may still be those of states that are zero. A whole motion tells.
     rows, excess = np.flatnonzero(shares > most), np.where(errors > most * sizes, errors, 0)
     for row in rows[np.argsort(excess[rows].max(axis=1))].tolist():
         if not (share := _final_error(scenario, values, row)) <= most:
             break
         shares[row] = share
+    for row in np.flatnonzero(np.isnan(other[:, 0]) & ~np.isnan(own[:, 0])).tolist():
+        shares[row] = np.nan_to_num(_final_error(scenario, values, row), nan=np.inf)
     return shares
 
 

@@ -1,14 +1,13 @@
 """The rows of a batch that are checked first, to learn what all of them need.
 
-They get `SHARE` of the batch's work, or `LEAST` for a few rows if that is more. A probe of one row
-comes first, which also tells what a row costs. The checks that need NumPy follow where the rest
-pays for them, or where something cheaper has raised a doubt.
+`FEW_ROWS` are probed in any batch, which also tells what a row costs. Further checks follow where
+`SHARE` of the batch's work pays for them, or where a probe has raised a doubt.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
@@ -38,11 +37,11 @@ from .work import NUMPY_PASS, audit_work
 SHARE = 0.03
 """Of a batch's work, what its sample may take."""
 
-LEAST = 550
-"""The work that one row may cost in any batch: some hundreds of steps, enough for chaos to show."""
+FEW_ROWS = 10
+"""So many rows of any batch are solved twice, whatever that costs."""
 
-FEW_ROWS, STUDY_ROWS = 20, 100
-"""A batch has that for each of so many rows. A study has more, since its result is kept."""
+LEAST = 50_000
+"""The work that the sample of any study may take, since its result is kept."""
 
 IN_DOUBT = 5 * NUMPY_PASS
 """After a doubt, the sample may take this beside as much as the batch."""
@@ -65,26 +64,23 @@ _NAMES = {
 class Sample:
     """How many rows were solved twice and how many audited, and the checks that all rows need.
 
-    `until` is the time at which the comparison ended, if that was before the end of the rows.
     `unchecked` is what the audit left out of the first row that it was given.
     """
 
     compared: int = 0
     audited: int = 0
     needed: Checks = Checks.NONE
-    until: float | None = None
     unchecked: tuple[str, ...] = ()
 
     def statement(self, count: int) -> str:
         """For the result of a batch of `count` rows."""
         if self.needed == ~Checks.NONE:
             return "all runs"
-        extent = "" if self.until is None else f", up to t = {self.until:.3g}"
-        sampled = {Checks.ERROR: (self.compared, extent), Checks.AUDIT: (self.audited, "")}
+        sampled = {Checks.ERROR: self.compared, Checks.AUDIT: self.audited}
         parts = [f"all runs for {_NAMES[check]}" for check in self.needed]
         parts += [
-            f"{rows:,} of {count:,} runs for {_NAMES[check]}{span}"
-            for check, (rows, span) in sampled.items()
+            f"{rows:,} of {count:,} runs for {_NAMES[check]}"
+            for check, rows in sampled.items()
             if rows and check not in self.needed
         ]
         if parts and not self.audited and Checks.AUDIT not in self.needed:
@@ -105,70 +101,58 @@ def sample_of(
     """
     if scenario.settings.check is not None:
         return Sample(needed=~Checks.NONE if scenario.settings.check else Checks.NONE)
-    prober, least = Prober(scenario, batch), LEAST * (min(count, FEW_ROWS) if batch else STUDY_ROWS)
     rows, values = _candidates(count, pick, batch)
     if not len(rows):
         return Sample()
-    # A curve runs out late in a run, so the start of one would not show it.
-    curves = may_run_out(scenario, values)
-    events = int(batch.event_count.sum()) if batch else 0
-    if not curves and prober.work.start > least + SHARE * prober.work.at_least(count, events):
-        return Sample()
-
-    def probed(place: int, runs: float) -> Probe | None:
+    prober, probes = Prober(scenario, batch), dict[int, Probe]()
+    settled, order = _by_suspicion(prober, rows, values)
+    for place in order:
         with suppress(ScenarioError):
             own = {name: float(column[place]) for name, column in values.items()}
-            return prober.probe(int(rows[place]), own, runs, least)
-        return None
-
-    settled, order = _by_suspicion(prober, rows, values)
-    probes: list[tuple[int, Probe]] = []
-    for place in order:
-        if probe := probed(place, SHARE * count):
-            probes.append((place, probe))
-            budget = max(SHARE * count * probe.run, least) - sum(own.spent for _, own in probes)
-            # A probe solves its row once, so a few more are cheaper than comparing rows together.
-            few = probe.spent <= budget < NUMPY_PASS + 2 * (probe.run + probe.compiled_run)
-            if probe.doubtful or probe.settled or not few:
-                break
+            probes[place] = prober.probe(int(rows[place]), own)
+        if len(probes) == FEW_ROWS:
+            break
     if not probes:
         return Sample()
-    place, probe = probes[-1]
-    if probe.doubtful and probe.until is not None:
-        probe = probed(place, np.inf) or probe
-    if probe.settled:
-        settled = [place]
-    if probe.doubtful:
-        budget = max(budget, count * probe.run + IN_DOUBT)
     # Where only rounding errs, an error that dies away again is left to `unseen_error`.
     measured_from = None if is_most_exact(scenario.settings) else measured_from
-    sample = _further(scenario, values, chain([place], order), probe, budget, measured_from)
-    if all(own.until is None for _, own in probes):
-        sample = replace(sample, compared=max(sample.compared, len(probes)))
-    if any(_is_unstable(exact_difference(scenario, values, own)) for own in settled):
+    budget = _budget([*probes.values()], count, 0 if batch else LEAST)
+    sample = _further(scenario, values, probes, order, budget, measured_from)
+    unstable = (_is_unstable(exact_difference(scenario, values, k)) for k in {*settled} - {*probes})
+    if any(probe.unstable for probe in probes.values()) or any(unstable):
         sample = replace(sample, needed=sample.needed | Checks.INSTABILITY)
-    if curves and _runs_out(scenario, values, place):
+    if may_run_out(scenario, values) and any(_runs_out(scenario, values, k) for k in probes):
         sample = replace(sample, needed=sample.needed | Checks.CURVES)
     return sample
+
+
+def _budget(probes: list[Probe], count: int, least: float) -> float:
+    """The work that is left for further checks of a batch of `count` rows."""
+    work = count * sum(probe.run for probe in probes) / len(probes)
+    left = max(SHARE * work, least) - sum(probe.spent for probe in probes)
+    return max(left, work + IN_DOUBT) if any(probe.doubtful for probe in probes) else left
 
 
 def _further(
     scenario: Scenario,
     values: Columns,
-    order: Iterator[int],
-    probe: Probe,
+    probes: dict[int, Probe],
+    others: Iterator[int],
     budget: float,
     measured_from: float | None,
 ) -> Sample:
     """Spend up to half on audits, or what one takes, and the rest on the errors of more rows."""
-    twice = probe.run + probe.compiled_run
-    one = probe.run + audit_work(scenario, probe.compiled_run)
-    one += is_examined(scenario) * (NUMPY_PASS + 2 * probe.compiled_run)
-    one += (measured := measured_from is not None) * (NUMPY_PASS + probe.compiled_run)
-    least = budget >= one or (measured and probe.doubtful)
+    doubted = [place for place, probe in probes.items() if probe.doubtful]
+    run = sum(probe.run for probe in probes.values()) / len(probes)
+    compiled_run = sum(probe.compiled_run for probe in probes.values()) / len(probes)
+    one = run + audit_work(scenario, compiled_run)
+    one += is_examined(scenario) * (NUMPY_PASS + 2 * compiled_run)
+    one += (measured := measured_from is not None) * (NUMPY_PASS + compiled_run)
+    least = budget >= one or (measured and bool(doubted))
     audits = min(max(int(budget / one / 2), int(least)), MAX_SAMPLE)
-    compared = max(int((budget - audits * one - NUMPY_PASS) / twice), probe.doubtful)
-    places = list(islice(order, min(max(audits, compared), 2 * MAX_SAMPLE)))
+    more = max(int((budget - audits * one - NUMPY_PASS) / (run + compiled_run)), 0)
+    unprobed = list(islice(others, min(max(audits, more), 2 * MAX_SAMPLE)))
+    places = list(dict.fromkeys([*doubted, *probes, *unprobed]))
     needed, unchecked = Checks.NONE, list[tuple[str, ...]]()
     for place in places[:audits]:
         if found := solved_alone(scenario, values, place):
@@ -180,17 +164,15 @@ def _further(
                 needed |= Checks.CURVES
             if measured_from is not None and errs_on_the_way(*found, measured_from):
                 needed |= Checks.MEASURES
-    known = [exact_difference(scenario, values, k) for k in places[: max(audits, probe.doubtful)]]
+    known = [exact_difference(scenario, values, k) for k in places[: max(audits, len(doubted))]]
     if any(map(_is_unstable, known)):
         needed |= Checks.INSTABILITY
-    sample = Sample(1, len(unchecked), needed, probe.until, unchecked[0] if unchecked else ())
-    if compared < 2 and not probe.doubtful:
-        return sample
-    chosen = {name: own[places[:compared]] for name, own in values.items()}
-    errors = final_errors(scenario, chosen, solve_many(scenario, chosen), known=known)
-    if (errors > promised(scenario.settings)).any():
-        needed |= Checks.ERROR
-    return replace(sample, compared=len(errors), needed=needed, until=None)
+    if compared := doubted + unprobed[:more]:
+        chosen = {name: own[compared] for name, own in values.items()}
+        errors = final_errors(scenario, chosen, solve_many(scenario, chosen), known=known)
+        if (errors > promised(scenario.settings)).any():
+            needed |= Checks.ERROR
+    return Sample(len({*probes, *compared}), len(unchecked), needed, (*unchecked, ())[0])
 
 
 def _is_unstable(difference: Difference | None) -> bool:

@@ -52,15 +52,6 @@ class Work:
     def start(self) -> float:
         return START * len(self.scenario.bodies)
 
-    @property
-    def dearest_step(self) -> float:
-        """Linked bodies step together."""
-        return SOLVING * self.series * (len(self.scenario.bodies) if self.scenario.links else 1)
-
-    def at_least(self, count: int, events: int) -> float:
-        """Of so many runs with so many events in all, of which nothing else is known."""
-        return count * self.start + events * (EVENT_WORK + self.series)
-
     def done(self, motion: Motion) -> float:
         """What `event` did for this motion."""
         series = float(len(motion.pieces.start))

@@ -9,9 +9,8 @@ import stickslip
 from stickslip import ScenarioError, StickslipWarning, Tableau, Transition, from_equations
 from stickslip.audit import Findings
 from stickslip.experiments.checking import single
-from stickslip.experiments.checking.second import Problem
+from stickslip.experiments.checking.sample import FEW_ROWS
 from stickslip.experiments.sweeps import plan
-from stickslip.solvers.solve import solve
 
 RELAY = from_equations(
     {"x": "x^2"},
@@ -94,10 +93,7 @@ def test_a_batch_says_how_much_of_it_was_checked(many):
     assert checked(DECAY, 1) == f"1 of 1 runs for the error; {audit} for the audit"
     assert checked(DECAY, 5).startswith("5 of 5 runs for the error; ")
     assert checked(DECAY, 2, check=True) == "all runs"
-    long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e6)
-    sample, until = checked(long, 2).split("; ")[0].split(", up to t = ")
-    assert sample == "1 of 2 runs for the error"
-    assert 100 < float(until) < 5e5
+    assert int(checked(DECAY, 40).split(" of 40 runs for the error")[0]) >= FEW_ROWS
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -238,23 +234,22 @@ def test_chaos_in_one_row_is_found_whatever_its_length(end):
         stickslip.simulate_many(lorenz, {"r": [28]})
 
 
-@pytest.mark.parametrize(
-    ("flow", "end"), [("-x", 1e5), ("-1e6*(v - cos(t)) - x", 1e3), ("c(t) - x - v", 19_999)]
-)
-def test_one_long_row_is_checked_with_a_small_share_of_its_work(flow, end, monkeypatch):
-    curves = {"c": (np.arange(20_000), np.sin(np.arange(20_000)), "hold")}
-    scenario = from_equations({"x": "v", "v": flow}, {"x": 1, "v": 0}, curves=curves, t_end=end)
-    whole, spent = solve(scenario.with_settings(solver="event")).evaluations, []
+@pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
+@pytest.mark.parametrize("onsets", [[3000], [1e4, 1e4, 3000, 1e4]])
+def test_errors_that_grow_only_late_in_one_long_row_are_found(many, onsets):
+    """The solution is sin(t), whose rounding grows as exp(t) for a while after the onset."""
+    flow = {"y": "(2*exp(-((t - a)/80)^2) - 1)*(y - sin(t)) + cos(t)"}
+    late = from_equations(flow, {"y": 0}, parameters={"a": 0}, t_end=3060)
+    with pytest.warns(StickslipWarning, match=f"in 1 of {len(onsets)} run"):
+        runs = many(late, {"a": onsets})
+    np.testing.assert_array_equal(runs.warning != "", abs(runs.y - np.sin(3060)) > 1e-6)
 
-    def counted(problem, settings):
-        solution = solved(problem, settings)
-        spent.append(solution.motion.evaluations)
-        return solution
 
-    solved = Problem.solved
-    monkeypatch.setattr(Problem, "solved", counted)
-    assert "up to t" in stickslip.simulate_many(scenario, {"x": [1]}).attrs["checked"]
-    assert 0 < sum(spent) < 0.05 * whole + 3000
+def test_a_row_that_steps_across_a_singularity_is_not_trusted():
+    blow_up = from_equations({"y": "y^2"}, {"y": 1}, t_end=1.001)
+    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the end of the run could not be"):
+        runs = stickslip.simulate_many(blow_up, {"y": [0.1, 1]}, solver="euler", step=0.005)
+    assert runs.warning.values[1]
 
 
 def test_huge_values_are_sampled_without_overflow():
