@@ -54,7 +54,7 @@ class Solution:
 class Difference:
     """Compares `motion` with `second`. The error is their difference times `factor`.
 
-    `resolved` marks states of which `second` is known to have digits, so that they are no `noise`.
+    `resolved` marks states of which `second` is known to have digits. Each keeps its own size.
     """
 
     scenario: Scenario
@@ -97,11 +97,48 @@ class Difference:
         """The states that are neither zero nor `noise`."""
         return np.asarray(~self.noise & (self._compared[3] > 0))
 
-    def overlooks(self, share: float) -> bool:
-        """Whether a state is off by this share of its own size, though tiny beside the others."""
-        _, states, errors, sizes = self._compared
-        own = np.fmax.reduce(np.abs(states), axis=0)
-        return bool(((errors > share * own).any(axis=0) & (own > ROUNDING * sizes.max())).any())
+    def beyond_own(self, share: float) -> NDArray[np.bool_]:
+        """The states that are off by this share of their own values, whatever size they take."""
+        return np.asarray((self._compared[2] > share * self._peaks).any(axis=0))
+
+    def excused(self) -> NDArray[np.bool_]:
+        """The states that are trusted only because they take the size of others."""
+        return self.beyond_own(SIX_DIGITS) & (self.noise | (self._compared[3] > self._peaks))
+
+    def resolves(self) -> NDArray[np.bool_]:
+        """The states that are no rounding errors, judged by two solutions that have no others.
+
+        Contacts and turned axes pass on errors that both share, such as the last bit of a state.
+        """
+        sizes = self._compared[3]
+        if not self.scenario.model.contacts and self.motion.layout.bodies == ("",):
+            return self.with_digits() & (sizes == self._peaks)
+        return ~self.beyond_own(SIX_DIGITS) & (self._peaks > np.finfo(float).eps * sizes.max())
+
+    @cached_property
+    def _peaks(self) -> Floats:
+        return np.asarray(np.fmax.reduce(np.abs(self._compared[1]), axis=0, initial=0.0))
+
+    def blurs(self, share: float) -> bool:
+        """Whether some sum of states is off by this share of how far it strays from uniform motion.
+
+        A small motion may ride on a large one, as between two bodies that travel together. The
+        principal components of the states show it. States below `ROUNDING` are left out.
+        """
+        times, states, _, sizes = self._compared
+        if not (kept := self._peaks > ROUNDING * sizes.max()).any():
+            return False
+        own = np.vstack([self.motion.vectors(times[:-1])[:, 0], self.motion.final[0]])
+        states, errors = (x[:, kept] / self._peaks[kept] for x in (states, own - states))
+        if not np.isfinite(errors).all():
+            return True
+        uniform = np.linalg.qr(np.vander(times - times[0], 2))[0]
+        states -= uniform @ (uniform.T @ states)
+        axes = np.linalg.svd(states, full_matrices=False)[2]
+        axes = np.hstack([axes.T, np.eye(kept.sum())])
+        rounding = np.finfo(float).eps * (FIRST_STEPS + self.motion.steps)
+        most = share * np.ptp(states @ axes, axis=0) + rounding
+        return bool((np.abs(errors @ axes) > most).any())
 
     def late_change(self) -> tuple[int, float, float] | None:
         """Of the steep changes that count as delays: the most delayed one's state, time, delay."""
@@ -224,7 +261,8 @@ class Difference:
             return np.zeros(len(times))
         second = self.second.motion
         # Beside the size that it has been given, a state that is noise would seem to be at rest.
-        sizes = np.minimum(sizes, largest(states, second.layout) / SIX_DIGITS)
+        with np.errstate(over="ignore"):
+            sizes = np.minimum(sizes, largest(states, second.layout) / SIX_DIGITS)
         return Instability(self.scenario, self.start, second, times, states, sizes).errors()
 
     def is_unseen(self, share: float) -> bool:
@@ -308,6 +346,9 @@ class Difference:
             run = times[:, None], other[:, None], sizes[None], doubtful[None]
             (noise,) = held_noise(self.scenario, {}, *run)
             sizes, zero = np.maximum(sizes, noise / SIX_DIGITS), zero | (noise > 0)
+        if self.resolved is not None:
+            sizes[self.resolved] = np.fmax.reduce(np.abs(other), axis=0)[self.resolved]
+            zero &= ~self.resolved
         errors[:, zero] = np.maximum(errors[:, zero], np.abs(own[:, zero]))
         return times, other, errors, sizes
 

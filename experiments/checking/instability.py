@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,6 +55,14 @@ def is_examined(scenario: Scenario) -> bool:
     return small and not scenario.model.contacts
 
 
+class Suspicion(NamedTuple):
+    """Rates of growth, and the logarithm of the growth that only reaches rounding error."""
+
+    rates: Floats
+    depth: float
+    still: Mask
+
+
 @dataclass(frozen=True, eq=False)
 class Instability:
     """Along `motion`, which has `states` at `times`. `start` is where it went on from."""
@@ -79,8 +87,8 @@ class Instability:
             below = quiet & (np.abs(self.states) < UNDERFLOW)
             if below.any():
                 found = self._passed_on(below)
-            for rates, depth in self._suspicions(exact, quiet, below):
-                growth = self._confirmed(rates, depth) - depth
+            for rates, depth, still in self._suspicions(exact, quiet, below):
+                growth = self._confirmed(rates, depth, still) - depth
                 found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
         return np.minimum(np.maximum.accumulate(found), 1)
 
@@ -109,20 +117,30 @@ class Instability:
         shares = (errors / self._scales[:, None]).max(axis=0)
         return np.cumsum(np.abs(np.diff(self.times, prepend=self.times[0])) * shares)
 
-    def _suspicions(self, exact: Mask, quiet: Mask, below: Mask) -> Iterator[tuple[Floats, float]]:
-        """Rates of growth, with the logarithm of the growth that only reaches rounding error."""
+    def _suspicions(self, exact: Mask, quiet: Mask, below: Mask) -> Iterator[Suspicion]:
         small = np.abs(self.states) <= ROUNDING * self.sizes
         faded = _latest(below) > _latest(~small | exact) if below.any() else below
         if faded.any():
             # The rest of its way back from the underflow may lie between two samples.
-            yield self._rates(faded), -np.log(UNDERFLOW) / 2
+            yield Suspicion(self._rates(faded), -np.log(UNDERFLOW) / 2, self._still(faded))
         # A small state keeps its digits, so an instability among those alone shows by itself.
         if (stuck := (quiet & ~small).any(axis=1, keepdims=True)).any():
             shown = self._rates(quiet & stuck & small) * ~self._coupled(quiet & ~small, small)
-            yield _beyond(self._rates(quiet & stuck), shown), 0
+            yield Suspicion(_beyond(self._rates(quiet & stuck), shown), 0, self._still(quiet))
         if self.motion.counts.get("jacobians"):
             steps = self._trace.length[self._samples.piece]
-            yield _beyond(self._rates(~exact, steps), self._rates(faded)), 0
+            rates = _beyond(self._rates(~exact, steps), self._rates(faded))
+            yield Suspicion(rates, 0, self._still(~exact))
+
+    def _still(self, among: Mask) -> Mask:
+        """The times at which these are just one state, whose rate is exactly zero.
+
+        Nothing then disturbs it, so its deviation must first regain all that it has lost.
+        """
+        if (alone := among.sum(axis=1) == 1).any():
+            rates = self._flows(np.zeros((len(self.sizes), 1, len(self.times))))[:, 0].T
+            alone &= ~(among & (rates != 0)).any(axis=1)
+        return np.asarray(alone)
 
     def _coupled(self, some: Mask, others: Mask) -> Mask:
         """At each time, whether two sets of states act on each other's rates, both ways."""
@@ -130,13 +148,16 @@ class Instability:
         one_way, back = ((pairs & own).any(axis=(1, 2)) for own in (acts, acts.transpose(0, 2, 1)))
         return np.asarray(one_way & back)
 
-    def _confirmed(self, rates: Floats, depth: float) -> Floats:
+    def _confirmed(self, rates: Floats, depth: float, still: Mask) -> Floats:
         """The logarithm of the growth up to each time, since the time from which it is largest."""
         for _ in range(PROBES):
-            gains = np.abs(np.diff(self.times)) * (rates[1:] + rates[:-1]) / 2
+            spans, undisturbed = np.abs(np.diff(self.times)), still[1:] & still[:-1]
             # Decay beyond this undoes any growth, and would only cost the sum its digits.
-            total = np.cumsum(np.append(0, gains.clip(np.log(TINY), -np.log(TINY))))
-            growth = total - np.minimum.accumulate(total)
+            gains = (spans * (rates[1:] + rates[:-1]) / 2).clip(np.log(TINY), -np.log(TINY))
+            most = (spans * np.maximum(rates[1:], rates[:-1])).clip(min=-1 / ROUNDING)
+            total = np.cumsum(np.append(0, np.where(undisturbed, most, gains)))
+            disturbed = np.where(np.append(False, undisturbed), np.inf, total)
+            growth = total - np.minimum.accumulate(disturbed)
             if not (large := growth > depth + _TO_SIX_DIGITS).any():
                 break
             end = int(large.argmax()) + 1

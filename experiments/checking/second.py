@@ -77,12 +77,12 @@ class Problem:
     def without_false_noise(self, found: Difference) -> Difference:
         """`found`, a difference from `event`, with no state taken for noise that `event` repeats.
 
-        A coarse solver can lose a small state from its first step, which then looks like rounding.
+        A coarse solver can lose a small state, which then looks like rounding.
         """
-        if self.scenario.model.contacts or not found.noise.any():
+        if not (excused := found.excused()).any():
             return found
-        resolved = self.difference(found.second).with_digits()
-        return replace(found, resolved=resolved) if (found.noise & resolved).any() else found
+        resolved = excused & self.difference(found.second).resolves()
+        return replace(found, resolved=resolved) if resolved.any() else found
 
 
 def compiled(settings: Settings) -> Settings:

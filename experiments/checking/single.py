@@ -266,15 +266,13 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
     usable = exact and not exact.failure
     if exact and usable and not iterated(problem.scenario.model):
         difference = Difference(problem.scenario, problem.start, trial.motion, exact)
+        difference = problem.without_false_noise(difference)
     else:
         difference = problem.difference(trial)
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])
     if len(difference.first_beyond(share)) or not difference.events_agree(share):
         return None
-    if usable and difference.overlooks(share):
-        return None
-    noise = difference.noise  # or a small state that `rk45` has lost, if `event` repeats it
-    if exact and usable and noise.any() and (noise & ~problem.difference(exact).noise).any():
+    if usable and difference.blurs(share):
         return None
     result = checked(problem, trial, difference)
     return None if result.solution.failure else result

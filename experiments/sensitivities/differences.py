@@ -115,7 +115,10 @@ def common_limit(
     below, above = np.where(np.expand_dims(valid.all(axis=1), -1), sides, sides[::-1])
     mean = (below + above) / 2
     agreed = np.abs(above - below) <= _AGREEMENT * np.abs(mean) + noise / size
-    return np.where(agreed, np.where(np.abs(mean) > noise / size, mean, 0.0), np.nan)
+    # Where the motion magnifies a change as chaos does, the noise hides derivatives of any size.
+    blind = gain > (_AGREEMENT / noise_share(scenario)) ** 0.5
+    hidden = np.where(blind & (mean != 0), np.nan, 0.0)
+    return np.where(agreed, np.where(np.abs(mean) > noise / size, mean, hidden), np.nan)
 
 
 def noise_share(scenario: Scenario) -> float:

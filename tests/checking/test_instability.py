@@ -1,5 +1,7 @@
 """Errors that both solutions share, since both stay on a state that has turned unstable."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,8 @@ from stickslip import StickslipWarning, Transition, from_equations
 
 UNSTABLE = "a deviation that is too small for doubles"
 PASSAGE = from_equations({"y": "a*(t - 1)*(y - 1)"}, {"y": 2}, parameters={"a": 2000}, t_end=2)
+BACK = 1 + np.sqrt(1 + np.log(2e-3) / 1000)
+"""From then on its deviation, exp(1000 t (t - 2)), is 0.1% of its size again."""
 PITCHFORK = from_equations({"y": "a*(t - 1)*y - y^3"}, {"y": 1e-3}, parameters={"a": 1e6}, t_end=2)
 
 
@@ -26,12 +30,24 @@ def test_a_state_that_underflows_is_trusted_only_until_it_comes_back():
 
 
 def test_a_deviation_that_rounds_away():
-    assert 1 < trusted_until(PASSAGE) < 1.3
+    assert 1.9 < trusted_until(PASSAGE) < BACK
+
+
+@pytest.mark.parametrize("a", [2e3, 1e4, 1e6])
+@pytest.mark.parametrize("end", [1.5, 1.9])
+def test_a_deviation_that_has_not_regained_what_it_lost_is_no_doubt(a, end):
+    run = stickslip.simulate(replace(PASSAGE.with_values({"a": a}), t_end=end)).summary()
+    assert (run["state"]["y"], run["warnings"]) == (1, [])
+
+
+def test_a_push_below_rounding_starts_the_growth_at_once():
+    pushed = from_equations({"y": "2000*(t - 1)*(y - 1) + 1e-30"}, {"y": 2}, t_end=1.5)
+    assert 1 < trusted_until(pushed) < 1.25  # 1e-30 exp(1000 (t - 1)^2) is then 1e-3
 
 
 def test_a_deviation_that_rounds_away_in_a_run_backwards():
     backwards = from_equations({"y": "2000*(t - 1)*(y - 1)"}, {"y": 2}, t_start=2, t_end=0)
-    assert 0.7 < trusted_until(backwards) < 1
+    assert 2 - BACK < trusted_until(backwards) < 0.1
 
 
 def test_a_strut_that_is_loaded_slowly_through_buckling():
@@ -51,7 +67,7 @@ def test_a_reset_that_has_not_fired_makes_no_state_exact():
     ]
     flow = {"y": "2000*(t - 1)*(y - 1)", "c": 1}
     ticking = from_equations(flow, {"y": 2, "c": 0}, transitions=transitions, t_end=2)
-    assert 1 < trusted_until(ticking) < 1.3
+    assert 1.9 < trusted_until(ticking) < BACK
 
 
 def test_a_rate_that_reads_the_logarithm_of_a_state_that_has_underflowed():

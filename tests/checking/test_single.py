@@ -593,18 +593,52 @@ def test_a_damped_hertz_bounce():
     assert run.summary()["state"]["v"] == pytest.approx(0.10462, abs=1e-4)  # SciPy's DOP853
 
 
-@pytest.mark.parametrize(("speed", "swing"), [(5, 1e-9), (300, 1e-8), (300, 1e-6)])
-def test_a_small_swing_beside_a_sliding_block_has_six_digits(speed, swing):
+def beside_a_block(speed, swing):
     tables = {"t_end": 30, "coordinates": ["s", "x"], "lagrangian": "(s_dot^2 + x_dot^2 - x^2)/2"}
     tables |= {"contacts": {"pad": {"load": 1, "slip": "s_dot", "friction": 0.1}}}
-    end = stickslip.simulate(stickslip.load(tables, {"s_dot": speed, "x": swing})).summary()
+    return stickslip.load(tables, {"s_dot": speed, "x": swing})
+
+
+@pytest.mark.parametrize(("speed", "swing"), [(5, 1e-9), (5, 1e-11), (300, 1e-8), (300, 1e-6)])
+def test_a_small_swing_beside_a_sliding_block_has_six_digits(speed, swing):
+    end = stickslip.simulate(beside_a_block(speed, swing)).summary()
     assert end["state"]["x"] == pytest.approx(swing * np.cos(30), abs=1e-6 * swing)
+
+
+@pytest.mark.parametrize("solver", ["rk45", "lsoda"])
+@pytest.mark.parametrize("swing", [1e-9, 1e-11])
+def test_a_small_swing_that_a_solver_loses_beside_a_sliding_block_is_not_trusted(solver, swing):
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        run = stickslip.simulate(beside_a_block(5, swing), solver=solver)
+    until = run.summary()["trusted_until"]
+    assert abs(run.at(until)["x"] / swing - np.cos(until)) < 2e-3
+
+
+@pytest.mark.parametrize("speed", [0, 30, 7800])
+def test_the_default_resolves_a_small_motion_between_blocks_that_travel_together(speed):
+    """Each half swing is shorter by 2e-4, and the fifth ends at rest."""
+    force = "((x - y) + 1e-4*sign(v - w))/2"
+    flow = {"x": "v", "y": "w", "v": f"-{force}", "w": force}
+    pair = from_equations(flow, {"x": 1.05e-3, "y": 0, "v": speed, "w": speed}, t_end=20)
+    end = quiet(pair).summary()["state"]
+    assert end["x"] - end["y"] == pytest.approx(-5e-5, abs=1e-9)
+
+
+def on_a_table(amplitude):
+    table = {"gap": "y - a*sin(30*t)", "restitution": 0.9}
+    tables = {"t_end": 40, "coordinates": ["y"], "lagrangian": "y_dot^2/2 - 9.81*y"}
+    tables |= {"parameters": {"a": amplitude}, "contacts": {"table": table}}
+    return stickslip.load(tables, {"y": 0.05})
+
+
+@pytest.mark.slow
+def test_a_derivative_that_chaos_hides_is_not_called_zero():
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        study = stickslip.sensitivity(replace(on_a_table(0.02), t_end=30), ["a"], ranges=False)
+    assert study["gradient"].sel(output="y").item() != 0
 
 
 @pytest.mark.parametrize("amplitude", [0.02, 0.023, 0.03])
 def test_chaos_on_a_vibrating_table_is_found(amplitude):
-    table = {"gap": f"y - {amplitude}*sin(30*t)", "restitution": 0.9}
-    tables = {"t_end": 40, "coordinates": ["y"], "lagrangian": "y_dot^2/2 - 9.81*y"}
-    scenario = stickslip.load(tables | {"contacts": {"table": table}}, {"y": 0.05})
     with pytest.warns(StickslipWarning, match="not to be trusted"):
-        stickslip.simulate(scenario)
+        stickslip.simulate(on_a_table(amplitude))
