@@ -20,8 +20,8 @@ from .held import held_noise
 from .instability import is_examined
 from .maps import nudged
 from .records import run_out
-from .second import Problem, compiled, recut, refined
-from .single import UNSTABLE, audited, cure, is_most_exact
+from .second import AMPLIFIED, Problem, compiled, cut_again, is_most_exact, recut, refined
+from .single import UNSTABLE, audited, cure
 from .sizes import SIX_DIGITS, shared, starts_of
 
 Columns = Mapping[str, Floats]
@@ -151,6 +151,12 @@ def final_errors(
         starts += np.nan_to_num(np.abs(starts_of(scenario, values)))
     sizes = shared(np.maximum(sizes, starts), layout)
     floor = ROUNDING * sizes.max(axis=1, keepdims=True) * (starts == 0)
+    amplified = (errors > AMPLIFIED * sizes + floor).any(axis=1)
+    amplified &= (errors <= TRUSTED * sizes + floor).all(axis=1)
+    if is_most_exact(settings) and amplified.any():
+        chosen = {name: column[amplified] for name, column in {**values, **moved}.items()}
+        third = solve_many(scenario, chosen, cut_again(finer), workers=workers).final[:, 0]
+        errors[amplified] = np.fmax(errors[amplified], np.abs(own[amplified] - third))
     hidden = np.where((errors > TRUSTED * sizes) & (errors <= floor), errors, 0)
     if hidden.any():
         elsewhere = (hidden.any(axis=0) & (errors < TRUSTED * sizes)).any()

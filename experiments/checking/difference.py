@@ -83,6 +83,12 @@ class Difference:
         beyond = self._compared[2] > TRUSTED * self._errors[2]
         return bool(self._parted(beyond).any() and not beyond[-1].any())
 
+    @property
+    def worst(self) -> float:
+        """The largest error, as a share of its state's size."""
+        _, errors, sizes = self._errors
+        return float(np.fmax.reduce(errors / np.where(sizes > 0, sizes, np.inf), axis=None))
+
     def first_beyond(self, share: float) -> Ints:
         """The states whose error is the first to exceed this share of their size, if any."""
         beyond = self._beyond(share)
@@ -106,14 +112,14 @@ class Difference:
         return self.beyond_own(SIX_DIGITS) & (self.noise | (self._compared[3] > self._peaks))
 
     def resolves(self) -> NDArray[np.bool_]:
-        """The states that are no rounding errors, judged by two solutions that have no others.
-
-        Contacts and turned axes pass on errors that both share, such as the last bit of a state.
-        """
-        sizes = self._compared[3]
-        if not self.scenario.model.contacts and self.motion.layout.bodies == ("",):
-            return self.with_digits() & (sizes == self._peaks)
-        return ~self.beyond_own(SIX_DIGITS) & (self._peaks > np.finfo(float).eps * sizes.max())
+        """The states that are no rounding errors, if both solutions have only those."""
+        times, states, errors, sizes = self._compared
+        right = ~self.beyond_own(SIX_DIGITS)
+        if self.motion.layout.bodies == ("",):
+            if not self.scenario.model.contacts:
+                return self.with_digits() & (sizes == self._peaks)
+            right |= self._real(times, states, errors)
+        return np.asarray(right & (self._peaks > _last_bit(states)))
 
     @cached_property
     def _peaks(self) -> Floats:
@@ -237,21 +243,26 @@ class Difference:
 
     @cached_property
     def noise(self) -> NDArray[np.bool_]:
-        """The states that are nothing but the rounding error of the others.
-
-        A state that is merely small has a digit in both solutions, at least for their first steps.
-        Contacts pass on errors that both share, so there no such agreement counts.
-        """
+        """The states that are nothing but the rounding error of the largest."""
         times, states, errors, sizes = self._compared
         worst = np.fmax.reduce(errors, axis=0)
         noise = (worst > SIX_DIGITS * sizes) & (worst <= ROUNDING * sizes.max())
-        if noise.any() and not self.scenario.model.contacts:
-            reached = np.fmax.accumulate(np.abs(states))
-            late = is_late(self.motion, times) & is_late(self.second.motion, times)
-            if late.any():
-                row = late.argmax()
-                noise &= ~(10 * np.fmax.reduce(errors[: row + 1]) < reached[row])
-        return np.asarray(noise if self.resolved is None else noise & ~self.resolved)
+        return np.asarray(noise & ~self._real(times, states, errors) if noise.any() else noise)
+
+    def _real(self, times: Floats, states: Floats, errors: Floats) -> NDArray[np.bool_]:
+        """The states that are merely small, since both solutions agree on their first steps.
+
+        Contacts pass on errors that both share. There the agreement must be to six digits, and
+        on more than the last bit of the largest start.
+        """
+        real = np.zeros(states.shape[1], dtype=bool) if self.resolved is None else self.resolved
+        late = is_late(self.motion, times) & is_late(self.second.motion, times)
+        if not late.any():
+            return real
+        reached, worst = (np.fmax.reduce(np.abs(x[: late.argmax() + 1])) for x in (states, errors))
+        if not self.scenario.model.contacts:
+            return np.asarray(real | (10 * worst < reached))
+        return np.asarray(real | (worst < SIX_DIGITS * reached) & (reached > _last_bit(states)))
 
     @cached_property
     def unseen(self) -> Floats:
@@ -341,7 +352,9 @@ class Difference:
                 other[np.abs(times - motion.t_start) > abs(second.duration)] = other[-1] = np.nan
             errors = self.factor * np.abs(own - other) + np.finfo(float).eps * np.abs(own)
             errors += TINY * (own != 0)
-        sizes, zero = sizes_of(self.scenario, motion.layout, other, errors)
+        sizes, zero = sizes_of(
+            self.scenario, motion.layout, other, errors, lambda: self._real(times, other, errors)
+        )
         if (doubtful := (errors > SIX_DIGITS * sizes).any(axis=0)).any():
             run = times[:, None], other[:, None], sizes[None], doubtful[None]
             (noise,) = held_noise(self.scenario, {}, *run)
@@ -379,6 +392,11 @@ class Difference:
         times, blur = np.abs(elapsed), np.spacing(np.abs(self.motion.span).max())
         begun = np.searchsorted(early - blur, times, "right")
         return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
+
+
+def _last_bit(states: Floats) -> float:
+    """Of the largest state at the start."""
+    return float(np.spacing(np.abs(states[0]).max()))
 
 
 def is_late(motion: Motion, times: Floats) -> NDArray[np.bool_]:

@@ -15,11 +15,10 @@ from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.system import system_of
 from ...solvers.splitting.split import Split, split_of
 from ...storage.estimate import ROUNDING, TRUSTED
-from .batches import promised
 from .difference import GOLDEN, Difference, is_late
 from .instability import UNDERFLOW, is_examined
 from .maps import nudged
-from .second import Problem, compiled, recut, refined
+from .second import AMPLIFIED, Problem, compiled, is_most_exact, recut, refined
 from .sizes import SIX_DIGITS, shared
 from .work import Work
 
@@ -121,7 +120,8 @@ class Prober:
             zero &= ~(gaps[:-1] < TRUSTED * np.abs(states))[late].any(axis=0)
         errors -= ROUNDING * sizes.max() * zero
         layout = self._split.layout if self._split else second.layout
-        return bool((errors <= promised(own.settings) * shared(sizes, layout)).all())
+        share = AMPLIFIED if is_most_exact(own.settings) else TRUSTED
+        return bool((errors <= share * shared(sizes, layout)).all())
 
     def _first(self, own: Scenario, row: int, duration: float) -> tuple[Floats, Floats]:
         """Times within a `duration`, and the row's states at them, if known, and at its end."""

@@ -30,7 +30,8 @@ from .difference import GOLDEN, Difference
 from .instability import is_examined
 from .probe import Probe, Prober
 from .records import may_run_out, run_out
-from .single import audited, is_most_exact
+from .second import is_most_exact
+from .single import audited
 from .sizes import SIX_DIGITS
 from .work import NUMPY_PASS, audit_work
 

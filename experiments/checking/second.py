@@ -14,8 +14,10 @@ from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, SMALLEST_RTOL, resolve
 from ...solvers.solve import solve
+from ...storage.estimate import TRUSTED
 from .difference import GOLDEN, Difference, Solution
 from .maps import nudged
+from .sizes import SIX_DIGITS
 
 MANY_LINKS = 1000
 """From here on, a step of `event` costs more than the overhead of Python that it saves."""
@@ -25,6 +27,9 @@ FEW_STATES = 100
 
 LEAST_STEPS = 2000
 """So many steps of `event` take no time that a user would notice."""
+
+AMPLIFIED = SIX_DIGITS / 100
+"""From here on a third solution is made, since two that only round may end close by chance."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,11 @@ class Problem:
             finer = recut(finer, motion.duration, len(motion.log.time) / len(self.scenario.bodies))
         # Half the step leaves at most half the error, so the difference is at least half of it.
         factor = 2 if settings.step else 1
-        return Difference(self.scenario, self.start, motion, twin.solved(finer), factor)
+        found = Difference(self.scenario, self.start, motion, twin.solved(finer), factor)
+        if is_most_exact(settings) and AMPLIFIED < found.worst <= TRUSTED:
+            third = replace(found, second=twin.solved(cut_again(finer)))
+            return third if not third.second.failure and third.worst > found.worst else found
+        return found
 
     def without_false_noise(self, found: Difference) -> Difference:
         """`found`, a difference from `event`, with no state taken for noise that `event` repeats.
@@ -83,6 +92,12 @@ class Problem:
             return found
         resolved = excused & self.difference(found.second).resolves()
         return replace(found, resolved=resolved) if resolved.any() else found
+
+
+def is_most_exact(settings: Settings) -> bool:
+    """Whether these resolved settings are those of `event` at its own tolerances, or tighter."""
+    rtol, atol = EVENT_TOLERANCES
+    return settings.solver == EVENT and (settings.rtol or 0) <= rtol and settings.atol == atol
 
 
 def compiled(settings: Settings) -> Settings:
@@ -102,6 +117,12 @@ def recut(settings: Settings, duration: float, events: float) -> Settings:
     longest = min(limits, default=None)
     first = GOLDEN**9 * longest if longest and events else settings.first_step
     return replace(settings, max_step=longest, first_step=first)
+
+
+def cut_again(settings: Settings) -> Settings:
+    """For a third solution, whose steps differ from those of one that is `recut`."""
+    longest = settings.max_step and GOLDEN * settings.max_step
+    return replace(settings, max_step=longest, first_step=longest and GOLDEN**12 * longest)
 
 
 def refined(settings: Settings) -> Settings:

@@ -10,14 +10,14 @@ from ...audit import examine
 from ...core.motion import Checkpoint, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
-from ...solvers.registry import EVENT, EVENT_TOLERANCES, TOLERANCES
+from ...solvers.registry import EVENT, TOLERANCES
 from ...storage.estimate import TRUSTED, Estimate
 from .difference import Difference, Solution
 from .faded import faded_events, is_noise
 from .instability import UNDERFLOW
 from .maps import iterated
 from .records import run_out
-from .second import Problem
+from .second import Problem, is_most_exact
 from .sizes import SIX_DIGITS
 
 MANY_STEPS = 2000
@@ -214,12 +214,6 @@ def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
 def _clock(time: float, motion: Motion) -> str:
     """A time, with more digits if the run is short beside it."""
     return f"t = {time:.{6 + int(np.log10(max(abs(time / (motion.duration or 1)), 1)))}g}"
-
-
-def is_most_exact(settings: Settings) -> bool:
-    """Whether these resolved settings are those of `event` at its own tolerances, or tighter."""
-    rtol, atol = EVENT_TOLERANCES
-    return settings.solver == EVENT and (settings.rtol or 0) <= rtol and settings.atol == atol
 
 
 def cure(settings: Settings) -> str:

@@ -5,7 +5,7 @@ constraints keep at zero, to six digits, takes the size of those that it is tied
 ``sign`` holds at zero counts as zero up to 1e-12 of the sign's jump times the length of the run.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -22,18 +22,23 @@ SIX_DIGITS = 1e-6
 
 
 def sizes_of(
-    scenario: Scenario, layout: Layout, states: Floats, errors: Floats
+    scenario: Scenario,
+    layout: Layout,
+    states: Floats,
+    errors: Floats,
+    real: Callable[[], NDArray[np.bool_]],
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """The size of each state, over the rows of `states` and of their `errors`, and which are zero.
 
     Contacts and constraints pass errors from one state to another. So a state of which no digit is
     known, and which vanishes to six digits beside those that it is tied to, is zero and takes
     their size. Below half the digits of a double, both solutions may share much of such an error,
-    so there any state with fewer than six digits is zero.
+    so there any state with fewer than six digits is zero. Those that are `real` never are.
     """
     sizes, worst = largest(states, layout), np.fmax.reduce(errors, axis=0, initial=0.0)
     doubtful, zero = worst > SIX_DIGITS * sizes, np.zeros(len(sizes), dtype=bool)
     if scenario.model.contacts and doubtful.any():
+        doubtful &= ~real()
         limit = np.where(sizes <= 10 * worst, SIX_DIGITS, HALF_THE_DIGITS)
         for columns, weights in _tied(scenario, layout, states[0], doubtful):
             tied = np.fmax.reduce(weights * sizes[columns], initial=0.0) / weights
