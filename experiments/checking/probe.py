@@ -27,6 +27,9 @@ SHARES = np.append(0, GOLDEN ** (np.arange(40, 0, -1) / 3))
 
 MIDDLE = int(SHARES.searchsorted(0.5))
 
+FEW_ROWS = 10
+"""So many rows of any batch are solved twice, whatever that costs."""
+
 USUAL_SPAN = 10.0
 """Stands for the span of a run that goes on until rest."""
 
@@ -106,12 +109,25 @@ class Prober:
         spent = self.work.start + done + run * (self.batch is None)
         if second.failure:
             return Probe(True, False, spent, run, done)
-        unseen = Difference(twin, None, motion, second).unseen[-1] if is_examined(own) else 0.0
-        return Probe(not self._agrees(own, row, motion), unseen > SIX_DIGITS, spent, run, done)
+        elapsed, first = self._first(own, row, motion.duration)
+        states, sizes = self._states(motion, elapsed)
+        doubtful = not self._agrees(motion, elapsed, first, states, sizes)
+        few = self.batch is None or len(self.batch.t) <= FEW_ROWS
+        unstable = is_examined(own) and bool(
+            (few or motion.counts.get("jacobians") or self._ends_still(motion))
+            and Difference(twin, None, motion, second).unseen[-1] > SIX_DIGITS
+        )
+        return Probe(doubtful, unstable, spent, run, done)
 
-    def _agrees(self, own: Scenario, row: int, second: Motion) -> bool:
-        elapsed, first = self._first(own, row, second.duration)
-        states, sizes = self._states(second, elapsed)
+    def _ends_still(self, motion: Motion) -> bool:
+        states = self._states(motion, SHARES * motion.duration)[0]
+        return bool(self.settles(states, len(motion.log.time)))
+
+    def _agrees(
+        self, second: Motion, elapsed: Floats, first: Floats, states: Floats, sizes: Floats
+    ) -> bool:
+        """Whether the row's `first` states are the `states` of `second`, and its end."""
+        own = self.scenario
         gaps = np.abs(first - np.vstack([states, self._final(second)])[-len(first) :])
         errors, zero = gaps.max(axis=0), states[0] == 0
         if len(first) > 1 and (zero & (errors > TRUSTED * sizes)).any() and is_examined(own):

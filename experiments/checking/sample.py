@@ -28,7 +28,7 @@ from .batches import (
 )
 from .difference import GOLDEN, Difference
 from .instability import is_examined
-from .probe import Probe, Prober
+from .probe import FEW_ROWS, Probe, Prober
 from .records import may_run_out, run_out
 from .second import is_most_exact
 from .single import audited
@@ -37,9 +37,6 @@ from .work import NUMPY_PASS, audit_work
 
 SHARE = 0.03
 """Of a batch's work, what its sample may take."""
-
-FEW_ROWS = 10
-"""So many rows of any batch are solved twice, whatever that costs."""
 
 LEAST = 50_000
 """The work that the sample of any study may take, since its result is kept."""

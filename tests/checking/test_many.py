@@ -9,7 +9,7 @@ import stickslip
 from stickslip import ScenarioError, StickslipWarning, Tableau, Transition, from_equations
 from stickslip.audit import Findings
 from stickslip.experiments.checking import single
-from stickslip.experiments.checking.sample import FEW_ROWS
+from stickslip.experiments.checking.probe import FEW_ROWS
 from stickslip.experiments.sweeps import plan
 
 RELAY = from_equations(
