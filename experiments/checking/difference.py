@@ -117,7 +117,7 @@ class Difference:
         right = ~self.beyond_own(SIX_DIGITS)
         if self.motion.layout.bodies == ("",):
             if not self.scenario.model.contacts:
-                return self.with_digits() & (sizes == self._peaks)
+                return np.asarray(self.with_digits() & (sizes == self._peaks))
             right |= self._real(times, states, errors)
         return np.asarray(right & (self._peaks > _last_bit(states)))
 

@@ -114,3 +114,15 @@ def test_an_oscillation_that_has_rounded_away_is_missed_when_it_should_return():
     flow = {"x": "v", "v": "1 - x + 0.01*(t - 150)*v"}
     with pytest.warns(stickslip.StickslipWarning, match="not to be trusted"):
         stickslip.simulate(stickslip.from_equations(flow, {"x": 2, "v": 0}, t_end=300))
+
+
+@pytest.mark.slow
+def test_one_row_of_steady_sliding_that_turns_unstable_late():
+    """LuGre's block is pulled ever more slowly, until the Stribeck slope outweighs its damping."""
+    rate = "(v - 1e5*abs(v)*z/(1 + 0.5*exp(-(v/0.01)^2)))"
+    flow = {"s": "0.05 - 1e-4*t - v", "v": f"2e3*s - 1e5*z - 316*{rate} - 5*v", "z": rate}
+    block = from_equations(flow, {"s": 6.25e-4, "v": 0.05, "z": 1e-5}, t_end=330)
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        stickslip.simulate(block)
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        stickslip.simulate_many(block, {"v": [0.05]})
