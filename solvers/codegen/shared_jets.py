@@ -15,7 +15,7 @@ VECTOR, MASK = f"<{RUNS} x double>", f"<{RUNS} x i1>"
 SERIES = ("%a", "%b", "%c", "%out")
 """The arguments that hold the runs' series."""
 
-_NUMBER = re.compile(r"(?<= )(0x[0-9A-F]{16}|\d+\.\d+)\b")
+_NUMBER = re.compile(r"(?<=[ \[])(0x[0-9A-F]{16}|\d+\.\d+)\b")
 _CONVERSION = re.compile(r"(%\S+) = ([su]itofp i\d+ \S+ to double)")
 
 
