@@ -127,6 +127,8 @@ class Rows:
             slips &= ~(mu.high[0, 0] > 2 * mu.low[0, 0])  # a vague coefficient gives only a limit
             most = mu.high.max(axis=(0, 1))
             limit[i] = np.where(slips, 0, 1 if contact.tie == "glued" else most.clip(0))
+            vague = jacobian.rad.sum(axis=(0, 1, 2)) / abs(jacobian.mid).sum(axis=(0, 1, 2))
+            limit[i] *= 1 + np.fmin(vague, 1)  # as at the instant of a change of gear
             if slips.any():
                 low = np.where(struck, mu.low.min(axis=(0, 1)), mu.low[0, 0])
                 kinetic = Ball.between(low, np.where(struck, most, mu.high[0, 0]))

@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 
 from ...core.errors import ScenarioError
-from ...core.model import Expr, Symbol
+from ...core.model import TIME, Expr, Symbol
 from ...core.tables import brief
 from ..elements.walls import tangents
 from .calculus import STEPS, derivative_along, symbols_in
@@ -132,7 +132,7 @@ def _check_motion(touch: Touch, place: str, system: Mechanics) -> None:
         parts = list(getattr(touch, key) or ())
         for part in parts:
             refuse_forces(part, f"{place}.{key}")
-            _check_smooth(part, f"{place}.{key}", _JUMPS, system)
+            _check_timed_jumps(part, f"{place}.{key}", system)
             _check_linear(part, f"{place}.{key}", system)
         if touch.load is not None and parts and not any(symbols_in(p) & {*system.u} for p in parts):
             raise ScenarioError(f"{place}.{key} holds no speed; give a velocity, such as x_dot.")
@@ -163,6 +163,17 @@ def _check_smooth(expr: Expr, place: str, corners: tuple[type, ...], system: Mec
             raise ScenarioError(
                 f"{place} is not smooth at {brief(part)}; "
                 "declare a contact for each smooth face, and move surfaces smoothly."
+            )
+
+
+def _check_timed_jumps(slip: Expr, place: str, system: Mechanics) -> None:
+    """A belt may start, stop or reverse at once, since friction gives no impulse without a blow."""
+    for part in sympy.ordered(slip.atoms(*_JUMPS)):
+        tests = [test for _, test in part.args] if part.is_Piecewise else part.args
+        if symbols_in(sympy.Tuple(*tests)) & ({*system.moving} - {TIME}):
+            raise ScenarioError(
+                f"{place} is not smooth at {brief(part)}; it may jump only at given times, so "
+                "declare a contact for each belt, whose load is 0 elsewhere."
             )
 
 

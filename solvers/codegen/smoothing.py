@@ -28,10 +28,6 @@ from .switches import (
 
 Key = TypeVar("Key")
 
-LAG = 1e-11
-"""A curve in a contact changes its interval so far beyond a knot. The impact at its corner enters
-the mode anew, which must not find the interval that was left."""
-
 
 @dataclass(frozen=True)
 class SmoothMode(Mode):
@@ -50,7 +46,7 @@ class Smoothed:
     def __init__(
         self, kind: Kind, shared: Sequence[Expr], touches: bool, rows: Sequence[Expr]
     ) -> None:
-        self._common = Switches(moving_names(kind), LAG)
+        self._common = Switches(moving_names(kind), lags=True)
         for expr in shared:
             self._common.smooth(expr)
         made = {

@@ -7,12 +7,12 @@ Two silent transitions change it where the expression leaves its range.
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import sympy
 
-from ...core.curve import FROM, UNTIL, Cell, Curve, Segment
+from ...core.curve import FROM, UNTIL, Cell, Curve, Samples, Segment
 from ...core.errors import ScenarioError
 from ...core.functions import Select, exp
 from ...core.model import OTHER, TIME, Assignments, Expr, Kind, Symbol, Transition
@@ -23,6 +23,10 @@ SWITCH = "switch at "
 
 MEMORY = "switch."
 """The start of the name of every number in memory."""
+
+LAG, TIMED_LAG = 1e-11, 16 * np.finfo(float).eps
+"""A curve in a contact changes its interval this share beyond a knot, of the states or of time. The
+impact at its corner enters the mode anew, which must not find the interval that was left."""
 
 _BROKEN = (sympy.Rel, sympy.floor, sympy.Mod, sympy.Abs, sympy.sign, sympy.Min, sympy.Max)
 
@@ -130,8 +134,8 @@ def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Exp
 class Switches:
     """Smooths expressions, and collects the switches in them, inner ones first."""
 
-    def __init__(self, moving: frozenset[str], lag: float = 0.0) -> None:
-        self._lag = lag
+    def __init__(self, moving: frozenset[str], *, lags: bool = False) -> None:
+        self._lags = lags
         self.found: dict[Expr, Switch] = {}
         self.jumps: set[Symbol] = set()
         """The signs at which an expression has a jump, and not just a kink."""
@@ -213,6 +217,15 @@ class Switches:
             self.found[value] = Switch(count, value, inner, tuple(flips))
         return self.found[value].symbol
 
+    def _knot(self, samples: Samples, x: Expr, side: int, row: Expr) -> Expr:
+        """Where a curve leaves an interval: a little beyond its end, if the switches lag."""
+        knot, spacing = Cell(samples, side, row), float(np.diff(samples.x).mean())
+        if {symbol.name for symbol in x.free_symbols} & self._names == {TIME.name}:
+            lag = TIMED_LAG * (sympy.Abs(knot) + spacing)
+        else:
+            lag = LAG * (spacing + 0.01 * np.abs(samples.x).max())
+        return knot + (1 if side == UNTIL else -1) * lag if self._lags else knot
+
     def _floor(self, expr: Expr) -> Expr:
         ends = lambda n: n, lambda n: n + 1
         count = self._counter(sympy.floor(expr, evaluate=False), expr, ends)
@@ -233,11 +246,7 @@ class Switches:
             return expr.func(sign, 0)
         if isinstance(expr, Curve):
             samples, order, x = expr.args
-            lag = self._lag * (1 + 0.01 * np.abs(samples.table[1:, FROM]).max())
-            ends = (
-                lambda row: Cell(samples, FROM, row) - lag,
-                lambda row: Cell(samples, UNTIL, row) + lag,
-            )
+            ends = tuple(partial(self._knot, samples, x, side) for side in (FROM, UNTIL))
             row = self._counter(Segment(samples, x), x, ends)
             # Beyond its ends a curve is level, so even a cubic one's slope has a jump there.
             if order > 0 or samples.between == "hold" or samples.beyond == "zero":

@@ -11,7 +11,7 @@ left: the method of multipliers (Alart and Curnier, 1991). docs/contact-method.m
 
 from math import inf, sqrt
 
-from ..kernel.constants import Tie
+from ..kernel.constants import TINY, Tie
 from ..kernel.contacts import Island, Pair
 from ..kernel.pointers import kernel, offset
 from .envelope import factorise_envelope, substitute_envelope
@@ -39,6 +39,9 @@ of two mirrored contacts acts first, friction could keep the solution lopsided."
 
 NEWTON_STEPS = 40
 
+UNDERFLOW = TINY ** (1 / 3)
+"""Free rates below this count as none, since the squares of their errors would underflow."""
+
 
 @kernel
 def solve_cone(island: Island) -> bool:
@@ -56,7 +59,7 @@ def solve_cone(island: Island) -> bool:
 
 @kernel
 def _solve(island: Island, scale: float) -> bool:
-    if scale == 0 or _solved_directly(island):
+    if scale < UNDERFLOW or _solved_directly(island):
         return True
     if _stiffen(island, scale, SOFT, 1e-2) and _remove_softness(island, scale):
         return True
