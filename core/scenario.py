@@ -168,7 +168,13 @@ class Scenario:
 
     def with_settings(self, **changes: Unpack[SolverSettings]) -> "Scenario":
         """This scenario with other solver settings; None leaves a setting as it is."""
-        return replace(self, settings=self.settings.updated(**changes))
+        return replace(self, settings=self.changed_settings(changes))
+
+    def changed_settings(self, changes: Mapping[str, Any]) -> Settings:
+        """Its settings with `changes`, whose steps may be pint quantities."""
+        steps = changes.keys() & {"step", "max_step", "first_step"}
+        plain = {name: magnitude(name, changes[name], self.model.time_unit) for name in steps}
+        return self.settings.updated(**{**changes, **plain})
 
     def to_scipy(self, mode: str | None = None) -> "ScipyProblem":
         """The functions that `solve_ivp` takes for one mode, by default that at the start."""

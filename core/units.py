@@ -34,6 +34,7 @@ _SPELLINGS = (
     (r"^(?:au|[aA]\.\s?[uU]\.?)$", "arbitrary"),
     (r"\*\*", "^"),
     ("\N{MINUS SIGN}", "-"),
+    (r"^10(?:\^|(?=-))(-?\d)[ ·*](?!deg[CF])(?=[^\W\d])", r"power_of_ten^\1 "),
     (r"[·\N{DOT OPERATOR}]|(?<!\d)\.", " "),
     (r"(?<=[^\W\d])(?=-?\d)", "^"),
     (r"\b([kcm]?m)([sh]) ?(?=\^-)", r"\1 \2"),
@@ -43,7 +44,7 @@ _SPELLINGS = (
     (r"\b([kMm]?N)-?([cm]?m|s)\b", r"\1 \2"),
     (r"^(lb|oz)[fs]?[-* ]?(ft|in)$", r"\1f \2"),
     (r"^(ft|in)[-* ]?(lb|oz)[fs]?$", r"\2f \1"),
-    (r"\brevs?\b", "revolution"),
+    (r"\brevs?\b|^r(?=/(?:min|s)$)", "revolution"),
     (r"\b(milli|micro)s\b", r"\1second"),
     (r"\bpct\b", "%"),
     (r"\bkmp?h\b", "km/h"),
@@ -69,7 +70,7 @@ _DOUBTFUL = re.compile(r"pixel|\b(grade|gigaradian|ton|decibel)\b")
 three tons, and a decibel is of power or of amplitude."""
 
 _GUESSED = re.compile(
-    r"atomic|enzyme|molar|^1 / (?:minute|hour)$|(?:/ | \* )millikelvin"
+    r"power_of_ten|atomic|enzyme|molar|^1 / (?:minute|hour)$|(?:/ | \* )millikelvin"
     r"|(?:/ | \* )millisecond|millisecond \*"
 )
 """Readings that only a declared unit can confirm. U/min and 1/min are often revolutions, and the
@@ -233,4 +234,6 @@ def _parsed(text: str) -> Any:
 def _registry() -> Any:
     import pint
 
-    return pint.UnitRegistry()
+    registry: Any = pint.UnitRegistry()
+    registry.define("power_of_ten = 10")
+    return registry

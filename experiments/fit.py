@@ -14,6 +14,7 @@ from ..core.errors import ScenarioError, suggestion
 from ..core.scenario import Scenario, as_scenario
 from ..core.settings import Accuracy
 from ..core.tables import Pair, Table, validate
+from ..core.units import magnitude
 from ..solvers.registry import EVENT
 from ..storage.files import PathLike
 from ..storage.record import provenance, public_name
@@ -162,7 +163,9 @@ def fit(
     ]
     columns = [task.problem.quantities for task in tasks]
     common = {key: unit for key, unit in columns[0].items() if all(key in own for own in columns)}
-    recordings = read_tracks(_found(tracks), common, scenarios[0].unit("t"))
+    time_unit = scenarios[0].unit("t")
+    recordings = read_tracks(_found(tracks), common, time_unit, dates=base.from_first_sample)
+    between = magnitude("between", between, time_unit)
     recordings = _within(_chosen(recordings, _names(shots)), between)
     for task in tasks:
         task.problem.check(recordings)

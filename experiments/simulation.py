@@ -57,7 +57,7 @@ def simulate(scenario: Scenario, **settings: Unpack[SolverSettings]) -> Run:
 
 def simulate_from(scenario: Scenario, prelude: Prelude | None, **settings: Any) -> Run:
     """Like `simulate`, going on from an earlier run if there is a `prelude`."""
-    asked = scenario.settings.updated(**settings)
+    asked = scenario.changed_settings(settings)
     refuse_ignored(asked, settings)
     result = checked_run(Problem(scenario, prelude.checkpoint if prelude else None), asked)
     solved = result.solution
@@ -70,7 +70,7 @@ def simulate_from(scenario: Scenario, prelude: Prelude | None, **settings: Any) 
 
 def for_many_runs(scenario: Scenario, settings: Mapping[str, Any]) -> Scenario:
     """The scenario with the settings that a study's one solver will use: `event`, unless named."""
-    asked = as_scenario(scenario).settings.updated(**settings)
+    asked = as_scenario(scenario).changed_settings(settings)
     if asked.solver is None:
         asked = replace(asked, solver=EVENT)
     refuse_ignored(asked, settings)

@@ -19,7 +19,7 @@ from .sheets.numerals import is_numeral
 from .sheets.peer import peer_record
 from .sheets.reading import MAX_FILE_BYTES, sheet_of
 from .sheets.sheet import Sheet
-from .sheets.wording import hides_no_unit, refuse_factor, refuse_rival, suffix
+from .sheets.wording import hides_no_unit, refuse_factor, refuse_lost_case, refuse_rival, suffix
 from .warnings import warn
 
 _LONG_ROW = 8
@@ -154,8 +154,10 @@ def _unit(key: str, axis: Axis, sheet: Sheet) -> str:
     if unit and (axis.unit or sheet.units[name] or not name.endswith((")", "]")) or is_unit(unit)):
         if not axis.unit:
             refuse_rival(key, heading, unit)
-        return unit
-    return suffix(key, heading, axis.unit)
+    else:
+        unit = suffix(key, heading, axis.unit)
+    refuse_lost_case(heading, unit)
+    return unit
 
 
 def _agreed(key: str, axis: Axis, unit: str) -> str:

@@ -50,16 +50,18 @@ class Recording:
 
 
 def read_tracks(
-    source: Source, quantities: Mapping[str, str], time_unit: str = ""
+    source: Source, quantities: Mapping[str, str], time_unit: str = "", *, dates: bool = False
 ) -> list[Recording]:
     """The recordings in a CSV file, or in columns by name such as a `pandas.DataFrame`.
 
     `quantities` gives the unit of each quantity to look for; other columns are left out.
-    Times are converted to `time_unit`, or else to seconds.
+    Times are converted to `time_unit`, or else to seconds. `dates` count from the earliest.
     """
     place = place_of(source, "tracks")
     units = {"t": time_unit or "s", "shot": "", "body": "", **quantities}
-    vocabulary = Vocabulary(units, _ROLES, "convert", series="t")
+    vocabulary = Vocabulary(
+        units, _ROLES, "convert", series="t", labels=("shot", "body"), dates=dates
+    )
     cure = f"head the columns t and the states, such as {', '.join(list(quantities)[:6])}."
     with blame(place):
         sheet = read_sheet(source, vocabulary)

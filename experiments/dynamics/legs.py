@@ -53,9 +53,7 @@ def leg(
         scenario, start = replace(scenario, t_end=scenario.t_start + duration), None
     else:
         scenario, start = point.starting(scenario, point.time + duration), point.checkpoint
-    return solve(
-        scenario, scenario.settings.updated(**settings), wrt, start=start, switches=switches
-    )
+    return solve(scenario, scenario.changed_settings(settings), wrt, start=start, switches=switches)
 
 
 def first_warnings(scenario: Scenario, duration: float) -> str:

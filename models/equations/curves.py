@@ -9,6 +9,7 @@ from ...core.curve import Samples
 from ...core.errors import ScenarioError
 from ...core.expressions import calling
 from ...core.scenario import Scenario
+from ...core.units import in_si, is_si, unit_of
 
 Curves: TypeAlias = Mapping[str, Sequence[Any]]
 """By name, ``(x, y)``, ``(x, y, between)`` or ``(x, y, between, beyond)``."""
@@ -26,6 +27,8 @@ def with_curves(function: Callable[P, T]) -> Callable[P, T]:
         curves = {str(name): _samples(str(name), parts) for name, parts in given.items()}
         with calling(curves):
             made: Any = function(*arguments, **keywords)
+        if any(not is_si(unit_of(part)) for parts in given.values() for part in parts):
+            _require_si(made)
         return cast(T, replace(made, curves=curves) if isinstance(made, Scenario) else made)
 
     return wrapped
@@ -36,4 +39,15 @@ def _samples(name: str, parts: Any) -> Samples:
         raise ScenarioError(
             f'curves.{name}: give (x, y), (x, y, "cubic") or (x, y, "cubic", "zero").'
         )
-    return Samples(name, *parts)
+    x, y = (in_si(part)[0] if unit_of(part) else part for part in parts[:2])
+    return Samples(name, x, y, *parts[2:])
+
+
+def _require_si(made: Any) -> None:
+    """Quantities were converted to SI, which is right only for a model that is in SI throughout."""
+    if not isinstance(made, Scenario) or not all(
+        is_si(made.unit(name)) for name in ("t", *made.declared, *made.state_keys)
+    ):
+        raise ScenarioError(
+            "curves has a quantity, but the model is not known to be in SI; give plain numbers."
+        )

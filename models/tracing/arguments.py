@@ -11,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from ...core.units import in_si, unit_of
 from .substitutes import substitute
 from .values import is_traced, lifted
 
 LARGEST_ARRAY = 100
 """A longer array is data, and no set of parameters."""
+
+_Change = Callable[[str, Any], Any]
 
 
 def named(function: Any, args: Sequence[Any]) -> Iterator[tuple[str, Any]]:
@@ -28,8 +31,10 @@ def named(function: Any, args: Sequence[Any]) -> Iterator[tuple[str, Any]]:
         yield names[index] if index < len(names) else f"arg{index}", value
 
 
-def with_numbers(value: Any, name: str, change: Callable[[str, Any], Any]) -> Any:
-    """A copy of `value` with ``change(name, number)`` for each number in it.
+def with_numbers(
+    value: Any, name: str, change: _Change, other: _Change = lambda _, value: substitute(value)
+) -> Any:
+    """`value` with ``change(name, number)`` for each number in it, and `other` for the rest.
 
     Keys and fields keep their names. The entries of a sequence p are p_0, p_1 and so on.
     """
@@ -37,23 +42,42 @@ def with_numbers(value: Any, name: str, change: Callable[[str, Any], Any]) -> An
         return change(name, value) if np.isfinite(float(value)) else value
     if isinstance(value, dict):
         return {
-            key: with_numbers(item, key if str(key).isidentifier() else f"{name}_{index}", change)
+            key: with_numbers(
+                item, key if str(key).isidentifier() else f"{name}_{index}", change, other
+            )
             for index, (key, item) in enumerate(value.items())
         }
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
-        return type(value)(**with_numbers(value._asdict(), name, change))
+        return type(value)(**with_numbers(value._asdict(), name, change, other))
     if isinstance(value, SimpleNamespace) or _is_record(value):
         keys = [own.name for own in fields(value)] if is_dataclass(value) else list(vars(value))
         twin = copy(value)
         for key in keys:
-            object.__setattr__(twin, key, with_numbers(getattr(value, key), key, change))
+            object.__setattr__(twin, key, with_numbers(getattr(value, key), key, change, other))
         return twin
     if isinstance(value, list | tuple) and len(value) <= LARGEST_ARRAY:
-        return type(value)(with_numbers(v, f"{name}_{i}", change) for i, v in enumerate(value))
+        return type(value)(
+            with_numbers(v, f"{name}_{i}", change, other) for i, v in enumerate(value)
+        )
     if isinstance(value, np.ndarray) and value.size <= LARGEST_ARRAY:
-        entries = with_numbers(value.tolist(), name, change)
+        entries = with_numbers(value.tolist(), name, change, other)
         return lifted(np.array(entries, dtype=object)) if is_traced(entries) else value
-    return substitute(value)
+    return other(name, value)
+
+
+def without_units(function: Any, args: Sequence[Any]) -> tuple[Sequence[Any], dict[str, str]]:
+    """`args` with pint's quantities as numbers in SI, and their units by name."""
+    units: dict[str, str] = {}
+
+    def plain(name: str, value: Any) -> Any:
+        if unit_of(value):
+            value, unit = in_si(value)
+            units[name] = unit
+            with_numbers(value, name, lambda entry, _: units.setdefault(entry, unit))
+        return value
+
+    copies = [with_numbers(value, name, plain, plain) for name, value in named(function, args)]
+    return copies if units else args, units
 
 
 def _is_record(value: Any) -> bool:

@@ -17,10 +17,10 @@ from ...core.model import TIME, Expr, Mode, Parameter, Symbol, Transition
 from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...core.tables import brief
-from ...core.units import unit_of
+from ...core.units import in_si, unit_of
 from ..equations.assembly import MAX_STATES, System
 from ..equations.symbols import symbol_of
-from .arguments import named, with_numbers
+from .arguments import named, with_numbers, without_units
 from .memory import LARGEST, Memory
 from .trace import HAS_MEMORY, place_of, trace
 from .values import Tape, Traced, Untraceable, expression, lifted
@@ -55,7 +55,7 @@ def from_function(
     Parameters
     ----------
     fun, t_span, y0, vectorized
-        As for `solve_ivp`.
+        As for `solve_ivp`. Here and in `args`, pint's quantities are converted to SI.
     events
         Each becomes a transition that is named after it, with its `direction` and `terminal`.
     args
@@ -86,7 +86,10 @@ def from_function(
     >>> from_function(lambda t, y, k: [y[1], -k * y[0]], (0, 10), [1, 0], args=(4,)).parameters
     {'k': 4.0}
     """
-    start, span = _numbers("y0", y0), _numbers("t_span", t_span)
+    start, state_units = _numbers("y0", y0)
+    span, time_units = _numbers("t_span", t_span)
+    if set(time_units) - {"", "s"}:
+        raise ScenarioError(f"t_span is {brief(t_span)}; give times, or plain numbers.")
     if len(span) != 2:
         raise ScenarioError(f"t_span is {brief(t_span)}; give the start and the end.")
     if not isinstance(args, tuple | list | None):
@@ -98,7 +101,8 @@ def from_function(
             f"names is {brief(names)}; give {len(start)} different ones, as y0 has."
         )
     watched = [events] if callable(events) else list(events or ())
-    call = _Call(fun, [*map(symbol_of, names)], args or (), vectorized)
+    args, units = without_units(fun, args or ())
+    call = _Call(fun, [*map(symbol_of, names)], args, vectorized)
     for function in (fun, *watched):
         if not callable(function):
             raise ScenarioError(f"{brief(function)} is not a function; give one of t and y.")
@@ -122,7 +126,14 @@ def from_function(
         name=name if name.isidentifier() else "function",
         modes=modes,
         initial=dict(zip(names, start.tolist(), strict=True)),
-        parameters=tuple(Parameter(s.name, value) for s, value in tape.parameters.items()),
+        parameters=tuple(
+            Parameter(s.name, value, units.get(s.name, "")) for s, value in tape.parameters.items()
+        ),
+        units={
+            name: unit
+            for name, unit in zip(("t", *names), (max(time_units), *state_units), strict=True)
+            if unit
+        },
         memory=dict.fromkeys(counters, 0),
     )
     t_end = None if isinf(span[1]) and span[1] > 0 else float(span[1])
@@ -229,14 +240,19 @@ class _Call:
                 )
 
 
-def _numbers(name: str, given: Any) -> Floats:
-    has_units = unit_of(given) or (isinstance(given, list | tuple) and any(map(unit_of, given)))
-    values = np.empty(0) if has_units else np.asarray(given)
+def _numbers(name: str, given: Any) -> tuple[Floats, list[str]]:
+    """The numbers, with pint's quantities in SI, and the unit of each."""
+    plain, unit = in_si(given) if unit_of(given) else (given, "")
+    units = []
+    if isinstance(given, list | tuple):
+        pairs = [in_si(entry) if unit_of(entry) else (entry, "") for entry in given]
+        plain, units = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    values = np.asarray(plain)
     if values.dtype.kind not in "iuf" or values.ndim != 1 or not 0 < len(values) <= MAX_STATES:
         raise ScenarioError(
             f"{name} is {brief(given)}; give a flat list of up to {MAX_STATES:,} real numbers."
         )
-    return values.astype(float)
+    return values.astype(float), units or [unit] * len(values)
 
 
 def _transitions(

@@ -41,7 +41,10 @@ def _named(source: Any) -> Iterable[tuple[Any, Any]]:
 def _entries_and_unit(column: Any) -> tuple[Any, str]:
     if isinstance(column, str | bytes | Set):
         raise TypeError
-    return numbers_and_unit(list(column.values()) if isinstance(column, Mapping) else column)
+    entries, unit = numbers_and_unit([*column.values()] if isinstance(column, Mapping) else column)
+    if isinstance(entries, np.ndarray) and entries.ndim == 2 and 1 in entries.shape:
+        entries = entries.flat  # MATLAB has no flat arrays
+    return entries, unit
 
 
 def _text(entry: Any) -> str:

@@ -10,7 +10,7 @@ from ...core.tables import brief
 from ...core.units import converted, is_unit, same_kind
 from .headings import Meaning, Vocabulary, bracketed, words
 from .lines import COMMENT, Layout, Row
-from .numerals import is_missing, is_numeral
+from .numerals import WITH_UNIT, is_missing, is_numeral
 
 
 def named_columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], dict[str, str]]:
@@ -90,7 +90,7 @@ def row_of_units(
     for count, row in enumerate(rows[:2], 1):
         cells = {name: row.cell(place) for name, place in places.items()}
         units = {name: cell.strip("()[]") for name, cell in cells.items() if not is_missing(cell)}
-        if any(map(is_numeral, units.values())):
+        if any(map(is_numeral, units.values())) or any(map(WITH_UNIT.fullmatch, cells.values())):
             break
         marked = set(cells.values()) == {"-"} or any(c[:1] in ("(", "[") for c in cells.values())
         known = sum(u in vocabulary.units.values() or is_unit(u) for u in units.values())

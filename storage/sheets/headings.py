@@ -75,6 +75,10 @@ class Vocabulary:
         The name whose numbers run in order, as times do, or ``""``.
     is_chosen
         Whether the user chose the names for this table, so that their case is meant.
+    labels
+        The names whose cells are text.
+    dates
+        Whether the series may hold dates, which then count from the earliest.
     """
 
     units: Mapping[str, str]
@@ -82,6 +86,8 @@ class Vocabulary:
     undeclared: Undeclared = "ratios"
     series: str = ""
     is_chosen: bool = False
+    labels: tuple[str, ...] = ()
+    dates: bool = False
 
     def meaning(self, heading: str) -> Meaning | None:
         """What a heading such as ``Time``, ``x (mm)``, ``x_mm`` or ``Run 1: x`` stands for."""

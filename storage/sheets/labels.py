@@ -13,8 +13,8 @@ import numpy as np
 from ...core.errors import ScenarioError
 from ...core.motion import Floats
 from ...core.tables import brief
-from .lines import Row
-from .numerals import Notation, is_missing, is_numeral
+from .lines import Row, column
+from .numerals import Notation, is_missing, is_numeral, plain_numbers
 from .sheet import Sheet, listed
 
 _TOTAL = re.compile(r"(grand\s|sub[\s-]?)?totals?:?|sum:?", re.IGNORECASE)
@@ -36,13 +36,14 @@ _NEAR = 20
 
 def without_labelled_rows(sheet: Sheet) -> Sheet:
     """The sheet less its totals and the statistics at its foot, and with its doubts of the rest."""
-    sheet = sheet.keeping([not total for total in _totals(sheet.rows)], "headed as a total")
+    has_labels = plain_numbers(column(sheet.rows, 0)) is None
+    kept = [not total for total in _totals(sheet.rows)] if has_labels else [True] * len(sheet.rows)
+    sheet = sheet.keeping(kept, "headed as a total")
     rows, start, series = sheet.rows, _start_of_statistics(sheet), _series(sheet)
     if start < len(rows) and (start == 1 or _is_in_step(series[: start + 1], start)):
         raise _doubt(rows[start], _statistic(rows[start]))
-    kept = [index < start for index in range(len(rows))]
-    sheet = sheet.keeping(kept, "with a statistic of those above")
-    return replace(sheet, doubts=[*_doubts(sheet, series[:start])])
+    sheet = sheet.keeping(np.arange(len(rows)) < start, "with a statistic of those above")
+    return replace(sheet, doubts=[*sheet.doubts, *_doubts(sheet, series[:start])])
 
 
 def _doubts(sheet: Sheet, series: Floats) -> Iterator[str]:
@@ -118,7 +119,10 @@ def _odd_labels(sheet: Sheet) -> dict[int, int]:
     rows = sheet.rows
     found: dict[int, int] = {}
     for place in range(len(sheet.header.cells)):
-        labels = {i: cell for i, row in enumerate(rows) if _is_label(cell := row.cell(place))}
+        cells = column(rows, place)
+        if plain_numbers(cells) is not None:
+            continue
+        labels = {index: cell for index, cell in enumerate(cells) if _is_label(cell)}
         if (is_text := _holds_text(rows, place)) or place in sheet.places.values():
             patterns = {i: re.sub(r"[\d.]+", "0", label) for i, label in labels.items()}
             counts = Counter(patterns.values())
@@ -143,8 +147,8 @@ def _series(sheet: Sheet) -> Floats:
     """The times or the x of the rows. It is empty if the table has no such column."""
     if (place := sheet.places.get(sheet.vocabulary.series)) is None:
         return np.empty(0)
-    cells = [row.cell(place) for row in sheet.rows]
-    return np.array([*map(Notation.of([cells], sheet.separator).value_or_nan, cells)])
+    cells = column(sheet.rows, place)
+    return Notation.of([cells], sheet.separator).values(cells)
 
 
 def _is_in_step(series: Floats, index: int) -> bool:

@@ -13,7 +13,7 @@ from ...core.errors import ScenarioError
 from ...core.units import is_unit
 from ..files import PathLike
 from .headings import Vocabulary, is_suffix
-from .numerals import is_numeral
+from .numerals import is_numeral, plain_numbers
 
 HEADER_WITHIN = 100
 """The header must be among this many first lines. A quoted cell may have as many."""
@@ -26,6 +26,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 _SEPARATORS = ",;\t| "
 _LONGEST_HEADER = 100_000
+
+_KEY_AND_VALUE = re.compile(r"(?i)[^:]*units(?::|$)|. \w+: \w+\s*$")
 
 _JOINED = re.compile(r"(?=.*\d-\d*\.\d)(?!.*\.\d+\.)[\s\d.eE+-]+")
 """Columns of a fixed width leave no space before a minus sign, as in 0.50-1.25."""
@@ -53,6 +55,15 @@ class Layout(NamedTuple):
     rows: Iterator[Row]
     above: Sequence[str] = ()
     last_line: int = 0
+    doubts: Sequence[str] = ()
+
+
+def column(rows: Sequence[Row], place: int) -> list[str]:
+    """The text in a column, which is empty beyond a row's end."""
+    try:
+        return [row.cells[place] for row in rows]
+    except IndexError:
+        return [row.cell(place) for row in rows]
 
 
 def read_lines(path: PathLike, max_bytes: int) -> list[str]:
@@ -68,7 +79,7 @@ def read_lines(path: PathLike, max_bytes: int) -> list[str]:
     text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
         raise ScenarioError("this is not plain text in a known encoding; save it as CSV UTF-8.")
-    return re.split(r"\r\n?|\n", str(text))
+    return str(text).replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def _unwrapped(lines: Sequence[str]) -> list[str]:
@@ -108,15 +119,23 @@ def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
     start, separator = max(options, key=lambda option: merit(*option))
     header = _headings(lines, start, separator)
     separator = _separator_below(lines, start, separator, len(header))
-    if _shows_row_names(lines, start, _rows_one_wider(lines, start, separator, len(header))):
+    wider, doubts = _rows_one_wider(lines, start, separator, len(header)), []
+    is_series = vocabulary.series in map(vocabulary.name_of, filter(None, header[:1]))
+    if _shows_row_names(lines, start, wider):
         header = ["", *header]
+    elif not COMMENT.match(lines[start]) and _may_be_row_names(wider, separator, is_series):
+        header = ["", *header]
+        doubts.append(
+            f"line {start + 1} has a heading too few, so took the first column for the names of "
+            "the rows; give each column a heading."
+        )
     rows = _rows(lines, start + 1, separator)
     above = _headings(lines, start - 1, separator) if start else []
     is_last = any(map(is_numeral, _below(lines, start, separator)))
     if is_last and len(above) == len(header) > 1 and _are_units(above):
         rows = chain([Row(start, above)], rows)
     separator *= len(header) > 1
-    return Layout(Row(start + 1, header), separator, rows, lines[:start], len(lines))
+    return Layout(Row(start + 1, header), separator, rows, lines[:start], len(lines), doubts)
 
 
 def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
@@ -203,7 +222,7 @@ def _headings_over(lines: Sequence[str], index: int, separator: str, width: int)
     """The cells of a line, if they can head rows that have `width` cells."""
     splits = [_headings(lines, index, own) for own in (separator, *_SEPARATORS)]
     splits.append(re.split(r"(?<=[)\]])\s+", lines[index].strip()))  # after each unit
-    if COMMENT.match(lines[index]) and lines[index].split(":")[0].lower().endswith("units"):
+    if COMMENT.match(lines[index]) and _KEY_AND_VALUE.match(lines[index]):
         return []
     fitting = [own for own in splits if len(own) == width]
     if separator != " " and (len(splits[0]) > width or 2 * len(splits[0]) == width > 2):
@@ -269,11 +288,26 @@ def _shows_row_names(lines: Sequence[str], index: int, rows: Sequence[Row]) -> b
     return bool(rows) and (is_aligned or all(text.startswith('"') for text in texts))
 
 
+def _may_be_row_names(rows: Sequence[Row], separator: str, is_series: bool) -> bool:
+    """Whether the first cells count from 1 or are distinct labels, and no comma may be decimal.
+
+    If the first heading `is_series`, the second cells must rise: or else 1, 2, 3 are the times.
+    """
+    second = plain_numbers(column(rows, 1))
+    if is_series and (second is None or (second[1:] < second[:-1]).any()):
+        return False
+    names = [row.cells[0] for row in rows]
+    counts = names == [str(number) for number in range(1, len(rows) + 1)]
+    are_labels = len(set(names)) == len(names) and all(name[:1].isalpha() for name in names)
+    has_points = any("." in cell for row in rows for cell in row.cells[1:])
+    return len(rows) > 1 and (counts or are_labels) and (separator != "," or has_points)
+
+
 def _rows(lines: Sequence[str], index: int, separator: str) -> Iterator[Row]:
     while index < len(lines):
         cells, span = _quoted(lines, index, separator) if '"' in lines[index] else (None, 1)
         cells = _unquoted(lines[index], separator) if cells is None else cells
-        yield Row(index + 1, [cell.strip() for cell in cells])
+        yield Row(index + 1, [*map(str.strip, cells)])
         index += span
 
 

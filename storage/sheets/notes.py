@@ -2,25 +2,32 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 
 from ...core.errors import ScenarioError
 from ...core.units import is_unit, would_convert
 from .headings import SYMBOLS, is_suffix
-from .lines import Row
+from .lines import Row, column
+from .numerals import plain_numbers
+from .wording import hides_no_unit
 
 _LONGEST = 300
 _LIST = re.compile(r"\bunits?\s*[:=](.+)", re.IGNORECASE)
 _WORD = re.compile(r"[^\s,;:=|\"()\[\]]+")
 _TO_ZEROS = str.maketrans("123456789", "0" * 9)
 _TOKEN = re.compile(r"[(\[]|\d[\d.,]*|[°%]|[^\W\d_]+(?:[':/][^\W\d_]+)*")
+_KEY = re.compile(r"(?i:(?<=unit)[_ ]?(?:label|name))|(?<=\bin)(?=[A-Z]\w+\W+(?i:yes|true)\b)")
+"""What hides the word before a unit in ``Y_Unit_Label g`` and ``inDegrees=yes``."""
 
 _STAMP = r"(?:\d{1,4}([-/.])\d\d?\1\d{2,4}|\d\d?:\d\d)(?:[T ,:.+Z\d-]|[AP]M|UTC)*"
 _LABEL = re.compile(
     rf"(?:(?:date|time)\W+)?{_STAMP}|(?:run|trial|shot|recording)[ _#]*\d+"
+    r"|(?:rows|columns): \d+|type: matrix|name: (?P<variable>\w+)"
+    r"|created by \w+ [\d.]+(?:, .* <\S+>)?"
     r"|(?P<name>[^\W\d_]+)[ _](?P<letter>(?-i:[A-Z]))",
     re.IGNORECASE,
 )
-"""A date, a recording's number, or a thing with its letter, as Tracker's ``mass A``."""
+"""A date, a recording's number, Octave's preamble, or a thing with its letter, as ``mass A``."""
 
 _MARKER = re.compile(
     r"\b_?(?:missing|no.?data|null|fill|invalid)[a-z_. ]{0,12}[\s:=,;]\s*((?:-|99)\d+(?:\.\d+)?)",
@@ -45,7 +52,9 @@ def units_in_notes(
 
 def notes_beside(rows: Sequence[Row], places: Container[int]) -> list[str]:
     """The text in the columns that are not read, each once. Dates and the like count as one."""
-    cells = (cell for row in rows for p, cell in enumerate(row.cells) if p not in places)
+    others = (p for p in range(len(rows[0].cells) if rows else 0) if p not in places)
+    texts = [p for p in others if plain_numbers(column(rows, p)) is None]
+    cells = (row.cells[place] for row in rows for place in texts)
     return [*{cell.translate(_TO_ZEROS): cell for cell in cells}.values()]
 
 
@@ -53,7 +62,7 @@ def is_label(note: str, wanted: str) -> bool:
     """Whether a note has no room for a unit or a factor. Prose may give one in any language."""
     label = _LABEL.fullmatch(note[:_LONGEST].strip('#%,;|" \t'))
     if not (label and label["letter"]):
-        return bool(label)
+        return bool(label and hides_no_unit(label["variable"] or ""))
     small = label["letter"].lower()
     # G may be written for g, but A is not for the year's a.
     is_letter = would_convert(small, wanted) and not is_suffix(small, wanted)
@@ -64,7 +73,7 @@ def is_label(note: str, wanted: str) -> bool:
 def stray_units(notes: Iterable[str], wanted: str) -> Iterator[tuple[str, str]]:
     """Each note with a unit in it that is no number's, and would change a column without one."""
     for note in notes:
-        tokens = ["", *_TOKEN.findall(note[:_LONGEST].lstrip("#% ")), ""]
+        tokens = ["", *_TOKEN.findall(_KEY.sub(" ", note[:_LONGEST].lstrip("#% "))), ""]
         for before, word, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
             is_marked = before in ("in", "(", "[") or before.lower().endswith(("unit", "units"))
             # Amid prose, or as a symbol, it is another word: MS Excel, Rig H, min.
@@ -88,9 +97,8 @@ def refuse_markers(
     forms = [re.escape(own) + ("0*" if "." in own else r"(?:[.,]0*)?") for own in numbers]
     marker = re.compile("|".join([_OVERLOAD.pattern, *forms]))
     for place in places.values():
-        for row in rows:
-            if marker.fullmatch(row.cell(place)):
-                raise ScenarioError(
-                    f"line {row.line}, {header.cells[place] or f'column {place + 1}'} is "
-                    f"{row.cell(place)}, which marks a missing value; leave such cells empty."
-                )
+        for row in compress(rows, map(marker.fullmatch, column(rows, place))):
+            raise ScenarioError(
+                f"line {row.line}, {header.cells[place] or f'column {place + 1}'} is "
+                f"{row.cell(place)}, which marks a missing value; leave such cells empty."
+            )

@@ -7,9 +7,18 @@ from dataclasses import dataclass
 from itertools import chain
 from math import isfinite, nan
 
-_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
+import numpy as np
+
+from ...core.motion import Floats
+
+_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "<na>"}
 _AMBIGUOUS = re.compile(r"[+\N{MINUS SIGN}-]?[1-9]\d{0,2}[.,]\d{3}")
 """Such as 1,234 and 1.234, whose mark may set off decimals or thousands."""
+
+WITH_UNIT = re.compile(
+    r"([+\N{MINUS SIGN}-]?[\d.,]+(?:[eE][+-]?\d+)?)\s?(?![eE][+-]?\d)((?:[%°]|[^\W\d])\S{0,30})"
+)
+"""A number and what may be its unit, as in 0.25 sec."""
 
 
 def _numeral(mark: str, other: str) -> re.Pattern[str]:
@@ -90,11 +99,25 @@ class Notation:
             raise ValueError("give a number below 1e308")
         return number
 
+    def values(self, cells: Sequence[str]) -> Floats:
+        """The numbers in a column, with NaN for each cell that is empty or faulty."""
+        plain = plain_numbers(cells) if self.decimal_mark == "." else None
+        return np.array([*map(self.value_or_nan, cells)]) if plain is None else plain
+
     def value_or_nan(self, cell: str) -> float:
         """For a look at cells whose faults are reported when their column is read."""
         with suppress(ValueError):
             return self.value(cell)
         return nan
+
+
+def plain_numbers(cells: Sequence[str]) -> Floats | None:
+    """A whole column at once, if each cell is a finite number as Python writes it."""
+    with suppress(ValueError):
+        numbers = np.array(cells, dtype=float)
+        if np.isfinite(numbers).all() and re.fullmatch(r"[0-9.eE+-]*", "".join(cells)):
+            return numbers
+    return None
 
 
 def is_missing(cell: str) -> bool:

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, islice
 from os import PathLike as OsPath
 from typing import Any, TypeAlias
 
 from ...core.errors import ScenarioError
 from ..files import PathLike
+from .cells import with_units_of_cells
 from .columns import column_layout
 from .factors import refuse_noted_factors
 from .header import (
@@ -92,7 +94,7 @@ def sheet_of(
     refuse_other_headers(comments, header, rows, vocabulary)
     refuse_noted_factors(notes)
     sheet = Sheet(header, rows, places, units, vocabulary, layout.separator, left_out, notes)
-    sheet = without_labelled_rows(sheet)
+    sheet = without_labelled_rows(with_units_of_cells(replace(sheet, doubts=layout.doubts)))
     refuse_bare_summary(sheet.rows, places.values(), layout.separator)
     refuse_markers(notes, header, sheet.rows, places)
     return of_one_width(sheet, layout.last_line)
@@ -114,9 +116,11 @@ def _data(
     """The rows that are neither empty, nor a comment, nor the header again."""
     again = [heading.lower() for heading in header.cells]
     for row in rows:
-        if not any(row.cells) or _RULER.fullmatch("".join(row.cells)):
+        if row.cells and row.cells[0][:1].isdigit() and row.cells[0].lower() not in again:
+            yield row
+        elif not any(row.cells) or _RULER.fullmatch("".join(row.cells)):
             continue
-        if COMMENT.match(row.cells[0]):
+        elif COMMENT.match(row.cells[0]):
             if any(map(is_numeral, row.cells[1:])):
                 left_out["commented out"].append(row.line)
             comments.append(row)

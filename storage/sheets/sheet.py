@@ -3,8 +3,10 @@
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.errors import ScenarioError
 from ...core.motion import Floats
@@ -15,6 +17,7 @@ from .headings import SYMBOLS, Vocabulary, words
 from .lines import Row
 from .notes import is_label, notes_beside, stray_units
 from .numerals import Notation
+from .wording import refuse_lost_case
 
 _NINES = re.compile(r"-?9{3,}(?:[.,]\d*)?|-99(?:[.,]9*0*)?")
 
@@ -63,10 +66,10 @@ class Sheet:
         notation = Notation.of([*columns.values()], self.separator, every_cell)
         numbers = {}
         for name, cells in columns.items():
-            numbers[name] = values = np.empty(len(cells))
+            numbers[name] = values = notation.values(cells)
             try:
-                for row, cell in enumerate(cells):
-                    values[row] = notation.value(cell)
+                for row in np.flatnonzero(np.isnan(values)).tolist():
+                    notation.value(cells[row])
             except ValueError as cure:
                 raise self.fault(row, name, str(cure)) from None
             if complete and (empty := np.isnan(values)).any():
@@ -78,6 +81,7 @@ class Sheet:
         columns = {}
         for name, values in numbers.items():
             wanted = self.vocabulary.units[name]
+            refuse_lost_case(self.heading(name), self.units[name])
             try:
                 columns[name] = converted(
                     values, self.units[name], wanted, self.vocabulary.undeclared
@@ -122,6 +126,7 @@ class Sheet:
             notes += [*self._converted_kin(name, wanted), *(note for note, _ in found)]
             if notes or name in doubted or ": " in self.heading(name):
                 taken.append(f"{brief(self.heading(name))} {f'in {unit}' if unit else 'as it is'}")
+                notes.sort(key=lambda note: "unit" in note.lower())
                 unread = f", passing over {brief(notes[-1].strip())}" if notes else unread
         if taken:
             warn(place, [f"found no unit, and took {', '.join(taken)}{unread}; {cure}."])
@@ -141,7 +146,7 @@ class Sheet:
     def doubt_nines(self, place: str, numbers: Mapping[str, Floats]) -> None:
         """Loggers write -999 or 9999 for no reading. It lies beyond the spread of the rest."""
         for name, values in numbers.items():
-            nines = np.array([bool(_NINES.fullmatch(cell)) for cell in self.cells(name)])
+            nines = np.array([*map(_NINES.fullmatch, self.cells(name))], dtype=bool)
             rest = np.unique(values[~nines & ~np.isnan(values)])
             if len(rest) > 2:
                 far = abs(values - values.clip(rest[0], rest[-1])) > np.ptp(rest)
@@ -149,11 +154,11 @@ class Sheet:
                     cure = "if that marks a missing value, leave such cells empty"
                     warn(place, [str(self.fault(int(far.argmax()), name, cure))])
 
-    def keeping(self, kept: Iterable[bool], reason: str) -> "Sheet":
+    def keeping(self, kept: ArrayLike, reason: str) -> "Sheet":
         """This sheet without the other rows, which are left out for the `reason`."""
-        marked = list(zip(self.rows, kept, strict=True))
-        lines = [row.line for row, keep in marked if not keep]
-        rows = [row for row, keep in marked if keep]
+        mask = np.asarray(kept, dtype=bool)
+        lines = [self.rows[index].line for index in np.flatnonzero(~mask)]
+        rows = list(compress(self.rows, mask)) if lines else self.rows
         return replace(self, rows=rows, left_out={**self.left_out, reason: lines})
 
     def account_for_rows(self, place: str) -> None:

@@ -21,10 +21,13 @@ _ROWS_OF_A_FORMAT = 20
 def of_one_width(sheet: Sheet, last_line: int) -> Sheet:
     """The sheet with each row as long as its header, less a last one that is cut short."""
     width = len(sheet.header.cells)
-    _refuse_shifted_cells(sheet)
-    _refuse_uneven_rows(sheet.rows, width)
+    if is_uneven := any(len(row.cells) != width for row in sheet.rows):
+        _refuse_shifted_cells(sheet)
+        _refuse_uneven_rows(sheet.rows, width)
     if _is_cut_short(sheet) or _ends_within_a_number(sheet, last_line):
         sheet = sheet.keeping([row is not sheet.rows[-1] for row in sheet.rows], "cut short")
+    if not is_uneven:
+        return sheet
     full = [Row(line, (cells + [""] * width)[:width]) for line, cells in sheet.rows]
     return replace(sheet, rows=full)
 

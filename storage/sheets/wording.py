@@ -27,6 +27,8 @@ _TERM = (
     "|moment|pressure|stress|strain|stiffness|damping|mass|power|energy|frequency|friction|cof"
     "|coefficient|ratio|slip|sliding|static|kinetic|dynamic|normal|tangential|relative|vertical"
     "|horizontal|lateral|ground|road|wind|belt|measured|value|frame|of|zeit|weg|kraft"
+    "|motion|excitation|forcing|input|output|signal|response|amplitude|profile|travel|stroke|data"
+    "|base|support|floor|wheel|brake|spring|contact|surface|axial|radial|angular|linear|applied"
 )
 _SYMBOL = r"(?![gG](?![xyz_]))[^\W\d_]|mu|theta|phi|omega|alpha|tau|sigma"
 _QUANTITY = re.compile(
@@ -48,6 +50,16 @@ def refuse_factor(key: str, heading: str, unit: str) -> None:
         raise ScenarioError(
             f"the heading {brief(heading)} has the factor {scale[0].strip()}, which may multiply "
             f"or divide; take it out, or give the numbers' unit as {key}_file_unit."
+        )
+
+
+def refuse_lost_case(heading: str, unit: str) -> None:
+    """Where even words are in capitals, as in FORCE_MN, the M may be milli or mega."""
+    is_lost = heading.isupper() and re.search(r"[A-Z]{3}", heading.replace(unit, " "))
+    if is_lost and re.search(r"\bM(?:[NWVJA]|NM)\b", unit):
+        raise ScenarioError(
+            f"in the heading {brief(heading)}, the M of {unit} may be milli or mega; "
+            "write the name in lower case, and the unit in its own."
         )
 
 

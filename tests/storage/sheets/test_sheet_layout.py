@@ -2,7 +2,7 @@
 
 import pytest
 
-from stickslip import ScenarioError
+from stickslip import ScenarioError, StickslipWarning
 from stickslip.storage.tracks import read_tracks
 
 
@@ -205,8 +205,14 @@ def test_the_row_names_of_r_are_not_taken_for_column_1(read, separator):
 @pytest.mark.parametrize("columns", [("time", "force"), (1, 2)])
 @pytest.mark.parametrize("header", ["time force", "# time force", "time\tforce"])
 @pytest.mark.parametrize("first", [0, 1])
-def test_columns_are_not_guessed_under_a_header_that_is_too_short(read, header, columns, first):
+def test_columns_are_not_guessed_in_silence_under_a_header_that_is_too_short(
+    read, header, columns, first
+):
     body = "".join(f"{first + n}\t{n}.5\t2{n}.25\n" for n in range(3))
+    if first == 1 and columns != (1, 2) and not header.startswith("#"):  # as R writes it
+        with pytest.warns(StickslipWarning, match="first column for the names of the rows"):
+            assert read(f"{header}\n{body}") == [[0.5, 1.5, 2.5], [20.25, 21.25, 22.25]]
+        return
     with pytest.raises(ScenarioError, match="give each column a heading"):
         read(f"{header}\n{body}", *columns)
 
@@ -222,3 +228,11 @@ def test_case_tells_two_symbols_apart(read):
     assert read("t,f,F\n0,5,1\n", "t", "F") == [[0], [1]]
     (track,) = read_tracks({"t": [0], "f (Hz)": [5], "F (kN)": [1]}, {"F": "N"})
     assert track.values["F"].tolist() == [1000]
+
+
+@pytest.mark.parametrize(
+    "text", ["time force\n1 2.1 7\n2 2.2 8\n3 1.6 9\n", "time,force\n1,0,5\n2,1,5\n"]
+)
+def test_times_that_count_from_1_are_no_names_of_rows(read, text):
+    with pytest.raises(ScenarioError, match="give each column a heading"):
+        read(text)

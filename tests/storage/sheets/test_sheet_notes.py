@@ -84,7 +84,7 @@ def test_the_unit_of_a_number_in_a_note_is_not_a_columns(read, note):
         ("t,gyroDegPerSec", "rad/s"),
         ("X,CH1,Start,Increment,\nSequence,Volt,-6.0e-03,1.0e-05", ""),
         ("Rate,Units\n60,mm\nt,x", "m"),
-        ("inDegrees=yes\nendheader\nt,q", "rad"),
+        ("inDegrees=no\nendheader\nt,q", "rad"),
         ("t,F\n# Kraft in Kilopond", "N"),
     ],
 )
@@ -157,3 +157,24 @@ def test_a_letter_that_would_change_a_column_is_no_label(tmp_path):
     (path := tmp_path / "a.csv").write_text("Kraft N\nt,F\n0,1\n1,2\n")
     with pytest.warns(StickslipWarning, match="took 'F' in kN, passing over 'Kraft N'"):
         read_tracks(path, {"F": "kN"})
+
+
+@pytest.mark.parametrize(
+    ("note", "unit"), [("Y_Unit_Label\tg\t", "m/s^2"), ("inDegrees=yes", "rad")]
+)
+def test_a_key_that_names_a_unit_is_refused_with_its_line(read, note, unit):
+    with pytest.raises(ScenarioError, match=note[:9]):
+        read(f"{note}\nendheader\ntime (s)\tforce\n0\t1\n1\t2\n", units=("s", unit))
+
+
+def test_the_preamble_of_octave_and_plain_words_raise_no_doubt(read, recwarn):
+    preamble = "# Created by Octave 8.4.0\n# name: d\n# type: matrix\n# rows: 2\n# columns: 2\n"
+    for head in (preamble, "time ground_motion\n"):
+        assert read(f"{head} 0 1.5\n 1 2.5\n", 1, 2) == [[0, 1], [1.5, 2.5]]
+    assert not recwarn
+
+
+def test_a_prefix_is_not_trusted_where_case_is_lost(read):
+    with pytest.raises(ScenarioError, match="milli or mega"):
+        read("TIME_MS,FORCE_MN\n0,1\n5,2\n", 1, 2, ("s", "N"))
+    assert read("t (s),F (MN)\n0,1\n5,2\n", 1, 2, ("s", "N"))[1] == [1e6, 2e6]
