@@ -157,7 +157,7 @@ class Sheet:
     def keeping(self, kept: ArrayLike, reason: str) -> "Sheet":
         """This sheet without the other rows, which are left out for the `reason`."""
         mask = np.asarray(kept, dtype=bool)
-        lines = [self.rows[index].line for index in np.flatnonzero(~mask)]
+        lines = [self.rows[index].line for index in np.flatnonzero(~mask).tolist()]
         rows = list(compress(self.rows, mask)) if lines else self.rows
         return replace(self, rows=rows, left_out={**self.left_out, reason: lines})
 
