@@ -10,7 +10,8 @@ for each run.
 
 For the spring pendulum, half of a step of ``event`` is the arithmetic of the series. A fifth
 chooses the step and checks its end against the flow, and a tenth keeps the series for ``run.at``;
-heyoka does neither that check nor the keeping.
+heyoka does neither that check nor the keeping. In a batch four runs share that arithmetic, but
+each chooses and checks its own steps.
 """
 
 import sys

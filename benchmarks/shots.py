@@ -77,11 +77,12 @@ def speed() -> None:
 
 
 def memory() -> None:
-    start = time.process_time()
-    stickslip.simulate_many(table(), random_shots(1_000_000), solver="event", check=False)
-    seconds = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"a million shots: {seconds:.1f} s, peak memory of the process {peak:.0f} MiB")
+    job = partial(stickslip.simulate_many, table(), solver="event", check=False)
+    job(random_shots(100))
+    for count in (100_000, 1_000_000):
+        each = best_time(partial(job, random_shots(count)), rounds=1) / count
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"{count:9,} shots: {each * 1e6:.1f} us each, peak memory {peak:.0f} MiB")
 
 
 def crowded_table(count: int) -> stickslip.Scenario:

@@ -5,6 +5,7 @@
 Each line comes from a process of its own, whose peak memory it gives. Runs are unchecked and warm,
 except for `first-run`. Times are CPU times, the least of a few where they are short.
 `first-run` needs Python's bytecode cache, without which the peer's imports take four times as long.
+`smooth-batch` needs heyoka, and `tosses` MuJoCo.
 """
 
 import argparse
@@ -25,6 +26,7 @@ import startup
 import stickslip
 from stickslip.core.motion import Floats
 from stickslip.experiments.loading import from_tables
+from stickslip.solvers.solve import initial_values
 
 ROUNDS, ENOUGH_SECONDS = 5, 2.0
 BUDGETS = {"max_steps": 10**9, "max_events": 10**9}
@@ -34,6 +36,8 @@ CHAIN_STEP = 1e-3
 
 INTERVAL, STEPS_PER_SAMPLE = 0.002, 10
 STIFFNESS, DAMPING, FRICTION = 40.0, 0.5, 0.3
+
+FRAMES, FRAME_RATE = 115, 148
 
 
 class Timing(NamedTuple):
@@ -154,6 +158,54 @@ def record_by_rk45(count: int) -> str:
     return line(ours, peer, f"{abs(ours.result.x.item() - peer.result):.0e} apart")
 
 
+def smooth_batch(count: int) -> str:
+    """So many double pendulums at 1e-15 from scattered starts, beside heyoka's one by one."""
+    scenario = stickslip.load("double-pendulum").with_settings(rtol=1e-15, atol=1e-15, check=False)
+    keys = scenario.state_keys
+    starts = np.random.default_rng(0).uniform(-2, 2, (count, len(keys)))
+    values = dict(zip(keys, starts.T, strict=True))
+    ours = timed(partial(stickslip.simulate_many, scenario, values, solver="event"))
+
+    import heyoka
+    from integrators import Problem
+
+    problem = Problem(scenario)
+    pairs = zip(problem.states, problem.flow, strict=True)
+    system = [(heyoka.from_sympy(state), heyoka.from_sympy(rate)) for state, rate in pairs]
+    integrator = heyoka.taylor_adaptive(system, starts[0], tol=1e-15)
+
+    def end(start: Floats) -> float:
+        integrator.time, integrator.state[:] = 0.0, start
+        integrator.propagate_until(scenario.t_end)
+        return float(integrator.state[0])
+
+    peer = timed(lambda: [end(start) for start in starts])
+    apart = np.median(np.abs(ours.result[keys[0]].values - peer.result))
+    return line(ours, peer, f"{apart:.0e} apart")
+
+
+def tossed(count: int) -> str:
+    """So many tosses of a cube, each through `simulate` and `run.at`, beside MuJoCo."""
+    import pandas as pd
+    import tosses
+
+    scenario, rng = stickslip.load("cube-toss"), np.random.default_rng(0)
+    usual = {key.removeprefix("cube."): value for key, value in initial_values(scenario).items()}
+    speeds = [state for state in tosses.STATES if state not in tosses.POSE]
+    frames = [
+        pd.DataFrame(
+            {"t": np.arange(FRAMES) / FRAME_RATE}
+            | {state: usual[state] for state in tosses.POSE}
+            | {state: usual[state] * rng.uniform(0.5, 1.5) for state in speeds}
+        )
+        for _ in range(count)
+    ]
+    ours = timed(partial(tosses.one_by_one(scenario), frames))
+    peer = timed(partial(tosses.by_mujoco(), frames))
+    ends = [np.array(timing.result)[:, -1, :3] for timing in (ours, peer)]
+    return line(ours, peer, f"{np.median(np.linalg.norm(ends[0] - ends[1], axis=1)):.0e} m apart")
+
+
 def stack(count: int, speed: float = 0.0) -> str:
     """The file of a slab on a smooth floor, which drags the boxes that stand on it."""
     boxes = "".join(
@@ -233,6 +285,8 @@ CASES: dict[str, tuple[Callable[[int], str], tuple[int, ...]]] = {
     "chain": (chain, (400, 4000)),
     "record": (record, (25_000, 250_000)),
     "record-rk45": (record_by_rk45, (1000, 10_000)),
+    "smooth-batch": (smooth_batch, (200, 2000)),
+    "tosses": (tossed, (100, 1000)),
     "first-run": (first_run, (2, 20)),
     "common-speed": (common_speed, (100, 1000)),
     "pile-in-turn": (partial(pile, "in-turn"), (20, 40)),
