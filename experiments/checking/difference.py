@@ -306,10 +306,14 @@ class Difference:
         if (errors <= SIX_DIGITS * sizes).all() and not self.unseen.any():
             return times, errors, sizes
         floor = ROUNDING / SIX_DIGITS * sizes.max()
-        if (lost := (10 * errors > sizes).any(axis=0) & ~self.noise).any():
+        # Two solutions of one method may share the first digits of their errors.
+        share = TRUSTED if self._both_only_round else 0.1
+        if (lost := (errors > share * sizes).any(axis=0) & ~self.noise).any():
             # An error that has grown beyond the state must not become the measure of itself.
-            known = np.where(10 * errors <= np.abs(states), states, 0)
+            known = np.where(errors <= share * np.abs(states), states, 0)
             sizes = np.where(lost, largest(known, self.motion.layout), sizes)
+            if self._both_only_round:
+                errors = np.where(lost & (errors > sizes), np.fmax(errors, np.abs(states)), errors)
         errors = np.maximum(errors, self.unseen[:, None] * sizes)
         sizes = np.where(self.noise, floor, sizes)
         if self._both_only_round:

@@ -116,6 +116,8 @@ def sample_of(
     measured_from = None if is_most_exact(scenario.settings) else measured_from
     budget = _budget([*probes.values()], count, 0 if batch else LEAST)
     sample = _further(scenario, values, probes, order, budget, measured_from)
+    if batch and count <= FEW_ROWS and any(probe.doubtful for probe in probes.values()):
+        sample = replace(sample, needed=sample.needed | Checks.ERROR)
     unstable = (_is_unstable(exact_difference(scenario, values, k)) for k in {*settled} - {*probes})
     if any(probe.unstable for probe in probes.values()) or any(unstable):
         sample = replace(sample, needed=sample.needed | Checks.INSTABILITY)

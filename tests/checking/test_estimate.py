@@ -144,3 +144,17 @@ def test_two_solutions_that_end_close_by_chance_are_not_believed():
     with warnings.catch_warnings(action="ignore"):
         end = stickslip.simulate(stickslip.load(tables, values), solver="event").summary()
     assert end["error"]["x"] > abs(end["state"]["x"] + 9.489748582250723) / 10
+
+
+def test_an_error_that_both_solutions_nearly_share_gives_no_digit():
+    """The solution is a sin(w t). Its errors grow by exp(88), and stiffness makes them alike."""
+    rate = "(g*exp(-((t - 35.2)/2.07)^2) - 0.0035)*(y - a*sin(w*t)) + w*u"
+    flow = {"y": rate, "u": "-63638*(u - a*cos(w*t)) - a*w*sin(w*t)"}
+    values = {"g": 24.4, "a": 1.7e-4, "w": 0.937}
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        run = stickslip.simulate(
+            from_equations(flow, {"y": 0, "u": "a"}, parameters=values, t_end=58)
+        )
+    end = run.summary()
+    assert abs(run.at(end["trusted_until"]).y) < 2 * values["a"]
+    assert end["error"]["y"] > abs(end["state"]["y"]) / 3
