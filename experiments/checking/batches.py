@@ -173,7 +173,12 @@ def final_errors(
         end = scenario.t_start + GOLDEN * float(np.median(batch.t[rows] - scenario.t_start))
         if abs(end - scenario.t_start) > 0:
             chosen = {name: own[rows] for name, own in values.items()}
-            between = solve_many(replace(scenario, t_end=end), chosen, workers=workers).final[:, 0]
+            between, again = (
+                solve_many(replace(scenario, t_end=end), chosen, each, workers=workers).final[:, 0]
+                for each in (settings, finer)
+            )
+            # An error that has grown beyond the state must not become the measure of itself.
+            between[~(np.abs(between - again) <= TRUSTED * np.abs(again))] = 0
             sizes[rows] = np.fmax(sizes[rows], shared(np.abs(between), layout))
     with np.errstate(all="ignore"):
         shares = np.asarray(np.fmax.reduce(errors / sizes, axis=1)).clip(max=1)

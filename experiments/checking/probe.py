@@ -111,8 +111,11 @@ class Prober:
             return Probe(True, False, spent, run, done)
         elapsed, first = self._first(own, row, motion.duration)
         states, sizes = self._states(motion, elapsed)
-        doubtful = not self._agrees(motion, elapsed, first, states, sizes)
         few = self.batch is None or len(self.batch.t) <= FEW_ROWS
+        if few and len(first) == 1 and is_examined(own):
+            # Only the end is compared, and the largest values on the way may be errors.
+            sizes = np.maximum(np.abs(states[0]), np.abs(self._final(motion)))
+        doubtful = not self._agrees(motion, elapsed, first, states, sizes)
         unstable = is_examined(own) and bool(
             (few or motion.counts.get("jacobians") or self._ends_still(motion))
             and Difference(twin, None, motion, second).unseen[-1] > SIX_DIGITS

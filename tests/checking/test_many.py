@@ -288,3 +288,13 @@ def test_a_state_that_starts_at_zero_is_checked_beside_a_vast_one(many):
         runs = many(unstable, {"a": [0.5, 1, 5, 6]})
     assert (abs(runs.y - np.sin(10)) > 1e-6).values.tolist() == [False, False, True, True]
     assert (runs.warning != "").values.tolist() == [False, False, True, True]
+
+
+@pytest.mark.parametrize("solver", ["event", "dop853"])
+def test_an_error_that_is_dying_away_is_not_measured_by_its_own_peak(solver):
+    """The solution is sin(t). Its errors grow by about exp(60) near t = 3, and then decay."""
+    flow = {"y": "(a*exp(-((t - 3)/0.2)^2) - 5)*(y - sin(t)) + cos(t)"}
+    burst = from_equations(flow, {"y": 0}, parameters={"a": 1}, t_end=7)
+    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the end of the run is not to be"):
+        runs = stickslip.simulate_many(burst, {"a": [1, 180]}, solver=solver)
+    assert (abs(runs.y - np.sin(7)) > 1e-3).values.tolist() == [False, True]
