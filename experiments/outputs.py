@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 from math import isfinite
 from numbers import Real
 from typing import Any, TypeAlias
@@ -94,11 +95,23 @@ def measure(
     return np.reshape([output.jet(end, scales) for output in outputs], (-1, len(motion.final)))
 
 
-def count_warnings(
-    outputs: Sequence[Output], scenario: Scenario, motion: Motion, after: float | None
+def measure_warnings(
+    outputs: Sequence[Output],
+    values: Floats,
+    scenario: Scenario,
+    motion: Motion,
+    after: float | None = None,
 ) -> list[str]:
-    """A sentence for each count of events that accumulate."""
+    """Why measures have no value, given the outputs' `values`; and which counts are cut short."""
     window, found = Window(scenario, motion, after, 0.0), []
+    lost = compress(outputs, ~np.isfinite(values))
+    for each in dict.fromkeys(each for output in lost for each in output.measures):
+        window.take(each)
+        if window.lacks_value(each):
+            found.append(
+                f"{each.symbol} has no value that can be found, because {each.of} is singular or "
+                "undefined at some time; bound it, or measure a span without that time."
+            )
     for each in dict.fromkeys(each for output in outputs for each in output.measures):
         if each.kind == "count" and (end := window.cut_short_by(str(each.of))):
             what = "has no finite value" if end == ZENO else "stops at the contact's settle_speed"
@@ -120,7 +133,7 @@ def measure_many(
 
         def visit(run: int, own: Scenario, motion: Motion) -> None:
             table[run] = measure(outputs, own, motion, after)[:, 0]
-            notes[run] = count_warnings(outputs, own, motion, after)
+            notes[run] = measure_warnings(outputs, table[run], own, motion, after)
 
         whole = replace(scenario.settings, samples=None)
         batch = solve_many(scenario, values, whole, visit=visit, **options)

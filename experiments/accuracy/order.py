@@ -63,6 +63,8 @@ def fit_order(
     used = np.zeros(len(error), dtype=bool)
     if len(np.unique(size[usable])) < 2:
         return Fit(np.nan, "round-off" if (error <= floor).any() else "undetermined", used)
+    while smooth and not late and _levels_off(size[usable], error[usable], floor[usable[-1]]):
+        usable = usable[:-1]
     x, y = np.log(size[usable]), np.log(error[usable])
     noisy = error[usable[-1]] < NEAR_FLOOR * floor[usable[-1]]
     if not smooth and _is_level(x[-3:], y[-3:]):
@@ -101,6 +103,15 @@ def is_straight(sizes: ArrayLike, errors: ArrayLike) -> bool:
 def _is_level(x: NDArray[np.float64], y: NDArray[np.float64]) -> bool:
     """Whether the error stays the same from run to run. Two runs may agree by scatter alone."""
     return len(x) > 2 and bool((np.abs(np.diff(y)) < LEAST_ORDER * np.abs(np.diff(x))).all())
+
+
+def _levels_off(sizes: NDArray[np.float64], errors: NDArray[np.float64], floor: float) -> bool:
+    """Whether the last run is so near the floor that it has left the slope of those before."""
+    if len(errors) < 3 or errors[-1] >= NEAR_FLOOR * floor:
+        return False
+    slopes = np.diff(np.log(errors)) / np.diff(np.log(sizes))
+    is_level = slopes[-1] < LEAST_ORDER < slopes.max()
+    return bool(is_level or slopes[-1] < slopes[-2] - AGREEMENT)
 
 
 def _finest_line(slopes: NDArray[np.float64], noisy: bool) -> slice | None:

@@ -93,8 +93,12 @@ class Branches:
                     self._split("doubling", *found)
 
     def warnings(self) -> Iterator[str]:
-        """Of one checked orbit between each two bifurcations. At those, events are in doubt."""
+        """Of one checked orbit between each two bifurcations. At those, events are in doubt.
+
+        Those of the outputs are of every orbit.
+        """
         for branch in self.followed:
+            yield from dict.fromkeys(own.warning for own in branch.orbits if own.warning)
             for special, stretch in groupby(branch.orbits, lambda own: bool(own.kind)):
                 if not special:
                     orbits = list(stretch)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.motion import Floats, Motion
-from ..outputs import Output, measure
+from ..outputs import Output, measure, measure_warnings
 from ..resume import Point
 from .legs import joined, leg, leg_warnings
 from .loop import Guess, Loop
@@ -39,11 +39,15 @@ def orbit_warnings(guess: Guess) -> str:
     return "\n".join(filter(None, texts))
 
 
-def measured(outputs: Sequence[Output], loop: Loop, motion: Motion | None = None) -> Floats:
-    """The value of each output over one period."""
+def measured(
+    outputs: Sequence[Output], loop: Loop, motion: Motion | None = None
+) -> tuple[Floats, str]:
+    """The value of each output over one period, and the warnings of its measures."""
     if not outputs:
-        return np.empty(0)
-    return measure(outputs, loop.guess.scenario, motion or once_around(loop)[0])[:, 0]
+        return np.empty(0), ""
+    run = loop.guess.scenario, motion or once_around(loop)[0]
+    values = measure(outputs, *run)[:, 0]
+    return values, "\n".join(measure_warnings(outputs, values, *run))
 
 
 def fewest_returns(loop: Loop, tolerance: float = 1e-6) -> int:

@@ -30,6 +30,7 @@ class Orbit:
     largest: float
     stable: bool
     kind: str = ""
+    warning: str = ""
 
     @classmethod
     def of(cls, loop: Loop, outputs: Sequence[Output], kind: str = "") -> "Orbit":
@@ -40,8 +41,9 @@ class Orbit:
             states = np.full((problem.returns, states.shape[1]), np.nan)
             states[: len(highest)] = highest
         try:
-            values = measured(outputs, loop)
+            values, warning = measured(outputs, loop)
         except SolverError:
             values = np.full(len(outputs), np.nan)
+            warning = "a fresh run round an orbit failed, so that orbit's outputs have no value."
         shape = loop.period, states, extremes(loop), first_harmonic(loop)
-        return cls(loop.guess, loop.unknowns[-1], *shape, values, largest, stable, kind)
+        return cls(loop.guess, loop.unknowns[-1], *shape, values, largest, stable, kind, warning)

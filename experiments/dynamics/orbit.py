@@ -140,9 +140,9 @@ def orbit(
         ),
         **{path: group.dataset() for path, group in run.groups().items()},
     }
+    values, of_outputs = measured(wanted, loop, motion)
     if wanted:
-        values = {"value": ("output", measured(wanted, loop, motion))}
-        groups["outputs"] = described_outputs(wanted).assign(values)
+        groups["outputs"] = described_outputs(wanted).assign(value=("output", values))
     study, trivial = xr.DataTree.from_dict(groups), loop.spectrum[1]
     study.attrs.update(map=str(chosen), settled=waited, fewest_returns=fewest_returns(loop))
     study.attrs.update(stability=loop.stability, verdicts=run.attrs["verdicts"], closure=closure)
@@ -150,7 +150,7 @@ def orbit(
     study.attrs.update(segments=len(loop.segments), moving_frame=moving_frame(given, chosen))
     arguments = map_arguments(scenario, chosen) | {"returns": returns, "drifting": _drifting(loop)}
     arguments |= {"outputs": {own.name: own.text for own in wanted}} if wanted else {}
-    warnings = [first_warnings(scenario, 0.0), orbit_warnings(loop.guess)]
+    warnings = [first_warnings(scenario, 0.0), orbit_warnings(loop.guess), of_outputs]
     return as_study(study, "orbit", given, arguments, warnings)
 
 

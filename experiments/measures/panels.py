@@ -89,6 +89,11 @@ class Panels:
         return np.asarray(np.abs(self.series).sum(axis=-1))
 
     @cached_property
+    def areas(self) -> Floats:
+        """For each row of the jet, its integral over each panel."""
+        return np.asarray(self.series @ _MEANS * self.widths)
+
+    @cached_property
     def noise(self) -> Floats:
         """On each panel, what the value is uncertain by."""
         return np.asarray(ACCURACY * self.sizes[0])
@@ -123,7 +128,7 @@ class Panels:
         known = np.isfinite(self.sizes) | ~self.unresolved
         weights = np.where(known, self.sizes * self.widths, 0)
         pole = weights[:, self.unresolved].sum(axis=-1) > SINGULAR * weights.sum(axis=-1)
-        return np.where(pole, np.nan, np.where(known, self.series @ _MEANS, 0) @ self.widths)
+        return np.where(pole, np.nan, np.where(known, self.areas, 0).sum(axis=-1))
 
     def ends(self) -> tuple[Floats, Floats]:
         """The value at the start of each panel, and at its end."""

@@ -10,6 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 import sympy
+from numpy.typing import NDArray
 
 from ...core.forces import ForceLog
 from ...core.model import Expr
@@ -21,6 +22,7 @@ from .accumulation import ZENO, accumulation
 from .bodies import BodySignals
 from .features import Switch, features, gated, level_roots
 from .panels import ACCURACY, SINGULAR, Panels, confined
+from .singularities import Singularities
 
 OVER_TIME = ("max", "min", "mean", "rms", "integral")
 OF_EVENTS = ("count", "first", "last")
@@ -90,7 +92,7 @@ class Window:
     scales: Floats | float
     _taken: dict[str, Floats] = field(default_factory=dict)
     _gates: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
-    _kept: dict[Expr, tuple[Panels, Floats]] = field(default_factory=dict)
+    _kept: dict[Expr, tuple[Panels, Floats, Floats]] = field(default_factory=dict)
 
     def take(self, measure: Measure) -> None:
         """Make the measure's symbol known to `end`."""
@@ -108,6 +110,14 @@ class Window:
         clock = np.array([self.motion.t, *end_delay(self.motion)])
         return End(self.scenario, self.motion, clock[:1], {**self._taken, "t": clock}, self._gates)
 
+    def lacks_value(self, measure: Measure) -> bool:
+        """Whether a measure over time that has been taken is NaN for a reason of its own."""
+        if isinstance(measure.of, str) or self._length[0] <= 0:
+            return False
+        missing = {name for name, jet in self._taken.items() if np.isnan(jet[0])}
+        inner = {symbol.name for symbol in measure.of.free_symbols}
+        return measure.symbol.name in missing and not inner & missing
+
     def cut_short_by(self, name: str) -> str:
         """The event at which those of this name accumulate; empty if they do not."""
         return accumulation(self.motion, name, abs(self._start - self.motion.t_start))
@@ -124,12 +134,21 @@ class Window:
             return np.zeros_like(last) if measure == "integral" else last if held else last * np.nan
         if expression not in self._kept:
             self._kept[expression] = self._resolved(expression)
-        panels, delays = self._kept[expression]
-        if measure == "max":
-            return _peak(panels, delays, last, self.scales)
-        if measure == "min":
-            return 0.0 - _peak(replace(panels, series=-panels.series), delays, -last, self.scales)
+        panels, delays, breaks = self._kept[expression]
+        singularities = Singularities(partial(self._sampled, expression), panels, breaks)
+        if measure in ("max", "min"):
+            sign = 1 if measure == "max" else -1
+            signed = replace(panels, series=sign * panels.series)
+            peak = _peak(signed, delays, sign * last, self.scales)
+            if panels.unresolved.any() and (top := singularities.highest(sign, peak[0])) != peak[0]:
+                peak = np.append(top, last[1:] * np.nan)
+            return 0.0 + sign * peak if np.isfinite(peak[0]) else last * np.nan
         integral, length = _integral(panels, delays), self._length
+        if panels.unresolved.any():
+            rows = 1 if delays.any() else len(integral)
+            integral[:rows] = [singularities.integral(row) for row in range(rows)]
+        if not np.isfinite(integral[0]):
+            return last * np.nan
         if measure == "integral":
             return self.scenario.sense * integral
         mean = integral[0] / length[0]
@@ -177,8 +196,8 @@ class Window:
         self._gates[gate.name] = panels.edges, np.where(residues, 0.0, 1.0)
         return gate * quantity
 
-    def _resolved(self, expression: Expr) -> tuple[Panels, Floats]:
-        """The expression on panels, and the derivatives of the time of each edge."""
+    def _resolved(self, expression: Expr) -> tuple[Panels, Floats, Floats]:
+        """The expression on panels, the derivatives of each edge, and where it may be unsmooth."""
         motion = self.motion
         low, high = sorted((self._start, motion.t))
         moving, delays = motion.t_start + motion.log.time, motion.log.delay
@@ -198,7 +217,7 @@ class Window:
         by_edge = np.zeros((len(found.edges), len(motion.wrt)))
         by_edge[np.searchsorted(found.edges, moving[inside])] = delays[inside]
         by_edge[found.edges == motion.t] = end_delay(motion)
-        return found, by_edge
+        return found, by_edge, np.unique(np.clip(np.append(self._edges, moving), low, high))
 
     def _sampled(self, expression: Expr, times: Floats) -> Floats:
         parts = np.array_split(times, 1 + len(times) * self.motion.final.size // _VALUES_AT_ONCE)
@@ -259,8 +278,12 @@ def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) 
     sizes, regular = panels.sizes[0], ~panels.unresolved
     starts, ends = panels.ends()
     usable = np.isfinite(sizes)
-    if not usable[regular].all():
+    # At a pole, rounding decides even the sign of the last value.
+    at_pole = not regular[-1] and abs(last[0]) > sizes[regular].max(initial=0)
+    if not (usable[regular].all() and usable.any()) or (last[0] == np.inf and not at_pole):
         return last * np.nan
+    if at_pole or not np.isfinite(last[0]):
+        last = np.append(ends[usable][-1], last[1:] * np.nan)
     floor = np.fmax.reduce(np.fmax(starts, ends) - panels.noise, initial=last[0]) - _TIE * sizes
     left, right = (np.flatnonzero(usable & (side >= floor)) for side in (starts, ends))
     turns, places = panels.turns(floor)
@@ -279,11 +302,14 @@ def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) 
     tied = jets[0] >= peak - ties
     sound = tied & np.append(panels.has_rate[owners], np.isfinite(last).all())
     if not sound.any() and panels.is_singular(owners[tied[:-1]]):
-        # A cusp has a value but no slope, and a pole has neither.
+        # A cusp has a value but no slope. A steep one is told from a pole by its limit.
         beside = np.fmax(starts, ends)[panels.has_rate].max(initial=last[0])
         cusp = peak - beside <= SINGULAR**0.5 * sizes[panels.has_rate].max(initial=0)
-        return np.append(peak if cusp else np.nan, last[1:] * np.nan)
+        return np.append(peak if cusp else np.inf, last[1:] * np.nan)
     chosen = np.flatnonzero(sound if sound.any() else tied)
+    # A point on the flank of a low peak may be nearly as high, but is no peak of its own.
+    flanks = np.append(_flanks(panels)[edges], np.zeros(len(turns) + 1, dtype=bool))
+    chosen = chosen[~flanks[chosen] | (chosen == chosen[np.argmax(jets[0, chosen])])]
     slopes = jets[1:, chosen[np.argmax((jets[0] - ACCURACY * own)[chosen])]]
     terms = panels.sizes[1:, owners[chosen[chosen < len(owners)]]].max(axis=1, initial=0)
     # Where terms cancel, as for a gap at an impact, only their rounding is left.
@@ -292,3 +318,16 @@ def _peak(panels: Panels, delays: Floats, last: Floats, scales: Floats | float) 
     corner = spread > _AGREEMENT * np.maximum(panels.sizes[1:, usable].max(axis=1), np.abs(slopes))
     corner &= (spread * scales > ties[chosen].max()) | (scales == 0)
     return np.append(peak, np.where(corner, np.nan, slopes))
+
+
+def _flanks(panels: Panels) -> NDArray[np.bool_]:
+    """The edges at which the value has no jump, and from which it rises to one side."""
+    every, noise = np.arange(len(panels.widths)), panels.noise
+    (starts, leaving), (ends, arriving) = (
+        panels.at(every, np.full(len(every), place)) for place in (-1.0, 1.0)
+    )
+    forward, back = (
+        panels.has_rate & (rate * panels.widths > noise) for rate in (leaving, -arriving)
+    )
+    joined = np.abs(starts[0, 1:] - ends[0, :-1]) <= noise[1:] + noise[:-1]
+    return np.concatenate([forward[:1], joined & (forward[1:] | back[:-1]), back[-1:]])

@@ -27,7 +27,7 @@ LONG = 1e4 * _PROBE
 SIDES = _PROBE * np.outer([-1, 1], np.arange(1.0, 9))
 """Shares at which the results are followed to each side, to tell a corner from scatter."""
 
-_SIGNIFICANT = 10
+SIGNIFICANT = 10
 """So many times its scatter is beyond what a result does by chance."""
 
 PROBES = _PROBE * np.array([[-1.0, -2.0], [1.0, 2.0]])
@@ -65,7 +65,7 @@ def contradicted(
     known = np.where(np.isfinite(slope), np.abs(slope), 0)
     size = known + _AGREEMENT * known.max(axis=-1, keepdims=True)
     slack = _AGREEMENT * size + gain * _noise(scenario, np.fmax(np.abs(middle), sizes)) / step
-    slack += np.fmin(_SIGNIFICANT * scatter, _AGREEMENT * LONG * sizes) / step
+    slack += np.fmin(SIGNIFICANT * scatter, _AGREEMENT * LONG * sizes) / step
     wrong = (np.abs(below + slope) > slack) | (np.abs(above - slope) > slack)
     return np.asarray(wrong | ~np.isfinite(slope))
 
@@ -79,7 +79,7 @@ def corners(middle: Floats, sides: Floats, noise: Floats) -> tuple[NDArray[np.bo
     powers = np.vander(SIDES[1] / _PROBE, 3, increasing=True)
     jumps, slopes, _ = np.moveaxis(fits := np.linalg.pinv(powers) @ (sides - middle), 1, 0)
     scatter = np.abs(sides - middle - powers @ fits).max(axis=(0, 1))
-    chance = _SIGNIFICANT * scatter + noise
+    chance = SIGNIFICANT * scatter + noise
     bent = np.abs(slopes.sum(axis=0)) > _AGREEMENT * np.abs(slopes).max(axis=0) + chance
     return bent | (np.abs(jumps) > chance).any(axis=0), np.nan_to_num(scatter)
 

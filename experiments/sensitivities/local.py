@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...core.errors import SolverError
-from ...core.motion import Floats, Motion
+from ...core.motion import Motion
 from ...core.scene import thinned
 from ...solvers.registry import EVENT, TOLERANCES, resolve
 from ...solvers.solve import solve
 from ..checking.second import recut, refined
-from ..outputs import count_warnings
+from ..outputs import measure_warnings
 from ..sweeps.factors import nominal, unit
 from ..sweeps.plan import Progress
-from .differences import gain_of, noise_share
-from .linear import TOLERANCE, linear_edges
+from .differences import gain_of
+from .linear import TOLERANCE, Tangent
 from .ranges import NEAREST, Search, scale
 from .results import Jets, Results, numbered
 from .sequences import course, impact_names, moment
@@ -50,10 +50,15 @@ def derivatives(
     sizes = _sizes(results, motion, jets)
     states = np.array([sizes[key] for key in scenario.state_keys])
     gains = gain_of(motion.final[1:] * [[scale(scenario, name)] for name in wrt], states).tolist()
+    magnitudes = results.magnitudes(jets)
+    terms = dict(zip(sizes, np.fmax([*sizes.values()], magnitudes).tolist(), strict=True))
+    resolution = max(10 * (resolve(scenario.settings).rtol or 0), _FINEST) * magnitudes
+    # The derivatives of a fixed step predict its own results, and not the exact ones.
+    trials = near if scenario.settings.step is None else results
     notes, searches = [], []
     for column, (name, gain) in enumerate(zip(wrt, gains, strict=True), start=1):
         note, doubted = _doubt(search, results.times, name, gain), [*centre]
-        if not note and (wrong := near.unconfirmed(name, centre, column, gain, sizes)):
+        if not note and (wrong := near.unconfirmed(name, centre, column, gain, terms)):
             note = _unconfirmed(wrong)
             # A corner in an output says nothing against the motion's own derivatives.
             doubted = doubted if wrong.keys() & scenario.state_keys else [*wrong]
@@ -64,19 +69,18 @@ def derivatives(
         notes.append(note)
         if ranges:
             slopes = np.array([jets[key][column] for key in results.units])
-            noise = gain * noise_share(scenario) * np.array(list(sizes.values()))
-            searches.append(_ranges(search, results, name, gain, slopes, noise))
+            line = Tangent(trials, name, gain, slopes, magnitudes, resolution)
+            searches.append(_ranges(search, line))
         report(column, len(wrt))
 
     value, gradient = np.split(np.array([jets[key] for key in results.units]), [1], axis=1)
     nominals = np.array([nominal(scenario, name) for name in wrt])
     elasticity = gradient * nominals / np.where(value == 0, np.nan, value)
-    share = max(10 * (resolve(scenario.settings).rtol or 0), _FINEST)
     both = ("output", "parameter")
     root = xr.Dataset(
         {
             "value": ("output", value[:, 0]),
-            "resolution": ("output", share * results.magnitudes(jets)),
+            "resolution": ("output", resolution),
             "gradient": (both, gradient + 0.0),
             "elasticity": (both, elasticity + 0.0),
             "nominal": ("parameter", nominals),
@@ -103,7 +107,9 @@ def derivatives(
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
     warnings = [*_inexact(results, motion, jets, sizes)][:1]
-    warnings += count_warnings(results.outputs, scenario, motion, results.after)
+    own = np.array([jets[output.name][0] for output in results.outputs])
+    whole = motion if motion.samples is None or np.isfinite(own).all() else results.whole_run()
+    warnings += measure_warnings(results.outputs, own, scenario, whole, results.after)
     return {"/": root, "events": events}, warnings
 
 
@@ -164,24 +170,17 @@ def _sizes(results: Results, motion: Motion, jets: Jets) -> dict[str, float]:
     }
 
 
-def _ranges(
-    search: Search, results: Results, name: str, gain: float, slopes: Floats, noise: Floats
-) -> dict[str, Any]:
+def _ranges(search: Search, line: Tangent) -> dict[str, Any]:
     """The variables that say how far one parameter can move, each with an entry for each side."""
     searches, found = {"": search}, dict[str, Any]()
-    if impacts := impact_names(results.scenario):
+    if impacts := impact_names(search.scenario):
         searches["impact_"] = replace(search, only=impacts)
     for prefix, own in searches.items():
-        edges = [own.edge(name, side, gain) for side in _SIDES]
+        edges = [own.edge(line.name, side, line.gain) for side in _SIDES]
         found[f"{prefix}range"] = [edge.value for edge in edges]
         found[f"{prefix}change"] = [edge.happens for edge in edges]
-    # The derivatives of a fixed step predict its own results, and not the exact ones.
-    if results.scenario.settings.step is None:
-        results = replace(results, scenario=search.scenario)
-    ratio = 1.1 if search.is_cheap and results.scenario is search.scenario else 2.0
-    found["linear_range"] = [
-        linear_edges(results, name, side, slopes, noise, gain, ratio) for side in _SIDES
-    ]
+    ratio = 1.1 if search.is_cheap and line.results.scenario is search.scenario else 2.0
+    found["linear_range"] = [line.edges(side, ratio) for side in _SIDES]
     return found
 
 

@@ -64,13 +64,16 @@ class Results:
         jets.update(zip(numbered(course(motion).events), events, strict=True))
         return jets
 
+    def whole_run(self) -> Motion:
+        """The scenario's run with all its steps, which measures need."""
+        return solve(self.scenario, replace(self.scenario.settings, samples=None))
+
     def magnitudes(self, jets: Jets) -> Floats:
         """The size of each result, or of its terms, which may cancel."""
         sizes: Floats = np.abs([jets[key][0] for key in self.units])
         if not (outputs := list(filter(None, map(squared_magnitude, self.outputs)))):
             return sizes
-        whole = solve(self.scenario, replace(self.scenario.settings, samples=None))
-        squares = replace(self, outputs=outputs)._of(self.scenario, whole)
+        squares = replace(self, outputs=outputs)._of(self.scenario, self.whole_run())
         names = {output.name for output in outputs}
         own = [
             squares[key][0] if names & {key, key.rpartition("@")[0]} else 0 for key in self.units

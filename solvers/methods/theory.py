@@ -45,7 +45,9 @@ def theoretical_order(solver: Any) -> float:
     """A solver's order on a smooth flow; NaN if that varies or is not known."""
     if solver == "moreau":
         return 1.0
-    return float(getattr(_method(solver), "order", None) or np.nan)
+    if getattr(method := _method(solver), "order_may_be_higher", False):
+        return np.nan
+    return float(getattr(method, "order", None) or np.nan)
 
 
 def stage_order(solver: Any) -> float:

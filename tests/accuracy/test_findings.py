@@ -12,6 +12,7 @@ from stickslip import Multistep, Tableau, Transition, from_equations
 from stickslip.experiments.accuracy.reference import reference_for
 from stickslip.solvers.methods.fixed.tableau import radau_iia
 from stickslip.solvers.solve import solve
+from stickslip.views.accuracy.tables import quickest_runs
 from stickslip.views.converge import sections
 
 SOLVERS = ["euler", "heun", "verlet", "rk4", "rk23", "dop853", "event"]
@@ -299,3 +300,11 @@ def test_a_comparison_takes_the_drift_at_the_steps_and_says_what_its_errors_omit
     assert study["runs"]["drift"].item() < 1e-11
     assert "leave out" not in grounded(study)["measured"][0]
     assert "leave out" in grounded(stickslip.compare(swing, "euler", step=0.1))["measured"][0]
+
+
+def test_a_run_that_is_exact_by_aliasing_is_not_among_the_quickest():
+    forced = from_equations({"y": "sin(2*pi*t)"}, {"y": 0}, t_end=4)
+    study = stickslip.converge(forced, "euler", step=[1, 0.5, 0.25, 0.125])
+    assert study["runs"]["error"][0] < 1e-13
+    assert 0.125 in (steps := set(quickest_runs(study)["step"]))
+    assert 1 not in steps

@@ -61,3 +61,10 @@ def test_the_delay_to_the_end_of_a_step_is_of_first_order():
     fits = [fit_order(STEPS, -time % STEPS, 1e-14, smooth=True, late=True) for time in times]
     assert {fit.verdict for fit in fits} == {"trend"}
     assert np.mean([abs(fit.order - 1) < 0.25 for fit in fits]) > 0.85
+
+
+def test_runs_that_level_off_just_above_the_floor_are_not_fitted():
+    sizes = 2.0 ** -np.arange(6)
+    fit = fit_order(sizes, 1e-3 * sizes**14 + 2e-13, 3e-14, smooth=True)
+    assert fit.used.tolist() == [True] * 3 + [False] * 3
+    assert fit.order == pytest.approx(14, abs=0.1)

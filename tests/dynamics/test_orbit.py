@@ -181,3 +181,14 @@ def test_a_guard_that_the_orbit_crosses_is_no_cause_for_a_warning(equations):
     study = stickslip.orbit(equations({"x": "v", "v": "-x - 0.2*v"}, {"x": 0, "v": 1}, kick))
     assert study["period"] == pytest.approx(2 * np.pi / np.sqrt(0.99))
     assert not study.attrs.get("warnings")
+
+
+@pytest.mark.slow
+def test_a_count_of_events_that_accumulate_on_an_orbit_warns():
+    """The table throws the ball once in each period, and it chatters back to rest."""
+    table = stickslip.load("vibrating-table", {"initial": {"state": {"y": 0.0, "y_dot": -1.2}}})
+    table, options = table.with_values({"Gamma": 1.2, "e": 0.2}), {"outputs": "count(table_hit)"}
+    with pytest.warns(stickslip.StickslipWarning, match="table_hit accumulate"):
+        stickslip.orbit(table, period="2*pi", **options)
+    with pytest.warns(stickslip.StickslipWarning, match="table_hit accumulate"):
+        stickslip.bifurcate(table, {"Gamma": [1.2, 1.21]}, period="2*pi", **options)

@@ -8,7 +8,7 @@ import stickslip
 from stickslip import Multistep, ScenarioError, Tableau
 from stickslip.experiments.loading import from_tables
 from stickslip.solvers.methods.fixed.tableau import radau_iia
-from stickslip.solvers.methods.theory import STABLE, growth_of, stage_order
+from stickslip.solvers.methods.theory import STABLE, growth_of, stage_order, theoretical_order
 
 ROOT = 15**0.5
 GAUSS6 = Tableau(
@@ -124,3 +124,16 @@ def test_a_stored_run_repeats_with_its_own_coefficients(method, settings, tmp_pa
     tables = {"t_end": 1, "initial": {"state": {"x": 1}}, "modes": {"m": {"flow": {"x": "-x"}}}}
     stickslip.simulate(from_tables(tables), solver=method, **settings).save(tmp_path / "run.h5")
     assert stickslip.rerun(tmp_path / "run.h5").identical
+
+
+@pytest.mark.parametrize("stages", [4, 6, 7, 9])
+@pytest.mark.parametrize("digits", [8, 16])
+def test_a_collocation_method_has_its_order_however_high(stages, digits):
+    nodes, weights = np.polynomial.legendre.leggauss(stages)
+    powers = np.vander(c := (nodes + 1) / 2, increasing=True)
+    a = powers * c[:, None] / np.arange(1, stages + 1) @ np.linalg.inv(powers)
+    gauss = Tableau(a.round(digits).tolist(), (weights / 2).round(digits).tolist())
+    assert (theoretical_order(gauss), stage_order(gauss)) == (2 * stages, stages)
+    assert theoretical_order(radau_iia(stages)) == 2 * stages - 1
+    with pytest.raises(ScenarioError, match=f"order {2 * stages}, not"):
+        Tableau(gauss.a, gauss.b, order=2 * stages + 1)

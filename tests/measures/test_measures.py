@@ -419,3 +419,38 @@ def test_a_peak_at_the_yield_of_a_jenkins_element_has_its_derivative():
     held = one_body(2, constraints={"d": "x"}, contacts={"c": contact}, parameters={"k": 2})
     found = jet(held.with_settings(solver="event"), "max(c.friction)", ["k"])
     assert found == pytest.approx([0.5, 0])
+
+
+def line():
+    return ss.from_equations({"x": "a"}, {"x": 0}, parameters={"a": 1}, t_end=1)
+
+
+@pytest.mark.parametrize(
+    ("distance", "after"), [("x", None), ("(1 - x)", None), ("(2*x - 1)", 0.5)]
+)
+def test_a_singularity_at_an_end_gives_its_limit_or_no_value(distance, after):
+    expected = {
+        "mean(D^(-0.75))": 4,
+        "mean(log(D)/sqrt(D))": -4,
+        "min(D^0.1)": 0,
+        "min(1/D)": 1,
+        "max(sin(D)/D)": 1,
+        "max(1/D)": np.nan,
+        "max(1e6 - log(D))": np.nan,
+        "mean(1/D)": np.nan,
+        "mean(D^(-1.5))": np.nan,
+    }
+    found = [jet(line(), text.replace("D", distance), after=after)[0] for text in expected]
+    assert found == pytest.approx([*expected.values()], abs=1e-9, nan_ok=True)
+
+
+def test_a_singularity_at_an_impact_or_at_the_start_is_integrated():
+    bouncing = ball().with_values({"e": 1})  # x = 1 - (t - 2)^2 after the impact at t = 1
+    assert jet(bouncing, "integral(1/sqrt(x))") == pytest.approx([np.pi + np.arcsin(0.3)], rel=1e-9)
+    assert jet(line(), "integral(x^(-0.75))", ["a"]) == pytest.approx([4, -3], rel=1e-9)
+
+
+def test_a_measure_that_diverges_says_why():
+    with pytest.warns(UserWarning, match=r"max\(1/x\) has no value .* 1/x is singular"):
+        runs = ss.sweep(line(), {"a": [1]}, outputs={"pole": "max(1/x)"}, workers=1)["runs"]
+    assert np.isnan(runs["pole"].item())

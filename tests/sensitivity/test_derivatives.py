@@ -183,3 +183,21 @@ def test_a_derivative_that_a_loose_tolerance_spoils_is_named():
     loose = stickslip.sensitivity(made, rtol=0.03, atol=0.03, **options)
     assert f"but {np.sin(30) / 2 - 15 * np.cos(30):.4g} at rtol = 1e-09" in loose.attrs["warnings"]
     assert not stickslip.sensitivity(made, rtol=1e-7, **options).attrs["warnings"]
+
+
+def test_a_decayed_state_has_the_linear_range_of_its_own_size():
+    """exp(-30 d) - 1 is within 10% of -30 d for d from -0.00626 to 0.00715."""
+    decay = stickslip.from_equations({"y": "-k*y"}, {"y": 1}, parameters={"k": 1}, t_end=30)
+    ranges = stickslip.sensitivity(decay, outputs={"end": "y"})["linear_range"]
+    for output in ("y", "end"):
+        shares = (ranges.sel(output=output).values[0] - 1) / [-0.00626, 0.00715]
+        assert ((shares > 1 / 1.1) & (shares <= 1)).all()
+
+
+def test_a_small_rise_above_a_large_offset_keeps_its_derivatives_and_range():
+    flow, values = {"T": "-k*(T - 300) + p"}, {"k": 1, "p": 1e-6}
+    warm = stickslip.from_equations(flow, {"T": 300}, parameters=values, t_end=5)
+    rise = stickslip.sensitivity(warm, outputs={"rise": "max(T) - 300"}).dataset.sel(output="rise")
+    expected = [1e-6 * (6 * np.exp(-5) - 1), 1 - np.exp(-5)]
+    assert rise["gradient"].values == pytest.approx(expected, rel=1e-6)
+    assert rise["linear_range"].sel(parameter="p").values.tolist() == [0, 2e-6]

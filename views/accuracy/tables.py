@@ -14,6 +14,9 @@ from ..sections import Section, headed, with_unit
 
 QUICKEST = "The quickest run for each accuracy"
 
+ACCIDENT = 10
+"""A run is accurate by accident if a finer one of its solver errs over so many times as much."""
+
 ERROR = {"error": "largest error", "unit": "unit", "state": "in the state"}
 
 WORK = {
@@ -69,9 +72,14 @@ def runs_table(study: xr.DataTree) -> pd.DataFrame:
 def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
     """The runs that are more accurate than every quicker one, by their place in ``runs``.
 
-    Errors below the reference's own cannot be told apart, and count as equal.
+    Errors below the reference's own cannot be told apart, and count as equal. A run that is
+    accurate by accident, as where its step divides a period, is left out.
     """
     runs = runs_table(study).reset_index().dropna(subset="error")
+    if "floor" in runs:
+        real = runs["error"].where(runs["error"] > runs["floor"], 0)
+        finer = real[::-1].groupby(runs["solver"]).cummax()[::-1]
+        runs = runs[finer <= ACCIDENT * runs["error"]]
     runs = runs.sort_values(["seconds", "error"])
     # That is the reference's largest error. A floor below it is of a state that is far smaller.
     least = min([study["reference"].attrs["error"], *runs.get("floor", ())])
@@ -100,6 +108,11 @@ def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str]) -> Section
         "From quick to accurate, each run that is more accurate than every quicker one. Errors "
         "below the reference's own count as equal. Times are of single runs, so are rough."
     )
+    if "floor" in runs:
+        caption += (
+            f" A run is left out if a finer one of its solver errs over {ACCIDENT} times as much, "
+            "beyond round-off."
+        )
     return Section(
         QUICKEST, caption, headed(runs, {**headings, **ERROR, "seconds": WORK["seconds"]})
     )

@@ -14,7 +14,9 @@ from .base import FixedStep
 from .pair import EmbeddedPair
 from .runge_kutta import RungeKutta
 
-HIGHEST_ORDER = 10
+LARGEST_TREE = 14
+"""Order conditions are checked tree by tree up to so many nodes."""
+
 CONDITION_TOLERANCE = 1e-6
 """Loose enough for coefficients copied with eight digits."""
 
@@ -67,13 +69,15 @@ class Tableau:
     def _method(self) -> type[RungeKutta]:
         a, b, c, b_hat = self._arrays()
         order = self._order_of("b", a, b, c)
-        if self.order is not None and order < min(self.order, HIGHEST_ORDER):
+        highest = _quadrature_order(b, c) if order >= LARGEST_TREE else order
+        if self.order is not None and highest < self.order:
             raise ScenarioError(
-                f"{self.name}: the coefficients have order {order}, not {self.order}; "
-                "check them for a slip."
+                f"{self.name}: the coefficients have order {'at most ' * (order < highest)}"
+                f"{highest}, not {self.order}; check them for a slip."
             )
         members: dict[str, Any] = {"name": self.name, "a": a, "b": b, "c": tuple(c.tolist())}
         members["order"] = max(order, self.order or 0)
+        members["order_may_be_higher"] = members["order"] < highest
         members["needs_jacobian"] = implicit = bool(np.triu(a).any() or c[0])
         if implicit:
             members["stage_order"] = _stage_order(a, c, order)
@@ -120,8 +124,35 @@ def radau_iia(stages: int) -> Tableau:
 
 def _stage_order(a: Floats, c: Floats, order: int) -> int:
     """The degree up to which every stage integrates polynomials exactly, and at most `order`."""
-    errors = (np.abs(k * a @ c ** (k - 1) - c**k).max() for k in range(1, order + 1))
-    return next((k for k, error in enumerate(errors) if error > CONDITION_TOLERANCE), order)
+    return _exact_degrees(a, c, np.zeros_like(c), c, order)
+
+
+def _quadrature_order(b: Floats, c: Floats) -> int:
+    """The largest p of Butcher's condition B(p). The method's order is no higher."""
+    return _exact_degrees(b[None], c, np.zeros(1), np.ones(1), 2 * len(b))
+
+
+def _simplified_order(a: Floats, b: Floats, c: Floats) -> int:
+    """The order that the simplifying conditions B, C and D prove (Butcher, 1964)."""
+    p = _quadrature_order(b, c)
+    eta = _stage_order(a, c, p)
+    zeta = _exact_degrees((a.T * b) / b[:, None], c, c, np.ones_like(c), p) if b.all() else 0
+    return min(p, eta + zeta + 1, 2 * eta + 2)
+
+
+def _exact_degrees(rules: Floats, c: Floats, low: Floats, high: Floats, most: int) -> int:
+    """For how many degrees each row of weights at the nodes `c` integrates from `low` to `high`.
+
+    The test is on Legendre polynomials: a high power is so nearly one of lower degree that it would
+    pass. Their slopes, and so the effect of rounded nodes, grow as the square of the degree.
+    """
+    for degree in range(most):
+        basis = Legendre.basis(degree, [0, 1])
+        integral = basis.integ()
+        errors = rules @ basis(c) - (integral(high) - integral(low))
+        if np.abs(errors).max() > CONDITION_TOLERANCE * (degree + 1) ** 2:
+            return degree
+    return most
 
 
 class _Tree(NamedTuple):
@@ -133,16 +164,22 @@ class _Tree(NamedTuple):
 
 
 def _order(a: Floats, b: Floats, c: Floats) -> int:
-    """The number of nodes up to which every rooted tree meets ``b . weights = 1/density``."""
+    """The number of nodes up to which every rooted tree meets ``b . weights = 1/density``.
+
+    From `LARGEST_TREE` on, it is a lower bound unless it equals the order of the quadrature.
+    """
     branches: list[_Tree] = []
-    for nodes in range(1, HIGHEST_ORDER + 1):
+    proven, highest = _simplified_order(a, b, c), _quadrature_order(b, c)
+    for nodes in range(1, LARGEST_TREE + 1):
+        if proven == highest or nodes > highest:
+            return highest
         forests = list(_forests(branches, nodes - 1, _Tree(0, np.ones_like(b), 1)))
         if any(abs(nodes * f.density * (b @ f.weights) - 1) > CONDITION_TOLERANCE for f in forests):
             return nodes - 1
         branches += [_Tree(nodes, a @ f.weights, nodes * f.density) for f in forests]
         if nodes == 1 and not np.allclose(c, a.sum(axis=1)):
             branches.append(_Tree(1, c, 1))  # time is then a second kind of leaf
-    return HIGHEST_ORDER
+    return max(proven, LARGEST_TREE)
 
 
 def _forests(trees: Sequence[_Tree], nodes: int, forest: _Tree) -> Iterator[_Tree]:
