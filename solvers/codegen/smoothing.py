@@ -40,17 +40,24 @@ class Smoothed:
 
     Switches in the `shared` expressions belong to every mode; `expr` gives their smooth form.
     If the kind `touches` anything, a contact may hold a switch at its jump. `rows` are the
-    gaps and slips of the contacts that a user declared for it.
+    gaps and slips of the contacts that a user declared for it, and `laws` their loads and
+    coefficients.
     """
 
     def __init__(
-        self, kind: Kind, shared: Sequence[Expr], touches: bool, rows: Sequence[Expr]
+        self,
+        kind: Kind,
+        shared: Sequence[Expr],
+        touches: bool,
+        rows: Sequence[Expr],
+        laws: Sequence[Expr],
     ) -> None:
         self._common = Switches(moving_names(kind), lags=True)
         for expr in shared:
             self._common.smooth(expr)
+        braking = {*parts_of(map(self._common.smooth, laws))}
         made = {
-            name: _smoothed_mode(kind, mode, self._common.copy(), touches, rows)
+            name: _smoothed_mode(kind, mode, self._common.copy(), touches, rows, braking)
             for name, mode in kind.modes.items()
         }
         modes = {name: mode for name, (mode, _) in made.items()}
@@ -73,10 +80,15 @@ class Smoothed:
 
 
 def _smoothed_mode(
-    kind: Kind, mode: Mode, switches: Switches, touches: bool, rows: Sequence[Expr]
+    kind: Kind,
+    mode: Mode,
+    switches: Switches,
+    touches: bool,
+    rows: Sequence[Expr],
+    braking: set[Expr],
 ) -> tuple[SmoothMode, int]:
     flow, draining = _drained(mode, switches)
-    surfaces = {surface.sign: surface for surface in _surfaces(kind, flow, switches)}
+    surfaces = {surface.sign: surface for surface in _surfaces(kind, flow, switches, braking)}
     holding = Holding(list(surfaces.values()), switches, moving_names(kind), rows)
     steering = _steering_names(kind, surfaces.values())
     flow = {
@@ -248,8 +260,14 @@ def _carried_outwards(
     return changes
 
 
-def _surfaces(kind: Kind, flow: Assignments, switches: Switches) -> Iterator[Surface]:
-    """The switches at which the flow jumps in a way that changes their own rate, or its rate."""
+def _surfaces(
+    kind: Kind, flow: Assignments, switches: Switches, braking: set[Expr]
+) -> Iterator[Surface]:
+    """The switches at which the flow jumps in a way that changes their own rate, or its rate.
+
+    Those in `braking` change a contact's friction, and so the rates of the speeds.
+    """
+    speeds = {speed.name for speed in kind.inertia.speeds} if kind.inertia else set()
     rates = {state.name: sympy.S(rate) for state, rate in flow.items()}
     uses = cache(lambda name: {part for part in parts_of([rates.get(name)]) if part.is_Symbol})
 
@@ -259,7 +277,8 @@ def _surfaces(kind: Kind, flow: Assignments, switches: Switches) -> Iterator[Sur
     for switch in switches.found.values():
         if switch.symbol not in switches.jumps | switches.steps:
             continue
-        direct = steers(switch, switch.argument)
+        brakes = switch.symbol in braking and bool(speeds & _names_in(switch.argument))
+        direct = brakes or steers(switch, switch.argument)
         # In the super-twisting controller, the jump's direct effect vanishes on its surface.
         rooted = direct and switch.symbol in switches.roots
         own = _on_surface(switch, rates) if rooted else rates

@@ -119,9 +119,22 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
         if grip.ended or slip_along(pair, g) <= least:
             grip.warm = grip.status == Grip.STARTING and not (grip.ended or grip.slowing)
             set_grip(pair, g, Grip.STUCK)
-            stopped = True
+            stopped |= not _is_dead_centre(world, pair, g)
     mark_held(pair)
     return stopped
+
+
+@kernel
+def _is_dead_centre(world: World, pair: Pair, g: int) -> bool:
+    """Whether a slip has ended with its mobility, as a piston's does, while the body moves on.
+
+    Friction could not then stop what is left of it in any time that counts.
+    """
+    friction, mobility = pair.contact.frictions[g], 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        mobility += pair.rows[r].mobility
+    braking = mobility * pair.grips[g].kinetic * pair.rows[0].forces[0]
+    return world.engine.declared != 0 and slip_speed(pair, g) >= braking * STILL * world.clock.now
 
 
 @kernel

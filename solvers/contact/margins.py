@@ -52,7 +52,7 @@ def watch_pair(world: World, pair: Pair, degree: int, wait: float) -> float:
     for g in range(pair.contact.friction_count if pair.pressed else 0):
         if pair.grips[g].status in (Grip.STARTING, Grip.SLIPPING):
             wait = watch_slip(world, pair, g, degree, wait)
-    for r in range(pair.contact.rows if island.springs and degree > 0 else 0):
+    for r in range(pair.contact.rows if degree > 0 else 0):
         if pair.rows[r].held and not pair.rows[r].in_basis:
             wait = watch_repeated(world, pair, r, degree, wait)
     for i in range(2 * pair.contact.friction_count if pair.contact.limited and pair.closed else 0):

@@ -26,7 +26,8 @@ def watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) -
     """Nothing enforces a row that repeats others. If it ceases to, it slips, opens or jams."""
     clock = world.clock
     c, row, island = world.scratch.guard, pair.rows[r], world.engine.islands[pair.island]
-    early = r > 0 and _is_setting_off(world, island)
+    dead = row.mobility == 0 and pair.taken_back != clock.instant
+    early = r > 0 and (dead or _is_setting_off(world, island))
     drift = MARGIN * force_scale(world, pair, r) * row.mobility
     limit = (4 * STILL if early else 0.1) * row.least + drift * (clock.now - pair.since) + TINY
     if abs(row.speed) > 0.5 * limit and pair.decided != clock.instant:
@@ -42,7 +43,7 @@ def watch_repeated(world: World, pair: Pair, r: int, degree: int, wait: float) -
     c[1] -= drift
     time = time_to_reach(world.scratch, degree, limit, wait)
     fresh = pair.decided == clock.instant and pair.contact.tie != Tie.GLUED
-    if early and fresh and time < wait and _is_from_rest(clock, island):
+    if early and fresh and time < wait and (dead or _is_from_rest(clock, island)):
         _give_way_now(world, pair, r, degree, time)
     return min(wait, time)
 
@@ -66,12 +67,14 @@ def _give_way_now(world: World, pair: Pair, r: int, degree: int, time: float) ->
     for g in range(pair.contact.friction_count):
         friction, grip, square = pair.contact.frictions[g], pair.grips[g], 0.0
         if grip.status == Grip.STUCK and 0 <= r - friction.first < friction.size:
-            way = heading(pair, g)
+            way, size = heading(pair, g), TINY
             for i in range(friction.size):
                 way[i] = value_at(offset(pair.rows[friction.first + i].speeds, 1), degree - 1, time)
-                square += way[i] ** 2
+                size = max(size, abs(way[i]))
             for i in range(friction.size):
-                way[i] /= sqrt(square)
+                square += (way[i] / size) ** 2
+            for i in range(friction.size):
+                way[i] /= size * sqrt(square)
             set_grip(pair, g, Grip.STARTING)
             grip.motion = -1 if friction.size == 1 and way[0] < 0 else 1
             log_change(world, pair)

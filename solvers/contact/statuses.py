@@ -113,7 +113,7 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
     backwards = friction.size == 1 and heading(pair, g)[0] < 0
     grip.motion = 0 if grip.status <= Grip.LIMIT else -1 if backwards else 1
     unloaded = pair.tie == Tie.LOADED and pair.load == 0
-    smooth = unloaded or (grip.static == 0 and pair.tie != Tie.GLUED and not friction.directed)
+    smooth = (unloaded or (grip.static == 0 and pair.tie != Tie.GLUED)) and not friction.directed
     # Without friction there is no slip to follow, except for the derivative by its coefficient.
     if smooth and not (world.blocks > 1 and grip.motion):
         set_grip(pair, g, Grip.FREE)

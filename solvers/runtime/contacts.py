@@ -82,9 +82,10 @@ class ContactTable:
         if contact.tie == "apart":
             assign(struct, gap=self._linker.formula(Code(scope.numbers(contact.gap), "", 0)))
         else:
-            self._add_rows(self._smooth_contact(contact), struct, scope)
+            self._add_rows(contact, struct, scope)
 
-    def _add_rows(self, contact: Contact, struct: Any, scope: Scope) -> None:
+    def _add_rows(self, given: Contact, struct: Any, scope: Scope) -> None:
+        contact = self._smooth_contact(given)
         kinds = [self._program.index[kind] for kind in contact.kinds]
         code = ContactCode(contact, [self._program.kinds[kind] for kind in kinds], scope)
         series = {"speeds": code.speeds(), "springs": code.springs(), "forces": code.forces()}
@@ -99,7 +100,8 @@ class ContactTable:
             2 * rows,
             self._program.blocks * (5 + rows + 2 * frictions + columns),
         )
-        limits = list(_limits(contact, scope))
+        # A holding value leaves its range just before it lets go, and a coefficient might with it.
+        limits = list(_limits(self._smooth_contact(given, holding=False), scope))
         self.move |= TIME.name in scope.names_in(contact.gap)
         if TIME.name in code.names:
             self.timed_kinds.update(kinds)
@@ -137,7 +139,7 @@ class ContactTable:
         )
         self._add_own_law(contact, struct, scope)
 
-    def _smooth_contact(self, contact: Contact) -> Contact:
+    def _smooth_contact(self, contact: Contact, *, holding: bool = True) -> Contact:
         if len(contact.kinds) == 2:
             if contact.tie != "apart":
                 place, moving = f"the contact {contact.name}", moving_names_of(contact.kinds)
@@ -145,7 +147,7 @@ class ContactTable:
             return contact
         contact = self._program.prepared(contact)
         smoothed = self._program.smoothed[self._program.index[contact.kinds[0]]]
-        smooth, held = smoothed.expr, smoothed.held
+        smooth, held = smoothed.expr, smoothed.held if holding else smoothed.expr
         frictions = (
             replace(
                 f, slip=tuple(map(smooth, f.slip)), kinetic=held(f.kinetic), static=held(f.static)

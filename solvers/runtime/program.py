@@ -167,7 +167,8 @@ class Program:
         if kind.inertia:
             shared += [*kind.inertia.matrix.values(), *kind.inertia.kinematics.values()]
         rows = [row for contact in own if self.declared for row in rows_in(contact)]
-        return Smoothed(kind, shared, touches, rows)
+        laws = [x for c in own if self.declared for f in c.frictions for x in (c.load, f.kinetic)]
+        return Smoothed(kind, shared, touches, rows, laws)
 
     def scope(self, kinds: Iterable[Kind], extra: Variables | None = None) -> Scope:
         variables = dict(table("p", self.parameters, self.blocks))
