@@ -15,6 +15,9 @@ from ..kernel.constants import FEATURE, FORCES, GRIPS, HEADINGS, ROWS, Grip
 from .graph import Node, Place
 from .scope import Code, Scope, Variables
 
+DEAD = 1e-11
+"""An entry of a Jacobian is zero if it is less than this share of its terms."""
+
 
 def acceleration(speed: Symbol) -> Symbol:
     """The input that holds what the engine adds to a speed's rate."""
@@ -107,7 +110,17 @@ class ContactCode:
         return [self._scope.slopes(self.rows, {name: one}) for name, _ in self._speeds.values()]
 
     def jacobian(self) -> str:
-        return self._scope.values([c[r] for r in range(len(self.rows)) for c in self._jacobian])
+        entries = [c[r] for r in range(len(self.rows)) for c in self._jacobian]
+        loaded = self._contact.load is not None
+        return self._scope.values([self._without_noise(x) if loaded else x for x in entries])
+
+    def _without_noise(self, entry: Node) -> Node:
+        """At a dead centre a slip has no mobility, and a load has no row to measure that by."""
+        g = self._graph
+        if not entry.moving:
+            return entry
+        noise = g.mul(g.const(DEAD), self._scope.magnitude(entry))
+        return g.select(g.node("lt", g.node("fabs", entry), noise), g.zero, entry)
 
     def approach(self) -> str:
         contact = self._contact

@@ -16,6 +16,7 @@ from .forces import carry_friction, evaluate_residuals, free_motion, measure_loa
 from .islands import linearise, own_speed, pair_in, partition, row_in
 from .pairs import (
     head_along_slip,
+    heading,
     read_law,
     read_speeds,
     set_grip,
@@ -159,6 +160,8 @@ def _sort_by_force(world: World, island: Island) -> bool:
     for i in range(island.pair_count):
         pair = pair_in(island, i)
         pair.tie = pair.contact.tie
+        for g in range(pair.contact.friction_count if pair.tie == Tie.LOADED else 0):
+            _pass_dead_centre(pair, g)
         read_law(world, pair)
         for g in range(pair.contact.friction_count):
             grip = pair.grips[g]
@@ -188,6 +191,18 @@ def _sort_by_force(world: World, island: Island) -> bool:
             world.clock.now,
         )
     return True
+
+
+@kernel
+def _pass_dead_centre(pair: Pair, g: int) -> None:
+    """No force can hold a slip that has no mobility, so it starts wherever the motion takes it."""
+    friction, mobility, square = pair.contact.frictions[g], 0.0, 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        mobility, square = mobility + pair.rows[r].mobility, square + pair.rows[r].free ** 2
+    if pair.grips[g].status == Grip.STUCK and mobility == 0 and square > 0:
+        set_grip(pair, g, Grip.STARTING)
+        for i in range(friction.size):
+            heading(pair, g)[i] = pair.rows[friction.first + i].free / sqrt(square)
 
 
 @kernel

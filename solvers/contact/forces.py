@@ -15,7 +15,7 @@ from ..events.groups import is_fixed
 from ..events.schedule import coefficient
 from ..events.series import in_turn, integrate_order, row
 from ..kernel.bodies import Body, Link
-from ..kernel.constants import ROWS, SERIES, Grip
+from ..kernel.constants import ROWS, SERIES, Grip, Tie
 from ..kernel.contacts import Island, Pair
 from ..kernel.pointers import EPSILON, inlined, kernel, offset
 from ..kernel.world import World
@@ -312,5 +312,15 @@ def measure_loads(world: World, island: Island) -> None:
         own.free = own.rates[0] + along(own.pair, own.gradient, x)
         if own.mobility > 1e-6 * own.pair.rows[0].mobility:
             root = sqrt(own.mobility)
-            size = max(size, abs(own.free) / root, abs(own.forces[0]) * root)
+            needed = min(abs(own.free) / root, _most_force(own.pair) * root)
+            size = max(size, needed, abs(own.forces[0]) * root)
     island.load = size if size < inf else 0.0
+
+
+@kernel
+def _most_force(pair: Pair) -> float:
+    """Near a dead centre it would take a vast force to hold a slip, but a given load has limits."""
+    most = 0.0 if pair.contact.tie == Tie.LOADED else inf
+    for g in range(pair.contact.friction_count):
+        most = max(most, pair.grips[g].static * pair.load)
+    return most

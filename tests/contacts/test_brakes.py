@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
@@ -42,6 +42,7 @@ def test_a_crank_starts_from_dead_centre(start, pressed, solver):
 @both
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(phase=st.sampled_from([0, np.pi, np.pi / 2]) | st.floats(0, 7), start=st.floats(-7, 7))
+@example(phase=np.pi, start=1e-38)
 def test_two_pistons_take_the_work_of_their_strokes(solver, phase, start):
     pistons = {name: PISTON | {"load": 1} for name in "fg"}
     pistons["g"]["slip"] = "-sin(a + phase)*a_dot"
@@ -54,6 +55,14 @@ def test_two_pistons_take_the_work_of_their_strokes(solver, phase, start):
 
     travel = sum(stroke(state["a"] + own) - stroke(start + own) for own in (0, phase))
     assert state["a_dot"] ** 2 == pytest.approx(25 - travel, rel=1e-6)
+
+
+@both
+def test_a_clutch_takes_a_crank_off_dead_centre(solver):
+    clutch = {"load": 1, "slip": "a_dot - 1", "friction": 1}
+    exact = solve_ivp(lambda t, y: [y[1], 1 - np.sin(y[0]) / 2], (0, 1), [0, 0], rtol=1e-12)
+    turned = angle(shaft({"f": PISTON | {"load": 1}, "c": clutch}, 1, a=np.pi), solver) - np.pi
+    assert turned == pytest.approx(exact.y[0, -1], rel=1e-5)
 
 
 @both
