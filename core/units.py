@@ -69,6 +69,9 @@ _DOUBTFUL = re.compile(r"pixel|\b(grade|gigaradian|ton|decibel)\b")
 """pint's pixel is a 96th of an inch, and a camera's is not. Grad is German for a degree, there are
 three tons, and a decibel is of power or of amplitude."""
 
+_REGIONAL = re.compile(r"\b(gallon|horsepower|mil)\b")
+"""Abbreviated, these may be American, British or metric. This mil is the angle."""
+
 _GUESSED = re.compile(
     r"power_of_ten|atomic|enzyme|molar|^1 / (?:minute|hour)$|(?:/ | \* )millikelvin"
     r"|(?:/ | \* )millisecond|millisecond \*"
@@ -93,7 +96,14 @@ def converted(
     if not _readings(unit):
         raise ScenarioError(f"the unit {unit!r:.60} is not understood")
     source, target = _pair(unit, wanted) if wanted else _pair_with_si(unit, undeclared)
-    return np.asarray(_registry().Quantity(numbers, source).m_as(target))
+    is_regional = {*_REGIONAL.findall(f"{source:D}")} - {*_REGIONAL.findall(f"{target:D}")}
+    if is_regional and re.search(r"(?i)\b(gal|hp|mil)\b", unit):
+        raise ScenarioError(f"the unit {unit!r} has several sizes")
+    quantity = _registry().Quantity(numbers, source)
+    if "delta_" in f"{source:D} {target:D}":  # the other is a difference of temperatures too
+        quantity = quantity - _registry().Quantity(0, source)
+        target = (_registry().Quantity(0, target) - _registry().Quantity(0, target)).units
+    return np.asarray(quantity.m_as(target))
 
 
 def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "ratios") -> Any:
@@ -213,7 +223,8 @@ def _kind(unit: Any) -> Any:
 def _readings(text: str) -> tuple[Any, ...]:
     """The units that `text` may mean: as it is written, and then in lower case."""
     text = unicodedata.normalize("NFKC", text[:200].replace("º", "°")).strip()
-    units = (_parsed(spelling) for spelling in (text, text.lower()))
+    lower = text if text in ("Nm", "NM") else text.lower()  # a torque is no nanometre
+    units = (_parsed(spelling) for spelling in (text, lower))
     return tuple(dict.fromkeys(unit for unit in units if unit is not None))
 
 

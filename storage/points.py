@@ -12,6 +12,7 @@ from ..core.motion import Floats
 from ..core.tables import brief
 from ..core.units import converted, is_unit
 from .files import PathLike
+from .sheets.clocks import refuse_compact_clock
 from .sheets.factors import refuse_unnamed_factors
 from .sheets.headings import Vocabulary, bracketed
 from .sheets.lines import Row, named_layout, numbered_layout, read_lines
@@ -19,7 +20,7 @@ from .sheets.numerals import is_numeral
 from .sheets.peer import peer_record
 from .sheets.reading import MAX_FILE_BYTES, sheet_of
 from .sheets.sheet import Sheet
-from .sheets.wording import hides_no_unit, refuse_factor, refuse_lost_case, refuse_rival, suffix
+from .sheets.wording import hides_no_unit, refuse_factor, refuse_guess, refuse_rival, suffix
 from .warnings import warn
 
 _LONG_ROW = 8
@@ -61,6 +62,7 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
             _refuse_disorder(sheet, points[0])
             _doubt_commas(sheet, str(path))
         refuse_unnamed_factors(sheet.rows, numbers[names[0]][filled])
+        refuse_compact_clock(sheet, names[0], numbers[names[0]][filled])
         sheet.doubt_nines(str(path), {names[1]: numbers[names[1]][filled]})
         wanted = {name: axis.unit for name, axis in axes.items()}
         doubted = [n for n in names if wanted[n] or not hides_no_unit(_heading(sheet, n))]
@@ -156,7 +158,7 @@ def _unit(key: str, axis: Axis, sheet: Sheet) -> str:
             refuse_rival(key, heading, unit)
     else:
         unit = suffix(key, heading, axis.unit)
-    refuse_lost_case(heading, unit)
+    refuse_guess(heading, unit, axis.unit, f"give its unit as {key}_file_unit")
     return unit
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..core.errors import ScenarioError, blame
 from ..core.motion import Floats
 from ..core.tables import brief
+from .sheets.clocks import refuse_compact_clock, refuse_ticks
 from .sheets.factors import refuse_unnamed_factors
 from .sheets.headings import Vocabulary
 from .sheets.reading import Source, place_of, read_sheet
@@ -26,9 +27,6 @@ _ROLES = {
     **dict.fromkeys(("ball", "body"), "body"),
 }
 _NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,200}")
-
-_LATEST_UNIX_TIME = 1e11
-"""In seconds this is the year 5138, and in milliseconds 1973."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +92,8 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
     sheet, table = sheet.keeping(kept, "without a time or a value"), table[kept]
     refuse_unnamed_factors(sheet.rows, numbers["t"][kept])
     sheet.doubt_nines(place, {name: numbers[name][kept] for name in measured})
-    if not sheet.units["t"] and np.ptp(table[:, 0]) < table[:, 0].min() - _LATEST_UNIX_TIME:
-        raise sheet.fault(0, "t", "give this clock's unit in the heading, as in t (ms)")
+    refuse_compact_clock(sheet, "t", table[:, 0])
+    refuse_ticks(sheet, table[:, 0])
     sheet.account_for_units(place, {name: sheet.vocabulary.units[name] for name in numbers})
     shots, bodies = _labels(sheet, "shot", Path(place).stem), _labels(sheet, "body", "")
     order = np.lexsort((*table.T[:0:-1], bodies, table[:, 0], shots))

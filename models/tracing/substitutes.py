@@ -87,16 +87,19 @@ class _Interpolator:
     def __call__(self, x: Any, nu: int = 0) -> Any:
         if not is_traced(x):
             return self._own(x, nu) if nu else self._own(x)
+        if nu and not self._curve(np.asarray(self._own.x, dtype=float)):
+            return self.derivative(nu)._pieces(x)
         if nu:
             at = sympy.Dummy(real=True)
             derivative = expression(self(Traced(at))).diff(at, int(nu))
             return _each(lambda own: Traced(derivative.subs(at, expression(own))), x)
         xs = np.asarray(self._own.x, dtype=float)
         if (within := self._curve(xs)) is None:
-            is_derivative = hasattr(self._own, "antiderivative") and len(self._own.c) < 4
-            if not is_derivative:
-                raise Untraceable(_NO_CURVE)
-            return _Interpolator(self._own.antiderivative())(x, 1)
+            if hasattr(self._own, "antiderivative") and len(self._own.c) < 4:
+                integral = _Interpolator(self._own.antiderivative())
+                if integral._curve(xs):
+                    return integral(x, 1)
+            return self._pieces(x)
         left, right = (self._tail(x, xs[end], xs[end] - xs[~end]) for end in (0, -1))
         if left is None and right is None:
             return within(x, None)
@@ -108,6 +111,20 @@ class _Interpolator:
 
     def derivative(self, nu: int = 1) -> "_Interpolator":
         return _Interpolator(self._own.derivative(nu))
+
+    def _pieces(self, x: Any) -> Any:
+        """A `PPoly` that goes on beyond its ends, with a curve of steps for each coefficient."""
+        from scipy.interpolate import PPoly
+
+        own = self._own
+        is_plain = isinstance(own, PPoly) and own.c.ndim == 2 and own.x[0] < own.x[-1]
+        if not is_plain or own.extrapolate is not True:
+            raise Untraceable(_NO_CURVE)
+        origin, *terms = (
+            _on_curve(x, own.x, np.append(row, row[-1]), "hold", "hold")
+            for row in (own.x[:-1], *own.c)
+        )
+        return reduce(lambda total, term: total * (x - origin) + term, terms)
 
     def _curve(self, xs: Any) -> Callable[[Any, Beyond], Any] | None:
         """The curve that has its values from its first point to its last, if one does.

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
+
+import numpy as np
 
 from ...core.units import same_kind
 from .header import with_row_of_units
@@ -14,6 +15,8 @@ from .sheet import Sheet
 
 _DURATION = re.compile(r"(?:-?\d+ days? \+?)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?P<zone>Z|[+-]\d\d:\d\d)?")
+_FORM = re.compile(r"(?i)(?:hh?:mm|mm):ss(?:\.[sf0]+)?")
+_HOUR = 3600
 
 
 def with_units_of_cells(sheet: Sheet) -> Sheet:
@@ -24,10 +27,14 @@ def with_units_of_cells(sheet: Sheet) -> Sheet:
             continue
         cells = [cell for row in sheet.rows if not is_missing(cell := row.cell(place))]
         numerals, unit = _split(cells, sheet.vocabulary.units.get(name, ""))
-        if seconds := _seconds(cells, name == sheet.vocabulary.series and sheet.vocabulary.dates):
-            numerals, unit = seconds, "s"
+        headed = sheet.units[name] or bracketed(sheet.header.cells[place])
+        form = headed if _FORM.fullmatch(headed) else ""
+        if seconds := _durations(sheet, name, cells, form) or _dates(sheet, name, cells):
+            numerals, unit = [unambiguous(str(own)) for own in seconds], "s"
+            headings = [*sheet.header.cells]
+            headings[place] = _FORM.sub("s", headings[place])
+            sheet = replace(sheet, header=Row(sheet.header.line, headings))
         if unit:
-            headed = sheet.units[name] or bracketed(sheet.header.cells[place])
             units = {**sheet.units, **with_row_of_units({name: headed}, {name: unit})}
             plain = dict(zip(cells, numerals, strict=True))
             rows = [
@@ -48,23 +55,50 @@ def _split(cells: Sequence[str], wanted: str) -> tuple[list[str], str]:
     return [], ""
 
 
-def _seconds(cells: Sequence[str], allow_dates: bool) -> list[str]:
-    """Durations in seconds, or the seconds since the earliest date. Empty for any other column.
+def _durations(sheet: Sheet, name: str, cells: Sequence[str], form: str) -> list[float]:
+    """Seconds, from cells in the `form` that the heading gives, if any. Empty for other columns.
 
     10:00:01.5 may be a time of day, which wraps, and 00:01:50 may end in frames or hundredths.
     """
-    has_days = all("day" in cell for cell in cells)
-    is_elapsed = has_days or (re.match("0+:", cells[0]) and any("." in cell for cell in cells))
-    are_durations = is_elapsed and all(map(_DURATION.fullmatch, cells))
-    zoned = {date and bool(date["zone"]) for date in map(_DATE.fullmatch, cells)}
-    if are_durations or (allow_dates and zoned in ({True}, {False})):
-        import pandas as pd
+    texts = [f"0:{cell}" for cell in cells] if form.lower().startswith("m") else cells
+    if not all(map(_DURATION.fullmatch, texts)):
+        return []
+    import pandas as pd
 
-        with suppress(ValueError, OverflowError):
-            if are_durations:
-                times = pd.to_timedelta(list(cells))
-            else:
-                dates = pd.to_datetime(list(cells), format="ISO8601", utc=True)
-                times = dates - dates.min()
-            return [unambiguous(str(own)) for own in times / pd.Timedelta(seconds=1)]
-    return []
+    try:
+        seconds = (pd.to_timedelta(list(texts)) / pd.Timedelta(seconds=1)).to_numpy()
+    except (ValueError, OverflowError):
+        return []
+    has_days, is_elapsed = all("day" in cell for cell in cells), re.match("0+:", texts[0])
+    if not (has_days or form or any("." in cell for cell in cells)):
+        raise sheet.fault(0, name, "if this ends in seconds, put (hh:mm:ss) in the heading")
+    wraps = (form or not is_elapsed) and (np.diff(seconds) < -_HOUR / 2).any()
+    if not has_days and (wraps or not (is_elapsed or _may_hold_dates(sheet, name))):
+        raise sheet.fault(0, name, "this may be a time of day; give the time since the start")
+    return list(seconds)
+
+
+def _dates(sheet: Sheet, name: str, cells: Sequence[str]) -> list[float]:
+    """The seconds since the earliest date. Empty for any other column."""
+    zoned = {date and bool(date["zone"]) for date in map(_DATE.fullmatch, cells)}
+    if not _may_hold_dates(sheet, name) or zoned not in ({True}, {False}):
+        return []
+    import pandas as pd
+
+    try:
+        dates = pd.to_datetime(list(cells), format="ISO8601", utc=True)
+    except (ValueError, OverflowError):
+        return []
+    seconds = ((dates - dates.min()) / pd.Timedelta(seconds=1)).to_numpy()
+    if zoned == {False} and len(steps := np.diff(seconds)) > 1:
+        step = np.median(steps)
+        shifted = abs(abs(steps - step) - _HOUR) < min(step, _HOUR) / 2
+        if shifted.sum() == 1:
+            cure = "the clock jumps by an hour after it, as for summer time; give each date's zone"
+            row = sheet.cells(name).index(cells[shifted.argmax()])
+            raise sheet.fault(row, name, cure)
+    return list(seconds)
+
+
+def _may_hold_dates(sheet: Sheet, name: str) -> bool:
+    return name == sheet.vocabulary.series and sheet.vocabulary.dates

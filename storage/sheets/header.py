@@ -25,6 +25,8 @@ def named_columns(header: Row, vocabulary: Vocabulary) -> tuple[dict[str, int], 
     places, units = {}, {}
     for name, own in claims.items():
         firm = [p for p in own if not _is_other_symbol(header.cells[p], own[p], vocabulary)]
+        if any(own[p].unit and same_kind(own[p].unit, "s") for p in firm if len(firm) > 1):
+            firm = [p for p in firm if header.cells[p].lower() != "timestamp"]
         place, *rivals = firm or own
         heading = header.cells[place]
         if rivals:

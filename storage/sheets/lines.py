@@ -119,6 +119,8 @@ def named_layout(lines: Sequence[str], vocabulary: Vocabulary) -> Layout:
     start, separator = max(options, key=lambda option: merit(*option))
     header = _headings(lines, start, separator)
     separator = _separator_below(lines, start, separator, len(header))
+    if index_name := _index_name(lines, start, separator):
+        header, lines = [index_name, *header[1:]], [*lines[: start + 2], "", *lines[start + 3 :]]
     wider, doubts = _rows_one_wider(lines, start, separator, len(header)), []
     is_series = vocabulary.series in map(vocabulary.name_of, filter(None, header[:1]))
     if _shows_row_names(lines, start, wider):
@@ -177,6 +179,14 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
             break
     above = lines[: header.line - 1]
     return Layout(header, separator, _rows(lines, first, separator), above, len(lines))
+
+
+def _index_name(lines: Sequence[str], start: int, separator: str) -> str:
+    """Below a header of two rows, pandas gives the name of the index a row of its own."""
+    names, units, own = (_cells(lines, start + row, separator) for row in range(3))
+    if not len(names) == len(units) == len(own) > 1 or names[0] or units[0] or any(own[1:]):
+        return ""
+    return "" if any(map(is_numeral, (own[0], *units))) else own[0]
 
 
 def _refuse_false_start(lines: Sequence[str], start: int, separator: str) -> None:

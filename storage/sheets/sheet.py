@@ -17,7 +17,7 @@ from .headings import SYMBOLS, Vocabulary, words
 from .lines import Row
 from .notes import is_label, notes_beside, stray_units
 from .numerals import Notation
-from .wording import refuse_lost_case
+from .wording import refuse_guess
 
 _NINES = re.compile(r"-?9{3,}(?:[.,]\d*)?|-99(?:[.,]9*0*)?")
 
@@ -81,7 +81,8 @@ class Sheet:
         columns = {}
         for name, values in numbers.items():
             wanted = self.vocabulary.units[name]
-            refuse_lost_case(self.heading(name), self.units[name])
+            cure = f"give the numbers in {wanted or 'SI'}, under {name} ({wanted or 'their unit'})"
+            refuse_guess(self.heading(name), self.units[name], wanted, cure)
             try:
                 columns[name] = converted(
                     values, self.units[name], wanted, self.vocabulary.undeclared

@@ -7,7 +7,7 @@ import re
 
 from ...core.errors import ScenarioError
 from ...core.tables import brief
-from ...core.units import is_unit, would_convert
+from ...core.units import converted, is_unit, same_kind, would_convert
 from .headings import SYMBOLS, is_suffix, unit_endings, words
 
 _SCALE = re.compile(
@@ -36,6 +36,16 @@ _QUANTITY = re.compile(
 )
 """A name that is known to hold no unit, such as Coefficient of friction, F_x or theta."""
 
+_SUBSCRIPT = re.compile(r"[^\W\d]|cm|rad|bar|rev|lb", re.IGNORECASE)
+"""Units that also stand for ground, centre of mass, radial, mean, reverse or lower bound."""
+
+_SUBSCRIPTED = re.compile(rf"(?:[^\W\d]{{1,2}}|{_SYMBOL}|delta|beta|gamma|psi)?\d*", re.IGNORECASE)
+_TIME = re.compile(r"t|(?i:time|timestamp|elapsed|zeit)")
+_TEMPERATURE = re.compile(r"(?:T|(?i:temp(?:[eé]ratur[ea]?)?))\d*")
+_PLACE = re.compile(
+    r"(?i)\d+|amb|ambient|env|air|oil|water|room|wall|surface|contact|disc|pad|inlet|outlet|in|out"
+)
+
 
 def hides_no_unit(heading: str) -> bool:
     """Whether it is empty, or a known name with at most a unit of SI."""
@@ -53,7 +63,36 @@ def refuse_factor(key: str, heading: str, unit: str) -> None:
         )
 
 
-def refuse_lost_case(heading: str, unit: str) -> None:
+def refuse_guess(heading: str, unit: str, wanted: str, cure: str) -> None:
+    """Refuse a conversion from `unit` that the heading does not call for unmistakably."""
+    _refuse_lost_case(heading, unit)
+    if unit in ("", wanted):
+        return
+    name = words("".join(heading.rpartition(unit)[::2]))
+    if _may_be_subscript(heading, unit, name) and would_convert(unit, wanted):
+        raise ScenarioError(
+            f"in the heading {brief(heading)}, {unit} may be a unit or part of the name; "
+            f"put a unit in brackets, or {cure}."
+        )
+    rest = [word for word in name if not _PLACE.fullmatch(word)]
+    is_temperature = len(rest) == 1 and _TEMPERATURE.fullmatch(rest[0])
+    if not is_temperature and wanted and same_kind(unit, wanted) and converted(0, unit, wanted):
+        raise ScenarioError(
+            f"the column {brief(heading)} may hold temperatures or their differences; "
+            f"for differences write the unit as delta_degC or delta_degF, or else {cure}."
+        )
+
+
+def _may_be_subscript(heading: str, unit: str, name: list[str]) -> bool:
+    """As in x_in, delay_min and a_g, but not in t_min, accel_g, x/in or x in cm."""
+    is_set_off = re.search(r"(?:[/,]|\sin\s)\s*$", heading.removesuffix(unit))
+    if is_set_off or not name or not heading.endswith(unit) or _TIME.fullmatch(name[-1]):
+        return False
+    is_subscript = _SUBSCRIPT.fullmatch(unit) and _SUBSCRIPTED.fullmatch(name[-1])
+    return unit.lower() in ("in", "min") or bool(is_subscript)
+
+
+def _refuse_lost_case(heading: str, unit: str) -> None:
     """Where even words are in capitals, as in FORCE_MN, the M may be milli or mega."""
     is_lost = heading.isupper() and re.search(r"[A-Z]{3}", heading.replace(unit, " "))
     if is_lost and re.search(r"\bM(?:[NWVJA]|NM)\b", unit):

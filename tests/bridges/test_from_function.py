@@ -20,6 +20,7 @@ TIMES = np.linspace(0, 3, 7)
 SPLINE = CubicSpline(TIMES, np.sin(TIMES))
 PULSE = interp1d([0, 1, 2], [0, 2, 1], bounds_error=False, fill_value=0)
 MONOTONE = PchipInterpolator(TIMES, np.sin(TIMES))
+QUADRATIC = interp1d(TIMES, np.sin(TIMES), "quadratic")
 STIFFNESS = np.array([[2.0, -1], [-1, 2]])
 
 
@@ -161,6 +162,19 @@ def test_args_have_derivatives():
     assert study["gradient"].sel(output="y0").item() == pytest.approx(-2 / math.e)
 
 
+@pytest.mark.parametrize("order", [0, 1])
+def test_a_piecewise_polynomial_is_followed_beyond_its_ends(order):
+    def fun(t, y, k):
+        return [k, MONOTONE(y[0], order)]
+
+    scenario = from_function(fun, (0, 4), [-0.3, 0], args=(1.0,))
+    study = stickslip.sensitivity(scenario, "k", ranges=False)
+    area = MONOTONE.derivative(order).integrate(-0.3, 3.7)
+    slope = 4 * MONOTONE(3.7, order) - area
+    assert study["value"].sel(output="y1").item() == pytest.approx(area)
+    assert study["gradient"].sel(output="y1").item() == pytest.approx(slope)
+
+
 def test_a_run_stops_where_the_function_raises():
     def rising(t, y):
         if y[0] > 1:
@@ -197,7 +211,7 @@ def careless(t, y):
         (careless, r"careless .*line \d+.* its value 0 is 1, and the formula's 0"),
         (lambda t, y: [random.random()], "random numbers"),
         (lambda t, y: special.j0(y), "the function j0 has no formula"),
-        (lambda t, y: [MONOTONE(t)], "use np.interp or CubicSpline"),
+        (lambda t, y: [QUADRATIC(t)], "use np.interp or CubicSpline"),
         (lambda t, y: [1, 2], "returns 2 values, not 1"),
         (lambda t, y: 1j * y, "a complex stands"),
     ],

@@ -41,7 +41,7 @@ SAVED = {
     "extra columns": "\n".join([f"{HEADER},x_error,note", *(f'{row},1,"a, b"' for row in ROWS)]),
     "full-width brackets": CLEAN.replace(",x,", ",x\uff08m\uff09,"),
     "a row of units": CLEAN.replace(HEADER, f"{HEADER}\n,-,[s],[m],[m]"),
-    "units": "shot,ball,t [ms],x (mm),y_cm\n"
+    "units": "shot,ball,t [ms],x (mm),y in cm\n"
     "2,white,0,500,25\n2,red,0,1500,100\n2,white,20,540,26\n10,red,500,2125,75",
 }
 

@@ -23,9 +23,9 @@ def test_headings_that_may_hide_another_unit_warn(read, header):
 
 
 def test_a_heading_named_in_full_keeps_its_unit(read):
-    text, names = "time (ms),Force (left),a_g\n20,1,2\n", ("time (ms)", "Force (left)")
+    text, names = "time (ms),Force (left),accel_g\n20,1,2\n", ("time (ms)", "Force (left)")
     assert read(text, *names, ("ms", "")) == [[20], [1]]
-    assert read(text, names[0], "a_g", ("s", "m/s^2")) == [[0.02], [19.6133]]
+    assert read(text, names[0], "accel_g", ("s", "m/s^2")) == [[0.02], [19.6133]]
     assert read("t/ms,F_in\n20,1\n", "t/ms", "F_in", ("s", "")) == [[0.02], [1]]
     for table, columns in ((text, names), ("t_ms,F\n20,1\n", ("t_ms", "F"))):
         with pytest.raises(ScenarioError, match="the unit 'ms'"):

@@ -236,3 +236,8 @@ def test_case_tells_two_symbols_apart(read):
 def test_times_that_count_from_1_are_no_names_of_rows(read, text):
     with pytest.raises(ScenarioError, match="give each column a heading"):
         read(text)
+
+
+def test_pandas_names_the_index_below_a_header_of_two_rows(read):
+    text = ",force,v\n,kN,m/s\ntime (ms),,\n0,1,5\n500,2,6\n"
+    assert read(text, units=("s", "N")) == [[0, 0.5], [1000, 2000]]

@@ -138,7 +138,7 @@ def test_what_looks_like_a_label_may_hide_a_unit(tmp_path, title):
 
 @pytest.mark.parametrize(
     ("heading", "units"),
-    [("x (cm)", ("m", "m/s")), ("x_deg", ("rad", "rad/s")), ("x_cm", ("", ""))],
+    [("x (cm)", ("m", "m/s")), ("x_deg", ("rad", "rad/s")), ("x_mm", ("", ""))],
 )
 def test_a_rate_with_no_unit_beside_a_converted_column_is_stated(heading, units):
     with pytest.warns(StickslipWarning, match="took 'v' .*, passing over 'x"):
