@@ -97,6 +97,8 @@ class Transition:
     if_past
         Fire also if the guard is already past zero at the start, on entering the mode, or after
         another transition's reset. Without it, such a transition is skipped with a warning.
+    waits
+        Skip it without that warning, as SciPy's events are.
     silent
         Leave no event in the record: for bookkeeping that is no physical event.
     """
@@ -110,6 +112,7 @@ class Transition:
     eager: bool = False
     silent: bool = False
     if_past: bool = False
+    waits: bool = False
 
 
 @dataclass(frozen=True)

@@ -270,7 +270,9 @@ def _transitions(
             )
         direction: Any = int(np.sign(getattr(event, "direction", 0)))
         terminal = int(getattr(event, "terminal", 0) or 0)
-        transition = Transition(name, guard, direction, _TERMINATED if terminal else None)
+        transition = Transition(
+            name, guard, direction, _TERMINATED if terminal else None, waits=True
+        )
         if terminal <= 1:
             transitions.append(transition)
             continue

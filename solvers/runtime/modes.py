@@ -270,5 +270,5 @@ def _acts(transition: Transition) -> bool:
 def _past(transition: Transition) -> constants.Past:
     if transition.if_past:
         return constants.Past.FIRES
-    quiet = transition.silent or isinstance(transition, Timed) or not _acts(transition)
-    return constants.Past.WAITS if quiet else constants.Past.WARNS
+    quiet = transition.silent or transition.waits or isinstance(transition, Timed)
+    return constants.Past.WAITS if quiet or not _acts(transition) else constants.Past.WARNS

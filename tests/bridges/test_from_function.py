@@ -322,6 +322,17 @@ def test_a_latch_is_refused_among_any_number_of_paths_and_is_left_as_it_was(stor
     assert not read(*args)
 
 
+def test_an_event_that_starts_past_zero_waits_for_its_crossing_without_a_warning():
+    def rising(t, y):
+        return y[0]
+
+    rising.terminal, rising.direction = True, 1
+    swing = stickslip.from_function(lambda t, y: [y[1], -y[0]], (0, 20), [1, 0], events=rising)
+    end = stickslip.simulate(swing).summary()
+    assert end["t"] == pytest.approx(1.5 * np.pi)
+    assert not end["warnings"]
+
+
 def test_a_latch_that_an_event_sets_is_refused():
     relay = Relay()
 
