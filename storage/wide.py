@@ -8,7 +8,7 @@ WIDE = 100
 """With fewer variables a lookup is quick enough, and a dataset keeps xarray's own class."""
 
 
-class Dataset(xr.Dataset):
+class Dataset(xr.Dataset):  # type: ignore[no-untyped-call]
     """An `xarray.Dataset` that looks for a variable's coordinates among its coordinates alone.
 
     xarray tries every variable, so reading all of them takes time by the square of their number.
