@@ -1,4 +1,4 @@
-"""The cheapest check of a batch's row: one more solution by the kernel, to its end."""
+"""The cheapest check of a batch's row: one more solution by the kernel, as far as a budget goes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,12 +15,13 @@ from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.system import system_of
 from ...solvers.splitting.split import Split, split_of
 from ...storage.estimate import ROUNDING, TRUSTED
-from .difference import GOLDEN, Difference, is_late
+from .difference import GOLDEN, Difference, Solution, is_late
 from .instability import UNDERFLOW, is_examined
 from .maps import nudged
 from .second import AMPLIFIED, Problem, compiled, is_most_exact, recut, refined
 from .sizes import SIX_DIGITS, shared
-from .work import Work
+from .window import CLOSING, REGULAR, Window, can_restart, last_window, limited, states_and_sizes
+from .work import NUMPY_PASS, PROBE, Work
 
 SHARES = np.append(0, GOLDEN ** (np.arange(40, 0, -1) / 3))
 """The shares of a span at which solutions are compared: one lies close before any later time."""
@@ -28,7 +29,10 @@ SHARES = np.append(0, GOLDEN ** (np.arange(40, 0, -1) / 3))
 MIDDLE = int(SHARES.searchsorted(0.5))
 
 FEW_ROWS = 10
-"""So many rows of any batch are solved twice, whatever that costs."""
+"""At most so many rows are probed. A study probes them to their ends, whatever that costs."""
+
+FEW_STEPS = 100
+"""Fewer steps are allowed the error of so many, since a single event may lose digits."""
 
 USUAL_SPAN = 10.0
 """Stands for the span of a run that goes on until rest."""
@@ -43,13 +47,19 @@ def kept_for_probes(scenario: Scenario, count: int) -> dict[str, Any]:
     in_kernel = settings.solver == EVENT and scenario.sense > 0
     if settings.check is not None or not in_kernel or count * len(scenario.state_keys) > MOST_KEPT:
         return {}
-    return {"times": scenario.t_start + _kept_times(scenario), "states": scenario.state_keys}
+    elapsed = _kept_times(scenario)
+    if can_restart(scenario):
+        elapsed = np.append(elapsed, CLOSING * _span(scenario))
+    return {"times": scenario.t_start + elapsed, "states": scenario.state_keys}
 
 
 def _kept_times(scenario: Scenario) -> Floats:
     """From the start."""
-    span = USUAL_SPAN if scenario.t_end is None else scenario.t_end - scenario.t_start
-    return np.asarray(SHARES * span)
+    return np.asarray(SHARES * _span(scenario))
+
+
+def _span(scenario: Scenario) -> float:
+    return USUAL_SPAN if scenario.t_end is None else scenario.t_end - scenario.t_start
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,7 @@ class Probe:
     """What a second solution has shown of a row.
 
     `spent` is the work of the probe. `run` is that of the row, and `compiled_run` what it would be
-    under `event`.
+    under `event`. `windows` are the times that were compared, unless the whole row was.
     """
 
     doubtful: bool
@@ -65,6 +75,7 @@ class Probe:
     spent: float
     run: float
     compiled_run: float
+    windows: tuple[Window, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +92,9 @@ class Prober:
     @cached_property
     def kept(self) -> Floats | None:
         """The batch's states at `SHARES` of the span, with the axes row, time and state."""
-        return self.batch.sampled[:, :, 0] if self.batch and self.batch.sampled.size else None
+        if self.batch is None or not self.batch.sampled.size:
+            return None
+        return self.batch.sampled[:, : len(SHARES), 0]
 
     def settles(self, states: Floats, events: Ints | int) -> NDArray[np.bool_]:
         """Whether a smooth flow has left a state with no deviation that could grow again.
@@ -98,15 +111,62 @@ class Prober:
             return np.asarray(lost.any(axis=-1) & (events == 0) & (not slides))
         return np.zeros(states.shape[:-2], dtype=bool)
 
-    def probe(self, row: int, values: Mapping[str, float]) -> Probe:
-        """Errors may grow in any part of a run, so no shorter second solution will do."""
-        own, settings = self.scenario.with_values(values), self.scenario.settings
+    def probe(
+        self, row: int, values: Mapping[str, float], runs: float = np.inf, least: float = np.inf
+    ) -> Probe:
+        """Spend the work of so many `runs` of this row, or `least` if that is more.
+
+        On a doubt, the row is solved to its end whatever that costs.
+        """
+        own = self.scenario.with_values(values)
         moved = {name: float(x) for name, x in nudged(own, {}).items()}
         twin = self._as_solved(own.with_values(moved) if moved else own)
+        spent = 0.0
+        if least < np.inf:
+            second, whole, spent = self._within_budget(twin, row, runs, least)
+            if whole:
+                return self._to_the_end(own, twin, row, second, spent)
+            if not (partial := self._in_windows(own, row, second.motion, spent)).doubtful:
+                return partial
         second = Problem(twin).solved(self._finer(twin, row))
+        return self._to_the_end(own, twin, row, second, spent + self._work_of(second.motion))
+
+    def _within_budget(
+        self, twin: Scenario, row: int, runs: float, least: float
+    ) -> tuple[Solution, bool, float]:
+        """The second solution, whether it is whole, and its work.
+
+        A few steps come first, which show what a step costs and how far it goes. The rest is
+        limited in time as well as in steps, since Radau's steps are both longer and dearer.
+        """
+        work, settings, windows = self.work, self._finer(twin, row), 1 + self._has_last_window(row)
+        steps = 1 + int(least / windows / work.dearest_step)
+        trial = Problem(twin).solved(limited(settings, steps))
+        motion, spent = trial.motion, self._work_of(trial.motion)
+        if not trial.failure or motion.steps <= steps:
+            return trial, True, spent
+        run, done = work.under(self.scenario.settings, motion), work.done(motion)
+        checking = done + run * (self.kept is None and runs * run < done)
+        if (share := runs * run / checking) < 1:
+            # How many times as far as the trial each goes. Contacts may close at any step.
+            scale = self._scale(motion, row)
+            by_least = 0 if twin.model.contacts else (least - done) / checking
+            if (further := max(share * scale, by_least)) < scale:
+                if (further := further / windows) < 2:
+                    return trial, False, spent
+                twin = replace(twin, t_end=twin.t_start + further * motion.duration)
+            if by_least > share * scale:
+                settings = limited(settings, int(by_least * steps))
+        second = Problem(twin).solved(settings)
+        whole = twin.t_end == self.scenario.t_end and second.motion.steps <= settings.max_steps
+        return second, whole, spent + self._work_of(second.motion)
+
+    def _to_the_end(
+        self, own: Scenario, twin: Scenario, row: int, second: Solution, spent: float
+    ) -> Probe:
         motion = second.motion
-        run, done = self.work.under(settings, motion), self.work.done(motion)
-        spent = self.work.start + done + run * (self.batch is None)
+        run, done = self.work.under(own.settings, motion), self.work.done(motion)
+        spent += run * (self.batch is None)
         if second.failure:
             return Probe(True, False, spent, run, done)
         elapsed, first = self._first(own, row, motion.duration)
@@ -115,38 +175,89 @@ class Prober:
         if few and len(first) == 1 and is_examined(own):
             # Only the end is compared, and the largest values on the way may be errors.
             sizes = np.maximum(np.abs(states[0]), np.abs(self._final(motion)))
-        doubtful = not self._agrees(motion, elapsed, first, states, sizes)
-        unstable = is_examined(own) and bool(
-            (few or motion.counts.get("jacobians") or self._ends_still(motion))
-            and Difference(twin, None, motion, second).unseen[-1] > SIX_DIGITS
+        share = AMPLIFIED if is_most_exact(own.settings) else TRUSTED
+        doubtful = not self._agrees(motion, elapsed, first, states, sizes, share)
+        examined = is_examined(own) and bool(
+            self.batch is None or motion.counts.get("jacobians") or self._ends_still(motion)
         )
-        return Probe(doubtful, unstable, spent, run, done)
+        unstable = examined and Difference(twin, None, motion, second).unseen[-1] > SIX_DIGITS
+        spent += NUMPY_PASS * (examined and self.batch is not None)
+        return Probe(doubtful, bool(unstable), spent, run, done)
+
+    def _in_windows(self, own: Scenario, row: int, second: Motion, spent: float) -> Probe:
+        """Compare the row with the start of a `second` solution, and perturb as much of its end."""
+        run, done = self.work.under(own.settings, second), self.work.done(second)
+        elapsed = _kept_times(own)
+        elapsed = elapsed[: elapsed.searchsorted(second.duration, "right")]
+        if self.kept is not None and len(elapsed) > 1:
+            first = self.kept[row, : len(elapsed)]
+        else:
+            elapsed, spent = SHARES * second.duration, spent + PROBE + run
+            first = self._states(self._again(replace(own, t_end=second.t)), elapsed)[0]
+        states, sizes = self._states(second, elapsed)
+        share = _ordinary_error(own.settings, second.steps)
+        doubtful = not self._agrees(second, elapsed, first, states, sizes, share)
+        windows = [Window(own.t_start, own.t_start + float(elapsed[-1]))]
+        if self.batch and not doubtful and self._has_last_window(row):
+            closing = self.batch.sampled[row, len(SHARES) :, 0]
+            kept = np.vstack([closing, self.batch.final[row, 0]])
+            sizes = np.fmax(sizes, np.abs(self.batch.sampled[row, :, 0]).max(axis=0))
+            window, doubtful = last_window(own, kept, sizes, second)
+            windows, spent = windows + [window] * (window.end > window.start), spent + PROBE + done
+        scale = self._scale(second, row)
+        return Probe(doubtful, False, spent, scale * run, scale * done, tuple(windows))
+
+    def _has_last_window(self, row: int) -> bool:
+        """Whether the batch has kept the row's states shortly before its end."""
+        if self.batch is None or self.batch.sampled.shape[1] <= len(SHARES):
+            return False
+        return not np.isnan(self.batch.sampled[row, -1]).any()
+
+    def _work_of(self, motion: Motion) -> float:
+        return PROBE + self.work.start + self.work.done(motion)
+
+    def _scale(self, motion: Motion, row: int) -> float:
+        """How many times as long as this start of it the whole row is."""
+        return max(1.0, self._length(row) / motion.duration) if motion.duration else 1.0
+
+    def _again(self, own: Scenario) -> Motion:
+        own = self._as_solved(own)
+        return Problem(own).solved(replace(own.settings, samples=None)).motion
 
     def _ends_still(self, motion: Motion) -> bool:
         states = self._states(motion, SHARES * motion.duration)[0]
         return bool(self.settles(states, len(motion.log.time)))
 
     def _agrees(
-        self, second: Motion, elapsed: Floats, first: Floats, states: Floats, sizes: Floats
+        self,
+        second: Motion,
+        elapsed: Floats,
+        first: Floats,
+        states: Floats,
+        sizes: Floats,
+        share: float,
     ) -> bool:
-        """Whether the row's `first` states are the `states` of `second`, and its end."""
-        own = self.scenario
-        gaps = np.abs(first - np.vstack([states, self._final(second)])[-len(first) :])
+        """Whether the row's `first` states are the `states` of `second`, to a `share` of `sizes`.
+
+        They are those at the times `elapsed`, or at the end, or both.
+        """
+        own, other = self.scenario, states
+        if len(first) != len(states) or len(first) == 1:
+            other = np.vstack([states, self._final(second)])[-len(first) :]
+        gaps = np.abs(first - other)
         errors, zero = gaps.max(axis=0), states[0] == 0
         if len(first) > 1 and (zero & (errors > TRUSTED * sizes)).any() and is_examined(own):
             # A state that is merely small has digits after the first steps; see `Difference.noise`.
             late = is_late(second, own.t_start + elapsed)
-            zero &= ~(gaps[:-1] < TRUSTED * np.abs(states))[late].any(axis=0)
+            zero &= ~(gaps[: len(states)] < TRUSTED * np.abs(states))[late].any(axis=0)
         errors -= ROUNDING * sizes.max() * zero
         layout = self._split.layout if self._split else second.layout
-        share = AMPLIFIED if is_most_exact(own.settings) else TRUSTED
         return bool((errors <= share * shared(sizes, layout)).all())
 
     def _first(self, own: Scenario, row: int, duration: float) -> tuple[Floats, Floats]:
         """Times within a `duration`, and the row's states at them, if known, and at its end."""
         if self.batch is None:
-            elapsed, own = SHARES * duration, self._as_solved(own)
-            motion = Problem(own).solved(replace(own.settings, samples=None)).motion
+            elapsed, motion = SHARES * duration, self._again(own)
             return elapsed, np.vstack([self._states(motion, elapsed)[0], self._final(motion)])
         if self.kept is None:
             return np.zeros(1), self.batch.final[row, :1]
@@ -182,30 +293,12 @@ class Prober:
         return states[:, columns], sizes[columns]
 
 
+def _ordinary_error(settings: Settings, steps: int) -> float:
+    """What so many steps' errors add up to in a regular motion, over its size."""
+    return float(min(AMPLIFIED, (settings.rtol or 1) * max(steps, FEW_STEPS) ** REGULAR))
+
+
 @lru_cache(maxsize=64)
 def _finer(settings: Settings, length: float, events: int) -> Settings:
     """Cached, since checking new settings takes as long as a hundred steps."""
     return replace(recut(refined(settings), length, events), samples=None)
-
-
-def states_and_sizes(motion: Motion, elapsed: Floats) -> tuple[Floats, Floats]:
-    """The states at a few times, and the largest value of each at the start of any step.
-
-    `Motion.vectors` is made for many times, and has a loop over the powers that a probe cannot pay.
-    """
-    pieces, widths = motion.pieces, np.array([len(names) for names in motion.layout.states])
-    keys = pieces.body + 1j * np.abs(pieces.start)  # they sort by body, and then by time
-    order = np.argsort(pieces.body, kind="stable")
-    keys, bodies, places = keys[order], np.arange(len(widths)), np.arange(widths.max())
-    index = order[keys.searchsorted(bodies + 1j * np.abs(elapsed)[:, None], "right") - 1]
-    degree = pieces.degree[index][..., None]
-    powers = np.arange(degree.max() + 1)
-    rows = pieces.offset[index][..., None] + np.minimum(powers, degree) * widths[:, None]
-    terms = pieces.coefficients.take(rows[..., None] + places, mode="clip")
-    starts = pieces.coefficients.take(pieces.offset[order] + places[:, None], mode="clip")
-    with np.errstate(all="ignore"):
-        times = (elapsed[:, None] - pieces.start[index])[..., None]
-        states = (np.where(powers <= degree, times**powers, 0)[..., None, :] @ terms)[..., 0, :]
-    sizes = np.maximum.reduceat(np.abs(starts), keys.searchsorted(bodies), axis=1).T
-    exists = places < widths[:, None]
-    return states[:, exists], sizes[exists]

@@ -1,9 +1,10 @@
 """The rows of a batch that are checked first, to learn what all of them need.
 
-`FEW_ROWS` are probed in any batch, which also tells what a row costs. Further checks follow where
-`SHARE` of the batch's work pays for them, or where a probe has raised a doubt.
+A study probes `FEW_ROWS` to their ends, since its result is kept. A batch probes as far as `SHARE`
+of its work pays for. Further checks follow where that share allows, or where a probe has a doubt.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ from .records import may_run_out, run_out
 from .second import is_most_exact
 from .single import audited
 from .sizes import SIX_DIGITS
+from .window import Window
 from .work import NUMPY_PASS, audit_work
 
 SHARE = 0.03
@@ -40,6 +42,9 @@ SHARE = 0.03
 
 LEAST = 50_000
 """The work that the sample of any study may take, since its result is kept."""
+
+ROW, SMALL_BATCH = 550, 20
+"""The work of some hundreds of steps, which a batch may spend for each of its first rows."""
 
 IN_DOUBT = 5 * NUMPY_PASS
 """After a doubt, the sample may take this beside as much as the batch."""
@@ -62,13 +67,15 @@ _NAMES = {
 class Sample:
     """How many rows were solved twice and how many audited, and the checks that all rows need.
 
-    `unchecked` is what the audit left out of the first row that it was given.
+    `unchecked` is what the audit left out of the first row that it was given. `partly` has the
+    windows of each further row that was compared only in those.
     """
 
     compared: int = 0
     audited: int = 0
     needed: Checks = Checks.NONE
     unchecked: tuple[str, ...] = ()
+    partly: tuple[tuple[Window, ...], ...] = ()
 
     def statement(self, count: int) -> str:
         """For the result of a batch of `count` rows."""
@@ -81,6 +88,12 @@ class Sample:
             for check, rows in sampled.items()
             if rows and check not in self.needed
         ]
+        if Checks.ERROR not in self.needed:
+            parts += [
+                f"{rows:,} of {count:,} runs for the error, only from t = "
+                + " and from ".join(f"{start:.6g} to {end:.6g}" for start, end in windows)
+                for windows, rows in Counter(self.partly).items()
+            ]
         if parts and not self.audited and Checks.AUDIT not in self.needed:
             parts.append("no run for the audit")
         return ". ".join(["; ".join(parts) or "no run", *omissions(self.unchecked)])
@@ -102,28 +115,46 @@ def sample_of(
     rows, values = _candidates(count, pick, batch)
     if not len(rows):
         return Sample()
-    prober, probes = Prober(scenario, batch), dict[int, Probe]()
+    prober, curves = Prober(scenario, batch), may_run_out(scenario, values)
+    least = ROW * min(count, SMALL_BATCH) if batch else LEAST
+    if batch and not curves:
+        share = SHARE * prober.work.at_least(count, int(batch.event_count.sum()))
+        if prober.work.start > least + share:
+            return Sample()
     settled, order = _by_suspicion(prober, rows, values)
-    for place in order:
-        with suppress(ScenarioError):
-            own = {name: float(column[place]) for name, column in values.items()}
-            probes[place] = prober.probe(int(rows[place]), own)
-        if len(probes) == FEW_ROWS:
-            break
+    probes = _probed(prober, rows, values, order, count, least)
     if not probes:
         return Sample()
     # Where only rounding errs, an error that dies away again is left to `unseen_error`.
     measured_from = None if is_most_exact(scenario.settings) else measured_from
-    budget = _budget([*probes.values()], count, 0 if batch else LEAST)
+    budget = _budget([*probes.values()], count, least)
     sample = _further(scenario, values, probes, order, budget, measured_from)
     if batch and count <= FEW_ROWS and any(probe.doubtful for probe in probes.values()):
         sample = replace(sample, needed=sample.needed | Checks.ERROR)
-    unstable = (_is_unstable(exact_difference(scenario, values, k)) for k in {*settled} - {*probes})
+    whole = {place for place, probe in probes.items() if not probe.windows}
+    unstable = (_is_unstable(exact_difference(scenario, values, k)) for k in {*settled} - whole)
     if any(probe.unstable for probe in probes.values()) or any(unstable):
         sample = replace(sample, needed=sample.needed | Checks.INSTABILITY)
-    if may_run_out(scenario, values) and any(_runs_out(scenario, values, k) for k in probes):
+    if curves and any(_runs_out(scenario, values, k) for k in probes):
         sample = replace(sample, needed=sample.needed | Checks.CURVES)
     return sample
+
+
+def _probed(
+    prober: Prober, rows: Ints, values: Columns, order: Iterator[int], count: int, least: float
+) -> dict[int, Probe]:
+    """The probes of the first places in `order`. In a batch, each may take all that is left."""
+    probes, runs, left = dict[int, Probe](), SHARE * count, least
+    for place in order:
+        with suppress(ScenarioError):
+            own = {name: float(column[place]) for name, column in values.items()}
+            limits = (runs, left) if prober.batch else ()
+            probes[place] = probe = prober.probe(int(rows[place]), own, *limits)
+            left = _budget([*probes.values()], count, least)
+            runs = left / max(probe.run, 1)
+            if len(probes) == FEW_ROWS or (prober.batch and (probe.windows or left < probe.spent)):
+                break
+    return probes
 
 
 def _budget(probes: list[Probe], count: int, least: float) -> float:
@@ -172,7 +203,9 @@ def _further(
         errors = final_errors(scenario, chosen, solve_many(scenario, chosen), known=known)
         if (errors > promised(scenario.settings)).any():
             needed |= Checks.ERROR
-    return Sample(len({*probes, *compared}), len(unchecked), needed, (*unchecked, ())[0])
+    partly = tuple(probe.windows for probe in probes.values() if probe.windows)
+    whole = len({*probes, *compared}) - len(partly)
+    return Sample(whole, len(unchecked), needed, (*unchecked, ())[0], partly)
 
 
 def _is_unstable(difference: Difference | None) -> bool:

@@ -25,6 +25,9 @@ VALUE = 1 / 6
 START = 10
 """Setting up a body, for a run by itself."""
 
+PROBE = 100
+"""What Python adds to each solution of a probe."""
+
 PYTHON_RUN, PYTHON_STEP = 1000, 100
 """A run through `solve_ivp`, and each of its steps."""
 
@@ -51,6 +54,15 @@ class Work:
     @property
     def start(self) -> float:
         return START * len(self.scenario.bodies)
+
+    @property
+    def dearest_step(self) -> float:
+        """Linked bodies step together."""
+        return SOLVING * self.series * (len(self.scenario.bodies) if self.scenario.links else 1)
+
+    def at_least(self, count: int, events: int) -> float:
+        """Of so many runs with so many events in all, of which nothing else is known."""
+        return count * self.start + events * (EVENT_WORK + self.series)
 
     def done(self, motion: Motion) -> float:
         """What `event` did for this motion."""
