@@ -23,6 +23,7 @@ from .equations import check_end, check_guards, check_states, flows, noise
 from .findings import Findings, Violation
 from .forces import check_forces, worked_out
 from .samples import Samples
+from .start import check_start
 from .times import sampled
 from .trace import Trace, among
 
@@ -100,6 +101,7 @@ def _check(trace: Trace, settings: Settings, samples: Samples, joints: Floats) -
         kept, trace.findings = trace.findings, Findings()
         samples.forces = worked_out(samples, closed, check_states(samples, given, after))
         trace.findings, given = kept, flows(samples)
+    check_start(samples)
     check_end(samples)
     check_guards(samples)
     check_forces(samples, closed, check_states(samples, given, after))

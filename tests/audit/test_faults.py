@@ -1,6 +1,7 @@
 """Each wrong motion is the right one of other laws, or an edited one. The audit must name it."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -137,7 +138,8 @@ def test_a_wrong_restitution(judged):
 
 def test_an_impact_without_its_friction(judged):
     moved = driven(y_force=-G, transitions=bounce(y_dot="-y_dot"), y=1, x_dot=9)
-    found = first(judged(block({"restitution": 1, "friction": 0.3}), moved), "friction", "floor")
+    laws = block({"restitution": 1, "friction": 0.3}, y=1, x_dot=9)
+    found = first(judged(laws, moved), "friction", "floor")
     assert found.amount == pytest.approx(0.3 * 2 * np.sqrt(2 * G))
 
 
@@ -238,3 +240,40 @@ def test_a_thorough_audit_finds_a_jump_after_any_step():
     motion = replace(run.motion, pieces=replace(pieces, coefficients=coefficients))
     found = examine(spring, motion, run.settings, thorough=True).violations[0]
     assert (found.law, found.time) == ("jump", pieces.start[step])
+
+
+@pytest.mark.parametrize(("state", "value"), [("x_dot", 5), ("x", 1e-3), ("y", 1)])
+@pytest.mark.parametrize("make", [driven, partial(block, {}), partial(block, {"friction": 0.3})])
+def test_a_start_that_is_lost(judged, make, state, value):
+    assert judged(make(**{state: value}), make()).violations[0].time == 0
+    assert judged(make().with_values({state: value}), make()).violations[0].time == 0
+
+
+def test_a_start_that_a_loaded_contact_stops(judged):
+    brake = {"load": 1, "slip": "x_dot", "friction": 0.3}
+    tables = {"t_end": 1, "coordinates": ["x"], "lagrangian": "x_dot^2/2", "contacts": {"c": brake}}
+    still = load(tables)
+    assert judged(still.with_values({"x_dot": 5}), still).violations[0].time == 0
+
+
+def test_an_impact_at_the_start_keeps_its_law(judged):
+    right, soft = (
+        block({"restitution": e, "friction": 0.2}, x_dot=5, y_dot=-2) for e in (0.8, 0.5)
+    )
+    assert not judged(right).violations
+    assert first(judged(right, soft), "restitution", "floor").time == 0
+
+
+def test_a_reset_at_the_start_keeps_its_law(judged):
+    right, soft = (driven(transitions=bounce(y_dot=v), y_dot=-1) for v in ("-y_dot", "-y_dot/2"))
+    assert not judged(right).violations
+    assert first(judged(right, soft), "jump", "y_dot").time == 0
+
+
+@pytest.mark.filterwarnings("ignore::stickslip.StickslipWarning")
+def test_a_start_may_close_a_gap_of_nine_digits_and_drop_a_slow_rebound(judged):
+    tables = {"t_end": 1, "coordinates": ["q"], "lagrangian": "q_dot^2/2 - q"}
+    tables |= {"contacts": {"stop": {"gap": "cos(0.001) - cos(q)"}}}
+    assert not judged(load(tables).with_values({"q": 0.0010005})).violations
+    slow = block({"restitution": 0.9}, y_dot=-0.01).with_values({"settle_speed": 0.1})
+    assert not judged(slow).violations
