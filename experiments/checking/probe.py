@@ -20,7 +20,7 @@ from .instability import UNDERFLOW, is_examined
 from .maps import nudged
 from .second import AMPLIFIED, Problem, compiled, is_most_exact, recut, refined
 from .sizes import SIX_DIGITS, shared
-from .window import CLOSING, REGULAR, Window, can_restart, last_window, limited, states_and_sizes
+from .window import CLOSING, Window, can_restart, last_window, limited, states_and_sizes
 from .work import NUMPY_PASS, PROBE, Work
 
 SHARES = np.append(0, GOLDEN ** (np.arange(40, 0, -1) / 3))
@@ -111,6 +111,13 @@ class Prober:
             return np.asarray(lost.any(axis=-1) & (events == 0) & (not slides))
         return np.zeros(states.shape[:-2], dtype=bool)
 
+    def rests(self, rows: Ints | int) -> NDArray[np.bool_]:
+        """Whether these rows, whose states are `kept`, have all but ceased to move."""
+        assert self.kept is not None
+        states = self.kept[rows]
+        change = np.abs(states[..., -1, :] - states[..., -2, :])
+        return np.asarray((change <= TRUSTED * np.abs(states).max(axis=-2)).all(axis=-1))
+
     def probe(
         self, row: int, values: Mapping[str, float], runs: float = np.inf, least: float = np.inf
     ) -> Probe:
@@ -123,18 +130,18 @@ class Prober:
         twin = self._as_solved(own.with_values(moved) if moved else own)
         spent = 0.0
         if least < np.inf:
-            second, whole, spent = self._within_budget(twin, row, runs, least)
-            if whole:
+            second, further, spent = self._within_budget(twin, row, runs, least)
+            if further is None:
                 return self._to_the_end(own, twin, row, second, spent)
-            if not (partial := self._in_windows(own, row, second.motion, spent)).doubtful:
+            if not (partial := self._in_windows(own, row, second.motion, further, spent)).doubtful:
                 return partial
         second = Problem(twin).solved(self._finer(twin, row))
         return self._to_the_end(own, twin, row, second, spent + self._work_of(second.motion))
 
     def _within_budget(
         self, twin: Scenario, row: int, runs: float, least: float
-    ) -> tuple[Solution, bool, float]:
-        """The second solution, whether it is whole, and its work.
+    ) -> tuple[Solution, float | None, float]:
+        """The second solution; unless whole, how many times as long a last window may be; its work.
 
         A few steps come first, which show what a step costs and how far it goes. The rest is
         limited in time as well as in steps, since Radau's steps are both longer and dearer.
@@ -144,22 +151,25 @@ class Prober:
         trial = Problem(twin).solved(limited(settings, steps))
         motion, spent = trial.motion, self._work_of(trial.motion)
         if not trial.failure or motion.steps <= steps:
-            return trial, True, spent
+            return trial, None, spent
         run, done = work.under(self.scenario.settings, motion), work.done(motion)
         checking = done + run * (self.kept is None and runs * run < done)
         if (share := runs * run / checking) < 1:
             # How many times as far as the trial each goes. Contacts may close at any step.
             scale = self._scale(motion, row)
-            by_least = 0 if twin.model.contacts else (least - done) / checking
+            by_least = 0 if twin.model.contacts else (least - spent - PROBE) / checking
             if (further := max(share * scale, by_least)) < scale:
-                if (further := further / windows) < 2:
-                    return trial, False, spent
+                further /= windows
+                # A small budget pays for one more solution: at the end, if the row still moves.
+                at_the_end = windows > 1 and by_least > share * scale and not self.rests(row)
+                if further < 2 or at_the_end:
+                    return trial, max(further, 1), spent
                 twin = replace(twin, t_end=twin.t_start + further * motion.duration)
             if by_least > share * scale:
                 settings = limited(settings, int(by_least * steps))
         second = Problem(twin).solved(settings)
         whole = twin.t_end == self.scenario.t_end and second.motion.steps <= settings.max_steps
-        return second, whole, spent + self._work_of(second.motion)
+        return second, None if whole else 1, spent + self._work_of(second.motion)
 
     def _to_the_end(
         self, own: Scenario, twin: Scenario, row: int, second: Solution, spent: float
@@ -184,8 +194,10 @@ class Prober:
         spent += NUMPY_PASS * (examined and self.batch is not None)
         return Probe(doubtful, bool(unstable), spent, run, done)
 
-    def _in_windows(self, own: Scenario, row: int, second: Motion, spent: float) -> Probe:
-        """Compare the row with the start of a `second` solution, and perturb as much of its end."""
+    def _in_windows(
+        self, own: Scenario, row: int, second: Motion, further: float, spent: float
+    ) -> Probe:
+        """Compare with the start of a `second` solution, and perturb `further` times as much."""
         run, done = self.work.under(own.settings, second), self.work.done(second)
         elapsed = _kept_times(own)
         elapsed = elapsed[: elapsed.searchsorted(second.duration, "right")]
@@ -202,8 +214,9 @@ class Prober:
             closing = self.batch.sampled[row, len(SHARES) :, 0]
             kept = np.vstack([closing, self.batch.final[row, 0]])
             sizes = np.fmax(sizes, np.abs(self.batch.sampled[row, :, 0]).max(axis=0))
-            window, doubtful = last_window(own, kept, sizes, second)
-            windows, spent = windows + [window] * (window.end > window.start), spent + PROBE + done
+            window, doubtful = last_window(own, kept, sizes, second, further)
+            windows += [window] * (window.end > window.start)
+            spent += PROBE + further * done
         scale = self._scale(second, row)
         return Probe(doubtful, False, spent, scale * run, scale * done, tuple(windows))
 
@@ -294,8 +307,8 @@ class Prober:
 
 
 def _ordinary_error(settings: Settings, steps: int) -> float:
-    """What so many steps' errors add up to in a regular motion, over its size."""
-    return float(min(AMPLIFIED, (settings.rtol or 1) * max(steps, FEW_STEPS) ** REGULAR))
+    """What so many steps' errors add up to in a regular motion (Brouwer, 1937), over its size."""
+    return float(min(AMPLIFIED, (settings.rtol or 1) * max(steps, FEW_STEPS) ** 1.5))
 
 
 @lru_cache(maxsize=64)

@@ -16,7 +16,7 @@ from ...core.errors import ScenarioError
 from ...core.motion import Batch, Ints
 from ...core.scenario import Scenario
 from ...solvers.batch import solve_many
-from ...storage.estimate import TRUSTED, omissions
+from ...storage.estimate import omissions
 from .batches import (
     Checks,
     Columns,
@@ -245,9 +245,7 @@ def _by_suspicion(prober: Prober, rows: Ints, values: Columns) -> tuple[list[int
     settled = prober.settles(states, prober.batch.event_count[rows])
     first = [place for place in places if settled[place]][:1]
     if len(places) > 1:
-        change = np.abs(states[:, -1] - states[:, -2])
-        rests = (change <= TRUSTED * np.abs(states).max(axis=1)).all(axis=1)
-        places.sort(key=rests.__getitem__)
+        places.sort(key=prober.rests(rows).__getitem__)
     return first, iter(places)
 
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +11,9 @@ from stickslip import ScenarioError, StickslipWarning, Tableau, Transition, from
 from stickslip.audit import Findings
 from stickslip.experiments.checking import single
 from stickslip.experiments.checking.probe import FEW_ROWS
+from stickslip.experiments.checking.second import Problem
 from stickslip.experiments.sweeps import plan
+from stickslip.solvers.solve import solve
 
 RELAY = from_equations(
     {"x": "x^2"},
@@ -298,3 +301,51 @@ def test_an_error_that_is_dying_away_is_not_measured_by_its_own_peak(solver):
     with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the end of the run is not to be"):
         runs = stickslip.simulate_many(burst, {"a": [1, 180]}, solver=solver)
     assert (abs(runs.y - np.sin(7)) > 1e-3).values.tolist() == [False, True]
+
+
+def test_a_long_row_says_which_times_were_checked():
+    long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e5)
+    checked = stickslip.simulate_many(long, {"x": [1, 2]}).attrs["checked"]
+    found = re.match(
+        r"1 of 2 runs for the error, only from t = 0 to (.+) and from (.+) to 100000;", checked
+    )
+    assert 100 < float(found[1]) < 5000
+    assert 100 < 1e5 - float(found[2]) < 5000
+
+
+@pytest.mark.parametrize(
+    ("flow", "end"), [("-x", 1e5), ("-1e6*(v - cos(t)) - x", 1e3), ("c(t) - x - v", 19_999)]
+)
+def test_one_long_row_is_checked_with_a_small_share_of_its_work(flow, end, monkeypatch):
+    curves = {"c": (np.arange(20_000), np.sin(np.arange(20_000)), "hold")}
+    scenario = from_equations({"x": "v", "v": flow}, {"x": 1, "v": 0}, curves=curves, t_end=end)
+    whole, spent = solve(scenario.with_settings(solver="event")).evaluations, []
+
+    def counted(problem, settings):
+        solution = solved(problem, settings)
+        spent.append(solution.motion.evaluations)
+        return solution
+
+    solved = Problem.solved
+    monkeypatch.setattr(Problem, "solved", counted)
+    assert "only from t" in stickslip.simulate_many(scenario, {"x": [1]}).attrs["checked"]
+    assert 0 < sum(spent) < 0.05 * whole + 3000
+
+
+UNSEEN = pytest.mark.xfail(reason="errors do not grow within the windows")
+
+
+@pytest.mark.parametrize("end", [45, pytest.param(70, marks=UNSEEN), 100, 300, 1000])
+def test_one_row_of_a_double_pendulum_is_not_trusted(end):
+    pendulum = replace(stickslip.load("double-pendulum"), t_end=end)
+    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+        stickslip.simulate_many(pendulum, {pendulum.state_keys[0]: [1.9]})
+
+
+@pytest.mark.parametrize("many", [pytest.param(stickslip.simulate_many, marks=UNSEEN), swept])
+def test_errors_that_grow_only_in_the_middle_of_one_long_row_are_found(many):
+    """The solution is sin(t). Its rounding grows by exp(30) near t = 3000, and then stays."""
+    flow = {"y": "a*exp(-((t - 3000)/17)^2)*(y - sin(t)) + cos(t)"}
+    burst = from_equations(flow, {"y": 0}, parameters={"a": 1}, t_end=6000)
+    with pytest.warns(StickslipWarning, match="in 1 of 1 run"):
+        many(burst, {"a": [1]})
