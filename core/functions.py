@@ -24,6 +24,10 @@ class Select(sympy.Function):  # type: ignore[misc]
 
     is_real = True
 
+    @classmethod
+    def eval(cls, test: Expr, yes: Expr, no: Expr) -> Expr | None:
+        return (yes if test > 0 else no) if test.is_Number and test.is_finite else None
+
     def _eval_derivative(self, symbol: Any) -> Expr:
         test, yes, no = self.args
         return Select(test, yes.diff(symbol), no.diff(symbol))

@@ -34,6 +34,11 @@ def heading(row: int) -> Symbol:
     return sympy.Symbol(f"engine.heading.{row}", real=True)
 
 
+def grip(friction: int) -> Symbol:
+    """The status of a friction, as a `Grip`."""
+    return sympy.Symbol(f"engine.grip.{friction}", real=True)
+
+
 def pair_variables(contact: Contact, blocks: int) -> Variables:
     """What a pair holds for its functions; `kernel.constants` gives the places."""
     names = {
@@ -41,7 +46,7 @@ def pair_variables(contact: Contact, blocks: int) -> Variables:
         for party, (prefix, family) in enumerate(zip(("", OTHER), contact.features, strict=False))
         for i, symbol in enumerate(family.constants)
     }
-    names |= {f"engine.grip.{g}": GRIPS + g for g in range(HEADINGS - GRIPS)}
+    names |= {grip(g).name: GRIPS + g for g in range(HEADINGS - GRIPS)}
     names |= {heading(r).name: HEADINGS + r for r in range(ROWS)}
     variables = {name: [Place("c", index)] for name, index in names.items()}
     for r in range(ROWS):
@@ -187,7 +192,7 @@ class ContactCode:
 
     def _is(self, friction: int, status: Grip) -> Node:
         g = self._graph
-        return g.node("eq", self._scope.named(f"engine.grip.{friction}"), g.const(status))
+        return g.node("eq", self._scope.node(grip(friction)), g.const(status))
 
     def _coefficient(self, expr: Expr) -> Node:
         if isinstance(expr, sympy.Basic) and expr.has(SLIDES):

@@ -52,7 +52,8 @@ class Smoothed:
         rows: Sequence[Expr],
         laws: Sequence[Expr],
     ) -> None:
-        self._common = Switches(moving_names(kind), lags=True)
+        speeds = {speed.name for speed in kind.inertia.speeds} if kind.inertia else set()
+        self._common = Switches(moving_names(kind), moving_names(kind) - speeds)
         for expr in shared:
             self._common.smooth(expr)
         braking = {*parts_of(map(self._common.smooth, laws))}

@@ -134,8 +134,8 @@ def _flip(name: str, guard: Expr, way: int, reset: dict[Symbol, Expr], when: Exp
 class Switches:
     """Smooths expressions, and collects the switches in them, inner ones first."""
 
-    def __init__(self, moving: frozenset[str], *, lags: bool = False) -> None:
-        self._lags = lags
+    def __init__(self, moving: frozenset[str], lagging: frozenset[str] = frozenset()) -> None:
+        self._lagging = lagging
         self.found: dict[Expr, Switch] = {}
         self.jumps: set[Symbol] = set()
         """The signs at which an expression has a jump, and not just a kink."""
@@ -218,13 +218,15 @@ class Switches:
         return self.found[value].symbol
 
     def _knot(self, samples: Samples, x: Expr, side: int, row: Expr) -> Expr:
-        """Where a curve leaves an interval: a little beyond its end, if the switches lag."""
+        """Where a curve leaves an interval: a little beyond its end, if `x` is of `lagging`."""
         knot, spacing = Cell(samples, side, row), float(np.diff(samples.x).mean())
-        if {symbol.name for symbol in x.free_symbols} & self._names == {TIME.name}:
+        names = {symbol.name for symbol in x.free_symbols} & self._names
+        lags = names <= self._lagging
+        if names == {TIME.name}:
             lag = TIMED_LAG * (sympy.Abs(knot) + spacing)
         else:
             lag = LAG * (spacing + 0.01 * np.abs(samples.x).max())
-        return knot + (1 if side == UNTIL else -1) * lag if self._lags else knot
+        return knot + (1 if side == UNTIL else -1) * lag if lags else knot
 
     def _floor(self, expr: Expr) -> Expr:
         ends = lambda n: n, lambda n: n + 1

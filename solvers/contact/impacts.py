@@ -88,7 +88,10 @@ def begin_impact(world: World, count: int) -> int:
     for i in range(count if world.blocks > 1 else 0):
         touch = engine.pairs[engine.striking[i]]
         kicked = touch.was_closed and world.clock.instant in (touch.a.reset, touch.a.flipped)
-        if _hits(touch) and touch.gap <= touch.slack and not kicked:
+        # The last of many bounces may be too slow to be logged, but it has its time like them.
+        lands = not tied and touch.struck != 0 and touch.listed < 0
+        lands &= world.clock.instant not in (touch.a.instant, touch.b.instant)
+        if (_hits(touch) or lands) and touch.gap <= touch.slack and not kicked:
             world.scratch.own = touch.data
             if tied:
                 own_delay(world, touch.contact.variation, touch.a, touch.b, touch.speed, True)

@@ -17,7 +17,7 @@ from ..kernel.constants import MAX_SLIDING, SERIES, Array, Status, Tie
 from ..kernel.contacts import Pair, Slide
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
-from .forces import accelerate
+from .forces import accelerate, prepare
 from .linear import add, clear, copy, dot, factorise, substitute
 from .pairs import find, force_scale, heading
 
@@ -47,7 +47,7 @@ def solve_order(world: World, k: int) -> None:
     _respond(world, k)
     for _ in range(1 if k > 0 else 1 + 3 * (count > 1)):  # Newton's method, if shares multiply
         if k == 0:
-            _probe(world, count)
+            _probe(world, count, 1.0)
         _correct(world, k, 0, 1)
     _refine(world, k, 0, 1)
     if world.blocks > 1:
@@ -58,11 +58,12 @@ def solve_order(world: World, k: int) -> None:
 @kernel
 def _refine(world: World, k: int, first_block: int, end_block: int) -> None:
     """A flow need not be affine in a force, so its effect is known only by a difference."""
+    nudge = PROBE if _is_steered(world) else 1.0
     for _ in range(20 if k + first_block == 0 else 2):
         if _is_settled(world, k, first_block, end_block):
             break
         if k + first_block == 0:
-            _probe(world, world.engine.slide_count)
+            _probe(world, world.engine.slide_count, nudge)
         _correct(world, k, first_block, end_block)
 
 
@@ -115,7 +116,7 @@ def pass_on_forces(world: World) -> bool:
                 pair = world.engine.pairs[index]
                 force = _decided_force(world, pair, reading.row)
                 changed |= abs(force - before) > SETTLED * force_scale(world, pair, reading.row)
-            signs |= force * before <= 0 and force != before
+            signs |= reading.watched != 0 and force * before <= 0 and force != before
             body.series[reading.column] = force
         if signs:  # the flow may have switches on them
             enter_after_contact(world, body)
@@ -143,7 +144,18 @@ def _share(slide: Slide, k: int, block: int) -> Array[float]:
 
 
 @kernel
+def _is_steered(world: World) -> bool:
+    """Whether the shares change the contacts' linear system, so that the flow is not affine."""
+    steered = False
+    for i in range(world.group.pair_count):
+        steered |= world.engine.pairs[world.group.pairs[i]].contact.steered != 0
+    return steered
+
+
+@kernel
 def _respond(world: World, k: int) -> None:
+    if k == 0 and _is_steered(world):
+        prepare(world, False)
     accelerate(world, k)
     for i in range(world.engine.slide_count):
         slide = world.engine.slides[i]
@@ -168,18 +180,23 @@ def _force(world: World, slide: Slide, k: int, block: int) -> float:
 
 @kernel
 def _is_settled(world: World, k: int, first_block: int, end_block: int) -> bool:
-    """Whether the forces that the flows read are those that the contacts have."""
-    for i in range(world.engine.slide_count):
-        slide = world.engine.slides[i]
-        for block in range(first_block, end_block if slide.row >= 0 else 0):
-            if abs(slide.rates[block]) > SETTLED * abs(_share(slide, k, block)[0]):
+    """Whether the flows read the forces that the contacts have, and the signs hold."""
+    count, steered = world.engine.slide_count, _is_steered(world)
+    for i in range(count):
+        slide, effect = world.engine.slides[i], -world.engine.slide_matrix[i * count + i]
+        for block in range(first_block, end_block):
+            rate, share = abs(slide.rates[block]), abs(_share(slide, k, block)[0])
+            if slide.row >= 0 and rate > SETTLED * share:
+                return False
+            size = share if k + block else 1.0  # far beyond its range, a sign is about to let go
+            if slide.row < 0 and steered and SETTLED * size < rate / effect < size:
                 return False
     return True
 
 
 @kernel
-def _probe(world: World, count: int) -> None:
-    """How each surface's rate answers each share."""
+def _probe(world: World, count: int, nudge: float) -> None:
+    """How each surface's rate answers each share, when that of a sign changes by `nudge`."""
     engine = world.engine
     matrix, before = engine.slide_matrix, engine.slide_vectors
     for i in range(count):
@@ -187,7 +204,7 @@ def _probe(world: World, count: int) -> None:
     for j in range(count):
         share = _share(engine.slides[j], 0, 0)
         value = share[0]
-        change = 1.0 if engine.slides[j].row < 0 else PROBE * max(abs(value), abs(before[j]))
+        change = nudge if engine.slides[j].row < 0 else PROBE * max(abs(value), abs(before[j]))
         share[0] = value + change
         _respond(world, 0)
         share[0] = value

@@ -124,6 +124,7 @@ class Reading(Struct):
     contact: Contact
     row: int
     column: int
+    watched: int  # a guard or a switch reads it
 
 
 class Contact(Struct):
@@ -150,6 +151,7 @@ class Contact(Struct):
     extent_count: int
     limits: Array[Extent]  # for each friction: kinetic, and static less kinetic
     limited: int  # some of them can change
+    steered: int  # a sign that sticks changes the friction that its normal force carries
     approach: Function
     law: Function
     impact_law: Function

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import sympy
 
+from ...core.functions import Select
 from ...core.model import PRESSED, TIME, Contact, Expr, Friction, Process
-from ..codegen.contacts import ContactCode, heading, pair_variables
+from ..codegen.contacts import ContactCode, grip, heading, pair_variables
 from ..codegen.scope import Code, Scope
 from ..codegen.switches import MEMORY, moving_names_of, parts_of, require_smooth
 from ..kernel import tables
@@ -102,6 +103,7 @@ class ContactTable:
         )
         # A holding value leaves its range just before it lets go, and a coefficient might with it.
         limits = list(_limits(self._smooth_contact(given, holding=False), scope))
+        shares = {share.name for share in self._program.smoothed[kinds[0]].shares}
         self.move |= TIME.name in scope.names_in(contact.gap)
         if TIME.name in code.names:
             self.timed_kinds.update(kinds)
@@ -115,6 +117,7 @@ class ContactTable:
             extents=self._extents(contact.extents, scope, not contact.features),
             limits=self._extents(limits, scope, True),
             limited=any(limit is not None for limit in limits),
+            steered=contact.load is None and not code.names.isdisjoint(shares),
             extent_count=len(contact.extents),
             rows=rows,
             frictions=self._frictions(contact),
@@ -148,13 +151,23 @@ class ContactTable:
         contact = self._program.prepared(contact)
         smoothed = self._program.smoothed[self._program.index[contact.kinds[0]]]
         smooth, held = smoothed.expr, smoothed.held if holding else smoothed.expr
+        gap, speed, load = smooth(contact.gap), smooth(contact.speed), held(contact.load)
+
+        def coefficient(own: Expr) -> Expr:
+            """Where the load jumps too, it is their product whose two sides are mixed."""
+            if load is None or load == smooth(contact.load) or held(own) == smooth(own):
+                return held(own)
+            return Select(load, held(own * contact.load) / Select(load, load, 1), held(own))
+
         frictions = (
             replace(
-                f, slip=tuple(map(smooth, f.slip)), kinetic=held(f.kinetic), static=held(f.static)
+                f,
+                slip=tuple(map(smooth, f.slip)),
+                kinetic=coefficient(f.kinetic),
+                static=coefficient(f.static),
             )
             for f in contact.frictions
         )
-        gap, speed, load = smooth(contact.gap), smooth(contact.speed), held(contact.load)
         return replace(contact, frictions=tuple(frictions), gap=gap, speed=speed, load=load)
 
     def _extents(self, guards: Sequence[Expr], scope: Scope, with_noise: bool) -> Any:
@@ -171,11 +184,11 @@ class ContactTable:
 
     def _frictions(self, contact: Contact) -> Any:
         structs, first = self._linker.arena.array(tables.Friction, len(contact.frictions)), 1
-        for friction, struct in zip(contact.frictions, structs, strict=True):
+        for number, (friction, struct) in enumerate(zip(contact.frictions, structs, strict=True)):
             labels = self._labels_of(contact, friction_events(contact, friction))
             assign(struct, first=first, size=len(friction.slip), **labels)
             coefficients = parts_of([friction.kinetic, friction.static, contact.load])
-            assign(struct, directed=heading(first) in coefficients)
+            assign(struct, directed=not {heading(first), grip(number)}.isdisjoint(coefficients))
             first += len(friction.slip)
         return structs
 

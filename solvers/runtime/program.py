@@ -144,12 +144,16 @@ class Program:
             return contact
         readings = self.readings[self.index[contact.kinds[0]]]
         moving = moving_names(contact.kinds[0]) | {symbol.name for symbol in readings}
-        return directed(contact_reading_forces(contact, readings), moving)
+        declared = self.contacts if self.declared else ()
+        return directed(contact_reading_forces(contact, readings), moving, declared)
 
     def _add_readings(self, index: int) -> None:
         readings, columns = self.readings[index], self.rows[index].columns
         structs = self.linker.arena.array(tables.Reading, len(readings))
+        modes = self.kinds[index].modes.values() if readings else ()
+        watched = {*parts_of(own.guard for mode in modes for own in mode.transitions)}
         for (symbol, (contact, row)), struct in zip(readings.items(), structs, strict=True):
+            assign(struct, watched=symbol in watched)
             entry = self.contact_table.table[self.contacts.index(contact)]
             assign(struct, contact=entry, row=row, column=columns[symbol.name][0])
         assign(self.kind_table[index], readings=structs, reading_count=len(structs))

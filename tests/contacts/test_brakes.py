@@ -1,4 +1,4 @@
-"""Friction at a crank's dead centre, and brakes that a speed turns on and off."""
+"""Friction at a crank's dead centre, and brakes that depend on a speed or on its direction."""
 
 import numpy as np
 import pytest
@@ -12,8 +12,9 @@ both = pytest.mark.parametrize("solver", ["event", "rk45"])
 PISTON = {"slip": "-sin(a)*a_dot", "friction": 0.5}
 
 
-def shaft(contacts, t_end, torque=0, **state):
+def shaft(contacts, t_end, torque=0, more=(), **state):
     tables = {"t_end": t_end, "coordinates": ["a", "y"], "lagrangian": "(a_dot^2 + y_dot^2)/2"}
+    tables.update(more)
     tables |= {"forces": {"a": torque, "y": -1}, "initial": {"state": state}}
     return stickslip.load(tables | {"contacts": contacts, "parameters": {"phase": 0}})
 
@@ -82,3 +83,75 @@ def test_a_one_way_clutch_may_be_written_in_its_load(solver):
 def test_a_governor_holds_its_speed_until_the_torque_is_gone(law, solver):
     governed = shaft({"f": law | {"slip": "a_dot"}}, 6, "1 if t < 5 else -1")
     assert angle(governed, solver) == pytest.approx(2 + 3 * 2 + 1.5)
+
+
+@both
+@pytest.mark.parametrize(
+    "law",
+    [
+        {"gap": "y", "friction": "3 if a_dot > 2 else 0"},
+        {"load": "3*Heaviside(a_dot - 2)", "friction": 1},
+        {"load": "2 if a_dot > 2 else 1", "friction": "3 if a_dot > 2 else 0"},
+        {"load": 1, "friction": "mu(a_dot)"},
+    ],
+)
+def test_a_governor_turns_the_work_of_its_torque_into_heat(law, solver):
+    table = {"mu": {"x": [-9, 2, 9], "y": [0, 3, 3], "between": "hold"}}
+    tables = {"curves": table if "mu" in str(law) else {}, "flow": {"heat": "f.friction*f.slip"}}
+    governed = shaft({"f": law | {"slip": "a_dot"}}, 5, 1, tables)
+    state = stickslip.simulate(governed, solver=solver).summary()["state"]
+    assert [state["a"], state["heat"]] == pytest.approx([8, 6])
+
+
+@both
+def test_a_governor_whose_friction_changes_its_own_normal_force(solver):
+    brake = {"gap": "y", "slip": "a_dot + y_dot/4", "friction": "2 if a_dot > 2 else 0"}
+    governed = shaft({"f": brake}, 5, "1 + sin(t)/4 if t > 2 else 1")
+    assert angle(governed, solver) == pytest.approx(8)
+
+
+@both
+@pytest.mark.parametrize("push", [-1, 1])
+@pytest.mark.parametrize(
+    "law",
+    [
+        {"friction": "mu(a_dot)"},
+        {"friction": "2 + 1.5*floor(a_dot/10)"},
+        {"friction": "1.5*ceiling(a_dot/10 + 2) - 2.5"},
+        {"friction": 1, "load": "mu(a_dot)"},
+    ],
+)
+def test_a_step_at_rest_gives_each_direction_its_own_limit(law, push, solver):
+    table = {"mu": {"x": [-9, 0, 9], "y": [0.5, 2, 2], "between": "hold"}}
+    tables = {"curves": table if "mu" in str(law) else {}}
+    scenario = shaft({"f": {"load": 1, "slip": "a_dot"} | law}, 3, push, tables)
+    assert angle(scenario, solver) == pytest.approx(-2.25 if push < 0 else 0)
+
+
+@both
+@pytest.mark.parametrize("push", [-1, 1])
+@pytest.mark.parametrize("rolls", [False, True])
+def test_the_direction_may_be_read_from_a_speed_that_is_tied_to_the_slip(rolls, push, solver):
+    brake = {"load": 1, "slip": "w_dot", "friction": "0.5 if x_dot < 0 else 2"}
+    tyre = {"tyre": {"load": 10, "slip": "x_dot + w_dot", "friction": 1}} if rolls else {}
+    tables = {"t_end": 3, "coordinates": ["x", "w"], "lagrangian": "(x_dot^2 + w_dot^2)/4"}
+    tables |= {"forces": {"x": push}, "contacts": {"brake": brake} | tyre}
+    tables |= {} if rolls else {"constraints": {"gear": "x + w"}}
+    state = stickslip.simulate(stickslip.load(tables), solver=solver).summary()["state"]
+    assert state["x"] == pytest.approx(-2.25 if push < 0 else 0)
+
+
+@both
+@pytest.mark.parametrize("speed", ["x_dot", "y_dot"])
+def test_on_a_slope_either_component_tells_which_way_is_down(speed, solver):
+    normal, law = [-np.sin(0.3), np.cos(0.3)], f"0.1 if {speed} < 0 else 0.6"
+    tables = {"t_end": 2, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - y"}
+    tables["contacts"] = {"slope": {"point": ["x", "y"], "normal": normal, "friction": law}}
+    state = stickslip.simulate(stickslip.load(tables), solver=solver).summary()["state"]
+    assert state["x"] == pytest.approx(-2 * (np.sin(0.3) - 0.1 * np.cos(0.3)) * np.cos(0.3))
+
+
+@both
+def test_a_load_may_have_a_branch_for_rest(solver):
+    pad = {"load": "1 if a_dot == 0 else 0.5", "slip": "a_dot", "friction": 1}
+    assert angle(shaft({"f": pad}, 2, "t"), solver) == pytest.approx(1 / 4 + 1 / 6)

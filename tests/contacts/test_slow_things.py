@@ -95,3 +95,12 @@ def test_a_starting_gap_that_is_lost_beside_its_coordinates_is_told():
     for height in (6666666.671, 2e7 / 3 + 0.005):
         with pytest.warns(stickslip.StickslipWarning, match="counts as closed"):
             dropped(height)
+
+
+def test_the_time_of_rest_has_its_derivative_however_slow_the_last_bounce():
+    tables = {"t_end": 50, "coordinates": ["y"], "lagrangian": "y_dot^2/2 - 2*y"}
+    tables |= {"contacts": {"floor": {"gap": "y", "restitution": "e"}}, "parameters": {"e": 0.5}}
+    ball = stickslip.load(tables | {"initial": {"state": {"y": 1}}})
+    e = np.arange(1, 160) / 200
+    ends = stickslip.simulate_many(ball, {"e": e}, wrt=["e"], check=False)
+    assert ends.gradient.sel(output="t").values[:, 0] == pytest.approx(2 / (1 - e) ** 2, rel=1e-4)
