@@ -158,7 +158,7 @@ def _sides(step: Expr, at: float, x: Expr) -> tuple[Expr, Expr] | None:
             [polyval(place - own[ORIGIN], own[CONSTANT:]) for own in table[[row, row - 1]]]
             for place in (x, at)
         )
-        if np.isclose(*limits, atol=0):
+        if np.isclose(limits[0], limits[1], atol=0):
             return None
         width = float(np.diff(samples.x).min())
     return (
