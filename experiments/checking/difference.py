@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from ...audit.balls import HALF_THE_DIGITS
+from ...audit.balls import HALF_THE_DIGITS, program
 from ...core.motion import Checkpoint, EventLog, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.scene import thinned
@@ -55,6 +55,7 @@ class Difference:
     """Compares `motion` with `second`. The error is their difference times `factor`.
 
     `resolved` marks states of which `second` is known to have digits. Each keeps its own size.
+    `amplified` says that rounding alone ends trust in `second`.
     """
 
     scenario: Scenario
@@ -63,6 +64,7 @@ class Difference:
     second: Solution
     factor: float = 1.0
     resolved: NDArray[np.bool_] | None = None
+    amplified: bool = False
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -119,7 +121,7 @@ class Difference:
             if not self.scenario.model.contacts:
                 return np.asarray(self.with_digits() & (sizes == self._peaks))
             right |= self._real(times, states, errors)
-        return np.asarray(right & (self._peaks > _last_bit(states)))
+        return np.asarray(right & (self._peaks > _last_bit(self.scenario, states)))
 
     @cached_property
     def _peaks(self) -> Floats:
@@ -253,7 +255,7 @@ class Difference:
         """The states that are merely small, since both solutions agree on their first steps.
 
         Contacts pass on errors that both share. There the agreement must be to six digits, and
-        on more than the last bit of the largest start.
+        on more than the `_last_bit` of the start.
         """
         real = np.zeros(states.shape[1], dtype=bool) if self.resolved is None else self.resolved
         late = is_late(self.motion, times) & is_late(self.second.motion, times)
@@ -262,7 +264,8 @@ class Difference:
         reached, worst = (np.fmax.reduce(np.abs(x[: late.argmax() + 1])) for x in (states, errors))
         if not self.scenario.model.contacts:
             return np.asarray(real | (10 * worst < reached))
-        return np.asarray(real | (worst < SIX_DIGITS * reached) & (reached > _last_bit(states)))
+        agree = (worst < SIX_DIGITS * reached) & (reached > _last_bit(self.scenario, states))
+        return np.asarray(real | agree)
 
     @cached_property
     def unseen(self) -> Floats:
@@ -306,8 +309,8 @@ class Difference:
         if (errors <= SIX_DIGITS * sizes).all() and not self.unseen.any():
             return times, errors, sizes
         floor = ROUNDING / SIX_DIGITS * sizes.max()
-        # Two solutions of one method may share the first digits of their errors.
-        share = TRUSTED if self._both_only_round else 0.1
+        # Two solutions may share the first digits of their rounding errors.
+        share = TRUSTED if self._both_only_round or self.amplified else 0.1
         if (lost := (errors > share * sizes).any(axis=0) & ~self.noise).any():
             # An error that has grown beyond the state must not become the measure of itself.
             known = np.where(errors <= share * np.abs(states), states, 0)
@@ -398,9 +401,14 @@ class Difference:
         return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
 
 
-def _last_bit(states: Floats) -> float:
-    """Of the largest state at the start."""
-    return float(np.spacing(np.abs(states[0]).max()))
+def _last_bit(scenario: Scenario, states: Floats) -> float:
+    """Of the largest state at the start; of a lone body, the largest that a contact reads."""
+    start, contacts = np.abs(states[0]), scenario.model.contacts
+    if len(scenario.bodies) == 1:
+        slips = [slip for c in contacts for friction in c.frictions for slip in friction.slip]
+        read = {*program([*(x for c in contacts for x in (c.gap, c.speed)), *slips]).names}
+        start = start * [state.name in read for state in scenario.bodies[0].kind.states]
+    return float(np.spacing(start.max()))
 
 
 def is_late(motion: Motion, times: Floats) -> NDArray[np.bool_]:

@@ -63,7 +63,7 @@ class Problem:
             exact = twin.solved(replace(compiled(settings), max_steps=budget))
             found = Difference(self.scenario, self.start, motion, exact)
             if not exact.failure:
-                return twin.without_false_noise(found)
+                return twin.judged_by_event(found)
             if found.grows_too_large:
                 return found
         finer = refined(settings)
@@ -83,15 +83,18 @@ class Problem:
             return third if not third.second.failure and third.worst > found.worst else found
         return found
 
-    def without_false_noise(self, found: Difference) -> Difference:
-        """`found`, a difference from `event`, with no state taken for noise that `event` repeats.
+    def judged_by_event(self, found: Difference) -> Difference:
+        """`found`, a difference from `event`, with the sizes that `event` has digits of.
 
-        A coarse solver can lose a small state, which then looks like rounding.
+        A coarse solver can lose a small state, which then looks like rounding. And a rounding
+        error that has grown in both solutions looks like a large state.
         """
-        if not (excused := found.excused()).any():
+        if not ((excused := found.excused()).any() or found.grows_too_large):
             return found
-        resolved = excused & self.difference(found.second).resolves()
-        return replace(found, resolved=resolved) if resolved.any() else found
+        own = self.difference(found.second)
+        if excused.any() and (resolved := excused & own.resolves()).any():
+            found = replace(found, resolved=resolved)
+        return replace(found, amplified=True) if own.grows_too_large else found
 
 
 def is_most_exact(settings: Settings) -> bool:

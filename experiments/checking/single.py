@@ -260,7 +260,7 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
     usable = exact and not exact.failure
     if exact and usable and not iterated(problem.scenario.model):
         difference = Difference(problem.scenario, problem.start, trial.motion, exact)
-        difference = problem.without_false_noise(difference)
+        difference = problem.judged_by_event(difference)
     else:
         difference = problem.difference(trial)
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])

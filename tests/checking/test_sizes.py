@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+import sympy
 
 import stickslip
 from stickslip import StickslipWarning, from_equations
@@ -179,3 +180,26 @@ def test_a_small_state_that_loses_its_digits_beside_a_contact_is_not_taken_for_z
     saddle = stickslip.load(tables, {"s_dot": 200, "x": 2.0**-30, "x_dot": -0.9 * 2.0**-30})
     with pytest.warns(StickslipWarning, match="not to be trusted after"):
         stickslip.simulate(saddle, solver=solver)
+
+
+def test_a_small_motion_at_a_contact_is_not_the_noise_of_a_fast_one_elsewhere():
+    tables = {"t_end": 100, "coordinates": ["x", "q"]}
+    tables |= {"lagrangian": "(x_dot^2 + q_dot^2 - 1e-4*x^2)/2"}
+    tables |= {"contacts": {"pad": {"load": 5e-15, "slip": "x_dot", "friction": 1}}}
+    block = stickslip.load(tables, {"q_dot": 2e7})
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        runs = stickslip.simulate_many(block, {"x": [1.5e-10]}, solver="bdf")
+    assert abs(runs.x.item() - (5e-11 + 1e-10 * math.cos(1))) > 1e-3 * 1.5e-10
+
+
+def test_a_rounding_error_that_two_solvers_nearly_share_is_no_size():
+    """Both end near -4, where 2.3 is right. But for rounding, it would come to rest at 0."""
+    tables = {"t_end": 0.7561229990827415, "coordinates": ["x", "q"], "parameters": {"w": 1}}
+    tables |= {"lagrangian": "x_dot^2/2 + w^2*x^2/2 + q_dot^2/2"}
+    tables |= {"contacts": {"pad": {"load": 1, "slip": "q_dot", "friction": 0.1}}}
+    start = {"w": 58.292966263626894, "x": 0.00985673063050755, "x_dot": -0.5745780661138344}
+    with pytest.warns(StickslipWarning, match="not to be trusted after"):
+        run = stickslip.simulate(stickslip.load(tables, start), solver="rk45")
+    w, x, v, t = map(sympy.Rational, (*start.values(), run.summary()["trusted_until"]))
+    exact = float((x * sympy.cosh(w * t) + v / w * sympy.sinh(w * t)).evalf(30))
+    assert run.at(float(t)).x == pytest.approx(exact, abs=1e-3 * 2.3)
