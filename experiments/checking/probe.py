@@ -263,6 +263,8 @@ class Prober:
             # A state that is merely small has digits after the first steps; see `Difference.noise`.
             late = is_late(second, own.t_start + elapsed)
             zero &= ~(gaps[: len(states)] < TRUSTED * np.abs(states))[late].any(axis=0)
+        if len(first) == 1 and is_examined(own) and not is_most_exact(own.settings):
+            zero[:] = False  # a coarse solver's end does not tell a small state from rounding
         errors -= ROUNDING * sizes.max() * zero
         layout = self._split.layout if self._split else second.layout
         return bool((errors <= share * shared(sizes, layout)).all())

@@ -145,6 +145,8 @@ def _probed(
 ) -> dict[int, Probe]:
     """The probes of the first places in `order`. In a batch, each may take all that is left."""
     probes, runs, left = dict[int, Probe](), SHARE * count, least
+    # Where only the ends are known, many rows are cheaper to compare together.
+    together = prober.kept is None and count > SMALL_BATCH
     for place in order:
         with suppress(ScenarioError):
             own = {name: float(column[place]) for name, column in values.items()}
@@ -152,7 +154,8 @@ def _probed(
             probes[place] = probe = prober.probe(int(rows[place]), own, *limits)
             left = _budget([*probes.values()], count, least)
             runs = left / max(probe.run, 1)
-            if len(probes) == FEW_ROWS or (prober.batch and (probe.windows or left < probe.spent)):
+            enough = prober.batch and (together or probe.windows or left < probe.spent)
+            if enough or len(probes) == FEW_ROWS:
                 break
     return probes
 

@@ -203,3 +203,12 @@ def test_a_rounding_error_that_two_solvers_nearly_share_is_no_size():
     w, x, v, t = map(sympy.Rational, (*start.values(), run.summary()["trusted_until"]))
     exact = float((x * sympy.cosh(w * t) + v / w * sympy.sinh(w * t)).evalf(30))
     assert run.at(float(t)).x == pytest.approx(exact, abs=1e-3 * 2.3)
+
+
+def test_a_coarse_row_loses_no_small_speed_beside_a_large_state():
+    """An overdamped creep, whose speed is at most 4.4e-18 and has all but ended."""
+    flow = {"x": "v", "v": "-0.006*(x - 1.8095e-8) - 2830*v", "n": "-n/1e10"}
+    creep = from_equations(flow, {"x": 1, "v": 0, "n": 0.2}, t_end=6.3e6)
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        runs = stickslip.simulate_many(creep, {"x": [1.80971e-8]}, solver="bdf")
+    assert abs(runs.v.item()) > 1e-3 * 4.4e-18
