@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any, Literal, TypeAlias
@@ -128,17 +129,40 @@ def magnitude(name: str, value: Any, wanted: str, undeclared: Undeclared = "rati
 
 
 def numbers_and_unit(value: Any) -> tuple[Any, str]:
-    """Of a quantity, a labelled DataArray, or durations. All else has the unit ``""``."""
+    """Of a quantity, a column with `attrs`, or durations. All else has the unit ``""``."""
     if hasattr(value, "dims") and hasattr(value, "attrs"):
         numbers, unit = numbers_and_unit(value.data)
-        return numbers, unit or str(value.attrs.get("units", ""))
+        return numbers, unit or unit_in_attrs(value, getattr(value, "name", None))
     if isinstance(value, np.ndarray) and (
         own := getattr(value, "unit", getattr(value, "units", ""))
     ):
         return np.asarray(value), str(own)  # as astropy and unyt have them
     if getattr(getattr(value, "dtype", None), "kind", "") == "m":
         return np.asarray(value) / np.timedelta64(1, "s"), "s"
-    return (value.magnitude, unit) if (unit := unit_of(value)) else (value, "")
+    if unit := unit_of(value):
+        return value.magnitude, unit
+    return value, unit_in_attrs(value, getattr(value, "name", None))
+
+
+def unit_in_attrs(holder: Any, name: Any) -> str:
+    """The unit that the `attrs` of a column or of its table give to the column `name`."""
+    attrs = getattr(holder, "attrs", None)
+    units = set()
+    for key, own in attrs.items() if isinstance(attrs, Mapping) else ():
+        if str(key).lower() in ("unit", "units"):
+            units.add(_unit_named(own, name))
+        elif key == name and isinstance(own, Mapping):
+            units.add(_unit_named(own.get("units", own.get("unit")), name))
+    if len(units := units - {""}) > 1:
+        raise ScenarioError(f"the attrs of {name} give it {' and '.join(sorted(units))}; keep one.")
+    return "".join(units)
+
+
+def _unit_named(units: Any, name: Any) -> str:
+    unit = units.get(name) if hasattr(units, "keys") else units
+    if isinstance(unit, list | tuple | np.ndarray):
+        raise ScenarioError("the attrs list units without names; give them as {column: unit}.")
+    return unit.decode() if isinstance(unit, bytes) else str(unit or "")
 
 
 def in_si(value: Any) -> tuple[Any, str]:

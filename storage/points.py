@@ -15,8 +15,8 @@ from .files import PathLike
 from .sheets.clocks import refuse_compact_clock
 from .sheets.factors import refuse_unnamed_factors
 from .sheets.headings import Vocabulary, bracketed
-from .sheets.lines import Row, named_layout, numbered_layout, read_lines
-from .sheets.numerals import is_numeral
+from .sheets.lines import HEADER_WITHIN, named_layout, numbered_layout, read_lines
+from .sheets.numerals import Notation, is_numeral
 from .sheets.peer import peer_record
 from .sheets.reading import MAX_FILE_BYTES, sheet_of
 from .sheets.sheet import Sheet
@@ -48,7 +48,7 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
             raise ScenarioError("say which columns to read; give x and y, as names or numbers.")
         sheet = _sheet(lines, [x, y])
         names = [str(x.column), str(y.column)]
-        _refuse_transposed(sheet)
+        _judge_layout(sheet, str(path))
         numbers = sheet.numbers(names)
         filled = ~np.isnan(numbers[names[0]]) & ~np.isnan(numbers[names[1]])
         if not filled.any():
@@ -63,7 +63,7 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
             _doubt_commas(sheet, str(path))
         refuse_unnamed_factors(sheet.rows, numbers[names[0]][filled])
         refuse_compact_clock(sheet, names[0], numbers[names[0]][filled])
-        sheet.doubt_nines(str(path), {names[1]: numbers[names[1]][filled]})
+        sheet.doubt_fill_values(str(path), {name: numbers[name][filled] for name in names})
         wanted = {name: axis.unit for name, axis in axes.items()}
         doubted = [n for n in names if wanted[n] or not hides_no_unit(_heading(sheet, n))]
         cure = "give the file's units as x_file_unit and y_file_unit, or in its headings"
@@ -93,20 +93,36 @@ def _sheet(lines: Sequence[str], axes: Sequence[Axis]) -> Sheet:
     return sheet
 
 
-def _refuse_transposed(sheet: Sheet) -> None:
-    """``numpy.savetxt(path, (x, y))`` writes each series as a row, and x shows by its order."""
-    if any(sheet.header.cells) or not sheet.rows:
+def _judge_layout(sheet: Sheet, place: str) -> None:
+    """Without a header, only the order of x shows that it runs along the lines.
+
+    ``numpy.savetxt(path, (x, y))`` writes a series in each, and Abaqus several points.
+    """
+    if any(sheet.header.cells) or not sheet.rows or len(sheet.header.cells) < 3:
         return
-    line, cells = sheet.rows[0]
-    cells = [*filter(None, cells)]
-    if len(cells) >= max(_LONG_ROW, len(sheet.rows) + 1) and all(map(is_numeral, cells)):
-        places = {str(place): place for place in range(len(cells))}
-        first = replace(sheet, rows=[Row(line, cells)], places=places).numbers(places)
-        steps = np.diff(np.concatenate(list(first.values())))
-        if (steps > 0).all() or (steps < 0).all():
+    rows = [row.cells for row in sheet.rows[:HEADER_WITHIN]]
+    notation = Notation.of(rows, sheet.separator)
+    table = np.array([*map(notation.values, rows)])
+    table = table[:, : np.flatnonzero(~np.isnan(table).all(axis=0)).max(initial=0) + 1]
+    width, line = table.shape[1], sheet.rows[0].line
+    along = min(sheet.places[sheet.vocabulary.series], len(rows) - 1)
+    steps = np.diff(table[along])
+    if width > max(2, len(sheet.rows)) and ((steps > 0).all() or (steps < 0).all()):
+        doubt = (
+            f"x seems to run along line {sheet.rows[along].line}; transpose the table, or if its "
+            "columns are the series give them a header."
+        )
+        if width >= _LONG_ROW:
+            raise ScenarioError(doubt)
+        warn(place, [doubt])
+        return
+    for size in (own for own in (2, 3, 4) if width > own and width % own == 0):
+        x = table[:, ::size].ravel()
+        steps = np.diff(x[: np.flatnonzero(~np.isnan(x)).max(initial=0) + 1])
+        if len(rows) > 1 and (steps >= 0).all() and 3 * (steps > 0).sum() > 2 * len(steps):
             raise ScenarioError(
-                f"x seems to run along line {line}; transpose the table, or if its columns are "
-                "the series give them a header."
+                f"line {line} seems to hold {width // size} points; put each on a line of its "
+                "own, or if the columns are the series give them a header."
             )
 
 

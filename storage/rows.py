@@ -6,10 +6,12 @@ from difflib import get_close_matches
 from ..core.errors import ScenarioError, blame, suggestion
 from ..core.motion import Floats
 from ..core.tables import brief
+from .sheets.cells import holds_numbers
+from .sheets.fills import fill_values
 from .sheets.headings import Vocabulary
-from .sheets.numerals import is_numeral
 from .sheets.reading import Source, place_of, read_sheet
 from .sheets.sheet import Sheet
+from .sheets.summaries import with_doubt_of_summary
 
 MAX_ROWS = 1_000_000
 MAX_FILE_BYTES = 500_000_000
@@ -34,10 +36,16 @@ def read_rows(
             raise ScenarioError("it has a header and no rows; add one row for each run.")
         numbers = sheet.numbers(sheet.places, complete=True)
         columns = sheet.in_wanted_units(numbers)
-        sheet.doubt_nines(place, numbers)
+        sheet = with_doubt_of_summary(sheet, numbers)
+        sheet.doubt_fill_values(place, numbers)
         sheet.account_for_units(place, {name: vocabulary.units[name] for name in columns})
     sheet.account_for_rows(place)
     return columns
+
+
+def has_fill_values(values: Floats) -> bool:
+    """Whether `read_rows` would take one of a column's numbers for the mark of a missing one."""
+    return bool(fill_values(values, is_series=False).any())
 
 
 def _refuse_misspelt_columns(sheet: Sheet, known: Sequence[str]) -> None:
@@ -46,9 +54,8 @@ def _refuse_misspelt_columns(sheet: Sheet, known: Sequence[str]) -> None:
     for place, heading in enumerate(sheet.header.cells):
         if place in sheet.places.values() or heading in ("", "#") or _COUNTERS.meaning(heading):
             continue
-        filled = [row.cells[place] for row in sheet.rows if row.cells[place]]
-        mostly_numbers = 2 * sum(map(is_numeral, filled)) >= max(1, len(filled))
-        if mostly_numbers or get_close_matches(heading.lower(), absent, cutoff=0.8):
+        is_numeric = holds_numbers(heading, [row.cells[place] for row in sheet.rows])
+        if is_numeric or get_close_matches(heading.lower(), absent, cutoff=0.8):
             raise ScenarioError(
                 f"line {sheet.header.line}: the column {brief(heading)} is not a parameter or "
                 f"state; rename or remove it. {suggestion(heading, known)}"

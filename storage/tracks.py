@@ -91,7 +91,7 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
         raise ScenarioError("there are no samples below the header; add rows of numbers.")
     sheet, table = sheet.keeping(kept, "without a time or a value"), table[kept]
     refuse_unnamed_factors(sheet.rows, numbers["t"][kept])
-    sheet.doubt_nines(place, {name: numbers[name][kept] for name in measured})
+    sheet.doubt_fill_values(place, {name: own[kept] for name, own in numbers.items()})
     refuse_compact_clock(sheet, "t", table[:, 0])
     refuse_ticks(sheet, table[:, 0])
     sheet.account_for_units(place, {name: sheet.vocabulary.units[name] for name in numbers})

@@ -12,12 +12,12 @@ import numpy as np
 from ...core.errors import ScenarioError, suggestion
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
-from ...core.units import magnitude
+from ...core.units import magnitude, unit_in_attrs
 from ...storage.alignment import refuse_misaligned
 from ...storage.files import PathLike, check_writable, refuse_other_format
 from ...storage.hdf5 import open_tree, read_attributes
 from ...storage.record import provenance
-from ...storage.rows import MAX_ROWS, read_rows
+from ...storage.rows import MAX_ROWS, has_fill_values, read_rows
 from ...storage.shards import Shards, joined
 from ...storage.warnings import tally, warn
 from ..outputs import Outputs, checked_after, read_outputs
@@ -186,7 +186,7 @@ def _design(
         if design != "rows":
             raise ScenarioError(f"a file gives its own rows; leave out the design {design}.")
         return Table(read_rows(vary, known, {name: unit(scenario, name) for name in known}))
-    specs = dict(vary.items())
+    specs = {name: _labelled(spec, unit_in_attrs(vary, name)) for name, spec in vary.items()}
     if not specs:
         raise ScenarioError("nothing varies; give --vary NAME=VALUES, or --rows FILE.")
     if design == "rows":
@@ -201,12 +201,21 @@ def _design(
     )
 
 
+def _labelled(spec: Any, of_table: str) -> Any:
+    """Unlike a DataFrame, a Dataset does not hand its `attrs` down to its columns."""
+    lacks = of_table and hasattr(spec, "assign_attrs") and not unit_in_attrs(spec, spec.name)
+    return spec.assign_attrs(units=of_table) if lacks else spec
+
+
 def _needs_reading(table: Any, known: list[str]) -> bool:
     """Whether a DataFrame has more than plain columns of known names, such as units or an index."""
-    if not hasattr(table, "dtypes"):
+    if not hasattr(table, "dtypes") or hasattr(table, "data_vars"):
         return False
     is_plain = all(dtype.kind in "biuf" for dtype in table.dtypes) and not any(table.index.names)
-    return not is_plain or len({*table.columns} & {*known}) < len(table.columns)
+    if not is_plain or len({*table.columns} & {*known}) < len(table.columns):
+        return True
+    columns = table.to_numpy(dtype=float, na_value=np.nan).T
+    return table.index.dtype.kind == "O" or any(map(has_fill_values, columns))
 
 
 def _table(scenario: Scenario, specs: Mapping[str, Spec]) -> Table:

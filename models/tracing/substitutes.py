@@ -59,8 +59,11 @@ def substitute(value: Any) -> Any:
         return _Float
     if isinstance(value, type | np.ufunc) or not callable(value):
         return value
-    if type(value).__module__.startswith("scipy.interpolate") and hasattr(value, "x"):
-        return _Interpolator(value)
+    if type(value).__module__.startswith("scipy.interpolate"):
+        if hasattr(value, "x"):
+            return _Interpolator(value)
+        if hasattr(value, "basis_element") or hasattr(value, "derivatives"):
+            return _Spline(value)
     library = str(getattr(value, "__module__", "")).partition(".")[0]
     if library not in _LIBRARIES or not hasattr(value, "__name__"):
         return value
@@ -73,6 +76,37 @@ class _Library:
 
     def __getattr__(self, name: str) -> Any:
         return substitute(getattr(self._module, name))
+
+
+class _Spline:
+    """A `BSpline` or a `UnivariateSpline`, which is traced as the polynomials between its knots."""
+
+    def __init__(self, own: Any) -> None:
+        self._own = own
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._own, name)
+
+    def __call__(self, x: Any, nu: int = 0, **options: Any) -> Any:
+        from scipy.interpolate import PPoly
+
+        own = self._own
+        if not is_traced(x):
+            return own(x, nu, **options)
+        if hasattr(own, "get_knots"):
+            knots, degree = own.get_knots(), len(own.get_coeffs()) - len(own.get_knots()) + 1
+            goes_on = own.ext == 0
+        else:
+            knots, degree = own.t[own.k : len(own.t) - own.k], own.k
+            goes_on = own.extrapolate is True and own.c.ndim == 1
+        if options or not goes_on:
+            raise Untraceable(_NO_CURVE)
+        knots = np.unique(knots)
+        terms = [own(knots[:-1], power) / math.factorial(power) for power in range(degree + 1)]
+        return _Interpolator(PPoly(np.array(terms[::-1]), knots))(x, nu)
+
+    def derivative(self, *order: int, **named: int) -> "_Spline":
+        return _Spline(self._own.derivative(*order, **named))
 
 
 class _Interpolator:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.units import same_kind
+from ...core.units import is_unit, same_kind
 from .header import with_row_of_units
 from .headings import bracketed, is_suffix
 from .lines import Row
@@ -43,6 +43,25 @@ def with_units_of_cells(sheet: Sheet) -> Sheet:
             ]
             sheet = replace(sheet, rows=rows, units=units)
     return sheet
+
+
+def holds_numbers(heading: str, cells: Sequence[str]) -> bool:
+    """Whether half of a column's entries are numbers, with units or without, or durations.
+
+    Labels such as 1a and 2b differ in their letters, which follow without a space.
+    """
+    cells = [cell for cell in cells if not is_missing(cell)]
+    parts = [m for m in map(WITH_UNIT.match, cells) if m and is_numeral(m[1])]
+    units = [part.string[part.end(1) :] for part in parts]
+    is_one = len(set(units)) == 1
+    count = sum(
+        is_suffix(unit, "") or ((is_one or not unit.isalpha()) and is_unit(unit)) for unit in units
+    )
+    count += sum(
+        is_numeral(cell) or bool(_DURATION.fullmatch(cell) and re.search(r"^0+:|day|\.", cell))
+        for cell in cells
+    )
+    return 2 * count >= max(1, len(cells)) or bool(_FORM.fullmatch(bracketed(heading)))
 
 
 def _split(cells: Sequence[str], wanted: str) -> tuple[list[str], str]:

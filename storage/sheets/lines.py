@@ -79,7 +79,8 @@ def read_lines(path: PathLike, max_bytes: int) -> list[str]:
     text = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if text is None or "\0" in str(text):
         raise ScenarioError("this is not plain text in a known encoding; save it as CSV UTF-8.")
-    return str(text).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    ended = str(text).rstrip("\x1a")  # DOS marks the end of a file
+    return ended.replace("\r\n", "\n").replace("\r", "\n").split("\n")
 
 
 def _unwrapped(lines: Sequence[str]) -> list[str]:

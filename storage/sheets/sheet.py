@@ -13,13 +13,12 @@ from ...core.motion import Floats
 from ...core.tables import brief
 from ...core.units import converted, would_convert
 from ..warnings import warn
+from .fills import fill_values
 from .headings import SYMBOLS, Vocabulary, words
 from .lines import Row
 from .notes import is_label, notes_beside, stray_units
 from .numerals import Notation
 from .wording import refuse_guess
-
-_NINES = re.compile(r"-?9{3,}(?:[.,]\d*)?|-99(?:[.,]9*0*)?")
 
 
 @dataclass(frozen=True)
@@ -144,16 +143,13 @@ class Sheet:
             if parts(name) & parts(other) and would_convert(self.units[other], unit):
                 yield self.heading(other)
 
-    def doubt_nines(self, place: str, numbers: Mapping[str, Floats]) -> None:
-        """Loggers write -999 or 9999 for no reading. It lies beyond the spread of the rest."""
+    def doubt_fill_values(self, place: str, numbers: Mapping[str, Floats]) -> None:
+        """Warn of the first number in each column that may stand for no reading."""
         for name, values in numbers.items():
-            nines = np.array([*map(_NINES.fullmatch, self.cells(name))], dtype=bool)
-            rest = np.unique(values[~nines & ~np.isnan(values)])
-            if len(rest) > 2:
-                far = abs(values - values.clip(rest[0], rest[-1])) > np.ptp(rest)
-                if far.any():
-                    cure = "if that marks a missing value, leave such cells empty"
-                    warn(place, [str(self.fault(int(far.argmax()), name, cure))])
+            fills = fill_values(values, is_series=name == self.vocabulary.series)
+            if fills.any():
+                cure = "if that marks a missing value, leave such cells empty"
+                warn(place, [str(self.fault(int(fills.argmax()), name, cure))])
 
     def keeping(self, kept: ArrayLike, reason: str) -> "Sheet":
         """This sheet without the other rows, which are left out for the `reason`."""

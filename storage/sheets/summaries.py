@@ -1,7 +1,8 @@
-"""A last row that sums up the others without a label, which only its numbers can show."""
+"""A last row that sums up the others, which only its numbers and its shape can show."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from math import hypot
 from typing import Any
@@ -9,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import ScenarioError
-from .lines import Row
-from .numerals import Notation, is_numeral, last_digit
+from ...core.motion import Floats
+from .lines import Row, column
+from .numerals import Notation, is_missing, is_numeral, last_digit
+from .sheet import Sheet
 
 _NEAR = 20
 
@@ -35,6 +38,51 @@ def refuse_bare_summary(rows: Sequence[Row], read: Collection[int], separator: s
             f"line {last.line} may be data or may sum up the rows above it; "
             "remove the row, or if it is data move it up."
         )
+
+
+def with_doubt_of_summary(sheet: Sheet, numbers: Mapping[str, Floats]) -> Sheet:
+    """Judge the last rows of a table of runs, if they are statistics of those above.
+
+    Without the number or name that all others have, they are refused. A name like no other only
+    casts doubt, since a design may end in its centre.
+    """
+    rows = sheet.rows
+    unread = [p for p in range(len(sheet.header.cells)) if p not in sheet.places.values()]
+    forms = [[*map(_form, column(rows[-2 * _NEAR :], place))] for place in unread]
+    for count in range(min(_FEW, len(rows) - 2), 0, -1):
+        odd = [own for own in forms if not {*own[:-count]} & {*own[-count:]}]
+        lacks = any("" not in own[:-count] and own[-count] == "" for own in odd)
+        lacks |= any({*own[:-count]} == {"0"} for own in odd)
+        if odd and _is_foot(sheet, numbers, len(rows) - count, is_odd=lacks):
+            line = rows[-count].line
+            doubt = f"line {line} may be data or may sum up the rows above it; remove the row, or"
+            if lacks:
+                raise ScenarioError(f"{doubt} if it is data label it as they are.")
+            doubts = [*sheet.doubts, f"{doubt} if it is data, as was assumed, move it up."]
+            return replace(sheet, doubts=doubts)
+    return sheet
+
+
+def _form(label: str) -> str:
+    """What the labels of one series share, as do 1 and 2, or case A and case B."""
+    return "" if is_missing(label) else re.sub(r"\b[A-Za-z]\b", "A", re.sub(r"\d+", "0", label))
+
+
+def _is_foot(sheet: Sheet, numbers: Mapping[str, Floats], start: int, *, is_odd: bool) -> bool:
+    """Whether each number from the row `start` on is a statistic, and one is unlike data.
+
+    Unless the row `is_odd` in its shape, the 3 of 1, 2, 3 goes on in step and is no sum.
+    """
+    is_telling = False
+    for name, values in numbers.items():
+        cells, above = sheet.cells(name), values[:start]
+        for own, cell in zip(values[start:], cells[start:], strict=True):
+            if any(_gives(f, above, cells[:start], own, cell) for f in _UNLIKE_DATA):
+                steps = np.diff([*above, own])
+                is_telling |= is_odd or not np.allclose(steps, steps[0], atol=0)
+            elif own not in (above.min(), above.max(), np.median(above)):
+                return False
+    return is_telling
 
 
 def _is_bare_sum(row: Row, above: Sequence[Row], read: Collection[int], separator: str) -> bool:
@@ -62,18 +110,21 @@ def _agrees(
     notation = Notation.of(list(columns.values()), separator)
     for cells in columns.values():
         *values, own = (notation.value_or_nan(cell) for cell in cells)
-        column = np.array(values)[~np.isnan(values)]
-        if len(column) < 2:
+        numbers = np.array(values)[~np.isnan(values)]
+        if len(numbers) < 2:
             return False
-        slack = last_digit(cells[-1]) / 2 + len(column) * np.spacing(abs(column).max())
-        functions = [
-            function
-            for function in functions
-            if abs(function(column) - own) <= slack + _rounding(function, cells[:-1])
-        ]
+        functions = [f for f in functions if _gives(f, numbers, cells[:-1], own, cells[-1])]
         if not functions:
             return False
     return bool(columns)
+
+
+def _gives(
+    function: _Statistic, numbers: Floats, cells: Sequence[str], own: float, cell: str
+) -> bool:
+    """Whether a statistic of `numbers`, written as `cells`, is `own` to the digits of `cell`."""
+    slack = last_digit(cell) / 2 + len(numbers) * np.spacing(abs(numbers).max())
+    return bool(abs(function(numbers) - own) <= slack + _rounding(function, cells))
 
 
 def _rounding(function: _Statistic, cells: Sequence[str]) -> float:
