@@ -91,15 +91,14 @@ def declared_contacts(scenario: Scenario) -> list[str]:
 def _with_friction_laws(rigid: Group, sampler: Sampler) -> Group:
     """The forces of declared contacts, with all the friction that the solver does not see to."""
     scenario, dims = sampler.scenario, ("time", "contact")
-    names, definitions = declared_contacts(scenario), scenario.bodies[0].kind.definitions
-    bodies = np.arange(len(scenario.bodies))
+    names, bodies = declared_contacts(scenario), np.arange(len(scenario.bodies))
     parties = [(body.name, name) for name in names for body in scenario.bodies]
     places = {party: place for place, party in enumerate(parties)}
 
     def over_time(part: str) -> Floats:
-        exprs = (definitions.get(f"{name.replace('-', '_')}.{part}", 0) for name in names)
+        keys = (f"{name.replace('-', '_')}.{part}" for name in names)
         shape = len(sampler.times), len(bodies)
-        return np.hstack([np.broadcast_to(sampler.evaluate(x, bodies), shape) for x in exprs])
+        return np.hstack([np.broadcast_to(sampler.definition(key, bodies), shape) for key in keys])
 
     normal, slip, resistance = map(over_time, ("normal", "slip", "friction"))
     found = {

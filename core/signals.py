@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import sympy
+from numpy.typing import NDArray
 from sympy.printing.numpy import SciPyPrinter
 
 from .curve import DEGREES, Curve
@@ -24,6 +25,18 @@ from .scenario import Scenario
 
 NOBODY = np.array([-1])
 """In place of bodies, for an expression that belongs to none."""
+
+_HOLDS, _HELD = "holds ", "held "
+
+
+def held(name: str, meaning: Expr) -> Expr:
+    """A name's `meaning`, or the solver's record of it while a sign sticks."""
+    return Select(*(sympy.Symbol(word + name, real=True) for word in (_HOLDS, _HELD)), meaning)
+
+
+def is_held(part: Expr) -> bool:
+    """Whether `held` made it."""
+    return isinstance(part, Select) and getattr(part.args[0], "name", "").startswith(_HOLDS)
 
 
 def meanings(scenario: Scenario) -> dict[str, Expr]:
@@ -122,15 +135,32 @@ class Signals:
         names = dict.fromkeys(name for name, *_ in self._terms())
         return {name: self._held(name, self._quantity(name)[..., 0])[0] for name in names}
 
+    def definition(self, name: str, bodies: Ints) -> Floats:
+        """Like `evaluate`, for one of the first kind's definitions; 0 if it has none so called."""
+        meaning = self.scenario.bodies[0].kind.definitions.get(name, 0)
+        is_recorded = len(self.scenario.bodies) == 1 and name in self.motion.held
+        return self.evaluate(held(name, meaning) if is_recorded else meaning, bodies)
+
     def _held(self, name: str, jet: Floats) -> Floats:
         """While a sign sticks it has its holding value, which only the solver knows."""
-        if (log := self.motion.held.get(name)) is None:
+        if name not in self.motion.held:
             return jet
-        elapsed = np.minimum(self.times - self.motion.t_start, self.motion.duration)
-        for times in (np.nextafter(elapsed, -np.inf), elapsed):  # it holds until it has left
-            values, holds = log.blocks_at(np.arange(len(log.start)), 1, times)
-            jet = np.where(holds > 0, values[..., 0].T, jet)
-        return jet
+        values, holds = self._record(name)
+        return np.where(holds, values, jet)
+
+    def _record(self, name: str, order: int = 0) -> tuple[Floats, NDArray[np.bool_]]:
+        """The jet over time of a name in `Motion.held`, and the times at which it has one.
+
+        It is differentiated `order` times by time.
+        """
+        jet = np.zeros((len(self.motion.final), len(self.times)))
+        holds = np.zeros(len(self.times), dtype=bool)
+        if (log := self.motion.held.get(name)) is not None:
+            elapsed = np.minimum(self.times - self.motion.t_start, self.motion.duration)
+            for times in (np.nextafter(elapsed, -np.inf), elapsed):  # it holds until it has left
+                values, status = log.blocks_at(np.arange(len(log.start)), 1, times, order)
+                jet, holds = np.where(status > 0, values[..., 0].T, jet), holds | (status > 0)
+        return jet, holds
 
     def evaluate(
         self,
@@ -176,6 +206,10 @@ class Signals:
             return self.given[name][:, None, None]
         if name == TIME.name:
             return self._constant(self.times[:, None])
+        if name.startswith(_HELD):
+            return self._record(name.removeprefix(_HELD))[0][..., None]
+        if name.startswith(_HOLDS):
+            return self._constant(2.0 * self._record(name.removeprefix(_HOLDS))[1][:, None] - 1)
         if bodies[0] >= 0 and name in layout.variables:
             columns = layout.columns[bodies, layout.variables.index(name)]
             if (columns >= 0).all():

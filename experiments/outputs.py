@@ -17,7 +17,7 @@ from ..core.expressions import calling, parse
 from ..core.model import Expr
 from ..core.motion import Batch, Floats, Motion
 from ..core.scenario import Scenario
-from ..core.signals import Signals, chain_rule, is_length, meanings
+from ..core.signals import Signals, chain_rule, held, is_length, meanings
 from ..core.tables import brief
 from ..core.units import magnitude
 from ..solvers.batch import solve_many
@@ -26,6 +26,7 @@ from ..solvers.runtime.system import system_of
 from .measures.accumulation import ZENO
 from .measures.bodies import own_meanings, spelt_out
 from .measures.features import switches
+from .measures.sticking import Jump, held_names, unheld_jumps
 from .measures.units import unit_of
 from .measures.window import OF_EVENTS, OVER_TIME, Measure, Window
 
@@ -38,13 +39,17 @@ FAILURES = (FAILED, INVALID)
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """A named expression, and the `measures` in it, inner ones first."""
+    """A named expression, and the `measures` in it, inner ones first.
+
+    It has no value for a motion that sticks at one of its `jumps`.
+    """
 
     name: str
     text: str
     expression: Expr
     measures: tuple[Measure, ...] = ()
     unit: str = ""
+    jumps: tuple[Jump, ...] = ()
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -91,6 +96,17 @@ def measure(
     window = Window(scenario, motion, after, scales)
     for each in dict.fromkeys(each for output in outputs for each in output.measures):
         window.take(each)
+    for output in outputs:
+        for jump in filter(window.sticks_at, output.jumps):
+            cure = (
+                "name that jump in [quantities], without any contact's force, and use the name."
+                if len(scenario.bodies) == 1
+                else "with several bodies, make its integral a state, or leave the jump out."
+            )
+            raise ScenarioError(
+                f"output = {brief(output.text)} has a jump in {jump.argument}, on which the motion "
+                f"sticks, and the states do not tell its holding value; {cure}"
+            )
     end = window.end
     return np.reshape([output.jet(end, scales) for output in outputs], (-1, len(motion.final)))
 
@@ -152,7 +168,7 @@ def measure_many(
 def needs_motion(outputs: Sequence[Output], scenario: Scenario) -> bool:
     """Whether the outputs read more than the time and the states at the end, and parameters."""
     known = {"t", *scenario.state_keys, *scenario.declared}
-    return not all(known.issuperset(output.inputs) for output in outputs)
+    return any(output.jumps or not known.issuperset(output.inputs) for output in outputs)
 
 
 def checked_after(scenario: Scenario, outputs: Sequence[Output], after: object) -> float | None:
@@ -196,6 +212,11 @@ def _named(text: str) -> tuple[str, str]:
 def _parsed(scenario: Scenario, name: str, text: str) -> Output:
     names = dict.fromkeys([*scenario.state_keys, *scenario.declared]) | meanings(scenario)
     names |= own_meanings(scenario, text)
+    words = {word for word in re.findall(r"[\w.]+", text) if names.get(word) is not None}
+    for word in words:
+        own = word.removeprefix(f"{scenario.bodies[0].name}.")
+        if held_names(scenario, [own]):
+            names[word] = held(own, names[word])
     measures: list[Measure] = []
 
     def noted(kind: str, of: Expr | str) -> Expr:
@@ -221,4 +242,7 @@ def _parsed(scenario: Scenario, name: str, text: str) -> Output:
             expression = parse(plain, names, place="output", unary=unary)
     except ScenarioError as error:
         raise ScenarioError(str(error).replace(brief(plain), brief(text), 1)) from None
-    return Output(name, text, expression, tuple(measures), unit_of(scenario, expression, measures))
+    parts = [expression, *(each.of for each in measures if not isinstance(each.of, str))]
+    jumps = tuple(jump for part in parts for jump in unheld_jumps(scenario, part))
+    unit = unit_of(scenario, expression, measures)
+    return Output(name, text, expression, tuple(measures), unit, jumps)

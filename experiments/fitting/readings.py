@@ -10,6 +10,7 @@ from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.signals import Signals, chain_rule, meanings
 from ...solvers.batch import solve_many
+from ..measures.sticking import held_names
 
 
 def readings(
@@ -53,9 +54,11 @@ def readings(
 
 
 def needs_whole_motions(scenario: Scenario, names: Sequence[str]) -> bool:
-    """The forces that the solver finds are in a run's record, and not among its states."""
+    """The forces and holding values that the solver finds are in a run's record alone."""
     known = {TIME.name, *scenario.state_keys, *scenario.declared}
-    return not ({*names} <= known or _expressions(scenario, names)[1] <= known)
+    if {*names} <= known:
+        return False
+    return not _expressions(scenario, names)[1] <= known or bool(held_names(scenario, names))
 
 
 def _expressions(scenario: Scenario, names: Sequence[str]) -> tuple[list[Expr], set[str]]:

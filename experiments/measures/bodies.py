@@ -8,7 +8,7 @@ import sympy
 
 from ...core.model import TIME, Expr
 from ...core.motion import Floats, Ints
-from ...core.scenario import Body, Scenario
+from ...core.scenario import Body, Scenario, state_key
 from ...core.signals import Signals
 from .features import features
 
@@ -30,7 +30,7 @@ def own_meanings(scenario: Scenario, text: str) -> dict[str, Expr]:
     named = {scenario.bodies[0].name, *re.findall(r"(\w+)\.", text)} - {""}
     taken = {*scenario.state_keys, *scenario.declared}
     return {
-        key: _of_body(scenario, body, meaning)
+        key: of_body(scenario, body, meaning)
         for body in scenario.bodies
         if body.name in named
         for name, meaning in {**body.kind.quantities, **body.kind.definitions}.items()
@@ -49,15 +49,16 @@ def spelt_out(scenario: Scenario, expression: Expr) -> Expr:
             if body.name and symbol.name in body.kind.quantities and symbol.name not in linked
         ]
         if any(features(term) for _, term in terms):
-            sums[symbol] = sympy.Add(*(_of_body(scenario, *each) for each in terms))
+            sums[symbol] = sympy.Add(*(of_body(scenario, *each) for each in terms))
     return expression.xreplace(sums)
 
 
-def _of_body(scenario: Scenario, body: Body, meaning: Expr) -> Expr:
+def of_body(scenario: Scenario, body: Body, meaning: Expr) -> Expr:
+    """An expression of a body's kind, in the terms of the whole system."""
     expression, shared = sympy.sympify(meaning), {TIME.name, *scenario.parameters}
     return expression.xreplace(
         {
-            symbol: sympy.Symbol(f"{body.name}.{symbol.name}", real=True)
+            symbol: sympy.Symbol(state_key(body.name, symbol.name), real=True)
             for symbol in expression.free_symbols
             if symbol.name not in shared
         }

@@ -10,6 +10,7 @@ import sympy
 from ...core.curve import Curve, Wrapped
 from ...core.functions import Select
 from ...core.model import Expr
+from ...core.signals import is_held
 from ...solvers.codegen.pulses import Argument, arguments
 
 
@@ -28,7 +29,17 @@ def switches(expression: Expr) -> list[Switch]:
 def features(expression: Expr) -> tuple[Switch | Argument, ...]:
     """The switches, and the arguments of what may be a pulse; inner ones first."""
     found: list[Switch | Argument] = []
-    for part in sympy.postorder_traversal(expression):
+    holding = [part for part in expression.atoms(Select) if is_held(part)]
+    for holds, _, meaning in (part.args for part in sympy.ordered(holding)):
+        # While the record stands for it, its own switches are level, whatever the rounding errors.
+        found += [
+            own._replace(expr=Select(holds, 0, own.expr)) if isinstance(own, Switch) else own
+            for own in features(meaning)
+        ]
+    hidden = {part: part.args[1] for part in holding}
+    shown = {symbol: part for part, symbol in hidden.items()}
+    for plain in sympy.postorder_traversal(expression.xreplace(hidden)):
+        part = plain.xreplace(shown) if shown and plain not in shown else plain
         found += [*_switches(part), *arguments([part] if part.is_Pow or part.is_Function else [])]
     # The tail of a series shows an oscillation, so its phase needs no bounds.
     phases = {each for each in found if isinstance(each, Argument) and each.sampled_only}

@@ -7,7 +7,7 @@ import sympy
 
 from ...core.model import Expr
 from ...core.scenario import Scenario
-from ...core.signals import meanings, signal_units
+from ...core.signals import is_held, meanings, signal_units
 from .window import OF_EVENTS, Measure
 
 _FACTOR = r"([^\W\d]+)(?:\^(-?\d+))?"
@@ -27,6 +27,8 @@ def unit_of(scenario: Scenario, expression: Expr, measures: Sequence[Measure]) -
     def of(part: Expr) -> Expr:
         if part in known:
             return known[part]
+        if is_held(part):
+            return of(part.args[2])
         if part.is_Symbol:
             return _parsed(scenario.unit(part.name))
         if part.is_number or isinstance(part, sympy.sign | sympy.Heaviside):

@@ -23,6 +23,7 @@ from .bodies import BodySignals
 from .features import Switch, features, gated, level_roots
 from .panels import ACCURACY, SINGULAR, Panels, confined
 from .singularities import Singularities
+from .sticking import Jump
 
 OVER_TIME = ("max", "min", "mean", "rms", "integral")
 OF_EVENTS = ("count", "first", "last")
@@ -77,6 +78,13 @@ class End(Gated):
             jets[1:] += np.multiply.outer(end_delay(self.motion), rates)
         return jets
 
+    def _record(self, name: str, order: int = 0) -> tuple[Floats, NDArray[np.bool_]]:
+        jet, holds = super()._record(name, order)
+        if self.motion.status != "at_rest":
+            rates = super()._record(name, order + 1)[0][0]
+            jet[1:] += np.multiply.outer(end_delay(self.motion), rates)
+        return jet, holds
+
 
 @dataclass(frozen=True, eq=False)
 class Window:
@@ -121,6 +129,11 @@ class Window:
     def cut_short_by(self, name: str) -> str:
         """The event at which those of this name accumulate; empty if they do not."""
         return accumulation(self.motion, name, abs(self._start - self.motion.t_start))
+
+    def sticks_at(self, jump: Jump) -> bool:
+        """Whether the motion stays on a jump of an expression, whose measures have been taken."""
+        with np.errstate(all="ignore"):
+            return len(self._edges) > 1 and jump.sticks(self._sampled, self._edges)
 
     def _over_time(self, measure: str, expression: Expr) -> Floats:
         """One of `OVER_TIME`. All but the integral tend to the last value as the span shrinks."""
@@ -181,8 +194,8 @@ class Window:
     def _edges(self) -> Floats:
         """The ascending times of the whole run's steps and events."""
         motion = self.motion
-        forces = motion.forces.start if motion.forces else ()
-        inner = motion.t_start + np.concatenate([motion.pieces.start, forces, motion.log.time])
+        forces = [log.start for log in (motion.forces, *motion.held.values()) if log]
+        inner = motion.t_start + np.concatenate([motion.pieces.start, *forces, motion.log.time])
         return np.unique(np.clip(np.append(inner, motion.span), *motion.span))
 
     def _without_residue(self, quantity: Expr) -> Expr:
