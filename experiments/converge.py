@@ -8,6 +8,7 @@ from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from ..core.errors import ScenarioError
 from ..core.motion import Floats
@@ -133,7 +134,7 @@ def converge(
     ``orders``
         For each solver: ``theory``, ``stage_order``, ``root_multiplicity`` (on the unit circle),
         ``order``, ``verdict``, ``event_order``, ``event_verdict``; and ``stiff``, whether it is an
-        implicit Runge-Kutta method whose order was fitted at steps at which ``rk4`` is unstable
+        implicit method whose order was fitted at steps at which ``rk4`` is unstable
     ``runs``
         For each run: its setting, ``status``, errors, work and ``drift``; ``departure``, the first
         event that differs from the reference's; ``floor``, the error below which only rounding or
@@ -199,8 +200,8 @@ def _converge(
     found["runs"] = found["runs"].assign(
         floor=("run", floors),
         event_floor=("run", [reference.event_floor(trial.steps) for trial in trials]),
-        fitted=("run", np.concatenate([states.used for states, _ in fits])),
-        event_fitted=("run", np.concatenate([events.used for _, events in fits])),
+        fitted=("run", np.concatenate([_told(states) for states, _ in fits])),
+        event_fitted=("run", np.concatenate([_told(events) for _, events in fits])),
     )
     found["orders"] = _orders(chosen, fits).assign(stiff=("solver", stiff))
     found["/"].attrs |= method_attributes(each.solver for each in chosen)
@@ -437,13 +438,22 @@ def _settled(
     )
 
 
+def _told(fit: Fit) -> NDArray[np.bool_]:
+    """The runs that give an order, or the slopes of one that is not settled."""
+    return fit.used & bool(np.isfinite(fit.order) or fit.verdict == "unsettled")
+
+
 def _is_stiff(reference: Reference, trials: Sequence[Trial], fit: Fit, error: str) -> bool:
-    """Whether a method has a stage order, and an explicit one is unstable at its fitted steps."""
+    """Whether a method is implicit, and an explicit one is unstable at its fitted steps."""
     run = next(compress(trials, fit.used), None)
-    if run is None or np.isnan(stage_order(run.settings.solver)):
+    if run is None:
+        return False
+    if np.isnan(stage_order(run.settings.solver)) and not run.counts.get("jacobians"):
         return False
     (explicit,) = settings_for(reference.scenario.with_settings(step=run.mean_step), "rk4")
-    return not attempt(reference, explicit, error)[0].error <= DIVERGED * run.error
+    # An error far above the method's own may only be that of a lower order.
+    bound = max(DIVERGED * run.error, COARSE * reference.scale)
+    return not attempt(reference, explicit, error)[0].error <= bound
 
 
 def _orders(chosen: Sequence[Settings], fits: Sequence[tuple[Fit, Fit]]) -> xr.Dataset:

@@ -121,7 +121,7 @@ def sections(study: xr.DataTree) -> list[Section]:
         "event_error": with_unit("error of event times", unit),
         "event_fitted": "used for the order of event times",
     }
-    runs = own["runs"]
+    runs = _as_used(study)
     # Older files hold no mean step.
     sizes = runs["step"].fillna(runs.get("mean_step", np.nan))
     runs = runs.assign(mean_step=sizes.where(runs["step"].isna()), slope=_slopes(runs, sizes))
@@ -152,6 +152,14 @@ def sections(study: xr.DataTree) -> list[Section]:
     ]
 
 
+def _as_used(study: xr.DataTree) -> pd.DataFrame:
+    """The runs, of which none counts as fitted where the fit gave no order."""
+    runs, orders = tables(study)["runs"], tables(study)["orders"]
+    for prefix in ("", "event_"):
+        runs[f"{prefix}fitted"] &= orders[f"{prefix}order"].notna()[runs.index].to_numpy()
+    return runs
+
+
 def _slopes(runs: pd.DataFrame, sizes: pd.Series) -> pd.Series:
     """Of the error against the step, from each solver's run before, if both are above round-off."""
     errors = runs["error"].where(runs["error"] > runs["floor"])
@@ -164,7 +172,7 @@ def _needs_pairs(solver: str) -> bool:
 
 
 def _left_out(study: xr.DataTree) -> Iterator[Finding]:
-    runs = runs_table(study)
+    runs = _as_used(study)
     ok, used = runs["status"] == "ok", runs["fitted"] | runs["event_fitted"]
     for topic, chosen, what in (
         ("lost", ~ok, "diverged, failed or were refused"),

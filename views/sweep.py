@@ -200,18 +200,16 @@ def _trend(result: pd.Series, least: float, inputs: pd.DataFrame, is_grid: bool)
     known = known.loc[:, known.nunique() > 1]
     if known.empty or levels.nunique() == 1:
         return None
-    ranks = known.rank().corrwith(result.rank())
+    ranks = known.rank().corrwith(levels.rank())
     driver = ranks.abs().idxmax()
     is_balanced = len(ranks) == 1 or (is_grid and len(known) == known.nunique().prod())
-    beyond_error = known[driver].rank().corr(levels.rank()) * np.sign(ranks[driver])
-    if min(abs(ranks[driver]), beyond_error) < max(
-        0.5, 0 if is_balanced else CHANCE / len(known) ** 0.5
-    ):
+    if abs(ranks[driver]) < max(0.5, 0 if is_balanced else CHANCE / len(known) ** 0.5):
         return None
-    rank = Number(round(ranks[driver], 2), source=f"Spearman's, of {result.name} and {driver}")
+    source = f"Spearman's, of {result.name} and {driver}, with values within their error as ties"
+    rank = Number(round(ranks[driver], 2), source=source)
     facts: dict[str, Any] = {"move": "rise" if rank.value > 0 else "fall"}
     words = ", and tends to {move} with {driver} (rank correlation {rank})"
-    if len(ranks) == 1 and (turns := _turns(result, known[driver])):
+    if len(ranks) == 1 and (turns := _turns(result, known[driver], least)):
         words, facts["turns"] = words + ", but is {turns}", turns
     return Finding(words, driver=driver, rank=rank, **facts)
 
@@ -233,13 +231,13 @@ def _least_changes(study: xr.DataTree, results: dict[str, Floats]) -> dict[str, 
     }
 
 
-def _turns(result: pd.Series, driver: pd.Series) -> list[Finding]:
+def _turns(result: pd.Series, driver: pd.Series, least: float) -> list[Finding]:
     """Extremes inside the range, such as a resonance, which a rank correlation hides."""
     at_ends = result[driver.isin([driver.min(), driver.max()])]
     found = []
     for extreme, sign in (("greatest", 1), ("least", -1)):
         run = (sign * result).idxmax()
-        if (sign * (result[run] - at_ends)).min() > DISTINCT * np.ptp(result):
+        if (sign * (result[run] - at_ends)).min() > max(DISTINCT * np.ptp(result), least):
             at = Number(driver[run], source=f"{driver.name} of the {extreme} {result.name}")
             words = "{extreme} at {driver} = {at}"
             found.append(Finding(words, extreme=extreme, driver=driver.name, at=at))

@@ -141,7 +141,7 @@ def _events(trials: Sequence[Trial]) -> xr.Dataset:
     """Every run's events end to end; an unmatched event's error is NaN."""
     errors = [np.full(len(trial.sequence), np.nan) for trial in trials]
     for error, trial in zip(errors, trials, strict=True):
-        error[: len(trial.events.found)] = trial.events.found - trial.events.expected
+        error[[*trial.events.places]] = trial.events.found - trial.events.expected
     times = np.concatenate([trial.event_times for trial in trials])
     return _listed([event for trial in trials for event in trial.sequence], times).assign(
         run=("event", np.repeat(range(len(trials)), [len(error) for error in errors])),

@@ -1,11 +1,13 @@
 """How far one motion's events lie from another's."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.motion import Floats, Motion
+from ..measures.accumulation import tails
 
 TIE = 1e-12
 """Events this close, as a fraction of the run's duration, may come in either order."""
@@ -29,6 +31,8 @@ class Match:
     until
         Nor later than this. It is finite if an event falls on the very end, where a run may stop
         on either side of it.
+    places
+        Of the matched events, among all of the motion's.
     """
 
     expected: Floats
@@ -36,6 +40,7 @@ class Match:
     departure: str
     margin: float = 0.0
     until: float = np.inf
+    places: tuple[int, ...] = ()
 
     @property
     def error(self) -> float:
@@ -55,12 +60,12 @@ class Match:
 
 def match(motion: Motion, reference: Motion) -> Match:
     """Pair the events of `motion` with those of `reference`, in order, until they differ."""
-    expected, found = reference.log.time, motion.log.time
+    mine, standard = _cut_off_alike(motion, reference), _cut_off_alike(reference, motion)
+    expected, found = reference.log.time[[*standard]], motion.log.time[[*mine]]
     length = abs(reference.duration)
     instant = np.cumsum(np.diff(np.abs(expected), prepend=-np.inf) > TIE * length).tolist()
     ours, theirs = (
-        sorted(zip(instant, each.sequence(), range(len(instant)), strict=False))
-        for each in (motion, reference)
+        sorted(zip(instant, own.values(), own, strict=False)) for own in (mine, standard)
     )
     differing = (i for i, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a[:2] != b[:2])
     count = next(differing, len(ours))
@@ -73,11 +78,27 @@ def match(motion: Motion, reference: Motion) -> Match:
         until = np.abs(found[certain[0] : count]).min(initial=length) - 2 * MARGIN * length
     if count < max(certain):
         got, wanted = (
-            _describe(each, listed[count][2] if count < len(listed) else count)
-            for each, listed in ((motion, ours), (reference, theirs))
+            _describe(each, listed[count][2] if count < len(listed) else _place(own, count))
+            for each, listed, own in ((motion, ours, mine), (reference, theirs, standard))
         )
-        departure = f"event {count + 1} is {got}; the reference has {wanted}"
-    return Match(expected[:count], found[:count], departure, MARGIN * length, until)
+        departure = f"event {_place(mine, count) + 1} is {got}; the reference has {wanted}"
+    places = tuple(mine)[:count]
+    return Match(expected[:count], found[:count], departure, MARGIN * length, until, places)
+
+
+def _cut_off_alike(motion: Motion, other: Motion) -> dict[int, tuple[str, tuple[str, ...]]]:
+    """The events by place, but for those of an accumulation that `other` cuts off sooner."""
+    events, theirs = dict(enumerate(motion.sequence())), tails(other.sequence())
+    for series, tail in tails(motion.sequence()).items():
+        for place in tail[len(theirs.get(series, tail)) :]:
+            del events[place]
+    return events
+
+
+def _place(places: Iterable[int], count: int) -> int:
+    """That of the event after `count` others, or else the one after the last."""
+    own = list(places)
+    return own[count] if count < len(own) else max(own, default=-1) + 1
 
 
 def _describe(motion: Motion, index: int) -> str:

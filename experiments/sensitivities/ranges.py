@@ -107,7 +107,7 @@ class Search:
 
     @cached_property
     def _centre(self) -> Hashable:
-        return self._key(self._seen(course(self.motion)))
+        return self._key(course(self.motion))
 
     def edge(self, name: str, side: int, gain: float, *, nearest_only: bool = False) -> Edge:
         """Where the sequence first changes below (-1) or above (+1) the value of `name`.
@@ -148,7 +148,8 @@ class Search:
             inside, nearer = self._first_change(name, inside, trials)
             edge, beyond = (inside, nearer[1]) if nearer else (0.0, beyond)
         (last,) = self._courses(name, np.array([inside]))
-        happens = change(last, beyond, self.groups, self.scenario.model.time_unit)
+        clock = self.scenario.model.time_unit
+        happens = change(self._seen(last), self._seen(beyond), self.groups, clock)
         return Edge(edge, happens, beyond.status != "invalid")
 
     def _first_change(
@@ -162,8 +163,7 @@ class Search:
         return inside, None
 
     def _courses(self, name: str, values: Floats) -> list[Course]:
-        batch = solve_many(self.scenario, {name: values}, events=True)
-        return [self._seen(run) for run in courses(batch)]
+        return courses(solve_many(self.scenario, {name: values}, events=True))
 
     def _seen(self, run: Course) -> Course:
         return run.only(self.only) if self.only else run
@@ -173,6 +173,7 @@ class Search:
 
     def _key(self, run: Course) -> Hashable:
         """The time of the end has a corner where another body comes to be the last."""
+        run = self._seen(run.without_tails())
         closing = () if self.only else run.closing()
         last = frozenset(self.groups[body] for event in closing for body in event.bodies)
         return run.status, histories(run.events, self.groups), last

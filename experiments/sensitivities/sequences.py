@@ -15,6 +15,7 @@ import numpy as np
 
 from ...core.motion import Batch, Floats, Ints, Layout, Motion
 from ...core.scenario import Scenario
+from ..measures.accumulation import tails
 
 
 class Event(NamedTuple):
@@ -43,6 +44,12 @@ class Course:
     def only(self, names: Collection[str]) -> "Course":
         """This course with just the events of these names."""
         kept = [index for index, event in enumerate(self.events) if event.name in names]
+        return Course([self.events[index] for index in kept], self.times[kept], self.status)
+
+    def without_tails(self) -> "Course":
+        """This course with one cycle of each series that accumulates, wherever that was cut off."""
+        repeats = {place for tail in tails(self.events).values() for place in tail}
+        kept = [index for index in range(len(self.events)) if index not in repeats]
         return Course([self.events[index] for index in kept], self.times[kept], self.status)
 
     def closing(self) -> Sequence[Event]:

@@ -12,6 +12,7 @@ import numpy as np
 from ...core.motion import Batch, Floats, Ints
 from ...core.scenario import Scenario
 from ...storage.shards import Column, text
+from ..measures.accumulation import tails
 from ..outputs import FAILURES
 from ..sweeps.verdicts import sequences
 from .indices import CONFIDENCE
@@ -55,7 +56,9 @@ def sequence_columns(scenario: Scenario, batch: Batch) -> Iterator[Column]:
     distinct, which = sequences(batch, impact_names(scenario))
     groups = linked_groups(scenario)
     listed = [[Event(*event) for event in sequence] for sequence in distinct]
-    keys = np.array([_key(sorted(histories(sequence, groups))) for sequence in listed])[which]
+    kept = [_without_tails(sequence) for sequence in listed]
+    listed = [_without_tails(sequence, Event("and so on", ())) for sequence in listed]
+    keys = np.array([_key(sorted(histories(sequence, groups))) for sequence in kept])[which]
     for failure in FAILURES:
         keys[batch.status == failure] = _key(failure)
     known, examples = np.unique(keys, return_index=True)
@@ -64,6 +67,15 @@ def sequence_columns(scenario: Scenario, batch: Batch) -> Iterator[Column]:
     yield Column("runs", "sequence", ("run",), keys)
     yield Column("sequences", "key", ("entry",), known)
     yield Column("sequences", "events", ("entry",), text(texts))
+
+
+def _without_tails(events: list[Event], *mark: Event) -> list[Event]:
+    """With the `mark`, if any, in place of each tail of an accumulation."""
+    parts: list[tuple[Event, ...]] = [(event,) for event in events]
+    for tail in tails(events).values():
+        for place in tail:
+            parts[place] = mark if place == tail[0] else ()
+    return [event for part in parts for event in part]
 
 
 def shares(keys: Ints, texts: "xr.Dataset", chosen: Ints) -> tuple["xr.Dataset", Ints]:

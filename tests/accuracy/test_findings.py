@@ -308,3 +308,35 @@ def test_a_run_that_is_exact_by_aliasing_is_not_among_the_quickest():
     assert study["runs"]["error"][0] < 1e-13
     assert 0.125 in (steps := set(quickest_runs(study)["step"]))
     assert 1 not in steps
+
+
+def test_a_run_that_cuts_an_accumulation_off_sooner_has_the_same_events():
+    bounce = Transition("bounce", "y", -1, reset={"y": 0, "v": "-0.6*v"})
+    rest = stickslip.Zeno("rest", reset={"y": 0, "v": 0})
+    flight = stickslip.Mode(flow={"y": "v", "v": "-9.81 - 0.3*v"}, transitions=[bounce], zeno=rest)
+    ball = from_equations({"flight": flight, "rest": stickslip.Mode()}, {"y": 1, "v": 0}, t_end=4)
+    study = stickslip.converge(ball, "heun", step=[0.02, 0.01])
+    assert len(set(study["runs"]["event_count"].values)) == 2
+    assert study["runs"]["sequence_agrees"].all()
+    events = study["events"].to_dataset()
+    assert np.isfinite(events["error"].where(events["name"] == "zeno", drop=True)).all()
+
+
+@pytest.mark.parametrize(("rate", "stiff"), [(1e6, True), (1, False)])
+def test_steps_are_stiff_for_any_implicit_method_however_accurate(rate, stiff):
+    problem = from_equations(
+        {"y": f"-{rate}*(y - cos(t)) - sin(t)"}, {"y": 1}, exact={"y": "cos(t)"}, t_end=2
+    )
+    methods = [Multistep([1, -4, 3], [0, 0, 2], name="bdf2"), radau_iia(4)]
+    study = stickslip.converge(problem, methods, step=[0.5, 0.4, 0.25])
+    assert study["orders"]["stiff"].values.tolist() == [stiff, stiff]
+
+
+def test_runs_that_give_no_order_and_no_recommendation_are_said_not_to(grounded):
+    """Each halving of the step doubles the error that the initial layer leaves."""
+    exact = {"y": "cos(t) + exp(-1e4*t)"}
+    layer = from_equations({"y": "-1e4*(y - cos(t)) - sin(t)"}, {"y": 2}, exact=exact, t_end=1)
+    study = stickslip.converge(layer, "implicit-euler", step=0.1 / 2 ** np.arange(5))
+    assert np.isnan(study["orders"]["order"].item())
+    assert not study["runs"]["fitted"].any()
+    assert "leaves out 1 of the runs, which did better" in grounded(study)["quickest"][0]

@@ -6,6 +6,9 @@ from scipy.optimize import brentq
 
 import stickslip
 from stickslip.experiments.loading import from_tables
+from stickslip.experiments.sensitivities.ranges import Search
+from stickslip.experiments.sensitivities.sequences import Course, Event
+from stickslip.solvers.solve import solve
 
 RADIUS = 0.03075
 
@@ -152,3 +155,24 @@ def test_a_sequence_that_changes_only_at_zero_holds_down_to_zero():
     below = stickslip.sensitivity(spring).to_dataset().sel(parameter="e", side="below")
     assert below["range"] == 0
     assert below["change"] == "hit at t = 4.712 no longer happens"
+
+
+def test_where_an_accumulation_is_cut_off_is_no_change_of_sequence():
+    """The bounces end at t = sqrt(2 h/g) (1 + e)/(1 - e), which reaches t_end as e rises."""
+    ball = stickslip.load("bouncing-ball", {"t_end": 10})
+    search = Search.around(ball, solve(ball))
+    fall = np.sqrt(2 * ball.parameters["height"] / ball.parameters["g"])
+    assert search.edge("e", 1, 1.0).value == pytest.approx((10 - fall) / (10 + fall), rel=1e-5)
+    assert search.edge("e", -1, 1.0).value < 0.01
+
+
+@pytest.mark.parametrize(
+    ("names", "kept"),
+    [("cbbbbz", "cbz"), ("cababaz", "cabz"), ("aabaabaaz", "aabz"), ("bbbzcbbz", "bzcbz")],
+)
+def test_a_course_keeps_one_cycle_of_each_accumulation(names, kept):
+    def events(letters):
+        return [Event("zeno" if letter == "z" else letter, ()) for letter in letters]
+
+    run = Course(events(names), np.arange(len(names)), "finished")
+    assert run.without_tails().events == events(kept)

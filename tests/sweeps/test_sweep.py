@@ -120,3 +120,11 @@ def test_any_name_of_a_ball_labels_the_runs(tmp_path):
             assert runs.coords["<b>cue ball<%2Fb>.speed"].values.tolist() == [1, 2]
             assert (2 * runs["t%2F2"] == runs["t"]).all()
     assert stickslip.plot(path)["scatter"].axes[-1].get_xlabel() == f"{name}.speed (m/s)"
+
+
+def test_values_within_their_error_are_ties_in_a_rank_correlation():
+    flow = {"x": "min(a, 2) + 1e-13*a"}
+    ramp = stickslip.from_equations(flow, {"x": 0}, parameters={"a": 1}, t_end=1)
+    study = stickslip.sweep(ramp, {"a": [1, 2, 3, 4, 5, 6]}, workers=1)
+    ties = np.corrcoef(range(6), [0, 3, 3, 3, 3, 3])[0, 1]
+    assert f"rank correlation {ties:.2f}" in stickslip.findings(study)[1]

@@ -181,7 +181,8 @@ def orders_section(orders: pd.DataFrame, measured: str) -> Section:
         headings["root_multiplicity"] = "multiplicity of a root on the unit circle"
     if "stiff" in orders and orders["stiff"].any():
         headings["stiff"] = "steps are stiff"
-        caption += " Steps are stiff if rk4 is unstable at them."
-        orders = orders.assign(stiff=orders["stiff"].where(orders["stage_order"].notna()))
+        caption += " An implicit method's steps are stiff if rk4 is unstable at them."
+        known = orders["stiff"] | orders["stage_order"].notna()
+        orders = orders.assign(stiff=orders["stiff"].where(known))
     worded = orders.replace({"verdict": VERDICTS, "event_verdict": VERDICTS})
     return Section("Orders", caption, headed(worded, headings))

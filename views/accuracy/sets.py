@@ -26,7 +26,7 @@ from .tables import (
     solver_names,
     where_measured,
 )
-from .words import about_errors, about_events, count, error_of, largest_error
+from .words import about_errors, about_events, count, error_of, largest_error, left_out
 
 CAPTIONS = {
     "work-precision": (
@@ -156,7 +156,9 @@ def _quickest(study: xr.DataTree) -> Iterator[Finding]:
     clauses = [Finding("by {solver} on {problems}", solver=s, problems=p) for s, p in wins.items()]
     if clauses:
         words = "As timed here, the least error is reached soonest {clauses}."
-        yield Finding(words, "quickest", see=QUICKEST, clauses=clauses)
+        facts = left_out(problems_of(study).values())
+        words += " {left_out}" * bool(facts)
+        yield Finding(words, "quickest", see=QUICKEST, clauses=clauses, **facts)
 
 
 def _mishaps(runs: pd.DataFrame) -> Iterator[Finding]:

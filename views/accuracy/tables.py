@@ -69,14 +69,14 @@ def runs_table(study: xr.DataTree) -> pd.DataFrame:
     return table
 
 
-def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
+def quickest_runs(study: xr.DataTree, *, accidents: bool = False) -> pd.DataFrame:
     """The runs that are more accurate than every quicker one, by their place in ``runs``.
 
     Errors below the reference's own cannot be told apart, and count as equal. A run that is
-    accurate by accident, as where its step divides a period, is left out.
+    accurate by accident, as where its step divides a period, is left out but for `accidents`.
     """
     runs = runs_table(study).reset_index().dropna(subset="error")
-    if "floor" in runs:
+    if "floor" in runs and not accidents:
         real = runs["error"].where(runs["error"] > runs["floor"], 0)
         finer = real[::-1].groupby(runs["solver"]).cummax()[::-1]
         runs = runs[finer <= ACCIDENT * runs["error"]]

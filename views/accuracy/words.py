@@ -1,5 +1,6 @@
 """The findings that `compare` and `converge` share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,15 @@ import xarray as xr
 
 from ...experiments.accuracy.trial import ERRORS, OWN_REFERENCE
 from ..finding import Finding, Number, cite
-from .tables import QUICKEST, acts_late, quickest_runs, runs_table, solver_names, where_measured
+from .tables import (
+    ACCIDENT,
+    QUICKEST,
+    acts_late,
+    quickest_runs,
+    runs_table,
+    solver_names,
+    where_measured,
+)
 
 MOST_CHANGES = 3
 """If the quickest solver changes more often with the accuracy, only the table says how."""
@@ -61,7 +70,23 @@ def quickest(study: xr.DataTree) -> Finding:
         words = "is {first}. Below that it changes often, and last is {finer}."
         finer = finer[-1:]
     words = f"As timed here, the quickest solver {words}"
-    return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer)
+    facts = left_out([study])
+    words += " {left_out}" * bool(facts)
+    return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer, **facts)
+
+
+def left_out(studies: Iterable[xr.DataTree]) -> dict[str, Any]:
+    """The sentence on runs that beat those named as the quickest, by its name; empty if none."""
+    beating = [
+        ~quickest_runs(own, accidents=True).index.isin(quickest_runs(own).index) for own in studies
+    ]
+    some = count(np.concatenate(beating), "quickest runs whose accuracy finer runs do not keep")
+    words = (
+        "This leaves out {some} of the runs, which did better, because a finer run of the same "
+        "solver errs over {factor} times as much."
+    )
+    factor = Number(ACCIDENT, source="the rule for a run that is accurate by accident")
+    return {"left_out": Finding(words, some=some, factor=factor)} if some.value else {}
 
 
 def largest_error(study: xr.DataTree) -> str:
