@@ -138,12 +138,15 @@ class Signals:
     def definition(self, name: str, bodies: Ints) -> Floats:
         """Like `evaluate`, for one of the first kind's definitions; 0 if it has none so called."""
         meaning = self.scenario.bodies[0].kind.definitions.get(name, 0)
-        is_recorded = len(self.scenario.bodies) == 1 and name in self.motion.held
-        return self.evaluate(held(name, meaning) if is_recorded else meaning, bodies)
+        return self.evaluate(held(name, meaning) if self._is_recorded(name) else meaning, bodies)
+
+    def _is_recorded(self, name: str) -> bool:
+        """The record does not tell several bodies apart."""
+        return len(self.scenario.bodies) == 1 and name in self.motion.held
 
     def _held(self, name: str, jet: Floats) -> Floats:
         """While a sign sticks it has its holding value, which only the solver knows."""
-        if name not in self.motion.held:
+        if not self._is_recorded(name):
             return jet
         values, holds = self._record(name)
         return np.where(holds, values, jet)

@@ -82,3 +82,24 @@ def test_a_load_that_holds_a_speed():
     assert run.forces["normal"].values[-1] == pytest.approx([1])
     assert run.forces["status"].values[-1].tolist() == ["slipping"]
     assert run.at(3)["c.normal"].item() == pytest.approx(1)
+
+
+def pair(**tables):
+    chain = {"name": "b", "count": 2, "potential": "0*(next.x - x)^2"}
+    common = {"t_end": 5, "coordinates": ["x"], "lagrangian": "x_dot^2/2", "chain": chain}
+    return ss.simulate(ss.load(common | tables), solver="event")
+
+
+def test_one_bodys_record_does_not_stand_for_a_sum_over_bodies():
+    run = pair(
+        forces={"x": "2"},
+        contacts={"c": {"slip": "x_dot", "load": 1, "friction": 1}},
+        quantities={"moving": "sign(x_dot)"},
+    )
+    assert run.quantities["moving"].values[-1] == 2
+
+
+@pytest.mark.xfail(reason="the record of holding values does not say whose they are", strict=True)
+def test_a_sum_over_bodies_has_each_ones_holding_value():
+    run = pair(forces={"x": "i/4 - sign(x_dot)"}, quantities={"fr": "sign(x_dot)"})
+    assert run.quantities["fr"].values[-1] == pytest.approx(0.75)
