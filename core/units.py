@@ -59,7 +59,7 @@ _SECOND_MEANINGS = {
     **dict.fromkeys(("lb", "lbs"), "force_pound"),
     "mg": "millistandard_gravity",
     "gal": "galileo",
-    "mil": "thou",
+    **dict.fromkeys(("mil", "mils"), "thou"),
     "C": "degC",
     "F": "degF",
     "H": "hour",
@@ -98,7 +98,7 @@ def converted(
         raise ScenarioError(f"the unit {unit!r:.60} is not understood")
     source, target = _pair(unit, wanted) if wanted else _pair_with_si(unit, undeclared)
     is_regional = {*_REGIONAL.findall(f"{source:D}")} - {*_REGIONAL.findall(f"{target:D}")}
-    if is_regional and re.search(r"(?i)\b(gal|hp|mil)\b", unit):
+    if is_regional and re.search(r"(?i)\b(gal|hp|mils?)\b", unit):
         raise ScenarioError(f"the unit {unit!r} has several sizes")
     quantity = _registry().Quantity(numbers, source)
     if "delta_" in f"{source:D} {target:D}":  # the other is a difference of temperatures too
@@ -215,7 +215,9 @@ def _pair(unit: str, wanted: str) -> tuple[Any, Any]:
         target = _readings(other)[0]
     fitting = [reading for reading in _readings(unit) if _kind(reading) == _kind(target)]
     if not fitting:
-        raise ScenarioError(f"the unit {unit!r} cannot be converted to {wanted}")
+        is_angle = _readings(unit)[0].dimensionality == target.dimensionality
+        why = ", as it may count radians or whole turns" * (is_angle and "radian" in _kind(target))
+        raise ScenarioError(f"the unit {unit!r} cannot be converted to {wanted}{why}")
     if len(fitting) > 1:
         raise ScenarioError(f"the unit {unit!r} may be {fitting[0]} or {fitting[1]}")
     return fitting[0], target

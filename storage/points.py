@@ -17,6 +17,7 @@ from .sheets.factors import refuse_unnamed_factors
 from .sheets.headings import Vocabulary, bracketed
 from .sheets.lines import HEADER_WITHIN, named_layout, numbered_layout, read_lines
 from .sheets.numerals import Notation, is_numeral
+from .sheets.passes import with_doubt_of_kinds, with_doubt_of_order
 from .sheets.peer import peer_record
 from .sheets.reading import MAX_FILE_BYTES, sheet_of
 from .sheets.sheet import Sheet
@@ -69,6 +70,9 @@ def read_points(path: PathLike, x: Axis, y: Axis) -> list[Floats]:
         cure = "give the file's units as x_file_unit and y_file_unit, or in its headings"
         cure += "" if x.unit and y.unit else ", and the model's as x_unit and y_unit"
         sheet.account_for_units(str(path), wanted, cure, doubted)
+    rows = [np.arange(len(sheet.rows))]
+    sheet = with_doubt_of_order(sheet, np.column_stack(points), rows, "keep one")
+    sheet = with_doubt_of_kinds(sheet, rows, "keep the rows that belong to the curve")
     sheet.account_for_rows(str(path))
     return points
 

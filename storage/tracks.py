@@ -17,6 +17,7 @@ from ..core.tables import brief
 from .sheets.clocks import refuse_compact_clock, refuse_ticks
 from .sheets.factors import refuse_unnamed_factors
 from .sheets.headings import Vocabulary
+from .sheets.passes import with_doubt_of_kinds, with_doubt_of_order
 from .sheets.reading import Source, place_of, read_sheet
 from .sheets.sheet import Sheet
 from .warnings import warn
@@ -102,14 +103,18 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
     same &= (shots[order[1:]] == shots[order[:-1]]) & (bodies[order[1:]] == bodies[order[:-1]])
     order = order[np.append(True, ~same)]
     single = np.isin(np.arange(len(table)), order)
-    sheet.keeping(single, "repeating another").account_for_rows(place)
-    if (row := _restart(table[single, 0], shots[single], bodies[single])) is not None:
-        again = f"the time starts again at line {sheet.rows[np.flatnonzero(single)[row]].line}"
+    groups = _groups(np.flatnonzero(single), shots, bodies)
+    sheet = with_doubt_of_kinds(sheet, groups, "keep one kind, head it trial or body")
+    if (row := _restart(table[:, 0], groups)) is not None:
+        again = f"the time starts again at line {sheet.rows[row].line}"
         cure = "if they are several, name each in a column headed trial"
         warn(place, [f"{again}, and the rows are taken as one recording; {cure}."])
     elif (row := _clash(table[order], shots[order], bodies[order])) is not None:
         twice = f"line {sheet.rows[order[row]].line} and others repeat a time with other values"
         warn(place, [f"{twice}; if they are of several trials or bodies, head a column so."])
+    else:
+        sheet = with_doubt_of_order(sheet, table, groups, "name each in a column headed trial")
+    sheet.keeping(single, "repeating another").account_for_rows(place)
     recordings = [
         Recording(
             name=str(shots[own[0]]),
@@ -122,17 +127,24 @@ def _recordings(sheet: Sheet, measured: Sequence[str], place: str) -> list[Recor
     return sorted(recordings, key=lambda recording: _natural(recording.name))
 
 
-def _restart(times: Floats, shots: NDArray[np.str_], bodies: NDArray[np.str_]) -> int | None:
-    """The row at which a body's times, rising before and after, go back into their own span."""
-    order = np.lexsort((bodies, shots))
-    t, shots, bodies = times[order], shots[order], bodies[order]
+def _groups(
+    rows: NDArray[np.intp], shots: NDArray[np.str_], bodies: NDArray[np.str_]
+) -> list[NDArray[np.intp]]:
+    """The `rows` of each body in each shot, in the order of the table."""
+    rows = rows[np.lexsort((bodies[rows], shots[rows]))]
+    shots, bodies = shots[rows], bodies[rows]
     other = (shots[1:] != shots[:-1]) | (bodies[1:] != bodies[:-1])
-    for own in np.split(np.arange(len(t)), np.flatnonzero(other) + 1):
+    return np.split(rows, np.flatnonzero(other) + 1)
+
+
+def _restart(t: Floats, groups: Sequence[NDArray[np.intp]]) -> int | None:
+    """The row at which a body's times, rising before and after, go back into their own span."""
+    for own in groups:
         parts = np.split(own, np.flatnonzero(np.diff(t[own]) < 0) + 1)
         if min(map(len, parts)) > 2:  # shuffled rows rise for no longer
             for before, after in pairwise(parts):
                 if t[after[-2]] > t[before[0]] and t[after[1]] < t[before[-1]]:
-                    return int(order[after[0]])
+                    return int(after[0])
     return None
 
 

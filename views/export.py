@@ -42,6 +42,7 @@ def export(
     path
         Ends in ``.csv``, or in ``.mat`` for a MATLAB file with a variable for each column.
         In a run's or a sweep's CSV, a heading has its unit unless that is SI's.
+        A MATLAB file has those units in the structure ``units``.
     table
         The name of another of its tables, such as ``events``.
     """
@@ -59,9 +60,10 @@ def export(
     if name not in found:
         raise ScenarioError(f"the result has no table {name}. {suggestion(name, found)}")
     flat = style.flat(found[name])
-    if suffix == ".csv" and (isinstance(result, Run) or result.attrs["kind"] == "sweep"):
-        flat = _with_units(flat, result)
-    content = _csv(flat) if suffix == ".csv" else _mat(flat)
+    has_units = isinstance(result, Run) or result.attrs["kind"] == "sweep"
+    units = _units(flat, result) if has_units else {}
+    headings = {name: with_unit(name, unit) for name, unit in units.items()}
+    content = _csv(flat.rename(columns=headings)) if suffix == ".csv" else _mat(flat, units)
     style.write_files({Path(path): content}, force=overwrite)
 
 
@@ -89,19 +91,15 @@ def _runs(runs: xr.Dataset) -> pd.DataFrame:
     return runs.to_dataframe()[[name for name in (*runs.coords, *runs.data_vars) if name != "run"]]
 
 
-def _with_units(table: pd.DataFrame, result: Result) -> pd.DataFrame:
+def _units(table: pd.DataFrame, result: Result) -> dict[str, str]:
     """A bare heading is read as SI, so a column in any other unit names it."""
     groups = (result.trajectory, result.quantities) if isinstance(result, Run) else [result["runs"]]
     units = {
         name: own.attrs.get("units") for group in groups for name, own in group.variables.items()
     }
     units |= units_of(result.attrs) | dict.fromkeys(("time", "t"), time_unit_of(result.attrs))
-
-    def heading(name: str) -> str:
-        unit = units.get(name, units.get(name.rpartition(".")[2], ""))
-        return with_unit(name, unit) if unit and not is_si(unit) else name
-
-    return table.rename(columns=str).rename(columns=heading)
+    found = {n: units.get(n, units.get(n.rpartition(".")[2])) for n in map(str, table.columns)}
+    return {name: unit for name, unit in found.items() if unit and not is_si(unit)}
 
 
 def _csv(table: pd.DataFrame) -> bytes:
@@ -117,10 +115,11 @@ def _spelt(greek: re.Match[str]) -> str:
     return word.title() if greek[0].isupper() else word.lower()
 
 
-def _mat(table: pd.DataFrame) -> bytes:
+def _mat(table: pd.DataFrame, units: dict[str, str]) -> bytes:
     from scipy.io import savemat
 
     variables: dict[str, object] = {}
+    named_units = {}
     for heading, column in table.items():
         stem = re.sub(
             r"\W+", "_", re.sub("[\u0391-\u03c9]", _spelt, str(heading)), flags=re.ASCII
@@ -130,6 +129,11 @@ def _mat(table: pd.DataFrame) -> bytes:
         is_numeric = column.dtype.kind in "biuf"
         values = column.to_numpy() if is_numeric else column.fillna("").map(str).to_numpy(object)
         taken = {*variables, *table.columns.drop(heading)}
-        variables[next(name for name in names if name not in taken)] = values
-    savemat(file := BytesIO(), variables, oned_as="column")
+        variables[name := next(name for name in names if name not in taken)] = values
+        if heading in units:
+            named_units[name] = units[str(heading)]
+    if named_units:
+        names = ("units" + "_" * number for number in count())
+        variables[next(name for name in names if name not in variables)] = named_units
+    savemat(file := BytesIO(), variables, oned_as="column", long_field_names=True)
     return file.getvalue()

@@ -1,6 +1,7 @@
 """The further arguments of a traced function, whose numbers become named parameters."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
@@ -11,12 +12,15 @@ from typing import Any
 
 import numpy as np
 
+from ...core.errors import ScenarioError
 from ...core.units import in_si, unit_of
 from .substitutes import substitute
 from .values import is_traced, lifted
 
 LARGEST_ARRAY = 100
 """A longer array is data, and no set of parameters."""
+
+_TURNS = re.compile(r"\b(?:turn\b|revolution)")
 
 _Change = Callable[[str, Any], Any]
 
@@ -71,6 +75,11 @@ def without_units(function: Any, args: Sequence[Any]) -> tuple[Sequence[Any], di
 
     def plain(name: str, value: Any) -> Any:
         if unit_of(value):
+            if _TURNS.search(unit_of(value)):
+                raise ScenarioError(
+                    f"args: {name} is {value}, and the function may count radians or whole turns; "
+                    "give it in rad or rad/s, or as a plain number."
+                )
             value, unit = in_si(value)
             units[name] = unit
             with_numbers(value, name, lambda entry, _: units.setdefault(entry, unit))

@@ -11,11 +11,24 @@ from ...core.tables import brief
 from .lines import Row
 
 _NOTE = re.compile(r"(?i)[#%\s\"]*(?:scal(?:e|ing)[\s_]?factor|multiplier)s?\W+(\d.*)")
+_COMMON_FACTOR = re.compile(
+    r"(?i)\bin\s+(?:(?:hundred|thousand|[mb]illion)(?:th)?s\b|'?1?[,.]?000'?s\b)"
+    r"|^[#%\s]*1(?:\.0+)?e[+-]?\d+\s*\*[\s,;]*$"
+)
+"""As in ``Values in thousands``, and the ``1.0e+03 *`` that MATLAB prints above a matrix."""
+
+_OF_SCALE = re.compile(
+    r"(?i)\b(?:scaled|multipl(?:y|ied)|divided?|normali[sz]ed|tausend|milliers|faktor|facteur"
+    r"|(?:hundred|thousand|[mb]illion)(?:th)?s|(?:units|factor)\W+(?:of\W+)?(?!1(?:\.0+)?\s*$)\d+)\b"
+    r"|(?<![\d\s])\s*(?:\bx|[*\N{MULTIPLICATION SIGN}]|\btimes)\s?1(?:0+\b|e[+-]?\d)"
+    r"|\bin\s+(?:10[\^⁻²³⁴-⁹]|1e[+-]?\d)"
+)
+_LONGEST = 300
 _FEW = 10
 _CURE = "apply any factors to their columns, and remove the line"
 
 
-def refuse_noted_factors(notes: Iterable[str]) -> None:
+def refuse_noted_factors(notes: Sequence[str]) -> None:
     """Refuse a note of factors other than 1."""
     for note in filter(None, map(_NOTE.match, notes)):
         if re.sub(r"\b1(?:[.,]0+)?\b|\W", "", note[1]):
@@ -23,6 +36,14 @@ def refuse_noted_factors(notes: Iterable[str]) -> None:
                 f"the note {brief(note[0])} does not say whether the numbers are scaled already; "
                 f"{_CURE}."
             )
+    for text in filter(_COMMON_FACTOR.search, (own[:_LONGEST] for own in notes)):
+        raise ScenarioError(f"the note {brief(text.strip())} gives the numbers a factor; {_CURE}.")
+
+
+def doubts_of_scale(notes: Iterable[str]) -> list[str]:
+    """What to say of the first note that speaks of a scale in any other way."""
+    found = [own.strip() for own in notes if _OF_SCALE.search(own[:_LONGEST])]
+    return [f"took the numbers as written, passing over {brief(n)}; {_CURE}." for n in found[:1]]
 
 
 def refuse_unnamed_factors(rows: Sequence[Row], x: Floats) -> None:

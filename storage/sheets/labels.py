@@ -67,11 +67,17 @@ def _doubts(sheet: Sheet, series: Floats) -> Iterator[str]:
             f"took {listed([rows[index].line for index in sorted(odd)])} as data, though labelled "
             f"{brief(label)} unlike the others; remove the row, or if it is data its label."
         )
-    elif len(steps) > 2 and (steps[:-1] * steps[-1] < 0).all():
+    elif len(steps) > 2 and (steps[:-1] * steps[-1] < 0).all() and _has_value(sheet, rows[-1]):
         yield (
             f"took line {rows[-1].line} as data, though it alone is out of order; "
             "remove the row, or if it is data move it to its place."
         )
+
+
+def _has_value(sheet: Sheet, row: Row) -> bool:
+    """Whether a row has a number beside its time or its x."""
+    others = sheet.places.keys() - {sheet.vocabulary.series, *sheet.vocabulary.labels}
+    return any(is_numeral(row.cell(sheet.places[name])) for name in others)
 
 
 def _count(rows: Sequence[Row], label: str) -> int:
@@ -101,9 +107,10 @@ def _start_of_statistics(sheet: Sheet) -> int:
         label = _statistic(row)
         may_be_case = (match := _STATISTIC.fullmatch(label)) and match["case"]
         if may_be_case and _holds_text(rows[:start], row.cells.index(label)):
-            if start > 1:
+            ends = {label[:3].lower(), _statistic(rows[0])[:3].lower()}
+            if start > 1 and not (ends == {"min", "max"} and start == len(rows) - 1):
                 raise _doubt(row, label)
-            return len(rows)  # one row has no statistics
+            return len(rows)  # one row has no statistics, and min, nominal, max are cases
     return start
 
 

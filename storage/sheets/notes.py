@@ -23,7 +23,7 @@ _STAMP = r"(?:\d{1,4}([-/.])\d\d?\1\d{2,4}|\d\d?:\d\d)(?:[T ,:.+Z\d-]|[AP]M|UTC)
 _LABEL = re.compile(
     rf"(?:(?:date|time)\W+)?{_STAMP}|(?:run|trial|shot|recording)[ _#]*\d+"
     r"|(?:rows|columns): \d+|type: matrix|name: (?P<variable>\w+)"
-    r"|created by \w+ [\d.]+(?:, .* <\S+>)?"
+    r"|created by (?:\w+ [\d.]+|octave)(?:, .* <\S+>)?"
     r"|(?P<name>[^\W\d_]+)[ _](?P<letter>(?-i:[A-Z]))",
     re.IGNORECASE,
 )

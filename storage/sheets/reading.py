@@ -12,7 +12,7 @@ from ...core.errors import ScenarioError
 from ..files import PathLike
 from .cells import with_units_of_cells
 from .columns import column_layout
-from .factors import refuse_noted_factors
+from .factors import doubts_of_scale, refuse_noted_factors
 from .header import (
     named_columns,
     refuse_other_headers,
@@ -94,7 +94,8 @@ def sheet_of(
     refuse_other_headers(comments, header, rows, vocabulary)
     refuse_noted_factors(notes)
     sheet = Sheet(header, rows, places, units, vocabulary, layout.separator, left_out, notes)
-    sheet = without_labelled_rows(with_units_of_cells(replace(sheet, doubts=layout.doubts)))
+    doubts = [*layout.doubts, *doubts_of_scale(notes)]
+    sheet = without_labelled_rows(with_units_of_cells(replace(sheet, doubts=doubts)))
     refuse_bare_summary(sheet.rows, places.values(), layout.separator)
     refuse_markers(notes, header, sheet.rows, places)
     return of_one_width(sheet, layout.last_line)

@@ -1,9 +1,10 @@
-"""A last row that sums up the others, which only its numbers and its shape can show."""
+"""Rows that sum up the others or stand apart, which only their numbers and shape can show."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from math import hypot
 from typing import Any
 
@@ -11,9 +12,10 @@ import numpy as np
 
 from ...core.errors import ScenarioError
 from ...core.motion import Floats
+from ...core.tables import brief
 from .lines import Row, column
-from .numerals import Notation, is_missing, is_numeral, last_digit
-from .sheet import Sheet
+from .numerals import Notation, is_missing, is_numeral, last_digit, plain_numbers
+from .sheet import Sheet, listed
 
 _NEAR = 20
 
@@ -60,7 +62,35 @@ def with_doubt_of_summary(sheet: Sheet, numbers: Mapping[str, Floats]) -> Sheet:
                 raise ScenarioError(f"{doubt} if it is data label it as they are.")
             doubts = [*sheet.doubts, f"{doubt} if it is data, as was assumed, move it up."]
             return replace(sheet, doubts=doubts)
-    return sheet
+    return replace(sheet, doubts=[*sheet.doubts, *islice(_strangers(sheet, unread), 1)])
+
+
+def _strangers(sheet: Sheet, unread: Sequence[int]) -> Iterator[str]:
+    """Doubts of rows that a ``#``, a gap or the end of a series of labels parts from the rest."""
+    rows = sheet.rows
+    cure = "remove what is no run, or label it as the others are."
+    marked = [row for row in rows if row.cells[0].startswith(("#", "%", "//"))]
+    if 0 < len(marked) < len(rows):
+        lines = listed([row.line for row in marked])
+        yield f"took {lines} as data, though {brief(marked[0].cells[0])} may be a comment; {cure}"
+    steps = np.diff([sheet.header.line, *(row.line for row in rows)])
+    gaps = (np.flatnonzero(steps[1:] > steps.min()) + 1).tolist()
+    for place in unread:
+        labels = column(rows, place)
+        if plain_numbers(labels) is not None:
+            continue
+        forms = {own: _form(own) + "a" * bool(re.fullmatch("[a-z]", own)) for own in {*labels}}
+        shapes = [forms[own] for own in labels]
+        series = next((i for i, own in enumerate(shapes) if own != shapes[0]), 0)
+        is_series = (
+            series > 1 and len({*labels[:series]}) == series and shapes[0] and shapes[series]
+        )
+        for start in (*gaps[:1], *gaps[-1:], *[series] * bool(is_series)):
+            if not {*shapes[:start]} & {*shapes[start:]}:
+                yield (
+                    f"took {listed([row.line for row in rows[start:]])} as data, though labelled "
+                    f"{brief(labels[start])} unlike the rows above; {cure}"
+                )
 
 
 def _form(label: str) -> str:

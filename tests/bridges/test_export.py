@@ -77,3 +77,14 @@ def test_a_heading_names_any_unit_but_si(tmp_path):
     }
     stickslip.export(stickslip.simulate(stickslip.load(tables)), tmp_path / "a.csv")
     assert [*pd.read_csv(tmp_path / "a.csv")] == ["time (ms)", "x (mm)", "v"]
+
+
+def test_a_matlab_file_has_the_units(tmp_path):
+    model = {
+        "t_end": 2,
+        "units": {"x": "mm", "t": "ms"},
+        "initial": {"state": {"x": 0}},
+        "modes": {"m": {"flow": {"x": "1"}}},
+    }
+    stickslip.export(stickslip.simulate(stickslip.load(model), solver="rk45"), tmp_path / "a.mat")
+    assert loadmat(tmp_path / "a.mat", simplify_cells=True)["units"] == {"time": "ms", "x": "mm"}

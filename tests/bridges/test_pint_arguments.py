@@ -53,3 +53,20 @@ def test_the_window_of_a_fit(between):
 )
 def test_units_of_data_sheets(unit, wanted, size):
     assert converted(1, unit, wanted) == pytest.approx(size)
+
+
+@pytest.mark.parametrize("unit", ["rpm", "turn / s", "cycle"])
+def test_a_function_may_count_turns_or_radians(unit):
+    with pytest.raises(ScenarioError, match=r"f is .* radians or whole turns"):
+        from_function(lambda t, y, f: [f], (0, 1), [0], args=(u.Quantity(60, unit),))
+
+
+def test_a_rate_is_told_why_it_is_no_angular_one():
+    with pytest.raises(ScenarioError, match="radians or whole turns"):
+        converted(20, "1/s", "rad/s")
+
+
+def test_mils_are_a_length_only_where_one_is_wanted():
+    assert converted(1000, "mils", "mm") == pytest.approx(25.4)
+    with pytest.raises(ScenarioError, match="several sizes"):
+        converted(1, "mils", "rad")

@@ -157,3 +157,21 @@ def test_short_series_in_rows_warn(read):
 
 def test_channels_side_by_side_are_read(read):
     assert read("0 5 0 3\n1 7 1 1\n2 2 2 0\n\x1a", 1, 2) == [[0, 1, 2], [5, 7, 2]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "label"),
+    [
+        ("A,1\n#B,2\nC,3", "#B"),
+        ("slow,1\nusual,2\nfast,4\n\nTolerance,0.1", "Tolerance"),
+        ("A,1\nB,2\nC,5\nn,3", "n"),
+    ],
+)
+def test_a_run_that_stands_apart_is_told(speeds, rows, label):
+    with pytest.warns(StickslipWarning, match=f"as data, though .*'{label}'"):
+        speeds(f"case,speed\n{rows}\n")
+
+
+@pytest.mark.parametrize("rows", ["min,1 nominal,2 max,4", "#1,1 #2,2 #3,4", "A,1 B,2  C,4"])
+def test_cases_of_one_kind_are_runs(speeds, rows):
+    assert speeds("case,speed\n" + rows.replace(" ", "\n")) == [1, 2, 4]

@@ -1,5 +1,7 @@
 """Each row is data, or is reported or refused."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from stickslip import ScenarioError, StickslipWarning
@@ -113,7 +115,9 @@ def test_a_labelled_row_that_is_out_of_step_is_never_data_in_silence(read, colum
 @pytest.mark.parametrize(("at", "time"), [(0, -0.5), (3, 1.2), (6, 3)])
 @pytest.mark.parametrize("column", COLUMNS)
 def test_a_labelled_row_that_is_in_step_is_a_sample(read, column, at, time):
-    times, forces = read(labelled(column, "slips", at, f"{time},7"))
+    is_status = column == "A"  # one word in every other row, as OK is beside INVALID
+    with pytest.warns(StickslipWarning, match="some as 'slips'") if is_status else nullcontext():
+        times, forces = read(labelled(column, "slips", at, f"{time},7"))
     assert (len(times), times[at], forces[at]) == (7, time, 7)
 
 
