@@ -12,6 +12,7 @@ import sympy
 
 from ...core.model import OTHER, SLIDES, Contact, Expr, Inertia, Kind, Symbol
 from ..kernel.constants import FEATURE, FORCES, GRIPS, HEADINGS, ROWS, Grip
+from .calculus import magnitude
 from .graph import Node, Place
 from .scope import Code, Scope, Variables
 
@@ -124,7 +125,8 @@ class ContactCode:
         g = self._graph
         if not entry.moving:
             return entry
-        noise = g.mul(g.const(DEAD), self._scope.magnitude(entry))
+        # It is also evaluated ahead of the present, where the states' recent sizes are not at hand.
+        noise = g.mul(g.const(DEAD), magnitude(g, entry, lambda leaf: g.node("fabs", leaf)))
         return g.select(g.node("lt", g.node("fabs", entry), noise), g.zero, entry)
 
     def approach(self) -> str:

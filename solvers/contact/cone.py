@@ -13,7 +13,7 @@ from math import inf, sqrt
 
 from ..kernel.constants import TINY, Tie
 from ..kernel.contacts import Island, Pair
-from ..kernel.pointers import kernel, offset
+from ..kernel.pointers import EPSILON, kernel, offset
 from .envelope import factorise_envelope, substitute_envelope
 from .islands import along, direction, divide_by_mass, pair_in, row_in, spread, times_mass, vector
 from .linear import add, clear, copy, dot
@@ -83,9 +83,19 @@ def _begin(island: Island) -> float:
         for r in range(pair.contact.rows):
             row = pair.rows[r]
             row.rate, row.centre, row.pressure = row.free, 0.0, -row.free
-            scale = max(scale, abs(row.free) / pair.row_scale)
+            if abs(row.free) > EPSILON * _given_friction(pair) * row.mobility:
+                scale = max(scale, abs(row.free) / pair.row_scale)
         _project(island, pair, 0.0)
     return scale
+
+
+@kernel
+def _given_friction(pair: Pair) -> float:
+    """The least limit of friction under a given load, beside which a rate may be noise."""
+    least = inf if pair.tie == Tie.LOADED and pair.contact.friction_count else 0.0
+    for g in range(pair.contact.friction_count):
+        least = min(least, pair.grips[g].coefficient * pair.load)
+    return max(least, 0.0)
 
 
 @kernel

@@ -58,7 +58,9 @@ def _is_motionless(world: World, body: Body) -> bool:
     for index in range(body.first_freedom, body.first_freedom + body.kind.freedoms):
         freedom = engine.freedoms[index]
         island, rate = engine.islands[freedom.island], abs(rates[freedom.column])
-        moving += rate > MOVING * island.load / sqrt(island.masses[freedom.place])
+        # However slight, an acceleration that nothing holds may be the start of a fall.
+        slack = 0.0 if engine.declared and island.rank < island.size else MOVING * island.load
+        moving += rate > slack / sqrt(island.masses[freedom.place])
         moving += not is_still(world.clock, body, freedom.column)
     return moving == 0
 

@@ -204,3 +204,29 @@ def test_friction_that_shares_a_sideways_load_breaks_away_once(normals, push, li
     summary = stickslip.simulate(stickslip.load(tables), solver="event").summary()
     assert [event["name"] for event in summary["events"]] == ["a_slip", "b_slip"]
     assert summary["state"]["y"] == pytest.approx((2 - limit) ** 3 / 6, rel=1e-7)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_a_table_that_slides_and_spins_comes_to_rest(solver):
+    legs = {
+        f"leg{k}": {
+            "load": 2.5,
+            "friction": 0.3,
+            "slip": [f"x_dot - a_dot*sin(a + {k}*pi/2)", f"y_dot + a_dot*cos(a + {k}*pi/2)"],
+        }
+        for k in range(4)
+    }
+    tables = {"t_end": 2, "coordinates": ["x", "y", "a"], "contacts": legs}
+    tables |= {"lagrangian": "(x_dot^2 + y_dot^2 + a_dot^2/3)/2"}
+    table = stickslip.load(tables | {"initial": {"state": {"x_dot": 1, "a_dot": 1}}})
+    end = stickslip.simulate(table, solver=solver).summary()
+    assert end["status"] == "at_rest"
+    assert 1 / 3 < end["t"] < 1  # spinning weakens the friction against sliding
+
+
+def test_a_bead_falls_from_however_near_the_top_of_a_dome():
+    tables = {"t_end": 5, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - 9*y"}
+    tables |= {"contacts": {"dome": {"gap": "hypot(x, y) - 1"}}}
+    bead = stickslip.load(tables | {"initial": {"state": {"x": 1e-12, "y": 1}}})
+    state = stickslip.simulate(bead, solver="event").summary()["state"]
+    assert state["x"] == pytest.approx(1e-12 * np.cosh(15), rel=1e-6)
