@@ -1,6 +1,6 @@
 """A run's numbers as the command prints them: with no digit that its error leaves in doubt."""
 
-from math import floor, inf, isfinite, log10
+from math import copysign, floor, inf, isfinite, log10
 from typing import TYPE_CHECKING, Self
 
 from ..storage.estimate import TRUSTED
@@ -59,7 +59,9 @@ def final_states(run: "Run") -> dict[str, float]:
 def event_times(run: "Run") -> list[Digits]:
     """The time of each event, with a question mark once trust has ended or if it may not happen."""
     motion, estimate = run.motion, run.estimate
-    trusted = abs(estimate.trusted_until - motion.t_start) if estimate else inf
+    trusted = inf
+    if estimate:  # negative if trust has ended in a run that this one goes on from
+        trusted = copysign(1, motion.duration) * (estimate.trusted_until - motion.t_start)
     delays = estimate.delays.tolist() if estimate else [0.0] * len(motion.log.time)
     shown = []
     for elapsed, delay in zip(motion.log.time.tolist(), delays, strict=True):

@@ -335,6 +335,9 @@ class Contact:
     place
         For pictures: the point of contact, and the direction of the force in each of its first
         rows: the normal, and each slip.
+    caveat
+        Where the contact is a poor model while it slips: an expression that is then positive,
+        and the sentence with which a run warns of it.
     """
 
     name: str
@@ -358,6 +361,7 @@ class Contact:
     ordered: bool = False
     overlap: str = "{0} starts inside {1}"
     place: tuple[tuple[Expr, ...], ...] = ()
+    caveat: tuple[Expr, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)

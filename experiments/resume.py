@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from math import isfinite
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import sympy
 
 from ..core.errors import ScenarioError
@@ -14,6 +16,7 @@ from ..core.motion import Checkpoint, Floats, Motion
 from ..core.scenario import Scenario, state_key
 from ..solvers.registry import MOREAU, refuse_ignored
 from ..solvers.solve import solve
+from ..storage.estimate import Inherited
 from ..storage.run import Prelude, Run
 from .loading import stored_scenario
 from .simulation import simulate_from
@@ -112,7 +115,25 @@ def resume(
     earlier = (
         (*run.prelude.events, *run.motion.sequence()) if run.prelude else run.motion.sequence()
     )
-    return simulate_from(scenario, Prelude(checkpoint, tuple(earlier) if scenario.judge else ()))
+    events = tuple(earlier) if scenario.judge else ()
+    return simulate_from(scenario, Prelude(checkpoint, events, _inherited(run, changes)))
+
+
+def _inherited(run: Run, changes: Mapping[str, Any]) -> Inherited:
+    """What the checks of a run leave to the next. A state that is given anew has no error."""
+    motion, estimate = run.motion, run.estimate
+    kept = np.array([key not in changes for key in motion.layout.keys])
+    if estimate is None:
+        return Inherited(motion.warnings, (f"the run before t = {motion.t:.6g}, and its error",))
+    offsets = estimate.errors[-1] if estimate.offsets is None else estimate.offsets
+    return Inherited(
+        motion.warnings,
+        estimate.unchecked,
+        tuple(x if isfinite(x) else None for x in np.where(kept, offsets, 0).tolist()),
+        estimate.delay,
+        tuple(np.where(kept & np.isfinite(estimate.sizes), estimate.sizes, 0).tolist()),
+        None if estimate.trusted_until == motion.t else estimate.trusted_until,
+    )
 
 
 def _is_number(value: object) -> bool:

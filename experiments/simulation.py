@@ -59,7 +59,8 @@ def simulate_from(scenario: Scenario, prelude: Prelude | None, **settings: Any) 
     """Like `simulate`, going on from an earlier run if there is a `prelude`."""
     asked = scenario.changed_settings(settings)
     refuse_ignored(asked, settings)
-    result = checked_run(Problem(scenario, prelude.checkpoint if prelude else None), asked)
+    earlier = prelude or Prelude(None)
+    result = checked_run(Problem(scenario, earlier.checkpoint, earlier.inherited), asked)
     solved = result.solution
     run = Run(solved.motion, scenario, solved.settings, prelude, result.estimate, solved.failure)
     if run.failure:

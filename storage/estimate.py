@@ -41,6 +41,11 @@ class Estimate:
         The last of `times` up to which all errors are within `TRUSTED` of the sizes.
     unchecked
         What the audit could not check.
+    offsets
+        The error of each state at the end with its sign, as far as that is known: what leads from
+        the run to the second solution. None in older files.
+    delay
+        How much later the second solution ends, if an event ends the run.
     """
 
     times: Floats
@@ -49,6 +54,8 @@ class Estimate:
     delays: Floats
     trusted_until: float
     unchecked: tuple[str, ...] = ()
+    offsets: Floats | None = None
+    delay: float = 0.0
 
     @property
     def digits(self) -> int:
@@ -63,13 +70,37 @@ class Estimate:
     def group(self) -> Group:
         arrays = {name: Variable(axes, getattr(self, name)) for name, axes in _AXES.items()}
         attrs = {"trusted_until": self.trusted_until, "unchecked": "\n".join(self.unchecked)}
+        if self.offsets is not None:
+            arrays["offsets"], attrs["delay"] = Variable(("key",), self.offsets), self.delay
         return Group(arrays, attrs=attrs)
 
     @classmethod
     def from_group(cls, group: "xr.Dataset") -> Self:
         arrays = {name: group[name].to_numpy() for name in _AXES}
         unchecked = tuple(group.attrs.get("unchecked", "").splitlines())
-        return cls(**arrays, trusted_until=float(group.attrs["trusted_until"]), unchecked=unchecked)
+        return cls(
+            **arrays,
+            trusted_until=float(group.attrs["trusted_until"]),
+            unchecked=unchecked,
+            offsets=group["offsets"].to_numpy() if "offsets" in group else None,
+            delay=float(group.attrs.get("delay", 0.0)),
+        )
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """What the checks of earlier runs leave to one that goes on from their end.
+
+    The attributes are those of `Estimate`, with None for an offset that is not known.
+    `trusted_until` is None if trust has lasted.
+    """
+
+    warnings: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    offsets: tuple[float | None, ...] = ()
+    delay: float = 0.0
+    sizes: tuple[float, ...] = ()
+    trusted_until: float | None = None
 
 
 def omissions(unchecked: tuple[str, ...]) -> list[str]:

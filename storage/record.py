@@ -9,8 +9,8 @@ These attributes stand only in some files:
 ``warnings``
     Studies: what their runs warned of, a line for each cause with its count. Absent in older files.
 ``prelude``
-    Resumed runs only. JSON: the modes and memory at the start, and the earlier events if verdicts
-    need them.
+    Resumed runs only. JSON: the modes and memory at the start, the errors and warnings so far, and
+    the earlier events if verdicts need them.
 ``initial`` and ``exact``
     Models written in Python only. JSON: the bodies' own initial values and closed forms, as text.
 ``units``

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from html import escape
 from importlib import import_module
@@ -19,7 +19,7 @@ from ..core.scene import Drawing, draw
 from ..core.settings import Settings
 from ..core.signals import contact_signals
 from ..core.units import magnitude
-from .estimate import Estimate
+from .estimate import Estimate, Inherited
 from .files import PathLike
 from .hdf5 import read_groups, reading, write_groups
 from .motion import motion_from, motion_groups
@@ -51,6 +51,7 @@ class Prelude:
 
     checkpoint: Checkpoint | None
     events: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    inherited: Inherited = field(default_factory=Inherited)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

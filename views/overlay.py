@@ -42,6 +42,7 @@ def solver_label(name: str, step: float | None, rtol: float | None, time_unit: s
 
 def _end_of_trust(run: Run) -> float | None:
     time = run.estimate.trusted_until if run.estimate else run.motion.t
+    time = min(max(time, run.motion.span[0]), run.motion.span[1])  # it may have been resumed
     return None if time == run.motion.t else time
 
 

@@ -15,13 +15,13 @@ from ...solvers.batch import solve_many
 from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.outcomes import FAILED, INVALID
 from ...storage.estimate import ROUNDING, TRUSTED
+from .caveats import beyond_the_model
 from .difference import GOLDEN, Difference, Solution
 from .held import held_noise
 from .instability import is_examined
 from .maps import nudged
-from .records import run_out
 from .second import AMPLIFIED, Problem, compiled, cut_again, is_most_exact, recut, refined
-from .single import UNSTABLE, audited, cure
+from .single import UNSTABLE, audited, cure, why_unchecked
 from .sizes import SIX_DIGITS, shared, starts_of
 
 Columns = Mapping[str, Floats]
@@ -64,7 +64,7 @@ def checked_batch(
         for row in np.flatnonzero(solved).tolist():
             if again := solved_alone(scenario, values, row):
                 problem, solution = again
-                found[row] = run_out(problem.scenario, solution.motion)
+                found[row] = beyond_the_model(problem.scenario, solution.motion, None)
                 if checks & Checks.AUDIT and (failure := audited(*again).solution.failure):
                     found[row].append(failure.removeprefix(f"{scenario.name}: "))
                     broken[row] = True
@@ -78,7 +78,7 @@ def checked_batch(
                 errors[row], remedies[row] = unseen, remedy
     for row in np.flatnonzero(solved & (errors > promised(scenario.settings))).tolist():
         remedy = remedies.get(row) or cure(scenario.settings)
-        found.setdefault(row, []).append(_doubt(errors[row], remedy))
+        found.setdefault(row, []).append(_doubt(errors[row], remedy, scenario.settings))
     if checks & Checks.MEASURES and measured_from is not None:
         for row in np.flatnonzero(solved & ~broken & ~(errors > TRUSTED)).tolist():
             again = solved_alone(scenario, values, row)
@@ -95,12 +95,12 @@ def checked_batch(
     return replace(batch, warning=warning, status=status, final=final)
 
 
-def _doubt(error: float, remedy: str) -> str:
+def _doubt(error: float, remedy: str, settings: Settings) -> str:
     """The sentence for a row with one of the `final_errors`."""
     if np.isinf(error):
         return (
             "the end of the run could not be checked, since a second, more exact solution fails. "
-            "The solver event may say why."
+            f"{why_unchecked(settings)}"
         )
     if error > TRUSTED:
         return (

@@ -43,11 +43,15 @@ GOLDEN = (5**0.5 - 1) / 2
 
 @dataclass(frozen=True)
 class Solution:
-    """A motion as far as it got, with the settings as used and, if it failed, the reason."""
+    """A motion as far as it got, with the settings as used and, if it failed, the reason.
+
+    `scenario` is given if the motion starts beside the one that it is compared with.
+    """
 
     motion: Motion
     settings: Settings
     failure: str = ""
+    scenario: Scenario | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,7 @@ class Difference:
 
     `resolved` marks states of which `second` is known to have digits. Each keeps its own size.
     `amplified` says that rounding alone ends trust in `second`.
+    `least_sizes` are those that the states had in the runs that this one goes on from.
     """
 
     scenario: Scenario
@@ -65,6 +70,7 @@ class Difference:
     factor: float = 1.0
     resolved: NDArray[np.bool_] | None = None
     amplified: bool = False
+    least_sizes: tuple[float, ...] = ()
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -72,7 +78,32 @@ class Difference:
         right = (errors <= TRUSTED * sizes).all(axis=1) | ~np.isnan(self._steep_delays)
         last = -1 if right.all() else max(int(right.argmin()) - 1, 0)
         delays = self.factor * np.abs(self._delays[0])
-        return Estimate(times, errors, sizes, delays, float(times[last]))
+        delay = 0.0 if self.second.failure else self.factor * (self.second.motion.t - self.motion.t)
+        return Estimate(times, errors, sizes, delays, float(times[last]), (), self._offsets, delay)
+
+    @property
+    def _offsets(self) -> Floats:
+        """The errors at the end, signed. A state on which both agree may still have been rounded.
+
+        That is left out if it does not flow, as a counter, or if contacts may hold it.
+        """
+        (_, states, _, _), errors, own = self._compared, self._errors[1][-1], self.motion.final[0]
+        apart = states[-1] - own
+        agreed = (apart == 0) & (errors <= 2 * np.spacing(np.abs(own)) + TINY)
+        rounded = np.zeros(len(own))
+        if is_examined(self.scenario):
+            kind = self.scenario.bodies[0].kind
+            mode = kind.modes.get(self.motion.labels[self.motion.final_modes[0]])
+            flows = np.array([mode is not None and mode.flow.get(x, 0) != 0 for x in kind.states])
+            rounded = (flows & (states != own).any(axis=0)) * np.maximum(errors, TINY)
+            rounded = np.copysign(rounded, states[0] - own)
+        return np.where(agreed, rounded, np.copysign(errors, apart))
+
+    @property
+    def parts_at_once(self) -> bool:
+        """Whether the two differ by more than rounding as soon as they are compared."""
+        _, _, errors, sizes = self._compared
+        return not (errors[:2] <= ROUNDING * np.fmax.reduce(sizes)).all()
 
     @property
     def grows_too_large(self) -> bool:
@@ -259,6 +290,9 @@ class Difference:
         """
         real = np.zeros(states.shape[1], dtype=bool) if self.resolved is None else self.resolved
         late = is_late(self.motion, times) & is_late(self.second.motion, times)
+        if self.second.scenario and not self.scenario.model.contacts:
+            # An error that grows from the start of the second takes most of its steps at the end.
+            late |= np.abs(times - times[0]) > abs(self.motion.duration) / 2
         if not late.any():
             return real
         reached, worst = (np.fmax.reduce(np.abs(x[: late.argmax() + 1])) for x in (states, errors))
@@ -353,7 +387,9 @@ class Difference:
         motion, second = self.motion, self.second.motion
         times = motion.t_start + elapsed[~self._straddled(elapsed)]
         with np.errstate(all="ignore"):
-            own, other = (np.vstack([m.vectors(times)[:, 0], m.final[0]]) for m in (motion, second))
+            # One that goes on from a delayed event is compared at equal times since that event.
+            ways = (motion, times), (second, times + (second.t_start - motion.t_start))
+            own, other = (np.vstack([m.vectors(at)[:, 0], m.final[0]]) for m, at in ways)
             times = np.append(times, motion.t)
             if second.status == FAILED:
                 other[np.abs(times - motion.t_start) > abs(second.duration)] = other[-1] = np.nan
@@ -366,6 +402,8 @@ class Difference:
             run = times[:, None], other[:, None], sizes[None], doubtful[None]
             (noise,) = held_noise(self.scenario, {}, *run)
             sizes, zero = np.maximum(sizes, noise / SIX_DIGITS), zero | (noise > 0)
+        if self.least_sizes:
+            sizes = np.maximum(sizes, self.least_sizes)
         if self.resolved is not None:
             sizes[self.resolved] = np.fmax.reduce(np.abs(other), axis=0)[self.resolved]
             zero &= ~self.resolved

@@ -5,9 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 import sympy
+from numpy.typing import NDArray
 
 from ...audit.balls import UNKNOWN, Ball, program
-from ...core.curve import Curve
+from ...core.curve import Curve, Samples
 from ...core.model import TIME, Expr, Kind, Model
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
@@ -41,20 +42,42 @@ def run_out(scenario: Scenario, motion: Motion) -> list[str]:
         bodies = np.flatnonzero([body.kind is kind for body in scenario.bodies])
         if not len(bodies):
             continue
-        x, (low, high) = sampler.evaluate(argument, bodies), curve.x[[0, -1]]
-        slack = ROUNDING * max(abs(low), abs(high))
+        x = sampler.evaluate(argument, bodies)
         used = np.ones((len(elapsed), len(bodies)), dtype=bool)
         if modes is not None and mode is not None:
             used &= modes[:, bodies] == mode
         used &= sampler.evaluate(condition, bodies) != 0
-        for step in np.flatnonzero((used & ((x < low - slack) | (x > high + slack))).any(1))[:1]:
-            found.setdefault(
-                curve.name,
-                f"the curve {curve.name} has points from {low:g} to {high:g}, and from t = "
-                f"{motion.t_start + starts[step]:.6g} the run reads it beyond them, where its end "
-                'value was held. Give the curve beyond = "hold", "zero" or "repeat".',
-            )
+        for step in np.flatnonzero((used & _is_beyond(curve, x)).any(1))[:1]:
+            reader = f"from t = {motion.t_start + starts[step]:.6g} the run"
+            found.setdefault(curve.name, _sentence(curve, reader))
     return list(found.values())
+
+
+def steady_beyond(scenario: Scenario, mode: str, values: Mapping[str, Floats]) -> dict[str, str]:
+    """By curve, the like for a lone body's steady states, which have these states and `values`."""
+    known, found = {TIME.name: scenario.t_start, **scenario.parameters, **values}, {}
+    for kind, shown, call, condition in open_calls(scenario.model) if scenario.curves else ():
+        curve, _, argument = call.args
+        if shown in (None, kind.modes[mode].shown_as or mode):
+            with np.errstate(all="ignore"):
+                x, used = program([argument, condition])(known, plain=True)
+            if np.any((used != 0) & _is_beyond(curve, x)):
+                found[curve.name] = _sentence(curve, "a steady state")
+    return found
+
+
+def _is_beyond(curve: Samples, x: Floats) -> NDArray[np.bool_]:
+    low, high = curve.x[[0, -1]]
+    slack = ROUNDING * max(abs(low), abs(high))
+    return np.asarray((x < low - slack) | (x > high + slack))
+
+
+def _sentence(curve: Samples, reader: str) -> str:
+    return (
+        f"the curve {curve.name} has points from {curve.x[0]:g} to {curve.x[-1]:g}, and {reader} "
+        'reads it beyond them, where its end value was held. Give the curve beyond = "hold", '
+        '"zero" or "repeat".'
+    )
 
 
 def may_run_out(scenario: Scenario, values: Mapping[str, Floats]) -> bool:

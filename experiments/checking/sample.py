@@ -27,6 +27,7 @@ from .batches import (
     solved_alone,
     unseen_error,
 )
+from .caveats import beyond_the_model
 from .difference import GOLDEN, Difference
 from .instability import is_examined
 from .probe import FEW_ROWS, Probe, Prober
@@ -57,7 +58,7 @@ SEARCHED = 4096
 _NAMES = {
     Checks.AUDIT: "the audit",
     Checks.ERROR: "the error",
-    Checks.CURVES: "curves that run out",
+    Checks.CURVES: "the limits of curves and contacts",
     Checks.INSTABILITY: "unstable states",
     Checks.MEASURES: "the error on the way",
 }
@@ -194,7 +195,7 @@ def _further(
             unchecked.append(audit.unchecked)
             if audit.solution.failure:
                 needed |= Checks.AUDIT
-            if run_out(found[0].scenario, found[1].motion):
+            if beyond_the_model(found[0].scenario, found[1].motion, None):
                 needed |= Checks.CURVES
             if measured_from is not None and errs_on_the_way(*found, measured_from):
                 needed |= Checks.MEASURES

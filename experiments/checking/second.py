@@ -6,18 +6,20 @@ problem.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from ...core.errors import SolverError
-from ...core.motion import Checkpoint
+from ...core.errors import ScenarioError, SolverError
+from ...core.motion import Checkpoint, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, SMALLEST_RTOL, resolve
 from ...solvers.solve import solve
-from ...storage.estimate import TRUSTED
+from ...storage.estimate import TRUSTED, Inherited
 from .difference import GOLDEN, Difference, Solution
 from .maps import nudged
 from .sizes import SIX_DIGITS
+from .starts import rounded_otherwise
 
 MANY_LINKS = 1000
 """From here on, a step of `event` costs more than the overhead of Python that it saves."""
@@ -38,6 +40,7 @@ class Problem:
 
     scenario: Scenario
     start: Checkpoint | None = None
+    inherited: Inherited = field(default_factory=Inherited)
 
     @property
     def is_large(self) -> bool:
@@ -55,33 +58,66 @@ class Problem:
         `event` may fail where `first` did not: on stiffness, on a paradox that `moreau` steps
         through, or on a singularity that a fixed step has jumped, which shows before it is reached.
         """
-        motion, settings, twin = first.motion, first.settings, self
-        if moved := {name: float(x) for name, x in nudged(self.scenario, {}).items()}:
-            twin = replace(self, scenario=self.scenario.with_values(moved))
+        earlier, scenario = self.inherited, self.scenario
+        starts = {name: float(x) for name, x in nudged(scenario, {}).items()}
+        if any(earlier.offsets) or earlier.delay:
+            # A start that contacts or limits refuse is left out. `inheriting` keeps its error.
+            with suppress(ScenarioError):
+                found = self._from(first, starts | self._offset_starts(), earlier.delay)
+                if not found.second.failure or found.grows_too_large:
+                    return found
+        elif is_most_exact(first.settings) and (moved := rounded_otherwise(scenario, first.motion)):
+            # A start on a threshold, such as a guard, is meant to be exactly there.
+            with suppress(ScenarioError):
+                found = self._from(first, moved | starts)
+                if not (found.second.failure or found.parts_at_once):
+                    return found
+        return self._from(first, starts)
+
+    def _offset_starts(self) -> dict[str, float]:
+        """Where the second solution of the earlier run has ended."""
+        scenario = self.scenario
+        offsets = zip(scenario.state_keys, self.inherited.offsets, strict=True)
+        return {key: scenario.values[key] + offset for key, offset in offsets if offset}
+
+    def _from(self, first: Solution, starts: Mapping[str, float], delay: float = 0.0) -> Difference:
+        """The `difference` from a solution with these `starts`, which begins `delay` later."""
+        motion, settings, beside = first.motion, first.settings, self.scenario
+        if starts or delay:
+            beside = replace(beside.with_values(starts), t_start=beside.t_start + delay)
+        twin = Problem(beside, self.start)
+
+        def against(second: Settings, factor: float = 1.0) -> Difference:
+            solution = twin.solved(second)
+            if beside is not self.scenario:
+                solution = replace(solution, scenario=beside)
+            return self.compared(motion, solution, factor)
+
         if settings.solver != EVENT and not self.is_large:
             budget = LEAST_STEPS + 10 * motion.steps * len(self.scenario.bodies)
-            exact = twin.solved(replace(compiled(settings), max_steps=budget))
-            found = Difference(self.scenario, self.start, motion, exact)
-            if not exact.failure:
+            found = against(replace(compiled(settings), max_steps=budget))
+            if not found.second.failure:
                 return twin.judged_by_event(found)
             if found.grows_too_large:
                 return found
         finer = refined(settings)
         if settings.solver in ("radau", "bdf") and len(self.scenario.state_keys) <= FEW_STATES:
             budget = LEAST_STEPS + 4 * motion.steps
-            quick = twin.solved(replace(finer, solver="lsoda", max_steps=budget))
-            found = Difference(self.scenario, self.start, motion, quick)
-            if not (quick.failure or found.grows_too_large):
+            found = against(replace(finer, solver="lsoda", max_steps=budget))
+            if not (found.second.failure or found.grows_too_large):
                 return found
         if settings.solver == EVENT:
             finer = recut(finer, motion.duration, len(motion.log.time) / len(self.scenario.bodies))
         # Half the step leaves at most half the error, so the difference is at least half of it.
-        factor = 2 if settings.step else 1
-        found = Difference(self.scenario, self.start, motion, twin.solved(finer), factor)
+        found = against(finer, 2 if settings.step else 1)
         if is_most_exact(settings) and AMPLIFIED < found.worst <= TRUSTED:
-            third = replace(found, second=twin.solved(cut_again(finer)))
+            third = against(cut_again(finer))
             return third if not third.second.failure and third.worst > found.worst else found
         return found
+
+    def compared(self, motion: Motion, second: Solution, factor: float = 1.0) -> Difference:
+        sizes = self.inherited.sizes
+        return Difference(self.scenario, self.start, motion, second, factor, least_sizes=sizes)
 
     def judged_by_event(self, found: Difference) -> Difference:
         """`found`, a difference from `event`, with the sizes that `event` has digits of.

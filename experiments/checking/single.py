@@ -11,12 +11,12 @@ from ...core.motion import Checkpoint, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, TOLERANCES
-from ...storage.estimate import TRUSTED, Estimate
+from ...storage.estimate import TRUSTED, Estimate, Inherited
+from .caveats import beyond_the_model
 from .difference import Difference, Solution
 from .faded import faded_events, is_noise
 from .instability import UNDERFLOW
 from .maps import iterated
-from .records import run_out
 from .second import Problem, is_most_exact
 from .sizes import SIX_DIGITS
 
@@ -65,18 +65,36 @@ def checked(
     promised
         Warn also of an error that leaves fewer than six digits.
     """
-    warnings = run_out(problem.scenario, first.motion)
-    estimate = None
+    warnings = beyond_the_model(problem.scenario, first.motion, problem.start)
+    estimate, earlier = None, problem.inherited
     if first.settings.check is not False and not first.failure:
         difference = known or problem.difference(first)
         first, unchecked = audited(problem, first, difference)
         if not first.failure:
-            estimate = replace(difference.estimate, unchecked=unchecked)
-            warnings += doubts(difference, first.settings, promised=promised)
-    if warnings:
-        motion = replace(first.motion, warnings=(*first.motion.warnings, *warnings))
-        first = replace(first, motion=motion)
+            estimate = inheriting(replace(difference.estimate, unchecked=unchecked), earlier)
+            if earlier.trusted_until is None:
+                warnings += doubts(difference, first.settings, promised=promised)
+    if warnings or earlier.warnings:
+        every = dict.fromkeys([*earlier.warnings, *first.motion.warnings, *warnings])
+        first = replace(first, motion=replace(first.motion, warnings=tuple(every)))
     return Checked(first, estimate)
+
+
+def inheriting(estimate: Estimate, earlier: Inherited) -> Estimate:
+    """The estimate of a run, with the errors and the lost trust of those that it goes on from."""
+    if earlier.unchecked:
+        unchecked = dict.fromkeys([*earlier.unchecked, *estimate.unchecked])
+        estimate = replace(estimate, unchecked=tuple(unchecked))
+    offsets, errors = np.array(earlier.offsets, dtype=float), estimate.errors
+    if earlier.trusted_until is not None:
+        estimate = replace(estimate, trusted_until=earlier.trusted_until)
+    if np.isnan(offsets).any():
+        return replace(estimate, errors=np.full(errors.shape, np.nan), offsets=offsets)
+    if offsets.any() and errors[0].max() < np.abs(offsets).max() / 2:
+        # The second solution could not start so far off.
+        errors = errors + np.abs(offsets)
+        return replace(estimate, errors=errors, offsets=np.copysign(errors[-1], offsets))
+    return estimate
 
 
 def own_warnings(scenario: Scenario, start: Checkpoint | None = None) -> str:
@@ -127,7 +145,8 @@ def _is_near_a_lawful_motion(
         return False
     difference = known or problem.difference(solution)
     exact = difference.second
-    if exact.settings.solver != EVENT or audited(problem, exact).solution.failure:
+    twin = Problem(exact.scenario or problem.scenario, problem.start)
+    if exact.settings.solver != EVENT or audited(twin, exact).solution.failure:
         return False
     return difference.events_agree(TRUSTED) and not doubts(difference, solution.settings)
 
@@ -168,7 +187,7 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
     elif estimate.trusted_until != motion.t:
         found.append(
             f"the run could not be checked after {until}, since a second, more exact solution "
-            "fails there. The solver event may say why."
+            f"fails there. {why_unchecked(settings, difference.second.failure)}"
         )
     elif promised and (change := difference.late_change()):
         state, time, delay = change
@@ -200,7 +219,7 @@ def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
     if not is_most_exact(settings):
         return cure(settings)
     second = difference.second
-    run = difference.scenario, second.motion, second.settings, difference.start
+    run = second.scenario or difference.scenario, second.motion, second.settings, difference.start
     if not second.failure and examine(*run, thorough=True).violations:
         return "The fault may be that of the second solution, which fails its audit."
     if shift := difference.steep_shift(share):
@@ -214,6 +233,15 @@ def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
 def _clock(time: float, motion: Motion) -> str:
     """A time, with more digits if the run is short beside it."""
     return f"t = {time:.{6 + int(np.log10(max(abs(time / (motion.duration or 1)), 1)))}g}"
+
+
+def why_unchecked(settings: Settings, failure: str = "") -> str:
+    """For a run whose second solution has failed, with the reason if that is at hand."""
+    if reason := failure.partition(": at t = ")[2].partition(", ")[2]:
+        return f"It says: {reason.splitlines()[0]}"
+    if settings.solver == EVENT:
+        return "A single run may say why."
+    return "The solver event may say why."
 
 
 def cure(settings: Settings) -> str:
@@ -258,9 +286,8 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
     if trial.settings.check is False:
         return checked(problem, trial)
     usable = exact and not exact.failure
-    if exact and usable and not iterated(problem.scenario.model):
-        difference = Difference(problem.scenario, problem.start, trial.motion, exact)
-        difference = problem.judged_by_event(difference)
+    if exact and usable and not (iterated(problem.scenario.model) or problem.inherited.offsets):
+        difference = problem.judged_by_event(problem.compared(trial.motion, exact))
     else:
         difference = problem.difference(trial)
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 def chart(
     balances: Balances, axes: Sequence[Floats], progress: Callable[[int, int], None] | None
-) -> dict[str, "xr.Dataset"]:
-    """The groups ``map`` and ``boundary``. Each cell starts from a neighbour's steady state."""
+) -> tuple[dict[str, "xr.Dataset"], list[State]]:
+    """The groups ``map`` and ``boundary``, and the steady states, each found from a neighbour."""
     import xarray as xr
 
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
@@ -51,10 +51,11 @@ def chart(
         "states": ((*dims, "state"), states),
     }
     points = {"curve": curve.astype(int), "first": first, "second": second, "frequency": frequency}
-    return {
+    groups = {
         "map": xr.Dataset(cells, dict(zip(dims, axes, strict=True))),
         "boundary": xr.Dataset({name: ("point", own) for name, own in points.items()}),
     }
+    return groups, list(found.values())
 
 
 def _flooded(

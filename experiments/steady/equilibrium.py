@@ -11,6 +11,7 @@ from ...core.model import Timed
 from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...storage.study import as_study
+from ..checking.records import steady_beyond
 from ..dynamics.axes import Vary, read_axes
 from ..dynamics.legs import prepared
 from ..sweeps.factors import unit
@@ -129,9 +130,10 @@ def equilibrium(
         states = [station.state for station in stations if not station.border]
         groups = {"branch": branch_of(stations), "points": _points(stations)}
     else:
-        groups = chart(balances, [axis.values for axis in axes], progress)
+        groups, states = chart(balances, [axis.values for axis in axes], progress)
     study = xr.DataTree.from_dict({"/": root, **groups})
-    study.attrs.update(attrs, warnings="\n".join(_warnings(scenario, states)))
+    warnings = [*_warnings(scenario, states if len(axes) < 2 else []), *_run_out(balances, states)]
+    study.attrs.update(attrs, warnings="\n".join(warnings))
     for axis, role in zip(
         axes, ("parameter",) if len(axes) == 1 else ("first", "second"), strict=False
     ):
@@ -273,3 +275,13 @@ def _warnings(scenario: Scenario, states: Sequence[State]) -> list[str]:
     if any(isinstance(transition, Timed) for mode in modes for transition in mode.transitions):
         found.append("Timed events are left out of the steady state.")
     return found
+
+
+def _run_out(balances: Balances, states: Sequence[State]) -> list[str]:
+    """A sentence for each curve that one of the steady states reads beyond its points."""
+    scenario, found = balances.scenario, dict[str, str]()
+    names = [*(state.name for state in scenario.bodies[0].kind.states), *balances.free]
+    for mode in dict.fromkeys(state.balance.regime.mode for state in states):
+        own = [np.append(s.states, s.values) for s in states if s.balance.regime.mode == mode]
+        found |= steady_beyond(scenario, mode, dict(zip(names, np.transpose(own), strict=True)))
+    return list(found.values())

@@ -1,13 +1,13 @@
 """The contacts of rigid bodies: each meeting of their shapes, with the speeds that it restrains."""
 
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...core.model import Contact, Expr, Family, Kind, Parameter, other
 from ..elements.formulas import vector
 from ..elements.walls import SETTLE_SPEED, Surface, Wall
-from .features import PARTS, Feature, chosen
+from .features import PARTS, RIM_POINT_COUNT, RIM_POINTS, Feature, chosen
 from .gaps import Meeting, between, on_wall, separation
 from .motion import (
     ARM,
@@ -74,7 +74,26 @@ def wall_contacts(
     for meeting in on_wall(own[0].feature, ground.wall, vector(load[:3]), vector(load[3:])):
         if families >= {*meeting.families}:
             complaint = f"{{0}} starts inside the wall {name}; move it out"
-            yield _contact(name, kind, meeting, own, ground.surface, laws, complaint)
+            contact = _contact(name, kind, meeting, own, ground.surface, laws, complaint)
+            if RIM_POINTS in meeting.families and contact.frictions:
+                contact = replace(contact, caveat=_sliding_and_spinning(own[0], meeting, contact))
+            yield contact
+
+
+def _sliding_and_spinning(side: _Side, meeting: Meeting, contact: Contact) -> tuple[Expr, str]:
+    """Points stand for a whole rim badly while the centre of its turning is near it.
+
+    That is while the speed of its hub and that of its spin are within a factor of ten.
+    """
+    face, normal = side.feature, meeting.normal
+    sliding = sum(side.speed(face.hub, way, way) ** 2 for way in meeting.tangents)
+    spinning = (face.rim * side.spin.dot(face.turned.T * normal)) ** 2
+    whole = sliding + face.rim**2 * side.spin.dot(side.spin)
+    return contact.frictions[0].kinetic * (100 * sliding * spinning - whole**2), (
+        f"a flat round face slides and spins on {contact.name}. It bears on {RIM_POINT_COUNT} "
+        "points of its rim, so its friction may be off by a few percent, and its sideways drift "
+        "by most of its size."
+    )
 
 
 def body_contacts(

@@ -1,0 +1,104 @@
+"""Errors that two solutions would share: those of an earlier run, and the rounding of constants."""
+
+import numpy as np
+import pytest
+
+import stickslip
+from stickslip import from_equations
+from stickslip.core.settings import Settings
+from stickslip.experiments.checking.single import why_unchecked
+
+pytestmark = pytest.mark.filterwarnings("ignore::stickslip.StickslipWarning")
+
+LORENZ = from_equations(
+    {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"},
+    {"x": 1, "y": 1, "z": 1},
+    t_end=1,
+)
+SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
+
+
+def until(scenario, t_end, **settings):
+    return stickslip.simulate(scenario.with_values({"t_end": t_end}), **settings)
+
+
+def test_chaos_ends_trust_in_a_resumed_run_as_in_a_whole_one(tmp_path):
+    until(LORENZ, 25, solver="event").save(tmp_path / "first.h5")
+    resumed = stickslip.open_run(tmp_path / "first.h5").resume(50, scenario=LORENZ)
+    end = resumed.summary()
+    assert 35 < end["trusted_until"] < 42
+    assert end["error"]["x"] > 0.1
+    later = resumed.resume(50.1).resume(50.2).summary()
+    assert (later["trusted_until"], later["warnings"]) == (end["trusted_until"], end["warnings"])
+    assert len(end["warnings"]) == 1
+    assert max(later["error"].values()) > 0.1
+
+
+@pytest.mark.parametrize(
+    "first", [{"solver": "rk4", "step": 0.1}, {"solver": "rk45", "rtol": 1e-5}]
+)
+def test_an_exact_solver_keeps_the_error_of_a_coarse_one(first, tmp_path):
+    run = stickslip.simulate(SPRING, **first).resume(21).resume(22)
+    end = run.summary()
+    assert end["error"]["v"] == pytest.approx(abs(end["state"]["v"] + np.sin(22)), rel=0.01)
+    run.save(tmp_path / "run.h5")
+    again = stickslip.rerun(tmp_path / "run.h5", scenario=SPRING).result
+    assert again.summary()["error"] == end["error"]
+
+
+def test_states_that_are_given_anew_have_no_error():
+    first = stickslip.simulate(SPRING, solver="rk4", step=0.1)
+    assert first.resume(20.1, changes={"x": 1, "v": 0}).summary()["error"]["v"] < 1e-6
+
+
+def test_an_unchecked_past_is_named():
+    run = stickslip.simulate(SPRING, solver="event", check=False).resume(21, check=True)
+    assert "before t = 20" in run.summary()["unchecked"][0]
+
+
+def test_a_deviation_that_the_first_part_has_lost_is_not_taken_as_exact():
+    passage = from_equations({"x": "(t - 12)*(x - 1)"}, {"x": 2}, t_end=1)
+    end = until(passage, 12, solver="event").resume(24).summary()
+    assert end["error"]["x"] > 0.5 * abs(end["state"]["x"] - 2)
+    assert end["warnings"]
+
+
+@pytest.mark.parametrize("t_end", [8, 10, 12])
+def test_the_rounding_of_constants_is_in_the_error(t_end):
+    end = stickslip.simulate(from_equations({"x": "3*(x - t/10) + 0.1"}, {"x": 0}, t_end=t_end))
+    end = end.summary()
+    assert 0.2 < end["error"]["x"] / abs(end["state"]["x"] - t_end / 10) < 5
+
+
+@pytest.mark.parametrize(
+    ("flow", "start"),
+    [
+        ({"x": "5*x*y", "y": "cos(t)^2"}, {"x": 0, "y": 0}),
+        ({"x": "5*(x - 0.3)", "y": "cos(t)"}, {"x": 0.3, "y": 0}),
+        ({"x": "5*(x - y) + cos(t)", "y": "5*(y - x) + cos(t)"}, {"x": 0.3, "y": 0.3}),
+        ({"x": "5*sin(x + y) + cos(t)", "y": "5*sin(x + y) - cos(t)"}, {"x": 0, "y": 0}),
+    ],
+)
+def test_exact_zeros_and_symmetries_raise_no_alarm(flow, start):
+    end = stickslip.simulate(from_equations(flow, start, t_end=10), solver="event").summary()
+    assert not end["warnings"]
+    assert max(end["error"].values()) < 1e-12
+
+
+@pytest.mark.slow
+def test_a_ball_on_a_ball_amplifies_the_rounding_of_its_flights():
+    tables = {"t_end": 13, "coordinates": ["x", "y"], "initial": {"state": {"y": 2}}}
+    tables["lagrangian"] = "(x_dot^2 + y_dot^2)/2 - 9.81*y"
+    tables["contacts"] = {"dome": {"gap": "sqrt((x - 100)^2 + y^2) - 1", "restitution": 1}}
+    end = stickslip.simulate(stickslip.load(tables, {"x": 100 + 2**-40})).summary()
+    exact = 108.783128579447217  # from the roots of each flight's quartic, to 60 digits
+    assert end["error"]["x"] > abs(end["state"]["x"] - exact)
+    assert end["warnings"]
+    assert not stickslip.simulate(stickslip.load(tables, {"x": 100})).summary()["warnings"]
+
+
+def test_no_warning_advises_the_solver_in_use():
+    assert "event" in why_unchecked(Settings(solver="rk45"))
+    assert "event" not in why_unchecked(Settings(solver="event"))
+    failure = "spring: at t = 1.5, the step has vanished."
+    assert why_unchecked(Settings(solver="event"), failure) == "It says: the step has vanished."
