@@ -158,7 +158,10 @@ def numbered_layout(lines: Sequence[str], places: Sequence[int]) -> Layout:
     options = product(range(min(len(lines), HEADER_WITHIN)), "\t;| ,")
     start, separator = next((own for own in options if numerals(*own) == len(places)), (0, ""))
     if not separator:
-        raise ScenarioError(f"no line has {max(places) + 1} columns of numbers; check x and y.")
+        raise ScenarioError(
+            f"no line has {max(places) + 1} columns of plain numbers; check x and y, "
+            "or give them by their headings if the cells hold units or times of a clock."
+        )
     cells = _cells(lines, start, separator)
     while (
         start

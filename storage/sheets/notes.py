@@ -1,14 +1,14 @@
 """What a table says of its numbers outside its header: in a title, a comment or another column."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 
 from ...core.errors import ScenarioError
 from ...core.units import is_unit, would_convert
 from .headings import SYMBOLS, is_suffix
 from .lines import Row, column
-from .numerals import plain_numbers
+from .numerals import is_numeral, plain_numbers
 from .wording import hides_no_unit
 
 _LONGEST = 300
@@ -48,6 +48,28 @@ def units_in_notes(
         if len(listed) == len(header.cells) and all(map(is_unit, listed)):
             return {name: listed[place] for name, place in places.items() if not units[name]}
     return {}
+
+
+def margin(header: Row, rows: Sequence[Row], places: Collection[int]) -> list[int]:
+    """The columns that hold notes: mostly empty, and without a heading or beyond such a column."""
+
+    def holds_notes(place: int) -> bool:
+        nearest = min(places, key=lambda own: abs(own - place))
+        way = range(place, nearest, 1 if place < nearest else -1)
+        if all(map(header.cell, way)):
+            return False
+        filled = [*filter(None, column(rows, place))]
+        is_series = header.cell(place) and sum(map(is_numeral, filled)) > 1
+        return 2 * len(filled) <= len(rows) and not is_series
+
+    width = max(len(row.cells) for row in (header, *rows))
+    return [*filter(holds_notes, range(width))] if places else []
+
+
+def notes_in(rows: Iterable[Row], places: Sequence[int]) -> list[str]:
+    """The text that each row has in the columns `places`, unless it is all numbers."""
+    texts = ([*filter(None, map(row.cell, places))] for row in (rows if places else ()))
+    return [*dict.fromkeys(" ".join(own) for own in texts if not all(map(is_numeral, own)))]
 
 
 def notes_beside(rows: Sequence[Row], places: Container[int]) -> list[str]:

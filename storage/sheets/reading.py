@@ -23,7 +23,7 @@ from .header import (
 from .headings import Vocabulary
 from .labels import without_labelled_rows
 from .lines import COMMENT, Layout, Row, named_layout, read_lines
-from .notes import refuse_markers, units_in_notes
+from .notes import margin, notes_in, refuse_markers, units_in_notes
 from .numerals import is_numeral
 from .peer import peer_record
 from .sheet import Sheet
@@ -94,8 +94,11 @@ def sheet_of(
     refuse_other_headers(comments, header, rows, vocabulary)
     refuse_noted_factors(notes)
     sheet = Sheet(header, rows, places, units, vocabulary, layout.separator, left_out, notes)
-    doubts = [*layout.doubts, *doubts_of_scale(notes)]
-    sheet = without_labelled_rows(with_units_of_cells(replace(sheet, doubts=doubts)))
+    sheet = without_labelled_rows(with_units_of_cells(replace(sheet, doubts=layout.doubts)))
+    aside = notes_in([header, *sheet.rows], margin(header, sheet.rows, places.values()))
+    refuse_noted_factors(aside)
+    notes = [*notes, *(own for own in aside if re.search(r"[^\W_]", own))]
+    sheet = replace(sheet, notes=notes, doubts=[*sheet.doubts, *doubts_of_scale(notes)])
     refuse_bare_summary(sheet.rows, places.values(), layout.separator)
     refuse_markers(notes, header, sheet.rows, places)
     return of_one_width(sheet, layout.last_line)

@@ -16,9 +16,9 @@ from ..warnings import warn
 from .fills import fill_values
 from .headings import SYMBOLS, Vocabulary, words
 from .lines import Row
-from .notes import is_label, notes_beside, stray_units
+from .notes import is_label, margin, notes_beside, stray_units
 from .numerals import Notation
-from .wording import refuse_guess
+from .wording import are_components, refuse_guess
 
 
 @dataclass(frozen=True)
@@ -106,10 +106,14 @@ class Sheet:
             return
         name = next(iter(bare))
         cure = cure or f"give the units in the headings, as in {name} ({bare[name] or '-'})"
-        placed = {*self.units.values(), *(w for own in self.header.cells for w in words(own))}
-        beside = notes_beside(self.rows, set(self.places.values()))
-        lone = [cell for cell in beside if cell.isalpha() and cell.lower() not in SYMBOLS]
-        beside += [heading for heading in self.header.cells if heading.lower() not in SYMBOLS]
+        read = set(self.places.values())
+        aside = margin(self.header, self.rows, read)
+        headings = {p: own for p, own in enumerate(self.header.cells) if p not in aside}
+        placed = {*self.units.values(), *(w for own in headings.values() for w in words(own))}
+        headings = {p: own for p, own in headings.items() if own.lower() not in SYMBOLS}
+        remarks = notes_beside(self.rows, read)
+        lone = [cell for cell in remarks if cell.isalpha() and cell.lower() not in SYMBOLS]
+        remarks += [own for p, own in headings.items() if not any(r.cell(p) for r in self.rows)]
         taken, unread = [], ""
         for name, unit in bare.items():
             for note, word in stray_units([*self.notes, *lone], unit):
@@ -121,7 +125,8 @@ class Sheet:
                 for other, own in wanted.items()
                 if self.units[other] and own not in ("", unit) and not would_convert(own, unit)
             }
-            found = stray_units((note for note in beside if unit and note not in unlike), unit)
+            akin = (h for h in headings.values() if unit or are_components(h, self.heading(name)))
+            found = stray_units((note for note in (*remarks, *akin) if note not in unlike), unit)
             notes = [note for note in self.notes if not is_label(note, unit)]
             notes += [*self._converted_kin(name, wanted), *(note for note, _ in found)]
             if notes or name in doubted or ": " in self.heading(name):

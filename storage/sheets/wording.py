@@ -8,7 +8,7 @@ import re
 from ...core.errors import ScenarioError
 from ...core.tables import brief
 from ...core.units import converted, is_unit, same_kind, would_convert
-from .headings import SYMBOLS, is_suffix, unit_endings, words
+from .headings import SYMBOLS, bracketed, is_suffix, unit_endings, words
 
 _SCALE = re.compile(
     r"(?:\sx\s?(?:10+\b|\d+[.,]\d)|[*/\N{MULTIPLICATION SIGN}]\s?\d"
@@ -17,6 +17,12 @@ _SCALE = re.compile(
     r"|^10+\s?(?:[·⋅]|[^\W\d]\s*(?:[(\[]|$)))\S*"
 )
 """Arithmetic in a heading, as in F x1000, F/9.81, 1000*F and 10³F."""
+
+_FUNCTION = re.compile(
+    r"(?<![^\W_])(?:(?i:log|lg|ln|sqrt)(?![a-z])|dB|(?:exp|sin|cos|tan)\((?!\s*\)))|√|^1 ?/"
+)
+_POWER = re.compile(r"\^|\*\*|[²³]|(?i:squared|cubed)")
+_AXIS = re.compile(r"(?i)^[xyz](?![a-z])|[xyz]$|\d+$")
 
 _IN_SI = re.compile(r"(?!(?i:t|time)[\W_]+m$)(.+?)(?: in |, | ?/ ?|[_ ])(?:s|m|N|Nm|Pa)")
 """As in time_s, t/s and Force in N. The m of a time would be minutes."""
@@ -32,7 +38,8 @@ _TERM = (
 )
 _SYMBOL = r"(?![gG](?![xyz_]))[^\W\d_]|mu|theta|phi|omega|alpha|tau|sigma"
 _QUANTITY = re.compile(
-    rf"(?:(?:mu|{_TERM})(?:[ _]?(?:{_TERM}))*|{_SYMBOL})(?:[ _]?[xyz])?\d?|mu_k", re.IGNORECASE
+    rf"(?:(?:mu|{_TERM})(?:[ _]?(?:{_TERM}))*|{_SYMBOL})(?:[ _]?[xyz])?(?:_?\d)?|mu_k",
+    re.IGNORECASE,
 )
 """A name that is known to hold no unit, such as Coefficient of friction, F_x or theta."""
 
@@ -53,6 +60,16 @@ def hides_no_unit(heading: str) -> bool:
     return not heading or (len(name) < 100 and bool(_QUANTITY.fullmatch(name)))
 
 
+def are_components(heading: str, other: str) -> bool:
+    """Whether two headings differ only in an axis or a number, as ``Fx`` and ``Fz (kN)`` do."""
+    names = (
+        " ".join(w for w in words(own.replace(bracketed(own), "")) if not _may_be_unit(w))
+        for own in (heading, other)
+    )
+    first, second = (_AXIS.sub("x", re.sub(r" in$", "", name)) for name in names)
+    return heading != other and first == second
+
+
 def refuse_factor(key: str, heading: str, unit: str) -> None:
     """Refuse arithmetic outside the `unit` in the heading of the column `key`."""
     rest = re.sub(rf"\b{re.escape(unit)}(?!\w)", " ", heading) if is_unit(unit) else heading
@@ -68,7 +85,14 @@ def refuse_guess(heading: str, unit: str, wanted: str, cure: str) -> None:
     _refuse_lost_case(heading, unit)
     if unit in ("", wanted):
         return
-    name = words("".join(heading.rpartition(unit)[::2]))
+    formula = "".join(heading.rpartition(unit)[::2])
+    is_power = _POWER.search(formula) and not re.search(r"[\d²³]", unit)
+    if (is_power or _FUNCTION.search(formula)) and would_convert(unit, wanted):
+        raise ScenarioError(
+            f"the column {brief(heading)} seems to hold a function of a quantity in {unit}, which "
+            "no factor converts; give the quantity itself, or a plain heading if it is that."
+        )
+    name = words(formula)
     if _may_be_subscript(heading, unit, name) and would_convert(unit, wanted):
         raise ScenarioError(
             f"in the heading {brief(heading)}, {unit} may be a unit or part of the name; "

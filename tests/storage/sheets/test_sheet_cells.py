@@ -73,3 +73,8 @@ def test_a_column_is_read_at_once_only_where_each_cell_would_be_read_alike():
     assert plain_numbers(cells).tolist() == [*map(Notation(".").value, cells)]
     for odd in ("1_000", "inf", "1e999", "", "1-2", "1,5"):
         assert plain_numbers([*cells, odd]) is None
+
+
+def test_cells_with_units_ask_for_columns_by_name(read):
+    with pytest.raises(ScenarioError, match="by their headings if the cells hold units"):
+        read("t,x\n0,1 mm\n1,2 mm\n", 1, 2)

@@ -119,3 +119,27 @@ def test_a_change_to_summer_time_is_refused():
 def test_a_timestamp_yields_to_times_with_a_unit():
     columns = {"timestamp": pd.date_range("2024", periods=2), "t (ms)": [0, 500], "x": [1, 2]}
     assert read_tracks(columns, {"x": "m"})[0].times.tolist() == [0, 0.5]
+
+
+@pytest.mark.parametrize(
+    "heading", ["log10 x (mm)", "ln(x) [mm]", "sqrt x (mm)", "x^2 (mm)", "x² (mm)", "x dB (mm)"]
+)
+def test_a_function_of_a_quantity_is_not_converted(read, heading):
+    with pytest.raises(ScenarioError, match="function of a quantity"):
+        read(f"t,{heading}\n0,1\n", 1, 2, ("s", "m"))
+    assert read(f"t,{heading}\n0,1\n", 1, 2, ("s", "mm"))[1] == [1]
+
+
+@pytest.mark.parametrize(
+    ("heading", "wanted", "size"),
+    [
+        ("x^2 (mm^2)", "m^2", 1e-6),
+        ("Analog logger (mm)", "m", 0.001),
+        ("x_exp (mm)", "m", 0.001),
+        ("T (deg C)", "K", 274.15),
+        ("k (mm3/Nm)", "m^2/N", 1e-9),
+    ],
+)
+def test_a_unit_of_the_whole_heading_is_converted(read, heading, wanted, size):
+    (value,) = read(f"t,{heading}\n0,1\n", 1, 2, ("s", wanted))[1]
+    assert value == pytest.approx(size, rel=1e-9, abs=0)

@@ -178,3 +178,42 @@ def test_a_prefix_is_not_trusted_where_case_is_lost(read):
     with pytest.raises(ScenarioError, match="milli or mega"):
         read("TIME_MS,FORCE_MN\n0,1\n5,2\n", 1, 2, ("s", "N"))
     assert read("t (s),F (MN)\n0,1\n5,2\n", 1, 2, ("s", "N"))[1] == [1e6, 2e6]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t,x,,all lengths in mm\n0,1,,\n1,2,,\n",
+        "t,x,,Units:,mm\n0,1,,,\n1,2,,,\n",
+        "t,x,,\n0,1,,\n1,2,,x is in mm\n",
+        "x is in mm,,t,x\n,,0,1\n,,1,2\n",
+    ],
+)
+def test_a_unit_in_the_margin_is_refused(read, tmp_path, text):
+    for call in (
+        lambda: read(text, "t", "x"),
+        lambda: read(text, "t", "x", ("s", "m")),
+        lambda: read_tracks(tmp_path / "a.csv", {"x": "m"}),
+        lambda: read_rows(tmp_path / "a.csv", ["t", "x"], {"x": "m"}),
+    ):
+        with pytest.raises(ScenarioError, match="which columns are in mm"):
+            call()
+
+
+@pytest.mark.parametrize(
+    ("text", "y"),
+    [
+        ("t,x,y,z (mm)\n0,1,0,0", "x"),
+        ("t,Fx,Fz [kN]\n0,1,0", "Fx"),
+        ("t,x,all lengths in mm\n0,1,", "x"),
+        ("t,x,note\n0,1,x is in mm", "x"),
+    ],
+)
+def test_a_unit_that_a_curve_may_share_is_stated(read, text, y):
+    with pytest.warns(StickslipWarning, match=f"'{y}' as it is, passing over"):
+        assert read(f"{text}\n", "t", y) == [[0], [1]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_unit_of_another_quantity_is_not_a_curves(read):
+    assert read("t,x_1,F (kN)\n0,1,2\n", "t", "x_1") == [[0], [1]]
