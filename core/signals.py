@@ -122,8 +122,8 @@ class Signals:
 
     def read(self, name: str) -> Floats:
         """The jet over time of a state such as ``white.x``, or of one of `meanings`."""
-        jet = self.total(self._meanings.get(name, sympy.Symbol(name, real=True)))
-        return self._held(name, jet)
+        meaning = self._meanings.get(name, sympy.Symbol(name, real=True))
+        return self.total(self._with_record(name, meaning) if _is_lone(self.scenario) else meaning)
 
     def total(self, expression: Expr) -> Floats:
         """The jet over time of an expression of the whole system, in the terms of `meanings`."""
@@ -133,35 +133,29 @@ class Signals:
     def quantities(self) -> dict[str, Floats]:
         """Each named quantity over time."""
         names = dict.fromkeys(name for name, *_ in self._terms())
-        return {name: self._held(name, self._quantity(name)[..., 0])[0] for name in names}
+        return {name: self._quantity(name)[0, :, 0] for name in names}
 
     def definition(self, name: str, bodies: Ints) -> Floats:
         """Like `evaluate`, for one of the first kind's definitions; 0 if it has none so called."""
         meaning = self.scenario.bodies[0].kind.definitions.get(name, 0)
-        return self.evaluate(held(name, meaning) if self._is_recorded(name) else meaning, bodies)
+        return self.evaluate(self._with_record(name, meaning), bodies)
 
-    def _is_recorded(self, name: str) -> bool:
-        """The record does not tell several bodies apart."""
-        return len(self.scenario.bodies) == 1 and name in self.motion.held
-
-    def _held(self, name: str, jet: Floats) -> Floats:
+    def _with_record(self, name: str, meaning: Expr) -> Expr:
         """While a sign sticks it has its holding value, which only the solver knows."""
-        if not self._is_recorded(name):
-            return jet
-        values, holds = self._record(name)
-        return np.where(holds, values, jet)
+        return held(name, meaning) if name in self.motion.held else meaning
 
-    def _record(self, name: str, order: int = 0) -> tuple[Floats, NDArray[np.bool_]]:
-        """The jet over time of a name in `Motion.held`, and the times at which it has one.
+    def _record(self, name: str, body: int, order: int = 0) -> tuple[Floats, NDArray[np.bool_]]:
+        """The jet over time of a body's name in `Motion.held`, and the times at which it has one.
 
         It is differentiated `order` times by time.
         """
         jet = np.zeros((len(self.motion.final), len(self.times)))
         holds = np.zeros(len(self.times), dtype=bool)
-        if (log := self.motion.held.get(name)) is not None:
+        log = self.motion.held.get(name)
+        if log is not None and len(pieces := np.flatnonzero(log.pair[:, 1] == max(body, 0))):
             elapsed = np.minimum(self.times - self.motion.t_start, self.motion.duration)
             for times in (np.nextafter(elapsed, -np.inf), elapsed):  # it holds until it has left
-                values, status = log.blocks_at(np.arange(len(log.start)), 1, times, order)
+                values, status = log.blocks_at(pieces, 1, times, order)
                 jet, holds = np.where(status > 0, values[..., 0].T, jet), holds | (status > 0)
         return jet, holds
 
@@ -210,9 +204,10 @@ class Signals:
         if name == TIME.name:
             return self._constant(self.times[:, None])
         if name.startswith(_HELD):
-            return self._record(name.removeprefix(_HELD))[0][..., None]
+            return np.stack([self._record(name.removeprefix(_HELD), b)[0] for b in bodies], axis=-1)
         if name.startswith(_HOLDS):
-            return self._constant(2.0 * self._record(name.removeprefix(_HOLDS))[1][:, None] - 1)
+            holds = [self._record(name.removeprefix(_HOLDS), body)[1] for body in bodies]
+            return self._constant(2.0 * np.transpose(holds) - 1)
         if bodies[0] >= 0 and name in layout.variables:
             columns = layout.columns[bodies, layout.variables.index(name)]
             if (columns >= 0).all():
@@ -275,7 +270,7 @@ class Signals:
         for kind in scenario.model.kinds:
             bodies = np.flatnonzero([body.kind is kind for body in scenario.bodies])
             for name, expression in kind.quantities.items() if len(bodies) else ():
-                yield name, expression, bodies, None, None
+                yield name, self._with_record(name, expression), bodies, None, None
         for coupling in scenario.model.couplings:
             links = [link for link in scenario.links if link.coupling is coupling]
             ends = np.array([[self.places[end] for end in link.bodies] for link in links])

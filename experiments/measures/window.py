@@ -78,10 +78,10 @@ class End(Gated):
             jets[1:] += np.multiply.outer(end_delay(self.motion), rates)
         return jets
 
-    def _record(self, name: str, order: int = 0) -> tuple[Floats, NDArray[np.bool_]]:
-        jet, holds = super()._record(name, order)
+    def _record(self, name: str, body: int, order: int = 0) -> tuple[Floats, NDArray[np.bool_]]:
+        jet, holds = super()._record(name, body, order)
         if self.motion.status != "at_rest":
-            rates = super()._record(name, order + 1)[0][0]
+            rates = super()._record(name, body, order + 1)[0][0]
             jet[1:] += np.multiply.outer(end_delay(self.motion), rates)
         return jet, holds
 

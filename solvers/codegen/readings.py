@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import sympy
 
 from ...core.model import Contact, Expr, Kind, Mode, Symbol, Transition, Zeno, contact_force
-from .switches import parts_of
+from .switches import has_jump, moving_names, parts_of
 
 Readings: TypeAlias = dict[Symbol, tuple[Contact, int]]
 """For each such input, the contact and its row."""
@@ -33,7 +33,22 @@ def reading_forces(kind: Kind, readings: Readings) -> Kind:
     if not readings:
         return kind
     modes = {name: _rewritten(mode, _forces(readings)) for name, mode in kind.modes.items()}
-    return replace(kind, modes=modes, inputs=(*kind.inputs, *readings))
+    own = _rewritten(_signed_quantities(kind), _forces(readings))
+    quantities = {**kind.quantities, **own}
+    return replace(kind, modes=modes, quantities=quantities, inputs=(*kind.inputs, *readings))
+
+
+def _signed_quantities(kind: Kind) -> dict[str, Expr]:
+    """Those that may read a sign which sticks. The solver records them, so needs their forces."""
+    moving = moving_names(kind)
+    rates = (rate for mode in kind.modes.values() for rate in mode.flow.values())
+    own = {name: sympy.S(x) for name, x in kind.quantities.items()}
+    own = {n: x for n, x in own.items() if _names_force(x) and has_jump(x, moving)}
+    return own if own and any(has_jump(rate, moving) for rate in rates) else {}
+
+
+def _names_force(expr: Expr) -> bool:
+    return any(x.name.endswith((".normal", ".friction")) for x in parts_of([expr]) if x.is_Symbol)
 
 
 def contact_reading_forces(contact: Contact, readings: Readings) -> Contact:
@@ -83,6 +98,7 @@ def _rewritten(part: Any, forces: dict[Symbol, Expr]) -> Any:
 
 
 def _in_kind(kind: Kind) -> Iterator[Expr]:
+    yield from _signed_quantities(kind).values()
     for mode in kind.modes.values():
         yield from (*mode.flow.values(), *mode.entry.values())
         for transition in mode.transitions:

@@ -23,7 +23,7 @@ def keep_held(world: World, body: Body, wait: float) -> float:
     if body.held_mode >= 0 and not (holding and body.held_mode == body.mode_index):
         mode = world.model.modes[body.held_mode]
         for i in range(mode.held_count):
-            _add_piece(world, mode.held[i].label, -1)
+            _add_piece(world, body, mode.held[i].label, -1)
         body.held_mode = -1
     degree, record = min(max(body.degree - 1, 0), ORDER), world.record
     for i in range(body.mode.held_count if holding else 0):
@@ -37,17 +37,18 @@ def keep_held(world: World, body: Body, wait: float) -> float:
         if not body.collocated:
             wait = valid_for(world.scratch.guard, degree, 0.0, world.settings.rtol, wait)
         if is_wanted(world, wait):
-            _add_piece(world, held.label, degree)
+            _add_piece(world, body, held.label, degree)
         body.held_mode = body.mode_index
     return wait
 
 
 @kernel
-def _add_piece(world: World, label: int, degree: int) -> None:
+def _add_piece(world: World, body: Body, label: int, degree: int) -> None:
     record = world.record
     piece = record.forces[record.force_count]
     piece.contact, piece.status, piece.degree = -1 - label, degree >= 0, degree
-    piece.first = piece.second = piece.first_feature = piece.second_feature = 0
+    piece.first = piece.second = body.index
+    piece.first_feature = piece.second_feature = 0
     piece.start, piece.offset = world.clock.now, record.force_term_count
     record.force_count += 1
     record.force_term_count += (degree + 1) * world.blocks

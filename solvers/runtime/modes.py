@@ -139,7 +139,7 @@ class ModeTable:
         self._linker.point(struct, entry=scope.assignments(mode.entry), noise=noise)
 
     def _held(self, kind: int, mode: Mode) -> Any:
-        """Those that also read a contact's force are left to be worked out from the motion."""
+        """Those that read a force which is no input are left to be worked out from the motion."""
         scope, own = self._program.scopes[kind], getattr(mode, "held", {})
         known = {*self._program.rows[kind].columns, *self._program.parameters}
         own = {name: x for name, x in own.items() if {s.name for s in x.free_symbols} <= known}

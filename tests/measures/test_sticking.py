@@ -99,7 +99,19 @@ def test_one_bodys_record_does_not_stand_for_a_sum_over_bodies():
     assert run.quantities["moving"].values[-1] == 2
 
 
-@pytest.mark.xfail(reason="the record of holding values does not say whose they are", strict=True)
 def test_a_sum_over_bodies_has_each_ones_holding_value():
     run = pair(forces={"x": "i/4 - sign(x_dot)"}, quantities={"fr": "sign(x_dot)"})
     assert run.quantities["fr"].values[-1] == pytest.approx(0.75)
+
+
+def test_each_body_has_the_load_that_holds_its_own_speed():
+    governor = {"slip": "x_dot", "load": "3 if x_dot > 1 else 0", "friction": 1}
+    run = pair(forces={"x": "i/2"}, contacts={"c": governor})
+    assert run.forces.normal.values[-1] == pytest.approx([0.5, 1])
+
+
+def test_a_quantity_may_read_a_holding_value_and_a_force():
+    tables = {"t_end": 1, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - 10*y"}
+    tables |= {"forces": {"x": "0.5 - sign(x_dot)"}, "contacts": {"c": {"gap": "y"}}}
+    scenario = ss.load(tables | {"quantities": {"q": "sign(x_dot)*c.normal"}})
+    assert ss.simulate(scenario).quantities["q"].values[-1] == pytest.approx(5)
