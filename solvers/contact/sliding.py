@@ -53,6 +53,16 @@ def solve_order(world: World, k: int) -> None:
     if world.blocks > 1:
         _correct(world, k, 1, world.blocks)
         _refine(world, k, 1, world.blocks)
+    for i in range(count):
+        _keep_still(world, world.engine.slides[i], k)
+
+
+@kernel
+def _keep_still(world: World, slide: Slide, k: int) -> None:
+    """A speed that a sign holds at zero stays exactly there, so a stuck block does not creep."""
+    if slide.row < 0 and slide.surface.state >= 0:
+        for block in range(world.blocks):
+            row(slide.body, k + 1)[block * slide.body.kind.states + slide.surface.state] = 0.0
 
 
 @kernel

@@ -67,6 +67,7 @@ class Surface(Struct):
     value: Formula
     share: int  # columns
     slides: int
+    state: int  # the one that stands still on it, if it reads nothing else that moves; or -1
     label: int
 
 

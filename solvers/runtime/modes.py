@@ -181,7 +181,10 @@ class ModeTable:
             self._linker.arena.array(tables.Surface, len(surfaces)),
             self._program.rows[kind].columns,
         )
+        own = self._program.kinds[kind]
+        states = {frozenset([state.name]): i for i, state in enumerate(own.states)}
         for surface, struct in zip(surfaces, structs, strict=True):
+            read = moving_names(own) & self._program.scopes[kind].names_in(surface.held)
             code = self._program.scopes[kind].series(surface.held)
             self.surface_work = max(self.surface_work, code.work)
             assign(
@@ -189,6 +192,7 @@ class ModeTable:
                 value=self._linker.formula(code),
                 share=columns[surface.share.name][0],
                 slides=columns[surface.slides.name][0],
+                state=states.get(read, -1),
                 label=self._linker.label(f"{SWITCH}{surface.name} = 0", event=False),
             )
         return structs

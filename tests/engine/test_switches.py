@@ -225,3 +225,11 @@ def test_a_choice_changes_where_its_condition_passes_a_pole(rate, integral):
     scenario = from_equations({"x": rate, "v": "-1"}, {"x": 0, "v": 1}, t_end=2)
     run = simulate(scenario, solver="event", check=False)
     assert run.summary()["state"]["x"] == pytest.approx(integral, rel=1e-7)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_a_block_that_starts_stuck_does_not_move_at_all(solver):
+    flow = {"x": "v", "v": "9.81*(sin(a) - 0.47*cos(a)*sign(v))"}
+    slope = from_equations(flow, {"x": 0, "v": 0}, parameters={"a": 0.1}, t_end=2)
+    ends = simulate_many(slope, {"a": np.linspace(0.05, 0.4, 8)}, solver=solver)
+    assert not ends.x.values.any()
