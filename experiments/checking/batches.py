@@ -73,7 +73,9 @@ def checked_batch(
         errors = final_errors(scenario, values, batch, workers)
     if checks & Checks.INSTABILITY:
         for row in np.flatnonzero(solved).tolist():
-            unseen, remedy = unseen_error(exact_difference(scenario, values, row))
+            unseen, remedy = unseen_error(difference := exact_difference(scenario, values, row))
+            if difference and unseen <= SIX_DIGITS < (share := final_share(difference)):
+                unseen, remedy = min(share, 1), cure(difference.second.settings)
             if not unseen <= errors[row]:
                 errors[row], remedies[row] = unseen, remedy
     for row in np.flatnonzero(solved & (errors > promised(scenario.settings))).tolist():
@@ -195,9 +197,13 @@ def final_errors(
 
 def _final_error(scenario: Scenario, values: Columns, row: int) -> float:
     """The error at the end of a row, as a share of the sizes, judged like that of a single run."""
-    if not (found := solved_alone(scenario, values, row)):
-        return np.nan
-    estimate = found[0].difference(found[1]).estimate
+    found = solved_alone(scenario, values, row)
+    return final_share(found[0].difference(found[1])) if found else np.nan
+
+
+def final_share(difference: Difference) -> float:
+    """The largest error at the end, as a share of its state's size."""
+    estimate = difference.estimate
     errors = estimate.errors[-1]
     with np.errstate(all="ignore"):
         return float(np.where(errors == 0, 0, errors / estimate.sizes).max())

@@ -16,13 +16,14 @@ from ...core.errors import ScenarioError
 from ...core.motion import Batch, Ints
 from ...core.scenario import Scenario
 from ...solvers.batch import solve_many
-from ...storage.estimate import omissions
+from ...storage.estimate import TRUSTED, omissions
 from .batches import (
     Checks,
     Columns,
     errs_on_the_way,
     exact_difference,
     final_errors,
+    final_share,
     promised,
     solved_alone,
     unseen_error,
@@ -202,11 +203,17 @@ def _further(
     known = [exact_difference(scenario, values, k) for k in places[: max(audits, len(doubted))]]
     if any(map(_is_unstable, known)):
         needed |= Checks.INSTABILITY
+    errors = np.zeros(0)
     if compared := doubted + unprobed[:more]:
         chosen = {name: own[compared] for name, own in values.items()}
         errors = final_errors(scenario, chosen, solve_many(scenario, chosen), known=known)
         if (errors > promised(scenario.settings)).any():
             needed |= Checks.ERROR
+    if is_most_exact(scenario.settings):
+        # Only a row by itself has a second solution that starts a rounding error away.
+        alone = max((final_share(difference) for difference in known if difference), default=0)
+        if any(np.nanmax(errors, initial=0) <= share < alone for share in (SIX_DIGITS, TRUSTED)):
+            needed |= Checks.INSTABILITY
     partly = tuple(probe.windows for probe in probes.values() if probe.windows)
     whole = len({*probes, *compared}) - len(partly)
     return Sample(whole, len(unchecked), needed, (*unchecked, ())[0], partly)

@@ -102,3 +102,12 @@ def test_no_warning_advises_the_solver_in_use():
     assert "event" not in why_unchecked(Settings(solver="event"))
     failure = "spring: at t = 1.5, the step has vanished."
     assert why_unchecked(Settings(solver="event"), failure) == "It says: the step has vanished."
+
+
+@pytest.mark.parametrize(("t_end", "words"), [(10, "digits"), (12, "not to be trusted")])
+def test_a_sweep_sees_the_rounding_of_constants(t_end, words):
+    flow = {"x": "3*(x - t/10) + 0.1", "y": "a"}
+    drifting = from_equations(flow, {"x": 0, "y": 0}, parameters={"a": 1}, t_end=t_end)
+    runs = stickslip.sweep(drifting, {"a": [1, 2]})["runs"]
+    assert (abs(runs.x - t_end / 10) > 1e-6).all()
+    assert all(words in text for text in runs.warning.values)
