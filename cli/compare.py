@@ -76,5 +76,5 @@ def _agreement(row: dict[str, Any], expected: int) -> str:
     if row["status"] != "ok":
         return "-"
     if row["sequence_agrees"]:
-        return f"yes, all {expected}" if expected else "yes, none"
+        return f"yes, all {expected}" if expected else "none logged"
     return f"no, from event {row['events_matched'] + 1}"

@@ -24,9 +24,9 @@ from ..solvers.batch import solve_many
 from ..solvers.runtime.outcomes import FAILED, INVALID
 from ..solvers.runtime.system import system_of
 from .measures.accumulation import ZENO
-from .measures.bodies import own_meanings, spelt_out
+from .measures.bodies import is_recorded, own_meanings, spelt_out
 from .measures.features import switches
-from .measures.sticking import Jump, held_names, unheld_jumps
+from .measures.sticking import Jump, slips, unheld_jumps
 from .measures.units import unit_of
 from .measures.window import OF_EVENTS, OVER_TIME, Measure, Window
 
@@ -41,7 +41,7 @@ FAILURES = (FAILED, INVALID)
 class Output:
     """A named expression, and the `measures` in it, inner ones first.
 
-    It has no value for a motion that sticks at one of its `jumps`.
+    It has no value for a motion that sticks at one of its `jumps`, unless that is literal.
     """
 
     name: str
@@ -50,6 +50,7 @@ class Output:
     measures: tuple[Measure, ...] = ()
     unit: str = ""
     jumps: tuple[Jump, ...] = ()
+    has_slips: bool = False
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -97,16 +98,18 @@ def measure(
     for each in dict.fromkeys(each for output in outputs for each in output.measures):
         window.take(each)
     for output in outputs:
-        for jump in filter(window.sticks_at, output.jumps):
-            cure = (
-                "name that jump in [quantities], without any contact's force, and use the name."
-                if len(scenario.bodies) == 1
-                else "with several bodies, make its integral a state, or leave the jump out."
-            )
+        for jump in filter(window.sticks_at, (each for each in output.jumps if not each.literal)):
             raise ScenarioError(
                 f"output = {brief(output.text)} has a jump in {jump.argument}, on which the motion "
-                f"sticks, and the states do not tell its holding value; {cure}"
+                "sticks, and the states do not tell its holding value; for a force, name that jump "
+                "in [quantities] and use the name, and for a time, write 1 if ... else 0."
             )
+    outputs = [
+        replace(output, expression=window.without_residues(output.expression))
+        if output.jumps or output.has_slips
+        else output
+        for output in outputs
+    ]
     end = window.end
     return np.reshape([output.jet(end, scales) for output in outputs], (-1, len(motion.final)))
 
@@ -168,7 +171,9 @@ def measure_many(
 def needs_motion(outputs: Sequence[Output], scenario: Scenario) -> bool:
     """Whether the outputs read more than the time and the states at the end, and parameters."""
     known = {"t", *scenario.state_keys, *scenario.declared}
-    return any(output.jumps or not known.issuperset(output.inputs) for output in outputs)
+    return any(
+        each.jumps or each.has_slips or not known.issuperset(each.inputs) for each in outputs
+    )
 
 
 def checked_after(scenario: Scenario, outputs: Sequence[Output], after: object) -> float | None:
@@ -213,10 +218,10 @@ def _parsed(scenario: Scenario, name: str, text: str) -> Output:
     names = dict.fromkeys([*scenario.state_keys, *scenario.declared]) | meanings(scenario)
     names |= own_meanings(scenario, text)
     words = {word for word in re.findall(r"[\w.]+", text) if names.get(word) is not None}
-    for word in words:
-        own = word.removeprefix(f"{scenario.bodies[0].name}.")
-        if held_names(scenario, [own]):
-            names[word] = held(own, names[word])
+    if not (body := scenario.bodies[0]).name:
+        names |= {
+            word: held(word, names[word]) for word in words if is_recorded(scenario, body, word)
+        }
     measures: list[Measure] = []
 
     def noted(kind: str, of: Expr | str) -> Expr:
@@ -245,4 +250,6 @@ def _parsed(scenario: Scenario, name: str, text: str) -> Output:
     parts = [expression, *(each.of for each in measures if not isinstance(each.of, str))]
     jumps = tuple(jump for part in parts for jump in unheld_jumps(scenario, part))
     unit = unit_of(scenario, expression, measures)
-    return Output(name, text, expression, tuple(measures), unit, jumps)
+    return Output(
+        name, text, expression, tuple(measures), unit, jumps, bool(slips(scenario, expression))
+    )

@@ -119,6 +119,8 @@ def sections(study: xr.DataTree) -> list[Section]:
         "sequence_agrees": "same events",
         **drift_headings(study),
     }
+    if not (study["reference"]["name"].size or runs["event_count"].any()):
+        del accuracy["sequence_agrees"]
     measured = f"{about_errors(study)[0]} Each is in its state's own unit."
     work = {**setting_headings(unit), "atol": "absolute tolerance", **WORK}
     timing = "The setting of each solver, and what its run cost." + about_evaluations(study)

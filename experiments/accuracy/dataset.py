@@ -27,7 +27,7 @@ RUNS = {
     "event_error": "largest error of the time of a matched event",
     "event_count": "number of events",
     "events_matched": "number of events before the sequence departs from the reference's",
-    "sequence_agrees": "whether all events, and no others, came in the reference's order",
+    "sequence_agrees": "whether no logged event departs from the reference's; a sign logs none",
     "departure": "the first event that differs",
     "steps": "number of steps",
     "mean_step": "mean size of the steps that the tolerance set, each weighted by its size",

@@ -10,7 +10,7 @@ from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.signals import Signals, chain_rule, meanings
 from ...solvers.batch import solve_many
-from ..measures.sticking import held_names
+from ..measures.bodies import is_recorded
 
 
 def readings(
@@ -58,7 +58,8 @@ def needs_whole_motions(scenario: Scenario, names: Sequence[str]) -> bool:
     known = {TIME.name, *scenario.state_keys, *scenario.declared}
     if {*names} <= known:
         return False
-    return not _expressions(scenario, names)[1] <= known or bool(held_names(scenario, names))
+    held = (is_recorded(scenario, body, name) for body in scenario.bodies for name in names)
+    return not _expressions(scenario, names)[1] <= known or any(held)
 
 
 def _expressions(scenario: Scenario, names: Sequence[str]) -> tuple[list[Expr], set[str]]:

@@ -1,15 +1,19 @@
 """One body's own quantities and contact forces among several bodies, as ``block2.ground.slip``."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import sympy
+from numpy.typing import NDArray
 
 from ...core.model import TIME, Expr
 from ...core.motion import Floats, Ints
 from ...core.scenario import Body, Scenario, state_key
-from ...core.signals import Signals
+from ...core.signals import Signals, held
+from ...solvers.codegen.switches import has_jump, moving_names
+from ...solvers.runtime.system import system_of
 from .features import features
 
 
@@ -24,13 +28,45 @@ class BodySignals(Signals):
             return super()._lookup(own, np.array([self.places[body]]))
         return super()._lookup(name, bodies)
 
+    def _record(self, name: str, body: int, order: int = 0) -> tuple[Floats, NDArray[np.bool_]]:
+        owner, _, own = name.partition(".")
+        if body < 0 and owner in self.places:
+            name, body = own, self.places[owner]
+        return super()._record(name, body, order)
+
+
+def smooth_modes(scenario: Scenario, body: Body) -> Iterable[object]:
+    program = system_of(scenario).program
+    return program.smoothed[program.index[body.kind]].kind.modes.values()
+
+
+def is_recorded(scenario: Scenario, body: Body, name: str) -> bool:
+    """Whether the solver records the value of a body's name while a sign sticks."""
+    meaning = sympy.sympify({**body.kind.quantities, **body.kind.definitions}.get(name, 0))
+    if not has_jump(meaning, moving_names(body.kind)):
+        return False
+    program = system_of(scenario).program
+    known = {*program.rows[program.index[body.kind]].columns, *program.parameters}
+    records = (getattr(mode, "held", {}) for mode in smooth_modes(scenario, body))
+    return any(
+        known.issuperset(symbol.name for symbol in record[name].free_symbols)
+        for record in records
+        if name in record
+    )
+
+
+def with_record(scenario: Scenario, body: Body, name: str, meaning: Expr) -> Expr:
+    """Like `of_body`, with the holding value of a name that has one."""
+    own = of_body(scenario, body, meaning)
+    return held(state_key(body.name, name), own) if is_recorded(scenario, body, name) else own
+
 
 def own_meanings(scenario: Scenario, text: str) -> dict[str, Expr]:
     """What ``BODY.NAME`` stands for, for the first body and for those that `text` names."""
     named = {scenario.bodies[0].name, *re.findall(r"(\w+)\.", text)} - {""}
     taken = {*scenario.state_keys, *scenario.declared}
     return {
-        key: of_body(scenario, body, meaning)
+        key: with_record(scenario, body, name, meaning)
         for body in scenario.bodies
         if body.name in named
         for name, meaning in {**body.kind.quantities, **body.kind.definitions}.items()
@@ -49,7 +85,8 @@ def spelt_out(scenario: Scenario, expression: Expr) -> Expr:
             if body.name and symbol.name in body.kind.quantities and symbol.name not in linked
         ]
         if any(features(term) for _, term in terms):
-            sums[symbol] = sympy.Add(*(of_body(scenario, *each) for each in terms))
+            own = (with_record(scenario, body, symbol.name, term) for body, term in terms)
+            sums[symbol] = sympy.Add(*own)
     return expression.xreplace(sums)
 
 

@@ -23,7 +23,7 @@ from .bodies import BodySignals
 from .features import Switch, features, gated, level_roots
 from .panels import ACCURACY, SINGULAR, Panels, confined
 from .singularities import Singularities
-from .sticking import Jump
+from .sticking import Jump, rate_leaps, slips
 
 OVER_TIME = ("max", "min", "mean", "rms", "integral")
 OF_EVENTS = ("count", "first", "last")
@@ -108,10 +108,13 @@ class Window:
             self._taken[measure.symbol.name] = (
                 self._of_events(measure.kind, measure.of)
                 if isinstance(measure.of, str)
-                else self._over_time(
-                    measure.kind, gated(level_roots(measure.of), self._without_residue)
-                )
+                else self._over_time(measure.kind, self.without_residues(level_roots(measure.of)))
             )
+
+    def without_residues(self, expression: Expr) -> Expr:
+        """The expression, in which what sticks is exactly zero."""
+        own = {slip: self._without_residue(slip) for slip in slips(self.scenario, expression)}
+        return gated(expression.xreplace(own), self._without_residue)
 
     @property
     def end(self) -> Signals:
@@ -203,11 +206,23 @@ class Window:
         if len(self._edges) < 2:
             return quantity
         panels = Panels.of(partial(self._sampled, quantity), self._edges)
-        if not panels.sizes[0, residues := panels.residues()].any():
+        if not panels.sizes[0, residues := panels.residues() | self._held(quantity, panels)].any():
             return quantity
         gate = sympy.Symbol(f"gate({quantity})", real=True)
         self._gates[gate.name] = panels.edges, np.where(residues, 0.0, 1.0)
         return gate * quantity
+
+    def _held(self, quantity: Expr, panels: Panels) -> NDArray[np.bool_]:
+        """The panels on which a sign holds it, to the rounding of its terms and of its rate."""
+        if not (leaps := rate_leaps(self.scenario, quantity)):
+            return np.zeros(len(panels.widths), dtype=bool)
+        middles = panels.edges[:-1] + panels.widths / 2
+        leap, terms = (
+            np.abs([self._sampled(part, middles)[0] for part in parts]).sum(axis=0)
+            for parts in (leaps, sympy.Add.make_args(quantity))
+        )
+        drift = np.finfo(float).eps * leap * panels.widths.sum()
+        return np.asarray((leap > 0) & (panels.sizes[0] <= ACCURACY * terms + drift))
 
     def _resolved(self, expression: Expr) -> tuple[Panels, Floats, Floats]:
         """The expression on panels, the derivatives of each edge, and where it may be unsmooth."""

@@ -7,6 +7,7 @@ import stickslip as ss
 from stickslip.experiments.fitting.readings import readings
 from stickslip.experiments.outputs import measure, measure_many, read_outputs
 from stickslip.solvers.solve import solve
+from stickslip.views.compare import sections
 
 
 def pushed(rate, quantities, speed=1):
@@ -84,10 +85,14 @@ def test_a_load_that_holds_a_speed():
     assert run.at(3)["c.normal"].item() == pytest.approx(1)
 
 
-def pair(**tables):
+def chained(**tables):
     chain = {"name": "b", "count": 2, "potential": "0*(next.x - x)^2"}
     common = {"t_end": 5, "coordinates": ["x"], "lagrangian": "x_dot^2/2", "chain": chain}
-    return ss.simulate(ss.load(common | tables), solver="event")
+    return ss.load(common | tables).with_settings(solver="event")
+
+
+def pair(**tables):
+    return ss.simulate(chained(**tables))
 
 
 def test_one_bodys_record_does_not_stand_for_a_sum_over_bodies():
@@ -115,3 +120,37 @@ def test_a_quantity_may_read_a_holding_value_and_a_force():
     tables |= {"forces": {"x": "0.5 - sign(x_dot)"}, "contacts": {"c": {"gap": "y"}}}
     scenario = ss.load(tables | {"quantities": {"q": "sign(x_dot)*c.normal"}})
     assert ss.simulate(scenario).quantities["q"].values[-1] == pytest.approx(5)
+    assert jet(scenario.with_settings(solver="event"), "mean(q)", ()) == pytest.approx([5])
+
+
+@pytest.mark.parametrize(("text", "right"), [("fr", 0.75), ("b1.fr", 0.25), ("mean(fr)", 0.75)])
+def test_outputs_read_each_bodys_holding_value(text, right):
+    scenario = chained(forces={"x": "i/4 - sign(x_dot)"}, quantities={"fr": "sign(x_dot)"})
+    assert jet(scenario, text, ()) == pytest.approx([right])
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("integral(1 if v > 0 else 0)", [1, 1, -1]),
+        ("integral(1 if v <= 0 else 0)", [1, -1, 1]),
+        ("1 if v >= 0 else 0", [1, 0, 0]),
+    ],
+)
+def test_an_outputs_comparison_is_literal(block, text, right):
+    assert jet(block, text) == pytest.approx(right, abs=1e-9)
+
+
+@pytest.mark.parametrize("speed", [0.2, 1e-7])
+def test_a_block_that_starts_stuck_on_a_belt_has_no_slip(speed):
+    flow = {"x": "v", "v": "-x + 0.3*sin(t) - mu*sign(v - w)"}
+    belt = ss.from_equations(flow, {"x": 0, "v": speed}, parameters={"mu": 2, "w": speed}, t_end=4)
+    texts = ["integral(1 if v == w else 0)", "1 if v > w else 0", "v - w", "max(abs(v - w))"]
+    table = measure_many(read_outputs(belt, texts), belt, {"mu": np.array([1.3, 2, 3])})[1]
+    assert table[:, 0] == pytest.approx([4, 4, 4])
+    assert not table[:, 1:].any()
+
+
+def test_a_report_claims_no_agreement_of_events_that_nobody_logged(block):
+    study = ss.compare(block, ["euler"], step=0.05)
+    assert "same events" not in sections(study)[0].content.columns

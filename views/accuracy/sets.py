@@ -75,6 +75,8 @@ def sections(study: xr.DataTree) -> list[Section]:
     settings = {"problem": "problem", **setting_headings(units.pop() if len(units) == 1 else "")}
     best = pd.concat({name: quickest_runs(each) for name, each in problems.items()})
     every = {**settings, "status": "result", "sequence_agrees": "same events", **ERROR, **WORK}
+    if not all(each["reference"].sizes["event"] for each in problems.values()):
+        every["sequence_agrees"] = "no logged event differs"
     references = pd.DataFrame(
         {
             "problem": name,
