@@ -32,7 +32,7 @@ def rounded_otherwise(scenario: Scenario, motion: Motion) -> dict[str, float]:
     moves = (way[1] != starts) | (way != starts).any(axis=0) & (starts % 1 != 0)
     moves &= way[0] == starts  # else the start itself has set it
     moved = starts - np.spacing(starts)
-    if (moves & (starts == 0)).any():
+    if (moves & (starts == 0)).any() and motion.samples is None:
         soon = np.abs(np.append(pieces.start[1:2], motion.duration / FOLDINGS)).min()
         reached = motion.vectors([motion.t_start + scenario.sense * soon])[0, 0]
         moved = np.where(starts == 0, np.spacing(reached) * (reached != 0), moved)

@@ -248,6 +248,7 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[..., Any]:
     return method
 
 
+@Real.register
 class Traced:
     """A number or a truth that depends on the time, the state or the parameters."""
 

@@ -120,6 +120,9 @@ def _smoothed_mode(
             replace(flip, inner=inner, reset=_carried_outwards(flip.reset, switches, surfaces))
             for flip in made
         )
+    # At one instant, time's switches come first: they decide where the states then go.
+    states = {state.name for state in kind.states}
+    flips.sort(key=lambda flip: _names_in(flip.guard) & (states | {TIME.name}) != {TIME.name})
     if entries and not kind.choices:
         own = [t if t.to else _staying(t, mode.entry, entries) for t in own]
     changed = replace(

@@ -191,7 +191,7 @@ class Switches:
         if constant:  # which may be 0, so the switch is left to the other factors
             rest = sympy.Mul(*(factor for factor in expr.args if factor not in constant))
             return self._sign_of(sympy.Mul(*constant)) * self._sign_of(rest)
-        if isinstance(expr, sympy.Abs):
+        if isinstance(expr, sympy.Abs) or (expr.is_Pow and expr.exp.is_even and expr.exp > 0):
             return self._sign_of(expr.args[0]) ** 2
         if expr.could_extract_minus_sign():  # so that v < 0 and 0 < v share their switch
             return -self._sign_of(-expr)
@@ -292,7 +292,21 @@ class Switches:
                 return Select(args[0], args[0], 0) ** args[1]
             return sympy.Abs(args[0], evaluate=False) ** args[1]
         same = all(new is old for new, old in zip(args, expr.args, strict=True))
+        if expr.is_Piecewise:
+            self._note_zeros(expr.func(*args))
         return expr if same else expr.func(*args)
+
+    def _note_zeros(self, choice: Expr) -> None:
+        """A branch may be left for zero without any ``==``, as after ``v > 0`` and ``v < 0``."""
+        every = [part for part in parts_of([choice]) if part.is_Relational]
+        for sign in self.jumps.intersection(parts_of(every)) - self.zeros:
+            tests = [test for test in every if test.free_symbols == {sign}]
+            zero, *sides = (
+                choice.xreplace({test: test.xreplace({sign: sympy.S(way)}) for test in tests})
+                for way in (0, 1, -1)
+            )
+            if zero not in sides:
+                self.zeros.add(sign)
 
     def _let_run_dry(self, power: Expr) -> None:
         """Under ``h' = -sqrt(Max(h, 0))``, h only touches zero, but its root crosses it."""

@@ -1,6 +1,7 @@
 """Scripts as people write them for solve_ivp give what solve_ivp gives."""
 
 import math
+import numbers
 import random
 from collections import deque
 from dataclasses import dataclass
@@ -331,6 +332,15 @@ def test_an_event_that_starts_past_zero_waits_for_its_crossing_without_a_warning
     end = stickslip.simulate(swing).summary()
     assert end["t"] == pytest.approx(1.5 * np.pi)
     assert not end["warnings"]
+
+
+@pytest.mark.parametrize("number", [numbers.Real, numbers.Number])
+def test_time_is_a_number_to_a_function_that_asks(number):
+    def hammer(t, y):
+        return [500.0 if isinstance(t, number) and 1 < t < 1.002 else 0]
+
+    end = stickslip.simulate(stickslip.from_function(hammer, (0, 3), [0])).summary()
+    assert end["state"]["y0"] == pytest.approx(1)
 
 
 def test_a_latch_that_an_event_sets_is_refused():

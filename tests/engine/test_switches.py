@@ -233,3 +233,27 @@ def test_a_block_that_starts_stuck_does_not_move_at_all(solver):
     slope = from_equations(flow, {"x": 0, "v": 0}, parameters={"a": 0.1}, t_end=2)
     ends = simulate_many(slope, {"a": np.linspace(0.05, 0.4, 8)}, solver=solver)
     assert not ends.x.values.any()
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+@pytest.mark.parametrize(
+    "law",
+    [
+        "Piecewise((1, v > 0), (-1, v < 0), (H, True))",
+        "1 if v > 0 else (-1 if v < 0 else H)",
+        "sign(v) if abs(v) > 0 else H",
+        "H if sign(v) == 0 else sign(v)",
+        "H if v^2 <= 0 else sign(v)",
+        "sign(v) if v > 0 or v < 0 else H",
+    ],
+)
+def test_a_branch_for_rest_is_tried_however_it_is_spelt(law, solver):
+    flow = {"x": "v", "v": f"-x - ({law})".replace("H", "max(-2, min(2, -x))")}
+    block = from_equations(flow, {"x": 3.5, "v": 0}, t_end=10)
+    assert simulate(block, solver=solver).summary()["state"]["x"] == pytest.approx(-1.5)
+
+
+def test_a_branch_for_rest_holds_although_a_switch_of_time_flips_at_the_start():
+    flow = {"v": "t - (sign(v) if v != 0 else min(abs(t), 2)*sign(t))"}
+    block = from_equations(flow, {"v": 0}, t_end=3)
+    assert simulate(block, solver="event").summary()["state"]["v"] == pytest.approx(1.5)
