@@ -15,6 +15,7 @@ from ..kernel.constants import (
     Function,
     Grip,
     Status,
+    Tie,
 )
 from ..kernel.contacts import Pair
 from ..kernel.pointers import call, kernel, offset
@@ -113,10 +114,16 @@ def unknowns(world: World, pair: Pair, k: int, block: int) -> Array[float]:
 
 @kernel
 def force_scale(world: World, pair: Pair, r: int) -> float:
-    """The size of the loads in one of a pair's rows: those of its island, and its normal force."""
+    """The size of the loads in one of a pair's rows: those of its island, and its normal force.
+
+    A given load is not solved for, so it counts only by the friction that it can give.
+    """
     mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility, 1e-300)
-    load = world.engine.islands[pair.island].load
-    return max(load / sqrt(mobility), abs(pair.rows[0].forces[0]))
+    load, share = world.engine.islands[pair.island].load, 0.0
+    for g in range(pair.contact.friction_count):
+        share = max(share, min(pair.grips[g].static, 1.0))
+    share = share if r > 0 and pair.contact.tie == Tie.LOADED else 1.0
+    return max(load / sqrt(mobility), share * abs(pair.rows[0].forces[0]))
 
 
 @kernel

@@ -104,3 +104,12 @@ def test_the_time_of_rest_has_its_derivative_however_slow_the_last_bounce():
     e = np.arange(1, 160) / 200
     ends = stickslip.simulate_many(ball, {"e": e}, wrt=["e"], check=False)
     assert ends.gradient.sel(output="t").values[:, 0] == pytest.approx(2 / (1 - e) ** 2, rel=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+@pytest.mark.parametrize("newton", [1e-9, 1e-12, 1e-18])
+def test_friction_may_be_a_tiny_force_under_a_unit_load(newton, solver):
+    tables = {"t_end": 3, "coordinates": ["x"], "lagrangian": "F*(x_dot^2/2 + t*x)"}
+    tables |= {"contacts": {"tip": {"load": 1, "slip": "x_dot", "friction": "F"}}}
+    run = stickslip.simulate(stickslip.load(tables | {"parameters": {"F": newton}}), solver=solver)
+    assert run.summary()["state"]["x"] == pytest.approx(4 / 3)
