@@ -21,6 +21,7 @@ from ..storage.study import arguments_of
 from .finding import Finding, Number
 from .motion.take import in_words
 from .sections import Section, digits_to_tell, explained, figure_sections, headed, listed
+from .spans import about_means
 from .style import COLOURMAP, colour, label, subplots
 
 MAX_POINTS = 20_000
@@ -32,6 +33,9 @@ MARGIN = 10
 
 CHANCE = 3
 """An input without effect has a rank correlation within this over the root of the runs' number."""
+
+LEAST_RUNS = 5
+"""Chance puts n runs in order, rising or falling, 2 times in n!: from here on, in under 5%."""
 
 DISTINCT = 0.01
 """An extreme is told if it exceeds both ends by this share of the range, as a figure would show."""
@@ -114,6 +118,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
         ),
         *([Finding(_NOISY, "tolerance", names=listed(noisy))] if noisy else []),
         Finding("The runs ended as follows: {endings}.", "endings", endings=endings),
+        *about_means(study),
     ]
     if sample is not runs:
         drawn = _counted(MAX_POINTS, "run", "the size of the sample")
@@ -198,7 +203,7 @@ def _trend(result: pd.Series, least: float, inputs: pd.DataFrame, is_grid: bool)
     """
     known, levels = inputs.loc[result.index], _levelled(result, least)
     known = known.loc[:, known.nunique() > 1]
-    if known.empty or levels.nunique() == 1:
+    if len(known) < LEAST_RUNS or known.empty or levels.nunique() == 1:
         return None
     ranks = known.rank().corrwith(levels.rank())
     driver = ranks.abs().idxmax()

@@ -91,7 +91,7 @@ def test_a_convergence_study_says_what_its_data_say(swing, grounded, solvers, k,
             slope = np.polyfit(np.log(sizes), np.log(own["error"]), 1)[0]
             assert finding.numbers[0].value == pytest.approx(slope)
             miss = slope - finding.facts["theory"].value
-            assert abs(miss) <= 0.5 if "predicts" in finding else (miss < 0) == ("below" in finding)
+            assert abs(miss) <= 0.1 if "predicts" in finding else (miss < 0) == ("below" in finding)
     check_quickest(study, found["quickest"][0])
     strays = ((runs["status"] == "ok") & ~runs["sequence_agrees"]).sum()
     assert sum(each.facts["some"].value for each in found.get("other events", [])) == strays
@@ -340,3 +340,22 @@ def test_runs_that_give_no_order_and_no_recommendation_are_said_not_to(grounded)
     assert np.isnan(study["orders"]["order"].item())
     assert not study["runs"]["fitted"].any()
     assert "leaves out 1 of the runs, which did better" in grounded(study)["quickest"][0]
+
+
+def test_a_run_that_errs_by_the_whole_state_is_not_the_quickest(grounded):
+    spring = from_equations({"x": "v", "v": "-4*x"}, {"x": 1, "v": 0}, t_end=10)
+    (alone,) = grounded(stickslip.compare(spring, "rk4", step=1.2))["quickest"]
+    assert alone.startswith("No run gave a result with an error smaller than the state itself")
+    both = stickslip.compare(spring, ["rk4", "dop853"], step=1.2)
+    assert list(quickest_runs(both)["solver"]) == ["dop853"]
+
+
+def test_an_order_is_as_predicted_only_within_the_stated_tolerance(grounded):
+    growth = from_equations({"y": "y"}, {"y": 1}, exact={"y": "exp(t)"}, t_end=1)
+    coarse, fine = (
+        grounded(stickslip.converge(growth, "euler", step=step / 2 ** np.arange(3)))["order"][0]
+        for step in (0.25, 0.025)
+    )
+    assert 0.75 < coarse.numbers[0].value < 0.9
+    assert coarse.endswith(", below the theory's 1.")
+    assert fine.endswith("as the theory's 1 predicts to within 0.1.")

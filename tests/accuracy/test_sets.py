@@ -46,7 +46,7 @@ def test_a_set_is_stored_drawn_and_repeated_with_its_own_methods(hybrid, grounde
     )
     assert (seen[0], seen[-1]) == ((0, 12), (12, 12))
     assert grounded(study)["order"] == [
-        "bashforth shows the theory's order 2 on wall and spike.",
+        "bashforth shows the theory's order 2 on wall; order 1.88 on spike.",
         "verlet shows the theory's order 2 on wall; "
         "no order on spike (too few runs gave a result).",
     ]

@@ -201,10 +201,9 @@ def test_a_quantity_of_many_bodies_and_its_derivative():
 
 def test_a_sweep_keeps_measures_and_reruns(tmp_path, block, grounded):
     outputs = ["top=max(x)", "slips=count(belt_slip)"]
-    study = ss.sweep(
-        block, {"mu": [0.1, 0.2, 0.3, 0.5]}, outputs=outputs, after=5, out=tmp_path / "s.h5"
-    )
-    mu = np.array([0.1, 0.2, 0.3, np.nan])
+    vary = {"mu": [0.1, 0.2, 0.3, 0.25, 0.35, 0.5]}
+    study = ss.sweep(block, vary, outputs=outputs, after=5, out=tmp_path / "s.h5")
+    mu = np.array([0.1, 0.2, 0.3, 0.25, 0.35, np.nan])
     top = mu * 9.81 / 4 + np.hypot((0.4 - mu) * 9.81 / 4, 0.25)
     top[0] = 2 * 0.1 * 9.81 / 4  # at 0.49 m/s it never catches up with the belt
     np.testing.assert_allclose(study["runs"]["top"], top, rtol=1e-8)

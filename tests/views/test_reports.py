@@ -91,7 +91,7 @@ def test_a_sampled_sensitivity_says_over_what_range(tank):
 
 
 def test_a_sweep_says_how_its_results_move(tank):
-    text = findings(stickslip.sweep(tank, {"a": [0.5, 0.75, 1.0]}, workers=1))
+    text = findings(stickslip.sweep(tank, {"a": [0.5, 0.6, 0.75, 0.9, 1.0]}, workers=1))
     assert "ranges from 1.51 to 3.01, and tends to rise with a" in text
 
 
@@ -110,7 +110,7 @@ def test_a_solvers_error_has_no_trend_and_a_true_change_keeps_its_own(grounded, 
         {"x": "v", "v": "-k*x"}, {"x": 1, "v": 0}, parameters={"k": 1}, t_end=3
     )
     outputs = ["zero=x^2 + v^2/k - 1", "twice=k*x^2 + v^2"]
-    found = grounded(stickslip.sweep(spring, {"k": [1, 2, 3]}, outputs=outputs, **settings))
+    found = grounded(stickslip.sweep(spring, {"k": "1:3:5"}, outputs=outputs, **settings))
     assert found["tolerance"][0].startswith("The spread of zero is within")
     assert ["tends" in own for own in found["trend"][:2]] == [False, True]
 
@@ -191,7 +191,7 @@ def test_a_stiff_impact_has_its_exact_duration_and_no_trend(grounded):
     flow = {"x": "v", "v": "-k*Max(x, 0)^1.5"}
     hertz = stickslip.from_equations(flow, {"x": -0.3, "v": 1}, parameters={"k": 1}, t_end=1)
     outputs = ["c=integral(1 if x > 0 else 0)*(k/1.25)^0.4"]
-    study = stickslip.sweep(hertz, {"k": [1e2, 1e6, 1e9, 1e12]}, outputs=outputs, workers=1)
+    study = stickslip.sweep(hertz, {"k": [1e2, 1e4, 1e6, 1e9, 1e12]}, outputs=outputs, workers=1)
     assert study["runs"]["c"].values == pytest.approx(2.943275184325, rel=1e-10)
     assert [own.facts["name"] for own in grounded(study)["trend"] if "tends" in own] == ["x"]
 
@@ -207,12 +207,47 @@ def test_the_error_of_a_sweep_is_that_of_the_runs_that_show_its_spread(grounded,
     found = grounded(stickslip.sweep(spring, {"k": [1, 20, 30, 40, 2]}, out=out, **asked))
     assert found["tolerance"][0].startswith("The spread of one is within")
     assert "tends" not in found["trend"][0]
-    unchecked = grounded(stickslip.sweep(spring, {"k": [1, 20, 40]}, check=False, **asked))
+    unchecked = grounded(stickslip.sweep(spring, {"k": [1, 10, 20, 30, 40]}, check=False, **asked))
     assert not any("tends" in own for own in unchecked["trend"])
 
 
 def test_a_few_rows_show_no_trend_with_an_input_that_has_no_effect(grounded):
     wave = stickslip.from_equations({"y": "a^2"}, {"y": 0}, parameters={"a": 1, "b": 1}, t_end=1)
-    rows = {"a": [0.1, -1, 2, -3], "b": [1, 2, 3, 4]}
+    rows = {"a": [0.1, -1, 2, -3, 4], "b": [1, 2, 3, 4, 5]}
     (told,) = grounded(stickslip.sweep(wave, rows, design="rows", workers=1))["trend"]
     assert "tends" not in told
+
+
+@pytest.mark.parametrize(("runs", "told"), [(2, False), (4, False), (5, True)])
+def test_no_trend_is_told_from_runs_that_chance_could_put_in_order(tank, runs, told):
+    text = findings(stickslip.sweep(tank, {"a": f"0.5:1:{runs}"}, workers=1))
+    assert ("tends to" in text) == ("rank correlation" in text) == told
+
+
+@pytest.mark.parametrize(
+    ("t_end", "output", "told"),
+    [
+        (10, "mean(x_dot)", True),
+        (10, "rms(x)", True),
+        (10, "max(x)", False),
+        (0.3, "mean(x)", False),
+    ],
+)
+def test_a_mean_is_said_to_end_with_a_run_that_ends_early(t_end, output, told):
+    block = stickslip.load(
+        {
+            "t_start": 0.1,
+            "t_end": t_end,
+            "coordinates": ["x"],
+            "lagrangian": "x_dot^2/2",
+            "parameters": {"mu": 0.2},
+            "initial": {"state": {"x_dot": 2}},
+            "contacts": {"floor": {"load": "9.81", "slip": "x_dot", "friction": "mu"}},
+        }
+    )
+    for study in (
+        stickslip.sweep(block, {"mu": [0.01, 0.2]}, outputs=output, workers=1),
+        stickslip.sensitivity(block, outputs=output, ranges=False),
+        stickslip.sensitivity(block, outputs=output, method="uncertainty", samples=4, workers=1),
+    ):
+        assert ("covers only the time until then" in findings(study)) == told

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from ...experiments.accuracy import order as fitting
-from ...experiments.accuracy.order import COARSE, NEAR
+from ...experiments.accuracy.order import AGREEMENT, COARSE
 from ...experiments.accuracy.trial import ERRORS
 from ...solvers.methods.theory import STABLE
 from ...solvers.registry import ADAPTIVE
@@ -39,8 +39,13 @@ _LATE = Finding(
 
 
 def agrees(row: pd.Series, order: float) -> bool:
-    """Whether the observed order in a row of ``orders`` is this one."""
+    """Whether the observed order in a row of ``orders`` is near enough to be explained by this."""
     return fitting.agrees(row["order"], row["verdict"], order)
+
+
+def is_as_predicted(row: pd.Series) -> bool:
+    """Whether the observed order in a row of ``orders`` may be called the theory's."""
+    return bool(abs(row["order"] - row["theory"]) <= AGREEMENT)
 
 
 def observed(study: xr.DataTree, row: pd.Series, prefix: str = "", **at: str) -> Finding:
@@ -72,13 +77,15 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     words = "At these steps, {solver} shows order {observed}"
     if np.isfinite(theory := row["theory"]):
         facts["theory"] = cite(study, "orders/theory", solver=solver)
-        if agrees(row, theory):
+        if is_as_predicted(row):
             words = "{solver} converges with order {observed}, as the theory's {theory} predicts"
+            words += " to within {tolerance}"
+            facts["tolerance"] = Number(AGREEMENT, source="the rule for slopes that agree")
         elif row["order"] > theory:
             words += ", above the theory's {theory}"
         else:
             words += ", below the theory's {theory}"
-            if cause := _cause(study, solver, row):
+            if not agrees(row, theory) and (cause := _cause(study, solver, row)):
                 words, facts["cause"] = words + ". {cause}", cause
     fitted = runs_table(study).loc[[solver], "fitted"].sum()
     words += ", though only two runs show it" * bool(fitted == 2 and "cause" not in facts)
@@ -174,8 +181,7 @@ def orders_section(orders: pd.DataFrame, measured: str) -> Section:
     caption = (
         "Halving the step of a method of order p divides its error by 2 to the power p. Errors of "
         f"states are measured {measured}. An adaptive solver's order is fitted against its mean "
-        f"step. An order agrees with the theory's if within {NEAR} of it, or within "
-        f"{2 * NEAR} where the runs scatter and the order is at least 2."
+        f"step. An order agrees with the theory's if within {AGREEMENT} of it."
     )
     if "root_multiplicity" in orders and (orders["root_multiplicity"] > 1).any():
         headings["root_multiplicity"] = "multiplicity of a root on the unit circle"

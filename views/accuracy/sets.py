@@ -14,7 +14,7 @@ from ..finding import Finding, cite
 from ..sections import Section, figure_sections, headed, with_unit
 from ..style import label, legend, literal, panels
 from .charts import COSTS, draw_errors, error_labels
-from .orders import VERDICTS, agrees, observed, orders_section
+from .orders import VERDICTS, is_as_predicted, observed, orders_section
 from .tables import (
     ERROR,
     QUICKEST,
@@ -112,7 +112,7 @@ def _diagrams(study: xr.DataTree, cost: str) -> Figure:
 
 def _orders(study: xr.DataTree, solver: str, rows: pd.DataFrame) -> Finding:
     shown = rows.dropna(subset="order")
-    same = [name for name, row in shown.iterrows() if agrees(row, row["theory"])]
+    same = [name for name, row in shown.iterrows() if is_as_predicted(row)]
     others = [
         Finding(
             "{observed} on {problem}",

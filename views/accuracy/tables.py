@@ -74,12 +74,19 @@ def quickest_runs(study: xr.DataTree, *, accidents: bool = False) -> pd.DataFram
 
     Errors below the reference's own cannot be told apart, and count as equal. A run that is
     accurate by accident, as where its step divides a period, is left out but for `accidents`.
+    A run whose error is as large as the state itself is always left out.
     """
     runs = runs_table(study).reset_index().dropna(subset="error")
     if "floor" in runs and not accidents:
         real = runs["error"].where(runs["error"] > runs["floor"], 0)
         finer = real[::-1].groupby(runs["solver"]).cummax()[::-1]
         runs = runs[finer <= ACCIDENT * runs["error"]]
+    if "states" in study.children:
+        states = study["states"].to_dataset()
+        # A state that stays at zero has no size of its own, and takes that of the largest.
+        moves = states["size"] > 10 * states["reference_error"]
+        sizes = states["size"].where(moves, states["size"].max().item() or np.inf).to_series()
+        runs = runs[runs["error"] < runs["state"].map(sizes)]
     runs = runs.sort_values(["seconds", "error"])
     # That is the reference's largest error. A floor below it is of a state that is far smaller.
     least = min([study["reference"].attrs["error"], *runs.get("floor", ())])
@@ -106,7 +113,8 @@ def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str]) -> Section
     """`runs` are from `quickest_runs`, and `headings` name the columns before the error."""
     caption = (
         "From quick to accurate, each run that is more accurate than every quicker one. Errors "
-        "below the reference's own count as equal. Times are of single runs, so are rough."
+        "below the reference's own count as equal. Times are of single runs, so are rough. Runs "
+        "whose error is as large as the state itself are left out."
     )
     if "floor" in runs:
         caption += (

@@ -59,7 +59,10 @@ def quickest(study: xr.DataTree) -> Finding:
         for place, solver in zip(best.index, best["solver"], strict=True)
     ]
     if not stages:
-        return Finding("No run gave a result, so no solver can be recommended.", "quickest")
+        words = "No run gave a result"
+        if study["runs"]["error"].notnull().any():
+            words += " with an error smaller than the state itself"
+        return Finding(f"{words}, so no solver can be recommended.", "quickest")
     first, *finer = stages
     if not finer:
         words = "at every accuracy that was reached is {first}."
