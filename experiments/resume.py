@@ -14,7 +14,8 @@ from ..core.errors import ScenarioError
 from ..core.model import Expr
 from ..core.motion import Checkpoint, Floats, Motion
 from ..core.scenario import Scenario, state_key
-from ..solvers.registry import MOREAU, refuse_ignored
+from ..core.settings import Settings
+from ..solvers.registry import MOREAU, refuse_ignored, resolve
 from ..solvers.solve import solve
 from ..storage.estimate import Inherited
 from ..storage.run import Prelude, Run
@@ -93,11 +94,14 @@ def resume(
     """The work of `Run.resume`."""
     motion = run.motion
     scenario = run.scenario if run.is_live and given is None else stored_scenario(run.attrs, given)
+    unnamed = scenario.settings.solver is None
     if run.is_live:
         scenario = replace(scenario, settings=run.settings)
     if motion.memory is None and run.settings.solver != MOREAU:
         # Version 0.1.0 did not store what the end of a run remembers, so it is found again.
         motion = solve(scenario)
+    if unnamed:
+        scenario = replace(scenario, settings=_left_open(scenario.settings))
     end = scenario.t_end if t_end is None else t_end
     if end is not None and not (_is_number(end) and scenario.sense * (end - motion.t) > 0):
         raise ScenarioError(
@@ -117,6 +121,15 @@ def resume(
     )
     events = tuple(earlier) if scenario.judge else ()
     return simulate_from(scenario, Prelude(checkpoint, events, _inherited(run, changes)))
+
+
+def _left_open(used: Settings) -> Settings:
+    """The settings without the solver and the tolerances, if they are the default's first choice.
+
+    That is made anew for each part. `event` stays, since no other choice is more exact.
+    """
+    plain = replace(used, solver=None, rtol=None, atol=None)
+    return plain if resolve(plain) == resolve(used) else used
 
 
 def _inherited(run: Run, changes: Mapping[str, Any]) -> Inherited:

@@ -1,25 +1,26 @@
 """Errors that grow in no solution, since each has lost the deviation that should grow.
 
-A motion that comes closer to a stable state than doubles can tell stays on it when it turns
-unstable. So does an implicit method, whose long steps damp an instability. Both solutions then
-agree, and are wrong. Here the eigenvalues of the flow's Jacobian give the growth that they leave
-out, and a short run from a perturbed state confirms it.
+A motion that comes closer to a stable solution, at rest or moving, than doubles can tell stays on
+it when it turns unstable. So does an implicit method, whose long steps damp an instability. Both
+solutions then agree, and are wrong. Here the eigenvalues of the flow's Jacobian give the growth
+that they leave out, and a short run from a perturbed state confirms it.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from sympy import sympify
 
 from ...audit.balls import Ball
 from ...audit.samples import Samples
 from ...audit.trace import Trace, places, speeds
 from ...core.errors import ScenarioError, SolverError
-from ...core.model import Kind
+from ...core.model import TIME, Expr, Kind
 from ...core.motion import Checkpoint, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
@@ -46,13 +47,20 @@ NUDGE = 1e-6
 PROBES = 3
 """After so many suspicions that prove false, the eigenvalues are taken to say nothing."""
 
+FEW_STATES = 6
+"""With more, the eigenvalues along a moving solution are found at fewer times, for their cost."""
+
 _TO_SIX_DIGITS = float(np.log(SIX_DIGITS / ROUNDING))
+_LAST_BIT = float(np.finfo(float).eps)
 
 
 def is_examined(scenario: Scenario) -> bool:
     """Whether the flow of one small body gives the whole motion."""
-    small = len(scenario.bodies) == 1 and len(scenario.state_keys) <= MOST_STATES
-    return small and not scenario.model.contacts
+    return _is_small(scenario) and not scenario.model.contacts
+
+
+def _is_small(scenario: Scenario) -> bool:
+    return len(scenario.bodies) == 1 and len(scenario.state_keys) <= MOST_STATES
 
 
 class Suspicion(NamedTuple):
@@ -77,12 +85,14 @@ class Instability:
     def errors(self) -> Floats:
         """At each time, the error that the motion does not show, as a share of the sizes."""
         found = np.zeros(len(self.times))
-        if not is_examined(self.scenario) or self.motion.samples is not None or len(found) < 2:
+        if not _is_small(self.scenario) or self.motion.samples is not None or len(found) < 2:
+            return found
+        if self._in_contact.all():
             return found
         change = np.abs(np.diff(self.states, axis=0))
         change = np.vstack([change[:1], change])
         with np.errstate(all="ignore"):
-            exact = self._exact(change == 0)
+            exact = self._exact(change == 0) | self._in_contact[:, None]
             quiet = (change <= ROUNDING * self.sizes) & ~exact
             below = quiet & (np.abs(self.states) < UNDERFLOW)
             if below.any():
@@ -90,7 +100,105 @@ class Instability:
             for rates, depth, still in self._suspicions(exact, quiet, below):
                 growth = self._confirmed(rates, depth, still) - depth
                 found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
+            found = np.maximum(found, self._regrown(~exact, ~exact & ~quiet))
         return np.minimum(np.maximum.accumulate(found), 1)
+
+    @cached_property
+    def _in_contact(self) -> Mask:
+        """The times at which a contact is closed, so that the flow is not the whole rate."""
+        closed, elapsed = np.zeros(len(self.times), bool), np.abs(self.times - self.motion.t_start)
+        if log := self.motion.forces:
+            for pieces in log.pairs.values():
+                begun = np.searchsorted(np.abs(log.start[pieces]), elapsed, "right")
+                closed |= np.append(False, log.status[pieces] != 0)[begun]
+        return closed
+
+    def _regrown(self, among: Mask, moving: Mask) -> Floats:
+        """The error that the last bits of `moving` states grow into, by the Jacobian of `among`."""
+        found = np.zeros(len(self.times))
+        if not (moving.any() and self._may_lose_a_deviation(among)):
+            return found
+        modes, left = self._leading_modes(among)
+        rates = np.where(self._in_contact, 0, modes.real)
+        # A rate that only one end of an interval has, as in a quick jump, does not last through it.
+        lasting = 2 * np.minimum(rates[1:], rates[:-1]).clip(min=0)
+        gains = np.abs(np.diff(self.times)) * np.minimum((rates[1:] + rates[:-1]) / 2, lasting)
+        total = np.cumsum(np.append(0, gains.clip(-1 / ROUNDING, 1 / ROUNDING)))
+        # The left eigenvector says how much of each state's rounding error goes into the mode.
+        bits = _LAST_BIT * (np.abs(left * self.states) * moving / self._scales).max(axis=1)
+        seeds, first = np.log(bits) - total, 0
+        for _ in range(PROBES):
+            seeds[:first] = -np.inf
+            errors = np.exp(total + np.maximum.accumulate(seeds))
+            if not (large := errors > SIX_DIGITS).any():
+                break
+            end = int(large.argmax())
+            begin, first = int(seeds[:end].argmax()), end
+            rate = (total[end] - total[begin]) / abs(self.times[end] - self.times[begin])
+            if self._amplifies(begin, end, left[begin], rate):
+                first += int(np.append(gains[end:] <= 0, True).argmax()) + 1
+                found[begin:first] = np.maximum(found, errors)[begin:first]
+        return found
+
+    def _may_lose_a_deviation(self, among: Mask) -> bool:
+        """Whether the flow contracts by many digits, and changes so that it could expand again.
+
+        States that are equal or opposite throughout have no deviation to lose.
+        """
+        if _keeps_volume(self._kind) or _is_linear(self._kind):
+            return False
+        divergence = (np.diagonal(self._jacobians, axis1=1, axis2=2) * among).sum(axis=1)
+        volume = np.cumsum(np.abs(np.diff(self.times)) * (divergence[1:] + divergence[:-1]) / 2)
+        if not (np.maximum.accumulate(volume.clip(min=0)) - volume).max() > _TO_SIX_DIGITS:
+            return False
+        histories = [own.tobytes() for own in np.abs(self.states.T[among.any(axis=0)])]
+        return len(set(histories)) == len(histories)
+
+    def _leading_modes(self, among: Mask) -> tuple[NDArray[np.complex128], NDArray[np.complex128]]:
+        """At each time, the eigenvalue with the largest real part, and its left eigenvector."""
+        stride = max(len(self.sizes) // FEW_STATES, 1) ** 2
+        block = among[::stride, :, None] & among[::stride, None, :]
+        modes, vectors = np.linalg.eig((self._jacobians[::stride] * block).transpose(0, 2, 1))
+        leading = np.where(modes != 0, modes.real, -np.inf).argmax(axis=1)
+        rows = np.arange(len(self.times)) // stride
+        return modes[rows, leading[rows]], vectors[rows, :, leading[rows]]
+
+    def _amplifies(self, begin: int, end: int, left: NDArray[np.complex128], rate: float) -> bool:
+        """Whether runs from just beside the motion part as a last bit that grows to 1e-6 would.
+
+        They get a hundredth of that growth to spare. Over a whole swing or orbit, the eigenvalues
+        of a motion promise far more growth than there is.
+        """
+        times, shift = self.times[begin : end + 1], ROUNDING * self._scales * left.real
+        least = ROUNDING * SIX_DIGITS / _LAST_BIT / 100
+        # In a steep change, to be this little early or late is no departure.
+        delay = np.sqrt(ROUNDING * SIX_DIGITS) * abs(self.motion.duration)
+        apart = least * self._scales + delay * np.abs(self._samples.rates.T[begin : end + 1])
+        other = self.states[begin : end + 1]
+        for side in (1, -1):
+            try:
+                probe = self._probe(self.states[begin] + side * shift, times, rate)
+            except ScenarioError:
+                return False
+            except SolverError as error:
+                probe = error.run
+            reached = np.abs(times - times[0]) < abs(probe.duration)
+            own = np.where(reached[:, None], probe.vectors(times)[:, 0], np.nan)
+            own[-1] = probe.final[0]
+            if probe.status != "finished":
+                other = np.vstack([other[:-1], self.motion.vectors([probe.t])[:, 0]])
+            if not (np.abs(own - other) > apart).any():
+                return False
+            other = own  # so that an error of the motion itself confirms nothing
+        return True
+
+    def _probe(self, state: Floats, times: Floats, rate: float) -> Motion:
+        """A run over `times` from this state, in steps that resolve a mode of this rate."""
+        motion = self.motion
+        settings = Settings(solver=EVENT, max_step=1 / rate, max_steps=10_000)
+        scenario = self.scenario.with_values(dict(zip(motion.layout.keys, state, strict=True)))
+        scenario = replace(scenario, t_start=float(times[0]), t_end=float(times[-1]))
+        return solve(scenario, settings, start=Checkpoint(tuple(motion.modes_at(times[0])[0])))
 
     def _exact(self, constant: Mask) -> Mask:
         """Where a state still has the value that the start or a jump gave it."""
@@ -150,6 +258,7 @@ class Instability:
 
     def _confirmed(self, rates: Floats, depth: float, still: Mask) -> Floats:
         """The logarithm of the growth up to each time, since the time from which it is largest."""
+        rates = np.where(self._in_contact, -1 / UNDERFLOW**0.5, rates)  # a contact ends the growth
         for _ in range(PROBES):
             spans, undisturbed = np.abs(np.diff(self.times)), still[1:] & still[:-1]
             # Decay beyond this undoes any growth, and would only cost the sum its digits.
@@ -179,11 +288,8 @@ class Instability:
         modes, vectors = np.linalg.eig(self._jacobians[sample])
         own, leading = motion.vectors(times)[:, 0], modes.real.argmax()
         moved = own[0] + NUDGE**1.5 * self._scales * vectors[:, leading].real
-        settings = Settings(solver=EVENT, max_step=1 / abs(modes[leading]), max_steps=10_000)
         try:
-            scenario = self.scenario.with_values(dict(zip(motion.layout.keys, moved, strict=True)))
-            scenario = replace(scenario, t_start=float(times[0]), t_end=float(times[-1]))
-            probe = solve(scenario, settings, start=Checkpoint(tuple(motion.modes_at(times[0])[0])))
+            probe = self._probe(moved, times, abs(modes[leading]))
         except (ScenarioError, SolverError):
             return True
         apart = np.abs(probe.vectors(times)[:, 0] - own) / self._scales
@@ -256,6 +362,29 @@ class Instability:
                     own[rows] = np.linalg.solve(mass, forces)[..., 0].transpose(2, 0, 1)
             rates[..., points] = own
         return rates
+
+
+@lru_cache(maxsize=256)
+def _keeps_volume(kind: Kind) -> bool:
+    """Whether no state's rate reads that state, so that the flow has no divergence."""
+    flows = (flow for mode in kind.modes.values() for flow in mode.flow.items())
+    return not any(state in sympify(rate).free_symbols for state, rate in flows)
+
+
+@lru_cache(maxsize=256)
+def _is_linear(kind: Kind) -> bool:
+    """Whether there is one flow, whose Jacobian reads neither the time nor a state."""
+    if len(kind.modes) > 1 or kind.memory or (kind.inertia and kind.inertia.implicit):
+        return False
+    (mode,), states = kind.modes.values(), set(kind.states)
+
+    def is_linear(rate: Expr) -> bool:
+        rest = rate.as_independent(*states, TIME, as_Add=False)[1]
+        if rest.is_Add:
+            return all(map(is_linear, rest.args))
+        return rest in states or states.isdisjoint(rest.free_symbols)
+
+    return all(is_linear(sympify(rate)) for rate in mode.flow.values())
 
 
 def _beyond(rates: Floats, shown: Floats) -> Floats:

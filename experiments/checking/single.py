@@ -31,6 +31,8 @@ UNSTABLE = (
     "unstable. Solve for its logarithm, or add the disturbance that starts it."
 )
 
+INHERITED = "The error comes from the run that this one goes on from. Solve that with event."
+
 ROUNDED = "Rounding errors decide it, so no tolerance helps."
 
 RECENTRE = "Measure the states from where they come to rest, or end the run sooner."
@@ -50,7 +52,10 @@ def checked_run(problem: Problem, settings: Settings) -> Checked:
     """Solve with the solver that is named, or else with the one that proves right."""
     if settings.solver is None and settings.events == "locate":
         return _by_default(problem, settings)
-    return checked(problem, problem.solved(settings))
+    first = problem.solved(settings)
+    # A resumed run keeps `event` if the default has chosen it, and so must keep the promise.
+    promised = bool(problem.inherited.sizes) and is_most_exact(first.settings)
+    return checked(problem, first, promised=promised)
 
 
 def checked(
@@ -218,6 +223,8 @@ def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
         return f"So far from t = 0, times are rounded to {tick:.0e}. Count time from the start."
     if not is_most_exact(settings):
         return cure(settings)
+    if difference.least_sizes and difference.parts_at_once:
+        return INHERITED
     second = difference.second
     run = second.scenario or difference.scenario, second.motion, second.settings, difference.start
     if not second.failure and examine(*run, thorough=True).violations:

@@ -111,3 +111,34 @@ def test_a_sweep_sees_the_rounding_of_constants(t_end, words):
     runs = stickslip.sweep(drifting, {"a": [1, 2]})["runs"]
     assert (abs(runs.x - t_end / 10) > 1e-6).all()
     assert all(words in text for text in runs.warning.values)
+
+
+SEPARATRIX = from_equations({"y": "v", "v": "-sin(y)"}, {"y": 0, "v": 2}, t_end=2)
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_resumed_default_run_has_six_digits_or_says_how_many(stored, tmp_path):
+    first = stickslip.simulate(SEPARATRIX)
+    assert first.summary()["solver"] == "rk45"
+    if stored:
+        first.save(tmp_path / "first.h5")
+        first = stickslip.open_run(tmp_path / "first.h5")
+    run = first.resume(12, scenario=SEPARATRIX)
+    end = run.summary()
+    assert end["solver"] == "event"
+    error = abs(end["state"]["y"] - (4 * np.arctan(np.exp(12)) - np.pi))
+    assert 1e-6 * np.pi < error < 2 * end["error"]["y"]
+    (warning,) = end["warnings"]
+    assert "only about" in warning
+    assert "goes on from" in warning
+
+
+def test_the_promise_lasts_once_the_default_has_chosen_event():
+    second = stickslip.simulate(SEPARATRIX).resume(3, solver="event")
+    assert not second.summary()["warnings"]
+    assert "only about" in second.resume(12).summary()["warnings"][0]
+
+
+def test_a_resumed_run_keeps_the_solver_that_its_scenario_names():
+    first = stickslip.simulate(SEPARATRIX.with_settings(solver="rk45"))
+    assert first.resume(12).summary()["solver"] == "rk45"

@@ -85,6 +85,7 @@ RIGHT = {
     "never disturbed": ({"y": "5*s*y - y", "s": "1 - s"}, {"y": 0, "s": 0.1}, 500, (), 0),
     "set to zero": ({"y": "1e4*(t - 1)*y"}, {"y": 1}, 2, (EXTINCTION,), 0),
     "a seed": ({"y": "y*(1 - y)", "w": "1 - w"}, {"y": 1e-100, "w": 0}, 500, (), 1),
+    "a seed beside a decay": ({"y": "y*(1 - y)", "w": "y - 3*w"}, {"y": 1e-30, "w": 1}, 99, (), 1),
     "Kapitza's pendulum": (
         {"y": "v", "v": "-2*v - (9.8 + 800*cos(100*t))*sin(y)"},
         {"y": 3, "v": 0},
@@ -126,3 +127,28 @@ def test_one_row_of_steady_sliding_that_turns_unstable_late():
         stickslip.simulate(block)
     with pytest.warns(StickslipWarning, match="not to be trusted"):
         stickslip.simulate_many(block, {"v": [0.05]})
+
+
+def test_a_deviation_from_a_moving_solution():
+    ramp = from_equations({"x": "(t - 60)*(x - t)/10 + 1"}, {"x": 1}, t_end=120)
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        run = stickslip.simulate(ramp)
+    end = run.summary()
+    assert 60 < end["trusted_until"] < 118  # x - t = exp(t (t - 120)/20) is then 1e-5
+    assert end["error"]["x"] > abs(end["state"]["x"] - 121) / 2
+
+
+@pytest.mark.parametrize(("eps", "t_end"), [(0.01, 1.2), (0.01, 2), (0.001, 2)])
+def test_a_canard_is_not_trusted_beyond_its_jump(eps, t_end):
+    """It leaves x = t near t = 1, as long after the turning point as it came before it."""
+    flow = {"x": f"(x^2 - t^2)/{eps} + 1"}
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        run = stickslip.simulate(from_equations(flow, {"x": -1.1}, t_start=-1, t_end=t_end))
+    assert 0 < run.summary()["trusted_until"] < 0.95
+
+
+def test_a_deviation_that_is_lost_while_the_contacts_are_open():
+    tables = {"t_end": 120, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+    tables |= {"forces": {"x": "(t - 60)*(x_dot - 1)/10"}, "contacts": {"wall": {"gap": "x + 10"}}}
+    scenario = stickslip.load(tables | {"initial": {"state": {"x_dot": 2}}})
+    assert 60 < trusted_until(scenario) < 119
