@@ -9,6 +9,7 @@ from scipy.integrate import solve_ivp
 import stickslip
 
 both = pytest.mark.parametrize("solver", ["event", "rk45"])
+STALLS = pytest.mark.xfail(raises=stickslip.SolverError, reason="the steps stay below 1e-20")
 PISTON = {"slip": "-sin(a)*a_dot", "friction": 0.5}
 
 
@@ -155,3 +156,19 @@ def test_on_a_slope_either_component_tells_which_way_is_down(speed, solver):
 def test_a_load_may_have_a_branch_for_rest(solver):
     pad = {"load": "1 if a_dot == 0 else 0.5", "slip": "a_dot", "friction": 1}
     assert angle(shaft({"f": pad}, 2, "t"), solver) == pytest.approx(1 / 4 + 1 / 6)
+
+
+@both
+@pytest.mark.parametrize(
+    ("law", "lost"),
+    [
+        pytest.param({"load": "1 - cos(t)", "friction": 1}, 2 - np.sin(2), marks=STALLS),
+        ({"load": 1, "friction": "1 - cos(t)"}, 2 - np.sin(2)),
+        ({"load": "1 - tanh(20*t)", "friction": 1}, np.log(2) / 20),
+        ({"load": 1, "friction": "1 - tanh(20*t)"}, np.log(2) / 20),
+    ],
+)
+def test_a_brake_may_fade_by_cancellation(law, lost, solver):
+    braked = shaft({"f": law | {"slip": "a_dot"}}, 2, a_dot=5)
+    run = stickslip.simulate(braked, solver=solver, max_steps=2000)
+    assert run.summary()["state"]["a_dot"] == pytest.approx(5 - lost)
