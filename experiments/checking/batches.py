@@ -23,6 +23,7 @@ from .maps import nudged
 from .second import AMPLIFIED, Problem, compiled, cut_again, is_most_exact, recut, refined
 from .single import UNSTABLE, audited, cure, why_unchecked
 from .sizes import SIX_DIGITS, shared, starts_of
+from .starts import last_bits_moved
 
 Columns = Mapping[str, Floats]
 
@@ -192,6 +193,14 @@ def final_errors(
         shares[row] = share
     for row in np.flatnonzero(np.isnan(other[:, 0]) & ~np.isnan(own[:, 0])).tolist():
         shares[row] = np.nan_to_num(_final_error(scenario, values, row), nan=np.inf)
+    eventful = (shares <= most) & (batch.event_count > 0) & is_most_exact(settings)
+    if eventful.any() and (beside := last_bits_moved(scenario, values)):
+        rows, both = np.flatnonzero(eventful), {**values, **beside}
+        chosen = {name: np.broadcast_to(x, batch.t.shape)[rows] for name, x in both.items()}
+        third = solve_many(scenario, chosen, workers=workers).final[:, 0]
+        parted = np.abs(own[rows] - third) > most * sizes[rows] + floor[rows]
+        for row in rows[parted.any(axis=1)].tolist():
+            shares[row] = np.fmax(shares[row], _final_error(scenario, values, row))
     return shares
 
 

@@ -20,6 +20,7 @@ from .instability import UNDERFLOW, is_examined
 from .maps import nudged
 from .second import AMPLIFIED, Problem, compiled, is_most_exact, recut, refined
 from .sizes import SIX_DIGITS, shared
+from .starts import last_bits_moved
 from .window import CLOSING, Window, can_restart, last_window, limited, states_and_sizes
 from .work import NUMPY_PASS, PROBE, Work
 
@@ -127,6 +128,8 @@ class Prober:
         """
         own = self.scenario.with_values(values)
         moved = {name: float(x) for name, x in nudged(own, {}).items()}
+        if own.model.contacts and (self.batch is None or self.batch.event_count[row]):
+            moved = {key: x.item() for key, x in last_bits_moved(own, {}).items()} | moved
         twin = self._as_solved(own.with_values(moved) if moved else own)
         spent = 0.0
         if least < np.inf:

@@ -31,7 +31,7 @@ UNSTABLE = (
     "unstable. Solve for its logarithm, or add the disturbance that starts it."
 )
 
-INHERITED = "The error comes from the run that this one goes on from. Solve that with event."
+INHERITED = "The error comes from the run that this one goes on from."
 
 ROUNDED = "Rounding errors decide it, so no tolerance helps."
 

@@ -4,13 +4,16 @@ Two solutions by ``event`` round their constants alike, and their flights too if
 polynomials. Their difference then hides how much the motion amplifies such errors.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from ...core.motion import Motion
+from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...solvers.solve import initial_values
 from .instability import MOST_STATES
-from .sizes import SIX_DIGITS
+from .maps import NUDGE
+from .sizes import SIX_DIGITS, starts_of
 
 FOLDINGS = float(np.log(SIX_DIGITS / np.finfo(float).eps))
 """A rounding error matters only in a run that is so many times as long as it takes to grow by e."""
@@ -37,3 +40,17 @@ def rounded_otherwise(scenario: Scenario, motion: Motion) -> dict[str, float]:
         reached = motion.vectors([motion.t_start + scenario.sense * soon])[0, 0]
         moved = np.where(starts == 0, np.spacing(reached) * (reached != 0), moved)
     return {key: x for key, x, own in zip(keys, moved.tolist(), moves, strict=True) if own}
+
+
+def last_bits_moved(scenario: Scenario, values: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The like for the rows of a batch, whose motions are not known: the starts of what can flow.
+
+    Where guards cut every flight, two solutions from one start may round alike for a long way.
+    The change is of several bits, since the first flight could round a single one away.
+    """
+    kind = scenario.bodies[0].kind
+    if len(scenario.bodies) > 1 or len(kind.states) > MOST_STATES:
+        return {}
+    flowing = {x for mode in kind.modes.values() for x, rate in mode.flow.items() if rate != 0}
+    starts = zip(kind.states, scenario.state_keys, starts_of(scenario, values).T, strict=True)
+    return {key: x * (1 - 4 * NUDGE) for s, key, x in starts if s in flowing and x.any()}

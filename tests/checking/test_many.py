@@ -349,3 +349,14 @@ def test_errors_that_grow_only_in_the_middle_of_one_long_row_are_found(many):
     burst = from_equations(flow, {"y": 0}, parameters={"a": 1}, t_end=6000)
     with pytest.warns(StickslipWarning, match="in 1 of 1 run"):
         many(burst, {"a": [1]})
+
+
+@pytest.mark.filterwarnings("ignore::stickslip.StickslipWarning")
+def test_chaos_on_a_vibrating_table_shows_although_a_second_solution_has_the_same_bits():
+    tables = {"t_end": 30, "coordinates": ["x"], "lagrangian": "x_dot^2/2 - 9.81*x"}
+    tables |= {"contacts": {"table": {"gap": "x - A*sin(20*t)", "restitution": 0.8}}}
+    tables |= {"initial": {"state": {"x": 0.3}}, "parameters": {"A": 0.04}}
+    ball = stickslip.load(tables)
+    assert stickslip.sweep(ball, {"A": [0.04]}, workers=1)["runs"].warning.item()
+    rows = stickslip.simulate_many(ball, {"A": np.linspace(0.04, 0.05, 30)}, check=True)
+    assert (rows.warning != "").all()
