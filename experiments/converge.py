@@ -24,7 +24,7 @@ from ..solvers.registry import ADAPTIVE
 from ..storage.record import method_attributes
 from ..storage.study import as_study
 from .accuracy.dataset import groups, stability
-from .accuracy.order import COARSE, Fit, agrees, fit_order, is_straight
+from .accuracy.order import COARSE, TREND_RUNS, Fit, agrees, drifts, fit_order, is_straight
 from .accuracy.problems import Problems, Progress, of_each
 from .accuracy.reference import Reference, reference_for
 from .accuracy.trial import DIVERGED, STEADY, Trial, attempt, check_error, settings_for
@@ -106,8 +106,8 @@ def converge(
         They scatter, as an adaptive solver's do. The order is the slope through the finest runs,
         or through all if events are handled at the end of their step.
     ``unsettled``
-        They are not yet in the asymptotic range: their slope is none that theory predicts, and it
-        is steeper than the method's order, or drifts, or is uncertain.
+        They are not yet in the asymptotic range: their slope drifts, or it is none that theory
+        predicts and is steeper than the method's order or uncertain.
     ``exact``
         Even the coarsest run is at round-off, as ``verlet`` is on a bouncing ball.
     ``round-off``
@@ -394,7 +394,7 @@ def _qualified(fit: Fit, reference: Reference, settings: Settings, strays: bool)
         return fit._replace(order=np.nan, verdict="unresolved")
     if strays and fit.verdict == "undetermined":
         return fit._replace(verdict="other events")
-    if settings.solver in VARIABLE_ORDER and fit.verdict in ("trend", "stalled"):
+    if settings.solver in VARIABLE_ORDER and fit.verdict in ("trend", "stalled", "unsettled"):
         return fit._replace(order=np.nan, verdict="variable")
     return fit
 
@@ -419,15 +419,22 @@ def _settled(
     A rough solution can lower a method's order to any value, but a slope above it that does not
     hold from run to run is that of a feature which the steps are only beginning to resolve.
     """
-    sizes = _sizes(reference, trials)
+    sizes, settings = _sizes(reference, trials), trials[0].settings
+    # Events and adaptive steps scatter the errors, and a few slopes then move one way by chance.
+    scatters = settings.step is None or len(reference.motion.log.time) > 0
 
     def judged(fit: Fit, errors: list[float]) -> Fit:
-        if fit.verdict != "trend" or any(agrees(fit.order, "trend", own) for own in predicted):
+        if fit.verdict != "trend":
+            return fit
+        runs = sizes[fit.used], np.compress(fit.used, errors)
+        telling = runs if scatters else tuple(own[-4:] for own in runs)
+        if (not scatters or fit.used.sum() >= TREND_RUNS) and drifts(*telling):
+            return fit._replace(order=np.nan, verdict="unsettled")
+        if any(agrees(fit.order, "trend", own) for own in predicted):
             return fit
         finest = [*compress(trials, fit.used)][-1]
         is_small = finest.error < COARSE * reference.sizes[finest.state_errors.argmax()]
-        is_line = is_straight(sizes[fit.used], np.compress(fit.used, errors))
-        if is_small and is_line and not fit.order > predicted[0]:
+        if is_small and is_straight(*runs) and not fit.order > predicted[0]:
             return fit
         return fit._replace(order=np.nan, verdict="unsettled")
 

@@ -121,7 +121,7 @@ def measure_warnings(
     motion: Motion,
     after: float | None = None,
 ) -> list[str]:
-    """Why measures have no value, given the outputs' `values`; and which counts are cut short."""
+    """Why measures have no value, given the outputs' `values`; and what others leave out."""
     window, found = Window(scenario, motion, after, 0.0), []
     lost = compress(outputs, ~np.isfinite(values))
     for each in dict.fromkeys(each for output in lost for each in output.measures):
@@ -135,7 +135,12 @@ def measure_warnings(
         if each.kind == "count" and (end := window.cut_short_by(str(each.of))):
             what = "has no finite value" if end == ZENO else "stops at the contact's settle_speed"
             found.append(f"the events {each.of} accumulate, so count({each.of}) {what}.")
-    return found
+        found += (
+            f"{each.kind}(...) of a force at {contact} leaves out the impulses of the impacts "
+            "there; to include them, measure the change in momentum or energy."
+            for contact in window.lacks_impulses(each)
+        )
+    return list(dict.fromkeys(found))
 
 
 def measure_many(

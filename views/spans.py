@@ -1,25 +1,27 @@
-"""The span of time that a study's means cover, in words."""
+"""The span of time that a study's measures cover, in words."""
 
 import re
 
 import xarray as xr
 
+from ..experiments.measures.window import SUMS
 from ..experiments.outputs import FAILURES
 from ..experiments.sweeps.summary import statuses
 from ..storage.record import record_of
 from ..storage.study import arguments_of
 from .finding import Finding
 
-_MEAN = re.compile(r"(?<![\w.])(mean|rms)\s*\(")
+_SPANNED = re.compile(rf"(?<![\w.])({'|'.join(SUMS)})\s*\(")
 
 
-def about_means(study: xr.DataTree) -> list[Finding]:
-    """The sentence on outputs with ``mean`` or ``rms``, if a run ends before ``t_end``."""
-    names = [name for name, text in arguments_of(study)["outputs"].items() if _MEAN.search(text)]
+def about_spans(study: xr.DataTree) -> list[Finding]:
+    """The sentence on outputs that the span changes, if a run ends before ``t_end``."""
+    outputs = arguments_of(study)["outputs"]
+    names = [name for name, text in outputs.items() if _SPANNED.search(text)]
     if not names or not _ends_early(study):
         return []
     words = (
-        "Where a run ends early, at rest or by an event, the mean in {names} covers only the time "
+        "Where a run ends early, at rest or by an event, the measure in {names} covers only the time "
         "until then, a span that can move with the parameters."
     )
     return [Finding(words, "span", names=names)]

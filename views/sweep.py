@@ -21,7 +21,7 @@ from ..storage.study import arguments_of
 from .finding import Finding, Number
 from .motion.take import in_words
 from .sections import Section, digits_to_tell, explained, figure_sections, headed, listed
-from .spans import about_means
+from .spans import about_spans
 from .style import COLOURMAP, colour, label, subplots
 
 MAX_POINTS = 20_000
@@ -118,7 +118,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
         ),
         *([Finding(_NOISY, "tolerance", names=listed(noisy))] if noisy else []),
         Finding("The runs ended as follows: {endings}.", "endings", endings=endings),
-        *about_means(study),
+        *about_spans(study),
     ]
     if sample is not runs:
         drawn = _counted(MAX_POINTS, "run", "the size of the sample")

@@ -30,6 +30,7 @@ class Fit(NamedTuple):
     ``asymptotic``   at least three successive runs lie on one line
     ``trend``        they do not; this is the slope through the finest runs
     ``stalled``      the error of the finest runs does not fall
+    ``unsettled``    it falls, but that of the runs before did not
     ``round-off``    too few runs are above the floor to give a slope
     ``exact``        even the coarsest run is at the floor (set by the study)
     ``undetermined`` too few runs gave a result
@@ -77,7 +78,8 @@ def fit_order(
     if order < LEAST_ORDER and error[-1] <= floor[-1]:
         return Fit(np.nan, "round-off", np.zeros_like(used))
     if order < LEAST_ORDER:
-        return Fit(np.nan, "stalled", used)
+        falls = y[-2] - y[-1] > LEAST_ORDER * abs(x[-2] - x[-1])
+        return Fit(np.nan, "unsettled" if falls else "stalled", used)
     return Fit(order, "asymptotic" if line else "trend", used)
 
 
@@ -98,6 +100,13 @@ def is_straight(sizes: ArrayLike, errors: ArrayLike) -> bool:
         return False
     deviation = np.polyfit(x, y, 1, cov=True)[1][0, 0] ** 0.5
     return bool(deviation <= NEAR)
+
+
+def drifts(sizes: ArrayLike, errors: ArrayLike) -> bool:
+    """Whether the slope moves one way from run to run, and by more than `AGREEMENT` in all."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        changes = np.diff(np.diff(np.log(errors)) / np.diff(np.log(sizes)))
+    return bool(abs(changes.sum()) > AGREEMENT and not changes.min() < 0 < changes.max())
 
 
 def _is_level(x: NDArray[np.float64], y: NDArray[np.float64]) -> bool:

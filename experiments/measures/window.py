@@ -25,7 +25,8 @@ from .panels import ACCURACY, SINGULAR, Panels, confined
 from .singularities import Singularities
 from .sticking import Jump, rate_leaps, slips
 
-OVER_TIME = ("max", "min", "mean", "rms", "integral")
+SUMS = ("mean", "rms", "integral")
+OVER_TIME = ("max", "min", *SUMS)
 OF_EVENTS = ("count", "first", "last")
 
 _TIE = 1e3 * ACCURACY
@@ -133,6 +134,22 @@ class Window:
         """The event at which those of this name accumulate; empty if they do not."""
         return accumulation(self.motion, name, abs(self._start - self.motion.t_start))
 
+    def lacks_impulses(self, measure: Measure) -> list[str]:
+        """The contacts whose force a measure sums over time, and which have impacts in the span."""
+        if isinstance(measure.of, str) or measure.kind not in SUMS:
+            return []
+        found = set()
+        for symbol in measure.of.free_symbols:
+            contact, _, part = symbol.name.rpartition(".")
+            if part not in ("normal", "friction"):
+                continue
+            body, _, name = contact.rpartition(".")
+            struck = self.motion.log.bodies[self._events(f"{name}_hit")]
+            places = [i for i, own in enumerate(self.scenario.bodies) if body in ("", own.name)]
+            if np.isin(struck, places).any():
+                found.add(contact)
+        return sorted(found)
+
     def sticks_at(self, jump: Jump) -> bool:
         """Whether the motion stays on a jump of an expression, whose measures have been taken."""
         with np.errstate(all="ignore"):
@@ -174,14 +191,20 @@ class Window:
         """One of `OF_EVENTS`. NaN stands for the time of no event, and for an endless count."""
         motion, log = self.motion, self.motion.log
         times = motion.t_start + log.time
-        named = np.array([label == name for label in motion.labels])[log.label]
-        chosen = np.flatnonzero(named & (self.scenario.sense * (times - self._start) >= 0))
+        chosen = self._events(name)
         if measure == "count" and self.cut_short_by(name) != ZENO:
             return np.append(len(chosen), np.zeros(len(motion.wrt)))
         if measure == "count" or not len(chosen):
             return np.full(len(motion.final), np.nan)
         event = chosen[0 if measure == "first" else -1]
         return np.append(times[event], log.delay[event])
+
+    def _events(self, name: str) -> Ints:
+        """The places in the log of the span's events of this name."""
+        motion, log = self.motion, self.motion.log
+        named = np.array([label == name for label in motion.labels], dtype=bool)[log.label]
+        since = self.scenario.sense * (motion.t_start + log.time - self._start)
+        return np.flatnonzero(named & (since >= 0))
 
     @cached_property
     def _start(self) -> float:

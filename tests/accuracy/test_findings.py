@@ -359,3 +359,18 @@ def test_an_order_is_as_predicted_only_within_the_stated_tolerance(grounded):
     assert 0.75 < coarse.numbers[0].value < 0.9
     assert coarse.endswith(", below the theory's 1.")
     assert fine.endswith("as the theory's 1 predicts to within 0.1.")
+
+
+@pytest.mark.parametrize(
+    ("method", "steps"),
+    [
+        ("implicit-euler", 0.2 / 2 ** np.arange(5)),
+        (radau_iia(2), 0.1 / 2 ** np.arange(4)),
+        (radau_iia(2), 0.1 / 2 ** np.arange(3)),
+    ],
+)
+def test_steps_that_only_begin_to_resolve_a_transient_give_no_order(grounded, method, steps):
+    """Euler's error rises before it falls, and Radau's slope climbs from 1.2 towards 3."""
+    lagging = from_equations({"y": "-50*(y - cos(t))"}, {"y": 0}, t_end=2)
+    (told,) = grounded(stickslip.converge(lagging, [method], step=steps))["order"]
+    assert "no settled order" in told

@@ -229,6 +229,7 @@ def test_no_trend_is_told_from_runs_that_chance_could_put_in_order(tank, runs, t
     [
         (10, "mean(x_dot)", True),
         (10, "rms(x)", True),
+        (10, "integral(x)", True),
         (10, "max(x)", False),
         (0.3, "mean(x)", False),
     ],
@@ -251,3 +252,34 @@ def test_a_mean_is_said_to_end_with_a_run_that_ends_early(t_end, output, told):
         stickslip.sensitivity(block, outputs=output, method="uncertainty", samples=4, workers=1),
     ):
         assert ("covers only the time until then" in findings(study)) == told
+
+
+@pytest.mark.filterwarnings("ignore:.*leaves out the impulses")
+@pytest.mark.parametrize(
+    ("output", "after", "told"),
+    [
+        ("integral(floor.friction*floor.slip)", None, True),
+        ("mean(floor.normal)", None, True),
+        ("mean(floor.normal)", 1.9, False),
+        ("integral(floor.slip)", None, False),
+    ],
+)
+def test_a_sum_of_a_force_is_said_to_leave_out_impacts(output, after, told):
+    """The bounces end at t = 1.81."""
+    thrown = stickslip.load(
+        {
+            "t_end": 2,
+            "coordinates": ["x", "y"],
+            "lagrangian": "(x_dot^2 + y_dot^2)/2 - 9.81*y",
+            "parameters": {"mu": 0.2},
+            "initial": {"state": {"y": 1, "x_dot": 5}},
+            "contacts": {"floor": {"point": ["x", "y"], "friction": "mu", "restitution": 0.6}},
+        }
+    )
+    asked = {"outputs": output, "after": after}
+    for study in (
+        stickslip.sweep(thrown, {"mu": [0.1, 0.2]}, workers=1, **asked),
+        stickslip.sensitivity(thrown, ["mu"], ranges=False, **asked),
+        stickslip.sensitivity(thrown, ["mu"], method="uncertainty", samples=4, workers=1, **asked),
+    ):
+        assert ("leaves out the impulses" in " ".join(stickslip.findings(study))) == told

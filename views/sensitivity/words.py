@@ -14,7 +14,7 @@ from ...storage.study import arguments_of
 from ..finding import Finding, Number, cite
 from ..motion.take import in_words
 from ..sections import digits_to_tell, explained, listed, time_unit_of
-from ..spans import about_means
+from ..spans import about_spans
 from .parts import UNCHANGED, per, unit_of
 from .ranking import RANKED_BY, STEP, resolved, shares, shown
 
@@ -253,7 +253,7 @@ def _scope(study: xr.DataTree) -> Iterator[Finding]:
             arguments["after"], time_unit_of(study.attrs), "after in arguments", digits=6
         )
         yield Finding("Measures leave out the time before {after}.", "after", after=after)
-    yield from about_means(study)
+    yield from about_spans(study)
     studied, names = study["parameter"].to_numpy(), record_of(study.attrs).parameters
     if held := [name for name in names if name not in studied]:
         yield Finding(
