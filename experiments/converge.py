@@ -427,8 +427,9 @@ def _settled(
         if fit.verdict != "trend":
             return fit
         runs = sizes[fit.used], np.compress(fit.used, errors)
-        telling = runs if scatters else tuple(own[-4:] for own in runs)
-        if (not scatters or fit.used.sum() >= TREND_RUNS) and drifts(*telling):
+        last = slice(0 if scatters else -4, None)
+        moves = drifts(runs[0][last], runs[1][last], predicted[0])
+        if moves and (not scatters or fit.used.sum() >= TREND_RUNS):
             return fit._replace(order=np.nan, verdict="unsettled")
         if any(agrees(fit.order, "trend", own) for own in predicted):
             return fit

@@ -102,10 +102,16 @@ def is_straight(sizes: ArrayLike, errors: ArrayLike) -> bool:
     return bool(deviation <= NEAR)
 
 
-def drifts(sizes: ArrayLike, errors: ArrayLike) -> bool:
-    """Whether the slope moves one way from run to run, and by more than `AGREEMENT` in all."""
+def drifts(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
+    """Whether the slope moves one way from run to run, and by more than `AGREEMENT` in all.
+
+    Slopes that all agree with the method's `order` have arrived.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
-        changes = np.diff(np.diff(np.log(errors)) / np.diff(np.log(sizes)))
+        slopes = np.diff(np.log(errors)) / np.diff(np.log(sizes))
+        changes = np.diff(slopes)
+    if (np.abs(slopes - order) <= NEAR).all():
+        return False
     return bool(abs(changes.sum()) > AGREEMENT and not changes.min() < 0 < changes.max())
 
 
