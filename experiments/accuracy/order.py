@@ -110,7 +110,7 @@ def drifts(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
     with np.errstate(divide="ignore", invalid="ignore"):
         slopes = np.diff(np.log(errors)) / np.diff(np.log(sizes))
         changes = np.diff(slopes)
-    if (np.abs(slopes - order) <= NEAR).all():
+    if all(agrees(slope, "trend", order) for slope in slopes):
         return False
     return bool(abs(changes.sum()) > AGREEMENT and not changes.min() < 0 < changes.max())
 
