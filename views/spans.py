@@ -21,8 +21,8 @@ def about_spans(study: xr.DataTree) -> list[Finding]:
     if not names or not _ends_early(study):
         return []
     words = (
-        "Where a run ends early, at rest or by an event, the measure in {names} covers only the time "
-        "until then, a span that can move with the parameters."
+        "Where a run ends early, at rest or by an event, the measure in {names} covers only the "
+        "time until then, a span that can move with the parameters."
     )
     return [Finding(words, "span", names=names)]
 
