@@ -59,7 +59,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
         verdict = "Nearby motions part, twice as far every {time}: bounded motion is chaotic."
     elif not neutral:
         verdict = "The motion is stable: every small disturbance dies away."
-    elif neutral == 1 and not study.attrs["forced"]:
+    elif neutral == 1 < len(table) and not study.attrs["forced"]:
         verdict = "There is no sign of chaos: one exponent is zero, as along a stable cycle."
     else:
         facts["count"] = Number(neutral, source="count of exponent within its doubt of zero")

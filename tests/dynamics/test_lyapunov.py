@@ -74,3 +74,8 @@ def test_sliding_collapses_though_every_leg_ends_at_a_kick(equations):
     kicked = equations(flow, {"x": 1, "y": 1}, timed=[{"at": 1, "every": 1, **kick}], t_end=210)
     exponents = stickslip.lyapunov(kicked, transient=10)["exponent"].values
     assert exponents == pytest.approx([-1 - np.log(2), np.nan], nan_ok=True)
+
+
+def test_a_short_run_of_one_state_is_not_taken_for_a_cycle(equations):
+    study = stickslip.lyapunov(equations({"x": "1 - x"}, {"x": 0}, t_end=5))
+    assert "cycle" not in findings(study)[0]
