@@ -21,21 +21,18 @@ _PACKAGE = __name__.partition(".")[0]
 def tally(texts: Texts) -> str:
     """Each cause once, on a line of its own, with the number of runs that it concerns.
 
-    Sentences that differ only in their numbers have one cause, for which the first one stands,
-    with a remark that says so.
+    Sentences that differ only in their numbers have one cause, for which the first one stands.
     """
     runs = Counter(texts)
     first: dict[str, str] = {}
-    counts, varied = Counter[str](), set[str]()
+    counts = Counter[str]()
     for text, count in runs.items():
         for cause, sentence in {_NUMBER.sub("#", s): s for s in text.splitlines()}.items():
-            if first.setdefault(cause, sentence) != sentence:
-                varied.add(cause)
+            first.setdefault(cause, sentence)
             counts[cause] += count
     total = runs.total()
     return "\n".join(
         f"in {counts[cause]:,} of {total:,} run{'s' * (total > 1)}, {sentence}"
-        + " These numbers are of the first such run." * (cause in varied)
         for cause, sentence in first.items()
     )
 

@@ -24,11 +24,6 @@ def about_spans(study: xr.DataTree) -> list[Finding]:
         "Where a run ends early, at rest or by an event, the measure in {names} covers only the "
         "time until then, a span that can move with the parameters."
     )
-    if arguments_of(study).get("after") is not None:
-        words += (
-            " The exception is a run that has come to rest before the measure begins: a mean is "
-            "then the resting value, and an integral is zero."
-        )
     return [Finding(words, "span", names=names)]
 
 

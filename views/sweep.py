@@ -213,9 +213,7 @@ def _trend(result: pd.Series, least: float, inputs: pd.DataFrame, is_grid: bool)
     source = f"Spearman's, of {result.name} and {driver}, with values within their error as ties"
     rank = Number(round(ranks[driver], 2), source=source)
     facts: dict[str, Any] = {"move": "rise" if rank.value > 0 else "fall"}
-    words = ", and tends to {move} with {driver} (rank correlation {rank}"
-    words += ", with values within their error as ties" * (levels.nunique() < result.nunique())
-    words += ")"
+    words = ", and tends to {move} with {driver} (rank correlation {rank})"
     if len(ranks) == 1 and (turns := _turns(result, known[driver], least)):
         words, facts["turns"] = words + ", but is {turns}", turns
     return Finding(words, driver=driver, rank=rank, **facts)

@@ -374,10 +374,3 @@ def test_steps_that_only_begin_to_resolve_a_transient_give_no_order(grounded, me
     lagging = from_equations({"y": "-50*(y - cos(t))"}, {"y": 0}, t_end=2)
     (told,) = grounded(stickslip.converge(lagging, [method], step=steps))["order"]
     assert "no settled order" in told
-
-
-def test_no_error_below_that_of_the_reference_is_promised(grounded):
-    periodic = from_equations({"y": "exp(sin(t))"}, {"y": 0}, t_end=2 * np.pi)
-    study = stickslip.converge(periodic, ["euler"], step=np.pi / 2 ** np.arange(5), error="final")
-    assert study["runs"]["error"].min() <= study["reference"].attrs["error"]
-    assert "euler down to the reference's own error (" in grounded(study)["quickest"][0]

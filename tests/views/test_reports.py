@@ -283,20 +283,3 @@ def test_a_sum_of_a_force_is_said_to_leave_out_impacts(output, after, told):
         stickslip.sensitivity(thrown, ["mu"], method="uncertainty", samples=4, workers=1, **asked),
     ):
         assert ("leaves out the impulses" in " ".join(stickslip.findings(study))) == told
-
-
-def test_a_measure_that_begins_after_rest_is_said_to_be_of_no_time():
-    block = stickslip.load(
-        {
-            "t_end": 10,
-            "coordinates": ["x"],
-            "lagrangian": "x_dot^2/2",
-            "parameters": {"mu": 0.2},
-            "initial": {"state": {"x_dot": 2}},
-            "contacts": {"floor": {"load": "9.81", "slip": "x_dot", "friction": "mu"}},
-        }
-    )
-    outputs = ["mean(x)", "integral(x)"]
-    study = stickslip.sensitivity(block, outputs=outputs, after=5, ranges=False)
-    assert study["value"].sel(output=outputs).values == pytest.approx([2 / (0.2 * 9.81), 0])
-    assert "a mean is then the resting value, and an integral is zero" in findings(study)

@@ -1,6 +1,6 @@
 """The findings that `compare` and `converge` share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -51,9 +51,7 @@ def quickest(study: xr.DataTree) -> Finding:
     best = best[best["solver"] != best["solver"].shift(-1)]
     stages = [
         Finding(
-            "{solver} down to the reference's own error (taking {seconds})"
-            if _is_within_reference(study, best.loc[place])
-            else "{solver} down to an error of {error} (taking {seconds})",
+            "{solver} down to an error of {error} (taking {seconds})",
             solver=solver,
             error=error_of(study, place),
             seconds=of_run(study, "seconds", place, unit="s", digits=2),
@@ -78,14 +76,6 @@ def quickest(study: xr.DataTree) -> Finding:
     facts = left_out([study])
     words += " {left_out}" * bool(facts)
     return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer, **facts)
-
-
-def _is_within_reference(study: xr.DataTree, run: Mapping[str, Any]) -> bool:
-    """Whether the error of a run is no larger than that of the reference in the same state."""
-    own = study["reference"].attrs["error"]
-    if "states" in study.children:
-        own = study["states"]["reference_error"].to_series().get(run["state"], own)
-    return bool(run["error"] == 0 or run["error"] <= own)
 
 
 def left_out(studies: Iterable[xr.DataTree]) -> dict[str, Any]:
