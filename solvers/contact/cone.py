@@ -80,10 +80,11 @@ def _begin(island: Island) -> float:
     island.error = island.faint = scale = 0.0
     for i in range(island.pair_count):
         pair = pair_in(island, i)
+        noise = EPSILON * _given_friction(pair)
         for r in range(pair.contact.rows):
             row = pair.rows[r]
             row.rate, row.centre, row.pressure = row.free, 0.0, -row.free
-            if abs(row.free) > EPSILON * _given_friction(pair) * row.mobility:
+            if abs(row.free) > noise * row.mobility:
                 scale = max(scale, abs(row.free) / pair.row_scale)
         _project(island, pair, 0.0)
     return scale

@@ -120,10 +120,11 @@ def force_scale(world: World, pair: Pair, r: int) -> float:
     coefficient that varies may be small by cancellation, and keep the rounding error of its terms.
     """
     mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility, 1e-300)
-    load, share = world.engine.islands[pair.island].load, 0.0
-    for g in range(pair.contact.friction_count):
-        share = max(share, min(pair.grips[g].static, 1.0))
-    share = share if r > 0 and pair.contact.tie == Tie.LOADED and not pair.contact.limited else 1.0
+    load, share = world.engine.islands[pair.island].load, 1.0
+    if r > 0 and pair.contact.tie == Tie.LOADED and not pair.contact.limited:
+        share = 0.0
+        for g in range(pair.contact.friction_count):
+            share = max(share, min(pair.grips[g].static, 1.0))
     return max(load / sqrt(mobility), share * abs(pair.rows[0].forces[0]))
 
 

@@ -1,7 +1,7 @@
 """What Python can ask of the kernel."""
 
 from ..kernel.constants import Entry, Status
-from ..kernel.pointers import kernel, offset
+from ..kernel.pointers import inlined, kernel, offset
 from ..kernel.world import World
 from .interpolant import follow, rates
 from .moreau import step_through
@@ -39,24 +39,33 @@ def conclude(world: World) -> None:
     batch.done += 1
 
 
+@inlined
+def enter_run(world: World) -> None:
+    """Start the batch's next run, unless it has only paused."""
+    batch, record = world.batch, world.record
+    if not batch.started:
+        samples = record.time_count * world.blocks * record.sampled_count
+        record.samples = offset(batch.samples, batch.done * samples)
+        record.times = offset(batch.times, batch.done * batch.time_stride)
+        start(world)
+        batch.started = 1
+
+
+@inlined
+def leave_run(world: World) -> bool:
+    """Conclude a run of the batch. Return True if Python has a doubt or a failure to word."""
+    world.batch.started = 0
+    conclude(world)
+    return world.outcome.doubted != 0 or world.outcome.status > Status.OVERLAP
+
+
 @kernel
 def run_batch(world: World) -> None:
     """Solve the batch with the event-based solver, to its end or to a pause."""
-    outcome = world.outcome
-    batch, record = world.batch, world.record
-    samples = record.time_count * world.blocks * record.sampled_count
-    while batch.done < batch.count:
-        if not batch.started:
-            record.samples = offset(batch.samples, batch.done * samples)
-            record.times = offset(batch.times, batch.done * batch.time_stride)
-            start(world)
-            batch.started = 1
+    while world.batch.done < world.batch.count:
+        enter_run(world)
         advance(world)
-        if outcome.status < Status.FINISHED:
-            return
-        batch.started = 0
-        conclude(world)
-        if outcome.doubted or outcome.status > Status.OVERLAP:  # for Python to put into words
+        if world.outcome.status < Status.FINISHED or leave_run(world):
             return
 
 

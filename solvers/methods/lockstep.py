@@ -12,7 +12,7 @@ from ..kernel.constants import ORDER, Action, Array, Status
 from ..kernel.lockstep import RUNS, Lane, Lockstep
 from ..kernel.pointers import call, inlined, kernel, offset
 from ..kernel.world import World
-from .entries import conclude, start
+from .entries import enter_run, leave_run
 from .start import finish
 from .taylor import go_to_next_action, resume, settle_from
 
@@ -40,14 +40,8 @@ def run_in_lockstep(lockstep: Lockstep) -> None:
 def _run_to_series(lane: Lane) -> bool:
     """Whether the lane now waits for a series. If not, Python has to see to it."""
     world = lane.world
-    batch, record, outcome = world.batch, world.record, world.outcome
-    while batch.done < batch.count:
-        if not batch.started:
-            samples = record.time_count * record.sampled_count
-            record.samples = offset(batch.samples, batch.done * samples)
-            record.times = offset(batch.times, batch.done * batch.time_stride)
-            start(world)
-            batch.started = 1
+    while world.batch.done < world.batch.count:
+        enter_run(world)
         resume(world)
         expanded, lane.expanded = lane.expanded != 0, 0
         while settle_from(world, expanded):
@@ -55,12 +49,10 @@ def _run_to_series(lane: Lane) -> bool:
             expanded, lane.jet = False, _next_jet(world)
             if lane.jet >= 0:
                 return True
-        if outcome.status < Status.FINISHED:
+        if world.outcome.status < Status.FINISHED:
             return False
         finish(world)
-        batch.started = 0
-        conclude(world)
-        if outcome.doubted or outcome.status > Status.OVERLAP:
+        if leave_run(world):
             return False
     return False
 
