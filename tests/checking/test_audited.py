@@ -11,13 +11,7 @@ from stickslip.audit.findings import Violation
 from stickslip.experiments.checking import second, single
 from stickslip.experiments.checking.single import audited
 
-SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
-BALL = from_equations(
-    {"y": "v", "v": "-2"},
-    {"y": 1, "v": 0},
-    transitions=[Transition("bounce", "y", -1, reset={"v": "-v"})],
-    t_end=10.5,
-)
+from .common import BALL, SPRING
 
 
 def test_a_run_that_fails_its_audit_says_why_wherever_it_is_shown(monkeypatch, tmp_path):

@@ -9,18 +9,7 @@ import pytest
 import stickslip
 from stickslip import StickslipWarning, Transition, from_equations
 
-SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
-LORENZ = from_equations(
-    {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"},
-    {"x": 1, "y": 1, "z": 1},
-    t_end=60,
-)
-STIFF = from_equations({"x": "-1e6*(x - cos(t)) - sin(t)"}, {"x": 1}, t_end=20)
-
-
-def quiet(scenario, **settings):
-    with warnings.catch_warnings(action="error", category=StickslipWarning):
-        return stickslip.simulate(scenario, **settings)
+from .common import LORENZ, SPRING, STIFF, quiet
 
 
 def on_a_table(amplitude):

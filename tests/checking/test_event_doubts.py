@@ -1,6 +1,5 @@
 """Events that are within the error of not happening."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -9,17 +8,7 @@ import pytest
 import stickslip
 from stickslip import StickslipWarning, Transition, from_equations
 
-BALL = from_equations(
-    {"y": "v", "v": "-2"},
-    {"y": 1, "v": 0},
-    transitions=[Transition("bounce", "y", -1, reset={"v": "-v"})],
-    t_end=10.5,
-)
-
-
-def quiet(scenario, **settings):
-    with warnings.catch_warnings(action="error", category=StickslipWarning):
-        return stickslip.simulate(scenario, **settings)
+from .common import BALL, quiet
 
 
 def test_a_late_event_counts_as_a_delay_and_not_as_a_jump():

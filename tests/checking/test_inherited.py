@@ -8,6 +8,8 @@ from stickslip import from_equations
 from stickslip.core.settings import Settings
 from stickslip.experiments.checking.single import why_unchecked
 
+from .common import SPRING
+
 pytestmark = pytest.mark.filterwarnings("ignore::stickslip.StickslipWarning")
 
 LORENZ = from_equations(
@@ -15,7 +17,6 @@ LORENZ = from_equations(
     {"x": 1, "y": 1, "z": 1},
     t_end=1,
 )
-SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
 
 
 def until(scenario, t_end, **settings):

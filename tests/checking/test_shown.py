@@ -11,17 +11,7 @@ from stickslip import StickslipWarning, from_equations
 from stickslip.cli.app import main
 from stickslip.cli.digits import Digits
 
-SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
-LORENZ = from_equations(
-    {"x": "10*(y - x)", "y": "x*(28 - z) - y", "z": "x*y - 8/3*z"},
-    {"x": 1, "y": 1, "z": 1},
-    t_end=60,
-)
-
-
-def quiet(scenario, **settings):
-    with warnings.catch_warnings(action="error", category=StickslipWarning):
-        return stickslip.simulate(scenario, **settings)
+from .common import LORENZ, SPRING, quiet
 
 
 def test_no_state_is_made_up_outside_a_run():

@@ -1,7 +1,6 @@
 """The size beside which a state is judged, and states that are zero but for rounding."""
 
 import math
-import warnings
 
 import numpy as np
 import pytest
@@ -10,16 +9,7 @@ import sympy
 import stickslip
 from stickslip import StickslipWarning, from_equations
 
-
-def quiet(scenario, **settings):
-    with warnings.catch_warnings(action="error", category=StickslipWarning):
-        return stickslip.simulate(scenario, **settings)
-
-
-def beside_a_block(speed, swing):
-    tables = {"t_end": 30, "coordinates": ["s", "x"], "lagrangian": "(s_dot^2 + x_dot^2 - x^2)/2"}
-    tables |= {"contacts": {"pad": {"load": 1, "slip": "s_dot", "friction": 0.1}}}
-    return stickslip.load(tables, {"s_dot": speed, "x": swing})
+from .common import beside_a_block, quiet
 
 
 def test_a_state_that_constraints_keep_at_zero_is_judged_beside_the_others():

@@ -1,6 +1,5 @@
 """Tolerances that follow each state, and settings that would be ignored."""
 
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -9,16 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stickslip
-from stickslip import ScenarioError, StickslipWarning, from_equations
+from stickslip import ScenarioError, from_equations
 
-SPRING = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=20)
+from .common import SPRING, quiet
+
 PASSAGE = from_equations({"y": "(t - 22)*y"}, {"y": 1}, t_end=44)
 """It falls to exp(-242), or 1e-105, and comes back to 1."""
-
-
-def quiet(scenario, **settings):
-    with warnings.catch_warnings(action="error", category=StickslipWarning):
-        return stickslip.simulate(scenario, **settings)
 
 
 @pytest.mark.parametrize(
