@@ -10,7 +10,7 @@ from functools import cached_property
 
 import sympy
 
-from ...core.model import OTHER, SLIDES, Contact, Expr, Inertia, Kind, Symbol
+from ...core.model import OTHER, SLIDES, TIME, Contact, Expr, Inertia, Kind, Symbol
 from ..kernel.constants import FEATURE, FORCES, GRIPS, HEADINGS, ROWS, Grip
 from .calculus import magnitude
 from .graph import Node, Place
@@ -125,9 +125,29 @@ class ContactCode:
         g = self._graph
         if not entry.moving:
             return entry
-        # It is also evaluated ahead of the present, where the states' recent sizes are not at hand.
-        noise = g.mul(g.const(DEAD), magnitude(g, entry, lambda leaf: g.node("fabs", leaf)))
+        noise = g.mul(g.const(DEAD), self._terms(entry))
         return g.select(g.node("lt", g.node("fabs", entry), noise), g.zero, entry)
+
+    def _terms(self, node: Node) -> Node:
+        """Its `magnitude` by the states as they are, which are at hand ahead of the present too."""
+        return magnitude(self._graph, node, lambda leaf: self._graph.node("fabs", leaf))
+
+    def terms(self) -> str | None:
+        """For each row, the size of the terms in its surface's acceleration and in a given force.
+
+        Either may be small by cancellation, like ``1 - cos(t)``. None if neither can change.
+        """
+        g, contact = self._graph, self._contact
+        accelerations = self._scope.slopes(self.rows, {TIME.name: g.one})
+        load = self._scope.node(contact.load or 0)
+        forces = [load]
+        for friction in contact.frictions:
+            kinetic, static = map(self._coefficient, (friction.kinetic, friction.static))
+            forces += [g.mul(g.add(kinetic, static), load)] * len(friction.slip)
+        nodes = [node for pair in zip(accelerations, forces, strict=True) for node in pair]
+        if not any(node.moving for node in nodes):
+            return None
+        return self._scope.values([self._terms(x) if x.moving else g.zero for x in nodes])
 
     def approach(self) -> str:
         contact = self._contact

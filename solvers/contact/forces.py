@@ -36,6 +36,7 @@ from .islands import (
 )
 from .linear import add, clear, copy, factorise, substitute
 from .pairs import heading, read_law, read_speeds, slip_along, slip_speed, term, unknowns
+from .tolerances import FINEST
 
 SPEEDS, FORCES, SPRINGS = range(3)
 """The slots of a pair's work array."""
@@ -290,7 +291,8 @@ def _add_accelerations(world: World, island: Island, k: int, block: int) -> None
         total = (k + 1) * rate[0] + x[place]
         rate[0] = 0.0 if abs(total) < noise else total / (k + 1)
         if k + block == 0 and not world.expansion.ahead:
-            body.rate_noise[column] = max(body.rate_noise[column], 8 * noise)
+            noise = max(8 * noise, island.noise / sqrt(island.masses[place]))
+            body.rate_noise[column] = max(body.rate_noise[column], noise)
         input_column(world, index, 0, k, block)[0] += x[place]
         if island.springs:
             input_column(world, index, 1, k, block)[0] += displacement[place]
@@ -302,7 +304,7 @@ def measure_loads(world: World, island: Island) -> None:
 
     Each row's `free` becomes the rate that it has so far.
     """
-    x, size = vector(island, 0), 0.0
+    x, size, noise = vector(island, 0), 0.0, 0.0
     for place in range(island.size):
         freedom = world.engine.freedoms[island.freedoms[place]]
         free = x[place] + row(freedom.body, 1)[freedom.column]
@@ -314,7 +316,9 @@ def measure_loads(world: World, island: Island) -> None:
             root = sqrt(own.mobility)
             needed = min(abs(own.free) / root, _most_force(own.pair) * root)
             size = max(size, needed, abs(own.forces[0]) * root)
-    island.load = size if size < inf else 0.0
+            held = min(own.rate_noise / root, FINEST * _most_force(own.pair) * root)
+            noise = max(noise, held if own.held else own.given_noise * root)
+    island.load, island.noise = max(size, noise / FINEST) if size < inf else 0.0, noise
 
 
 @kernel

@@ -21,7 +21,7 @@ from ..kernel.contacts import Pair
 from ..kernel.pointers import call, kernel, offset
 from ..kernel.tables import Contact, Formula
 from ..kernel.world import World
-from .tolerances import read_approach, slack_of
+from .tolerances import FINEST, read_approach, slack_of
 
 
 @kernel
@@ -116,16 +116,16 @@ def unknowns(world: World, pair: Pair, k: int, block: int) -> Array[float]:
 def force_scale(world: World, pair: Pair, r: int) -> float:
     """The size of the loads in one of a pair's rows: those of its island, and its normal force.
 
-    A given load is not solved for, so it counts only by the friction that it can give. But a
-    coefficient that varies may be small by cancellation, and keep the rounding error of its terms.
+    A given load is not solved for, so it counts only by the friction that it can give.
     """
     mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility, 1e-300)
     load, share = world.engine.islands[pair.island].load, 1.0
-    if r > 0 and pair.contact.tie == Tie.LOADED and not pair.contact.limited:
+    if r > 0 and pair.contact.tie == Tie.LOADED:
         share = 0.0
         for g in range(pair.contact.friction_count):
             share = max(share, min(pair.grips[g].static, 1.0))
-    return max(load / sqrt(mobility), share * abs(pair.rows[0].forces[0]))
+    own = max(share * abs(pair.rows[0].forces[0]), pair.rows[r].given_noise / FINEST)
+    return max(load / sqrt(mobility), own)
 
 
 @kernel

@@ -5,7 +5,7 @@ its own scale. The scale of a speed is how much it has changed in the run, which
 to both bodies leaves as it is.
 """
 
-from math import sqrt
+from math import inf, sqrt
 
 from ..events.roots import BAND
 from ..kernel.bodies import Body
@@ -26,6 +26,9 @@ TYPED = 1e-9
 
 TOUCHING = sqrt(4 * EPSILON)
 """Of a round body's radius: a path that misses it by this angle cannot be told from a tangent."""
+
+FINEST = 2e-12
+"""The least share of a force's scale that decides anything, so its rounding error must be less."""
 
 RESTING = 1e-11
 """The share of its scale at which a speed is what solving for impulses has left of none."""
@@ -102,6 +105,7 @@ def read_approach(world: World, pair: Pair, lasting: bool) -> None:
         for r in range(friction.first, friction.first + friction.size):
             least = max(least, pair.rows[r].least)
         pair.grips[g].least = least
+    _read_noise(world, pair)
     pair.floored = a.sized and b.sized and stick_speed <= 0
     if not (lasting or world.settings.stepping):
         change = min(change, max(change * _crowding(world.clock, pair), world.clock.fastest))
@@ -109,6 +113,18 @@ def read_approach(world: World, pair: Pair, lasting: bool) -> None:
     settle_speed = settle_speed if settle_speed > 0 else contact.settle_share * change
     pair.settle_speed = max(settle_speed, max(ROUNDING / STILL, typed) * out[0])
     pair.parting_speed = min(pair.rows[0].least, pair.settle_speed)
+
+
+@inlined
+def _read_noise(world: World, pair: Pair) -> None:
+    terms, out = pair.contact.terms, world.scratch.out
+    if terms != 0:
+        t, p = world.clock.t, world.parameters
+        call(terms, t, p, pair.a.series, pair.b.series, pair.data, out, out, 0)
+    for r in range(pair.contact.rows):
+        row = pair.rows[r]
+        row.rate_noise = ROUNDING * out[2 * r] if terms != 0 and out[2 * r] < inf else 0.0
+        row.given_noise = ROUNDING * out[2 * r + 1] if terms != 0 and out[2 * r + 1] < inf else 0.0
 
 
 @kernel

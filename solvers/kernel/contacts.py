@@ -18,6 +18,8 @@ class Row(Struct):
     speed: float
     least: float  # a slower speed counts as none when a contact closes
     noise: float  # the rounding error in `speed`
+    rate_noise: float  # that in the acceleration of its surface
+    given_noise: float  # that in a given load, or in the friction under one
     speeds: Array[float]  # series
     forces: Array[float]
     rates: Array[float]  # what is left of its equation, and the derivatives of that
@@ -159,6 +161,7 @@ class Island(Struct):
     row_table: Array[Row]
     due: int
     load: float
+    noise: float  # the rounding error that its contacts' own expressions leave in that
     vectors: Array[float]
     matrix: Array[float]  # the factors of the linear system that is being solved
     pivots: Array[int]

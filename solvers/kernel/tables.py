@@ -144,6 +144,7 @@ class Contact(Struct):
     stick_share: float
     noise: Function
     scales: Function
+    terms: Function
     gap: Formula
     variation: Function
     distance: Function

@@ -16,7 +16,7 @@ from ..events.schedule import evaluate
 from ..events.series import integrate_order, look_ahead, row
 from ..events.truncation import larger, shrinkage
 from ..kernel.bodies import Body
-from ..kernel.constants import SLOPES, SPARE, Array, Grip, Tie
+from ..kernel.constants import SLOPES, SPARE, Array, Grip
 from ..kernel.contacts import Pair, Row
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
@@ -206,23 +206,11 @@ def _excess(
         for r in range(pair.contact.rows if pair.pressed else 0):
             own, scale = pair.rows[r], force_scale(world, pair, r)
             miss = abs(value_at(own.forces, degree - 1, step) - own.forces[SPARE])
-            if miss > max(own.force_noise, _unfelt_force(pair, step)):
+            if miss > own.force_noise:
                 worst = larger(worst, miss / (10 * rtol * (scale + abs(own.forces[SPARE]))))
             if not own.held:
                 worst = larger(worst, _slip_excess(own, degree, step, scale))
     return worst
-
-
-@kernel
-def _unfelt_force(pair: Pair, step: float) -> float:
-    """What a given load may be off by, and change a slip by less than its rounding error.
-
-    A load such as ``1 - cos(t)`` has no right digit near zero, and needs none there.
-    """
-    if pair.contact.tie != Tie.LOADED or pair.contact.rows != 2 or pair.rows[1].held:
-        return 0.0
-    slip = pair.rows[1]
-    return EPSILON * abs(slip.speeds[0]) / (slip.mobility * max(pair.grips[0].kinetic, 1.0) * step)
 
 
 @kernel

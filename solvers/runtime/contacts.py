@@ -136,6 +136,7 @@ class ContactTable:
             condition=scope.condition(contact.condition),
             approach=code.approach(),
             scales=None if contact.features else code.scales(),
+            terms=code.terms(),
             law=code.law(),
             impact_law=code.impact_law(),
             jacobian=code.jacobian(),

@@ -9,7 +9,6 @@ from scipy.integrate import solve_ivp
 import stickslip
 
 both = pytest.mark.parametrize("solver", ["event", "rk45"])
-STALLS = pytest.mark.xfail(raises=stickslip.SolverError, reason="the steps stay below 1e-20")
 PISTON = {"slip": "-sin(a)*a_dot", "friction": 0.5}
 
 
@@ -162,7 +161,7 @@ def test_a_load_may_have_a_branch_for_rest(solver):
 @pytest.mark.parametrize(
     ("law", "lost"),
     [
-        pytest.param({"load": "1 - cos(t)", "friction": 1}, 2 - np.sin(2), marks=STALLS),
+        ({"load": "1 - cos(t)", "friction": 1}, 2 - np.sin(2)),
         ({"load": 1, "friction": "1 - cos(t)"}, 2 - np.sin(2)),
         ({"load": "1 - tanh(20*t)", "friction": 1}, np.log(2) / 20),
         ({"load": 1, "friction": "1 - tanh(20*t)"}, np.log(2) / 20),

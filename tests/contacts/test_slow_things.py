@@ -113,3 +113,23 @@ def test_friction_may_be_a_tiny_force_under_a_unit_load(newton, solver):
     tables |= {"contacts": {"tip": {"load": 1, "slip": "x_dot", "friction": "F"}}}
     run = stickslip.simulate(stickslip.load(tables | {"parameters": {"F": newton}}), solver=solver)
     assert run.summary()["state"]["x"] == pytest.approx(4 / 3)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_friction_that_decays_gives_way_to_a_tiny_force(solver):
+    tables = {"t_end": 60, "coordinates": ["x"], "lagrangian": "x_dot^2/2 + exp(-30)*x"}
+    tables |= {"contacts": {"tip": {"load": 1, "slip": "x_dot", "friction": "exp(-t)"}}}
+    run = stickslip.simulate(stickslip.load(tables), solver=solver)
+    assert run.summary()["state"]["x"] / np.exp(-30) == pytest.approx(421)
+
+
+def test_a_stack_follows_a_belt_whose_speed_is_at_first_only_rounding_error():
+    tables = {"t_end": 2, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2"}
+    belt = {"load": "20*L", "slip": "x_dot - L*(1 - tanh(30*(t - 1))^2)/30", "friction": 1}
+    top = {"load": "10*L", "slip": "y_dot - x_dot", "friction": 1}
+    stack = stickslip.load(
+        tables | {"contacts": {"belt": belt, "top": top}, "parameters": {"L": 1}}
+    )
+    lengths = np.geomspace(1e-9, 1e9, 12)
+    ends = stickslip.simulate_many(stack, {"L": lengths}, max_steps=2000, check=False)
+    assert ends.y.values / lengths == pytest.approx(2 / 900)
