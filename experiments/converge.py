@@ -24,7 +24,17 @@ from ..solvers.registry import ADAPTIVE
 from ..storage.record import method_attributes
 from ..storage.study import as_study
 from .accuracy.dataset import groups, stability
-from .accuracy.order import COARSE, TREND_RUNS, Fit, agrees, drifts, fit_order, is_straight
+from .accuracy.order import (
+    AGREEMENT,
+    COARSE,
+    TREND_RUNS,
+    Fit,
+    agrees,
+    drifts,
+    fit_order,
+    is_bent,
+    is_straight,
+)
 from .accuracy.problems import Problems, Progress, of_each
 from .accuracy.reference import Reference, reference_for
 from .accuracy.trial import DIVERGED, STEADY, Trial, attempt, check_error, settings_for
@@ -106,8 +116,8 @@ def converge(
         They scatter, as an adaptive solver's do. The order is the slope through the finest runs,
         or through all if events are handled at the end of their step.
     ``unsettled``
-        They are not yet in the asymptotic range: their slope drifts, or it is none that theory
-        predicts and is steeper than the method's order or uncertain.
+        Their slope drifts or bends, or it is none that theory predicts and is steeper than the
+        method's order or uncertain.
     ``exact``
         Even the coarsest run is at round-off, as ``verlet`` is on a bouncing ball.
     ``round-off``
@@ -424,9 +434,13 @@ def _settled(
     scatters = settings.step is None or len(reference.motion.log.time) > 0
 
     def judged(fit: Fit, errors: list[float]) -> Fit:
+        if fit.verdict == "asymptotic":
+            return _unless_drifting(fit, sizes, np.array(errors), predicted)
         if fit.verdict != "trend":
             return fit
         runs = sizes[fit.used], np.compress(fit.used, errors)
+        if not scatters and is_bent(*runs, fit.order):
+            return fit._replace(order=np.nan, verdict="unsettled")
         last = slice(0 if scatters else -4, None)
         moves = drifts(runs[0][last], runs[1][last], predicted[0])
         if moves and (not scatters or fit.used.sum() >= TREND_RUNS):
@@ -441,9 +455,20 @@ def _settled(
 
     states, events = fits
     return (
-        judged(states, [trial.error for trial in trials]),
-        judged(events, [trial.event_error for trial in trials]),
+        judged(states, [np.nan if t.events.departure else t.error for t in trials]),
+        judged(events, [np.nan if t.events.departure else t.event_error for t in trials]),
     )
+
+
+def _unless_drifting(fit: Fit, sizes: Floats, errors: Floats, predicted: list[float]) -> Fit:
+    """A line is no order if theory predicts none such, and its last three slopes move one way."""
+    end = np.flatnonzero(fit.used)[-1] + 1
+    last = np.flatnonzero((sizes[:end] > 0) & (errors[:end] > 0))[-4:]
+    if len(last) < 4 or any(abs(fit.order - own) <= AGREEMENT for own in predicted):
+        return fit
+    if not drifts(sizes[last], errors[last], np.nan):
+        return fit
+    return Fit(np.nan, "unsettled", np.isin(np.arange(len(sizes)), last))
 
 
 def _told(fit: Fit) -> NDArray[np.bool_]:

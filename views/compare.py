@@ -191,8 +191,8 @@ def _outcomes(study: xr.DataTree) -> Iterator[Finding]:
     if names.size and (same := list(runs.index[runs["sequence_agrees"].astype(bool)])):
         noun = "event" if names.size == 1 else "events"
         words = f"The reference has {{count}} {noun}, found in order by {{solvers}}."
-        if (runs.loc[same, "event_count"] < names.size).any():
-            words += " The last is at the very end, so a run may stop just short of it."
+        if (runs.loc[same, "event_count"] != names.size).any():
+            words += " The counts differ only at the very end of the run or of an accumulation."
         events = count(np.ones(names.size), "reference/name")
         yield Finding(words, "events", see="Accuracy", count=events, solvers=same)
     for solver, run in runs.iterrows():

@@ -115,6 +115,12 @@ def drifts(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
     return bool(abs(changes.sum()) > AGREEMENT and not changes.min() < 0 < changes.max())
 
 
+def is_bent(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
+    """Whether any slope from run to run is too far from the fitted `order` to agree with it."""
+    slopes = np.diff(np.log(errors)) / np.diff(np.log(sizes))
+    return not all(agrees(slope, "trend", order) for slope in slopes)
+
+
 def _is_level(x: NDArray[np.float64], y: NDArray[np.float64]) -> bool:
     """Whether the error stays the same from run to run. Two runs may agree by scatter alone."""
     return len(x) > 2 and bool((np.abs(np.diff(y)) < LEAST_ORDER * np.abs(np.diff(x))).all())

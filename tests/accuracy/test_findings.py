@@ -374,3 +374,29 @@ def test_steps_that_only_begin_to_resolve_a_transient_give_no_order(grounded, me
     lagging = from_equations({"y": "-50*(y - cos(t))"}, {"y": 0}, t_end=2)
     (told,) = grounded(stickslip.converge(lagging, [method], step=steps))["order"]
     assert "no settled order" in told
+
+
+def test_no_error_below_that_of_the_reference_is_promised(grounded):
+    periodic = from_equations({"y": "exp(sin(t))"}, {"y": 0}, t_end=2 * np.pi)
+    study = stickslip.converge(periodic, ["euler"], step=np.pi / 2 ** np.arange(5), error="final")
+    assert study["runs"]["error"].min() <= study["reference"].attrs["error"]
+    assert "euler down to the reference's own error (" in grounded(study)["quickest"][0]
+
+
+def test_slopes_that_climb_or_bend_give_no_order(grounded):
+    """On Robertson's problem they are 1.6, 1.8 and 1.9 for BDF2, and end in 3 and 0.9 for Radau."""
+    flow = {"a": "-0.04*a + 1e4*b*c", "b": "0.04*a - 1e4*b*c - 3e7*b^2", "c": "3e7*b^2"}
+    kinetics = from_equations(flow, {"a": 1, "b": 0, "c": 0}, t_end=40)
+    methods = [Multistep([1, -4, 3], [0, 0, 2], name="bdf2"), radau_iia(2)]
+    study = stickslip.converge(kinetics, methods, step=1.25 / 2 ** np.arange(4))
+    climbs, bends = grounded(study)["order"]
+    assert climbs.endswith("no settled order at these steps: the slope goes from 1.6 to 1.9.")
+    assert bends.endswith("no settled order at these steps: the slope varies between 0.93 and 3.")
+
+
+def test_an_order_through_scattered_runs_comes_with_their_slopes(swing, grounded):
+    study = stickslip.converge(swing, "rk23", rtol=[1e-5, 1e-6, 1e-7, 1e-8])
+    runs = study["runs"]
+    slopes = np.diff(np.log(runs["error"])) / np.diff(np.log(runs["mean_step"]))
+    told = [number.value for number in grounded(study)["order"][0].facts["slopes"].numbers]
+    assert sorted(told) == pytest.approx([slopes.min(), slopes.max()])

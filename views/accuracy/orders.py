@@ -19,7 +19,7 @@ from .words import error_of
 VERDICTS = {
     "asymptotic": "runs lie on a line",
     "trend": "runs scatter about a line",
-    "unsettled": "the runs are not yet in the asymptotic range",
+    "unsettled": "the slope has not settled",
     "exact": "exact but for round-off",
     "round-off": "too few runs above round-off",
     "variable": "the solver varies its order",
@@ -51,7 +51,8 @@ def is_as_predicted(row: pd.Series) -> bool:
 def observed(study: xr.DataTree, row: pd.Series, prefix: str = "", **at: str) -> Finding:
     """Such as ``3.98``, or ``about 4.9`` for a trend."""
     exact = row[f"{prefix}verdict"] == "asymptotic"
-    order = cite(study, f"orders/{prefix}order", digits=3 if exact else 2, **at)
+    digits = 3 if exact or round(row[f"{prefix}order"]) >= 10 else 2
+    order = cite(study, f"orders/{prefix}order", digits=digits, **at)
     return Finding("{order}" if exact else "about {order}", order=order)
 
 
@@ -88,12 +89,15 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
             if not agrees(row, theory) and (cause := _cause(study, solver, row)):
                 words, facts["cause"] = words + ". {cause}", cause
     fitted = runs_table(study).loc[[solver], "fitted"].sum()
-    words += ", though only two runs show it" * bool(fitted == 2 and "cause" not in facts)
+    if fitted == 2:
+        words += ". Only two runs show it" if "cause" in facts else ", though only two runs show it"
+    elif row["verdict"] == "trend":
+        words, facts["slopes"] = words + ". From run to run, {slopes}", slopes(study, solver)
     return Finding(f"{words}.", "order", see="Orders", **facts)
 
 
 def slopes(study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
-    """The slopes between the runs that show no order. The `prefix` ``event_`` is for events."""
+    """The slopes between the fitted runs. The `prefix` ``event_`` is for events."""
     runs = runs_table(study).loc[[solver]]
     runs = runs[runs[f"{prefix}fitted"]]
     sizes = runs["step"].fillna(runs["mean_step"])
@@ -112,13 +116,12 @@ def slopes(study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
 def _too_coarse(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:
     """Where even the finest run has lost the motion, its slope says nothing of the method."""
     runs = runs_table(study).reset_index()
-    runs = runs[runs["solver"] == solver].dropna(subset="error")
-    scatters = row["verdict"] in ("trend", "stalled", "unsettled")
-    if not scatters or "states" not in study.children or runs.empty:
+    runs = runs[runs["solver"] == solver]
+    finest, has_no_order = runs.iloc[-1], row["verdict"] in ("stalled", "unsettled")
+    if not (has_no_order and finest["state"]):
         return None
-    finest = runs.iloc[-1]
     size = cite(study, "states/size", unit=finest["unit"], digits=2, state=finest["state"])
-    if finest["error"] < COARSE * size.value or agrees(row, row["theory"]):
+    if finest["error"] <= max(COARSE * size.value, finest["floor"]):
         return None
     words = (
         "{solver} shows no order at these settings: its finest run still errs by {error}, which "

@@ -191,7 +191,7 @@ def _references(study: xr.DataTree, runs: pd.DataFrame) -> Iterator[Finding]:
         ("The reference is a closed form on {problems}.", exact),
         ("The reference rests on a tight run on {problems}.", [n for n in facts if n not in exact]),
         (
-            "It disagrees with its check on {problems}, where errors say nothing about solvers.",
+            "It disagrees with its check on {problems}, where errors may be its own.",
             [name for name, own in facts.items() if np.isfinite(own["parts_at"])],
         ),
     ):

@@ -69,6 +69,15 @@ def runs_table(study: xr.DataTree) -> pd.DataFrame:
     return table
 
 
+def least_error(study: xr.DataTree) -> float:
+    """The error up to which runs cannot be told apart, since the reference may err as much.
+
+    A floor below the reference's largest error is of a state that is far smaller, or has decayed.
+    """
+    floors = study["runs"]["floor"].to_numpy() if "floor" in study["runs"] else ()
+    return float(np.nan_to_num(min([study["reference"].attrs["error"], *floors])))
+
+
 def quickest_runs(study: xr.DataTree, *, accidents: bool = False) -> pd.DataFrame:
     """The runs that are more accurate than every quicker one, by their place in ``runs``.
 
@@ -88,9 +97,7 @@ def quickest_runs(study: xr.DataTree, *, accidents: bool = False) -> pd.DataFram
         sizes = states["size"].where(moves, states["size"].max().item() or np.inf).to_series()
         runs = runs[runs["error"] < runs["state"].map(sizes)]
     runs = runs.sort_values(["seconds", "error"])
-    # That is the reference's largest error. A floor below it is of a state that is far smaller.
-    least = min([study["reference"].attrs["error"], *runs.get("floor", ())])
-    errors = runs["error"].clip(lower=least)
+    errors = runs["error"].clip(lower=least_error(study))
     return runs[errors < errors.cummin().shift(fill_value=np.inf)]
 
 

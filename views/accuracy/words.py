@@ -12,6 +12,7 @@ from .tables import (
     ACCIDENT,
     QUICKEST,
     acts_late,
+    least_error,
     quickest_runs,
     runs_table,
     solver_names,
@@ -51,13 +52,18 @@ def quickest(study: xr.DataTree) -> Finding:
     best = best[best["solver"] != best["solver"].shift(-1)]
     stages = [
         Finding(
-            "{solver} down to an error of {error} (taking {seconds})",
+            "{solver} down to the reference's own error (taking {seconds})"
+            if best["error"][place] <= least_error(study)
+            else "{solver} down to an error of {error} (taking {seconds})",
             solver=solver,
             error=error_of(study, place),
             seconds=of_run(study, "seconds", place, unit="s", digits=2),
         )
         for place, solver in zip(best.index, best["solver"], strict=True)
     ]
+    facts = left_out([study])
+    if facts and not stages:
+        return Finding("No solver can be recommended. {left_out}", "quickest", **facts)
     if not stages:
         words = "No run gave a result"
         if study["runs"]["error"].notnull().any():
@@ -65,7 +71,7 @@ def quickest(study: xr.DataTree) -> Finding:
         return Finding(f"{words}, so no solver can be recommended.", "quickest")
     first, *finer = stages
     if not finer:
-        words = "at every accuracy that was reached is {first}."
+        words = "is {first}."
     elif len(finer) <= MOST_CHANGES:
         words = "is {first}. Below that it is " + "in turn " * (len(finer) > 1)
         words += "{finer}."
@@ -73,7 +79,6 @@ def quickest(study: xr.DataTree) -> Finding:
         words = "is {first}. Below that it changes often, and last is {finer}."
         finer = finer[-1:]
     words = f"As timed here, the quickest solver {words}"
-    facts = left_out([study])
     words += " {left_out}" * bool(facts)
     return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer, **facts)
 
@@ -139,7 +144,7 @@ def about_reference(study: xr.DataTree) -> list[Finding]:
     if np.isfinite(facts["parts_at"]):
         words = (
             "From t = {time} on the reference disagrees with its check, as happens in chaos, so "
-            "later errors say nothing about the solvers."
+            "later errors may be its own."
         )
         time = cite(study, "reference/parts_at", unit=facts["time_unit"])
         found.append(Finding(words, "unresolved", time=time))
