@@ -116,9 +116,13 @@ def drifts(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
 
 
 def is_bent(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
-    """Whether any slope from run to run is too far from the fitted `order` to agree with it."""
+    """Whether the slopes from run to run pass the fitted `order` once, and not all agree with it.
+
+    Those of scattered runs pass it again and again.
+    """
     slopes = np.diff(np.log(errors)) / np.diff(np.log(sizes))
-    return not all(agrees(slope, "trend", order) for slope in slopes)
+    passes = np.count_nonzero(np.diff(slopes > order))
+    return bool(passes < 2) and not all(agrees(slope, "trend", order) for slope in slopes)
 
 
 def _is_level(x: NDArray[np.float64], y: NDArray[np.float64]) -> bool:

@@ -395,7 +395,7 @@ def test_slopes_that_climb_or_bend_give_no_order(grounded):
 
 
 def test_an_order_through_scattered_runs_comes_with_their_slopes(swing, grounded):
-    study = stickslip.converge(swing, "rk23", rtol=[1e-5, 1e-6, 1e-7, 1e-8])
+    study = stickslip.converge(swing, "rk23", rtol=[1e-3, 1e-4, 1e-5, 1e-6])
     runs = study["runs"]
     slopes = np.diff(np.log(runs["error"])) / np.diff(np.log(runs["mean_step"]))
     told = [number.value for number in grounded(study)["order"][0].facts["slopes"].numbers]

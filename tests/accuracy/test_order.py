@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stickslip.experiments.accuracy.order import fit_order
+from stickslip.experiments.accuracy.order import fit_order, is_bent
 
 STEPS = 0.5 ** np.arange(2, 16)
 
@@ -68,3 +68,11 @@ def test_runs_that_level_off_just_above_the_floor_are_not_fitted():
     fit = fit_order(sizes, 1e-3 * sizes**14 + 2e-13, 3e-14, smooth=True)
     assert fit.used.tolist() == [True] * 3 + [False] * 3
     assert fit.order == pytest.approx(14, abs=0.1)
+
+
+def test_a_bend_is_told_from_scatter():
+    """The slopes are of Radau IIA on Robertson's problem, and of rk4 on y' = sqrt(|t - 0.7|)."""
+    for slopes, bent in ([2.81, 2.89, 3.01, 0.93], True), ([2.2, 1.47, 1.37, 0.96, 2.2], False):
+        errors = 2.0 ** -np.cumsum([0, *slopes])
+        sizes = STEPS[: len(errors)]
+        assert is_bent(sizes, errors, fit_order(sizes, errors, 1e-12, smooth=True).order) == bent

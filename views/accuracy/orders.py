@@ -91,7 +91,7 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     fitted = runs_table(study).loc[[solver], "fitted"].sum()
     if fitted == 2:
         words += ". Only two runs show it" if "cause" in facts else ", though only two runs show it"
-    elif row["verdict"] == "trend":
+    elif row["verdict"] == "trend" and "mean_step" in study["runs"]:  # older files lack it
         words, facts["slopes"] = words + ". From run to run, {slopes}", slopes(study, solver)
     return Finding(f"{words}.", "order", see="Orders", **facts)
 
