@@ -21,18 +21,21 @@ _PACKAGE = __name__.partition(".")[0]
 def tally(texts: Texts) -> str:
     """Each cause once, on a line of its own, with the number of runs that it concerns.
 
-    Sentences that differ only in their numbers have one cause, for which the first one stands.
+    Sentences that differ only in their numbers have one cause, for which the first one stands,
+    with a remark that says so.
     """
     runs = Counter(texts)
     first: dict[str, str] = {}
-    counts = Counter[str]()
+    counts, varied = Counter[str](), set[str]()
     for text, count in runs.items():
         for cause, sentence in {_NUMBER.sub("#", s): s for s in text.splitlines()}.items():
-            first.setdefault(cause, sentence)
+            if first.setdefault(cause, sentence) != sentence:
+                varied.add(cause)
             counts[cause] += count
     total = runs.total()
     return "\n".join(
         f"in {counts[cause]:,} of {total:,} run{'s' * (total > 1)}, {sentence}"
+        + " These numbers are of the first such run." * (cause in varied)
         for cause, sentence in first.items()
     )
 

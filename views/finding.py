@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import xarray as xr
 
-from .sections import amount, listed
+from .sections import amount, digits_to_tell, listed
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ def cite(
     variable = node.to_dataset()[name].sel(at)
     unit = variable.attrs.get("units", "") if unit is None else unit
     return Number(variable.item(), unit, source, at, digits)
+
+
+def percent(share: float, source: str) -> Number:
+    """A share in percent, with the digits that tell most from all."""
+    return Number(100 * share, source=source, digits=digits_to_tell(100 * share, 100) - 1)
 
 
 class Finding(str):

@@ -18,7 +18,7 @@ from ..experiments.sweeps.refinement import MAX_TOLD, ROUNDING, varies
 from ..experiments.sweeps.summary import statuses
 from ..storage.record import settings_of
 from ..storage.study import arguments_of
-from .finding import Finding, Number
+from .finding import Finding, Number, percent
 from .motion.take import in_words
 from .sections import Section, digits_to_tell, explained, figure_sections, headed, listed
 from .spans import about_spans
@@ -40,7 +40,10 @@ LEAST_RUNS = 5
 DISTINCT = 0.01
 """An extreme is told if it exceeds both ends by this share of the range, as a figure would show."""
 
-_NOISY = "The spread of {names} is within ten times the solver's error, so no trend can be told."
+_NOISY = (
+    "The spread of {names} is within ten times the solver's error or tolerance, so no trend can be "
+    "told."
+)
 
 CAPTIONS = {
     "maps": ("Maps", "Each result as a colour, over the two values that were varied."),
@@ -85,7 +88,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
     inputs = pd.DataFrame({as_typed(name): sample[name].to_numpy() for name in names})
     spans = [
         Finding(
-            "{name} from {low} to {high}",
+            "{name} from {low} to {high}" if own.nunique() > 1 else "{name} at {high}",
             name=explained(name, study.attrs),
             **_ends(own, runs[key].attrs.get("units", "")),
         )
@@ -174,7 +177,7 @@ def _how_it_moves(
         return Finding("{name} does not change from {value}." + gaps, "constant", **facts)
     if set(result) == {0, 1}:
         template = "{name} is one in {share}% of the runs that have it and zero in the rest"
-        facts["share"] = Number(100 * result.mean(), source=f"mean of {name}")
+        facts["share"] = percent(result.mean(), f"mean of {name}")
     else:
         template = "In these runs, {name} ranges from {low} to {high}"
         facts |= _ends(result)
@@ -210,10 +213,12 @@ def _trend(result: pd.Series, least: float, inputs: pd.DataFrame, is_grid: bool)
     is_balanced = len(ranks) == 1 or (is_grid and len(known) == known.nunique().prod())
     if abs(ranks[driver]) < max(0.5, 0 if is_balanced else CHANCE / len(known) ** 0.5):
         return None
-    source = f"Spearman's, of {result.name} and {driver}, with values within their error as ties"
+    source = f"Spearman's, of {result.name} and {driver}, with values too close to tell as ties"
     rank = Number(round(ranks[driver], 2), source=source)
     facts: dict[str, Any] = {"move": "rise" if rank.value > 0 else "fall"}
-    words = ", and tends to {move} with {driver} (rank correlation {rank})"
+    words = ", and tends to {move} with {driver} (rank correlation {rank}"
+    words += ", with values too close to tell apart as ties" * (levels.nunique() < result.nunique())
+    words += ")"
     if len(ranks) == 1 and (turns := _turns(result, known[driver], least)):
         words, facts["turns"] = words + ", but is {turns}", turns
     return Finding(words, driver=driver, rank=rank, **facts)
@@ -243,7 +248,9 @@ def _turns(result: pd.Series, driver: pd.Series, least: float) -> list[Finding]:
     for extreme, sign in (("greatest", 1), ("least", -1)):
         run = (sign * result).idxmax()
         if (sign * (result[run] - at_ends)).min() > max(DISTINCT * np.ptp(result), least):
-            at = Number(driver[run], source=f"{driver.name} of the {extreme} {result.name}")
+            digits = max(digits_to_tell(driver[run], end) for end in driver[at_ends.index]) - 1
+            source = f"{driver.name} of the {extreme} {result.name}"
+            at = Number(driver[run], source=source, digits=digits)
             words = "{extreme} at {driver} = {at}"
             found.append(Finding(words, extreme=extreme, driver=driver.name, at=at))
     return found

@@ -148,7 +148,7 @@ class Reference:
         if np.isfinite(self.parts_at):
             found.append(
                 f"the reference disagrees with its check from t = {self.parts_at:.6g} on, so later "
-                "errors say nothing about the solvers. Set t_end before that."
+                "errors may be its own. Set t_end before that."
             )
         elif self.check:
             run = self.scenario, None, self.motion, self.times, self.states, self.sizes

@@ -10,9 +10,10 @@ def test_each_cause_is_counted_once_whatever_its_numbers():
     late, other = "hit1 is late by {}.".format, "hit2 is late by 3."
     texts = [late(0.5), "", f"{late(-1e-7)}\n{other}", late(0.5)]
     assert tally(texts).splitlines() == [
-        "in 3 of 4 runs, hit1 is late by 0.5.",
+        "in 3 of 4 runs, hit1 is late by 0.5. These numbers are of the first such run.",
         "in 1 of 4 runs, hit2 is late by 3.",
     ]
+    assert tally([other, other]) == "in 2 of 2 runs, hit2 is late by 3."
     assert tally(["", ""]) == tally([]) == ""
 
 

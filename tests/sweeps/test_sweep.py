@@ -127,4 +127,7 @@ def test_values_within_their_error_are_ties_in_a_rank_correlation():
     ramp = stickslip.from_equations(flow, {"x": 0}, parameters={"a": 1}, t_end=1)
     study = stickslip.sweep(ramp, {"a": [1, 2, 3, 4, 5, 6]}, workers=1)
     ties = np.corrcoef(range(6), [0, 3, 3, 3, 3, 3])[0, 1]
-    assert f"rank correlation {ties:.2f}" in stickslip.findings(study)[1]
+    told = f"(rank correlation {ties:.2f}, with values too close to tell apart as ties)"
+    assert told in stickslip.findings(study)[1]
+    study = stickslip.sweep(ramp, {"a": "1:2:5"}, workers=1)
+    assert "(rank correlation 1)" in stickslip.findings(study)[1]

@@ -4,6 +4,7 @@ import re
 from html import unescape
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -283,3 +284,29 @@ def test_a_sum_of_a_force_is_said_to_leave_out_impacts(output, after, told):
         stickslip.sensitivity(thrown, ["mu"], method="uncertainty", samples=4, workers=1, **asked),
     ):
         assert ("leaves out the impulses" in " ".join(stickslip.findings(study))) == told
+
+
+def test_a_measure_that_begins_after_rest_is_said_to_be_of_no_time():
+    block = stickslip.load(
+        {
+            "t_end": 10,
+            "coordinates": ["x"],
+            "lagrangian": "x_dot^2/2",
+            "parameters": {"mu": 0.2},
+            "initial": {"state": {"x_dot": 2}},
+            "contacts": {"floor": {"load": "9.81", "slip": "x_dot", "friction": "mu"}},
+        }
+    )
+    outputs = ["mean(x)", "integral(x)"]
+    study = stickslip.sensitivity(block, outputs=outputs, after=5, ranges=False)
+    assert study["value"].sel(output=outputs).values == pytest.approx([2 / (0.2 * 9.81), 0])
+    assert "an integral is zero, and a mean or RMS has its value at rest" in findings(study)
+
+
+def test_a_sweep_prints_the_digits_that_its_claims_need():
+    hill = stickslip.from_equations({"x": "-(a - 1e6)^2"}, {"x": 0}, parameters={"a": 0}, t_end=1)
+    study = stickslip.sweep(hill, {"a": 1e6 + np.arange(-1, 5) / 10 + 0.01}, workers=1)
+    assert "greatest at a = 1000000.01." in findings(study)
+    assert "with a at 2." in findings(stickslip.sweep(hill, {"a": [2]}, workers=1))
+    study = stickslip.sweep(hill, {"a": "0:1:5000"}, outputs="moved=sign(a)", workers=1)
+    assert "moved is one in 99.98% of the runs" in findings(study)

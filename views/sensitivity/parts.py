@@ -30,8 +30,8 @@ CAPTIONS = {
     ),
     "sequences": (
         "Sequences of events",
-        "The share of the runs that follow each sequence, with its 95% interval. Where bodies "
-        "collide, only the impacts count.",
+        "The share of the independent runs that follow each sequence, with its 95% interval. Where "
+        "bodies collide, only the impacts count.",
     ),
     "cloud": ("Where the bodies end", "A dot is the place of one body at the end of one run."),
     "spread": ("Spread of the results", "How many runs end with each value."),
@@ -78,13 +78,15 @@ UNCHANGED = "the search ends without finding a change"
 
 
 LINEAR = (
-    " Between the last two values, with the other parameters held, the result's true change was "
-    "within {:.0%} of what the derivative predicts. The search goes at most 100% either way."
+    " Between the last two values, with the other parameters held, the result's change in trial "
+    "runs was within {:.0%} of what the derivative predicts. The search goes at most 100% either "
+    "way."
 )
 
 RANGES = (
     "Each parameter was moved down and up, with the others held, until the sequence of events "
-    "changed. A result may jump there. Between these values its derivative can still change much."
+    "changed or the search ended. A result may jump at a change. Between these values its "
+    "derivative can still change much."
 )
 
 EFFECTS = {
@@ -127,7 +129,10 @@ def sections(study: xr.DataTree) -> list[Section]:
         caption = "The solver's error is the change when some of the runs are repeated more finely."
         found.append(Section("The results", caption, headed(own["outputs"], HEADINGS)))
     if "chances" in own:
-        caption = "The share of the runs for which each holds, with its 95% interval."
+        caption = (
+            "The share of the independent runs with a result for which each holds, with its 95% "
+            "interval."
+        )
         table = (100 * own["chances"]).rename(in_words)
         headings = {"verdict": "verdict", "chance": "runs (%)", "low": "from (%)", "high": "to (%)"}
         found.append(Section("Chances", caption, headed(table, headings)))

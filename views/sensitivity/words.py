@@ -11,9 +11,9 @@ import xarray as xr
 from ...experiments.outputs import FAILURES
 from ...storage.record import record_of
 from ...storage.study import arguments_of
-from ..finding import Finding, Number, cite
+from ..finding import Finding, Number, cite, percent
 from ..motion.take import in_words
-from ..sections import digits_to_tell, explained, listed, time_unit_of
+from ..sections import digits_to_tell, explained, listed
 from ..spans import about_spans
 from .parts import UNCHANGED, per, unit_of
 from .ranking import RANKED_BY, STEP, resolved, shares, shown
@@ -69,6 +69,9 @@ def _ranking(study: xr.DataTree, table: pd.DataFrame) -> Iterator[Finding]:
             words += " varies with {names} in these runs"
             words += ", beyond the solver's error." if study["solver_error"].any() else "."
             yield Finding(words, "ranking", names=names)
+            if arguments_of(study)["outputs"]:
+                words = "The study covers only {results}."
+                yield Finding(words, "covered", results=listed(shown(study)))
         elif (resolved(study).sel(output=shown(study)) == 0).all():
             # The final states are results too, and may respond where the user's outputs do not.
             words = "Every derivative by {names} is zero"
@@ -248,16 +251,11 @@ def _scope(study: xr.DataTree) -> Iterator[Finding]:
     arguments = arguments_of(study)
     if own := [f"{name} = {text}" for name, text in arguments["outputs"].items() if name != text]:
         yield Finding("The results are defined as {outputs}.", "outputs", outputs="; ".join(own))
-    if "after" in arguments:
-        after = Number(
-            arguments["after"], time_unit_of(study.attrs), "after in arguments", digits=6
-        )
-        yield Finding("Measures leave out the time before {after}.", "after", after=after)
     yield from about_spans(study)
     studied, names = study["parameter"].to_numpy(), record_of(study.attrs).parameters
     if held := [name for name in names if name not in studied]:
         yield Finding(
-            "The study moves {studied}. It holds {held}, and every number in a formula.",
+            "The study moves {studied}. It holds {held}, and every other number of the model.",
             "scope",
             studied=listed(studied, most=12),
             held=listed(held, most=8),
@@ -333,11 +331,13 @@ def _outcomes(study: xr.DataTree) -> Iterator[Finding]:
         yield Finding(template, "noise", see="The results", results=listed(noisy))
     if "sequences" not in study.children:
         return
+    runs = "independent runs" if study.attrs["method"] == "sobol" else "runs"
     for verdict in study["chances"]["verdict"].to_numpy():
         yield Finding(
-            '"{verdict}" holds in {chance}% of the runs ({low}% to {high}%).',
+            '"{verdict}" holds in {chance}% of the {runs} with a result ({low}% to {high}%).',
             "chance",
             see="Chances",
+            runs=runs,
             verdict=in_words(verdict),
             **{
                 n: _percent(study, f"chances/{n}", verdict=verdict)
@@ -348,19 +348,17 @@ def _outcomes(study: xr.DataTree) -> Iterator[Finding]:
     followed = np.flatnonzero((sequences["share"] > 0) & ~sequences["events"].isin(FAILURES))
     if len(followed) > 1:
         yield Finding(
-            "The runs follow {count} different sequences of events, and the commonest has "
-            "{share}% of them.",
+            "The runs follow at least {count} different sequences of events.",
             "sequences",
             see="Sequences of events",
             count=Number(
                 len(followed), source="count of sequences/share above zero, less failures"
             ),
-            share=_percent(study, "sequences/share", sequence=int(followed[0])),
         )
 
 
 def _percent(study: xr.DataTree, source: str, **at: object) -> Number:
-    return Number(100 * cite(study, source, unit="", digits=3, **at).value, source=f"{source} in %")
+    return percent(cite(study, source, unit="", digits=3, **at).value, f"{source} in %")
 
 
 def _sampling(study: xr.DataTree) -> Iterator[Finding]:
@@ -372,7 +370,7 @@ def _sampling(study: xr.DataTree) -> Iterator[Finding]:
         second = Number(float(other), unit * (kind != ["lognormal"]), "distribution", digits=6)
         laws.append(Finding(_LAWS["".join(kind)], name=name, one=first, other=second))
     yield Finding(
-        "This rests on {runs} runs, with {laws}. It says nothing of other values.",
+        "This rests on {runs} runs, with {laws}.",
         "sampling",
         runs=Number(study["runs"].sizes["run"], source="count of runs/status"),
         laws=laws,
