@@ -1,4 +1,4 @@
-"""Which expressions change sign together, so that one surface spelt twice is one switch."""
+"""Spellings that mean the same, so that one surface spelt twice is one switch."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -36,6 +36,38 @@ def sign_factors(expr: Expr, moving: frozenset[str]) -> list[Expr]:
     if not expr.is_Mul:
         return [expr]
     return [factor for part in expr.args for factor in sign_factors(part, moving)]
+
+
+def without_roots(expr: Expr) -> Expr:
+    """An expression of the same sign whose factors, unlike ``x**1.5``, have a series at zero."""
+    if expr.is_Pow and expr.exp.is_Number and expr.exp > 0 and expr.exp % 1:
+        return sympy.Abs(expr.base) if is_short(expr) else expr
+    if expr.is_Piecewise:
+        parts = [(without_roots(value), condition) for value, condition in expr.args]
+    elif expr.is_Mul:
+        parts = [without_roots(factor) for factor in expr.args]
+    else:
+        return expr
+    return expr if tuple(parts) == expr.args else expr.func(*parts)
+
+
+def with_clipped_powers(choice: Expr, moving: frozenset[str]) -> Expr:
+    """``x**1.5 if x > 0`` with ``Max(x, 0)**1.5``, which has a value where a step overshoots."""
+    if not is_short(choice, LONG):
+        return choice
+    positive: list[Expr] = []
+    branches = []
+    for value, condition in choice.args:
+        own = [condition.gts - condition.lts] if hasattr(condition, "gts") else []
+        clipped = {
+            power: sympy.Max(power.base, 0, evaluate=False) ** power.exp
+            for power in value.atoms(sympy.Pow)
+            if not (power.exp.is_integer or (power.exp - 1).is_negative or power.has(sympy.Max))
+            and any(relative_sign(power.base, side, moving) == 1 for side in (*positive, *own))
+        }
+        branches.append((value.xreplace(clipped), condition))
+        positive += [-side for side in own]
+    return choice if tuple(branches) == choice.args else choice.func(*branches)
 
 
 def relative_sign(expr: Expr, other: Expr, moving: frozenset[str]) -> Expr | None:

@@ -12,11 +12,18 @@ from functools import lru_cache, partial
 import numpy as np
 import sympy
 
-from ...core.curve import FROM, UNTIL, Cell, Curve, Samples, Segment
+from ...core.curve import FROM, UNTIL, Cell, Curve, Samples, Segment, Wrapped
 from ...core.errors import ScenarioError
 from ...core.functions import Select, exp
 from ...core.model import OTHER, TIME, Assignments, Expr, Kind, Symbol, Transition
-from .spelling import is_short, relative_sign, shape, sign_factors
+from .spelling import (
+    is_short,
+    relative_sign,
+    shape,
+    sign_factors,
+    with_clipped_powers,
+    without_roots,
+)
 
 SWITCH = "switch at "
 """The start of the name of every transition at which a sign changes."""
@@ -277,8 +284,16 @@ class Switches:
                 return self._extreme(expr)
             case "atan2":
                 return self._angle(first, last)
+            case "acos" if isinstance(first, sympy.cos):
+                return self._folded(first.args[0])
+            case "asin" if isinstance(first, sympy.sin):
+                return self._folded(first.args[0] + sympy.pi / 2) - sympy.pi / 2
+            case "atan" if isinstance(first, sympy.tan):
+                return self.smooth(Wrapped(first.args[0], -sympy.pi / 2, sympy.pi))
             case "Mul" if (signed := _with_signs(expr)) is not expr:
                 return self.smooth(signed)
+            case "Piecewise" if (clipped := with_clipped_powers(expr, self._names)) != expr:
+                return self.smooth(clipped)
             case "log" if isinstance(first - 1, exp | sympy.exp):  # softplus: exp would overflow
                 x = (first - 1).args[0]
                 sign, x = self._sign_of(x), self.smooth(x)
@@ -336,9 +351,22 @@ class Switches:
         """The last argument against the winner among the others."""
         *others, last = expr.args
         rest = expr.func(*others, evaluate=False)
-        sign = self._sign_of(last - rest)
+        sign = self._sign_across_poles(without_roots(last - rest))
         wins = sign if isinstance(expr, sympy.Max) else -sign
         return Select(wins, self.smooth(last), self.smooth(rest))
+
+    def _sign_across_poles(self, expr: Expr) -> Expr:
+        """The sign of a sum of quotients, which ``Min(5, 10/v)`` needs where v is 0 too."""
+        top, bottom = expr.as_numer_denom() if is_short(expr) else (expr, sympy.S.One)
+        if not self._moving(bottom) or bottom.is_nonzero:
+            return self._sign_of(expr)
+        below = sympy.Mul(*map(self._sign_of, sign_factors(bottom, self._names)))
+        return self._sign_of(top) * Select(-below, -1, 1)
+
+    def _folded(self, angle: Expr) -> Expr:
+        """``acos(cos(angle))``, a triangle wave."""
+        turns, half = self._floor(angle / sympy.pi), sympy.pi / 2
+        return half - sympy.cos(sympy.pi * turns) * (half + sympy.pi * turns - self.smooth(angle))
 
     def _angle(self, y: Expr, x: Expr) -> Expr:
         """Left of the origin, the branch for the remembered sign of y, continued over the cut."""

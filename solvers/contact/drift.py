@@ -35,7 +35,7 @@ def remove_drift(world: World) -> bool:
     if _holds_more(world):
         return False
     moved = _project(world, least)
-    world.jumped |= moved > DRIFT
+    world.jumped |= moved > DRIFT and not world.step.remembers
     return not (moved > 0 and _stops_a_slip(world))
 
 

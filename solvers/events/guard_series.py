@@ -61,14 +61,25 @@ def _general_series(
             order = degree = degree - 1
         last, previous, middle = abs(c[degree]), abs(c[degree - 1]), abs(c[(degree + 1) // 2])
         step = trusted(last / tolerance, previous / tolerance, middle / tolerance, degree)
-    if not loaded:
-        for _ in range(100):
-            ahead = min(step, a.horizon, b.horizon)
-            excess = _excess(world, guard, a, b, degree, ahead, tolerance)
-            if excess <= 1e4:  # rounding errors ahead may well exceed those of the present
-                break
-            step = ahead * shrinkage(excess, order)
+    moved, longer = 0, step
+    for _ in range(0 if loaded else 100):
+        ahead = min(step, a.horizon, b.horizon)
+        excess = _excess(world, guard, a, b, degree, ahead, tolerance)
+        if excess == 0 < moved and _moved(a) + _moved(b) < moved:
+            return degree, longer  # only a state's last digit can take a guard off a root of zero
+        if excess <= 1e4:  # rounding errors ahead may well exceed those of the present
+            break
+        moved, longer, step = _moved(a) + _moved(b), ahead, ahead * shrinkage(excess, order)
     return degree, step
+
+
+@kernel
+def _moved(body: Body) -> int:
+    """How many of its states differ from the present ones in the row that looks ahead."""
+    count = 0
+    for i in range(body.kind.states):
+        count += row(body, SPARE)[i] != body.series[i]
+    return count
 
 
 @kernel

@@ -16,6 +16,7 @@ class Step(Struct):
     looks: int
     adaptive: int  # the solver has a tolerance, and can take the step again
     allowed: float  # the longest step that can hide no pulse, if this one is longer; else 0
+    remembers: int  # the solver goes on from its past steps, so drift is no reason to restart it
     locates: int
     following: int  # the bodies' series are this polynomial's, and not the flow's
     doubt: int  # a guard is at or beyond zero, so the flow must be asked

@@ -26,6 +26,8 @@ from ..runtime.library import assign
 from ..runtime.system import System
 from ..runtime.world import Halt, World
 from .dense import polynomial
+from .fixed.adams import Adams
+from .fixed.multistep import LinearMultistep
 from .fixed.newton import differences
 from .flows import Flow, Linked, flow_of, memory_of, modes_of
 from .jacobian import jacobian, positions
@@ -40,6 +42,12 @@ STALE = 4
 
 HOPELESS = 10
 """A stiff run ends at once if it would need so many times its budget of steps."""
+
+MULTISTEP = integrate.BDF, integrate.LSODA, Adams, LinearMultistep
+
+REMEMBERED = 100
+"""A multistep method is put back on its constraints only after so many steps. That restarts it, so
+at every step it would never get beyond its starting method."""
 
 EDGE = 1e-12
 """A guard that is this share of the time away counts as reached by a solver that gives up."""
@@ -67,7 +75,8 @@ class Driver:
         self.evaluations, self.step_times = 0, array("d")
         self.counts = {"rejected": 0, "jacobians": 0, "factorisations": 0}
         self._solver: Any = None
-        self._jacobian_step = 0.0
+        self._jacobian_step, self._first_step = 0.0, 0
+        self._multistep = issubclass(self._method, MULTISTEP)
         self._times: list[float] = []
         self.stiffness = StiffnessTest(STABILITY_EDGES.get(settings.name, inf))
         self._to_the_end = True
@@ -122,6 +131,7 @@ class Driver:
             return flow(t, y)
 
         self._atol.reset()
+        self._first_step = len(self.step_times)
         options = self._options(guarded) | self._step_limits(length)
         if isinstance(flow, Linked) and "drift" in _keywords(self._method):
             options["drift"] = partial(guarded, flow=flow.drift)
@@ -204,6 +214,7 @@ class Driver:
         self._coefficients[: len(coefficients)] = coefficients
         step.degree, step.length, step.last = len(coefficients) - 1, length, last
         step.progress = step.allowed = step.looks = c.jumped = 0
+        step.remembers = self._multistep and len(self.step_times) < self._first_step + REMEMBERED
         c.counts.steps += 1
         status = self._drive(Entry.FOLLOW)
         if step.allowed and status < Status.FINISHED:

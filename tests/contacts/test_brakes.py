@@ -171,3 +171,46 @@ def test_a_brake_may_fade_by_cancellation(law, lost, solver):
     braked = shaft({"f": law | {"slip": "a_dot"}}, 2, a_dot=5)
     run = stickslip.simulate(braked, solver=solver, max_steps=2000)
     assert run.summary()["state"]["a_dot"] == pytest.approx(5 - lost)
+
+
+@both
+@pytest.mark.parametrize("wall", [0.125, 1024])
+@pytest.mark.parametrize(
+    "load", ["max(a - W, 0)^1.5", "(a - W)^1.5 if a > W else 0", "max(a - W, 0)^n"]
+)
+def test_a_load_may_grow_by_hertzs_law(load, wall, solver):
+    tables = {"t_end": 9, "coordinates": ["a"], "lagrangian": "a_dot^2/2"}
+    tables |= {"contacts": {"pad": {"load": load, "slip": "a_dot", "friction": 1.25}}}
+    tables |= {"parameters": {"W": wall, "n": 1.5}}
+    tables |= {"initial": {"state": {"a": wall - 0.1, "a_dot": 1}}}
+    run = stickslip.simulate(stickslip.load(tables), solver=solver, max_steps=2000)
+    assert run.summary()["state"]["a"] - wall == pytest.approx(1)
+
+
+@both
+@pytest.mark.parametrize("torque", ["min(5, 10/a_dot)", "min(5, 10/abs(a_dot))"])
+def test_a_motor_of_limited_power_starts_from_rest(torque, solver):
+    idle = {"load": 0, "slip": "a_dot", "friction": 1}
+    run = stickslip.simulate(shaft({"f": idle}, 2, torque), solver=solver)
+    assert run.summary()["state"]["a_dot"] == pytest.approx(6)
+
+
+@both
+@pytest.mark.parametrize(
+    ("wave", "turned"),
+    [("asin(sin(t))", 0), ("acos(cos(t))", np.pi**2), ("atan(tan(t))*cos(t)^2", 0)],
+)
+def test_a_shaft_follows_a_wave_that_is_spelt_with_an_inverse_function(wave, turned, solver):
+    clutch = {"load": 9, "slip": f"a_dot - {wave}", "friction": 1}
+    assert angle(shaft({"f": clutch}, 2 * np.pi), solver) == pytest.approx(turned, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "spring", ["(a - 1000)^1.5 if a > 1000 else 0", "0 if a <= 1000 else (a - 1000)^1.5"]
+)
+def test_hertzs_spring_far_from_the_origin_returns_the_speed(spring):
+    idle = {"load": 0, "slip": "a_dot", "friction": 1}
+    run = stickslip.simulate(
+        shaft({"f": idle}, 1, f"-1e4*({spring})", a=999.9, a_dot=0.4), solver="event"
+    )
+    assert run.summary()["state"]["a_dot"] == pytest.approx(-0.4)
