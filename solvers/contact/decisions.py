@@ -140,10 +140,11 @@ def _is_dead_centre(world: World, pair: Pair, g: int) -> bool:
 
 @kernel
 def _starts_creeping(world: World, pair: Pair, g: int) -> bool:
-    """A slow slip at the start is meant, unless it is what is left of much greater speeds."""
-    if world.clock.instant != world.clock.first_instant or world.clock.fastest > 0:
-        return False
-    if not pair.floored or pair.contact.tie == Tie.GLUED:
+    """A slow slip at the start or after a reset is meant, unless greater speeds cancel in it."""
+    clock = world.clock
+    starts = clock.instant == clock.first_instant and clock.fastest == 0 and pair.floored
+    kicked = pair.a.reset == clock.instant and world.engine.declared
+    if not (starts or kicked) or pair.contact.tie == Tie.GLUED:
         return False
     friction, terms = pair.contact.frictions[g], 0.0
     for r in range(friction.first, friction.first + friction.size):

@@ -16,7 +16,7 @@ from ..kernel.constants import ROUGH, Cause, Doubt, Grip, Status, Tie
 from ..kernel.contacts import Island, Pair
 from ..kernel.pointers import kernel
 from ..kernel.world import World
-from .linear import clear
+from .linear import clear, copy
 from .pairs import (
     force_scale,
     heading,
@@ -30,6 +30,9 @@ from .watching import MARGIN, add_square, mark_due, time_to_fall
 
 WIDEST, SOON = 1e-3, 1e-5
 """What it can grow to for friction, while decisions recur within this share of the run."""
+
+FALLEN = sqrt(MARGIN)
+"""Once friction's bound has fallen to this share, it is watched anew with a margin of that size."""
 
 
 @kernel
@@ -146,8 +149,9 @@ def _watch_cone(
         pair.widening if world.clock.now - pair.tried < 100 * SOON * world.clock.elapsed else 1.0
     )
     least = _margin(world, pair, friction.first, degree, wait)
-    # The normal force may itself be negative by its margin.
-    margin = (widening * least + pair.allowance) * (1 + pair.grips[g].static)
+    margin = widening * least + pair.allowance
+    if pair.contact.tie != Tie.LOADED:  # the normal force may itself be negative by its margin
+        margin *= 1 + pair.grips[g].static
     size = sqrt(square)
     pair.excess = max(pair.excess, size - bound[0])
     if ROUGH / MARGIN * least / fineness(island) < size - max(bound[0], 0.0) < margin < inf:
@@ -156,6 +160,9 @@ def _watch_cone(
         mark_due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)
     if pair.cause != Cause.NONE or wait == 0:
         return wait
+    if world.engine.declared and FALLEN * bound[0] > max(size, margin):
+        copy(c, bound, degree + 1)
+        wait = min(wait, time_to_reach(world.scratch, degree, FALLEN * bound[0], wait))
     if friction.size == 1:
         for sign in (1.0, -1.0):
             # A bound that differs by direction holds only until the force changes its own.

@@ -11,6 +11,7 @@ from ..kernel.constants import (
     GRIPS,
     HEADINGS,
     ROWS,
+    TINY,
     Array,
     Function,
     Grip,
@@ -22,6 +23,9 @@ from ..kernel.pointers import call, kernel, offset
 from ..kernel.tables import Contact, Formula
 from ..kernel.world import World
 from .tolerances import FINEST, read_approach, slack_of
+
+LEAST_FORCE = TINY ** (1 / 4)
+"""Friction below this counts as none, since the squares of its errors would underflow."""
 
 
 @kernel
@@ -125,7 +129,7 @@ def force_scale(world: World, pair: Pair, r: int) -> float:
         for g in range(pair.contact.friction_count):
             share = max(share, min(pair.grips[g].static, 1.0))
     own = max(share * abs(pair.rows[0].forces[0]), pair.rows[r].given_noise / FINEST)
-    return max(load / sqrt(mobility), own)
+    return max(load / sqrt(mobility), own, LEAST_FORCE)
 
 
 @kernel

@@ -133,3 +133,34 @@ def test_a_stack_follows_a_belt_whose_speed_is_at_first_only_rounding_error():
     lengths = np.geomspace(1e-9, 1e9, 12)
     ends = stickslip.simulate_many(stack, {"L": lengths}, max_steps=2000, check=False)
     assert ends.y.values / lengths == pytest.approx(2 / 900)
+
+
+def pad(t_end, force, slip="x_dot", start=0, **law):
+    tables = {"t_end": t_end, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2"}
+    tables |= {"forces": {"x": force}, "initial": {"state": {"x_dot": start}}}
+    return tables | {"contacts": {"pad": {"load": 1, "slip": slip} | law}}
+
+
+def travel(tables, solver):
+    summary = stickslip.simulate(stickslip.load(tables), solver=solver).summary()
+    assert not summary["warnings"]
+    return summary["state"]["x"]
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+@pytest.mark.parametrize("dip", [1e3, 1e5])
+def test_a_breakaway_is_found_however_much_greater_the_limit_once_was(dip, solver):
+    tables = pad(dip + 3, 1, friction=0.5, static_friction=f"0.99 + (t - {dip})^2")
+    assert travel(tables, solver) == pytest.approx(3.1**2 / 4)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_a_slow_kick_after_a_fast_slide_is_kept(solver):
+    tables = pad(1 + 1e8, 0, start=1, friction="2 if t < 0.9 else 1e-17")
+    tables["timed"] = [{"name": "kick", "at": 1, "reset": {"x_dot": 1e-8}}]
+    assert travel(tables, solver) == pytest.approx(0.25 + 0.95)
+
+
+def test_friction_in_a_plane_may_fade_until_it_underflows():
+    tables = pad(10, "exp(-100*t)/2", ["x_dot", "y_dot"], load="exp(-100*t)", friction=1)
+    assert travel(tables, "event") == 0
