@@ -18,7 +18,7 @@ from ..storage.alignment import refuse_misaligned
 from ..storage.run import Prelude, Run
 from ..storage.warnings import tally, warn
 from .checking.batches import checked_batch
-from .checking.probe import kept_for_probes
+from .checking.rows import Rows
 from .checking.sample import sample_of
 from .checking.second import Problem
 from .checking.single import checked_run
@@ -130,12 +130,11 @@ def simulate_many(
 
         batch, gradient = with_gradients(scenario, columns, names, workers)
     else:
-        kept = kept_for_probes(scenario, max((own.size for own in columns.values()), default=0))
-        batch = solve_many(scenario, columns, workers=workers, **kept)
+        batch = solve_many(scenario, columns, workers=workers)
     sample = sample_of(
         scenario, len(batch.t), lambda rows: {k: own[rows] for k, own in columns.items()}, batch
     )
-    batch = checked_batch(scenario, columns, batch, sample.needed, workers)
+    batch = checked_batch(Rows(scenario, columns), batch, sample.needed, workers)
     attrs = {"warnings": tally(batch.warning.tolist()), "checked": sample.statement(len(batch.t))}
     ends = _ends(batch, attrs)
     warn(scenario.name, ends.attrs["warnings"].splitlines())

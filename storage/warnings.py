@@ -12,8 +12,10 @@ from ..core.errors import StickslipWarning
 Texts: TypeAlias = Iterable[str] | Mapping[str, int]
 """For each run its warnings, a sentence to a line; or how many runs have each such text."""
 
-_NUMBER = re.compile(r"(?<![\w.])-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?")
-"""A number that is no part of a name."""
+_DETAIL = re.compile(
+    r"(?<![\w.])-?\d[\d,]*(\.\d+)?(e[-+]?\d+)?|(?<=error of )\S+(?= grows)|(?<=digits of )\S+"
+)
+"""A number that is no part of a name, or the state whose error is the first to grow."""
 
 _PACKAGE = __name__.partition(".")[0]
 
@@ -21,14 +23,14 @@ _PACKAGE = __name__.partition(".")[0]
 def tally(texts: Texts) -> str:
     """Each cause once, on a line of its own, with the number of runs that it concerns.
 
-    Sentences that differ only in their numbers have one cause, for which the first one stands,
+    Sentences that differ only in such details have one cause, for which the first one stands,
     with a remark that says so.
     """
     runs = Counter(texts)
     first: dict[str, str] = {}
     counts, varied = Counter[str](), set[str]()
     for text, count in runs.items():
-        for cause, sentence in {_NUMBER.sub("#", s): s for s in text.splitlines()}.items():
+        for cause, sentence in {_DETAIL.sub("#", s): s for s in text.splitlines()}.items():
             if first.setdefault(cause, sentence) != sentence:
                 varied.add(cause)
             counts[cause] += count

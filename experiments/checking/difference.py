@@ -1,13 +1,13 @@
 """The global error of a motion, as its difference from a second solution that errs differently."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...audit.balls import HALF_THE_DIGITS, program
-from ...core.motion import Checkpoint, EventLog, Floats, Ints, Motion
+from ...audit.balls import program
+from ...core.motion import Checkpoint, Floats, Ints, Motion
 from ...core.scenario import Scenario
 from ...core.scene import thinned
 from ...core.settings import Settings
@@ -17,6 +17,7 @@ from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import ROUNDING, TRUSTED, Estimate
 from .held import held_noise
 from .instability import Instability, is_examined
+from .pairs import EventPairs
 from .sizes import SIX_DIGITS, largest, sizes_of
 from .steep import delay_at
 
@@ -33,9 +34,6 @@ MAX_VALUES = 2_000_000
 
 FIRST_STEPS = 10
 """Two solutions may round alike in their first few steps, before those fall out of step."""
-
-STEEP = 20
-"""A state changes steeply at so many times its mean rate."""
 
 GOLDEN = (5**0.5 - 1) / 2
 """Multiples of this spread evenly, and keep time with no period of the motion."""
@@ -74,10 +72,10 @@ class Difference:
 
     @cached_property
     def estimate(self) -> Estimate:
-        times, errors, sizes = self._errors
-        right = (errors <= TRUSTED * sizes).all(axis=1) | ~np.isnan(self._steep_delays)
+        times, errors, sizes = self.errors
+        right = (errors <= TRUSTED * sizes).all(axis=1) | ~np.isnan(self.steep_delays)
         last = -1 if right.all() else max(int(right.argmin()) - 1, 0)
-        delays = self.factor * np.abs(self._delays[0])
+        delays = self.factor * np.abs(self.events.delays[0])
         delay = 0.0 if self.second.failure else self.factor * (self.second.motion.t - self.motion.t)
         return Estimate(times, errors, sizes, delays, float(times[last]), (), self._offsets, delay)
 
@@ -87,7 +85,7 @@ class Difference:
 
         That is left out if it does not flow, as a counter, or if contacts may hold it.
         """
-        (_, states, _, _), errors, own = self._compared, self._errors[1][-1], self.motion.final[0]
+        (_, states, _, _), errors, own = self.compared, self.errors[1][-1], self.motion.final[0]
         apart = states[-1] - own
         agreed = (apart == 0) & (errors <= 2 * np.spacing(np.abs(own)) + TINY)
         rounded = np.zeros(len(own))
@@ -102,7 +100,7 @@ class Difference:
     @property
     def parts_at_once(self) -> bool:
         """Whether the two differ by more than rounding as soon as they are compared."""
-        _, _, errors, sizes = self._compared
+        _, _, errors, sizes = self.compared
         return not (errors[:2] <= ROUNDING * np.fmax.reduce(sizes)).all()
 
     @property
@@ -111,173 +109,76 @@ class Difference:
         return bool(len(self.first_beyond(TRUSTED)))
 
     @property
-    def meets_again(self) -> bool:
-        """Whether the two motions end together, although they had parted."""
-        beyond = self._compared[2] > TRUSTED * self._errors[2]
-        return bool(self._parted(beyond).any() and not beyond[-1].any())
-
-    @property
     def worst(self) -> float:
         """The largest error, as a share of its state's size."""
-        _, errors, sizes = self._errors
+        _, errors, sizes = self.errors
         return float(np.fmax.reduce(errors / np.where(sizes > 0, sizes, np.inf), axis=None))
 
     def first_beyond(self, share: float) -> Ints:
         """The states whose error is the first to exceed this share of their size, if any."""
-        beyond = self._beyond(share)
+        beyond = self.beyond(share)
         return np.flatnonzero(beyond[beyond.any(axis=1).argmax()])
-
-    def errs_after(self, time: float) -> bool:
-        """Whether an error from this time on is too large for trust."""
-        late = self.scenario.sense * (self._errors[0] - time) >= 0
-        return bool(self._beyond(TRUSTED)[late].any())
 
     def with_digits(self) -> NDArray[np.bool_]:
         """The states that are neither zero nor `noise`."""
-        return np.asarray(~self.noise & (self._compared[3] > 0))
+        return np.asarray(~self.noise & (self.compared[3] > 0))
 
     def beyond_own(self, share: float) -> NDArray[np.bool_]:
         """The states that are off by this share of their own values, whatever size they take."""
-        return np.asarray((self._compared[2] > share * self._peaks).any(axis=0))
+        return np.asarray((self.compared[2] > share * self.peaks).any(axis=0))
 
     def excused(self) -> NDArray[np.bool_]:
         """The states that are trusted only because they take the size of others."""
-        return self.beyond_own(SIX_DIGITS) & (self.noise | (self._compared[3] > self._peaks))
+        return self.beyond_own(SIX_DIGITS) & (self.noise | (self.compared[3] > self.peaks))
 
     def resolves(self) -> NDArray[np.bool_]:
         """The states that are no rounding errors, if both solutions have only those."""
-        times, states, errors, sizes = self._compared
+        times, states, errors, sizes = self.compared
         right = ~self.beyond_own(SIX_DIGITS)
         if self.motion.layout.bodies == ("",):
             if not self.scenario.model.contacts:
-                return np.asarray(self.with_digits() & (sizes == self._peaks))
+                return np.asarray(self.with_digits() & (sizes == self.peaks))
             right |= self._real(times, states, errors)
-        return np.asarray(right & (self._peaks > _last_bit(self.scenario, states)))
+        return np.asarray(right & (self.peaks > _last_bit(self.scenario, states)))
 
     @cached_property
-    def _peaks(self) -> Floats:
-        return np.asarray(np.fmax.reduce(np.abs(self._compared[1]), axis=0, initial=0.0))
+    def peaks(self) -> Floats:
+        return np.asarray(np.fmax.reduce(np.abs(self.compared[1]), axis=0, initial=0.0))
 
-    def blurs(self, share: float) -> bool:
-        """Whether some sum of states is off by this share of how far it strays from uniform motion.
-
-        A small motion may ride on a large one, as between two bodies that travel together. The
-        principal components of the states show it. States below `ROUNDING` are left out.
-        """
-        times, states, _, sizes = self._compared
-        if not (kept := self._peaks > ROUNDING * sizes.max()).any():
-            return False
-        own = np.vstack([self.motion.vectors(times[:-1])[:, 0], self.motion.final[0]])
-        states, errors = (x[:, kept] / self._peaks[kept] for x in (states, own - states))
-        if not np.isfinite(errors).all():
-            return True
-        uniform = np.linalg.qr(np.vander(times - times[0], 2))[0]
-        states -= uniform @ (uniform.T @ states)
-        axes = np.linalg.svd(states, full_matrices=False)[2]
-        axes = np.hstack([axes.T, np.eye(kept.sum())])
-        rounding = np.finfo(float).eps * (FIRST_STEPS + self.motion.steps)
-        most = share * np.ptp(states @ axes, axis=0) + rounding
-        return bool((np.abs(errors @ axes) > most).any())
-
-    def late_change(self) -> tuple[int, float, float] | None:
-        """Of the steep changes that count as delays: the most delayed one's state, time, delay."""
-        if np.isnan(delays := np.abs(self._steep_delays)).all():
-            return None
-        (times, errors, sizes), row = self._errors, np.nanargmax(delays)
-        return int((errors[row] > TRUSTED * sizes).argmax()), float(times[row]), float(delays[row])
-
-    def steep_shift(self, share: float) -> float | None:
-        """If the first error beyond this share lies in a steep change: by how long that is off."""
-        if self.motion.samples is not None:
-            return None
-        row, state = np.argwhere(self._beyond(share))[0]
-        mean = np.abs(np.diff(self._compared[1][:, state])).sum() / abs(self.motion.duration)
-        rate = self._rate(row, state)
-        return float(self._errors[1][row, state] / rate) if rate > STEEP * mean else None
-
-    def clock_tick(self, share: float) -> float | None:
-        """The rounding of a time far from 0, if it explains the first error beyond this share."""
-        motion = self.motion
-        if motion.samples is not None or abs(motion.t_start) <= abs(motion.duration):
-            return None
-        times, errors, _ = self._errors
-        row, state = np.argwhere(self._beyond(share))[0]
-        tick = float(np.spacing(abs(times[row])))
-        # Each of the two motions may be off by one tick.
-        return tick if errors[row, state] <= 2 * tick * self._rate(row, state) else None
-
-    def _rate(self, row: int, state: int) -> float:
-        """How fast a state changes at one of the times that are compared."""
-        times, length = self._errors[0], abs(self.motion.duration)
-        edges = np.unique(np.append(np.abs(self.motion.pieces.start), length))
-        step = np.diff(edges)[np.searchsorted(edges[1:-1], abs(times[row] - times[0]))]
-        moment = max(min(HALF_THE_DIGITS * length, step / 10), np.spacing(abs(times[row])))
-        around = self.motion.vectors(times[row] + np.array([-moment, 0, moment]))[:, 0, state]
-        return float(np.abs(np.diff(around)).min() / moment)  # of a jump, only one side is steep
+    @cached_property
+    def events(self) -> EventPairs:
+        return EventPairs(self.motion, self.second.motion)
 
     def doubtful_events(self) -> list[tuple[str, float]]:
         """The name and time of each event that only one motion has, while both are trusted."""
         start = self.motion.t_start
         trusted, found = abs(self.estimate.trusted_until - start), []
-        for motion, delays in zip((self.motion, self.second.motion), self._delays, strict=True):
+        for motion, delays in zip(
+            (self.motion, self.second.motion), self.events.delays, strict=True
+        ):
             # An event at either end of a run may belong to the time before or after it.
             log, times = motion.log, np.abs(motion.log.time)
-            inside = (times > self._moment) & (times < trusted - self._moment)
-            alone = np.flatnonzero(inside & (np.abs(delays) > self._moment))
+            inside = (times > self.events.moment) & (times < trusted - self.events.moment)
+            alone = np.flatnonzero(inside & (np.abs(delays) > self.events.moment))
             found += [(motion.labels[log.label[i]], float(start + log.time[i])) for i in alone]
         return sorted(found, key=lambda event: abs(event[1] - start))
 
     def event_at_end(self) -> str | None:
         """If only the ends differ: an event that just one of the motions has reached by then."""
-        wrong = self._errors[0][self._beyond(TRUSTED).any(axis=1)]
-        if len(wrong) and abs(self.motion.t - wrong[0]) <= self._moment:
-            for motion, delays in zip((self.motion, self.second.motion), self._delays, strict=True):
-                late = np.abs(motion.log.time - self.motion.duration) <= self._moment
-                for i in np.flatnonzero(late & (np.abs(delays) > self._moment)):
+        wrong = self.errors[0][self.beyond(TRUSTED).any(axis=1)]
+        if len(wrong) and abs(self.motion.t - wrong[0]) <= self.events.moment:
+            for motion, delays in zip(
+                (self.motion, self.second.motion), self.events.delays, strict=True
+            ):
+                late = np.abs(motion.log.time - self.motion.duration) <= self.events.moment
+                for i in np.flatnonzero(late & (np.abs(delays) > self.events.moment)):
                     return motion.labels[int(motion.log.label[i])]
         return None
-
-    def events_agree(self, share: float) -> bool:
-        """Whether both have the same events, at the same times to this share of the run."""
-        most = share * abs(self.motion.duration)
-        ends = (
-            self.motion.status == self.second.motion.status
-            and abs(self.motion.t - self.second.motion.t) <= most
-        )
-        return ends and all((np.abs(delays) <= most).all() for delays in self._delays)
-
-    @property
-    def _moment(self) -> float:
-        """Events that are no further apart than this are the same event."""
-        return TRUSTED * abs(self.motion.duration)
-
-    @cached_property
-    def _delays(self) -> tuple[Floats, Floats]:
-        if self._twins is not None:
-            (i, j), (forth, back) = self._twins, np.empty(self._twins.shape)
-            forth[i] = self.second.motion.log.time[j] - self.motion.log.time[i]
-            back[j] = -forth[i]
-            return forth, back
-        numbers: dict[str, int] = {}
-        own, other = (_renumbered(motion, numbers) for motion in (self.motion, self.second.motion))
-        count = len(self.motion.layout.bodies)
-        return _delays(own, other, count), _delays(other, own, count)
-
-    @cached_property
-    def _twins(self) -> Ints | None:
-        """The indices of the events in pairs, in two rows, if both motions have the same ones."""
-        own, other = logs = self.motion.log, self.second.motion.log
-        if self.motion.labels != self.second.motion.labels or len(own.time) != len(other.time):
-            return None
-        i, j = pairs = np.array([np.lexsort((*log.bodies.T, log.label)) for log in logs])
-        near = np.abs(own.time[i] - other.time[j]) <= self._moment
-        same = (own.label[i] == other.label[j]) & near
-        return pairs if same.all() and (own.bodies[i] == other.bodies[j]).all() else None
 
     @cached_property
     def noise(self) -> NDArray[np.bool_]:
         """The states that are nothing but the rounding error of the largest."""
-        times, states, errors, sizes = self._compared
+        times, states, errors, sizes = self.compared
         worst = np.fmax.reduce(errors, axis=0)
         noise = (worst > SIX_DIGITS * sizes) & (worst <= ROUNDING * sizes.max())
         return np.asarray(noise & ~self._real(times, states, errors) if noise.any() else noise)
@@ -304,7 +205,7 @@ class Difference:
     @cached_property
     def unseen(self) -> Floats:
         """At each time, the error that both motions may share, as a share of the sizes."""
-        times, states, _, sizes = self._compared
+        times, states, _, sizes = self.compared
         if self.second.failure:
             return np.zeros(len(times))
         second = self.second.motion
@@ -315,18 +216,18 @@ class Difference:
 
     def is_unseen(self, share: float) -> bool:
         """Whether it is that error, and not the difference, which first exceeds this share."""
-        return bool(self.unseen[self._beyond(share).any(axis=1).argmax()] > share)
+        return bool(self.unseen[self.beyond(share).any(axis=1).argmax()] > share)
 
-    def _beyond(self, share: float) -> NDArray[np.bool_]:
+    def beyond(self, share: float) -> NDArray[np.bool_]:
         """Where the errors exceed this share of the sizes. No delay ends trust."""
-        _, errors, sizes = self._errors
+        _, errors, sizes = self.errors
         beyond = errors > share * sizes
-        return beyond & np.isnan(self._steep_delays)[:, None] if share >= TRUSTED else beyond
+        return beyond & np.isnan(self.steep_delays)[:, None] if share >= TRUSTED else beyond
 
     @cached_property
-    def _steep_delays(self) -> Floats:
+    def steep_delays(self) -> Floats:
         """At each time, the delay that explains an error beyond `TRUSTED` while trust lasts."""
-        times, errors, sizes = self._errors
+        times, errors, sizes = self.errors
         delays = np.full(len(times), np.nan)
         if self.motion.samples is None and self.factor == 1:
             for row in np.flatnonzero((errors > TRUSTED * sizes).any(axis=1)):
@@ -337,9 +238,9 @@ class Difference:
         return delays
 
     @cached_property
-    def _errors(self) -> tuple[Floats, Floats, Floats]:
+    def errors(self) -> tuple[Floats, Floats, Floats]:
         """The times, the errors at them, and the sizes, beside which `noise` has six digits."""
-        times, states, errors, sizes = self._compared
+        times, states, errors, sizes = self.compared
         if (errors <= SIX_DIGITS * sizes).all() and not self.unseen.any():
             return times, errors, sizes
         floor = ROUNDING / SIX_DIGITS * sizes.max()
@@ -351,6 +252,10 @@ class Difference:
             sizes = np.where(lost, largest(known, self.motion.layout), sizes)
             if self._both_only_round:
                 errors = np.where(lost & (errors > sizes), np.fmax(errors, np.abs(states)), errors)
+        if self.second.failure and (errors > TRUSTED * sizes).any():
+            # The second solution has failed after the two had parted, so no digit comes back.
+            own = np.vstack([self.motion.vectors(times[:-1])[:, 0], self.motion.final[0]])
+            errors = np.where(np.isnan(errors), np.fmax(np.abs(own), sizes), errors)
         errors = np.maximum(errors, self.unseen[:, None] * sizes)
         sizes = np.where(self.noise, floor, sizes)
         if self._both_only_round:
@@ -361,8 +266,8 @@ class Difference:
 
     def _parted(self, beyond: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Where a state has been `beyond` for longer than a spike that comes a little late."""
-        spans = np.abs(np.diff(self._compared[0]))[:, None] * (beyond[1:] & beyond[:-1])
-        return np.cumsum(np.insert(spans, 0, 0, axis=0), axis=0) > self._moment
+        spans = np.abs(np.diff(self.compared[0]))[:, None] * (beyond[1:] & beyond[:-1])
+        return np.cumsum(np.insert(spans, 0, 0, axis=0), axis=0) > self.events.moment
 
     @property
     def _both_only_round(self) -> bool:
@@ -371,7 +276,7 @@ class Difference:
         return settings.solver == EVENT and (settings.rtol or 1) < EVENT_TOLERANCES[0]
 
     @cached_property
-    def _compared(self) -> tuple[Floats, Floats, Floats, Floats]:
+    def compared(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Times, states, errors and sizes. The last row compares the two ends."""
         width = len(self.motion.layout.keys)
         count = min(max(MAX_VALUES // width, 4), SAMPLES)
@@ -385,7 +290,7 @@ class Difference:
 
     def _at(self, elapsed: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         motion, second = self.motion, self.second.motion
-        times = motion.t_start + elapsed[~self._straddled(elapsed)]
+        times = motion.t_start + elapsed[~self.events.straddled(elapsed)]
         with np.errstate(all="ignore"):
             # One that goes on from a delayed event is compared at equal times since that event.
             ways = (motion, times), (second, times + (second.t_start - motion.t_start))
@@ -421,23 +326,6 @@ class Difference:
         even = (np.arange(count) + GOLDEN) * (length / count)
         return np.asarray(sense * np.unique(np.concatenate([[0.0], even, within])))
 
-    def _straddled(self, elapsed: Floats) -> NDArray[np.bool_]:
-        """Between an event and its twin one motion has jumped and the other has not."""
-        logs = self.motion.log, self.second.motion.log
-        if self._twins is not None:
-            pairs = np.abs([log.time[own] for log, own in zip(logs, self._twins, strict=True)])
-        else:
-            pairs = np.hstack(
-                [
-                    np.abs([log.time, log.time + delays])[:, np.abs(delays) <= self._moment]
-                    for log, delays in zip(logs, self._delays, strict=True)
-                ]
-            )
-        early, late = np.sort(np.sort(pairs, axis=0), axis=1)
-        times, blur = np.abs(elapsed), np.spacing(np.abs(self.motion.span).max())
-        begun = np.searchsorted(early - blur, times, "right")
-        return np.asarray((begun > np.searchsorted(late + blur, times, "left")) & (times > 0))
-
 
 def _last_bit(scenario: Scenario, states: Floats) -> float:
     """Of the largest state at the start; of a lone body, the largest that a contact reads."""
@@ -454,26 +342,3 @@ def is_late(motion: Motion, times: Floats) -> NDArray[np.bool_]:
     starts = np.unique(np.abs(motion.pieces.start))
     end = starts[min(FIRST_STEPS, len(starts) // 2)] if len(starts) else 0.0
     return np.asarray(np.abs(times - motion.t_start) > end)
-
-
-def _renumbered(motion: Motion, numbers: dict[str, int]) -> EventLog:
-    """Its events, labelled by the `numbers` of their names. Each motion has its own `labels`."""
-    labels = np.array([numbers.setdefault(name, len(numbers)) for name in motion.labels])
-    return replace(motion.log, label=labels[motion.log.label])
-
-
-def _delays(own: EventLog, other: EventLog, bodies: int) -> Floats:
-    """From each event to the nearest of the other's with its name and bodies; or infinity."""
-
-    def keyed(log: EventLog) -> NDArray[np.complex128]:
-        # Complex numbers sort by their real part, and then by their imaginary part.
-        first, second = np.sort(log.bodies, axis=1).T + 1
-        return np.asarray(
-            (log.label * (bodies + 1) + first) * (bodies + 1) + second + 1j * log.time
-        )
-
-    mine, theirs = keyed(own), np.concatenate([[-1], np.sort(keyed(other)), [np.inf]])
-    after = np.searchsorted(theirs, mine)
-    gaps = theirs[np.array([after - 1, after])] - mine
-    before, behind = np.where(gaps.real == 0, gaps.imag, np.inf)
-    return np.asarray(np.where(np.abs(before) < np.abs(behind), before, behind))

@@ -27,7 +27,7 @@ from ...core.settings import Settings
 from ...solvers.kernel.constants import TINY
 from ...solvers.registry import EVENT
 from ...solvers.solve import solve
-from ...storage.estimate import ROUNDING
+from ...storage.estimate import ROUNDING, TRUSTED
 from .sizes import SIX_DIGITS
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -56,10 +56,10 @@ _LAST_BIT = float(np.finfo(float).eps)
 
 def is_examined(scenario: Scenario) -> bool:
     """Whether the flow of one small body gives the whole motion."""
-    return _is_small(scenario) and not scenario.model.contacts
+    return is_small(scenario) and not scenario.model.contacts
 
 
-def _is_small(scenario: Scenario) -> bool:
+def is_small(scenario: Scenario) -> bool:
     return len(scenario.bodies) == 1 and len(scenario.state_keys) <= MOST_STATES
 
 
@@ -85,7 +85,7 @@ class Instability:
     def errors(self) -> Floats:
         """At each time, the error that the motion does not show, as a share of the sizes."""
         found = np.zeros(len(self.times))
-        if not _is_small(self.scenario) or self.motion.samples is not None or len(found) < 2:
+        if not is_small(self.scenario) or self.motion.samples is not None or len(found) < 2:
             return found
         if self._in_contact.all():
             return found
@@ -95,8 +95,9 @@ class Instability:
             exact = self._exact(change == 0) | self._in_contact[:, None]
             quiet = (change <= ROUNDING * self.sizes) & ~exact
             below = quiet & (np.abs(self.states) < UNDERFLOW)
-            if below.any():
-                found = self._passed_on(below)
+            stuck = quiet & (np.abs(self.states) > ROUNDING * self.sizes)
+            if below.any() or (stuck.any() and not _is_linear(self._kind)):
+                found = self._passed_on(below, stuck & self._flowing)
             for rates, depth, still in self._suspicions(exact, quiet, below):
                 growth = self._confirmed(rates, depth, still) - depth
                 found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
@@ -169,7 +170,8 @@ class Instability:
         They get a hundredth of that growth to spare. Over a whole swing or orbit, the eigenvalues
         of a motion promise far more growth than there is.
         """
-        times, shift = self.times[begin : end + 1], ROUNDING * self._scales * left.real
+        times = self.times[begin : end + 1]
+        shift = ROUNDING * np.abs(self.states[begin]) * np.sign(left.real)
         least = ROUNDING * SIX_DIGITS / _LAST_BIT / 100
         # In a steep change, to be this little early or late is no departure.
         delay = np.sqrt(ROUNDING * SIX_DIGITS) * abs(self.motion.duration)
@@ -216,14 +218,40 @@ class Instability:
             exact | (latest >= 0) & (self.states == np.take_along_axis(after, latest, 0))
         )
 
-    def _passed_on(self, below: Mask) -> Floats:
-        """The error of states whose rates read the size of one that has underflowed."""
-        shifts = (ROUNDING - 1) * (self.states * below).T
-        lost = shifts[:, None] * np.eye(len(shifts))[..., None]
-        rates = self._flows(np.hstack([np.zeros(lost[:, :1].shape), lost]))
-        errors = np.nan_to_num(np.abs(rates[:, 1:] - rates[:, :1])).sum(axis=1)
-        shares = (errors / self._scales[:, None]).max(axis=0)
+    def _passed_on(self, below: Mask, stuck: Mask) -> Floats:
+        """The error of states whose rates read a deviation that another state has lost.
+
+        One that is `below` may be any smaller. Another that is `stuck` may be off by its last bit,
+        which counts where a rate answers that out of all proportion, as a logarithm or a threshold
+        does. If its own rate does so, a switch holds it there exactly.
+        """
+        each = np.eye(len(self.sizes))[..., None]
+        plain = self._flows(np.zeros((len(each), 1, len(self.times))))
+
+        def changes(shifts: Floats) -> Floats:
+            """With the axes rate, shifted state and time."""
+            return np.nan_to_num(np.abs(self._flows(shifts.T[:, None] * each) - plain))
+
+        errors = np.zeros((len(each), len(each), len(self.times)))
+        if below.any():
+            errors += changes((ROUNDING - 1) * self.states * below)
+        if stuck.any():
+            small, large = (
+                np.maximum(changes(stuck * shifts), changes(stuck * -shifts))
+                for shifts in (np.spacing(self.states), NUDGE * self.states)
+            )
+            held = ((small > TRUSTED * large) * each).any(axis=0)
+            errors += np.where((small > SIX_DIGITS * large) & ~held, small, 0)
+        shares = (errors.sum(axis=1) / self._scales[:, None]).max(axis=0)
         return np.cumsum(np.abs(np.diff(self.times, prepend=self.times[0])) * shares)
+
+    @property
+    def _flowing(self) -> Mask:
+        """Where the mode gives a state a rate."""
+        found = np.zeros(self.states.shape, dtype=bool)
+        for _, mode, points in self._samples.by_mode():
+            found[points] = [mode.flow.get(state, 0) != 0 for state in self._kind.states]
+        return found
 
     def _suspicions(self, exact: Mask, quiet: Mask, below: Mask) -> Iterator[Suspicion]:
         small = np.abs(self.states) <= ROUNDING * self.sizes
@@ -250,11 +278,13 @@ class Instability:
             alone &= ~(among & (rates != 0)).any(axis=1)
         return np.asarray(alone)
 
-    def _coupled(self, some: Mask, others: Mask) -> Mask:
-        """At each time, whether two sets of states act on each other's rates, both ways."""
-        pairs, acts = some[:, :, None] & others[:, None, :], self._jacobians != 0
-        one_way, back = ((pairs & own).any(axis=(1, 2)) for own in (acts, acts.transpose(0, 2, 1)))
-        return np.asarray(one_way & back)
+    def _coupled(self, large: Mask, small: Mask) -> Mask:
+        """At each time, whether small states act on large ones whose last bits cost them digits."""
+        pairs = small[:, :, None] & large[:, None, :]
+        gathered = np.abs(self._jacobians) * _LAST_BIT * abs(self.motion.duration)
+        spoils = gathered > SIX_DIGITS * (np.abs(self.states) / self._scales)[:, :, None]
+        acts = self._jacobians.transpose(0, 2, 1) != 0
+        return np.asarray((pairs & spoils).any(axis=(1, 2)) & (pairs & acts).any(axis=(1, 2)))
 
     def _confirmed(self, rates: Floats, depth: float, still: Mask) -> Floats:
         """The logarithm of the growth up to each time, since the time from which it is largest."""

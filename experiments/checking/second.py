@@ -15,11 +15,11 @@ from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, SMALLEST_RTOL, resolve
 from ...solvers.solve import solve
+from ...solvers.splitting.split import split_of
 from ...storage.estimate import TRUSTED, Inherited
 from .difference import GOLDEN, Difference, Solution
-from .maps import nudged
 from .sizes import SIX_DIGITS
-from .starts import rounded_otherwise
+from .starts import moved_starts, rounded_otherwise
 
 MANY_LINKS = 1000
 """From here on, a step of `event` costs more than the overhead of Python that it saves."""
@@ -59,7 +59,7 @@ class Problem:
         through, or on a singularity that a fixed step has jumped, which shows before it is reached.
         """
         earlier, scenario = self.inherited, self.scenario
-        starts = {name: float(x) for name, x in nudged(scenario, {}).items()}
+        starts = {name: float(x) for name, x in moved_starts(scenario, {}).items()}
         if any(earlier.offsets) or earlier.delay:
             # A start that contacts or limits refuse is left out. `inheriting` keeps its error.
             with suppress(ScenarioError):
@@ -107,7 +107,8 @@ class Problem:
             if not (found.second.failure or found.grows_too_large):
                 return found
         if settings.solver == EVENT:
-            finer = recut(finer, motion.duration, len(motion.log.time) / len(self.scenario.bodies))
+            events = len(motion.log.time) / bodies_solved(self.scenario, settings)
+            finer = recut(finer, motion.duration, events)
         # Half the step leaves at most half the error, so the difference is at least half of it.
         found = against(finer, 2 if settings.step else 1)
         if is_most_exact(settings) and AMPLIFIED < found.worst <= TRUSTED:
@@ -139,11 +140,22 @@ def is_most_exact(settings: Settings) -> bool:
     return settings.solver == EVENT and (settings.rtol or 0) <= rtol and settings.atol == atol
 
 
+def promised_share(settings: Settings) -> float:
+    """The share of its size beyond which the error of a result is a warning."""
+    return SIX_DIGITS if is_most_exact(settings) else TRUSTED
+
+
 def compiled(settings: Settings) -> Settings:
     """`event` at its own tolerances, for the same run."""
     return replace(
         settings, solver=EVENT, rtol=None, atol=None, step=None, max_step=None, first_step=None
     )
+
+
+def bodies_solved(scenario: Scenario, settings: Settings) -> int:
+    """How many bodies share the events of a run: a long body is solved in parts."""
+    split = split_of(scenario, settings)
+    return len((split.scenario(scenario, settings) if split else scenario).bodies)
 
 
 def recut(settings: Settings, duration: float, events: float) -> Settings:

@@ -1,5 +1,6 @@
 """One run, checked: the choice of its solver, its error, its audit and its warnings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
@@ -12,13 +13,16 @@ from ...core.scenario import Scenario
 from ...core.settings import Settings
 from ...solvers.registry import EVENT, TOLERANCES
 from ...storage.estimate import TRUSTED, Estimate, Inherited
+from ..outputs import Output
+from .causes import blurs, clock_tick, late_change, steep_shift
 from .caveats import beyond_the_model
-from .difference import Difference, Solution
+from .difference import SAMPLES, Difference, Solution
 from .faded import faded_events, is_noise
 from .instability import UNDERFLOW
-from .maps import iterated
+from .measured import doubtful_outputs
 from .second import Problem, is_most_exact
 from .sizes import SIX_DIGITS
+from .starts import iterated
 
 MANY_STEPS = 2000
 """`rk45` takes a few tenths of a second for so many, and is the default only up to here."""
@@ -59,7 +63,13 @@ def checked_run(problem: Problem, settings: Settings) -> Checked:
 
 
 def checked(
-    problem: Problem, first: Solution, known: Difference | None = None, *, promised: bool = False
+    problem: Problem,
+    first: Solution,
+    known: Difference | None = None,
+    *,
+    promised: bool = False,
+    outputs: Sequence[Output] = (),
+    after: float | None = None,
 ) -> Checked:
     """`first`, held to the model's laws and to a second solution, unless its settings say not to.
 
@@ -69,9 +79,13 @@ def checked(
         The difference from a second solution, if there is one already.
     promised
         Warn also of an error that leaves fewer than six digits.
+    outputs, after
+        Warn also of these, if they are less exact than the states. Measures begin at `after`.
     """
     warnings = beyond_the_model(problem.scenario, first.motion, problem.start)
     estimate, earlier = None, problem.inherited
+    if first.failure and first.settings.check is not False:
+        first = replace(first, failure=_with_cause(problem.scenario.name, first))
     if first.settings.check is not False and not first.failure:
         difference = known or problem.difference(first)
         first, unchecked = audited(problem, first, difference)
@@ -79,10 +93,31 @@ def checked(
             estimate = inheriting(replace(difference.estimate, unchecked=unchecked), earlier)
             if earlier.trusted_until is None:
                 warnings += doubts(difference, first.settings, promised=promised)
+                warnings += doubtful_outputs(outputs, after, difference, first.settings)
     if warnings or earlier.warnings:
         every = dict.fromkeys([*earlier.warnings, *first.motion.warnings, *warnings])
         first = replace(first, motion=replace(first.motion, warnings=tuple(every)))
     return Checked(first, estimate)
+
+
+def _with_cause(name: str, failed: Solution) -> str:
+    """The failure, led by an underflow from which a state has grown beyond all earlier values."""
+    motion = failed.motion
+    if motion.samples is not None or not len(motion.pieces.start):
+        return failed.failure
+    times = np.linspace(motion.t_start, motion.t, SAMPLES)
+    with np.errstate(all="ignore"):
+        sizes = np.abs(motion.vectors(times)[:, 0])
+    peaks = np.fmax.accumulate(sizes)
+    regrown = (sizes > 0) & (sizes < UNDERFLOW) & (peaks > UNDERFLOW) & (sizes[-1] > peaks)
+    if not regrown.any():
+        return failed.failure
+    row, state = np.argwhere(regrown)[0]
+    return (
+        f"{name}: {motion.layout.keys[state]} underflows near {_clock(times[row], motion)}, and "
+        f"grows again without a right digit. {UNSTABLE} The run then fails: "
+        f"{failed.failure.removeprefix(f'{name}: ')}"
+    )
 
 
 def inheriting(estimate: Estimate, earlier: Inherited) -> Estimate:
@@ -102,14 +137,20 @@ def inheriting(estimate: Estimate, earlier: Inherited) -> Estimate:
     return estimate
 
 
-def own_warnings(scenario: Scenario, start: Checkpoint | None = None) -> str:
+def own_warnings(
+    scenario: Scenario,
+    start: Checkpoint | None = None,
+    outputs: Sequence[Output] = (),
+    after: float | None = None,
+) -> str:
     """For a study that rests on one motion: what its checked run warns or fails of, a line each.
 
     The run goes on from `start`, if given, and is by `event` unless a solver is named.
     """
     problem, settings = Problem(scenario, start), scenario.settings
     settings = replace(settings, solver=settings.solver or EVENT)
-    solution = checked(problem, problem.solved(settings)).solution
+    first = problem.solved(replace(settings, samples=None) if outputs else settings)
+    solution = checked(problem, first, outputs=outputs, after=after).solution
     failure = solution.failure.removeprefix(f"{scenario.name}: ")
     return "\n".join(filter(None, [*solution.motion.warnings, failure]))
 
@@ -153,7 +194,7 @@ def _is_near_a_lawful_motion(
     twin = Problem(exact.scenario or problem.scenario, problem.start)
     if exact.settings.solver != EVENT or audited(twin, exact).solution.failure:
         return False
-    return difference.events_agree(TRUSTED) and not doubts(difference, solution.settings)
+    return difference.events.agree(TRUSTED) and not doubts(difference, solution.settings)
 
 
 def doubts(difference: Difference, settings: Settings, *, promised: bool = False) -> list[str]:
@@ -194,7 +235,7 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
             f"the run could not be checked after {until}, since a second, more exact solution "
             f"fails there. {why_unchecked(settings, difference.second.failure)}"
         )
-    elif promised and (change := difference.late_change()):
+    elif promised and (change := late_change(difference)):
         state, time, delay = change
         found.append(
             f"the steep change of {motion.layout.keys[state]} near {_clock(time, motion)} comes "
@@ -219,7 +260,7 @@ def _final_digits(estimate: Estimate) -> int:
 
 def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
     """For the first error beyond this share of a state's size."""
-    if tick := difference.clock_tick(share):
+    if tick := clock_tick(difference, share):
         return f"So far from t = 0, times are rounded to {tick:.0e}. Count time from the start."
     if not is_most_exact(settings):
         return cure(settings)
@@ -229,7 +270,7 @@ def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
     run = second.scenario or difference.scenario, second.motion, second.settings, difference.start
     if not second.failure and examine(*run, thorough=True).violations:
         return "The fault may be that of the second solution, which fails its audit."
-    if shift := difference.steep_shift(share):
+    if shift := steep_shift(difference, share):
         return (
             f"There it changes steeply, as in a stiff impact, and does so about {shift:.0e} early "
             "or late. No tolerance helps."
@@ -298,9 +339,9 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
     else:
         difference = problem.difference(trial)
     share = SIX_DIGITS * max(1, (trial.settings.rtol or TOLERANCES[0]) / TOLERANCES[0])
-    if len(difference.first_beyond(share)) or not difference.events_agree(share):
+    if len(difference.first_beyond(share)) or not difference.events.agree(share):
         return None
-    if usable and difference.blurs(share):
+    if usable and blurs(difference, share):
         return None
     result = checked(problem, trial, difference)
     return None if result.solution.failure else result

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from ...core.motion import Motion
 from ...core.scenario import Scenario
-from ...core.settings import Settings
 from ...solvers.kernel.constants import ORDER
 from ...solvers.registry import EVENT
 from ...solvers.runtime.system import system_of
+from ...solvers.splitting.split import split_of
 
 STEP, STATE, OPERATION, EVENT_WORK = 0.25, 0.1, 0.04, 0.5
 """A body's series: for itself, each state and each term of its flow. And an event."""
@@ -25,14 +25,8 @@ VALUE = 1 / 6
 START = 10
 """Setting up a body, for a run by itself."""
 
-PROBE = 100
-"""What Python adds to each solution of a probe."""
-
 PYTHON_RUN, PYTHON_STEP = 1000, 100
 """A run through `solve_ivp`, and each of its steps."""
-
-STEPS_PER_SERIES = 5
-"""Of an adaptive method through `solve_ivp`, for each step of `event`."""
 
 NUMPY_PASS, CONTACT = 2000, 500
 """A pass of NumPy over a motion, as in the audit. And what each contact adds to it."""
@@ -47,25 +41,16 @@ class Work:
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Work":
-        states = len(scenario.state_keys) / len(scenario.bodies)
-        terms = system_of(scenario).program.mode_table.flow_work
+        split = split_of(scenario, scenario.settings)
+        solved = split.scenario(scenario, scenario.settings) if split else scenario
+        states = len(solved.state_keys) / len(solved.bodies)
+        terms = system_of(solved).program.mode_table.flow_work
         return cls(scenario, STEP + STATE * states + OPERATION * terms)
 
-    @property
-    def start(self) -> float:
-        return START * len(self.scenario.bodies)
-
-    @property
-    def dearest_step(self) -> float:
-        """Linked bodies step together."""
-        return SOLVING * self.series * (len(self.scenario.bodies) if self.scenario.links else 1)
-
-    def at_least(self, count: int, events: int) -> float:
-        """Of so many runs with so many events in all, of which nothing else is known."""
-        return count * self.start + events * (EVENT_WORK + self.series)
-
-    def done(self, motion: Motion) -> float:
-        """What `event` did for this motion."""
+    def of_run(self, motion: Motion) -> float:
+        """What the scenario's solver did for this motion."""
+        if self.scenario.settings.solver != EVENT:
+            return PYTHON_RUN + PYTHON_STEP * motion.steps
         series = float(len(motion.pieces.start))
         if motion.forces:
             series *= SOLVING
@@ -75,19 +60,13 @@ class Work:
             series = (series + int(motion.pieces.degree.sum())) / (ORDER + 1)
         if motion.counts.get("jacobians"):
             series += VALUE * motion.evaluations
-        return self.series * series + EVENT_WORK * len(motion.log.time)
+        start = START * len(self.scenario.bodies)
+        return start + self.series * series + EVENT_WORK * len(motion.log.time)
 
-    def under(self, settings: Settings, motion: Motion) -> float:
-        """What the solver of `settings` would do for this motion by `event`."""
-        if settings.solver == EVENT:
-            return self.done(motion)
-        steps = float(STEPS_PER_SERIES * len(motion.pieces.start) // len(self.scenario.bodies))
-        if settings.step:
-            steps = abs(motion.duration) / settings.step
-        return PYTHON_RUN + PYTHON_STEP * steps
-
-
-def audit_work(scenario: Scenario, run: float) -> float:
-    """Of a run that took `event` so much. The audit finds the forces of all contacts together."""
-    contacts = len(scenario.model.contacts)
-    return NUMPY_PASS + CONTACT * contacts + run * max(2, contacts)
+    def of_checks(self, run: float, outputs: int) -> float:
+        """Of checking a row as a single run. The audit finds the forces of all contacts at once."""
+        contacts = len(self.scenario.model.contacts)
+        audit = NUMPY_PASS + CONTACT * contacts
+        if self.scenario.settings.solver == EVENT:
+            audit += run * (1 + max(2, contacts))
+        return run + audit + NUMPY_PASS * (1 + outputs)

@@ -14,6 +14,7 @@ from ...core.scenario import Scenario
 from ...solvers.solve import solve
 from ...storage.shards import Column, Shard, text
 from ..checking.batches import Checks, checked_batch
+from ..checking.rows import Rows
 from ..outputs import FAILURES, Output, measure_many
 from .factors import unit
 from .verdicts import Verdicts
@@ -49,9 +50,8 @@ class Job:
         batch, measured = measure_many(
             self.outputs, self.scenario, values, self.after, events=events, event_states=self.states
         )
-        batch = checked_batch(
-            self.scenario, values, batch, self.checks, measured_from=self.measured_from
-        )
+        rows = Rows(self.scenario, values, self.outputs, self.after)
+        batch = checked_batch(rows, batch, self.checks)
         measured[np.isin(batch.status, FAILURES)] = np.nan
         columns = [*_ends(batch), *self._outputs(measured)]
         if self._verdicts is not None:
@@ -66,13 +66,6 @@ class Job:
         columns += _events(batch, start) if self.events else ()
         columns += _event_states(batch) if self.states else ()
         return _distinct(columns)
-
-    @property
-    def measured_from(self) -> float | None:
-        """The time from which outputs read the motion; None if they read only its end."""
-        if not any(output.measures for output in self.outputs):
-            return None
-        return self.scenario.t_start if self.after is None else self.after
 
     def label(self, name: str) -> str:
         """What a varied name is stored as: itself, unless a result is called so."""

@@ -70,7 +70,7 @@ class Plan:
     def sample(self) -> Sample:
         """The rows that are checked first, to learn what all of them need."""
         job, count = self.job, self.design.count
-        return sample_of(job.scenario, count, self.rows, measured_from=job.measured_from)
+        return sample_of(job.scenario, count, self.rows, outputs=job.outputs, after=job.after)
 
     @property
     def starts(self) -> range:

@@ -107,7 +107,7 @@ def test_solutions_that_part_and_meet_again_give_no_digit():
     with pytest.warns(StickslipWarning, match="not to be trusted after"):
         end = stickslip.simulate(pendulum).summary()
     assert abs(end["state"]["x"] - np.pi) < 2 * end["error"]["x"]
-    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the end of the run is not to be"):
+    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the run is not to be"):
         assert stickslip.simulate_many(pendulum, {"v": [2, 1]}).warning.values[0]
 
 

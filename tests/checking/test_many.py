@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -10,10 +9,8 @@ import stickslip
 from stickslip import ScenarioError, StickslipWarning, Tableau, Transition, from_equations
 from stickslip.audit import Findings
 from stickslip.experiments.checking import single
-from stickslip.experiments.checking.probe import FEW_ROWS
-from stickslip.experiments.checking.second import Problem
+from stickslip.experiments.checking.sample import FEW_ROWS
 from stickslip.experiments.sweeps import plan
-from stickslip.solvers.solve import solve
 
 RELAY = from_equations(
     {"x": "x^2"},
@@ -71,7 +68,7 @@ def test_a_sample_is_audited_and_all_runs_if_one_fails(many, monkeypatch):
 def test_chaos_in_a_batch_marks_the_chaotic_rows():
     flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
     lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=80)
-    with pytest.warns(StickslipWarning, match="in 3 of 5 runs, the end of the run is not to be"):
+    with pytest.warns(StickslipWarning, match="in 3 of 5 runs, the run is not to be"):
         runs = stickslip.simulate_many(lorenz, {"r": [0.5, 10, 28, 35, 45]})
     assert [bool(text) for text in runs.warning.values] == [False, False, True, True, True]
     with pytest.warns(StickslipWarning, match="not to be trusted after"):
@@ -82,7 +79,7 @@ def test_chaos_in_a_batch_marks_the_chaotic_rows():
 def test_chaos_is_found_although_neither_end_of_the_range_has_it(many):
     flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
     lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=60)
-    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+    with pytest.warns(StickslipWarning, match="the run is not to be trusted"):
         many(lorenz, {"r": np.linspace(5, 100, 30)})
 
 
@@ -92,11 +89,8 @@ def test_a_batch_says_how_much_of_it_was_checked(many):
         return many(scenario, {"x": np.linspace(1, 2, count)}, **settings).attrs["checked"]
 
     assert checked(DECAY, 5, check=False) == "no run"
-    audit = "1 of 1 runs" if many is swept else "no run"
-    assert checked(DECAY, 1) == f"1 of 1 runs for the error; {audit} for the audit"
-    assert checked(DECAY, 5).startswith("5 of 5 runs for the error; ")
-    assert checked(DECAY, 2, check=True) == "all runs"
-    assert int(checked(DECAY, 40).split(" of 40 runs for the error")[0]) >= FEW_ROWS
+    assert checked(DECAY, 1) == checked(DECAY, 5) == checked(DECAY, 2, check=True) == "all runs"
+    assert FEW_ROWS <= int(checked(DECAY, 40).split(" of 40 runs in full")[0]) < 40
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -141,7 +135,7 @@ def test_a_sweep_takes_no_rows_from_other_code(tmp_path, monkeypatch):
 def test_chaos_at_the_edge_of_a_small_batch_is_found():
     flow = {"x": "-y - z", "y": "x + 0.2*y", "z": "0.2 + z*(x - c)"}
     rossler = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"c": 2}, t_end=700)
-    with pytest.warns(StickslipWarning, match="in 1 of 12 runs, the end of the run is not to be"):
+    with pytest.warns(StickslipWarning, match="in 1 of 12 runs, the run is not to be"):
         runs = stickslip.simulate_many(rossler, {"c": [2, 2.1, 5.7, *np.linspace(2.2, 2.6, 9)]})
     assert runs.warning.values[2]
 
@@ -190,7 +184,7 @@ def test_a_large_row_hides_no_error_of_another():
 def test_a_batch_of_one_row_is_checked(many):
     flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
     lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=80)
-    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+    with pytest.warns(StickslipWarning, match="the run is not to be trusted"):
         many(lorenz, {"r": [28]})
 
 
@@ -233,7 +227,7 @@ def test_rows_whose_errors_grow_further_hide_none_of_the_others(contacts):
 def test_chaos_in_one_row_is_found_whatever_its_length(end):
     flow = {"x": "10*(y - x)", "y": "x*(r - z) - y", "z": "x*y - 8/3*z"}
     lorenz = from_equations(flow, {"x": 1, "y": 1, "z": 1}, parameters={"r": 28}, t_end=end)
-    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+    with pytest.warns(StickslipWarning, match="the run is not to be trusted"):
         stickslip.simulate_many(lorenz, {"r": [28]})
 
 
@@ -250,7 +244,7 @@ def test_errors_that_grow_only_late_in_one_long_row_are_found(many, onsets):
 
 def test_a_row_that_steps_across_a_singularity_is_not_trusted():
     blow_up = from_equations({"y": "y^2"}, {"y": 1}, t_end=1.001)
-    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the end of the run could not be"):
+    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the run is not to be trusted"):
         runs = stickslip.simulate_many(blow_up, {"y": [0.1, 1]}, solver="euler", step=0.005)
     assert runs.warning.values[1]
 
@@ -269,17 +263,13 @@ def test_a_doubt_brings_the_audit_to_a_small_batch(monkeypatch):
         stickslip.simulate_many(lorenz, {"r": [28, 29]})
 
 
-@pytest.mark.parametrize(("after", "warns"), [(None, True), (9, False)])
-def test_a_measure_is_checked_although_the_run_comes_to_rest_where_it_should(after, warns, recwarn):
+def test_a_measure_is_checked_although_the_run_comes_to_rest_where_it_should():
     """The integral of exp(-k t) is 1/k, and Euler's is short by a share of k*step/2."""
     decay, k = from_equations({"x": "-k*x"}, {"x": 1}, parameters={"k": 2}, t_end=10), [2, 3, 4]
-    options = {"outputs": "area=integral(x)", "after": after, "solver": "euler", "step": 0.05}
-    runs = swept(decay, {"k": k}, **options)
+    with pytest.warns(StickslipWarning, match="in 3 of 3 runs, the run is not to be trusted"):
+        runs = swept(decay, {"k": k}, outputs="area=integral(x)", solver="euler", step=0.05)
     assert (abs(runs.x) < 1e-6).all()
     assert (abs(runs.area * k - 1) > 0.01).all()
-    assert ["measures of the run" in text for text in runs.warning.values] == [warns] * 3
-    assert ("all runs for the error on the way" in runs.attrs["checked"]) == warns
-    assert len(recwarn) == warns
 
 
 @pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
@@ -298,51 +288,25 @@ def test_an_error_that_is_dying_away_is_not_measured_by_its_own_peak(solver):
     """The solution is sin(t). Its errors grow by about exp(60) near t = 3, and then decay."""
     flow = {"y": "(a*exp(-((t - 3)/0.2)^2) - 5)*(y - sin(t)) + cos(t)"}
     burst = from_equations(flow, {"y": 0}, parameters={"a": 1}, t_end=7)
-    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the end of the run is not to be"):
+    with pytest.warns(StickslipWarning, match="in 1 of 2 runs, the run is not to be"):
         runs = stickslip.simulate_many(burst, {"a": [1, 180]}, solver=solver)
     assert (abs(runs.y - np.sin(7)) > 1e-3).values.tolist() == [False, True]
 
 
-def test_a_long_row_says_which_times_were_checked():
-    long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=1e5)
-    checked = stickslip.simulate_many(long, {"x": [1, 2]}).attrs["checked"]
-    found = re.match(
-        r"1 of 2 runs for the error, only from t = 0 to (.+) and from (.+) to 100000;", checked
-    )
-    assert 100 < float(found[1]) < 5000
-    assert 100 < 1e5 - float(found[2]) < 5000
+def test_of_long_rows_one_is_checked_in_full_and_the_others_at_their_ends():
+    long = from_equations({"x": "v", "v": "-x"}, {"x": 1, "v": 0}, t_end=2e4)
+    checked = stickslip.simulate_many(long, {"x": [1, 2, 3]}).attrs["checked"]
+    assert checked == "1 of 3 runs in full; 2 more for the error at the end"
 
 
-@pytest.mark.parametrize(
-    ("flow", "end"), [("-x", 1e5), ("-1e6*(v - cos(t)) - x", 1e3), ("c(t) - x - v", 19_999)]
-)
-def test_one_long_row_is_checked_with_a_small_share_of_its_work(flow, end, monkeypatch):
-    curves = {"c": (np.arange(20_000), np.sin(np.arange(20_000)), "hold")}
-    scenario = from_equations({"x": "v", "v": flow}, {"x": 1, "v": 0}, curves=curves, t_end=end)
-    whole, spent = solve(scenario.with_settings(solver="event")).evaluations, []
-
-    def counted(problem, settings):
-        solution = solved(problem, settings)
-        spent.append(solution.motion.evaluations)
-        return solution
-
-    solved = Problem.solved
-    monkeypatch.setattr(Problem, "solved", counted)
-    assert "only from t" in stickslip.simulate_many(scenario, {"x": [1]}).attrs["checked"]
-    assert 0 < sum(spent) < 0.05 * whole + 3000
-
-
-UNSEEN = pytest.mark.xfail(reason="errors do not grow within the windows")
-
-
-@pytest.mark.parametrize("end", [45, pytest.param(70, marks=UNSEEN), 100, 300, 1000])
+@pytest.mark.parametrize("end", [45, 70, 100, 300, 1000])
 def test_one_row_of_a_double_pendulum_is_not_trusted(end):
     pendulum = replace(stickslip.load("double-pendulum"), t_end=end)
-    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+    with pytest.warns(StickslipWarning, match="the run is not to be trusted"):
         stickslip.simulate_many(pendulum, {pendulum.state_keys[0]: [1.9]})
 
 
-@pytest.mark.parametrize("many", [pytest.param(stickslip.simulate_many, marks=UNSEEN), swept])
+@pytest.mark.parametrize("many", [stickslip.simulate_many, swept])
 def test_errors_that_grow_only_in_the_middle_of_one_long_row_are_found(many):
     """The solution is sin(t). Its rounding grows by exp(30) near t = 3000, and then stays."""
     flow = {"y": "a*exp(-((t - 3000)/17)^2)*(y - sin(t)) + cos(t)"}
