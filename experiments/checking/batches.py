@@ -61,5 +61,5 @@ def _suspects(rows: Rows, batch: Batch, workers: int) -> Iterator[tuple[int, Row
             yield row, replace(result, doubts=(untrusted,))
             continue
         yield row, (result := rows.checked(row))
-        doubted = result and result.doubts and result.is_inexact and ends.untrusted[row]
+        doubted = result and result.doubts and not result.failed and ends.untrusted[row]
         confirmed = confirmed + 1 if doubted else 0

@@ -66,7 +66,7 @@ class Work:
     def of_checks(self, run: float, outputs: int) -> float:
         """Of checking a row as a single run. The audit finds the forces of all contacts at once."""
         contacts = len(self.scenario.model.contacts)
-        audit = NUMPY_PASS + CONTACT * contacts
+        audit = float(NUMPY_PASS + CONTACT * contacts)
         if self.scenario.settings.solver == EVENT:
             audit += run * (1 + max(2, contacts))
         return run + audit + NUMPY_PASS * (1 + outputs)

@@ -144,7 +144,8 @@ def sensitivity(
         arguments |= {"times": instants, "ranges": ranges}
         results = Results(scenario, read, instants, after)
         groups, own = derivatives(results, names, progress, ranges=ranges)
-        warnings.append("\n".join([*own_warnings(scenario).splitlines(), *own]))
+        doubts = own_warnings(scenario, outputs=read, after=after).splitlines()
+        warnings.append("\n".join([*doubts, *own]))
     else:
         laws = _laws(scenario, names, vary or {})
         count = whole_number(

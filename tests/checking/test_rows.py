@@ -16,7 +16,7 @@ TROUBLED = {
         {"x": "v", "v": "1 - x - v"}, {"x": 0, "v": 0}, transitions=[PEAK], t_end=100
     ),
     "as chaos does": LORENZ,
-    "turns unstable": from_equations({"x": "(t - 10)*(x - sin(t)) + cos(t)"}, {"x": 1}, t_end=20),
+    "after t = 17": from_equations({"x": "(t - 10)*(x - sin(t)) + cos(t)"}, {"x": 1}, t_end=20),
     "too small for doubles": from_equations(
         {"x": "1 - x", "q": "log(abs(1 - x) + 1e-30)"}, {"x": 0, "q": 0}, t_end=60
     ),
@@ -44,7 +44,7 @@ def test_an_output_that_rounding_decides_is_a_doubt():
 
 def test_a_large_batch_marks_every_row_whose_errors_grow():
     """The solution is sin(t), and its rounding grows as exp(a t)."""
-    flow, rates = {"y": "a*(y - sin(t)) + cos(t)"}, np.linspace(0.5, 12, 100)
+    flow, rates = {"y": "a*(y - sin(t)) + cos(t)"}, np.linspace(0.5, 5, 180)
     unstable = from_equations(flow, {"y": 0}, parameters={"a": 1}, t_end=10)
     with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
         runs = stickslip.simulate_many(unstable, {"a": rates})
