@@ -27,6 +27,9 @@ SHARE = 0.03
 LEAST = 50_000
 """The work that any sample may take, since no user notices it."""
 
+LEAST_OF_MANY = 10_000
+"""The same for a batch of more than `FEW_ROWS`, which a search may ask for again and again."""
+
 FEW_ROWS = 10
 """So many rows are solved twice to their ends, whatever that costs."""
 
@@ -73,7 +76,8 @@ def sample_of(
     if not len(numbers):
         return Sample()
     rows, order = Rows(scenario, values, outputs, after), _outermost_first(values, len(numbers))
-    found, more = _within_budget(rows, order, count)
+    least = LEAST_OF_MANY if batch and count > FEW_ROWS else LEAST
+    found, more = _within_budget(rows, order, count, least)
     places = [] if _doubted(found) else [*islice(order, max(more, FEW_ROWS - len(found)))]
 
     def suspects(places: list[int]) -> list[int]:
@@ -97,7 +101,9 @@ def sample_of(
     return Sample(len(found), len({*places} - {*found}), needed, unchecked)
 
 
-def _within_budget(rows: Rows, order: Iterator[int], count: int) -> tuple[dict[int, Row], int]:
+def _within_budget(
+    rows: Rows, order: Iterator[int], count: int, least: float
+) -> tuple[dict[int, Row], int]:
     """The first rows in `order`, checked until a doubt; and how many ends the rest pays for."""
     found, work, spent, left, run = dict[int, Row](), Work.of(rows.scenario), 0.0, 0.0, 1.0
     if work.of_checks(0, 0) > LEAST and work.of_checks(1, 0) - work.of_checks(0, 0) > SHARE * count:
@@ -109,7 +115,7 @@ def _within_budget(rows: Rows, order: Iterator[int], count: int) -> tuple[dict[i
         spent += (one := work.of_checks(run, len(rows.outputs)))
         # Ends are cheaper, so those of more rows get half of a large batch's share.
         left = SHARE * count * run - spent
-        if row.doubts or spent + one > max(SHARE * count * run / 2, LEAST):
+        if row.doubts or spent + one > max(SHARE * count * run / 2, least):
             break
     return found, max(int(left / (2 * run)), 0)
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -90,7 +91,10 @@ def test_a_batch_says_how_much_of_it_was_checked(many):
 
     assert checked(DECAY, 5, check=False) == "no run"
     assert checked(DECAY, 1) == checked(DECAY, 5) == checked(DECAY, 2, check=True) == "all runs"
-    assert FEW_ROWS <= int(checked(DECAY, 40).split(" of 40 runs in full")[0]) < 40
+    counts = re.fullmatch(r"(\d+) of 40 runs in full(?:; (\d+) more .*)?", checked(DECAY, 40))
+    full, ends = map(int, counts.groups(0))
+    assert 1 <= full < 40
+    assert full + ends >= FEW_ROWS
 
 
 @pytest.mark.parametrize("count", [1, 3])
