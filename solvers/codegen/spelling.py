@@ -63,11 +63,16 @@ def with_clipped_powers(choice: Expr, moving: frozenset[str]) -> Expr:
             power: sympy.Max(power.base, 0, evaluate=False) ** power.exp
             for power in value.atoms(sympy.Pow)
             if not (power.exp.is_integer or (power.exp - 1).is_negative or power.has(sympy.Max))
-            and any(relative_sign(power.base, side, moving) == 1 for side in (*positive, *own))
+            and any(_agree(power.base, side, moving) for side in (*positive, *own))
         }
         branches.append((value.xreplace(clipped), condition))
         positive += [-side for side in own]
     return choice if tuple(branches) == choice.args else choice.func(*branches)
+
+
+def _agree(expr: Expr, other: Expr, moving: frozenset[str]) -> bool:
+    sign = relative_sign(expr, other, moving)
+    return sign is not None and bool(sign.doit() == 1)
 
 
 def relative_sign(expr: Expr, other: Expr, moving: frozenset[str]) -> Expr | None:

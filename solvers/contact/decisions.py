@@ -27,7 +27,7 @@ from .pairs import (
 from .sliding import pass_on_forces
 from .solving import solve_island
 from .statuses import PRELOAD, gives_way, is_loaded, rate_tolerance, take_statuses, would_pull
-from .tolerances import STILL, read_approach
+from .tolerances import ROUNDING, STILL, read_approach
 
 ROUNDS = 50
 """The most times that a decision is made again, because a flow reads the forces that it found."""
@@ -104,7 +104,8 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
             grip.warm &= pair.pressed
             least = (1.02 if planar else 1.0) * grip.least  # beyond where a slip ends
             moving = speed > least and pair.contact.tie != Tie.GLUED
-            moving &= not pair.pressed or grip.status == Grip.FREE
+            if pair.pressed:
+                moving &= grip.status == Grip.FREE and speed > _unbraked(world, pair, g)
             set_grip(pair, g, Grip.SLIPPING if moving else Grip.STUCK)
             if not (moving or pair.pressed) and _starts_creeping(world, pair, g):
                 moving = True
@@ -123,6 +124,19 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
             stopped |= not _is_dead_centre(world, pair, g)
     mark_held(pair)
     return stopped
+
+
+@kernel
+def _unbraked(world: World, pair: Pair, g: int) -> float:
+    """The most slip that a friction could have prevented before it was seen to grow from zero.
+
+    It was within its margin until the last ticks of the clock.
+    """
+    clock, grip, friction, mobility = world.clock, pair.grips[g], pair.contact.frictions[g], 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        mobility = max(mobility, pair.rows[r].mobility)
+    unseen = grip.margin * (clock.now - pair.since) + abs(grip.bounds[0]) * ROUNDING * clock.elapsed
+    return 2 * mobility * unseen
 
 
 @kernel

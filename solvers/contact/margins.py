@@ -104,7 +104,9 @@ def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: f
         if grip.status == Grip.FREE:  # until its coefficient is no longer zero
             for k in range(degree + 1):
                 c[k] = -grip.bounds[k]
+            margin = _margin(world, pair, friction.first, degree, wait)
             wait = _watch_room(world, island, pair, friction.first, degree, wait)
+            grip.margin = max(grip.margin, margin) if pair.cause == Cause.NONE else grip.margin
         elif grip.status == Grip.STUCK:
             wait = _watch_cone(world, island, pair, g, degree, wait)
     return wait

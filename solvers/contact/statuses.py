@@ -118,6 +118,7 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
     if smooth and not (world.blocks > 1 and grip.motion):
         set_grip(pair, g, Grip.FREE)
     grip.ended = grip.slowing = grip.warm = 0
+    grip.margin = 0.0
 
 
 @kernel

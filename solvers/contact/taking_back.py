@@ -14,14 +14,20 @@ from .tolerances import STILL
 
 
 @kernel
-def take_back_slips(world: World, body: Body) -> None:
-    """Let a body's frictions stick again, where they have broken away but not moved."""
+def take_back_slips(world: World, body: Body, answered: bool) -> None:
+    """Let a body's frictions stick again, where they have broken away but not moved.
+
+    Unless the switch has `answered` the slip, only those that gave way just now for want of a load.
+    """
     events = -1
     while events != world.counts.events:  # only the latest event can be taken back
         events, index = world.counts.events, body.first_pair
         while index >= 0:
-            _take_back(world, world.engine.pairs[index])
-            index = following(world.engine.pairs[index], body)
+            pair = world.engine.pairs[index]
+            unloaded = pair.decided == world.clock.instant and pair.contact.friction_count > 0
+            if answered or (unloaded and pair.grips[0].open and pair.grips[0].bound == 0):
+                _take_back(world, pair)
+            index = following(pair, body)
 
 
 @kernel

@@ -5,6 +5,9 @@ from math import inf
 from ..kernel.constants import TINY, Array
 from ..kernel.pointers import kernel
 
+FEWEST_TERMS = 5
+"""Of a series whose last terms tell how far it holds."""
+
 
 @kernel
 def larger(largest: float, size: float) -> float:
@@ -35,7 +38,7 @@ def shrinkage(excess: float, degree: int) -> float:
 @kernel
 def valid_for(c: Array[float], degree: int, scale: float, rtol: float, step: float) -> float:
     """`step`, shortened until the last terms of a series are within `rtol` of the others."""
-    if degree < 4:
+    if degree + 1 < FEWEST_TERMS:
         return step
     last, previous = abs(c[degree]), abs(c[degree - 1])
     for _ in range(8 if 0 < last + previous < inf else 0):

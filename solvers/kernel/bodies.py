@@ -76,6 +76,7 @@ class Body(Struct):
     stiff_steps: int  # in a row, that stability has bounded
     switch_after: int  # so many of those
     overflowed: int  # the instant at which its series last did
+    line: float  # its last step, if that was a straight line; else 0
     tried: int  # and at which an implicit step was last tried
     held_mode: int  # whose held quantities are being recorded, or -1
     stale: int

@@ -63,6 +63,7 @@ class FrictionState(Struct):
     kinetic: float
     static: float
     bounds: Array[float]  # series
+    margin: float  # within which its bound counts as zero, while it is free
     # The cone problem
     open: int  # its force is to be decided
     coefficient: float

@@ -137,10 +137,22 @@ def _measure_noise(world: World, members: Array[int], count: int, pairs: int) ->
         pair = world.engine.pairs[world.group.pairs[i]]
         for r in range(pair.contact.rows):
             own = pair.rows[r]
-            own.force_noise = max(own.force_noise, abs(own.forces[SPARE] - own.forces[0]))
+            jitter = abs(own.forces[SPARE] - own.forces[0])
+            own.force_noise = max(own.force_noise, jitter, _holding_noise(world, pair, own))
         for g in range(pair.contact.friction_count if pair.pressed else 0):
             if pair.grips[g].status == Grip.SLIPPING and pair.contact.frictions[g].size > 1:
                 _allow_for_heading(world, pair, g)
+
+
+@kernel
+def _holding_noise(world: World, pair: Pair, own: Row) -> float:
+    """The force that holds a row takes up the rounding errors in the rates of its speeds."""
+    noise = 0.0
+    for column in range(pair.contact.columns if own.mobility > 0 else 0):
+        if own.gradient[column] != 0:
+            freedom = world.engine.freedoms[freedom_of(pair, column)]
+            noise += abs(own.gradient[column]) * freedom.body.rate_noise[freedom.column]
+    return noise / own.mobility if noise > 0 and own.held else 0.0
 
 
 @kernel
@@ -206,7 +218,7 @@ def _excess(
         for r in range(pair.contact.rows if pair.pressed else 0):
             own, scale = pair.rows[r], force_scale(world, pair, r)
             miss = abs(value_at(own.forces, degree - 1, step) - own.forces[SPARE])
-            if miss > own.force_noise:
+            if not miss <= own.force_noise:
                 worst = larger(worst, miss / (10 * rtol * (scale + abs(own.forces[SPARE]))))
             if not own.held:
                 worst = larger(worst, _slip_excess(own, degree, step, scale))
@@ -244,6 +256,6 @@ def _body_excess(world: World, body: Body, step: float, largest: float) -> float
         for k in range(body.degree - 1, -1, -1):
             held = held * step + row(body, k)[column]
         miss = abs(held - state[column]) / max(1.0, abs(held))
-        if miss > (NOISE if world.engine.slide_count == 1 else 100 * SHARED):
+        if not miss <= (NOISE if world.engine.slide_count == 1 else 100 * SHARED):
             worst = larger(worst, miss / world.settings.rtol)
     return worst

@@ -73,7 +73,7 @@ def _clear_pairs(world: World) -> None:
 
 @kernel
 def _begin_body(world: World, body: Body) -> None:
-    body.time = body.time_low = body.residual = 0.0
+    body.time = body.time_low = body.residual = body.line = 0.0
     body.stale = body.shifted = body.anchored = 0
     body.order = world.settings.full_order
     body.in_review = body.resting = body.sliding = body.jumped = 0

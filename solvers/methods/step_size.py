@@ -5,18 +5,18 @@ do. The last terms cannot see what begins at a higher power, as a start from res
 `defect` then checks the end of the step.
 """
 
-from math import inf
+from math import inf, sqrt
 
 from ..contact.margins import watch_pair
 from ..contact.pairs import force_scale, slip_speed
 from ..events.record import keep_forces
 from ..events.schedule import fail, whole_run
 from ..events.series import give_up, row, set_degree
-from ..events.truncation import larger, trusted, valid_for
+from ..events.truncation import FEWEST_TERMS, larger, trusted, valid_for
 from ..kernel.bodies import Body
 from ..kernel.constants import ORDER, TINY, Array, Grip, Role, Status
 from ..kernel.contacts import Pair
-from ..kernel.pointers import EPSILON, kernel
+from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
 from .collocation import GROWTH, WORTHWHILE
 from .defect import checked_step
@@ -47,6 +47,8 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
     settings = world.settings
     horizon, stiff, broken, degree = inf, False, 0, ORDER
     largest = _largest_state(world, members, count)
+    if pairs or world.bodies[members[0]].sliding:
+        horizon = _cut_where_forces_end(world, members, count, pairs)
     for i in range(count):
         body = world.bodies[members[i]]
         own, bound = _estimate(world, body, largest)
@@ -79,10 +81,43 @@ def choose_step(world: World, members: Array[int], count: int, pairs: int) -> No
         if shorter < step:
             horizon = step = shorter
     for i in range(count):
-        world.bodies[members[i]].horizon, world.bodies[members[i]].next_guard = horizon, step
+        body = world.bodies[members[i]]
+        body.horizon, body.next_guard, body.line = horizon, step, step if degree == 1 else 0.0
     for i in range(0 if settings.classical else count):
         _note_stiffness(world.bodies[members[i]], stiff)
     _check_progress(world, world.bodies[members[0]], stiff and not pairs)
+
+
+@kernel
+def _cut_where_forces_end(world: World, members: Array[int], count: int, pairs: int) -> float:
+    """Near a root of zero the series of a force may overflow, though it holds the states still.
+
+    Return the longest step: at first a few ticks, if too few terms are left to judge one by.
+    """
+    orders = top = world.bodies[members[0]].degree
+    for i in range(pairs):
+        pair = world.engine.pairs[world.group.pairs[i]]
+        for r in range(pair.contact.rows if pair.pressed else 0):
+            orders = _finite_orders(pair.rows[r].forces, 1, orders)
+        for g in range(pair.contact.friction_count if pair.pressed else 0):
+            orders = _finite_orders(pair.grips[g].bounds, 1, orders)
+    for i in range(count):
+        body = world.bodies[members[i]]
+        for j in range(body.mode.surface_count if body.sliding else 0):
+            share = offset(body.series, body.mode.surfaces[j].share)
+            orders = _finite_orders(share, body.kind.width, orders)
+    for i in range(count if orders < top else 0):
+        set_degree(world.bodies[members[i]], orders)
+    tick = max(EPSILON * world.clock.elapsed, world.bodies[members[0]].line)
+    return 16 * tick if orders < min(top, FEWEST_TERMS) else inf
+
+
+@kernel
+def _finite_orders(series: Array[float], stride: int, orders: int) -> int:
+    """`orders`, less the last ones that have no value. One is always left."""
+    while orders > 1 and not abs(series[(orders - 1) * stride]) < 1 / TINY:
+        orders -= 1
+    return orders
 
 
 @kernel
@@ -298,7 +333,9 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
             if top == 1 or -FIRST_TICKS * EPSILON * tick < _singularity(body, top) < 0:
                 set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
                 body.overflowed = world.clock.instant
-                return min(max(tick, 1 / _size(body, 1)), whole_run(world.settings)), False
+                # The end of a long level line might be right by chance, so it starts short.
+                longest = max(sqrt(EPSILON) * world.clock.elapsed, 16 * body.line)
+                return min(max(tick, 1 / _size(body, 1)), longest, whole_run(world.settings)), False
             set_degree(body, top)
         while top > 0 and _size(body, top) == 0:
             top -= 1

@@ -193,8 +193,8 @@ def _act(world: World, body: Body) -> None:
             move_rows(world.clock, body, body.degree if body.coupled else 2)
         transition = body.mode.transitions[body.which]
         fire(world, body)
-        if transition.answers_slip and body.first_pair >= 0 and not world.settings.stepping:
-            take_back_slips(world, body)
+        if transition.flips and body.first_pair >= 0 and not world.settings.stepping:
+            take_back_slips(world, body, transition.answers_slip != 0)
     mark_stale(world.schedule, body)
 
 

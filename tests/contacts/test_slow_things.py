@@ -164,3 +164,38 @@ def test_a_slow_kick_after_a_fast_slide_is_kept(solver):
 def test_friction_in_a_plane_may_fade_until_it_underflows():
     tables = pad(10, "exp(-100*t)/2", ["x_dot", "y_dot"], load="exp(-100*t)", friction=1)
     assert travel(tables, "event") == 0
+
+
+HERTZ = "max(t - 1, 0)^1.5"
+ALARM = pytest.mark.xfail(reason="a creep of 1e-39 is the whole motion, and has a warning")
+
+
+@pytest.mark.parametrize("slip", ["x_dot", ["x_dot", "y_dot"]])
+@pytest.mark.parametrize(
+    ("onset", "solver"),
+    [("t", None), ("1 - cos(t)", None), (HERTZ, "event"), pytest.param(HERTZ, None, marks=ALARM)],
+)
+def test_static_friction_holds_a_push_that_grows_from_zero_with_the_load(onset, slip, solver):
+    tables = pad(2, f"0.4*({onset})", slip, load=onset, friction=0.3, static_friction=0.5)
+    assert travel(tables, solver) == pytest.approx(0, abs=1e-15)
+
+
+@pytest.mark.parametrize("onset", ["sqrt(t)", "1 - cos(t)"])
+def test_so_it_does_where_the_load_is_solved_for(onset):
+    floor = {"point": ["x", "y"], "friction": 0.3, "static_friction": 0.5}
+    forces = {"x": f"0.4*({onset})", "y": f"-abs({onset})"}
+    tables = pad(8, 0) | {"contacts": {"floor": floor}, "forces": forces}
+    assert travel(tables, "event") == pytest.approx(0, abs=1e-15)
+
+
+def test_a_breakaway_is_found_under_a_load_whose_series_overflows():
+    slid = (3**4 - 1) / 12 - (3**3.5 - 1) / 8.75 + 2 * (1 / 2.5 - 1 / 3)
+    assert travel(pad(3, "t^2", load="t^1.5", friction=1), "event") == pytest.approx(slid)
+
+
+@pytest.mark.parametrize("t_end", [10, 1e4])
+def test_a_push_that_leaves_a_root_is_felt_however_late_the_end(t_end):
+    push = stickslip.from_equations({"x": "t^1.5*exp(-t)"}, {"x": 0}, t_end=10 * t_end)
+    assert stickslip.simulate(push, solver="event").summary()["state"]["x"] == pytest.approx(
+        0.75 * np.sqrt(np.pi)
+    )
