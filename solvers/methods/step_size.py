@@ -163,7 +163,7 @@ def _note_stiffness(body: Body, stiff: bool) -> None:
 def watch_group(world: World, degree: int, wait: float) -> float:
     """`wait`, shortened to the first guard of the group's pairs, whose forces are recorded."""
     group = world.group
-    least = min(wait, max(EPSILON * world.clock.now, 1e-100))
+    least = min(wait, max(EPSILON * max(world.clock.now, abs(world.clock.t)), 1e-100))
     for i in range(group.pair_count):
         if not group.outdated:
             wait = watch_pair(world, world.engine.pairs[group.pairs[i]], degree, wait)
