@@ -19,6 +19,8 @@ from .experiments.dynamics.poincare import poincare as poincare
 from .experiments.fit import fit as fit
 from .experiments.loading import load as load
 from .experiments.rerun import rerun as rerun
+from .experiments.run import Run as Run
+from .experiments.run import open_run as open_run
 from .experiments.sensitivities.study import sensitivity as sensitivity
 from .experiments.simulation import simulate as simulate
 from .experiments.simulation import simulate_many as simulate_many
@@ -32,8 +34,6 @@ from .models.mechanics.touch import Touch as Touch
 from .models.tracing.function import from_function as from_function
 from .solvers.methods.fixed.multistep import Multistep as Multistep
 from .solvers.methods.fixed.tableau import Tableau as Tableau
-from .storage.run import Run as Run
-from .storage.run import open_run as open_run
 from .storage.study import open_study as open_study
 from .storage.study import save_study as save_study
 from .views.export import export as export

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 from ..storage.estimate import TRUSTED
 
 if TYPE_CHECKING:
-    from ..storage.run import Run
+    from ..experiments.run import Run
 
 MOST = 6
 UNKNOWN = "?"

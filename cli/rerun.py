@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """Repeat a stored run or study, and say whether it matches. If not, the exit status is 1."""
     from ..experiments.rerun import rerun
+    from ..experiments.run import Run
     from ..storage.files import check_writable
-    from ..storage.run import Run
     from ..storage.study import save_study
 
     if out:

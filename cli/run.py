@@ -13,7 +13,7 @@ from . import options
 from .options import Atol, Events, Force, Json, Out, Rtol, Set, Solver, Step, print_table
 
 if TYPE_CHECKING:
-    from ..storage.run import Run
+    from ..experiments.run import Run
 
 MOST_ROWS = 30
 MOST_COLUMNS = 10
@@ -92,7 +92,7 @@ def _resumption(
     file: str, changes: dict[str, Any], settings: Mapping[str, Any]
 ) -> Callable[[], "Run"]:
     """``--set`` then takes ``t_end``, parameters, states and the keys of ``[solver]``."""
-    from ..storage.run import open_run
+    from ..experiments.run import open_run
 
     t_end = changes.pop("t_end", None)
     keys = [key for key in changes if key.startswith("solver.")]

@@ -17,10 +17,10 @@ from ..solvers.registry import refuse_ignored
 from ..storage.files import PathLike
 from ..storage.hdf5 import read_attributes, reading
 from ..storage.record import methods_of, record_of, settings_of
-from ..storage.run import Prelude, Run, open_run
 from ..storage.study import Study, arguments_of, groups_of, open_study, problems_of
 from .loading import stored_scenario
 from .resume import repeated_start
+from .run import Prelude, Run, open_run
 from .simulation import simulate_from
 from .studies import check_arguments, entry_of, function_of
 

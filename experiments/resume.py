@@ -18,8 +18,8 @@ from ..core.settings import Settings
 from ..solvers.registry import MOREAU, refuse_ignored, resolve
 from ..solvers.solve import solve
 from ..storage.estimate import Inherited
-from ..storage.run import Prelude, Run
 from .loading import stored_scenario
+from .run import Prelude, Run
 from .simulation import simulate_from
 
 

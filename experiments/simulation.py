@@ -15,13 +15,13 @@ from ..core.settings import SolverSettings
 from ..solvers.batch import solve_many
 from ..solvers.registry import EVENT, refuse_ignored, resolve
 from ..storage.alignment import refuse_misaligned
-from ..storage.run import Prelude, Run
 from ..storage.warnings import tally, warn
 from .checking.batches import checked_batch
 from .checking.rows import Rows
 from .checking.sample import sample_of
 from .checking.second import Problem
 from .checking.single import checked_run
+from .run import Prelude, Run
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -12,8 +12,8 @@ import xarray as xr
 from ..core.errors import ScenarioError, suggestion
 from ..core.scenario import state_key
 from ..core.units import is_si
+from ..experiments.run import Run
 from ..storage.files import PathLike
-from ..storage.run import Run
 from . import style
 from .results import Result, opened, tables
 from .sections import time_unit_of, units_of, with_unit

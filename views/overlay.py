@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from ..core.scene import thinned
-from ..storage.run import Run
+from ..experiments.run import Run
 from .motion.take import Distance, Take
 from .motion.wording import wording_for
 from .sections import amount

@@ -13,11 +13,11 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from ..core.errors import ScenarioError
+from ..experiments.run import Run, open_run
 from ..experiments.studies import entry_of
 from ..storage.files import PathLike
 from ..storage.hdf5 import read_attributes
 from ..storage.record import record_of
-from ..storage.run import Run, open_run
 from ..storage.study import open_study
 from .browser.film import film
 from .motion import graphs

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..storage.run import Run
+from ..experiments.run import Run
 from . import friction, steps
 from .motion import graphs
 from .motion.panels import panels

@@ -12,9 +12,9 @@ from ...core.scenario import Scenario
 from ...core.settings import StudySettings
 from ...solvers.runtime.system import MAX_DERIVATIVES
 from ...solvers.solve import initial_values
-from ...storage.run import Run
 from ...storage.study import as_study
 from ..outputs import Output, Outputs, read_outputs
+from ..run import Run
 from ..sweeps.factors import unit
 from .cycle import fewest_returns, measured, once_around, orbit_warnings
 from .legs import first_warnings, prepared

@@ -255,7 +255,8 @@ def _body_excess(world: World, body: Body, step: float, largest: float) -> float
         column, held = body.mode.surfaces[i].share, 0.0
         for k in range(body.degree - 1, -1, -1):
             held = held * step + row(body, k)[column]
-        miss = abs(held - state[column]) / max(1.0, abs(held))
+        blur = BAND * abs(world.clock.t * row(body, 1)[column])  # by the clock's last digit
+        miss = (abs(held - state[column]) - blur) / max(1.0, abs(held))
         if not miss <= (NOISE if world.engine.slide_count == 1 else 100 * SHARED):
             worst = larger(worst, miss / world.settings.rtol)
     return worst

@@ -199,3 +199,11 @@ def test_a_push_that_leaves_a_root_is_felt_however_late_the_end(t_end):
     assert stickslip.simulate(push, solver="event").summary()["state"]["x"] == pytest.approx(
         0.75 * np.sqrt(np.pi)
     )
+
+
+@pytest.mark.parametrize("by_sign", [0, 1])
+def test_a_breakaway_is_passed_when_the_clock_counts_from_1970(by_sign):
+    push = f"t - 1.7e9 - {by_sign}*sign(x_dot)/2"
+    tables = pad(1.7e9 + 3, push, friction=(1 - by_sign) / 2) | {"t_start": 1.7e9}
+    tables |= {"solver": {"max_steps": 2000}}
+    assert travel(tables, "event") == pytest.approx(2.5**3 / 6)

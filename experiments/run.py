@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from html import escape
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
@@ -19,12 +18,12 @@ from ..core.scene import Drawing, draw
 from ..core.settings import Settings
 from ..core.signals import contact_signals
 from ..core.units import magnitude
-from .estimate import Estimate, Inherited
-from .files import PathLike
-from .hdf5 import read_groups, reading, write_groups
-from .motion import motion_from, motion_groups
-from .record import Record, provenance, record_of, settings_of, to_json
-from .signals import evaluated, interpolated
+from ..storage.estimate import Estimate, Inherited
+from ..storage.files import PathLike
+from ..storage.hdf5 import read_groups, reading, write_groups
+from ..storage.motion import motion_from, motion_groups
+from ..storage.record import Record, provenance, record_of, settings_of, to_json
+from ..storage.signals import evaluated, interpolated
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -211,11 +210,10 @@ class Run:
         scenario
             Needed only for an opened run of a model that was written in Python.
         """
-        # Reading a scenario and solving it belong to a layer above, which only this call needs.
-        work = import_module("..experiments.resume", __package__)
+        from .resume import resume  # opening a run loads no solver
+
         t_end = magnitude("t_end", t_end, self.motion.layout.time_unit)
-        run: Run = work.resume(self, t_end, changes or {}, scenario, settings)
-        return run
+        return resume(self, t_end, changes or {}, scenario, settings)
 
     @property
     def is_live(self) -> bool:
