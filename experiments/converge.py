@@ -27,11 +27,12 @@ from .accuracy.dataset import groups, stability
 from .accuracy.order import (
     AGREEMENT,
     COARSE,
-    TREND_RUNS,
     Fit,
     agrees,
+    arrives,
     drifts,
     fit_order,
+    holds,
     is_bent,
     is_straight,
 )
@@ -430,7 +431,7 @@ def _settled(
     hold from run to run is that of a feature which the steps are only beginning to resolve.
     """
     sizes, settings = _sizes(reference, trials), trials[0].settings
-    # Events and adaptive steps scatter the errors, and a few slopes then move one way by chance.
+    # Events and adaptive steps scatter the errors, and two slopes always move one way.
     scatters = settings.step is None or len(reference.motion.log.time) > 0
 
     def judged(fit: Fit, errors: list[float]) -> Fit:
@@ -443,13 +444,15 @@ def _settled(
             return fit._replace(order=np.nan, verdict="unsettled")
         last = slice(0 if scatters else -4, None)
         moves = drifts(runs[0][last], runs[1][last], predicted[0])
-        if moves and (not scatters or fit.used.sum() >= TREND_RUNS):
+        if moves and (not scatters or fit.used.sum() >= FEWEST_RUNS):
             return fit._replace(order=np.nan, verdict="unsettled")
         if any(agrees(fit.order, "trend", own) for own in predicted):
             return fit
         finest = [*compress(trials, fit.used)][-1]
         is_small = finest.error < COARSE * reference.sizes[finest.state_errors.argmax()]
-        if is_small and is_straight(*runs) and not fit.order > predicted[0]:
+        if is_small and (
+            holds(*runs, fit.order) if fit.order > predicted[0] else is_straight(*runs)
+        ):
             return fit
         return fit._replace(order=np.nan, verdict="unsettled")
 
@@ -461,12 +464,13 @@ def _settled(
 
 
 def _unless_drifting(fit: Fit, sizes: Floats, errors: Floats, predicted: list[float]) -> Fit:
-    """A line is no order if theory predicts none such, and its last three slopes move one way."""
+    """A line is no order if theory predicts none such, and its last three slopes drift away."""
     end = np.flatnonzero(fit.used)[-1] + 1
     last = np.flatnonzero((sizes[:end] > 0) & (errors[:end] > 0))[-4:]
     if len(last) < 4 or any(abs(fit.order - own) <= AGREEMENT for own in predicted):
         return fit
-    if not drifts(sizes[last], errors[last], np.nan):
+    runs = sizes[last], errors[last]
+    if not drifts(*runs, np.nan) or any(arrives(*runs, own) for own in predicted):
         return fit
     return Fit(np.nan, "unsettled", np.isin(np.arange(len(sizes)), last))
 

@@ -26,6 +26,7 @@ from .accuracy.tables import (
     WORK,
     about_evaluations,
     drift_headings,
+    least_error,
     quickest_runs,
     quickest_section,
     runs_table,
@@ -48,7 +49,7 @@ from .motion.scenes import scenes
 from .motion.take import Distance, Events, Take, changing
 from .overlay import solver_label
 from .scene import paint_still, still
-from .sections import Section, figure_sections, headed, with_unit
+from .sections import Section, amount, figure_sections, headed, with_unit
 from .style import PALE, label, legend, literal, panels, pen, subplots
 
 MAX_STATES = 6
@@ -123,12 +124,13 @@ def sections(study: xr.DataTree) -> list[Section]:
         del accuracy["sequence_agrees"]
     measured = f"{about_errors(study)[0]} Each is in its state's own unit."
     work = {**setting_headings(unit), "atol": "absolute tolerance", **WORK}
+    least = amount(least_error(study), digits=2)
     timing = "The setting of each solver, and what its run cost." + about_evaluations(study)
     return [
         Section("Accuracy", measured, headed(runs, accuracy)),
         *states_section(study, by_solver=True),
         Section("Work", timing, headed(runs, work)),
-        quickest_section(quickest_runs(study), {"solver": "solver"}),
+        quickest_section(quickest_runs(study), {"solver": "solver"}, least),
         *figure_sections(figures(study), CAPTIONS),
     ]
 

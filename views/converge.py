@@ -11,22 +11,33 @@ from ..experiments.accuracy.trial import STEADY
 from ..solvers.methods.fixed import METHODS
 from ..solvers.methods.theory import BDF_ORDER, STABLE
 from .accuracy.charts import COSTS, DRIFT, by_solver, draw_errors, drift_figure, error_labels
-from .accuracy.orders import observed, order_of, orders_section, slopes, zero_instability
+from .accuracy.orders import (
+    ABOUT_SLOPES,
+    observed,
+    order_of,
+    orders_section,
+    slopes,
+    with_slopes,
+    zero_instability,
+)
 from .accuracy.tables import (
     ERROR,
+    FIT,
     WORK,
     about_evaluations,
+    least_error,
     quickest_runs,
     quickest_section,
     runs_table,
     setting_headings,
+    sloped_runs,
     solver_names,
     states_section,
     where_measured,
 )
 from .accuracy.words import about_errors, about_events, about_reference, count, quickest
 from .finding import Finding
-from .sections import Section, figure_sections, headed, with_unit
+from .sections import Section, amount, figure_sections, headed, with_unit
 from .style import GREY, label, legend, literal, panels, pen, subplots
 
 _LAMBDA = "\N{GREEK SMALL LETTER LAMDA}"
@@ -54,11 +65,6 @@ _ON_AN_OSCILLATOR = (
     " A method that tells positions from velocities cannot solve that equation, so its region is "
     f"that for an oscillator whose eigenvalues are {_LAMBDA} and its conjugate: "
     f"x'' = 2 Re({_LAMBDA}) x' - |{_LAMBDA}|\N{SUPERSCRIPT TWO} x."
-)
-
-_RUNS = (
-    "Each solver's runs, from coarse to fine. The slope is that of log(error) against log(step) "
-    "from the run before. The order is that of the least-squares line through the runs used."
 )
 
 _MEAN_STEP = (
@@ -103,10 +109,11 @@ def findings(study: xr.DataTree) -> list[Finding]:
             found.append(Finding(words, "event order", see="All runs", solver=name, slopes=own))
         elif np.isfinite(row["event_order"]):
             order = observed(study, row, "event_", solver=name)
-            timed.append(Finding("{order} for {solver}", order=order, solver=name))
+            clause = Finding("{order} for {solver}", order=order, solver=name)
+            timed.append(with_slopes(clause, study, str(name), "event_"))
     if timed:
         words = "At these steps, the times of events show order {orders}."
-        found.append(Finding(words, "event order", see="Orders", orders=timed))
+        found.append(Finding(words, "event order", see="All runs", orders=timed))
     basis = *about_errors(study), *about_events(study), *about_reference(study)
     found += filter(None, (zero_instability(study, name) for name in solver_names(study["orders"])))
     return [*found, *_left_out(study), quickest(study), *basis]
@@ -119,24 +126,21 @@ def sections(study: xr.DataTree) -> list[Section]:
     events = {
         "sequence_agrees": "same events",
         "event_error": with_unit("error of event times", unit),
+        "event_slope": "slope of event times",
         "event_fitted": "used for the order of event times",
     }
-    runs = _as_used(study)
-    # Older files hold no mean step.
-    sizes = runs["step"].fillna(runs.get("mean_step", np.nan))
-    runs = runs.assign(mean_step=sizes.where(runs["step"].isna()), slope=_slopes(runs, sizes))
+    runs = sloped_runs(study)
     accuracy = {
         **settings,
         "mean_step": with_unit("mean step", unit),
         "status": "result",
         **ERROR,
-        "slope": "slope",
-        "fitted": "used for the order",
+        **FIT,
         **(events if has_events else {}),
     }
     if runs["status"].eq("ok").all():
         del accuracy["status"]
-    about_runs = _RUNS + _MEAN_STEP.format(STEADY) * bool(runs["mean_step"].notna().any())
+    about_runs = ABOUT_SLOPES + _MEAN_STEP.format(STEADY) * bool(runs["mean_step"].notna().any())
     notes = {
         "work-precision": about_evaluations(study),
         "stability": _ON_AN_OSCILLATOR * any(map(_needs_pairs, solver_names(study["orders"]))),
@@ -145,26 +149,11 @@ def sections(study: xr.DataTree) -> list[Section]:
     return [
         orders_section(own["orders"], where_measured(study)),
         *figure_sections(figures(study), captions),
-        quickest_section(quickest_runs(study), settings),
+        quickest_section(quickest_runs(study), settings, amount(least_error(study), digits=2)),
         *states_section(study, by_solver=False),
         Section("All runs", about_runs, headed(runs, accuracy)),
         Section("Work", "What the same runs cost.", headed(runs, {**settings, **WORK})),
     ]
-
-
-def _as_used(study: xr.DataTree) -> pd.DataFrame:
-    """The runs, of which none counts as fitted where the fit gave no order."""
-    runs, orders = tables(study)["runs"], tables(study)["orders"]
-    for prefix in ("", "event_"):
-        runs[f"{prefix}fitted"] &= orders[f"{prefix}order"].notna()[runs.index].to_numpy()
-    return runs
-
-
-def _slopes(runs: pd.DataFrame, sizes: pd.Series) -> pd.Series:
-    """Of the error against the step, from each solver's run before, if both are above round-off."""
-    errors = runs["error"].where(runs["error"] > runs["floor"])
-    rise, span = (each.apply(np.log).groupby(level=0).diff() for each in (errors, sizes))
-    return (rise / span.where(span != 0)).round(2)
 
 
 def _needs_pairs(solver: str) -> bool:
@@ -172,10 +161,11 @@ def _needs_pairs(solver: str) -> bool:
 
 
 def _left_out(study: xr.DataTree) -> Iterator[Finding]:
-    runs = _as_used(study)
+    runs = sloped_runs(study)
     ok, used = runs["status"] == "ok", runs["fitted"] | runs["event_fitted"]
+    endings = runs["status"].replace({"refused": "ended in a refusal"})
     for topic, chosen, what in (
-        ("lost", ~ok, "diverged, failed or were refused"),
+        *(("lost", endings == ending, ending) for ending in endings[~ok].unique()),
         ("other events", ok & (runs["departure"] != ""), "had other events than the reference"),
     ):
         if chosen.any():

@@ -34,6 +34,9 @@ MARGIN = 10
 CHANCE = 3
 """An input without effect has a rank correlation within this over the root of the runs' number."""
 
+FOLLOWS = 0.5
+"""From this rank correlation on, one value is said to move with another."""
+
 LEAST_RUNS = 5
 """Chance puts n runs in order, rising or falling, 2 times in n!: from here on, in under 5%."""
 
@@ -44,6 +47,8 @@ _NOISY = (
     "The spread of {names} is within ten times the solver's error or tolerance, so no trend can be "
     "told."
 )
+
+_UNTOLD = "These findings cover only the first results, and leave out {names}."
 
 CAPTIONS = {
     "maps": ("Maps", "Each result as a colour, over the two values that were varied."),
@@ -97,6 +102,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
     results, columns = _results(sample, names), _columns(sample, names)
     own = [_label(runs[name]) for name in runs if "expression" in runs[name].attrs]
     told = list(dict.fromkeys([*own, *results]))[:MAX_TOLD]
+    untold = [name for name in own if name not in told]
     largest = max(np.abs(v).max(initial=0, where=np.isfinite(v)) for v in columns.values())
     has_result = ~np.isin(sample["status"].to_numpy(), FAILURES)
     least = _least_changes(study, {name: results[name] for name in told if name in results})
@@ -119,6 +125,7 @@ def findings(study: xr.DataTree) -> list[Finding]:
             )
             for n in told
         ),
+        *([Finding(_UNTOLD, "untold", names=listed(untold, most=12))] if untold else []),
         *([Finding(_NOISY, "tolerance", names=listed(noisy))] if noisy else []),
         Finding("The runs ended as follows: {endings}.", "endings", endings=endings),
         *about_spans(study),
@@ -211,7 +218,7 @@ def _trend(result: pd.Series, least: float, inputs: pd.DataFrame, is_grid: bool)
     ranks = known.rank().corrwith(levels.rank())
     driver = ranks.abs().idxmax()
     is_balanced = len(ranks) == 1 or (is_grid and len(known) == known.nunique().prod())
-    if abs(ranks[driver]) < max(0.5, 0 if is_balanced else CHANCE / len(known) ** 0.5):
+    if abs(ranks[driver]) < max(FOLLOWS, 0 if is_balanced else CHANCE / len(known) ** 0.5):
         return None
     source = f"Spearman's, of {result.name} and {driver}, with values too close to tell as ties"
     rank = Number(round(ranks[driver], 2), source=source)
@@ -221,6 +228,10 @@ def _trend(result: pd.Series, least: float, inputs: pd.DataFrame, is_grid: bool)
     words += ")"
     if len(ranks) == 1 and (turns := _turns(result, known[driver], least)):
         words, facts["turns"] = words + ", but is {turns}", turns
+    ties = known.drop(columns=driver).rank().corrwith(known[driver].rank()).abs()
+    if len(tied := ties.index[ties >= FOLLOWS]):
+        words += ", though {driver} varies together with {tied} here, so their effects are mixed"
+        facts["tied"] = listed(tied)
     return Finding(words, driver=driver, rank=rank, **facts)
 
 

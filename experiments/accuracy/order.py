@@ -115,6 +115,24 @@ def drifts(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
     return bool(abs(changes.sum()) > AGREEMENT and not changes.min() < 0 < changes.max())
 
 
+def arrives(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
+    """Whether three slopes or more come ever nearer to `order`.
+
+    They start within the share `AGREEMENT` of it, and end within `AGREEMENT` itself.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gaps = np.abs(np.diff(np.log(errors)) / np.diff(np.log(sizes)) - order)
+    nearing = len(gaps) > 2 and (np.diff(gaps) < 0).all()
+    return bool(nearing and gaps[0] <= AGREEMENT * order and gaps[-1] <= AGREEMENT)
+
+
+def holds(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
+    """Whether the runs of a whole trend have slopes that are all `NEAR` its fitted `order`."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slopes = np.diff(np.log(errors)) / np.diff(np.log(sizes))
+    return bool(len(slopes) + 1 >= TREND_RUNS and (np.abs(slopes - order) <= NEAR).all())
+
+
 def is_bent(sizes: ArrayLike, errors: ArrayLike, order: float) -> bool:
     """Whether the slopes from run to run pass the fitted `order` once, and not all agree with it.
 

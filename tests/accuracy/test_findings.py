@@ -14,6 +14,7 @@ from stickslip.solvers.methods.fixed.tableau import radau_iia
 from stickslip.solvers.solve import solve
 from stickslip.views.accuracy.tables import quickest_runs
 from stickslip.views.converge import sections
+from stickslip.views.sections import amount
 
 SOLVERS = ["euler", "heun", "verlet", "rk4", "rk23", "dop853", "event"]
 UNITS = {"q": "rad", "w": "rad/s"}
@@ -400,3 +401,32 @@ def test_an_order_through_scattered_runs_comes_with_their_slopes(swing, grounded
     slopes = np.diff(np.log(runs["error"])) / np.diff(np.log(runs["mean_step"]))
     told = [number.value for number in grounded(study)["order"][0].facts["slopes"].numbers]
     assert sorted(told) == pytest.approx([slopes.min(), slopes.max()])
+
+
+def test_every_run_that_is_left_out_of_the_quickest_is_counted(grounded):
+    """The error doubles with each halving, so three of seven runs beat the finest tenfold."""
+    exact = {"y": "cos(t) + exp(-1e6*t)"}
+    layer = from_equations({"y": "-1e6*(y - cos(t)) - sin(t)"}, {"y": 2}, exact=exact, t_end=0.1)
+    study = stickslip.converge(layer, "implicit-euler", step=0.1 / 2 ** np.arange(7))
+    assert "leaves out 3 of the runs" in grounded(study)["quickest"][0]
+
+
+def test_the_end_of_a_decay_is_reported_as_its_tables_show_it(grounded):
+    decay = from_equations({"y": "-50*y"}, {"y": 1}, exact={"y": "exp(-50*t)"}, t_end=1)
+    steps = np.array([0.1, 0.05, 0.02, 0.01, 0.005, 0.0025, 0.00125])
+    study = stickslip.converge(decay, ["implicit-euler", "rk4"], step=steps, error="final")
+    unsettled, _ = grounded(study)["order"]
+    slopes = np.diff(np.log((1 + 50 * steps) ** (-1 / steps) - np.exp(-50))) / np.diff(
+        np.log(steps)
+    )
+    assert [each.value for each in unsettled.numbers] == pytest.approx(
+        [*slopes[[1, -1]], *steps[[1, -1]]]
+    )
+    assert study["orders"]["order"].sel(solver="rk4") == pytest.approx(4, abs=0.15)
+    least = amount(study["runs"]["floor"].min().item(), digits=2)
+    assert f"Errors below {least} count as equal" in "".join(s.caption for s in sections(study))
+
+
+def test_a_budget_that_runs_use_up_is_named(swing, grounded):
+    study = stickslip.converge(swing, "euler", step=[0.1, 0.001], max_steps=500)
+    assert grounded(study)["lost"][0].startswith("1 of the 2 runs used up max_steps")

@@ -13,12 +13,12 @@ from ...solvers.methods.theory import STABLE
 from ...solvers.registry import ADAPTIVE
 from ..finding import Finding, Number, cite
 from ..sections import Section, headed
-from .tables import acts_late, runs_table, solver_names, where_measured
+from .tables import acts_late, runs_table, sloped_runs, solver_names, where_measured
 from .words import error_of
 
 VERDICTS = {
     "asymptotic": "runs lie on a line",
-    "trend": "runs scatter about a line",
+    "trend": "runs scatter about a line, or are only two",
     "unsettled": "the slope has not settled",
     "exact": "exact but for round-off",
     "round-off": "too few runs above round-off",
@@ -31,6 +31,12 @@ VERDICTS = {
     "undetermined": "too few runs gave a result",
     "no events": "",
 }
+
+ABOUT_SLOPES = (
+    "Each solver's runs, from coarse to fine. The slope is that of log(error) against log(step), "
+    "from the last run before whose error is above round-off. The order is that of the "
+    "least-squares line through the runs used."
+)
 
 _LATE = Finding(
     "Each event is handled at the end of its step, which can cost an error of first order",
@@ -93,16 +99,19 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
         words += ". Only two runs show it" if "cause" in facts else ", though only two runs show it"
     elif row["verdict"] == "trend" and "mean_step" in study["runs"]:  # older files lack it
         words, facts["slopes"] = words + ". From run to run, {slopes}", slopes(study, solver)
-    return Finding(f"{words}.", "order", see="Orders", **facts)
+    return Finding(f"{words}.", "order", see="All runs" if "slopes" in facts else "Orders", **facts)
 
 
 def slopes(study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
-    """The slopes between the fitted runs. The `prefix` ``event_`` is for events."""
-    runs = runs_table(study).loc[[solver]]
-    runs = runs[runs[f"{prefix}fitted"]]
-    sizes = runs["step"].fillna(runs["mean_step"])
-    rise, span = (np.diff(np.log(own)) for own in (runs[f"{prefix}error"], sizes))
-    found = rise[span != 0] / span[span != 0]
+    """The table's slopes from the first fitted run to the last, which are named if it has more.
+
+    The `prefix` ``event_`` is for events.
+    """
+    runs = sloped_runs(study).reset_index()
+    runs = runs[runs["solver"] == solver]
+    fitted = runs.index[study["runs"][f"{prefix}fitted"].to_numpy()[runs.index]]
+    listed = runs[f"{prefix}slope"].dropna()
+    found = listed.loc[fitted[0] + 1 : fitted[-1]].to_numpy()
     source, changes = f"slope of log runs/{prefix}error against log step", np.diff(found)
     words, ends = "the slope goes from {first} to {last}", found[[0, -1]]
     if not len(changes):
@@ -110,7 +119,26 @@ def slopes(study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
     elif changes.min() < 0 < changes.max():
         words, ends = "the slope varies between {first} and {last}", np.sort(found)[[0, -1]]
     first, last = (Number(float(slope), source=source, digits=2) for slope in ends)
-    return Finding(words, first=first, last=last)
+    if len(found) == len(listed):
+        return Finding(words, first=first, last=last)
+    name, noun = ("step", "step") if runs["step"].notna().any() else ("rtol", "tolerance")
+    unit = study["reference"].attrs["time_unit"] * (name == "step")
+    coarse, fine = (
+        Number(float(runs[name][place]), unit, f"runs/{name} of a fitted run")
+        for place in fitted[[0, -1]]
+    )
+    words += f" as the {noun} falls from {{coarse}} to {{fine}}"
+    return Finding(words, first=first, last=last, coarse=coarse, fine=fine)
+
+
+def with_slopes(clause: Finding, study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
+    """A clause on an order, followed by the slopes if its runs scatter."""
+    verdict = study["orders"][f"{prefix}verdict"].sel(solver=solver).item()
+    if verdict != "trend" or "mean_step" not in study["runs"]:  # older files lack it
+        return clause
+    return Finding(
+        clause.template + " ({slopes})", **clause.facts, slopes=slopes(study, solver, prefix)
+    )
 
 
 def _too_coarse(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | None:

@@ -14,15 +14,19 @@ from ..finding import Finding, cite
 from ..sections import Section, figure_sections, headed, with_unit
 from ..style import label, legend, literal, panels
 from .charts import COSTS, draw_errors, error_labels
-from .orders import VERDICTS, is_as_predicted, observed, orders_section
+from .orders import ABOUT_SLOPES, VERDICTS, is_as_predicted, observed, orders_section, with_slopes
 from .tables import (
     ERROR,
+    FIT,
     QUICKEST,
     WORK,
+    least_error,
+    outcomes,
     quickest_runs,
     quickest_section,
     runs_table,
     setting_headings,
+    sloped_runs,
     solver_names,
     where_measured,
 )
@@ -74,7 +78,14 @@ def sections(study: xr.DataTree) -> list[Section]:
     units = {each["reference"].attrs["time_unit"] for each in problems.values()}
     settings = {"problem": "problem", **setting_headings(units.pop() if len(units) == 1 else "")}
     best = pd.concat({name: quickest_runs(each) for name, each in problems.items()})
-    every = {**settings, "status": "result", "sequence_agrees": "same events", **ERROR, **WORK}
+    runs, about_runs = own["runs"], f"Errors are measured {measured}."
+    if "orders" in own:
+        runs = pd.concat({n: sloped_runs(each) for n, each in problems.items()}, names=["problem"])
+        about_runs += f" {ABOUT_SLOPES}"
+    else:
+        runs = runs.assign(status=outcomes(runs))
+    every = {**settings, "status": "result", "sequence_agrees": "same events", **ERROR}
+    every |= {"mean_step": "mean step", **FIT, **WORK} if "orders" in own else WORK
     if not all(each["reference"].sizes["event"] for each in problems.values()):
         every["sequence_agrees"] = "no logged event differs"
     references = pd.DataFrame(
@@ -83,6 +94,7 @@ def sections(study: xr.DataTree) -> list[Section]:
             "reference": each["reference"].attrs["description"],
             "events": each["reference"].sizes["event"],
             "its own error": each["reference"].attrs["error"],
+            "errors count as equal below": least_error(each),
             "states": ", ".join(
                 map(with_unit, *(each["states"][k].to_numpy() for k in ("state", "unit")))
             ),
@@ -92,9 +104,11 @@ def sections(study: xr.DataTree) -> list[Section]:
     return [
         *([orders_section(own["orders"], measured)] if "orders" in own else []),
         *figure_sections(figures(study), CAPTIONS),
-        quickest_section(best.rename_axis(["problem", "run"]), settings),
+        quickest_section(
+            best.rename_axis(["problem", "run"]), settings, "the level in the table of references"
+        ),
         Section("References", "What each problem's errors are measured against.", references),
-        Section("All runs", f"Errors are measured {measured}.", headed(own["runs"], every)),
+        Section("All runs", about_runs, headed(runs, every)),
     ]
 
 
@@ -112,12 +126,21 @@ def _diagrams(study: xr.DataTree, cost: str) -> Figure:
 
 def _orders(study: xr.DataTree, solver: str, rows: pd.DataFrame) -> Finding:
     shown = rows.dropna(subset="order")
-    same = [name for name, row in shown.iterrows() if is_as_predicted(row)]
+    fitted = {
+        n: runs_table(own).loc[[solver], "fitted"].sum() for n, own in problems_of(study).items()
+    }
+    same = [
+        name for name, row in shown.iterrows() if is_as_predicted(row) and fitted[str(name)] > 2
+    ]
     others = [
-        Finding(
-            "{observed} on {problem}",
-            observed=observed(study, row, solver=solver, problem=str(name)),
-            problem=name,
+        with_slopes(
+            Finding(
+                "{observed} on {problem}",
+                observed=observed(study, row, solver=solver, problem=str(name)),
+                problem=name,
+            ),
+            problems_of(study)[str(name)],
+            solver,
         )
         for name, row in shown.drop(index=same).iterrows()
     ]
@@ -135,7 +158,8 @@ def _orders(study: xr.DataTree, solver: str, rows: pd.DataFrame) -> Finding:
         clauses.append(Finding(words, on=list(own.index), why=VERDICTS[str(verdict)]))
     named = dict(zip(ascii_lowercase, clauses, strict=False))
     words = "; ".join(f"{{{name}}}" for name in named)
-    return Finding(f"{{solver}} shows {words}.", "order", see="Orders", solver=solver, **named)
+    see = "All runs" if any("slopes" in each.facts for each in others) else "Orders"
+    return Finding(f"{{solver}} shows {words}.", "order", see=see, solver=solver, **named)
 
 
 def _largest_error(study: xr.DataTree, solver: str) -> Iterator[Finding]:

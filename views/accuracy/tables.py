@@ -19,6 +19,8 @@ ACCIDENT = 10
 
 ERROR = {"error": "largest error", "unit": "unit", "state": "in the state"}
 
+FIT = {"floor": "round-off level", "slope": "slope", "fitted": "used for the order"}
+
 WORK = {
     "steps": "steps",
     "rejected": "rejected steps",
@@ -69,6 +71,31 @@ def runs_table(study: xr.DataTree) -> pd.DataFrame:
     return table
 
 
+def sloped_runs(study: xr.DataTree) -> pd.DataFrame:
+    """The runs of a convergence study as its report lists them. Findings take their slopes here.
+
+    A slope is from the solver's last run before whose error is above round-off. No run counts as
+    fitted where the fit gave no order.
+    """
+    runs, orders = runs_table(study).reset_index(), study["orders"].to_dataset().to_dataframe()
+    sizes = runs["step"].fillna(runs.get("mean_step", np.nan))  # older files hold no mean step
+    for prefix in ("", "event_"):
+        errors = runs[f"{prefix}error"]
+        real = (errors > runs[f"{prefix}floor"]) & (sizes > 0)
+        rise, span = (np.log(own[real]).groupby(runs["solver"]).diff() for own in (errors, sizes))
+        runs[f"{prefix}slope"] = rise / span.where(span != 0)
+        runs[f"{prefix}fitted"] &= runs["solver"].map(orders[f"{prefix}order"].notna())
+    runs = runs.assign(mean_step=sizes.where(runs["step"].isna()), status=outcomes(runs))
+    return runs.set_index("solver")
+
+
+def outcomes(runs: pd.DataFrame) -> pd.Series:
+    """The status of each run, or the budget that it used up."""
+    budget = runs["message"].str.extract(r"budget .* raise solver\.(max_\w+)", expand=False)
+    spent = (runs["status"] == "failed") & budget.notna()
+    return runs["status"].mask(spent, "used up " + budget.fillna(""))
+
+
 def least_error(study: xr.DataTree) -> float:
     """The error up to which runs cannot be told apart, since the reference may err as much.
 
@@ -78,18 +105,20 @@ def least_error(study: xr.DataTree) -> float:
     return float(np.nan_to_num(min([study["reference"].attrs["error"], *floors])))
 
 
-def quickest_runs(study: xr.DataTree, *, accidents: bool = False) -> pd.DataFrame:
+def accidents(study: xr.DataTree) -> pd.Series:
+    """Which runs are accurate by accident, as where the step divides a period."""
+    runs = runs_table(study).reset_index()
+    real = runs["error"].where(runs["error"] > runs.get("floor", np.inf), 0)
+    return real[::-1].groupby(runs["solver"]).cummax()[::-1] > ACCIDENT * runs["error"]
+
+
+def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
     """The runs that are more accurate than every quicker one, by their place in ``runs``.
 
-    Errors below the reference's own cannot be told apart, and count as equal. A run that is
-    accurate by accident, as where its step divides a period, is left out but for `accidents`.
-    A run whose error is as large as the state itself is always left out.
+    Errors below `least_error` count as equal. It leaves out `accidents`, and runs whose error is
+    as large as the state itself.
     """
-    runs = runs_table(study).reset_index().dropna(subset="error")
-    if "floor" in runs and not accidents:
-        real = runs["error"].where(runs["error"] > runs["floor"], 0)
-        finer = real[::-1].groupby(runs["solver"]).cummax()[::-1]
-        runs = runs[finer <= ACCIDENT * runs["error"]]
+    runs = runs_table(study).reset_index()[~accidents(study)].dropna(subset="error")
     if "states" in study.children:
         states = study["states"].to_dataset()
         # A state that stays at zero has no size of its own, and takes that of the largest.
@@ -116,17 +145,20 @@ def drift_headings(study: xr.DataTree) -> dict[str, str]:
     return {f"drift of {n}": with_unit(f"largest drift of {n}", units.get(n)) for n in names}
 
 
-def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str]) -> Section:
-    """`runs` are from `quickest_runs`, and `headings` name the columns before the error."""
+def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str], least: str) -> Section:
+    """`runs` are from `quickest_runs`, and `headings` name the columns before the error.
+
+    `least` gives the `least_error`, or says where it stands.
+    """
     caption = (
         "From quick to accurate, each run that is more accurate than every quicker one. Errors "
-        "below the reference's own count as equal. Times are of single runs, so are rough. Runs "
+        f"below {least} count as equal. Times are of single runs, so are rough. Runs "
         "whose error is as large as the state itself are left out."
     )
     if "floor" in runs:
         caption += (
             f" A run is left out if a finer one of its solver errs over {ACCIDENT} times as much, "
-            "beyond round-off."
+            "and above its round-off level."
         )
     return Section(
         QUICKEST, caption, headed(runs, {**headings, **ERROR, "seconds": WORK["seconds"]})

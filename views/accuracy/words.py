@@ -11,6 +11,7 @@ from ..finding import Finding, Number, cite
 from .tables import (
     ACCIDENT,
     QUICKEST,
+    accidents,
     acts_late,
     least_error,
     quickest_runs,
@@ -53,7 +54,7 @@ def quickest(study: xr.DataTree) -> Finding:
     stages = [
         Finding(
             "{solver} down to the reference's own error (taking {seconds})"
-            if best["error"][place] <= least_error(study)
+            if best["error"][place] <= least_error(study) == study["reference"].attrs["error"]
             else "{solver} down to an error of {error} (taking {seconds})",
             solver=solver,
             error=error_of(study, place),
@@ -84,14 +85,11 @@ def quickest(study: xr.DataTree) -> Finding:
 
 
 def left_out(studies: Iterable[xr.DataTree]) -> dict[str, Any]:
-    """The sentence on runs that beat those named as the quickest, by its name; empty if none."""
-    beating = [
-        ~quickest_runs(own, accidents=True).index.isin(quickest_runs(own).index) for own in studies
-    ]
-    some = count(np.concatenate(beating), "quickest runs whose accuracy finer runs do not keep")
+    """The sentence on runs that are accurate by accident, by its name; empty if there are none."""
+    some = count(np.concatenate([*map(accidents, studies)]), "runs that are accurate by accident")
     words = (
-        "This leaves out {some} of the runs, which did better, because a finer run of the same "
-        "solver errs over {factor} times as much."
+        "This leaves out {some} of the runs, which did better than a finer run of the same solver "
+        "by a factor of over {factor}."
     )
     factor = Number(ACCIDENT, source="the rule for a run that is accurate by accident")
     return {"left_out": Finding(words, some=some, factor=factor)} if some.value else {}

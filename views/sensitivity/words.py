@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from ...experiments.outputs import FAILURES
+from ...experiments.sweeps.job import result_of
 from ...storage.record import record_of
 from ...storage.study import arguments_of
 from ..finding import Finding, Number, cite, percent
@@ -174,7 +175,9 @@ def _derivative(study: xr.DataTree, output: str, name: str) -> Finding:
         "name": name,
         "value": cite(study, "value", unit=unit, output=output),
         "nominal": cite(study, "nominal", unit=other, digits=4, parameter=name),
-        "slope": cite(study, "gradient", unit=per(unit, other), **at),
+        "slope": cite(
+            study, "gradient", unit=per(unit, other or (unit and f"unit of {name}")), **at
+        ),
     }
     template = "At {name} = {nominal}, {output} is {value} and its derivative by {name} is {slope}."
     if "linear_range" not in own:
@@ -307,7 +310,17 @@ def _spreads(study: xr.DataTree) -> Iterator[Finding]:
     for name in outputs[: 2 * MAX_TOLD]:
         unit, ends = study["unit"].sel(output=name).item(), root["quantiles"].sel(output=name)
         if isnan(ends[0]):
-            yield Finding("{output} has no value in some of the runs.", "spread", output=name)
+            runs = study["runs"].to_dataset()
+            values = result_of(runs, name)[~np.isin(runs["status"], FAILURES)]
+            yield Finding(
+                "{output} has no value in {some} of the {all} runs that gave a result.",
+                "spread",
+                output=name,
+                some=Number(
+                    int((~np.isfinite(values)).sum()), source=f"count of runs without {name}"
+                ),
+                all=Number(len(values), source="count of runs/status, less failures"),
+            )
             continue
         digits = digits_to_tell(ends[0].item(), ends[-1].item()) - 1
         yield Finding(
