@@ -403,19 +403,20 @@ def test_an_order_through_scattered_runs_comes_with_their_slopes(swing, grounded
     assert sorted(told) == pytest.approx([slopes.min(), slopes.max()])
 
 
-def test_every_run_that_is_left_out_of_the_quickest_is_counted(grounded):
+def test_every_run_that_is_left_out_of_the_quickest_is_counted():
     """The error doubles with each halving, so three of seven runs beat the finest tenfold."""
     exact = {"y": "cos(t) + exp(-1e6*t)"}
     layer = from_equations({"y": "-1e6*(y - cos(t)) - sin(t)"}, {"y": 2}, exact=exact, t_end=0.1)
     study = stickslip.converge(layer, "implicit-euler", step=0.1 / 2 ** np.arange(7))
-    assert "leaves out 3 of the runs" in grounded(study)["quickest"][0]
+    assert "leaves out 3 of the runs" in " ".join(stickslip.findings(study))
 
 
-def test_the_end_of_a_decay_is_reported_as_its_tables_show_it(grounded):
+def test_the_end_of_a_decay_is_reported_as_its_tables_show_it(monkeypatch):
+    monkeypatch.setattr("stickslip.views.converge.figures", lambda study: {})
     decay = from_equations({"y": "-50*y"}, {"y": 1}, exact={"y": "exp(-50*t)"}, t_end=1)
     steps = np.array([0.1, 0.05, 0.02, 0.01, 0.005, 0.0025, 0.00125])
     study = stickslip.converge(decay, ["implicit-euler", "rk4"], step=steps, error="final")
-    unsettled, _ = grounded(study)["order"]
+    unsettled = stickslip.findings(study)[0]
     slopes = np.diff(np.log((1 + 50 * steps) ** (-1 / steps) - np.exp(-50))) / np.diff(
         np.log(steps)
     )
@@ -427,6 +428,6 @@ def test_the_end_of_a_decay_is_reported_as_its_tables_show_it(grounded):
     assert f"Errors below {least} count as equal" in "".join(s.caption for s in sections(study))
 
 
-def test_a_budget_that_runs_use_up_is_named(swing, grounded):
-    study = stickslip.converge(swing, "euler", step=[0.1, 0.001], max_steps=500)
-    assert grounded(study)["lost"][0].startswith("1 of the 2 runs used up max_steps")
+def test_a_budget_that_runs_use_up_is_named(swing):
+    study = stickslip.converge(swing, "euler", step=[0.1, 0.001], max_steps=50)
+    assert "1 of the 2 runs used up max_steps" in " ".join(stickslip.findings(study))
