@@ -16,7 +16,7 @@ from ...solvers.registry import EVENT, EVENT_TOLERANCES
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import ROUNDING, TRUSTED, Estimate
 from .held import held_noise
-from .instability import Instability, is_examined
+from .instability import SPARE, Instability, is_examined
 from .pairs import EventPairs
 from .sizes import SIX_DIGITS, largest, sizes_of
 from .steep import delay_at
@@ -205,14 +205,19 @@ class Difference:
     @cached_property
     def unseen(self) -> Floats:
         """At each time, the error that both motions may share, as a share of the sizes."""
-        times, states, _, sizes = self.compared
+        times, states, errors, sizes = self.compared
         if self.second.failure:
             return np.zeros(len(times))
         second = self.second.motion
         # Beside the size that it has been given, a state that is noise would seem to be at rest.
         with np.errstate(over="ignore"):
             sizes = np.minimum(sizes, largest(states, second.layout) / SIX_DIGITS)
-        return Instability(self.scenario, self.start, second, times, states, sizes).errors()
+        found = Instability(self.scenario, self.start, second, times, states, sizes).errors()
+        if found.any() and self._both_only_round:
+            # Growth that parts the two solutions, as in chaos, is not lost. They measure it better.
+            shown = np.maximum.accumulate((errors / np.where(sizes > 0, sizes, np.inf)).max(axis=1))
+            found = np.where((found < SPARE * shown) & (found < TRUSTED), 0, found)
+        return found
 
     def is_unseen(self, share: float) -> bool:
         """Whether it is that error, and not the difference, which first exceeds this share."""

@@ -28,6 +28,7 @@ from ...solvers.kernel.constants import TINY
 from ...solvers.registry import EVENT
 from ...solvers.solve import solve
 from ...storage.estimate import ROUNDING, TRUSTED
+from .regrowth import LEGS, Regrowth
 from .sizes import SIX_DIGITS
 
 Mask: TypeAlias = NDArray[np.bool_]
@@ -46,6 +47,9 @@ NUDGE = 1e-6
 
 PROBES = 3
 """After so many suspicions that prove false, the eigenvalues are taken to say nothing."""
+
+SPARE = 100
+"""A probe confirms the growth that eigenvalues promise only to within this factor."""
 
 FEW_STATES = 6
 """With more, the eigenvalues along a moving solution are found at fewer times, for their cost."""
@@ -87,11 +91,12 @@ class Instability:
         found = np.zeros(len(self.times))
         if not is_small(self.scenario) or self.motion.samples is not None or len(found) < 2:
             return found
-        if self._in_contact.all():
-            return found
         change = np.abs(np.diff(self.states, axis=0))
         change = np.vstack([change[:1], change])
         with np.errstate(all="ignore"):
+            in_contact = self._regrown_in_contact(change <= ROUNDING * self.sizes)
+            if self._in_contact.all():
+                return np.minimum(np.maximum.accumulate(in_contact), 1)
             exact = self._exact(change == 0) | self._in_contact[:, None]
             quiet = (change <= ROUNDING * self.sizes) & ~exact
             below = quiet & (np.abs(self.states) < UNDERFLOW)
@@ -102,7 +107,7 @@ class Instability:
                 growth = self._confirmed(rates, depth, still) - depth
                 found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
             found = np.maximum(found, self._regrown(~exact, ~exact & ~quiet))
-        return np.minimum(np.maximum.accumulate(found), 1)
+        return np.minimum(np.maximum.accumulate(np.maximum(found, in_contact)), 1)
 
     @cached_property
     def _in_contact(self) -> Mask:
@@ -113,6 +118,38 @@ class Instability:
                 begun = np.searchsorted(np.abs(log.start[pieces]), elapsed, "right")
                 closed |= np.append(False, log.status[pieces] != 0)[begun]
         return closed
+
+    def _regrown_in_contact(self, quiet: Mask) -> Floats:
+        """The error that grows from states that have faded to rest, if a contact is closed then.
+
+        One that comes to rest just as a contact changes is held by it, and has lost nothing.
+        """
+        found, log = np.zeros(len(self.times)), self.motion.forces
+        if not (log and self._in_contact.any() and (quiet[1:] & quiet[:-1]).any()):
+            return found
+        changes = [own[np.diff(log.status[own], prepend=0) != 0] for own in log.pairs.values()]
+        instants = np.sort(np.abs(log.start[np.concatenate(changes)]))
+        phases = instants.searchsorted(np.abs(self.times - self.motion.t_start), "right")
+        moved, rows = _latest(~quiet), np.arange(len(found))[:, None]
+        faded = (moved > 0) & (rows > moved + 1)
+        faded &= phases.take(moved - 1, mode="clip") == phases.take(moved + 1, mode="clip")
+        values = np.abs(self.states)
+        lost = faded & ((values > ROUNDING * self.sizes) | (values < UNDERFLOW))
+        lost &= self._in_contact[:, None]
+        if not (
+            lost.any()
+            and (lost := lost & (self._flowing | self._pushed) & ~self._exact(quiet)).any()
+        ):
+            return found
+        seeds = np.logical_or.accumulate(lost) * (_LAST_BIT * values / self._scales + UNDERFLOW)
+        times, end = self.times, self.scenario.t_end
+        if self.motion.status == "at_rest" and end is not None and np.isfinite(end):
+            # It claims to stay so, and its last state answers for the rest of the time.
+            times = np.append(times, np.linspace(times[-1], end, LEGS + 1)[1:])
+        own = np.arange(len(times)).clip(max=len(found) - 1)
+        errors = Regrowth(times, self.states[own], self._scales, self._probe).errors(seeds[own])
+        np.maximum.at(found, own, errors)
+        return found
 
     def _regrown(self, among: Mask, moving: Mask) -> Floats:
         """The error that the last bits of `moving` states grow into, by the Jacobian of `among`."""
@@ -172,7 +209,7 @@ class Instability:
         """
         times = self.times[begin : end + 1]
         shift = ROUNDING * np.abs(self.states[begin]) * np.sign(left.real)
-        least = ROUNDING * SIX_DIGITS / _LAST_BIT / 100
+        least = ROUNDING * SIX_DIGITS / _LAST_BIT / SPARE
         # In a steep change, to be this little early or late is no departure.
         delay = np.sqrt(ROUNDING * SIX_DIGITS) * abs(self.motion.duration)
         apart = least * self._scales + delay * np.abs(self._samples.rates.T[begin : end + 1])
@@ -194,10 +231,10 @@ class Instability:
             other = own  # so that an error of the motion itself confirms nothing
         return True
 
-    def _probe(self, state: Floats, times: Floats, rate: float) -> Motion:
-        """A run over `times` from this state, in steps that resolve a mode of this rate."""
+    def _probe(self, state: Floats, times: Floats, rate: float | None = None) -> Motion:
+        """A run over `times` from this state, in steps that resolve a mode of this rate, if any."""
         motion = self.motion
-        settings = Settings(solver=EVENT, max_step=1 / rate, max_steps=10_000)
+        settings = Settings(solver=EVENT, max_step=rate and 1 / rate, max_steps=10_000)
         scenario = self.scenario.with_values(dict(zip(motion.layout.keys, state, strict=True)))
         scenario = replace(scenario, t_start=float(times[0]), t_end=float(times[-1]))
         return solve(scenario, settings, start=Checkpoint(tuple(motion.modes_at(times[0])[0])))
@@ -252,6 +289,11 @@ class Instability:
         for _, mode, points in self._samples.by_mode():
             found[points] = [mode.flow.get(state, 0) != 0 for state in self._kind.states]
         return found
+
+    @property
+    def _pushed(self) -> Mask:
+        """The states to which contacts may give a rate."""
+        return np.isin(np.arange(len(self.sizes)), speeds(self._kind))
 
     def _suspicions(self, exact: Mask, quiet: Mask, below: Mask) -> Iterator[Suspicion]:
         small = np.abs(self.states) <= ROUNDING * self.sizes

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Checkpoint, Motion
 from ...core.scenario import Scenario
@@ -18,6 +20,7 @@ from ...solvers.solve import solve
 from ...solvers.splitting.split import split_of
 from ...storage.estimate import TRUSTED, Inherited
 from .difference import GOLDEN, Difference, Solution
+from .instability import is_small
 from .sizes import SIX_DIGITS
 from .starts import moved_starts, rounded_otherwise
 
@@ -32,6 +35,12 @@ LEAST_STEPS = 2000
 
 AMPLIFIED = SIX_DIGITS / 100
 """From here on a third solution is made, since two that only round may end close by chance."""
+
+LAST_BITS, FEW_STEPS = 2 * float(np.finfo(float).eps), 1000
+"""What a step of each of two solutions rounds away. The start or an event may add so many."""
+
+FURTHER = 2
+"""So many solutions follow the second where a small lone body amplifies rounding errors."""
 
 
 @dataclass(frozen=True)
@@ -111,9 +120,10 @@ class Problem:
             finer = recut(finer, motion.duration, events)
         # Half the step leaves at most half the error, so the difference is at least half of it.
         found = against(finer, 2 if settings.step else 1)
-        if is_most_exact(settings) and AMPLIFIED < found.worst <= TRUSTED:
-            third = against(cut_again(finer))
-            return third if not third.second.failure and third.worst > found.worst else found
+        for _ in range(_further_solutions(found) if is_most_exact(settings) else 0):
+            further = against(finer := cut_again(finer))
+            if not further.second.failure and _is_worse(further, found):
+                found = further
         return found
 
     def compared(self, motion: Motion, second: Solution, factor: float = 1.0) -> Difference:
@@ -132,6 +142,26 @@ class Problem:
         if excused.any() and (resolved := excused & own.resolves()).any():
             found = replace(found, resolved=resolved)
         return replace(found, amplified=True) if own.grows_too_large else found
+
+
+def _further_solutions(found: Difference) -> int:
+    """How many more samples of the rounding error to take, since one may be small by chance.
+
+    The largest of n is r times too small about once in r^n runs. A small lone body gets them as
+    soon as its error is more than its steps can gather without growth.
+    """
+    if found.second.failure or not is_small(found.scenario):
+        return int(AMPLIFIED < found.worst <= TRUSTED)
+    gathered = LAST_BITS * max(found.motion.steps, FEW_STEPS * (1 + len(found.motion.log.time)))
+    return FURTHER if found.worst > min(gathered, AMPLIFIED) else 0
+
+
+def _is_worse(further: Difference, found: Difference) -> bool:
+    """Whether trust ends sooner, or else the error is larger beside the same sizes."""
+    new, old = further.estimate, found.estimate
+    if new.trusted_until != old.trusted_until:
+        return (old.trusted_until - new.trusted_until) * found.scenario.sense > 0
+    return bool((new.errors > found.worst * np.maximum(old.sizes, new.sizes)).any())
 
 
 def is_most_exact(settings: Settings) -> bool:
@@ -171,7 +201,7 @@ def recut(settings: Settings, duration: float, events: float) -> Settings:
 
 
 def cut_again(settings: Settings) -> Settings:
-    """For a third solution, whose steps differ from those of one that is `recut`."""
+    """For a further solution, whose steps differ from those of one that is `recut`."""
     longest = settings.max_step and GOLDEN * settings.max_step
     return replace(settings, max_step=longest, first_step=longest and GOLDEN**12 * longest)
 

@@ -150,7 +150,8 @@ def own_warnings(
     problem, settings = Problem(scenario, start), scenario.settings
     settings = replace(settings, solver=settings.solver or EVENT)
     first = problem.solved(replace(settings, samples=None) if outputs else settings)
-    solution = checked(problem, first, outputs=outputs, after=after).solution
+    exact = is_most_exact(first.settings)
+    solution = checked(problem, first, promised=exact, outputs=outputs, after=after).solution
     failure = solution.failure.removeprefix(f"{scenario.name}: ")
     return "\n".join(filter(None, [*solution.motion.warnings, failure]))
 

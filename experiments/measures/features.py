@@ -6,12 +6,16 @@ from itertools import combinations
 from typing import NamedTuple
 
 import sympy
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
+from sympy.functions.special.bessel import AiryBase, BesselBase
 
 from ...core.curve import Curve, Wrapped
 from ...core.functions import Select
 from ...core.model import Expr
 from ...core.signals import is_held
 from ...solvers.codegen.pulses import Argument, arguments
+
+_OSCILLATING = TrigonometricFunction, sympy.sinc, BesselBase, AiryBase
 
 
 class Switch(NamedTuple):
@@ -21,14 +25,20 @@ class Switch(NamedTuple):
     levels: Sequence[float] = (0.0,)
 
 
+class Phase(NamedTuple):
+    """The argument of an oscillation."""
+
+    expr: Expr
+
+
 def switches(expression: Expr) -> list[Switch]:
     return [each for each in features(expression) if isinstance(each, Switch)]
 
 
 @lru_cache(maxsize=512)
-def features(expression: Expr) -> tuple[Switch | Argument, ...]:
-    """The switches, and the arguments of what may be a pulse; inner ones first."""
-    found: list[Switch | Argument] = []
+def features(expression: Expr) -> tuple[Switch | Argument | Phase, ...]:
+    """The switches, the phases, and the arguments of what may be a pulse; inner ones first."""
+    found: list[Switch | Argument | Phase] = []
     holding = [part for part in expression.atoms(Select) if is_held(part)]
     for holds, _, meaning in (part.args for part in sympy.ordered(holding)):
         # While the record stands for it, its own switches are level, whatever the rounding errors.
@@ -41,7 +51,9 @@ def features(expression: Expr) -> tuple[Switch | Argument, ...]:
     for plain in sympy.postorder_traversal(expression.xreplace(hidden)):
         part = plain.xreplace(shown) if shown and plain not in shown else plain
         found += [*_switches(part), *arguments([part] if part.is_Pow or part.is_Function else [])]
-    # The tail of a series shows an oscillation, so its phase needs no bounds.
+        if isinstance(part, _OSCILLATING) and not part.is_number:
+            found.append(Phase(part.args[-1]))
+    # The tail of a series shows an oscillation, so its phase needs no such narrow bounds.
     phases = {each for each in found if isinstance(each, Argument) and each.sampled_only}
     phases -= {each for each in phases if each.divides}
     return tuple(each for each in dict.fromkeys(found) if each not in phases)

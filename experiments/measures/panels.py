@@ -193,6 +193,21 @@ def confined(
         series = _interpolated(argument, low, high)
 
 
+def in_few_turns(phase: Function, edges: Floats) -> Floats:
+    """More edges, so that on a sliver of each panel a `phase` moves by a small part of a radian.
+
+    A quicker oscillation would be rough even there, and so be taken for rounding noise.
+    """
+    low, high, found, splits = edges[:-1], edges[1:], [edges], 0
+    shortest = SLIVER * np.spacing(np.abs(edges).max())
+    while len(low):
+        split = (_swing(_interpolated(phase, low, high)) > SLIVER / 16) & (high - low > shortest)
+        _limit(splits := splits + int(split.sum()), edges)
+        found.append(middle := (low + high)[split] / 2)
+        low, high = np.append(low[split], middle), np.append(middle, high[split])
+    return np.unique(np.concatenate(found))
+
+
 def _limit(splits: int, edges: Floats) -> None:
     if splits > MAX_SPLITS + 4 * len(edges):
         raise StickslipError(

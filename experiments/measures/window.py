@@ -20,8 +20,8 @@ from ...core.signals import Signals
 from ...solvers.batch import end_delay
 from .accumulation import ZENO, accumulation
 from .bodies import BodySignals
-from .features import Switch, features, gated, level_roots
-from .panels import ACCURACY, SINGULAR, Panels, confined
+from .features import Phase, Switch, features, gated, level_roots
+from .panels import ACCURACY, SINGULAR, Panels, confined, in_few_turns
 from .singularities import Singularities
 from .sticking import Jump, rate_leaps, slips
 
@@ -260,6 +260,8 @@ class Window:
                 roots, shifts = _crossings(Panels.of(inner, edges), part.levels)
                 moving, delays = np.append(roots, moving), np.concatenate([shifts, delays])
                 edges = np.union1d(edges, roots)
+            elif isinstance(part, Phase):
+                edges = in_few_turns(inner, edges)
             else:
                 below, above = (partial(self._sampled, each) for each in (part.low, part.high))
                 edges = confined(inner, edges, below, above, part.divides)

@@ -147,3 +147,18 @@ def test_an_error_that_both_solutions_nearly_share_gives_no_digit():
     end = run.summary()
     assert abs(run.at(end["trusted_until"]).y) < 2 * values["a"]
     assert end["error"]["y"] > abs(end["state"]["y"]) / 3
+
+
+def test_a_second_solution_that_rounds_alike_by_chance_does_not_set_the_error():
+    """The reference is a Taylor series in 170 bits."""
+    lorenz = replace(LORENZ.with_values(dict.fromkeys("xyz", 10)), t_end=18)
+    end = stickslip.simulate(lorenz, solver="event").summary()
+    assert abs(end["state"]["x"] - 4.107017589355834) < 3 * end["error"]["x"] < 1e-5
+
+
+def test_a_study_of_one_motion_says_how_few_digits_it_has():
+    passage = from_equations({"x": "(t - a)*(x - 1)"}, {"x": 2}, parameters={"a": 7.5}, t_end=15)
+    with pytest.warns(StickslipWarning, match="only about . digits"):
+        (warning,) = stickslip.simulate(passage).summary()["warnings"]
+    with pytest.warns(StickslipWarning):
+        assert warning in stickslip.sensitivity(passage, "a", ranges=False).attrs["warnings"]

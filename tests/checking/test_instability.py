@@ -152,3 +152,34 @@ def test_a_deviation_that_is_lost_while_the_contacts_are_open():
     tables |= {"forces": {"x": "(t - 60)*(x_dot - 1)/10"}, "contacts": {"wall": {"gap": "x + 10"}}}
     scenario = stickslip.load(tables | {"initial": {"state": {"x_dot": 2}}})
     assert 60 < trusted_until(scenario) < 119
+
+
+def on_a_belt(damping, friction=1, t_end=400, **state):
+    tables = {"t_end": t_end, "coordinates": ["x"], "lagrangian": "x_dot^2/2 - x^2/2"}
+    tables |= {"contacts": {"belt": {"load": 1, "slip": "x_dot - 5", "friction": friction}}}
+    return stickslip.load(tables | {"forces": {"x": f"-({damping})*x_dot"}}, {"x": 2} | state)
+
+
+def test_steady_sliding_that_turns_unstable():
+    """The swing is exp(t (t - 400)/800), which is 2e-3 again at t = 387."""
+    assert 200 < trusted_until(on_a_belt("1 - t/200")) < 387
+
+
+def test_steady_sliding_that_the_slope_of_friction_makes_unstable():
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        run = stickslip.simulate(on_a_belt(1, friction="max(1 + t/400*x_dot, 0)", t_end=800))
+    assert 400 < run.summary()["trusted_until"] < 787
+
+
+def test_steady_sliding_that_stays_stable_is_no_doubt():
+    end = stickslip.simulate(on_a_belt(1), solver="event").summary()
+    assert not end["warnings"]
+    assert abs(end["state"]["x"] - 1) <= end["error"]["x"] < 1e-12
+
+
+def test_a_resting_block_hides_no_lost_deviation_of_another_state():
+    """T is 350 again at the end, though it seems to have come to rest by t = 40."""
+    tables = {"t_end": 80, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+    tables |= {"flow": {"T": "(300 - T)*(1 if t < 40 else -1)"}, "initial": {"state": {"T": 350}}}
+    tables |= {"contacts": {"floor": {"load": 1, "slip": "x_dot", "friction": 1}}}
+    assert 30 < trusted_until(stickslip.load(tables)) < 73

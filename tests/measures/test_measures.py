@@ -453,3 +453,10 @@ def test_a_measure_that_diverges_says_why():
     with pytest.warns(UserWarning, match=r"max\(1/x\) has no value .* 1/x is singular"):
         runs = ss.sweep(line(), {"a": [1]}, outputs={"pole": "max(1/x)"}, workers=1)["runs"]
     assert np.isnan(runs["pole"].item())
+
+
+def test_an_oscillation_far_quicker_than_the_steps_is_not_taken_for_noise():
+    drift = ss.from_equations({"x": "c"}, {"x": 0}, parameters={"c": 1}, t_end=1000)
+    outputs = {"n": "integral(sin(100*x)^2)"}
+    runs = ss.sweep(drift, {"c": [1]}, outputs=outputs, workers=1, check=False)["runs"]
+    assert runs["n"].item() == pytest.approx(500 - np.sin(2e5) / 400, rel=1e-10)
