@@ -98,7 +98,7 @@ class Islands:
             doubts = np.union1d(thinned(doubts, most - 1), misfit.argmax())
             self.samples.trace.findings.skip("the forces of redundant contacts, at some instants")
         for i in doubts:
-            if self._infeasible(i):
+            if self._infeasible(i, self._lawful(forces)[i]):
                 self._report(i, forces)
                 return
 
@@ -126,11 +126,12 @@ class Islands:
         friction = (friction * share[..., None]).reshape(forces[..., 1:].shape)
         return np.where(self.cones.two_sided[..., None], forces, np.dstack([normal, friction]))
 
-    def _infeasible(self, i: Any) -> bool:
+    def _infeasible(self, i: Any, guess: Floats) -> bool:
         """Whether no lawful forces meet an island's need, by column generation.
 
         Non-negative least squares combines edges of the cones. The edges that do most work on its
-        residual are added, until it is small or none could remove it.
+        residual are added, until it is small or none could remove it with weights far beyond
+        those of the forces that are a `guess`.
         """
         from scipy.optimize import nnls
 
@@ -140,6 +141,7 @@ class Islands:
         both_ways = matrix[either].reshape(-1, len(need))
         edges, residual = np.vstack([both_ways, -both_ways]), need
         weights = np.zeros(0)
+        usual = np.linalg.norm(need) + (abs(guess) * np.linalg.norm(matrix, axis=2)).sum()
         for _ in range(60):
             if (size := np.linalg.norm(residual)) ** 2 <= len(need):
                 return False
@@ -148,7 +150,7 @@ class Islands:
             new = matrix[:, 0] + np.einsum("cg,cgd,cgde->ce", limit, way, tangent)
             edges = np.vstack([edges, new])
             edges = np.nan_to_num(edges / np.linalg.norm(edges, axis=1, keepdims=True))
-            reach = 100 * (np.linalg.norm(need) + weights.sum()) * (edges @ residual).max()
+            reach = 100 * (usual + weights.sum()) * (edges @ residual).max()
             if size**2 - max(reach, 0) > size * np.sqrt(len(need)):
                 return True
             try:

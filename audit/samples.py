@@ -30,7 +30,8 @@ class Samples:
         self.piece = np.searchsorted(trace.keys, bodies + 1j * times, "right") - 1
         self.mode, self.phase = trace.mode[self.piece], trace.phase[self.piece]
         clock = trace.motion.t_start + trace.sense * times
-        step = trace.length[self.piece]
+        # A choice on the time may have one value at the very start, and another ever after.
+        step = np.where(times > 0, trace.length[self.piece], trace.duration)
         self.time = Ball(clock, ROUNDING * (abs(trace.motion.t_start) + times + step))
         self.recalls, self.is_grid = True, False
         self._entries: dict[tuple[Kind, str], Ball] = {}

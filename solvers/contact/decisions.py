@@ -17,6 +17,7 @@ from .islands import linearise, own_speed, pair_in, partition, row_in
 from .pairs import (
     head_along_slip,
     heading,
+    momentary_slip,
     read_law,
     read_speeds,
     set_grip,
@@ -27,7 +28,7 @@ from .pairs import (
 from .sliding import pass_on_forces
 from .solving import solve_island
 from .statuses import PRELOAD, gives_way, is_loaded, rate_tolerance, take_statuses, would_pull
-from .tolerances import ROUNDING, STILL, read_approach
+from .tolerances import STILL, read_approach
 
 ROUNDS = 50
 """The most times that a decision is made again, because a flow reads the forces that it found."""
@@ -103,6 +104,7 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
         if not pair.pressed or not slipping:
             grip.warm &= pair.pressed
             least = (1.02 if planar else 1.0) * grip.least  # beyond where a slip ends
+            least = max(least, momentary_slip(world.clock, pair, g))
             moving = speed > least and pair.contact.tie != Tie.GLUED
             if pair.pressed:
                 moving &= grip.status == Grip.FREE and speed > _unbraked(world, pair, g)
@@ -128,15 +130,11 @@ def _sort_slips(world: World, pair: Pair, ending: bool) -> bool:
 
 @kernel
 def _unbraked(world: World, pair: Pair, g: int) -> float:
-    """The most slip that a friction could have prevented before it was seen to grow from zero.
-
-    It was within its margin until the last ticks of the clock.
-    """
-    clock, grip, friction, mobility = world.clock, pair.grips[g], pair.contact.frictions[g], 0.0
+    """The most slip that a friction could have prevented while it grew from zero to its margin."""
+    friction, mobility = pair.contact.frictions[g], 0.0
     for r in range(friction.first, friction.first + friction.size):
         mobility = max(mobility, pair.rows[r].mobility)
-    unseen = grip.margin * (clock.now - pair.since) + abs(grip.bounds[0]) * ROUNDING * clock.elapsed
-    return 2 * mobility * unseen
+    return 2 * mobility * pair.grips[g].margin * (world.clock.now - pair.since)
 
 
 @kernel
@@ -164,7 +162,7 @@ def _starts_creeping(world: World, pair: Pair, g: int) -> bool:
     for r in range(friction.first, friction.first + friction.size):
         terms += own_speed(world, pair, r)[1]
     least = max(pair.contact.stick_share * terms, 2 * STILL * pair.grips[g].least)
-    return slip_speed(pair, g) > least
+    return slip_speed(pair, g) > max(least, momentary_slip(clock, pair, g))
 
 
 @kernel

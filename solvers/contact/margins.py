@@ -32,7 +32,7 @@ WIDEST, SOON = 1e-3, 1e-5
 """What it can grow to for friction, while decisions recur within this share of the run."""
 
 FALLEN = sqrt(MARGIN)
-"""Once friction's bound has fallen to this share, it is watched anew with a margin of that size."""
+"""Once a given limit of friction has fallen to this share, it is watched with a new margin."""
 
 
 @kernel
@@ -162,7 +162,7 @@ def _watch_cone(
         mark_due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)
     if pair.cause != Cause.NONE or wait == 0:
         return wait
-    if world.engine.declared and FALLEN * bound[0] > max(size, margin):
+    if pair.contact.tie == Tie.LOADED and FALLEN * bound[0] > max(size, margin):
         copy(c, bound, degree + 1)
         wait = min(wait, time_to_reach(world.scratch, degree, FALLEN * bound[0], wait))
     if friction.size == 1:

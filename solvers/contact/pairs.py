@@ -1,6 +1,6 @@
 """Contacts between particular bodies, and the list of those that last."""
 
-from math import sqrt
+from math import inf, sqrt
 
 from ..events.groups import following, is_fixed, recouple
 from ..events.schedule import evaluate, fail, holds
@@ -21,8 +21,8 @@ from ..kernel.constants import (
 from ..kernel.contacts import Pair
 from ..kernel.pointers import call, kernel, offset
 from ..kernel.tables import Contact, Formula
-from ..kernel.world import World
-from .tolerances import FINEST, read_approach, slack_of
+from ..kernel.world import Clock, World
+from .tolerances import FINEST, moment, read_approach, slack_of
 
 LEAST_FORCE = TINY ** (1 / 4)
 """Friction below this counts as none, since the squares of its errors would underflow."""
@@ -168,6 +168,15 @@ def slip_speed(pair: Pair, g: int) -> float:
 
 
 @kernel
+def momentary_slip(clock: Clock, pair: Pair, g: int) -> float:
+    """The speed that a slip gains in a `moment`, by its last series."""
+    friction, rate = pair.contact.frictions[g], 0.0
+    for r in range(friction.first, friction.first + friction.size):
+        rate += abs(pair.rows[r].speeds[1])
+    return rate * moment(clock) if rate < inf else 0.0
+
+
+@kernel
 def slip_along(pair: Pair, g: int) -> float:
     """The slip in the direction of its heading."""
     friction, along = pair.contact.frictions[g], 0.0
@@ -217,6 +226,8 @@ def enlist(world: World, touch: Pair) -> int:
         pair.grips[g].seen = pair.grips[g].ended = pair.grips[g].slowing = 0
         pair.grips[g].motion = pair.grips[g].warm = 0
         heading(pair, g)[0] = 1.0
+    for r in range(pair.contact.rows):
+        pair.rows[r].speeds[1] = 0.0
     read_approach(world, pair, True)
     _link(world, pair, pair.a)
     if pair.b.index != pair.a.index:

@@ -35,6 +35,12 @@ RESTING = 1e-11
 
 
 @inlined
+def moment(clock: Clock) -> float:
+    """How far rounding errors may put two events apart that are meant to coincide."""
+    return 16 * ROUNDING * max(abs(clock.t), clock.elapsed)
+
+
+@inlined
 def size_up(body: Body) -> None:
     """Renew the slack of a body that has a size: far from the origin, rounding errors add to it."""
     if body.sized:

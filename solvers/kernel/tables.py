@@ -40,6 +40,7 @@ class Transition(Struct):
     series_only: int
     timed: int  # its guard depends on time
     answers_slip: int  # it gives a side to a sign that can stick, and so may hold a body
+    reads_speeds: int  # or forces, so a slip that starts changes its guard's slope at once
     may_rest: int  # for these four, see `codegen.switches.Flip`
     slides: int  # columns, or -1
     needs: int

@@ -192,8 +192,10 @@ def _act(world: World, body: Body) -> None:
             watch.rate, watch.residual = watch.slope, 0.0
             move_rows(world.clock, body, body.degree if body.coupled else 2)
         transition = body.mode.transitions[body.which]
+        arrives = body.watches[body.which].rate != 0 and not transition.reads_speeds
+        regardless = transition.flips and (arrives or transition.guard.stateless)
         fire(world, body)
-        if transition.flips and body.first_pair >= 0 and not world.settings.stepping:
+        if (regardless or transition.answers_slip) and body.first_pair >= 0:
             take_back_slips(world, body, transition.answers_slip != 0)
     mark_stale(world.schedule, body)
 

@@ -9,7 +9,9 @@ import sympy
 from ...core.model import (
     TIME,
     Expr,
+    Kind,
     Mode,
+    Symbol,
     Timed,
     Transition,
 )
@@ -231,6 +233,9 @@ class ModeTable:
             },
             may_rest=flip.may_rest,
             answers_slip=flip.may_rest and flip.direction != 0 and _gives_side(flip, mode),
+            reads_speeds=any(
+                x.name in watched for x in _speeds_and_inputs(self._program.kinds[kind])
+            ),
             stays=entry is not None,
         )
         self._linker.point(
@@ -260,6 +265,10 @@ def _surfaces_of(mode: Mode) -> Sequence[Surface]:
 def _gives_side(flip: Flip, mode: Mode) -> bool:
     surfaces = (surface for surface in _surfaces_of(mode) if surface.rate is None)
     return any(own.sign in flip.reset and flip.reset.get(own.slides) != 1 for own in surfaces)
+
+
+def _speeds_and_inputs(kind: Kind) -> tuple[Symbol, ...]:
+    return (*(kind.inertia.speeds if kind.inertia else ()), *kind.inputs)
 
 
 def _is_knot(transition: Transition, guard: Code) -> bool:
