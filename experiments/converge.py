@@ -37,7 +37,7 @@ from .accuracy.order import (
     is_straight,
 )
 from .accuracy.problems import Problems, Progress, of_each
-from .accuracy.reference import Reference, reference_for
+from .accuracy.reference import AMPLIFIED, Reference, reference_for
 from .accuracy.trial import DIVERGED, STEADY, Trial, attempt, check_error, settings_for
 
 Ladder: TypeAlias = float | Sequence[float] | None
@@ -56,9 +56,6 @@ MOST_RUNS = 100
 
 SETTLED = 0.03
 """Halving stops once the observed order is this close to the theory's."""
-
-AMPLIFIED = 1000
-"""An error of more than so many times that of rounding is not called round-off."""
 
 
 def converge(
@@ -149,9 +146,11 @@ def converge(
     ``runs``
         For each run: its setting, ``status``, errors, work and ``drift``; ``departure``, the first
         event that differs from the reference's; ``floor``, the error below which only rounding or
-        the reference's own error shows; and ``fitted``, whether the run counts towards the order
+        the reference's own error shows; and ``fitted``, whether the run counts towards the order,
+        or towards the slopes of one that is ``unsettled``
     ``states``
-        For each state: its ``unit`` and ``size``, each run's ``error``, and the ``reference_error``
+        For each state: its ``unit`` and ``size``, the ``scale`` beside which it is judged, each
+        run's ``error`` and ``floor``, and the ``reference_error``
     ``events``
         Every run's events end to end, with the ``error`` of each time
     ``reference``
@@ -303,14 +302,15 @@ def _floors(reference: Reference, trials: Sequence[Trial]) -> list[float]:
     smaller state, and they are plainly not its own rounding, it is judged at its own size. So is
     the end of a motion that has decayed, since its earlier rounding has decayed with it.
     """
-    common = [reference.floor(t.steps) for t in trials]
+    common = [float(reference.floors(t.steps)[t.state]) for t in trials]
     above = sum(t.error > floor for t, floor in zip(trials, common, strict=True))
     at_end = all(t.error == t.final_error for t in trials if t.ok)
     if above < FEWEST_RUNS and at_end and AMPLIFIED * reference.remainder < 1:
-        return [reference.rounding(t.steps) * reference.remainder for t in trials]
+        left = [reference.rounding(t.steps) * reference.remainder for t in trials]
+        return list(map(min, left, common))
     if above >= FEWEST_RUNS or not _errs(reference, trials):
         return common
-    return [float(reference.own_floors(t.steps)[t.state_errors.argmax()]) for t in trials]
+    return [float(reference.own_floors(t.steps)[t.state]) for t in trials]
 
 
 def _errs(reference: Reference, trials: Sequence[Trial]) -> bool:
@@ -386,7 +386,8 @@ def _fits(reference: Reference, trials: Sequence[Trial], error: str) -> tuple[Fi
     if not strays and all(t.event_error <= reference.event_floor(t.steps) for t in trials):
         events = events._replace(verdict="exact")
     if any(
-        AMPLIFIED * reference.rounding(t.steps) < t.error <= reference.floor(t.steps)
+        (t.state_errors > AMPLIFIED * reference.roundings(t.steps)).any()
+        and t.error <= reference.floors(t.steps)[t.state]
         for t in trials
     ):
         states, events = (
@@ -449,7 +450,7 @@ def _settled(
         if any(agrees(fit.order, "trend", own) for own in predicted):
             return fit
         finest = [*compress(trials, fit.used)][-1]
-        is_small = finest.error < COARSE * reference.sizes[finest.state_errors.argmax()]
+        is_small = finest.error < COARSE * reference.sizes[finest.state]
         if is_small and (
             holds(*runs, fit.order) if fit.order > predicted[0] else is_straight(*runs)
         ):
@@ -489,8 +490,8 @@ def _is_stiff(reference: Reference, trials: Sequence[Trial], fit: Fit, error: st
         return False
     (explicit,) = settings_for(reference.scenario.with_settings(step=run.mean_step), "rk4")
     # An error far above the method's own may only be that of a lower order.
-    bound = max(DIVERGED * run.error, COARSE * reference.scale)
-    return not attempt(reference, explicit, error)[0].error <= bound
+    bounds = np.maximum(DIVERGED * run.state_errors, COARSE * reference.scales)
+    return not (attempt(reference, explicit, error)[0].state_errors <= bounds).all()
 
 
 def _orders(chosen: Sequence[Settings], fits: Sequence[tuple[Fit, Fit]]) -> xr.Dataset:

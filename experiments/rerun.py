@@ -239,6 +239,7 @@ def _least_sizes(stored: Arrays, kind: str, keys: list[str]) -> dict[str, float]
     known = dict.fromkeys(entry_of(kind).errors, least)
     if kind == "converge":
         known |= dict.fromkeys(("order", "event_order"), ORDER / TOLERANCE)
+    if kind in ("compare", "converge"):
         known |= dict.fromkeys(("floor", "event_floor"), 10 * least)  # ten times an error
     return {path: known[name] for path, name in names.items() if name in known}
 

@@ -26,6 +26,7 @@ from .accuracy.tables import (
     WORK,
     about_evaluations,
     drift_headings,
+    hides,
     least_error,
     quickest_runs,
     quickest_section,
@@ -180,11 +181,13 @@ def _ranking(study: xr.DataTree) -> Iterator[Finding]:
         words = f"{{error}} for {{solver}} at a {name} of {{setting}}"
         error, solver = error_of(study, place), runs["solver"][place]
         clauses.append(Finding(words, error=error, solver=solver, setting=setting))
+    largest = largest_error(study) + " of any state"
+    largest += ", without the round-off that would hide it," * hides(study)
     if len(clauses) > MAX_LISTED:
-        words = largest_error(study) + " of any state ranges from {least} to {most}."
+        words = largest + " ranges from {least} to {most}."
         yield Finding(words, "error", see="Accuracy", least=clauses[0], most=clauses[-1])
     elif clauses:
-        words = largest_error(study) + " of any state is {errors}."
+        words = largest + " is {errors}."
         yield Finding(words, "error", see="Accuracy", errors=clauses)
 
 
@@ -257,7 +260,7 @@ def _errors(study: xr.DataTree, names: list[str]) -> Figure:
         axes.set(yscale="log", ylabel=title)
         if not prefix:
             leave_out_dips(axes)
-        draw_reference_error(axes, study["reference"].attrs[f"{prefix}error"])
+        draw_reference_error(axes, study, prefix)
     grid[-1].set_xlabel(time_label(errors))
     legend(canvas)
     return canvas

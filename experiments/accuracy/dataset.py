@@ -22,7 +22,8 @@ RUNS = {
     "step": "of a fixed-step solver",
     "rtol": "of an adaptive solver",
     "atol": "of an adaptive solver, where one number serves all states",
-    "error": "largest error of any state, but for the instants about an event",
+    "error": "largest error of any state, but for the instants about an event, and for round-off "
+    "that would hide a smaller state's error",
     "final_error": "largest error of any state at the end",
     "event_error": "largest error of the time of a matched event",
     "event_count": "number of events",
@@ -129,6 +130,8 @@ def _states(reference: Reference, trials: Sequence[Trial], dim: str) -> xr.Datas
     return xr.Dataset(
         {
             "error": ((dim, "state"), largest([trial.state_errors for trial in trials])),
+            "floor": ((dim, "state"), largest([reference.floors(own.steps) for own in trials])),
+            "scale": ("state", largest(reference.scales)),
             "reference_error": ("state", largest(reference.errors)),
             "size": ("state", largest(reference.sizes)),
             "unit": ("state", [layout.units.get(name, "") for name in layout.variables]),

@@ -25,11 +25,11 @@ from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.scene import quantities, thinned
 from ...core.settings import Settings
-from ...solvers.registry import TOLERANCES
+from ...solvers.registry import TOLERANCES, resolve
 from ...solvers.solve import solve
-from ..checking.instability import Instability
-from ..checking.records import run_out
-from ..checking.single import UNSTABLE
+from ..checking.difference import Difference, Solution
+from ..checking.second import Problem
+from ..checking.single import checked
 from .deviation import MARGIN, match
 
 RTOLS = {"event": 1e-15, "dop853": 3e-14, "radau": 1e-12, "lsoda": 1e-13}
@@ -43,7 +43,10 @@ MAX_VALUES = 2_000_000
 """Large systems are compared at fewer times, so that their samples hold about this many numbers."""
 
 TRUSTED = 1e-5
-"""The reference and its check have parted once they differ by this share of the largest state."""
+"""The reference and its check have parted once they differ by this share of a state's size."""
+
+AMPLIFIED = 1000
+"""An error of more than so many times a state's own rounding is not called round-off."""
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -65,6 +68,13 @@ class Reference:
         Those, and times within the tight run's steps, which crowd wherever the motion is fast.
     errors, event_error
         Estimates of the reference's own error in each state and in the times of events.
+    scales
+        The size beside which each state's error is judged, as in a single run. A state that is zero
+        but for rounding takes that of the largest.
+    rounded_at
+        The size at which each state is rounded. It is more than its own if a larger one feeds it.
+    doubts
+        What the tight run warns or fails of when it is checked like a single run.
     parts_at
         The time from which the tight run and its check disagree, as in chaos; NaN if they never do.
     check
@@ -80,6 +90,9 @@ class Reference:
     elapsed: Floats
     probes: Floats
     errors: Floats
+    scales: Floats
+    rounded_at: Floats
+    doubts: tuple[str, ...]
     event_error: float = np.nan
     parts_at: float = np.nan
     check: "Reference | None" = None
@@ -143,19 +156,19 @@ class Reference:
 
     def warnings(self) -> list[str]:
         """Each reason to doubt it, and with it the errors that are measured against it."""
-        own = (*self.motion.warnings, *run_out(self.scenario, self.motion))
-        found = [f"in the reference, {text}" for text in own]
-        if np.isfinite(self.parts_at):
+        parted = bool(np.isfinite(self.parts_at))
+        found = [
+            text.replace("the run", "the reference", 1)
+            if text.startswith("the run ")
+            else f"in the reference, {text}"
+            for text in self.doubts
+            if not (parted and text.startswith("the run is not to be trusted"))
+        ]
+        if parted:
             found.append(
                 f"the reference disagrees with its check from t = {self.parts_at:.6g} on, so later "
                 "errors may be its own. Set t_end before that."
             )
-        elif self.check:
-            run = self.scenario, None, self.motion, self.times, self.states, self.sizes
-            found += [
-                f"the reference is not to be trusted after t = {time:.6g}. {UNSTABLE}"
-                for time in self.times[Instability(*run).errors() > TRUSTED][:1]
-            ]
         return found
 
     def independent_of(self, settings: Settings) -> "Reference":
@@ -170,25 +183,32 @@ class Reference:
         lateness = abs(self.motion.t_start) / self.length if self.length else 0
         return EPSILON * self.scale * (100 + steps + 100 * lateness)
 
-    def floor(self, steps: int) -> float:
-        """The error below which a run of so many steps shows only rounding, or the reference's."""
-        return max(self.rounding(steps), 10 * self.error)
+    def roundings(self, steps: int) -> Floats:
+        """Like `rounding`, for each state."""
+        return self.rounding(steps) * np.minimum(self.rounded_at / self.scale, 1)
 
-    def own_floors(self, steps: int) -> Floats:
-        """Like `floor` for each state, if the rounding of larger states does not reach it."""
-        sizes = self.sizes
-        own = np.maximum(self.rounding(steps) * sizes / self.scale, 10 * self.errors)
-        return np.where(sizes > 10 * self.errors, own, self.floor(steps))
+    def floors(self, steps: int) -> Floats:
+        """The error of each state below which a run shows only rounding, or the reference's.
+
+        A state may inherit that of the largest, up to `AMPLIFIED` times its own rounding.
+        """
+        common = max(self.rounding(steps), 10 * self.error)
+        return np.minimum(common, self.own_floors(steps, AMPLIFIED))
+
+    def own_floors(self, steps: int, gain: float = 1.0) -> Floats:
+        """Like `floors`, if each state has only `gain` times its own rounding."""
+        return np.maximum(gain * self.roundings(steps), 10 * self.errors)
 
     def event_floor(self, steps: int) -> float:
-        """Like `floor`, for the times of events."""
+        """Like `floors`, for the times of events."""
         return float(np.fmax(EPSILON * self.length * (100 + steps), 10 * self.event_error))
 
 
 def reference_for(scenario: Scenario) -> Reference:
     """A closed form where the scenario has one, else a tight run checked by another solver."""
-    (settings, motion), (second, check) = _tight_runs(scenario)
-    count = int(np.clip(MAX_VALUES // max(1, len(scenario.state_keys)), 20, SAMPLES))
+    (settings, motion), (second, check), difference = _tight_runs(scenario)
+    doubts = _doubts(difference, settings)
+    count = _count(scenario)
     # The irrational offset keeps the samples off every grid of steps.
     elapsed = motion.duration * np.array([0, *(np.arange(count) + 0.5**0.5) / count, 1])
     probes = np.append(elapsed, thinned(_within_steps(motion), 2 * count))
@@ -196,7 +216,7 @@ def reference_for(scenario: Scenario) -> Reference:
     events = match(check, motion)
     gaps = np.abs(states_at(check, probes) - states_at(motion, probes))
     gaps[~events.comparable(probes)] = 0
-    shared = elapsed, probes, gaps.max(axis=0)
+    shared = elapsed, probes, gaps.max(axis=0), *_scales(difference), doubts
     tight, checking = (
         Reference(scenario, own, run, f"{own.name} at rtol {own.rtol:g}", *shared)
         for own, run in ((settings, motion), (second, check))
@@ -208,7 +228,8 @@ def reference_for(scenario: Scenario) -> Reference:
     sizes = np.abs(tight.probed)
     scale = sizes[10 * gaps <= sizes].max(initial=0) or tight.scale
     # A gap that closes again, as after a fast jump, is no parting.
-    parted = tight.times[gaps[: len(elapsed)].max(axis=1) > TRUSTED * scale]
+    apart = gaps[: len(elapsed)] > TRUSTED * np.minimum(scale, tight.scales)
+    parted = tight.times[apart.any(axis=1)]
     tight = replace(
         tight,
         description=description,
@@ -218,6 +239,30 @@ def reference_for(scenario: Scenario) -> Reference:
     )
     own_start = scenario.values.keys() <= scenario.declared.keys()
     return _with_closed_form(tight) if scenario.exact and own_start else tight
+
+
+def _doubts(difference: Difference, settings: Settings) -> tuple[str, ...]:
+    scenario = difference.scenario
+    first = Solution(difference.motion, resolve(settings))
+    solution = checked(Problem(scenario), first, difference).solution
+    # A study cannot follow the advice that ends a failed audit.
+    failure = solution.failure.removeprefix(f"{scenario.name}: ").partition(" Try another")[0]
+    return tuple(filter(None, [*solution.motion.warnings, failure]))
+
+
+def _scales(difference: Difference) -> tuple[Floats, Floats]:
+    """`Reference.scales` and `Reference.rounded_at`."""
+    motion, sizes = difference.motion, difference.compared[3]
+    within = states_at(motion, thinned(_within_steps(motion), 2 * _count(difference.scenario)))
+    sizes = np.fmax(sizes, np.abs(within).max(axis=0, initial=0))
+    scales = np.where(difference.with_digits(), sizes, sizes.max(initial=0) or 1.0)
+    errors = np.fmax.reduce(difference.compared[2], axis=0)
+    return scales, np.fmax(scales, errors / (EPSILON * (100 + motion.steps)))
+
+
+def _count(scenario: Scenario) -> int:
+    """At how many even times runs are compared."""
+    return int(np.clip(MAX_VALUES // max(1, len(scenario.state_keys)), 20, SAMPLES))
 
 
 def _with_last_events(scenario: Scenario, settings: Settings, motion: Motion) -> Motion:
@@ -251,18 +296,24 @@ def invariants_of(scenario: Scenario, motion: Motion, times: Floats) -> Floats:
     return np.reshape([values.get(name, 0 * times) for name in names], (len(names), len(times)))
 
 
-def _tight_runs(scenario: Scenario) -> tuple[_Solved, _Solved]:
-    """A tight run, and one by an unrelated method. If the flow is stiff, that is implicit."""
+def _tight_runs(scenario: Scenario) -> tuple[_Solved, _Solved, Difference]:
+    """A tight run, one by an unrelated method, and the difference that checks a single run.
+
+    If the flow is stiff, the unrelated method is implicit.
+    """
     given, failures = scenario.settings, []
     usual_rtol, usual_atol = TOLERANCES
     # A small atol tells of small states, as does the tight run. A loose one must not count.
     atols = given.atol.values() if isinstance(given.atol, Mapping) else [given.atol]
     size = min([usual_atol, *filter(None, atols)]) / usual_rtol
     limits = Settings(max_events=given.max_events, max_seconds=given.max_seconds, until=given.until)
+    small: dict[str, float] = {}
 
     def attempt(solver: str, max_steps: int, rtol: float | None = None) -> _Solved | None:
         rtol = rtol or RTOLS[solver]
-        atol = 0.0 if solver == "event" else rtol * size
+        atol: float | dict[str, float] = 0.0 if solver == "event" else rtol * size
+        if atol and small:
+            atol = {key: rtol * small.get(key, size) for key in scenario.state_keys}
         settings = replace(limits, solver=solver, rtol=rtol, atol=atol, max_steps=max_steps)
         if solver == "radau" and scenario.t_end not in (None, scenario.t_start):
             longest = abs((scenario.t_end or 0) - scenario.t_start) / STIFF_STEPS
@@ -279,12 +330,18 @@ def _tight_runs(scenario: Scenario) -> tuple[_Solved, _Solved]:
         stiff = solver != "event" or tight[1].counts["jacobians"] > 0
         largest = np.abs(states_at(tight[1], np.linspace(0, tight[1].duration, 20))).max(initial=0)
         size = min(size, float(largest or 1) * usual_atol / usual_rtol)
+        problem, difference = Problem(scenario), None
+        if solver == "event":
+            difference = problem.difference(Solution(tight[1], resolve(tight[0])))
+            scales = zip(scenario.state_keys, _scales(difference)[1].tolist(), strict=True)
+            small |= {key: own for key, own in scales if own < size}
         failures.clear()
         # Implicit steps keep no tighter tolerance than `radau`, so one below it would repeat them.
         checkers = [("lsoda", None), (solver, 100 * RTOLS["radau" if stiff else solver])]
         for checker, rtol in checkers if stiff else [("dop853", None), *checkers]:
             if check := attempt(checker, 20 * steps + 10_000, rtol):
-                return tight, check
+                second = Solution(check[1], resolve(check[0]))
+                return tight, check, difference or problem.compared(tight[1], second)
     raise SolverError(f"{failures[0]} So there is no reference to measure against.")
 
 
@@ -297,7 +354,8 @@ def _with_closed_form(tight: Reference) -> Reference:
     }
     exact = replace(tight, formulas=formulas)
     gaps = np.abs(exact.probed - tight.probed).max(axis=0)
-    if not (gap := gaps.max()) <= 100 * tight.floor(tight.motion.steps) + 1e-9 * tight.scale:
+    if (off := ~(gaps <= 100 * tight.floors(tight.motion.steps) + 1e-9 * tight.scales)).any():
+        gap = gaps[off].max()
         fault = f"is off by {gap:.2g}" if np.isfinite(gap) else "has no value here"
         return replace(tight, description=f"{tight.description}; the closed form {fault}")
     if len(scenario.exact) < len(scenario.state_keys):
@@ -306,7 +364,7 @@ def _with_closed_form(tight: Reference) -> Reference:
     events = f"; events from {tight.description}" if len(tight.motion.log.time) else ""
     # What the tight runs have in common, such as the handling of contacts, shows only here.
     exact = replace(exact, description=f"closed form{events}", errors=gaps, check=None)
-    return replace(exact, parts_at=np.nan) if gap <= TRUSTED * tight.scale else exact
+    return replace(exact, parts_at=np.nan) if (gaps <= TRUSTED * tight.scales).all() else exact
 
 
 def _function_of_time(formula: Expr, parameters: Mapping[str, float]) -> Callable[[Floats], Any]:

@@ -27,7 +27,7 @@ ERRORS = {
 OWN_REFERENCE = "this run is the reference, so it is measured against"
 
 DIVERGED = 100
-"""A run has diverged once an unstable error is this many times the reference's largest state."""
+"""A run has diverged once an unstable error is this many times the size of its state."""
 
 PATIENCE = 3
 """Without `t_end`, a run may take this many times as long as the reference to come to rest."""
@@ -41,7 +41,10 @@ QUICK = 0.05
 
 @dataclass(frozen=True)
 class Trial:
-    """What is kept of a run. `dataset.RUNS` says what each number means."""
+    """What is kept of a run. `dataset.RUNS` says what each number means.
+
+    `state` is the place of the state whose error is the run's.
+    """
 
     settings: Settings
     status: str
@@ -53,6 +56,7 @@ class Trial:
     errors: Floats
     drift: Floats
     state_errors: Floats
+    state: int = 0
     mean_step: float = np.nan
     final_error: float = np.nan
     steps: int = 0
@@ -66,7 +70,7 @@ class Trial:
 
     @property
     def error(self) -> float:
-        return float(self.state_errors.max())
+        return float(self.state_errors[self.state])
 
     @property
     def event_error(self) -> float:
@@ -165,9 +169,9 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
     gaps = np.abs(states_at(motion, times) - expected)
     counted = {"dense": gaps, "steps": gaps[: len(own)], "final": gaps[:0]}[where]
     errors = np.vstack([counted, final]).max(axis=0)
-    worst = np.max([errors, final])
-    stable = trial.ok and np.isfinite(worst) and _is_stable(gaps[: len(own)], reference.scale)
-    if not (stable or worst <= DIVERGED * reference.scale):
+    worst = np.max(errors / reference.scales)
+    stable = trial.ok and np.isfinite(worst) and _is_stable(gaps[: len(own)] / reference.scales)
+    if not (stable or worst <= DIVERGED):
         message = trial.message or "the states grew far beyond the reference's."
         return replace(trial, status="diverged", message=message)
     if not trial.ok:
@@ -177,24 +181,29 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
     message = trial.message
     if motion.status != reference.motion.status:
         message = f"it ends as {motion.status}, and the reference as {reference.motion.status}."
+    # The round-off of a large state must not hide the error of a small one.
+    real = errors > reference.floors(trial.steps)
+    shown = real | (errors <= errors[real].max() if real.any() else True)
     return replace(
         trial,
         message=message,
-        errors=_envelope(times, gaps.max(axis=1), reference.elapsed),
+        state=int(np.where(shown, errors, -1).argmax()),
+        errors=_envelope(times, gaps[:, shown].max(axis=1), reference.elapsed),
         drift=drift,
         state_errors=errors,
-        final_error=float(final.max()),
+        final_error=float(final[shown].max()),
         mean_step=_mean_step(np.abs(np.diff(ends, prepend=0.0))),
     )
 
 
-def _is_stable(gaps: Floats, scale: float) -> bool:
+def _is_stable(shares: Floats) -> bool:
     """Whether the errors at a run's steps only add up, as where the steps alias a forcing.
 
-    An error that grows exponentially from below `scale` to `DIVERGED` times it gains at least the
-    root of that factor over the second half of the time. A sum of errors gains 2, a double sum 4.
+    They are `shares` of each state's size. One that grows exponentially from below 1 to `DIVERGED`
+    gains at least the root of that over the second half of the time. A sum of errors gains 2, a
+    double sum 4.
     """
-    largest = np.maximum.accumulate(np.maximum(gaps.max(axis=1), scale))
+    largest = np.maximum.accumulate(np.maximum(shares.max(axis=1), 1))
     later = largest[1::2]
     return len(later) > 1 and bool((later < DIVERGED**0.5 * largest[: len(later)]).all())
 

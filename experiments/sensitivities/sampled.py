@@ -74,6 +74,7 @@ def sampled(
     root = xr.Dataset(
         {
             "distribution": ("parameter", [str(law) for law in laws.values()]),
+            "support": (("parameter", "end"), [(law.low, law.high) for law in laws.values()]),
             "solver_error": ("output", _solver_error(job, runs, kept[:, 0], results)),
             **spread.statistics(values[kept[:, draws].ravel()]),
             **(_indices(indices, points, values, kept, seed) if indices else {}),

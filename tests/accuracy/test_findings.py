@@ -431,3 +431,21 @@ def test_the_end_of_a_decay_is_reported_as_its_tables_show_it(monkeypatch):
 def test_a_budget_that_runs_use_up_is_named(swing):
     study = stickslip.converge(swing, "euler", step=[0.1, 0.001], max_steps=50)
     assert "1 of the 2 runs used up max_steps" in " ".join(stickslip.findings(study))
+
+
+def test_the_round_off_of_a_large_state_does_not_hide_the_error_of_a_small_one():
+    flow = {"P": "-0.01*P", "q": "w", "w": "-100*q"}
+    scenario = from_equations(flow, {"P": 300, "q": 1e-16, "w": 0}, t_end=2)
+    study = stickslip.converge(scenario, ["euler", "rk4"], step=2.0 ** -np.arange(4, 9))
+    assert study["orders"]["order"].sel(solver="rk4") == pytest.approx(4, abs=0.1)
+    assert study["states"]["reference_error"].sel(state="q") < 1e-26
+    assert not any("reference's own error" in text for text in stickslip.findings(study))
+    listed = study["states"]["error"].sel(state="q")[quickest_runs(study).index]
+    assert 0 < listed.max() < 1e-16
+
+
+def test_the_reference_warns_of_what_a_single_run_warns_of():
+    up = [Transition("up", "x - 1", 1)]
+    scenario = from_equations({"x": "v", "v": "1-v-x"}, {"x": 0, "v": 0}, t_end=200, transitions=up)
+    (warning,) = reference_for(scenario).warnings()
+    assert warning.startswith("in the reference, whether up happens again")

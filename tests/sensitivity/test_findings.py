@@ -365,3 +365,15 @@ def test_a_ranking_says_that_it_lacks_the_effect_of_a_corner(grounded):
     line = ss.from_equations({"y": "a"}, {"y": 0}, parameters={"a": 1, "b": 1}, t_end=1)
     study = ss.sensitivity(line, outputs="100*abs(b - 1) + y", ranges=False)
     assert grounded(study)["ranking"][0].endswith("the effects that have no derivative.")
+
+
+def test_a_distribution_is_said_to_be_cut_and_a_partly_missing_result_has_a_spread():
+    tables = {"t_end": 1, "parameters": {"mu": {"value": 0.1, "low": 0}}}
+    tables |= {"initial": {"state": {"y": 0}}, "modes": {"a": {"flow": {"y": "mu"}}}}
+    given = {"vary": {"mu": "normal:0.1:0.2"}, "outputs": ["r=sqrt(y - 0.1)"], "samples": 64}
+    study = ss.sensitivity(ss.load(tables), method="uncertainty", workers=1, **given)
+    _, rest, *others = ss.findings(study)
+    assert any("deviation 0.2 (cut off below 0)" in text for text in others)
+    drawn = study["runs"]["mu"].to_numpy()
+    expected = np.quantile(np.sqrt(drawn[drawn > 0.1] - 0.1), [0.025, 0.975])
+    assert [number.value for number in rest.numbers[1:]] == pytest.approx(expected)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..style import GREY, PALE, label, legend, literal, pen, subplots
-from .tables import runs_table, solver_names
+from .tables import hides, runs_table, solver_names
 
 DRIFT = (
     "Drift of invariants",
@@ -99,12 +99,13 @@ def draw_errors(
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
-    draw_reference_error(axes, study["reference"].attrs[f"{prefix}error"])
+    draw_reference_error(axes, study, prefix)
 
 
-def draw_reference_error(axes: Axes, error: float) -> None:
-    """The level below which errors say nothing, if the runs come near it."""
-    if error > axes.get_ylim()[0] / 10:
+def draw_reference_error(axes: Axes, study: xr.DataTree, prefix: str) -> None:
+    """The level below which errors say nothing, if there is one and the runs come near it."""
+    error = study["reference"].attrs[f"{prefix}error"]
+    if error > axes.get_ylim()[0] / 10 and (prefix or not hides(study)):
         axes.axhline(error, color=PALE, linewidth=3, zorder=1, label="reference's error")
 
 

@@ -66,8 +66,9 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     """The order of one solver's states."""
     if coarse := _too_coarse(study, solver, row):
         return coarse
+    varied = "steps" if runs_table(study).loc[[solver], "step"].notna().any() else "tolerances"
     if row["verdict"] == "unsettled":
-        words = "{solver} shows no settled order at these steps: {slopes}."
+        words = f"{{solver}} shows no settled order at these {varied}: {{slopes}}."
         told = {"solver": solver, "slopes": slopes(study, solver)}
         if acts_late(study, solver):
             words, told["cause"] = words + " {cause}.", _LATE
@@ -81,7 +82,7 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
     if zero_instability(study, solver):
         words = "{solver} shows order {observed}, but only at these steps."
         return Finding(words, "order", see="Orders", **facts)
-    words = "At these steps, {solver} shows order {observed}"
+    words = f"At these {varied}, {{solver}} shows order {{observed}}"
     if np.isfinite(theory := row["theory"]):
         facts["theory"] = cite(study, "orders/theory", solver=solver)
         if is_as_predicted(row):
@@ -118,6 +119,8 @@ def slopes(study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
         words = "two runs alone give the slope {first}"
     elif changes.min() < 0 < changes.max():
         words, ends = "the slope varies between {first} and {last}", np.sort(found)[[0, -1]]
+    if len(changes) and f"{ends[0]:.2g}" == f"{ends[1]:.2g}":
+        words = "the slope stays near {first}"
     first, last = (Number(float(slope), source=source, digits=2) for slope in ends)
     if len(found) == len(listed):
         return Finding(words, first=first, last=last)

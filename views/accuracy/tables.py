@@ -17,6 +17,9 @@ QUICKEST = "The quickest run for each accuracy"
 ACCIDENT = 10
 """A run is accurate by accident if a finer one of its solver errs over so many times as much."""
 
+LEAST_FALL = 1.1
+"""Mean steps within this factor of each other are too alike for a slope."""
+
 ERROR = {"error": "largest error", "unit": "unit", "state": "in the state"}
 
 FIT = {"floor": "round-off level", "slope": "slope", "fitted": "used for the order"}
@@ -63,7 +66,7 @@ def runs_table(study: xr.DataTree) -> pd.DataFrame:
     table["state"] = table["unit"] = ""
     if "states" in study.children:
         states = study["states"].to_dataset()
-        worst = states["error"].fillna(0).argmax("state").to_numpy()
+        worst = abs(states["error"] - runs["error"]).fillna(0).argmin("state").to_numpy()
         for name in ("state", "unit"):
             table[name] = np.where(table["error"].notna(), states[name].to_numpy()[worst], "")
     for name in runs["invariant"].values if "drift" in runs else ():
@@ -83,7 +86,9 @@ def sloped_runs(study: xr.DataTree) -> pd.DataFrame:
         errors = runs[f"{prefix}error"]
         real = (errors > runs[f"{prefix}floor"]) & (sizes > 0)
         rise, span = (np.log(own[real]).groupby(runs["solver"]).diff() for own in (errors, sizes))
-        runs[f"{prefix}slope"] = rise / span.where(span != 0)
+        # A mean step that barely moves gives no slope, unless the order rests on it.
+        told = runs["step"].notna() | runs[f"{prefix}fitted"] | (span.abs() > np.log(LEAST_FALL))
+        runs[f"{prefix}slope"] = rise / span.where(told & (span != 0))
         runs[f"{prefix}fitted"] &= runs["solver"].map(orders[f"{prefix}order"].notna())
     runs = runs.assign(mean_step=sizes.where(runs["step"].isna()), status=outcomes(runs))
     return runs.set_index("solver")
@@ -101,8 +106,29 @@ def least_error(study: xr.DataTree) -> float:
 
     A floor below the reference's largest error is of a state that is far smaller, or has decayed.
     """
-    floors = study["runs"]["floor"].to_numpy() if "floor" in study["runs"] else ()
-    return float(np.nan_to_num(min([study["reference"].attrs["error"], *floors])))
+    least = float(np.nan_to_num(study["reference"].attrs["error"]))
+    if "floor" in study["runs"]:
+        return min([least, *study["runs"]["floor"].to_numpy().tolist()])
+    if "states" in study.children and "floor" in (states := study["states"]):
+        real = states["floor"].where(states["error"] > states["floor"], np.inf)
+        return min(least, real.min().item())
+    return least
+
+
+def hides(study: xr.DataTree) -> bool:
+    """Whether any run's error is that of a small state, below the round-off of a large one."""
+    if "states" not in study.children:
+        return False
+    return bool((study["runs"]["error"] < study["states"]["error"].max("state")).any())
+
+
+def _ranked_errors(study: xr.DataTree) -> pd.Series:
+    """The error of each run, but at least `least_error`."""
+    errors, least = runs_table(study).reset_index()["error"], least_error(study)
+    if hides(study):
+        rounded = (study["states"]["error"] <= study["states"]["floor"]).all("state")
+        errors = errors.mask(rounded.to_numpy(), least)
+    return errors.clip(lower=least)
 
 
 def accidents(study: xr.DataTree) -> pd.Series:
@@ -115,18 +141,19 @@ def accidents(study: xr.DataTree) -> pd.Series:
 def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
     """The runs that are more accurate than every quicker one, by their place in ``runs``.
 
-    Errors below `least_error` count as equal. It leaves out `accidents`, and runs whose error is
-    as large as the state itself.
+    Errors below `least_error` count as equal. It leaves out `accidents`, and runs in which any
+    error is as large as its state.
     """
     runs = runs_table(study).reset_index()[~accidents(study)].dropna(subset="error")
     if "states" in study.children:
         states = study["states"].to_dataset()
-        # A state that stays at zero has no size of its own, and takes that of the largest.
+        # Older files lack the scale. There a state that stays at zero takes that of the largest.
         moves = states["size"] > 10 * states["reference_error"]
-        sizes = states["size"].where(moves, states["size"].max().item() or np.inf).to_series()
-        runs = runs[runs["error"] < runs["state"].map(sizes)]
+        sizes = states.get("scale", states["size"].where(moves, states["size"].max()))
+        lost = (states["error"] >= sizes).any("state") & states["size"].any()
+        runs = runs[~lost.to_numpy()[runs.index]]
     runs = runs.sort_values(["seconds", "error"])
-    errors = runs["error"].clip(lower=least_error(study))
+    errors = _ranked_errors(study)[runs.index]
     return runs[errors < errors.cummin().shift(fill_value=np.inf)]
 
 
@@ -153,7 +180,7 @@ def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str], least: str
     caption = (
         "From quick to accurate, each run that is more accurate than every quicker one. Errors "
         f"below {least} count as equal. Times are of single runs, so are rough. Runs "
-        "whose error is as large as the state itself are left out."
+        "whose error is as large as the state itself, in any state, are left out."
     )
     if "floor" in runs:
         caption += (

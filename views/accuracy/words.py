@@ -13,6 +13,7 @@ from .tables import (
     QUICKEST,
     accidents,
     acts_late,
+    hides,
     least_error,
     quickest_runs,
     runs_table,
@@ -32,10 +33,10 @@ def of_run(study: xr.DataTree, name: str, place: int, problem: str = "", **style
     return cite(study, f"{group}/{name}", **style, **at)
 
 
-def error_of(study: xr.DataTree, place: int, problem: str = "") -> Finding:
+def error_of(study: xr.DataTree, place: int, problem: str = "", digits: int = 2) -> Finding:
     """Such as ``0.43 rad/s in wz``."""
     run = runs_table(study["problems"].children[problem] if problem else study).iloc[place]
-    error = of_run(study, "error", place, problem, unit=run["unit"], digits=2)
+    error = of_run(study, "error", place, problem, unit=run["unit"], digits=digits)
     return Finding("{error} in {state}", error=error, state=run["state"] or "a state")
 
 
@@ -51,13 +52,16 @@ def quickest(study: xr.DataTree) -> Finding:
         return Finding(words, "quickest")
     best = quickest_runs(study)
     best = best[best["solver"] != best["solver"].shift(-1)]
+    apart = (n for n in range(2, 17) if best["error"].map(f"{{:.{n}g}}".format).is_unique)
+    digits = next(apart, 2)
     stages = [
         Finding(
             "{solver} down to the reference's own error (taking {seconds})"
             if best["error"][place] <= least_error(study) == study["reference"].attrs["error"]
+            and _is_rounded(study, place)
             else "{solver} down to an error of {error} (taking {seconds})",
             solver=solver,
-            error=error_of(study, place),
+            error=error_of(study, place, digits=digits),
             seconds=of_run(study, "seconds", place, unit="s", digits=2),
         )
         for place, solver in zip(best.index, best["solver"], strict=True)
@@ -84,6 +88,13 @@ def quickest(study: xr.DataTree) -> Finding:
     return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer, **facts)
 
 
+def _is_rounded(study: xr.DataTree, place: int) -> bool:
+    """Whether each state of a run is within its own floor, as far as the file says."""
+    if "states" not in study.children or "floor" not in (states := study["states"]):
+        return True
+    return bool((states["error"][place] <= states["floor"][place]).all())
+
+
 def left_out(studies: Iterable[xr.DataTree]) -> dict[str, Any]:
     """The sentence on runs that are accurate by accident, by its name; empty if there are none."""
     some = count(np.concatenate([*map(accidents, studies)]), "runs that are accurate by accident")
@@ -108,6 +119,8 @@ def about_errors(*studies: xr.DataTree) -> list[Finding]:
             " They leave out the time between an event of a run and the same event of the"
             " reference, when a state that jumps is wrong by its whole jump."
         )
+    if any(map(hides, studies)):
+        words += " Round-off in a large state is left out where it would hide a small one's error."
     return [Finding(words, "measured", where=where)]
 
 

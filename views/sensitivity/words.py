@@ -307,6 +307,7 @@ def _spreads(study: xr.DataTree) -> Iterator[Finding]:
         yield Finding("No result varies in these runs.", "spread")
     root = study.to_dataset()
     low, _, high = root["quantile"].to_numpy().tolist()
+    share = Number(100 * (high - low), source="the difference of two of quantile")
     for name in outputs[: 2 * MAX_TOLD]:
         unit, ends = study["unit"].sel(output=name).item(), root["quantiles"].sel(output=name)
         if isnan(ends[0]):
@@ -321,13 +322,23 @@ def _spreads(study: xr.DataTree) -> Iterator[Finding]:
                 ),
                 all=Number(len(values), source="count of runs/status, less failures"),
             )
+            if len(rest := values[np.isfinite(values)]) > 1:
+                edges = np.quantile(rest, [low, high]).tolist()
+                source, digits = f"quantile of runs with {name}", digits_to_tell(*edges) - 1
+                yield Finding(
+                    "The others put its central {share}% interval from {low} to {high}.",
+                    "spread",
+                    share=share,
+                    low=Number(edges[0], "", source, digits=digits),
+                    high=Number(edges[1], unit, source, digits=digits),
+                )
             continue
         digits = digits_to_tell(ends[0].item(), ends[-1].item()) - 1
         yield Finding(
             "These runs put the central {share}% interval of {output} from {low} to {high}.",
             "spread",
             see="The results",
-            share=Number(100 * (high - low), source="the difference of two of quantile"),
+            share=share,
             output=name,
             low=cite(study, "quantiles", unit="", digits=digits, output=name, quantile=low),
             high=cite(study, "quantiles", unit=unit, digits=digits, output=name, quantile=high),
@@ -374,6 +385,20 @@ def _percent(study: xr.DataTree, source: str, **at: object) -> Number:
     return percent(cite(study, source, unit="", digits=3, **at).value, f"{source} in %")
 
 
+def _cuts(study: xr.DataTree, name: str, kind: str) -> list[Finding]:
+    """Where a parameter's valid range ends a distribution that has no ends of its own."""
+    if kind not in ("normal", "lognormal") or "support" not in study:  # older files lack it
+        return []
+    low, high = study["support"].sel(parameter=name).to_numpy().tolist()
+    low = 0.0 if low == np.finfo(float).tiny else low  # the least positive value
+    ends = {"below": -np.inf if kind == "lognormal" and low <= 0 else low, "above": high}
+    return [
+        Finding(side + " {end}", end=Number(end, unit_of(study, name), "end of support", digits=6))
+        for side, end in ends.items()
+        if np.isfinite(end)
+    ]
+
+
 def _sampling(study: xr.DataTree) -> Iterator[Finding]:
     laws = []
     for name, law in study["distribution"].to_series().items():
@@ -381,7 +406,10 @@ def _sampling(study: xr.DataTree) -> Iterator[Finding]:
         unit = unit_of(study, str(name))
         first = Number(float(one), unit, "distribution", digits=6)
         second = Number(float(other), unit * (kind != ["lognormal"]), "distribution", digits=6)
-        laws.append(Finding(_LAWS["".join(kind)], name=name, one=first, other=second))
+        words, cuts = _LAWS["".join(kind)], _cuts(study, str(name), "".join(kind))
+        words += " (cut off {cuts})" * bool(cuts)
+        facts = {"cuts": cuts} if cuts else {}
+        laws.append(Finding(words, name=name, one=first, other=second, **facts))
     yield Finding(
         "This rests on {runs} runs, with {laws}.",
         "sampling",
