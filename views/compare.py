@@ -30,6 +30,7 @@ from .accuracy.tables import (
     least_error,
     quickest_runs,
     quickest_section,
+    ranked_errors,
     runs_table,
     setting_headings,
     solver_names,
@@ -172,17 +173,18 @@ def takes(study: xr.DataTree) -> list[Take]:
 
 def _ranking(study: xr.DataTree) -> Iterator[Finding]:
     runs, unit = runs_table(study).reset_index(), study["reference"].attrs["time_unit"]
-    clauses = []
-    for place in runs["error"].dropna().sort_values().index:
+    clauses, ranked = [], ranked_errors(study)
+    for place in ranked.dropna().sort_values().index:
         if np.isfinite(runs["step"][place]):
             name, setting = "step", of_run(study, "step", place, unit=unit)
         else:
             name, setting = "tolerance", of_run(study, "rtol", place)
-        words = f"{{error}} for {{solver}} at a {name} of {{setting}}"
+        words = "round-off alone ({error})" if ranked[place] < runs["error"][place] else "{error}"
+        words += f" for {{solver}} at a {name} of {{setting}}"
         error, solver = error_of(study, place), runs["solver"][place]
         clauses.append(Finding(words, error=error, solver=solver, setting=setting))
     largest = largest_error(study) + " of any state"
-    largest += ", without the round-off that would hide it," * hides(study)
+    largest += ", with real errors taken before round-off," * hides(study)
     if len(clauses) > MAX_LISTED:
         words = largest + " ranges from {least} to {most}."
         yield Finding(words, "error", see="Accuracy", least=clauses[0], most=clauses[-1])

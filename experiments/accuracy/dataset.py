@@ -127,16 +127,24 @@ def _states(reference: Reference, trials: Sequence[Trial], dim: str) -> xr.Datas
     def largest(flat: Any) -> Any:
         return np.where(layout.columns < 0, 0, np.asarray(flat)[..., layout.columns]).max(axis=-2)
 
+    errors = largest([trial.state_errors for trial in trials])
+    floors = largest([reference.floors(trial.steps) for trial in trials])
+    hiding = [row for row, trial in enumerate(trials) if trial.error < trial.state_errors.max()]
+    for row in hiding:  # one body's round-off must not hide another's error either
+        trial = trials[row]
+        own = (layout.columns == trial.state).any(axis=0)
+        errors[row, own], floors[row, own] = trial.error, reference.floors(trial.steps)[trial.state]
     return xr.Dataset(
         {
-            "error": ((dim, "state"), largest([trial.state_errors for trial in trials])),
-            "floor": ((dim, "state"), largest([reference.floors(own.steps) for own in trials])),
+            "error": ((dim, "state"), errors),
+            "floor": ((dim, "state"), floors),
             "scale": ("state", largest(reference.scales)),
             "reference_error": ("state", largest(reference.errors)),
             "size": ("state", largest(reference.sizes)),
             "unit": ("state", [layout.units.get(name, "") for name in layout.variables]),
         },
         coords={"state": list(layout.variables)},
+        attrs={"hides": 1} if hiding else {},
     )
 
 

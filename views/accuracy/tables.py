@@ -117,18 +117,20 @@ def least_error(study: xr.DataTree) -> float:
 
 def hides(study: xr.DataTree) -> bool:
     """Whether any run's error is that of a small state, below the round-off of a large one."""
-    if "states" not in study.children:
-        return False
-    return bool((study["runs"]["error"] < study["states"]["error"].max("state")).any())
+    return "states" in study.children and "hides" in study["states"].attrs
 
 
-def _ranked_errors(study: xr.DataTree) -> pd.Series:
-    """The error of each run, but at least `least_error`."""
-    errors, least = runs_table(study).reset_index()["error"], least_error(study)
-    if hides(study):
-        rounded = (study["states"]["error"] <= study["states"]["floor"]).all("state")
-        errors = errors.mask(rounded.to_numpy(), least)
-    return errors.clip(lower=least)
+def at_round_off(study: xr.DataTree) -> pd.Series:
+    """Which runs have every state within its own floor. All, if an older file does not say."""
+    if "states" not in study.children or "floor" not in (states := study["states"]):
+        return pd.Series(True, range(study["runs"]["error"].size))
+    return pd.Series((states["error"] <= states["floor"]).all("state").to_numpy())
+
+
+def ranked_errors(study: xr.DataTree) -> pd.Series:
+    """The error of each run; zero for round-off, if another run's real error may be below it."""
+    errors = runs_table(study).reset_index()["error"]
+    return errors.mask(at_round_off(study), 0) if hides(study) else errors
 
 
 def accidents(study: xr.DataTree) -> pd.Series:
@@ -153,7 +155,7 @@ def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
         lost = (states["error"] >= sizes).any("state") & states["size"].any()
         runs = runs[~lost.to_numpy()[runs.index]]
     runs = runs.sort_values(["seconds", "error"])
-    errors = _ranked_errors(study)[runs.index]
+    errors = ranked_errors(study)[runs.index].clip(lower=least_error(study))
     return runs[errors < errors.cummin().shift(fill_value=np.inf)]
 
 

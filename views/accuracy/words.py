@@ -13,6 +13,7 @@ from .tables import (
     QUICKEST,
     accidents,
     acts_late,
+    at_round_off,
     hides,
     least_error,
     quickest_runs,
@@ -53,12 +54,14 @@ def quickest(study: xr.DataTree) -> Finding:
     best = quickest_runs(study)
     best = best[best["solver"] != best["solver"].shift(-1)]
     apart = (n for n in range(2, 17) if best["error"].map(f"{{:.{n}g}}".format).is_unique)
-    digits = next(apart, 2)
+    digits, rounded = next(apart, 2), at_round_off(study)
     stages = [
         Finding(
             "{solver} down to the reference's own error (taking {seconds})"
             if best["error"][place] <= least_error(study) == study["reference"].attrs["error"]
-            and _is_rounded(study, place)
+            and rounded[place]
+            else "{solver} down to round-off (taking {seconds})"
+            if rounded[place] and hides(study)
             else "{solver} down to an error of {error} (taking {seconds})",
             solver=solver,
             error=error_of(study, place, digits=digits),
@@ -86,13 +89,6 @@ def quickest(study: xr.DataTree) -> Finding:
     words = f"As timed here, the quickest solver {words}"
     words += " {left_out}" * bool(facts)
     return Finding(words, "quickest", see=QUICKEST, first=first, finer=finer, **facts)
-
-
-def _is_rounded(study: xr.DataTree, place: int) -> bool:
-    """Whether each state of a run is within its own floor, as far as the file says."""
-    if "states" not in study.children or "floor" not in (states := study["states"]):
-        return True
-    return bool((states["error"][place] <= states["floor"][place]).all())
 
 
 def left_out(studies: Iterable[xr.DataTree]) -> dict[str, Any]:

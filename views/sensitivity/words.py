@@ -408,7 +408,7 @@ def _sampling(study: xr.DataTree) -> Iterator[Finding]:
         second = Number(float(other), unit * (kind != ["lognormal"]), "distribution", digits=6)
         words, cuts = _LAWS["".join(kind)], _cuts(study, str(name), "".join(kind))
         words += " (cut off {cuts})" * bool(cuts)
-        facts = {"cuts": cuts} if cuts else {}
+        facts: dict[str, Any] = {"cuts": cuts} if cuts else {}
         laws.append(Finding(words, name=name, one=first, other=second, **facts))
     yield Finding(
         "This rests on {runs} runs, with {laws}.",
