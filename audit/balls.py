@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy
 
-from ..core.curve import Curve, Wrapped, curve
+from ..core.curve import Curve, Samples, Wrapped, curve
 from ..core.functions import Select
 from ..core.model import Expr
 
@@ -95,6 +95,17 @@ def _at_corners(function: Callable[..., Any], *args: Ball) -> Ball:
     values = [function(*corner) for corner in product(*ends)]
     hull = Ball.between(reduce(np.minimum, values), reduce(np.maximum, values))
     return Ball(hull.mid, hull.rad + ROUNDING * abs(hull.mid))
+
+
+def _along_curve(samples: Samples, function: Callable[..., Any], a: Ball) -> Ball:
+    """Over several knots, as at the seam of one that repeats, a curve may take all its values."""
+    ends = _at_corners(function, a)
+    wide = samples.interval(a.high) - samples.interval(a.low) > 1
+    if not np.any(wide):
+        return ends
+    values = function(np.append(samples.x, (samples.x[1:] + samples.x[:-1]) / 2))
+    whole = ends.hull(Ball.between(values.min(), values.max()))
+    return _select(Ball(1.0 * wide), whole, ends)
 
 
 def _gentle(function: Callable[..., Any], a: Ball) -> Ball:
@@ -272,9 +283,11 @@ class Program:
             exponent = float(expr.exp)
             power = Operation(np.float64(exponent).__rpow__, partial(_power, exponent))
             return step(power, slot(expr.base))
-        args, rule = expr.args, _gentle if expr.func in _GENTLE else _at_corners
+        args = expr.args
+        rule: Callable[..., Ball] = _gentle if expr.func in _GENTLE else _at_corners
         function: Callable[..., Any]
         if isinstance(expr, Curve):
+            rule = partial(_along_curve, args[0])
             function, args = partial(curve, args[0].key, int(args[1])), args[2:]
         else:
             function = _GENTLE.get(expr.func) or _function(expr.func, len(args))

@@ -31,7 +31,7 @@ class Samples:
         self.mode, self.phase = trace.mode[self.piece], trace.phase[self.piece]
         clock = trace.motion.t_start + trace.sense * times
         # A choice on the time may have one value at the very start, and another ever after.
-        step = np.where(times > 0, trace.length[self.piece], trace.duration)
+        step = np.where(times > 0, trace.length[self.piece], trace.duration or np.finfo(float).tiny)
         self.time = Ball(clock, ROUNDING * (abs(trace.motion.t_start) + times + step))
         self.recalls, self.is_grid = True, False
         self._entries: dict[tuple[Kind, str], Ball] = {}

@@ -12,7 +12,7 @@ left: the method of multipliers (Alart and Curnier, 1991). docs/contact-method.m
 from math import inf, sqrt
 
 from ..kernel.constants import TINY, Tie
-from ..kernel.contacts import Island, Pair
+from ..kernel.contacts import Island, Pair, Row
 from ..kernel.pointers import EPSILON, kernel, offset
 from .envelope import factorise_envelope, substitute_envelope
 from .islands import along, direction, divide_by_mass, pair_in, row_in, spread, times_mass, vector
@@ -85,7 +85,7 @@ def _begin(island: Island) -> float:
             row = pair.rows[r]
             row.rate, row.centre, row.pressure = row.free, 0.0, -row.free
             if abs(row.free) > noise * row.mobility:
-                scale = max(scale, abs(row.free) / pair.row_scale)
+                scale = max(scale, abs(row.free) / row.scale)
         _project(island, pair, 0.0)
     return scale
 
@@ -104,7 +104,8 @@ def _weigh_rows(island: Island) -> None:
     """Find the island's mobility, and the scale of each row that cannot be a distance.
 
     With friction a gap is a distance. A constraint or a gap without may be written at any scale,
-    so where its mobility is far from the others', it is solved as if divided by its `row_scale`.
+    and a spin has another unit. Where such a row's mobility is far from the others', it is solved
+    as if divided by its `scale`.
     """
     least, most = _mobilities(island, True)
     if most == 0:
@@ -112,10 +113,17 @@ def _weigh_rows(island: Island) -> None:
     island.mobility = max(least, STIFF * most) if most > 0 else 1.0
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        own, pair.row_scale = pair.rows[0].mobility, 1.0
+        own, scale, high = pair.rows[0].mobility, 1.0, island.mobility / STIFF
         if own > 0 and not _has_friction(pair):
             low = island.mobility * (1.0 if pair.tie == Tie.JOINT else SOFT)
-            pair.row_scale = sqrt(own / min(max(own, low), island.mobility / STIFF))
+            scale = sqrt(own / min(max(own, low), high))
+        pair.rows[0].scale = scale
+        for g in range(pair.contact.friction_count):
+            friction, own = pair.contact.frictions[g], 0.0
+            for r in range(friction.first, friction.first + friction.size):
+                own = max(own, pair.rows[r].mobility)
+            for r in range(friction.first, friction.first + friction.size):
+                pair.rows[r].scale = sqrt(own / island.mobility) if own > high else scale
 
 
 @kernel
@@ -140,8 +148,8 @@ def _mobilities(island: Island, with_friction: bool) -> tuple[float, float]:
 
 
 @kernel
-def softness_of(island: Island, pair: Pair) -> float:
-    return island.softness * pair.row_scale**2
+def softness_of(island: Island, row: Row) -> float:
+    return island.softness * row.scale**2
 
 
 @kernel
@@ -186,7 +194,7 @@ def _stiffen(island: Island, scale: float, start: float, factor: float) -> bool:
         share = STIFF if share * factor < 1.1 * STIFF else share * factor
     for i in range(island.row_count):
         row = row_in(island, i)
-        row.pressure = -row.rate / softness_of(island, row.pair)
+        row.pressure = -row.rate / softness_of(island, row)
     return True
 
 
@@ -198,7 +206,7 @@ def _recentre(island: Island) -> float:
         pair = pair_in(island, i)
         for r in range(1 if pair.tie == Tie.LOADED else 0, pair.contact.rows):
             change = abs(pair.rows[r].force - pair.rows[r].centre)
-            moved = max(moved, change * pair.row_scale)
+            moved = max(moved, change * pair.rows[r].scale)
             pair.rows[r].centre = pair.rows[r].force
     island.error = moved * island.softness
     return island.error
@@ -211,7 +219,9 @@ def _remove_softness(island: Island, scale: float) -> bool:
     for _ in range(40):
         error = _recentre(island)
         slow = error > 0.1 * before
-        solved = error <= EXACT * scale or (slow and error <= DRIFT * scale)
+        # A fast slip has a large rate, of which the forces feel little.
+        felt = min(scale, island.terms * sqrt(island.mobility) / SOFT)
+        solved = error <= EXACT * felt or (slow and error <= DRIFT * scale)
         stiffens = island.softness > STIFFEST * island.mobility
         if solved and not (stiffens and _is_turning(island, scale)):
             return _is_bounded(island, scale)
@@ -237,7 +247,7 @@ def _is_turning(island: Island, scale: float) -> bool:
                 u, w = pair.rows[friction.first], pair.rows[friction.first + 1]
                 rate = sqrt(u.rate**2 + w.rate**2)
                 aside = abs(u.force * w.rate - w.force * u.rate) * max(u.mobility, w.mobility)
-                if rate > EXACT * scale and aside > rate * rate:
+                if rate > EXACT * scale * u.scale and aside > rate * rate:
                     return True
     return False
 
@@ -269,7 +279,7 @@ def _is_bounded(island: Island, scale: float) -> bool:
     """Without a solution the forces grow, until rounding errors hide that the laws are broken."""
     for i in range(island.row_count):
         row = row_in(island, i)
-        if not abs(row.force) * row.pair.row_scale * island.mobility <= LARGEST * scale:
+        if not abs(row.force) * row.scale * island.mobility <= LARGEST * scale:
             return False
     return True
 
@@ -277,10 +287,9 @@ def _is_bounded(island: Island, scale: float) -> bool:
 @kernel
 def _project(island: Island, pair: Pair, share: float) -> None:
     """The laws of contact: a pair's forces at its rates, after a `share` of Newton's step."""
-    softness = softness_of(island, pair)
     for r in range(pair.contact.rows):
         row = pair.rows[r]
-        row.trial = row.centre - (row.rate + share * row.step) / softness
+        row.trial = row.centre - (row.rate + share * row.step) / softness_of(island, row)
     normal = pair.rows[0]
     normal.force = normal.trial
     if pair.tie == Tie.LOADED or (pair.tie == Tie.ONE_SIDED and normal.trial < 0):
@@ -336,15 +345,16 @@ def factorise_tangent(island: Island, coupled: bool) -> None:
         copy(matrix, island.mass, n * n)
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial * pair.row_scale <= island.faint:
+        if pair.tie == Tie.ONE_SIDED and pair.rows[0].trial * pair.rows[0].scale <= island.faint:
             continue
-        softness, last = softness_of(island, pair), 0
+        last = 0
         for column in range(pair.contact.columns):
             last = max(last, pair.places[column])
         for column in range(pair.contact.columns):
             last_column[pair.places[column]] = max(last_column[pair.places[column]], last)
             for r in range(pair.contact.rows):
-                pair.rows[r].change = pair.rows[r].gradient[column] / softness
+                row = pair.rows[r]
+                row.change = row.gradient[column] / softness_of(island, row)
             respond(pair, coupled)
             for r in range(pair.contact.rows):
                 gradient = direction(pair, r) if coupled else pair.rows[r].gradient

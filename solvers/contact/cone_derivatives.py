@@ -50,7 +50,7 @@ def differentiate_cone(island: Island) -> Array[float]:
         add(residual, -1.0, vector(island, MOMENTUM), n)
         for i in range(island.pair_count):
             pair = pair_in(island, i)
-            _vary(pair, softness_of(island, pair))
+            _vary(island, pair)
             for r in range(pair.contact.rows):
                 spread(pair, direction(pair, r), pair.rows[r].response, residual)
         take_direction(island)
@@ -61,7 +61,7 @@ def differentiate_cone(island: Island) -> Array[float]:
             pair = pair_in(island, i)
             for r in range(pair.contact.rows):
                 pair.rows[r].variation += pair.rows[r].step
-            _vary(pair, softness_of(island, pair))
+            _vary(island, pair)
             for r in range(pair.contact.rows):
                 pair.rows[r].anchor, pair.rows[r].step = pair.rows[r].response, 0.0
         if dot(step, step, n) <= 1e-24 * dot(change, change, n):
@@ -70,10 +70,10 @@ def differentiate_cone(island: Island) -> Array[float]:
 
 
 @kernel
-def _vary(pair: Pair, softness: float) -> None:
+def _vary(island: Island, pair: Pair) -> None:
     for r in range(pair.contact.rows):
         row = pair.rows[r]
-        row.change = row.anchor - row.variation / softness
+        row.change = row.anchor - row.variation / softness_of(island, row)
     respond(pair, True)
     for g in range(pair.contact.friction_count):
         friction, grip = pair.contact.frictions[g], pair.grips[g]

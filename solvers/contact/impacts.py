@@ -240,7 +240,7 @@ def _tie_slow(world: World, island: Island) -> bool:
     tied = False
     for i in range(island.pair_count):
         touch = pair_in(island, i)
-        slow = 2 * island.error * touch.row_scale + touch.rows[0].noise < touch.rows[0].rate
+        slow = 2 * island.error * touch.rows[0].scale + touch.rows[0].noise < touch.rows[0].rate
         slow &= touch.rows[0].rate <= _too_slow(touch)
         if slow and touch.tie == Tie.ONE_SIDED and not touch.rebounds:
             touch.tie, tied = Tie.JOINT, True

@@ -25,7 +25,7 @@ from .pairs import (
 from .redundant import watch_repeated
 from .slips import watch_slip
 from .statuses import fineness
-from .tolerances import ROUNDING, STILL, slack_of
+from .tolerances import ROUNDING, STILL, moment, slack_of
 from .watching import MARGIN, add_square, mark_due, time_to_fall
 
 WIDEST, SOON = 1e-3, 1e-5
@@ -253,6 +253,8 @@ def _watch_coefficient(world: World, pair: Pair, i: int, wait: float) -> float:
     band = ROUNDING * measure(world, pair, limit.noise)
     degree, trust = guard_series(world, limit.guard, pair.a, pair.b, band)
     if not c[0] >= -band:
+        if pair.a.flipped == world.clock.instant:  # another switch may be about to mend it
+            return min(wait, moment(world.clock))
         if pair.cause == Cause.NONE and not world.engine.review_count:
             fail(world, Status.BAD_COEFFICIENT, pair.a.index, 8 * pair.contact.index + i)
         return wait

@@ -33,7 +33,7 @@ PRELOAD = 1e-4
 @kernel
 def rate_tolerance(island: Island, pair: Pair, r: int) -> float:
     mobility = max(pair.rows[r].mobility, 1e-6 * pair.rows[0].mobility)
-    unsolved = 2 * island.error * pair.row_scale
+    unsolved = 2 * island.error * pair.rows[r].scale
     return max(MOVING * fineness(island) * island.load * sqrt(mobility), unsolved)
 
 

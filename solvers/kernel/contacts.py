@@ -35,6 +35,7 @@ class Row(Struct):
     error: float
     # The cone problem
     target: float  # the speed of rebound
+    scale: float  # 1, unless it is plainly no speed of a point, as a spin is
     free: float  # the rate without forces
     rate: float
     force: float
@@ -101,7 +102,6 @@ class Pair(Struct):
     rank: int  # of that island, in the step before
     places: Array[int]  # of each column
     push: Array[float]  # the generalised force of a unit normal force
-    row_scale: float  # 1, unless its gap is plainly no distance
     # While it is listed
     next_of_a: int
     next_of_b: int

@@ -26,6 +26,7 @@ BAR = {
         ("2 if t < 1 else 1", "0.8 if sin(pi*t) >= 0 else 0.4"),
         ("2 if y < 1 else 1", "0.8 - 0.4*floor(y)"),
         ("2*Heaviside(t)", "0.8"),
+        ("Heaviside(t)", "0.4"),
         ("2", "0.8 if t > 0 else 2"),
     ],
 )
@@ -50,3 +51,38 @@ def test_the_audit_lets_one_foot_take_what_the_other_cannot():
     first, *_ = stickslip.simulate(stickslip.load(tables), solver="event").summary()["events"]
     # Both give way at sin(t) - cos(t)/2 = (2 - 4 sin(t))/2.
     assert first["t"] == pytest.approx(6.783364)
+
+
+def block(t_end, push, **law):
+    tables = {"t_end": t_end, "coordinates": ["x"], "lagrangian": "x_dot^2/2"}
+    return tables | {"forces": {"x": push}, "contacts": {"pad": {"load": 1, "slip": "x_dot"} | law}}
+
+
+def test_both_coefficients_may_switch_together():
+    law = {"friction": "1 if t % 0.2 < 0.1 else 0.2"}
+    law |= {"static_friction": "1.5 if sin(10*pi*t) >= 0 else 0.4"}
+    tables = block(3, 0.3, **law)
+    assert stickslip.simulate(stickslip.load(tables), solver="event").summary()["state"]["x"] == 0
+
+
+def test_a_record_that_repeats_may_jump_at_its_seam():
+    square = {"x": [0, 1, 2], "y": [2, -2, 2], "between": "hold", "beyond": "repeat"}
+    written_out = {"x": [*range(7)], "y": [2, -2] * 3 + [2], "between": "hold"}
+    first, second = (
+        stickslip.simulate(
+            stickslip.load(block(6, "f(t)", friction=1) | {"curves": {"f": curve}}), solver="event"
+        )
+        for curve in (square, written_out)
+    )
+    assert first.summary()["state"] == pytest.approx(second.summary()["state"])
+
+
+@pytest.mark.parametrize(("radius", "spin"), [(1e-9, 1e8), (1e-3, 1e12)])
+def test_restitution_holds_however_large_a_spin_is_as_a_number(radius, spin):
+    wall = {"point": ["x", "y"], "radius": radius, "angle": "a", "rolling_arm": radius / 10}
+    tables = {"t_end": 2 * radius, "coordinates": ["x", "y", "a"]}
+    tables |= {"lagrangian": f"(x_dot^2 + y_dot^2 + {radius}^2/2*a_dot^2)/2"}
+    tables |= {"contacts": {"wall": wall | {"friction": 0.2, "restitution": 0.4}}}
+    tables |= {"initial": {"state": {"y": 2 * radius, "y_dot": -1, "a_dot": spin}}}
+    end = stickslip.simulate(stickslip.load(tables), solver="event").summary()
+    assert end["state"]["y_dot"] == pytest.approx(0.4, rel=1e-10)
