@@ -134,7 +134,7 @@ def simulate_many(
     sample = sample_of(
         scenario, len(batch.t), lambda rows: {k: own[rows] for k, own in columns.items()}, batch
     )
-    batch = checked_batch(Rows(scenario, columns), batch, sample.needed, workers)
+    batch = checked_batch(Rows(scenario, columns), batch, sample.needed)
     attrs = {"warnings": tally(batch.warning.tolist()), "checked": sample.statement(len(batch.t))}
     ends = _ends(batch, attrs)
     warn(scenario.name, ends.attrs["warnings"].splitlines())

@@ -45,7 +45,9 @@ def steep_shift(difference: Difference, share: float) -> float | None:
     if difference.motion.samples is not None:
         return None
     row, state = np.argwhere(difference.beyond(share))[0]
-    mean = np.abs(np.diff(difference.compared[1][:, state])).sum() / abs(difference.motion.duration)
+    times, states = (own[: row + 1] for own in difference.compared[:2])
+    # Only the way so far counts, since a long rest afterwards makes no change steep.
+    mean = np.abs(np.diff(states[:, state])).sum() / (np.ptp(times) or np.inf)
     rate = _rate(difference, row, state)
     return float(difference.errors[1][row, state] / rate) if rate > STEEP * mean else None
 

@@ -14,34 +14,63 @@ from ...audit.trace import Trace
 from ...core.model import Kind, Transition
 from ...core.motion import Floats
 from ...storage.estimate import ROUNDING, TRUSTED
-from .difference import GOLDEN, Difference
+from .difference import SAMPLES, Difference
+from .instability import Instability, is_examined
+from .sizes import SIX_DIGITS
 
 SILENCE = 2
 """An event is overdue after so many of the intervals between its last two."""
 
 
 def faded_events(difference: Difference) -> list[tuple[str, float]]:
-    """The name and the last time of each such event.
+    """The name and the last time of each such event, or the start if it has never come.
 
-    Its guard has kept less than half its digits between the last two events, and at the end.
+    Its guard fades to zero, after it has been crossed or while the flow there oscillates.
     """
     scenario, motion, found = difference.scenario, difference.motion, []
     if motion.samples is not None:
         return []
     log, end = motion.log, abs(motion.duration)
     for kind in dict.fromkeys(body.kind for body in scenario.bodies):
-        for transition in (t for t in _observers(kind) if t.name in motion.labels):
-            fired = log.label == motion.labels.index(transition.name)
-            for body in set(log.bodies[fired, 0].tolist()):
+        for transition in _observers(kind):
+            known = transition.name in motion.labels
+            fired = log.label == (motion.labels.index(transition.name) if known else -1)
+            for body in {0} if is_examined(scenario) else set(log.bodies[fired, 0].tolist()):
                 times = np.abs(log.time[fired & (log.bodies[:, 0] == body)])
-                if scenario.bodies[body].kind is not kind or len(times) < 2:
-                    continue
-                interval = times[-1] - times[-2]
-                if end - times[-1] > SILENCE * interval > 0:
-                    instants = np.array([times[-2] + GOLDEN * interval, end])
-                    if _is_zero(difference, transition, body, instants, HALF_THE_DIGITS):
-                        found.append((transition.name, motion.t_start + scenario.sense * times[-1]))
+                last = times.max(initial=0.0)
+                due = last + (SILENCE * (last - times[-2]) if len(times) > 1 else 0)
+                if (
+                    scenario.bodies[body].kind is kind
+                    and due < end
+                    and _fades(difference, transition, body, last)
+                    and (last > 0 or _swings(difference))
+                ):
+                    found.append((transition.name, motion.t_start + scenario.sense * last))
     return found
+
+
+def _fades(difference: Difference, transition: Transition, body: int, last: float) -> bool:
+    """Whether a guard ends without three right digits, and has come to zero gradually.
+
+    One that friction holds gets there at once, and has lost nothing. `last` is its last event.
+    """
+    estimate, end = difference.estimate, abs(difference.motion.duration)
+    error = (estimate.errors[-1] / np.where(estimate.sizes > 0, estimate.sizes, np.inf)).max()
+    (final,) = _distances(difference, transition, body, np.array([end]))
+    if not final <= min(error / TRUSTED, HALF_THE_DIGITS):
+        return False
+    shares = np.geomspace(SIX_DIGITS, 1, 2 * SAMPLES, endpoint=False)
+    times = [np.abs(estimate.times - estimate.times[0]), end * shares, last + (end - last) * shares]
+    way = _distances(difference, transition, body, np.unique(np.concatenate(times)))
+    # Just after its event any guard is small, so only what follows its last large value counts.
+    tail = way[np.logical_and.accumulate(way[::-1] < SIX_DIGITS)[::-1]]
+    return bool((tail > 10 * max(final, np.finfo(float).eps)).sum() > 1)
+
+
+def _swings(difference: Difference) -> bool:
+    times, states, _, sizes = difference.compared
+    run = difference.scenario, difference.start, difference.motion
+    return Instability(*run, times, states, sizes).swings_at_the_end()
 
 
 def is_noise(difference: Difference, name: str, time: float) -> bool:
@@ -52,7 +81,7 @@ def is_noise(difference: Difference, name: str, time: float) -> bool:
     end = abs(motion.duration)
     around = np.clip(abs(time - motion.t_start) + TRUSTED * end * np.arange(-1, 2), 0, end)
     named = (transition for transition in _observers(bodies[0].kind) if transition.name == name)
-    return any(_is_zero(difference, transition, 0, around, ROUNDING) for transition in named)
+    return any((_distances(difference, own, 0, around) < ROUNDING).all() for own in named)
 
 
 @lru_cache(maxsize=256)
@@ -63,14 +92,12 @@ def _observers(kind: Kind) -> tuple[Transition, ...]:
     return tuple(t for t in own if moving.isdisjoint(t.reset))
 
 
-def _is_zero(
-    difference: Difference, transition: Transition, body: int, times: Floats, share: float
-) -> bool:
-    """Whether a guard may be zero at all `times`, if each state is off by a `share` of its size."""
+def _distances(difference: Difference, transition: Transition, body: int, times: Floats) -> Floats:
+    """At each time, by what share of their sizes the states must move to make a guard zero."""
     with np.errstate(all="ignore"):
         trace = Trace(difference.scenario, difference.motion, difference.start)
         sizes = np.zeros((len(trace.widths), trace.widths.max()))
         sizes[np.arange(sizes.shape[1]) < trace.widths[:, None]] = difference.estimate.sizes
-        samples = Samples(trace, times, np.full(len(times), body), share * sizes.T)
+        samples = Samples(trace, times, np.full(len(times), body), ROUNDING * sizes.T)
         guard = samples.evaluate([transition.guard], np.arange(len(times)))
-    return bool((np.abs(guard.mid) < guard.rad).all())
+        return np.ravel(ROUNDING * np.abs(guard.mid) / guard.rad)

@@ -106,8 +106,14 @@ class Instability:
             for rates, depth, still in self._suspicions(exact, quiet, below):
                 growth = self._confirmed(rates, depth, still) - depth
                 found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
-            found = np.maximum(found, self._regrown(~exact, ~exact & ~quiet))
+            found = np.maximum(found, self._regrown(~exact, ~exact & (change > 0)))
         return np.minimum(np.maximum.accumulate(np.maximum(found, in_contact)), 1)
+
+    def swings_at_the_end(self) -> bool:
+        """Whether the flow there has a mode that turns by half a period within the run's length."""
+        with np.errstate(all="ignore"):
+            modes = np.linalg.eigvals(self._jacobians[-1])
+        return bool(modes.imag.max() * abs(self.motion.duration) > np.pi)
 
     @cached_property
     def _in_contact(self) -> Mask:
@@ -169,6 +175,9 @@ class Instability:
             seeds[:first] = -np.inf
             errors = np.exp(total + np.maximum.accumulate(seeds))
             if not (large := errors > SIX_DIGITS).any():
+                if len(self.sizes) == 1 and not first:
+                    # The eigenvalue of a lone state is its growth, so no probe is needed.
+                    return np.where(errors > ROUNDING, errors, 0)
                 break
             end = int(large.argmax())
             begin, first = int(seeds[:end].argmax()), end

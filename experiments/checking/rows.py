@@ -7,7 +7,7 @@ from ...core.errors import ScenarioError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ..outputs import Output
-from .second import Problem, is_most_exact, promised_share
+from .second import Problem, is_most_exact
 from .single import checked
 
 Columns = Mapping[str, Floats]
@@ -18,14 +18,13 @@ class Row:
     """What the checks have found of a run.
 
     `doubts` are the warnings beside its solver's own, and why it has `failed` its audit, if it has.
-    `unchecked` is what the audit left out. It `is_inexact` if its two solutions differ too much.
+    `unchecked` is what the audit left out.
     """
 
     motion: Motion
     doubts: tuple[str, ...]
     failed: bool
     unchecked: tuple[str, ...]
-    is_inexact: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +51,11 @@ class Rows:
             return None
         if first.failure:
             return None
-        difference = problem.difference(first)
         exact, outputs, after = is_most_exact(settings), self.outputs, self.after
-        result = checked(problem, first, difference, promised=exact, outputs=outputs, after=after)
+        result = checked(problem, first, promised=exact, outputs=outputs, after=after)
         motion, failure = result.solution.motion, result.solution.failure
         doubts = [sentence for sentence in motion.warnings if sentence not in first.motion.warnings]
         if failure:
             doubts.append(failure.removeprefix(f"{scenario.name}: "))
         unchecked = result.estimate.unchecked if result.estimate else ()
-        share = promised_share(settings)
-        inexact = not failure and difference.worst > share and not difference.is_unseen(share)
-        return Row(first.motion, tuple(doubts), bool(failure), unchecked, inexact)
+        return Row(first.motion, tuple(doubts), bool(failure), unchecked)

@@ -15,9 +15,9 @@ from ...core.scenario import Scenario
 from ...solvers.batch import solve_many
 from ...storage.estimate import omissions
 from ..outputs import Output
-from .batches import MAX_SAMPLE, Checks
+from .batches import Checks
 from .difference import GOLDEN
-from .ends import compared_ends
+from .ends import suspect_ends
 from .rows import Columns, Row, Rows
 from .work import Work
 
@@ -33,6 +33,12 @@ LEAST_OF_MANY = 10_000
 FEW_ROWS = 10
 """So many rows are solved twice to their ends, whatever that costs."""
 
+MAX_SAMPLE = 64
+"""So many runs stand for the rest of a batch."""
+
+PATIENCE, DEARER = 10_000_000, 5
+"""After a doubt, checking all rows may take this work, or so many times that of the batch."""
+
 SEARCHED = 4096
 """The edges of the ranges are looked for among so many rows."""
 
@@ -46,16 +52,14 @@ class Sample:
 
     full: int = 0
     ends: int = 0
-    needed: Checks = Checks.NONE
+    needed: Checks | None = None
     unchecked: tuple[str, ...] = ()
 
     def statement(self, count: int) -> str:
         """For the result of a batch of `count` rows."""
         text = f"{self.full:,} of {count:,} runs in full" if self.full or self.ends else "no run"
-        if self.needed is Checks.ALL or self.full == count:
+        if self.needed == Checks() or self.full == count:
             text = "all runs"
-        elif self.needed is Checks.SUSPECTS:
-            text += "; all others for the error at the end"
         elif self.ends:
             text += f"; {self.ends:,} more for the error at the end"
         return ". ".join([text, *omissions(self.unchecked)])
@@ -71,7 +75,7 @@ def sample_of(
 ) -> Sample:
     """`pick` gives the values of some of the rows. `batch` has their results, if there are any."""
     if scenario.settings.check is not None:
-        return Sample(needed=Checks.ALL if scenario.settings.check else Checks.NONE)
+        return Sample(needed=Checks() if scenario.settings.check else None)
     numbers, values = _candidates(count, pick, batch)
     if not len(numbers):
         return Sample()
@@ -79,26 +83,26 @@ def sample_of(
     least = LEAST_OF_MANY if batch and count > FEW_ROWS else LEAST
     found, more = _within_budget(rows, order, count, least)
     places = [] if _doubted(found) else [*islice(order, max(more, FEW_ROWS - len(found)))]
-
-    def suspects(places: list[int]) -> list[int]:
-        if not places:
-            return []
+    if places:
         chosen, own = rows.only(places), numbers[places]
         solved = _ends_of(batch, own) if batch else solve_many(scenario, chosen.values)
-        return [*compress(places, compared_ends(chosen, solved).suspect)]
-
-    for place in suspects(places):
-        if not _doubted(found) and (row := rows.checked(place)):
-            found[place] = row
-    doubted, needed = _doubted(found), Checks.NONE
-    if doubted:
-        needed = Checks.ALL
-        # Comparing ends serves a large batch only if it sees what the sample has shown.
-        lone = all(len(found[k].doubts) == 1 and found[k].is_inexact for k in doubted)
-        if count > MAX_SAMPLE and lone and suspects(doubted) == doubted:
-            needed = Checks.SUSPECTS
+        for place in compress(places, suspect_ends(chosen, solved)):
+            if not _doubted(found) and (row := rows.checked(place)):
+                found[place] = row
     unchecked = next((row.unchecked for row in found.values()), ())
-    return Sample(len(found), len({*places} - {*found}), needed, unchecked)
+    if not _doubted(found):
+        return Sample(len(found), len({*places} - {*found}), None, unchecked)
+    only = None if _all_are_due(rows, [*found.values()], count) else numbers[[*found]].tolist()
+    return Sample(len(found), 0, Checks(only and tuple(only)), unchecked)
+
+
+def _all_are_due(rows: Rows, sample: Sequence[Row], count: int) -> bool:
+    """Whether all rows are checked after a doubt: if that is affordable, or an audit has failed."""
+    if count <= MAX_SAMPLE or any(row.failed for row in sample):
+        return True
+    work = Work.of(rows.scenario)
+    run = sum(work.of_run(row.motion) for row in sample) / len(sample)
+    return work.of_checks(run, len(rows.outputs)) <= max(PATIENCE / count, DEARER * run)
 
 
 def _within_budget(
@@ -120,12 +124,12 @@ def _within_budget(
     return found, max(int(left / (2 * run)), 0)
 
 
-def _doubted(found: dict[int, Row]) -> list[int]:
-    return [place for place, row in found.items() if row.doubts]
+def _doubted(found: dict[int, Row]) -> bool:
+    return any(row.doubts for row in found.values())
 
 
 def _ends_of(batch: Batch, rows: Ints) -> Batch:
-    """With only these rows in what `compared_ends` reads."""
+    """With only these rows in what `suspect_ends` reads."""
     ends, events = batch.final[rows], batch.event_count[rows]
     return replace(batch, t=batch.t[rows], final=ends, event_count=events)
 

@@ -209,8 +209,9 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
         if not any(f"whether {name} happens" in warning for warning in motion.warnings)
     ]
     found = found or [
-        f"whether {name} happens again after {_clock(time, motion)} is within the error of the "
-        f"run, since its guard's swing has died away. {RECENTRE if exact else cure(settings)}"
+        f"whether {name} happens {'' if time == motion.t_start else 'again '}after "
+        f"{_clock(time, motion)} is within the error of the run, "
+        f"since its guard's swing has died away. {RECENTRE if exact else cure(settings)}"
         for name, time in faded_events(difference)[:1]
         if not any(f"whether {name} happens" in warning for warning in motion.warnings)
     ]
@@ -273,8 +274,8 @@ def _cure_of(difference: Difference, settings: Settings, share: float) -> str:
         return "The fault may be that of the second solution, which fails its audit."
     if shift := steep_shift(difference, share):
         return (
-            f"There it changes steeply, as in a stiff impact, and does so about {shift:.0e} early "
-            "or late. No tolerance helps."
+            f"There it changes steeply, and does so about {shift:.0e} early or late. "
+            "No tolerance helps."
         )
     return cure(settings)
 

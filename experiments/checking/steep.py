@@ -23,7 +23,10 @@ def delay_at(time: float, motion: Motion, second: Motion, sizes: Floats) -> floa
     if any(ends[0] < min(m.span) or max(m.span) < ends[1] for m in (motion, second)):
         return np.nan
     scale = np.where(sizes > 0, sizes, np.inf)
-    own = motion.vectors(np.append(ends, time))[:, 0] / scale
+    own = motion.vectors(np.append(ends, time))[:, 0]
+    if (own[2] != second.vectors([time])[0, 0])[sizes == 0].any():
+        return np.nan  # a state without a right digit follows no path
+    own = own / scale
     edges = second.t_start + second.pieces.start
     times = np.unique(np.append(edges[np.abs(edges - time) < reach], ends))
     path = second.vectors(times)[:, 0] / scale

@@ -41,7 +41,7 @@ class Job:
     digest: Callable[[Scenario, Batch], Iterable[Column]] | None = None
     states: bool = False
     after: float | None = None
-    checks: Checks = Checks.NONE
+    checks: Checks | None = None
 
     def __call__(self, start: int, block: Floats) -> Shard:
         """The shard of the rows from number `start` on."""
@@ -51,7 +51,7 @@ class Job:
             self.outputs, self.scenario, values, self.after, events=events, event_states=self.states
         )
         rows = Rows(self.scenario, values, self.outputs, self.after)
-        batch = checked_batch(rows, batch, self.checks)
+        batch = checked_batch(rows, batch, self.checks, start)
         measured[np.isin(batch.status, FAILURES)] = np.nan
         columns = [*_ends(batch), *self._outputs(measured)]
         if self._verdicts is not None:

@@ -55,3 +55,14 @@ def test_events_that_end_because_friction_holds_are_no_doubt():
     flow = {"x": "v", "v": "-x - 0.1*sign(v)"}
     block = from_equations(flow, {"x": 1.05, "v": 0}, transitions=[turn], t_end=60)
     assert not stickslip.simulate(block, solver="event").summary()["warnings"]
+
+
+def test_a_swing_that_dies_away_after_few_crossings_or_none_is_a_doubt():
+    flow, cross = {"x": "v", "v": "1 - x - c*v"}, Transition("cross", "x - 1", 1)
+    settling = from_equations(
+        flow, {"x": 0, "v": 0}, parameters={"c": 3}, transitions=[cross], t_end=200
+    )
+    quiet(settling)
+    for damping in (1.8045, 1.95, 1.999):
+        with pytest.warns(StickslipWarning, match="whether cross happens .*has died away"):
+            stickslip.simulate(settling.with_values({"c": damping}))

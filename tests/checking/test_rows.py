@@ -1,5 +1,7 @@
 """A checked row has the doubts of a single run, and its outputs have their own."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -46,7 +48,7 @@ def test_a_large_batch_marks_every_row_whose_errors_grow():
     """The solution is sin(t), and its rounding grows as exp(a t)."""
     flow, rates = {"y": "a*(y - sin(t)) + cos(t)"}, np.linspace(0.5, 5, 180)
     unstable = from_equations(flow, {"y": 0}, parameters={"a": 1}, t_end=10)
-    with pytest.warns(StickslipWarning, match="the end of the run is not to be trusted"):
+    with pytest.warns(StickslipWarning, match="the run is not to be trusted"):
         runs = stickslip.simulate_many(unstable, {"a": rates})
     assert all(runs.warning.values[abs(runs.y - np.sin(10)) > 1e-6])
     assert not any(runs.warning.values[rates < 1.5])
@@ -70,3 +72,32 @@ def test_a_resumed_run_that_loses_trust_has_an_error():
 def test_a_failure_names_the_underflow_behind_it():
     with pytest.raises(SolverError, match="x underflows near t = 1"):
         stickslip.simulate(from_equations({"x": "(t - 60)*x"}, {"x": 1}, t_end=120), solver="event")
+
+
+RETURNING = from_equations(
+    {"x": "x*(1 - x)*(1 if t < T else -1)"}, {"x": 0.5}, parameters={"T": 60}, t_end=120
+)
+
+
+def test_after_a_doubt_rows_are_checked_although_both_solutions_end_alike():
+    turns = np.linspace(5, 115, 65)
+    runs = stickslip.simulate_many(RETURNING, {"T": turns})
+    wrong = abs(runs.x - 1 / (1 + np.exp(120 - 2 * turns))) > 1e-3
+    assert wrong.any()
+    assert all(runs.warning.values[wrong])
+    assert not runs.warning.values[0]
+
+
+def test_rows_that_are_too_many_to_check_after_a_doubt_say_so():
+    values = {"T": np.linspace(5, 60, 5000)}
+    swept = stickslip.sweep(RETURNING, values, workers=1)["runs"]
+    for runs in (stickslip.simulate_many(RETURNING, values), swept):
+        left = np.array(["was not checked" in text for text in runs.warning.values])
+        assert 4990 < left.sum() < 5000
+        assert any("is not to be trusted" in text for text in runs.warning.values[~left])
+
+
+@pytest.mark.parametrize("turn", [18, 21, 31, 35, 37])
+def test_the_error_covers_a_deviation_that_has_partly_rounded_away(turn):
+    end = stickslip.simulate(replace(RETURNING.with_values({"T": turn}), t_end=2 * turn)).summary()
+    assert abs(end["state"]["x"] - 0.5) < end["error"]["x"] < 1e-15 * np.exp(turn)

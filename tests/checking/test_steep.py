@@ -80,3 +80,10 @@ def test_a_damped_hertz_bounce():
     flow = {"x": "v", "v": "-9.81 + 1e6*Max(-x, 0)^1.5*(1 - 0.1*v)"}
     run = stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10), solver="event")
     assert run.summary()["state"]["v"] == pytest.approx(0.10462, abs=1e-4)  # SciPy's DOP853
+
+
+def test_the_error_of_a_state_without_a_right_digit_is_no_delay():
+    """Each step spans two periods of the forcing, and takes it for a constant."""
+    forced = from_equations({"x": "cos(200*pi*t) - x"}, {"x": 0}, t_end=1)
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        assert stickslip.simulate(forced, solver="rk4", step=0.02).summary()["trusted_until"] < 0.02
