@@ -57,7 +57,7 @@ class Difference:
     """Compares `motion` with `second`. The error is their difference times `factor`.
 
     `resolved` marks states of which `second` is known to have digits. Each keeps its own size.
-    `amplified` says that rounding alone ends trust in `second`.
+    `amplified` is the estimate of `second` itself, if rounding alone ends trust in it.
     `least_sizes` are those that the states had in the runs that this one goes on from.
     """
 
@@ -67,7 +67,7 @@ class Difference:
     second: Solution
     factor: float = 1.0
     resolved: NDArray[np.bool_] | None = None
-    amplified: bool = False
+    amplified: Estimate | None = None
     least_sizes: tuple[float, ...] = ()
 
     @cached_property
@@ -263,6 +263,12 @@ class Difference:
             errors = np.where(np.isnan(errors), np.fmax(np.abs(own), sizes), errors)
         errors = np.maximum(errors, self.unseen[:, None] * sizes)
         sizes = np.where(self.noise, floor, sizes)
+        if own_estimate := self.amplified:
+            # Once the second solution is not trusted, its own error hides in the difference.
+            elapsed = np.abs(times - times[0])
+            rows = np.abs(own_estimate.times - times[0]).searchsorted(elapsed, "right") - 1
+            late = elapsed > abs(own_estimate.trusted_until - times[0])
+            errors = errors + late[:, None] * np.nan_to_num(own_estimate.errors[rows])
         if self._both_only_round:
             # Once rounding has parted them, it is chance if they come to rest in the same place.
             met = self._parted(errors > TRUSTED * sizes) & (errors <= TRUSTED * sizes)

@@ -51,6 +51,7 @@ class Rows:
             return None
         if first.failure:
             return None
+        first = problem.whole(first) or first  # by which the work of a row is counted, too
         exact, outputs, after = is_most_exact(settings), self.outputs, self.after
         result = checked(problem, first, promised=exact, outputs=outputs, after=after)
         motion, failure = result.solution.motion, result.solution.failure

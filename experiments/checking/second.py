@@ -15,6 +15,7 @@ from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Checkpoint, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
+from ...solvers.kernel.constants import ORDER
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, SMALLEST_RTOL, resolve
 from ...solvers.solve import solve
 from ...solvers.splitting.split import split_of
@@ -42,6 +43,9 @@ LAST_BITS, FEW_STEPS = 2 * float(np.finfo(float).eps), 1000
 FURTHER = 2
 """So many solutions follow the second where a small lone body amplifies rounding errors."""
 
+WHOLE_NUMBERS = 10_000_000
+"""Up to so many, 80 MB, the checks hold the whole of a motion that is kept only at samples."""
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -60,6 +64,18 @@ class Problem:
             return Solution(solve(self.scenario, settings, start=self.start), resolve(settings))
         except SolverError as error:
             return Solution(error.run, resolve(settings), str(error))
+
+    def whole(self, kept: Solution) -> Solution | None:
+        """For the checks, all of a motion that was kept only at samples, if it fits in memory."""
+        motion, settings = kept.motion, kept.settings
+        if motion.samples is None or kept.failure or settings.check is False:
+            return None
+        # A step of `event` is that of one body. The others advance all, with few coefficients.
+        rows = (ORDER + 1) / len(self.scenario.bodies) if settings.solver == EVENT else ORDER / 2
+        if motion.steps * rows * len(motion.layout.keys) > WHOLE_NUMBERS:
+            return None
+        whole = self.solved(replace(settings, samples=None))
+        return None if whole.failure else whole
 
     def difference(self, first: Solution) -> Difference:
         """From `event`, which is quicker and more exact than the others; else from itself, refined.
@@ -117,7 +133,7 @@ class Problem:
                 return found
         if settings.solver == EVENT:
             events = len(motion.log.time) / bodies_solved(self.scenario, settings)
-            finer = recut(finer, motion.duration, events)
+            finer = recut(_within_growth(finer, self.scenario, motion), motion.duration, events)
         # Half the step leaves at most half the error, so the difference is at least half of it.
         found = against(finer, 2 if settings.step else 1)
         for _ in range(_further_solutions(found) if is_most_exact(settings) else 0):
@@ -141,7 +157,7 @@ class Problem:
         own = self.difference(found.second)
         if excused.any() and (resolved := excused & own.resolves()).any():
             found = replace(found, resolved=resolved)
-        return replace(found, amplified=True) if own.grows_too_large else found
+        return replace(found, amplified=own.estimate) if own.grows_too_large else found
 
 
 def _further_solutions(found: Difference) -> int:
@@ -198,6 +214,26 @@ def recut(settings: Settings, duration: float, events: float) -> Settings:
     longest = min(limits, default=None)
     first = GOLDEN**9 * longest if longest and events else settings.first_step
     return replace(settings, max_step=longest, first_step=first)
+
+
+def _within_growth(settings: Settings, scenario: Scenario, motion: Motion) -> Settings:
+    """With shorter steps than those in which a tiny state of a small lone body grows in contact.
+
+    There the rounding of the forces limits a step, and no tolerance does. Two solutions would take
+    the same steps, and share an error that grows with the state. The steps at most double.
+    """
+    if not (motion.forces and is_small(scenario) and motion.samples is None):
+        return settings
+    pieces = motion.pieces
+    columns = pieces.offset[:, None] + np.arange(len(motion.layout.keys))
+    values = np.abs(pieces.coefficients[columns])
+    before, after, later = values[:-1], values[1:], np.maximum.accumulate(values[::-1])[-2::-1]
+    grows = ((before > 0) & (before < SIX_DIGITS * later) & (after > np.e * before)).any(axis=1)
+    if not grows.any():
+        return settings
+    steps = np.abs(np.diff(pieces.start))
+    longest = float(max(GOLDEN * steps[grows].max(), steps.mean()))
+    return replace(settings, max_step=min(longest, settings.max_step or longest))
 
 
 def cut_again(settings: Settings) -> Settings:

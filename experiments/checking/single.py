@@ -35,6 +35,11 @@ UNSTABLE = (
     "unstable. Solve for its logarithm, or add the disturbance that starts it."
 )
 
+BETWEEN_SAMPLES = (
+    "lost deviations, events that die away, and errors and curves between the samples, since the "
+    "whole motion is too large to hold"
+)
+
 INHERITED = "The error comes from the run that this one goes on from."
 
 ROUNDED = "Rounding errors decide it, so no tolerance helps."
@@ -50,6 +55,12 @@ class Checked:
 
     solution: Solution
     estimate: Estimate | None = None
+
+    def kept_as(self, kept: Solution) -> "Checked":
+        """These findings on a whole motion, for the same one `kept` only at samples."""
+        whole = self.solution.motion
+        motion = replace(kept.motion, status=whole.status, warnings=whole.warnings)
+        return replace(self, solution=replace(kept, motion=motion, failure=self.solution.failure))
 
 
 def checked_run(problem: Problem, settings: Settings) -> Checked:
@@ -82,6 +93,9 @@ def checked(
     outputs, after
         Warn also of these, if they are less exact than the states. Measures begin at `after`.
     """
+    if not known and (whole := problem.whole(first)):
+        found = checked(problem, whole, promised=promised, outputs=outputs, after=after)
+        return found.kept_as(first)
     warnings = beyond_the_model(problem.scenario, first.motion, problem.start)
     estimate, earlier = None, problem.inherited
     if first.failure and first.settings.check is not False:
@@ -89,6 +103,8 @@ def checked(
     if first.settings.check is not False and not first.failure:
         difference = known or problem.difference(first)
         first, unchecked = audited(problem, first, difference)
+        if first.motion.samples is not None:
+            unchecked += (BETWEEN_SAMPLES,)
         if not first.failure:
             estimate = inheriting(replace(difference.estimate, unchecked=unchecked), earlier)
             if earlier.trusted_until is None:
@@ -336,6 +352,10 @@ def _if_right(problem: Problem, trial: Solution, exact: Solution | None) -> Chec
     if trial.settings.check is False:
         return checked(problem, trial)
     usable = exact and not exact.failure
+    whole_exact = problem.whole(exact) if exact else None
+    if (whole_exact or not usable) and (whole := problem.whole(trial)):
+        found = _if_right(problem, whole, whole_exact or exact)
+        return found and found.kept_as(trial)
     if exact and usable and not (iterated(problem.scenario.model) or problem.inherited.offsets):
         difference = problem.judged_by_event(problem.compared(trial.motion, exact))
     else:

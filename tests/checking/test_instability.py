@@ -8,6 +8,8 @@ import pytest
 import stickslip
 from stickslip import StickslipWarning, Transition, from_equations
 
+from .common import quiet
+
 UNSTABLE = "a deviation that is too small for doubles"
 PASSAGE = from_equations({"y": "a*(t - 1)*(y - 1)"}, {"y": 2}, parameters={"a": 2000}, t_end=2)
 BACK = 1 + np.sqrt(1 + np.log(2e-3) / 1000)
@@ -183,3 +185,18 @@ def test_a_resting_block_hides_no_lost_deviation_of_another_state():
     tables |= {"flow": {"T": "(300 - T)*(1 if t < 40 else -1)"}, "initial": {"state": {"T": 350}}}
     tables |= {"contacts": {"floor": {"load": 1, "slip": "x_dot", "friction": 1}}}
     assert 30 < trusted_until(stickslip.load(tables)) < 73
+
+
+def test_the_error_of_a_rod_that_falls_from_nearly_upright_is_not_understated():
+    tables = {"coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - y"}
+    tables |= {"t_end": float(-np.log(1e-12)), "constraints": {"rod": "sqrt(x^2 + y^2) - 1"}}
+    run = quiet(stickslip.load(tables, {"x": 1e-12, "y": 1}), solver="event")
+    error = abs(run.motion.final[0, 0] - np.sin(4 * np.arctan(1 / 8)))  # on the separatrix
+    assert error / 2 - 1e-14 < run.summary()["error"]["x"] < 1e-6
+
+
+def test_a_classical_run_gains_no_digit_by_meeting_a_second_solution_that_is_lost():
+    logistic = from_equations({"x": "x*(1 - x)*cos(t/50)"}, {"x": 0.5}, t_end=50 * np.pi)
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        run = stickslip.simulate(logistic, solver="rk45")
+    assert run.summary()["error"]["x"] >= abs(run.motion.final[0, 0] - 0.5)
