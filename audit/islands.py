@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.motion import Floats, Ints
 from ..core.scene import thinned
-from .balls import Ball
+from .balls import HALF_THE_DIGITS, Ball
 from .cones import Cones
 from .contacts import Pairs
 from .equations import BALANCE, Demand
@@ -62,6 +62,8 @@ class Islands:
         )
         known, root = np.isfinite(need + radius), np.sqrt(mass)
         scale = np.where(known, (abs(need) + radius) / root, 0).max(axis=1)
+        given = np.nan_to_num(cones.load[..., None, None] * abs(forces[:, :, 1:])).max(axis=(1, 2))
+        scale = np.maximum(scale, HALF_THE_DIGITS * (given / root).max(axis=1))
         slack = BALANCE * self.present.sum(axis=1) * scale + np.sqrt(
             (cones.snap * self.present).sum(axis=1)
         )

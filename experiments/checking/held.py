@@ -55,7 +55,10 @@ def held_noise(
                 radii = balls.ROUNDING * size * ~tiny
                 found = _rounding(kind, known, own, size, tiny, duration, radii)
             if (open_ & (found == 0)).any():
-                found = np.fmax(found, _rounding(kind, known, own, size, open_, duration))
+                rubs = any(c.frictions for c in scenario.model.contacts if scenario.model.declared)
+                found = np.fmax(
+                    found, _rounding(kind, known, own, size, open_, duration, rubs=rubs)
+                )
         noise[:, columns] = np.moveaxis(found, 0, 1)
     return noise
 
@@ -68,10 +71,13 @@ def _rounding(
     open_: NDArray[np.bool_],
     duration: Floats,
     radii: Floats | None = None,
+    *,
+    rubs: bool = False,
 ) -> Floats:
     """The rounding that the `open_` states gather, where it is all of their size, and else 0.
 
-    It is that of the formulas, and of the other states if their `radii` are given.
+    It is that of the formulas, and of the other states if their `radii` are given. If the body
+    `rubs`, friction may cancel the whole rate of a speed.
     """
     centres, least = np.where(open_[:, None], 0, states), np.finfo(float).tiny * open_
     jumps = _spread(kind, known, centres, least)
@@ -80,6 +86,8 @@ def _rounding(
     else:
         terms = _spread(kind, known, centres, radii)
     bound = duration * (ROUNDING * jumps + terms)
+    if rubs:
+        bound += duration * np.finfo(float).eps * _spread(kind, known, centres, least, whole=True)
     found = np.zeros(sizes.shape)
     while (new := open_ & (found == 0) & (sizes <= bound) & (bound > 0)).any():
         found[new] = bound[new]
@@ -89,10 +97,12 @@ def _rounding(
     return found
 
 
-def _spread(kind: Kind, known: Mapping[str, Floats], centres: Floats, radii: Floats) -> Floats:
+def _spread(
+    kind: Kind, known: Mapping[str, Floats], centres: Floats, radii: Floats, *, whole: bool = False
+) -> Floats:
     """The most by which each rate varies within the radii, at any time and in any mode.
 
-    It is 0 for a rate that at some time is surely not zero.
+    It is 0 for a rate that at some time is surely not zero, unless a speed's counts `whole`.
 
     `centres` has the axes state, time, run and body; `radii` and the result lack that of time.
     """
@@ -103,8 +113,9 @@ def _spread(kind: Kind, known: Mapping[str, Floats], centres: Floats, radii: Flo
         read = {name: given.get(name) or Ball(known.get(name, 0.0)) for name in rates.names}
         for state, rate in zip(mode.flow, rates(read), strict=True):
             row = places(kind)[state.name]
-            spread[row] = np.fmax(spread[row], rate.rad)
-            still[row] |= abs(rate.mid) <= rate.rad
+            reach = rate.rad + abs(rate.mid) * (whole and row in speeds(kind))
+            spread[row] = np.fmax(spread[row], reach)
+            still[row] |= abs(rate.mid) <= reach
     if kind.inertia and kind.inertia.implicit:
         masses = masses_of(kind.inertia, {**known, **dict(zip(places(kind), centres, strict=True))})
         for row, mass in zip(speeds(kind), masses, strict=True):

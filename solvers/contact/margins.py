@@ -10,7 +10,7 @@ from math import inf, sqrt
 from ..events.doubts import note
 from ..events.groups import ask_decision
 from ..events.guard_series import departure, guard_series, stays_clear
-from ..events.roots import time_to_reach
+from ..events.roots import time_to_reach, value_at
 from ..events.schedule import fail
 from ..kernel.constants import ROUGH, Cause, Doubt, Grip, Status, Tie
 from ..kernel.contacts import Island, Pair
@@ -86,6 +86,8 @@ def _widen_margin(world: World, pair: Pair) -> None:
 @kernel
 def _watch_forces(world: World, island: Island, pair: Pair, degree: int, wait: float) -> float:
     c, normal = world.scratch.guard, pair.rows[0]
+    if pair.pressed and pair.contact.tie == Tie.ONE_SIDED and world.engine.declared:
+        pair.peak = max(pair.peak, normal.forces[0])
     if pair.contact.tie == Tie.ONE_SIDED and pair.closed and (pair.pressed or island.springs):
         for k in range(degree + 1):
             c[k] = normal.forces[k] if pair.pressed else -pair.compressions[k]
@@ -158,8 +160,9 @@ def _watch_cone(
     pair.excess = max(pair.excess, size - bound[0])
     if ROUGH / MARGIN * least / fineness(island) < size - max(bound[0], 0.0) < margin < inf:
         note(world, Doubt.INEXACT_FORCES, pair.contact.label, 0.0)
+    closing = (bound[1] if degree > 0 else 0.0) - (rate / size if size > 0 else 0.0)
     if size - bound[0] > 0.5 * margin:
-        mark_due(pair, Cause.CONE, g, (bound[1] if degree > 0 else 0.0) - rate / size)
+        mark_due(pair, Cause.CONE, g, closing)
     if pair.cause != Cause.NONE or wait == 0:
         return wait
     if pair.contact.tie == Tie.LOADED and FALLEN * bound[0] > max(size, margin):
@@ -174,7 +177,7 @@ def _watch_cone(
             if c[0] < -0.5 * margin:
                 mark_due(pair, Cause.FORCE, 0, 0.0)
                 return wait
-            wait = min(wait, time_to_reach(world.scratch, degree, -margin, wait))
+            wait = _watch_limit(world, pair, g, degree, wait, 0.0, margin, closing)
         return wait
     clear(c, degree + 1)
     bound[0] += margin
@@ -182,7 +185,43 @@ def _watch_cone(
     bound[0] -= margin
     for r in range(friction.first, friction.first + friction.size):
         add_square(c, pair.rows[r].forces, degree, -1.0)
-    return min(wait, time_to_reach(world.scratch, degree, 0.0, wait))
+    room = margin * (2 * bound[0] + margin)
+    return _watch_limit(world, pair, g, degree, wait, room, room, closing)
+
+
+@kernel
+def _watch_limit(
+    world: World,
+    pair: Pair,
+    g: int,
+    degree: int,
+    wait: float,
+    limit: float,
+    margin: float,
+    rate: float,
+) -> float:
+    """The series in `world.scratch.guard` is at `limit` where a friction is at its static bound.
+
+    If it goes on to pass the margin, and friction then drops, the breakaway is at the limit itself.
+    A slow loading would otherwise be late by that share of its whole time.
+    """
+    c, grip = world.scratch.guard, pair.grips[g]
+    late = time_to_reach(world.scratch, degree, limit - margin, wait)
+    drops = grip.kinetic < (1 - ROUGH) * grip.static and not pair.contact.frictions[g].directed
+    plain = world.engine.declared and not (
+        world.engine.islands[pair.island].springs or pair.a.sliding
+    )
+    if not (late < wait and drops and plain):
+        return min(wait, late)
+    reached = c[0] < limit + margin / 16
+    time = 0.0 if reached else time_to_reach(world.scratch, degree, limit, late)
+    refused = reached and pair.decided == world.clock.instant
+    if refused or not (time < late and value_at(c, degree, 0.5 * (time + late)) < limit):
+        return late
+    if reached:
+        grip.warm = 1
+        mark_due(pair, Cause.CONE, g, rate)
+    return wait if reached else time
 
 
 @kernel

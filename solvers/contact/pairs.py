@@ -22,7 +22,7 @@ from ..kernel.contacts import Pair
 from ..kernel.pointers import call, kernel, offset
 from ..kernel.tables import Contact, Formula
 from ..kernel.world import Clock, World
-from .tolerances import FINEST, moment, read_approach, slack_of
+from .tolerances import FINEST, ROUNDING, moment, read_approach, slack_of
 
 LEAST_FORCE = TINY ** (1 / 4)
 """Friction below this counts as none, since the squares of its errors would underflow."""
@@ -128,7 +128,8 @@ def force_scale(world: World, pair: Pair, r: int) -> float:
         share = 0.0
         for g in range(pair.contact.friction_count):
             share = max(share, min(pair.grips[g].static, 1.0))
-    own = max(share * abs(pair.rows[0].forces[0]), pair.rows[r].given_noise / FINEST)
+    noise = max(pair.rows[r].given_noise, ROUNDING * pair.peak)
+    own = max(share * abs(pair.rows[0].forces[0]), noise / FINEST)
     return max(load / sqrt(mobility), own, LEAST_FORCE)
 
 
@@ -219,7 +220,7 @@ def enlist(world: World, touch: Pair) -> int:
         world, pair, touch.contact, touch.a, touch.b, touch.first_feature, touch.second_feature
     )
     pair.pressed = pair.closed = pair.was_closed = pair.on_surface = pair.gone = 0
-    pair.widening, pair.tried, pair.tried_events = 1.0, world.clock.now, -1
+    pair.widening, pair.tried, pair.tried_events, pair.peak = 1.0, world.clock.now, -1, 0.0
     pair.sinking = pair.pulled = pair.decided = pair.previous = -1
     for g in range(pair.contact.friction_count):
         set_grip(pair, g, Grip.STUCK)

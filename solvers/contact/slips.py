@@ -50,8 +50,8 @@ def _under_way(world: World, pair: Pair, g: int) -> float:
     """The speed from which a new slip in a plane has a direction of its own."""
     grip, row = pair.grips[g], pair.rows[pair.contact.frictions[g].first]
     braking = grip.kinetic * abs(pair.rows[0].forces[0]) * row.mobility
-    lone = world.engine.islands[pair.island].pair_count == 1
-    stiffest = STIFFEST_IMPLICIT if lone and not world.settings.classical else STIFFEST
+    small = world.engine.islands[pair.island].pair_count == 1 or world.engine.declared
+    stiffest = STIFFEST_IMPLICIT if small and not world.settings.classical else STIFFEST
     return max(UNDER_WAY * grip.least, braking * (world.clock.now - pair.since) / stiffest)
 
 

@@ -120,6 +120,7 @@ class Pair(Struct):
     compressions: Array[float]  # series
     allowance: float  # beyond the margin; negative until it is known
     excess: float
+    peak: float  # its largest normal force, whose rounding error a smaller one may still have
     widening: float  # a factor on the margin; the time and the count of events when it was set
     tried: float
     tried_events: int

@@ -29,12 +29,7 @@ def test_the_named_set_has_closed_forms(by_event, grounded):
     ]
 
 
-LATE = pytest.mark.xfail(reason="a stuck contact lets go 1e-11 s late", strict=False)
-
-
-@pytest.mark.parametrize(
-    "problem", [pytest.param("belt", marks=LATE), "coulomb", "sliding", "spike", "stop", "wall"]
-)
+@pytest.mark.parametrize("problem", ["belt", "coulomb", "sliding", "spike", "stop", "wall"])
 def test_event_follows_each_closed_form(by_event, problem):
     assert by_event["runs"]["error"].sel(problem=problem).item() < 1e-12
 

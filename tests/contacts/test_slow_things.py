@@ -167,13 +167,19 @@ def test_friction_in_a_plane_may_fade_until_it_underflows():
 
 
 HERTZ = "max(t - 1, 0)^1.5"
-ALARM = pytest.mark.xfail(reason="a creep of 1e-39 is the whole motion, and has a warning")
+ALARM = pytest.mark.xfail(reason="a creep of 1e-57 is the whole motion, and has a warning")
 
 
 @pytest.mark.parametrize("slip", ["x_dot", ["x_dot", "y_dot"]])
 @pytest.mark.parametrize(
     ("onset", "solver"),
-    [("t", None), ("1 - cos(t)", None), (HERTZ, "event"), pytest.param(HERTZ, None, marks=ALARM)],
+    [
+        ("t", None),
+        ("1 - cos(t)", None),
+        (HERTZ, "event"),
+        (HERTZ, None),
+        pytest.param("t", "rk45", marks=ALARM),
+    ],
 )
 def test_static_friction_holds_a_push_that_grows_from_zero_with_the_load(onset, slip, solver):
     tables = pad(2, f"0.4*({onset})", slip, load=onset, friction=0.3, static_friction=0.5)
@@ -207,3 +213,32 @@ def test_a_breakaway_is_passed_when_the_clock_counts_from_1970(by_sign):
     tables = pad(1.7e9 + 3, push, friction=(1 - by_sign) / 2) | {"t_start": 1.7e9}
     tables |= {"solver": {"max_steps": 2000}}
     assert travel(tables, "event") == pytest.approx(2.5**3 / 6)
+
+
+@pytest.mark.parametrize("slip", ["x_dot", ["x_dot", "y_dot"]])
+def test_a_breakaway_is_on_time_after_a_loading_of_thirty_years(slip):
+    tables = pad(1e9 + 1, "1e-9*t - x", slip, friction=0.5, static_friction=1)
+    assert travel(tables, "event") == pytest.approx((1 - np.cos(1)) / 2, rel=1e-6)
+
+
+def test_a_weight_lifts_off_under_a_force_that_barely_exceeds_it():
+    lift = {"y": "(1 + 1e-6)*(1 - exp(-t)) - 1"}
+    tables = pad(50, 0) | {"contacts": {"floor": {"gap": "y"}}, "forces": lift}
+    end = stickslip.simulate(stickslip.load(tables), solver="event", max_steps=2000).summary()
+    assert end["state"]["y_dot"] == pytest.approx(1e-6 * (49 - np.log(1e6 + 1)))
+
+
+JAMS = pytest.mark.xfail(raises=stickslip.SolverError, reason="friction is 1e12 times the inertia")
+
+
+@pytest.mark.parametrize("rate", [1e-2, pytest.param(1e-5, marks=JAMS)])
+def test_a_cam_pushes_a_block_however_slowly(rate):
+    tables = pad(4 / rate, 0, friction=5, static_friction=6)
+    tables["contacts"]["cam"] = {"gap": f"x - 0.01*(1 - cos({rate}*t))"}
+    assert travel(tables, "event") == pytest.approx(0.02)
+
+
+def test_a_block_on_a_slowly_drawn_string_follows_the_tractrix():
+    tables = pad(100, 0, ["x_dot", "y_dot"], friction=5) | {"initial": {"state": {"y": 1}}}
+    tables["contacts"]["string"] = {"gap": "1 - hypot(x - t/100, y)"}
+    assert travel(tables, "event") == pytest.approx(1 - np.tanh(1), rel=1e-4)
