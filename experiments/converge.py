@@ -145,12 +145,11 @@ def converge(
         implicit method whose order was fitted at steps at which ``rk4`` is unstable
     ``runs``
         For each run: its setting, ``status``, errors, work and ``drift``; ``departure``, the first
-        event that differs from the reference's; ``floor``, the error below which only rounding or
-        the reference's own error shows; and ``fitted``, whether the run counts towards the order,
-        or towards the slopes of one that is ``unsettled``
+        event unlike the reference's; ``floor``, below which ``weighted_error`` is only rounding or
+        the reference's; and ``fitted``, whether that counts towards the order or the slopes
     ``states``
-        For each state: its ``unit`` and ``size``, the ``scale`` beside which it is judged, each
-        run's ``error`` and ``floor``, and the ``reference_error``
+        For each state: its ``unit``, ``size``, ``scale`` and ``weight`` (1 unless it is far smaller
+        than another), each run's ``error`` and ``floor``, and the ``reference_error``
     ``events``
         Every run's events end to end, with the ``error`` of each time
     ``reference``
@@ -280,8 +279,8 @@ def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
         return False
     floor, theory = _floors(reference, trials)[-1], theoretical_order(settings.solver)
     # A step that divides a period can be exact by accident, so a sudden fall needs another run.
-    sudden = settings.step and trials[-2].error > AMPLIFIED * 4**theory * floor
-    if last.error <= floor and not sudden:
+    sudden = settings.step and trials[-2].weighted_error > AMPLIFIED * 4**theory * floor
+    if last.weighted_error <= floor and not sudden:
         return True
     if not settings.step:
         return False
@@ -296,21 +295,21 @@ def _enough(reference: Reference, trials: Sequence[Trial]) -> bool:
 
 
 def _floors(reference: Reference, trials: Sequence[Trial]) -> list[float]:
-    """For each run, the error below which only rounding or the reference's own error shows.
+    """For each run, the weighted error below which only rounding or the reference's shows.
 
     Any state may inherit the rounding of the largest. Where that would hide the errors of a far
     smaller state, and they are plainly not its own rounding, it is judged at its own size. So is
     the end of a motion that has decayed, since its earlier rounding has decayed with it.
     """
-    common = [float(reference.floors(t.steps)[t.state]) for t in trials]
-    above = sum(t.error > floor for t, floor in zip(trials, common, strict=True))
+    common = [float((reference.weights * reference.floors(t.steps))[t.state]) for t in trials]
+    above = sum(t.weighted_error > floor for t, floor in zip(trials, common, strict=True))
     at_end = all(t.error == t.final_error for t in trials if t.ok)
     if above < FEWEST_RUNS and at_end and AMPLIFIED * reference.remainder < 1:
         left = [reference.rounding(t.steps) * reference.remainder for t in trials]
         return list(map(min, left, common))
     if above >= FEWEST_RUNS or not _errs(reference, trials):
         return common
-    return [float(reference.own_floors(t.steps)[t.state]) for t in trials]
+    return [float((reference.weights * reference.own_floors(t.steps))[t.state]) for t in trials]
 
 
 def _errs(reference: Reference, trials: Sequence[Trial]) -> bool:
@@ -327,7 +326,9 @@ def _raw_fits(reference: Reference, trials: Sequence[Trial]) -> tuple[Fit, Fit]:
     late = trials[0].settings.events == "step-end" and len(reference.motion.log.time) > 0
     sizes = _sizes(reference, trials)
     floors = _floors(reference, trials), [reference.event_floor(t.steps) for t in trials]
-    errors = [(np.nan,) * 2 if t.events.departure else (t.error, t.event_error) for t in trials]
+    errors = [
+        (np.nan,) * 2 if t.events.departure else (t.weighted_error, t.event_error) for t in trials
+    ]
     states, events = (
         fit_order(sizes, error, floor, smooth=fixed, late=late)
         for error, floor in zip(np.transpose(errors), floors, strict=True)
@@ -380,14 +381,14 @@ def _fits(reference: Reference, trials: Sequence[Trial], error: str) -> tuple[Fi
     ):
         trials = [_trial(reference, settings, coarsest, error), *trials]
     strays = any(t.ok and t.events.departure for t in trials)
-    rounded = np.less_equal([t.error for t in trials], _floors(reference, trials)).all()
+    rounded = np.less_equal([t.weighted_error for t in trials], _floors(reference, trials)).all()
     if rounded and not strays and not _errs(reference, trials):
         states = states._replace(verdict="exact")
     if not strays and all(t.event_error <= reference.event_floor(t.steps) for t in trials):
         events = events._replace(verdict="exact")
     if any(
         (t.state_errors > AMPLIFIED * reference.roundings(t.steps)).any()
-        and t.error <= reference.floors(t.steps)[t.state]
+        and t.state_errors[t.state] <= reference.floors(t.steps)[t.state]
         for t in trials
     ):
         states, events = (
@@ -450,7 +451,7 @@ def _settled(
         if any(agrees(fit.order, "trend", own) for own in predicted):
             return fit
         finest = [*compress(trials, fit.used)][-1]
-        is_small = finest.error < COARSE * reference.sizes[finest.state]
+        is_small = (finest.state_errors < COARSE * reference.sizes)[finest.state]
         if is_small and (
             holds(*runs, fit.order) if fit.order > predicted[0] else is_straight(*runs)
         ):
@@ -459,7 +460,7 @@ def _settled(
 
     states, events = fits
     return (
-        judged(states, [np.nan if t.events.departure else t.error for t in trials]),
+        judged(states, [np.nan if t.events.departure else t.weighted_error for t in trials]),
         judged(events, [np.nan if t.events.departure else t.event_error for t in trials]),
     )
 

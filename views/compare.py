@@ -22,15 +22,14 @@ from .accuracy.charts import (
     time_label,
 )
 from .accuracy.tables import (
-    ERROR,
     WORK,
     about_evaluations,
     drift_headings,
-    hides,
+    error_headings,
+    is_weighted,
     least_error,
     quickest_runs,
     quickest_section,
-    ranked_errors,
     runs_table,
     setting_headings,
     solver_names,
@@ -116,7 +115,7 @@ def sections(study: xr.DataTree) -> list[Section]:
     accuracy = {
         "solver": "solver",
         "status": "result",
-        **ERROR,
+        **error_headings(runs_table(study)),
         "event_error": with_unit("largest error of an event's time", unit),
         "event_count": "events",
         "sequence_agrees": "same events",
@@ -173,24 +172,26 @@ def takes(study: xr.DataTree) -> list[Take]:
 
 def _ranking(study: xr.DataTree) -> Iterator[Finding]:
     runs, unit = runs_table(study).reset_index(), study["reference"].attrs["time_unit"]
-    clauses, ranked = [], ranked_errors(study)
-    for place in ranked.dropna().sort_values().index:
+    clauses = []
+    for place in runs["error"].dropna().sort_values().index:
         if np.isfinite(runs["step"][place]):
             name, setting = "step", of_run(study, "step", place, unit=unit)
         else:
             name, setting = "tolerance", of_run(study, "rtol", place)
-        words = "round-off alone ({error})" if ranked[place] < runs["error"][place] else "{error}"
-        words += f" for {{solver}} at a {name} of {{setting}}"
+        words = f"{{error}} for {{solver}} at a {name} of {{setting}}"
         error, solver = error_of(study, place), runs["solver"][place]
         clauses.append(Finding(words, error=error, solver=solver, setting=setting))
     largest = largest_error(study) + " of any state"
-    largest += ", with real errors taken before round-off," * hides(study)
     if len(clauses) > MAX_LISTED:
         words = largest + " ranges from {least} to {most}."
         yield Finding(words, "error", see="Accuracy", least=clauses[0], most=clauses[-1])
     elif clauses:
         words = largest + " is {errors}."
         yield Finding(words, "error", see="Accuracy", errors=clauses)
+    if is_weighted(study):
+        order = runs["weighted_error"].dropna().sort_values().index
+        words = "From the least weighted error to the largest, the solvers are {solvers}."
+        yield Finding(words, "weighted", see="Accuracy", solvers=list(runs["solver"][order]))
 
 
 def _outcomes(study: xr.DataTree) -> Iterator[Finding]:
@@ -258,11 +259,13 @@ def _errors(study: xr.DataTree, names: list[str]) -> Figure:
         for axes in grid[1:]:
             points = drawable(events["time"].values[own], np.abs(events["error"].values[own]))
             axes.plot(*points, **pen(number))[0].set_linestyle("")
-    for axes, (prefix, title) in zip(grid, error_labels(study).items(), strict=False):
+    for axes, (prefix, title) in zip(
+        grid, error_labels(study, weighted=False).items(), strict=False
+    ):
         axes.set(yscale="log", ylabel=title)
         if not prefix:
             leave_out_dips(axes)
-        draw_reference_error(axes, study, prefix)
+        draw_reference_error(axes, study["reference"].attrs[f"{prefix}error"])
     grid[-1].set_xlabel(time_label(errors))
     legend(canvas)
     return canvas

@@ -21,11 +21,12 @@ from .accuracy.orders import (
     zero_instability,
 )
 from .accuracy.tables import (
-    ERROR,
     FIT,
     WORK,
     about_evaluations,
+    error_headings,
     least_error,
+    measure,
     quickest_runs,
     quickest_section,
     runs_table,
@@ -134,7 +135,7 @@ def sections(study: xr.DataTree) -> list[Section]:
         **settings,
         "mean_step": with_unit("mean step", unit),
         "status": "result",
-        **ERROR,
+        **error_headings(runs),
         **FIT,
         **(events if has_events else {}),
     }
@@ -192,7 +193,7 @@ def _errors(study: xr.DataTree, across: dict[str, str]) -> Figure:
         draw_errors(axes, study, column, prefix, {} if column in COSTS else notes)
         for _, name, runs in () if column in COSTS else by_solver(study):
             if np.isfinite(orders[f"{prefix}order"][name]):
-                x, y = runs.loc[runs[f"{prefix}fitted"], [column, f"{prefix}error"]].to_numpy().T
+                x, y = runs.loc[runs[f"{prefix}fitted"], [column, measure(prefix)]].to_numpy().T
                 axes.plot(x, y, color=GREY, alpha=0.25, linewidth=7, zorder=1)
         axes.set(xlabel=across[column], ylabel=up[prefix])
         axes.label_outer()

@@ -22,8 +22,8 @@ RUNS = {
     "step": "of a fixed-step solver",
     "rtol": "of an adaptive solver",
     "atol": "of an adaptive solver, where one number serves all states",
-    "error": "largest error of any state, but for the instants about an event, and for round-off "
-    "that would hide a smaller state's error",
+    "error": "largest error of any state, but for the instants about an event",
+    "weighted_error": "the same, with each state's error times its weight",
     "final_error": "largest error of any state at the end",
     "event_error": "largest error of the time of a matched event",
     "event_count": "number of events",
@@ -106,6 +106,7 @@ def _row(trial: Trial) -> dict[str, Any]:
         "rtol": np.nan if settings.step else settings.rtol,
         "atol": float(settings.atol) if isinstance(settings.atol, Real) else np.nan,
         "error": trial.error,
+        "weighted_error": trial.weighted_error,
         "final_error": trial.final_error,
         "event_error": trial.event_error,
         "event_count": len(trial.sequence),
@@ -127,24 +128,17 @@ def _states(reference: Reference, trials: Sequence[Trial], dim: str) -> xr.Datas
     def largest(flat: Any) -> Any:
         return np.where(layout.columns < 0, 0, np.asarray(flat)[..., layout.columns]).max(axis=-2)
 
-    errors = largest([trial.state_errors for trial in trials])
-    floors = largest([reference.floors(trial.steps) for trial in trials])
-    hiding = [row for row, trial in enumerate(trials) if trial.error < trial.state_errors.max()]
-    for row in hiding:  # one body's round-off must not hide another's error either
-        trial = trials[row]
-        own = (layout.columns == trial.state).any(axis=0)
-        errors[row, own], floors[row, own] = trial.error, reference.floors(trial.steps)[trial.state]
     return xr.Dataset(
         {
-            "error": ((dim, "state"), errors),
-            "floor": ((dim, "state"), floors),
+            "error": ((dim, "state"), largest([trial.state_errors for trial in trials])),
+            "floor": ((dim, "state"), largest([reference.floors(own.steps) for own in trials])),
+            "weight": ("state", largest(reference.weights)),
             "scale": ("state", largest(reference.scales)),
             "reference_error": ("state", largest(reference.errors)),
             "size": ("state", largest(reference.sizes)),
             "unit": ("state", [layout.units.get(name, "") for name in layout.variables]),
         },
         coords={"state": list(layout.variables)},
-        attrs={"hides": 1} if hiding else {},
     )
 
 

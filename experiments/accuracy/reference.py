@@ -121,6 +121,17 @@ class Reference:
         return np.asarray(np.abs(self.probed).max(axis=0))
 
     @cached_property
+    def weights(self) -> Floats:
+        """Of each state in the one norm in which all runs are fitted and compared.
+
+        A state keeps its own unit, with the weight 1, unless the round-off of the largest would
+        hide over half its digits. It is then lifted to `1 / AMPLIFIED` of the largest.
+        """
+        shares = self.rounded_at / self.scale
+        is_hidden = shares**2 < self.rounding(0) / self.scale
+        return np.where(is_hidden, np.maximum(1 / (AMPLIFIED * shares), 1), 1.0)
+
+    @cached_property
     def remainder(self) -> float:
         """The share of `scale` that is left of a motion that still decays at its end; else 1."""
         *_, before, last = (np.abs(own).max(initial=0) for own in np.array_split(self.states, 10))

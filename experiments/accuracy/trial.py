@@ -43,7 +43,7 @@ QUICK = 0.05
 class Trial:
     """What is kept of a run. `dataset.RUNS` says what each number means.
 
-    `state` is the place of the state whose error is the run's.
+    `state` is the place of the state that sets `weighted_error`.
     """
 
     settings: Settings
@@ -57,6 +57,7 @@ class Trial:
     drift: Floats
     state_errors: Floats
     state: int = 0
+    weighted_error: float = np.nan
     mean_step: float = np.nan
     final_error: float = np.nan
     steps: int = 0
@@ -70,7 +71,7 @@ class Trial:
 
     @property
     def error(self) -> float:
-        return float(self.state_errors[self.state])
+        return float(self.state_errors.max())
 
     @property
     def event_error(self) -> float:
@@ -181,17 +182,16 @@ def _measured(trial: Trial, motion: Motion, reference: Reference, where: str) ->
     message = trial.message
     if motion.status != reference.motion.status:
         message = f"it ends as {motion.status}, and the reference as {reference.motion.status}."
-    # The round-off of a large state must not hide the error of a small one.
-    real = errors > reference.floors(trial.steps)
-    shown = real | (errors <= errors[real].max() if real.any() else True)
+    weighted = errors * reference.weights
     return replace(
         trial,
         message=message,
-        state=int(np.where(shown, errors, -1).argmax()),
-        errors=_envelope(times, gaps[:, shown].max(axis=1), reference.elapsed),
+        state=int(weighted.argmax()),
+        weighted_error=float(weighted.max()),
+        errors=_envelope(times, gaps.max(axis=1), reference.elapsed),
         drift=drift,
         state_errors=errors,
-        final_error=float(final[shown].max()),
+        final_error=float(final.max()),
         mean_step=_mean_step(np.abs(np.diff(ends, prepend=0.0))),
     )
 

@@ -449,3 +449,15 @@ def test_the_reference_warns_of_what_a_single_run_warns_of():
     scenario = from_equations({"x": "v", "v": "1-v-x"}, {"x": 0, "v": 0}, t_end=200, transitions=up)
     (warning,) = reference_for(scenario).warnings()
     assert warning.startswith("in the reference, whether up happens again")
+
+
+def test_the_largest_error_is_the_largest_and_an_order_is_fitted_in_one_norm(grounded):
+    flow, start = {"P": "-0.01*P", "q": "w", "w": "-100*q"}, {"P": 300, "q": 1e-16, "w": 0}
+    scenario = from_equations(flow, start, t_end=2)
+    study = stickslip.converge(scenario, "rk4", step=2.0 ** -np.arange(5, 9))
+    runs, states = study["runs"], study["states"]
+    assert (runs["error"] == states["error"].max("state")).all()
+    norm = (states["error"] * states["weight"]).max("state")
+    slope = np.polyfit(np.log(runs["step"]), np.log(norm), 1)[0]
+    assert study["orders"]["order"].item() == pytest.approx(slope) == pytest.approx(4, abs=0.1)
+    assert "weighted error" in grounded(study)["measured"][0]

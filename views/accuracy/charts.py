@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..style import GREY, PALE, label, legend, literal, pen, subplots
-from .tables import hides, runs_table, solver_names
+from .tables import WEIGHTED, is_weighted, measure, reference_error, runs_table, solver_names
 
 DRIFT = (
     "Drift of invariants",
@@ -53,12 +53,13 @@ def leave_out_dips(axes: Axes) -> None:
         axes.set_ylim(min(lows) / 10, 5 * top)
 
 
-def error_labels(study: xr.DataTree) -> dict[str, str]:
+def error_labels(study: xr.DataTree, *, weighted: bool = True) -> dict[str, str]:
     """For the errors of states and of events, by the prefix of their variables."""
     given = study["states"]["unit"].to_numpy().tolist() if "states" in study.children else []
     units = ", ".join(filter(None, dict.fromkeys(given)))
+    largest = label("largest error of a state", units)
     return {
-        "": label("largest error of a state", units),
+        "": WEIGHTED if weighted and is_weighted(study) else largest,
         "event_": label("error of event time", study["reference"].attrs["time_unit"]),
     }
 
@@ -99,20 +100,20 @@ def draw_errors(
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
-    draw_reference_error(axes, study, prefix)
+    error = study["reference"].attrs["event_error"] if prefix else reference_error(study)
+    draw_reference_error(axes, error)
 
 
-def draw_reference_error(axes: Axes, study: xr.DataTree, prefix: str) -> None:
+def draw_reference_error(axes: Axes, error: float) -> None:
     """The level below which errors say nothing, if there is one and the runs come near it."""
-    error = study["reference"].attrs[f"{prefix}error"]
-    if error > axes.get_ylim()[0] / 10 and (prefix or not hides(study)):
+    if error > axes.get_ylim()[0] / 10:
         axes.axhline(error, color=PALE, linewidth=3, zorder=1, label="reference's error")
 
 
 def _series(
     axes: Axes, runs: pd.DataFrame, column: str, prefix: str, style: dict[str, Any], name: str
 ) -> None:
-    x, error = positive(runs[column].to_numpy()), runs[f"{prefix}error"].to_numpy()
+    x, error = positive(runs[column].to_numpy()), runs[measure(prefix)].to_numpy()
     floor = runs[f"{prefix}floor"].to_numpy() if "floor" in runs else np.zeros(len(runs))
     y = positive(np.where(error == 0, floor.min() / 1000, error))  # zero has no place on the axis
     axes.plot(x, y, label=name, **style)

@@ -13,7 +13,7 @@ from ...solvers.methods.theory import STABLE
 from ...solvers.registry import ADAPTIVE
 from ..finding import Finding, Number, cite
 from ..sections import Section, headed
-from .tables import acts_late, runs_table, sloped_runs, solver_names, where_measured
+from .tables import acts_late, measure, runs_table, sloped_runs, solver_names, where_measured
 from .words import error_of
 
 VERDICTS = {
@@ -34,7 +34,8 @@ VERDICTS = {
 
 ABOUT_SLOPES = (
     "Each solver's runs, from coarse to fine. The slope is that of log(error) against log(step), "
-    "from the last run before whose error is above round-off. The order is that of the "
+    "from the last run before whose error is above the noise level, which round-off and the "
+    "reference's error set. The order is that of the "
     "least-squares line through the runs used."
 )
 
@@ -100,6 +101,9 @@ def order_of(study: xr.DataTree, solver: str, row: pd.Series) -> Finding:
         words += ". Only two runs show it" if "cause" in facts else ", though only two runs show it"
     elif row["verdict"] == "trend" and "mean_step" in study["runs"]:  # older files lack it
         words, facts["slopes"] = words + ". From run to run, {slopes}", slopes(study, solver)
+        ends = [facts["slopes"].facts[end].value for end in ("first", "last")]
+        if min(ends) < theory < max(ends) and agrees(row, theory) and not is_as_predicted(row):
+            words = words.replace("{theory}", "{theory} by less than its slopes scatter")
     return Finding(f"{words}.", "order", see="All runs" if "slopes" in facts else "Orders", **facts)
 
 
@@ -113,7 +117,7 @@ def slopes(study: xr.DataTree, solver: str, prefix: str = "") -> Finding:
     fitted = runs.index[study["runs"][f"{prefix}fitted"].to_numpy()[runs.index]]
     listed = runs[f"{prefix}slope"].dropna()
     found = listed.loc[fitted[0] + 1 : fitted[-1]].to_numpy()
-    source, changes = f"slope of log runs/{prefix}error against log step", np.diff(found)
+    source, changes = f"slope of log runs/{measure(prefix)} against log step", np.diff(found)
     words, ends = "the slope goes from {first} to {last}", found[[0, -1]]
     if not len(changes):
         words = "two runs alone give the slope {first}"
@@ -152,7 +156,7 @@ def _too_coarse(study: xr.DataTree, solver: str, row: pd.Series) -> Finding | No
     if not (has_no_order and finest["state"]):
         return None
     size = cite(study, "states/size", unit=finest["unit"], digits=2, state=finest["state"])
-    if finest["error"] <= max(COARSE * size.value, finest["floor"]):
+    if finest["error"] <= COARSE * size.value or finest["weighted_error"] <= finest["floor"]:
         return None
     words = (
         "{solver} shows no order at these settings: its finest run still errs by {error}, which "

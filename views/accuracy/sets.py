@@ -16,10 +16,10 @@ from ..style import label, legend, literal, panels
 from .charts import COSTS, draw_errors, error_labels
 from .orders import ABOUT_SLOPES, VERDICTS, is_as_predicted, observed, orders_section, with_slopes
 from .tables import (
-    ERROR,
     FIT,
     QUICKEST,
     WORK,
+    error_headings,
     least_error,
     outcomes,
     quickest_runs,
@@ -84,7 +84,8 @@ def sections(study: xr.DataTree) -> list[Section]:
         about_runs += f" {ABOUT_SLOPES}"
     else:
         runs = runs.assign(status=outcomes(runs))
-    every = {**settings, "status": "result", "sequence_agrees": "same events", **ERROR}
+    every = {**settings, "status": "result", "sequence_agrees": "same events"}
+    every |= error_headings(runs)
     every |= {"mean_step": "mean step", **FIT, **WORK} if "orders" in own else WORK
     if not all(each["reference"].sizes["event"] for each in problems.values()):
         every["sequence_agrees"] = "no logged event differs"

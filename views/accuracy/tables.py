@@ -22,7 +22,9 @@ LEAST_FALL = 1.1
 
 ERROR = {"error": "largest error", "unit": "unit", "state": "in the state"}
 
-FIT = {"floor": "round-off level", "slope": "slope", "fitted": "used for the order"}
+WEIGHTED = "weighted error"
+
+FIT = {"floor": "noise level", "slope": "slope", "fitted": "used for the order"}
 
 WORK = {
     "steps": "steps",
@@ -64,14 +66,39 @@ def runs_table(study: xr.DataTree) -> pd.DataFrame:
     table = runs.drop_dims("invariant", errors="ignore").to_dataframe()
     table = table.reset_index(drop="solver" not in runs.dims).set_index("solver")
     table["state"] = table["unit"] = ""
+    table["weighted_error"] = table.get("weighted_error", table["error"])  # older files lack it
     if "states" in study.children:
         states = study["states"].to_dataset()
-        worst = abs(states["error"] - runs["error"]).fillna(0).argmin("state").to_numpy()
+        worst = states["error"].fillna(0).argmax("state").to_numpy()
         for name in ("state", "unit"):
             table[name] = np.where(table["error"].notna(), states[name].to_numpy()[worst], "")
     for name in runs["invariant"].values if "drift" in runs else ():
         table[f"drift of {name}"] = runs["drift"].sel(invariant=name).values
     return table
+
+
+def measure(prefix: str) -> str:
+    """The column in which runs are fitted and compared. The `prefix` ``event_`` is for events."""
+    return f"{prefix or 'weighted_'}error"
+
+
+def is_weighted(study: xr.DataTree) -> bool:
+    """Whether the weights make any run's error differ from its largest."""
+    runs = study["runs"]
+    return "weighted_error" in runs and bool((runs["weighted_error"] > runs["error"]).any())
+
+
+def error_headings(runs: pd.DataFrame) -> dict[str, str]:
+    """For the columns of the largest error, and of the weighted one if it differs."""
+    differs = (runs["weighted_error"] > runs["error"]).any()
+    return ERROR | ({"weighted_error": WEIGHTED} if differs else {})
+
+
+def reference_error(study: xr.DataTree) -> float:
+    """In the norm in which the runs are compared."""
+    if not is_weighted(study):
+        return float(study["reference"].attrs["error"])
+    return float((study["states"]["weight"] * study["states"]["reference_error"]).max())
 
 
 def sloped_runs(study: xr.DataTree) -> pd.DataFrame:
@@ -83,7 +110,7 @@ def sloped_runs(study: xr.DataTree) -> pd.DataFrame:
     runs, orders = runs_table(study).reset_index(), study["orders"].to_dataset().to_dataframe()
     sizes = runs["step"].fillna(runs.get("mean_step", np.nan))  # older files hold no mean step
     for prefix in ("", "event_"):
-        errors = runs[f"{prefix}error"]
+        errors = runs[measure(prefix)]
         real = (errors > runs[f"{prefix}floor"]) & (sizes > 0)
         rise, span = (np.log(own[real]).groupby(runs["solver"]).diff() for own in (errors, sizes))
         # A mean step that barely moves gives no slope, unless the order rests on it.
@@ -106,38 +133,18 @@ def least_error(study: xr.DataTree) -> float:
 
     A floor below the reference's largest error is of a state that is far smaller, or has decayed.
     """
-    least = float(np.nan_to_num(study["reference"].attrs["error"]))
+    least = float(np.nan_to_num(reference_error(study)))
     if "floor" in study["runs"]:
         return min([least, *study["runs"]["floor"].to_numpy().tolist()])
-    if "states" in study.children and "floor" in (states := study["states"]):
-        real = states["floor"].where(states["error"] > states["floor"], np.inf)
-        return min(least, real.min().item())
     return least
-
-
-def hides(study: xr.DataTree) -> bool:
-    """Whether any run's error is that of a small state, below the round-off of a large one."""
-    return "states" in study.children and "hides" in study["states"].attrs
-
-
-def at_round_off(study: xr.DataTree) -> pd.Series:
-    """Which runs have every state within its own floor. All, if an older file does not say."""
-    if "states" not in study.children or "floor" not in (states := study["states"]):
-        return pd.Series(True, range(study["runs"]["error"].size))
-    return pd.Series((states["error"] <= states["floor"]).all("state").to_numpy())
-
-
-def ranked_errors(study: xr.DataTree) -> pd.Series:
-    """The error of each run; zero for round-off, if another run's real error may be below it."""
-    errors = runs_table(study).reset_index()["error"]
-    return errors.mask(at_round_off(study), 0) if hides(study) else errors
 
 
 def accidents(study: xr.DataTree) -> pd.Series:
     """Which runs are accurate by accident, as where the step divides a period."""
     runs = runs_table(study).reset_index()
-    real = runs["error"].where(runs["error"] > runs.get("floor", np.inf), 0)
-    return real[::-1].groupby(runs["solver"]).cummax()[::-1] > ACCIDENT * runs["error"]
+    errors = runs["weighted_error"]
+    real = errors.where(errors > runs.get("floor", np.inf), 0)
+    return real[::-1].groupby(runs["solver"]).cummax()[::-1] > ACCIDENT * errors
 
 
 def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
@@ -154,8 +161,8 @@ def quickest_runs(study: xr.DataTree) -> pd.DataFrame:
         sizes = states.get("scale", states["size"].where(moves, states["size"].max()))
         lost = (states["error"] >= sizes).any("state") & states["size"].any()
         runs = runs[~lost.to_numpy()[runs.index]]
-    runs = runs.sort_values(["seconds", "error"])
-    errors = ranked_errors(study)[runs.index].clip(lower=least_error(study))
+    runs = runs.sort_values(["seconds", "weighted_error"])
+    errors = runs["weighted_error"].clip(lower=least_error(study))
     return runs[errors < errors.cummin().shift(fill_value=np.inf)]
 
 
@@ -187,11 +194,10 @@ def quickest_section(runs: pd.DataFrame, headings: Mapping[str, str], least: str
     if "floor" in runs:
         caption += (
             f" A run is left out if a finer one of its solver errs over {ACCIDENT} times as much, "
-            "and above its round-off level."
+            "and above its noise level."
         )
-    return Section(
-        QUICKEST, caption, headed(runs, {**headings, **ERROR, "seconds": WORK["seconds"]})
-    )
+    columns = {**headings, **error_headings(runs), "seconds": WORK["seconds"]}
+    return Section(QUICKEST, caption, headed(runs, columns))
 
 
 def states_section(study: xr.DataTree, *, by_solver: bool) -> list[Section]:
@@ -200,6 +206,7 @@ def states_section(study: xr.DataTree, *, by_solver: bool) -> list[Section]:
         return []
     states = study["states"].to_dataset()
     own = {"unit": "unit", "size": "largest size", "reference_error": "error of the reference"}
+    own |= {"weight": "weight"} if is_weighted(study) else {}
     table = states[list(own)].to_dataframe().rename(columns=own).reset_index()
     for errors in states["error"] if by_solver else ():
         table[f"error of {errors['solver'].item()}"] = errors.to_numpy()

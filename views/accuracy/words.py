@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ...experiments.accuracy.reference import AMPLIFIED
 from ...experiments.accuracy.trial import ERRORS, OWN_REFERENCE
 from ..finding import Finding, Number, cite
 from .tables import (
@@ -13,10 +14,10 @@ from .tables import (
     QUICKEST,
     accidents,
     acts_late,
-    at_round_off,
-    hides,
+    is_weighted,
     least_error,
     quickest_runs,
+    reference_error,
     runs_table,
     solver_names,
     where_measured,
@@ -53,18 +54,18 @@ def quickest(study: xr.DataTree) -> Finding:
         return Finding(words, "quickest")
     best = quickest_runs(study)
     best = best[best["solver"] != best["solver"].shift(-1)]
-    apart = (n for n in range(2, 17) if best["error"].map(f"{{:.{n}g}}".format).is_unique)
-    digits, rounded = next(apart, 2), at_round_off(study)
+    errors, weighted = best["weighted_error"], is_weighted(study)
+    digits = next((n for n in range(2, 17) if errors.map(f"{{:.{n}g}}".format).is_unique), 2)
+    kind = "a weighted error" if weighted else "an error"
     stages = [
         Finding(
             "{solver} down to the reference's own error (taking {seconds})"
-            if best["error"][place] <= least_error(study) == study["reference"].attrs["error"]
-            and rounded[place]
-            else "{solver} down to round-off (taking {seconds})"
-            if rounded[place] and hides(study)
-            else "{solver} down to an error of {error} (taking {seconds})",
+            if errors[place] <= least_error(study) == reference_error(study)
+            else f"{{solver}} down to {kind} of {{error}} (taking {{seconds}})",
             solver=solver,
-            error=error_of(study, place, digits=digits),
+            error=of_run(study, "weighted_error", place, digits=digits)
+            if weighted
+            else error_of(study, place, digits=digits),
             seconds=of_run(study, "seconds", place, unit="s", digits=2),
         )
         for place, solver in zip(best.index, best["solver"], strict=True)
@@ -115,9 +116,15 @@ def about_errors(*studies: xr.DataTree) -> list[Finding]:
             " They leave out the time between an event of a run and the same event of the"
             " reference, when a state that jumps is wrong by its whole jump."
         )
-    if any(map(hides, studies)):
-        words += " Round-off in a large state is left out where it would hide a small one's error."
-    return [Finding(words, "measured", where=where)]
+    facts: dict[str, Any] = {"where": where}
+    if any(map(is_weighted, studies)):
+        words += (
+            " Runs are fitted and compared by their weighted error: the largest of each state's"
+            " error times its weight. The weights lift each tiny state to one part in {ratio} of"
+            " the largest, whose round-off would hide its error, and leave the others as they are."
+        )
+        facts["ratio"] = Number(AMPLIFIED, source="the rule for weights", digits=4)
+    return [Finding(words, "measured", **facts)]
 
 
 def about_events(*studies: xr.DataTree) -> list[Finding]:
@@ -134,7 +141,10 @@ def about_reference(study: xr.DataTree) -> list[Finding]:
     words = "Errors are measured against this reference: {description}."
     named: dict[str, Any] = {}
     if np.isfinite(facts["error"]):
-        words += " Its own error is estimated at {error} in {state}."
+        if facts["description"].partition(";")[0] == "closed form":
+            words += " A tight numerical run differs from it by {error} in {state}."
+        else:
+            words += " Its own error is estimated at {error} in {state}."
         state, unit = "a state", ""
         if "states" in study.children:
             states = study["states"].to_dataset()
