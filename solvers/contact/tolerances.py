@@ -111,7 +111,6 @@ def read_approach(world: World, pair: Pair, lasting: bool) -> None:
         for r in range(friction.first, friction.first + friction.size):
             least = max(least, pair.rows[r].least)
         pair.grips[g].least = least
-    _read_noise(world, pair)
     pair.floored = a.sized and b.sized and stick_speed <= 0
     if not (lasting or world.settings.stepping):
         change = min(change, max(change * _crowding(world.clock, pair), world.clock.fastest))
@@ -119,6 +118,7 @@ def read_approach(world: World, pair: Pair, lasting: bool) -> None:
     settle_speed = settle_speed if settle_speed > 0 else contact.settle_share * change
     pair.settle_speed = max(settle_speed, max(ROUNDING / STILL, typed) * out[0])
     pair.parting_speed = min(pair.rows[0].least, pair.settle_speed)
+    _read_noise(world, pair)
 
 
 @inlined

@@ -242,3 +242,15 @@ def test_a_block_on_a_slowly_drawn_string_follows_the_tractrix():
     tables = pad(100, 0, ["x_dot", "y_dot"], friction=5) | {"initial": {"state": {"y": 1}}}
     tables["contacts"]["string"] = {"gap": "1 - hypot(x - t/100, y)"}
     assert travel(tables, "event") == pytest.approx(1 - np.tanh(1), rel=1e-4)
+
+
+def test_bounces_on_a_shaken_table_do_not_depend_on_the_unit_of_time():
+    def bounces(second):
+        tables = pad(0.1 * second, 0) | {"forces": {"y": f"-100/{second}^2"}}
+        tables |= {
+            "contacts": {"table": {"gap": f"y + 0.01 - sin(7*t/{second})/9", "restitution": 0.5}}
+        }
+        run = stickslip.simulate(stickslip.load(tables), solver="event", check=False)
+        return run.events.time.values / second
+
+    assert bounces(1e-9) == pytest.approx(bounces(1))
