@@ -47,5 +47,7 @@ def _variation(pair: Pair, out: Array[float], block: int) -> float:
         slips = offset(out, block * contact.rows + friction.first)
         return dot(heading(pair, pair.which), slips, friction.size)
     force, change = offset(out, friction.first), offset(varied, friction.first)
-    outward = dot(force, change, friction.size) / sqrt(dot(force, force, friction.size))
+    size = sqrt(dot(force, force, friction.size))
+    # Without a sideways load, the cone closes as the contact lifts off.
+    outward = dot(force, change, friction.size) / size if size > 0 else 0.0
     return varied[contact.rows + pair.which] - outward

@@ -86,3 +86,13 @@ def test_restitution_holds_however_large_a_spin_is_as_a_number(radius, spin):
     tables |= {"initial": {"state": {"y": 2 * radius, "y_dot": -1, "a_dot": spin}}}
     end = stickslip.simulate(stickslip.load(tables), solver="event").summary()
     assert end["state"]["y_dot"] == pytest.approx(0.4, rel=1e-10)
+
+
+@pytest.mark.parametrize("static", [0.3, 0.5])
+def test_a_lift_off_has_its_derivative_where_friction_holds_nothing(static):
+    floor = {"point": ["x", "y"], "friction": 0.3, "static_friction": static}
+    tables = {"t_end": 2, "coordinates": ["x", "y"], "lagrangian": "(x_dot^2 + y_dot^2)/2 - y"}
+    tables |= {"forces": {"y": "A*t"}, "contacts": {"floor": floor}, "parameters": {"A": 2}}
+    ends = stickslip.simulate_many(stickslip.load(tables), {"A": [2.0]}, wrt="A")
+    # The speed is A (t - 1/A)^2/2.
+    assert ends.gradient.sel(output="y_dot").item() == pytest.approx(1.5**2 / 2 + 0.75)
