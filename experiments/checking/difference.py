@@ -95,7 +95,12 @@ class Difference:
             flows = np.array([mode is not None and mode.flow.get(x, 0) != 0 for x in kind.states])
             rounded = (flows & (states != own).any(axis=0)) * np.maximum(errors, TINY)
             rounded = np.copysign(rounded, states[0] - own)
-        return np.where(agreed, rounded, np.copysign(errors, apart))
+        offsets = np.where(agreed, rounded, np.copysign(errors, apart))
+        if self.second.failure:
+            return offsets
+        lost = self._instability.lost_at_the_end()
+        grown = np.copysign(np.maximum(np.abs(offsets), np.abs(lost)), lost)
+        return np.where(np.abs(lost) > np.abs(apart), grown, offsets)
 
     @property
     def parts_at_once(self) -> bool:
@@ -203,16 +208,24 @@ class Difference:
         return np.asarray(real | agree)
 
     @cached_property
+    def _instability(self) -> Instability:
+        (times, states, _, _), second = self.compared, self.second.motion
+        return Instability(self.scenario, self.start, second, times, states, self._own_sizes)
+
+    @cached_property
+    def _own_sizes(self) -> Floats:
+        """Beside the size that it is given, a state that is noise would seem to be at rest."""
+        _, states, _, sizes = self.compared
+        with np.errstate(over="ignore"):
+            return np.minimum(sizes, largest(states, self.second.motion.layout) / SIX_DIGITS)
+
+    @cached_property
     def unseen(self) -> Floats:
         """At each time, the error that both motions may share, as a share of the sizes."""
-        times, states, errors, sizes = self.compared
+        times, _, errors, _ = self.compared
         if self.second.failure:
             return np.zeros(len(times))
-        second = self.second.motion
-        # Beside the size that it has been given, a state that is noise would seem to be at rest.
-        with np.errstate(over="ignore"):
-            sizes = np.minimum(sizes, largest(states, second.layout) / SIX_DIGITS)
-        found = Instability(self.scenario, self.start, second, times, states, sizes).errors()
+        found, sizes = self._instability.errors(), self._own_sizes
         if found.any() and self._both_only_round:
             # Growth that parts the two solutions, as in chaos, is not lost. They measure it better.
             shown = np.maximum.accumulate((errors / np.where(sizes > 0, sizes, np.inf)).max(axis=1))

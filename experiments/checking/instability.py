@@ -91,23 +91,59 @@ class Instability:
         found = np.zeros(len(self.times))
         if not is_small(self.scenario) or self.motion.samples is not None or len(found) < 2:
             return found
-        change = np.abs(np.diff(self.states, axis=0))
-        change = np.vstack([change[:1], change])
+        change = self._change
         with np.errstate(all="ignore"):
             in_contact = self._regrown_in_contact(change <= ROUNDING * self.sizes)
             if self._in_contact.all():
                 return np.minimum(np.maximum.accumulate(in_contact), 1)
-            exact = self._exact(change == 0) | self._in_contact[:, None]
-            quiet = (change <= ROUNDING * self.sizes) & ~exact
-            below = quiet & (np.abs(self.states) < UNDERFLOW)
+            exact, quiet, below = self._resting
             stuck = quiet & (np.abs(self.states) > ROUNDING * self.sizes)
             if below.any() or (stuck.any() and not _is_linear(self._kind)):
                 found = self._passed_on(below, stuck & self._flowing)
-            for rates, depth, still in self._suspicions(exact, quiet, below):
+            for rates, depth, still in self._suspected:
                 growth = self._confirmed(rates, depth, still) - depth
                 found = np.maximum(found, ROUNDING * np.exp(growth) * (growth > 0))
             found = np.maximum(found, self._regrown(~exact, ~exact & (change > 0)))
         return np.minimum(np.maximum.accumulate(np.maximum(found, in_contact)), 1)
+
+    def lost_at_the_end(self) -> Floats:
+        """What the last bits of resting states have grown into, signed so that it grows on.
+
+        It may be too small for `errors`, and yet decide a run that goes on from here. Of the two
+        sides it takes that from which the motion has come.
+        """
+        lost = np.zeros(len(self.sizes))
+        if not is_examined(self.scenario) or self.motion.samples is not None or len(self.times) < 2:
+            return lost
+        with np.errstate(all="ignore"):
+            _, quiet, below = self._resting
+            for rates, depth, still in self._suspected:
+                if (growth := self._growth(rates, still)[1][-1]) > 0:
+                    bits = TINY * below[-1] if depth else _LAST_BIT * np.abs(self.states[-1])
+                    grown = bits * quiet[-1] * np.exp(min(growth, depth + _TO_SIX_DIGITS))
+                    lost = np.maximum(lost, grown)
+            if not lost.any():
+                return lost
+            modes, vectors = np.linalg.eig((self._jacobians[-1] * np.outer(lost > 0, lost > 0)).T)
+        left = vectors[:, np.where(modes != 0, modes.real, -np.inf).argmax()].real * (lost > 0)
+        side = np.copysign(1, left @ ((self.states[0] - self.states[-1]) / self._scales))
+        return np.asarray(lost * np.sign(side * left))
+
+    @cached_property
+    def _change(self) -> Floats:
+        change = np.abs(np.diff(self.states, axis=0))
+        return np.vstack([change[:1], change])
+
+    @cached_property
+    def _resting(self) -> tuple[Mask, Mask, Mask]:
+        """Where states are exact; where others are quiet; and where those have underflowed."""
+        exact = self._exact(self._change == 0) | self._in_contact[:, None]
+        quiet = (self._change <= ROUNDING * self.sizes) & ~exact
+        return exact, quiet, quiet & (np.abs(self.states) < UNDERFLOW)
+
+    @cached_property
+    def _suspected(self) -> list[Suspicion]:
+        return [*self._suspicions(*self._resting)]
 
     def swings_at_the_end(self) -> bool:
         """Whether the flow there has a mode that turns by half a period within the run's length."""
@@ -341,13 +377,7 @@ class Instability:
         """The logarithm of the growth up to each time, since the time from which it is largest."""
         rates = np.where(self._in_contact, -1 / UNDERFLOW**0.5, rates)  # a contact ends the growth
         for _ in range(PROBES):
-            spans, undisturbed = np.abs(np.diff(self.times)), still[1:] & still[:-1]
-            # Decay beyond this undoes any growth, and would only cost the sum its digits.
-            gains = (spans * (rates[1:] + rates[:-1]) / 2).clip(np.log(TINY), -np.log(TINY))
-            most = (spans * np.maximum(rates[1:], rates[:-1])).clip(min=-1 / ROUNDING)
-            total = np.cumsum(np.append(0, np.where(undisturbed, most, gains)))
-            disturbed = np.where(np.append(False, undisturbed), np.inf, total)
-            growth = total - np.minimum.accumulate(disturbed)
+            total, growth = self._growth(rates, still)
             if not (large := growth > depth + _TO_SIX_DIGITS).any():
                 break
             end = int(large.argmax()) + 1
@@ -356,6 +386,16 @@ class Instability:
                 return np.asarray(growth)
             rates = np.where(np.arange(len(rates)) < end, 0, rates)
         return np.zeros(len(rates))
+
+    def _growth(self, rates: Floats, still: Mask) -> tuple[Floats, Floats]:
+        """The logarithm of the growth at these rates: since the start, and since a disturbance."""
+        spans, undisturbed = np.abs(np.diff(self.times)), still[1:] & still[:-1]
+        # Decay beyond this undoes any growth, and would only cost the sum its digits.
+        gains = (spans * (rates[1:] + rates[:-1]) / 2).clip(np.log(TINY), -np.log(TINY))
+        most = (spans * np.maximum(rates[1:], rates[:-1])).clip(min=-1 / ROUNDING)
+        total = np.cumsum(np.append(0, np.where(undisturbed, most, gains)))
+        disturbed = np.where(np.append(False, undisturbed), np.inf, total)
+        return total, total - np.minimum.accumulate(disturbed)
 
     def _departs(self, sample: int, rate: float) -> bool:
         """Whether a run in short steps, from beside the motion, leaves it at about this rate.

@@ -12,6 +12,7 @@ from ...core.errors import ScenarioError
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
+from ..measures.bodies import BodySignals
 from ..outputs import Output, measure
 from .difference import GOLDEN, Difference
 from .instability import is_examined
@@ -25,7 +26,8 @@ def doubtful_outputs(
     """A sentence for each output that is less exact than the states of a trusted run.
 
     An output's size is its value or, if that is more, its change when the states move by their
-    sizes. So a sum that cancels is no doubt. One that no state moves is judged with the events.
+    sizes. So a sum that cancels is no doubt, unless the output `_magnifies` its error. One that no
+    state moves is judged with the events.
     """
     scenario, motion, second = difference.scenario, difference.motion, difference.second
     estimate = difference.estimate
@@ -34,8 +36,10 @@ def doubtful_outputs(
         return []
     values = _values(outputs, after, scenario, motion)
 
-    def change(shifts: Floats) -> Floats:
-        both = (_moved(scenario, motion, estimate.times, side * shifts) for side in (1, -1))
+    def either_side(shifts: Floats) -> list[Motion]:
+        return [_moved(scenario, motion, estimate.times, side * shifts) for side in (1, -1)]
+
+    def change(both: Sequence[Motion]) -> Floats:
         return np.asarray(
             np.fmax(*(np.abs(_values(outputs, after, scenario, own) - values) for own in both))
         )
@@ -44,21 +48,46 @@ def doubtful_outputs(
         errors = np.abs(
             _values(outputs, after, second.scenario or scenario, second.motion) - values
         )
+        moved = []
         if is_examined(scenario):
             states = np.vstack([motion.vectors(estimate.times[:-1])[:, 0], motion.final[0]])
             moves = (states != states[0]).any(axis=0)
-            errors = np.fmax(errors, change(moves * (estimate.errors + NUDGE * np.abs(states))))
+            moved = either_side(moves * (estimate.errors + NUDGE * np.abs(states)))
+            errors = np.fmax(errors, change(moved))
         share, sizes = promised_share(settings), np.nan_to_num(np.abs(values), posinf=0)
         if not (doubtful := errors > share * sizes).any():
             return []
-        response = np.nan_to_num(change(estimate.sizes[None]), posinf=0)
-    doubtful &= (errors > share * response) & ((response > 0) | np.isinf(errors))
+        response = np.nan_to_num(change(either_side(estimate.sizes[None])), posinf=0)
+        large = (errors > share * response) & ((response > 0) | np.isinf(errors))
+        for i in np.flatnonzero(doubtful & ~large) if moved else ():
+            large[i] = _magnifies(outputs[i], scenario, [motion, *moved], estimate.times, share)
     return [
         f"the output {outputs[i].name} is {values[i]:.6g}, but changes by {errors[i]:.1g} within "
         "the error of the states. Keep its thresholds and singularities away from where the "
         "motion comes to rest, or measure the states from there."
-        for i in np.flatnonzero(doubtful)
+        for i in np.flatnonzero(doubtful & large)
     ]
+
+
+def _magnifies(
+    output: Output, scenario: Scenario, motions: Sequence[Motion], times: Floats, share: float
+) -> bool:
+    """Whether what an output reads along the run loses the digits that it has had.
+
+    As for a state, its size is the largest of its values that are right. So a difference that has
+    rounded away counts once a growing factor lifts its error to that size, as in (T - 20) exp(t).
+    """
+    measured = {each.symbol for each in output.measures}
+    parts = [output.expression, *(e.of for e in output.measures if not isinstance(e.of, str))]
+    for part in (part for part in parts if measured.isdisjoint(part.free_symbols)):
+        own, *others = (BodySignals(scenario, each, times).total(part)[0] for each in motions)
+        errors = np.fmax.reduce(np.abs(np.subtract(others, own)))
+        size = np.abs(own[errors <= share * np.abs(own)]).max(initial=0)
+        # A jump that comes a little late is off at one time, and not at two in a row.
+        lost = errors > share * size
+        if size > 0 and (lost[-1] or (lost[1:] & lost[:-1]).any()):
+            return True
+    return False
 
 
 def _values(

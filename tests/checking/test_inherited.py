@@ -143,3 +143,16 @@ def test_the_promise_lasts_once_the_default_has_chosen_event():
 def test_a_resumed_run_keeps_the_solver_that_its_scenario_names():
     first = stickslip.simulate(SEPARATRIX.with_settings(solver="rk45"))
     assert first.resume(12).summary()["solver"] == "rk45"
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_lost_deviation_goes_on_at_the_size_to_which_it_has_grown(side):
+    """After the reversal, p = side/(1 + exp(t - 100))."""
+    flow = {"p": "sign(50 - t)*p*(1 - side*p)"}
+    selection = from_equations(flow, {"p": side / 2}, parameters={"side": side}, t_end=70)
+    first = stickslip.simulate(selection, solver="event")
+    assert not first.summary()["warnings"]
+    assert side * first.estimate.offsets[0] < -np.exp(-30)
+    end = first.resume(90).summary()
+    assert 1 < end["error"]["p"] / abs(end["state"]["p"] - side / (1 + np.exp(-10))) < 100
+    assert end["warnings"]

@@ -101,3 +101,26 @@ def test_rows_that_are_too_many_to_check_after_a_doubt_say_so():
 def test_the_error_covers_a_deviation_that_has_partly_rounded_away(turn):
     end = stickslip.simulate(replace(RETURNING.with_values({"T": turn}), t_end=2 * turn)).summary()
     assert abs(end["state"]["x"] - 0.5) < end["error"]["x"] < 1e-15 * np.exp(turn)
+
+
+def test_a_factor_that_grows_with_time_hides_no_error_of_an_output():
+    """Both scaled outputs are exactly 70, and T - 20 rounds away at t = 37 k."""
+    outputs = {"end": "(T - 20)*exp(t/k)", "peak": "max((T - 20)*exp(t/k))"}
+    outputs |= {"excess": "T - 20", "moment": "(T - 20)*t"}
+    runs = stickslip.sweep(COOLING, {"k": [15, 50]}, outputs=outputs, workers=1)["runs"]
+    assert runs.end[1] == pytest.approx(70)
+    lost, right = runs.warning.values
+    assert [line.split()[2] for line in lost.splitlines()] == ["end", "peak"]
+    assert not right
+
+
+def test_a_state_that_grows_hides_no_error_of_an_output():
+    flow, start = {"T": "(20 - T)/k", "gain": "gain/k"}, {"T": 90, "gain": 1}
+    cooling = from_equations(flow, start, parameters={"k": 10}, t_end=600)
+    outputs = {"scaled": "(T - 20)*gain", "drift": "log(gain) - t/k"}
+    runs = stickslip.sweep(cooling, {"k": [15, 50]}, outputs=outputs, workers=1)["runs"]
+    assert runs.scaled[1] == pytest.approx(70)
+    assert [[line.split()[2] for line in text.splitlines()] for text in runs.warning.values] == [
+        ["scaled"],
+        [],
+    ]
