@@ -14,6 +14,9 @@ from .truncation import shrinkage, trusted
 
 FEW_TERMS = 8
 
+STEP_OFF = 1e-10
+"""The share of the time so far by which a run leaves a point where a series tells nothing."""
+
 
 @inlined
 def guard_series(world: World, guard: Formula, a: Body, b: Body, band: float) -> tuple[int, float]:
@@ -43,7 +46,7 @@ def _general_series(
     if exact:
         return degree, inf
     if degree < 2:  # a point with no series, such as the tip of a cone
-        return max(degree, 0), 1e-10 * world.clock.elapsed
+        return max(degree, 0), STEP_OFF * world.clock.elapsed
     order = degree
     while degree > 0 and c[degree] == 0:
         degree -= 1
@@ -61,6 +64,10 @@ def _general_series(
             order = degree = degree - 1
         last, previous, middle = abs(c[degree]), abs(c[degree - 1]), abs(c[(degree + 1) // 2])
         step = trusted(last / tolerance, previous / tolerance, middle / tolerance, degree)
+        if max(a.first_pair, b.first_pair) >= 0 and step < STEP_OFF * world.clock.elapsed:
+            # Forces that cancel do so exactly at some orders and not at others, which is no growth.
+            plain = trusted(last / tolerance, previous / tolerance, 0.0, degree)
+            step = min(plain, STEP_OFF * world.clock.elapsed)
     moved, longer = 0, step
     for _ in range(0 if loaded else 100):
         ahead = min(step, a.horizon, b.horizon)
