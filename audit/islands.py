@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.motion import Floats, Ints
 from ..core.scene import thinned
-from .balls import HALF_THE_DIGITS, Ball
+from .balls import HALF_THE_DIGITS, ROUNDING, Ball
 from .cones import Cones
 from .contacts import Pairs
 from .equations import BALANCE, Demand
@@ -132,8 +132,9 @@ class Islands:
         """Whether no lawful forces meet an island's need, by column generation.
 
         Non-negative least squares combines edges of the cones. The edges that do most work on its
-        residual are added, until it is small or none could remove it with weights far beyond
-        those of the forces that are a `guess`.
+        residual are added, until it is small or none does any. A flat arch takes vast forces, so
+        the search goes on to its end. Only then is it enough that no edge could remove the
+        residual with weights far beyond those of the forces that are a `guess`.
         """
         from scipy.optimize import nnls
 
@@ -142,7 +143,7 @@ class Islands:
         tangent = matrix[:, 1:].reshape(*self.cones.drag[i].shape, len(need))
         both_ways = matrix[either].reshape(-1, len(need))
         edges, residual = np.vstack([both_ways, -both_ways]), need
-        weights = np.zeros(0)
+        weights, hopeless = np.zeros(0), False
         usual = np.linalg.norm(need) + (abs(guess) * np.linalg.norm(matrix, axis=2)).sum()
         for _ in range(60):
             if (size := np.linalg.norm(residual)) ** 2 <= len(need):
@@ -152,17 +153,19 @@ class Islands:
             new = matrix[:, 0] + np.einsum("cg,cgd,cgde->ce", limit, way, tangent)
             edges = np.vstack([edges, new])
             edges = np.nan_to_num(edges / np.linalg.norm(edges, axis=1, keepdims=True))
-            reach = 100 * (usual + weights.sum()) * (edges @ residual).max()
-            if size**2 - max(reach, 0) > size * np.sqrt(len(need)):
-                return True
+            most = max((edges @ residual).max(), 0)
+            hopeless = size**2 - 100 * (usual + weights.sum()) * most > size * np.sqrt(len(need))
+            if hopeless and most <= ROUNDING * np.linalg.norm(need):
+                break
             try:
                 weights = nnls(edges.T, need)[0]
             except RuntimeError:
                 break
             residual = need - weights @ edges
             edges = np.vstack([both_ways, -both_ways, edges[weights > 0]])
-        self.samples.trace.findings.skip("the forces of redundant contacts, at some instants")
-        return False
+        if not hopeless:
+            self.samples.trace.findings.skip("the forces of redundant contacts, at some instants")
+        return hopeless
 
     def _report(self, i: Any, forces: Floats) -> None:
         """Name the law that would have to go for the equations to hold."""
