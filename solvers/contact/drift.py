@@ -11,7 +11,7 @@ from .islands import partition
 from .pairs import read_speeds, slip_speed
 from .redundant import give_way
 from .slips import turn_slips
-from .tolerances import read_approach
+from .tolerances import STILL, read_approach
 
 
 @kernel
@@ -57,14 +57,19 @@ def _project(world: World, least: float) -> float:
 
 @kernel
 def _stops_a_slip(world: World) -> bool:
-    """Contacts that have just closed can leave a slip in a plane without speed, or direction."""
+    """Contacts that have just closed can leave a slip without speed, and so without a direction.
+
+    Through a shallow wedge, stopping a slip that is too slow to count stops a much faster one.
+    """
     found = False
     for i in range(world.group.pair_count):
         pair = world.engine.pairs[world.group.pairs[i]]
         for g in range(pair.contact.friction_count if pair.pressed else 0):
-            turning = pair.grips[g].status == Grip.SLIPPING and pair.contact.frictions[g].size > 1
-            if turning and slip_speed(pair, g) == 0:
-                found, pair.grips[g].ended = True, 1
+            grip, speed = pair.grips[g], slip_speed(pair, g)
+            lost = speed == 0 and pair.contact.frictions[g].size > 1
+            lost |= pair.decided == world.clock.instant and speed <= STILL * grip.least
+            if lost and grip.status == Grip.SLIPPING:
+                found, grip.ended = True, 1
                 ask_decision(world, pair)
     return found
 

@@ -367,9 +367,10 @@ def test_a_heap_goes_on_where_a_gap_has_no_series_for_a_tick_of_the_clock():
 
 
 @pytest.mark.slow
-def test_drift_into_a_shallow_wedge_is_no_jam():
+@pytest.mark.parametrize("seed", [40, 492])
+def test_a_shallow_wedge_in_a_pile_neither_jams_nor_breaks_a_law(seed):
     heaps = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "heaps.py"))
-    assert heaps["outcome"](heaps["pile"](np.random.default_rng(492))) == ("finished", "")
+    assert heaps["outcome"](heaps["pile"](np.random.default_rng(seed))) == ("finished", "")
 
 
 @pytest.mark.slow
