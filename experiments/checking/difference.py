@@ -16,7 +16,8 @@ from ...solvers.registry import EVENT, EVENT_TOLERANCES
 from ...solvers.runtime.outcomes import FAILED
 from ...storage.estimate import ROUNDING, TRUSTED, Estimate
 from .held import held_noise
-from .instability import SPARE, Instability, is_examined
+from .instability import SPARE, Instability
+from .linearised import is_examined
 from .pairs import EventPairs
 from .sizes import SIX_DIGITS, largest, sizes_of
 from .steep import delay_at

@@ -12,7 +12,7 @@ from ...core.motion import Batch, Floats
 from ...solvers.batch import solve_many
 from ...solvers.registry import EVENT
 from ...storage.estimate import ROUNDING, TRUSTED
-from .instability import is_examined
+from .linearised import is_examined
 from .regrowth import RESOLVED
 from .rows import Rows
 from .second import AMPLIFIED, bodies_solved, compiled, is_most_exact, recut, refined

@@ -15,7 +15,7 @@ from ...core.model import Kind, Transition
 from ...core.motion import Floats
 from ...storage.estimate import ROUNDING, TRUSTED
 from .difference import SAMPLES, Difference
-from .instability import Instability, is_examined
+from .linearised import Linearised, is_examined
 from .sizes import SIX_DIGITS
 
 SILENCE = 2
@@ -70,7 +70,7 @@ def _fades(difference: Difference, transition: Transition, body: int, last: floa
 def _swings(difference: Difference) -> bool:
     times, states, _, sizes = difference.compared
     run = difference.scenario, difference.start, difference.motion
-    return Instability(*run, times, states, sizes).swings_at_the_end()
+    return Linearised(*run, times, states, sizes).swings_at_the_end()
 
 
 def is_noise(difference: Difference, name: str, time: float) -> bool:

@@ -15,7 +15,7 @@ from ...core.settings import Settings
 from ..measures.bodies import BodySignals
 from ..outputs import Output, measure
 from .difference import GOLDEN, Difference
-from .instability import is_examined
+from .linearised import is_examined
 from .second import promised_share
 from .starts import NUDGE, flowing
 

@@ -21,7 +21,7 @@ from ...solvers.solve import solve
 from ...solvers.splitting.split import split_of
 from ...storage.estimate import TRUSTED, Inherited
 from .difference import GOLDEN, Difference, Solution
-from .instability import is_small
+from .linearised import is_small
 from .sizes import SIX_DIGITS
 from .starts import moved_starts, rounded_otherwise
 

@@ -16,7 +16,7 @@ from ...core.model import Kind, Model
 from ...core.motion import Floats, Motion
 from ...core.scenario import Scenario, state_key
 from ...solvers.solve import initial_values
-from .instability import is_small
+from .linearised import is_small
 from .sizes import SIX_DIGITS, starts_of
 
 NUDGE = 4 * float(np.finfo(float).eps)

@@ -15,7 +15,7 @@ from ..kernel.pointers import kernel, offset
 from ..kernel.world import Counts, World
 from .basis import find_basis
 from .cone import MOMENTUM, RESIDUAL, SOLUTION, STEP
-from .impacts import apply_jump, begin_impact, end_impact, open_hit, set_up
+from .impacts import begin_impact, end_impact, open_hit, set_up
 from .islands import (
     along,
     divide_by_mass,
@@ -28,6 +28,7 @@ from .islands import (
     vector,
 )
 from .linear import add, clear, copy, dot
+from .solving import apply_jump
 
 STEPS = 80
 """In the duration of the quickest lone impact."""

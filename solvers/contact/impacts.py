@@ -11,18 +11,15 @@ from ..events.doubts import note
 from ..events.groups import is_fixed, mover, unsettle
 from ..events.record import close_event, open_event
 from ..events.saltation import begin_jump, enter_after_contact, note_kink, own_delay, time_event
-from ..events.schedule import coefficient, fail
-from ..kernel.constants import NO_FUNCTION, ROWS, Doubt, Grip, Law, Status, Tie
+from ..events.schedule import fail
+from ..kernel.constants import NO_FUNCTION, Doubt, Grip, Law, Status, Tie
 from ..kernel.contacts import Island, Pair
-from ..kernel.pointers import kernel, offset
+from ..kernel.pointers import kernel
 from ..kernel.world import World
 from .changes import is_new
-from .cone import KNOWN, MOMENTUM, SOLUTION, factorise_tangent
-from .cone_derivatives import differentiate_cone, open_unloaded
-from .forces import SPEEDS, add_loads
+from .cone import MOMENTUM, SOLUTION
+from .impact_derivatives import apply_with_derivatives
 from .islands import (
-    freedom_of,
-    input_column,
     linearise,
     pair_in,
     partition,
@@ -30,11 +27,11 @@ from .islands import (
     speed_column,
     vector,
 )
-from .laws import rebound, try_alone
-from .linear import clear, dot
-from .pairs import heading, measure, read_speeds, set_grip, slip_speed, term, turns_round, unknowns
-from .solving import solve_island
-from .tolerances import note_impact, note_jump
+from .laws import has_own_law, rebound, try_alone
+from .linear import dot
+from .pairs import heading, measure, read_speeds, set_grip, slip_speed, turns_round
+from .solving import apply_jump, solve_island
+from .tolerances import note_impact
 
 GAIN = 1e-9
 """An impact creates energy if that is more than this share of the energy of its own jump."""
@@ -68,7 +65,7 @@ def strike(world: World, rebounds: bool) -> None:
             if engine.islands[i].pair_count:
                 _strike_island(world, engine.islands[i])
         if world.blocks > 1:
-            _differentiate(world, count)
+            apply_with_derivatives(world, count)
         for i in range(engine.island_count if world.blocks == 1 else 0):
             apply_jump(world, engine.islands[i])
     end_impact(world, count, first_event)
@@ -289,17 +286,12 @@ def _turn_round(world: World, island: Island) -> bool:
 
 
 @kernel
-def _has_own_law(touch: Pair) -> bool:
-    return touch.rebounds != 0 and touch.contact.impact != 0
-
-
-@kernel
 def _creates_energy(world: World, island: Island) -> bool:
     """With friction, Newton's law can do that (Kane and Levinson's example)."""
     work = 0.0
     for i in range(island.pair_count):
         touch = pair_in(island, i)
-        if _has_own_law(touch):
+        if has_own_law(touch):
             for column in range(touch.contact.columns):
                 speed = speed_column(world, island, touch.places[column], 0)[0]
                 work += touch.rows[0].force * touch.push[column] * speed
@@ -339,98 +331,3 @@ def _limit_rebound(world: World, island: Island) -> None:
         _solve(world, island, 1.0)
     for block in range(1, world.blocks):
         note_kink(world, block)
-
-
-@kernel
-def apply_jump(world: World, island: Island) -> None:
-    if island.pair_count:
-        note_jump(world, island, vector(island, SOLUTION))
-        for place in range(island.size):
-            speed_column(world, island, place, 0)[0] += vector(island, SOLUTION)[place]
-
-
-@kernel
-def _differentiate(world: World, count: int) -> None:
-    """Apply the jumps with their derivatives.
-
-    The generated functions give the derivative of every equation at fixed impulses. The linearised
-    cone problem then gives what the impulses' own change adds.
-    """
-    engine = world.engine
-    for i in range(count):
-        _vary_law(world, engine.pairs[engine.striking[i]])
-    for i in range(engine.island_count):
-        _hold_jump(world, engine.islands[i])
-    for i in range(engine.body_count):
-        body = world.bodies[engine.bodies[i]]
-        coefficient(world, body.kind.momentum, 0, body, body, world.scratch.own, body.mass_work)
-        for j in range(body.kind.freedoms):
-            for block in range(world.blocks):
-                inertial = world.scratch.out[block * body.kind.freedoms + j]
-                engine.freedoms[body.first_freedom + j].residual[block] = -inertial
-                input_column(world, body.first_freedom + j, 0, 0, block)[0] = 0.0
-    for i in range(count):
-        if not _has_own_law(engine.pairs[engine.striking[i]]):
-            add_loads(world, engine.pairs[engine.striking[i]], 0)
-    for i in range(engine.island_count):
-        if engine.islands[i].pair_count:
-            _vary_jump(world, engine.islands[i])
-
-
-@kernel
-def _vary_law(world: World, touch: Pair) -> None:
-    """Before the jump: the derivatives of the speed of rebound, and of friction's coefficients."""
-    contact, out = touch.contact, world.scratch.out
-    measure(world, touch, contact.impact_law)
-    for block in range(1, world.blocks):
-        changes = offset(out, block * (contact.rows + 2 * contact.friction_count))
-        for r in range(1 if _has_own_law(touch) else 0, contact.rows):
-            touch.rows[r].rates[block] = changes[r] if touch.rebounds else 0.0
-        for g in range(contact.friction_count):
-            grip = touch.grips[g]
-            grip.bounds[block] = changes[contact.rows + 2 * g + 1 - grip.slowing]
-    clear(unknowns(world, touch, 0, 0), ROWS * world.blocks)
-    for r in range(contact.rows):
-        unknowns(world, touch, 0, 0)[r] = touch.rows[r].force
-
-
-@kernel
-def _hold_jump(world: World, island: Island) -> None:
-    """Apply the jump, and give it to the mass matrix as an acceleration, less laws' own parts."""
-    apply_jump(world, island)
-    for place in range(island.size):
-        for block in range(world.blocks):
-            jump = vector(island, SOLUTION)[place] if island.pair_count and block == 0 else 0.0
-            input_column(world, island.freedoms[place], 0, 0, block)[0] = jump
-    for i in range(island.pair_count):
-        touch = pair_in(island, i)
-        weight, columns = touch.rows[0].force, touch.contact.columns
-        for column in range(columns if _has_own_law(touch) else 0):
-            input_column(world, freedom_of(touch, column), 0, 0, 0)[0] -= (
-                weight * touch.alone[column]
-            )
-            for block in range(1, world.blocks):
-                speed = speed_column(world, island, touch.places[column], block)
-                speed[0] += weight * touch.alone[block * columns + column]
-
-
-@kernel
-def _vary_jump(world: World, island: Island) -> None:
-    open_unloaded(island)
-    factorise_tangent(island, True)
-    for block in range(1, world.blocks):
-        for place in range(island.size):
-            residual = world.engine.freedoms[island.freedoms[place]].residual
-            vector(island, KNOWN)[place] = residual[block]
-        for i in range(island.pair_count):
-            touch = pair_in(island, i)
-            contact = touch.contact
-            term(world, touch, contact.speeds, 0, SPEEDS)
-            for r in range(contact.rows):
-                aim = island.rebound * touch.rows[r].rates[block]
-                touch.rows[r].variation = world.scratch.out[block * contact.rows + r] - aim
-            for g in range(contact.friction_count):
-                touch.grips[g].growth = touch.grips[g].bounds[block] * max(touch.rows[0].force, 0.0)
-        change_of_jump = differentiate_cone(island)
-        for place in range(island.size):
-            speed_column(world, island, place, block)[0] += change_of_jump[place]

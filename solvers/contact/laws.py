@@ -71,3 +71,8 @@ def try_alone(world: World, island: Island, touch: Pair) -> None:
     times_mass(island, jump, vector(island, STEP_MOMENTUM))
     for column in range(columns):
         touch.push[column] = vector(island, STEP_MOMENTUM)[touch.places[column]]
+
+
+@kernel
+def has_own_law(touch: Pair) -> bool:
+    return touch.rebounds != 0 and touch.contact.impact != 0
