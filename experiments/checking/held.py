@@ -1,4 +1,4 @@
-"""States that stay at zero but for rounding: a `sign` holds them, or their rate's terms cancel."""
+"""States that stay at zero but for rounding: signs or contacts hold them, or terms cancel."""
 
 from collections.abc import Mapping
 
@@ -55,9 +55,9 @@ def held_noise(
                 radii = balls.ROUNDING * size * ~tiny
                 found = _rounding(kind, known, own, size, tiny, duration, radii)
             if (open_ & (found == 0)).any():
-                rubs = any(c.frictions for c in scenario.model.contacts if scenario.model.declared)
+                held = bool(scenario.model.declared and scenario.model.contacts)
                 found = np.fmax(
-                    found, _rounding(kind, known, own, size, open_, duration, rubs=rubs)
+                    found, _rounding(kind, known, own, size, open_, duration, held=held)
                 )
         noise[:, columns] = np.moveaxis(found, 0, 1)
     return noise
@@ -72,12 +72,12 @@ def _rounding(
     duration: Floats,
     radii: Floats | None = None,
     *,
-    rubs: bool = False,
+    held: bool = False,
 ) -> Floats:
     """The rounding that the `open_` states gather, where it is all of their size, and else 0.
 
-    It is that of the formulas, and of the other states if their `radii` are given. If the body
-    `rubs`, friction may cancel the whole rate of a speed.
+    It is that of the formulas, and of the other states if their `radii` are given. If the body is
+    `held` by contacts, they may cancel its loads, whose rounding they pass on to every speed.
     """
     centres, least = np.where(open_[:, None], 0, states), np.finfo(float).tiny * open_
     jumps = _spread(kind, known, centres, least)
@@ -86,8 +86,12 @@ def _rounding(
     else:
         terms = _spread(kind, known, centres, radii)
     bound = duration * (ROUNDING * jumps + terms)
-    if rubs:
-        bound += duration * np.finfo(float).eps * _spread(kind, known, centres, least, whole=True)
+    if held and kind.inertia:
+        rows, named = speeds(kind), dict(zip(places(kind), centres, strict=True))
+        masses = masses_of(kind.inertia, {**known, **named})
+        roots = np.sqrt([np.broadcast_to(m, centres.shape[1:]).max(axis=0) for m in masses])
+        loads = np.fmax.reduce(roots * _spread(kind, known, centres, least, whole=True)[rows])
+        bound[rows] += np.nan_to_num(duration * ROUNDING * loads / roots, posinf=0)
     found = np.zeros(sizes.shape)
     while (new := open_ & (found == 0) & (sizes <= bound) & (bound > 0)).any():
         found[new] = bound[new]

@@ -93,8 +93,10 @@ class Problem:
                     return found
         elif is_most_exact(first.settings) and (moved := rounded_otherwise(scenario, first.motion)):
             # A start on a threshold, such as a guard, is meant to be exactly there.
+            # One that makes the solver crawl is given up early, too.
+            brief = replace(first.settings, max_steps=max(first.motion.steps, 1))
             with suppress(ScenarioError):
-                found = self._from(first, moved | starts)
+                found = self._from(replace(first, settings=brief), moved | starts)
                 if not (found.second.failure or found.parts_at_once):
                     return found
         return self._from(first, starts)

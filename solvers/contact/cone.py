@@ -58,6 +58,22 @@ def solve_cone(island: Island) -> bool:
 
 
 @kernel
+def solve_cone_from_glued(island: Island) -> bool:
+    """Like `solve_cone`, but starting from the forces with which its `GLUED` pairs would hold.
+
+    They are one-sided again afterwards. Of several solutions, this finds one near that start.
+    """
+    island.factorisations = 0
+    scale = _begin(island)
+    solved = scale >= UNDERFLOW and _newton(island, 1e-11)
+    for i in range(island.pair_count):
+        pair_in(island, i).tie = pair_in(island, i).contact.tie
+    solved = solved and _stiffen(island, scale, STIFF, 1.0) and _remove_softness(island, scale)
+    island.residual = island.error / scale if scale > 0 else 0.0
+    return solved
+
+
+@kernel
 def _solve(island: Island, scale: float) -> bool:
     if scale < UNDERFLOW or _solved_directly(island):
         return True

@@ -26,7 +26,7 @@ from .pairs import (
     turns_round,
 )
 from .sliding import pass_on_forces
-from .solving import solve_island
+from .solving import solve_holding
 from .statuses import PRELOAD, gives_way, is_loaded, rate_tolerance, take_statuses, would_pull
 from .tolerances import STILL, read_approach
 
@@ -243,7 +243,7 @@ def keep_to_decision(world: World, island: Island) -> bool:
 @kernel
 def solve_breaking_away(world: World, island: Island) -> bool:
     """Solve the cone problem with static friction wherever that holds; whether it is solved."""
-    while solve_island(world, island):
+    while solve_holding(world, island):
         if not (_turn_round(world, island) or _break_away(world, island)):
             return True
     return False
@@ -315,7 +315,7 @@ def _holds_within(world: World, island: Island, share: float) -> bool:
         for g in range(pair.contact.friction_count):
             if pair.grips[g].status <= Grip.LIMIT:
                 pair.grips[g].coefficient = share * pair.grips[g].static
-    holds = solve_island(world, island)
+    holds = solve_holding(world, island)
     for i in range(island.pair_count):
         pair = pair_in(island, i)
         holds &= not pair.pressed or pair.rows[0].rate <= 1e3 * rate_tolerance(island, pair, 0)

@@ -82,10 +82,11 @@ def take_statuses(world: World, island: Island) -> None:
         pair = pair_in(island, i)
         normal, tolerance = pair.rows[0], rate_tolerance(island, pair, 0)
         # A contact with neither force nor acceleration may do either, so it stays as it is.
-        willing = pair.pressed or pair.sinking == world.clock.instant or world.engine.declared
-        level = normal.rate <= tolerance and normal.pressure * normal.mobility >= -1e5 * tolerance
-        pulls = pair.pulled == world.clock.instant or would_pull(island, pair)
-        pulls &= pair.sinking != world.clock.instant
+        sinks = pair.sinking == world.clock.instant
+        willing = pair.pressed or sinks or world.engine.declared
+        level = normal.rate <= tolerance
+        level &= sinks or normal.pressure * normal.mobility >= -1e5 * tolerance
+        pulls = not sinks and (pair.pulled == world.clock.instant or would_pull(island, pair))
         bears = is_loaded(island, pair, pulls) or (willing and level and not pulls)
         pair.pressed = pair.tie != Tie.ONE_SIDED or bears
         for g in range(pair.contact.friction_count):

@@ -1,0 +1,85 @@
+"""Self-locking wedges hold, although Coulomb's law would also let them fly out."""
+
+import numpy as np
+import pytest
+
+import stickslip
+
+pytestmark = pytest.mark.filterwarnings("error::stickslip.StickslipWarning")
+
+G, ANGLE, MU = 9.81, 0.2, 0.3
+
+
+def end(tables, solver="event", **values):
+    scenario = stickslip.load(tables).with_values(values)
+    return stickslip.simulate(scenario, solver=solver, max_steps=5000).summary()
+
+
+def loaded_wedge(pull, t_end):
+    """A guided load rests on a wedge of 1 kg."""
+    face = {"point": [0, "y"], "origin": ["X", "Y"], "normal": ["sin(a)", "cos(a)"]}
+    return {
+        "t_end": t_end,
+        "coordinates": ["X", "Y", "y"],
+        "lagrangian": f"(X_dot^2 + Y_dot^2 + M*y_dot^2)/2 - {G}*(Y + M*y)",
+        "forces": {"X": f"-({pull})"},
+        "contacts": {
+            "top": face | {"friction": "mu"},
+            "floor": {"point": ["X", "Y"], "friction": MU},
+        },
+        "parameters": {"M": 100, "a": ANGLE, "mu": MU, "F": 0},
+    }
+
+
+def pull_out(mass, mu):
+    return G * (mass * np.tan(np.arctan(mu) - ANGLE) + MU * (mass + 1))
+
+
+@pytest.mark.parametrize("solver", ["event", "moreau"])
+@pytest.mark.parametrize(("mass", "mu"), [(10, MU), (100, MU), (1000, MU), (100, 0)])
+def test_a_light_wedge_holds_up_to_the_pull_of_statics(mass, mu, solver):
+    tables = loaded_wedge("F", 0.02)
+    held = end(tables, solver, M=mass, mu=mu, F=0.99 * pull_out(mass, mu))
+    assert held["state"]["X"] == pytest.approx(0, abs=1e-12)
+    assert end(tables, M=mass, mu=mu, F=1.01 * pull_out(mass, mu))["state"]["X"] < -1e-5
+
+
+def test_a_growing_pull_frees_the_wedge_on_time():
+    assert end(loaded_wedge("100*t", 3))["state"]["X"] == pytest.approx(0, abs=1e-10)
+    first = end(loaded_wedge("100*t", 4))["events"][0]
+    assert first["t"] == pytest.approx(pull_out(100, MU) / 100, rel=1e-6)
+
+
+def test_a_wedge_that_never_moves_raises_no_alarm():
+    assert end(loaded_wedge("-3*t", 1), M=10, a=0.05)["state"]["X"] == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.parametrize("push", ["10*t", "10*max(0, t - 0.5)^2"])
+def test_a_doorstop_holds_a_push_that_grows_from_zero(push):
+    face = {"point": ["x", 0], "origin": ["X", "Y"], "normal": [-np.sin(ANGLE), np.cos(ANGLE)]}
+    tables = {
+        "t_end": 1,
+        "coordinates": ["X", "Y", "x"],
+        "lagrangian": f"(X_dot^2 + Y_dot^2)/20 + 10*x_dot^2 - {G}*Y/10",
+        "forces": {"x": push},
+        "contacts": {
+            "door": face | {"friction": 0.1},
+            "floor": {"point": ["X", "Y"], "friction": 0.7},
+        },
+    }
+    assert end(tables)["state"]["x"] == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(raises=stickslip.SolverError, reason="the piston's row repeats the rod's")
+@pytest.mark.filterwarnings("ignore::stickslip.StickslipWarning")
+def test_a_crank_may_coast_to_rest_exactly_at_a_dead_centre():
+    tables = {
+        "t_end": 40,
+        "coordinates": ["a", "x"],
+        "lagrangian": "a_dot^2/20 + x_dot^2/2",
+        "contacts": {"piston": {"load": 25, "slip": "x_dot", "friction": 1}},
+        "constraints": {"rod": "(x - cos(a)/10)^2 + (sin(a)/10)^2 - 0.09"},
+        "initial": {"state": {"x": 0.4, "a_dot": 10}},
+    }
+    assert end(tables)["state"]["a"] == pytest.approx(np.pi, abs=1e-4)
