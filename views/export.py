@@ -14,6 +14,7 @@ from ..core.scenario import state_key
 from ..core.units import is_si
 from ..experiments.run import Run
 from ..storage.files import PathLike
+from ..storage.warnings import warn
 from . import style
 from .results import Result, opened, tables
 from .sections import time_unit_of, units_of, with_unit
@@ -34,6 +35,8 @@ def export(
     result: Result | PathLike, path: PathLike, *, table: str | None = None, overwrite: bool = False
 ) -> None:
     """Write a run's trajectory, with time first, or a study's main table.
+
+    The file has no place for the result's warnings, so they are raised again.
 
     Parameters
     ----------
@@ -65,6 +68,12 @@ def export(
     headings = {name: with_unit(name, unit) for name, unit in units.items()}
     content = _csv(flat.rename(columns=headings)) if suffix == ".csv" else _mat(flat, units)
     style.write_files({Path(path): content}, force=overwrite)
+    doubts = (
+        result.motion.warnings
+        if isinstance(result, Run)
+        else result.attrs.get("warnings", "").splitlines()
+    )
+    warn(str(path), doubts)
 
 
 def _trajectory(run: Run) -> pd.DataFrame:

@@ -234,8 +234,10 @@ class Difference:
         return found
 
     def is_unseen(self, share: float) -> bool:
-        """Whether it is that error, and not the difference, which first exceeds this share."""
-        return bool(self.unseen[self.beyond(share).any(axis=1).argmax()] > share)
+        """Whether that error first exceeds this share, and the difference does not grow alike."""
+        row, (_, _, errors, sizes) = self.beyond(share).any(axis=1).argmax(), self.compared
+        grows = self._both_only_round and (errors[row] > share / SPARE**2 * sizes).any()
+        return bool(self.unseen[row] > share and not (grows and (errors > share * sizes).any()))
 
     def beyond(self, share: float) -> NDArray[np.bool_]:
         """Where the errors exceed this share of the sizes. No delay ends trust."""
@@ -329,7 +331,7 @@ class Difference:
             self.scenario, motion.layout, other, errors, lambda: self._real(times, other, errors)
         )
         if (doubtful := (errors > SIX_DIGITS * sizes).any(axis=0)).any():
-            run = times[:, None], other[:, None], sizes[None], doubtful[None]
+            run = times[:, None], other[:, None], sizes[None], (doubtful | zero)[None]
             (noise,) = held_noise(self.scenario, {}, *run)
             sizes, zero = np.maximum(sizes, noise / SIX_DIGITS), zero | (noise > 0)
         if self.least_sizes:

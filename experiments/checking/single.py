@@ -20,6 +20,7 @@ from .difference import SAMPLES, Difference, Solution
 from .faded import faded_events, is_noise
 from .instability import UNDERFLOW
 from .measured import doubtful_outputs
+from .records import outputs_beyond
 from .second import Problem, is_most_exact
 from .sizes import SIX_DIGITS
 from .starts import iterated
@@ -97,6 +98,7 @@ def checked(
         found = checked(problem, whole, promised=promised, outputs=outputs, after=after)
         return found.kept_as(first)
     warnings = beyond_the_model(problem.scenario, first.motion, problem.start)
+    warnings += outputs_beyond(outputs, after, problem.scenario, first.motion)
     estimate, earlier = None, problem.inherited
     if first.failure and first.settings.check is not False:
         first = replace(first, failure=_with_cause(problem.scenario.name, first))
@@ -261,11 +263,12 @@ def doubts(difference: Difference, settings: Settings, *, promised: bool = False
             f"At the end, about {_final_digits(estimate)} are."
         )
     elif promised and len(wrong := difference.first_beyond(SIX_DIGITS)):
-        digits = int(-np.log10(estimate.errors[:, wrong[0]].max() / estimate.sizes[wrong[0]]))
-        key = motion.layout.keys[wrong[0]]
+        worst = estimate.errors[:, wrong[0]].argmax()
+        digits = int(-np.log10(estimate.errors[worst, wrong[0]] / estimate.sizes[wrong[0]]))
+        key, when = motion.layout.keys[wrong[0]], _clock(estimate.times[worst], motion)
         unseen = difference.is_unseen(SIX_DIGITS)
         remedy = UNSTABLE if unseen else _cure_of(difference, settings, SIX_DIGITS)
-        found.append(f"only about {digits} digits of {key} are right. {remedy}")
+        found.append(f"only about {digits} digits of {key} are right near {when}. {remedy}")
     return found
 
 

@@ -10,7 +10,7 @@ from ...storage.estimate import TRUSTED
 from .sizes import SIX_DIGITS
 
 POINTS = 65
-"""Three steps are drawn as a polygon with so many corners, which keeps well within `TRUSTED`."""
+"""A step is drawn as a polygon with so many corners, which keeps well within `TRUSTED`."""
 
 
 def delay_at(time: float, motion: Motion, second: Motion, sizes: Floats) -> float:
@@ -28,22 +28,28 @@ def delay_at(time: float, motion: Motion, second: Motion, sizes: Floats) -> floa
         return np.nan  # a state without a right digit follows no path
     own = own / scale
     edges = second.t_start + second.pieces.start
-    times = np.unique(np.append(edges[np.abs(edges - time) < reach], ends))
+    edges = edges[np.abs(edges - time) < reach]
+    edges = np.append(edges, np.nextafter(edges, second.t_start))  # a reset takes no time
+    times = np.unique(np.append(edges, ends))
     path = second.vectors(times)[:, 0] / scale
     if not (np.abs(path[[0, -1]] - own[:2]) <= TRUSTED).all():
         return np.nan
-    side, _, _ = _nearest(path, own[2])
-    times = np.linspace(times[max(side - 1, 0)], times[min(side + 2, len(times) - 1)], POINTS)
-    side, along, distance = _nearest(second.vectors(times)[:, 0] / scale, own[2])
-    delay = times[side] - time + along * (times[side + 1] - times[side])
-    return float(delay) if distance <= TRUSTED else np.nan
+    side, _, _ = _nearest(path, times - time, own[2])
+    corners = times[max(side - 1, 0) : side + 3]
+    times = np.unique(np.linspace(corners[:-1], corners[1:], POINTS))
+    _, delay, distance = _nearest(second.vectors(times)[:, 0] / scale, times - time, own[2])
+    return delay if distance <= TRUSTED else np.nan
 
 
-def _nearest(corners: Floats, point: Floats) -> tuple[int, float, float]:
-    """The side of a polygon that is nearest to a point, the share along it, and the distance."""
+def _nearest(corners: Floats, delays: Floats, point: Floats) -> tuple[int, float, float]:
+    """The side of a polygon that is nearest to a point, the delay there, and the distance.
+
+    A path may pass the point twice, and then the shorter of the corners' `delays` counts.
+    """
     sides, offsets = np.diff(corners, axis=0), point - corners[:-1]
     squares = np.maximum((sides**2).sum(axis=1), np.finfo(float).tiny)
     along = np.clip((sides * offsets).sum(axis=1), 0, squares) / squares
     distances = np.abs(offsets - along[:, None] * sides).max(axis=1)
-    side = int(distances.argmin())
-    return side, float(along[side]), float(distances[side])
+    delays = delays[:-1] + along * np.diff(delays)
+    side = int(np.lexsort((np.abs(delays), np.maximum(distances, SIX_DIGITS)))[0])
+    return side, float(delays[side]), float(distances[side])

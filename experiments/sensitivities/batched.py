@@ -20,7 +20,8 @@ from ...solvers.batch import initial_states, solve_many
 from ...solvers.registry import EVENT, resolve
 from ...solvers.runtime.outcomes import INVALID
 from ...storage.estimate import TRUSTED
-from ..checking.second import recut, refined
+from ..checking.second import compiled, is_most_exact, recut, refined
+from ..checking.single import cure
 from ..checking.sizes import SIX_DIGITS
 from .differences import PROBES, SHARES, STENCIL, common_limit, contradicted, gain_of
 from .ranges import alike
@@ -33,7 +34,9 @@ FIRST, EVERY = 16, 100
 ROUND_DIGITS = 6
 
 SPOILT = (
-    f"a derivative is not to be trusted: with other steps it differs by more than {TRUSTED:.1%}. "
+    f"a derivative is not to be trusted: with other steps it differs by more than {TRUSTED:.1%}."
+)
+ROUNDED = (
     "Rounding errors spoil it in chaos, in a very stiff jump, and where a law's load vanishes."
 )
 
@@ -64,9 +67,10 @@ def with_gradients(
         doubtful[smooth & ~checked] |= around(smooth & ~checked).corners()
     exist = solved[:, None] & ~doubtful
     if around(sample).spoilt()[exist[sample]].any():
-        warning = batch.warning.copy()
+        warning, settings = batch.warning.copy(), resolve(scenario.settings)
+        sentence = f"{SPOILT} {ROUNDED if is_most_exact(settings) else cure(settings)}"
         for row in np.flatnonzero(solved)[(around(solved).spoilt() & exist[solved]).any(axis=1)]:
-            warning[row] = "\n".join([*warning[row].splitlines(), SPOILT])
+            warning[row] = "\n".join([*warning[row].splitlines(), sentence])
         batch = replace(batch, warning=warning)
     for column in np.flatnonzero(doubtful.any(axis=0)).tolist():
         jets[doubtful[:, column], 1 + column] = around(doubtful[:, column]).limits(column)
@@ -115,10 +119,11 @@ class _Neighbours:
     def spoilt(self) -> Mask:
         """By run and parameter, where `event` gets another derivative with other steps."""
         settings = resolve(self.scenario.settings)
-        if settings.solver != EVENT or not len(self.jets):
+        if not len(self.jets):
             return np.zeros((len(self.jets), len(self.wrt)), dtype=bool)
         duration = np.abs(self.jets[:, 0, 0] - self.scenario.t_start).mean()
-        settings = recut(refined(settings), duration, 0)
+        is_event = settings.solver == EVENT
+        settings = recut(refined(settings), duration, 0) if is_event else compiled(settings)
         second = solve_many(
             self.scenario, self.values, settings, wrt=self.wrt, workers=self.workers
         )

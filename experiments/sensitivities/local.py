@@ -12,7 +12,8 @@ from ...core.motion import Motion
 from ...core.scene import thinned
 from ...solvers.registry import EVENT, TOLERANCES, resolve
 from ...solvers.solve import solve
-from ..checking.second import recut, refined
+from ..checking.second import compiled, recut, refined
+from ..checking.single import cure
 from ..outputs import measure_warnings
 from ..sweeps.factors import nominal, unit
 from ..sweeps.plan import Progress
@@ -106,7 +107,7 @@ def derivatives(
         .dataset()[["time", "name", "bodies"]]
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
-    warnings = [*_inexact(results, motion, jets, sizes)][:1]
+    warnings = [*_inexact(results, motion, jets, terms)][:1]
     own = np.array([jets[output.name][0] for output in results.outputs])
     whole = motion if motion.samples is None or np.isfinite(own).all() else results.whole_run()
     warnings += measure_warnings(results.outputs, own, scenario, whole, results.after)
@@ -129,15 +130,17 @@ def _inexact(
 ) -> Iterator[str]:
     """A derivative can be far less exact than its result.
 
-    So it is in an impact at a loose tolerance, and where it grows vast in a stiff jump and then
-    cancels again.
+    So it is in an impact at a loose tolerance, in a state of rest that every method keeps exactly,
+    and where it grows vast in a stiff jump and then cancels again.
     """
     scenario, usual, wrt = results.scenario, TOLERANCES[0], motion.wrt
     settings = resolve(scenario.settings)
     if (scenario.settings.rtol or 0) > usual:
         settings = replace(scenario.settings, rtol=usual, atol=None)
         advice = f"at rtol = {usual:g}; tighten the tolerance."
-    elif settings.solver == EVENT and motion.counts.get("jacobians"):
+    elif settings.solver != EVENT:
+        settings, advice = compiled(settings), f"with the solver event. {cure(settings)}"
+    elif motion.counts.get("jacobians"):
         settings = recut(refined(settings), motion.duration, 0)
         advice = "with other steps, so rounding errors have spoilt it."
     else:

@@ -34,6 +34,9 @@ FIRST_TICKS = 64
 OFF_A_ROOT = EPSILON ** (1 / 3)
 """The share of the step that the states allow, at which their derivatives leave a root exactly."""
 
+LEAST_NORMAL = 2.0**-1022
+"""Below this a double loses digits, so not even a state that grows from there is held closer."""
+
 SOLVED = 512 * EPSILON
 """The least tolerance of a force, which is the solution of a linear system."""
 
@@ -249,7 +252,8 @@ def _set_tolerances(world: World, body: Body, largest: float, step: float) -> bo
         elif own > floor:
             body.emerging[i] = 0
         floored = rough or body.emerging[i] or own == 0 or step == 0
-        tolerance = body.atol[i] + max(own, floor if floored else TINY)
+        grows = (state[i] > 0) == (rate[i] > 0)
+        tolerance = body.atol[i] + max(own, floor if floored else LEAST_NORMAL if grows else TINY)
         if i < body.kind.states and body.kind.under_root[i]:  # or it would never arrive at zero
             tolerance += EPSILON * (
                 body.scale[i] / 16 + (state[i] * rate[i] < 0) * abs(rate[i]) * world.clock.now

@@ -21,7 +21,7 @@ class StiffnessTest:
 
     def __init__(self, edge: float) -> None:
         self._edge, self._found, self._lengths = edge, 0, 0.0
-        self._steps = 0
+        self._steps, self._sizes = 0, np.zeros(1)
         self.bound_step = 0.0
         """The mean of the last steps, once the problem has proved stiff."""
 
@@ -36,16 +36,22 @@ class StiffnessTest:
         self._lengths += step
         if self._steps % EVERY == 0:
             mean, self._lengths = self._lengths / EVERY, 0.0
+            self._sizes = np.maximum(self._sizes, np.abs(y))
             if self.stiff:
                 self.bound_step = mean
             elif self._steps >= FIRST_CHECK:
-                bound = mean * _spectral_radius(flow, t, y) > 0.5 * self._edge
+                # A common scale moves a small state too far; its own moves a noisy one too little.
+                norm = float(np.linalg.norm(y)) or 1.0
+                scales = np.full(len(y), norm), np.where(self._sizes > 0, self._sizes, norm)
+                bound = all(mean * _spectral_radius(flow, t, y, s) > self._edge / 2 for s in scales)
                 self._found = self._found + 1 if bound else 0
 
 
-def _spectral_radius(flow: Callable[[float, Floats], Floats], t: float, y: Floats) -> float:
+def _spectral_radius(
+    flow: Callable[[float, Floats], Floats], t: float, y: Floats, scales: Floats
+) -> float:
     """By power iteration on differences. Two rounds at once measure a complex pair too."""
-    here, size = flow(t, y), 1e-8 * (float(np.linalg.norm(y)) or 1.0)
+    here, size = flow(t, y), 1e-8 * scales
     direction, growths = np.cos(np.arange(len(y))), []
     for _ in range(8):
         direction = (flow(t, y + size * direction / np.linalg.norm(direction)) - here) / size

@@ -80,3 +80,38 @@ def test_a_round_face_that_slides_and_spins_warns():
 )
 def test_one_that_does_less_does_not(start):
     assert not stickslip.simulate(puck(**start)).summary()["warnings"]
+
+
+MEASURED = {"t_end": 2, "curves": {"e": {"x": [0, 1, 2], "y": [0.9, 0.8, 0.7]}}}
+BOUNCE = {"name": "bounce", "guard": "y", "direction": -1, "reset": {"v": "-e(-v)*v"}}
+FALL = {"flow": {"y": "v", "v": "-a"}}
+READERS = {
+    "the event bounce": {"modes": {"main": FALL | {"transitions": [BOUNCE]}}},
+    "the start of v": {"modes": {"main": FALL}, "initial": {"state": {"y": 1, "v": "e(a)"}}},
+    "the run": {"modes": {"main": FALL}, "quantities": {"q": "e(-v)"}},
+    "the event floor_hit": {
+        "coordinates": ["y"],
+        "lagrangian": "y_dot^2/2 - a*y",
+        "contacts": {"floor": {"gap": "y", "restitution": "e(a)"}},
+        "initial": {"state": {"y": 1}},
+    },
+}
+
+
+def reading(tables):
+    start = {"parameters": {"a": 0.9}, "initial": {"state": {"y": 1, "v": 0}}}
+    return stickslip.load(MEASURED | start | tables).with_settings(solver="event")
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_curve_that_runs_out_warns_whatever_reads_it(reader):
+    scenario = reading(READERS[reader])
+    assert not stickslip.simulate(scenario).summary()["warnings"]
+    (warning,) = stickslip.simulate(scenario.with_values({"a": 3})).summary()["warnings"]
+    assert f"{reader} reads it beyond" in warning
+
+
+@pytest.mark.parametrize("output", ["e(-v)", "mean(e(-v))", "e(max(-v))"])
+def test_an_output_that_reads_beyond_a_curve_warns(output):
+    study = stickslip.sweep(reading({"modes": {"main": FALL}}), {"a": [0.9, 3]}, outputs=output)
+    assert ["reads it beyond" in text for text in study["runs"].warning.values] == [False, True]

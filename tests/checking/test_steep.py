@@ -42,7 +42,9 @@ def test_a_stiff_bounce_keeps_its_energy():
 
 def test_the_digits_lost_in_a_stiff_impact_are_not_put_down_to_chaos():
     flow = {"x": "v", "v": "-9.81 + 1e20*Max(-x, 0)^1.5"}
-    with pytest.warns(StickslipWarning, match="digits of v are right. There it changes steeply"):
+    with pytest.warns(
+        StickslipWarning, match="digits of v are right near .* There it changes steeply"
+    ):
         stickslip.simulate(from_equations(flow, {"x": 1, "v": 0}, t_end=10))
 
 

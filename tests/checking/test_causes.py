@@ -1,0 +1,60 @@
+"""A warning names the true cause and size of an error, and goes wherever its result goes."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import stickslip
+from stickslip import StickslipWarning, Transition, from_equations
+
+from .common import LORENZ, quiet
+
+pytestmark = pytest.mark.filterwarnings("ignore::stickslip.StickslipWarning")
+
+AT_REST = from_equations({"x": "v", "v": "-x"}, {"x": 0, "v": 0}, t_end=20)
+
+
+def warnings_of(scenario, **settings):
+    return "\n".join(stickslip.simulate(scenario, **settings).summary()["warnings"])
+
+
+@pytest.mark.parametrize(("solver", "coarse"), [("euler", True), ("rk4", False)])
+def test_a_derivative_is_checked_where_the_run_itself_is_exact(solver, coarse):
+    settings = {"solver": solver, "step": 0.05}
+    study = stickslip.sensitivity(AT_REST, "x", ranges=False, **settings)
+    assert ("but 0.4081 with the solver event" in study.attrs["warnings"]) == coarse
+    batch = stickslip.simulate_many(AT_REST, {"x": [0.0]}, wrt="x", **settings)
+    assert ("a derivative is not to be trusted" in batch.warning.item()) == coarse
+
+
+def test_a_start_near_the_smallest_double_keeps_its_digits():
+    gompertz = from_equations({"x": "-x*log(x)"}, {"x": 1e-300}, t_end=10)
+    assert quiet(gompertz).summary()["state"]["x"] == pytest.approx(1e-300 ** np.exp(-10), 1e-9)
+
+
+@pytest.mark.parametrize("t_end", [100, 200])
+def test_chaos_is_no_lost_deviation(t_end):
+    lorenz = replace(LORENZ, t_end=t_end).with_values(dict.fromkeys("xyz", 1.0))
+    assert "as chaos does" in warnings_of(lorenz, solver="event")
+
+
+def test_a_huge_state_beside_others_is_no_stiffness():
+    flow = {"x": "v", "v": "-x^3", "n": "-n/1000"}
+    scenario = from_equations(flow, {"x": 1, "v": 0, "n": 6e23}, t_end=150)
+    assert "stiff" not in warnings_of(scenario, solver="rk45")
+
+
+def test_the_reset_after_a_spike_does_not_count_as_its_delay():
+    spike = Transition("spike", "v - 20", +1, reset={"v": -70})
+    flow = {"v": "(2*exp((v + 50)/2) - v - 45)/10"}
+    neuron = from_equations(flow, {"v": -70}, transitions=[spike], t_end=200)
+    delays = re.findall(r"about (\S+) early or late", warnings_of(neuron))
+    assert all(float(delay) < 1e-9 for delay in delays)
+
+
+def test_an_export_repeats_the_warnings_that_its_file_cannot_hold(tmp_path):
+    run = stickslip.simulate(LORENZ, solver="event")
+    with pytest.warns(StickslipWarning, match="not to be trusted"):
+        stickslip.export(run, tmp_path / "run.csv")
