@@ -94,8 +94,10 @@ class Difference:
             kind = self.scenario.bodies[0].kind
             mode = kind.modes.get(self.motion.labels[self.motion.final_modes[0]])
             flows = np.array([mode is not None and mode.flow.get(x, 0) != 0 for x in kind.states])
-            rounded = (flows & (states != own).any(axis=0)) * np.maximum(errors, TINY)
-            rounded = np.copysign(rounded, states[0] - own)
+            start = self.motion.vectors([self.motion.t_start])[0, 0]
+            moved = (states != own).any(axis=0) | (start != own)
+            side = np.where(states[0] == own, start, states[0]) - own
+            rounded = np.copysign((flows & moved) * np.maximum(errors, TINY), side)
         offsets = np.where(agreed, rounded, np.copysign(errors, apart))
         if self.second.failure:
             return offsets
@@ -348,8 +350,15 @@ class Difference:
         if motion.samples is not None:
             return thinned(motion.samples[:-1], 2 * count)
         length, sense = abs(motion.duration), np.sign(motion.duration)
-        edges = np.unique(np.append(np.abs(motion.pieces.start), length))
-        within = thinned(edges[:-1] + GOLDEN * np.diff(edges), count)
+
+        def within_steps(own: Motion, most: int) -> Floats:
+            edges = np.unique(np.append(np.abs(own.pieces.start), length).clip(max=length))
+            return thinned(edges[:-1] + GOLDEN * np.diff(edges), most)
+
+        within = within_steps(motion, count)
+        if is_examined(self.scenario) and not self._both_only_round:
+            # Only the steps of `event` follow a short phase in which a lost deviation would grow.
+            within = np.append(within[::2], within_steps(self.second.motion, count // 2))
         even = (np.arange(count) + GOLDEN) * (length / count)
         return np.asarray(sense * np.unique(np.concatenate([[0.0], even, within])))
 

@@ -57,7 +57,10 @@ def doubtful_outputs(
         share, sizes = promised_share(settings), np.nan_to_num(np.abs(values), posinf=0)
         if not (doubtful := errors > share * sizes).any():
             return []
-        response = np.nan_to_num(change(either_side(estimate.sizes[None])), posinf=0)
+        # A steady shift would cancel too, in the integral of a swing.
+        uneven = np.sign(GOLDEN * np.arange(len(estimate.times)) ** 2 % 1 - 0.5)[:, None]
+        shifts = estimate.sizes[None], uneven * estimate.sizes
+        response = np.max([np.nan_to_num(change(either_side(s)), posinf=0) for s in shifts], axis=0)
         large = (errors > share * response) & ((response > 0) | np.isinf(errors))
         for i in np.flatnonzero(doubtful & ~large) if moved else ():
             large[i] = _magnifies(outputs[i], scenario, [motion, *moved], estimate.times, share)

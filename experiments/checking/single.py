@@ -148,6 +148,10 @@ def inheriting(estimate: Estimate, earlier: Inherited) -> Estimate:
         estimate = replace(estimate, trusted_until=earlier.trusted_until)
     if np.isnan(offsets).any():
         return replace(estimate, errors=np.full(errors.shape, np.nan), offsets=offsets)
+    if earlier.trusted_until is not None and offsets.any():
+        # Without a right digit to start from, it is chance if the two solutions come closer.
+        errors = np.maximum(errors, np.abs(offsets))
+        return replace(estimate, errors=errors, offsets=np.copysign(errors[-1], offsets))
     if offsets.any() and errors[0].max() < np.abs(offsets).max() / 2:
         # The second solution could not start so far off.
         errors = errors + np.abs(offsets)

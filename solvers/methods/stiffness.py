@@ -43,7 +43,8 @@ class StiffnessTest:
                 # A common scale moves a small state too far; its own moves a noisy one too little.
                 norm = float(np.linalg.norm(y)) or 1.0
                 scales = np.full(len(y), norm), np.where(self._sizes > 0, self._sizes, norm)
-                bound = all(mean * _spectral_radius(flow, t, y, s) > self._edge / 2 for s in scales)
+                radii = (_spectral_radius(flow, t, y, own) for own in scales)
+                bound = all(min(mean, step) * radius > self._edge / 2 for radius in radii)
                 self._found = self._found + 1 if bound else 0
 
 

@@ -62,7 +62,8 @@ class AbsoluteTolerances:
 
     def _borrowed(self, size: Floats) -> float:
         self._largest = max(self._largest, size[self._states].max())
-        return min(LOOSEST, self._rtol * self._largest) or LOOSEST
+        own = self._rtol * self._largest
+        return own if TIGHTEST < own < LOOSEST else LOOSEST
 
     def update(
         self, flow: Callable[[float, Floats], Floats], t: float, y: Floats, step: float, now: float

@@ -58,3 +58,28 @@ def test_an_export_repeats_the_warnings_that_its_file_cannot_hold(tmp_path):
     run = stickslip.simulate(LORENZ, solver="event")
     with pytest.warns(StickslipWarning, match="not to be trusted"):
         stickslip.export(run, tmp_path / "run.csv")
+
+
+@pytest.mark.parametrize("settings", [{"solver": "radau"}, {"solver": "rk4", "step": 1}])
+def test_a_short_unstable_phase_shows_whatever_the_solver(settings):
+    flow = {"p": "(1 if t < 45 else -50 if t < 45.9 else 0)*p*(1 - p)"}
+    scenario = from_equations(flow, {"p": 0.5}, t_end=1000)
+    assert "too small for doubles" in warnings_of(scenario, **settings)
+
+
+def test_spikes_are_no_stiffness():
+    spike = Transition("spike", "v - 30", +1, reset={"v": 0})
+    neuron = from_equations({"v": "exp(v)"}, {"v": 0}, transitions=[spike], t_end=5.5)
+    assert "stiff" not in warnings_of(neuron, solver="rk45")
+
+
+def test_lsoda_follows_a_pulse_whose_tail_underflows():
+    pulse = from_equations({"c": "exp(-((t - 500)/0.1)^2)"}, {"c": 0}, t_end=1000)
+    assert quiet(pulse, solver="lsoda").summary()["state"]["c"] == pytest.approx(np.pi**0.5 / 10)
+
+
+def test_a_fourier_coefficient_of_zero_is_no_doubt():
+    swing = replace(AT_REST, t_end=20 * np.pi)
+    runs = stickslip.sweep(swing, {"x": [1]}, outputs="c=integral(x*cos(2*t))", workers=1)["runs"]
+    assert abs(runs.c.item()) < 1e-12
+    assert not runs.warning.item()

@@ -156,3 +156,20 @@ def test_a_lost_deviation_goes_on_at_the_size_to_which_it_has_grown(side):
     end = first.resume(90).summary()
     assert 1 < end["error"]["p"] / abs(end["state"]["p"] - side / (1 + np.exp(-10))) < 100
     assert end["warnings"]
+
+
+@pytest.mark.parametrize(("turn", "leg", "solver"), [(12, 4, None), (10, 1, "event")])
+def test_a_lost_deviation_outlasts_any_number_of_parts(turn, leg, solver):
+    """The logit of y is turn t - t^2/2."""
+    logistic = from_equations({"y": f"({turn} - t)*y*(1 - y)"}, {"y": 0.5}, t_end=leg)
+    run = stickslip.simulate(logistic, solver=solver)
+    for t_end in range(2 * leg, 2 * turn + 1, leg):
+        run = run.resume(t_end)
+    assert run.summary()["error"]["y"] >= abs(run.summary()["state"]["y"] - 0.5)
+    assert run.summary()["trusted_until"] < 2 * turn
+
+
+def test_an_error_that_has_ended_trust_does_not_shrink_by_chance():
+    logistic = from_equations({"y": "s*y*(1 - y)"}, {"y": 0.5}, parameters={"s": 1}, t_end=45)
+    end = stickslip.simulate(logistic).resume(46, changes={"s": -1}).resume(68).resume(90).summary()
+    assert end["error"]["y"] >= abs(end["state"]["y"] - 0.5)
