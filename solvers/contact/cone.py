@@ -59,18 +59,33 @@ def solve_cone(island: Island) -> bool:
 
 @kernel
 def solve_cone_from_glued(island: Island) -> bool:
-    """Like `solve_cone`, but starting from the forces with which its `GLUED` pairs would hold.
+    """Like `solve_cone`, for the solution in which its one-sided pairs that are `GLUED` hold best.
 
-    They are one-sided again afterwards. Of several solutions, this finds one near that start.
+    They are released as their laws demand, the worst first, and at the end all are.
     """
     island.factorisations = 0
     scale = _begin(island)
-    solved = scale >= UNDERFLOW and _newton(island, 1e-11)
-    for i in range(island.pair_count):
-        pair_in(island, i).tie = pair_in(island, i).contact.tie
+    solved, worst = scale >= UNDERFLOW, inf
+    while worst > 0:
+        solved, worst = solved and _newton(island, 1e-11), 0.0
+        for i in range(island.pair_count if solved else 0):
+            worst = max(worst, _breach(pair_in(island, i)))
+        for i in range(island.pair_count):
+            pair = pair_in(island, i)
+            if worst == 0 or _breach(pair) >= 0.5 * worst:
+                pair.tie = pair.contact.tie
     solved = solved and _stiffen(island, scale, STIFF, 1.0) and _remove_softness(island, scale)
     island.residual = island.error / scale if scale > 0 else 0.0
     return solved
+
+
+@kernel
+def _breach(pair: Pair) -> float:
+    """The force by which a pair that is glued only for now pulls, or leaves its cone."""
+    if pair.tie == pair.contact.tie:
+        return 0.0
+    normal = pair.rows[0].force
+    return max(-normal, pair.grips[0].size - pair.grips[0].coefficient * max(normal, 0.0))
 
 
 @kernel

@@ -16,6 +16,7 @@ from ..kernel.constants import ROUGH, Cause, Doubt, Grip, Status, Tie
 from ..kernel.contacts import Island, Pair
 from ..kernel.pointers import kernel
 from ..kernel.world import World
+from .islands import pair_in
 from .linear import clear, copy
 from .pairs import (
     force_scale,
@@ -208,10 +209,7 @@ def _watch_limit(
     c, grip = world.scratch.guard, pair.grips[g]
     late = time_to_reach(world.scratch, degree, limit - margin, wait)
     drops = grip.kinetic < (1 - ROUGH) * grip.static and not pair.contact.frictions[g].directed
-    plain = world.engine.declared and not (
-        world.engine.islands[pair.island].springs or pair.a.sliding
-    )
-    if not (late < wait and drops and plain):
+    if not (late < wait and drops and world.engine.declared) or _shares_load(world, pair):
         return min(wait, late)
     reached = c[0] < limit + margin / 16
     time = 0.0 if reached else time_to_reach(world.scratch, degree, limit, late)
@@ -222,6 +220,18 @@ def _watch_limit(
         grip.warm = 1
         mark_due(pair, Cause.CONE, g, rate)
     return wait if reached else time
+
+
+@kernel
+def _shares_load(world: World, pair: Pair) -> bool:
+    """Whether other forces may yet take over from a friction that reaches its limit."""
+    island = world.engine.islands[pair.island]
+    shares = island.springs != 0 or pair.a.sliding != 0
+    for i in range(island.pair_count):
+        other = pair_in(island, i)
+        for g in range(other.contact.friction_count if other.pressed else 0):
+            shares |= other.grips[g].status == Grip.LIMIT
+    return shares
 
 
 @kernel
