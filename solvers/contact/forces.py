@@ -254,18 +254,26 @@ def _correct_all(world: World, k: int, first_block: int, end_block: int) -> None
 
 @kernel
 def _correct(world: World, island: Island, k: int, block: int) -> None:
-    engine, n = world.engine, island.size
-    x, amounts, displacement = vector(island, 0), vector(island, 1), vector(island, 2)
-    free = vector(island, 3)
+    """The system of equal springs has the square of the rows' condition, so it is refined once."""
     unbalanced(world, island, block)
     if k + block == 0:
         measure_loads(world, island)
+    clear(vector(island, 2), island.size)
+    copy(vector(island, 3), vector(island, 0), island.size)
+    for _ in range(2 if island.springs else 1):
+        _hold_rows(world, island, k, block)
+    _add_accelerations(world, island, k, block)
+
+
+@inlined
+def _hold_rows(world: World, island: Island, k: int, block: int) -> None:
+    """Add the forces that cancel the basis rows' rates, and their accelerations."""
+    engine, n = world.engine, island.size
+    x, amounts, displacement = vector(island, 0), vector(island, 1), vector(island, 2)
     for j in range(island.rank):
         own = engine.rows[island.basis[j]]
         amounts[j] = -own.rates[block] - along(own.pair, own.gradient, x)
     substitute(island.matrix, island.pivots, island.rank, amounts)
-    clear(displacement, n)
-    copy(free, x, n)
     for j in range(island.rank):
         add(x, amounts[j], offset(island.responses, j * n), n)
         if island.springs:
@@ -273,7 +281,6 @@ def _correct(world: World, island: Island, k: int, block: int) -> None:
         else:
             own = engine.rows[island.basis[j]]
             unknowns(world, own.pair, k, block)[own.number] += amounts[j]
-    _add_accelerations(world, island, k, block)
 
 
 @kernel
