@@ -126,6 +126,8 @@ class Instability(Linearised):
         faded &= phases.take(moved - 1, mode="clip") == phases.take(moved + 1, mode="clip")
         values = np.abs(self.states)
         lost = faded & ((values > ROUNDING * self.sizes) | (values < UNDERFLOW))
+        # A state that so far has been only the rounding of the forces has no deviation to lose.
+        lost &= np.maximum.accumulate(values) > 10 * SIX_DIGITS * self.sizes
         lost &= self._in_contact[:, None]
         if not (
             lost.any()

@@ -183,15 +183,15 @@ def _sort_by_force(world: World, island: Island) -> bool:
     if not solve_breaking_away(world, island):
         return False
     take_statuses(world, island)
-    find_basis(world, island, True)
     loose = False
     for i in range(island.pair_count):
-        pair = pair_in(island, i)
-        level = abs(pair.rows[0].rate) <= 1e3 * rate_tolerance(island, pair, 0)
-        pair.closed = pair.pressed or (is_implied(pair.rows[0]) and level)
-        loose |= _is_loose(pair)
+        pair_in(island, i).closed = 0
+    _close_pairs(world, island)
+    for i in range(island.pair_count):
+        loose |= _is_loose(pair_in(island, i))
     if loose:
         _move_inside_cones(world, island)
+        _close_pairs(world, island)
     if loose or not island.shared:
         _start_from_solution(world, island)
     for i in range(island.pair_count):
@@ -204,6 +204,16 @@ def _sort_by_force(world: World, island: Island) -> bool:
             world.clock.now,
         )
     return True
+
+
+@kernel
+def _close_pairs(world: World, island: Island) -> None:
+    """Those that press are closed, and so are those that the held rows keep level."""
+    find_basis(world, island, True)
+    for i in range(island.pair_count):
+        pair = pair_in(island, i)
+        level = abs(pair.rows[0].rate) <= 1e3 * rate_tolerance(island, pair, 0)
+        pair.closed |= pair.pressed or (is_implied(pair.rows[0]) and level)
 
 
 @kernel
@@ -302,10 +312,10 @@ def _move_inside_cones(world: World, island: Island) -> None:
     for i in range(island.pair_count):
         pair = pair_in(island, i)
         pair.pressed |= is_loaded(island, pair, would_pull(island, pair))
-        pair.closed |= pair.pressed
         for g in range(pair.contact.friction_count):
             if pair.grips[g].status == Grip.LIMIT:
                 set_grip(pair, g, Grip.STUCK)
+        mark_held(pair)
 
 
 @kernel

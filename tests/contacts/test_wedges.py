@@ -83,3 +83,51 @@ def test_a_crank_may_coast_to_rest_exactly_at_a_dead_centre():
         "initial": {"state": {"x": 0.4, "a_dot": 10}},
     }
     assert end(tables)["state"]["a"] == pytest.approx(np.pi, abs=1e-4)
+
+
+RUBS = {"friction": "kinetic", "static_friction": "static"}
+UNDER_A_BLOCK = {
+    "t_end": 1.05,
+    "coordinates": ["x", "z", "u", "y"],
+    "lagrangian": f"m*(x_dot^2 + z_dot^2)/2 + M*(u_dot^2 + y_dot^2)/2 - {G}*(m*z + M*y)",
+    "forces": {"x": "P*t"},
+    "contacts": {
+        "floor": {"point": ["x", "z"]} | RUBS,
+        "face": {"point": ["u", "y"], "origin": ["x", "z"], "normal": ["sin(a)", "cos(a)"]} | RUBS,
+        "wall": {"point": ["u", "y"], "normal": [-1, 0]} | RUBS,
+    },
+    "parameters": {"a": 0.1, "m": 1, "M": 1, "kinetic": 0.1, "static": 0.2, "P": 0},
+}
+
+
+def random_wedge(seed):
+    """Its face can carry the block along, also once friction has dropped."""
+    rng = np.random.default_rng(seed)
+    a, m, M = rng.uniform(0.02, 0.2), 10 ** rng.uniform(-1.5, 0.5), 10 ** rng.uniform(0, 3.3)
+    static = rng.uniform(2 * a + 0.05, 0.55)
+    kinetic = static * (rng.uniform(0.7, 1) if seed % 2 else 1)
+    return {"a": a, "m": m, "M": M, "static": static, "kinetic": kinetic}
+
+
+def lifting(mu, acceleration, a, m, M, **_):
+    """The push that drives the wedge in, and the block up its wall."""
+    across, up = np.sin(a) + mu * np.cos(a), np.cos(a) - mu * np.sin(a)
+    normal = M * (G + acceleration * np.tan(a)) / (up - mu * across)
+    return m * acceleration + normal * across + mu * (m * G + normal * up)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_wedge_that_is_driven_in_holds_until_all_three_contacts_give_way(seed):
+    wedge = random_wedge(seed)
+    push, sliding = (lifting(wedge[mu], 0, **wedge) for mu in ("static", "kinetic"))
+    mass = lifting(wedge["kinetic"], 1, **wedge) - sliding
+    speed = ((push - sliding) * 0.05 + push * 0.05**2 / 2) / mass
+    assert end(UNDER_A_BLOCK, P=push, **wedge)["state"]["x_dot"] == pytest.approx(speed, rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_wedge_that_is_pulled_out_carries_its_block_away_from_the_wall(seed):
+    wedge = random_wedge(seed)
+    pull = wedge["static"] * (wedge["m"] + wedge["M"]) * G
+    speed = G * ((wedge["static"] - wedge["kinetic"]) * 0.05 + wedge["static"] * 0.05**2 / 2)
+    assert end(UNDER_A_BLOCK, P=-pull, **wedge)["state"]["u_dot"] == pytest.approx(-speed, rel=1e-6)
