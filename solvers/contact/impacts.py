@@ -158,7 +158,9 @@ def set_up(world: World, touch: Pair) -> None:
     for g in range(contact.friction_count):
         grip = touch.grips[g]
         set_grip(touch, g, Grip.STUCK)
-        grip.slowing = slip_speed(touch, g) > grip.least
+        # A body that has never moved has no scale of speed but that of the impact.
+        least = max(grip.least, contact.stick_share * world.clock.fastest)
+        grip.slowing = slip_speed(touch, g) > least
         grip.coefficient = world.scratch.out[contact.rows + 2 * g + 1 - grip.slowing]
         rough = grip.coefficient > 0 or world.blocks > 1 or contact.tie == Tie.GLUED
         grip.open = rough and not contact.implied
