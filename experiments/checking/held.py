@@ -14,6 +14,9 @@ from ...core.scenario import Scenario
 from ...storage.estimate import ROUNDING
 from .sizes import constants_of, masses_of
 
+SHARED = 1e-10
+"""The share of the loads by which contacts that share them may pass their bounds."""
+
 
 def held_noise(
     scenario: Scenario,
@@ -55,7 +58,8 @@ def held_noise(
                 radii = balls.ROUNDING * size * ~tiny
                 found = _rounding(kind, known, own, size, tiny, duration, radii)
             if (open_ & (found == 0)).any():
-                held = bool(scenario.model.declared and scenario.model.contacts)
+                count = len(scenario.model.contacts) * scenario.model.declared
+                held = SHARED if count > 1 else count * ROUNDING
                 found = np.fmax(
                     found, _rounding(kind, known, own, size, open_, duration, held=held)
                 )
@@ -72,12 +76,12 @@ def _rounding(
     duration: Floats,
     radii: Floats | None = None,
     *,
-    held: bool = False,
+    held: float = 0.0,
 ) -> Floats:
     """The rounding that the `open_` states gather, where it is all of their size, and else 0.
 
-    It is that of the formulas, and of the other states if their `radii` are given. If the body is
-    `held` by contacts, they may cancel its loads, whose rounding they pass on to every speed.
+    It is that of the formulas, and of the other states if their `radii` are given. Contacts that
+    cancel the body's loads may leave the share `held` of them in any speed's rate.
     """
     centres, least = np.where(open_[:, None], 0, states), np.finfo(float).tiny * open_
     jumps = _spread(kind, known, centres, least)
@@ -91,7 +95,7 @@ def _rounding(
         masses = masses_of(kind.inertia, {**known, **named})
         roots = np.sqrt([np.broadcast_to(m, centres.shape[1:]).max(axis=0) for m in masses])
         loads = np.fmax.reduce(roots * _spread(kind, known, centres, least, whole=True)[rows])
-        bound[rows] += np.nan_to_num(duration * ROUNDING * loads / roots, posinf=0)
+        bound[rows] += np.nan_to_num(duration * held * loads / roots, posinf=0)
     found = np.zeros(sizes.shape)
     while (new := open_ & (found == 0) & (sizes <= bound) & (bound > 0)).any():
         found[new] = bound[new]

@@ -311,7 +311,7 @@ def _move_inside_cones(world: World, island: Island) -> None:
         narrowing = 0.2 * narrowing if narrowing > 1e-9 else 0.0
     for i in range(island.pair_count):
         pair = pair_in(island, i)
-        pair.pressed |= is_loaded(island, pair, would_pull(island, pair))
+        pair.pressed |= is_loaded(island, pair, would_pull(world, island, pair))
         for g in range(pair.contact.friction_count):
             if pair.grips[g].status == Grip.LIMIT:
                 set_grip(pair, g, Grip.STUCK)

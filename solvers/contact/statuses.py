@@ -1,6 +1,6 @@
 """Reads off a solution of the cone problem which contacts press, stick and slip."""
 
-from math import sqrt
+from math import inf, sqrt
 
 from ..kernel.constants import Grip, Tie
 from ..kernel.contacts import Island, Pair
@@ -44,11 +44,12 @@ def fineness(island: Island) -> float:
 
 
 @kernel
-def would_pull(island: Island, pair: Pair) -> bool:
-    """Whether a one-sided contact would pull, as one of the equal springs."""
+def would_pull(world: World, island: Island, pair: Pair) -> bool:
+    """Whether a one-sided contact would pull as one of the equal springs, or has just begun to."""
     normal = pair.rows[0]
     pressure = normal.pressure * sqrt(normal.mobility)
-    return pair.tie == Tie.ONE_SIDED and pressure < -PRELOAD * island.load
+    pulls = pair.tie == Tie.ONE_SIDED and pressure < -PRELOAD * island.load
+    return pulls or pair.pulled == world.clock.instant
 
 
 @kernel
@@ -78,6 +79,7 @@ def gives_way(island: Island, pair: Pair, g: int) -> bool:
 @kernel
 def take_statuses(world: World, island: Island) -> None:
     """Read the statuses off the solution of the cone problem."""
+    pace = _pace(island)
     for i in range(island.pair_count):
         pair = pair_in(island, i)
         normal, tolerance = pair.rows[0], rate_tolerance(island, pair, 0)
@@ -86,18 +88,32 @@ def take_statuses(world: World, island: Island) -> None:
         willing = pair.pressed or sinks or world.engine.declared
         level = normal.rate <= tolerance
         level &= sinks or normal.pressure * normal.mobility >= -1e5 * tolerance
-        pulls = not sinks and (pair.pulled == world.clock.instant or would_pull(island, pair))
+        pulls = not sinks and would_pull(world, island, pair)
         bears = is_loaded(island, pair, pulls) or (willing and level and not pulls)
         pair.pressed = pair.tie != Tie.ONE_SIDED or bears
         for g in range(pair.contact.friction_count):
-            _take_grip(world, island, pair, g)
+            _take_grip(world, island, pair, g, pace)
         mark_held(pair)
 
 
 @kernel
-def _take_grip(world: World, island: Island, pair: Pair, g: int) -> None:
+def _pace(island: Island) -> float:
+    """The largest rate at which an open friction gives way; infinity if none does."""
+    pace = 0.0
+    for i in range(island.pair_count):
+        pair = pair_in(island, i)
+        for g in range(pair.contact.friction_count):
+            if pair.grips[g].open and gives_way(island, pair, g):
+                pace = max(pace, _rate(pair, g))
+    return pace if pace > 0 else inf
+
+
+@kernel
+def _take_grip(world: World, island: Island, pair: Pair, g: int, pace: float) -> None:
+    """A light part has a wide tolerance. Yet if it keeps `pace`, sticking would stop the rest."""
     grip, friction = pair.grips[g], pair.contact.frictions[g]
-    if grip.open and gives_way(island, pair, g):
+    keeps_pace = grip.share < 1 and _rate(pair, g) > 0.1 * pace
+    if grip.open and (keeps_pace or gives_way(island, pair, g)):
         set_grip(pair, g, Grip.STARTING)
         rate = _rate(pair, g)
         for i in range(friction.size):
