@@ -19,6 +19,9 @@ from .trace import among, places, speeds
 STEEPEST = 30
 """A step's polynomial errs in its slope by up to this times its error over the step's length."""
 
+SHARED = 1e-10
+"""The share of the loads by which contacts that share them may pass their bounds."""
+
 BALANCE = 1e-5
 """The share of the forces on touching bodies that each contact may leave unbalanced."""
 
@@ -51,6 +54,8 @@ def noise(samples: Samples, given: Ball) -> Floats:
     Contacts pass errors from one speed to another in the metric of the masses.
     """
     trace, extra = samples.trace, np.zeros(samples.radius.shape)
+    model = trace.scenario.model
+    share = SHARED if model.declared and len(model.contacts) > 1 else ROUNDING
     for kind, bodies in trace.members.items():
         if kind.inertia is None:
             continue
@@ -62,7 +67,7 @@ def noise(samples: Samples, given: Ball) -> Floats:
         push = samples.largest(given.mid)
         pace = samples.sizes[rows] + push[rows] / (mass if inertia.implicit else 1) * trace.duration
         tied = root * _tied(trace.scenario.model, kind)[:, None]
-        extra[rows] = ROUNDING * np.fmax.reduce(tied * pace, axis=None) / root
+        extra[rows] = share * np.fmax.reduce(tied * pace, axis=None) / root
         lengths = np.zeros(mass.shape)
         lengths[0] = 10 * values[-1]
         for q, rate in inertia.kinematics.items():

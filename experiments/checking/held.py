@@ -7,15 +7,13 @@ from numpy.typing import NDArray
 
 from ...audit import balls
 from ...audit.balls import Ball, program
+from ...audit.equations import SHARED
 from ...audit.trace import places, speeds
 from ...core.model import TIME, Kind
 from ...core.motion import Floats
 from ...core.scenario import Scenario
 from ...storage.estimate import ROUNDING
 from .sizes import constants_of, masses_of
-
-SHARED = 1e-10
-"""The share of the loads by which contacts that share them may pass their bounds."""
 
 
 def held_noise(

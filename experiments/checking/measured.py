@@ -57,10 +57,14 @@ def doubtful_outputs(
         share, sizes = promised_share(settings), np.nan_to_num(np.abs(values), posinf=0)
         if not (doubtful := errors > share * sizes).any():
             return []
-        # A steady shift would cancel too, in the integral of a swing.
+        # A steady shift would cancel too, in the integral of a swing. An uneven one changes most
+        # outputs by far more than they ever are, so it excuses only a much smaller error.
         uneven = np.sign(GOLDEN * np.arange(len(estimate.times)) ** 2 % 1 - 0.5)[:, None]
-        shifts = estimate.sizes[None], uneven * estimate.sizes
-        response = np.max([np.nan_to_num(change(either_side(s)), posinf=0) for s in shifts], axis=0)
+        steady, wavering = (
+            np.nan_to_num(change(either_side(shifts)), posinf=0)
+            for shifts in (estimate.sizes[None], uneven * estimate.sizes)
+        )
+        response = np.maximum(steady, share * wavering)
         large = (errors > share * response) & ((response > 0) | np.isinf(errors))
         for i in np.flatnonzero(doubtful & ~large) if moved else ():
             large[i] = _magnifies(outputs[i], scenario, [motion, *moved], estimate.times, share)

@@ -86,7 +86,10 @@ def _along(scenario: Scenario, motion: Motion) -> dict[str, str]:
             used &= modes[:, bodies] == mode
         used &= sampler.evaluate(condition, bodies) != 0
         for step in np.flatnonzero((used & _is_beyond(curve, x)).any(1))[:1]:
-            reader = f"from t = {motion.t_start + starts[step]:.6g} the run"
+            # The curve of a mere quantity ends no step, so only the time of this look is known.
+            passive = any(sympy.sympify(own).has(call) for own in kind.quantities.values())
+            word, time = ("at", elapsed[step]) if passive else ("from", starts[step])
+            reader = f"{word} t = {motion.t_start + time:.6g} the run"
             found.setdefault(curve.name, _sentence(curve, reader))
     return found
 

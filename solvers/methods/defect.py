@@ -16,7 +16,7 @@ from ..events.schedule import evaluate
 from ..events.series import integrate_order, look_ahead, row
 from ..events.truncation import larger, shrinkage
 from ..kernel.bodies import Body
-from ..kernel.constants import SLOPES, SPARE, Array, Grip
+from ..kernel.constants import SLOPES, SPARE, TINY, Array, Grip
 from ..kernel.contacts import Pair, Row
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
@@ -29,6 +29,9 @@ SHARED = sqrt(EPSILON)
 
 KINK = 1e-4
 """A relative defect in a slip's rate that no truncation or rounding explains."""
+
+DECADES = 300
+"""A step may shrink tenfold so many times, which spans the doubles."""
 
 JITTER = 512 * EPSILON
 """What a relative change of this size in the states does to the flow counts as rounding error."""
@@ -52,7 +55,7 @@ def checked_step(
         noise = SHARED if world.engine.islands[pair.island].springs else NOISE
         for r in range(pair.contact.rows):
             pair.rows[r].force_noise = noise * force_scale(world, pair, r)
-    for _ in range(100):
+    for _ in range(DECADES):
         evaluate_ahead(world, members, count, pairs, step, 0.0)
         excess = _excess(world, members, count, pairs, degree, step, largest)
         if allowed < excess < inf:
@@ -60,10 +63,27 @@ def checked_step(
             evaluate_ahead(world, members, count, pairs, step, 0.0)
             excess = _excess(world, members, count, pairs, degree, step, largest)
         # The clock resolves no shorter step, as from or to a point without a series.
-        if excess <= allowed or step < 16 * EPSILON * world.clock.elapsed:
+        short = step < 16 * EPSILON * world.clock.elapsed
+        if excess <= allowed or (short and not _overshoots(world, members, count, step)):
             break
         step *= shrinkage(excess, degree)
     return step
+
+
+@kernel
+def _overshoots(world: World, members: Array[int], count: int, step: float) -> bool:
+    """Whether a step moves a state at a rate that is gone by its end.
+
+    So it is for 1/x from a tiny x. Early in a run, the clock resolves a shorter step.
+    """
+    found = False
+    for i in range(count if step > max(16 * EPSILON * world.clock.now, TINY) else 0):
+        body = world.bodies[members[i]]
+        for j in range(body.kind.states):
+            slope = abs(row(body, SLOPES)[j])
+            fades = slope > 2 * abs(row(body, SPARE + 1)[j])
+            found |= fades and slope * step > EPSILON * abs(body.series[j])
+    return found
 
 
 @kernel

@@ -333,7 +333,8 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
                 return give_up(world.settings, body), False
             while top > 1 and _size(body, top) >= 1 / TINY:
                 top -= 1
-            tick = 16 * EPSILON * world.clock.elapsed
+            # It follows the tolerance a little, so that a second solution shows where it matters.
+            tick = 16 * EPSILON * world.clock.elapsed * (world.settings.rtol / EPSILON) ** (1 / 8)
             if top == 1 or -FIRST_TICKS * EPSILON * tick < _singularity(body, top) < 0:
                 set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
                 body.overflowed = world.clock.instant

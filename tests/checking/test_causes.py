@@ -83,3 +83,29 @@ def test_a_fourier_coefficient_of_zero_is_no_doubt():
     runs = stickslip.sweep(swing, {"x": [1]}, outputs="c=integral(x*cos(2*t))", workers=1)["runs"]
     assert abs(runs.c.item()) < 1e-12
     assert not runs.warning.item()
+
+
+@pytest.mark.parametrize(
+    ("rate", "start", "end"),
+    [
+        ("1/a", 1e-20, 2**0.5),
+        ("1/a", 1e-100, 2**0.5),
+        ("a^-7", 1e-5, 8**0.125),
+        ("1/sqrt(t + 1e-60)", 0, 2),
+    ],
+)
+def test_a_start_beside_a_pole_of_the_rate_is_followed(rate, start, end):
+    run = quiet(from_equations({"a": rate}, {"a": start}, t_end=1), solver="event")
+    assert run.summary()["state"]["a"] == pytest.approx(end, rel=1e-12)
+
+
+def test_a_step_that_no_series_follows_is_not_shared_by_both_solutions():
+    repelled = from_equations({"a": "v", "v": "1/a^2"}, {"a": 1e-30, "v": 0}, t_end=1)
+    end = stickslip.simulate(repelled, solver="event").summary()
+    assert end["state"]["v"] == pytest.approx(2e30**0.5) or end["trusted_until"] < 1
+
+
+def test_a_variance_that_cancels_is_a_doubt():
+    swing = from_equations({"x": "v", "v": "1e4 - x"}, {"x": 1e4, "v": 0}, t_end=2 * np.pi)
+    study = stickslip.sweep(swing, {"v": [1e-3]}, outputs="s=sqrt(mean(x^2) - mean(x)^2)")
+    assert study["runs"].warning.item().startswith("the output s is")

@@ -131,3 +131,73 @@ def test_a_wedge_that_is_pulled_out_carries_its_block_away_from_the_wall(seed):
     pull = wedge["static"] * (wedge["m"] + wedge["M"]) * G
     speed = G * ((wedge["static"] - wedge["kinetic"]) * 0.05 + wedge["static"] * 0.05**2 / 2)
     assert end(UNDER_A_BLOCK, P=-pull, **wedge)["state"]["u_dot"] == pytest.approx(-speed, rel=1e-6)
+
+
+def pawl(**pin):
+    """A slab is pulled along the floor, under the tip of a light rod that leans on it."""
+    tip = ["x + (sin(lean + a) + sin(lean))/2", "y + (cos(lean) - cos(lean + a))/2"]
+    contacts = {
+        "floor": {"point": ["X", "Y"], "friction": "below"},
+        "tip": {"point": tip, "origin": ["X", "Y"], "normal": [0, 1], "friction": "mu"},
+    }
+    return pin | {
+        "t_end": 1,
+        "coordinates": ["X", "Y", "x", "y", "a"],
+        "lagrangian": f"X_dot^2 + Y_dot^2 + m*(x_dot^2 + y_dot^2 + a_dot^2/12)/2 - {G}*(2*Y + m*y)",
+        "forces": {"X": "-rate*t"},
+        "contacts": contacts | pin.get("contacts", {}),
+        "parameters": {"m": 0.002, "rate": 33, "below": 0.2, "mu": 0.25, "lean": 0.17},
+    }
+
+
+TOP = ["x + (sin(lean) - sin(lean + a))/2", "y + (cos(lean + a) - cos(lean))/2"]
+PINNED = pawl(constraints=dict(zip(("across", "along"), TOP, strict=True)))
+
+
+def test_a_light_pawl_slips_with_the_slab_that_it_cannot_lock():
+    lean, mu, below = np.radians(25), 0.2, 0.5
+    normal = 0.002 * G / 2 * np.tan(lean) / (np.tan(lean) - mu)
+    start = (below * (2 * G + normal) + mu * normal) / 33
+    state = end(PINNED, lean=lean, mu=mu, below=below)["state"]
+    assert state["X"] == pytest.approx(-33 * (1 - start) ** 3 / 12)
+
+
+def test_a_light_pawl_that_locks_passes_its_audit():
+    state = end(PINNED, lean=np.radians(5), mu=0.3, below=0.1, rate=20)["state"]
+    assert state["X"] == pytest.approx(0, abs=1e-10)
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(raises=stickslip.SolverError, reason="the walls hand their load back and forth")
+def test_a_pawl_locks_when_four_walls_are_its_pin():
+    normals = [[1, 0], [-1, 0], [0, 1], [0, -1]]
+    walls = {f"wall{i}": {"point": TOP, "normal": normal} for i, normal in enumerate(normals)}
+    state = end(pawl(contacts=walls), m=0.1, lean=np.radians(10))["state"]
+    assert state["X"] == pytest.approx(0, abs=1e-10)
+
+
+def test_a_stuck_box_has_static_friction_in_an_impact_in_any_units():
+    def corner(x, y, a, p, q):
+        return [f"{x} + L*({p}*cos({a}) - {q}*sin({a}))", f"{y} + L*({p}*sin({a}) + {q}*cos({a}))"]
+
+    lid = {"origin": corner("X", "Y", "A", 0, 0.3), "normal": ["-sin(A)", "cos(A)"]}
+    contacts = {}
+    for side, way in (("left", -1), ("right", 1)):
+        below, above = (
+            corner("X", "Y", "A", 0.6 * way, -0.3),
+            corner("x", "y", "a", 0.3 * way, -0.5),
+        )
+        contacts[f"floor_{side}"] = {"point": below, "friction": 0.1, "static_friction": 0.125}
+        contacts[f"lid_{side}"] = lid | {"point": above, "friction": 0.3, "static_friction": 0.375}
+    energy = "3*(X_dot^2 + Y_dot^2 + (L*A_dot)^2/5) + x_dot^2 + y_dot^2 + (L*a_dot)^2/10"
+    rocking = {
+        "t_end": 1,
+        "coordinates": [*"XYAxya"],
+        "lagrangian": f"({energy})/2 - {G}*L*(3*Y + y)",
+        "forces": {"x": "4.95*L*sin(5.87*t)", "a": "-0.3*4.95*L^2*sin(5.87*t)"},
+        "contacts": contacts,
+        "parameters": {"L": 1},
+        "initial": {"state": {"Y": "0.3*L", "y": "1.1*L"}},
+    }
+    ways = [end(rocking, L=unit)["state"]["X"] / unit for unit in (1, 100, 1000, 0.3)]
+    assert ways == pytest.approx([ways[0]] * 4, rel=1e-6)
