@@ -71,8 +71,17 @@ def checked_step(
 
 
 @kernel
+def line_share(world: World) -> float:
+    """About 1: a factor on the length of a step that no series follows.
+
+    It follows the tolerance a little, so that a second solution shows where such steps matter.
+    """
+    return (world.settings.rtol / EPSILON) ** (1 / 8)
+
+
+@kernel
 def _overshoots(world: World, members: Array[int], count: int, step: float) -> bool:
-    """Whether a step moves a state at a rate that is gone by its end.
+    """Whether a step moves a state at a rate that has faded by its end.
 
     So it is for 1/x from a tiny x. Early in a run, the clock resolves a shorter step.
     """
@@ -81,7 +90,7 @@ def _overshoots(world: World, members: Array[int], count: int, step: float) -> b
         body = world.bodies[members[i]]
         for j in range(body.kind.states):
             slope = abs(row(body, SLOPES)[j])
-            fades = slope > 2 * abs(row(body, SPARE + 1)[j])
+            fades = slope > (1 + line_share(world) / 4) * abs(row(body, SPARE + 1)[j])
             found |= fades and slope * step > EPSILON * abs(body.series[j])
     return found
 

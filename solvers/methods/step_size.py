@@ -19,7 +19,7 @@ from ..kernel.contacts import Pair
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
 from .collocation import GROWTH, WORTHWHILE
-from .defect import checked_step
+from .defect import checked_step, line_share
 from .singular import step_across, time_to_singularity
 
 STIFF_STEPS = 20_000
@@ -333,8 +333,7 @@ def _from_last_terms(world: World, body: Body) -> tuple[float, bool]:
                 return give_up(world.settings, body), False
             while top > 1 and _size(body, top) >= 1 / TINY:
                 top -= 1
-            # It follows the tolerance a little, so that a second solution shows where it matters.
-            tick = 16 * EPSILON * world.clock.elapsed * (world.settings.rtol / EPSILON) ** (1 / 8)
+            tick = 16 * EPSILON * world.clock.elapsed * line_share(world)
             if top == 1 or -FIRST_TICKS * EPSILON * tick < _singularity(body, top) < 0:
                 set_degree(body, 1)  # a straight line leaves such a point in a tick of the clock
                 body.overflowed = world.clock.instant

@@ -99,10 +99,11 @@ def test_a_start_beside_a_pole_of_the_rate_is_followed(rate, start, end):
     assert run.summary()["state"]["a"] == pytest.approx(end, rel=1e-12)
 
 
-def test_a_step_that_no_series_follows_is_not_shared_by_both_solutions():
-    repelled = from_equations({"a": "v", "v": "1/a^2"}, {"a": 1e-30, "v": 0}, t_end=1)
-    end = stickslip.simulate(repelled, solver="event").summary()
-    assert end["state"]["v"] == pytest.approx(2e30**0.5) or end["trusted_until"] < 1
+@pytest.mark.parametrize(("rate", "right"), [("1/a^2", 2e30**0.5), ("1/(t + 1e-60)", np.log(1e60))])
+def test_steps_that_no_series_follows_are_not_shared_by_both_solutions(rate, right):
+    scenario = from_equations({"a": "v", "v": rate}, {"a": 1e-30, "v": 0}, t_end=1)
+    end = stickslip.simulate(scenario, solver="event").summary()
+    assert end["state"]["v"] == pytest.approx(right) or end["trusted_until"] < 1
 
 
 def test_a_variance_that_cancels_is_a_doubt():
