@@ -15,7 +15,7 @@ from ...core.errors import ScenarioError, SolverError
 from ...core.motion import Checkpoint, Motion
 from ...core.scenario import Scenario
 from ...core.settings import Settings
-from ...solvers.kernel.constants import ORDER
+from ...solvers.kernel.constants import IMPLICIT_RTOL, ORDER
 from ...solvers.registry import EVENT, EVENT_TOLERANCES, SMALLEST_RTOL, resolve
 from ...solvers.solve import solve
 from ...solvers.splitting.split import split_of
@@ -171,6 +171,7 @@ def _further_solutions(found: Difference) -> int:
     if found.second.failure or not is_small(found.scenario):
         return int(AMPLIFIED < found.worst <= TRUSTED)
     gathered = LAST_BITS * max(found.motion.steps, FEW_STEPS * (1 + len(found.motion.log.time)))
+    gathered += IMPLICIT_RTOL * found.motion.counts.get("jacobians", 0)
     return FURTHER if found.worst > min(gathered, AMPLIFIED) else 0
 
 

@@ -52,6 +52,9 @@ ROUGH = 1e-5
 DRIFT = 1000
 """Within so many times its rounding error, what the contacts hold has not moved."""
 
+IMPLICIT_RTOL = 2.0**-42
+"""The least relative tolerance of an implicit step, which differentiates on its nodes."""
+
 TINY = 1e-290
 """Below this, numbers are about to underflow."""
 

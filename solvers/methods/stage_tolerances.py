@@ -6,14 +6,11 @@ from ..contact.linear import clear, substitute
 from ..events.roots import BAND
 from ..events.schedule import noise_at
 from ..kernel.bodies import Body
-from ..kernel.constants import STAGES, TINY, Role
+from ..kernel.constants import IMPLICIT_RTOL, STAGES, TINY, Role
 from ..kernel.pointers import EPSILON, kernel, offset
 from ..kernel.world import World
 from .defect import JITTER, scatter
 from .stages import REAL, flow_at, size_of_terms
-
-TIGHTEST = 1024 * EPSILON
-"""The least relative tolerance that differentiating on the nodes leaves room for."""
 
 
 @kernel
@@ -74,7 +71,7 @@ def find_noise(world: World, step: float) -> None:
 @kernel
 def set_tolerances(world: World) -> None:
     """Relative to each state's size over the step, and above what rounding does to it."""
-    own, rtol, first = world.collocation, max(world.settings.rtol, TIGHTEST), 0
+    own, rtol, first = world.collocation, max(world.settings.rtol, IMPLICIT_RTOL), 0
     for m in range(own.member_count):
         body = world.bodies[own.members[m]]
         for block in range(world.blocks):
