@@ -45,9 +45,8 @@ def doubtful_outputs(
         )
 
     with np.errstate(all="ignore"):
-        errors = np.abs(
-            _values(outputs, after, second.scenario or scenario, second.motion) - values
-        )
+        others = _values(outputs, after, second.scenario or scenario, second.motion)
+        errors = np.where(np.isnan(values) & np.isfinite(others), np.inf, np.abs(others - values))
         moved = []
         if is_examined(scenario):
             states = np.vstack([motion.vectors(estimate.times[:-1])[:, 0], motion.final[0]])
@@ -69,7 +68,8 @@ def doubtful_outputs(
         for i in np.flatnonzero(doubtful & ~large) if moved else ():
             large[i] = _magnifies(outputs[i], scenario, [motion, *moved], estimate.times, share)
     return [
-        f"the output {outputs[i].name} is {values[i]:.6g}, but changes by {errors[i]:.1g} within "
+        f"the output {outputs[i].name} is {values[i]:.6g}, but "
+        f"{'has a value' if np.isnan(values[i]) else f'changes by {errors[i]:.1g}'} within "
         "the error of the states. Keep its thresholds and singularities away from where the "
         "motion comes to rest, or measure the states from there."
         for i in np.flatnonzero(doubtful & large)

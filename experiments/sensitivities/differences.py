@@ -38,8 +38,10 @@ def gain_of(changes: Floats, sizes: Floats) -> Floats:
     """How many times shorter the steps must be, where the motion magnifies a parameter's change.
 
     It keeps a probe from moving any result by more than a small share of its size. `changes` are
-    the derivatives times the parameter's scale.
+    the derivatives times the parameter's scale. A motion that stays at zero has the size 1, as
+    that scale does.
     """
+    sizes = np.where(sizes.any(axis=-1, keepdims=True), sizes, 1.0)
     with np.errstate(divide="ignore", invalid="ignore"):
         shares = np.abs(changes) / sizes
     largest = shares.max(axis=-1, initial=0, where=np.isfinite(shares))

@@ -12,12 +12,12 @@ from ...core.motion import Motion
 from ...core.scene import thinned
 from ...solvers.registry import EVENT, TOLERANCES, resolve
 from ...solvers.solve import solve
-from ..checking.second import compiled, recut, refined
+from ..checking.second import compiled, is_most_exact, recut, refined
 from ..checking.single import cure
 from ..outputs import measure_warnings
 from ..sweeps.factors import nominal, unit
 from ..sweeps.plan import Progress
-from .differences import gain_of
+from .differences import SIGNIFICANT, gain_of
 from .linear import TOLERANCE, Tangent
 from .ranges import NEAREST, Search, scale
 from .results import Jets, Results, numbered
@@ -54,6 +54,14 @@ def derivatives(
     magnitudes = results.magnitudes(jets)
     terms = dict(zip(sizes, np.fmax([*sizes.values()], magnitudes).tolist(), strict=True))
     resolution = max(10 * (resolve(scenario.settings).rtol or 0), _FINEST) * magnitudes
+    second, advice = _second_jets(results, motion)
+    if second and is_most_exact(resolve(scenario.settings)):
+        # A motion that magnifies rounding errors tells less from zero. Much less is a warning.
+        scales = [scale(scenario, name) for name in wrt]
+        with np.errstate(invalid="ignore"):
+            apart = [np.abs(jets[key] - second[key])[1:] * scales for key in results.units]
+        blur = SIGNIFICANT * np.fmax.reduce(apart, axis=1, initial=0)
+        resolution = np.fmax(resolution, np.minimum(blur, _PRINTED * magnitudes))
     # The derivatives of a fixed step predict its own results, and not the exact ones.
     trials = near if scenario.settings.step is None else results
     notes, searches = [], []
@@ -107,7 +115,7 @@ def derivatives(
         .dataset()[["time", "name", "bodies"]]
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
-    warnings = [*_inexact(results, motion, jets, terms)][:1]
+    warnings = [*_inexact(results, wrt, jets, second, terms, advice)][:1]
     own = np.array([jets[output.name][0] for output in results.outputs])
     whole = motion if motion.samples is None or np.isfinite(own).all() else results.whole_run()
     warnings += measure_warnings(results.outputs, own, scenario, whole, results.after)
@@ -125,34 +133,42 @@ def _unconfirmed(has_corner: Mapping[str, bool]) -> str:
     return "; ".join(notes)
 
 
-def _inexact(
-    results: Results, motion: Motion, jets: Jets, sizes: Mapping[str, float]
-) -> Iterator[str]:
-    """A derivative can be far less exact than its result.
+def _second_jets(results: Results, motion: Motion) -> tuple[Jets, str]:
+    """Those of a solution that errs differently, none if it fails; and words for how it does.
 
-    So it is in an impact at a loose tolerance, in a state of rest that every method keeps exactly,
-    and where it grows vast in a stiff jump and then cancels again.
+    A derivative can be far less exact than its result. So it is in an impact at a loose tolerance,
+    in a state of rest that every method keeps exactly, and where it grows vast and cancels again.
     """
-    scenario, usual, wrt = results.scenario, TOLERANCES[0], motion.wrt
+    scenario, usual = results.scenario, TOLERANCES[0]
     settings = resolve(scenario.settings)
     if (scenario.settings.rtol or 0) > usual:
         settings = replace(scenario.settings, rtol=usual, atol=None)
         advice = f"at rtol = {usual:g}; tighten the tolerance."
     elif settings.solver != EVENT:
         settings, advice = compiled(settings), f"with the solver event. {cure(settings)}"
-    elif motion.counts.get("jacobians"):
+    else:
         settings = recut(refined(settings), motion.duration, 0)
         advice = "with other steps, so rounding errors have spoilt it."
-    else:
-        return
     tight = replace(scenario, settings=settings)
     try:
-        finer = results.jets(tight, solve(tight, wrt=tuple(wrt)))
+        return results.jets(tight, solve(tight, wrt=motion.wrt)), advice
     except SolverError:
-        return
-    for key, (column, name) in product(results.units, enumerate(wrt, start=1)):
-        slope, better = jets[key][column], finer[key][column]
-        if abs(slope - better) > _PRINTED * max(abs(better), sizes[key] / scale(scenario, name)):
+        return {}, advice
+
+
+def _inexact(
+    results: Results,
+    wrt: Sequence[str],
+    jets: Jets,
+    second: Jets,
+    sizes: Mapping[str, float],
+    advice: str,
+) -> Iterator[str]:
+    """A sentence for each derivative whose printed digits the `second` jets do not share."""
+    for key, (column, name) in product(results.units if second else (), enumerate(wrt, start=1)):
+        slope, better = jets[key][column], second[key][column]
+        size = max(abs(better), sizes[key] / scale(results.scenario, name))
+        if abs(slope - better) > _PRINTED * size:
             yield f"the derivative of {key} by {name} is {slope:.4g}, but {better:.4g} {advice}"
 
 

@@ -111,7 +111,8 @@ def sensitivity(
     A parameter's share is its effect on a result over the sum of all the parameters' effects.
     Without ``outputs``, the ranking takes the mean share over all results that respond. An
     effect below the result's ``resolution`` counts as zero. That is ten times ``rtol``, and at
-    least 1e-10, of the result's size, or of that of its terms where they cancel.
+    least 1e-10, of the result's size, or of that of its terms where they cancel. It is more
+    where other steps show that rounding errors grow.
     """
     import xarray as xr
 

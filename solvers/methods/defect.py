@@ -76,7 +76,8 @@ def line_share(world: World) -> float:
 
     It follows the tolerance a little, so that a second solution shows where such steps matter.
     """
-    return (world.settings.rtol / EPSILON) ** (1 / 8)
+    share: float = (world.settings.rtol / EPSILON) ** (1 / 8)
+    return share
 
 
 @kernel

@@ -110,3 +110,23 @@ def test_a_variance_that_cancels_is_a_doubt():
     swing = from_equations({"x": "v", "v": "1e4 - x"}, {"x": 1e4, "v": 0}, t_end=2 * np.pi)
     study = stickslip.sweep(swing, {"v": [1e-3]}, outputs="s=sqrt(mean(x^2) - mean(x)^2)")
     assert study["runs"].warning.item().startswith("the output s is")
+
+
+def test_an_output_that_an_error_leaves_without_a_value_is_a_doubt():
+    decay = from_equations({"y": "-k*y"}, {"y": 1}, parameters={"k": 1}, t_end=100)
+    study = stickslip.sweep(decay, {"k": [0.4, 0.5, 0.6]}, outputs="a=log(y)", solver="lsoda")
+    assert all(text.startswith("the output a is") for text in study["runs"].warning.values)
+
+
+def test_a_derivative_that_is_grown_rounding_error_is_no_effect():
+    """y(T) = 2 for every k."""
+    flow, span = {"y": "k*t*(y - 1)"}, {"t_start": -6.8, "t_end": 6.8}
+    returning = replace(from_equations(flow, {"y": 2}, parameters={"k": 1}, t_end=1), **span)
+    study = stickslip.sensitivity(returning, "k", ranges=False).sel(output="y")
+    assert abs(study["gradient"].item()) < study["resolution"].item() < 1e-2
+
+
+def test_an_unstable_rest_at_zero_has_its_vast_derivative():
+    upright = from_equations({"x": "v", "v": "sin(x)"}, {"x": 0, "v": 0}, t_end=25)
+    study = stickslip.sensitivity(upright, "x", ranges=False)
+    assert study["gradient"].sel(output="x").item() == pytest.approx(np.cosh(25))
