@@ -72,7 +72,7 @@ def solve_cone_from_glued(island: Island) -> bool:
             worst = max(worst, _breach(pair_in(island, i)))
         for i in range(island.pair_count):
             pair = pair_in(island, i)
-            if worst == 0 or _breach(pair) >= 0.5 * worst:
+            if worst == 0 or _breach(pair) >= (1 - FAINT) * worst:
                 pair.tie = pair.contact.tie
     solved = solved and _stiffen(island, scale, STIFF, 1.0) and _remove_softness(island, scale)
     island.residual = island.error / scale if scale > 0 else 0.0
