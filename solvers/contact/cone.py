@@ -61,18 +61,19 @@ def solve_cone(island: Island) -> bool:
 def solve_cone_from_glued(island: Island) -> bool:
     """Like `solve_cone`, for the solution in which its one-sided pairs that are `GLUED` hold best.
 
-    They are released as their laws demand, the worst first, and at the end all are.
+    They are released one by one as their laws demand, and at the end all are. Those that pull go
+    first, since they relieve the others of their loads.
     """
     island.factorisations = 0
     scale = _begin(island)
     solved, worst = scale >= UNDERFLOW, inf
     while worst > 0:
-        solved, worst = solved and _newton(island, 1e-11), 0.0
-        for i in range(island.pair_count if solved else 0):
-            worst = max(worst, _breach(pair_in(island, i)))
+        solved = solved and _newton(island, 1e-11)
+        pulling = solved and _worst_breach(island, True) > 0
+        worst = _worst_breach(island, pulling) if solved else 0.0
         for i in range(island.pair_count):
             pair = pair_in(island, i)
-            if worst == 0 or _breach(pair) >= (1 - FAINT) * worst:
+            if worst == 0 or _breach(pair, pulling) >= (1 - FAINT) * worst:
                 pair.tie = pair.contact.tie
     solved = solved and _stiffen(island, scale, STIFF, 1.0) and _remove_softness(island, scale)
     island.residual = island.error / scale if scale > 0 else 0.0
@@ -80,12 +81,20 @@ def solve_cone_from_glued(island: Island) -> bool:
 
 
 @kernel
-def _breach(pair: Pair) -> float:
-    """The force by which a pair that is glued only for now pulls, or leaves its cone."""
+def _worst_breach(island: Island, pulling: bool) -> float:
+    worst = 0.0
+    for i in range(island.pair_count):
+        worst = max(worst, _breach(pair_in(island, i), pulling))
+    return worst
+
+
+@kernel
+def _breach(pair: Pair, pulling: bool) -> float:
+    """The force by which a pair that is glued for now is `pulling`, or else leaves its cone."""
     if pair.tie == pair.contact.tie:
         return 0.0
     normal = pair.rows[0].force
-    return max(-normal, pair.grips[0].size - pair.grips[0].coefficient * max(normal, 0.0))
+    return -normal if pulling else pair.grips[0].size - pair.grips[0].coefficient * normal
 
 
 @kernel
