@@ -120,10 +120,13 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int, pace: float) ->
             heading(pair, g)[i] = pair.rows[friction.first + i].rate / rate
     elif grip.open and _is_at_limit(world, pair, g):
         set_grip(pair, g, Grip.LIMIT)
+        # A force that only the solver's softness has left may point any way.
+        size = _force(pair, g)
+        loaded = size * sqrt(pair.rows[friction.first].mobility) > PRELOAD * island.load
         for i in range(friction.size):
             row = pair.rows[friction.first + i]
-            force, size = (row.force, _force(pair, g)) if grip.bound > 0 else (0.0, 0.0)
-            heading(pair, g)[i] = -force / size if size > 0 else -row.pressure / _pressure(pair, g)
+            way = row.force / size if loaded else row.pressure / _pressure(pair, g)
+            heading(pair, g)[i] = -way
     elif world.blocks == 1 and grip.status == Grip.SLIPPING and _goes_straight(pair, g):
         set_grip(pair, g, Grip.STARTING)
         head_along_slip(pair, g)

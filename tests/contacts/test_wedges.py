@@ -204,7 +204,7 @@ def test_a_stuck_box_has_static_friction_in_an_impact_in_any_units():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_second_guide_that_bears_nothing_does_not_free_a_wedge_early(seed):
+def test_a_second_guide_that_bears_nothing_frees_a_wedge_neither_early_nor_late(seed):
     rng = np.random.default_rng(seed)
     a, m, M = rng.uniform(0.03, 0.2), 10 ** rng.uniform(-1, 1), 10 ** rng.uniform(1, 3)
     floor, face, guide = rng.uniform([0.05, 0.22, 0.05], 0.6)
@@ -212,10 +212,10 @@ def test_a_second_guide_that_bears_nothing_does_not_free_a_wedge_early(seed):
     contacts = contacts | {"guide": contacts["wall"] | {"normal": [1, 0]}}
     laws = {"floor": "kinetic", "face": "static", "wall": "mu", "guide": "mu"}
     contacts = {n: own | dict.fromkeys(RUBS, laws[n]) for n, own in contacts.items()}
-    tables = UNDER_A_BLOCK | {"t_end": 0.999, "contacts": contacts}
+    tables = UNDER_A_BLOCK | {"t_end": 1.001, "contacts": contacts}
     tables["parameters"] = tables["parameters"] | {"mu": 0.1}
     across, up = face * np.cos(a) - np.sin(a), np.cos(a) + face * np.sin(a)
     normal = M * G / (up + guide * across)
     pull = normal * across + floor * (m * G + normal * up)
-    state = end(tables, a=a, m=m, M=M, kinetic=floor, static=face, mu=guide, P=-pull)["state"]
-    assert state["x"] == pytest.approx(0, abs=1e-9)
+    events = end(tables, a=a, m=m, M=M, kinetic=floor, static=face, mu=guide, P=-pull)["events"]
+    assert events[0]["t"] == pytest.approx(1, rel=1e-6)
