@@ -118,11 +118,9 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int, pace: float) ->
         rate = _rate(pair, g)
         for i in range(friction.size):
             heading(pair, g)[i] = pair.rows[friction.first + i].rate / rate
-    elif grip.open and _is_at_limit(world, pair, g):
+    elif grip.open and _is_at_limit(world, island, pair, g):
         set_grip(pair, g, Grip.LIMIT)
-        # A force that only the solver's softness has left may point any way.
-        size = _force(pair, g)
-        loaded = size * sqrt(pair.rows[friction.first].mobility) > PRELOAD * island.load
+        size, loaded = _force(pair, g), _has_bound(island, pair, g)
         for i in range(friction.size):
             row = pair.rows[friction.first + i]
             way = row.force / size if loaded else row.pressure / _pressure(pair, g)
@@ -142,11 +140,19 @@ def _take_grip(world: World, island: Island, pair: Pair, g: int, pace: float) ->
 
 
 @kernel
-def _is_at_limit(world: World, pair: Pair, g: int) -> bool:
+def _has_bound(island: Island, pair: Pair, g: int) -> bool:
+    """Whether a friction's bound is more than the solver's softness leaves, which lies any way."""
+    mobility = pair.rows[pair.contact.frictions[g].first].mobility
+    return pair.grips[g].bound * sqrt(mobility) > PRELOAD * island.load
+
+
+@kernel
+def _is_at_limit(world: World, island: Island, pair: Pair, g: int) -> bool:
     """Whether a friction that holds would pass its bound as one of the equal springs."""
     grip, first = pair.grips[g], pair.contact.frictions[g].first
-    if grip.bound == 0:
-        return pair.pressed != 0 and _pressure(pair, g) > MOVING * force_scale(world, pair, first)
+    if not _has_bound(island, pair, g):
+        least = max(grip.bound, MOVING * force_scale(world, pair, first))
+        return pair.pressed != 0 and _pressure(pair, g) > least
     return _pressure(pair, g) > grip.bound and _force(pair, g) > 0.99 * grip.bound
 
 
