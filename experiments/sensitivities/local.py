@@ -12,7 +12,7 @@ from ...core.motion import Motion
 from ...core.scene import thinned
 from ...solvers.registry import EVENT, TOLERANCES, resolve
 from ...solvers.solve import solve
-from ..checking.second import compiled, is_most_exact, recut, refined
+from ..checking.second import compiled, recut, refined
 from ..checking.single import cure
 from ..outputs import measure_warnings
 from ..sweeps.factors import nominal, unit
@@ -55,8 +55,8 @@ def derivatives(
     terms = dict(zip(sizes, np.fmax([*sizes.values()], magnitudes).tolist(), strict=True))
     resolution = max(10 * (resolve(scenario.settings).rtol or 0), _FINEST) * magnitudes
     second, advice = _second_jets(results, motion)
-    if second and is_most_exact(resolve(scenario.settings)):
-        # A motion that magnifies rounding errors tells less from zero. Much less is a warning.
+    if second:
+        # The solver's error, or grown rounding, tells less from zero. Much less is a warning.
         scales = [scale(scenario, name) for name in wrt]
         with np.errstate(invalid="ignore"):
             apart = [np.abs(jets[key] - second[key])[1:] * scales for key in results.units]
@@ -75,7 +75,7 @@ def derivatives(
             limits = dict(zip(centre, near.limits(name, centre, gain), strict=True))
             for key in doubted:
                 jets[key][column] = limits[key]
-        notes.append(note)
+        notes.append(note or _left_open(results, jets, second, column, advice))
         if ranges:
             slopes = np.array([jets[key][column] for key in results.units])
             line = Tangent(trials, name, gain, slopes, magnitudes, resolution)
@@ -154,6 +154,15 @@ def _second_jets(results: Results, motion: Motion) -> tuple[Jets, str]:
         return results.jets(tight, solve(tight, wrt=motion.wrt)), advice
     except SolverError:
         return {}, advice
+
+
+def _left_open(results: Results, jets: Jets, second: Jets, column: int, advice: str) -> str:
+    """For a derivative that only the solver's error hides, as among the peaks of a constant."""
+    for key in results.units if second else ():
+        if np.isnan(jets[key][column]) and np.isfinite(other := second[key][column]):
+            words = f"the solver's error hides the derivative of {key}, which is {other:.4g}"
+            return f"{words} {advice}".removesuffix(".")
+    return ""
 
 
 def _inexact(

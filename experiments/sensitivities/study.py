@@ -112,7 +112,7 @@ def sensitivity(
     Without ``outputs``, the ranking takes the mean share over all results that respond. An
     effect below the result's ``resolution`` counts as zero. That is ten times ``rtol``, and at
     least 1e-10, of the result's size, or of that of its terms where they cancel. It is more
-    where other steps show that rounding errors grow.
+    where a second solution shows a larger error.
     """
     import xarray as xr
 

@@ -130,3 +130,22 @@ def test_an_unstable_rest_at_zero_has_its_vast_derivative():
     upright = from_equations({"x": "v", "v": "sin(x)"}, {"x": 0, "v": 0}, t_end=25)
     study = stickslip.sensitivity(upright, "x", ranges=False)
     assert study["gradient"].sel(output="x").item() == pytest.approx(np.cosh(25))
+
+
+@pytest.mark.parametrize("settings", [{"solver": "lsoda"}, {"solver": "rk4", "step": 0.05}])
+def test_a_solvers_error_in_a_conserved_amplitude_is_not_ranked(settings):
+    pendulum = from_equations(
+        {"q": "w", "w": "-g*sin(q)"}, {"q": 1, "w": 0}, parameters={"g": 9.81}, t_end=1.5
+    )
+    study = stickslip.sensitivity(pendulum, outputs="a=min(q)", ranges=False, **settings)
+    assert "Every derivative by g is zero" in stickslip.findings(study)[0]
+
+
+def test_a_derivative_that_is_missing_has_a_note():
+    spring = from_equations(
+        {"x": "v", "v": "-4*x/m"}, {"x": 0.5, "v": 0}, parameters={"m": 1}, t_end=10
+    )
+    study = stickslip.sensitivity(
+        spring, outputs="E=max(m*v^2 + 4*x^2)", solver="rk45", ranges=False
+    )
+    assert abs(study["gradient"].sel(output="E").item()) < 1e-6 or study["note"].item()
