@@ -7,7 +7,7 @@ bounds that over the whole step, and ends the step before the function can have 
 than a modest factor.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import exp
 
@@ -36,6 +36,9 @@ SHRINKS = 1e-6
 """An argument in the flat range may fall to this share of its size within one step. A bound nearer
 to zero would be lost in the rounding of its series, whose terms are larger than it is."""
 
+STEEP = 3
+"""From this power on, a pole falls below rounding within five decades of distance."""
+
 _FAR = 1e300
 
 
@@ -60,8 +63,23 @@ class Argument:
 
 def arguments(exprs: Iterable[Expr]) -> list[Argument]:
     """The arguments to bound in some smooth expressions."""
-    found = (argument for part in parts_of(exprs) for argument in _of(part))
+    parts = list(parts_of(exprs))
+    found = [argument for part in parts for argument in _of(part)]
+    found += _cores(parts)
     return list(dict.fromkeys(argument for argument in found if not argument.expr.is_number))
+
+
+def _cores(parts: Sequence[Expr]) -> Iterator[Argument]:
+    """The bases of steep poles, which no step may cross, such as that of Lennard-Jones.
+
+    From afar their terms are below every tolerance, so a series does not see them coming. Where a
+    function reads the same symbols it may cancel the pole, as in (sin(x) - x)/x^3.
+    """
+    poles = [p for p in parts if p.is_Pow and p.exp.is_Number and p.exp <= -STEEP]
+    functions = [part for part in parts if part.is_Function] if poles else []
+    for pole in poles:
+        if not any(function.free_symbols & pole.free_symbols for function in functions):
+            yield replace(_denominator(pole.base, -pole.exp), sampled_only=False, divides=False)
 
 
 def _of(part: Expr) -> Iterator[Argument]:
@@ -103,6 +121,6 @@ def _saturating(expr: Expr, flat: float, change: float) -> Argument:
     return Argument(expr, -above(-expr), above(expr))
 
 
-def _denominator(expr: Expr) -> Argument:
-    least = expr * exp(-FOLDS)
+def _denominator(expr: Expr, power: float = 1) -> Argument:
+    least = expr * exp(-FOLDS / power)
     return Argument(expr, Select(expr, least, -_FAR), Select(-expr, least, _FAR), True, True)

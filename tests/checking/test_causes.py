@@ -149,3 +149,13 @@ def test_a_derivative_that_is_missing_has_a_note():
         spring, outputs="E=max(m*v^2 + 4*x^2)", solver="rk45", ranges=False
     )
     assert abs(study["gradient"].sel(output="E").item()) < 1e-6 or study["note"].item()
+
+
+@pytest.mark.parametrize("solver", ["event", "dop853"])
+@pytest.mark.parametrize("force", ["12/x^13", "24*(2/x^13 - 1/x^7)"])
+@pytest.mark.parametrize("distance", [100, 1e3, 1e4])
+def test_a_particle_from_afar_rebounds_from_a_steep_core(distance, force, solver):
+    head_on = from_equations({"x": "v", "v": force}, {"x": distance, "v": -1}, t_end=2 * distance)
+    assert stickslip.simulate(head_on, solver=solver).summary()["state"]["v"] == pytest.approx(
+        1, 1e-5
+    )
