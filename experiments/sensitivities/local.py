@@ -1,8 +1,8 @@
 """Exact derivatives at the scenario's own values, and the range in which each holds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -115,7 +115,7 @@ def derivatives(
         .dataset()[["time", "name", "bodies"]]
         .assign(gradient=(("event", "parameter"), delays.reshape(-1, len(wrt)) + 0.0))
     )
-    warnings = [*_inexact(results, wrt, jets, second, terms, advice)][:1]
+    warnings = _inexact(results, wrt, jets, second, (sizes, terms), advice) if second else []
     own = np.array([jets[output.name][0] for output in results.outputs])
     whole = motion if motion.samples is None or np.isfinite(own).all() else results.whole_run()
     warnings += measure_warnings(results.outputs, own, scenario, whole, results.after)
@@ -170,15 +170,22 @@ def _inexact(
     wrt: Sequence[str],
     jets: Jets,
     second: Jets,
-    sizes: Mapping[str, float],
+    magnitudes: tuple[Mapping[str, float], Mapping[str, float]],
     advice: str,
-) -> Iterator[str]:
-    """A sentence for each derivative whose printed digits the `second` jets do not share."""
-    for key, (column, name) in product(results.units if second else (), enumerate(wrt, start=1)):
-        slope, better = jets[key][column], second[key][column]
-        size = max(abs(better), sizes[key] / scale(results.scenario, name))
-        if abs(slope - better) > _PRINTED * size:
-            yield f"the derivative of {key} by {name} is {slope:.4g}, but {better:.4g} {advice}"
+) -> list[str]:
+    """A sentence on the derivatives whose printed digits the `second` jets do not share.
+
+    `magnitudes` are those of the results, and of terms that cancel in them.
+    """
+    (sizes, terms), wrong = magnitudes, dict[str, str]()
+    for key, (column, name) in product(results.units, enumerate(wrt, start=1)):
+        slope, better, step = jets[key][column], second[key][column], scale(results.scenario, name)
+        size = max(abs(better) * step, sizes[key], _PRINTED * terms[key])
+        if abs(slope - better) * step > _PRINTED * size:
+            words = f"the derivative of {key} by {name} is {slope:.4g}, but {better:.4g} {advice}"
+            wrong.setdefault(key, words)
+    others = [f"Derivatives of {', '.join([*wrong][1:])} are in doubt too."] * (len(wrong) > 1)
+    return [" ".join([first, *others]) for first in islice(wrong.values(), 1)]
 
 
 def _sizes(results: Results, motion: Motion, jets: Jets) -> dict[str, float]:

@@ -159,3 +159,11 @@ def test_a_particle_from_afar_rebounds_from_a_steep_core(distance, force, solver
     assert stickslip.simulate(head_on, solver=solver).summary()["state"]["v"] == pytest.approx(
         1, 1e-5
     )
+
+
+def test_a_warning_names_every_output_whose_derivative_is_inexact():
+    outputs = {"slight": "x + 1e-3*v", "gross": "v"}
+    study = stickslip.sensitivity(
+        AT_REST, "x", outputs=outputs, solver="euler", step=0.05, ranges=False
+    )
+    assert all(name in study.attrs["warnings"] for name in outputs)
