@@ -37,7 +37,7 @@ SHRINKS = 1e-6
 to zero would be lost in the rounding of its series, whose terms are larger than it is."""
 
 STEEP = 3
-"""From this power on, a pole falls below rounding within five decades of distance."""
+"""From this power on, a pole or a pulse falls below rounding within five decades of distance."""
 
 _FAR = 1e300
 
@@ -94,7 +94,8 @@ def _of(part: Expr) -> Iterator[Argument]:
         if part.base > 0:
             yield _saturating(part.exp * sympy.log(part.base), *SATURATING["exp"])
     elif part.is_Pow:
-        yield from _only_if(-part.exp, _denominator(part.base))
+        steep = any(p.exp.is_Number and p.exp > STEEP for p in part.base.atoms(sympy.Pow))
+        yield from _only_if(-part.exp, replace(_denominator(part.base), sampled_only=not steep))
         yield from _only_if(part.exp - ORDER // 2, _high_power(part.base, part.exp))
 
 

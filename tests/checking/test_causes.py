@@ -167,3 +167,10 @@ def test_a_warning_names_every_output_whose_derivative_is_inexact():
         AT_REST, "x", outputs=outputs, solver="euler", step=0.05, ranges=False
     )
     assert all(name in study.attrs["warnings"] for name in outputs)
+
+
+@pytest.mark.parametrize("power", [6, 8])
+def test_a_flat_topped_rational_pulse_is_not_stepped_over(power):
+    pulse = from_equations({"x": f"1/(1 + ((t - 37)/0.01)^{power})"}, {"x": 1}, t_end=100)
+    area = 0.02 * np.pi / power / np.sin(np.pi / power)
+    assert quiet(pulse, solver="event").summary()["state"]["x"] == pytest.approx(1 + area, 1e-12)
