@@ -13,13 +13,17 @@ _OF_SQUARES = {"max": "min", "min": "min", "mean": "mean", "rms": "mean"}
 
 
 def squared_magnitude(output: Output) -> Output | None:
-    """The square of the output, with each sum one of squares; None if it has no sum."""
+    """The square of the output, with each sum one of squares; None if it has no sum.
+
+    A mean or an integral is a sum over time.
+    """
     inner = {
         each.symbol: (each.kind, each.of)
         for each in output.measures
         if not isinstance(each.of, str)
+        and (each.kind in ("mean", "integral") or each.of.has(sympy.Add))
     }
-    if not any(e.has(sympy.Add) for e in (output.expression, *(of for _, of in inner.values()))):
+    if not (inner or output.expression.has(sympy.Add)):
         return None
     measures = list(output.measures)
 
@@ -30,7 +34,7 @@ def squared_magnitude(output: Output) -> Output | None:
             return square(part.args[0])
         if part.is_Pow and part.exp.is_positive:
             return square(part.base) ** part.exp
-        if part not in inner or not inner[part][1].has(sympy.Add):
+        if part not in inner:
             return part**2
         kind, terms = inner[part][0], square(inner[part][1])
         if kind == "integral":

@@ -174,3 +174,14 @@ def test_a_flat_topped_rational_pulse_is_not_stepped_over(power):
     pulse = from_equations({"x": f"1/(1 + ((t - 37)/0.01)^{power})"}, {"x": 1}, t_end=100)
     area = 0.02 * np.pi / power / np.sin(np.pi / power)
     assert quiet(pulse, solver="event").summary()["state"]["x"] == pytest.approx(1 + area, 1e-12)
+
+
+@pytest.mark.parametrize("solver", ["event", "rk45"])
+def test_a_mean_that_cancels_over_whole_periods_has_no_share_in_a_ranking(solver):
+    flow, values = {"i": "(325*sin(100*pi*t) - R*i)/L"}, {"R": 10, "L": 0.01}
+    circuit = from_equations(flow, {"i": 0}, parameters=values, t_end=0.2)
+    study = stickslip.sensitivity(
+        circuit, outputs=["rms(i)", "mean(i)"], after=0.1, ranges=False, solver=solver
+    )
+    assert f"R with {100 / (100 + np.pi**2):.0%}" in stickslip.findings(study)[0]
+    assert not study.attrs["warnings"]
