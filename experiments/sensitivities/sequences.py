@@ -109,6 +109,8 @@ def change(old: Course, new: Course, groups: Groups, time_unit: str) -> str:
         return "the run fails, or does not end"
     gone, come = _departed(old, new, groups), _departed(new, old, groups)
     if not gone and not come:
+        if (old.status, old.closing()) == (new.status, new.closing()):
+            return "the solver's error changes the events"
         last = " and ".join(map(str, new.closing()))
         return f"the run ends with {last}" if last else f"the run ends as {new.status}"
     lost = f"{old.events[gone[0]]} at {moment(old.times[gone[0]], time_unit)}" if gone else ""

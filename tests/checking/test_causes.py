@@ -185,3 +185,12 @@ def test_a_mean_that_cancels_over_whole_periods_has_no_share_in_a_ranking(solver
     )
     assert f"R with {100 / (100 + np.pi**2):.0%}" in stickslip.findings(study)[0]
     assert not study.attrs["warnings"]
+
+
+def test_crossings_that_die_away_are_no_change_of_a_runs_ending():
+    flow, rise = {"x": "v", "v": "9*(1 - x) - 6*z*v"}, Transition("rise", "x - 1", +1)
+    response = from_equations(
+        flow, {"x": 0, "v": 0}, parameters={"z": 0.2}, transitions=[rise], t_end=60
+    )
+    study = stickslip.sensitivity(response, outputs="first(rise)", ranges=False, solver="rk45")
+    assert "ends as finished" not in study["note"].item()
