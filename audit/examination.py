@@ -59,6 +59,7 @@ def examine(
         Where the run went on from, if it was resumed.
     thorough
         Look for a jump at the end of every step, as far as memory allows, and not of a few.
+        That is too dear where solids touch each other.
     """
     if motion.samples is not None:
         return Findings(unchecked=["everything, since the motion was kept only at samples"])

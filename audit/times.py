@@ -38,7 +38,9 @@ def sampled(trace: Trace, *, thorough: bool = False) -> tuple[Samples, Floats]:
     events = thinned(instants, max(room // 4, min(room, EVEN)))
     if passed := len(instants) - len(events):
         trace.findings.skip(f"{passed:,} of the {len(instants):,} instants with events")
-    most = MOST // size if thorough else 0
+    # Between solids, each instant also tests every corner, edge and face against every other.
+    solids = any(len(contact.features) > 1 for contact in trace.scenario.model.contacts)
+    most = MOST // size if thorough and not solids else 0
     joints = np.union1d(events, thinned(starts, max(most, min(room // 12, EVEN) + 2)))
     joints = joints[joints > 0]
     spread = np.arange(1, room // 2 + 1) * GOLDEN % 1
